@@ -1,0 +1,1 @@
+"""Turns `schemas/` into the Pydantic types, the SQLModel tables and the OpenAPI bundle."""

@@ -1,0 +1,47 @@
+"""Writes the OpenAPI document as one self-contained file."""
+
+import copy
+import json
+from pathlib import Path
+
+import yaml
+
+from codegen import schemas as schema_files
+from codegen.schemas import DEFS, Schema, SchemaError, Schemas, objects
+
+_COMPONENTS = "#/components/schemas/"
+
+
+def render(schemas: Schemas, path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            document = schema_files.link(yaml.safe_load(file), path, DEFS)
+    except yaml.YAMLError as error:
+        raise SchemaError(" ".join(str(error).split())) from None
+    requested = _reachable(schemas, [node["requestBody"] for node in objects(document) if "requestBody" in node])
+    components = {title: copy.deepcopy(schemas[title]) for title in sorted(_reachable(schemas, document))}
+    for title, schema in components.items():
+        if "properties" in schema and title not in requested:
+            del schema["additionalProperties"]  # a reader must put up with fields that a later release adds
+        if "discriminator" in schema:
+            schema["discriminator"]["mapping"] = _mapping(schemas, schema)
+    document["components"]["schemas"] = components
+    return json.dumps(document, indent=2, ensure_ascii=False).replace(DEFS, _COMPONENTS) + "\n"
+
+
+def _reachable(schemas: Schemas, root: object) -> set[str]:
+    titles: set[str] = set()
+    unread = [root]
+    while unread:
+        references = {node["$ref"] for node in objects(unread.pop()) if node.get("$ref", "").startswith(DEFS)}
+        found = {reference.removeprefix(DEFS) for reference in references} - titles
+        titles |= found
+        unread += [schemas[title] for title in found]
+    return titles
+
+
+def _mapping(schemas: Schemas, union: Schema) -> dict[str, str]:
+    tag = union["discriminator"]["propertyName"]
+    return {
+        schema_files.resolve(schemas, member)["properties"][tag]["const"]: member["$ref"] for member in union["oneOf"]
+    }

@@ -1,0 +1,60 @@
+"""Writes the SQLModel tables, one for each schema with an `x-sql` keyword."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+from pydantic.alias_generators import to_snake
+
+from codegen.schemas import Schema, SchemaError, Schemas, resolve
+
+_SCALARS = {
+    "string": ("str", "sa.Text"),
+    "integer": ("int", "sa.BigInteger"),
+    "number": ("float", "sa.Double"),
+    "boolean": ("bool", "sa.Boolean"),
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    annotation: str
+    sql_type: str
+    required: bool
+    foreign_key: str | None
+
+
+def render(schemas: Schemas) -> str:
+    loader = jinja2.FileSystemLoader(Path(__file__).parent / "templates")
+    environment = jinja2.Environment(loader=loader, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment.filters["snake"] = to_snake
+    records = [(record, _columns(schemas, record)) for record in schemas.values() if "x-sql" in record]
+    return environment.get_template("tables.py.jinja").render(records=records)
+
+
+def _columns(schemas: Schemas, record: Schema) -> list[Column]:
+    sql = record["x-sql"]
+    foreign_keys = sql.get("foreignKeys", {})
+    indexed = [name for index in sql.get("indexes", []) for name in index["columns"]]
+    if unknown := {*sql["primaryKey"], *foreign_keys, *indexed} - record["properties"].keys():
+        raise SchemaError(f"{record['title']}: x-sql names {', '.join(sorted(unknown))}, which is not a property")
+    return [
+        Column(to_snake(name), *_types(schemas, field), name in record["required"], foreign_keys.get(name))
+        for name, field in record["properties"].items()
+    ]
+
+
+def _types(schemas: Schemas, field: Schema) -> tuple[str, str]:
+    """A field's Python annotation and its column type."""
+    schema = resolve(schemas, field)
+    if schema.get("format") == "date-time":
+        return "datetime", "columns.Instant"
+    if schema.get("type") in _SCALARS:
+        return _SCALARS[schema["type"]]
+    if schema.get("type") == "array":
+        item = resolve(schemas, schema["items"])
+        annotation = f"list[contract.{item['title']}]" if "title" in item else f"list[{_types(schemas, item)[0]}]"
+    else:
+        annotation = f"contract.{schema['title']}"
+    return annotation, f"columns.Json({annotation})"

@@ -1,0 +1,201 @@
+openapi: 3.1.0
+info:
+  title: Junior
+  version: 0.1.0
+  description: >-
+    Talk to a team's agent, and read what it did. Absent fields are left out, never null.
+    Responses may gain fields in a later release; requests with unknown fields are refused.
+security:
+  - token: []
+
+paths:
+  /health:
+    get:
+      operationId: getHealth
+      summary: Say that the process is up
+      tags: [service]
+      security: []
+      responses:
+        "200":
+          description: It is up.
+          content: {application/json: {schema: {$ref: health.json}}}
+
+  /openapi.json:
+    get:
+      operationId: getOpenApi
+      summary: Give this document
+      tags: [service]
+      security: []
+      responses:
+        "200":
+          description: The OpenAPI document.
+          content: {application/json: {schema: {type: object}}}
+
+  /api/conversations:
+    post:
+      operationId: createConversation
+      summary: Start a Conversation
+      tags: [conversations]
+      requestBody:
+        content: {application/json: {schema: {$ref: create-conversation.json}}}
+      responses:
+        "201":
+          description: The new Conversation.
+          content: {application/json: {schema: {$ref: conversation-report.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listConversations
+      summary: List Conversations
+      description: By last activity, newest first. Children are included. One that the caller may not read is redacted.
+      tags: [conversations]
+      parameters: &paging
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/order"
+      responses:
+        "200":
+          description: One page.
+          content: {application/json: {schema: {$ref: conversation-page.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/conversations/{conversationId}:
+    parameters: &conversation
+      - $ref: "#/components/parameters/conversationId"
+    get:
+      operationId: getConversation
+      summary: Read a Conversation
+      tags: [conversations]
+      responses:
+        "200":
+          description: The Conversation, redacted if the caller may not read it.
+          content: {application/json: {schema: {$ref: conversation-report.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: eraseConversation
+      summary: Erase the content of a Conversation's tree
+      description: For admins and the Conversation's creator. Work in progress is cancelled.
+      tags: [conversations]
+      responses:
+        "204":
+          description: The content is gone.
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/conversations/{conversationId}/messages:
+    parameters: *conversation
+    post:
+      operationId: sendMessage
+      summary: Send an input
+      description: A repeated `idempotencyKey` gives the same id, or 409 if the text differs.
+      tags: [conversations]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: send-message.json}}}
+      responses:
+        "202":
+          description: The input is committed.
+          content: {application/json: {schema: {$ref: message-accepted.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listMessages
+      summary: Read the transcript
+      description: Oldest first.
+      tags: [conversations]
+      parameters: *paging
+      responses:
+        "200":
+          description: One page.
+          content: {application/json: {schema: {$ref: message-page.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/conversations/{conversationId}/turns:
+    parameters: *conversation
+    get:
+      operationId: listTurns
+      summary: List Turns
+      description: Oldest first. A caller who may not read the Conversation gets them without Actors.
+      tags: [conversations]
+      parameters: *paging
+      responses:
+        "200":
+          description: One page.
+          content: {application/json: {schema: {$ref: turn-page.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/conversations/{conversationId}/events:
+    parameters: *conversation
+    get:
+      operationId: streamEvents
+      summary: Follow a Conversation
+      description: >-
+        Server-sent events, from the Conversation's start or after `Last-Event-ID`. Each is named by its `type`.
+        Stored events carry an `id`; `text.delta` and `text.reset` do not, and are never replayed.
+      tags: [conversations]
+      parameters:
+        - name: Last-Event-ID
+          in: header
+          description: The `id` of the last event received.
+          schema: {type: string, pattern: "^[0-9]{0,18}$"}
+      responses:
+        "200":
+          description: A stream that stays open. The schema is that of each event's `data`.
+          content: {text/event-stream: {schema: {$ref: ../core/stream-event.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/conversations/{conversationId}/cancel:
+    parameters: *conversation
+    post:
+      operationId: cancelTurns
+      summary: Cancel the running and paused Turns
+      description: Inputs that still wait in the mailbox are not lost. They get Turns of their own.
+      tags: [conversations]
+      responses:
+        "200":
+          description: The Turns are cancelled.
+          content: {application/json: {schema: {$ref: turns-cancelled.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/conversations/{conversationId}/turns/{turnId}/resume:
+    parameters:
+      - $ref: "#/components/parameters/conversationId"
+      - {name: turnId, in: path, required: true, schema: {$ref: ../core/id.json}}
+    post:
+      operationId: resumeTurn
+      summary: Give a paused Turn the outcome that it waits for
+      description: For the Turn's Actor, or an admin if it has none. A call takes one outcome; a second gets 409.
+      tags: [conversations]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: send-tool-outcome.json}}}
+      responses:
+        "202":
+          description: The outcome is committed.
+          content: {application/json: {schema: {$ref: ../core/turn.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+components:
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+      description: A token from `junior token create`.
+  parameters:
+    conversationId: {name: conversationId, in: path, required: true, schema: {$ref: ../core/conversation-id.json}}
+    limit:
+      name: limit
+      in: query
+      description: The most items to give.
+      schema: {type: integer, minimum: 1, maximum: 200, default: 50}
+    cursor:
+      name: cursor
+      in: query
+      description: The `nextCursor` of the page before.
+      schema: {type: string}
+    order:
+      name: order
+      in: query
+      description: Oldest or newest first.
+      schema: {type: string, enum: [asc, desc]}
+  responses:
+    Problem:
+      description: The request was refused, and nothing was stored.
+      content: {application/problem+json: {schema: {$ref: problem.json}}}

@@ -1,0 +1,1 @@
+"""Junior: a team's AI agent."""

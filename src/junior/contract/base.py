@@ -1,0 +1,76 @@
+"""The base of every generated type: frozen, closed to unknown fields, and holding only storable text."""
+
+import re
+from datetime import UTC, datetime
+from typing import Annotated
+
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic.alias_generators import to_camel
+
+FROM_JSON = object()
+"""The validation context of a value that came as JSON. There, a field is present or absent, and never `null`."""
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_RFC_3339 = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", re.ASCII | re.IGNORECASE)
+
+
+def storable(text: str) -> str:
+    """Replace NUL, which PostgreSQL refuses, and halves of surrogate pairs, which UTF-8 cannot hold, with U+FFFD."""
+    if not _UNSTORABLE.search(text):
+        return text
+    # Through UTF-16, so that two halves that a stream sent apart become their character again.
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\x00", "\ufffd")
+
+
+def _storable_field(value: object) -> object:
+    if isinstance(value, list):
+        return [storable(item) if isinstance(item, str) else item for item in value]
+    return storable(value) if isinstance(value, str) else value
+
+
+class Contract(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        allow_inf_nan=False,
+        hide_input_in_errors=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _admit(cls, fields: object, info: ValidationInfo) -> object:
+        if not isinstance(fields, dict):
+            return fields
+        if info.context is FROM_JSON:
+            for name, value in fields.items():
+                if value is None:
+                    raise ValueError(f"{name!a} is null: give it a value, or leave it out")
+        return {name: _storable_field(value) for name, value in fields.items()}
+
+
+def _spelled_out(value: object) -> object:
+    if isinstance(value, datetime) or (isinstance(value, str) and _RFC_3339.fullmatch(value)):
+        return value
+    raise ValueError("expected an RFC 3339 time with an offset, such as 2026-03-02T09:30:00Z")
+
+
+def _in_utc(instant: datetime) -> datetime:
+    try:
+        return instant.astimezone(UTC)
+    except OverflowError:
+        raise ValueError("that time is out of range") from None
+
+
+Instant = Annotated[AwareDatetime, BeforeValidator(_spelled_out), AfterValidator(_in_utc)]
