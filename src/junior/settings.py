@@ -1,0 +1,63 @@
+"""Junior's settings, from the environment and `.env`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from dotenv.parser import parse_stream
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from junior.errors import SetupError
+
+_YEAR = 365 * 24 * 3600
+Seconds = Annotated[float, Field(gt=0, le=_YEAR)]
+
+
+class Settings(BaseSettings):
+    """Each field is the environment variable of the same name. docs/settings.md says what they mean."""
+
+    model_config = SettingsConfigDict(frozen=True, env_ignore_empty=True, allow_inf_nan=False)
+
+    database_url: str = Field("sqlite:///.junior/junior.db", repr=False)
+
+    ai_model: str | None = None
+    ai_fast_model: str | None = None
+    ai_require_finish_reason: bool = True
+
+    junior_bot_name: str = "Junior"
+    junior_lease_seconds: Seconds = 30
+    junior_retry_seconds: Seconds = 1
+    junior_model_attempts: PositiveInt = 5
+    junior_turn_attempts: PositiveInt = 5
+    junior_turn_seconds: Seconds = 12 * 60
+    junior_turn_tool_calls: PositiveInt = 1000
+    junior_turn_dollars: PositiveFloat = 100
+    junior_concurrency: PositiveInt = 1000
+
+
+def load() -> Settings:
+    """Read the settings. `.env` joins the environment, where providers' libraries and an app's tools look too."""
+    for name, value in _dotenv(Path(".env")).items():
+        os.environ.setdefault(name, value)
+    try:
+        return Settings()
+    except ValidationError as error:
+        faults = [f"{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors()]
+        raise SetupError("; ".join(faults).replace("Value error, ", "")) from None
+
+
+def _dotenv(path: Path) -> dict[str, str]:
+    if not path.is_file():
+        return {}
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            lines = list(parse_stream(file))
+    except (OSError, UnicodeError) as error:
+        raise SetupError(f"{path} cannot be read as UTF-8 text: {error}") from None
+    for line in lines:
+        if line.error or (line.key and line.value is None) or "\0" in line.original.string:
+            text = line.original.string
+            number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+            raise SetupError(f"{path}, line {number}: expected NAME=value")
+    return {line.key.upper(): line.value for line in lines if line.key and line.value}

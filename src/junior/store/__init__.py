@@ -1,0 +1,1 @@
+"""All SQL. Its functions are synchronous, and take the session of one transaction."""

@@ -1,0 +1,1 @@
+"""Takes Conversations that have work, and runs their Turns."""
