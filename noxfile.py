@@ -1,0 +1,40 @@
+"""The project's checks. `python3 run.py nox` runs them all, in the one locked environment."""
+
+import sysconfig
+from pathlib import Path
+
+import nox
+
+nox.options.default_venv_backend = "none"
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Run the tests. Arguments after `--` go to pytest."""
+    # Each pytest worker starts its own servers, so more than a few only add start-up time.
+    _run(session, "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal", *session.posargs)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Check style, formatting and the direction of imports."""
+    _run(session, "ruff", "check")
+    _run(session, "ruff", "format", "--check")
+    _run(session, "lint-imports")
+
+
+@nox.session
+def types(session: nox.Session) -> None:
+    """Check the source with strict mypy."""
+    _run(session, "mypy")
+
+
+@nox.session
+def codegen(session: nox.Session) -> None:
+    """Check that the generated files match the schemas."""
+    _run(session, "python", "-m", "codegen", "--check")
+
+
+def _run(session: nox.Session, program: str, *arguments: str) -> None:
+    """Run this environment's copy of a program, whatever PATH holds."""
+    session.run(Path(sysconfig.get_path("scripts"), program), *arguments)
