@@ -1,0 +1,155 @@
+"""A small typed client of Junior's API, with helpers that wait."""
+
+import json
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import httpx
+
+from junior.contract import (
+    ConversationReport,
+    CreateConversation,
+    Message,
+    MessageAccepted,
+    MessagePage,
+    OutcomeStatus,
+    SendToolOutcome,
+    StreamEvent,
+    Turn,
+    TurnPage,
+    TurnsCancelled,
+    TurnStatus,
+    Visibility,
+    wire,
+)
+from junior.testing import waiting
+
+T = TypeVar("T")
+Page = TypeVar("Page", MessagePage, TurnPage)
+
+_JSON = {"Content-Type": "application/json"}
+
+
+class Client:
+    """One person's view of a server. A refusal fails the test: to look at one, use `http`."""
+
+    def __init__(self, url: str, token: str | None) -> None:
+        self.token = token
+        self.http = httpx.Client(
+            base_url=url,
+            headers={"Authorization": f"Bearer {token}"} if token else {},
+            timeout=waiting.PATIENCE,
+            trust_env=False,
+            # Loading the trusted certificates takes longer than most tests do.
+            verify=url.startswith("https:") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+        )
+
+    def close(self) -> None:
+        self.http.close()
+
+    def create(self, visibility: Visibility | None = None) -> str:
+        """Start a Conversation, and give its id."""
+        body = wire.dumps(CreateConversation(visibility=visibility))
+        return self._post(ConversationReport, "/api/conversations", body).conversation_id
+
+    def conversation(self, conversation_id: str) -> ConversationReport:
+        return _read(ConversationReport, self.http.get(f"/api/conversations/{conversation_id}"))
+
+    def send(self, conversation_id: str, text: str, idempotency_key: str | None = None) -> str:
+        """Send an input, and give its Message's id."""
+        # Not through SendMessage, which would mend unstorable text before Junior saw it.
+        body = json.dumps({"text": text} | ({"idempotencyKey": idempotency_key} if idempotency_key else {}))
+        return self._post(MessageAccepted, f"/api/conversations/{conversation_id}/messages", body).message_id
+
+    def ask(self, conversation_id: str, text: str) -> Turn:
+        """Send an input, and wait until the Turn that takes it stops running."""
+        return self.wait_for_answer(conversation_id, self.send(conversation_id, text))
+
+    def cancel(self, conversation_id: str) -> list[str]:
+        return _read(TurnsCancelled, self.http.post(f"/api/conversations/{conversation_id}/cancel")).turn_ids
+
+    def resume(
+        self, conversation_id: str, turn_id: str, call_id: str, text: str, status: OutcomeStatus = "completed"
+    ) -> Turn:
+        body = wire.dumps(SendToolOutcome(call_id=call_id, status=status, text=text))
+        return self._post(Turn, f"/api/conversations/{conversation_id}/turns/{turn_id}/resume", body)
+
+    def messages(self, conversation_id: str) -> list[Message]:
+        pages = self._pages(MessagePage, f"/api/conversations/{conversation_id}/messages")
+        return [message for page in pages for message in page.items]
+
+    def turns(self, conversation_id: str) -> list[Turn]:
+        return [
+            turn for page in self._pages(TurnPage, f"/api/conversations/{conversation_id}/turns") for turn in page.items
+        ]
+
+    @contextmanager
+    def events(
+        self, conversation_id: str, after: str | None = None
+    ) -> Iterator[Iterator[tuple[str | None, StreamEvent]]]:
+        """Open the event stream. Each event comes with its id, if it has one."""
+        headers = {} if after is None else {"Last-Event-ID": after}
+        with self.http.stream("GET", f"/api/conversations/{conversation_id}/events", headers=headers) as response:
+            _check(response)
+            yield _events(response)
+
+    def wait_for_turns(self, conversation_id: str, *statuses: TurnStatus) -> list[Turn]:
+        """Wait until the Conversation's Turns have just these statuses, oldest first."""
+
+        def look() -> list[Turn] | None:
+            turns = self.turns(conversation_id)
+            return turns if tuple(turn.status for turn in turns) == statuses else None
+
+        return waiting.until(look, lambda: f"Turns that are {statuses}: {self.turns(conversation_id)}")
+
+    def wait_for_answer(self, conversation_id: str, message_id: str) -> Turn:
+        """Wait until a Turn has taken that input and stopped running."""
+
+        def look() -> Turn | None:
+            taken = {message.turn_id for message in self.messages(conversation_id) if message.message_id == message_id}
+            stopped = (turn for turn in self.turns(conversation_id) if turn.status != "running")
+            return next((turn for turn in stopped if turn.turn_id in taken), None)
+
+        return waiting.until(look, lambda: f"an answer to {message_id}: {self.turns(conversation_id)}")
+
+    def _post(self, shape: type[T], path: str, body: str) -> T:
+        return _read(shape, self.http.post(path, content=body, headers=_JSON))
+
+    def _pages(self, shape: type[Page], path: str) -> Iterator[Page]:
+        query = {"limit": "200"}
+        while True:
+            page = _read(shape, self.http.get(path, params=query))
+            yield page
+            if not page.next_cursor:
+                return
+            query["cursor"] = page.next_cursor
+
+
+def _check(response: httpx.Response) -> None:
+    if not response.is_success:
+        request = response.request
+        raise AssertionError(f"{request.method} {request.url.path}: {response.status_code} {response.read()!r}")
+
+
+def _read(shape: type[T], response: httpx.Response) -> T:
+    _check(response)
+    return wire.loads(shape, response.content)
+
+
+def _events(response: httpx.Response) -> Iterator[tuple[str | None, StreamEvent]]:
+    fields: dict[bytes, bytes] = {}
+    rest = b""
+    # Not `iter_lines`, which also breaks at the Unicode line separators that an event's text may hold.
+    for chunk in response.iter_bytes():
+        *lines, rest = (rest + chunk).split(b"\n")
+        for line in lines:
+            if line.strip():
+                name, _, value = line.partition(b":")
+                fields[name] = value.strip()
+                continue
+            if b"data" in fields:
+                event = wire.adapter(StreamEvent).validate_json(fields[b"data"])
+                yield fields.get(b"id", b"").decode() or None, event
+            fields = {}

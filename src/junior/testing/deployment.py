@@ -1,0 +1,95 @@
+"""One Junior: a working folder, a database, settings, and the processes that run on them."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self, TypeVar
+
+from junior.contract import ChatResult, wire
+from junior.testing.client import Client
+from junior.testing.processes import Process, Server
+
+P = TypeVar("P", bound=Process)
+
+_QUICK = {"JUNIOR_RETRY_SECONDS": "0.01", "JUNIOR_RATE_LIMIT": "0"}
+
+
+class Deployment:
+    """Leaving it kills what it started. Keyword arguments in capitals are settings for that one process."""
+
+    def __init__(self, folder: Path, settings: Mapping[str, str], database_url: str | None = None) -> None:
+        """Without `database_url`, Junior's default holds: a SQLite file in `folder`."""
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder = folder
+        self.database_url = database_url or f"sqlite:///{folder / '.junior/junior.db'}"
+        self.settings = _QUICK | dict(settings) | ({"DATABASE_URL": database_url} if database_url else {})
+        self.processes: list[Process] = []
+        self._tokens: dict[tuple[str, bool], str] = {}
+        self._clients: dict[tuple[str, str], Client] = {}
+        self._stack = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    @property
+    def logs(self) -> str:
+        return "\n".join(process.log for process in self.processes)
+
+    def write(self, path: str, text: str) -> None:
+        """Write a file of the working folder, such as `app/tools/clock.py`."""
+        file = self.folder / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text, "utf-8", newline="")
+
+    def start(self, *arguments: str, stdin: str | bytes = b"", **settings: str) -> Process:
+        """Start a `junior` command."""
+        return self._own(Process(arguments, self.folder, self.settings | settings, stdin))
+
+    def run(self, *arguments: str, stdin: str | bytes = b"", **settings: str) -> Process:
+        """Run a `junior` command to its end, whatever its exit code."""
+        return self.start(*arguments, stdin=stdin, **settings).wait()
+
+    def serve(self, *arguments: str, **settings: str) -> Server:
+        """Start `junior serve` on a free port, and wait until it listens."""
+        server = self._own(Server(["serve", "--port", "0", *arguments], self.folder, self.settings | settings))
+        server.wait_for_log("Junior is listening on")
+        return server
+
+    def worker(self, **settings: str) -> Process:
+        """Start `junior worker`, and wait until it runs."""
+        worker = self.start("worker", stdin=b"", **settings)
+        worker.wait_for_log("Junior's worker is running")
+        return worker
+
+    def chat(self, text: str, conversation_id: str | None = None, **settings: str) -> ChatResult:
+        """Run one Turn in the terminal."""
+        continuing = ["--conversation", conversation_id] if conversation_id else []
+        chat = self.run("chat", "--json", "-p", "-", *continuing, stdin=text, **settings)
+        if not chat.stdout:
+            raise AssertionError(chat.log)
+        return wire.loads(ChatResult, chat.stdout)
+
+    def token(self, email: str, *, admin: bool = False) -> str:
+        """That person's API token, made on first use."""
+        if (email, admin) not in self._tokens:
+            created = self.run("token", "create", email, *(["--admin"] if admin else []))
+            if created.returncode:
+                raise AssertionError(created.log)
+            self._tokens[email, admin] = created.stdout.strip()
+        return self._tokens[email, admin]
+
+    def client(self, server: Server, email: str = "pat@example.com", *, admin: bool = False) -> Client:
+        """A client of `server`, signed in as that person."""
+        key = (server.url, self.token(email, admin=admin))
+        if key not in self._clients:
+            self._clients[key] = Client(*key)
+            self._stack.callback(self._clients[key].close)
+        return self._clients[key]
+
+    def _own(self, process: P) -> P:
+        self.processes.append(process)
+        self._stack.callback(process.kill)
+        return process

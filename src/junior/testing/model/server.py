@@ -1,0 +1,126 @@
+"""The fake model: it checks each request, records it, and answers from the script."""
+
+import threading
+from contextlib import ExitStack
+from typing import Self
+
+from aiohttp import web
+
+from junior.testing import loopback, waiting
+from junior.testing.model import responses
+from junior.testing.model.replies import Error, Hold, Reply
+from junior.testing.model.request import Request, parse
+
+KEY = "sk-fake-4f9c1d7e"
+MODEL = "scripted"
+FAST_MODEL = "scripted-fast"
+
+_LARGEST_BODY = 256 * 2**20
+
+
+class FakeModel:
+    """Serves while it is entered. Tests can share one in turn, with `reset`, or at once, with `script(when=...)`."""
+
+    url: str
+    requests: list[Request]
+    """Every well-formed request, but for those to the fast model."""
+    fast_requests: list[Request]
+    fast_reply: Reply
+    """What the fast model always answers, so that titles take nothing from the script."""
+    otherwise: "Reply | None"
+    """The answer when the script has none. Without it, such a request is a fault."""
+    window: int
+    """The context window, at four characters a token."""
+    faults: list[str]
+    """Requests that were malformed or unscripted."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._stack = ExitStack()
+        self._script: list[tuple[str, Reply]] = []
+        self._holds: list[Hold] = []
+        self.reset()
+
+    def __enter__(self) -> Self:
+        app = web.Application(client_max_size=_LARGEST_BODY)
+        app.router.add_post("/v1/chat/completions", self._complete)
+        self.url = self._stack.enter_context(loopback.serving(app)) + "/v1"
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """The environment that points Junior here."""
+        return {
+            "AI_MODEL": f"openai-chat:{MODEL}",
+            "AI_FAST_MODEL": f"openai-chat:{FAST_MODEL}",
+            "OPENAI_BASE_URL": self.url,
+            "OPENAI_API_KEY": KEY,
+        }
+
+    @property
+    def unused(self) -> list[Reply]:
+        with self._lock:
+            return [reply for _, reply in self._script]
+
+    def script(self, *replies: Reply, when: str = "") -> None:
+        """Add replies, each given once, in order. With `when`, only to a request with that text in a user part."""
+        with self._lock:
+            self._script += [(when, reply) for reply in replies]
+            self._holds += [reply for reply in replies if isinstance(reply, Hold)]
+
+    def wait_for_requests(self, count: int) -> list[Request]:
+        waiting.until(lambda: len(self.requests) >= count, lambda: f"{count} model requests: {len(self.requests)} came")
+        return list(self.requests)
+
+    def verify(self) -> None:
+        """Fail if any request was malformed or unscripted."""
+        if self.faults:
+            raise AssertionError("The fake model refused:\n" + "\n".join(self.faults))
+
+    def reset(self) -> None:
+        """Let go of held requests, and forget the script and the records."""
+        with self._lock:
+            for hold in self._holds:
+                hold.release()
+            self._script, self._holds = [], []
+            self.requests, self.fast_requests, self.faults = [], [], []
+            self.fast_reply, self.otherwise, self.window = "A title", None, 1_000_000
+
+    async def _complete(self, http: web.Request) -> web.StreamResponse:
+        if http.headers.get("Authorization") != f"Bearer {KEY}":
+            return responses.error(Error(401, "Incorrect API key provided.", code="invalid_api_key"))
+        try:
+            request = parse(await http.read())
+        except ValueError as error:
+            return responses.error(self._fault(f"A malformed request: {error}"))
+        try:
+            return await responses.send(http, request, self._reply_to(request))
+        except ConnectionError:
+            return web.Response()
+        except Exception as error:
+            # A scripted function failed, in a thread where no test would see it.
+            return responses.error(self._fault(f"The script raised {error!r}"))
+
+    def _reply_to(self, request: Request) -> Reply:
+        with self._lock:
+            if request.model == FAST_MODEL:
+                self.fast_requests.append(request)
+                return self.fast_reply
+            self.requests.append(request)
+            if request.tokens > self.window:
+                message = f"This model's maximum context length is {self.window} tokens. You sent {request.tokens}."
+                return Error(400, message, code="context_length_exceeded")
+            for index, (when, reply) in enumerate(self._script):
+                if not when or any(when in part for part in request.parts):
+                    del self._script[index]
+                    return reply
+            if self.otherwise is not None:
+                return self.otherwise
+            return self._fault(f"Request {len(self.requests)} is unscripted. It ends: {request.messages[-1]!a:.500}")
+
+    def _fault(self, message: str) -> Error:
+        self.faults.append(message)
+        return Error(400, message)

@@ -1,0 +1,106 @@
+"""The `junior` command as a real process, with a clean environment and its output kept."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+from junior.testing import waiting
+
+COMMAND = (sys.executable, "-m", "junior_cli")
+
+_INHERITED = ("PATH", "LANG", "LC_ALL", "TMPDIR", "PYTHONPATH", "LD_LIBRARY_PATH")
+
+
+def environment(settings: Mapping[str, str]) -> dict[str, str]:
+    """Only what Python needs comes from outside, so no test can reach a real model or database by accident."""
+    return {name: os.environ[name] for name in _INHERITED if name in os.environ} | dict(settings)
+
+
+class Process:
+    """Starts at once. Its output goes to files, so it never blocks on a full pipe."""
+
+    def __init__(
+        self, arguments: Sequence[str], folder: Path, settings: Mapping[str, str], stdin: str | bytes = b""
+    ) -> None:
+        self.name = " ".join(["junior", *arguments])
+        self._files = Path(tempfile.mkdtemp(prefix=".process-", dir=folder))
+        (self._files / "stdin").write_bytes(stdin.encode() if isinstance(stdin, str) else stdin)
+        with (
+            (self._files / "stdin").open("rb") as source,
+            (self._files / "stdout").open("wb") as stdout,
+            (self._files / "stderr").open("wb") as stderr,
+        ):
+            self._child = subprocess.Popen(
+                [*COMMAND, *arguments],
+                cwd=folder,
+                env=environment({"HOME": str(folder), **settings}),
+                stdin=source,
+                stdout=stdout,
+                stderr=stderr,
+            )
+
+    @property
+    def pid(self) -> int:
+        return self._child.pid
+
+    @property
+    def returncode(self) -> int | None:
+        """None while it runs."""
+        return self._child.poll()
+
+    @property
+    def stdout(self) -> str:
+        return (self._files / "stdout").read_bytes().decode(errors="replace")
+
+    @property
+    def stderr(self) -> str:
+        return (self._files / "stderr").read_bytes().decode(errors="replace")
+
+    @property
+    def log(self) -> str:
+        """Its state and the end of its stderr, for a failure's message."""
+        state = "running" if self.returncode is None else f"exit {self.returncode}"
+        return f"--- {self.name[:200]!a} ({state})\n{self.stderr[-6000:]}"
+
+    def wait(self) -> Self:
+        """Wait for it to exit."""
+        waiting.until(lambda: self.returncode is not None, lambda: f"an exit\n{self.log}")
+        return self
+
+    def wait_for_log(self, pattern: str) -> re.Match[str]:
+        def look() -> re.Match[str] | None:
+            exited = self.returncode is not None
+            found = re.search(pattern, self.stderr)
+            if exited and not found:
+                raise AssertionError(f"It exited without printing {pattern!r}\n{self.log}")
+            return found
+
+        return waiting.until(look, lambda: f"{pattern!r}\n{self.log}")
+
+    def send_signal(self, number: signal.Signals) -> None:
+        self._child.send_signal(number)
+
+    def terminate(self) -> Self:
+        """Send SIGTERM, and wait for the exit."""
+        self._child.terminate()
+        return self.wait()
+
+    def kill(self) -> Self:
+        """`kill -9`, and wait for the exit."""
+        self._child.kill()
+        return self.wait()
+
+
+class Server(Process):
+    """A `junior serve`."""
+
+    @property
+    def url(self) -> str:
+        """Waits until it listens."""
+        return self.wait_for_log(r"Junior is listening on (http://\S+)\s")[1]
