@@ -39,7 +39,9 @@ def main() -> None:
         files = generate()
     except schemas.SchemaError as error:
         sys.exit(str(error))
-    stale = [path for path, text in files.items() if not path.exists() or path.read_text("utf-8") != text]
+    stale = [
+        path for path, text in files.items() if not path.exists() or path.read_text("utf-8-sig", "replace") != text
+    ]
     if check and stale:
         sys.exit("\n".join(f"{path} does not match the schemas: run `python -m codegen`" for path in stale))
     for path in stale:

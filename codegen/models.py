@@ -24,6 +24,8 @@ def render(schemas: Schemas) -> str:
         if node.get("format") == "date-time":
             del node["format"]
             node["customTypePath"] = "junior.contract.base.Instant"
+        if node.get("type") == "integer" and not node.keys() & {"const", "enum"}:
+            node["customTypePath"] = "junior.contract.base.Integer"
     source = generator.generate(
         json.dumps({"$defs": definitions}),
         input_file_type=generator.InputFileType.JsonSchema,

@@ -16,8 +16,10 @@ def render(schemas: Schemas, path: Path) -> str:
     try:
         with path.open("rb") as file:
             document = schema_files.link(yaml.safe_load(file), path, DEFS)
-    except yaml.YAMLError as error:
-        raise SchemaError(" ".join(str(error).split())) from None
+    except (OSError, yaml.YAMLError) as error:
+        raise SchemaError(f"{path}: {' '.join(str(error).split())}") from None
+    if not isinstance(document, dict):
+        raise SchemaError(f"{path}: an OpenAPI document is a mapping")
     requested = _reachable(schemas, [node["requestBody"] for node in objects(document) if "requestBody" in node])
     components = {title: copy.deepcopy(schemas[title]) for title in sorted(_reachable(schemas, document))}
     for title, schema in components.items():
@@ -25,7 +27,7 @@ def render(schemas: Schemas, path: Path) -> str:
             del schema["additionalProperties"]  # a reader must put up with fields that a later release adds
         if "discriminator" in schema:
             schema["discriminator"]["mapping"] = _mapping(schemas, schema)
-    document["components"]["schemas"] = components
+    document.setdefault("components", {})["schemas"] = components
     return json.dumps(document, indent=2, ensure_ascii=False).replace(DEFS, _COMPONENTS) + "\n"
 
 

@@ -1,12 +1,15 @@
 """Reads and checks the schema files, and gathers them under their titles."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import jsonschema
-from jsonschema import Draft202012Validator
+from jsonschema.exceptions import best_match
+from jsonschema.protocols import Validator
+
+from codegen import dialect
 
 Schema = dict[str, Any]
 Schemas = dict[str, Schema]
@@ -32,15 +35,17 @@ def load(folder: Path) -> Schemas:
                 raise SchemaError(f"{place}: the title {title} is taken by {places[title]}")
             schemas[title], places[title] = link(schema, path, DEFS), place
     for title, schema in schemas.items():
+        _check_tags(places[title], schemas, schema)
+    for title, schema in schemas.items():
         for example in schema["examples"]:
-            if fault := jsonschema.exceptions.best_match(validator(schemas, title).iter_errors(example)):
+            if fault := best_match(validator(schemas, title).iter_errors(example)):
                 raise SchemaError(f"{places[title]}: an example is invalid at {fault.json_path}: {fault.message}")
     return dict(sorted(schemas.items()))
 
 
-def validator(schemas: Schemas, title: str) -> Draft202012Validator:
-    root = {"$ref": DEFS + title, "$defs": schemas}
-    return Draft202012Validator(root, format_checker=Draft202012Validator.FORMAT_CHECKER)
+def validator(schemas: Schemas, title: str) -> Validator:
+    built: Validator = dialect.Validator({"$ref": DEFS + title, "$defs": schemas}, format_checker=dialect.FORMATS)
+    return built
 
 
 def resolve(schemas: Schemas, schema: Schema) -> Schema:
@@ -54,7 +59,7 @@ def link(node: Any, path: Path, prefix: str) -> Any:  # noqa: ANN401
     if not isinstance(node, dict):
         return node
     linked = {key: link(value, path, prefix) for key, value in node.items() if key != "$schema"}
-    if "$ref" in node and not node["$ref"].startswith("#/components/"):
+    if isinstance(node.get("$ref"), str) and not node["$ref"].startswith("#/components/"):
         linked["$ref"] = prefix + _title_at(node["$ref"], path)
     return linked
 
@@ -73,28 +78,65 @@ def _title_at(reference: str, path: Path) -> str:
     file, _, name = reference.partition(DEFS)
     target = path if file in {"", "#"} else path.parent / file
     try:
-        document = json.loads(target.read_bytes())
+        document = _decode(target)
         return str((document["$defs"][name] if name else document)["title"])
-    except (OSError, KeyError):
+    except (OSError, KeyError, TypeError):
         raise SchemaError(f"{path}: the reference {reference} leads to no titled schema") from None
-    except ValueError as error:
-        raise SchemaError(f"{target}: {error}") from None
 
 
 def _read(path: Path) -> Schema:
+    document = _decode(path)
+    if fault := best_match(dialect.SCHEMA_FILE.iter_errors(document)):
+        raise SchemaError(f"{path}: at {fault.json_path}: {fault.message}")
+    return document
+
+
+def _decode(path: Path) -> Schema:
     try:
-        document: Schema = json.loads(path.read_bytes())
-        Draft202012Validator.check_schema(document)
+        document = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
     except ValueError as error:
         raise SchemaError(f"{path}: {error}") from None
-    except jsonschema.SchemaError as error:
-        raise SchemaError(f"{path}: at {error.json_path}: {error.message}") from None
+    if not isinstance(document, dict):
+        raise SchemaError(f"{path}: a schema file holds one JSON object")
     return document
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise ValueError(f"the key {key} is repeated in one object")
+    return dict(pairs)
 
 
 def _check_style(place: str, schema: Schema) -> None:
     for keyword in ("title", "description", "examples"):
-        if not schema.get(keyword):
+        if isinstance(schema, bool) or not schema.get(keyword):
             raise SchemaError(f"{place}: every named schema needs `{keyword}`")
     if "properties" in schema and schema.get("additionalProperties") is not False:
         raise SchemaError(f'{place}: every object needs `"additionalProperties": false`')
+    if sql := schema.get("x-sql"):
+        indexed = [name for index in sql.get("indexes", []) for name in index["columns"]]
+        if unknown := {*sql["primaryKey"], *sql.get("foreignKeys", {}), *indexed} - schema["properties"].keys():
+            raise SchemaError(f"{place}: x-sql names {', '.join(sorted(unknown))}, which is not a property")
+        for name, field in schema["properties"].items():
+            if not _has_column_type(field):
+                raise SchemaError(f"{place}: the column {name} needs a scalar type, a `$ref`, or an array of either")
+
+
+def _has_column_type(field: Schema | bool) -> bool:
+    match field:
+        case {"$ref": _} | {"type": "string" | "integer" | "number" | "boolean"}:
+            return True
+        case {"type": "array", "items": items}:
+            return _has_column_type(items)
+        case _:
+            return False
+
+
+def _check_tags(place: str, schemas: Schemas, schema: Schema) -> None:
+    if "discriminator" not in schema:
+        return
+    tag = schema["discriminator"]["propertyName"]
+    for member in schema["oneOf"]:
+        if "$ref" not in member or "const" not in resolve(schemas, member).get("properties", {}).get(tag, {}):
+            raise SchemaError(f"{place}: each member of the union must be a `$ref` to an object with a constant {tag}")

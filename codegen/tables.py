@@ -1,12 +1,13 @@
 """Writes the SQLModel tables, one for each schema with an `x-sql` keyword."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
 from pydantic.alias_generators import to_snake
 
-from codegen.schemas import Schema, SchemaError, Schemas, resolve
+from codegen.schemas import Schema, Schemas, resolve
 
 _SCALARS = {
     "string": ("str", "sa.Text"),
@@ -29,16 +30,13 @@ def render(schemas: Schemas) -> str:
     loader = jinja2.FileSystemLoader(Path(__file__).parent / "templates")
     environment = jinja2.Environment(loader=loader, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters["snake"] = to_snake
+    environment.filters["escaped"] = lambda text: json.dumps(text, ensure_ascii=False)[1:-1]
     records = [(record, _columns(schemas, record)) for record in schemas.values() if "x-sql" in record]
     return environment.get_template("tables.py.jinja").render(records=records)
 
 
 def _columns(schemas: Schemas, record: Schema) -> list[Column]:
-    sql = record["x-sql"]
-    foreign_keys = sql.get("foreignKeys", {})
-    indexed = [name for index in sql.get("indexes", []) for name in index["columns"]]
-    if unknown := {*sql["primaryKey"], *foreign_keys, *indexed} - record["properties"].keys():
-        raise SchemaError(f"{record['title']}: x-sql names {', '.join(sorted(unknown))}, which is not a property")
+    foreign_keys = record["x-sql"].get("foreignKeys", {})
     return [
         Column(to_snake(name), *_types(schemas, field), name in record["required"], foreign_keys.get(name))
         for name, field in record["properties"].items()

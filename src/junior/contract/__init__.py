@@ -5,10 +5,10 @@ from __future__ import annotations
 
 from typing import Annotated, Literal
 
-from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr
+from pydantic import ConfigDict, Field, StrictBool, StrictFloat, StrictStr
 from typing_extensions import TypeAliasType
 
-from junior.contract.base import Contract, Instant
+from junior.contract.base import Contract, Instant, Integer
 
 CallId = TypeAliasType("CallId", Annotated[StrictStr, Field(pattern="^[A-Za-z0-9_-]{1,64}$")])
 """Names a tool call within its Conversation's history, in a form that every provider accepts."""
@@ -303,9 +303,12 @@ class TurnsCancelled(Contract):
 class Usage(Contract):
     """What stored model responses used."""
 
-    input_tokens: Annotated[StrictInt, Field(ge=0)]
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    input_tokens: Annotated[Integer, Field(ge=0)]
     """Tokens read, cached ones included."""
-    output_tokens: Annotated[StrictInt, Field(ge=0)]
+    output_tokens: Annotated[Integer, Field(ge=0)]
     """Tokens written, reasoning included."""
     cost_usd: Annotated[StrictFloat | None, Field(ge=0.0)] = None
     """The list price in US dollars. Absent when the model has no known price."""
@@ -413,6 +416,17 @@ class Location(Contract):
     """The thread. Without it, the top of the channel."""
 
 
+class MigrationRecord(Contract):
+    """A migration that `junior upgrade` has applied."""
+
+    name: StrictStr
+    """Its file."""
+    checksum: Annotated[StrictStr, Field(pattern="^[0-9a-f]{64}$")]
+    """That file's SHA-256, in hex."""
+    applied_at: Timestamp
+    """When it was applied."""
+
+
 class PersonRecord(Contract):
     """One person. Every Actor points at one of these."""
 
@@ -428,9 +442,12 @@ class PersonRecord(Contract):
 class Problem(Contract):
     """Why a request was refused (RFC 9457)."""
 
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
     title: StrictStr
     """The HTTP status, in words."""
-    status: Annotated[StrictInt, Field(ge=400, le=599)]
+    status: Annotated[Integer, Field(ge=400, le=599)]
     """The HTTP status."""
     code: ProblemCode
     detail: StrictStr
@@ -525,20 +542,23 @@ class TurnPage(Contract):
 class TurnRecord(Contract):
     """A Turn, and what it has spent of its limits."""
 
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
     turn_id: Id
     conversation_id: ConversationId
-    seq: Annotated[StrictInt, Field(ge=1)]
+    seq: Annotated[Integer, Field(ge=1)]
     """Its place among the Conversation's Turns."""
     source: Source
     actor_id: Id | None = None
     status: TurnStatus
-    checkpoint: Annotated[StrictInt, Field(ge=0)]
+    checkpoint: Annotated[Integer, Field(ge=0)]
     """The `seq` of its newest input or model response. Any Steps of its own after that are tool results."""
-    attempts: Annotated[StrictInt, Field(ge=0)]
+    attempts: Annotated[Integer, Field(ge=0)]
     """Runs since it started or was last resumed, less those that were handed back."""
     seconds: Annotated[StrictFloat, Field(ge=0.0)]
     """Time spent running."""
-    tool_calls: Annotated[StrictInt, Field(ge=0)]
+    tool_calls: Annotated[Integer, Field(ge=0)]
     """Tool calls made."""
     usage: Usage
     waiting_on: list[CallId]
@@ -576,6 +596,9 @@ class Conversation(Contract):
 class ConversationRecord(Contract):
     """A Conversation, with its lease. Every write to a Conversation locks this row first."""
 
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
     conversation_id: ConversationId
     parent_conversation_id: ConversationId | None = None
     """The Conversation that started this one."""
@@ -592,10 +615,12 @@ class ConversationRecord(Contract):
     """When content was last written to it, or to a child."""
     transcript_purged_at: Timestamp | None = None
     """When its content was last removed."""
-    epoch: Annotated[StrictInt, Field(ge=0)]
+    epoch: Annotated[Integer, Field(ge=0)]
     """The newest epoch of its history."""
-    last_step_seq: Annotated[StrictInt, Field(ge=0)]
+    last_step_seq: Annotated[Integer, Field(ge=0)]
     """The `seq` of the newest Step ever written."""
+    last_event_seq: Annotated[Integer, Field(ge=0)]
+    """The `seq` of the newest entry ever written to its event stream."""
     lease_token: Id | None = None
     """The fencing token of the worker that holds it."""
     due_at: Timestamp | None = None
@@ -632,8 +657,11 @@ class InboundMessage(Contract):
 class MailboxRecord(Contract):
     """An InboundMessage that no Turn has taken yet. Taking it deletes the row."""
 
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
     conversation_id: ConversationId
-    seq: Annotated[StrictInt, Field(ge=1)]
+    seq: Annotated[Integer, Field(ge=1)]
     """Its place in the mailbox."""
     message_id: Id | None = None
     """Its Message in the transcript, if it has one."""
@@ -683,9 +711,12 @@ class MessagePage(Contract):
 class MessageRecord(Contract):
     """A Message of the transcript."""
 
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
     message_id: Id
     conversation_id: ConversationId
-    seq: Annotated[StrictInt, Field(ge=1)]
+    seq: Annotated[Integer, Field(ge=1)]
     """Its place in the transcript: the `seq` of its `message.created` event."""
     role: Role
     text: StrictStr
@@ -727,8 +758,11 @@ StreamEvent = TypeAliasType(
 class StreamEventRecord(Contract):
     """An entry of a Conversation's event stream."""
 
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
     conversation_id: ConversationId
-    seq: Annotated[StrictInt, Field(ge=1)]
+    seq: Annotated[Integer, Field(ge=1)]
     """Its id in the stream. It never restarts."""
     event: StoredEvent
 
@@ -764,10 +798,13 @@ StepPayload = TypeAliasType(
 class StepRecord(Contract):
     """A Step of the history."""
 
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
     conversation_id: ConversationId
-    seq: Annotated[StrictInt, Field(ge=1)]
+    seq: Annotated[Integer, Field(ge=1)]
     """Its place in the Conversation's history. It never restarts."""
-    epoch: Annotated[StrictInt, Field(ge=0)]
+    epoch: Annotated[Integer, Field(ge=0)]
     """The epoch that holds it. The model reads the newest."""
     turn_id: Id
     """The Turn that wrote it."""
@@ -779,9 +816,12 @@ class StepRecord(Contract):
 class Step(Contract):
     """One entry of the model's history. Steps are append-only."""
 
-    seq: Annotated[StrictInt, Field(ge=1)]
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    seq: Annotated[Integer, Field(ge=1)]
     """Its place in the Conversation's history. It never restarts."""
-    epoch: Annotated[StrictInt, Field(ge=0)]
+    epoch: Annotated[Integer, Field(ge=0)]
     """The epoch that holds it. The model reads the newest."""
     turn_id: Id
     """The Turn that wrote it."""
@@ -819,6 +859,7 @@ __all__ = [
     "MessagePage",
     "MessageRecord",
     "MessageStored",
+    "MigrationRecord",
     "ModelResponse",
     "OutcomeStatus",
     "ParticipantRecord",

@@ -1,0 +1,62 @@
+"""What a schema file may say, and how a value is checked against one."""
+
+import re
+from collections.abc import Iterator
+
+from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
+
+_NAMES = {"type": "array", "items": {"type": "string"}, "minItems": 1}
+_INDEX = {
+    "type": "object",
+    "additionalProperties": False,
+    "required": ["columns"],
+    "properties": {"columns": _NAMES, "unique": {"type": "boolean"}, "where": {"type": "string"}},
+}
+_SQL = {
+    "type": "object",
+    "additionalProperties": False,
+    "required": ["table", "primaryKey"],
+    "properties": {
+        "table": {"type": "string"},
+        "primaryKey": _NAMES,
+        "foreignKeys": {"type": "object", "additionalProperties": {"type": "string"}},
+        "indexes": {"type": "array", "items": _INDEX},
+    },
+}
+_DISCRIMINATOR = {"type": "object", "required": ["propertyName"], "properties": {"propertyName": {"type": "string"}}}
+_OTHER_KEYWORDS = ["$schema", "$defs", "$comment", "description", "examples", "default", "deprecated", "then", "else"]
+
+SCHEMA_FILE = Draft202012Validator(
+    {
+        "$id": "urn:junior:schema-file",
+        "$dynamicAnchor": "meta",  # so that these rules reach every nested schema
+        "$ref": Draft202012Validator.META_SCHEMA["$id"],
+        "properties": {
+            **dict.fromkeys([*Draft202012Validator.VALIDATORS, *_OTHER_KEYWORDS], True),
+            "title": {"pattern": "^[A-Z][A-Za-z0-9]*$"},
+            "discriminator": _DISCRIMINATOR,
+            "x-sql": _SQL,
+        },
+        "additionalProperties": False,  # JSON Schema itself ignores a misspelt keyword
+        "dependentRequired": {"x-sql": ["properties", "required"], "discriminator": ["oneOf"]},
+    },
+    format_checker=Draft202012Validator.FORMAT_CHECKER,
+)
+
+
+# Python's `$` also matches before a final newline, and JSON Schema's does not. The library misses that in two places.
+def _pattern(_validator: object, pattern: str, value: object, _schema: object) -> Iterator[ValidationError]:
+    anchored = re.sub(r"\\.|\[(?:\\.|[^]\\])*]|(\$)", lambda token: r"\Z" if token[1] else token[0], pattern)
+    if isinstance(value, str) and not re.search(anchored, value):
+        yield ValidationError(f"{value!r} does not match {pattern!r}")
+
+
+FORMATS = FormatChecker()
+
+
+@FORMATS.checks("date-time")
+def _date_time(value: object) -> bool:
+    return not str(value).endswith("\n") and Draft202012Validator.FORMAT_CHECKER.conforms(value, "date-time")
+
+
+Validator = validators.extend(Draft202012Validator, {"pattern": _pattern})  # type: ignore[no-untyped-call]
