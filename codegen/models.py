@@ -4,7 +4,7 @@ import copy
 import json
 
 import datamodel_code_generator as generator
-from datamodel_code_generator.types import StrictTypes
+from datamodel_code_generator.enums import StrictTypes
 
 from codegen.schemas import Schemas, objects
 
