@@ -20,7 +20,7 @@ def lint(session: nox.Session) -> None:
     """Check style, formatting and the direction of imports."""
     _run(session, "ruff", "check")
     _run(session, "ruff", "format", "--check")
-    _run(session, "lint-imports")
+    _run(session, "lint-imports", "--no-logo")
 
 
 @nox.session
