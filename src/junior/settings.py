@@ -24,6 +24,7 @@ class Settings(BaseSettings):
     ai_model: str | None = None
     ai_fast_model: str | None = None
     ai_require_finish_reason: bool = True
+    ai_stall_seconds: Seconds = 180
 
     junior_bot_name: str = "Junior"
     junior_lease_seconds: Seconds = 30

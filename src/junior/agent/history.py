@@ -1,0 +1,86 @@
+"""The Steps of one epoch, and the messages that they make for a model."""
+
+from collections.abc import Iterable
+from typing import assert_never
+
+from pydantic_ai import messages as ai
+
+from junior.agent import mapping
+from junior.contract import ContextEpochStarted, ModelResponse, StepRecord, ToolCall, ToolResult, UserInput
+
+_ENDED = "[That request ended before I replied. I will not take it up again unless I am asked to.]"
+_PAUSED = "[I stopped to wait for the outcome of a tool call. I will go on with that request only if it arrives.]"
+_NO_RESULT = "This call was interrupted. Whether it took effect is unknown."
+
+
+class History:
+    """Each Step is mapped once, so a request costs the same at any length, and extends the one before it.
+
+    `messages` is acceptable to every provider whenever no call is open.
+    """
+
+    def __init__(self) -> None:
+        self.steps: list[StepRecord] = []
+        self.size = 0
+        """Characters held."""
+        self.messages: list[ai.ModelMessage] = []
+        self.call_ids: set[str] = set()
+        self._calls: dict[str, ToolCall] = {}
+        self._results: dict[str, ToolResult] = {}
+        self._unanswered_turn: str | None = None
+        self._waiting = False
+
+    def extend(self, steps: Iterable[StepRecord]) -> None:
+        for step in steps:
+            self.steps.append(step)
+            match step.payload:
+                case UserInput():
+                    self._add_input(step.turn_id, step.payload)
+                case ModelResponse():
+                    self._add_response(step.turn_id, step.payload)
+                case ToolResult():
+                    self._add_result(step.payload)
+                case ContextEpochStarted():
+                    pass
+                case _:
+                    assert_never(step.payload)
+
+    def open_calls(self) -> list[ToolCall]:
+        """The calls of the newest response that have no result yet."""
+        return [call for call_id, call in self._calls.items() if call_id not in self._results]
+
+    def _add_input(self, turn_id: str, user_input: UserInput) -> None:
+        self._close_calls()
+        if self._unanswered_turn not in (None, turn_id):
+            # Without this, the model would read the dead request as part of the new one.
+            self.messages.append(ai.ModelResponse([ai.TextPart(_PAUSED if self._waiting else _ENDED)]))
+        self.messages.append(mapping.user_message(user_input))
+        self.size += sum(map(len, user_input.parts))
+        self._unanswered_turn, self._waiting = turn_id, False
+
+    def _add_response(self, turn_id: str, response: ModelResponse) -> None:
+        self._close_calls()
+        self.messages.append(mapping.assistant_message(response))
+        self.size += len(response.model_dump_json(exclude_none=True))
+        self._calls = {part.call_id: part for part in response.parts if isinstance(part, ToolCall)}
+        self.call_ids.update(self._calls)
+        self._unanswered_turn, self._waiting = turn_id if self._calls else None, False
+
+    def _add_result(self, result: ToolResult) -> None:
+        self.size += len(result.text)
+        if result.call_id in self._calls:
+            self._results[result.call_id] = result
+            self._waiting |= result.status == "waiting"
+            if len(self._results) == len(self._calls):
+                self._close_calls()
+
+    def _close_calls(self) -> None:
+        """Providers want one result for each call, together, in the order of the calls."""
+        if self._calls:
+            results = [self._results.get(call_id) or _interrupted(call) for call_id, call in self._calls.items()]
+            self.messages.append(mapping.results_message(results))
+            self._calls, self._results = {}, {}
+
+
+def _interrupted(call: ToolCall) -> ToolResult:
+    return ToolResult(type="tool_result", call_id=call.call_id, name=call.name, status="unknown", text=_NO_RESULT)
