@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, StrictBool, StrictFloat, StrictStr
 from typing_extensions import TypeAliasType
@@ -22,14 +22,49 @@ class ContextEpochStarted(Contract):
     """What opened it."""
 
 
+ControlAction = TypeAliasType("ControlAction", Literal["release", "cancel", "crash", "restart"])
+"""`release` lets what is held go on. `cancel` cancels. `crash` (SIGKILL) and `restart` (SIGTERM) stop Junior and start it again."""
+
+
 ConversationId = TypeAliasType("ConversationId", Annotated[StrictStr, Field(pattern="^[A-Za-z0-9_:-]{1,128}$")])
 """Names a Conversation: 1 to 128 letters, digits, `_`, `-` or `:`."""
+
+
+class CutReply(Contract):
+    """A stream that closes with no end marker."""
+
+    cut: StrictStr
+    """The text that comes first."""
 
 
 Email = TypeAliasType(
     "Email", Annotated[StrictStr, Field(max_length=254, pattern="^[^@ \\x00-\\x1f]+@[^@ \\x00-\\x1f]+$")]
 )
 """An email address."""
+
+
+class ErrorReply(Contract):
+    """An HTTP error."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    error: Annotated[Integer, Field(ge=400, le=599)]
+    """Its status."""
+    retry_after: Annotated[Integer | None, Field(ge=0)] = None
+    """Its `Retry-After`, in seconds."""
+
+
+ExpectedActor = TypeAliasType("ExpectedActor", StrictStr)
+"""A person's name in the scenario, `none`, or `entry` for whoever a `send` without an Actor speaks for."""
+
+
+ExpectedSource = TypeAliasType("ExpectedSource", StrictStr)
+"""A Source's kind, `none`, or `entry` for that of the entry point under test."""
+
+
+ExpectedText = TypeAliasType("ExpectedText", StrictStr)
+"""Text in which `...` stands for any text."""
 
 
 class Health(Contract):
@@ -56,6 +91,10 @@ class LocalSource(Contract):
     """Someone wrote in the terminal."""
 
     kind: Literal["local"]
+
+
+MatrixRow = TypeAliasType("MatrixRow", Annotated[Integer, Field(ge=1, le=13)])
+"""A row of the required-behaviour matrix."""
 
 
 class MessageAccepted(Contract):
@@ -138,12 +177,77 @@ Role = TypeAliasType("Role", Literal["user", "assistant", "system"])
 """Who speaks in a Message: a person, the model, or Junior's runtime."""
 
 
+Rule = TypeAliasType(
+    "Rule",
+    Literal[
+        "batching",
+        "steering",
+        "own-turn",
+        "pause",
+        "cancel",
+        "crash",
+        "retry",
+        "failure",
+        "tools",
+        "prompt-parts",
+        "storable-text",
+    ],
+)
+"""A rule of the mailbox, of Turns or of storage."""
+
+
+ScenarioActor = TypeAliasType("ScenarioActor", Annotated[StrictStr, Field(pattern="^[a-z]{1,32}$")])
+"""A person, by what stands before `@example.com` in their address."""
+
+
+class ScenarioInput(Contract):
+    """A person's words."""
+
+    actor: ScenarioActor | None = None
+    """Left out, it is `pat`, or nobody at an entry point without Actors."""
+    text: Annotated[StrictStr, Field(min_length=1)]
+    """What they write."""
+
+
+class ScenarioLocalInput(Contract):
+    """Words from the terminal, which have no Actor."""
+
+    text: Annotated[StrictStr, Field(min_length=1)]
+    """What they write."""
+
+
+class ScenarioOutcome(Contract):
+    """What became of a call that waited."""
+
+    text: StrictStr
+    """The outcome, for the model."""
+    status: OutcomeStatus | None = None
+    """Left out, it is `completed`."""
+
+
 class ScheduledTaskSource(Contract):
     """A Scheduled task fell due."""
 
     kind: Literal["scheduled_task"]
     task_id: Id
     """The task."""
+
+
+class ScriptedCall(Contract):
+    """A tool call, sound or not."""
+
+    name: StrictStr
+    """The tool."""
+    arguments: dict[str, Any] | StrictStr | None = None
+    """A string is sent as it is, however broken."""
+    id: StrictStr | None = None
+    """Left out, it is unique."""
+
+
+class SendAction(Contract):
+    """An input through the entry point under test."""
+
+    send: ScenarioInput
 
 
 class SendMessage(Contract):
@@ -326,10 +430,27 @@ Visibility = TypeAliasType("Visibility", Literal["public", "private"])
 """Who may read a Conversation: anyone signed in, or its participants alone."""
 
 
+class WebAction(Contract):
+    """An input through the web API."""
+
+    web: ScenarioInput
+
+
 class WebSource(Contract):
     """A person wrote through the web API."""
 
     kind: Literal["web"]
+
+
+class WholeReply(Contract):
+    """A complete response."""
+
+    say: StrictStr | None = None
+    """Its text."""
+    calls: list[ScriptedCall] | None = None
+    """Its tool calls."""
+    hold: StrictBool | None = None
+    """Keeps the request waiting until `release`, `cancel`, `crash` or `restart`."""
 
 
 class Actor(Contract):
@@ -400,8 +521,78 @@ class EventTaskSource(Contract):
     """The task."""
 
 
+class ExpectedMessage(Contract):
+    """A Message."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    role: Role | None = None
+    text: ExpectedText | None = None
+    source: ExpectedSource | None = None
+    actor: ExpectedActor | None = None
+    turn: Annotated[Integer | None, Field(ge=0)] = None
+    """Its Turn, counted from 1. While it waits, 0."""
+    replied: StrictBool | None = None
+    """Whether it is marked as replied to."""
+    delivered: StrictBool | None = None
+    """Whether it is marked as delivered."""
+
+
+class ExpectedPart(Contract):
+    """A prompt part."""
+
+    tag: StrictStr | None = None
+    """The tag around it, or `none`."""
+    attributes: ExpectedText | None = None
+    """As written in the opening tag."""
+    text: ExpectedText | None = None
+    """What the tag holds, still escaped."""
+
+
+class ExpectedRequest(Contract):
+    """A request to the model, with the whole history that it carries."""
+
+    system: ExpectedText | None = None
+    """The system prompt."""
+    parts: list[ExpectedPart] | None = None
+    """The prompt parts."""
+    replies: list[ExpectedText] | None = None
+    """What the model wrote before."""
+    results: list[ExpectedText] | None = None
+    """The tool results."""
+
+
+class ExpectedToolCall(Contract):
+    """A tool call and its result."""
+
+    name: StrictStr | None = None
+    """The tool."""
+    arguments: dict[str, Any] | None = None
+    """As stored."""
+    status: ToolStatus | None = None
+    result: ExpectedText | None = None
+    """What the model is told."""
+
+
+class ExpectedTurn(Contract):
+    """A Turn."""
+
+    source: ExpectedSource | None = None
+    actor: ExpectedActor | None = None
+    status: TurnStatus | None = None
+    error: StrictStr | None = None
+    """The code of its error, or `none`."""
+
+
 Input = TypeAliasType("Input", Annotated[TextInput | ToolOutcomeInput, Field(discriminator="type")])
 """What an InboundMessage brings."""
+
+
+class LocalAction(Contract):
+    """An input through `junior chat`."""
+
+    local: ScenarioLocalInput
 
 
 class Location(Contract):
@@ -452,6 +643,28 @@ class Problem(Contract):
     code: ProblemCode
     detail: StrictStr
     """The cause, for people."""
+
+
+class ResumeAction(Contract):
+    """Gives the oldest waiting tool call its outcome."""
+
+    resume: ScenarioOutcome
+
+
+ScenarioAction = TypeAliasType("ScenarioAction", SendAction | WebAction | LocalAction | ResumeAction | ControlAction)
+"""One thing that happens to the Conversation."""
+
+
+class ScenarioGiven(Contract):
+    """The Conversation, where it exists before the first input."""
+
+    location: Location | None = None
+    visibility: Visibility | None = None
+    """A second person can write only in a public one."""
+
+
+ScenarioReply = TypeAliasType("ScenarioReply", WholeReply | CutReply | ErrorReply)
+"""The fake model's answer to one request."""
 
 
 class SlackSource(Contract):
@@ -646,6 +859,20 @@ class ConversationReport(Contract):
     """`redacted`: the reader may not see it. `expired`: it was purged, and nothing has been written since."""
 
 
+ExpectedLocation = TypeAliasType("ExpectedLocation", Location | Literal["none"])
+"""A Location, matched whole, or `none`."""
+
+
+class ExpectedRun(Contract):
+    """An AgentRun, as a tool saw it."""
+
+    source: ExpectedSource | None = None
+    actor: ExpectedActor | None = None
+    location: ExpectedLocation | None = None
+    delivery: StrictBool | None = None
+    """Whether it has a Delivery."""
+
+
 class InboundMessage(Contract):
     """One input waiting in a Conversation's mailbox."""
 
@@ -776,6 +1003,12 @@ class ConversationPage(Contract):
     """Pass it as `cursor` for the next page. Absent on the last."""
 
 
+class ExpectedConversation(Contract):
+    """The Conversation."""
+
+    location: ExpectedLocation | None = None
+
+
 class ModelResponse(Contract):
     """The model answered, in full."""
 
@@ -787,6 +1020,24 @@ class ModelResponse(Contract):
     provider: StrictStr | None = None
     """Who served it."""
     usage: Usage
+
+
+class ScenarioExpectation(Contract):
+    """What must hold at the end. A list is matched whole and in order. A field that is left out may be anything."""
+
+    conversation: ExpectedConversation | None = None
+    turns: list[ExpectedTurn] | None = None
+    """Oldest first."""
+    messages: list[ExpectedMessage] | None = None
+    """The transcript."""
+    requests: list[ExpectedRequest] | None = None
+    """Every request to the model, failed ones included."""
+    tool_calls: list[ExpectedToolCall] | None = None
+    """The calls in the history."""
+    runs: list[ExpectedRun] | None = None
+    """One for each time that a tool called `probe.record`."""
+    steps: list[StrictStr] | None = None
+    """The type of each Step."""
 
 
 StepPayload = TypeAliasType(
@@ -813,6 +1064,32 @@ class StepRecord(Contract):
     """When it was stored."""
 
 
+class Scenario(Contract):
+    """What people do in one Conversation, what the model answers, and what must then hold."""
+
+    name: Annotated[StrictStr, Field(min_length=1)]
+    """The behaviour, as a sentence."""
+    covers: list[MatrixRow | Rule] | None = None
+    """The required behaviour that it shows."""
+    given: ScenarioGiven | None = None
+    when: Annotated[list[ScenarioAction], Field(min_length=1)]
+    """In order. Each waits until Junior is idle or held."""
+    model: list[ScenarioReply] | None = None
+    """One reply for each model request. Every one must be asked for."""
+    then: ScenarioExpectation
+
+
+class ScenarioTable(Contract):
+    """One file of scenarios, with the app and the settings that they run on."""
+
+    app: dict[str, StrictStr] | None = None
+    """The text of each file of the app folder, by its path there."""
+    settings: dict[str, StrictStr] | None = None
+    """Environment variables for every Junior process."""
+    scenarios: Annotated[list[Scenario], Field(min_length=1)]
+    """Each has a Conversation of its own."""
+
+
 class Step(Contract):
     """One entry of the model's history. Steps are append-only."""
 
@@ -836,23 +1113,39 @@ __all__ = [
     "CallId",
     "ChatResult",
     "ContextEpochStarted",
+    "ControlAction",
     "Conversation",
     "ConversationId",
     "ConversationPage",
     "ConversationRecord",
     "ConversationReport",
     "CreateConversation",
+    "CutReply",
     "Destination",
     "Email",
+    "ErrorReply",
     "EventTaskSource",
+    "ExpectedActor",
+    "ExpectedConversation",
+    "ExpectedLocation",
+    "ExpectedMessage",
+    "ExpectedPart",
+    "ExpectedRequest",
+    "ExpectedRun",
+    "ExpectedSource",
+    "ExpectedText",
+    "ExpectedToolCall",
+    "ExpectedTurn",
     "Health",
     "Id",
     "IdempotencyKeyRecord",
     "InboundMessage",
     "Input",
+    "LocalAction",
     "LocalSource",
     "Location",
     "MailboxRecord",
+    "MatrixRow",
     "Message",
     "MessageAccepted",
     "MessageCreated",
@@ -870,8 +1163,22 @@ __all__ = [
     "ProviderState",
     "ResourceEventSource",
     "ResponsePart",
+    "ResumeAction",
     "Role",
+    "Rule",
+    "Scenario",
+    "ScenarioAction",
+    "ScenarioActor",
+    "ScenarioExpectation",
+    "ScenarioGiven",
+    "ScenarioInput",
+    "ScenarioLocalInput",
+    "ScenarioOutcome",
+    "ScenarioReply",
+    "ScenarioTable",
     "ScheduledTaskSource",
+    "ScriptedCall",
+    "SendAction",
     "SendMessage",
     "SendToolOutcome",
     "SlackId",
@@ -908,5 +1215,7 @@ __all__ = [
     "Usage",
     "UserInput",
     "Visibility",
+    "WebAction",
     "WebSource",
+    "WholeReply",
 ]

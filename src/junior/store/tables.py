@@ -49,6 +49,7 @@ class ConversationRow(SQLModel, table=True):
     transcript_purged_at: datetime | None = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
     epoch: int = Field(sa_column=sa.Column(sa.BigInteger, nullable=False))
     last_step_seq: int = Field(sa_column=sa.Column(sa.BigInteger, nullable=False))
+    last_event_seq: int = Field(sa_column=sa.Column(sa.BigInteger, nullable=False))
     lease_token: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     due_at: datetime | None = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
 
@@ -114,6 +115,17 @@ class MessageRow(SQLModel, table=True):
     replied_at: datetime | None = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
     delivered_at: datetime | None = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
     delivery_error: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+
+
+class MigrationRow(SQLModel, table=True):
+    """A migration that `junior upgrade` has applied."""
+
+    __tablename__ = "junior_migrations"
+    __table_args__ = (sa.PrimaryKeyConstraint("name"),)
+
+    name: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    checksum: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    applied_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
 
 
 class ParticipantRow(SQLModel, table=True):
@@ -235,6 +247,7 @@ OF_RECORD: dict[type[Contract], sa.Table] = {
     contract.IdempotencyKeyRecord: metadata.tables["junior_idempotency_keys"],
     contract.MailboxRecord: metadata.tables["junior_mailbox"],
     contract.MessageRecord: metadata.tables["junior_conversation_messages"],
+    contract.MigrationRecord: metadata.tables["junior_migrations"],
     contract.ParticipantRecord: metadata.tables["junior_participants"],
     contract.PersonRecord: metadata.tables["junior_people"],
     contract.StepRecord: metadata.tables["junior_agent_steps"],

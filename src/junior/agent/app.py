@@ -1,0 +1,79 @@
+"""Reads the app folder: a team's voice, facts and tools."""
+
+import importlib
+import importlib.machinery
+import importlib.util
+import sys
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+
+from junior import secrets
+from junior.agent.tools import Tool
+from junior.errors import SetupError
+
+FOLDER = Path("app")
+
+_PROSE_BYTES = 1024 * 1024
+_PACKAGE = "junior_app_tools"
+
+
+@dataclass(frozen=True)
+class App:
+    soul: str = ""
+    world: str = ""
+    tools: tuple[Tool, ...] = ()
+
+
+def load(folder: Path = FOLDER) -> App:
+    """Every part is optional. Raises `SetupError`, naming the file."""
+    return App(_prose(folder, "SOUL.md"), _prose(folder, "WORLD.md"), _tools(find(folder, "tools")))
+
+
+def find(folder: Path, name: str) -> Path | None:
+    """The entry of that name, in any letter case."""
+    found = sorted(path for path in folder.glob("*") if path.name.lower() == name.lower())
+    if len(found) > 1:
+        raise SetupError(f"{found[0]} and {found[1]} differ only in letter case: keep one")
+    return found[0] if found else None
+
+
+def _prose(folder: Path, name: str) -> str:
+    path = find(folder, name)
+    if path is None:
+        return ""
+    try:
+        if path.stat().st_size > _PROSE_BYTES:
+            raise SetupError(f"{path} is over 1 MiB, and all of it would go in every prompt")
+        text = path.read_text("utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise SetupError(f"{path} cannot be read as UTF-8 text: {error}") from None
+    if "\0" in text:
+        raise SetupError(f"{path} holds a NUL character: save it as UTF-8 text")
+    return text.strip()
+
+
+def _tools(folder: Path | None) -> tuple[Tool, ...]:
+    if folder is None:
+        return ()
+    # As a package, so that one file can import another with `from . import`.
+    package = importlib.machinery.ModuleSpec(_PACKAGE, None, is_package=True)
+    package.submodule_search_locations = [str(folder.resolve())]
+    sys.modules[_PACKAGE] = importlib.util.module_from_spec(package)
+    found: dict[str, Tool] = {}
+    for path in sorted(folder.glob("[!_.]*.py")):
+        for tool in _tools_in(path):
+            if found.setdefault(tool.name, tool) is not tool:
+                raise SetupError(f"{path}: another tool is already named {tool.name}")
+    return tuple(found.values())
+
+
+def _tools_in(path: Path) -> list[Tool]:
+    try:
+        module = importlib.import_module(f"{_PACKAGE}.{path.stem}")
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f", line {frame.lineno}" for frame in frames if Path(frame.filename).name == path.name]
+        cause = secrets.redact(f"{type(error).__name__}: {error}").partition("\n")[0]
+        raise SetupError(f"{path}{lines[0] if lines else ''}: {cause}") from None
+    return [value for value in vars(module).values() if isinstance(value, Tool)]

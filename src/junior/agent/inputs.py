@@ -1,0 +1,63 @@
+"""Moves inputs from the mailbox into a Turn's history: to start it, to steer it, or to resume it."""
+
+import itertools
+from collections.abc import Callable, Sequence
+
+from junior.agent import prompt
+from junior.contract import InboundMessage, MailboxRecord, Source, ToolOutcomeInput, TurnRecord, UserInput
+from junior.store import mailbox, people, rows, steps, turns
+from junior.store.session import Session
+
+Delivered = Callable[[Source], bool]
+"""Whether a Run for that Source has Delivery in this Conversation. The work owner decides."""
+
+
+def next_turn(session: Session, conversation_id: str, delivered: Delivered) -> TurnRecord | None:
+    """Start or resume a Turn for the oldest input, if one waits."""
+    while waiting := mailbox.waiting(session, conversation_id):
+        first = waiting[0]
+        if not isinstance(first.input, ToolOutcomeInput):
+            turn = turns.start(session, first)
+            return _join(session, turn, _batch(turn, waiting, delivered))
+        paused = turns.get(session, first.input.turn_id)
+        if paused and paused.status == "paused":
+            return _resume(session, paused, waiting)
+        rows.delete(session, first)  # its Turn ended while it waited
+    return None
+
+
+def steer(session: Session, turn: TurnRecord, delivered: Delivered) -> TurnRecord:
+    batch = _batch(turn, mailbox.waiting(session, turn.conversation_id), delivered)
+    return _join(session, turn, batch) if batch else turn
+
+
+def _batch(turn: TurnRecord, waiting: Sequence[MailboxRecord], delivered: Delivered) -> list[MailboxRecord]:
+    def belongs(entry: MailboxRecord) -> bool:
+        return (
+            not isinstance(entry.input, ToolOutcomeInput)
+            and entry.actor_id == turn.actor_id
+            and delivered(entry.source) == delivered(turn.source)
+        )
+
+    return list(itertools.takewhile(belongs, waiting))
+
+
+def _resume(session: Session, turn: TurnRecord, waiting: Sequence[MailboxRecord]) -> TurnRecord:
+    def resumes(entry: MailboxRecord) -> bool:
+        return isinstance(entry.input, ToolOutcomeInput) and entry.input.turn_id == turn.turn_id
+
+    batch = list(itertools.takewhile(resumes, waiting))
+    arrived = {entry.input.call_id for entry in batch if isinstance(entry.input, ToolOutcomeInput)}
+    turn = rows.update(session, turn, waiting_on=[call_id for call_id in turn.waiting_on if call_id not in arrived])
+    return _join(session, turns.set_status(session, turn, "running"), batch)
+
+
+def _join(session: Session, turn: TurnRecord, batch: Sequence[MailboxRecord]) -> TurnRecord:
+    actors = people.actors(session, (entry.actor_id for entry in batch))
+    parts = []
+    for entry in batch:
+        inbound = InboundMessage(source=entry.source, actor=actors.get(entry.actor_id), input=entry.input)
+        parts.append(prompt.part(inbound, session.now))
+        mailbox.take(session, entry, turn)
+    step = steps.append(session, turn, UserInput(type="user_input", parts=parts))
+    return rows.update(session, turn, checkpoint=step.seq)

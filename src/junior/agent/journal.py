@@ -1,0 +1,131 @@
+"""The writes of one Run. Each is a transaction that checks the lease, and that moves the Turn on if it can."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+
+from junior.agent import inputs
+from junior.agent.history import History
+from junior.contract import (
+    MessageRecord,
+    ModelResponse,
+    StepPayload,
+    StepRecord,
+    ToolCall,
+    ToolResult,
+    TurnError,
+    TurnRecord,
+)
+from junior.store import leases, messages, rows, turns
+from junior.store.database import FOREVER, Database, Unavailable
+from junior.store.leases import Lease
+from junior.store.session import Session
+
+
+class Journal:
+    """A Turn as it stands in the database. Nothing here changes until a commit has succeeded."""
+
+    def __init__(
+        self,
+        database: Database,
+        lease: Lease,
+        turn: TurnRecord,
+        history: History,
+        undelivered: Sequence[MessageRecord],
+        delivered: inputs.Delivered,
+    ) -> None:
+        self.turn = turn
+        self.history = history
+        self.undelivered = list(undelivered)
+        self._database = database
+        self._lease = lease
+        self._delivered = delivered
+        self._since = time.monotonic()
+        self._one_at_a_time = asyncio.Lock()
+
+    @property
+    def seconds(self) -> float:
+        """The time that counts toward the Turn's limit."""
+        return self.turn.seconds + time.monotonic() - self._since
+
+    async def catch_up(self) -> None:
+        """Take in what arrived while no Run was going."""
+        await self._commit(lambda session, turn: turn)
+
+    async def add_response(self, response: ModelResponse) -> None:
+        def write(session: Session, turn: TurnRecord) -> TurnRecord:
+            turn = turns.add_response(session, turn, response)
+            # What arrived during the last request steers this Turn. What arrives from now on is an answer to its reply.
+            return turn if _calls(response) else inputs.steer(session, turn, self._delivered)
+
+        await self._commit(write)
+
+    async def add_result(self, result: ToolResult) -> None:
+        await self._commit(lambda session, turn: turns.add_result(session, turn, result))
+
+    async def mark_delivered(self, message: MessageRecord, error: str | None) -> None:
+        def write(session: Session, turn: TurnRecord) -> TurnRecord:
+            messages.mark_delivered(session, message, error)
+            return turn
+
+        self._since = time.monotonic()  # waiting for Slack is not the Turn's own time
+        await self._commit(write, marked=message)
+
+    async def fail(self, error: TurnError) -> None:
+        """Store the notice. The Turn ends once that is delivered."""
+
+        def write(session: Session, turn: TurnRecord) -> TurnRecord:
+            if error.code != "bad_record":
+                turns.close_calls(session, turn, "unknown", "The Turn failed during this call: outcome unknown.")
+            notice = f"Sorry, I could not finish this. {error.detail} (Turn {turn.turn_id})"
+            messages.add(session, turn.conversation_id, "system", notice, turn_id=turn.turn_id)
+            return rows.update(session, turn, error=error)
+
+        await self._commit(write)
+
+    async def _commit(
+        self, write: Callable[[Session, TurnRecord], TurnRecord], marked: MessageRecord | None = None
+    ) -> None:
+        def fenced(session: Session) -> tuple[TurnRecord, list[StepRecord], list[MessageRecord]]:
+            last_seq = leases.hold(session, self._lease).last_step_seq
+            if self.history.steps and self.history.steps[-1].seq != last_seq:
+                raise Unavailable("a commit that seemed to fail went through")
+            turn = write(session, self.turn)
+            undelivered = [message for message in self.undelivered if message is not marked]
+            if self._delivered(turn.source):
+                undelivered += [record for record in session.inserted if isinstance(record, MessageRecord)]
+            if not undelivered:
+                turn = self._move_on(session, turn)
+            return rows.update(session, turn, seconds=round(self.seconds, 3)), _new_steps(session), undelivered
+
+        async with self._one_at_a_time:
+            self.turn, added, self.undelivered = await self._database.write(fenced, patience=FOREVER)
+            self._since = time.monotonic()
+            self.history.extend(added)
+
+    def _move_on(self, session: Session, turn: TurnRecord) -> TurnRecord:
+        """End the Turn, or steer it if a model request comes next."""
+        if turn.error:
+            return turns.set_status(session, turn, "failed")
+        newest, results = self._since_checkpoint(session, turn)
+        if isinstance(newest, ModelResponse):
+            if len(results) < len(_calls(newest)):
+                return turn
+            if not results or any(result.status == "waiting" for result in results):
+                return turns.set_status(session, turn, "paused" if turn.waiting_on else "completed")
+        return inputs.steer(session, turn, self._delivered)
+
+    def _since_checkpoint(self, session: Session, turn: TurnRecord) -> tuple[StepPayload, list[ToolResult]]:
+        added = _new_steps(session)
+        last_seq = (added or self.history.steps)[-1].seq
+        count = last_seq - turn.checkpoint + 1
+        newest, *later = (step.payload for step in [*self.history.steps[-count:], *added][-count:])
+        return newest, [payload for payload in later if isinstance(payload, ToolResult)]
+
+
+def _new_steps(session: Session) -> list[StepRecord]:
+    return [record for record in session.inserted if isinstance(record, StepRecord)]
+
+
+def _calls(response: ModelResponse) -> list[ToolCall]:
+    return [part for part in response.parts if isinstance(part, ToolCall)]

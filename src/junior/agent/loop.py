@@ -1,0 +1,136 @@
+"""The one model loop. It reads what to do next from what is stored, so a new Run and a resumed one are the same."""
+
+import asyncio
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import structlog
+from pydantic_ai.models import Model
+from pydantic_ai.tools import ToolDefinition
+
+from junior.agent import calls, request
+from junior.agent.failure import TurnFailed
+from junior.agent.journal import Journal
+from junior.agent.run import AgentRun, Undeliverable
+from junior.agent.tools import Tool
+from junior.contract import AssistantMessage, MessageRecord, ModelResponse, TextDelta, TextReset, ToolCall, TurnError
+from junior.settings import Settings
+
+log = structlog.get_logger(__name__)
+
+PARALLEL_CALLS = 16
+
+OnText = Callable[[TextDelta | TextReset], None]
+
+
+@dataclass(frozen=True)
+class Agent:
+    model: Model
+    fast_model: Model | None
+    """For titles. A local model has none, since it answers one request at a time."""
+    instructions: str
+    tools: Mapping[str, Tool]
+
+    @functools.cached_property
+    def definitions(self) -> list[ToolDefinition]:
+        return [
+            ToolDefinition(name=tool.name, description=tool.description, parameters_json_schema=tool.schema)
+            for tool in self.tools.values()
+        ]
+
+
+async def run(agent: Agent, agent_run: AgentRun, journal: Journal, settings: Settings, on_text: OnText) -> None:
+    """Go on until the Turn pauses or ends."""
+    while journal.turn.status == "running":
+        if journal.undelivered:
+            await _deliver(agent_run, journal.undelivered[0], journal)
+            continue
+        deadline = asyncio.get_running_loop().time() + settings.junior_turn_seconds - journal.seconds
+        try:
+            _check_limits(journal, settings)
+            if open_calls := journal.history.open_calls():
+                await _call_tools(agent, agent_run, open_calls, journal, deadline)
+            else:
+                await journal.add_response(await _ask_model(agent, journal, settings, on_text, deadline))
+        except TurnFailed as failure:
+            await journal.fail(failure.error)
+
+
+async def recover(agent: Agent, journal: Journal) -> None:
+    """Pick up after a Run that was interrupted. Of the calls that it left open, only the harmless are run again."""
+    for call in journal.history.open_calls():
+        if not call.fault and not (call.name in agent.tools and agent.tools[call.name].read_only):
+            await journal.add_result(calls.interrupted(call))
+    if journal.turn.status == "running":
+        await journal.catch_up()
+
+
+async def _deliver(agent_run: AgentRun, message: MessageRecord, journal: Journal) -> None:
+    assert agent_run.delivery, "only a Run with Delivery has undelivered Messages"
+    try:
+        await agent_run.delivery(
+            AssistantMessage(message_id=message.message_id, text=message.text, created_at=message.created_at)
+        )
+    except Undeliverable as error:
+        log.warning("A Message cannot be delivered", message_id=message.message_id, cause=str(error))
+        await journal.mark_delivered(message, str(error))
+    else:
+        await journal.mark_delivered(message, None)
+
+
+async def _ask_model(
+    agent: Agent, journal: Journal, settings: Settings, on_text: OnText, deadline: float
+) -> ModelResponse:
+    def delta(text: str) -> None:
+        on_text(TextDelta(type="text.delta", turn_id=journal.turn.turn_id, text=text))
+
+    def reset() -> None:
+        on_text(TextReset(type="text.reset", turn_id=journal.turn.turn_id))
+
+    try:
+        async with asyncio.timeout_at(deadline):
+            return await request.respond(
+                agent.model, agent.instructions, agent.definitions, journal.history, settings, delta, reset
+            )
+    except TimeoutError:
+        reset()
+        raise TurnFailed(_out_of_time(settings)) from None
+
+
+async def _call_tools(
+    agent: Agent, agent_run: AgentRun, open_calls: Sequence[ToolCall], journal: Journal, deadline: float
+) -> None:
+    slots = asyncio.Semaphore(PARALLEL_CALLS)
+
+    async def call_one(call: ToolCall) -> None:
+        try:
+            async with asyncio.timeout_at(deadline), slots:
+                result = await calls.execute(call, agent.tools, agent_run)
+        except TimeoutError:
+            result = calls.interrupted(call)
+        await journal.add_result(result)
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for call in open_calls:
+                group.create_task(call_one(call))
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+
+
+def _check_limits(journal: Journal, settings: Settings) -> None:
+    turn = journal.turn
+    if journal.seconds >= settings.junior_turn_seconds:
+        raise TurnFailed(_out_of_time(settings))
+    if turn.tool_calls > settings.junior_turn_tool_calls:
+        detail = f"It needed more than {settings.junior_turn_tool_calls:,} tool calls (JUNIOR_TURN_TOOL_CALLS)."
+        raise TurnFailed(TurnError(code="tool_call_limit", detail=detail))
+    if (turn.usage.cost_usd or 0) >= settings.junior_turn_dollars:
+        detail = f"It reached the limit of ${settings.junior_turn_dollars:g} (JUNIOR_TURN_DOLLARS)."
+        raise TurnFailed(TurnError(code="cost_limit", detail=detail))
+
+
+def _out_of_time(settings: Settings) -> TurnError:
+    detail = f"It took more than {settings.junior_turn_seconds:g} seconds (JUNIOR_TURN_SECONDS)."
+    return TurnError(code="time_limit", detail=detail)

@@ -1,0 +1,21 @@
+"""One attempt at a Turn, with its Delivery."""
+
+from collections.abc import Awaitable, Callable
+
+from pydantic import Field
+
+from junior import contract
+from junior.contract import AssistantMessage
+
+Delivery = Callable[[AssistantMessage], Awaitable[None]]
+"""Sends a stored Message to the Conversation's Location."""
+
+
+class Undeliverable(Exception):
+    """A Delivery has given up. The message is recorded on the Message, which is not tried again."""
+
+
+class AgentRun(contract.AgentRun):
+    """One attempt at a Turn, new or resumed."""
+
+    delivery: Delivery | None = Field(default=None, exclude=True)

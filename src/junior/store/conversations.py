@@ -1,0 +1,93 @@
+"""Conversations. Every write to one starts by locking its row, and its root's before that."""
+
+import sqlalchemy as sa
+
+from junior.contract import ConversationRecord, Location, ParticipantRecord, Visibility
+from junior.store import ids, rows
+from junior.store.session import Session
+
+_ALL = rows.table(ConversationRecord)
+_LOCK = _ALL.select().where(_ALL.c.conversation_id == sa.bindparam("id")).with_for_update(key_share=True)
+_LOCK_IF_ROOT = _LOCK.where(_ALL.c.parent_conversation_id.is_(None))
+_CHILDREN = _ALL.select().where(_ALL.c.parent_conversation_id == sa.bindparam("id")).order_by(_ALL.c.created_at)
+
+
+class NotFound(Exception):
+    """No Conversation has that id."""
+
+
+def create(
+    session: Session,
+    conversation_id: str | None = None,
+    *,
+    creator_id: str | None = None,
+    parent_conversation_id: str | None = None,
+    location: Location | None = None,
+    visibility: Visibility | None = None,
+) -> ConversationRecord:
+    """Start a Conversation, and lock it. If one already has that id, it is returned as it stands."""
+    conversation = ConversationRecord(
+        conversation_id=conversation_id or ids.new("c"),
+        parent_conversation_id=parent_conversation_id,
+        location=location,
+        visibility=visibility,
+        creator_id=creator_id,
+        created_at=session.now,
+        last_activity_at=session.now,
+        epoch=0,
+        last_step_seq=0,
+        last_event_seq=0,
+    )
+    if rows.insert_if_new(session, conversation) and creator_id:
+        add_participant(session, conversation.conversation_id, creator_id)
+    return lock(session, conversation.conversation_id)
+
+
+def get(session: Session, conversation_id: str) -> ConversationRecord:
+    conversation = session.locked.get(conversation_id) or rows.get(session, ConversationRecord, conversation_id)
+    if conversation is None:
+        raise NotFound(conversation_id)
+    return conversation
+
+
+def root(session: Session, conversation: ConversationRecord) -> ConversationRecord:
+    """Children have no children, so the root is the Conversation or its parent."""
+    return get(session, conversation.parent_conversation_id) if conversation.parent_conversation_id else conversation
+
+
+def children(session: Session, conversation_id: str) -> list[ConversationRecord]:
+    return rows.select(session, ConversationRecord, _CHILDREN, id=conversation_id)
+
+
+def lock(session: Session, conversation_id: str) -> ConversationRecord:
+    """Hold the row until the transaction ends. Asking again costs nothing."""
+    if conversation_id in session.locked:
+        return session.locked[conversation_id]
+    found = rows.first(session, ConversationRecord, _LOCK_IF_ROOT, id=conversation_id)
+    if found is None:
+        if parent_id := get(session, conversation_id).parent_conversation_id:
+            lock(session, parent_id)  # one order of locking, so that a parent and its child cannot deadlock
+        [found] = rows.select(session, ConversationRecord, _LOCK, id=conversation_id)
+    session.locked[conversation_id] = found
+    session.before_commit.append(lambda: rows.save(session, found, session.locked[conversation_id]))
+    return found
+
+
+def change(session: Session, conversation_id: str, /, **changes: object) -> ConversationRecord:
+    """Most transactions change the row several times, so it is written once, just before the commit."""
+    session.locked[conversation_id] = rows.changed(lock(session, conversation_id), **changes)
+    return session.locked[conversation_id]
+
+
+def touch(session: Session, conversation_id: str) -> None:
+    """Note that content was written."""
+    conversation = lock(session, conversation_id)
+    if conversation.last_activity_at < session.now:
+        change(session, conversation_id, last_activity_at=session.now)
+    if conversation.parent_conversation_id:
+        touch(session, conversation.parent_conversation_id)
+
+
+def add_participant(session: Session, conversation_id: str, person_id: str) -> None:
+    root_id = root(session, lock(session, conversation_id)).conversation_id
+    rows.insert_if_new(session, ParticipantRecord(conversation_id=root_id, person_id=person_id))

@@ -1,0 +1,127 @@
+"""Runs transactions, each in one hop to a thread, and rides out a database that is locked or briefly away."""
+
+import asyncio
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Self, TypeVar
+
+import sqlalchemy as sa
+import structlog
+
+from junior import secrets
+from junior.store import engines, migrations
+from junior.store.session import Session
+
+T = TypeVar("T")
+
+log = structlog.get_logger(__name__)
+
+PATIENCE = 5.0
+"""Seconds for which a caller that someone is waiting on keeps trying."""
+
+FOREVER = math.inf
+
+
+class Unavailable(Exception):
+    """The database is locked, full or away."""
+
+
+class _Interrupted(Unavailable):
+    """It failed before the commit was sent, so nothing was stored and another try is safe."""
+
+
+class Database:
+    def __init__(self, engine: sa.Engine) -> None:
+        self.engine = engine
+        self.is_sqlite = engine.dialect.name == "sqlite"
+        self.listeners: list[Callable[[Session], None]] = []
+        """Called on the event loop, after each commit of `write`."""
+        self._readers = ThreadPoolExecutor(engines.CONNECTIONS - 1, "junior-sql")
+        self._writers = ThreadPoolExecutor(1, "junior-sql-writer") if self.is_sqlite else self._readers
+
+    @classmethod
+    def open(cls, url: str) -> Self:
+        """Open a database that is up to date, or a new SQLite file. Raises `SetupError`."""
+        engine = engines.create(url)
+        migrations.require_current(engine)
+        return cls(engine)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._writers.shutdown()
+        self._readers.shutdown()
+        self.engine.dispose()
+
+    async def read(self, work: Callable[[Session], T], *, patience: float = PATIENCE) -> T:
+        return await self._keep_trying(work, writes=False, patience=patience)
+
+    async def write(self, work: Callable[[Session], T], *, patience: float = PATIENCE) -> T:
+        """Commit `work`, which may be run more than once. Raises `Unavailable` after `patience` seconds."""
+        return await self._keep_trying(work, writes=True, patience=patience)
+
+    def transact(self, work: Callable[[Session], T]) -> T:
+        """`write`, for code that has no event loop."""
+        return asyncio.run(self.write(work))
+
+    async def _keep_trying(self, work: Callable[[Session], T], *, writes: bool, patience: float) -> T:
+        deadline = time.monotonic() + patience
+        pause = 0.01
+        while True:
+            try:
+                return await self._hop(work, writes, deadline)
+            except _Interrupted as error:
+                if time.monotonic() + pause > deadline:
+                    raise
+                if 0.5 < pause < 1:
+                    log.warning("Waiting for the database", cause=str(error))
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, 1)
+
+    async def _hop(self, work: Callable[[Session], T], writes: bool, deadline: float) -> T:
+        threads = self._writers if writes else self._readers
+        outcome = asyncio.get_running_loop().run_in_executor(threads, self._transaction, work, writes, deadline)
+        if writes:
+            outcome.add_done_callback(self._announce)
+        try:
+            _, result = await asyncio.shield(outcome)
+        except asyncio.CancelledError:
+            await asyncio.wait([outcome])  # what the caller does next must come after this transaction
+            raise
+        return result
+
+    def _announce(self, outcome: asyncio.Future[tuple[Session, T]]) -> None:
+        if not outcome.exception():
+            for listener in self.listeners:
+                listener(outcome.result()[0])
+
+    def _transaction(self, work: Callable[[Session], T], writes: bool, deadline: float) -> tuple[Session, T]:
+        if time.monotonic() > deadline:
+            raise Unavailable("the database is busy")
+        failure: type[Unavailable] = _Interrupted
+        try:
+            with self.engine.connect() as connection:
+                if self.is_sqlite:
+                    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+                session = Session(connection)
+                result = work(session)
+                for finish in session.before_commit:
+                    finish()
+                if session.woken and not self.is_sqlite:
+                    from junior.store import queue  # Procrastinate is slow to import, and SQLite has no use for it
+
+                    queue.defer_wakes(session)
+                if writes:
+                    failure = Unavailable
+                    connection.commit()
+                return session, result
+        except sa.exc.DBAPIError as error:
+            if not (isinstance(error, sa.exc.OperationalError) or error.connection_invalidated):
+                raise
+            raise failure(secrets.redact(str(error.orig).partition("\n")[0])) from None

@@ -1,0 +1,92 @@
+"""The inputs that wait for a Turn."""
+
+import sqlalchemy as sa
+
+from junior.contract import (
+    IdempotencyKeyRecord,
+    InboundMessage,
+    MailboxRecord,
+    MessageRecord,
+    TextInput,
+    ToolOutcomeInput,
+    TurnRecord,
+)
+from junior.store import conversations, leases, messages, rows
+from junior.store.session import Session
+
+BATCH = 200
+"""The most inputs that join a history at once. The rest join before the next model request."""
+
+_ALL = rows.table(MailboxRecord)
+_HERE = _ALL.c.conversation_id == sa.bindparam("id")
+_EVERY = _ALL.select().where(_HERE).order_by(_ALL.c.seq)
+_OLDEST = _EVERY.limit(BATCH)
+_LAST_SEQ = sa.select(sa.func.max(_ALL.c.seq)).where(_HERE)
+
+
+class KeyConflict(Exception):
+    """That idempotency key was admitted with other text."""
+
+
+class NotWaiting(Exception):
+    """The Turn does not wait for that call, or its outcome is already here."""
+
+
+def admit(session: Session, conversation_id: str, inbound: InboundMessage, *, key: str | None = None) -> str:
+    """Store an input with its Message, ask for a wake, and return the Message's id. A key is admitted once."""
+    assert isinstance(inbound.input, TextInput), "an outcome comes through `admit_outcome`"
+    conversations.lock(session, conversation_id)
+    if key and (known := rows.get(session, IdempotencyKeyRecord, conversation_id, key)):
+        earlier = rows.get(session, MessageRecord, known.message_id)
+        if earlier and earlier.text != inbound.input.text:
+            raise KeyConflict
+        return known.message_id
+    actor_id = inbound.actor.person_id if inbound.actor else None
+    message_id = messages.add(
+        session, conversation_id, "user", inbound.input.text, source=inbound.source, actor_id=actor_id
+    ).message_id
+    if key:
+        rows.insert(session, IdempotencyKeyRecord(conversation_id=conversation_id, key=key, message_id=message_id))
+    if actor_id:
+        conversations.add_participant(session, conversation_id, actor_id)
+    _append(session, conversation_id, inbound, message_id)
+    return message_id
+
+
+def admit_outcome(session: Session, conversation_id: str, inbound: InboundMessage) -> TurnRecord:
+    """Store the outcome of a call that waits, which will resume its Turn. Raises `NotWaiting`."""
+    outcome = inbound.input
+    assert isinstance(outcome, ToolOutcomeInput), "words come through `admit`"
+    conversations.lock(session, conversation_id)
+    turn = rows.get(session, TurnRecord, outcome.turn_id)
+    queued = [entry.input for entry in rows.select(session, MailboxRecord, _EVERY, id=conversation_id)]
+    arrived = {other.call_id for other in queued if isinstance(other, ToolOutcomeInput)}
+    if not turn or turn.conversation_id != conversation_id or outcome.call_id not in set(turn.waiting_on) - arrived:
+        raise NotWaiting
+    conversations.touch(session, conversation_id)
+    _append(session, conversation_id, inbound, None)
+    return turn
+
+
+def waiting(session: Session, conversation_id: str) -> list[MailboxRecord]:
+    """The oldest inputs, in order."""
+    return rows.select(session, MailboxRecord, _OLDEST, id=conversation_id)
+
+
+def take(session: Session, entry: MailboxRecord, turn: TurnRecord) -> None:
+    rows.delete(session, entry)
+    if entry.message_id:
+        messages.assign(session, entry.message_id, turn.turn_id)
+
+
+def _append(session: Session, conversation_id: str, inbound: InboundMessage, message_id: str | None) -> None:
+    entry = MailboxRecord(
+        conversation_id=conversation_id,
+        seq=(session.connection.scalar(_LAST_SEQ, {"id": conversation_id}) or 0) + 1,
+        message_id=message_id,
+        source=inbound.source,
+        actor_id=inbound.actor.person_id if inbound.actor else None,
+        input=inbound.input,
+    )
+    rows.insert(session, entry)
+    leases.wake(session, conversation_id)

@@ -1,0 +1,80 @@
+"""The transcript."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from junior.contract import Message, MessageRecord, MessageStored, Role, Source
+from junior.store import conversations, ids, people, rows, stream
+from junior.store.session import Session
+
+_ALL = rows.table(MessageRecord)
+_BY_IDS = _ALL.select().where(_ALL.c.message_id.in_(sa.bindparam("ids", expanding=True)))
+_OF_TURN = _ALL.select().where(_ALL.c.turn_id == sa.bindparam("turn")).order_by(_ALL.c.seq)
+_ASSIGN = _ALL.update().where(_ALL.c.message_id == sa.bindparam("message"))
+_UNANSWERED = _ALL.update().where(
+    _ALL.c.turn_id == sa.bindparam("turn"), _ALL.c.role == "user", _ALL.c.replied_at.is_(None)
+)
+
+
+def add(
+    session: Session,
+    conversation_id: str,
+    role: Role,
+    text: str,
+    *,
+    turn_id: str | None = None,
+    source: Source | None = None,
+    actor_id: str | None = None,
+) -> MessageRecord:
+    message_id = ids.new("m")
+    message = MessageRecord(
+        message_id=message_id,
+        conversation_id=conversation_id,
+        seq=stream.append(session, conversation_id, MessageStored(type="message.created", message_id=message_id)),
+        role=role,
+        text=text,
+        turn_id=turn_id,
+        source=source,
+        actor_id=actor_id,
+        created_at=session.now,
+    )
+    conversations.touch(session, conversation_id)
+    return rows.insert(session, message)
+
+
+def assign(session: Session, message_id: str, turn_id: str) -> None:
+    """Note which Turn took an input."""
+    session.connection.execute(_ASSIGN, {"message": message_id, "turn_id": turn_id})
+
+
+def mark_replied(session: Session, turn_id: str) -> None:
+    """Mark the inputs that a Turn has taken. An earlier mark stays."""
+    session.connection.execute(_UNANSWERED, {"turn": turn_id, "replied_at": session.now})
+
+
+def mark_delivered(session: Session, message: MessageRecord, error: str | None) -> None:
+    rows.update(session, message, delivered_at=None if error else session.now, delivery_error=error)
+
+
+def awaits_delivery(message: MessageRecord) -> bool:
+    """Whether a Run that has Delivery must still hand this Message to it."""
+    return message.role != "user" and not message.delivered_at and not message.delivery_error
+
+
+def of_turn(session: Session, turn_id: str) -> list[MessageRecord]:
+    return rows.select(session, MessageRecord, _OF_TURN, turn=turn_id)
+
+
+def with_ids(session: Session, message_ids: Sequence[str]) -> list[MessageRecord]:
+    return rows.select(session, MessageRecord, _BY_IDS, ids=message_ids) if message_ids else []
+
+
+def shown(session: Session, records: Sequence[MessageRecord]) -> list[Message]:
+    """The Messages as people read them, with their Actors."""
+    actors = people.actors(session, (record.actor_id for record in records))
+    fields = Message.model_fields.keys() & MessageRecord.model_fields.keys()
+    return [
+        Message(actor=actors.get(record.actor_id), **{name: getattr(record, name) for name in fields})
+        for record in records
+    ]

@@ -1,0 +1,236 @@
+"""The first tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+from junior.store import columns
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "junior_migrations",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("checksum", sa.Text(), nullable=False),
+        sa.Column("applied_at", columns.Instant(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "junior_people",
+        sa.Column("person_id", sa.Text(), nullable=False),
+        sa.Column("email", sa.Text(), nullable=True),
+        sa.Column("name", sa.Text(), nullable=True),
+        sa.Column("created_at", columns.Instant(), nullable=False),
+        sa.PrimaryKeyConstraint("person_id"),
+    )
+    op.create_index("junior_people_by_email", "junior_people", ["email"], unique=True)
+    op.create_table(
+        "junior_conversations",
+        sa.Column("conversation_id", sa.Text(), nullable=False),
+        sa.Column("parent_conversation_id", sa.Text(), nullable=True),
+        sa.Column("location", sa.Text(), nullable=True),
+        sa.Column("visibility", sa.Text(), nullable=True),
+        sa.Column("creator_id", sa.Text(), nullable=True),
+        sa.Column("title", sa.Text(), nullable=True),
+        sa.Column("created_at", columns.Instant(), nullable=False),
+        sa.Column("last_activity_at", columns.Instant(), nullable=False),
+        sa.Column("transcript_purged_at", columns.Instant(), nullable=True),
+        sa.Column("epoch", sa.BigInteger(), nullable=False),
+        sa.Column("last_step_seq", sa.BigInteger(), nullable=False),
+        sa.Column("last_event_seq", sa.BigInteger(), nullable=False),
+        sa.Column("lease_token", sa.Text(), nullable=True),
+        sa.Column("due_at", columns.Instant(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["creator_id"],
+            ["junior_people.person_id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["parent_conversation_id"],
+            ["junior_conversations.conversation_id"],
+        ),
+        sa.PrimaryKeyConstraint("conversation_id"),
+    )
+    op.create_index(
+        "junior_conversations_by_due_at",
+        "junior_conversations",
+        ["due_at"],
+        unique=False,
+        sqlite_where=sa.text("due_at IS NOT NULL"),
+        postgresql_where=sa.text("due_at IS NOT NULL"),
+    )
+    op.create_index(
+        "junior_conversations_by_last_activity_at_conversation_id",
+        "junior_conversations",
+        ["last_activity_at", "conversation_id"],
+        unique=False,
+    )
+    op.create_index(
+        "junior_conversations_by_parent_conversation_id",
+        "junior_conversations",
+        ["parent_conversation_id"],
+        unique=False,
+        sqlite_where=sa.text("parent_conversation_id IS NOT NULL"),
+        postgresql_where=sa.text("parent_conversation_id IS NOT NULL"),
+    )
+    op.create_table(
+        "junior_tokens",
+        sa.Column("token_id", sa.Text(), nullable=False),
+        sa.Column("person_id", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("admin", sa.Boolean(), nullable=False),
+        sa.Column("created_at", columns.Instant(), nullable=False),
+        sa.Column("revoked_at", columns.Instant(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["person_id"],
+            ["junior_people.person_id"],
+        ),
+        sa.PrimaryKeyConstraint("token_id"),
+    )
+    op.create_index("junior_tokens_by_digest", "junior_tokens", ["digest"], unique=True)
+    op.create_table(
+        "junior_idempotency_keys",
+        sa.Column("conversation_id", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("message_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["conversation_id"],
+            ["junior_conversations.conversation_id"],
+        ),
+        sa.PrimaryKeyConstraint("conversation_id", "key"),
+    )
+    op.create_table(
+        "junior_mailbox",
+        sa.Column("conversation_id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), nullable=False),
+        sa.Column("message_id", sa.Text(), nullable=True),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("actor_id", sa.Text(), nullable=True),
+        sa.Column("input", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["actor_id"],
+            ["junior_people.person_id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["conversation_id"],
+            ["junior_conversations.conversation_id"],
+        ),
+        sa.PrimaryKeyConstraint("conversation_id", "seq"),
+    )
+    op.create_table(
+        "junior_participants",
+        sa.Column("conversation_id", sa.Text(), nullable=False),
+        sa.Column("person_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["conversation_id"],
+            ["junior_conversations.conversation_id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["person_id"],
+            ["junior_people.person_id"],
+        ),
+        sa.PrimaryKeyConstraint("conversation_id", "person_id"),
+    )
+    op.create_table(
+        "junior_stream_events",
+        sa.Column("conversation_id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), nullable=False),
+        sa.Column("event", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["conversation_id"],
+            ["junior_conversations.conversation_id"],
+        ),
+        sa.PrimaryKeyConstraint("conversation_id", "seq"),
+    )
+    op.create_table(
+        "junior_turns",
+        sa.Column("turn_id", sa.Text(), nullable=False),
+        sa.Column("conversation_id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("actor_id", sa.Text(), nullable=True),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("checkpoint", sa.BigInteger(), nullable=False),
+        sa.Column("attempts", sa.BigInteger(), nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=False),
+        sa.Column("tool_calls", sa.BigInteger(), nullable=False),
+        sa.Column("usage", sa.Text(), nullable=False),
+        sa.Column("waiting_on", sa.Text(), nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("created_at", columns.Instant(), nullable=False),
+        sa.Column("ended_at", columns.Instant(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["actor_id"],
+            ["junior_people.person_id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["conversation_id"],
+            ["junior_conversations.conversation_id"],
+        ),
+        sa.PrimaryKeyConstraint("turn_id"),
+    )
+    op.create_index(
+        "junior_turns_by_conversation_id",
+        "junior_turns",
+        ["conversation_id"],
+        unique=True,
+        sqlite_where=sa.text("status = 'running'"),
+        postgresql_where=sa.text("status = 'running'"),
+    )
+    op.create_index("junior_turns_by_conversation_id_seq", "junior_turns", ["conversation_id", "seq"], unique=True)
+    op.create_table(
+        "junior_agent_steps",
+        sa.Column("conversation_id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), nullable=False),
+        sa.Column("epoch", sa.BigInteger(), nullable=False),
+        sa.Column("turn_id", sa.Text(), nullable=False),
+        sa.Column("payload", sa.Text(), nullable=False),
+        sa.Column("created_at", columns.Instant(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["conversation_id"],
+            ["junior_conversations.conversation_id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["turn_id"],
+            ["junior_turns.turn_id"],
+        ),
+        sa.PrimaryKeyConstraint("conversation_id", "seq"),
+    )
+    op.create_table(
+        "junior_conversation_messages",
+        sa.Column("message_id", sa.Text(), nullable=False),
+        sa.Column("conversation_id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("turn_id", sa.Text(), nullable=True),
+        sa.Column("source", sa.Text(), nullable=True),
+        sa.Column("actor_id", sa.Text(), nullable=True),
+        sa.Column("created_at", columns.Instant(), nullable=False),
+        sa.Column("replied_at", columns.Instant(), nullable=True),
+        sa.Column("delivered_at", columns.Instant(), nullable=True),
+        sa.Column("delivery_error", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["actor_id"],
+            ["junior_people.person_id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["conversation_id"],
+            ["junior_conversations.conversation_id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["turn_id"],
+            ["junior_turns.turn_id"],
+        ),
+        sa.PrimaryKeyConstraint("message_id"),
+    )
+    op.create_index(
+        "junior_conversation_messages_by_conversation_id_seq",
+        "junior_conversation_messages",
+        ["conversation_id", "seq"],
+        unique=True,
+    )
+    op.create_index(
+        "junior_conversation_messages_by_turn_id", "junior_conversation_messages", ["turn_id"], unique=False
+    )

@@ -1,0 +1,50 @@
+"""The model's history, which only grows."""
+
+import sqlalchemy as sa
+
+from junior.contract import ModelResponse, StepPayload, StepRecord, ToolCall, ToolResult, TurnRecord
+from junior.store import conversations, rows
+from junior.store.session import Session
+
+_ALL = rows.table(StepRecord)
+_AFTER = (
+    _ALL.select()
+    .where(
+        _ALL.c.conversation_id == sa.bindparam("id"),
+        _ALL.c.seq > sa.bindparam("seq"),
+        _ALL.c.epoch == sa.bindparam("epoch"),
+    )
+    .order_by(_ALL.c.seq)
+)
+
+
+def append(session: Session, turn: TurnRecord, payload: StepPayload) -> StepRecord:
+    """Add a Step to the newest epoch. A `context_epoch_started` Step opens the next one."""
+    before = conversations.lock(session, turn.conversation_id)
+    step = StepRecord(
+        conversation_id=turn.conversation_id,
+        seq=before.last_step_seq + 1,
+        epoch=before.epoch + (payload.type == "context_epoch_started"),
+        turn_id=turn.turn_id,
+        payload=payload,
+        created_at=session.now,
+    )
+    conversations.change(session, turn.conversation_id, last_step_seq=step.seq, epoch=step.epoch)
+    conversations.touch(session, turn.conversation_id)
+    return rows.insert(session, step)
+
+
+def after(session: Session, conversation_id: str, seq: int = 0) -> list[StepRecord]:
+    """The Steps of the newest epoch that come after `seq`."""
+    epoch = conversations.get(session, conversation_id).epoch
+    return rows.select(session, StepRecord, _AFTER, id=conversation_id, seq=seq, epoch=epoch)
+
+
+def open_calls(session: Session, turn: TurnRecord) -> list[ToolCall]:
+    """The calls of a running Turn that have no result."""
+    match [step.payload for step in after(session, turn.conversation_id, turn.checkpoint - 1)]:
+        case [ModelResponse(parts=parts), *later]:
+            closed = {result.call_id for result in later if isinstance(result, ToolResult)}
+            return [part for part in parts if isinstance(part, ToolCall) and part.call_id not in closed]
+        case _:
+            return []

@@ -1,0 +1,45 @@
+"""API tokens. Only their hashes are stored."""
+
+import hashlib
+import secrets
+
+import sqlalchemy as sa
+
+from junior.contract import TokenRecord
+from junior.store import ids, people, rows
+from junior.store.session import Session
+
+_ALL = rows.table(TokenRecord)
+_LIVE = _ALL.select().where(_ALL.c.digest == sa.bindparam("digest"), _ALL.c.revoked_at.is_(None))
+
+
+def create(session: Session, email: str, *, admin: bool = False) -> str:
+    token = f"jr_{secrets.token_urlsafe(32)}"
+    record = TokenRecord(
+        token_id=ids.new("k"),
+        person_id=people.with_email(session, email).person_id,
+        digest=_digest(token),
+        admin=admin,
+        created_at=session.now,
+    )
+    rows.insert(session, record)
+    return token
+
+
+def find(session: Session, token: str) -> TokenRecord | None:
+    """The record of a token that still works."""
+    return rows.first(session, TokenRecord, _LIVE, digest=_digest(token))
+
+
+def every(session: Session) -> list[TokenRecord]:
+    return rows.select(session, TokenRecord, _ALL.select().order_by(_ALL.c.created_at))
+
+
+def revoke(session: Session, token_or_id: str) -> TokenRecord | None:
+    record = find(session, token_or_id) or rows.get(session, TokenRecord, token_or_id)
+    return record and rows.update(session, record, revoked_at=record.revoked_at or session.now)
+
+
+def _digest(token: str) -> str:
+    # A token is 256 random bits, so a slow hash would add nothing.
+    return hashlib.sha256(token.encode()).hexdigest()

@@ -1,0 +1,142 @@
+"""Turns: their status, and what they add to the history, the transcript and the event stream."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from junior.contract import (
+    MailboxRecord,
+    ModelResponse,
+    TextPart,
+    ToolCall,
+    ToolFinished,
+    ToolResult,
+    ToolStarted,
+    ToolStatus,
+    Turn,
+    TurnRecord,
+    TurnStatus,
+    TurnStatusChanged,
+    Usage,
+)
+from junior.store import conversations, ids, leases, messages, people, rows, steps, stream
+from junior.store.session import Session
+
+_ALL = rows.table(TurnRecord)
+_HERE = _ALL.select().where(_ALL.c.conversation_id == sa.bindparam("id"))
+_RUNNING = _HERE.where(sa.text("status = 'running'"))  # spelled out, so that the partial index is used
+_UNFINISHED = _HERE.where(_ALL.c.status.in_(["running", "paused"])).order_by(_ALL.c.seq)
+
+
+def start(session: Session, first: MailboxRecord) -> TurnRecord:
+    turn_id = ids.new("t")
+    started = TurnStatusChanged(type="turn.status", turn_id=turn_id, status="running")
+    turn = TurnRecord(
+        turn_id=turn_id,
+        conversation_id=first.conversation_id,
+        seq=stream.append(session, first.conversation_id, started),
+        source=first.source,
+        actor_id=first.actor_id,
+        status="running",
+        checkpoint=0,
+        attempts=1,
+        seconds=0.0,
+        tool_calls=0,
+        usage=Usage(input_tokens=0, output_tokens=0),
+        waiting_on=[],
+        created_at=session.now,
+    )
+    return rows.insert(session, turn)
+
+
+def get(session: Session, turn_id: str) -> TurnRecord | None:
+    return rows.get(session, TurnRecord, turn_id)
+
+
+def running(session: Session, conversation_id: str) -> TurnRecord | None:
+    return rows.first(session, TurnRecord, _RUNNING, id=conversation_id)
+
+
+def set_status(session: Session, turn: TurnRecord, status: TurnStatus) -> TurnRecord:
+    stream.append(
+        session, turn.conversation_id, TurnStatusChanged(type="turn.status", turn_id=turn.turn_id, status=status)
+    )
+    match status:
+        case "running":
+            return rows.update(session, turn, status=status, attempts=1)
+        case "paused":
+            return rows.update(session, turn, status=status)
+        case "completed" | "failed" | "cancelled":
+            return rows.update(session, turn, status=status, waiting_on=[], ended_at=session.now)
+
+
+def add_response(session: Session, turn: TurnRecord, response: ModelResponse) -> TurnRecord:
+    """Store the Step, its Message and its usage together, so that each exists exactly once."""
+    step = steps.append(session, turn, response)
+    if text := "\n\n".join(part.text for part in response.parts if isinstance(part, TextPart)).strip():
+        messages.add(session, turn.conversation_id, "assistant", text, turn_id=turn.turn_id)
+        messages.mark_replied(session, turn.turn_id)
+    calls = [part for part in response.parts if isinstance(part, ToolCall)]
+    for call in calls:
+        started = ToolStarted(type="tool.started", turn_id=turn.turn_id, call_id=call.call_id, name=call.name)
+        stream.append(session, turn.conversation_id, started)
+    usage = _sum(turn.usage, response.usage)
+    return rows.update(session, turn, checkpoint=step.seq, usage=usage, tool_calls=turn.tool_calls + len(calls))
+
+
+def add_result(session: Session, turn: TurnRecord, result: ToolResult) -> TurnRecord:
+    steps.append(session, turn, result)
+    finished = ToolFinished(
+        type="tool.finished", turn_id=turn.turn_id, call_id=result.call_id, name=result.name, status=result.status
+    )
+    stream.append(session, turn.conversation_id, finished)
+    if result.status == "waiting":
+        return rows.update(session, turn, waiting_on=[*turn.waiting_on, result.call_id])
+    return turn
+
+
+def close_calls(session: Session, turn: TurnRecord, status: ToolStatus, text: str) -> None:
+    """Give each open call a result, since providers refuse a history that lacks one."""
+    for call in steps.open_calls(session, turn):
+        result = ToolResult(type="tool_result", call_id=call.call_id, name=call.name, status=status, text=text)
+        add_result(session, turn, result)
+
+
+def cancel(session: Session, conversation_id: str) -> list[TurnRecord]:
+    """End the running and paused Turns. Inputs that still wait get Turns of their own."""
+    conversations.lock(session, conversation_id)
+    unfinished = rows.select(session, TurnRecord, _UNFINISHED, id=conversation_id)
+    for turn in unfinished:
+        if turn.status == "running":
+            close_calls(session, turn, "unknown", "The Turn was cancelled during this call: outcome unknown.")
+            leases.revoke(session, conversation_id)
+            leases.wake(session, conversation_id)
+    return [set_status(session, turn, "cancelled") for turn in unfinished]
+
+
+def shown(session: Session, records: Sequence[TurnRecord]) -> list[Turn]:
+    """The Turns as people read them, with their Actors."""
+    actors = people.actors(session, (record.actor_id for record in records))
+    return [
+        Turn(
+            turn_id=record.turn_id,
+            source=record.source,
+            actor=actors.get(record.actor_id),
+            status=record.status,
+            usage=record.usage,
+            waiting_on=record.waiting_on or None,
+            error=record.error,
+            created_at=record.created_at,
+            ended_at=record.ended_at,
+        )
+        for record in records
+    ]
+
+
+def _sum(spent: Usage, more: Usage) -> Usage:
+    costs = [usage.cost_usd for usage in (spent, more) if usage.cost_usd is not None]
+    return Usage(
+        input_tokens=spent.input_tokens + more.input_tokens,
+        output_tokens=spent.output_tokens + more.output_tokens,
+        cost_usd=round(sum(costs), 10) if costs else None,
+    )

@@ -1,0 +1,80 @@
+"""The transaction between two Runs: it finds a Conversation's next Turn, or gives the lease back."""
+
+from dataclasses import dataclass
+
+from junior.agent import inputs
+from junior.contract import Actor, ConversationRecord, Location, MessageRecord, Source, StepRecord, TurnRecord
+from junior.store import conversations, leases, messages, people, rows, steps, turns
+from junior.store.leases import Lease
+from junior.store.rows import BadRecord
+from junior.store.session import Session
+from junior.worker import delivery
+from junior.worker.histories import Cached
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What a Run starts from."""
+
+    conversation: ConversationRecord
+    turn: TurnRecord
+    actor: Actor | None
+    location: Location | None
+    interrupted: bool
+    """An earlier Run left this Turn running."""
+    undelivered: list[MessageRecord]
+    cached: Cached
+    new_steps: list[StepRecord] | BadRecord
+    """The Steps that `cached` lacks."""
+
+
+def first(session: Session, lease: Lease, seconds: float, cached: Cached) -> Claim | None:
+    return following(session, lease, cached) if leases.take(session, lease, seconds) else None
+
+
+def following(session: Session, lease: Lease, cached: Cached) -> Claim | None:
+    """The lease goes back under the row lock that `mailbox.admit` takes, so no wake is lost."""
+    conversation = leases.hold(session, lease)
+    delivered = delivered_in(conversation)
+    undelivered = []
+    if interrupted := turns.running(session, lease.conversation_id):
+        turn: TurnRecord | None = rows.update(session, interrupted, attempts=interrupted.attempts + 1)
+        if delivered(interrupted.source):
+            undelivered = list(filter(messages.awaits_delivery, messages.of_turn(session, interrupted.turn_id)))
+    else:
+        turn = inputs.next_turn(session, lease.conversation_id, delivered)
+    if turn is None:
+        leases.release(session, lease)
+        return None
+    cached = cached.valid_for(conversation)
+    return Claim(
+        conversation=conversation,
+        turn=turn,
+        actor=people.actor(session, turn.actor_id),
+        location=conversation.location or conversations.root(session, conversation).location,
+        interrupted=interrupted is not None,
+        undelivered=undelivered,
+        cached=cached,
+        new_steps=_steps_after(session, lease.conversation_id, cached.last_seq),
+    )
+
+
+def hand_back(session: Session, lease: Lease) -> None:
+    """Let another worker go on at once. Being stopped is not the Turn's fault, so the attempt does not count."""
+    leases.release(session, lease, retry_in=0)
+    if turn := turns.running(session, lease.conversation_id):
+        rows.update(session, turn, attempts=max(turn.attempts - 1, 0))
+
+
+def delivered_in(conversation: ConversationRecord) -> inputs.Delivered:
+    def delivered(source: Source) -> bool:
+        return delivery.target(source, conversation) is not None
+
+    return delivered
+
+
+def _steps_after(session: Session, conversation_id: str, seq: int) -> list[StepRecord] | BadRecord:
+    try:
+        return steps.after(session, conversation_id, seq)
+    except BadRecord as error:
+        return error  # the Turn still starts, so that it can fail where people see it

@@ -1,0 +1,38 @@
+"""Decides on Delivery: the required-behaviour matrix, as code."""
+
+from typing import assert_never
+
+from junior.agent.run import Delivery, Undeliverable
+from junior.contract import (
+    AgentInvocationSource,
+    AssistantMessage,
+    ConversationRecord,
+    EventTaskSource,
+    LocalSource,
+    Location,
+    PluginDispatchSource,
+    ResourceEventSource,
+    ScheduledTaskSource,
+    SlackSource,
+    Source,
+    WebSource,
+)
+
+
+def target(source: Source, conversation: ConversationRecord) -> Location | None:
+    """Where a Run for that Source delivers, if anywhere."""
+    match source:
+        case WebSource() | LocalSource() | AgentInvocationSource():
+            return None
+        case SlackSource() | ResourceEventSource() | ScheduledTaskSource() | EventTaskSource() | PluginDispatchSource():
+            return conversation.location
+        case _:
+            assert_never(source)
+
+
+def for_run(source: Source, conversation: ConversationRecord) -> Delivery | None:
+    return _without_slack if target(source, conversation) else None
+
+
+async def _without_slack(message: AssistantMessage) -> None:
+    raise Undeliverable("Slack is not set up")

@@ -1,0 +1,112 @@
+"""Runs a Conversation's Turns, one after another, until its mailbox is empty."""
+
+import asyncio
+import contextlib
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import structlog
+
+from junior.agent import loop
+from junior.agent.history import History
+from junior.agent.journal import Journal
+from junior.agent.run import AgentRun
+from junior.contract import TurnError
+from junior.settings import Settings
+from junior.store import leases
+from junior.store.database import FOREVER, Database, Unavailable
+from junior.store.leases import Lease, LeaseLost
+from junior.store.rows import BadRecord
+from junior.store.session import Session
+from junior.worker import claims, delivery
+from junior.worker.claims import Claim
+from junior.worker.feed import Feed
+from junior.worker.histories import Histories
+from junior.worker.titles import Titles
+
+log = structlog.get_logger(__name__)
+
+
+@dataclass(frozen=True)
+class Drain:
+    database: Database
+    settings: Settings
+    agent: loop.Agent
+    feed: Feed
+    titles: Titles
+    _histories: Histories = field(default_factory=Histories)
+
+    async def __call__(self, lease: Lease) -> None:
+        """Take the lease and work, or return at once if another worker has it."""
+        structlog.contextvars.bind_contextvars(conversation_id=lease.conversation_id)
+        try:
+            await self._run_turns(lease)
+        except LeaseLost:
+            log.info("The lease is gone")
+        except asyncio.CancelledError:
+            await self._leave(lambda session: claims.hand_back(session, lease))
+            raise
+        except BadRecord as error:
+            log.error("The Conversation is set aside until its next input", cause=str(error))
+            await self._leave(lambda session: leases.set_aside(session, lease.conversation_id))
+        except Exception:
+            log.exception("The Run broke off, and will be tried again")
+            retry_in = self.settings.junior_retry_seconds
+            await self._leave(lambda session: leases.release(session, lease, retry_in=retry_in))
+
+    async def _run_turns(self, lease: Lease) -> None:
+        cached = self._histories.take(lease.conversation_id)
+        find: Callable[[Session], Claim | None] = functools.partial(
+            claims.first, lease=lease, seconds=self.settings.junior_lease_seconds, cached=cached
+        )
+        while claim := await self.database.write(find, patience=FOREVER):
+            with structlog.contextvars.bound_contextvars(turn_id=claim.turn.turn_id):
+                await self._run(lease, claim)
+            cached = claim.cached
+            find = functools.partial(claims.following, lease=lease, cached=cached)
+        self._histories.keep(lease.conversation_id, cached)
+
+    async def _run(self, lease: Lease, claim: Claim) -> None:
+        conversation, turn = claim.conversation, claim.turn
+        run = AgentRun(
+            conversation_id=conversation.conversation_id,
+            turn_id=turn.turn_id,
+            source=turn.source,
+            actor=claim.actor,
+            location=claim.location,
+            delivery=delivery.for_run(turn.source, conversation),
+        )
+        journal = await self._open_journal(lease, claim)
+        on_text = functools.partial(self.feed.publish, conversation.conversation_id)
+        await loop.run(self.agent, run, journal, self.settings, on_text)
+        if error := journal.turn.error:
+            log.warning("The Turn failed", code=error.code, detail=error.detail)
+        else:
+            log.info(f"The Turn is {journal.turn.status}", seconds=journal.turn.seconds)
+        if conversation.title is None and journal.turn.status == "completed":
+            self.titles.start(conversation, turn)
+
+    async def _open_journal(self, lease: Lease, claim: Claim) -> Journal:
+        """The Turn, ready for the loop: recovered if it was interrupted, or failing if it cannot go on."""
+        history, error = claim.cached.history, None
+        attempts = self.settings.junior_turn_attempts
+        if isinstance(claim.new_steps, BadRecord):
+            history, error = History(), TurnError(code="bad_record", detail=f"{claim.new_steps}.")
+        else:
+            history.extend(claim.new_steps)
+            if claim.turn.attempts > attempts:
+                error = TurnError(code="attempt_limit", detail=f"It was interrupted {attempts} times.")
+        delivered = claims.delivered_in(claim.conversation)
+        journal = Journal(self.database, lease, claim.turn, history, claim.undelivered, delivered)
+        if error and not claim.turn.error:
+            await journal.fail(error)
+        elif claim.interrupted:
+            await loop.recover(self.agent, journal)
+        while claim.turn.attempts > 2 * attempts and journal.undelivered:
+            await journal.mark_delivered(journal.undelivered[0], "Each try to deliver it was interrupted")
+        return journal
+
+    async def _leave(self, write: Callable[[Session], None]) -> None:
+        with contextlib.suppress(LeaseLost, Unavailable):  # then the lease runs out by itself
+            await self.database.write(write, patience=1)

@@ -1,0 +1,51 @@
+"""Keeps decoded histories between Turns, so that a long Conversation costs no more than a short one."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from junior.agent.history import History
+from junior.contract import ConversationRecord
+
+_CHARACTERS = 24_000_000
+_OVERHEAD = 1_500  # what a decoded Step weighs beyond its text
+
+
+@dataclass(frozen=True)
+class Cached:
+    """Steps are append-only, so these stay a true beginning of the history for one epoch and one purge stamp."""
+
+    history: History = field(default_factory=History)
+    stamp: tuple[int, datetime | None] | None = None
+
+    def valid_for(self, conversation: ConversationRecord) -> "Cached":
+        stamp = (conversation.epoch, conversation.transcript_purged_at)
+        return self if stamp == self.stamp else Cached(stamp=stamp)
+
+    @property
+    def last_seq(self) -> int:
+        return self.history.steps[-1].seq if self.history.steps else 0
+
+    @property
+    def weight(self) -> int:
+        return self.history.size + _OVERHEAD * (len(self.history.steps) + 1)
+
+
+class Histories:
+    """A bounded cache. A drain takes its history out, so no two ever share one."""
+
+    def __init__(self) -> None:
+        self._entries: dict[str, Cached] = {}
+        self._weight = 0
+
+    def take(self, conversation_id: str) -> Cached:
+        if conversation_id not in self._entries:
+            return Cached()
+        self._weight -= self._entries[conversation_id].weight
+        return self._entries.pop(conversation_id)
+
+    def keep(self, conversation_id: str, cached: Cached) -> None:
+        self.take(conversation_id)
+        self._entries[conversation_id] = cached
+        self._weight += cached.weight
+        while self._weight > _CHARACTERS:
+            self.take(next(iter(self._entries)))
