@@ -7,7 +7,7 @@ from typing import Any, assert_never
 import pydantic_core
 from pydantic_ai import messages as ai
 
-from junior.agent import calls
+from junior.agent import repair
 from junior.contract import (
     ModelResponse,
     ProviderState,
@@ -54,7 +54,7 @@ def stored_response(response: ai.ModelResponse, taken_ids: Container[str]) -> Mo
         elif isinstance(part, ai.ThinkingPart) and (part.content.strip() or part.signature or part.provider_details):
             parts.append(ThinkingPart(type="thinking", text=part.content, state=_state(part, part.signature)))
         elif isinstance(part, ai.ToolCallPart):
-            call = calls.acceptable(part, _state(part), (taken_ids, new_ids), cut=response.finish_reason == "length")
+            call = repair.tool_call(part, _state(part), (taken_ids, new_ids), cut=response.finish_reason == "length")
             new_ids.add(call.call_id)
             parts.append(call)
     if all(isinstance(part, ThinkingPart) for part in parts):
