@@ -9,7 +9,7 @@ import structlog
 from pydantic_ai.models import Model
 from pydantic_ai.tools import ToolDefinition
 
-from junior.agent import calls, request
+from junior.agent import execution, request
 from junior.agent.failure import TurnFailed
 from junior.agent.journal import Journal
 from junior.agent.run import AgentRun, Undeliverable
@@ -61,7 +61,7 @@ async def recover(agent: Agent, journal: Journal) -> None:
     """Pick up after a Run that was interrupted. Of the calls that it left open, only the harmless are run again."""
     for call in journal.history.open_calls():
         if not call.fault and not (call.name in agent.tools and agent.tools[call.name].read_only):
-            await journal.add_result(calls.interrupted(call))
+            await journal.add_result(execution.interrupted(call))
     if journal.turn.status == "running":
         await journal.catch_up()
 
@@ -106,9 +106,9 @@ async def _call_tools(
     async def call_one(call: ToolCall) -> None:
         try:
             async with asyncio.timeout_at(deadline), slots:
-                result = await calls.execute(call, agent.tools, agent_run)
+                result = await execution.execute(call, agent.tools, agent_run)
         except TimeoutError:
-            result = calls.interrupted(call)
+            result = execution.interrupted(call)
         await journal.add_result(result)
 
     try:

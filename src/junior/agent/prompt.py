@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import assert_never
 
 from junior import secrets
-from junior.agent import calls, tags
+from junior.agent import execution, tags
 from junior.agent.app import App
 from junior.contract import (
     Actor,
@@ -50,7 +50,7 @@ def minimal_system(name: str, app: App) -> str:
 def part(inbound: InboundMessage, now: datetime) -> str:
     given = inbound.input
     if isinstance(given, ToolOutcomeInput):
-        body = calls.fit(given.text)
+        body = execution.fit(given.text)
         return tags.data("tool-outcome", "The tool", body, call_id=given.call_id, status=given.status)
     text = secrets.redact(given.text)
     match inbound.source:

@@ -30,7 +30,8 @@ def defer_wakes(session: Session) -> None:
     """The wakes commit or roll back with the session."""
     deferrer = _sender.configure_task(_WAKE, queue=_QUEUE, connection=session.connection.connection.driver_connection)
     try:
-        deferrer.batch_defer(*({"conversation_id": conversation_id} for conversation_id in session.woken))
+        for conversation_id in session.woken:
+            deferrer.defer(conversation_id=conversation_id)
     except procrastinate.exceptions.ConnectorException as error:
         raise sa.exc.OperationalError(None, None, error.__cause__ or error) from error
 
