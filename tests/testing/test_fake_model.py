@@ -102,7 +102,7 @@ def test_errors(model, client):
         ask(client)
     assert refused.value.response.headers["Retry-After"] == "2"
     model.window = 100
-    with pytest.raises(openai.BadRequestError, match="context_length_exceeded"):
+    with pytest.raises(openai.BadRequestError, match="maximum context length"):
         ask(client, {"role": "user", "content": "word " * 100})
 
 
