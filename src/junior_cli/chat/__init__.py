@@ -1,0 +1,79 @@
+"""`junior chat`: one Conversation in the terminal, with a worker of its own."""
+
+import asyncio
+import contextlib
+import logging
+import signal
+import sys
+from collections.abc import Awaitable, Callable
+
+from junior import logs
+from junior.agent import models
+from junior.agent.loop import Agent
+from junior.errors import SetupError
+from junior.settings import Settings
+from junior.store import ids
+from junior.store.database import Database
+from junior.worker import startup
+from junior.worker.feed import Feed
+from junior_cli.chat import checks, oneshot
+from junior_cli.chat.dialogue import Dialogue
+
+_SIGNALLED = 128
+_SETTLE_SECONDS = 0.5
+
+
+def run(settings: Settings, *, prompt: str | None, conversation_id: str | None, as_json: bool) -> int:
+    """Return the exit status. Raises `SetupError` for bad input, before anything is stored."""
+    logs.configure(logging.ERROR)  # chat itself tells of a Turn that fails
+    if as_json and prompt is None:
+        raise SetupError("--json needs -p TEXT, or -p - to read standard input")
+    conversation_id = ids.new("c") if conversation_id is None else checks.conversation_id(conversation_id)
+    try:
+        talk = _talk(settings, prompt, as_json)
+        with Database.open(settings.database_url) as database:
+            if not settings.ai_model and models.chosen(settings) == models.TRIAL:
+                print(models.TRIAL_BANNER, file=sys.stderr)
+            with contextlib.redirect_stdout(sys.stderr):  # an app's tools may print
+                return asyncio.run(_work(database, settings, startup.load_agent(settings), conversation_id, talk))
+    except KeyboardInterrupt:
+        return _SIGNALLED + signal.SIGINT
+
+
+def _talk(settings: Settings, prompt: str | None, as_json: bool) -> Callable[[Dialogue], Awaitable[int]]:
+    stdout = sys.stdout
+    if prompt is None and sys.stdin and sys.stdin.isatty():
+        from junior_cli.chat import interactive  # its libraries are slow to import, and a script has no use for them
+
+        return lambda dialogue: interactive.talk(dialogue, settings, stdout)
+    text = checks.standard_input() if prompt is None or prompt == "-" else checks.text(prompt)
+    return lambda dialogue: oneshot.talk(dialogue, text, stdout, as_json=as_json)
+
+
+async def _work(
+    database: Database,
+    settings: Settings,
+    agent: Agent,
+    conversation_id: str,
+    talk: Callable[[Dialogue], Awaitable[int]],
+) -> int:
+    feed = Feed(database)
+    async with startup.working(database, settings, agent, feed, only=conversation_id) as worker:
+        dialogue = Dialogue(database, worker, feed, conversation_id)
+        talking = asyncio.ensure_future(talk(dialogue))
+        received: list[signal.Signals] = []
+
+        def stop(number: signal.Signals) -> None:
+            received.append(number)
+            talking.cancel()
+
+        loop = asyncio.get_running_loop()
+        loop.add_signal_handler(signal.SIGINT, dialogue.interrupt)
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            loop.add_signal_handler(number, stop, number)
+        await asyncio.wait([talking])
+        if received:
+            return _SIGNALLED + received[0]  # leaving the worker hands the Turn back
+        with contextlib.suppress(TimeoutError):  # let the worker give its lease back, so that nothing is left due
+            await asyncio.wait_for(worker.idle(), _SETTLE_SECONDS)
+        return talking.result()

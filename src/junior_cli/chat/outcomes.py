@@ -1,0 +1,59 @@
+"""What became of an input: the transactions that look its Turn up, and that cancel it."""
+
+from typing import assert_never
+
+from junior.agent import inputs
+from junior.contract import ChatResult, LocalSource, TurnRecord
+from junior.errors import SetupError
+from junior.store import conversations, mailbox, messages, turns
+from junior.store.session import Session
+from junior.worker import claims
+
+
+def is_over(turn: TurnRecord) -> bool:
+    """Whether chat stops waiting for this Turn."""
+    match turn.status:
+        case "running":
+            return False
+        case "paused" | "completed" | "failed" | "cancelled":
+            return True
+        case _:
+            assert_never(turn.status)
+
+
+def result(session: Session, conversation_id: str, message_id: str) -> ChatResult | None:
+    """The result of the Turn that took that input, once it is over. Raises `SetupError` if none will come."""
+    # Read first: on PostgreSQL each statement sees later commits, and a Turn ends before its lease goes back.
+    abandoned = conversations.get(session, conversation_id).due_at is None
+    turn = _turn_of(session, message_id)
+    if turn and is_over(turn):
+        role = "system" if turn.status == "failed" else "assistant"
+        texts = [message.text for message in messages.of_turn(session, turn.turn_id) if message.role == role]
+        text = texts[-1] if texts else ""
+        return ChatResult(conversation_id=conversation_id, turn_id=turn.turn_id, status=turn.status, text=text)
+    if abandoned:
+        raise SetupError(f"Conversation {conversation_id} was set aside, because one of its records cannot be read")
+    return None
+
+
+def cancel(session: Session, conversation_id: str, message_id: str) -> bool:
+    """Cancel that input's Turn. If it waits behind work that came from elsewhere, leave both alone and say False."""
+    conversation = conversations.lock(session, conversation_id)
+    while (turn := _turn_of(session, message_id)) is None:
+        ahead = turns.running(session, conversation_id) or mailbox.waiting(session, conversation_id)[0]
+        if not isinstance(ahead.source, LocalSource):
+            return False
+        if isinstance(ahead, TurnRecord):
+            turns.cancel(session, conversation_id)
+        else:
+            inputs.next_turn(session, conversation_id, claims.delivered_in(conversation))
+    if not is_over(turn):
+        turns.cancel(session, conversation_id)
+    return True
+
+
+def _turn_of(session: Session, message_id: str) -> TurnRecord | None:
+    found = messages.with_ids(session, [message_id])
+    if not found:
+        raise SetupError("the Conversation was erased before its Turn ended")
+    return turns.get(session, found[0].turn_id) if found[0].turn_id else None
