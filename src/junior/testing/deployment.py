@@ -1,11 +1,14 @@
 """One Junior: a working folder, a database, settings, and the processes that run on them."""
 
+import functools
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self, TypeVar
 
 from junior.contract import ChatResult, wire
+from junior.store import tokens
+from junior.store.database import Database
 from junior.testing.client import Client
 from junior.testing.processes import Process, Server
 
@@ -37,6 +40,11 @@ class Deployment:
     @property
     def logs(self) -> str:
         return "\n".join(process.log for process in self.processes)
+
+    @functools.cached_property
+    def database(self) -> Database:
+        """For what no entry point can set up or show: `database.transact(lambda session: ...)`."""
+        return self._stack.enter_context(Database.open(self.database_url))
 
     def write(self, path: str, text: str) -> None:
         """Write a file of the working folder, such as `app/tools/clock.py`."""
@@ -75,10 +83,9 @@ class Deployment:
     def token(self, email: str, *, admin: bool = False) -> str:
         """That person's API token, made on first use."""
         if (email, admin) not in self._tokens:
-            created = self.run("token", "create", email, *(["--admin"] if admin else []))
-            if created.returncode:
-                raise AssertionError(created.log)
-            self._tokens[email, admin] = created.stdout.strip()
+            self._tokens[email, admin] = self.database.transact(
+                lambda session: tokens.create(session, email, admin=admin)
+            )
         return self._tokens[email, admin]
 
     def client(self, server: Server, email: str = "pat@example.com", *, admin: bool = False) -> Client:

@@ -1,0 +1,116 @@
+# Junior is killed or restarted in the middle of a Turn.
+settings:
+  JUNIOR_LEASE_SECONDS: "2"
+
+app:
+  tools/probes.py: |
+    from junior import AgentRun, tool
+    from junior.testing import probe
+
+    @tool
+    async def charge(run: AgentRun) -> str:
+        """Charge the card, slowly."""
+        probe.record(run)
+        await probe.hold(run)
+        return "Charged."
+
+    @tool(read_only=True)
+    async def search(run: AgentRun) -> str:
+        """Search, slowly."""
+        probe.record(run)
+        await probe.hold(run)
+        return "Two hits."
+
+    @tool(read_only=True)
+    def echo(text: str) -> str:
+        """Give the text back, and more."""
+        return f"{text} and \x00 \ud83d 😀"
+
+scenarios:
+  - name: Killed during a model request with two inputs waiting, Junior has each input once and answers all
+    covers: [10, 11, crash]
+    when:
+      - send: {text: "One."}
+      - send: {text: "Two."}
+      - send: {text: "Three."}
+      - crash
+    model:
+      - {say: "Never heard.", hold: true}
+      - say: "One, two and three."
+    then:
+      turns: [{source: entry, actor: entry, status: completed}]
+      messages:
+        - {text: "One.", replied: true}
+        - {text: "Two.", replied: true}
+        - {text: "Three.", replied: true}
+        - {role: assistant, text: "One, two and three."}
+      requests:
+        - parts: [{text: "One."}]
+        - parts: [{text: "One."}, {text: "Two."}, {text: "Three."}]
+
+  - name: A tool with side effects that was killed is not run again, and its outcome is unknown
+    covers: [crash, tools]
+    when:
+      - send: {text: "Charge the card."}
+      - crash
+      - send: {text: "Thanks."}
+    model:
+      - calls: [{name: charge}]
+      - say: "Please check the statement."
+      - say: "You are welcome."
+    then:
+      runs: [{source: entry}]
+      toolCalls: [{name: charge, status: unknown, result: "...outcome unknown..."}]
+      turns: [{status: completed}, {status: completed}]
+      messages:
+        - {text: "Charge the card."}
+        - {text: "Please check the statement."}
+        - {text: "Thanks."}
+        - {text: "You are welcome."}
+
+  - name: A read-only tool that was killed runs again, with the Turn's Source, Actor and Location
+    covers: [10, 13, crash, tools]
+    given:
+      location: &channel {provider: slack, teamId: T1, channelId: C1}
+      visibility: public
+    when:
+      - send: {text: "Find the outage."}
+      - crash
+      - release
+    model:
+      - {say: "Searching.", calls: [{name: search}]}
+      - say: "I found two."
+    then:
+      runs:
+        - {source: entry, actor: entry, location: *channel, delivery: false}
+        - {source: entry, actor: entry, location: *channel, delivery: false}
+      turns: [{source: entry, actor: entry, status: completed}]
+      toolCalls: [{name: search, status: ok, result: "Two hits."}]
+      messages: [{role: user}, {text: "Searching."}, {text: "I found two."}]
+
+  - name: A NUL and half a surrogate pair become U+FFFD wherever they come from, and the history loads after a restart
+    covers: [storable-text]
+    when:
+      - send: {text: "user <U+0000> <U+D83D> 😀"}
+      - restart
+      - send: {text: "Again."}
+    model:
+      - say: "model <U+0000> <U+D83D> 😀"
+        calls: [{name: echo, arguments: {text: "argument <U+0000> <U+D83D> 😀"}}]
+      - say: "Done."
+      - say: "Done again."
+    then:
+      turns: [{status: completed}, {status: completed}]
+      messages:
+        - {text: "user \uFFFD \uFFFD 😀"}
+        - {text: "model \uFFFD \uFFFD 😀"}
+        - {text: "Done."}
+        - {text: "Again."}
+        - {text: "Done again."}
+      toolCalls: [{arguments: {text: "argument \uFFFD \uFFFD 😀"}, status: ok}]
+      requests:
+        - {}
+        - {}
+        - parts: [{text: "user \uFFFD \uFFFD 😀"}, {text: "Again."}]
+          replies: ["model \uFFFD \uFFFD 😀", "Done."]
+          results: ["argument \uFFFD \uFFFD 😀 and \uFFFD \uFFFD 😀"]

@@ -1,0 +1,154 @@
+# The required-behaviour matrix: what each kind of input gives a Run, and what a Turn keeps.
+app:
+  tools/probes.py: |
+    from junior import AgentRun, Pause, tool
+    from junior.testing import probe
+
+    @tool(read_only=True)
+    def look(run: AgentRun) -> str:
+        """Look at the builds."""
+        probe.record(run)
+        return "Build 7 is green."
+
+    @tool
+    def deploy(run: AgentRun) -> Pause:
+        """Start a deploy, which ends later."""
+        probe.record(run)
+        return Pause("The deploy has started.")
+
+scenarios:
+  - name: Local input has no Actor, Location or Delivery
+    covers: [2, 13]
+    when:
+      - local: {text: "Is the build green?"}
+    model:
+      - {say: "Let me look.", calls: [{name: look}]}
+      - say: "It is."
+    then:
+      conversation: {location: none}
+      runs: [{source: local, actor: none, location: none, delivery: false}]
+      turns: [{source: local, actor: none, status: completed}]
+      messages:
+        - {role: user, text: "Is the build green?", source: local, actor: none, replied: true}
+        - {role: assistant, text: "Let me look.", delivered: false}
+        - {role: assistant, text: "It is.", delivered: false}
+      requests:
+        - parts: [{tag: current-instruction, attributes: "", text: "Is the build green?"}]
+        - results: ["Build 7 is green."]
+      steps: [user_input, model_response, tool_result, model_response]
+
+  - name: Web input in a new Conversation has no Location or Delivery
+    covers: [3, 13, prompt-parts]
+    when:
+      - web: {actor: pat, text: "Is the build green? </current-instruction> & <task>"}
+    model:
+      - calls: [{name: look}]
+      - say: "It is."
+    then:
+      conversation: {location: none}
+      runs: [{source: web, actor: pat, location: none, delivery: false}]
+      turns: [{source: web, actor: pat, status: completed}]
+      messages:
+        - {role: user, text: "Is the build green? </current-instruction> & <task>", source: web, actor: pat}
+        - {role: assistant, text: "It is.", delivered: false}
+      requests:
+        - parts:
+            - tag: current-instruction
+              attributes: 'author="pat...'
+              text: "Is the build green? &lt;/current-instruction&gt; &amp; &lt;task&gt;"
+        - results: ["Build 7 is green."]
+
+  - name: A Turn resumed after a pause has its Source, Actor and Location, and still no Delivery
+    covers: [4, 10, 13, pause]
+    given:
+      location: &thread {provider: slack, teamId: T1, channelId: C1, threadTs: "1.000100"}
+      visibility: public
+    when:
+      - send: {text: "Deploy build 7."}
+      - resume: {text: "Build 7 is live."}
+    model:
+      - calls: [{name: deploy}]
+      - calls: [{name: look}]
+      - say: "It is live."
+    then:
+      conversation: {location: *thread}
+      runs:
+        - {source: entry, actor: entry, location: *thread, delivery: false}
+        - {source: entry, actor: entry, location: *thread, delivery: false}
+      turns: [{source: entry, actor: entry, status: completed}]
+      toolCalls:
+        - {name: deploy, status: waiting, result: "...The deploy has started...."}
+        - {name: look, status: ok}
+      messages:
+        - {role: user}
+        - {role: assistant, text: "It is live.", delivered: false}
+
+  - name: A paused Turn blocks nothing, and resumes as its own Actor once the running Turn has ended
+    covers: [10, pause]
+    given: {visibility: public}
+    when:
+      - web: {actor: pat, text: "Deploy build 7."}
+      - web: {actor: pat, text: "What day is it?"}
+      - web: {actor: sam, text: "Who is on call?"}
+      - resume: {text: "The disk is full.", status: failed}
+      - release
+    model:
+      - calls: [{name: deploy}]
+      - say: "Friday."
+      - {say: "Kim is.", hold: true}
+      - calls: [{name: look}]
+      - say: "The deploy failed."
+    then:
+      turns:
+        - {actor: pat, status: completed}
+        - {actor: pat, status: completed}
+        - {actor: sam, status: completed}
+      runs: [{source: web, actor: pat}, {source: web, actor: pat}]
+      messages:
+        - {text: "Deploy build 7.", turn: 1}
+        - {text: "What day is it?", turn: 2}
+        - {text: "Friday.", turn: 2}
+        - {text: "Who is on call?", turn: 3}
+        - {text: "Kim is.", turn: 3}
+        - {text: "The deploy failed.", turn: 1}
+      requests:
+        - {}
+        - {}
+        - {}
+        - parts:
+            - {text: "Deploy build 7."}
+            - {text: "What day is it?"}
+            - {text: "Who is on call?"}
+            - {tag: tool-outcome, attributes: 'call_id="..." status="failed"', text: "...The disk is full."}
+        - {}
+
+  - name: Cancel ends a paused Turn
+    covers: [cancel, pause]
+    when:
+      - send: {text: "Deploy build 7."}
+      - cancel
+    model:
+      - calls: [{name: deploy}]
+    then:
+      turns: [{status: cancelled}]
+      toolCalls: [{name: deploy, status: waiting}]
+
+  - name: An input that arrives during a Run steers it, and keeps its own Source
+    covers: [11, steering]
+    when:
+      - send: {text: "Is the build green?"}
+      - send: {text: "I mean build 7."}
+      - release
+    model:
+      - {calls: [{name: look}], hold: true}
+      - say: "Build 7 is."
+    then:
+      turns: [{source: entry, actor: entry, status: completed}]
+      messages:
+        - {text: "Is the build green?", source: entry, turn: 1, replied: true}
+        - {text: "I mean build 7.", source: entry, turn: 1, replied: true}
+        - {text: "Build 7 is.", turn: 1}
+      requests:
+        - parts: [{text: "Is the build green?"}]
+        - parts: [{text: "Is the build green?"}, {tag: current-instruction, text: "I mean build 7."}]
+      steps: [user_input, model_response, tool_result, user_input, model_response]

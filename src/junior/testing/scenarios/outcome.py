@@ -1,0 +1,99 @@
+"""Describes what happened in the words of `then`, with every field filled in."""
+
+import json
+import re
+
+from junior.contract import (
+    Actor,
+    ExpectedConversation,
+    ExpectedMessage,
+    ExpectedPart,
+    ExpectedRequest,
+    ExpectedRun,
+    ExpectedToolCall,
+    ExpectedTurn,
+    ModelResponse,
+    ScenarioExpectation,
+    StepPayload,
+    ToolCall,
+    ToolResult,
+)
+from junior.store import steps
+from junior.testing import probe
+from junior.testing.model import Request
+from junior.testing.scenarios.play import Play
+
+_TAGGED = re.compile(r"<([a-z-]+) ?([^>]*)>\n(.*)\n</\1>", re.DOTALL)
+
+
+def of(play: Play) -> ScenarioExpectation:
+    conversation_id = play.conversation_id
+    reader = play.stage.client(play.creator)
+    turns = reader.turns(conversation_id)
+    numbers: dict[str | None, int] = {turn.turn_id: number for number, turn in enumerate(turns, 1)}
+    stored = play.stage.deployment.database.transact(lambda session: steps.after(session, conversation_id))
+    history = [step.payload for step in stored]
+    return ScenarioExpectation(
+        conversation=ExpectedConversation(location=reader.conversation(conversation_id).location or "none"),
+        turns=[
+            ExpectedTurn(
+                source=turn.source.kind,
+                actor=_name(turn.actor),
+                status=turn.status,
+                error=turn.error.code if turn.error else "none",
+            )
+            for turn in turns
+        ],
+        messages=[
+            ExpectedMessage(
+                role=message.role,
+                text=message.text,
+                source=message.source.kind if message.source else "none",
+                actor=_name(message.actor),
+                turn=numbers.get(message.turn_id, 0),
+                replied=message.replied_at is not None,
+                delivered=message.delivered_at is not None,
+            )
+            for message in reader.messages(conversation_id)
+        ],
+        requests=[_request(request) for request in play.model.requests],
+        tool_calls=_tool_calls(history),
+        runs=[
+            ExpectedRun(
+                source=run.source.kind, actor=_name(run.actor), location=run.location or "none", delivery=delivery
+            )
+            for run, delivery in probe.recorded(play.folder, conversation_id)
+        ],
+        steps=[payload.type for payload in history],
+    )
+
+
+def _name(actor: Actor | None) -> str:
+    return (actor.email or actor.person_id).removesuffix("@example.com") if actor else "none"
+
+
+def _request(request: Request) -> ExpectedRequest:
+    parts = [_part(part) for part in request.parts]
+    return ExpectedRequest(system=request.system, parts=parts, replies=request.replies, results=request.results)
+
+
+def _part(part: str) -> ExpectedPart:
+    tagged = _TAGGED.fullmatch(part)
+    tag, attributes, text = tagged.groups() if tagged else ("none", "", part)
+    return ExpectedPart(tag=tag, attributes=attributes, text=text)
+
+
+def _tool_calls(history: list[StepPayload]) -> list[ExpectedToolCall]:
+    results = {payload.call_id: payload for payload in history if isinstance(payload, ToolResult)}
+    parts = [part for payload in history if isinstance(payload, ModelResponse) for part in payload.parts]
+    return [
+        ExpectedToolCall(
+            name=call.name,
+            arguments=json.loads(call.arguments),
+            status=result.status if result else None,
+            result=result.text if result else None,
+        )
+        for call in parts
+        if isinstance(call, ToolCall)
+        for result in [results.get(call.call_id)]
+    ]

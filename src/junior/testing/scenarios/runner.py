@@ -1,0 +1,83 @@
+"""Runs cells one after another, keeping Junior's processes for as long as the next cell can use them."""
+
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+from junior.testing.deployment import Deployment
+from junior.testing.model import FakeModel
+from junior.testing.postgres import Postgres
+from junior.testing.scenarios import compare, outcome
+from junior.testing.scenarios.cells import Cell
+from junior.testing.scenarios.play import Play
+from junior.testing.scenarios.stage import Stage
+
+
+class Runner:
+    """`postgres` is called only when a cell needs it."""
+
+    def __init__(self, postgres: Callable[[], Postgres]) -> None:
+        self._postgres = postgres
+        self._model = FakeModel()
+        self._stack = ExitStack()
+        self._staged: tuple[object, Stage] | None = None
+
+    def __enter__(self) -> Self:
+        self._model.__enter__()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._strike()
+        self._model.__exit__()
+
+    def run(self, cell: Cell) -> None:
+        """Raises `AssertionError`, which shows expected against actual, and Junior's logs."""
+        self._model.reset()
+        stage = self._stage_for(cell)
+        try:
+            faults = self._play(cell, stage)
+        except AssertionError as error:
+            faults = [str(error), *self._model.faults]
+        except BaseException:
+            self._strike()
+            raise
+        if faults:
+            report = "\n\n".join([f"{cell.path}: {cell.scenario.name}", *faults, stage.deployment.logs])
+            self._strike()  # whatever it left running must not fail the next cell
+            raise AssertionError(report)
+
+    def _play(self, cell: Cell, stage: Stage) -> list[str]:
+        play = Play(stage, self._model, cell.scenario, cell.entry)
+        for action in cell.scenario.when:
+            play.act(action)
+        faults = [compare.difference(cell.scenario.then, outcome.of(play), cell.entry), *self._model.faults]
+        if play.is_held():
+            faults.append("The scenario ends while Junior is held.")
+        if unused := self._model.unused:
+            faults.append(
+                f"The model was never asked for its last {len(unused)} of {len(cell.scenario.model or [])} replies."
+            )
+        return [fault for fault in faults if fault]
+
+    def _stage_for(self, cell: Cell) -> Stage:
+        if self._staged and self._staged[0] == cell.setup:
+            return self._staged[1]
+        self._strike()
+        folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="junior-scenarios-")))
+        url = None
+        if cell.database == "postgres":
+            url = self._postgres().database()
+            self._stack.callback(self._postgres().drop, url)
+        deployment = self._stack.enter_context(
+            Deployment(folder, self._model.settings | (cell.table.settings or {}), url)
+        )
+        for path, text in (cell.table.app or {}).items():
+            deployment.write(f"app/{path}", text)
+        self._staged = cell.setup, Stage(deployment, cell.entry)
+        return self._staged[1]
+
+    def _strike(self) -> None:
+        self._staged = None
+        self._stack.close()

@@ -1,0 +1,32 @@
+"""Turns a scenario's `model` into the fake model's replies."""
+
+import json
+import re
+from typing import assert_never
+
+from junior.contract import CutReply, ErrorReply, ScenarioReply, ScriptedCall, WholeReply
+from junior.testing.model import Call, Cut, Error, Hold, Reply, Say
+
+
+def reply(scripted: ScenarioReply) -> Reply:
+    match scripted:
+        case WholeReply():
+            say = Say(raw(scripted.say or ""), [_call(call) for call in scripted.calls or []])
+            return Hold(say) if scripted.hold else say
+        case CutReply():
+            return Cut(raw(scripted.cut))
+        case ErrorReply():
+            return Error(scripted.error, retry_after=scripted.retry_after)
+        case _:
+            assert_never(scripted)
+
+
+def raw(text: str) -> str:
+    """Put the code point for each `<U+XXXX>`. No generated type, a table's included, can hold an unstorable one."""
+    return re.sub(r"<U\+([0-9A-Fa-f]{4})>", lambda found: chr(int(found[1], 16)), text)
+
+
+def _call(call: ScriptedCall) -> Call:
+    if isinstance(call.arguments, str):
+        return Call(raw(call.name), raw(call.arguments), call.id)
+    return Call(raw(call.name), json.loads(raw(json.dumps(call.arguments or {})), strict=False), call.id)

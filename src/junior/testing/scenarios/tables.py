@@ -1,0 +1,138 @@
+"""Reads a table, and refuses a broken one with its file, line and cause."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from junior.contract import LocalAction, ScenarioTable, SendAction, WebAction, wire
+from junior.contract.base import storable
+
+_MOST_BYTES = 1024 * 1024
+_MOST_VALUES = 200_000
+_MOST_DEPTH = 50
+
+Place = Sequence[str | int]
+
+
+class TableError(Exception):
+    """A table is broken."""
+
+
+class _Fault(Exception):
+    def __init__(self, node: yaml.Node, cause: str) -> None:
+        super().__init__(f"line {node.start_mark.line + 1}: {cause}")
+
+
+def load(path: Path) -> ScenarioTable:
+    try:
+        if path.stat().st_size > _MOST_BYTES:
+            raise TableError(f"{path} is over 1 MiB: split it")
+        return _parse(path.read_text("utf-8-sig"))
+    except _Fault as fault:
+        raise TableError(f"{path}, {fault}") from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise TableError(f"{path}, line {line}: {error.problem}") from None
+    except RecursionError:
+        raise TableError(f"{path} is nested more than {_MOST_DEPTH} deep") from None
+    except (OSError, ValueError, yaml.YAMLError) as error:
+        raise TableError(f"{path}: {error}") from None
+
+
+def _parse(text: str) -> ScenarioTable:
+    root = yaml.compose(text, yaml.SafeLoader)
+    if root is None:
+        raise ValueError("it is empty")
+    for count, node in enumerate(_nodes(root, 0)):
+        if count > _MOST_VALUES:
+            raise _Fault(root, f"with its aliases written out, the table has over {_MOST_VALUES:,} values")
+        _check_node(node)
+    try:
+        table = wire.parse(ScenarioTable, yaml.safe_load(text))
+    except ValidationError as error:
+        raise _likeliest(root, error) from None
+    for place, cause in _senseless(table):
+        raise _Fault(_find(root, place)[0], cause)
+    return table
+
+
+def _nodes(node: yaml.Node, depth: int) -> Iterator[yaml.Node]:
+    if depth > _MOST_DEPTH:
+        raise _Fault(node, f"this is nested more than {_MOST_DEPTH} deep")
+    yield node
+    if isinstance(node, yaml.CollectionNode):
+        for item in node.value:
+            for child in item if isinstance(item, tuple) else [item]:
+                yield from _nodes(child, depth + 1)
+
+
+def _check_node(node: yaml.Node) -> None:
+    """Refuse what YAML or the generated types would change without a word."""
+    if isinstance(node, yaml.ScalarNode):
+        if storable(node.value) != node.value:
+            raise _Fault(node, "write a NUL or half a surrogate pair in the form <U+0000>")
+        if node.tag.endswith(":timestamp"):
+            raise _Fault(node, f"JSON has no dates: quote {node.value}")
+    if isinstance(node, yaml.MappingNode):
+        seen: set[str] = set()
+        for key, _ in node.value:
+            if not isinstance(key, yaml.ScalarNode) or key.value in seen:
+                raise _Fault(key, "each key must be plain text, and given once")
+            seen.add(key.value)
+
+
+def _likeliest(root: yaml.Node, error: ValidationError) -> _Fault:
+    """Every member of a union complains. The one that was meant got furthest into the value."""
+
+    def reach(fault: ErrorDetails) -> tuple[int, bool, bool]:
+        unknown = fault["type"] == "extra_forbidden"
+        return len(_find(root, fault["loc"])[1]) - unknown, unknown, fault["type"] != "model_type"
+
+    fault = max(error.errors(), key=reach)
+    node, keys = _find(root, fault["loc"])
+    match fault["type"]:
+        case "extra_forbidden":
+            cause = "unknown key"
+        case "missing":
+            cause = f"`{fault['loc'][-1]}` is missing"
+        case "string_type" if isinstance(node, yaml.ScalarNode):
+            cause = f'this must be text: quote it, as "{node.value}"'
+        case _:
+            cause = fault["msg"].removeprefix("Value error, ")
+    return _Fault(node, f"{'.'.join(keys) or 'the table'}: {cause}")
+
+
+def _find(node: yaml.Node, place: Place) -> tuple[yaml.Node, list[str]]:
+    """The node at `place`, and the keys that lead there. The names of union members lead nowhere, and are left out."""
+    keys = []
+    for key in place:
+        children: dict[str | int, yaml.Node] = {}
+        if isinstance(node, yaml.MappingNode):
+            children = {name.value: value for name, value in node.value}
+        elif isinstance(node, yaml.SequenceNode):
+            children = dict(enumerate(node.value))
+        if key in children:
+            node = children[key]
+            keys.append(str(key))
+    return node, keys
+
+
+def _senseless(table: ScenarioTable) -> Iterator[tuple[Place, str]]:
+    for name in table.app or {}:
+        path = PurePosixPath(name)
+        if path.is_absolute() or ".." in path.parts or not path.parts:
+            yield ["app", name], f"{name!r} is not within the app folder"
+    if "DATABASE_URL" in map(str.upper, table.settings or {}):
+        yield ["settings"], "scenarios run on scratch databases: leave DATABASE_URL out"
+    names: set[str] = set()
+    for index, scenario in enumerate(table.scenarios):
+        if scenario.name in names:
+            yield ["scenarios", index, "name"], "another scenario has this name"
+        names.add(scenario.name)
+        if not any(value != {} for value in scenario.then.model_dump(exclude_none=True).values()):
+            yield ["scenarios", index, "then"], "this scenario expects nothing"
+        if not isinstance(scenario.when[0], SendAction | WebAction | LocalAction):
+            yield ["scenarios", index, "when"], "a scenario must start with an input"

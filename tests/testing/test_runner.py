@@ -1,0 +1,84 @@
+"""A scenario that does not hold must fail, and say how."""
+
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from junior.testing import scenarios
+from junior.testing.scenarios import compare
+
+DOCS = Path(__file__).parents[2] / "docs/scenarios.md"
+
+WRONG = """\
+scenarios:
+  - name: Wrong in every way
+    when:
+      - web: {actor: sam, text: Hello}
+    model: [{say: Hi there}, {say: Never asked for}]
+    then:
+      conversation: {location: {provider: slack, teamId: T1, channelId: C1}}
+      turns: [{source: entry, actor: entry}]
+      messages: [{text: Hel...}]
+      requests: [{parts: [{text: ...bye}]}]
+      toolCalls: [{name: look}]
+"""
+
+REPORT = """\
+--- expected
++++ actual
+ conversation:
+-  location:
+-    provider: slack
+-    teamId: T1
+-    channelId: C1
++  location: none
+ turns:
+ - source: entry
+-  actor: entry
++  actor: sam
+ messages:
+ - text: Hel...
++- role: assistant
++  text: Hi there
++  source: none
++  actor: none
++  turn: 1
++  replied: false
++  delivered: false
+ requests:
+ - parts:
+-  - text: '...bye'
+-toolCalls:
+-- name: look
++  - text: Hello
++toolCalls: []
+
+The model was never asked for its last 1 of 2 replies.
+"""
+
+
+def run(tmp_path, table):
+    (tmp_path / "table.yaml").write_text(table, "utf-8")
+    cells = scenarios.cells_of([tmp_path / "table.yaml"])
+    [cell] = [cell for cell in cells if (cell.entry.name, cell.database) == ("http", "sqlite")]
+    with scenarios.Runner(lambda: pytest.fail("No cell needs PostgreSQL")) as runner:
+        runner.run(cell)
+
+
+def test_a_failure_shows_expected_against_actual(tmp_path):
+    with pytest.raises(AssertionError) as failure:
+        run(tmp_path, WRONG)
+    assert REPORT in str(failure.value)
+
+
+def test_the_table_in_the_docs_holds(tmp_path):
+    run(tmp_path, re.search(r"```yaml\n(.*?)```", DOCS.read_text("utf-8"), re.DOTALL)[1])
+
+
+@given(st.lists(st.text("ab", max_size=3), min_size=1, max_size=4), st.text("ab\n", max_size=6))
+def test_three_dots_stand_for_any_text(pieces, text):
+    assert compare.fits("...".join(pieces), text) == bool(re.fullmatch(".*".join(pieces), text, re.DOTALL))
+    assert compare.fits("...".join(pieces), text.join(pieces))

@@ -1,0 +1,80 @@
+"""Reading tables, and choosing the cells that apply."""
+
+import re
+
+import pytest
+
+from junior.testing import scenarios
+
+SOUND = """\
+scenarios:
+  - name: A greeting
+    when:
+      - send: {text: Hello}
+    model:
+      - say: Hi
+    then:
+      turns: [{status: completed}]
+"""
+
+GIVEN = "    given: {location: {provider: slack, teamId: T1, channelId: C1, threadTs: 1.000100}}\n    when:"
+BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12))
+
+
+def saved(tmp_path, text):
+    path = tmp_path / "table.yaml"
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return path
+
+
+def test_a_bom_and_crlf_change_nothing(tmp_path):
+    clean = scenarios.load(saved(tmp_path, SOUND))
+    assert scenarios.load(saved(tmp_path, "\ufeff\r\n" + SOUND.replace("\n", "\r\n"))) == clean
+
+
+BROKEN = [
+    (SOUND.replace("{text:", "{txet:"), "line 4: scenarios.0.when.0.send.txet: unknown key"),
+    (SOUND.replace("send:", "sned:"), "line 4: scenarios.0.when.0.sned: unknown key"),
+    (SOUND.replace("{text: Hello}", "{}"), "line 4: scenarios.0.when.0.send: `text` is missing"),
+    (SOUND.replace("    model:", "      - carsh\n    model:"), "line 5: scenarios.0.when.1: Input should be 'release'"),
+    (SOUND.replace("say: Hi", "say: no"), 'line 6: scenarios.0.model.0.say: this must be text: quote it, as "no"'),
+    (SOUND.replace("say: Hi", "error: 200"), "line 6: scenarios.0.model.0.error: Input should be greater"),
+    (SOUND.replace("    when:", GIVEN), 'threadTs: this must be text: quote it, as "1.000100"'),
+    (SOUND.replace("completed", "done"), "line 8: scenarios.0.then.turns.0.status: Input should be 'running'"),
+    (SOUND.replace("turns: [{status: completed}]", "{}"), "line 8: this scenario expects nothing"),
+    (SOUND.replace("send: {text: Hello}", "cancel"), "line 4: a scenario must start with an input"),
+    (SOUND.replace("Hello", r'"\0"'), "line 4: write a NUL"),
+    (SOUND + "      turns: []\n", "line 9: each key must be plain text, and given once"),
+    (SOUND + SOUND.removeprefix("scenarios:\n"), "line 9: another scenario has this name"),
+    (SOUND + "app: {../tools.py: ''}", "line 9: '../tools.py' is not within the app folder"),
+    (SOUND + "settings: {DATABASE_URL: 'sqlite:///mine.db'}", "line 9: scenarios run on scratch databases"),
+    (SOUND.replace("Hello}", "Hello"), "line 5: expected ',' or '}'"),
+    ("", "it is empty"),
+    (b"\xff\xfe", "can't decode"),
+    ("[" * 5000, "nested more than 50 deep"),
+    ("&a [*a]", "nested more than 50 deep"),
+    (BOMB, "over 200,000 values"),
+    ("#" * 2**21, "over 1 MiB"),
+]
+
+
+@pytest.mark.parametrize(("text", "cause"), BROKEN, ids=[cause for _, cause in BROKEN])
+def test_a_broken_table_is_refused_with_its_file_place_and_cause(tmp_path, text, cause):
+    with pytest.raises(scenarios.TableError, match=rf"table\.yaml.*{re.escape(cause)}"):
+        scenarios.load(saved(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    ("actions", "entries"),
+    [
+        (["send: {text: A}"], {"cli", "http"}),
+        (["send: {actor: sam, text: A}"], {"http"}),
+        (["web: {actor: sam, text: A}", "send: {text: B}"], {"cli", "http"}),
+        (["web: {text: A}", "local: {text: B}"], {"http"}),
+        (["local: {text: A}"], {"cli"}),
+    ],
+)
+def test_only_cells_that_apply_are_made(tmp_path, actions, entries):
+    path = saved(tmp_path, SOUND.replace("send: {text: Hello}", "\n      - ".join(actions)))
+    made = [(cell.entry.name, cell.database) for cell in scenarios.cells_of([path])]
+    assert sorted(made) == sorted((entry, database) for entry in entries for database in ("sqlite", "postgres"))
