@@ -1,0 +1,81 @@
+"""`junior chat` at a terminal: a prompt, a Turn, and the prompt again."""
+
+import asyncio
+import contextlib
+import functools
+from typing import TextIO
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.application import run_in_terminal
+from rich.console import Console
+
+from junior.agent import models
+from junior.contract import LocalSource, Message, TextDelta, TextReset
+from junior.errors import SetupError
+from junior.settings import Settings
+from junior.store.database import Unavailable
+from junior_cli.chat import checks, keyboard
+from junior_cli.chat.dialogue import STILL_WAITING, Dialogue
+from junior_cli.chat.screen import Screen
+
+_RECALLED = 200
+_SHOWN = 6
+_SHOWN_CHARACTERS = 2_000
+_LEAVE = {"/exit", "/quit"}
+
+
+async def talk(dialogue: Dialogue, settings: Settings, stdout: TextIO) -> int:
+    screen = Screen(Console(file=stdout))
+    with keyboard.unechoed():
+        earlier = await dialogue.join(_RECALLED)
+        screen.heading(settings.junior_bot_name, models.chosen(settings))
+        _recap(screen, earlier)
+        editor = keyboard.editor([message.text for message in earlier if isinstance(message.source, LocalSource)])
+        while (typed := await _read(editor, dialogue, screen)).strip().lower() not in _LEAVE:
+            await _ask(typed, dialogue, screen)
+    if dialogue.is_stored:
+        print(f"\nTo continue: {dialogue.command}", file=stdout)
+    return 0
+
+
+def _recap(screen: Screen, earlier: list[Message]) -> None:
+    if len(earlier) > _SHOWN:
+        screen.note("Earlier Messages are not shown.")
+    for message in earlier[-_SHOWN:]:
+        if len(message.text) > _SHOWN_CHARACTERS:
+            message = message.model_copy(update={"text": message.text[:_SHOWN_CHARACTERS] + "…"})
+        screen.message(message)
+
+
+async def _read(editor: PromptSession[str], dialogue: Dialogue, screen: Screen) -> str:
+    """Meanwhile, what happens in the Conversation is shown above the prompt."""
+
+    async def show_events() -> None:
+        async with contextlib.aclosing(dialogue.events()) as events:
+            async for event in events:
+                if isinstance(event, TextDelta | TextReset):
+                    screen.show(event)  # this prints nothing, so the prompt can stay
+                else:
+                    await asyncio.shield(run_in_terminal(functools.partial(screen.show, event)))
+
+    showing = asyncio.create_task(show_events())
+    try:
+        return await editor.prompt_async(handle_sigint=False, set_exception_handler=False)
+    except EOFError:
+        return "/exit"
+    finally:
+        showing.cancel()
+        with contextlib.suppress(asyncio.CancelledError):
+            await showing
+
+
+async def _ask(typed: str, dialogue: Dialogue, screen: Screen) -> None:
+    dialogue.interrupted.clear()
+    with screen.working():
+        try:
+            message_id = await dialogue.send(checks.text(typed))
+        except (SetupError, Unavailable) as error:
+            screen.note(f"Sending failed: {error}. The up arrow brings your message back.", "red")
+            return
+        if await dialogue.wait(message_id, screen.show) is None:
+            screen.note(STILL_WAITING, "yellow")

@@ -1,0 +1,122 @@
+"""Draws a Conversation. What is finished is printed once, and what is under way is redrawn below it."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from typing import assert_never
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.segment import Segments
+from rich.spinner import Spinner
+from rich.text import Text
+
+from junior.contract import (
+    LocalSource,
+    Message,
+    MessageCreated,
+    StreamEvent,
+    TextDelta,
+    TextReset,
+    ToolFinished,
+    ToolStarted,
+    ToolStatus,
+    TurnStatusChanged,
+)
+from junior_cli.chat import controls
+from junior_cli.chat.prose import Draft, Prose
+
+PROMPT = "❯ "  # noqa: RUF001
+
+_FOOT_LINES = 3
+_ENDINGS: dict[ToolStatus, tuple[str, str, str]] = {
+    "ok": ("✓", "green", ""),
+    "error": ("✗", "red", " failed"),
+    "waiting": ("…", "yellow", " is waiting"),
+    "unknown": ("?", "yellow", " was interrupted: outcome unknown"),
+}
+
+
+class Screen:
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._draft = Draft()
+        self._calls: dict[str, str] = {}
+        self._spinner = Spinner("dots", style="cyan")
+        self._since = time.monotonic()
+
+    @contextlib.contextmanager
+    def working(self) -> Iterator[None]:
+        """Show the draft and a spinner, for as long as this lasts."""
+        self._since = time.monotonic()
+        self._console.print()
+        with Live(get_renderable=self._under_way, console=self._console, transient=True, refresh_per_second=10):
+            yield
+
+    def show(self, event: StreamEvent) -> None:
+        match event:
+            case TextDelta():
+                self._draft.append(event.text, self._console.height, self._console.width)
+            case TextReset():
+                self._draft = Draft()
+            case MessageCreated():
+                if event.message.role != "user":
+                    self._draft = Draft()
+                self.message(event.message)
+            case ToolStarted():
+                self._calls = self._calls | {event.call_id: event.name}  # a new one, as Live draws from its own thread
+            case ToolFinished():
+                self._calls = {call_id: name for call_id, name in self._calls.items() if call_id != event.call_id}
+                mark, colour, ending = _ENDINGS[event.status]
+                self._print(Text.assemble((f"{mark} ", colour), (event.name + ending, "dim")), gap=not self._calls)
+            case TurnStatusChanged():
+                self._status(event)
+            case _:
+                assert_never(event)
+
+    def message(self, message: Message) -> None:
+        text = controls.visible(message.text)
+        match message.role:
+            case "assistant":
+                self._print(Prose(text))
+            case "system":
+                self._print(Text(text, "red"))
+            case "user":
+                source = message.source
+                origin = "" if source is None or isinstance(source, LocalSource) else f"({source.kind}) "
+                self._print(Text.assemble((PROMPT, "bold cyan"), (origin, "dim"), (text, "bold")))
+            case _:
+                assert_never(message.role)
+
+    def heading(self, name: str, model: str) -> None:
+        self._print(Text.assemble((controls.visible(name), "bold cyan"), "  ", controls.visible(model)), gap=False)
+        self.note("Enter sends · Alt-Enter adds a line · Ctrl-C cancels · Ctrl-D leaves")
+
+    def note(self, text: str, style: str = "dim") -> None:
+        self._print(Text(controls.visible(text), style))
+
+    def _status(self, event: TurnStatusChanged) -> None:
+        draft, self._draft, self._calls = self._draft, Draft(), {}
+        if event.status == "cancelled":
+            if draft.text.strip():
+                self._print(Prose(draft.text))
+            self.note("The Turn was cancelled.", "yellow")
+        elif event.status == "paused":
+            self.note("The Turn is paused, and will go on when its outcome arrives.", "yellow")
+
+    def _print(self, block: RenderableType, *, gap: bool = True) -> None:
+        lines = self._console.render_lines(block, pad=False, new_lines=True)
+        while lines and not any(segment.text.strip() for segment in lines[0]):
+            del lines[0]  # Rich opens a list or a code block with a blank line
+        self._console.print(Segments(segment for line in lines for segment in line), *[Text()] * gap)
+
+    def _under_way(self) -> RenderableType:
+        lines = self._draft.lines(self._console, max(self._console.height - _FOOT_LINES, 1))
+        names = ", ".join(dict.fromkeys(self._calls.values()))
+        doing = f"Running {names}" if names else "Writing" if lines else "Thinking"
+        status = f"{doing} · {time.monotonic() - self._since:.0f}s · Ctrl-C cancels"
+        self._spinner.update(text=Text(status, "dim"))
+        foot = self._spinner.render(time.monotonic())
+        assert isinstance(foot, Text)
+        foot.truncate(self._console.width, overflow="ellipsis")
+        return Group(Segments(segment for line in lines for segment in line), *[Text()] * bool(lines), foot)
