@@ -189,7 +189,7 @@ components:
       name: cursor
       in: query
       description: The `nextCursor` of the page before.
-      schema: {type: string}
+      schema: {type: string, pattern: '^[0-9]{1,17}(\.[A-Za-z0-9_:-]{1,128})?$'}
     order:
       name: order
       in: query

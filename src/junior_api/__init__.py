@@ -1,0 +1,1 @@
+"""The web API: access checks, web input and API errors."""

@@ -1,5 +1,7 @@
 """Conversations. Every write to one starts by locking its row, and its root's before that."""
 
+from datetime import timedelta
+
 import sqlalchemy as sa
 
 from junior.contract import ConversationRecord, Location, ParticipantRecord, Visibility
@@ -13,7 +15,7 @@ _CHILDREN = _ALL.select().where(_ALL.c.parent_conversation_id == sa.bindparam("i
 
 
 class NotFound(Exception):
-    """No Conversation has that id."""
+    """Nothing has that id. The message is the term for what was sought."""
 
 
 def create(
@@ -46,7 +48,7 @@ def create(
 def get(session: Session, conversation_id: str) -> ConversationRecord:
     conversation = session.locked.get(conversation_id) or rows.get(session, ConversationRecord, conversation_id)
     if conversation is None:
-        raise NotFound(conversation_id)
+        raise NotFound("Conversation")
     return conversation
 
 
@@ -82,8 +84,11 @@ def change(session: Session, conversation_id: str, /, **changes: object) -> Conv
 def touch(session: Session, conversation_id: str) -> None:
     """Note that content was written."""
     conversation = lock(session, conversation_id)
-    if conversation.last_activity_at < session.now:
-        change(session, conversation_id, last_activity_at=session.now)
+    at = session.now
+    if purged_at := conversation.transcript_purged_at:
+        at = max(at, purged_at + timedelta(microseconds=1))  # this transaction may have waited behind the purge
+    if conversation.last_activity_at < at:
+        change(session, conversation_id, last_activity_at=at)
     if conversation.parent_conversation_id:
         touch(session, conversation.parent_conversation_id)
 

@@ -70,6 +70,19 @@ class Database:
         """`write`, for code that has no event loop."""
         return asyncio.run(self.write(work))
 
+    async def scrub(self) -> None:
+        """Empty SQLite's write-ahead log, which still holds the pages of what was just deleted."""
+
+        def truncate_log() -> bool:
+            with self.engine.connect() as connection:
+                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+
+        deadline = time.monotonic() + PATIENCE
+        while self.is_sqlite and not await asyncio.get_running_loop().run_in_executor(self._writers, truncate_log):
+            if time.monotonic() > deadline:
+                raise Unavailable("the content is deleted, but a reader keeps a copy in SQLite's log: try again")
+            await asyncio.sleep(0.05)
+
     async def _keep_trying(self, work: Callable[[Session], T], *, writes: bool, patience: float) -> T:
         deadline = time.monotonic() + patience
         pause = 0.01

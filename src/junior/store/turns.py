@@ -57,6 +57,10 @@ def running(session: Session, conversation_id: str) -> TurnRecord | None:
     return rows.first(session, TurnRecord, _RUNNING, id=conversation_id)
 
 
+def unfinished(session: Session, conversation_id: str) -> list[TurnRecord]:
+    return rows.select(session, TurnRecord, _UNFINISHED, id=conversation_id)
+
+
 def set_status(session: Session, turn: TurnRecord, status: TurnStatus) -> TurnRecord:
     stream.append(
         session, turn.conversation_id, TurnStatusChanged(type="turn.status", turn_id=turn.turn_id, status=status)
@@ -105,13 +109,13 @@ def close_calls(session: Session, turn: TurnRecord, status: ToolStatus, text: st
 def cancel(session: Session, conversation_id: str) -> list[TurnRecord]:
     """End the running and paused Turns. Inputs that still wait get Turns of their own."""
     conversations.lock(session, conversation_id)
-    unfinished = rows.select(session, TurnRecord, _UNFINISHED, id=conversation_id)
-    for turn in unfinished:
+    ending = unfinished(session, conversation_id)
+    for turn in ending:
         if turn.status == "running":
             close_calls(session, turn, "unknown", "The Turn was cancelled during this call: outcome unknown.")
             leases.revoke(session, conversation_id)
             leases.wake(session, conversation_id)
-    return [set_status(session, turn, "cancelled") for turn in unfinished]
+    return [set_status(session, turn, "cancelled") for turn in ending]
 
 
 def shown(session: Session, records: Sequence[TurnRecord]) -> list[Turn]:

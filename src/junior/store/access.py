@@ -1,0 +1,63 @@
+"""Who may read, write and erase a Conversation. A child has its root's rules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from junior.contract import ConversationRecord, ParticipantRecord, TurnRecord
+from junior.store import conversations, rows
+from junior.store.session import Session
+
+_CONVERSATIONS = rows.table(ConversationRecord)
+_PARTICIPANTS = rows.table(ParticipantRecord)
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Someone who is signed in."""
+
+    person_id: str
+    admin: bool
+
+
+class Forbidden(Exception):
+    """The caller may not do that. The message says who may."""
+
+
+def readable(session: Session, caller: Caller, among: Sequence[ConversationRecord]) -> set[str]:
+    """The ids of those whose content the caller may read, and write to."""
+    root_ids = {each.conversation_id: each.parent_conversation_id or each.conversation_id for each in among}
+    statement = sa.select(_CONVERSATIONS.c.conversation_id).where(
+        _CONVERSATIONS.c.conversation_id.in_(set(root_ids.values())), _is_open_to(caller)
+    )
+    open_roots = set(session.connection.scalars(statement))
+    return {conversation_id for conversation_id, root_id in root_ids.items() if root_id in open_roots}
+
+
+def require_open(session: Session, caller: Caller, conversation_id: str) -> ConversationRecord:
+    conversation = conversations.get(session, conversation_id)
+    if not readable(session, caller, [conversation]):
+        raise Forbidden("This Conversation is private, and only its participants may do that.")
+    return conversation
+
+
+def require_eraser(session: Session, caller: Caller, conversation_id: str) -> None:
+    root = conversations.root(session, conversations.get(session, conversation_id))
+    if not caller.admin and root.creator_id != caller.person_id:
+        raise Forbidden("Only an admin or its creator may erase a Conversation.")
+
+
+def require_actor(caller: Caller, turn: TurnRecord) -> None:
+    """A resumed Turn acts with its Actor's authority, so nobody else may put words in it."""
+    if not (caller.person_id == turn.actor_id if turn.actor_id else caller.admin):
+        raise Forbidden("Only a Turn's Actor may resume it, or an admin if it has none.")
+
+
+def _is_open_to(caller: Caller) -> sa.ColumnElement[bool]:
+    participants = sa.exists().where(_PARTICIPANTS.c.conversation_id == _CONVERSATIONS.c.conversation_id)
+    return sa.or_(
+        _CONVERSATIONS.c.visibility == "public",
+        participants.where(_PARTICIPANTS.c.person_id == caller.person_id),
+        ~participants if caller.admin else sa.false(),
+    )

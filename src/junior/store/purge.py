@@ -1,0 +1,39 @@
+"""Removes the content of a Conversation tree."""
+
+from junior.contract import (
+    ConversationRecord,
+    MailboxRecord,
+    MessageRecord,
+    StepRecord,
+    StreamEventRecord,
+    TurnError,
+    TurnRecord,
+)
+from junior.store import conversations, leases, rows, turns
+from junior.store.session import Session
+
+_CONTENT = [rows.table(kind) for kind in (MailboxRecord, MessageRecord, StepRecord, StreamEventRecord)]
+_TURNS = rows.table(TurnRecord)
+
+
+def tree(session: Session, conversation_id: str) -> None:
+    """Work in progress is cancelled, and can write nothing more. Call `Database.scrub` after the commit."""
+    root = conversations.root(session, conversations.lock(session, conversation_id))
+    for member in [root, *conversations.children(session, root.conversation_id)]:
+        _one(session, conversations.lock(session, member.conversation_id), is_public=root.visibility == "public")
+
+
+def _one(session: Session, conversation: ConversationRecord, *, is_public: bool) -> None:
+    conversation_id = conversation.conversation_id
+    for table in _CONTENT:
+        session.connection.execute(table.delete().where(table.c.conversation_id == conversation_id))
+    leases.revoke(session, conversation_id)
+    for turn in turns.unfinished(session, conversation_id):
+        turns.set_status(session, turn, "cancelled")
+    its_turns = _TURNS.c.conversation_id == conversation_id
+    for turn in rows.select(session, TurnRecord, _TURNS.select().where(its_turns, _TURNS.c.error.is_not(None))):
+        rows.update(session, turn, error=turn.error and TurnError(code=turn.error.code))
+    conversations.change(session, conversation_id, transcript_purged_at=max(session.now, conversation.last_activity_at))
+    if not is_public:
+        session.connection.execute(_TURNS.update().where(its_turns).values(actor_id=None))
+        conversations.change(session, conversation_id, title=None)

@@ -1,0 +1,43 @@
+"""Puts the routes together."""
+
+import asyncio
+from importlib import resources
+
+from litestar import Litestar, MediaType, Response, get
+from litestar.datastructures import State
+from litestar.di import Provide
+
+from junior.contract import Health
+from junior.store.database import Database
+from junior.worker.feed import Feed
+from junior_api import bodies, conversations, parameters, problems, signin, streams
+
+_OPENAPI = (resources.files("junior_api") / "openapi.json").read_bytes()
+
+
+@get("/health", opt=signin.OPEN)
+async def get_health() -> Response[bytes]:
+    return bodies.reply(Health(status="ok"))
+
+
+@get("/openapi.json", opt=signin.OPEN)
+async def get_open_api() -> Response[bytes]:
+    return Response(_OPENAPI, media_type=MediaType.JSON)
+
+
+def create(database: Database, feed: Feed, closing: asyncio.Event) -> Litestar:
+    """Setting `closing` ends the event streams, which would otherwise keep the server from stopping."""
+    return Litestar(
+        [get_health, get_open_api, *conversations.ROUTES, streams.stream_events],
+        state=State({"database": database, "feed": feed, "closing": closing}),
+        dependencies={
+            "database": Provide(lambda: database, sync_to_thread=False),
+            "caller": Provide(signin.caller, sync_to_thread=False),
+            "page": Provide(parameters.page, sync_to_thread=False),
+        },
+        before_request=signin.require,
+        exception_handlers={Exception: problems.respond},
+        request_max_body_size=bodies.MAX_BYTES,
+        openapi_config=None,
+        logging_config=None,
+    )

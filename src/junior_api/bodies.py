@@ -1,0 +1,32 @@
+"""Request and response bodies, through the generated types."""
+
+from typing import Any, TypeVar
+
+from litestar import MediaType, Request, Response
+from pydantic import ValidationError
+
+from junior.contract import wire
+from junior.contract.base import Contract
+from junior_api.problems import Refusal
+
+T = TypeVar("T", bound=Contract)
+
+MAX_BYTES = 1024 * 1024
+
+AnyRequest = Request[Any, Any, Any]
+
+
+async def read(request: AnyRequest, shape: type[T], *, optional: bool = False) -> T:
+    body = await request.body()
+    try:
+        return wire.loads(shape, b"{}" if optional and not body else body)
+    except ValidationError as error:
+        raise Refusal("invalid_request", wire.explain(error)) from None
+    except RecursionError:
+        raise Refusal("malformed_json", "The body is nested too deeply.") from None
+    except ValueError as error:
+        raise Refusal("malformed_json", f"The body is not JSON: {error}") from None
+
+
+def reply(value: Contract) -> Response[bytes]:
+    return Response(wire.dumps(value).encode(), media_type=MediaType.JSON)

@@ -1,0 +1,142 @@
+"""The routes of Conversations, their Messages and their Turns."""
+
+from typing import Annotated
+
+from litestar import Response, delete, get, post
+from litestar.params import PathParameter
+
+from junior.contract import (
+    ConversationReport,
+    CreateConversation,
+    InboundMessage,
+    MessageAccepted,
+    SendMessage,
+    SendToolOutcome,
+    TextInput,
+    ToolOutcomeInput,
+    Turn,
+    TurnsCancelled,
+    WebSource,
+)
+from junior.store import access, conversations, mailbox, people, purge, reports, turns
+from junior.store.session import Session
+from junior_api import bodies
+from junior_api.bodies import AnyRequest
+from junior_api.parameters import ID, Caller, ConversationId, Database, Page
+
+_ONE = "/api/conversations/{conversationId:str}"
+
+
+@post("/api/conversations", status_code=201)
+async def create_conversation(request: AnyRequest, database: Database, caller: Caller) -> Response[bytes]:
+    body = await bodies.read(request, CreateConversation, optional=True)
+
+    def create(session: Session) -> ConversationReport:
+        created = conversations.create(session, creator_id=caller.person_id, visibility=body.visibility)
+        return reports.conversation(session, caller, created.conversation_id)
+
+    return bodies.reply(await database.write(create))
+
+
+@get("/api/conversations")
+async def list_conversations(database: Database, caller: Caller, page: Page) -> Response[bytes]:
+    return bodies.reply(await database.read(lambda session: reports.conversation_page(session, caller, page)))
+
+
+@get(_ONE)
+async def get_conversation(database: Database, caller: Caller, conversation_id: ConversationId) -> Response[bytes]:
+    return bodies.reply(await database.read(lambda session: reports.conversation(session, caller, conversation_id)))
+
+
+@delete(_ONE)
+async def erase_conversation(database: Database, caller: Caller, conversation_id: ConversationId) -> None:
+    def erase(session: Session) -> None:
+        access.require_eraser(session, caller, conversation_id)
+        purge.tree(session, conversation_id)
+
+    await database.write(erase)
+    await database.scrub()
+
+
+@post(f"{_ONE}/messages", status_code=202)
+async def send_message(
+    request: AnyRequest, database: Database, caller: Caller, conversation_id: ConversationId
+) -> Response[bytes]:
+    body = await bodies.read(request, SendMessage)
+
+    def admit(session: Session) -> str:
+        conversations.lock(session, conversation_id)
+        access.require_open(session, caller, conversation_id)
+        inbound = InboundMessage(
+            source=WebSource(kind="web"),
+            actor=people.actor(session, caller.person_id),
+            input=TextInput(type="text", text=body.text),
+        )
+        key = body.idempotency_key and f"web:{caller.person_id}:{body.idempotency_key}"
+        return mailbox.admit(session, conversation_id, inbound, key=key)
+
+    return bodies.reply(MessageAccepted(message_id=await database.write(admit)))
+
+
+@get(f"{_ONE}/messages")
+async def list_messages(
+    database: Database, caller: Caller, conversation_id: ConversationId, page: Page
+) -> Response[bytes]:
+    return bodies.reply(
+        await database.read(lambda session: reports.message_page(session, caller, conversation_id, page))
+    )
+
+
+@get(f"{_ONE}/turns")
+async def list_turns(
+    database: Database, caller: Caller, conversation_id: ConversationId, page: Page
+) -> Response[bytes]:
+    return bodies.reply(await database.read(lambda session: reports.turn_page(session, caller, conversation_id, page)))
+
+
+@post(f"{_ONE}/cancel", status_code=200)
+async def cancel_turns(database: Database, caller: Caller, conversation_id: ConversationId) -> Response[bytes]:
+    def cancel(session: Session) -> list[str]:
+        access.require_open(session, caller, conversation_id)
+        return [turn.turn_id for turn in turns.cancel(session, conversation_id)]
+
+    return bodies.reply(TurnsCancelled(turn_ids=await database.write(cancel)))
+
+
+@post(f"{_ONE}/turns/{{turnId:str}}/resume", status_code=202)
+async def resume_turn(
+    request: AnyRequest,
+    database: Database,
+    caller: Caller,
+    conversation_id: ConversationId,
+    turn_id: Annotated[str, PathParameter(name="turnId", pattern=ID)],
+) -> Response[bytes]:
+    body = await bodies.read(request, SendToolOutcome)
+    outcome = ToolOutcomeInput(
+        type="tool_outcome", turn_id=turn_id, call_id=body.call_id, status=body.status, text=body.text
+    )
+
+    def admit(session: Session) -> Turn:
+        access.require_open(session, caller, conversation_id)
+        turn = turns.get(session, turn_id)
+        if turn is None or turn.conversation_id != conversation_id:
+            raise conversations.NotFound("Turn")
+        access.require_actor(caller, turn)
+        actor = people.actor(session, caller.person_id)
+        inbound = InboundMessage(source=WebSource(kind="web"), actor=actor, input=outcome)
+        return turns.shown(session, [mailbox.admit_outcome(session, conversation_id, inbound)])[0]
+
+    return bodies.reply(await database.write(admit))
+
+
+ROUTES = [
+    create_conversation,
+    list_conversations,
+    get_conversation,
+    erase_conversation,
+    send_message,
+    list_messages,
+    list_turns,
+    cancel_turns,
+    resume_turn,
+]

@@ -1,0 +1,79 @@
+"""Turns every refusal into a problem document."""
+
+from http import HTTPStatus
+
+import structlog
+from litestar import Response
+from litestar.exceptions import HTTPException, ValidationException
+
+from junior.contract import Problem, ProblemCode, wire
+from junior.store.access import Forbidden
+from junior.store.conversations import NotFound
+from junior.store.database import Unavailable
+from junior.store.mailbox import KeyConflict, NotWaiting
+from junior.store.rows import BadRecord
+
+log = structlog.get_logger(__name__)
+
+_STATUS: dict[ProblemCode, int] = {
+    "malformed_json": 400,
+    "unauthenticated": 401,
+    "forbidden": 403,
+    "not_found": 404,
+    "method_not_allowed": 405,
+    "idempotency_conflict": 409,
+    "not_waiting": 409,
+    "body_too_large": 413,
+    "invalid_request": 422,
+    "bad_record": 500,
+    "internal_error": 500,
+    "database_unavailable": 503,
+}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+
+
+class Refusal(Exception):
+    def __init__(self, code: ProblemCode, detail: str) -> None:
+        super().__init__(detail)
+        self.code = code
+
+
+def respond(_: object, error: Exception) -> Response[str]:
+    refusal = _refusal(error)
+    status = _STATUS[refusal.code]
+    problem = Problem(title=HTTPStatus(status).phrase, status=status, code=refusal.code, detail=str(refusal))
+    headers = error.headers if isinstance(error, HTTPException) else _HEADERS.get(status)
+    return Response(wire.dumps(problem), status_code=status, media_type="application/problem+json", headers=headers)
+
+
+def _refusal(error: Exception) -> Refusal:
+    match error:
+        case Refusal():
+            return error
+        case NotFound():
+            return Refusal("not_found", f"There is no such {error}.")
+        case Forbidden():
+            return Refusal("forbidden", str(error))
+        case KeyConflict():
+            return Refusal("idempotency_conflict", "That idempotencyKey was already used with other text.")
+        case NotWaiting():
+            return Refusal("not_waiting", "The Turn does not wait for that call, or its outcome has already come.")
+        case Unavailable():
+            log.warning("A request was refused, since the database is unavailable", cause=str(error))
+            return Refusal("database_unavailable", "The database is locked or away. Try again.")
+        case BadRecord():
+            log.error("A request met a bad record", cause=str(error))
+            return Refusal("bad_record", f"{error}.")
+        case ValidationException(extra=list(faults)):
+            return Refusal("invalid_request", "; ".join(f"{fault['key']}: {fault['message']}" for fault in faults))
+        case HTTPException(status_code=404):
+            return Refusal("not_found", "There is no such route. /openapi.json lists them.")
+        case HTTPException(status_code=405):
+            return Refusal("method_not_allowed", "That route does not take this method.")
+        case HTTPException(status_code=413):
+            return Refusal("body_too_large", "The body is over 1 MiB.")
+        case HTTPException(status_code=400):
+            return Refusal("invalid_request", error.detail)
+        case _:
+            log.error("A request failed", exc_info=error)
+            return Refusal("internal_error", "Junior failed. Its log has the cause.")

@@ -1,0 +1,5 @@
+"""`python -m junior_cli`."""
+
+from junior_cli import main
+
+main()

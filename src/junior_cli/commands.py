@@ -1,0 +1,93 @@
+"""The commands and their flags. Each imports what it needs when it runs, which keeps `junior --help` quick."""
+
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    help="A team's AI agent. Settings come from the environment and from .env.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+token = typer.Typer(help="Make, list and revoke API tokens.", no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(token, name="token")
+
+
+@app.command()
+def chat(
+    prompt: Annotated[
+        str | None,
+        typer.Option("--prompt", "-p", metavar="TEXT", help="Run one Turn and print the reply; - reads stdin."),
+    ] = None,
+    conversation: Annotated[
+        str | None, typer.Option(metavar="ID", help="Continue that Conversation, or create it.")
+    ] = None,
+    model: Annotated[str | None, typer.Option(metavar="PROVIDER:NAME", help="Use this in place of AI_MODEL.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="With -p, print the result as JSON.")] = False,
+) -> None:
+    """Talk in the terminal."""
+    from junior import settings
+    from junior_cli import chat
+
+    chosen = settings.load().model_copy(update={"ai_model": model} if model else {})
+    raise typer.Exit(chat.run(chosen, prompt=prompt, conversation_id=conversation, as_json=as_json))
+
+
+@app.command()
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 3000,
+    no_worker: Annotated[bool, typer.Option("--no-worker", help="Leave the Turns to `junior worker`.")] = False,
+) -> None:
+    """Run the API and a worker."""
+    from junior_cli import daemons
+
+    daemons.serve(host, port, with_worker=not no_worker)
+
+
+@app.command()
+def worker() -> None:
+    """Run a worker alone."""
+    from junior_cli import daemons
+
+    daemons.work()
+
+
+@app.command()
+def upgrade() -> None:
+    """Apply the database's migrations."""
+    from junior import settings
+    from junior.store import engines, migrations
+
+    applied = migrations.upgrade(engines.create(settings.load().database_url))
+    print(f"Migrations applied: {len(applied)}." if applied else "The database is up to date.")
+
+
+@token.command("create")
+def create_token(
+    email: str, admin: Annotated[bool, typer.Option("--admin", help="Give it an admin's rights.")] = False
+) -> None:
+    """Print a new token for that person. It is shown this once."""
+    from junior_cli import tokens
+
+    tokens.create(email, admin=admin)
+
+
+@token.command("list")
+def list_tokens() -> None:
+    """List the tokens, by id."""
+    from junior_cli import tokens
+
+    tokens.show()
+
+
+@token.command("revoke")
+def revoke_token(
+    token: Annotated[str, typer.Argument(help="Its id from `junior token list`, or the token itself.")],
+) -> None:
+    """Stop a token from working."""
+    from junior_cli import tokens
+
+    tokens.revoke(token)

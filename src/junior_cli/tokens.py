@@ -1,0 +1,51 @@
+"""`junior token`."""
+
+from pydantic import ValidationError
+
+from junior import settings
+from junior.contract import Email, wire
+from junior.contract.base import storable
+from junior.errors import SetupError
+from junior.store import people, tokens
+from junior.store.database import Database
+from junior.store.session import Session
+
+
+def create(email: str, *, admin: bool) -> None:
+    try:
+        address = wire.adapter(Email).validate_python(email.strip())
+    except ValidationError:
+        raise SetupError(f"{email!a} is not an email address") from None
+    with Database.open(settings.load().database_url) as database:
+        print(database.transact(lambda session: tokens.create(session, address, admin=admin)))
+
+
+def show() -> None:
+    with Database.open(settings.load().database_url) as database:
+        lines = [("ID", "EMAIL", "RIGHTS", "CREATED", "REVOKED"), *database.transact(_lines)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def revoke(token_or_id: str) -> None:
+    with Database.open(settings.load().database_url) as database:
+        revoked = database.transact(lambda session: tokens.revoke(session, storable(token_or_id.strip())))
+    if revoked is None:
+        raise SetupError("There is no such token: `junior token list` gives their ids")
+    print(f"Revoked {revoked.token_id}.")
+
+
+def _lines(session: Session) -> list[tuple[str, ...]]:
+    records = tokens.every(session)
+    actors = people.actors(session, (record.person_id for record in records))
+    return [
+        (
+            record.token_id,
+            actors[record.person_id].email or "",
+            "admin" if record.admin else "member",
+            f"{record.created_at:%Y-%m-%d}",
+            f"{record.revoked_at:%Y-%m-%d}" if record.revoked_at else "",
+        )
+        for record in records
+    ]
