@@ -65,8 +65,9 @@ async def _read(editor: PromptSession[str], dialogue: Dialogue, screen: Screen) 
         return "/exit"
     finally:
         showing.cancel()
-        with contextlib.suppress(asyncio.CancelledError):
-            await showing
+        await asyncio.wait([showing])
+        if not showing.cancelled():
+            showing.result()
 
 
 async def _ask(typed: str, dialogue: Dialogue, screen: Screen) -> None:
