@@ -1,10 +1,13 @@
 """A model that runs in this process, on mistral.rs."""
 
 import asyncio
+import atexit
 import contextlib
+import ctypes
 import os
 import queue
 import re
+import signal
 import sys
 import threading
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
@@ -25,10 +28,11 @@ if TYPE_CHECKING:
     from mistralrs import ChatCompletionChunkResponse as Chunk
     from mistralrs import Runner
 
-_WINDOW_TOKENS = 4096  # a CPU reads a few hundred tokens a second
+_WINDOW_TOKENS = 2048  # a CPU reads a few hundred tokens a second, at best
 _REPLY_TOKENS = 512
 _TEMPLATE_TOKENS = 8  # what a chat template adds to a message
 _LONGEST_TOKEN = 32
+_STOP_SECONDS = 0.5
 _INSTRUCTION_TAG = re.compile(r"</?current-instruction[^>]*>")  # small models copy it into their replies
 
 
@@ -61,9 +65,11 @@ class _LocalModel(Model):
         self._name = name
         self._runner = runner
         self._window = min(runner.max_sequence_length() or _WINDOW_TOKENS, _WINDOW_TOKENS)
-        self._jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         # One thread, so one request at a time. An executor's thread would hold up the exit until its prompt was read.
-        threading.Thread(target=self._work, name="local-model", daemon=True).start()
+        self._thread = threading.Thread(target=self._work, name="local-model", daemon=True)
+        self._thread.start()
+        atexit.register(self._stop)
 
     @property
     def model_name(self) -> str:
@@ -118,8 +124,18 @@ class _LocalModel(Model):
             abandoned.set()
 
     def _work(self) -> None:
-        while True:
-            self._jobs.get()()
+        while job := self._jobs.get():
+            job()
+
+    def _stop(self) -> None:
+        self._jobs.put(None)
+        self._thread.join(_STOP_SECONDS)
+        if self._thread.is_alive() and self._thread.ident:
+            # The runtime is reading a prompt, which nothing interrupts, and a thread that came back from it while
+            # Python shuts down would abort the process. A signal whose handler is C's `pause` parks it for good.
+            libc = ctypes.CDLL(None)
+            libc.signal(signal.SIGUSR2, libc.pause)
+            signal.pthread_kill(self._thread.ident, signal.SIGUSR2)
 
     def _chunks(self, instructions: str, messages: list[ai.ModelMessage]) -> "Iterator[Chunk]":
         from mistralrs import ChatCompletionRequest
