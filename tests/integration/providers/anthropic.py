@@ -1,0 +1,62 @@
+"""Anthropic's Messages API."""
+
+import itertools
+import re
+
+PATH = "/v1/messages"
+KEY_SETTING, URL_SETTING, KEY_HEADER = "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "Authorization"
+BAD_KEY = 401, {"type": "error", "error": {"type": "authentication_error", "message": "invalid API key"}}
+OVERLOADED = 529, {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+HISTORY = "messages"
+SIGNATURE = "anthropic-seal"
+
+
+def check(body):
+    assert body["stream"]
+    assert body["max_tokens"] > 0
+    assert body["messages"][0]["role"] == body["messages"][-1]["role"] == "user"
+    seen, unanswered = set(), []
+    for role, messages in itertools.groupby(body["messages"], lambda message: message["role"]):
+        blocks = [block for message in messages for block in message["content"]]
+        assert blocks, "an empty message"
+        assert all(block["text"].strip() for block in blocks if block["type"] == "text"), "blank text"
+        assert all(block["signature"] == SIGNATURE for block in blocks if block["type"] == "thinking"), "a false seal"
+        if role == "user":
+            results = [block.get("tool_use_id") for block in blocks[: len(unanswered)]]
+            assert set(results) == set(unanswered), "results must follow their calls, and come first"
+            assert all(block["type"] == "text" for block in blocks[len(unanswered) :]), "a result with no call"
+            continue
+        calls = [block for block in blocks if block["type"] == "tool_use"]
+        unanswered = [call["id"] for call in calls]
+        for call in calls:
+            assert re.fullmatch(r"[\w-]+", call["id"], re.ASCII)
+            assert call["id"] not in seen
+            assert isinstance(call["input"], dict)
+            assert not call["id"].startswith("toolu_") or blocks[0]["type"] == "thinking", "the thinking is missing"
+            seen.add(call["id"])
+
+
+def events(move, n):
+    usage = {"input_tokens": 100, "output_tokens": 1}
+    message = {"id": f"msg_{n}", "type": "message", "role": "assistant", "model": "claude-sonnet-5-5", "content": []}
+    yield {"type": "message_start", "message": message | {"usage": usage}}
+    if move == "call":
+        thought = {"type": "thinking_delta", "thinking": "The clock knows."}
+        seal = {"type": "signature_delta", "signature": SIGNATURE}
+        yield from _block(0, {"type": "thinking", "thinking": "", "signature": ""}, thought, seal)
+        for index in (1, 2):
+            call = {"type": "tool_use", "id": f"toolu_{n}_{index}", "name": "clock", "input": {}}
+            yield from _block(index, call, {"type": "input_json_delta", "partial_json": '{"city": "Oslo"}'})
+    else:
+        yield from _block(0, {"type": "text", "text": ""}, {"type": "text_delta", "text": "It is noon."})
+    if move != "cut":
+        stop = {"stop_reason": "tool_use" if move == "call" else "end_turn"}
+        yield {"type": "message_delta", "delta": stop, "usage": {"output_tokens": 20}}
+        yield {"type": "message_stop"}
+
+
+def _block(index, start, *deltas):
+    yield {"type": "content_block_start", "index": index, "content_block": start}
+    for delta in deltas:
+        yield {"type": "content_block_delta", "index": index, "delta": delta}
+    yield {"type": "content_block_stop", "index": index}
