@@ -33,6 +33,7 @@ def create(database: Database, feed: Feed, closing: asyncio.Event) -> Litestar:
         dependencies={
             "database": Provide(lambda: database, sync_to_thread=False),
             "caller": Provide(signin.caller, sync_to_thread=False),
+            "conversation_id": Provide(parameters.conversation_id, sync_to_thread=False),
             "page": Provide(parameters.page, sync_to_thread=False),
         },
         before_request=signin.require,

@@ -1,9 +1,7 @@
 """The routes of Conversations, their Messages and their Turns."""
 
-from typing import Annotated
 
 from litestar import Response, delete, get, post
-from litestar.params import PathParameter
 
 from junior.contract import (
     ConversationReport,
@@ -20,9 +18,9 @@ from junior.contract import (
 )
 from junior.store import access, conversations, mailbox, people, purge, reports, turns
 from junior.store.session import Session
-from junior_api import bodies
+from junior_api import bodies, parameters
 from junior_api.bodies import AnyRequest
-from junior_api.parameters import ID, Caller, ConversationId, Database, Page
+from junior_api.parameters import Caller, ConversationId, Database, Page
 
 _ONE = "/api/conversations/{conversationId:str}"
 
@@ -105,12 +103,9 @@ async def cancel_turns(database: Database, caller: Caller, conversation_id: Conv
 
 @post(f"{_ONE}/turns/{{turnId:str}}/resume", status_code=202)
 async def resume_turn(
-    request: AnyRequest,
-    database: Database,
-    caller: Caller,
-    conversation_id: ConversationId,
-    turn_id: Annotated[str, PathParameter(name="turnId", pattern=ID)],
+    request: AnyRequest, database: Database, caller: Caller, conversation_id: ConversationId
 ) -> Response[bytes]:
+    turn_id = parameters.path_id(request, "turnId")
     body = await bodies.read(request, SendToolOutcome)
     outcome = ToolOutcomeInput(
         type="tool_outcome", turn_id=turn_id, call_id=body.call_id, status=body.status, text=body.text

@@ -1,10 +1,10 @@
 """What handlers are given: path and query parameters, and what the app provides."""
 
 import re
-from typing import Annotated, cast
+from typing import cast
 
 from litestar.di import NamedDependency
-from litestar.params import PathParameter, SkipValidation
+from litestar.params import SkipValidation
 
 from junior.store import access, database, paging
 from junior_api.bodies import AnyRequest
@@ -13,9 +13,15 @@ from junior_api.problems import Refusal
 Database = NamedDependency[SkipValidation[database.Database]]
 Caller = NamedDependency[SkipValidation[access.Caller]]
 Page = NamedDependency[SkipValidation[paging.Page]]
+ConversationId = NamedDependency[str]
 
-ID = r"^[A-Za-z0-9_-]{1,64}\Z"
-ConversationId = Annotated[str, PathParameter(name="conversationId", pattern=r"^[A-Za-z0-9_:-]{1,128}\Z")]
+
+def conversation_id(request: AnyRequest) -> str:
+    return _path(request, "conversationId", "[A-Za-z0-9_:-]{1,128}", "1 to 128 letters, digits, `_`, `-` or `:`")
+
+
+def path_id(request: AnyRequest, name: str) -> str:
+    return _path(request, name, "[A-Za-z0-9_-]{1,64}", "an id that Junior gave")
 
 
 def page(request: AnyRequest) -> paging.Page:
@@ -30,3 +36,10 @@ def _query(request: AnyRequest, name: str, pattern: str, expected: str) -> str |
     if len(values) > 1 or (values and not re.fullmatch(pattern, values[0])):
         raise Refusal("invalid_request", f"{name}: expected {expected}")
     return values[0] if values else None
+
+
+def _path(request: AnyRequest, name: str, pattern: str, expected: str) -> str:
+    value: str = request.path_params[name]
+    if not re.fullmatch(pattern, value):
+        raise Refusal("invalid_request", f"{name}: expected {expected}")
+    return value

@@ -4,7 +4,7 @@ from http import HTTPStatus
 
 import structlog
 from litestar import Response
-from litestar.exceptions import HTTPException, ValidationException
+from litestar.exceptions import HTTPException
 
 from junior.contract import Problem, ProblemCode, wire
 from junior.store.access import Forbidden
@@ -64,8 +64,6 @@ def _refusal(error: Exception) -> Refusal:
         case BadRecord():
             log.error("A request met a bad record", cause=str(error))
             return Refusal("bad_record", f"{error}.")
-        case ValidationException(extra=list(faults)):
-            return Refusal("invalid_request", "; ".join(f"{fault['key']}: {fault['message']}" for fault in faults))
         case HTTPException(status_code=404):
             return Refusal("not_found", "There is no such route. /openapi.json lists them.")
         case HTTPException(status_code=405):

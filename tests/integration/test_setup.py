@@ -1,0 +1,191 @@
+"""Settings, the app folder and the database, as a newcomer gets them right and wrong."""
+
+import socket
+import subprocess
+import sys
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from junior.store import engines, migrations, tables
+from junior.testing.deployment import Deployment
+from junior.testing.model import Call, Say
+
+TOOL = "from junior import tool\n\n"
+
+
+def one_line(process):
+    assert (process.returncode, process.stdout) == (1, "")
+    [line] = process.stderr.splitlines()
+    return line
+
+
+def test_help_imports_nothing_of_the_core():
+    code = "import sys, junior_cli; print(sorted({'junior', 'pydantic', 'sqlalchemy'} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"JUNIOR_LEASE_SECONDS": "soon"}, "JUNIOR_LEASE_SECONDS"),
+        ({"JUNIOR_TURN_DOLLARS": "-1"}, "JUNIOR_TURN_DOLLARS"),
+        ({"DATABASE_URL": "mysql://pat:hunter2hunter2@localhost/junior"}, "DATABASE_URL must be"),
+        ({"DATABASE_URL": "junior.db"}, "DATABASE_URL must be"),
+        ({"DATABASE_URL": "sqlite:///."}, "DATABASE_URL"),
+    ],
+)
+def test_a_bad_setting_is_one_line(sqlite_deployment, settings, cause):
+    line = one_line(sqlite_deployment.run("token", "list", **settings))
+    assert cause in line
+    assert "hunter2" not in line
+
+
+def test_a_port_in_use_and_an_unreachable_database_are_one_line(sqlite_deployment):
+    with socket.socket() as taken:
+        taken.bind(("127.0.0.1", 0))
+        port = taken.getsockname()[1]
+        url = f"postgres://pat:hunter2hunter2@127.0.0.1:{port}/junior"
+        line = one_line(sqlite_deployment.run("worker", DATABASE_URL=url))
+        assert "DATABASE_URL" in line
+        assert "refused" in line
+        assert "hunter2" not in line
+        taken.listen()
+        assert f"port {port}: Address already in use" in one_line(sqlite_deployment.run("serve", "--port", str(port)))
+
+
+def test_dotenv_is_read_as_people_save_it(sqlite_deployment):
+    sqlite_deployment.write(
+        ".env", '\ufeff# Ours\r\n\r\nexport database_url = "sqlite:///data/ours.db"\r\nAI_MODEL=\r\n'
+    )
+    assert sqlite_deployment.run("upgrade").returncode == 0
+    assert (sqlite_deployment.folder / "data/ours.db").exists()
+    sqlite_deployment.write(".env", "A=1\n\nOPENAI_API_KEY sk-secret\n")
+    assert one_line(sqlite_deployment.run("upgrade")) == "junior: .env, line 3: expected NAME=value"
+
+
+def test_postgres_is_refused_until_it_is_upgraded_and_two_upgrades_can_race(postgres, tmp_path):
+    with Deployment(tmp_path, {}, postgres.empty_database()) as junior:
+        assert "run `junior upgrade`" in one_line(junior.run("token", "list"))
+        racing = [junior.start("upgrade") for _ in range(2)]
+        assert sorted(process.wait().stdout.split()[0] for process in racing) == ["Migrations", "The"]
+        assert junior.run("token", "list").returncode == 0
+
+
+def test_several_processes_can_make_the_first_sqlite_file(sqlite_deployment):
+    racing = [sqlite_deployment.start("token", "create", "Pat@Example.com") for _ in range(3)]
+    assert [process.wait().returncode for process in racing] == [0, 0, 0]
+    assert sqlite_deployment.run("token", "list").stdout.count("pat@example.com") == 3
+    assert racing[0].stdout.strip().encode() not in (sqlite_deployment.folder / ".junior/junior.db").read_bytes()
+
+
+def test_the_migrations_give_the_generated_tables(database_kind, request, tmp_path):
+    def new_engine(name):
+        if database_kind == "sqlite":
+            return engines.create(f"sqlite:///{tmp_path / name}")
+        return engines.create(request.getfixturevalue("postgres").empty_database())
+
+    def keys_and_indexes(engine):  # Alembic's comparison misses primary keys and partial indexes
+        inspector = sa.inspect(engine)
+        return {
+            name: (
+                inspector.get_pk_constraint(name)["constrained_columns"],
+                {
+                    index["name"]: (
+                        index["column_names"],
+                        [str(option) for option in index["dialect_options"].values()],
+                    )
+                    for index in inspector.get_indexes(name)
+                },
+            )
+            for name in tables.metadata.tables
+        }
+
+    migrated, fresh = new_engine("migrated"), new_engine("fresh")
+    migrations.upgrade(migrated)
+    tables.metadata.create_all(fresh)
+    options = {
+        "version_table": "junior_alembic_version",
+        "include_name": lambda name, kind, _: kind != "table" or name.startswith("junior_"),
+    }
+    with migrated.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection, opts=options), tables.metadata) == []
+    assert keys_and_indexes(migrated) == keys_and_indexes(fresh)
+    migrated.dispose()
+    fresh.dispose()
+
+
+def test_the_app_folder_shapes_the_prompt_and_the_tools(sqlite_deployment, model):
+    sqlite_deployment.write("app/soul.md", "\ufeffSpeak like a pirate.\r\nAlways.\r\n")
+    sqlite_deployment.write("app/WORLD.md", "We ship on Fridays.")
+    sqlite_deployment.write("app/tools/_stock.py", "COUNT = 7\n")
+    sqlite_deployment.write(
+        "app/tools/shop.py",
+        TOOL
+        + '''
+import os, sys, threading, time
+from datetime import date
+from junior import ToolError
+from ._stock import COUNT
+
+both = threading.Barrier(2)
+
+@tool(read_only=True)
+async def stock(schema: str, day: date, json: bool = False) -> dict:
+    """Count what is left."""
+    return {"left": COUNT, "weekday": day.strftime("%A"), "json": json}
+
+@tool
+def meet() -> str:
+    both.wait()
+    return "met"
+
+@tool(timeout=0.1)
+def hang() -> None:
+    time.sleep(600)
+
+@tool
+def leak() -> str:
+    return os.environ["SHOP_TOKEN"] + "x" * 50_000
+
+@tool
+def refuse() -> None:
+    raise ToolError("The shop is shut.")
+
+@tool
+def leave() -> None:
+    sys.exit(3)
+''',
+    )
+    names = ["meet", "meet", "hang", "leak", "refuse", "leave"]
+    model.script(Say(calls=[Call("stock", {"schema": "s", "day": "2026-03-02"}), *map(Call, names)]), "Arr.")
+    assert sqlite_deployment.chat("Go", SHOP_TOKEN="shp_0123456789").text == "Arr."
+    first, second = model.requests
+    assert "Speak like a pirate.\nAlways." in first.system
+    assert "We ship on Fridays." in first.system
+    results = sorted(message["content"] for message in second.messages if message["role"] == "tool")
+    assert "shp_0123456789" not in str(results)
+    for expected in [
+        '{"left": 7, "weekday": "Monday", "json": false}',
+        "timed out after 0.1 seconds: outcome unknown",
+        "the first 40,000 of 50,010 characters",
+        "The shop is shut.",
+        "SystemExit(3)",
+    ]:
+        assert any(expected in result for result in results), expected
+    assert results.count("met") == 2
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("@tool\ndef look(what): ...", "app/tools/bad.py, line 3: TypeError: look: `what` must be"),
+        ("def look(:", "app/tools/bad.py: SyntaxError"),
+        ("@tool(name='currentTime')\ndef now(): ...", "its own tool named currentTime"),
+    ],
+)
+def test_a_broken_tool_is_one_line(sqlite_deployment, source, cause):
+    sqlite_deployment.write("app/tools/bad.py", TOOL + source)
+    assert cause in one_line(sqlite_deployment.run("worker"))
