@@ -1,4 +1,4 @@
-"""The benchmark's Turn: a message, a tool call, a 1 KB result and a 400-character answer, from a model that takes no time."""
+"""The benchmark's Turn: a message, a tool call, a 1 KB result and a 400-character answer, from an instant model."""
 
 import contextlib
 from collections.abc import AsyncGenerator, AsyncIterator

@@ -19,7 +19,7 @@ class Settings(BaseSettings):
 
     model_config = SettingsConfigDict(frozen=True, env_ignore_empty=True, allow_inf_nan=False)
 
-    database_url: str = Field("sqlite:///.junior/junior.db", repr=False)
+    database_url: str = Field(default="sqlite:///.junior/junior.db", repr=False)
 
     ai_model: str | None = None
     ai_fast_model: str | None = None

@@ -1,6 +1,5 @@
 """The routes of Conversations, their Messages and their Turns."""
 
-
 from litestar import Response, delete, get, post
 
 from junior.contract import (

@@ -37,14 +37,16 @@ async def stream_events(request: AnyRequest, database: Database, conversation_id
         )
 
     await check()
-    frames = _frames(request.app.state.feed, conversation_id, int(last_id or 0), check)
+    feed: Feed = request.app.state.feed
+    await feed.read(conversation_id, int(last_id or 0))  # a bad record is a problem document, not an empty stream
+    frames = _frames(feed, conversation_id, int(last_id or 0), check)
     return Stream(_kept_alive(frames, request.app.state.closing), media_type="text/event-stream", headers=_HEADERS)
 
 
 async def _frames(
     feed: Feed, conversation_id: str, after: int, check: Callable[[], Awaitable[None]]
 ) -> AsyncIterator[str]:
-    """It ends when the token is revoked or the Conversation turns private. A client that comes back is told why."""
+    """It ends at a revoked token, a change of privacy or a bad record. A client that comes back is told why."""
     checked_at = time.monotonic()
     with contextlib.suppress(Refusal, access.Forbidden, Unavailable, BadRecord):
         async with contextlib.aclosing(feed.follow(conversation_id, after)) as events:

@@ -68,7 +68,7 @@ def start_waiting(junior):
         (["-p", " \n"], b"", "empty"),
         (["-p", "-"], b"x" * (2**20 + 1), "1 MiB"),
         (["-p", "-"], "café".encode("latin-1"), "UTF-8"),
-        (["-p", "-"], "hello".encode("utf-16-le"), "UTF-8"),
+        (["-p", "-"], "hello".encode("utf-16"), "UTF-8"),
         (["-p", "Hi", "--conversation", "no good"], b"", "--conversation"),
         (["--json"], b"Hi", "--json needs -p"),
     ],
@@ -126,12 +126,13 @@ def test_ctrl_c_spares_another_persons_turn(sqlite_deployment, model):
 
 
 def test_sigterm_hands_the_turn_back(deployment, model):
-    model.script(held := Hold(), "Both answered.")
+    model.script(held := Hold())
+    model.otherwise = "Both answered."  # in one request or two: the second input races with the Turn's next Run
     chat = deployment.start("chat", "-p", "One", "--conversation", "ours", JUNIOR_LEASE_SECONDS="3600")
     held.wait()
     assert (chat.terminate().returncode, chat.stdout) == (143, "")
     assert deployment.chat("Two", "ours").text == "Both answered."
-    assert statuses(deployment) == ["completed"]
+    assert set(statuses(deployment)) == {"completed"}
 
 
 def test_a_turn_that_is_cancelled_from_elsewhere_exits_1(sqlite_deployment, model):

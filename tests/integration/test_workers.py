@@ -131,7 +131,46 @@ def test_each_limit_fails_the_turn_and_usage_is_counted_once(deployment, model):
     assert (turns["dear"].usage.input_tokens, turns["dear"].usage.output_tokens) == (400_000, 2)
     assert turns["dear"].usage.cost_usd == pytest.approx(1.00002)
     assert {pat.ask(conversation, "More").status for conversation in conversations.values()} == {"completed"}
+    assert any("was not run" in result for request in model.requests for result in request.results)
     assert server.terminate().returncode == 0
+
+
+@on_sqlite
+def test_an_input_does_not_steer_a_turn_that_is_near_a_limit(deployment, model):
+    model.script(held := Hold(Say("Dear.", input_tokens=400_000)), "Cheap.")
+    pat = deployment.client(deployment.serve(AI_MODEL="openai-chat:gpt-4o", JUNIOR_TURN_DOLLARS="1"))
+    pat.send(conversation := pat.create(), "One")
+    held.wait()
+    pat.send(conversation, "Two")
+    held.release()
+    pat.wait_for_turns(conversation, "completed", "completed")
+
+
+@on_sqlite
+def test_a_bad_mailbox_row_costs_no_reply_and_refuses_what_would_wait_behind_it(deployment, model):
+    model.script(held := Hold("Kept."))
+    pat = deployment.client(server := deployment.serve())
+    pat.send(conversation := pat.create(), "One")
+    held.wait()
+    pat.send(conversation, "Two")
+    sql(deployment, "UPDATE junior_mailbox SET source = '{}'")
+    held.release()
+    server.wait_for_log("set aside")
+    waiting.until(lambda: sql(deployment, "SELECT due_at FROM junior_conversations") == [(None,)], "the lease to go")
+    assert replies(pat, conversation) == ["Kept."]
+    refused = pat.http.post(f"/api/conversations/{conversation}/messages", json={"text": "Three"}).json()
+    assert "junior_mailbox" in refused["detail"]
+
+
+@on_sqlite
+def test_a_secret_is_redacted_however_it_is_quoted_and_a_cut_reply_says_so(deployment, model):
+    deployment.write(
+        "app/tools/leak.py",
+        "import os\nfrom junior import tool\n@tool\ndef leak():\n    return [os.environ['DB_PASSWORD']]\n",
+    )
+    model.script(Call("leak"), Say("It is", finish_reason="length"))
+    assert "Cut off here" in deployment.chat("Hi", DB_PASSWORD='hunter"2\\secret').text
+    assert model.requests[-1].results == ['["[redacted]"]']
 
 
 @on_sqlite
@@ -185,6 +224,7 @@ def test_a_bad_record_is_named_and_harms_only_its_own_conversation(deployment, m
     unreadable = admin.http.get(f"/api/conversations/{damaged}/messages").json()
     assert unreadable["code"] == "bad_record"
     assert "junior_conversation_messages (message_id=m_" in unreadable["detail"]
+    assert admin.http.get(f"/api/conversations/{damaged}/events").json()["code"] == "bad_record"
     assert admin.ask(admin.create(), "Hi").status == "completed"
     assert admin.http.delete(f"/api/conversations/{damaged}").status_code == 204
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from junior.agent import prompt
 from junior.contract import InboundMessage, MailboxRecord, Source, ToolOutcomeInput, TurnRecord, UserInput
 from junior.store import mailbox, people, rows, steps, turns
+from junior.store.rows import BadRecord
 from junior.store.session import Session
 
 Delivered = Callable[[Source], bool]
@@ -27,7 +28,10 @@ def next_turn(session: Session, conversation_id: str, delivered: Delivered) -> T
 
 
 def steer(session: Session, turn: TurnRecord, delivered: Delivered) -> TurnRecord:
-    batch = _batch(turn, mailbox.waiting(session, turn.conversation_id), delivered)
+    try:
+        batch = _batch(turn, mailbox.waiting(session, turn.conversation_id), delivered)
+    except BadRecord:
+        return turn  # this Turn's reply must not go down with that row, which is reported when its own turn comes
     return _join(session, turn, batch) if batch else turn
 
 

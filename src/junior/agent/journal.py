@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Sequence
 
-from junior.agent import inputs
+from junior.agent import inputs, limits
 from junior.agent.history import History
 from junior.contract import (
     MessageRecord,
@@ -16,6 +16,7 @@ from junior.contract import (
     TurnError,
     TurnRecord,
 )
+from junior.settings import Settings
 from junior.store import leases, messages, rows, turns
 from junior.store.database import FOREVER, Database, Unavailable
 from junior.store.leases import Lease
@@ -33,6 +34,7 @@ class Journal:
         history: History,
         undelivered: Sequence[MessageRecord],
         delivered: inputs.Delivered,
+        settings: Settings,
     ) -> None:
         self.turn = turn
         self.history = history
@@ -40,6 +42,7 @@ class Journal:
         self._database = database
         self._lease = lease
         self._delivered = delivered
+        self._settings = settings
         self._since = time.monotonic()
         self._one_at_a_time = asyncio.Lock()
 
@@ -56,7 +59,7 @@ class Journal:
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
             turn = turns.add_response(session, turn, response)
             # What arrived during the last request steers this Turn. What arrives from now on is an answer to its reply.
-            return turn if _calls(response) else inputs.steer(session, turn, self._delivered)
+            return turn if _calls(response) else self._steer(session, turn, below=0.5)
 
         await self._commit(write)
 
@@ -75,11 +78,11 @@ class Journal:
         """Store the notice. The Turn ends once that is delivered."""
 
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
-            if error.code != "bad_record":
+            if error.code in ("tool_call_limit", "cost_limit"):
+                turns.close_calls(session, turn, "error", "This call was not run: the Turn had reached a limit.")
+            elif error.code != "bad_record":
                 turns.close_calls(session, turn, "unknown", "The Turn failed during this call: outcome unknown.")
-            notice = f"Sorry, I could not finish this. {error.detail} (Turn {turn.turn_id})"
-            messages.add(session, turn.conversation_id, "system", notice, turn_id=turn.turn_id)
-            return rows.update(session, turn, error=error)
+            return turns.add_error(session, turn, error)
 
         await self._commit(write)
 
@@ -113,7 +116,12 @@ class Journal:
                 return turn
             if not results or any(result.status == "waiting" for result in results):
                 return turns.set_status(session, turn, "paused" if turn.waiting_on else "completed")
-        return inputs.steer(session, turn, self._delivered)
+        return self._steer(session, turn, below=1)
+
+    def _steer(self, session: Session, turn: TurnRecord, *, below: float) -> TurnRecord:
+        """Once that share of a limit is spent, an input is better off with a Turn of its own."""
+        has_room = limits.share_spent(turn, self.seconds, self._settings) < below
+        return inputs.steer(session, turn, self._delivered) if has_room else turn
 
     def _since_checkpoint(self, session: Session, turn: TurnRecord) -> tuple[StepPayload, list[ToolResult]]:
         added = _new_steps(session)

@@ -9,12 +9,12 @@ import structlog
 from pydantic_ai.models import Model
 from pydantic_ai.tools import ToolDefinition
 
-from junior.agent import execution, request
+from junior.agent import execution, limits, request
 from junior.agent.failure import TurnFailed
 from junior.agent.journal import Journal
 from junior.agent.run import AgentRun, Undeliverable
 from junior.agent.tools import Tool
-from junior.contract import AssistantMessage, MessageRecord, ModelResponse, TextDelta, TextReset, ToolCall, TurnError
+from junior.contract import AssistantMessage, MessageRecord, ModelResponse, TextDelta, TextReset, ToolCall
 from junior.settings import Settings
 
 log = structlog.get_logger(__name__)
@@ -48,7 +48,7 @@ async def run(agent: Agent, agent_run: AgentRun, journal: Journal, settings: Set
             continue
         deadline = asyncio.get_running_loop().time() + settings.junior_turn_seconds - journal.seconds
         try:
-            _check_limits(journal, settings)
+            limits.check(journal.turn, journal.seconds, settings)
             if open_calls := journal.history.open_calls():
                 await _call_tools(agent, agent_run, open_calls, journal, deadline)
             else:
@@ -95,7 +95,7 @@ async def _ask_model(
             )
     except TimeoutError:
         reset()
-        raise TurnFailed(_out_of_time(settings)) from None
+        raise limits.out_of_time(settings) from None
 
 
 async def _call_tools(
@@ -117,20 +117,3 @@ async def _call_tools(
                 group.create_task(call_one(call))
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None
-
-
-def _check_limits(journal: Journal, settings: Settings) -> None:
-    turn = journal.turn
-    if journal.seconds >= settings.junior_turn_seconds:
-        raise TurnFailed(_out_of_time(settings))
-    if turn.tool_calls > settings.junior_turn_tool_calls:
-        detail = f"It needed more than {settings.junior_turn_tool_calls:,} tool calls (JUNIOR_TURN_TOOL_CALLS)."
-        raise TurnFailed(TurnError(code="tool_call_limit", detail=detail))
-    if (turn.usage.cost_usd or 0) >= settings.junior_turn_dollars:
-        detail = f"It reached the limit of ${settings.junior_turn_dollars:g} (JUNIOR_TURN_DOLLARS)."
-        raise TurnFailed(TurnError(code="cost_limit", detail=detail))
-
-
-def _out_of_time(settings: Settings) -> TurnError:
-    detail = f"It took more than {settings.junior_turn_seconds:g} seconds (JUNIOR_TURN_SECONDS)."
-    return TurnError(code="time_limit", detail=detail)

@@ -59,6 +59,8 @@ def stored_response(response: ai.ModelResponse, taken_ids: Container[str]) -> Mo
             parts.append(call)
     if all(isinstance(part, ThinkingPart) for part in parts):
         return None
+    if response.finish_reason == "length" and not new_ids:
+        parts.append(TextPart(type="text", text="*(Cut off here: the model reached its limit of output.)*"))
     return ModelResponse(
         type="model_response",
         parts=parts,

@@ -14,7 +14,7 @@ _FAULTS_SHOWN = 5
 
 
 @functools.cache
-def adapter(shape: object) -> TypeAdapter[Any]:
+def adapter(shape: Any) -> TypeAdapter[Any]:  # noqa: ANN401
     return TypeAdapter(shape)
 
 

@@ -80,9 +80,12 @@ def take(session: Session, entry: MailboxRecord, turn: TurnRecord) -> None:
 
 
 def _append(session: Session, conversation_id: str, inbound: InboundMessage, message_id: str | None) -> None:
+    last_seq = session.connection.scalar(_LAST_SEQ, {"id": conversation_id}) or 0
+    if last_seq and conversations.lock(session, conversation_id).due_at is None:
+        waiting(session, conversation_id)  # it was set aside: refuse the input if a bad row would still block it
     entry = MailboxRecord(
         conversation_id=conversation_id,
-        seq=(session.connection.scalar(_LAST_SEQ, {"id": conversation_id}) or 0) + 1,
+        seq=last_seq + 1,
         message_id=message_id,
         source=inbound.source,
         actor_id=inbound.actor.person_id if inbound.actor else None,

@@ -14,6 +14,7 @@ from junior.contract import (
     ToolStarted,
     ToolStatus,
     Turn,
+    TurnError,
     TurnRecord,
     TurnStatus,
     TurnStatusChanged,
@@ -97,6 +98,12 @@ def add_result(session: Session, turn: TurnRecord, result: ToolResult) -> TurnRe
     if result.status == "waiting":
         return rows.update(session, turn, waiting_on=[*turn.waiting_on, result.call_id])
     return turn
+
+
+def add_error(session: Session, turn: TurnRecord, error: TurnError) -> TurnRecord:
+    notice = f"Sorry, I could not finish this. {error.detail} (Turn {turn.turn_id})"
+    messages.add(session, turn.conversation_id, "system", notice, turn_id=turn.turn_id)
+    return rows.update(session, turn, error=error)
 
 
 def close_calls(session: Session, turn: TurnRecord, status: ToolStatus, text: str) -> None:

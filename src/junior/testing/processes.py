@@ -3,14 +3,13 @@
 import os
 import re
 import signal
-import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
-from junior.testing import waiting
+from junior.testing import forks, waiting
 
 COMMAND = (sys.executable, "-m", "junior_cli")
 
@@ -30,29 +29,20 @@ class Process:
     ) -> None:
         self.name = " ".join(["junior", *arguments])
         self._files = Path(tempfile.mkdtemp(prefix=".process-", dir=folder))
+        for name in ("stdout", "stderr"):
+            (self._files / name).touch()
         (self._files / "stdin").write_bytes(stdin.encode() if isinstance(stdin, str) else stdin)
-        with (
-            (self._files / "stdin").open("rb") as source,
-            (self._files / "stdout").open("wb") as stdout,
-            (self._files / "stderr").open("wb") as stderr,
-        ):
-            self._child = subprocess.Popen(
-                [*COMMAND, *arguments],
-                cwd=folder,
-                env=environment({"HOME": str(folder), **settings}),
-                stdin=source,
-                stdout=stdout,
-                stderr=stderr,
-            )
+        self._child = forks.start(arguments, folder, environment({"HOME": str(folder), **settings}), self._files)
 
     @property
     def pid(self) -> int:
+        assert self._child.pid
         return self._child.pid
 
     @property
     def returncode(self) -> int | None:
         """None while it runs."""
-        return self._child.poll()
+        return self._child.exitcode
 
     @property
     def stdout(self) -> str:
@@ -84,7 +74,7 @@ class Process:
         return waiting.until(look, lambda: f"{pattern!r}\n{self.log}")
 
     def send_signal(self, number: signal.Signals) -> None:
-        self._child.send_signal(number)
+        os.kill(self.pid, number)
 
     def terminate(self) -> Self:
         """Send SIGTERM, and wait for the exit."""

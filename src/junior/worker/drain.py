@@ -98,7 +98,7 @@ class Drain:
             if claim.turn.attempts > attempts:
                 error = TurnError(code="attempt_limit", detail=f"It was interrupted {attempts} times.")
         delivered = claims.delivered_in(claim.conversation)
-        journal = Journal(self.database, lease, claim.turn, history, claim.undelivered, delivered)
+        journal = Journal(self.database, lease, claim.turn, history, claim.undelivered, delivered, self.settings)
         if error and not claim.turn.error:
             await journal.fail(error)
         elif claim.interrupted:

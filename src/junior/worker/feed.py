@@ -36,7 +36,7 @@ class Feed:
         signals: asyncio.Queue[_Signal] = asyncio.Queue(_BACKLOG)
         self._followers[conversation_id].add(signals)
         try:
-            page = await self._read(conversation_id, after)
+            page = await self.read(conversation_id, after)
             upto = math.inf
             while True:
                 for seq, event in page:
@@ -45,11 +45,11 @@ class Feed:
                         if event:
                             yield seq, event
                 if len(page) == stream.PAGE and after == page[-1][0]:
-                    page = await self._read(conversation_id, after)
+                    page = await self.read(conversation_id, after)
                     continue
                 while isinstance(signal := await _next(signals), TextDelta | TextReset):
                     yield None, signal
-                page = await self._read(conversation_id, after)
+                page = await self.read(conversation_id, after)
                 # Deltas are queued before their Message is committed, so a page must not overtake the queue.
                 upto = signal or (math.inf if signals.empty() else after)
         finally:
@@ -57,7 +57,7 @@ class Feed:
             if not self._followers[conversation_id]:
                 del self._followers[conversation_id]
 
-    async def _read(self, conversation_id: str, after: int) -> list[tuple[int, StreamEvent | None]]:
+    async def read(self, conversation_id: str, after: int) -> list[tuple[int, StreamEvent | None]]:
         return await self._database.read(lambda session: _page(session, conversation_id, after), patience=FOREVER)
 
     def _on_commit(self, session: Session) -> None:

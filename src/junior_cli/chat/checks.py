@@ -11,7 +11,6 @@ from junior.errors import SetupError
 LIMIT = 2**20
 
 _TOO_LONG = "the message is over the limit of 1 MiB"
-_NOT_UTF_8 = "the message is not UTF-8 text"
 
 
 def conversation_id(given: str) -> str:
@@ -27,19 +26,21 @@ def standard_input() -> str:
     raw = sys.stdin.buffer.read(most + 1) if sys.stdin else b""
     if len(raw) > most:
         raise SetupError(_TOO_LONG)
-    return text(raw.decode(errors="surrogateescape"))
+    return _words(raw)
 
 
 def text(given: str) -> str:
+    return _words(given.encode(errors="surrogateescape"))  # that is how Python passes bytes that it cannot decode
+
+
+def _words(raw: bytes) -> str:
     """The words, without what an editor or a shell puts around them. The first line keeps its indent."""
-    words = given.removeprefix("\ufeff").replace("\r\n", "\n").lstrip("\n").rstrip()
     try:
-        size = len(words.encode())
-    except UnicodeEncodeError:  # Python passes bytes that it cannot decode as halves of surrogate pairs
-        raise SetupError(_NOT_UTF_8) from None
-    if "\0" in words:  # UTF-16 without a BOM, or no text at all
-        raise SetupError(_NOT_UTF_8)
-    if size > LIMIT:
+        given = raw.decode("utf-8-sig", "surrogatepass")
+    except UnicodeDecodeError:
+        raise SetupError("the message is not UTF-8 text") from None
+    words = given.replace("\r\n", "\n").lstrip("\n").rstrip()
+    if len(words.encode(errors="surrogatepass")) > LIMIT:
         raise SetupError(_TOO_LONG)
     if not words:
         raise SetupError("the message is empty")

@@ -1,6 +1,5 @@
 """Does what a scenario says, one action at a time."""
 
-import re
 import signal
 import uuid
 from collections.abc import Callable
@@ -90,7 +89,7 @@ class Play:
     def _chat(self, text: str) -> None:
         before = len(self._inputs())
         arguments = ["chat", "--json", "--conversation", self.conversation_id, "-p", "-"]
-        chat = self.stage.deployment.start(*arguments, stdin=_as_typed(text))
+        chat = self.stage.deployment.start(*arguments, stdin=text.encode(errors="surrogatepass"))
 
         def admitted() -> list[str]:
             exited = chat.returncode is not None
@@ -164,8 +163,3 @@ class Play:
             assert printed == stored, f"`junior chat` printed {printed!r}, but the database has {stored!r}"
             assert (chat.returncode == 1) == (turn.status == "failed"), f"The Turn is {turn.status}\n{chat.log}"
         self._chats.clear()
-
-
-def _as_typed(text: str) -> bytes:
-    """UTF-8 has no half of a surrogate pair. A terminal's nearest thing is a byte that is no UTF-8."""
-    return re.sub("[\ud800-\udfff]", "\udcff", text).encode(errors="surrogateescape")

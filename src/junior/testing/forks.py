@@ -1,0 +1,30 @@
+"""Starts the `junior` command by forking a process that has its imports done, which saves seconds each time."""
+
+import multiprocessing
+import os
+import runpy
+import sys
+from collections.abc import Mapping, Sequence
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload(["junior.testing.preload"])
+
+
+def start(arguments: Sequence[str], folder: Path, environment: Mapping[str, str], files: Path) -> BaseProcess:
+    """Its standard streams are the files `stdin`, `stdout` and `stderr` in `files`."""
+    child = _FORKS.Process(target=_become_junior, args=(list(arguments), folder, dict(environment), files))
+    child.start()
+    return child
+
+
+def _become_junior(arguments: list[str], folder: Path, environment: dict[str, str], files: Path) -> None:
+    for number, name in enumerate(["stdin", "stdout", "stderr"]):
+        os.dup2(os.open(files / name, os.O_RDWR), number)
+    sys.stdin = os.fdopen(0)
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environment)
+    sys.argv = ["junior", *arguments]
+    runpy.run_module("junior_cli", run_name="__main__")

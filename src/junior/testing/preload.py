@@ -1,0 +1,28 @@
+"""The start-up work that every forked `junior` command would repeat. It reads no setting, and opens nothing."""
+
+import gc
+import importlib
+import pkgutil
+
+from junior import contract
+from junior.contract.base import Contract
+
+_PACKAGES = ("junior.agent", "junior.store", "junior.worker", "junior_api", "junior_cli")
+_LIBRARIES = (
+    "alembic.command",
+    "genai_prices.data",
+    "openai.resources.chat",
+    "pydantic_ai.models.openai",
+    "sqlalchemy.dialects.postgresql.psycopg",
+)
+
+for package in map(importlib.import_module, _PACKAGES):
+    for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+        if not module.name.endswith("__main__"):
+            importlib.import_module(module.name)
+for library in _LIBRARIES:
+    importlib.import_module(library)
+for shape in vars(contract).values():
+    if isinstance(shape, type) and issubclass(shape, Contract):
+        shape.model_rebuild()
+gc.freeze()  # or each fork's collector would copy every page
