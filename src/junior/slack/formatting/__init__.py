@@ -1,0 +1,62 @@
+"""Turns a reply's Markdown into the Slack posts that carry it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from junior.slack.formatting import layout, pieces
+from junior.slack.formatting.pieces import Piece
+from junior.slack.markup import escape
+
+__all__ = ["Post", "escape", "posts"]
+
+
+@dataclass(frozen=True)
+class Post:
+    text: str
+    """All of the post, as mrkdwn."""
+    blocks: list[dict[str, Any]] | None = None
+    """The same content, where Slack has a better form for it."""
+
+
+def posts(markdown: str) -> list[Post]:
+    """The same Markdown always gives the same posts, and only blank Markdown gives none."""
+    return [_post(group) for group in _groups(layout.read(markdown))]
+
+
+def _groups(whole: list[Piece]) -> Iterator[list[Piece]]:
+    """A piece that a post can hold stays in one. A longer piece starts where there is room."""
+    group: list[Piece] = []
+    for piece in whole:
+        room = pieces.room_after(_text(group) + piece.gap) if group else pieces.POST
+        for index, part in enumerate(pieces.split(piece, room)):
+            second_table = part.table and any(other.table for other in group)  # Slack takes one in a message
+            if group and (index or second_table or not pieces.fits(_text([*group, part]))):
+                carried = _heading_for(part, group)
+                yield group[: len(group) - len(carried)]
+                group = carried
+            group.append(part)
+    if group:
+        yield group
+
+
+def _heading_for(part: Piece, group: list[Piece]) -> list[Piece]:
+    """A heading does not end a post if it can open the next."""
+    return group[-1:] if len(group) > 1 and group[-1].is_heading and pieces.fits(_text([group[-1], part])) else []
+
+
+def _post(group: list[Piece]) -> Post:
+    for index, piece in enumerate(group):
+        if piece.table:
+            return Post(_text(group), [*_section(group[:index]), piece.table, *_section(group[index + 1 :])])
+    return Post(_text(group))
+
+
+def _section(group: list[Piece]) -> list[dict[str, Any]]:
+    # Unless it is verbatim, Slack turns a bare @name into a mention, a group's too.
+    text = {"type": "mrkdwn", "text": _text(group), "verbatim": True}
+    return [{"type": "section", "text": text, "expand": True}] if group else []
+
+
+def _text(group: list[Piece]) -> str:
+    return "".join((piece.gap if index else "") + piece.text for index, piece in enumerate(group))
