@@ -15,6 +15,7 @@ from junior.testing.deployment import Deployment
 from junior.testing.model import FakeModel
 from junior.testing.needs import needs
 from junior.testing.processes import Server
+from junior.testing.slack import FakeSlack
 
 settings.register_profile(
     "quick",
@@ -75,6 +76,23 @@ def model(model_server):
         model_server.verify()
     finally:
         model_server.reset()
+
+
+@pytest.fixture(scope="session")
+def slack_server():
+    with FakeSlack() as server:
+        yield server
+
+
+@pytest.fixture
+def slack(slack_server):
+    """The fake Slack, with a new workspace. A call that breaks Slack's rules fails the test."""
+    slack_server.reset()
+    yield slack_server
+    try:
+        slack_server.verify()
+    finally:
+        slack_server.reset()
 
 
 @pytest.fixture

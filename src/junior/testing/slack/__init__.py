@@ -1,0 +1,32 @@
+"""A strict Slack: the Web API, files, signed events and Socket Mode.
+
+with FakeSlack() as slack:
+    slack.webhook = ...  # run Junior with `slack.settings`, and name its /api/webhooks/slack
+    asked = slack.mention(slack.workspace.add_channel(), "What changed?")
+    [reply] = slack.wait_for_replies(asked)
+    slack.verify()
+"""
+
+from junior.testing.slack.mishaps import DropMetadata, HangUp, Hold, Mishap, RateLimit, Refuse, Status
+from junior.testing.slack.server import FakeSlack
+from junior.testing.slack.webapi import Call
+from junior.testing.slack.workspace import BOT, TEAM, Channel, File, Post, User, Workspace
+
+__all__ = [
+    "BOT",
+    "TEAM",
+    "Call",
+    "Channel",
+    "DropMetadata",
+    "FakeSlack",
+    "File",
+    "HangUp",
+    "Hold",
+    "Mishap",
+    "Post",
+    "RateLimit",
+    "Refuse",
+    "Status",
+    "User",
+    "Workspace",
+]

@@ -1,0 +1,75 @@
+"""The events that Slack sends, and how it signs them."""
+
+import hashlib
+import hmac
+import json
+import time
+from urllib.parse import urlencode
+
+from junior.testing.slack.workspace import APP, BOT, TEAM, Json, Post, new_id
+
+SIGNING_SECRET = "fake-signing-secret-7c2e91"
+
+
+def of(post: Post) -> list[Json]:
+    """What a new message causes. In a channel, a mention comes twice."""
+    if BOT.id not in post.channel.members:
+        return []
+    mentions = f"<@{BOT.id}>" in post.text and post.channel.kind != "im"
+    return [app_mention(post), message(post)] if mentions else [message(post)]
+
+
+def message(post: Post) -> Json:
+    return post.as_json() | {"channel": post.channel.id, "channel_type": post.channel.kind, "event_ts": post.ts}
+
+
+def app_mention(post: Post) -> Json:
+    event = message(post) | {"type": "app_mention"}
+    return {name: value for name, value in event.items() if name not in {"channel_type", "subtype"}}
+
+
+def changed(post: Post, previous: Json, ts: str) -> Json:
+    return _about(post, "message_changed", ts) | {"message": post.as_json(), "previous_message": previous}
+
+
+def deleted(post: Post, ts: str) -> Json:
+    return _about(post, "message_deleted", ts) | {"deleted_ts": post.ts, "previous_message": post.as_json()}
+
+
+def callback(event: Json, team: str = TEAM, *, shared: bool = False) -> Json:
+    """The payload that carries an event. Its id is new each time."""
+    return {
+        "type": "event_callback",
+        "token": "unused",
+        "team_id": team,
+        "api_app_id": APP,
+        "event": event,
+        "event_id": new_id("Ev"),
+        "event_time": int(time.time()),
+        "authorizations": [{"team_id": team, "user_id": BOT.id, "is_bot": True, "is_enterprise_install": False}],
+        "is_ext_shared_channel": shared,
+    }
+
+
+def request(payload: Json, kind: str = "events_api", retry: int = 0) -> tuple[bytes, dict[str, str]]:
+    """The body and headers that carry a payload to a webhook. Only events go as JSON."""
+    if kind == "events_api":
+        body, headers = json.dumps(payload), {"Content-Type": "application/json"}
+    else:
+        body = urlencode(payload if kind == "slash_commands" else {"payload": json.dumps(payload)})
+        headers = {"Content-Type": "application/x-www-form-urlencoded"}
+    if retry:
+        headers |= {"X-Slack-Retry-Num": str(retry), "X-Slack-Retry-Reason": "http_timeout"}
+    return body.encode(), headers | signature(body.encode())
+
+
+def signature(body: bytes, secret: str = SIGNING_SECRET, age: int = 0) -> dict[str, str]:
+    """The headers for a request that was signed `age` seconds ago."""
+    timestamp = str(int(time.time()) - age)
+    digest = hmac.new(secret.encode(), f"v0:{timestamp}:".encode() + body, hashlib.sha256).hexdigest()
+    return {"X-Slack-Request-Timestamp": timestamp, "X-Slack-Signature": f"v0={digest}"}
+
+
+def _about(post: Post, subtype: str, ts: str) -> Json:
+    place = {"channel": post.channel.id, "channel_type": post.channel.kind}
+    return {"type": "message", "subtype": subtype, "hidden": True, "ts": ts, "event_ts": ts} | place

@@ -1,0 +1,68 @@
+"""What a test can have happen to one Web API call."""
+
+import threading
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from junior.testing import waiting
+
+
+@dataclass(frozen=True)
+class Refuse:
+    """`ok: false` with this error. With `stored`, the call takes effect all the same, as after `fatal_error`."""
+
+    error: str
+    stored: bool = False
+
+
+@dataclass(frozen=True)
+class RateLimit:
+    """429. The same call again within `retry_after` seconds is a fault."""
+
+    retry_after: int = 1
+
+
+@dataclass(frozen=True)
+class Status:
+    """An HTTP error whose body is no JSON, as from a proxy."""
+
+    status: int = 503
+    stored: bool = False
+
+
+@dataclass(frozen=True)
+class HangUp:
+    """The connection closes with no answer."""
+
+    stored: bool = True
+
+
+@dataclass(frozen=True)
+class DropMetadata:
+    """The post is stored without its metadata, and then `then` happens."""
+
+    then: "Mishap" = None
+
+
+class Hold:
+    """Keeps the call waiting until `release`: before it takes effect, or with `stored`, after."""
+
+    def __init__(self, *, stored: bool = False) -> None:
+        self.stored = stored
+        self.reached = threading.Event()
+        self.abandoned = threading.Event()
+        """Set if the client hangs up while it waits. A call that had not taken effect then never does."""
+        self.released: Future[None] = Future()
+
+    def wait(self) -> None:
+        """Wait until a call is being held."""
+        waiting.until(self.reached.is_set, "the Slack call that is to be held")
+
+    def release(self) -> None:
+        if not self.released.done():
+            self.released.set_result(None)
+
+
+Mishap: TypeAlias = Refuse | RateLimit | Status | HangUp | DropMetadata | Hold | None
+"""`None` lets a call go as usual."""

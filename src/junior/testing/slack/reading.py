@@ -1,0 +1,108 @@
+"""The Web API methods that change nothing."""
+
+import base64
+from collections.abc import Set
+from decimal import Decimal, InvalidOperation
+
+from junior.testing.slack.reference import Malformed, Refusal
+from junior.testing.slack.workspace import BOT, TEAM, Channel, Json, Post, Workspace
+
+_TYPES = {"public_channel": "channel", "private_channel": "group", "im": "im", "mpim": "mpim"}
+
+
+def identity(workspace: Workspace) -> Json:
+    team = {"url": f"{workspace.origin}/", "team": "Example", "team_id": TEAM, "is_enterprise_install": False}
+    return team | {"user": BOT.name.lower(), "user_id": BOT.id, "bot_id": BOT.bot_id}
+
+
+def user(workspace: Workspace, arguments: Json, scopes: Set[str]) -> Json:
+    if not (found := workspace.users.get(arguments["user"])):
+        raise Refusal("user_not_found")
+    return {"user": found.as_json(with_email="users:read.email" in scopes)}
+
+
+def channel(workspace: Workspace, channel_id: str) -> Channel:
+    """The bot cannot tell a private channel that it is not in from one that does not exist."""
+    found = workspace.channels.get(channel_id)
+    if not found or not _is_visible(found):
+        raise Refusal("channel_not_found")
+    return found
+
+
+def joined(workspace: Workspace, channel_id: str) -> Channel:
+    found = channel(workspace, channel_id)
+    if BOT.id not in found.members:
+        raise Refusal("not_in_channel")
+    return found
+
+
+def channels(workspace: Workspace, arguments: Json, scopes: Set[str], page_size: int) -> Json:
+    types = arguments.get("types", "public_channel").split(",")
+    if not set(types) <= set(_TYPES):
+        raise Malformed("invalid_types", f"{types} are not all kinds of channel")
+    kinds = {_TYPES[each] for each in types}
+    found = [each for each in list(workspace.channels.values()) if each.kind in kinds and _is_visible(each)]
+    if missing := {each.scope("read") for each in found} - set(scopes):
+        raise Refusal("missing_scope", needed=min(missing))
+    shown = {each.id: each.as_json() for each in found if not (each.archived and arguments.get("exclude_archived"))}
+    return _page("channels", shown, arguments, page_size, usual=100, most=999)
+
+
+def members(workspace: Workspace, arguments: Json, page_size: int) -> Json:
+    found = channel(workspace, arguments["channel"]).members
+    return _page("members", {member: member for member in found}, arguments, page_size, usual=100, most=1000)
+
+
+def history(workspace: Workspace, arguments: Json, page_size: int) -> Json:
+    """Newest first, without the replies in threads."""
+    posts = [post for post in reversed(joined(workspace, arguments["channel"]).posts) if not post.thread_ts]
+    return _page("messages", _in_range(posts, arguments), arguments, page_size, usual=100, most=999)
+
+
+def replies(workspace: Workspace, arguments: Json, page_size: int) -> Json:
+    """Oldest first. The parent opens every page, whatever the range."""
+    found = joined(workspace, arguments["channel"])
+    if not (thread := found.thread(arguments["ts"]) or [post for post in found.posts if post.ts == arguments["ts"]]):
+        raise Refusal("thread_not_found")
+    page = _page("messages", _in_range(thread[1:], arguments), arguments, page_size, usual=1000, most=1000)
+    parent = thread[0].as_json(all_metadata=arguments.get("include_all_metadata", False))
+    return page | {"messages": [parent, *page["messages"]]}
+
+
+def _is_visible(found: Channel) -> bool:
+    return found.kind == "channel" or BOT.id in found.members
+
+
+def _in_range(posts: list[Post], arguments: Json) -> Json:
+    oldest, latest = _moment(arguments, "oldest", "0"), _moment(arguments, "latest", "Infinity")
+    ends = (oldest, latest) if arguments.get("inclusive") else ()
+    return {
+        post.ts: post.as_json(all_metadata=arguments.get("include_all_metadata", False))
+        for post in posts
+        if oldest < Decimal(post.ts) < latest or Decimal(post.ts) in ends
+    }
+
+
+def _moment(arguments: Json, name: str, otherwise: str) -> Decimal:
+    try:
+        return Decimal(arguments.get(name) or otherwise)
+    except InvalidOperation:
+        raise Malformed(f"invalid_ts_{name}", f"{arguments[name]!r} is no ts") from None
+
+
+def _page(name: str, items: Json, arguments: Json, page_size: int, *, usual: int, most: int) -> Json:
+    """A cursor names the item that is next, so a new message shifts no page."""
+    limit = arguments.get("limit", usual)
+    if not 0 < limit <= most:
+        raise Malformed("invalid_limit", f"the limit is from 1 to {most}")
+    cursors = [base64.b64encode(f"next:{key}".encode()).decode() for key in items]
+    if (cursor := arguments.get("cursor")) and cursor not in cursors:
+        raise Refusal("invalid_cursor")
+    start = cursors.index(cursor) if cursor else 0
+    end = start + min(limit, page_size)
+    following = cursors[end] if end < len(cursors) else ""
+    return {
+        name: list(items.values())[start:end],
+        "has_more": bool(following),
+        "response_metadata": {"next_cursor": following},
+    }

@@ -1,0 +1,77 @@
+"""What Slack's reference says of each method that the fake serves."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Method:
+    required: frozenset[str]
+    optional: frozenset[str]
+    scopes: frozenset[str]
+    """A bot needs one of these. Of several, the kind of channel says which."""
+    takes_json: bool
+
+
+def _method(required: str = "", optional: str = "", scopes: str = "", *, takes_json: bool = True) -> Method:
+    return Method(frozenset(required.split()), frozenset(optional.split()), frozenset(scopes.split()), takes_json)
+
+
+_CONTENT = "as_user attachments blocks link_names markdown_text metadata parse text"
+_SENDER = "icon_emoji icon_url username"
+_RANGE = "cursor include_all_metadata inclusive latest limit oldest"
+_READ = "channels:read groups:read im:read mpim:read"
+_HISTORY = "channels:history groups:history im:history mpim:history"
+
+METHODS = {
+    "apps.connections.open": _method(),
+    "auth.test": _method(),
+    "chat.postEphemeral": _method("channel user", f"{_CONTENT} {_SENDER} thread_ts", "chat:write"),
+    "chat.postMessage": _method(
+        "channel",
+        f"{_CONTENT} {_SENDER} current_draft_last_updated_ts mrkdwn reply_broadcast thread_ts"
+        " unfurl_links unfurl_media",
+        "chat:write",
+    ),
+    "chat.update": _method("channel ts", f"{_CONTENT} file_ids reply_broadcast unfurled_attachments", "chat:write"),
+    "conversations.history": _method("channel", _RANGE, _HISTORY),
+    "conversations.info": _method("channel", "include_locale include_num_members", _READ, takes_json=False),
+    "conversations.list": _method("", "cursor exclude_archived limit team_id types", _READ, takes_json=False),
+    "conversations.members": _method("channel", "cursor limit", _READ, takes_json=False),
+    "conversations.replies": _method("channel ts", _RANGE, _HISTORY, takes_json=False),
+    "files.completeUploadExternal": _method(
+        "files", f"{_SENDER} blocks channel_id channels initial_comment thread_ts", "files:write"
+    ),
+    "files.getUploadURLExternal": _method("filename length", "alt_txt snippet_type", "files:write", takes_json=False),
+    "reactions.add": _method("channel name timestamp", "", "reactions:write"),
+    "reactions.remove": _method("name", "channel file file_comment timestamp", "reactions:write"),
+    "users.info": _method("user", "include_locale", "users:read", takes_json=False),
+    "views.open": _method("view", "interactivity_pointer trigger_id"),
+}
+
+SCOPES = frozenset({"app_mentions:read", "files:read", "users:read.email"}).union(
+    *(method.scopes for method in METHODS.values())
+)
+"""Every scope that means something to the fake."""
+
+FLAGS = frozenset(
+    {"as_user", "exclude_archived", "include_all_metadata", "include_locale", "include_num_members", "inclusive"}
+    | {"link_names", "mrkdwn", "reply_broadcast", "unfurl_links", "unfurl_media"}
+)
+NUMBERS = frozenset({"length", "limit"})
+STRUCTURES = {"attachments": list, "blocks": list, "file_ids": list, "files": list, "metadata": dict, "view": dict}
+"""Arguments that a form carries as JSON text. Any other argument is text."""
+
+
+class Refusal(Exception):
+    """Slack answers `ok: false`."""
+
+    def __init__(self, error: str, **fields: str) -> None:
+        super().__init__(error)
+        self.body = {"ok": False, "error": error, **fields}
+
+
+class Malformed(Refusal):
+    """A refusal that no correct caller meets, so it is also a fault."""
+
+    def __init__(self, error: str, cause: str) -> None:
+        super().__init__(error, detail=cause)

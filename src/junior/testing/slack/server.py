@@ -1,0 +1,190 @@
+"""The fake Slack as a test drives it: people write in it, and it tells Junior."""
+
+import asyncio
+from collections.abc import Coroutine
+from concurrent.futures import Future
+from contextlib import ExitStack
+from typing import Self, TypeVar
+
+import aiohttp
+from aiohttp import web
+
+from junior.testing import loopback, waiting
+from junior.testing.slack import events, webapi
+from junior.testing.slack.mishaps import DropMetadata, Hold, Mishap
+from junior.testing.slack.sockets import Sockets
+from junior.testing.slack.webapi import Call, WebApi
+from junior.testing.slack.workspace import BOT, Channel, File, Json, Post, User, Workspace
+
+T = TypeVar("T")
+
+_LARGEST_BODY = 64 * 2**20
+
+
+class FakeSlack:
+    """Serves while it is entered. Tests can share one in turn, with `reset`."""
+
+    origin: str
+    workspace: Workspace
+    api: WebApi
+    """Set its `scopes`, or its `page_size` to make pages come short. Its `downloads` are the ids of files asked for."""
+    webhook: str | None
+    """Where events go. Without it they go through Socket Mode."""
+
+    def __init__(self) -> None:
+        self.sockets = Sockets()
+        self._stack = ExitStack()
+        self._holds: list[Hold] = []
+        self._echoes: list[Future[None]] = []
+
+    def __enter__(self) -> Self:
+        app = web.Application(client_max_size=_LARGEST_BODY)
+        app.router.add_route("*", "/api/{method}", self._call)
+        app.router.add_get("/files/{id}", self._download)
+        app.router.add_post("/upload/{id}", self._upload)
+        app.router.add_get("/link", self.sockets.serve)
+        app.on_startup.append(self._note_loop)
+        self.origin = self._stack.enter_context(loopback.serving(app))
+        self.reset()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.drop_sockets()
+        self.reset()
+        self._stack.close()
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """The environment that points Junior here, for the webhook."""
+        return {
+            "SLACK_BOT_TOKEN": webapi.BOT_TOKEN,
+            "SLACK_SIGNING_SECRET": events.SIGNING_SECRET,
+            "SLACK_API_URL": f"{self.origin}/api/",
+        }
+
+    @property
+    def socket_settings(self) -> dict[str, str]:
+        """The same for Socket Mode, which needs no signing secret."""
+        settings = self.settings | {"SLACK_APP_TOKEN": webapi.APP_TOKEN}
+        del settings["SLACK_SIGNING_SECRET"]
+        return settings
+
+    def reset(self) -> None:
+        """Let go of held calls, and start from a new workspace. Socket Mode connections stay."""
+        for hold in self._holds:
+            hold.release()
+        self.settle()
+        self._holds, self._echoes, self.webhook = [], [], None
+        self.workspace = Workspace(self.origin)
+        self.api = WebApi(self.workspace, self.sockets, self._echo)
+
+    def verify(self) -> None:
+        """Fail if any call broke Slack's rules."""
+        if self.api.faults:
+            raise AssertionError("The fake Slack refused:\n" + "\n".join(self.api.faults))
+
+    def script(self, method: str, *mishaps: Mishap, when: str = "") -> None:
+        """Have these happen to the method's next calls, one each. With `when`, only to calls with that text."""
+        with self.api.lock:
+            self.api.script += [(method, when, mishap) for mishap in mishaps]
+        last = (mishap.then if isinstance(mishap, DropMetadata) else mishap for mishap in mishaps)
+        self._holds += [mishap for mishap in last if isinstance(mishap, Hold)]
+
+    def calls(self, method: str | None = None) -> list[Call]:
+        return [call for call in self.api.calls if method in {None, call.method}]
+
+    def replies(self, where: Channel | Post) -> list[Post]:
+        """What the bot has posted anywhere in a channel, or in the thread of a post."""
+        posts = where.channel.thread(where.root_ts) if isinstance(where, Post) else where.posts
+        return [post for post in posts if post.user == BOT]
+
+    def wait_for_replies(self, where: Channel | Post, count: int = 1) -> list[Post]:
+        waiting.until(lambda: len(self.replies(where)) >= count, lambda: f"{count} replies: {self.replies(where)}")
+        return self.replies(where)
+
+    def say(
+        self,
+        where: Channel | Post,
+        text: str,
+        user: User | None = None,
+        files: list[File] | None = None,
+        **fields: object,
+    ) -> Post:
+        """Add a post, send its events, and wait until they are acknowledged."""
+        post = self.workspace.add_post(where, text, user, files, **fields)
+        for event in events.of(post):
+            self.send(event)
+        return post
+
+    def mention(
+        self, where: Channel | Post, text: str, user: User | None = None, files: list[File] | None = None
+    ) -> Post:
+        return self.say(where, f"<@{BOT.id}> {text}", user, files)
+
+    def edit(self, post: Post, text: str) -> None:
+        previous, ts = post.as_json(), self.workspace.next_ts()
+        post.text, post.fields["edited"] = text, {"user": post.user.id, "ts": ts}
+        self.send(events.changed(post, previous, ts))
+
+    def delete(self, post: Post) -> None:
+        post.channel.posts.remove(post)
+        self.send(events.deleted(post, self.workspace.next_ts()))
+
+    def send(self, event: Json, *, retry: int = 0) -> None:
+        """Send one event under a new id. It must be acknowledged."""
+        assert self.deliver(self._callback(event), retry=retry), f"Junior did not acknowledge {event!a:.500}"
+
+    def deliver(self, payload: Json, *, kind: str = "events_api", retry: int = 0) -> bool:
+        """Send a whole payload, and say whether it was acknowledged. `kind` is the type of a Socket Mode envelope."""
+        return self._run(self._deliver(payload, kind, retry))
+
+    def settle(self) -> None:
+        """Wait until the events about the bot's own posts are acknowledged, or lost."""
+        for echo in list(self._echoes):
+            echo.result(waiting.PATIENCE)
+
+    def wait_for_socket(self, opened: int = 1) -> None:
+        """Wait until a connection is live, and there have been that many."""
+        waiting.until(lambda: self.sockets.live and self.sockets.opened >= opened, "a Socket Mode connection")
+
+    def refresh_sockets(self) -> None:
+        self._run(self.sockets.refresh())
+
+    def drop_sockets(self) -> None:
+        self._run(self.sockets.drop())
+
+    def _callback(self, event: Json) -> Json:
+        channel = self.workspace.channels.get(str(event.get("channel")))
+        return events.callback(event, shared=bool(channel and channel.shared))
+
+    def _echo(self, happened: list[Json]) -> None:
+        async def send() -> None:
+            for event in happened:
+                await self._deliver(self._callback(event), "events_api", 0)
+
+        self._echoes.append(asyncio.run_coroutine_threadsafe(send(), self._loop))
+
+    async def _deliver(self, payload: Json, kind: str, retry: int) -> bool:
+        try:
+            if not self.webhook:
+                return await self.sockets.send(kind, payload, retry) is not None
+            body, headers = events.request(payload, kind, retry)
+            async with aiohttp.request("POST", self.webhook, data=body, headers=headers) as response:
+                return response.status == 200
+        except (aiohttp.ClientError, ConnectionError):
+            return False
+
+    def _run(self, work: Coroutine[None, None, T]) -> T:
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result(waiting.PATIENCE)
+
+    async def _note_loop(self, _: web.Application) -> None:
+        self._loop = asyncio.get_running_loop()
+
+    async def _call(self, http: web.Request) -> web.Response:
+        return await self.api.call(http)
+
+    async def _download(self, http: web.Request) -> web.Response:
+        return await self.api.download(http)
+
+    async def _upload(self, http: web.Request) -> web.Response:
+        return await self.api.upload(http)

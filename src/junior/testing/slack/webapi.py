@@ -1,0 +1,183 @@
+"""Slack's Web API and file host: each call is checked, recorded, and answered unless the script says otherwise."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from aiohttp import web
+
+from junior.testing.slack import arguments, events, reading, reference, writing
+from junior.testing.slack.mishaps import DropMetadata, HangUp, Hold, Mishap, RateLimit, Refuse, Status
+from junior.testing.slack.reference import Malformed, Refusal
+from junior.testing.slack.sockets import Sockets
+from junior.testing.slack.workspace import Json, Post, Workspace
+
+BOT_TOKEN = "xoxb-fake-5d81c0a4"
+APP_TOKEN = "xapp-fake-93be27f6"
+
+
+@dataclass(frozen=True)
+class Call:
+    method: str
+    arguments: Json
+    at: float = field(default_factory=time.monotonic, compare=False, repr=False)
+
+
+class WebApi:
+    """One test's Slack."""
+
+    def __init__(self, workspace: Workspace, sockets: Sockets, announce: Callable[[list[Json]], None]) -> None:
+        self.workspace = workspace
+        self.scopes = set(reference.SCOPES)
+        self.page_size = 1000
+        self.calls: list[Call] = []
+        self.downloads: list[str] = []
+        self.faults: list[str] = []
+        self.script: list[tuple[str, str, Mishap]] = []
+        self.lock = threading.Lock()
+        self._sockets, self._announce = sockets, announce
+        self._limited: list[tuple[Call, int]] = []
+
+    async def call(self, http: web.Request) -> web.Response:
+        name = http.match_info["method"]
+        try:
+            if name not in reference.METHODS:
+                raise Malformed("unknown_method", "the fake does not serve it")
+            call = Call(name, await arguments.read(http, reference.METHODS[name]))
+            if any(call == early and call.at < early.at + seconds for early, seconds in self._limited):
+                self.faults.append(f"{name} came again before its Retry-After had passed")
+            self.calls.append(call)
+            self._check_token(name, http)
+            self._check_scope(call)
+            return await self._suffer(self._next_mishap(call), call, http)
+        except Refusal as refusal:
+            if isinstance(refusal, Malformed):
+                self.faults.append(f"{name}: {refusal}: {refusal.body['detail']}")
+            return self._json(refusal.body)
+        except (KeyError, TypeError, AttributeError) as error:
+            self.faults.append(f"{name}: an argument has the wrong shape: {error!r}")
+            return self._json({"ok": False, "error": "invalid_arguments"})
+
+    async def download(self, http: web.Request) -> web.Response:
+        self.downloads.append(http.match_info["id"])
+        if http.headers.get("Authorization") != f"Bearer {BOT_TOKEN}" or "files:read" not in self.scopes:
+            # Slack gives no error status here.
+            return web.Response(text="<!DOCTYPE html><title>Sign in to Slack</title>", content_type="text/html")
+        if not (file := self.workspace.files.get(http.match_info["id"])):
+            raise web.HTTPNotFound
+        return web.Response(body=file.content, content_type=file.mimetype)
+
+    async def upload(self, http: web.Request) -> web.Response:
+        if not (file := self.workspace.uploads.get(http.match_info["id"])):
+            raise web.HTTPNotFound
+        if len(body := await http.read()) != file.size:
+            self.faults.append(f"An upload of {len(body)} bytes was announced as {file.size}")
+            raise web.HTTPBadRequest
+        file.content = body
+        return web.Response(text=f"OK - {len(body)}")
+
+    def _check_token(self, name: str, http: web.Request) -> None:
+        token = http.headers.get("Authorization", "").removeprefix("Bearer ")
+        if token not in {BOT_TOKEN, APP_TOKEN}:
+            raise Refusal("invalid_auth" if token else "not_authed")
+        if (token == APP_TOKEN) != (name == "apps.connections.open"):
+            raise Refusal("not_allowed_token_type")
+
+    def _check_scope(self, call: Call) -> None:
+        enough = reference.METHODS[call.method].scopes
+        if len(enough) > 1 and (channel := self.workspace.channels.get(call.arguments.get("channel", ""))):
+            enough &= {channel.scope("read"), channel.scope("history")}
+        if enough and not enough & self.scopes:
+            raise Refusal("missing_scope", needed=",".join(sorted(enough)), provided=",".join(sorted(self.scopes)))
+
+    def _next_mishap(self, call: Call) -> Mishap:
+        with self.lock:
+            for index, (method, when, _) in enumerate(self.script):
+                if method == call.method and when in str(call.arguments):
+                    return self.script.pop(index)[2]
+        return None
+
+    async def _suffer(self, mishap: Mishap, call: Call, http: web.Request) -> web.Response:
+        if isinstance(mishap, Refuse | Status | HangUp) and mishap.stored:
+            self._perform(call)
+        match mishap:
+            case None:
+                return self._perform(call)
+            case Refuse():
+                raise Refusal(mishap.error)
+            case RateLimit():
+                self._limited.append((call, mishap.retry_after))
+                headers = {"Retry-After": str(mishap.retry_after)}
+                return web.json_response({"ok": False, "error": "ratelimited"}, status=429, headers=headers)
+            case Status():
+                return web.Response(
+                    status=mishap.status, text="<h1>Something went wrong</h1>", content_type="text/html"
+                )
+            case HangUp():
+                assert http.transport
+                http.transport.abort()
+                return web.Response()
+            case DropMetadata():
+                kept = {name: value for name, value in call.arguments.items() if name != "metadata"}
+                return await self._suffer(mishap.then, Call(call.method, kept), http)
+            case Hold():
+                response = self._perform(call) if mishap.stored else None
+                await _held(mishap)
+                return self._perform(call) if response is None else response
+
+    def _perform(self, call: Call) -> web.Response:
+        workspace, given, size = self.workspace, call.arguments, self.page_size
+        methods: dict[str, Callable[[], Json]] = {
+            "apps.connections.open": lambda: {"url": self._sockets.new_url(workspace.origin)},
+            "auth.test": lambda: reading.identity(workspace),
+            "chat.postEphemeral": lambda: writing.post_ephemeral(workspace, given),
+            "chat.postMessage": lambda: self._post(given),
+            "chat.update": lambda: self._update(given),
+            "conversations.history": lambda: reading.history(workspace, given, size),
+            "conversations.info": lambda: {"channel": reading.channel(workspace, given["channel"]).as_json()},
+            "conversations.list": lambda: reading.channels(workspace, given, self.scopes, size),
+            "conversations.members": lambda: reading.members(workspace, given, size),
+            "conversations.replies": lambda: reading.replies(workspace, given, size),
+            "files.completeUploadExternal": lambda: self._share(given),
+            "files.getUploadURLExternal": lambda: writing.begin_upload(workspace, given),
+            "reactions.add": lambda: writing.add_reaction(workspace, given),
+            "reactions.remove": lambda: writing.remove_reaction(workspace, given),
+            "users.info": lambda: reading.user(workspace, given, self.scopes),
+            "views.open": lambda: writing.open_view(workspace, given),
+        }
+        return self._json({"ok": True} | methods[call.method]())
+
+    def _post(self, given: Json) -> Json:
+        post = writing.post(self.workspace, given)
+        self._announce(events.of(post))
+        return _receipt(post)
+
+    def _update(self, given: Json) -> Json:
+        before = reading.channel(self.workspace, given["channel"]).find(given["ts"])
+        previous = before.as_json() if before else {}
+        post = writing.update(self.workspace, given)
+        self._announce([events.changed(post, previous, self.workspace.next_ts())])
+        return _receipt(post) | {"text": post.text}
+
+    def _share(self, given: Json) -> Json:
+        files, post = writing.complete_upload(self.workspace, given)
+        self._announce(events.of(post) if post else [])
+        return {"files": [file.as_json() for file in files]}
+
+    def _json(self, body: Json) -> web.Response:
+        return web.json_response(body, headers={"x-oauth-scopes": ",".join(sorted(self.scopes))})
+
+
+def _receipt(post: Post) -> Json:
+    return {"channel": post.channel.id, "ts": post.ts, "message": post.as_json()}
+
+
+async def _held(hold: Hold) -> None:
+    hold.reached.set()
+    try:
+        await asyncio.shield(asyncio.wrap_future(hold.released))
+    except asyncio.CancelledError:
+        hold.abandoned.set()
+        raise

@@ -1,0 +1,215 @@
+"""The people, channels, messages and files of the fake Slack. Changing them sends no event."""
+
+import re
+import threading
+import time
+import uuid
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+Json: TypeAlias = dict[str, Any]
+
+TEAM = "T0JUNIOR"
+APP = "A0JUNIOR"
+
+_BARE_URL = re.compile(r"(<[^<>]*>|```.*?```|`[^`\n]*`)|https?://[^\s<>]*[^\s<>.,;:!?)]", re.DOTALL)
+
+
+def new_id(letter: str) -> str:
+    """Never used before, so that a Junior which tests share remembers nothing about it."""
+    return letter + uuid.uuid4().hex[:10].upper()
+
+
+@dataclass
+class User:
+    id: str
+    name: str
+    email: str | None = None
+    team: str = TEAM
+    """Anyone of another team is a stranger, met in a shared channel."""
+    confirmed: bool = True
+    guest: bool = False
+    tz: str = "America/New_York"
+    bot_id: str | None = None
+
+    def as_json(self, *, with_email: bool) -> Json:
+        profile = {"real_name": self.name, "display_name": self.name, "team": self.team}
+        return {
+            "id": self.id,
+            "team_id": self.team,
+            "name": self.name.lower(),
+            "real_name": self.name,
+            "deleted": False,
+            "tz": self.tz,
+            "is_bot": self.bot_id is not None,
+            "is_restricted": self.guest,
+            "is_ultra_restricted": False,
+            "is_email_confirmed": self.confirmed and self.email is not None,
+            "profile": profile | ({"email": self.email} if self.email and with_email else {}),
+        } | ({"is_stranger": True} if self.team != TEAM else {})
+
+
+BOT = User("U0JUNIOR", "Junior", bot_id="B0JUNIOR")
+
+
+@dataclass
+class File:
+    id: str
+    name: str
+    content: bytes
+    mimetype: str
+    url: str
+    size: int
+    """What Slack says of it, true or not."""
+
+    def as_json(self) -> Json:
+        facts = {"id": self.id, "name": self.name, "title": self.name, "mimetype": self.mimetype, "size": self.size}
+        return facts | {"mode": "hosted", "url_private": self.url, "url_private_download": self.url}
+
+
+@dataclass(eq=False)
+class Post:
+    """A Slack message."""
+
+    channel: "Channel" = field(repr=False)
+    ts: str
+    user: User
+    text: str
+    """As it was sent."""
+    thread_ts: str | None = None
+    fields: Json = field(default_factory=dict)
+    """More of the message, such as `blocks`, `attachments` or `subtype`."""
+    files: list[File] = field(default_factory=list)
+    metadata: Json | None = None
+    reactions: set[str] = field(default_factory=set)
+    """The bot's."""
+
+    @property
+    def root_ts(self) -> str:
+        return self.thread_ts or self.ts
+
+    def as_json(self, *, all_metadata: bool = True) -> Json:
+        # Slack links what looks like an address, so a bot does not read back quite what it sent.
+        text = _BARE_URL.sub(lambda found: found[1] or f"<{found[0]}>", self.text) if self.user == BOT else self.text
+        message: Json = {"type": "message", "ts": self.ts, "user": self.user.id, "team": self.user.team, "text": text}
+        if self.thread_ts:
+            message["thread_ts"] = self.thread_ts
+        elif replies := len(self.channel.thread(self.ts)[1:]):
+            message |= {"thread_ts": self.ts, "reply_count": replies}
+        if self.user.bot_id:
+            message |= {"bot_id": self.user.bot_id, "app_id": APP if self.user == BOT else "A0OTHER"}
+            message["bot_profile"] = {"id": self.user.bot_id, "name": self.user.name}
+        if self.channel.shared:
+            message |= {"user_team": self.user.team, "source_team": self.user.team}
+        if self.files:
+            message |= {"subtype": "file_share", "files": [file.as_json() for file in self.files]}
+        if self.metadata:
+            message["metadata"] = self.metadata if all_metadata else {"event_type": self.metadata["event_type"]}
+        if self.reactions:
+            message["reactions"] = [{"name": name, "users": [BOT.id], "count": 1} for name in sorted(self.reactions)]
+        return message | self.fields
+
+
+@dataclass(eq=False)
+class Channel:
+    id: str
+    name: str
+    kind: Literal["channel", "group", "im", "mpim"] = "channel"
+    """As an event's `channel_type` has it: a `group` is a private channel."""
+    shared: bool = False
+    """With another organisation."""
+    archived: bool = False
+    members: list[str] = field(default_factory=list)
+    posts: list[Post] = field(default_factory=list)
+    """Oldest first, with the replies in threads."""
+
+    def find(self, ts: str) -> Post | None:
+        return next((post for post in self.posts if post.ts == ts), None)
+
+    def thread(self, ts: str) -> list[Post]:
+        return [post for post in self.posts if post.root_ts == ts]
+
+    def scope(self, action: str) -> str:
+        return {"channel": "channels", "group": "groups"}.get(self.kind, self.kind) + f":{action}"
+
+    def as_json(self) -> Json:
+        facts = {"id": self.id, "is_archived": self.archived, "is_im": self.kind == "im", "is_org_shared": False}
+        if self.kind == "im":
+            return facts | {"user": next(member for member in self.members if member != BOT.id)}
+        return facts | {
+            "name": self.name,
+            "is_channel": True,
+            "is_group": False,
+            "is_mpim": self.kind == "mpim",
+            "is_private": self.kind != "channel",
+            "is_shared": self.shared,
+            "is_ext_shared": self.shared,
+            "is_pending_ext_shared": False,
+            "is_member": BOT.id in self.members,
+        }
+
+
+class Workspace:
+    """It starts with the bot, and with `pat` and `sam`, whose addresses are at example.com."""
+
+    def __init__(self, origin: str) -> None:
+        self.origin = origin
+        self.pat = User("U0PAT", "Pat", "pat@example.com")
+        self.sam = User("U0SAM", "Sam", "sam@example.com")
+        self.users = {user.id: user for user in (BOT, self.pat, self.sam)}
+        self.channels: dict[str, Channel] = {}
+        self.files: dict[str, File] = {}
+        self.uploads: dict[str, File] = {}
+        """Begun, and not completed."""
+        self.ephemerals: list[Json] = []
+        self.views: list[Json] = []
+        self.triggers: dict[str, bool] = {}
+        """Each `trigger_id` that was given out, and whether it is used up."""
+        self._lock = threading.RLock()
+        self._microseconds = 0
+
+    def add_user(self, name: str, email: str | None = None, **facts: Any) -> User:  # noqa: ANN401
+        """`facts` are fields of `User`."""
+        user = User(facts.pop("id", None) or new_id("U"), name, email, **facts)
+        self.users[user.id] = user
+        return user
+
+    def add_channel(self, name: str = "general", **facts: Any) -> Channel:  # noqa: ANN401
+        """`facts` are fields of `Channel`. Unless they say otherwise, it is public and everyone is in it."""
+        facts.setdefault("members", list(self.users))
+        channel = Channel(facts.pop("id", None) or new_id("D" if facts.get("kind") == "im" else "C"), name, **facts)
+        self.channels[channel.id] = channel
+        return channel
+
+    def add_dm(self, user: User) -> Channel:
+        return self.add_channel(user.name, kind="im", members=[BOT.id, user.id])
+
+    def add_file(self, name: str, content: bytes, mimetype: str = "text/plain") -> File:
+        file_id = new_id("F")
+        self.files[file_id] = File(file_id, name, content, mimetype, f"{self.origin}/files/{file_id}", len(content))
+        return self.files[file_id]
+
+    def add_post(
+        self,
+        where: Channel | Post,
+        text: str,
+        user: User | None = None,
+        files: list[File] | None = None,
+        **fields: object,
+    ) -> Post:
+        """At the top of a channel, or in the thread of a post. It is from `pat`, unless `user` says."""
+        channel, thread_ts = (where.channel, where.root_ts) if isinstance(where, Post) else (where, None)
+        with self._lock:
+            post = Post(channel, self.next_ts(), user or self.pat, text, thread_ts, fields, files or [])
+            channel.posts.append(post)
+        return post
+
+    def add_trigger(self) -> str:
+        trigger_id = uuid.uuid4().hex
+        self.triggers[trigger_id] = False
+        return trigger_id
+
+    def next_ts(self) -> str:
+        with self._lock:
+            self._microseconds = max(self._microseconds + 1, time.time_ns() // 1000)
+            return f"{self._microseconds // 10**6}.{self._microseconds % 10**6:06}"

@@ -1,0 +1,116 @@
+"""The Web API methods that change the workspace."""
+
+import mimetypes
+
+from junior.testing.slack import content, reading
+from junior.testing.slack.reference import Malformed, Refusal
+from junior.testing.slack.workspace import BOT, Channel, File, Json, Post, Workspace, new_id
+
+
+def post(workspace: Workspace, arguments: Json) -> Post:
+    content.check_message(arguments, content.POSTED_TEXT)
+    where = _place(workspace, arguments["channel"], arguments.get("thread_ts"))
+    posted = workspace.add_post(where, _text(arguments), BOT, **_rich(arguments))
+    posted.metadata = arguments.get("metadata")
+    return posted
+
+
+def update(workspace: Workspace, arguments: Json) -> Post:
+    content.check_message(arguments, content.UPDATED_TEXT)
+    found = _message(reading.channel(workspace, arguments["channel"]), arguments["ts"])
+    if found.user != BOT:
+        raise Refusal("cant_update_message")
+    found.text = _text(arguments)
+    found.fields.pop("blocks", None)
+    found.fields |= _rich(arguments) | {"edited": {"user": BOT.id, "ts": workspace.next_ts()}}
+    found.metadata = arguments.get("metadata", found.metadata)
+    return found
+
+
+def post_ephemeral(workspace: Workspace, arguments: Json) -> Json:
+    content.check_message(arguments, content.POSTED_TEXT)
+    if arguments["user"] not in _open(workspace, arguments["channel"]).members:
+        raise Refusal("user_not_in_channel")
+    workspace.ephemerals.append(arguments)
+    return {"message_ts": workspace.next_ts()}
+
+
+def add_reaction(workspace: Workspace, arguments: Json) -> Json:
+    found = _message(_open(workspace, arguments["channel"]), arguments["timestamp"])
+    if arguments["name"] in found.reactions:
+        raise Refusal("already_reacted")
+    found.reactions = found.reactions | {arguments["name"]}
+    return {}
+
+
+def remove_reaction(workspace: Workspace, arguments: Json) -> Json:
+    if not {"channel", "timestamp"} <= set(arguments):
+        raise Malformed("no_item_specified", "it needs a channel and a timestamp")
+    found = _message(reading.channel(workspace, arguments["channel"]), arguments["timestamp"])
+    if arguments["name"] not in found.reactions:
+        raise Refusal("no_reaction")
+    found.reactions = found.reactions - {arguments["name"]}
+    return {}
+
+
+def open_view(workspace: Workspace, arguments: Json) -> Json:
+    content.check_view(arguments["view"])
+    trigger_id = arguments.get("trigger_id", "")
+    if trigger_id not in workspace.triggers:
+        raise Refusal("invalid_trigger_id")
+    if workspace.triggers[trigger_id]:
+        raise Refusal("exchanged_trigger_id")
+    workspace.triggers[trigger_id] = True
+    workspace.views.append(view := arguments["view"] | {"id": new_id("V")})
+    return {"view": view}
+
+
+def begin_upload(workspace: Workspace, arguments: Json) -> Json:
+    if arguments["length"] < 1:
+        raise Malformed("missing_argument", "a file cannot be empty")
+    file_id, name = new_id("F"), arguments["filename"]
+    mimetype = mimetypes.guess_type(name)[0] or "application/octet-stream"
+    url = f"{workspace.origin}/files/{file_id}"
+    workspace.uploads[file_id] = File(file_id, name, b"", mimetype, url, arguments["length"])
+    return {"file_id": file_id, "upload_url": f"{workspace.origin}/upload/{file_id}"}
+
+
+def complete_upload(workspace: Workspace, arguments: Json) -> tuple[list[File], Post | None]:
+    """The files, and the message that shares them if a channel is named."""
+    begun = [workspace.uploads.get(each["id"]) for each in arguments["files"]]
+    files = [file for file in begun if file and file.content]
+    if not files or len(files) < len(begun):
+        raise Refusal("file_not_found")
+    channel_id = arguments.get("channel_id") or arguments.get("channels")
+    where = _place(workspace, channel_id, arguments.get("thread_ts")) if channel_id else None
+    for file in files:
+        workspace.files[file.id] = workspace.uploads.pop(file.id)
+    return files, workspace.add_post(where, arguments.get("initial_comment", ""), BOT, files) if where else None
+
+
+def _open(workspace: Workspace, channel_id: str) -> Channel:
+    channel = reading.joined(workspace, channel_id)
+    if channel.archived:
+        raise Refusal("is_archived")
+    return channel
+
+
+def _place(workspace: Workspace, channel_id: str, thread_ts: str | None) -> Channel | Post:
+    """Slack refuses no `thread_ts`: with one that names nothing, the post lands at the top of the channel."""
+    channel = _open(workspace, channel_id)
+    thread = channel.thread(thread_ts or "")
+    return thread[0] if thread else channel.find(thread_ts or "") or channel
+
+
+def _message(channel: Channel, ts: str) -> Post:
+    if not (found := channel.find(ts)):
+        raise Refusal("message_not_found")
+    return found
+
+
+def _text(arguments: Json) -> str:
+    return str(arguments.get("text") or arguments.get("markdown_text", ""))
+
+
+def _rich(arguments: Json) -> Json:
+    return {name: arguments[name] for name in ("blocks", "attachments") if arguments.get(name)}
