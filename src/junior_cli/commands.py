@@ -13,6 +13,8 @@ app = typer.Typer(
 )
 token = typer.Typer(help="Make, list and revoke API tokens.", no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(token, name="token")
+slack = typer.Typer(help="Set Junior up in Slack.", no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(slack, name="slack")
 
 
 @app.command()
@@ -56,6 +58,14 @@ def worker() -> None:
 
 
 @app.command()
+def check() -> None:
+    """Try the settings, app files, database, model and Slack, and say how to mend each fault."""
+    from junior_cli import check
+
+    raise typer.Exit(check.run())
+
+
+@app.command()
 def upgrade() -> None:
     """Apply the database's migrations."""
     from junior import settings
@@ -91,3 +101,17 @@ def revoke_token(
     from junior_cli import tokens
 
     tokens.revoke(token)
+
+
+@slack.command("manifest")
+def slack_manifest(
+    url: Annotated[
+        str | None,
+        typer.Option("--url", metavar="URL", help="Junior's public address, for the webhook in place of Socket Mode."),
+    ] = None,
+) -> None:
+    """Print the manifest to paste at https://api.slack.com/apps."""
+    from junior import settings
+    from junior.slack import manifest
+
+    print(manifest.write(settings.load().junior_bot_name, url))

@@ -1,5 +1,6 @@
 """Turns a reply's Markdown into the Slack posts that carry it."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,8 @@ from junior.slack.formatting.pieces import Piece
 from junior.slack.markup import escape
 
 __all__ = ["Post", "escape", "posts"]
+
+_BLOCKS_JSON = 12_000  # Slack has been seen to refuse blocks at about 13,200 characters
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,9 @@ def _heading_for(part: Piece, group: list[Piece]) -> list[Piece]:
 def _post(group: list[Piece]) -> Post:
     for index, piece in enumerate(group):
         if piece.table:
-            return Post(_text(group), [*_section(group[:index]), piece.table, *_section(group[index + 1 :])])
+            blocks = [*_section(group[:index]), piece.table, *_section(group[index + 1 :])]
+            if len(json.dumps(blocks, ensure_ascii=False, separators=(",", ":"))) <= _BLOCKS_JSON:
+                return Post(_text(group), blocks)
     return Post(_text(group))
 
 

@@ -59,9 +59,14 @@ class _Margin:
     def lone_bullet(self) -> Iterator[Piece]:
         return self.prose([""] if self.bullet else [])
 
+    def part(self) -> None:
+        """Set the gap for a piece that comes next at this depth."""
+        self.gap = "\n" if self.numbers else "\n>\n" if self.quotes else "\n\n"
+
     def _placed(self, piece: Piece) -> Piece:
-        gap, self.gap = self.gap, "\n" if self.numbers else "\n\n"
-        return replace(piece, gap=gap)
+        placed = replace(piece, gap=self.gap)
+        self.part()
+        return placed
 
 
 def _pieces(tokens: Sequence[Token], source: Sequence[str]) -> Iterator[Piece]:
@@ -75,13 +80,16 @@ def _pieces(tokens: Sequence[Token], source: Sequence[str]) -> Iterator[Piece]:
                 margin.numbers.append(int(token.attrs.get("start", 1)) if token.tag == "ol" else None)
             case "bullet_list_close" | "ordered_list_close":
                 margin.numbers.pop()
-                margin.gap = margin.gap if margin.numbers else "\n\n"
+                margin.part()
             case "list_item_open":
                 margin.open_item()
             case "list_item_close":
                 yield from margin.lone_bullet()
-            case "blockquote_open" | "blockquote_close":
-                margin.quotes += token.nesting
+            case "blockquote_open":
+                margin.quotes += 1
+            case "blockquote_close":
+                margin.quotes -= 1
+                margin.part()
             case "heading_open":
                 heading = spans.read(next(stream).children or (), bold=True)
                 yield from margin.prose(spans.lines(heading), is_heading=True)

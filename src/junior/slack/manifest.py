@@ -1,0 +1,97 @@
+"""What Junior asks of a workspace, as a Slack app manifest."""
+
+import json
+import re
+import unicodedata
+
+from pydantic import HttpUrl, ValidationError
+
+from junior.errors import SetupError
+
+WEBHOOK_PATH = "/api/webhooks/slack"
+COMMAND = "/jr"
+
+SCOPES = (
+    "app_mentions:read",
+    "channels:history",
+    "channels:read",
+    "chat:write",
+    "commands",
+    "files:read",
+    "files:write",
+    "groups:history",
+    "groups:read",
+    "im:history",
+    "im:read",
+    "mpim:history",
+    "mpim:read",
+    "reactions:write",
+    "users:read",
+    "users:read.email",
+)
+
+# A change between public and private has no event of its own. It comes as a message, of the subtype
+# `channel_convert_to_private` or `channel_convert_to_public`.
+EVENTS = (
+    "app_mention",
+    "channel_rename",
+    "channel_shared",
+    "channel_unshared",
+    "group_rename",
+    "message.channels",
+    "message.groups",
+    "message.im",
+    "message.mpim",
+)
+
+_LONGEST_NAME = 35
+
+
+def write(name: str, url: str | None = None) -> str:
+    """The manifest as JSON: for the webhook under `url`, or else for Socket Mode. Raises `SetupError`."""
+    if not 0 < len(name := name.strip()) <= _LONGEST_NAME:
+        raise SetupError(f"JUNIOR_BOT_NAME: Slack takes a name of 1 to {_LONGEST_NAME} characters")
+    webhook = None if url is None else _webhook(url)
+
+    def at(key: str) -> dict[str, str]:
+        return {key: webhook} if webhook else {}
+
+    command = {"command": COMMAND, "description": f"Give {name} a command", "should_escape": True, **at("url")}
+    manifest = {
+        "display_information": {"name": name, "description": "Your team's AI agent"},
+        "features": {
+            "app_home": {
+                "home_tab_enabled": False,
+                "messages_tab_enabled": True,
+                "messages_tab_read_only_enabled": False,
+            },
+            "bot_user": {"display_name": _handle(name), "always_online": True},
+            "slash_commands": [command],
+        },
+        "oauth_config": {"scopes": {"bot": SCOPES}},
+        "settings": {
+            "event_subscriptions": {**at("request_url"), "bot_events": EVENTS},
+            "interactivity": {"is_enabled": True, **at("request_url")},
+            "org_deploy_enabled": False,
+            "socket_mode_enabled": webhook is None,
+            "token_rotation_enabled": False,
+        },
+    }
+    return json.dumps(manifest, indent=2)
+
+
+def _webhook(url: str) -> str:
+    """`url` may be Junior's address, or the webhook's own."""
+    try:
+        parsed = HttpUrl(url.strip())
+    except ValidationError:
+        parsed = None
+    if parsed is None or parsed.scheme != "https" or parsed.username or parsed.password or re.search("[?#]", url):
+        raise SetupError("--url: Slack needs a plain https address, such as https://junior.example.com")
+    return str(parsed).rstrip("/").removesuffix(WEBHOOK_PATH) + WEBHOOK_PATH
+
+
+def _handle(name: str) -> str:
+    """Slack allows only these characters in a bot user's name."""
+    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
+    return "-".join(re.findall(r"[a-z0-9_.-]+", letters)) or "junior"

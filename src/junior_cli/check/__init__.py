@@ -1,0 +1,69 @@
+"""`junior check`: tries each thing that Junior needs, and prints one line for it."""
+
+import logging
+from collections.abc import Callable
+
+from pydantic import ValidationError
+
+from junior import logs, secrets, settings
+from junior.errors import SetupError
+from junior.settings import Settings
+from junior_cli.check import core, slack
+from junior_cli.check.findings import Finding
+
+Check = Callable[[Settings], Finding]
+
+CHECKS: dict[str, Check] = {
+    "App files": core.app_files,
+    "Database": core.database,
+    "Model": core.model,
+    "Fast model": core.fast_model,
+    "Slack bot": slack.bot,
+    "Slack events": slack.events,
+}
+
+
+def run() -> int:
+    """The exit code: 1 if anything failed."""
+    logs.configure(logging.CRITICAL)  # libraries would log the faults that the lines explain
+    configured, finding = _settings()
+    statuses = [_show("Settings", finding)]
+    for name, check in CHECKS.items():
+        finding = _try(check, configured) if configured else Finding("off", "Not tried: mend the settings first.")
+        statuses.append(_show(name, finding))
+    return int("FAIL" in statuses)
+
+
+def _settings() -> tuple[Settings | None, Finding]:
+    try:
+        return settings.load(), Finding("ok", "The environment and .env hold no bad value.")
+    except SetupError as error:
+        return _without_bad_numbers(), Finding("FAIL", f"{error}. Mend it in the environment or in .env.")
+
+
+def _without_bad_numbers() -> Settings | None:
+    """A bad number or switch need not hold up the other checks. Without any other setting, they would mislead."""
+    try:
+        Settings()
+    except ValidationError as error:
+        names = {str(fault["loc"][0]) for fault in error.errors() if fault["loc"]}
+        defaults = {name: field.default for name, field in Settings.model_fields.items() if name in names}
+        if defaults and all(isinstance(default, int | float) for default in defaults.values()):
+            return Settings(**defaults)
+    return None
+
+
+def _try(check: Check, configured: Settings) -> Finding:
+    try:
+        return check(configured)
+    except SetupError as error:
+        return Finding("FAIL", str(error))
+    except Exception as error:  # whatever it was, the other checks still run
+        return Finding("FAIL", f"{type(error).__name__}: {error}")
+
+
+def _show(name: str, finding: Finding) -> str:
+    line = " ".join(secrets.redact(finding.text).split())
+    printable = "".join(character for character in line if character.isprintable())
+    print(f"{finding.status:<4}  {name:<{max(map(len, CHECKS))}}  {printable}", flush=True)
+    return finding.status
