@@ -172,12 +172,30 @@ paths:
           content: {application/json: {schema: {$ref: ../core/turn.json}}}
         default: {$ref: "#/components/responses/Problem"}
 
+  /api/webhooks/slack:
+    post:
+      operationId: receiveSlack
+      summary: Take an event from Slack
+      description: Signed with `SLACK_SIGNING_SECRET`. While that is unset, every request gets 401.
+      tags: [webhooks]
+      security:
+        - slackSignature: []
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object}}}
+      responses:
+        "200":
+          description: The event is committed, or is of no use to Junior.
+          content: {application/json: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Problem"}
+
 components:
   securitySchemes:
     token:
       type: http
       scheme: bearer
       description: A token from `junior token create`.
+    slackSignature: {type: apiKey, in: header, name: X-Slack-Signature, description: Slack's signature of the request.}
   parameters:
     conversationId: {name: conversationId, in: path, required: true, schema: {$ref: ../core/conversation-id.json}}
     limit:

@@ -19,7 +19,7 @@ def redact(text: str) -> str:
 
 @functools.cache
 def _known() -> re.Pattern[str]:
-    named = {value for name, value in os.environ.items() if _SECRET_NAME.search(name)}
+    named = {value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)}
     in_urls = {"".join(found) for value in os.environ.values() for found in _URL_PASSWORD.findall(value)}
     values = {value for value in (*named, *in_urls, *map(unquote, in_urls)) if len(value) >= _SHORTEST}
     spellings = {spelling for value in values for spelling in _spellings(value)}

@@ -5,13 +5,21 @@ from pathlib import Path
 from typing import Annotated
 
 from dotenv.parser import parse_stream
-from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import AfterValidator, Field, HttpUrl, PositiveFloat, PositiveInt, StringConstraints, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from junior.errors import SetupError
 
 _YEAR = 365 * 24 * 3600
 Seconds = Annotated[float, Field(gt=0, le=_YEAR)]
+Secret = Annotated[Annotated[str, StringConstraints(strip_whitespace=True)] | None, Field(repr=False)]
+
+
+def _url(text: str) -> str:
+    return str(HttpUrl(text)).rstrip("/")
+
+
+Url = Annotated[str, AfterValidator(_url)]
 
 
 class Settings(BaseSettings):
@@ -26,6 +34,14 @@ class Settings(BaseSettings):
     ai_require_finish_reason: bool = True
     ai_stall_seconds: Seconds = 180
 
+    slack_bot_token: Secret = None
+    slack_signing_secret: Secret = None
+    slack_app_token: Secret = None
+    slack_api_url: Annotated[Url, AfterValidator(lambda url: f"{url}/")] = "https://slack.com/api/"
+    junior_slack_follow_ups: bool = False
+    junior_slack_timeout_seconds: Seconds = 30
+
+    junior_base_url: Url | None = None
     junior_bot_name: str = "Junior"
     junior_lease_seconds: Seconds = 30
     junior_retry_seconds: Seconds = 1

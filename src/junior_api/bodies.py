@@ -1,5 +1,7 @@
 """Request and response bodies, through the generated types."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from litestar import MediaType, Request, Response
@@ -18,8 +20,15 @@ AnyRequest = Request[Any, Any, Any]
 
 async def read(request: AnyRequest, shape: type[T], *, optional: bool = False) -> T:
     body = await request.body()
-    try:
+    with explained():
         return wire.loads(shape, b"{}" if optional and not body else body)
+
+
+@contextlib.contextmanager
+def explained() -> Iterator[None]:
+    """Refuse a body that cannot be decoded or checked."""
+    try:
+        yield
     except ValidationError as error:
         raise Refusal("invalid_request", wire.explain(error)) from None
     except RecursionError:

@@ -6,11 +6,13 @@ from typing import cast
 from litestar.di import NamedDependency
 from litestar.params import SkipValidation
 
+from junior import settings
 from junior.store import access, database, paging
 from junior_api.bodies import AnyRequest
 from junior_api.problems import Refusal
 
 Database = NamedDependency[SkipValidation[database.Database]]
+Settings = NamedDependency[SkipValidation[settings.Settings]]
 Caller = NamedDependency[SkipValidation[access.Caller]]
 Page = NamedDependency[SkipValidation[paging.Page]]
 ConversationId = NamedDependency[str]

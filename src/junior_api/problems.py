@@ -18,6 +18,7 @@ log = structlog.get_logger(__name__)
 _STATUS: dict[ProblemCode, int] = {
     "malformed_json": 400,
     "unauthenticated": 401,
+    "bad_signature": 401,
     "forbidden": 403,
     "not_found": 404,
     "method_not_allowed": 405,

@@ -4,10 +4,13 @@ import asyncio
 import contextlib
 import signal
 import sys
+from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING
 
-from junior import logs, settings
+from junior import chores, logs, settings
 from junior.settings import Settings
+from junior.slack import client, socket_mode
+from junior.slack.intake import Intake
 from junior.store.database import Database
 from junior.worker.feed import Feed
 
@@ -23,8 +26,9 @@ def serve(host: str, port: int, *, with_worker: bool) -> None:
     async def run() -> None:
         stop, feed = _stop_on_signal(), Feed(database)
         async with (
-            server.serving(app.create(database, feed, stop), listener),
+            server.serving(app.create(database, configured, feed, stop), listener),
             _working(database, configured, agent, feed),
+            chores.running(*([socket_mode.listen(configured, database)] if configured.slack_app_token else [])),
         ):
             _say(f"Junior is listening on {server.url(listener)}")
             await stop.wait()
@@ -51,6 +55,8 @@ def work() -> None:
 def _start() -> Settings:
     configured = settings.load()
     logs.configure()
+    if not configured.slack_bot_token and (configured.slack_app_token or configured.slack_signing_secret):
+        _say("SLACK_BOT_TOKEN is not set, so Slack's events wait for a process that has it")
     return configured
 
 
@@ -58,19 +64,22 @@ def _load_agent(configured: Settings) -> "Agent":
     from junior.agent import models
     from junior.worker import startup
 
-    if not configured.ai_model and models.chosen(configured) == models.TRIAL:
+    if models.is_on_trial(configured):
         _say(models.TRIAL_BANNER)
     return startup.load_agent(configured)
 
 
-def _working(
-    database: Database, configured: Settings, agent: "Agent | None", feed: Feed
-) -> contextlib.AbstractAsyncContextManager[object]:
-    if agent is None:
-        return contextlib.nullcontext()
-    from junior.worker import startup
+@contextlib.asynccontextmanager
+async def _working(database: Database, configured: Settings, agent: "Agent | None", feed: Feed) -> AsyncIterator[None]:
+    """Take in Slack's events and, with an agent, run Turns."""
+    async with contextlib.AsyncExitStack() as stack:
+        if slack := await stack.enter_async_context(client.connected(configured)):
+            await stack.enter_async_context(Intake(slack, database).running())
+        if agent:
+            from junior.worker import startup
 
-    return startup.working(database, configured, agent, feed)
+            await stack.enter_async_context(startup.working(database, configured, agent, feed, slack))
+        yield
 
 
 def _stop_on_signal() -> asyncio.Event:

@@ -10,6 +10,7 @@ import httpx
 import pytest
 
 from junior.contract import Problem, wire
+from junior.settings import Settings
 from junior.store.database import Database
 from junior.testing import waiting
 from junior.testing.model import Call, Cut, Hold, Say
@@ -46,7 +47,7 @@ def until(events, status):
 
 def test_the_routes_are_those_of_the_document(shared, tmp_path):
     with Database.open(f"sqlite:///{tmp_path}/routes.db") as database:
-        routes = app.create(database, Feed(database), asyncio.Event()).routes
+        routes = app.create(database, Settings(), Feed(database), asyncio.Event()).routes
     served = {(method, route.path_format) for route in routes for method in route.methods if method != "OPTIONS"}
     assert served == set(operations(shared.client().http.get("/openapi.json").json()))
 

@@ -55,7 +55,7 @@ class History:
             # Without this, the model would read the dead request as part of the new one.
             self.messages.append(ai.ModelResponse([ai.TextPart(_PAUSED if self._waiting else _ENDED)]))
         self.messages.append(mapping.user_message(user_input))
-        self.size += sum(map(len, user_input.parts))
+        self.size += sum(len(part if isinstance(part, str) else part.content) for part in user_input.parts)
         self._unanswered_turn, self._waiting = turn_id, False
 
     def _add_response(self, turn_id: str, response: ModelResponse) -> None:

@@ -3,9 +3,19 @@
 import itertools
 from collections.abc import Callable, Sequence
 
-from junior.agent import prompt
-from junior.contract import InboundMessage, MailboxRecord, Source, ToolOutcomeInput, TurnRecord, UserInput
-from junior.store import mailbox, people, rows, steps, turns
+from junior.agent import attachments, prompt
+from junior.contract import (
+    InboundMessage,
+    MailboxRecord,
+    PromptPart,
+    Remark,
+    Source,
+    TextInput,
+    ToolOutcomeInput,
+    TurnRecord,
+    UserInput,
+)
+from junior.store import conversations, files, mailbox, messages, people, rows, steps, turns
 from junior.store.rows import BadRecord
 from junior.store.session import Session
 
@@ -58,10 +68,27 @@ def _resume(session: Session, turn: TurnRecord, waiting: Sequence[MailboxRecord]
 
 def _join(session: Session, turn: TurnRecord, batch: Sequence[MailboxRecord]) -> TurnRecord:
     actors = people.actors(session, (entry.actor_id for entry in batch))
-    parts = []
+    given = [entry.input for entry in batch if isinstance(entry.input, TextInput)]
+    remarks = [remark for words in given for remark in words.context or []] + _overheard(session, turn)
+    parts: list[PromptPart] = [prompt.thread_context(remarks)] if remarks else []
+    left_out = [each for words in given for each in words.left_out or []]
+    if left_out:
+        parts.append(prompt.left_out(left_out))
+    for file in (file for words in given for file in words.files or []):
+        shown, hidden = attachments.parts(*files.read(session, turn.conversation_id, file.file_id))
+        parts += shown
+        left_out += [hidden] if hidden else []
     for entry in batch:
         inbound = InboundMessage(source=entry.source, actor=actors.get(entry.actor_id), input=entry.input)
         parts.append(prompt.part(inbound, session.now))
         mailbox.take(session, entry, turn)
     step = steps.append(session, turn, UserInput(type="user_input", parts=parts))
-    return rows.update(session, turn, checkpoint=step.seq)
+    footnote = " ".join(filter(None, [turn.footnote, attachments.footnote(left_out) if left_out else None]))
+    return rows.update(session, turn, checkpoint=step.seq, footnote=footnote or None)
+
+
+def _overheard(session: Session, turn: TurnRecord) -> list[Remark]:
+    if not conversations.get(session, turn.conversation_id).location:
+        return []
+    unread = messages.shown(session, messages.take_unread(session, turn.conversation_id, prompt.MOST_REMARKS))
+    return [Remark(author=prompt.name(each.actor) if each.actor else "a bot", text=each.text) for each in unread]

@@ -1,5 +1,6 @@
 """Steps to and from Pydantic AI's messages. Stored data outlives that library's versions, so it has its own form."""
 
+import base64
 import json
 from collections.abc import Container, Iterable
 from typing import Any, assert_never
@@ -22,7 +23,11 @@ from junior.contract import (
 
 
 def user_message(user_input: UserInput) -> ai.ModelRequest:
-    return ai.ModelRequest([ai.UserPromptPart(list(user_input.parts))])
+    content = [
+        part if isinstance(part, str) else ai.BinaryContent(base64.b64decode(part.content), media_type=part.media_type)
+        for part in user_input.parts
+    ]
+    return ai.ModelRequest([ai.UserPromptPart(content)])
 
 
 def results_message(results: Iterable[ToolResult]) -> ai.ModelRequest:

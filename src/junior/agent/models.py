@@ -32,6 +32,11 @@ def chosen(settings: Settings) -> str:
     return settings.ai_model or next((name for key, name in _DEFAULTS.items() if os.environ.get(key)), TRIAL)
 
 
+def is_on_trial(settings: Settings) -> bool:
+    """Whether the trial model stands in, unasked."""
+    return not settings.ai_model and chosen(settings) == TRIAL
+
+
 def connect(name: str, settings: Settings) -> "Model":
     """Make the model that `provider:name` names. A local one is downloaded and loaded first, which blocks."""
     setting = "AI_FAST_MODEL" if name == settings.ai_fast_model and name != chosen(settings) else "AI_MODEL"

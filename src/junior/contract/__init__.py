@@ -87,6 +87,15 @@ class IdempotencyKeyRecord(Contract):
     """The Message that it was admitted as."""
 
 
+class ImagePart(Contract):
+    """An image that came with an input."""
+
+    media_type: Literal["image/png", "image/jpeg", "image/gif", "image/webp"]
+    """Its format."""
+    content: StrictStr
+    """In Base64."""
+
+
 class LocalSource(Contract):
     """Someone wrote in the terminal."""
 
@@ -138,6 +147,7 @@ ProblemCode = TypeAliasType(
         "malformed_json",
         "invalid_request",
         "unauthenticated",
+        "bad_signature",
         "forbidden",
         "not_found",
         "method_not_allowed",
@@ -152,6 +162,10 @@ ProblemCode = TypeAliasType(
 """The cause, for programs. Codes are stable."""
 
 
+PromptPart = TypeAliasType("PromptPart", StrictStr | ImagePart)
+"""One user content part: tagged text, or an image."""
+
+
 class ProviderState(Contract):
     """What a provider needs back with a part that it wrote. Junior keeps it and reads nothing into it."""
 
@@ -163,6 +177,15 @@ class ProviderState(Contract):
     """Its seal on a piece of reasoning."""
     details: StrictStr | None = None
     """Anything else, as a JSON object."""
+
+
+class Remark(Contract):
+    """Something that was said around an input, and not to Junior."""
+
+    author: StrictStr
+    """Who said it."""
+    text: StrictStr
+    """What they said."""
 
 
 class ResourceEventSource(Contract):
@@ -268,12 +291,35 @@ class SendToolOutcome(Contract):
     """The outcome, for the model."""
 
 
+class SlackFile(Contract):
+    """A file that is still at Slack."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    name: StrictStr
+    """As its sender named it."""
+    media_type: StrictStr | None = None
+    """As Slack has it."""
+    size: Annotated[Integer | None, Field(ge=0)] = None
+    """In bytes."""
+    url: StrictStr | None = None
+    """Where to fetch it."""
+
+
 SlackId = TypeAliasType("SlackId", Annotated[StrictStr, Field(pattern="^[A-Z][A-Z0-9_]{1,63}$")])
 """Slack's id of a workspace, a channel or a user."""
 
 
 SlackTs = TypeAliasType("SlackTs", Annotated[StrictStr, Field(pattern="^[0-9]{1,12}\\.[0-9]{1,9}$")])
 """Slack's id of a message within its channel. It is a string, never a number."""
+
+
+class SlackUserRecord(Contract):
+    """Links a Slack user to a person."""
+
+    user_id: SlackId
+    person_id: Id
 
 
 class TextDelta(Contract):
@@ -283,14 +329,6 @@ class TextDelta(Contract):
     turn_id: Id
     text: StrictStr
     """The text to append."""
-
-
-class TextInput(Contract):
-    """Words that start or steer a Turn."""
-
-    type: Literal["text"]
-    text: StrictStr
-    """The words, as written."""
 
 
 class TextPart(Contract):
@@ -371,6 +409,7 @@ class TurnError(Contract):
     """Why a Turn failed."""
 
     code: Literal[
+        "model_missing",
         "model_credentials",
         "model_refused",
         "model_unavailable",
@@ -422,7 +461,7 @@ class UserInput(Contract):
     """Inputs joined the history."""
 
     type: Literal["user_input"]
-    parts: Annotated[list[StrictStr], Field(min_length=1)]
+    parts: Annotated[list[PromptPart], Field(min_length=1)]
     """The prompt parts, one for each input, as the model is sent them."""
 
 
@@ -585,8 +624,29 @@ class ExpectedTurn(Contract):
     """The code of its error, or `none`."""
 
 
-Input = TypeAliasType("Input", Annotated[TextInput | ToolOutcomeInput, Field(discriminator="type")])
-"""What an InboundMessage brings."""
+class File(Contract):
+    """A file that came with a Message."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    file_id: Id
+    name: Annotated[StrictStr, Field(max_length=255, min_length=1)]
+    """As its sender named it."""
+    media_type: Annotated[StrictStr, Field(pattern="^[a-z0-9.+-]{1,100}/[a-z0-9.+_-]{1,150}$")]
+    """Such as `text/csv`."""
+    size: Annotated[Integer, Field(ge=0)]
+    """In bytes."""
+
+
+class FileRecord(Contract):
+    """The bytes of a File."""
+
+    file_id: Id
+    conversation_id: ConversationId
+    file: File
+    content: StrictStr
+    """In Base64."""
 
 
 class LocalAction(Contract):
@@ -628,6 +688,8 @@ class PersonRecord(Contract):
     """The name to show."""
     created_at: Timestamp
     """When Junior first met them."""
+    timezone: StrictStr | None = None
+    """Their IANA time zone, as Slack has it."""
 
 
 class Problem(Contract):
@@ -667,6 +729,79 @@ ScenarioReply = TypeAliasType("ScenarioReply", WholeReply | CutReply | ErrorRepl
 """The fake model's answer to one request."""
 
 
+class SlackChannelChanged(Contract):
+    """A channel's name or privacy may have changed."""
+
+    type: Literal["channel_changed"]
+    team_id: SlackId
+    channel_id: SlackId
+    private: StrictBool
+    """Whether the event shows that the channel is not public."""
+
+
+class SlackMarkRecord(Contract):
+    """The reaction that says an input is being worked on. The row stays until the reaction is gone."""
+
+    message_id: Id
+    """The input."""
+    channel_id: SlackId
+    ts: SlackTs
+    shown: StrictBool
+    """Whether the reaction has been added."""
+
+
+class SlackPostRecord(Contract):
+    """One post of a Message. It is written before the post is sent, so a row without `ts` means that the outcome is unknown."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    message_id: Id
+    part: Annotated[Integer, Field(ge=0)]
+    """Its place in the Message."""
+    conversation_id: ConversationId
+    channel_id: SlackId
+    ts: SlackTs | None = None
+    """The Slack message that it became."""
+    created_at: Timestamp
+    """When it was first tried."""
+
+
+class SlackPosted(Contract):
+    """Someone else posted a message."""
+
+    type: Literal["posted"]
+    team_id: SlackId
+    channel_id: SlackId
+    ts: SlackTs
+    thread_ts: SlackTs
+    """Its thread. A message at the top is its own."""
+    user_id: SlackId | None = None
+    by_bot: StrictBool
+    """Whether a bot wrote it."""
+    text: StrictStr
+    """In Slack's markup."""
+    files: list[SlackFile]
+    """What came with it."""
+    addressed: StrictBool
+    """Whether Slack says that it is for Junior: a mention, or a direct message."""
+    private: StrictBool
+    """Whether the event shows that the channel is not public."""
+
+
+class SlackRevised(Contract):
+    """A message was edited or deleted."""
+
+    type: Literal["revised"]
+    team_id: SlackId
+    channel_id: SlackId
+    ts: SlackTs
+    thread_ts: SlackTs
+    """Its thread."""
+    text: StrictStr | None = None
+    """The new text, in Slack's markup. Absent if it was deleted."""
+
+
 class SlackSource(Contract):
     """A person wrote in Slack."""
 
@@ -690,6 +825,20 @@ Source = TypeAliasType(
     ],
 )
 """What produced one input. It never holds a Location."""
+
+
+class TextInput(Contract):
+    """Words that start or steer a Turn."""
+
+    type: Literal["text"]
+    text: StrictStr
+    """The words, as written."""
+    context: list[Remark] | None = None
+    """What came before it, oldest first."""
+    files: list[File] | None = None
+    """What came with it."""
+    left_out: list[StrictStr] | None = None
+    """Each file that came with it and was not kept, with the reason."""
 
 
 class ToolCall(Contract):
@@ -782,6 +931,8 @@ class TurnRecord(Contract):
     """When it started."""
     ended_at: Timestamp | None = None
     """When it reached a final status."""
+    footnote: StrictStr | None = None
+    """What its next reply must end with."""
 
 
 class AgentRun(Contract):
@@ -838,6 +989,10 @@ class ConversationRecord(Contract):
     """The fencing token of the worker that holds it."""
     due_at: Timestamp | None = None
     """When a worker should next take it: the end of the lease, if there is one. Absent when it has no work."""
+    channel_id: SlackId | None = None
+    """Its Location's channel, by which it is looked up."""
+    channel_name: StrictStr | None = None
+    """The name of that channel."""
 
 
 class ConversationReport(Contract):
@@ -857,6 +1012,8 @@ class ConversationReport(Contract):
     """When content was last written to it, or to a child."""
     transcript: Literal["available", "redacted", "expired"]
     """`redacted`: the reader may not see it. `expired`: it was purged, and nothing has been written since."""
+    channel_name: StrictStr | None = None
+    """The name of its Location's channel. Left out when redacted."""
 
 
 ExpectedLocation = TypeAliasType("ExpectedLocation", Location | Literal["none"])
@@ -873,12 +1030,8 @@ class ExpectedRun(Contract):
     """Whether it has a Delivery."""
 
 
-class InboundMessage(Contract):
-    """One input waiting in a Conversation's mailbox."""
-
-    source: Source
-    actor: Actor | None = None
-    input: Input
+Input = TypeAliasType("Input", Annotated[TextInput | ToolOutcomeInput, Field(discriminator="type")])
+"""What an InboundMessage brings."""
 
 
 class MailboxRecord(Contract):
@@ -917,6 +1070,8 @@ class Message(Contract):
     """When it reached the Conversation's Location."""
     delivery_error: StrictStr | None = None
     """Why it could not be delivered."""
+    files: list[File] | None = None
+    """What came with it."""
 
 
 class MessageCreated(Contract):
@@ -959,10 +1114,34 @@ class MessageRecord(Contract):
     """When it reached the Conversation's Location."""
     delivery_error: StrictStr | None = None
     """Why it could not be delivered."""
+    files: list[File] | None = None
+    """What came with it."""
+    unread: StrictBool | None = None
+    """Set on what people said to each other, until it joins the history as thread context."""
 
 
 ResponsePart = TypeAliasType("ResponsePart", Annotated[TextPart | ThinkingPart | ToolCall, Field(discriminator="type")])
 """One piece of a model response."""
+
+
+SlackEvent = TypeAliasType(
+    "SlackEvent", Annotated[SlackPosted | SlackRevised | SlackChannelChanged, Field(discriminator="type")]
+)
+"""What Junior uses of an event from Slack."""
+
+
+class SlackInboxRecord(Contract):
+    """An event that is acknowledged, and still needs facts from Slack. Taking it in deletes the row."""
+
+    key: StrictStr
+    """The same for each copy of the event."""
+    lane: ConversationId
+    """Events of one lane are taken in order. For a message, it is the id of its Conversation."""
+    position: Annotated[StrictFloat, Field(ge=0.0)]
+    """Its place in the lane: when it happened, in seconds."""
+    event: SlackEvent
+    created_at: Timestamp
+    """When it arrived."""
 
 
 StoredEvent = TypeAliasType(
@@ -1007,6 +1186,14 @@ class ExpectedConversation(Contract):
     """The Conversation."""
 
     location: ExpectedLocation | None = None
+
+
+class InboundMessage(Contract):
+    """One input waiting in a Conversation's mailbox."""
+
+    source: Source
+    actor: Actor | None = None
+    input: Input
 
 
 class ModelResponse(Contract):
@@ -1136,9 +1323,12 @@ __all__ = [
     "ExpectedText",
     "ExpectedToolCall",
     "ExpectedTurn",
+    "File",
+    "FileRecord",
     "Health",
     "Id",
     "IdempotencyKeyRecord",
+    "ImagePart",
     "InboundMessage",
     "Input",
     "LocalAction",
@@ -1160,7 +1350,9 @@ __all__ = [
     "PluginDispatchSource",
     "Problem",
     "ProblemCode",
+    "PromptPart",
     "ProviderState",
+    "Remark",
     "ResourceEventSource",
     "ResponsePart",
     "ResumeAction",
@@ -1181,9 +1373,18 @@ __all__ = [
     "SendAction",
     "SendMessage",
     "SendToolOutcome",
+    "SlackChannelChanged",
+    "SlackEvent",
+    "SlackFile",
     "SlackId",
+    "SlackInboxRecord",
+    "SlackMarkRecord",
+    "SlackPostRecord",
+    "SlackPosted",
+    "SlackRevised",
     "SlackSource",
     "SlackTs",
+    "SlackUserRecord",
     "Source",
     "Step",
     "StepPayload",

@@ -32,6 +32,7 @@ def create(
         conversation_id=conversation_id or ids.new("c"),
         parent_conversation_id=parent_conversation_id,
         location=location,
+        channel_id=location.channel_id if location else None,
         visibility=visibility,
         creator_id=creator_id,
         created_at=session.now,
@@ -46,10 +47,14 @@ def create(
 
 
 def get(session: Session, conversation_id: str) -> ConversationRecord:
-    conversation = session.locked.get(conversation_id) or rows.get(session, ConversationRecord, conversation_id)
+    conversation = find(session, conversation_id)
     if conversation is None:
         raise NotFound("Conversation")
     return conversation
+
+
+def find(session: Session, conversation_id: str) -> ConversationRecord | None:
+    return session.locked.get(conversation_id) or rows.get(session, ConversationRecord, conversation_id)
 
 
 def root(session: Session, conversation: ConversationRecord) -> ConversationRecord:
@@ -96,3 +101,11 @@ def touch(session: Session, conversation_id: str) -> None:
 def add_participant(session: Session, conversation_id: str, person_id: str) -> None:
     root_id = root(session, lock(session, conversation_id)).conversation_id
     rows.insert_if_new(session, ParticipantRecord(conversation_id=root_id, person_id=person_id))
+
+
+def follow_channel(session: Session, channel_id: str, visibility: Visibility, name: str | None) -> None:
+    """Give all of a channel's Conversations its privacy and its name. Call it before locking any of them."""
+    update = _ALL.update().where(_ALL.c.channel_id == channel_id)
+    session.connection.execute(update.where(_ALL.c.visibility.is_distinct_from(visibility)), {"visibility": visibility})
+    if name:  # a name that a purge has scrubbed compares as unknown, and so stays scrubbed
+        session.connection.execute(update.where(_ALL.c.channel_name != name), {"channel_name": name})

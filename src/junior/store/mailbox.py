@@ -36,17 +36,23 @@ def admit(session: Session, conversation_id: str, inbound: InboundMessage, *, ke
     """Store an input with its Message, ask for a wake, and return the Message's id. A key is admitted once."""
     assert isinstance(inbound.input, TextInput), "an outcome comes through `admit_outcome`"
     conversations.lock(session, conversation_id)
-    if key and (known := rows.get(session, IdempotencyKeyRecord, conversation_id, key)):
-        earlier = rows.get(session, MessageRecord, known.message_id)
+    if key and (known := admitted(session, conversation_id, key)):
+        earlier = rows.get(session, MessageRecord, known)
         if earlier and earlier.text != inbound.input.text:
             raise KeyConflict
-        return known.message_id
+        return known
     actor_id = inbound.actor.person_id if inbound.actor else None
     message_id = messages.add(
-        session, conversation_id, "user", inbound.input.text, source=inbound.source, actor_id=actor_id
+        session,
+        conversation_id,
+        "user",
+        inbound.input.text,
+        source=inbound.source,
+        actor_id=actor_id,
+        attached=inbound.input.files,
     ).message_id
     if key:
-        rows.insert(session, IdempotencyKeyRecord(conversation_id=conversation_id, key=key, message_id=message_id))
+        keep_key(session, conversation_id, key, message_id)
     if actor_id:
         conversations.add_participant(session, conversation_id, actor_id)
     _append(session, conversation_id, inbound, message_id)
@@ -66,6 +72,31 @@ def admit_outcome(session: Session, conversation_id: str, inbound: InboundMessag
     conversations.touch(session, conversation_id)
     _append(session, conversation_id, inbound, None)
     return turn
+
+
+def admitted(session: Session, conversation_id: str, key: str) -> str | None:
+    """The id of the Message that came with that key, which may since have been removed."""
+    known = rows.get(session, IdempotencyKeyRecord, conversation_id, key)
+    return known.message_id if known else None
+
+
+def keep_key(session: Session, conversation_id: str, key: str, message_id: str) -> None:
+    rows.insert(session, IdempotencyKeyRecord(conversation_id=conversation_id, key=key, message_id=message_id))
+
+
+def revise(session: Session, message: MessageRecord, text: str | None) -> None:
+    """Change a Message's text, or without one remove it. If it still waits, its input goes the same way."""
+    conversations.touch(session, message.conversation_id)
+    its_input = _EVERY.where(_ALL.c.message_id == message.message_id)
+    entry = rows.first(session, MailboxRecord, its_input, id=message.conversation_id)
+    if text is None:
+        messages.remove(session, message)
+        if entry:
+            rows.delete(session, entry)
+    else:
+        rows.update(session, message, text=text)
+        if entry:
+            rows.update(session, entry, input=rows.changed(entry.input, text=text))
 
 
 def waiting(session: Session, conversation_id: str) -> list[MailboxRecord]:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from junior.contract import Message, MessageRecord, MessageStored, Role, Source
-from junior.store import conversations, ids, people, rows, stream
+from junior.contract import File, Message, MessageRecord, MessageStored, Role, Source
+from junior.store import conversations, files, ids, people, rows, stream
 from junior.store.session import Session
 
 _ALL = rows.table(MessageRecord)
@@ -15,6 +15,7 @@ _ASSIGN = _ALL.update().where(_ALL.c.message_id == sa.bindparam("message"))
 _UNANSWERED = _ALL.update().where(
     _ALL.c.turn_id == sa.bindparam("turn"), _ALL.c.role == "user", _ALL.c.replied_at.is_(None)
 )
+_UNREAD = sa.and_(_ALL.c.conversation_id == sa.bindparam("id"), _ALL.c.unread.is_not(None))
 
 
 def add(
@@ -26,6 +27,8 @@ def add(
     turn_id: str | None = None,
     source: Source | None = None,
     actor_id: str | None = None,
+    attached: list[File] | None = None,
+    unread: bool = False,
 ) -> MessageRecord:
     message_id = ids.new("m")
     message = MessageRecord(
@@ -37,10 +40,27 @@ def add(
         turn_id=turn_id,
         source=source,
         actor_id=actor_id,
+        files=attached or None,
+        unread=unread or None,
         created_at=session.now,
     )
     conversations.touch(session, conversation_id)
     return rows.insert(session, message)
+
+
+def remove(session: Session, message: MessageRecord) -> None:
+    conversations.lock(session, message.conversation_id)
+    rows.delete(session, message)
+    for file in message.files or []:
+        files.remove(session, file)
+
+
+def take_unread(session: Session, conversation_id: str, most: int) -> list[MessageRecord]:
+    """The newest of what people said to each other since the model last read, oldest first."""
+    newest = _ALL.select().where(_UNREAD).order_by(_ALL.c.seq.desc()).limit(most)
+    if unread := rows.select(session, MessageRecord, newest, id=conversation_id):
+        session.connection.execute(_ALL.update().where(_UNREAD), {"id": conversation_id, "unread": None})
+    return unread[::-1]
 
 
 def assign(session: Session, message_id: str, turn_id: str) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import sqlalchemy as sa
 
-from junior.contract import Actor, PersonRecord
+from junior.contract import Actor, PersonRecord, SlackUserRecord
 from junior.store import ids, rows
 from junior.store.session import Session
 
@@ -18,6 +18,24 @@ def with_email(session: Session, email: str) -> PersonRecord:
     rows.insert_if_new(session, PersonRecord(person_id=ids.new("p"), email=email.lower(), created_at=session.now))
     [person] = rows.select(session, PersonRecord, _BY_EMAIL, email=email.lower())
     return person
+
+
+def of_slack_user(
+    session: Session, user_id: str, *, email: str | None, name: str | None, timezone: str | None
+) -> PersonRecord:
+    """The person behind a Slack user. Give `email` only if it is confirmed, since it makes them that person."""
+    link = rows.get(session, SlackUserRecord, user_id)
+    person = rows.get(session, PersonRecord, link.person_id) if link else None
+    if email and person and not person.email and not rows.first(session, PersonRecord, _BY_EMAIL, email=email.lower()):
+        person = rows.update(session, person, email=email.lower())
+    elif email:
+        person = with_email(session, email)
+    person = person or rows.insert(session, PersonRecord(person_id=ids.new("p"), created_at=session.now))
+    if link:
+        rows.update(session, link, person_id=person.person_id)
+    elif not rows.insert_if_new(session, SlackUserRecord(user_id=user_id, person_id=person.person_id)):
+        return of_slack_user(session, user_id, email=email, name=name, timezone=timezone)  # another process met them
+    return rows.update(session, person, name=name or person.name, timezone=timezone or person.timezone)
 
 
 def as_actor(person: PersonRecord) -> Actor:

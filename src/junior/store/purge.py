@@ -2,8 +2,10 @@
 
 from junior.contract import (
     ConversationRecord,
+    FileRecord,
     MailboxRecord,
     MessageRecord,
+    SlackInboxRecord,
     StepRecord,
     StreamEventRecord,
     TurnError,
@@ -12,7 +14,8 @@ from junior.contract import (
 from junior.store import conversations, leases, rows, turns
 from junior.store.session import Session
 
-_CONTENT = [rows.table(kind) for kind in (MailboxRecord, MessageRecord, StepRecord, StreamEventRecord)]
+_CONTENT = [rows.table(kind) for kind in (FileRecord, MailboxRecord, MessageRecord, StepRecord, StreamEventRecord)]
+_INBOX = rows.table(SlackInboxRecord)
 _TURNS = rows.table(TurnRecord)
 
 
@@ -27,6 +30,7 @@ def _one(session: Session, conversation: ConversationRecord, *, is_public: bool)
     conversation_id = conversation.conversation_id
     for table in _CONTENT:
         session.connection.execute(table.delete().where(table.c.conversation_id == conversation_id))
+    session.connection.execute(_INBOX.delete().where(_INBOX.c.lane == conversation_id))
     leases.revoke(session, conversation_id)
     for turn in turns.unfinished(session, conversation_id):
         turns.set_status(session, turn, "cancelled")
@@ -36,4 +40,4 @@ def _one(session: Session, conversation: ConversationRecord, *, is_public: bool)
     conversations.change(session, conversation_id, transcript_purged_at=max(session.now, conversation.last_activity_at))
     if not is_public:
         session.connection.execute(_TURNS.update().where(its_turns).values(actor_id=None))
-        conversations.change(session, conversation_id, title=None)
+        conversations.change(session, conversation_id, title=None, channel_name=None)

@@ -54,6 +54,7 @@ def _reports(session: Session, caller: Caller, records: Sequence[ConversationRec
             location=record.location,
             visibility=record.visibility,
             title=record.title if record.conversation_id in readable else None,
+            channel_name=record.channel_name if record.conversation_id in readable else None,
             created_at=record.created_at,
             last_activity_at=record.last_activity_at,
             transcript=_transcript(record, record.conversation_id in readable),

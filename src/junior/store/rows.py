@@ -33,7 +33,10 @@ def insert(session: Session, record: R) -> R:
 def insert_if_new(session: Session, record: Contract) -> bool:
     """Insert, unless a row has the same key or unique value. Safe against another transaction that does the same."""
     statement = _insert_if_new(type(record), session.connection.dialect.name)
-    return session.connection.execute(statement, vars(record)).first() is not None
+    is_new = session.connection.execute(statement, vars(record)).first() is not None
+    if is_new:
+        session.inserted.append(record)
+    return is_new
 
 
 def get(session: Session, kind: type[R], *key: object) -> R | None:

@@ -30,6 +30,13 @@ class ConversationRow(SQLModel, table=True):
             sqlite_where=sa.text("parent_conversation_id IS NOT NULL"),
             postgresql_where=sa.text("parent_conversation_id IS NOT NULL"),
         ),
+        sa.Index(
+            "junior_conversations_by_channel_id_last_activity_at",
+            "channel_id",
+            "last_activity_at",
+            sqlite_where=sa.text("channel_id IS NOT NULL"),
+            postgresql_where=sa.text("channel_id IS NOT NULL"),
+        ),
     )
 
     conversation_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
@@ -52,6 +59,25 @@ class ConversationRow(SQLModel, table=True):
     last_event_seq: int = Field(sa_column=sa.Column(sa.BigInteger, nullable=False))
     lease_token: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     due_at: datetime | None = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
+    channel_id: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    channel_name: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+
+
+class FileRow(SQLModel, table=True):
+    """The bytes of a File."""
+
+    __tablename__ = "junior_files"
+    __table_args__ = (
+        sa.PrimaryKeyConstraint("file_id"),
+        sa.Index("junior_files_by_conversation_id", "conversation_id"),
+    )
+
+    file_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    conversation_id: str = Field(
+        sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_conversations.conversation_id"), nullable=False)
+    )
+    file: contract.File = Field(sa_column=sa.Column(columns.Json(contract.File), nullable=False))
+    content: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
 
 
 class IdempotencyKeyRow(SQLModel, table=True):
@@ -93,6 +119,12 @@ class MessageRow(SQLModel, table=True):
         sa.PrimaryKeyConstraint("message_id"),
         sa.Index("junior_conversation_messages_by_conversation_id_seq", "conversation_id", "seq", unique=True),
         sa.Index("junior_conversation_messages_by_turn_id", "turn_id"),
+        sa.Index(
+            "junior_conversation_messages_by_conversation_id",
+            "conversation_id",
+            sqlite_where=sa.text("unread IS NOT NULL"),
+            postgresql_where=sa.text("unread IS NOT NULL"),
+        ),
     )
 
     message_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
@@ -115,6 +147,10 @@ class MessageRow(SQLModel, table=True):
     replied_at: datetime | None = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
     delivered_at: datetime | None = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
     delivery_error: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    files: list[contract.File] | None = Field(
+        default=None, sa_column=sa.Column(columns.Json(list[contract.File]), nullable=True)
+    )
+    unread: bool | None = Field(default=None, sa_column=sa.Column(sa.Boolean, nullable=True))
 
 
 class MigrationRow(SQLModel, table=True):
@@ -153,6 +189,69 @@ class PersonRow(SQLModel, table=True):
     email: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     name: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     created_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+    timezone: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+
+
+class SlackInboxRow(SQLModel, table=True):
+    """An event that is acknowledged, and still needs facts from Slack. Taking it in deletes the row."""
+
+    __tablename__ = "junior_slack_inbox"
+    __table_args__ = (
+        sa.PrimaryKeyConstraint("key"),
+        sa.Index("junior_slack_inbox_by_lane_position", "lane", "position"),
+        sa.Index("junior_slack_inbox_by_created_at", "created_at"),
+    )
+
+    key: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    lane: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    position: float = Field(sa_column=sa.Column(sa.Double, nullable=False))
+    event: contract.SlackEvent = Field(sa_column=sa.Column(columns.Json(contract.SlackEvent), nullable=False))
+    created_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+
+
+class SlackMarkRow(SQLModel, table=True):
+    """The reaction that says an input is being worked on. The row stays until the reaction is gone."""
+
+    __tablename__ = "junior_slack_marks"
+    __table_args__ = (sa.PrimaryKeyConstraint("message_id"),)
+
+    message_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    channel_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    ts: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    shown: bool = Field(sa_column=sa.Column(sa.Boolean, nullable=False))
+
+
+class SlackPostRow(SQLModel, table=True):
+    """One post of a Message. It is written before the post is sent, so a row without `ts` means that the outcome is unknown."""
+
+    __tablename__ = "junior_slack_posts"
+    __table_args__ = (
+        sa.PrimaryKeyConstraint("message_id", "part"),
+        sa.Index("junior_slack_posts_by_channel_id_ts", "channel_id", "ts"),
+        sa.Index("junior_slack_posts_by_conversation_id", "conversation_id"),
+    )
+
+    message_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    part: int = Field(sa_column=sa.Column(sa.BigInteger, nullable=False))
+    conversation_id: str = Field(
+        sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_conversations.conversation_id"), nullable=False)
+    )
+    channel_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    ts: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    created_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+
+
+class SlackUserRow(SQLModel, table=True):
+    """Links a Slack user to a person."""
+
+    __tablename__ = "junior_slack_users"
+    __table_args__ = (
+        sa.PrimaryKeyConstraint("user_id"),
+        sa.Index("junior_slack_users_by_person_id", "person_id"),
+    )
+
+    user_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    person_id: str = Field(sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_people.person_id"), nullable=False))
 
 
 class StepRow(SQLModel, table=True):
@@ -238,18 +337,24 @@ class TurnRow(SQLModel, table=True):
     )
     created_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
     ended_at: datetime | None = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
+    footnote: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
 
 
 metadata = SQLModel.metadata
 
 OF_RECORD: dict[type[Contract], sa.Table] = {
     contract.ConversationRecord: metadata.tables["junior_conversations"],
+    contract.FileRecord: metadata.tables["junior_files"],
     contract.IdempotencyKeyRecord: metadata.tables["junior_idempotency_keys"],
     contract.MailboxRecord: metadata.tables["junior_mailbox"],
     contract.MessageRecord: metadata.tables["junior_conversation_messages"],
     contract.MigrationRecord: metadata.tables["junior_migrations"],
     contract.ParticipantRecord: metadata.tables["junior_participants"],
     contract.PersonRecord: metadata.tables["junior_people"],
+    contract.SlackInboxRecord: metadata.tables["junior_slack_inbox"],
+    contract.SlackMarkRecord: metadata.tables["junior_slack_marks"],
+    contract.SlackPostRecord: metadata.tables["junior_slack_posts"],
+    contract.SlackUserRecord: metadata.tables["junior_slack_users"],
     contract.StepRecord: metadata.tables["junior_agent_steps"],
     contract.StreamEventRecord: metadata.tables["junior_stream_events"],
     contract.TokenRecord: metadata.tables["junior_tokens"],

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from junior.contract import (
+    ConversationRecord,
     MailboxRecord,
     ModelResponse,
     TextPart,
@@ -26,7 +27,8 @@ from junior.store.session import Session
 _ALL = rows.table(TurnRecord)
 _HERE = _ALL.select().where(_ALL.c.conversation_id == sa.bindparam("id"))
 _RUNNING = _HERE.where(sa.text("status = 'running'"))  # spelled out, so that the partial index is used
-_UNFINISHED = _HERE.where(_ALL.c.status.in_(["running", "paused"])).order_by(_ALL.c.seq)
+_IS_UNFINISHED = _ALL.c.status.in_(["running", "paused"])
+_UNFINISHED = _HERE.where(_IS_UNFINISHED).order_by(_ALL.c.seq)
 
 
 def start(session: Session, first: MailboxRecord) -> TurnRecord:
@@ -62,6 +64,13 @@ def unfinished(session: Session, conversation_id: str) -> list[TurnRecord]:
     return rows.select(session, TurnRecord, _UNFINISHED, id=conversation_id)
 
 
+def at_work_in(session: Session, channel_id: str) -> list[str]:
+    """The Conversations of a channel that have a running or a paused Turn."""
+    every = rows.table(ConversationRecord)
+    statement = sa.select(_ALL.c.conversation_id).join(every).where(every.c.channel_id == channel_id, _IS_UNFINISHED)
+    return list(session.connection.scalars(statement.distinct().order_by(_ALL.c.conversation_id)))
+
+
 def set_status(session: Session, turn: TurnRecord, status: TurnStatus) -> TurnRecord:
     stream.append(
         session, turn.conversation_id, TurnStatusChanged(type="turn.status", turn_id=turn.turn_id, status=status)
@@ -72,13 +81,15 @@ def set_status(session: Session, turn: TurnRecord, status: TurnStatus) -> TurnRe
         case "paused":
             return rows.update(session, turn, status=status)
         case "completed" | "failed" | "cancelled":
-            return rows.update(session, turn, status=status, waiting_on=[], ended_at=session.now)
+            return rows.update(session, turn, status=status, waiting_on=[], footnote=None, ended_at=session.now)
 
 
 def add_response(session: Session, turn: TurnRecord, response: ModelResponse) -> TurnRecord:
     """Store the Step, its Message and its usage together, so that each exists exactly once."""
     step = steps.append(session, turn, response)
     if text := "\n\n".join(part.text for part in response.parts if isinstance(part, TextPart)).strip():
+        if turn.footnote:
+            text, turn = f"{text}\n\n{turn.footnote}", rows.update(session, turn, footnote=None)
         messages.add(session, turn.conversation_id, "assistant", text, turn_id=turn.turn_id)
         messages.mark_replied(session, turn.turn_id)
     calls = [part for part in response.parts if isinstance(part, ToolCall)]

@@ -17,6 +17,10 @@ from junior.contract import (
     Source,
     WebSource,
 )
+from junior.slack import delivery as slack
+from junior.slack.client import Client
+from junior.store.database import Database
+from junior.store.leases import Lease
 
 
 def target(source: Source, conversation: ConversationRecord) -> Location | None:
@@ -30,8 +34,12 @@ def target(source: Source, conversation: ConversationRecord) -> Location | None:
             assert_never(source)
 
 
-def for_run(source: Source, conversation: ConversationRecord) -> Delivery | None:
-    return _without_slack if target(source, conversation) else None
+def for_run(
+    source: Source, conversation: ConversationRecord, client: Client | None, database: Database, lease: Lease
+) -> Delivery | None:
+    if (location := target(source, conversation)) is None:
+        return None
+    return slack.to(location, client, database, lease) if client else _without_slack
 
 
 async def _without_slack(message: AssistantMessage) -> None:

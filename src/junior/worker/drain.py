@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 
 import structlog
 
-from junior.agent import loop
+from junior.agent import loop, models
 from junior.agent.history import History
 from junior.agent.journal import Journal
 from junior.agent.run import AgentRun
 from junior.contract import TurnError
 from junior.settings import Settings
+from junior.slack.client import Client
 from junior.store import leases
 from junior.store.database import FOREVER, Database, Unavailable
 from junior.store.leases import Lease, LeaseLost
@@ -35,6 +36,7 @@ class Drain:
     agent: loop.Agent
     feed: Feed
     titles: Titles
+    slack: Client | None
     _histories: Histories = field(default_factory=Histories)
 
     async def __call__(self, lease: Lease) -> None:
@@ -75,7 +77,7 @@ class Drain:
             source=turn.source,
             actor=claim.actor,
             location=claim.location,
-            delivery=delivery.for_run(turn.source, conversation),
+            delivery=delivery.for_run(turn.source, conversation, self.slack, self.database, lease),
         )
         journal = await self._open_journal(lease, claim)
         on_text = functools.partial(self.feed.publish, conversation.conversation_id)
@@ -90,6 +92,7 @@ class Drain:
     async def _open_journal(self, lease: Lease, claim: Claim) -> Journal:
         """The Turn, ready for the loop: recovered if it was interrupted, or failing if it cannot go on."""
         history, error = claim.cached.history, None
+        delivered = claims.delivered_in(claim.conversation)
         attempts = self.settings.junior_turn_attempts
         if isinstance(claim.new_steps, BadRecord):
             history, error = History(), TurnError(code="bad_record", detail=f"{claim.new_steps}.")
@@ -97,7 +100,8 @@ class Drain:
             history.extend(claim.new_steps)
             if claim.turn.attempts > attempts:
                 error = TurnError(code="attempt_limit", detail=f"It was interrupted {attempts} times.")
-        delivered = claims.delivered_in(claim.conversation)
+        if models.is_on_trial(self.settings) and delivered(claim.turn.source):
+            error = TurnError(code="model_missing", detail=f"I have no model yet: {models.ALTERNATIVES}.")
         journal = Journal(self.database, lease, claim.turn, history, claim.undelivered, delivered, self.settings)
         if error and not claim.turn.error:
             await journal.fail(error)

@@ -5,17 +5,14 @@ import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Self, TypeVar
 
-import structlog
-
+from junior import chores
 from junior.settings import Settings
 from junior.store import leases
-from junior.store.database import Database, Unavailable
+from junior.store.database import Database
 from junior.store.leases import Lease
 from junior.store.session import Session
 
 T = TypeVar("T")
-
-log = structlog.get_logger(__name__)
 
 SWEEP_SECONDS = 1.0
 
@@ -36,15 +33,15 @@ class Worker:
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
         """Work in the background. On the way out, what is unfinished is handed back."""
-        chores = [
-            _repeat(self._sweep, SWEEP_SECONDS),
-            _repeat(self._renew, min(SWEEP_SECONDS, self._settings.junior_lease_seconds / 3)),
+        background = [
+            chores.repeat(self._sweep, SWEEP_SECONDS),
+            chores.repeat(self._renew, min(SWEEP_SECONDS, self._settings.junior_lease_seconds / 3)),
         ]
         if not self._database.is_sqlite and not self._only:
             from junior.store import queue  # Procrastinate is slow to import, and SQLite has no use for it
 
-            chores.append(queue.receive_wakes(self._database.engine.url, self.wake))
-        tasks = [asyncio.create_task(chore) for chore in chores]
+            background.append(queue.receive_wakes(self._database.engine.url, self.wake))
+        tasks = [asyncio.create_task(chore) for chore in background]
         self._database.listeners.append(self._on_commit)
         try:
             yield self
@@ -121,14 +118,3 @@ class Worker:
 def _cancel_once(task: asyncio.Task[None]) -> None:
     if not task.cancelling():  # a second time would cut its hand-back short
         task.cancel()
-
-
-async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
-    while True:
-        try:
-            await chore()
-        except Unavailable as error:
-            log.warning("The database is unavailable", cause=str(error))
-        except Exception:
-            log.exception("A chore of the worker failed")
-        await asyncio.sleep(seconds)

@@ -9,6 +9,7 @@ from junior.agent import app, clock, models, prompt
 from junior.agent.loop import Agent
 from junior.errors import SetupError
 from junior.settings import Settings
+from junior.slack.client import Client
 from junior.store.database import Database
 from junior.worker.drain import Drain
 from junior.worker.feed import Feed
@@ -33,12 +34,20 @@ def load_agent(settings: Settings) -> Agent:
 
 @contextlib.asynccontextmanager
 async def working(
-    database: Database, settings: Settings, agent: Agent, feed: Feed, *, only: str | None = None
+    database: Database,
+    settings: Settings,
+    agent: Agent,
+    feed: Feed,
+    slack: Client | None = None,
+    *,
+    only: str | None = None,
 ) -> AsyncIterator[Worker]:
     """Run a worker in the background; with `only`, for that Conversation and its children alone."""
     titles = Titles(database, agent.fast_model)
     try:
-        async with Worker(database, settings, Drain(database, settings, agent, feed, titles), only).running() as worker:
+        async with Worker(
+            database, settings, Drain(database, settings, agent, feed, titles, slack), only
+        ).running() as worker:
             yield worker
     finally:
         await titles.finish(_TITLE_SECONDS)

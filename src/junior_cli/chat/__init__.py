@@ -12,6 +12,7 @@ from junior.agent import models
 from junior.agent.loop import Agent
 from junior.errors import SetupError
 from junior.settings import Settings
+from junior.slack import client
 from junior.store import ids
 from junior.store.database import Database
 from junior.worker import startup
@@ -32,7 +33,7 @@ def run(settings: Settings, *, prompt: str | None, conversation_id: str | None, 
     try:
         talk = _talk(settings, prompt, as_json)
         with Database.open(settings.database_url) as database:
-            if not settings.ai_model and models.chosen(settings) == models.TRIAL:
+            if models.is_on_trial(settings):
                 print(models.TRIAL_BANNER, file=sys.stderr)
             with contextlib.redirect_stdout(sys.stderr):  # an app's tools may print
                 return asyncio.run(_work(database, settings, startup.load_agent(settings), conversation_id, talk))
@@ -58,7 +59,10 @@ async def _work(
     talk: Callable[[Dialogue], Awaitable[int]],
 ) -> int:
     feed = Feed(database)
-    async with startup.working(database, settings, agent, feed, only=conversation_id) as worker:
+    async with (
+        client.connected(settings) as slack,
+        startup.working(database, settings, agent, feed, slack, only=conversation_id) as worker,
+    ):
         dialogue = Dialogue(database, worker, feed, conversation_id)
         talking = asyncio.ensure_future(talk(dialogue))
         received: list[signal.Signals] = []

@@ -23,9 +23,29 @@ def upgrade() -> None:
         sa.Column("email", sa.Text(), nullable=True),
         sa.Column("name", sa.Text(), nullable=True),
         sa.Column("created_at", columns.Instant(), nullable=False),
+        sa.Column("timezone", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("person_id"),
     )
     op.create_index("junior_people_by_email", "junior_people", ["email"], unique=True)
+    op.create_table(
+        "junior_slack_inbox",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("lane", sa.Text(), nullable=False),
+        sa.Column("position", sa.Double(), nullable=False),
+        sa.Column("event", sa.Text(), nullable=False),
+        sa.Column("created_at", columns.Instant(), nullable=False),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_index("junior_slack_inbox_by_created_at", "junior_slack_inbox", ["created_at"])
+    op.create_index("junior_slack_inbox_by_lane_position", "junior_slack_inbox", ["lane", "position"])
+    op.create_table(
+        "junior_slack_marks",
+        sa.Column("message_id", sa.Text(), nullable=False),
+        sa.Column("channel_id", sa.Text(), nullable=False),
+        sa.Column("ts", sa.Text(), nullable=False),
+        sa.Column("shown", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("message_id"),
+    )
     op.create_table(
         "junior_conversations",
         sa.Column("conversation_id", sa.Text(), nullable=False),
@@ -42,21 +62,23 @@ def upgrade() -> None:
         sa.Column("last_event_seq", sa.BigInteger(), nullable=False),
         sa.Column("lease_token", sa.Text(), nullable=True),
         sa.Column("due_at", columns.Instant(), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["creator_id"],
-            ["junior_people.person_id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["parent_conversation_id"],
-            ["junior_conversations.conversation_id"],
-        ),
+        sa.Column("channel_id", sa.Text(), nullable=True),
+        sa.Column("channel_name", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["creator_id"], ["junior_people.person_id"]),
+        sa.ForeignKeyConstraint(["parent_conversation_id"], ["junior_conversations.conversation_id"]),
         sa.PrimaryKeyConstraint("conversation_id"),
+    )
+    op.create_index(
+        "junior_conversations_by_channel_id_last_activity_at",
+        "junior_conversations",
+        ["channel_id", "last_activity_at"],
+        sqlite_where=sa.text("channel_id IS NOT NULL"),
+        postgresql_where=sa.text("channel_id IS NOT NULL"),
     )
     op.create_index(
         "junior_conversations_by_due_at",
         "junior_conversations",
         ["due_at"],
-        unique=False,
         sqlite_where=sa.text("due_at IS NOT NULL"),
         postgresql_where=sa.text("due_at IS NOT NULL"),
     )
@@ -64,16 +86,22 @@ def upgrade() -> None:
         "junior_conversations_by_last_activity_at_conversation_id",
         "junior_conversations",
         ["last_activity_at", "conversation_id"],
-        unique=False,
     )
     op.create_index(
         "junior_conversations_by_parent_conversation_id",
         "junior_conversations",
         ["parent_conversation_id"],
-        unique=False,
         sqlite_where=sa.text("parent_conversation_id IS NOT NULL"),
         postgresql_where=sa.text("parent_conversation_id IS NOT NULL"),
     )
+    op.create_table(
+        "junior_slack_users",
+        sa.Column("user_id", sa.Text(), nullable=False),
+        sa.Column("person_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["person_id"], ["junior_people.person_id"]),
+        sa.PrimaryKeyConstraint("user_id"),
+    )
+    op.create_index("junior_slack_users_by_person_id", "junior_slack_users", ["person_id"])
     op.create_table(
         "junior_tokens",
         sa.Column("token_id", sa.Text(), nullable=False),
@@ -82,22 +110,26 @@ def upgrade() -> None:
         sa.Column("admin", sa.Boolean(), nullable=False),
         sa.Column("created_at", columns.Instant(), nullable=False),
         sa.Column("revoked_at", columns.Instant(), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["person_id"],
-            ["junior_people.person_id"],
-        ),
+        sa.ForeignKeyConstraint(["person_id"], ["junior_people.person_id"]),
         sa.PrimaryKeyConstraint("token_id"),
     )
     op.create_index("junior_tokens_by_digest", "junior_tokens", ["digest"], unique=True)
+    op.create_table(
+        "junior_files",
+        sa.Column("file_id", sa.Text(), nullable=False),
+        sa.Column("conversation_id", sa.Text(), nullable=False),
+        sa.Column("file", sa.Text(), nullable=False),
+        sa.Column("content", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["conversation_id"], ["junior_conversations.conversation_id"]),
+        sa.PrimaryKeyConstraint("file_id"),
+    )
+    op.create_index("junior_files_by_conversation_id", "junior_files", ["conversation_id"])
     op.create_table(
         "junior_idempotency_keys",
         sa.Column("conversation_id", sa.Text(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("message_id", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["conversation_id"],
-            ["junior_conversations.conversation_id"],
-        ),
+        sa.ForeignKeyConstraint(["conversation_id"], ["junior_conversations.conversation_id"]),
         sa.PrimaryKeyConstraint("conversation_id", "key"),
     )
     op.create_table(
@@ -108,39 +140,37 @@ def upgrade() -> None:
         sa.Column("source", sa.Text(), nullable=False),
         sa.Column("actor_id", sa.Text(), nullable=True),
         sa.Column("input", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["actor_id"],
-            ["junior_people.person_id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["conversation_id"],
-            ["junior_conversations.conversation_id"],
-        ),
+        sa.ForeignKeyConstraint(["actor_id"], ["junior_people.person_id"]),
+        sa.ForeignKeyConstraint(["conversation_id"], ["junior_conversations.conversation_id"]),
         sa.PrimaryKeyConstraint("conversation_id", "seq"),
     )
     op.create_table(
         "junior_participants",
         sa.Column("conversation_id", sa.Text(), nullable=False),
         sa.Column("person_id", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["conversation_id"],
-            ["junior_conversations.conversation_id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["person_id"],
-            ["junior_people.person_id"],
-        ),
+        sa.ForeignKeyConstraint(["conversation_id"], ["junior_conversations.conversation_id"]),
+        sa.ForeignKeyConstraint(["person_id"], ["junior_people.person_id"]),
         sa.PrimaryKeyConstraint("conversation_id", "person_id"),
     )
+    op.create_table(
+        "junior_slack_posts",
+        sa.Column("message_id", sa.Text(), nullable=False),
+        sa.Column("part", sa.BigInteger(), nullable=False),
+        sa.Column("conversation_id", sa.Text(), nullable=False),
+        sa.Column("channel_id", sa.Text(), nullable=False),
+        sa.Column("ts", sa.Text(), nullable=True),
+        sa.Column("created_at", columns.Instant(), nullable=False),
+        sa.ForeignKeyConstraint(["conversation_id"], ["junior_conversations.conversation_id"]),
+        sa.PrimaryKeyConstraint("message_id", "part"),
+    )
+    op.create_index("junior_slack_posts_by_channel_id_ts", "junior_slack_posts", ["channel_id", "ts"])
+    op.create_index("junior_slack_posts_by_conversation_id", "junior_slack_posts", ["conversation_id"])
     op.create_table(
         "junior_stream_events",
         sa.Column("conversation_id", sa.Text(), nullable=False),
         sa.Column("seq", sa.BigInteger(), nullable=False),
         sa.Column("event", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["conversation_id"],
-            ["junior_conversations.conversation_id"],
-        ),
+        sa.ForeignKeyConstraint(["conversation_id"], ["junior_conversations.conversation_id"]),
         sa.PrimaryKeyConstraint("conversation_id", "seq"),
     )
     op.create_table(
@@ -160,14 +190,9 @@ def upgrade() -> None:
         sa.Column("error", sa.Text(), nullable=True),
         sa.Column("created_at", columns.Instant(), nullable=False),
         sa.Column("ended_at", columns.Instant(), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["actor_id"],
-            ["junior_people.person_id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["conversation_id"],
-            ["junior_conversations.conversation_id"],
-        ),
+        sa.Column("footnote", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["actor_id"], ["junior_people.person_id"]),
+        sa.ForeignKeyConstraint(["conversation_id"], ["junior_conversations.conversation_id"]),
         sa.PrimaryKeyConstraint("turn_id"),
     )
     op.create_index(
@@ -187,14 +212,8 @@ def upgrade() -> None:
         sa.Column("turn_id", sa.Text(), nullable=False),
         sa.Column("payload", sa.Text(), nullable=False),
         sa.Column("created_at", columns.Instant(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["conversation_id"],
-            ["junior_conversations.conversation_id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["turn_id"],
-            ["junior_turns.turn_id"],
-        ),
+        sa.ForeignKeyConstraint(["conversation_id"], ["junior_conversations.conversation_id"]),
+        sa.ForeignKeyConstraint(["turn_id"], ["junior_turns.turn_id"]),
         sa.PrimaryKeyConstraint("conversation_id", "seq"),
     )
     op.create_table(
@@ -211,19 +230,19 @@ def upgrade() -> None:
         sa.Column("replied_at", columns.Instant(), nullable=True),
         sa.Column("delivered_at", columns.Instant(), nullable=True),
         sa.Column("delivery_error", sa.Text(), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["actor_id"],
-            ["junior_people.person_id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["conversation_id"],
-            ["junior_conversations.conversation_id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["turn_id"],
-            ["junior_turns.turn_id"],
-        ),
+        sa.Column("files", sa.Text(), nullable=True),
+        sa.Column("unread", sa.Boolean(), nullable=True),
+        sa.ForeignKeyConstraint(["actor_id"], ["junior_people.person_id"]),
+        sa.ForeignKeyConstraint(["conversation_id"], ["junior_conversations.conversation_id"]),
+        sa.ForeignKeyConstraint(["turn_id"], ["junior_turns.turn_id"]),
         sa.PrimaryKeyConstraint("message_id"),
+    )
+    op.create_index(
+        "junior_conversation_messages_by_conversation_id",
+        "junior_conversation_messages",
+        ["conversation_id"],
+        sqlite_where=sa.text("unread IS NOT NULL"),
+        postgresql_where=sa.text("unread IS NOT NULL"),
     )
     op.create_index(
         "junior_conversation_messages_by_conversation_id_seq",
@@ -231,6 +250,4 @@ def upgrade() -> None:
         ["conversation_id", "seq"],
         unique=True,
     )
-    op.create_index(
-        "junior_conversation_messages_by_turn_id", "junior_conversation_messages", ["turn_id"], unique=False
-    )
+    op.create_index("junior_conversation_messages_by_turn_id", "junior_conversation_messages", ["turn_id"])

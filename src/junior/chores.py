@@ -1,0 +1,72 @@
+"""Background work: tasks that repeat, and tasks of which one at a time runs for each key."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+
+import structlog
+
+from junior.store.database import Unavailable
+
+log = structlog.get_logger(__name__)
+
+
+async def repeat(chore: Callable[[], Awaitable[object]], seconds: float, sooner: asyncio.Event | None = None) -> None:
+    """Do it every so many seconds, and whenever `sooner` is set."""
+    sooner = sooner or asyncio.Event()
+    while True:
+        sooner.clear()
+        await _logged(chore)
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await sooner.wait()
+
+
+@contextlib.asynccontextmanager
+async def running(*chores: Coroutine[None, None, None]) -> AsyncIterator[None]:
+    tasks = [asyncio.create_task(chore) for chore in chores]
+    try:
+        yield
+    finally:
+        await _cancel(tasks)
+
+
+class Keyed:
+    def __init__(self) -> None:
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._again: set[str] = set()
+
+    def start(self, key: str, chore: Callable[[], Awaitable[object]], *, again: bool = False) -> None:
+        """If that key's chore is under way, nothing starts. With `again`, it is then done once more."""
+        if key not in self._tasks:
+            self._tasks[key] = asyncio.create_task(self._run(key, chore))
+        elif again:
+            self._again.add(key)
+
+    async def close(self) -> None:
+        await _cancel(list(self._tasks.values()))
+
+    async def _run(self, key: str, chore: Callable[[], Awaitable[object]]) -> None:
+        try:
+            await _logged(chore)
+            while key in self._again:
+                self._again.remove(key)
+                await _logged(chore)
+        finally:
+            del self._tasks[key]
+
+
+async def _logged(chore: Callable[[], Awaitable[object]]) -> None:
+    try:
+        await chore()
+    except Unavailable as error:
+        log.warning("The database is unavailable", cause=str(error))
+    except Exception:
+        log.exception("A background task failed")
+
+
+async def _cancel(tasks: list[asyncio.Task[None]]) -> None:
+    for task in tasks:
+        task.cancel()
+    if tasks:
+        await asyncio.wait(tasks, timeout=5)

@@ -1,0 +1,1 @@
+"""Slack input, identity, context, reply policy, progress, formatting and Delivery."""

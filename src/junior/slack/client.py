@@ -1,0 +1,142 @@
+"""Calls Slack's Web API, and sorts its errors into those that may pass and those that will not."""
+
+import asyncio
+import contextlib
+import random
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any, TypeVar
+
+import aiohttp
+from pydantic import BaseModel, ValidationError
+from slack_sdk.errors import SlackApiError
+from slack_sdk.web.async_client import AsyncWebClient
+from yarl import URL
+
+from junior.settings import Settings
+from junior.slack import payloads
+
+T = TypeVar("T")
+P = TypeVar("P", bound=BaseModel)
+
+_PASSING = {
+    *("ratelimited", "rate_limited", "service_unavailable", "request_timeout", "team_added_to_org"),
+    *("org_login_required", "fatal_error", "internal_error"),
+}
+_FILE_HOSTS = {"files.slack.com", "files.slack-gov.com"}
+_LONGEST_BACK_OFF = 60
+_LONGEST_RETRY_AFTER = 3600
+_MOST_PAGES = 100
+
+
+class SlackError(Exception):
+    """The message is Slack's code for the error, or a few words if it gave none."""
+
+
+class Refused(SlackError):
+    """Another try would end the same way."""
+
+
+class Passing(SlackError):
+    """Another try may work. Unless it is `throttled`, this one may have worked too."""
+
+    def __init__(self, cause: str, retry_after: float = 0) -> None:
+        super().__init__(cause)
+        self.retry_after = retry_after
+        self.throttled = cause in ("ratelimited", "rate_limited")
+
+
+class Client:
+    def __init__(self, settings: Settings, http: aiohttp.ClientSession, token: str | None) -> None:
+        self.settings = settings
+        # The SDK's own retry sends a post again after a hang-up, when Slack may have stored the first.
+        self.web = AsyncWebClient(token, settings.slack_api_url, session=http, retry_handlers=[])
+        self._http = http
+        self._bot: payloads.Bot | None = None
+        self._asking = asyncio.Lock()
+
+    async def bot(self) -> payloads.Bot:
+        """Who Junior is, and in which workspace."""
+        async with self._asking:
+            self._bot = self._bot or await self.call(payloads.Bot, "auth.test")
+            return self._bot
+
+    async def call(self, shape: type[P], method: str, /, **arguments: object) -> P:
+        """One try. Raises `Refused` or `Passing`."""
+        given = {name: value for name, value in arguments.items() if value is not None}
+        body: dict[str, Any] = {"json" if method.startswith(("chat.", "views.")) else "data": given}
+        try:
+            return shape.model_validate((await self.web.api_call(method, **body)).data)
+        except SlackApiError as error:
+            raise _sorted(error) from None
+        except (aiohttp.ClientError, TimeoutError, ValidationError, UnicodeError) as error:
+            raise Passing(f"no answer from Slack ({type(error).__name__})") from None
+
+    async def ask(self, shape: type[P], method: str, /, **arguments: object) -> P:
+        """A call that is safe to repeat, tried a few times."""
+        return await self.retrying(lambda: self.call(shape, method, **arguments), attempts=4)
+
+    async def pages(
+        self, shape: type[payloads.PageT], method: str, /, **arguments: object
+    ) -> AsyncIterator[payloads.PageT]:
+        cursor = None
+        for _ in range(_MOST_PAGES):
+            yield (page := await self.ask(shape, method, limit=999, cursor=cursor, **arguments))
+            if not (cursor := page.response_metadata.next_cursor):
+                return
+
+    async def retrying(self, action: Callable[[], Awaitable[T]], *, attempts: int) -> T:
+        for attempt in range(1, attempts):
+            try:
+                return await action()
+            except Passing as error:
+                back_off = self.settings.junior_retry_seconds * min(2 ** (attempt - 1), _LONGEST_BACK_OFF)
+                await asyncio.sleep(max(error.retry_after, back_off / 2) + random.uniform(0, back_off / 2))
+        return await action()
+
+    async def download(self, url: str, most_bytes: int) -> bytes:
+        """Raises `SlackError`. The token goes to no host but Slack's, so no redirect is followed."""
+        if not self._is_slacks(url):
+            raise Refused("it is not kept at Slack")
+        headers = {"Authorization": f"Bearer {self.web.token}"}
+        content = bytearray()
+        try:
+            async with self._http.get(url, headers=headers, allow_redirects=False, proxy=self.web.proxy) as response:
+                if response.status != 200:
+                    kind = Passing if response.status == 429 or response.status >= 500 else Refused
+                    raise kind(f"Slack answered {response.status}")
+                async for chunk in response.content.iter_any():
+                    content += chunk
+                    if len(content) > most_bytes:
+                        raise Refused(f"over {most_bytes >> 20} MiB")
+        except (aiohttp.ClientError, TimeoutError):
+            raise Passing("the download broke off") from None
+        return bytes(content)
+
+    def _is_slacks(self, url: str) -> bool:
+        try:
+            origin = URL(url).origin()
+        except ValueError:
+            return False
+        return (origin.scheme == "https" and origin.host in _FILE_HOSTS) or origin == URL(self.web.base_url).origin()
+
+
+@contextlib.asynccontextmanager
+async def connected(settings: Settings) -> AsyncIterator[Client | None]:
+    """None if Slack is not set up."""
+    if not settings.slack_bot_token:
+        yield None
+        return
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(settings.junior_slack_timeout_seconds)) as http:
+        yield Client(settings, http, settings.slack_bot_token)
+
+
+def _sorted(error: SlackApiError) -> SlackError:
+    response = error.response  # the SDK's own, or aiohttp's if the body was not JSON
+    status = getattr(response, "status_code", None) or response.status
+    body = getattr(response, "data", None)
+    code = str(body.get("error", "")) if isinstance(body, dict) else ""
+    asked = str(response.headers.get("Retry-After", ""))
+    if status == 429 or code in _PASSING or status >= 500 or not code:
+        cause = "ratelimited" if status == 429 else code or f"HTTP {status}"
+        return Passing(cause, min(int(asked), _LONGEST_RETRY_AFTER) if asked.isdecimal() else 0)
+    return Refused(code)

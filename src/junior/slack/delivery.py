@@ -1,0 +1,112 @@
+"""Delivery to Slack: each part of a Message is posted once, whatever is interrupted."""
+
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+
+from junior.agent.run import Delivery, Undeliverable
+from junior.contract import AssistantMessage, Location
+from junior.slack import formatting, markup, payloads, threads
+from junior.slack.client import Client, Passing, Refused, SlackError
+from junior.store import leases, slack_posts
+from junior.store.database import FOREVER, Database
+from junior.store.leases import Lease
+
+_ATTEMPTS = 30
+_EVENT_TYPE = "junior_reply"
+_CLOCK_SKEW = timedelta(minutes=5)
+_RICH_FORM_REFUSED = re.compile("invalid_blocks.*|msg_blocks_too_long|invalid_arguments|too_many_attachments")
+
+
+def to(location: Location, client: Client, database: Database, lease: Lease) -> Delivery:
+    async def deliver(message: AssistantMessage) -> None:
+        try:
+            for part, post in enumerate(formatting.posts(message.text)):
+                await _Part(client, database, lease, location, message, part, post).send()
+        except SlackError as error:
+            raise Undeliverable(str(error)) from None
+
+    return deliver
+
+
+@dataclass
+class _Part:
+    client: Client
+    database: Database
+    lease: Lease
+    location: Location
+    message: AssistantMessage
+    number: int
+    post: formatting.Post
+    may_be_there: bool = False
+
+    async def send(self) -> None:
+        channel_id, message_id = self.location.channel_id, self.message.message_id
+        earlier = await self.database.write(
+            lambda session: slack_posts.begin(session, self.lease, channel_id, message_id, self.number),
+            patience=FOREVER,
+        )
+        if earlier and earlier.ts:
+            return
+        self.may_be_there = earlier is not None
+        ts = await self.client.retrying(self._try, attempts=_ATTEMPTS)
+        await self.database.write(
+            lambda session: slack_posts.confirm(session, message_id, self.number, ts), patience=FOREVER
+        )
+
+    async def _try(self) -> str:
+        if (await self.client.bot()).team_id != self.location.team_id:
+            raise Refused("team_not_found")
+        if self.may_be_there and (ts := await self._look()):
+            return ts
+        try:
+            return await self._post(rich=True)
+        except Refused as error:
+            if not (self.post.blocks and _RICH_FORM_REFUSED.fullmatch(str(error))):
+                raise
+        return await self._post(rich=False)
+
+    async def _post(self, *, rich: bool) -> str:
+        # The last look at the lease: a Run that was cancelled, purged or replaced while it waited posts nothing.
+        await self.database.write(lambda session: leases.hold(session, self.lease), patience=FOREVER)
+        try:
+            posted = await self.client.call(
+                payloads.Posted,
+                "chat.postMessage",
+                channel=self.location.channel_id,
+                thread_ts=self.location.thread_ts,
+                text=self.post.text,
+                blocks=self.post.blocks if rich else None,
+                unfurl_links=False,
+                unfurl_media=False,
+                metadata={"event_type": _EVENT_TYPE, "event_payload": self._label},
+            )
+        except Passing as error:
+            self.may_be_there |= not error.throttled
+            raise
+        return posted.ts
+
+    @property
+    def _label(self) -> dict[str, object]:
+        return {"message_id": self.message.message_id, "part": self.number}
+
+    async def _look(self) -> str | None:
+        """Find the post by its metadata or, if Slack dropped that, as one of ours with its text and no other owner."""
+        bot, channel_id = await self.client.bot(), self.location.channel_id
+        oldest = f"{(self.message.created_at - _CLOCK_SKEW).timestamp():.6f}"
+        alike = set()
+        async for found in threads.read(self.client, channel_id, self.location.thread_ts, oldest=oldest):
+            label = found.metadata.event_payload if found.metadata else None
+            if found.ts and found.is_by(bot):
+                if label == self._label:
+                    return found.ts
+                if not label and _gist(found.text or "") == _gist(self.post.text):
+                    alike.add(found.ts)
+        owned = await self.database.read(lambda session: slack_posts.at(session, channel_id, alike), patience=FOREVER)
+        return max(alike - {post.ts for post in owned if post.ts}, key=float, default=None)
+
+
+def _gist(text: str) -> str:
+    """What is left of a text however Slack rewrites it: it links addresses, names emoji and flattens blank space."""
+    linked = re.sub(r"<[a-z]+:[^|>]*\|([^>]*)>", r"\1", text)
+    return re.sub(r":[a-z0-9_+-]+:|\W", "", markup.readable(linked, {}))

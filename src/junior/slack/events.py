@@ -1,0 +1,134 @@
+"""Reads an event callback from Slack, and keeps the few kinds that Junior uses. It calls nothing."""
+
+from datetime import datetime
+
+from junior.contract import (
+    SlackChannelChanged,
+    SlackEvent,
+    SlackFile,
+    SlackId,
+    SlackInboxRecord,
+    SlackPosted,
+    SlackRevised,
+    SlackTs,
+)
+from junior.slack import threads
+from junior.slack.payloads import Maybe, Message, Payload
+
+_SPOKEN = {None, "", "file_share", "thread_broadcast", "me_message", "bot_message"}
+_TURNED_PRIVATE = {"channel_shared", "channel_convert_to_private"}
+_CHANNEL_CHANGES = {*_TURNED_PRIVATE, "channel_unshared", "channel_convert_to_public", "channel_rename", "group_rename"}
+
+
+class _Identified(Payload):
+    id: SlackId
+
+
+class _Event(Message):
+    type: Maybe[str] = None
+    channel: Maybe[SlackId | _Identified] = None
+    channel_type: Maybe[str] = None
+    event_ts: Maybe[SlackTs] = None
+    deleted_ts: Maybe[SlackTs] = None
+    message: Maybe[Message] = None
+    previous_message: Maybe[Message] = None
+
+
+class _Installation(Payload):
+    team_id: Maybe[SlackId] = None
+
+
+class Callback(Payload):
+    type: Maybe[str] = None
+    challenge: Maybe[str] = None
+    team_id: Maybe[SlackId] = None
+    is_ext_shared_channel: Maybe[bool] = None
+    authorizations: Maybe[list[_Installation]] = None
+    event: Maybe[_Event] = None
+
+    @property
+    def workspace(self) -> str | None:
+        """In a channel that is shared outside, `team_id` may be the other side's."""
+        installed = self.authorizations[0].team_id if self.is_ext_shared_channel and self.authorizations else None
+        return installed or self.team_id
+
+
+def entry(callback: Callback, now: datetime) -> SlackInboxRecord | None:
+    if not (callback.event and (event := _read(callback, callback.event))):
+        return None
+    happened = callback.event.event_ts or f"{now.timestamp():.6f}"
+    match event:
+        case SlackPosted():
+            happened, what = event.ts, "addressed" if event.addressed else "posted"
+            lane = threads.conversation_id(event.team_id, event.channel_id, event.thread_ts)
+        case SlackRevised():
+            what = f"{event.ts}:{'deleted' if event.text is None else 'edited'}"
+            lane = threads.conversation_id(event.team_id, event.channel_id, event.thread_ts)
+        case SlackChannelChanged():
+            what, lane = f"private={event.private}", f"slack:{event.team_id}:{event.channel_id}"[:128]
+    # A revision comes after its message, whatever the clocks say.
+    position = max(float(happened), float(event.ts)) if isinstance(event, SlackRevised) else float(happened)
+    key = f"{event.team_id}:{event.channel_id}:{happened}:{what}"
+    return SlackInboxRecord(key=key, lane=lane, position=position, event=event, created_at=now)
+
+
+def _read(callback: Callback, event: _Event) -> SlackEvent | None:
+    team_id = callback.workspace
+    channel_id = event.channel.id if isinstance(event.channel, _Identified) else event.channel
+    if not (team_id and channel_id):
+        return None
+    if (change := event.subtype or event.type) in _CHANNEL_CHANGES:
+        private = change in _TURNED_PRIVATE
+        return SlackChannelChanged(type="channel_changed", team_id=team_id, channel_id=channel_id, private=private)
+    if event.type == "message" and event.subtype in ("message_changed", "message_deleted"):
+        return _revised(team_id, channel_id, event)
+    if event.type in ("message", "app_mention") and event.subtype in _SPOKEN and not event.edited:
+        return _posted(team_id, channel_id, event, shared=bool(callback.is_ext_shared_channel))
+    return None
+
+
+def _posted(team_id: str, channel_id: str, event: _Event, *, shared: bool) -> SlackPosted | None:
+    direct = event.channel_type == "im" or channel_id.startswith("D")
+    addressed = direct or event.type == "app_mention"
+    by_bot = bool(event.bot_id) or event.subtype == "bot_message" or event.user in (None, "USLACKBOT")
+    may_start = not by_bot and (addressed or "<@" in (event.text or ""))
+    if not event.ts or not (event.whole_text.strip() or event.files) or not (event.thread_ts or may_start):
+        return None
+    return SlackPosted(
+        type="posted",
+        team_id=team_id,
+        channel_id=channel_id,
+        ts=event.ts,
+        thread_ts=event.thread_ts or event.ts,
+        user_id=event.user,
+        by_bot=by_bot,
+        text=event.whole_text,
+        files=[
+            SlackFile(
+                name=file.name or file.title or "file",
+                media_type=file.mimetype,
+                size=file.size,
+                url=file.url_private_download or file.url_private,
+            )
+            for file in event.files or []
+        ],
+        addressed=addressed,
+        private=shared or direct or event.channel_type in ("group", "mpim"),
+    )
+
+
+def _revised(team_id: str, channel_id: str, event: _Event) -> SlackRevised | None:
+    now, before = event.message or Message(), event.previous_message or Message()
+    # A message that has replies is not deleted, but changed into a tombstone.
+    gone = event.subtype == "message_deleted" or now.subtype == "tombstone"
+    ts = event.deleted_ts or now.ts
+    if not ts or (not gone and now.text == before.text):  # as when a link gets its preview
+        return None
+    return SlackRevised(
+        type="revised",
+        team_id=team_id,
+        channel_id=channel_id,
+        ts=ts,
+        thread_ts=now.thread_ts or before.thread_ts or ts,
+        text=None if gone else now.whole_text,
+    )

@@ -1,0 +1,84 @@
+"""The one handler behind the webhook and Socket Mode. It commits an event, and later takes it in."""
+
+import asyncio
+import contextlib
+import functools
+from collections.abc import AsyncIterator
+from datetime import UTC, datetime
+
+import structlog
+
+from junior import chores
+from junior.contract import SlackInboxRecord
+from junior.slack import events
+from junior.slack.admission import Admission, Write
+from junior.slack.client import Client, Refused, SlackError
+from junior.slack.directory import Directory
+from junior.slack.progress import Progress
+from junior.store import rows, slack_inbox
+from junior.store.database import FOREVER, Database
+from junior.store.session import Session
+
+log = structlog.get_logger(__name__)
+
+_PATIENCE = 2.5
+"""Slack waits three seconds for an acknowledgement, and then sends the event again."""
+
+_LEFT_BEHIND_SECONDS = 3
+_AFTER_A_FAULT_SECONDS = 30
+
+
+async def receive(database: Database, callback: events.Callback) -> None:
+    """Once this returns, the event may be acknowledged. Raises `Unavailable`."""
+    if entry := events.entry(callback, datetime.now(UTC)):
+        await database.write(lambda session: rows.insert_if_new(session, entry), patience=_PATIENCE)
+
+
+class Intake:
+    """Any number of processes may run one. Two that take the same event only ask Slack twice."""
+
+    def __init__(self, client: Client, database: Database) -> None:
+        self._client = client
+        self._database = database
+        self._admission = Admission(client, Directory(client), database)
+        self._lanes = chores.Keyed()
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        self._database.listeners.append(self._on_commit)
+        try:
+            async with Progress(self._client, self._database).running(), chores.running(chores.repeat(self._sweep, 1)):
+                yield
+        finally:
+            self._database.listeners.remove(self._on_commit)
+            await self._lanes.close()
+
+    def _on_commit(self, session: Session) -> None:
+        for record in session.inserted:
+            if isinstance(record, SlackInboxRecord):
+                self._lanes.start(record.lane, functools.partial(self._drain, record.lane), again=True)
+
+    async def _sweep(self) -> None:
+        for lane in await self._database.read(lambda session: slack_inbox.lanes(session, _LEFT_BEHIND_SECONDS)):
+            self._lanes.start(lane, functools.partial(self._drain, lane))
+
+    async def _drain(self, lane: str) -> None:
+        """An event that cannot be taken in stays, with those behind it, so that mending the cause loses nothing."""
+        rest = _AFTER_A_FAULT_SECONDS * self._client.settings.junior_retry_seconds
+        try:
+            while entry := await self._database.read(lambda session: slack_inbox.first(session, lane)):
+                write = await self._admission.prepare(entry.event)
+                await self._database.write(functools.partial(_take, entry=entry, write=write), patience=FOREVER)
+        except Refused as error:
+            log.error("Slack refuses SLACK_BOT_TOKEN, so its events wait: run `junior check`", cause=str(error))
+            await asyncio.sleep(rest)
+        except SlackError as error:
+            log.warning("Slack does not answer, so its events wait", cause=str(error))
+        except Exception:
+            log.exception("An event from Slack cannot be taken in", conversation_id=lane)
+            await asyncio.sleep(rest)
+
+
+def _take(session: Session, entry: SlackInboxRecord, write: Write | None) -> None:
+    if slack_inbox.take(session, entry) and write:
+        write(session)

@@ -1,0 +1,154 @@
+"""The little that Junior reads of Slack's own JSON. Other fields are passed over."""
+
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
+
+from junior.contract import Email, SlackId, SlackTs, Visibility
+from junior.slack import markup
+
+T = TypeVar("T")
+
+
+def _or_none(value: object, check: ValidatorFunctionWrapHandler) -> object:
+    try:
+        return check(value)
+    except ValidationError:
+        return None
+
+
+Maybe = Annotated[T | None, WrapValidator(_or_none)]
+"""A field that is blank or of another shape counts as absent. One odd field must not cost a whole message."""
+
+
+class Payload(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True, hide_input_in_errors=True)
+
+
+class Bot(Payload):
+    team_id: SlackId
+    user_id: SlackId
+    bot_id: Maybe[str] = None
+
+
+class Profile(Payload):
+    email: Maybe[Email] = None
+    real_name: Maybe[str] = None
+    display_name: Maybe[str] = None
+
+
+class User(Payload):
+    id: SlackId
+    team_id: Maybe[str] = None
+    name: Maybe[str] = None
+    real_name: Maybe[str] = None
+    tz: Maybe[str] = None
+    profile: Profile = Profile()
+    is_bot: Maybe[bool] = None
+    is_stranger: Maybe[bool] = None
+    is_restricted: Maybe[bool] = None
+    is_ultra_restricted: Maybe[bool] = None
+    is_email_confirmed: Maybe[bool] = None
+
+    @property
+    def shown_name(self) -> str | None:
+        return self.profile.real_name or self.real_name or self.profile.display_name or self.name
+
+    def is_outsider(self, bot: Bot) -> bool:
+        return bool(self.is_stranger) or self.team_id != bot.team_id
+
+
+class UserInfo(Payload):
+    user: User
+
+
+class Channel(Payload):
+    id: SlackId
+    name: Maybe[str] = None
+    is_private: Maybe[bool] = None
+    is_im: Maybe[bool] = None
+    is_mpim: Maybe[bool] = None
+    is_shared: Maybe[bool] = None
+    is_org_shared: Maybe[bool] = None
+    is_ext_shared: Maybe[bool] = None
+    is_pending_ext_shared: Maybe[bool] = None
+
+    @property
+    def visibility(self) -> Visibility:
+        shared_outside = self.is_ext_shared or self.is_pending_ext_shared or (self.is_shared and not self.is_org_shared)
+        return (
+            "public" if self.is_private is False and not (self.is_im or self.is_mpim or shared_outside) else "private"
+        )
+
+
+class ChannelInfo(Payload):
+    channel: Channel
+
+
+class File(Payload):
+    name: Maybe[str] = None
+    title: Maybe[str] = None
+    mimetype: Maybe[str] = None
+    size: Maybe[Annotated[int, Field(ge=0)]] = None
+    url_private_download: Maybe[str] = None
+    url_private: Maybe[str] = None
+
+
+class Metadata(Payload):
+    event_type: Maybe[str] = None
+    event_payload: Maybe[dict[str, Any]] = None
+
+
+class Named(Payload):
+    name: Maybe[str] = None
+
+
+class Message(Payload):
+    ts: Maybe[SlackTs] = None
+    thread_ts: Maybe[SlackTs] = None
+    subtype: Maybe[str] = None
+    user: Maybe[SlackId] = None
+    username: Maybe[str] = None
+    bot_id: Maybe[str] = None
+    bot_profile: Maybe[Named] = None
+    text: Maybe[str] = None
+    whole_text: str = ""
+    """With the text of its blocks and attachments."""
+    files: Maybe[list[File]] = None
+    metadata: Maybe[Metadata] = None
+    edited: Maybe[Payload] = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_text(cls, fields: object) -> object:
+        return {**fields, "whole_text": markup.text_of(fields)} if isinstance(fields, dict) else fields
+
+    def is_by(self, bot: Bot) -> bool:
+        return self.user == bot.user_id or (bool(self.bot_id) and self.bot_id == bot.bot_id)
+
+
+class Cursor(Payload):
+    next_cursor: Maybe[str] = None
+
+
+class Page(Payload):
+    response_metadata: Cursor = Cursor()
+
+
+PageT = TypeVar("PageT", bound=Page)
+
+
+class MessagePage(Page):
+    messages: list[Message]
+
+
+class Posted(Payload):
+    ts: SlackTs

@@ -1,0 +1,89 @@
+"""Socket Mode: Slack's events over a connection that Junior opens, so that it needs no public URL.
+
+The SDK's own client is not used. After a failed connection it tries the same single-use URL for ever.
+"""
+
+import asyncio
+import json
+
+import aiohttp
+import structlog
+
+from junior.settings import Settings
+from junior.slack import events, intake
+from junior.slack.client import Client, Refused, SlackError
+from junior.slack.payloads import Maybe, Payload
+from junior.store.database import Database, Unavailable
+
+log = structlog.get_logger(__name__)
+
+_HEARTBEAT_SECONDS = 15
+_LONGEST_BACK_OFF = 30
+
+
+class _Opened(Payload):
+    url: str
+
+
+class _Envelope(Payload):
+    type: Maybe[str] = None
+    envelope_id: Maybe[str] = None
+    payload: Maybe[events.Callback] = None
+
+
+async def listen(settings: Settings, database: Database) -> None:
+    """Stay connected until cancelled."""
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(settings.junior_slack_timeout_seconds)) as http:
+        client = Client(settings, http, settings.slack_app_token)
+        back_off = 0.5
+        while True:
+            try:
+                opened = await client.call(_Opened, "apps.connections.open")
+                async with http.ws_connect(opened.url, heartbeat=_HEARTBEAT_SECONDS, proxy=client.web.proxy) as socket:
+                    back_off = 0.1 if await _follow(socket, database) else back_off
+            except Refused as error:
+                log.error("Slack refuses SLACK_APP_TOKEN: run `junior check`", cause=str(error))
+                back_off = _LONGEST_BACK_OFF
+            except SlackError as error:
+                log.warning("Socket Mode cannot connect", cause=str(error))
+            except (aiohttp.ClientError, OSError, ValueError) as error:  # their messages hold the URL's ticket
+                log.warning("Socket Mode lost its connection", cause=type(error).__name__)
+            await asyncio.sleep(back_off * settings.junior_retry_seconds)
+            back_off = min(back_off * 2, _LONGEST_BACK_OFF)
+
+
+async def _follow(socket: aiohttp.ClientWebSocketResponse, database: Database) -> bool:
+    """Until Slack ends the connection. True if it had said hello."""
+    greeted = False
+    async with asyncio.TaskGroup() as answers:
+        async for frame in socket:
+            if frame.type != aiohttp.WSMsgType.TEXT or (envelope := _read(frame.data)) is None:
+                continue
+            if envelope.type == "hello":
+                log.info("Socket Mode is connected")
+                greeted = True
+            elif envelope.type == "disconnect":
+                break
+            elif envelope.envelope_id:
+                answers.create_task(_answer(socket, envelope, database))
+    return greeted
+
+
+def _read(text: str) -> _Envelope | None:
+    try:
+        return _Envelope.model_validate(json.loads(text))
+    except (ValueError, RecursionError):
+        log.warning("Slack sent a frame that is no envelope")
+        return None
+
+
+async def _answer(socket: aiohttp.ClientWebSocketResponse, envelope: _Envelope, database: Database) -> None:
+    """Without an acknowledgement, Slack sends the envelope again."""
+    try:
+        if envelope.type == "events_api" and envelope.payload:
+            await intake.receive(database, envelope.payload)
+        await socket.send_json({"envelope_id": envelope.envelope_id})
+    except (Unavailable, aiohttp.ClientError, OSError) as error:
+        log.warning("An event from Slack was not acknowledged", cause=str(error))
+    except Exception:
+        log.exception("An event from Slack was not acknowledged")

@@ -1,0 +1,64 @@
+"""What Junior has put in Slack, or may have: the posts of its replies, and its progress marks."""
+
+from collections.abc import Collection
+
+import sqlalchemy as sa
+
+from junior.contract import MessageRecord, SlackMarkRecord, SlackPostRecord, TurnRecord
+from junior.store import leases, rows
+from junior.store.leases import Lease
+from junior.store.session import Session
+
+_POSTS = rows.table(SlackPostRecord)
+_MARKS = rows.table(SlackMarkRecord)
+_MESSAGES = rows.table(MessageRecord)
+_TURNS = rows.table(TurnRecord)
+
+_AT = _POSTS.select().where(
+    _POSTS.c.channel_id == sa.bindparam("channel"), _POSTS.c.ts.in_(sa.bindparam("stamps", expanding=True))
+)
+_IS_OVER = sa.or_(_MESSAGES.c.message_id.is_(None), sa.func.coalesce(_TURNS.c.status, "running") != "running")
+_TO_TEND = (
+    sa.select(_MARKS, _IS_OVER)
+    .outerjoin(_MESSAGES, _MESSAGES.c.message_id == _MARKS.c.message_id)
+    .outerjoin(_TURNS, _TURNS.c.turn_id == _MESSAGES.c.turn_id)
+    .where(sa.or_(_IS_OVER, ~_MARKS.c.shown))
+)
+
+
+def begin(session: Session, lease: Lease, channel_id: str, message_id: str, part: int) -> SlackPostRecord | None:
+    """Note that a post is about to be sent. If that was noted before, give what is known of it."""
+    leases.hold(session, lease)
+    if earlier := rows.get(session, SlackPostRecord, message_id, part):
+        return earlier
+    post = SlackPostRecord(
+        message_id=message_id,
+        part=part,
+        conversation_id=lease.conversation_id,
+        channel_id=channel_id,
+        created_at=session.now,
+    )
+    rows.insert(session, post)
+    return None
+
+
+def confirm(session: Session, message_id: str, part: int, ts: str) -> None:
+    """This needs no lease: whoever holds that now is better off for knowing."""
+    if post := rows.get(session, SlackPostRecord, message_id, part):
+        rows.update(session, post, ts=post.ts or ts)
+
+
+def at(session: Session, channel_id: str, stamps: Collection[str]) -> list[SlackPostRecord]:
+    """Junior's posts among those Slack messages."""
+    return rows.select(session, SlackPostRecord, _AT, channel=channel_id, stamps=list(stamps))
+
+
+def marks_to_tend(session: Session) -> list[tuple[SlackMarkRecord, bool]]:
+    """The marks that are still to be added or are to be removed, each with whether its work is over."""
+    return [(rows.decode(SlackMarkRecord, row), bool(row[-1])) for row in session.connection.execute(_TO_TEND)]
+
+
+def show_mark(session: Session, mark: SlackMarkRecord) -> bool:
+    """False if another process has dropped the mark meanwhile."""
+    statement = _MARKS.update().where(_MARKS.c.message_id == mark.message_id).values(shown=True)
+    return session.connection.execute(statement).rowcount == 1
