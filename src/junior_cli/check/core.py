@@ -57,7 +57,7 @@ def _asked(name: str, setting: str, settings: Settings) -> Finding:
         asyncio.run(request.ask(connected, "Reply with one word.", "Say OK."))
     except TurnFailed as failure:
         advice = f"Check {setting}, the provider's address and your account with it."
-        detail = failure.error.detail
+        detail = failure.error.detail or failure.error.code
         return Finding(
             "FAIL", detail if failure.error.code == "model_credentials" else f"{detail.rstrip('.')}. {advice}"
         )

@@ -45,7 +45,7 @@ def events(settings: Settings) -> Finding:
         _call(settings, "apps.connections.open", settings.slack_app_token, _APP_TOKEN)
         return Finding("ok", "Socket Mode: Slack takes SLACK_APP_TOKEN.")
     if settings.slack_signing_secret:
-        url = (settings.junior_base_url or "").rstrip("/") + manifest.WEBHOOK_PATH
+        url = (settings.junior_base_url or "") + manifest.WEBHOOK_PATH
         return Finding("ok", f"The webhook at {url} is on. Only a request from Slack can prove SLACK_SIGNING_SECRET.")
     if settings.slack_bot_token:
         cure = "Set SLACK_APP_TOKEN for Socket Mode, or SLACK_SIGNING_SECRET for the webhook."
@@ -54,9 +54,9 @@ def events(settings: Settings) -> Finding:
 
 
 def _call(settings: Settings, method: str, token: str, cure: str) -> AsyncSlackResponse:
-    if not (token.isascii() and token.strip().isprintable()):
+    if not (token.isascii() and token.isprintable()):
         raise SetupError(f"The token holds a character that no token has. {cure}")
-    client = AsyncWebClient(token, base_url=str(settings.slack_api_url), timeout=_SECONDS, retry_handlers=[])
+    client = AsyncWebClient(token, base_url=settings.slack_api_url, timeout=_SECONDS, retry_handlers=[])
     try:
         return asyncio.run(client.api_call(method))
     except SlackApiError as error:

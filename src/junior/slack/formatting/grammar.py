@@ -62,6 +62,16 @@ def _angled(state: StateInline, silent: bool) -> bool:
     return True
 
 
+def _special(state: StateInline, silent: bool) -> bool:
+    """`<!subteam^S1|@ops>` stays text, though it has the form of an email address."""
+    if not state.src.startswith("<!", state.pos, state.posMax):
+        return False
+    if not silent:
+        state.pending += "<"
+    state.pos += 1
+    return True
+
+
 def _bare_link(state: StateInline, silent: bool) -> bool:
     """Read whole, so that no `_` or `*` in an address is taken for a style, nor one after it for the address."""
     scheme = not silent and not state.linkLevel and state.src[state.pos] == ":" and _SCHEME.search(state.pending[-6:])
@@ -90,4 +100,5 @@ _PARSER = _Parser("commonmark", {"html": False, "inline_definitions": True}).ena
 _PARSER.block.ruler.before("blockquote", "too_deep", _too_deep)
 _PARSER.core.ruler.at("inline", _inline)
 _PARSER.inline.ruler.before("autolink", "angled", _angled)
+_PARSER.inline.ruler.before("autolink", "special", _special)
 _PARSER.inline.ruler.before("autolink", "bare_link", _bare_link)
