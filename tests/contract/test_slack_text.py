@@ -95,6 +95,13 @@ def test_a_long_table_repeats_its_header_and_a_post_has_one_table():
     assert [row for table in tables for row in table[1:]] == [str(n) for n in range(101)]
 
 
+@pytest.mark.parametrize(("columns", "is_table"), [(20, True), (21, False)])
+def test_a_table_block_is_no_wider_than_slack_allows(columns, is_table):
+    [post] = formatting.posts("Intro\n" + "|a" * columns + "|\n" + "|-" * columns + "|")
+    assert bool(post.blocks) == is_table
+    assert post.text.count("a") == columns
+
+
 def test_a_long_block_of_code_arrives_whole():
     lines = [f"    line({number})" for number in range(600)]
     found = formatting.posts("\n".join(["Here it is.", "```python", *lines, "```", "That is all."]))

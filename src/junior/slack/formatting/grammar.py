@@ -11,6 +11,7 @@ from markdown_it.token import Token
 from junior.slack.formatting import pieces
 
 _DEEPEST = 16
+_MOST_COLUMNS = 20
 _LONGEST_URL = 2000
 _LONGEST_PARAGRAPH = 10_000
 
@@ -33,6 +34,12 @@ class _Parser(MarkdownIt):
 def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """The library drops what is nested past its limit, so lists and quotes become plain text before that."""
     return state.level >= _DEEPEST and rules_block.paragraph(state, start, end, silent)
+
+
+def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A table wider than Slack's stays text. The library fills short rows, so a few bytes would make many cells."""
+    rule = state.src[state.bMarks[start + 1] + state.tShift[start + 1] : state.eMarks[start + 1]]
+    return rule.strip("| \t").count("|") < _MOST_COLUMNS and rules_block.table(state, start, end, silent)
 
 
 def _inline(state: StateCore) -> None:
@@ -98,6 +105,7 @@ def _push_link(state: StateInline, url: str, label: str) -> None:
 
 _PARSER = _Parser("commonmark", {"html": False, "inline_definitions": True}).enable(["table", "strikethrough"])
 _PARSER.block.ruler.before("blockquote", "too_deep", _too_deep)
+_PARSER.block.ruler.at("table", _table, {"alt": ["paragraph", "reference"]})
 _PARSER.core.ruler.at("inline", _inline)
 _PARSER.inline.ruler.before("autolink", "angled", _angled)
 _PARSER.inline.ruler.before("autolink", "special", _special)

@@ -13,7 +13,6 @@ from junior.slack.formatting.spans import Span
 
 Row = list[list[Span]]
 
-_MOST_COLUMNS = 20
 _WIDEST_GRID = 90
 _STYLES = {"*": "bold", "_": "italic", "~": "strike"}
 
@@ -28,7 +27,7 @@ def write(rows: Sequence[Row], aligns: Sequence[str]) -> Iterator[Piece]:
         return Piece(tuple(line for number in numbers for line in written[number]), is_code=bool(grid))
 
     body = range(1, len(rows))
-    if len(aligns) > _MOST_COLUMNS or not all(pieces.fits(piece([0, number]).text) for number in body or [0]):
+    if not all(pieces.fits(piece([0, number]).text) for number in body or [0]):
         yield piece(range(len(rows)))
         return
     parts = [[0]]
