@@ -71,7 +71,7 @@ scenarios:
   - name: A read-only tool that was killed runs again, with the Turn's Source, Actor and Location
     covers: [10, 13, crash, tools]
     given:
-      location: &channel {provider: slack, teamId: T1, channelId: C1}
+      location: &channel {provider: slack, teamId: T0JUNIOR, channelId: C1}
       visibility: public
     when:
       - send: {text: "Find the outage."}
@@ -87,6 +87,22 @@ scenarios:
       turns: [{source: entry, actor: entry, status: completed}]
       toolCalls: [{name: search, status: ok, result: "Two hits."}]
       messages: [{role: user}, {text: "Searching."}, {text: "I found two."}]
+      slackPosts: []
+
+  - name: A Slack Turn that was killed has its Delivery again, and repeats no post
+    covers: [8, 10, crash]
+    when:
+      - slack: {text: "Find the outage."}
+      - crash
+      - release
+    model:
+      - {say: "Searching.", calls: [{name: search}]}
+      - say: "I found two."
+    then:
+      runs:
+        - {source: slack, actor: pat, location: thread, delivery: true}
+        - {source: slack, actor: pat, location: thread, delivery: true}
+      slackPosts: [{text: "Searching.", place: thread}, {text: "I found two.", place: thread}]
 
   - name: A NUL and half a surrogate pair become U+FFFD wherever they come from, and the history loads after a restart
     covers: [storable-text]

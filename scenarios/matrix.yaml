@@ -17,6 +17,50 @@ app:
         return Pause("The deploy has started.")
 
 scenarios:
+  - name: A Slack message has its thread as Location, and every reply is delivered there
+    covers: [1, 8, 13]
+    when:
+      - slack: {actor: pat, text: "Is the build green?"}
+      - slack: {actor: sam, text: "Which one?"}
+    model:
+      - {say: "Let me look.", calls: [{name: look}]}
+      - say: "It is."
+      - say: "Build 7."
+    then:
+      conversation: {location: thread}
+      runs: [{source: slack, actor: pat, location: thread, delivery: true}]
+      turns:
+        - {source: slack, actor: pat, status: completed}
+        - {source: slack, actor: sam, status: completed}
+      messages:
+        - {role: user, text: "Is the build green?", source: slack, actor: pat, replied: true}
+        - {role: assistant, text: "Let me look.", delivered: true}
+        - {role: assistant, text: "It is.", delivered: true}
+        - {role: user, text: "Which one?", source: slack, actor: sam, replied: true}
+        - {role: assistant, text: "Build 7.", delivered: true}
+      slackPosts:
+        - {text: "Let me look.", place: thread}
+        - {text: "It is.", place: thread}
+        - {text: "Build 7.", place: thread}
+
+  - name: Web input in a Slack-linked Conversation has the thread as Location, and stays off Slack
+    covers: [4, 13]
+    when:
+      - slack: {text: "Hello."}
+      - web: {text: "Is the build green?"}
+    model:
+      - say: "Hello, Pat."
+      - calls: [{name: look}]
+      - say: "It is."
+    then:
+      runs: [{source: web, actor: pat, location: thread, delivery: false}]
+      messages:
+        - {source: slack}
+        - {text: "Hello, Pat.", delivered: true}
+        - {source: web}
+        - {text: "It is.", delivered: false}
+      slackPosts: [{text: "Hello, Pat.", place: thread}]
+
   - name: Local input has no Actor, Location or Delivery
     covers: [2, 13]
     when:
@@ -61,7 +105,7 @@ scenarios:
   - name: A Turn resumed after a pause has its Source, Actor and Location, and still no Delivery
     covers: [4, 10, 13, pause]
     given:
-      location: &thread {provider: slack, teamId: T1, channelId: C1, threadTs: "1.000100"}
+      location: &thread {provider: slack, teamId: T0JUNIOR, channelId: C1, threadTs: "1.000100"}
       visibility: public
     when:
       - send: {text: "Deploy build 7."}
@@ -82,6 +126,23 @@ scenarios:
       messages:
         - {role: user}
         - {role: assistant, text: "It is live.", delivered: false}
+      slackPosts: []
+
+  - name: A Slack Turn resumed after a pause has its Source, Actor, Location and Delivery
+    covers: [1, 8, 10, pause]
+    when:
+      - slack: {actor: sam, text: "Deploy build 7."}
+      - resume: {text: "Build 7 is live."}
+    model:
+      - calls: [{name: deploy}]
+      - calls: [{name: look}]
+      - say: "It is live."
+    then:
+      runs:
+        - {source: slack, actor: sam, location: thread, delivery: true}
+        - {source: slack, actor: sam, location: thread, delivery: true}
+      turns: [{source: slack, actor: sam, status: completed}]
+      slackPosts: [{text: "It is live.", place: thread}]
 
   - name: A paused Turn blocks nothing, and resumes as its own Actor once the running Turn has ended
     covers: [10, pause]

@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[2]
 TABLES = sorted(ROOT.glob("scenarios/*.yaml"))
 CELLS = scenarios.cells_of(TABLES)
 
-ROWS = {2, 3, 4, 10, 11, 13}
+ROWS = {1, 2, 3, 4, 8, 10, 11, 13}
 """The rows of the matrix whose inputs have an entry point."""
 
 

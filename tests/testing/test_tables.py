@@ -18,6 +18,7 @@ scenarios:
 """
 
 GIVEN = "    given: {location: {provider: slack, teamId: T1, channelId: C1, threadTs: 1.000100}}\n    when:"
+SLACK = {"slack-webhook", "slack-socket"}
 BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12))
 
 
@@ -40,6 +41,10 @@ BROKEN = [
     (SOUND.replace("say: Hi", "say: no"), 'line 6: scenarios.0.model.0.say: this must be text: quote it, as "no"'),
     (SOUND.replace("say: Hi", "error: 200"), "line 6: scenarios.0.model.0.error: Input should be greater"),
     (SOUND.replace("    when:", GIVEN), 'threadTs: this must be text: quote it, as "1.000100"'),
+    (
+        SOUND.replace("    when:", GIVEN.replace(", threadTs: 1.000100", "")).replace("send:", "slack:"),
+        "line 3: a `slack` action brings its own Location",
+    ),
     (SOUND.replace("completed", "done"), "line 8: scenarios.0.then.turns.0.status: Input should be 'running'"),
     (SOUND.replace("turns: [{status: completed}]", "{}"), "line 8: this scenario expects nothing"),
     (SOUND.replace("send: {text: Hello}", "cancel"), "line 4: a scenario must start with an input"),
@@ -67,9 +72,11 @@ def test_a_broken_table_is_refused_with_its_file_place_and_cause(tmp_path, text,
 @pytest.mark.parametrize(
     ("actions", "entries"),
     [
-        (["send: {text: A}"], {"cli", "http"}),
-        (["send: {actor: sam, text: A}"], {"http"}),
-        (["web: {actor: sam, text: A}", "send: {text: B}"], {"cli", "http"}),
+        (["send: {text: A}"], {"cli", "http", *SLACK}),
+        (["send: {actor: sam, text: A}"], {"http", *SLACK}),
+        (["web: {actor: sam, text: A}", "send: {text: B}"], {"cli", "http", *SLACK}),
+        (["slack: {text: A}", "web: {text: B}"], SLACK),
+        (["send: {text: A}", "slack: {text: B}"], SLACK),
         (["web: {text: A}", "local: {text: B}"], {"http"}),
         (["local: {text: A}"], {"cli"}),
     ],
@@ -77,4 +84,5 @@ def test_a_broken_table_is_refused_with_its_file_place_and_cause(tmp_path, text,
 def test_only_cells_that_apply_are_made(tmp_path, actions, entries):
     path = saved(tmp_path, SOUND.replace("send: {text: Hello}", "\n      - ".join(actions)))
     made = [(cell.entry.name, cell.database) for cell in scenarios.cells_of([path])]
-    assert sorted(made) == sorted((entry, database) for entry in entries for database in ("sqlite", "postgres"))
+    grid = {(entry, database) for entry in entries for database in ("sqlite", "postgres")}
+    assert sorted(made) == sorted(grid - {("slack-socket", "postgres")})

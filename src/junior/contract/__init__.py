@@ -248,6 +248,17 @@ class ScenarioOutcome(Contract):
     """Left out, it is `completed`."""
 
 
+class ScenarioSlackInput(Contract):
+    """A person's words in Slack."""
+
+    actor: ScenarioActor | None = None
+    """Left out, it is `pat`."""
+    text: Annotated[StrictStr, Field(min_length=1)]
+    """What they write."""
+    mention: StrictBool | None = None
+    """Whether it opens with a mention of Junior. Left out, it does."""
+
+
 class ScheduledTaskSource(Contract):
     """A Scheduled task fell due."""
 
@@ -289,6 +300,12 @@ class SendToolOutcome(Contract):
     status: OutcomeStatus
     text: StrictStr
     """The outcome, for the model."""
+
+
+class SlackAction(Contract):
+    """A message in the Conversation's Slack thread. If it comes first, it starts that thread."""
+
+    slack: ScenarioSlackInput
 
 
 class SlackFile(Contract):
@@ -602,6 +619,15 @@ class ExpectedRequest(Contract):
     """The tool results."""
 
 
+class ExpectedSlackPost(Contract):
+    """A post by Junior."""
+
+    text: ExpectedText | None = None
+    """As it was sent."""
+    place: Literal["thread", "channel", "elsewhere"] | None = None
+    """The Conversation's thread, the top of its channel, or neither."""
+
+
 class ExpectedToolCall(Contract):
     """A tool call and its result."""
 
@@ -713,7 +739,9 @@ class ResumeAction(Contract):
     resume: ScenarioOutcome
 
 
-ScenarioAction = TypeAliasType("ScenarioAction", SendAction | WebAction | LocalAction | ResumeAction | ControlAction)
+ScenarioAction = TypeAliasType(
+    "ScenarioAction", SendAction | WebAction | LocalAction | SlackAction | ResumeAction | ControlAction
+)
 """One thing that happens to the Conversation."""
 
 
@@ -1016,8 +1044,8 @@ class ConversationReport(Contract):
     """The name of its Location's channel. Left out when redacted."""
 
 
-ExpectedLocation = TypeAliasType("ExpectedLocation", Location | Literal["none"])
-"""A Location, matched whole, or `none`."""
+ExpectedLocation = TypeAliasType("ExpectedLocation", Location | Literal["none", "thread"])
+"""A Location, matched whole; `thread` for the one that the scenario's Slack messages are in; or `none`."""
 
 
 class ExpectedRun(Contract):
@@ -1225,6 +1253,8 @@ class ScenarioExpectation(Contract):
     """One for each time that a tool called `probe.record`."""
     steps: list[StrictStr] | None = None
     """The type of each Step."""
+    slack_posts: list[ExpectedSlackPost] | None = None
+    """Everything that Junior has posted in Slack."""
 
 
 StepPayload = TypeAliasType(
@@ -1319,6 +1349,7 @@ __all__ = [
     "ExpectedPart",
     "ExpectedRequest",
     "ExpectedRun",
+    "ExpectedSlackPost",
     "ExpectedSource",
     "ExpectedText",
     "ExpectedToolCall",
@@ -1367,12 +1398,14 @@ __all__ = [
     "ScenarioLocalInput",
     "ScenarioOutcome",
     "ScenarioReply",
+    "ScenarioSlackInput",
     "ScenarioTable",
     "ScheduledTaskSource",
     "ScriptedCall",
     "SendAction",
     "SendMessage",
     "SendToolOutcome",
+    "SlackAction",
     "SlackChannelChanged",
     "SlackEvent",
     "SlackFile",

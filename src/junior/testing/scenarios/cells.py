@@ -40,5 +40,7 @@ def cells_of(paths: Iterable[Path]) -> list[Cell]:
         for entry in entries.ENTRIES
         if entries.carries(entry, scenario)
         for database in DATABASES
+        # The two ways in from Slack differ in no SQL.
+        if (entry, database) != (entries.SLACK_SOCKET, "postgres")
     ]
     return sorted(cells, key=lambda cell: cell.setup)

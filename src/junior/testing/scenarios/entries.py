@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal, assert_never
 
-from junior.contract import LocalAction, ResumeAction, Scenario, SendAction, WebAction
+from junior.contract import LocalAction, ResumeAction, Scenario, SendAction, SlackAction, WebAction
 
 
 @dataclass(frozen=True)
 class Entry:
-    name: Literal["cli", "http"]
+    name: Literal["cli", "http", "slack-webhook", "slack-socket"]
     source: str
     """The kind of Source that its inputs have."""
     actor: str | None
@@ -17,7 +17,9 @@ class Entry:
 
 CLI = Entry("cli", source="local", actor=None)
 HTTP = Entry("http", source="web", actor="pat")
-ENTRIES = (CLI, HTTP)
+SLACK_WEBHOOK = Entry("slack-webhook", source="slack", actor="pat")
+SLACK_SOCKET = Entry("slack-socket", source="slack", actor="pat")
+ENTRIES = (CLI, HTTP, SLACK_WEBHOOK, SLACK_SOCKET)
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,10 @@ class Sending:
     entry: Entry
     actor: str | None
     text: str
+    mention: bool = True
 
 
-def sending(action: SendAction | WebAction | LocalAction, under_test: Entry) -> Sending:
+def sending(action: SendAction | WebAction | LocalAction | SlackAction, under_test: Entry) -> Sending:
     match action:
         case SendAction(send=words):
             return Sending(under_test, words.actor or under_test.actor, words.text)
@@ -37,6 +40,9 @@ def sending(action: SendAction | WebAction | LocalAction, under_test: Entry) -> 
             return Sending(HTTP, words.actor or HTTP.actor, words.text)
         case LocalAction():
             return Sending(CLI, None, action.local.text)
+        case SlackAction(slack=said):
+            entry = under_test if under_test.source == "slack" else SLACK_WEBHOOK
+            return Sending(entry, said.actor or entry.actor, said.text, said.mention is not False)
         case _:
             assert_never(action)
 
@@ -46,8 +52,13 @@ def sendings(scenario: Scenario, under_test: Entry) -> list[Sending]:
 
 
 def carries(entry: Entry, scenario: Scenario) -> bool:
-    """A scenario with no `send` belongs to the entry point of its first input."""
+    """A scenario with neither `send` nor `slack` belongs to the entry point of its first input."""
     inputs = sendings(scenario, entry)
+    if entry.source == "slack":
+        # A Slack message brings its own Location.
+        return any(each.entry == entry for each in inputs) and not (scenario.given and scenario.given.location)
+    if any(each.entry.source == "slack" for each in inputs):
+        return False
     if any(isinstance(action, SendAction) for action in scenario.when):
         return all(each.entry.actor or not each.actor for each in inputs)
     return inputs[0].entry == entry

@@ -2,6 +2,7 @@
 
 import json
 import re
+from typing import Literal
 
 from junior.contract import (
     Actor,
@@ -12,6 +13,7 @@ from junior.contract import (
     ExpectedRun,
     ExpectedToolCall,
     ExpectedTurn,
+    Location,
     ModelResponse,
     ScenarioExpectation,
     StepPayload,
@@ -34,7 +36,7 @@ def of(play: Play) -> ScenarioExpectation:
     stored = play.stage.deployment.database.transact(lambda session: steps.after(session, conversation_id))
     history = [step.payload for step in stored]
     return ScenarioExpectation(
-        conversation=ExpectedConversation(location=reader.conversation(conversation_id).location or "none"),
+        conversation=ExpectedConversation(location=_location(play, reader.conversation(conversation_id).location)),
         turns=[
             ExpectedTurn(
                 source=turn.source.kind,
@@ -60,12 +62,20 @@ def of(play: Play) -> ScenarioExpectation:
         tool_calls=_tool_calls(history),
         runs=[
             ExpectedRun(
-                source=run.source.kind, actor=_name(run.actor), location=run.location or "none", delivery=delivery
+                source=run.source.kind,
+                actor=_name(run.actor),
+                location=_location(play, run.location),
+                delivery=delivery,
             )
             for run, delivery in probe.recorded(play.folder, conversation_id)
         ],
         steps=[payload.type for payload in history],
+        slack_posts=play.thread.posts(),
     )
+
+
+def _location(play: Play, location: Location | None) -> Location | Literal["thread", "none"]:
+    return "thread" if play.entry.source == "slack" and location == play.thread.location else location or "none"
 
 
 def _name(actor: Actor | None) -> str:

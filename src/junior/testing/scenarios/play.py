@@ -11,18 +11,23 @@ from junior.contract import (
     ResumeAction,
     Scenario,
     ScenarioAction,
+    ScenarioGiven,
     ScenarioOutcome,
     SendAction,
+    SlackAction,
     WebAction,
     wire,
 )
-from junior.store import conversations
+from junior.slack import threads
+from junior.store import conversations, slack_inbox
+from junior.store.session import Session
 from junior.testing import probe, waiting
 from junior.testing.model import FakeModel, Hold
 from junior.testing.processes import Process
 from junior.testing.scenarios import entries, script
 from junior.testing.scenarios.entries import Entry, Sending
 from junior.testing.scenarios.stage import Stage
+from junior.testing.scenarios.thread import Thread
 
 
 class Play:
@@ -31,8 +36,10 @@ class Play:
     def __init__(self, stage: Stage, model: FakeModel, scenario: Scenario, entry: Entry) -> None:
         self.stage, self.model, self.entry = stage, model, entry
         self.folder = stage.deployment.folder
-        self.creator = entries.sendings(scenario, entry)[0].actor
-        self.conversation_id = self._open(scenario)
+        first, given = entries.sendings(scenario, entry)[0], scenario.given or ScenarioGiven()
+        self.creator = first.actor
+        self.thread = Thread(stage.slack, given.location, given.visibility)
+        self.conversation_id = self._open_in_slack(first, given) if entry.source == "slack" else self._open(scenario)
         self._chats: dict[Process, str] = {}
         """Each `junior chat` whose result is still to be checked, with its input's Message."""
         replies = [script.reply(scripted) for scripted in scenario.model or []]
@@ -42,7 +49,7 @@ class Play:
     def act(self, action: ScenarioAction) -> None:
         """Do it, and wait until Junior has nothing left to do or is held. So no scenario races with Junior."""
         match action:
-            case SendAction() | WebAction() | LocalAction():
+            case SendAction() | WebAction() | LocalAction() | SlackAction():
                 self._send(entries.sending(action, self.entry))
             case ResumeAction():
                 self._resume(action.resume)
@@ -61,6 +68,7 @@ class Play:
         if not self.is_held():
             self.stage.dismiss_worker()
             self._check_chats()
+            waiting.until(lambda: not self.thread.shows_progress(), "the progress mark in Slack to be removed")
 
     def is_held(self) -> bool:
         return bool(self._held_requests()) or probe.is_held(self.folder, self.conversation_id)
@@ -75,6 +83,18 @@ class Play:
             lambda session: conversations.create(session, location=location, visibility=visibility).conversation_id
         )
 
+    def _open_in_slack(self, first: Sending, given: ScenarioGiven) -> str:
+        location = self.thread.location
+        assert location.thread_ts
+        conversation_id = threads.conversation_id(location.team_id, location.channel_id, location.thread_ts)
+        if first.entry != self.entry:
+            self.stage.deployment.database.transact(
+                lambda session: conversations.create(
+                    session, conversation_id=conversation_id, location=location, visibility=given.visibility or "public"
+                )
+            )
+        return conversation_id
+
     def _send(self, sending: Sending) -> None:
         text = script.raw(sending.text)
         match sending.entry.name:
@@ -83,6 +103,11 @@ class Play:
                 self.stage.need_worker()
             case "cli":
                 self._chat(text)
+            case "slack-webhook" | "slack-socket":
+                assert sending.actor
+                self.thread.say(sending.actor, text, mention=sending.mention)
+                database = self.stage.deployment.database
+                waiting.until(lambda: database.transact(slack_inbox.is_empty), "Junior to take the Slack message in")
             case _:
                 assert_never(sending.entry.name)
 
@@ -145,8 +170,15 @@ class Play:
         return [hold for hold in reached if not hold.released.done() and not hold.abandoned.is_set()]
 
     def _is_idle(self) -> bool:
-        database = self.stage.deployment.database
-        return database.transact(lambda session: conversations.get(session, self.conversation_id)).due_at is None
+        def look(session: Session) -> bool:
+            if not slack_inbox.is_empty(session):
+                return False
+            # A Slack message that mentions nobody starts no Conversation.
+            conversation = conversations.find(session, self.conversation_id)
+            return not conversation or conversation.due_at is None
+
+        self.stage.slack.settle()
+        return self.stage.deployment.database.transact(look)
 
     def _check_chats(self) -> None:
         """What `junior chat` printed must be what is stored."""

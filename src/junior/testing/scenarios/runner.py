@@ -9,10 +9,11 @@ from typing import Self
 from junior.testing.deployment import Deployment
 from junior.testing.model import FakeModel
 from junior.testing.postgres import Postgres
-from junior.testing.scenarios import compare, outcome
+from junior.testing.scenarios import compare, entries, outcome
 from junior.testing.scenarios.cells import Cell
 from junior.testing.scenarios.play import Play
 from junior.testing.scenarios.stage import Stage
+from junior.testing.slack import FakeSlack
 
 
 class Runner:
@@ -21,25 +22,30 @@ class Runner:
     def __init__(self, postgres: Callable[[], Postgres]) -> None:
         self._postgres = postgres
         self._model = FakeModel()
+        self._slack = FakeSlack()
         self._stack = ExitStack()
         self._staged: tuple[object, Stage] | None = None
 
     def __enter__(self) -> Self:
         self._model.__enter__()
+        self._slack.__enter__()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._strike()
+        self._slack.__exit__()
         self._model.__exit__()
 
     def run(self, cell: Cell) -> None:
         """Raises `AssertionError`, which shows expected against actual, and Junior's logs."""
         self._model.reset()
+        self._slack.reset()
         stage = self._stage_for(cell)
+        stage.listen_to_slack()
         try:
             faults = self._play(cell, stage)
         except AssertionError as error:
-            faults = [str(error), *self._model.faults]
+            faults = [str(error), *self._refused()]
         except BaseException:
             self._strike()
             raise
@@ -52,7 +58,7 @@ class Runner:
         play = Play(stage, self._model, cell.scenario, cell.entry)
         for action in cell.scenario.when:
             play.act(action)
-        faults = [compare.difference(cell.scenario.then, outcome.of(play), cell.entry), *self._model.faults]
+        faults = [compare.difference(cell.scenario.then, outcome.of(play), cell.entry), *self._refused()]
         if play.is_held():
             faults.append("The scenario ends while Junior is held.")
         if unused := self._model.unused:
@@ -60,6 +66,9 @@ class Runner:
                 f"The model was never asked for its last {len(unused)} of {len(cell.scenario.model or [])} replies."
             )
         return [fault for fault in faults if fault]
+
+    def _refused(self) -> list[str]:
+        return [*self._model.faults, *self._slack.api.faults]
 
     def _stage_for(self, cell: Cell) -> Stage:
         if self._staged and self._staged[0] == cell.setup:
@@ -70,12 +79,13 @@ class Runner:
         if cell.database == "postgres":
             url = self._postgres().database()
             self._stack.callback(self._postgres().drop, url)
+        slack = self._slack.socket_settings if cell.entry == entries.SLACK_SOCKET else self._slack.settings
         deployment = self._stack.enter_context(
-            Deployment(folder, self._model.settings | (cell.table.settings or {}), url)
+            Deployment(folder, self._model.settings | slack | (cell.table.settings or {}), url)
         )
         for path, text in (cell.table.app or {}).items():
             deployment.write(f"app/{path}", text)
-        self._staged = cell.setup, Stage(deployment, cell.entry)
+        self._staged = cell.setup, Stage(deployment, cell.entry, self._slack)
         return self._staged[1]
 
     def _strike(self) -> None:

@@ -4,22 +4,27 @@ from collections.abc import Callable
 
 from junior.testing.client import Client
 from junior.testing.deployment import Deployment
-from junior.testing.processes import Process
-from junior.testing.scenarios.entries import CLI, Entry
+from junior.testing.processes import Process, Server
+from junior.testing.scenarios.entries import CLI, SLACK_SOCKET, Entry
+from junior.testing.slack import FakeSlack
 
 
 class Stage:
     """A server. When the terminal is under test it has no worker, so that `junior chat` must do its own work."""
 
-    def __init__(self, deployment: Deployment, entry: Entry) -> None:
-        self.deployment = deployment
+    def __init__(self, deployment: Deployment, entry: Entry, slack: FakeSlack) -> None:
+        self.deployment, self.slack = deployment, slack
+        self._through_socket = entry == SLACK_SOCKET
         self._server_works = entry != CLI
-        self._server = deployment.serve() if self._server_works else deployment.serve("--no-worker")
+        self._server = self._serve()
         self._worker: Process | None = None
 
     def client(self, actor: str | None) -> Client:
         """Signed in as that person; for nobody, as an admin."""
         return self.deployment.client(self._server, f"{actor or 'the-admin'}@example.com", admin=actor is None)
+
+    def listen_to_slack(self) -> None:
+        self.slack.webhook = None if self._through_socket else f"{self._server.url}/api/webhooks/slack"
 
     def need_worker(self) -> None:
         """For work that did not come through `junior chat`, or that has lost its own."""
@@ -37,4 +42,12 @@ class Stage:
         self._worker = None
         meanwhile()
         if self._server_works:
-            self._server = self.deployment.serve()
+            self._server = self._serve()
+            self.listen_to_slack()
+
+    def _serve(self) -> Server:
+        opened = self.slack.sockets.opened
+        server = self.deployment.serve() if self._server_works else self.deployment.serve("--no-worker")
+        if self._through_socket:
+            self.slack.wait_for_socket(opened + 1)
+        return server

@@ -7,7 +7,7 @@ import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from junior.contract import LocalAction, ScenarioTable, SendAction, WebAction, wire
+from junior.contract import LocalAction, ScenarioTable, SendAction, SlackAction, WebAction, wire
 from junior.contract.base import storable
 
 _MOST_BYTES = 1024 * 1024
@@ -134,5 +134,7 @@ def _senseless(table: ScenarioTable) -> Iterator[tuple[Place, str]]:
         names.add(scenario.name)
         if not any(value != {} for value in scenario.then.model_dump(exclude_none=True).values()):
             yield ["scenarios", index, "then"], "this scenario expects nothing"
-        if not isinstance(scenario.when[0], SendAction | WebAction | LocalAction):
+        if not isinstance(scenario.when[0], SendAction | WebAction | LocalAction | SlackAction):
             yield ["scenarios", index, "when"], "a scenario must start with an input"
+        if scenario.given and scenario.given.location and any(isinstance(each, SlackAction) for each in scenario.when):
+            yield ["scenarios", index, "given", "location"], "a `slack` action brings its own Location"

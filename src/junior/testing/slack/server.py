@@ -112,9 +112,12 @@ class FakeSlack:
     ) -> Post:
         """Add a post, send its events, and wait until they are acknowledged."""
         post = self.workspace.add_post(where, text, user, files, **fields)
+        self.announce(post)
+        return post
+
+    def announce(self, post: Post) -> None:
         for event in events.of(post):
             self.send(event)
-        return post
 
     def mention(
         self, where: Channel | Post, text: str, user: User | None = None, files: list[File] | None = None

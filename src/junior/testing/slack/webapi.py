@@ -33,6 +33,8 @@ class WebApi:
         self.scopes = set(reference.SCOPES)
         self.page_size = 1000
         self.calls: list[Call] = []
+        self.errors: list[str] = []
+        """Each `error` that a call was answered with."""
         self.downloads: list[str] = []
         self.faults: list[str] = []
         self.script: list[tuple[str, str, Mishap]] = []
@@ -53,6 +55,7 @@ class WebApi:
             self._check_scope(call)
             return await self._suffer(self._next_mishap(call), call, http)
         except Refusal as refusal:
+            self.errors.append(str(refusal))
             if isinstance(refusal, Malformed):
                 self.faults.append(f"{name}: {refusal}: {refusal.body['detail']}")
             return self._json(refusal.body)

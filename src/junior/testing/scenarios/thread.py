@@ -1,0 +1,46 @@
+"""A scenario's place in the fake Slack."""
+
+import html
+from typing import Literal
+
+from junior.contract import ExpectedSlackPost, Location, Visibility
+from junior.testing.slack import BOT, TEAM, FakeSlack, Post, User
+
+
+class Thread:
+    """It is at `location` if one is given, and otherwise in a new channel. Nothing is in it yet."""
+
+    def __init__(self, slack: FakeSlack, location: Location | None, visibility: Visibility | None) -> None:
+        self._slack = slack
+        kind = "group" if visibility == "private" else "channel"
+        self._channel = slack.workspace.add_channel(kind=kind, id=location and location.channel_id)
+        self._ts = location.thread_ts if location else slack.workspace.next_ts()
+        if location and self._ts:
+            self._channel.posts.append(Post(self._channel, self._ts, slack.workspace.pat, "An earlier message."))
+
+    @property
+    def location(self) -> Location:
+        return Location(provider="slack", team_id=TEAM, channel_id=self._channel.id, thread_ts=self._ts)
+
+    def say(self, actor: str, text: str, *, mention: bool) -> None:
+        """The first message starts the thread."""
+        assert self._ts
+        text = (f"<@{BOT.id}> " if mention else "") + html.escape(text, quote=False)
+        ts, thread_ts = (self._slack.workspace.next_ts(), self._ts) if self._channel.posts else (self._ts, None)
+        self._channel.posts.append(post := Post(self._channel, ts, self._user(actor), text, thread_ts))
+        self._slack.announce(post)
+
+    def posts(self) -> list[ExpectedSlackPost]:
+        posts = [post for channel in self._slack.workspace.channels.values() for post in self._slack.replies(channel)]
+        return [ExpectedSlackPost(text=post.text, place=self._place(post)) for post in posts]
+
+    def shows_progress(self) -> bool:
+        return any(post.reactions for post in self._channel.posts)
+
+    def _user(self, actor: str) -> User:
+        return self._slack.workspace.add_user(actor, f"{actor}@example.com", id=f"U0{actor.upper()}")
+
+    def _place(self, post: Post) -> Literal["thread", "channel", "elsewhere"]:
+        if post.channel is not self._channel or post.thread_ts not in {None, self._ts}:
+            return "elsewhere"
+        return "thread" if post.thread_ts else "channel"
