@@ -93,7 +93,7 @@ class Client:
                 await asyncio.sleep(max(error.retry_after, back_off / 2) + random.uniform(0, back_off / 2))
         return await action()
 
-    async def download(self, url: str, most_bytes: int) -> bytes:
+    async def download(self, url: str, media_type: str | None, most_bytes: int) -> bytes:
         """Raises `SlackError`. The token goes to no host but Slack's, so no redirect is followed."""
         if not self._is_slacks(url):
             raise Refused("it is not kept at Slack")
@@ -104,6 +104,8 @@ class Client:
                 if response.status != 200:
                     kind = Passing if response.status == 429 or response.status >= 500 else Refused
                     raise kind(f"Slack answered {response.status}")
+                if response.content_type == "text/html" and media_type != "text/html":
+                    raise Refused("Slack sent a web page in its place, as it does without the files:read scope")
                 async for chunk in response.content.iter_any():
                     content += chunk
                     if len(content) > most_bytes:

@@ -19,7 +19,7 @@ async def fetch(client: Client, files: Sequence[SlackFile]) -> tuple[list[tuple[
             left_out.append(f"{file.name} (more than {MOST_FILES} files)")
         else:
             try:
-                download = functools.partial(client.download, file.url or "", MOST_BYTES)
+                download = functools.partial(client.download, file.url or "", file.media_type, MOST_BYTES)
                 kept.append((file, await client.retrying(download, attempts=3)))
             except SlackError as error:
                 left_out.append(f"{file.name} ({error})")
