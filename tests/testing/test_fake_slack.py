@@ -154,6 +154,8 @@ def test_the_other_methods_keep_state(slack):
     assert [each["id"] for each in call(slack, "conversations_list")["channels"]] == [channel.id]
     assert pat.id in call(slack, "conversations_members", channel=channel.id)["members"]
     assert call(slack, "users_info", user=pat.id)["user"]["profile"]["email"] == pat.email
+    assert call(slack, "users_lookupByEmail", email=pat.email)["user"]["id"] == pat.id
+    assert error_of(slack, "users_lookupByEmail", email="nobody@example.com") == "users_not_found"
     slack.api.scopes.remove("users:read.email")
     assert "email" not in call(slack, "users_info", user=pat.id)["user"]["profile"]
 

@@ -8,9 +8,11 @@ from pathlib import Path
 import pytest
 
 from junior import slack as junior_slack
+from junior.contract import InboundMessage, Location, ScheduledTaskSource, TextInput
 from junior.slack import manifest
+from junior.store import conversations, mailbox
 from junior.testing import waiting
-from junior.testing.slack import DropMetadata, HangUp, Hold, RateLimit, Refuse, Status, reference
+from junior.testing.slack import TEAM, DropMetadata, HangUp, Hold, RateLimit, Refuse, Status, reference
 
 POST = "chat.postMessage"
 PARTS = [f"Part {number}. " + "See https://example.com/a?b & more. " * 40 + "End." for number in range(3)]
@@ -96,6 +98,21 @@ def test_after_a_passing_error_each_part_is_there_once(junior, model, slack, cha
     asked = slack.mention(channel, "Hi")
     assert (openings(junior.replies(asked)), len(model.requests)) == (OPENINGS, 1)
     assert junior.messages(asked)[-1].delivered_at
+
+
+def test_a_location_without_a_thread_is_delivered_to_at_the_top_of_its_channel_once(junior, model, slack, channel):
+    model.script(LONG)
+    slack.script(POST, HangUp(), DropMetadata(HangUp()), HangUp(stored=False))
+    source = ScheduledTaskSource(kind="scheduled_task", task_id="k_daily")
+
+    def wake(session):
+        location = Location(provider="slack", team_id=TEAM, channel_id=channel.id)
+        conversation_id = conversations.create(session, location=location, visibility="public").conversation_id
+        mailbox.admit(session, conversation_id, InboundMessage(source=source, input=TextInput(type="text", text="Go.")))
+        return conversation_id
+
+    junior.client().wait_for_turns(junior.deployment.database.transact(wake), "completed")
+    assert [(post.text[:6], post.thread_ts) for post in channel.posts] == [(opening, None) for opening in OPENINGS]
 
 
 def test_an_earlier_reply_with_the_same_text_is_not_taken_for_a_lost_one(junior, model, slack, channel):

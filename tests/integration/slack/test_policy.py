@@ -117,6 +117,15 @@ def test_stop_cancels_the_running_turn_once_and_clears_the_mark(junior, model, s
     assert junior.replies(asked) == ["A line."]
 
 
+def test_stop_at_the_top_of_a_direct_message_stops_the_work_in_its_threads(junior, model, slack):
+    model.script(held := Hold("A novel."))
+    direct = slack.workspace.add_dm(slack.workspace.pat)
+    asked = slack.say(direct, "Write a novel.")
+    held.wait()
+    stop = slack.say(direct, "stop")
+    assert (junior.statuses(asked), junior.statuses(stop), slack.replies(direct)) == (["cancelled"], [], [])
+
+
 def test_five_mentions_that_finish_in_reverse_order_stay_apart(junior, model, slack, channel):
     holds = [Hold(f"Answer {number}.") for number in range(5)]
     for number, hold in enumerate(holds):

@@ -21,6 +21,14 @@ def user(workspace: Workspace, arguments: Json, scopes: Set[str]) -> Json:
     return {"user": found.as_json(with_email="users:read.email" in scopes)}
 
 
+def user_by_email(workspace: Workspace, arguments: Json) -> Json:
+    """Only in the bot's own team."""
+    for found in list(workspace.users.values()):
+        if found.team == TEAM and (found.email or "").lower() == arguments["email"].lower():
+            return {"user": found.as_json(with_email=True)}
+    raise Refusal("users_not_found")
+
+
 def channel(workspace: Workspace, channel_id: str) -> Channel:
     """The bot cannot tell a private channel that it is not in from one that does not exist."""
     found = workspace.channels.get(channel_id)

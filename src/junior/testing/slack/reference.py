@@ -45,12 +45,11 @@ METHODS = {
     "reactions.add": _method("channel name timestamp", "", "reactions:write"),
     "reactions.remove": _method("name", "channel file file_comment timestamp", "reactions:write"),
     "users.info": _method("user", "include_locale", "users:read", takes_json=False),
+    "users.lookupByEmail": _method("email", "", "users:read.email", takes_json=False),
     "views.open": _method("view", "interactivity_pointer trigger_id"),
 }
 
-SCOPES = frozenset({"app_mentions:read", "files:read", "users:read.email"}).union(
-    *(method.scopes for method in METHODS.values())
-)
+SCOPES = frozenset({"app_mentions:read", "files:read"}).union(*(method.scopes for method in METHODS.values()))
 """Every scope that means something to the fake."""
 
 FLAGS = frozenset(

@@ -148,6 +148,7 @@ class WebApi:
             "reactions.add": lambda: writing.add_reaction(workspace, given),
             "reactions.remove": lambda: writing.remove_reaction(workspace, given),
             "users.info": lambda: reading.user(workspace, given, self.scopes),
+            "users.lookupByEmail": lambda: reading.user_by_email(workspace, given),
             "views.open": lambda: writing.open_view(workspace, given),
         }
         return self._json({"ok": True} | methods[call.method]())
