@@ -172,6 +172,262 @@ paths:
           content: {application/json: {schema: {$ref: ../core/turn.json}}}
         default: {$ref: "#/components/responses/Problem"}
 
+  /api/conversations/{conversationId}/watches:
+    parameters:
+      - $ref: "#/components/parameters/conversationId"
+    post:
+      operationId: createWatch
+      summary: Follow a resource
+      description: If the Conversation has a Location, only an admin or a member of its channel may.
+      tags: [watches]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: create-watch.json}}}
+      responses:
+        "201":
+          description: The new Watch.
+          content: {application/json: {schema: {$ref: ../core/watch.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listWatches
+      summary: List a Conversation's Watches
+      tags: [watches]
+      parameters: *paging
+      responses:
+        "200":
+          description: One page.
+          content: {application/json: {schema: {$ref: watch-page.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/conversations/{conversationId}/watches/{watchId}:
+    parameters:
+      - $ref: "#/components/parameters/conversationId"
+      - {name: watchId, in: path, required: true, schema: {$ref: ../core/id.json}}
+    patch:
+      operationId: changeWatch
+      summary: Change a Watch
+      tags: [watches]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: change-watch.json}}}
+      responses:
+        "200":
+          description: The Watch.
+          content: {application/json: {schema: {$ref: ../core/watch.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteWatch
+      summary: End a Watch
+      tags: [watches]
+      responses:
+        "204":
+          description: It has ended.
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/scheduled-tasks:
+    post:
+      operationId: createScheduledTask
+      summary: Make a Scheduled task
+      description: Only an admin or a member of the channel may aim it there.
+      tags: [tasks]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: create-scheduled-task.json}}}
+      responses:
+        "201":
+          description: The new task.
+          content: {application/json: {schema: {$ref: ../core/scheduled-task.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listScheduledTasks
+      summary: List Scheduled tasks
+      description: Newest first. A task of a private place is listed for its creator and for admins.
+      tags: [tasks]
+      parameters: *paging
+      responses:
+        "200":
+          description: One page.
+          content: {application/json: {schema: {$ref: scheduled-task-page.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/scheduled-tasks/{taskId}:
+    parameters:
+      - {name: taskId, in: path, required: true, schema: {$ref: ../core/id.json}}
+    get:
+      operationId: getScheduledTask
+      summary: Read a Scheduled task
+      tags: [tasks]
+      responses:
+        "200":
+          description: The task.
+          content: {application/json: {schema: {$ref: ../core/scheduled-task.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: changeScheduledTask
+      summary: Change or pause a Scheduled task
+      description: For its creator and admins.
+      tags: [tasks]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: change-scheduled-task.json}}}
+      responses:
+        "200":
+          description: The task.
+          content: {application/json: {schema: {$ref: ../core/scheduled-task.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteScheduledTask
+      summary: Delete a Scheduled task
+      description: For its creator and admins.
+      tags: [tasks]
+      responses:
+        "204":
+          description: It is gone. The Conversations of its runs stay.
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/scheduled-tasks/{taskId}/runs:
+    parameters:
+      - {name: taskId, in: path, required: true, schema: {$ref: ../core/id.json}}
+    post:
+      operationId: runScheduledTask
+      summary: Run a Scheduled task now
+      description: For its creator and admins. Its schedule stays as it is.
+      tags: [tasks]
+      responses:
+        "202":
+          description: The run is committed.
+          content: {application/json: {schema: {$ref: task-run.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listScheduledTaskRuns
+      summary: List the runs of a Scheduled task
+      tags: [tasks]
+      parameters: *paging
+      responses:
+        "200":
+          description: One page, newest first.
+          content: {application/json: {schema: {$ref: task-run-page.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/event-tasks:
+    post:
+      operationId: createEventTask
+      summary: Make an Event task
+      description: Only an admin or a member of the channel may aim it there.
+      tags: [tasks]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: create-event-task.json}}}
+      responses:
+        "201":
+          description: The new task.
+          content: {application/json: {schema: {$ref: ../core/event-task.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listEventTasks
+      summary: List Event tasks
+      description: Newest first. A task of a private place is listed for its creator and for admins.
+      tags: [tasks]
+      parameters: *paging
+      responses:
+        "200":
+          description: One page.
+          content: {application/json: {schema: {$ref: event-task-page.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/event-tasks/{taskId}:
+    parameters:
+      - {name: taskId, in: path, required: true, schema: {$ref: ../core/id.json}}
+    get:
+      operationId: getEventTask
+      summary: Read an Event task
+      tags: [tasks]
+      responses:
+        "200":
+          description: The task.
+          content: {application/json: {schema: {$ref: ../core/event-task.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: changeEventTask
+      summary: Change or pause an Event task
+      description: For its creator and admins.
+      tags: [tasks]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: change-event-task.json}}}
+      responses:
+        "200":
+          description: The task.
+          content: {application/json: {schema: {$ref: ../core/event-task.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteEventTask
+      summary: Delete an Event task
+      description: For its creator and admins.
+      tags: [tasks]
+      responses:
+        "204":
+          description: It is gone. The Conversations of its runs stay.
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/event-tasks/{taskId}/runs:
+    parameters:
+      - {name: taskId, in: path, required: true, schema: {$ref: ../core/id.json}}
+    get:
+      operationId: listEventTaskRuns
+      summary: List the runs of an Event task
+      tags: [tasks]
+      parameters: *paging
+      responses:
+        "200":
+          description: One page, newest first.
+          content: {application/json: {schema: {$ref: task-run-page.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/events:
+    post:
+      operationId: sendEvent
+      summary: Tell of an Event
+      description: For admins. It wakes the Watches and runs the Event tasks that match.
+      tags: [events]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: send-event.json}}}
+      responses:
+        "202":
+          description: The Event is committed.
+          content: {application/json: {schema: {$ref: event-accepted.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/dispatches:
+    post:
+      operationId: createDispatch
+      summary: Dispatch work
+      description: For admins.
+      tags: [dispatches]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: create-dispatch.json}}}
+      responses:
+        "202":
+          description: The dispatch is committed.
+          content: {application/json: {schema: {$ref: dispatch-accepted.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/dispatches/{dispatchId}:
+    parameters:
+      - {name: dispatchId, in: path, required: true, schema: {$ref: ../core/id.json}}
+    get:
+      operationId: getDispatch
+      summary: Read a dispatch
+      description: For admins.
+      tags: [dispatches]
+      responses:
+        "200":
+          description: Its status and reply.
+          content: {application/json: {schema: {$ref: dispatch.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
   /api/webhooks/slack:
     post:
       operationId: receiveSlack

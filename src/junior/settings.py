@@ -8,6 +8,7 @@ from dotenv.parser import parse_stream
 from pydantic import AfterValidator, Field, HttpUrl, PositiveFloat, PositiveInt, StringConstraints, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from junior import zones
 from junior.errors import SetupError
 
 _YEAR = 365 * 24 * 3600
@@ -31,6 +32,7 @@ class Settings(BaseSettings):
 
     ai_model: str | None = None
     ai_fast_model: str | None = None
+    ai_advisor_model: str | None = None
     ai_require_finish_reason: bool = True
     ai_stall_seconds: Seconds = 180
 
@@ -41,6 +43,10 @@ class Settings(BaseSettings):
     junior_slack_follow_ups: bool = False
     junior_slack_timeout_seconds: Seconds = 30
 
+    github_webhook_secret: Secret = None
+    sentry_webhook_secret: Secret = None
+
+    junior_timezone: Annotated[str, AfterValidator(lambda name: zones.named(name).key)] = "UTC"
     junior_base_url: Url | None = None
     junior_bot_name: str = "Junior"
     junior_lease_seconds: Seconds = 30

@@ -9,9 +9,11 @@ from litestar.di import Provide
 
 from junior.contract import Health
 from junior.settings import Settings
+from junior.slack.client import Client
+from junior.slack.places import Places
 from junior.store.database import Database
 from junior.worker.feed import Feed
-from junior_api import bodies, conversations, parameters, problems, signin, streams, webhooks
+from junior_api import bodies, conversations, parameters, problems, signin, streams, tasks, wakes, watches, webhooks
 
 _OPENAPI = (resources.files("junior_api") / "openapi.json").read_bytes()
 
@@ -26,14 +28,26 @@ async def get_open_api() -> Response[bytes]:
     return Response(_OPENAPI, media_type=MediaType.JSON)
 
 
-def create(database: Database, settings: Settings, feed: Feed, closing: asyncio.Event) -> Litestar:
+def create(
+    database: Database, settings: Settings, feed: Feed, closing: asyncio.Event, slack: Client | None = None
+) -> Litestar:
     """Setting `closing` ends the event streams, which would otherwise keep the server from stopping."""
     return Litestar(
-        [get_health, get_open_api, *conversations.ROUTES, streams.stream_events, *webhooks.ROUTES],
+        [
+            get_health,
+            get_open_api,
+            *conversations.ROUTES,
+            streams.stream_events,
+            *tasks.ROUTES,
+            *watches.ROUTES,
+            *wakes.ROUTES,
+            *webhooks.ROUTES,
+        ],
         state=State({"database": database, "feed": feed, "closing": closing}),
         dependencies={
             "database": Provide(lambda: database, sync_to_thread=False),
             "settings": Provide(lambda: settings, sync_to_thread=False),
+            "places": Provide(lambda: Places(slack, database), sync_to_thread=False),
             "caller": Provide(signin.caller, sync_to_thread=False),
             "conversation_id": Provide(parameters.conversation_id, sync_to_thread=False),
             "page": Provide(parameters.page, sync_to_thread=False),

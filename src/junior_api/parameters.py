@@ -7,12 +7,14 @@ from litestar.di import NamedDependency
 from litestar.params import SkipValidation
 
 from junior import settings
+from junior.slack import places
 from junior.store import access, database, paging
 from junior_api.bodies import AnyRequest
 from junior_api.problems import Refusal
 
 Database = NamedDependency[SkipValidation[database.Database]]
 Settings = NamedDependency[SkipValidation[settings.Settings]]
+Places = NamedDependency[SkipValidation[places.Places]]
 Caller = NamedDependency[SkipValidation[access.Caller]]
 Page = NamedDependency[SkipValidation[paging.Page]]
 ConversationId = NamedDependency[str]

@@ -7,6 +7,8 @@ from litestar import Response
 from litestar.exceptions import HTTPException
 
 from junior.contract import Problem, ProblemCode, wire
+from junior.errors import Invalid
+from junior.slack.client import Passing
 from junior.store.access import Forbidden
 from junior.store.conversations import NotFound
 from junior.store.database import Unavailable
@@ -29,6 +31,7 @@ _STATUS: dict[ProblemCode, int] = {
     "bad_record": 500,
     "internal_error": 500,
     "database_unavailable": 503,
+    "slack_unavailable": 503,
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
@@ -55,6 +58,10 @@ def _refusal(error: Exception) -> Refusal:
             return Refusal("not_found", f"There is no such {error}.")
         case Forbidden():
             return Refusal("forbidden", str(error))
+        case Invalid():
+            return Refusal("invalid_request", str(error))
+        case Passing():
+            return Refusal("slack_unavailable", f"Slack must confirm that channel, and does not answer: {error}.")
         case KeyConflict():
             return Refusal("idempotency_conflict", "That idempotencyKey was already used with other text.")
         case NotWaiting():

@@ -26,8 +26,9 @@ def serve(host: str, port: int, *, with_worker: bool) -> None:
     async def run() -> None:
         stop, feed = _stop_on_signal(), Feed(database)
         async with (
-            server.serving(app.create(database, configured, feed, stop), listener),
-            _working(database, configured, agent, feed),
+            client.connected(configured) as slack,
+            server.serving(app.create(database, configured, feed, stop, slack), listener),
+            _working(database, configured, agent, feed, slack),
             chores.running(*([socket_mode.listen(configured, database)] if configured.slack_app_token else [])),
         ):
             _say(f"Junior is listening on {server.url(listener)}")
@@ -43,7 +44,7 @@ def work() -> None:
 
     async def run() -> None:
         stop = _stop_on_signal()
-        async with _working(database, configured, agent, Feed(database)):
+        async with client.connected(configured) as slack, _working(database, configured, agent, Feed(database), slack):
             _say("Junior's worker is running")
             await stop.wait()
 
@@ -70,10 +71,12 @@ def _load_agent(configured: Settings) -> "Agent":
 
 
 @contextlib.asynccontextmanager
-async def _working(database: Database, configured: Settings, agent: "Agent | None", feed: Feed) -> AsyncIterator[None]:
+async def _working(
+    database: Database, configured: Settings, agent: "Agent | None", feed: Feed, slack: client.Client | None
+) -> AsyncIterator[None]:
     """Take in Slack's events and, with an agent, run Turns."""
     async with contextlib.AsyncExitStack() as stack:
-        if slack := await stack.enter_async_context(client.connected(configured)):
+        if slack:
             await stack.enter_async_context(Intake(slack, database).running())
         if agent:
             from junior.worker import startup

@@ -63,7 +63,7 @@ def test_no_route_is_open_unless_the_document_says_so(shared, header):
         if path in {"/health", "/openapi.json"}:
             assert (response.status_code, operation["security"]) == (200, [])
         else:
-            assert problem(response).code == "unauthenticated", path
+            assert problem(response).code == ("bad_signature" if "/webhooks/" in path else "unauthenticated"), path
 
 
 @pytest.mark.parametrize(

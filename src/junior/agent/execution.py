@@ -14,15 +14,22 @@ import structlog
 
 from junior import secrets
 from junior.agent.run import AgentRun
-from junior.agent.tools import Function, Pause, Tool, ToolError
+from junior.agent.tools import Commit, Function, Pause, Tool, ToolError
 from junior.contract import ToolCall, ToolResult, ToolStatus, wire
+from junior.contract.base import Contract
+from junior.errors import Invalid
+from junior.store.access import Forbidden
+from junior.store.conversations import NotFound
 
 log = structlog.get_logger(__name__)
 
 RESULT_CHARACTERS = 40_000
 
+REFUSALS = (ToolError, Invalid, Forbidden, NotFound, pydantic.ValidationError)
+"""The errors whose words are meant for whoever asked."""
 
-async def execute(call: ToolCall, tools: Mapping[str, Tool], run: AgentRun) -> ToolResult:
+
+async def execute(call: ToolCall, tools: Mapping[str, Tool], run: AgentRun) -> ToolResult | Commit:
     if call.fault:
         return result(call, "error", call.fault)
     if call.name not in tools:
@@ -40,9 +47,9 @@ async def execute(call: ToolCall, tools: Mapping[str, Tool], run: AgentRun) -> T
     try:
         async with limit:
             value = await _invoke(tool.function, arguments)
-        return result(call, "waiting", value.text) if isinstance(value, Pause) else result(call, "ok", _text(value))
-    except ToolError as error:
-        return result(call, "error", str(error))
+        return value if isinstance(value, Commit) else returned(call, value)
+    except REFUSALS as error:
+        return refused(call, error)
     except (Exception, SystemExit, asyncio.CancelledError) as error:
         if (task := asyncio.current_task()) and task.cancelling():
             raise asyncio.CancelledError from error
@@ -50,6 +57,16 @@ async def execute(call: ToolCall, tools: Mapping[str, Tool], run: AgentRun) -> T
             return _timed_out(call, tool)
         log.warning("A tool raised an error", tool=tool.name, error=type(error).__name__)
         return result(call, "error", f"{type(error).__name__}: {error}")
+
+
+def returned(call: ToolCall, value: object) -> ToolResult:
+    return result(call, "waiting", value.text) if isinstance(value, Pause) else result(call, "ok", _text(value))
+
+
+def refused(call: ToolCall, error: Exception) -> ToolResult:
+    if isinstance(error, pydantic.ValidationError):
+        return result(call, "error", f"{error.title}: {wire.explain(error)}")
+    return result(call, "error", f"There is no such {error}." if isinstance(error, NotFound) else str(error))
 
 
 def interrupted(call: ToolCall) -> ToolResult:
@@ -71,7 +88,9 @@ def fit(text: str) -> str:
 
 def _timed_out(call: ToolCall, tool: Tool) -> ToolResult:
     text = f"The call timed out after {tool.timeout:g} seconds"
-    return result(call, "error", f"{text}.") if tool.read_only else result(call, "unknown", f"{text}: outcome unknown.")
+    return (
+        result(call, "error", f"{text}.") if tool.repeatable else result(call, "unknown", f"{text}: outcome unknown.")
+    )
 
 
 def _text(value: object) -> str:
@@ -79,7 +98,10 @@ def _text(value: object) -> str:
         return "Done, with no output."
     if isinstance(value, str):
         return value
-    return json.dumps(pydantic_core.to_jsonable_python(value, fallback=str), ensure_ascii=False)
+    return json.dumps(
+        pydantic_core.to_jsonable_python(value, exclude_none=isinstance(value, Contract), fallback=str),
+        ensure_ascii=False,
+    )
 
 
 async def _invoke(function: Function, arguments: Mapping[str, object]) -> object:

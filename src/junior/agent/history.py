@@ -5,11 +5,12 @@ from typing import assert_never
 
 from pydantic_ai import messages as ai
 
-from junior.agent import mapping
+from junior.agent import mapping, silence
 from junior.contract import ContextEpochStarted, ModelResponse, StepRecord, ToolCall, ToolResult, UserInput
 
 _ENDED = "[That request ended before I replied. I will not take it up again unless I am asked to.]"
 _PAUSED = "[I stopped to wait for the outcome of a tool call. I will go on with that request only if it arrives.]"
+_SILENT = "[I had nothing to report.]"
 _NO_RESULT = "This call was interrupted. Whether it took effect is unknown."
 
 
@@ -28,7 +29,7 @@ class History:
         self._calls: dict[str, ToolCall] = {}
         self._results: dict[str, ToolResult] = {}
         self._unanswered_turn: str | None = None
-        self._waiting = False
+        self._waiting = self._silent = False
 
     def extend(self, steps: Iterable[StepRecord]) -> None:
         for step in steps:
@@ -53,10 +54,11 @@ class History:
         self._close_calls()
         if self._unanswered_turn not in (None, turn_id):
             # Without this, the model would read the dead request as part of the new one.
-            self.messages.append(ai.ModelResponse([ai.TextPart(_PAUSED if self._waiting else _ENDED)]))
+            note = _PAUSED if self._waiting else _SILENT if self._silent else _ENDED
+            self.messages.append(ai.ModelResponse([ai.TextPart(note)]))
         self.messages.append(mapping.user_message(user_input))
         self.size += sum(len(part if isinstance(part, str) else part.content) for part in user_input.parts)
-        self._unanswered_turn, self._waiting = turn_id, False
+        self._unanswered_turn, self._waiting, self._silent = turn_id, False, False
 
     def _add_response(self, turn_id: str, response: ModelResponse) -> None:
         self._close_calls()
@@ -64,13 +66,14 @@ class History:
         self.size += len(response.model_dump_json(exclude_none=True))
         self._calls = {part.call_id: part for part in response.parts if isinstance(part, ToolCall)}
         self.call_ids.update(self._calls)
-        self._unanswered_turn, self._waiting = turn_id if self._calls else None, False
+        self._unanswered_turn, self._waiting, self._silent = turn_id if self._calls else None, False, False
 
     def _add_result(self, result: ToolResult) -> None:
         self.size += len(result.text)
         if result.call_id in self._calls:
             self._results[result.call_id] = result
             self._waiting |= result.status == "waiting"
+            self._silent |= silence.is_kept(result)
             if len(self._results) == len(self._calls):
                 self._close_calls()
 

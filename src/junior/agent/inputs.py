@@ -2,18 +2,30 @@
 
 import itertools
 from collections.abc import Callable, Sequence
+from typing import assert_never
 
 from junior.agent import attachments, prompt
 from junior.contract import (
+    AgentInvocationSource,
+    AgentResultInput,
+    EventTaskSource,
     InboundMessage,
+    LocalSource,
     MailboxRecord,
+    PluginDispatchSource,
     PromptPart,
     Remark,
+    ResourceEventSource,
+    ScheduledTaskSource,
+    SlackSource,
     Source,
+    TaskInput,
     TextInput,
     ToolOutcomeInput,
+    TurnError,
     TurnRecord,
     UserInput,
+    WebSource,
 )
 from junior.store import conversations, files, mailbox, messages, people, rows, steps, turns
 from junior.store.rows import BadRecord
@@ -23,18 +35,63 @@ Delivered = Callable[[Source], bool]
 """Whether a Run for that Source has Delivery in this Conversation. The work owner decides."""
 
 
+MOST_AUTOMATED_TURNS = 25
+_TOO_MANY = TurnError(
+    code="automation_limit",
+    detail=f"Events have started {MOST_AUTOMATED_TURNS} Turns here in a row, so I ignore more until a person writes.",
+)
+ADVISOR = "advisor:"
+"""How the id of an advisor's Conversation begins."""
+
+
 def next_turn(session: Session, conversation_id: str, delivered: Delivered) -> TurnRecord | None:
     """Start or resume a Turn for the oldest input, if one waits."""
     while waiting := mailbox.waiting(session, conversation_id):
         first = waiting[0]
-        if not isinstance(first.input, ToolOutcomeInput):
-            turn = turns.start(session, first)
-            return _join(session, turn, _batch(turn, waiting, delivered))
-        paused = turns.get(session, first.input.turn_id)
-        if paused and paused.status == "paused":
-            return _resume(session, paused, waiting)
-        rows.delete(session, first)  # its Turn ended while it waited
+        if turn_id := mailbox.resumed_turn(first.input):
+            paused = turns.get(session, turn_id)
+            if paused and paused.status == "paused":
+                return _resume(session, paused, waiting)
+        elif (in_a_row := _count_automated(session, first)) <= MOST_AUTOMATED_TURNS + 1:
+            turn = _start(session, first)
+            turn = _join(session, turn, _batch(turn, waiting, delivered))
+            return (
+                turns.add_error(session, turn, _TOO_MANY)
+                if in_a_row > MOST_AUTOMATED_TURNS and _is_unattended(session, turn)
+                else turn
+            )
+        rows.delete(session, first)  # its Turn ended while it waited, or wakes have been stopped
     return None
+
+
+def is_persons(source: Source) -> bool:
+    match source:
+        case SlackSource() | WebSource() | LocalSource():
+            return True
+        case ResourceEventSource() | ScheduledTaskSource() | EventTaskSource() | PluginDispatchSource():
+            return False
+        case AgentInvocationSource():
+            return False
+        case _:
+            assert_never(source)
+
+
+def _count_automated(session: Session, first: MailboxRecord) -> int:
+    """How many Turns in a row wakes will have started, with the one for this input."""
+    if not isinstance(first.input, TaskInput):
+        return 0
+    in_a_row = (conversations.lock(session, first.conversation_id).automated_turns or 0) + 1
+    conversations.change(session, first.conversation_id, automated_turns=in_a_row)
+    return in_a_row
+
+
+def _is_unattended(session: Session, turn: TurnRecord) -> bool:
+    return conversations.lock(session, turn.conversation_id).automated_turns is not None
+
+
+def _start(session: Session, first: MailboxRecord) -> TurnRecord:
+    turn = turns.start(session, first)
+    return rows.update(session, turn, on_advisor=True) if turn.conversation_id.startswith(ADVISOR) else turn
 
 
 def steer(session: Session, turn: TurnRecord, delivered: Delivered) -> TurnRecord:
@@ -48,7 +105,7 @@ def steer(session: Session, turn: TurnRecord, delivered: Delivered) -> TurnRecor
 def _batch(turn: TurnRecord, waiting: Sequence[MailboxRecord], delivered: Delivered) -> list[MailboxRecord]:
     def belongs(entry: MailboxRecord) -> bool:
         return (
-            not isinstance(entry.input, ToolOutcomeInput)
+            mailbox.resumed_turn(entry.input) is None
             and entry.actor_id == turn.actor_id
             and delivered(entry.source) == delivered(turn.source)
         )
@@ -58,11 +115,17 @@ def _batch(turn: TurnRecord, waiting: Sequence[MailboxRecord], delivered: Delive
 
 def _resume(session: Session, turn: TurnRecord, waiting: Sequence[MailboxRecord]) -> TurnRecord:
     def resumes(entry: MailboxRecord) -> bool:
-        return isinstance(entry.input, ToolOutcomeInput) and entry.input.turn_id == turn.turn_id
+        return mailbox.resumed_turn(entry.input) == turn.turn_id
 
     batch = list(itertools.takewhile(resumes, waiting))
     arrived = {entry.input.call_id for entry in batch if isinstance(entry.input, ToolOutcomeInput)}
-    turn = rows.update(session, turn, waiting_on=[call_id for call_id in turn.waiting_on if call_id not in arrived])
+    answered = {each for entry in batch if isinstance(entry.input, AgentResultInput) for each in entry.input.answers}
+    turn = rows.update(
+        session,
+        turn,
+        waiting_on=[call_id for call_id in turn.waiting_on if call_id not in arrived],
+        awaiting=[message_id for message_id in turn.awaiting or [] if message_id not in answered] or None,
+    )
     return _join(session, turns.set_status(session, turn, "running"), batch)
 
 
@@ -82,6 +145,8 @@ def _join(session: Session, turn: TurnRecord, batch: Sequence[MailboxRecord]) ->
         inbound = InboundMessage(source=entry.source, actor=actors.get(entry.actor_id), input=entry.input)
         parts.append(prompt.part(inbound, session.now))
         mailbox.take(session, entry, turn)
+        if is_persons(entry.source):
+            conversations.change(session, turn.conversation_id, automated_turns=None)
     step = steps.append(session, turn, UserInput(type="user_input", parts=parts))
     footnote = " ".join(filter(None, [turn.footnote, attachments.footnote(left_out) if left_out else None]))
     return rows.update(session, turn, checkpoint=step.seq, footnote=footnote or None)

@@ -4,8 +4,9 @@ import asyncio
 import time
 from collections.abc import Callable, Sequence
 
-from junior.agent import inputs, limits
+from junior.agent import execution, inputs, limits, silence
 from junior.agent.history import History
+from junior.agent.tools import Commit
 from junior.contract import (
     MessageRecord,
     ModelResponse,
@@ -66,6 +67,16 @@ class Journal:
     async def add_result(self, result: ToolResult) -> None:
         await self._commit(lambda session, turn: turns.add_result(session, turn, result))
 
+    async def add_commit(self, call: ToolCall, commit: Commit) -> None:
+        def write(session: Session, turn: TurnRecord) -> TurnRecord:
+            result = execution.returned(call, commit.write(session))
+            return turns.add_result(session, turns.get(session, turn.turn_id) or turn, result)
+
+        try:
+            await self._commit(write)
+        except execution.REFUSALS as error:
+            await self.add_result(execution.refused(call, error))
+
     async def mark_delivered(self, message: MessageRecord, error: str | None) -> None:
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
             messages.mark_delivered(session, message, error)
@@ -114,8 +125,8 @@ class Journal:
         if isinstance(newest, ModelResponse):
             if len(results) < len(_calls(newest)):
                 return turn
-            if not results or any(result.status == "waiting" for result in results):
-                return turns.set_status(session, turn, "paused" if turn.waiting_on else "completed")
+            if not results or any(result.status == "waiting" or silence.is_kept(result) for result in results):
+                return turns.set_status(session, turn, "paused" if turn.waiting_on or turn.awaiting else "completed")
         return self._steer(session, turn, below=1)
 
     def _steer(self, session: Session, turn: TurnRecord, *, below: float) -> TurnRecord:

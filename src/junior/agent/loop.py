@@ -13,8 +13,8 @@ from junior.agent import execution, limits, request
 from junior.agent.failure import TurnFailed
 from junior.agent.journal import Journal
 from junior.agent.run import AgentRun, Undeliverable
-from junior.agent.tools import Tool
-from junior.contract import AssistantMessage, MessageRecord, ModelResponse, TextDelta, TextReset, ToolCall
+from junior.agent.tools import Commit, Tool
+from junior.contract import AssistantMessage, MessageRecord, ModelResponse, TextDelta, TextReset, ToolCall, TurnRecord
 from junior.settings import Settings
 
 log = structlog.get_logger(__name__)
@@ -31,6 +31,11 @@ class Agent:
     """For titles. A local model has none, since it answers one request at a time."""
     instructions: str
     tools: Mapping[str, Tool]
+    advisor_model: Model | None = None
+    """If it is another than `model`."""
+
+    def model_for(self, turn: TurnRecord) -> Model:
+        return self.advisor_model if turn.on_advisor and self.advisor_model else self.model
 
     @functools.cached_property
     def definitions(self) -> list[ToolDefinition]:
@@ -60,7 +65,7 @@ async def run(agent: Agent, agent_run: AgentRun, journal: Journal, settings: Set
 async def recover(agent: Agent, journal: Journal) -> None:
     """Pick up after a Run that was interrupted. Of the calls that it left open, only the harmless are run again."""
     for call in journal.history.open_calls():
-        if not call.fault and not (call.name in agent.tools and agent.tools[call.name].read_only):
+        if not call.fault and not (call.name in agent.tools and agent.tools[call.name].repeatable):
             await journal.add_result(execution.interrupted(call))
     if journal.turn.status == "running":
         await journal.catch_up()
@@ -91,7 +96,13 @@ async def _ask_model(
     try:
         async with asyncio.timeout_at(deadline):
             return await request.respond(
-                agent.model, agent.instructions, agent.definitions, journal.history, settings, delta, reset
+                agent.model_for(journal.turn),
+                agent.instructions,
+                agent.definitions,
+                journal.history,
+                settings,
+                delta,
+                reset,
             )
     except TimeoutError:
         reset()
@@ -109,7 +120,7 @@ async def _call_tools(
                 result = await execution.execute(call, agent.tools, agent_run)
         except TimeoutError:
             result = execution.interrupted(call)
-        await journal.add_result(result)
+        await (journal.add_commit(call, result) if isinstance(result, Commit) else journal.add_result(result))
 
     try:
         async with asyncio.TaskGroup() as group:

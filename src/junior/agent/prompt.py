@@ -5,21 +5,18 @@ from datetime import datetime
 from typing import assert_never
 
 from junior import secrets
-from junior.agent import execution, tags
+from junior.agent import execution, tags, task_part
 from junior.agent.app import App
 from junior.contract import (
     Actor,
     AgentInvocationSource,
-    EventTaskSource,
+    AgentMessageInput,
+    AgentResultInput,
     InboundMessage,
-    LocalSource,
-    PluginDispatchSource,
     Remark,
-    ResourceEventSource,
-    ScheduledTaskSource,
-    SlackSource,
+    TaskInput,
+    TextInput,
     ToolOutcomeInput,
-    WebSource,
 )
 
 MOST_REMARKS = 80
@@ -33,6 +30,15 @@ or escapes yourself.
 - <current-instruction> holds a person's words. Its attributes say who wrote them, and when. If several come together \
 or while you work, answer them all; where they conflict, the latest wins.
 - <thread-context> holds what people and bots said to each other around an input, and <file> a file that came with it.
+- <task> is work that a schedule, an Event or a plugin has started. Do what its <instructions> say, and write your \
+reply for the people in the channel, who have not seen it. <external-text> in it is from outside. If there is nothing \
+to report, call staySilent.
+- <parent-agent-task> makes you a child agent. Your last reply goes to your parent, who sees nothing else of your work.
+- After you start a child, say what you have set going and end your reply; do not poll. <agent-result> brings its \
+outcome. If its status is completed, use it to answer. If it is failed or cancelled, say so, or do the work yourself. \
+If it is paused, say what it waits for: another result will follow.
+- <agent-message> comes from your parent or your child. Weigh it against the job that you were given, and answer it \
+with messageAgent only if it needs an answer before your work is done.
 - A tool result that says it is waiting is not the outcome. That comes later in <tool-outcome>, with the call's id. \
 If its status is completed, go on with the work that the call was for. If it is failed, say so, and do not repeat the \
 call unless you are asked to.
@@ -54,20 +60,37 @@ def minimal_system(bot_name: str, app: App) -> str:
 
 
 def part(inbound: InboundMessage, now: datetime) -> str:
-    given = inbound.input
-    if isinstance(given, ToolOutcomeInput):
-        body = execution.fit(given.text)
-        return tags.data("tool-outcome", "The tool", body, call_id=given.call_id, status=given.status)
-    text = secrets.redact(given.text)
-    match inbound.source:
-        case SlackSource() | WebSource() | LocalSource():
-            return tags.text("current-instruction", text, **_author(inbound.actor, now))
-        case AgentInvocationSource():
+    given, source, actor = inbound.input, inbound.source, inbound.actor
+    sender = source.conversation_id if isinstance(source, AgentInvocationSource) else None
+    text = secrets.redact(given.text)  # before it is escaped, which would change how a secret is spelled
+    match given:
+        case TextInput() if sender:
             return tags.text("parent-agent-task", text)
-        case ResourceEventSource() | ScheduledTaskSource() | EventTaskSource() | PluginDispatchSource():
-            return tags.markup("task", tags.text("instructions", text), about=inbound.source.kind)
+        case TextInput():
+            return tags.text("current-instruction", text, **_author(actor, now))
+        case TaskInput():
+            return task_part.of(given)
+        case ToolOutcomeInput():
+            return tags.data(
+                "tool-outcome", "The tool", execution.fit(text), call_id=given.call_id, status=given.status
+            )
+        case AgentMessageInput():
+            attributes = {"conversation_id": sender, "source": source.kind, "visibility": given.visibility}
+            return tags.data("agent-message", "The agent of another Conversation", execution.fit(text), **attributes)
+        case AgentResultInput():
+            return tags.data(
+                "agent-result",
+                "A child agent",
+                execution.fit(text),
+                conversation_id=sender,
+                name=given.name,
+                source=source.kind,
+                status=given.status,
+                title=given.title,
+                waiting_on=given.waiting_on,
+            )
         case _:
-            assert_never(inbound.source)
+            assert_never(given)
 
 
 def thread_context(remarks: Sequence[Remark]) -> str:
@@ -92,7 +115,7 @@ def name(actor: Actor) -> str:
 def _author(actor: Actor | None, now: datetime) -> dict[str, str | None]:
     if actor is None:
         return {}
-    return {"author": name(actor), "time": f"{now:%Y-%m-%dT%H:%MZ}"}
+    return {"author": name(actor), "time": f"{now:%Y-%m-%dT%H:%MZ}", "timezone": actor.timezone}
 
 
 def _joined(*sections: str) -> str:

@@ -14,6 +14,11 @@ Delivery = Callable[[AssistantMessage], Awaitable[None]]
 class Undeliverable(Exception):
     """A Delivery has given up. The message is recorded on the Message, which is not tried again."""
 
+    def __init__(self, cause: str, *, for_good: bool = False) -> None:
+        super().__init__(cause)
+        self.for_good = for_good
+        """The Location itself takes no posts."""
+
 
 class AgentRun(contract.AgentRun):
     """One attempt at a Turn, new or resumed."""

@@ -1,5 +1,6 @@
 """Tools: typed Python functions that the model can call."""
 
+import dataclasses
 import inspect
 import re
 import typing
@@ -8,14 +9,23 @@ from dataclasses import dataclass
 from typing import Any, overload
 
 import pydantic
+from pydantic.json_schema import GenerateJsonSchema
 
 from junior.agent.run import AgentRun
 from junior.contract import ToolCall
+from junior.store.session import Session
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 _SUPPLIED = (AgentRun, ToolCall)
 
 Function = Callable[..., Any]
+
+
+class _Lean(GenerateJsonSchema):
+    """A schema goes in every request, and titles only repeat the names."""
+
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
 
 
 @dataclass(frozen=True)
@@ -24,6 +34,13 @@ class Pause:
 
     text: str
     """Tells the model what the call waits for."""
+
+
+@dataclass(frozen=True)
+class Commit:
+    """Returned by one of Junior's own tools. `write` gives the result, and commits with it, so it happens just once."""
+
+    write: Callable[[Session], object]
 
 
 class ToolError(Exception):
@@ -41,6 +58,12 @@ class Tool:
     function: Function
     _arguments: type[pydantic.BaseModel]
     _supplied: Mapping[str, type]
+    atomic: bool = False
+    """All that it changes is in its `Commit`, so a call that was interrupted has changed nothing."""
+
+    @property
+    def repeatable(self) -> bool:
+        return self.read_only or self.atomic
 
     def __call__(self, *args: object, **kwargs: object) -> Any:  # noqa: ANN401
         return self.function(*args, **kwargs)
@@ -74,12 +97,19 @@ def tool(
         hints = typing.get_type_hints(function, include_extras=True)
         supplied = {parameter: hint for parameter, hint in hints.items() if hint in _SUPPLIED and parameter != "return"}
         arguments = _arguments(function, hints)
-        schema = {key: value for key, value in arguments.model_json_schema().items() if key != "title"}
+        schema = {
+            key: value for key, value in arguments.model_json_schema(schema_generator=_Lean).items() if key != "title"
+        }
         return Tool(
             tool_name, inspect.getdoc(function) or "", schema, read_only, timeout, function, arguments, supplied
         )
 
     return make(function) if function else make
+
+
+def atomic(name: str, *, read_only: bool = False) -> Callable[[Function], Tool]:
+    """`tool`, for a function that returns a `Commit`."""
+    return lambda function: dataclasses.replace(tool(name=name, read_only=read_only)(function), atomic=True)
 
 
 def _arguments(function: Function, hints: Mapping[str, Any]) -> type[pydantic.BaseModel]:

@@ -30,6 +30,15 @@ ConversationId = TypeAliasType("ConversationId", Annotated[StrictStr, Field(patt
 """Names a Conversation: 1 to 128 letters, digits, `_`, `-` or `:`."""
 
 
+class CronSchedule(Contract):
+    """Runs that repeat."""
+
+    cron: Annotated[StrictStr, Field(max_length=500, min_length=1)]
+    """Five fields: minute, hour, day, month and weekday."""
+    timezone: Annotated[StrictStr | None, Field(max_length=64, min_length=1)] = None
+    """An IANA time zone. Left out, it is `JUNIOR_TIMEZONE`."""
+
+
 class CutReply(Contract):
     """A stream that closes with no end marker."""
 
@@ -53,6 +62,10 @@ class ErrorReply(Contract):
     """Its status."""
     retry_after: Annotated[Integer | None, Field(ge=0)] = None
     """Its `Retry-After`, in seconds."""
+
+
+EventType = TypeAliasType("EventType", Annotated[StrictStr, Field(pattern="^[A-Za-z0-9_.-]{1,128}$")])
+"""What happened, such as `pull_request.closed`. In a filter, `pull_request` stands for all of its types."""
 
 
 ExpectedActor = TypeAliasType("ExpectedActor", StrictStr)
@@ -96,6 +109,10 @@ class ImagePart(Contract):
     """In Base64."""
 
 
+Instructions = TypeAliasType("Instructions", Annotated[StrictStr, Field(max_length=100000, pattern="[^ \\t\\r\\n]")])
+"""What the agent is to do, in plain words."""
+
+
 class LocalSource(Contract):
     """Someone wrote in the terminal."""
 
@@ -118,6 +135,17 @@ class MessageStored(Contract):
 
     type: Literal["message.created"]
     message_id: Id
+
+
+class Order(Contract):
+    """Instructions, and who gave them."""
+
+    instructions: StrictStr
+    """What the agent is to do."""
+    created_by: StrictStr | None = None
+    """Their name, and their Slack mention if they have one."""
+    watch_id: Id | None = None
+    """The Watch that holds them, if one does."""
 
 
 OutcomeStatus = TypeAliasType("OutcomeStatus", Literal["completed", "failed"])
@@ -155,6 +183,7 @@ ProblemCode = TypeAliasType(
         "not_waiting",
         "body_too_large",
         "database_unavailable",
+        "slack_unavailable",
         "bad_record",
         "internal_error",
     ],
@@ -186,6 +215,12 @@ class Remark(Contract):
     """Who said it."""
     text: StrictStr
     """What they said."""
+
+
+Resource = TypeAliasType(
+    "Resource", Annotated[StrictStr, Field(pattern="^[A-Za-z][A-Za-z0-9_-]{0,63}:[^\\x00-\\x20]{1,400}$")]
+)
+"""Something outside Junior that has Events, such as `github:acme/shop#42`. Without its `#` part, it stands for all that it holds."""
 
 
 class ResourceEventSource(Contract):
@@ -284,6 +319,19 @@ class SendAction(Contract):
     send: ScenarioInput
 
 
+class SendEvent(Contract):
+    """Tells Junior of an Event."""
+
+    resource: Resource
+    type: EventType
+    idempotency_key: Annotated[StrictStr, Field(max_length=255, min_length=1)]
+    """The same key is admitted once."""
+    summary: Annotated[StrictStr, Field(max_length=4000, pattern="[^ \\t\\r\\n]")]
+    """One line, in your own words."""
+    text: StrictStr | None = None
+    """Words from outside. The model is told that they are data."""
+
+
 class SendMessage(Contract):
     """A person's input."""
 
@@ -337,6 +385,10 @@ class SlackUserRecord(Contract):
 
     user_id: SlackId
     person_id: Id
+
+
+TaskStatus = TypeAliasType("TaskStatus", Literal["active", "paused", "finished"])
+"""Whether a task will run. `finished`: its schedule has no time left."""
 
 
 class TextDelta(Contract):
@@ -434,6 +486,7 @@ class TurnError(Contract):
         "tool_call_limit",
         "cost_limit",
         "attempt_limit",
+        "automation_limit",
         "bad_record",
     ]
     """The kind of cause."""
@@ -486,6 +539,24 @@ Visibility = TypeAliasType("Visibility", Literal["public", "private"])
 """Who may read a Conversation: anyone signed in, or its participants alone."""
 
 
+class WatchRecord(Contract):
+    """A Watch."""
+
+    watch_id: Id
+    conversation_id: ConversationId
+    """The Conversation that it wakes."""
+    resource: Resource
+    events: Annotated[list[EventType] | None, Field(max_length=100)] = None
+    """The types to act on. Absent or empty, all of them."""
+    instructions: Instructions
+    created_at: Timestamp
+    """When it was made."""
+    expires_at: Timestamp
+    """When it ends."""
+    creator_id: Id | None = None
+    """Who made it."""
+
+
 class WebAction(Contract):
     """An input through the web API."""
 
@@ -518,6 +589,8 @@ class Actor(Contract):
     """Their confirmed address."""
     name: StrictStr | None = None
     """The name to show."""
+    timezone: StrictStr | None = None
+    """Their IANA time zone."""
 
 
 class AgentInvocationSource(Contract):
@@ -530,6 +603,38 @@ class AgentInvocationSource(Contract):
     """Its Turn."""
 
 
+class AgentMessageInput(Contract):
+    """A message from a parent's agent to its child's, or back."""
+
+    type: Literal["agent_message"]
+    text: StrictStr
+    """What it wrote."""
+    visibility: Visibility
+    """That of their tree."""
+    turn_id: Id | None = None
+    """The parent's Turn that it resumes. Absent on the way to a child."""
+
+
+class AgentResultInput(Contract):
+    """A child's outcome. It resumes the Turn that asked."""
+
+    type: Literal["agent_result"]
+    turn_id: Id
+    """The parent's Turn."""
+    status: TurnStatus
+    """That of the child's Turn."""
+    text: StrictStr
+    """The child's last reply, or its notice."""
+    answers: list[Id]
+    """The child's inputs that are now dealt with. None while it is paused."""
+    name: StrictStr | None = None
+    """The child's name."""
+    title: StrictStr | None = None
+    """Its title."""
+    waiting_on: StrictStr | None = None
+    """What a paused child waits for."""
+
+
 class AssistantMessage(Contract):
     """What a Delivery is given: a stored reply, or the notice of a failed Turn."""
 
@@ -538,6 +643,19 @@ class AssistantMessage(Contract):
     """Markdown."""
     created_at: Timestamp
     """When it was stored."""
+
+
+class ChangeWatch(Contract):
+    """What is left out stays as it is."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    events: Annotated[list[EventType] | None, Field(max_length=100)] = None
+    """The types to act on. Absent or empty, all of them."""
+    instructions: Instructions | None = None
+    days: Annotated[Integer | None, Field(ge=1, le=30)] = None
+    """How long it lasts from now. Left out, a new Watch lasts 14 days."""
 
 
 class ChatResult(Contract):
@@ -557,6 +675,20 @@ class CreateConversation(Contract):
     """Absent counts as private."""
 
 
+class CreateWatch(Contract):
+    """Makes a Conversation follow a resource."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    resource: Resource
+    events: Annotated[list[EventType] | None, Field(max_length=100)] = None
+    """The types to act on. Absent or empty, all of them."""
+    instructions: Instructions
+    days: Annotated[Integer | None, Field(ge=1, le=30)] = None
+    """How long it lasts from now. Left out, a new Watch lasts 14 days."""
+
+
 class Destination(Contract):
     """A target that a task or a dispatch owns before its Conversation exists. It becomes that Conversation's Location."""
 
@@ -567,6 +699,108 @@ class Destination(Contract):
     """The channel."""
     thread_ts: SlackTs | None = None
     """The thread. Without it, the top of the channel."""
+
+
+class Dispatch(Contract):
+    """A dispatch, and what became of it."""
+
+    dispatch_id: Id
+    conversation_id: ConversationId
+    plugin: Annotated[StrictStr, Field(max_length=128, min_length=1)]
+    """The caller's own label."""
+    status: Literal["pending", "running", "paused", "completed", "failed", "cancelled"]
+    """`pending` until a worker starts its Turn, and then the status of that."""
+    reply: StrictStr | None = None
+    """The Turn's last reply, or its notice if it failed."""
+
+
+class DispatchAccepted(Contract):
+    """The dispatch is committed."""
+
+    dispatch_id: Id
+    conversation_id: ConversationId
+
+
+class DispatchRecord(Contract):
+    """A dispatch. Its input is the first Message of its Conversation."""
+
+    dispatch_id: Id
+    plugin: Annotated[StrictStr, Field(max_length=128, min_length=1)]
+    """The caller's own label."""
+    key: StrictStr
+    """The caller's idempotency key."""
+    conversation_id: ConversationId
+
+
+class Event(Contract):
+    """Something that happened to a resource."""
+
+    resource: Resource
+    related: list[Resource] | None = None
+    """Other resources whose followers hear of it."""
+    type: EventType
+    aliases: list[EventType] | None = None
+    """Other types by which a filter may ask for it."""
+    summary: StrictStr
+    """One line, with nobody's words from outside."""
+    done_by: StrictStr | None = None
+    """The account that did it."""
+    details: list[StrictStr] | None = None
+    """Facts that its provider vouches for, each as `name: value`."""
+    text: StrictStr | None = None
+    """Words from outside, such as a title, a body or a comment."""
+
+
+class EventAccepted(Contract):
+    """The Event is committed."""
+
+    event_id: Id
+
+
+class EventRecord(Contract):
+    """An Event that was admitted."""
+
+    event_id: Id
+    key: StrictStr
+    """The same for each delivery of it."""
+    event: Event
+    created_at: Timestamp
+    """When it arrived."""
+
+
+class EventTask(Contract):
+    """Instructions that run for each matching Event, each time in a new Conversation."""
+
+    task_id: Id
+    instructions: Instructions
+    destination: Destination
+    channel_name: StrictStr | None = None
+    """The name of the Destination's channel."""
+    status: TaskStatus
+    reason: StrictStr | None = None
+    """Why Junior paused it, or skipped its last run."""
+    resource: Resource
+    events: Annotated[list[EventType] | None, Field(max_length=100)] = None
+    """The types to act on. Absent or empty, all of them."""
+    creator: Actor | None = None
+    """Whom it acts for."""
+    created_at: Timestamp
+    """When it was made."""
+    next_run_at: Timestamp | None = None
+    """When the Events that were held back will run."""
+    last_run_at: Timestamp | None = None
+    """When it last ran."""
+    last_conversation_id: ConversationId | None = None
+    """The Conversation of that run."""
+
+
+class EventTaskPage(Contract):
+    """One page of Event tasks."""
+
+    items: list[EventTask]
+    """In the order asked for."""
+    next_cursor: StrictStr | None = None
+    """Pass it as `cursor` for the next page. Absent on the last."""
 
 
 class EventTaskSource(Contract):
@@ -675,6 +909,13 @@ class FileRecord(Contract):
     """In Base64."""
 
 
+class HeldEventRecord(Contract):
+    """An Event that waits for the next run of an Event task."""
+
+    task_id: Id
+    event_id: Id
+
+
 class LocalAction(Contract):
     """An input through `junior chat`."""
 
@@ -702,6 +943,13 @@ class MigrationRecord(Contract):
     """That file's SHA-256, in hex."""
     applied_at: Timestamp
     """When it was applied."""
+
+
+class OnceSchedule(Contract):
+    """One run."""
+
+    at: Timestamp
+    """When."""
 
 
 class PersonRecord(Contract):
@@ -757,6 +1005,43 @@ ScenarioReply = TypeAliasType("ScenarioReply", WholeReply | CutReply | ErrorRepl
 """The fake model's answer to one request."""
 
 
+Schedule = TypeAliasType("Schedule", OnceSchedule | CronSchedule)
+"""When a Scheduled task runs."""
+
+
+class ScheduledTask(Contract):
+    """Instructions that run on a schedule, each time in a new Conversation."""
+
+    task_id: Id
+    instructions: Instructions
+    destination: Destination
+    channel_name: StrictStr | None = None
+    """The name of the Destination's channel."""
+    status: TaskStatus
+    reason: StrictStr | None = None
+    """Why Junior paused it, or skipped its last run."""
+    schedule: Schedule
+    creator: Actor | None = None
+    """Whom it acts for."""
+    created_at: Timestamp
+    """When it was made."""
+    next_run_at: Timestamp | None = None
+    """When it next runs."""
+    last_run_at: Timestamp | None = None
+    """When it last ran."""
+    last_conversation_id: ConversationId | None = None
+    """The Conversation of that run."""
+
+
+class ScheduledTaskPage(Contract):
+    """One page of Scheduled tasks."""
+
+    items: list[ScheduledTask]
+    """In the order asked for."""
+    next_cursor: StrictStr | None = None
+    """Pass it as `cursor` for the next page. Absent on the last."""
+
+
 class SlackChannelChanged(Contract):
     """A channel's name or privacy may have changed."""
 
@@ -793,6 +1078,8 @@ class SlackPostRecord(Contract):
     """The Slack message that it became."""
     created_at: Timestamp
     """When it was first tried."""
+    thread_ts: SlackTs | None = None
+    """The thread that it is in, or that it starts."""
 
 
 class SlackPosted(Contract):
@@ -815,6 +1102,8 @@ class SlackPosted(Contract):
     """Whether Slack says that it is for Junior: a mention, or a direct message."""
     private: StrictBool
     """Whether the event shows that the channel is not public."""
+    quoted: StrictStr | None = None
+    """What came with a person's words and is not theirs, such as a forwarded message."""
 
 
 class SlackRevised(Contract):
@@ -853,6 +1142,82 @@ Source = TypeAliasType(
     ],
 )
 """What produced one input. It never holds a Location."""
+
+
+class TaskInput(Contract):
+    """Work that a Scheduled task, an Event task, a dispatch or a Watch asks for."""
+
+    type: Literal["task"]
+    text: StrictStr
+    """Its Message, in prose."""
+    about: StrictStr
+    """The resource, the task or the plugin."""
+    orders: list[Order]
+    """One, or one for each Watch."""
+    details: list[StrictStr] | None = None
+    """Facts of the run, each as `name: value`."""
+    events: list[Event] | None = None
+    """Oldest first."""
+
+
+class TaskRecord(Contract):
+    """A Scheduled task, which has a schedule, or an Event task, which has a resource."""
+
+    task_id: Id
+    instructions: Instructions
+    destination: Destination
+    channel_name: StrictStr | None = None
+    """The name of the Destination's channel."""
+    status: TaskStatus
+    reason: StrictStr | None = None
+    """Why Junior paused it, or skipped its last run."""
+    creator_id: Id | None = None
+    """Whom it acts for. Absent if it was made in the terminal."""
+    schedule: Schedule | None = None
+    resource: Resource | None = None
+    """In the letter case by which it is matched."""
+    events: Annotated[list[EventType] | None, Field(max_length=100)] = None
+    """The types to act on. Absent or empty, all of them."""
+    channel_id: SlackId
+    """The Destination's channel, by which it is looked up."""
+    visibility: Visibility
+    """That of the channel."""
+    created_at: Timestamp
+    """When it was made."""
+    next_run_at: Timestamp | None = None
+    """When it next runs."""
+    last_run_at: Timestamp | None = None
+    """When it last ran."""
+    last_conversation_id: ConversationId | None = None
+    """The Conversation of that run."""
+
+
+class TaskRun(Contract):
+    """One run of a task."""
+
+    conversation_id: ConversationId
+    created_at: Timestamp
+    """When it began."""
+    status: TurnStatus | None = None
+    """That of its first Turn. Absent until a worker has started it."""
+
+
+class TaskRunPage(Contract):
+    """One page of a task's runs."""
+
+    items: list[TaskRun]
+    """In the order asked for."""
+    next_cursor: StrictStr | None = None
+    """Pass it as `cursor` for the next page. Absent on the last."""
+
+
+class TaskRunRecord(Contract):
+    """One run of a task."""
+
+    conversation_id: ConversationId
+    task_id: Id
+    created_at: Timestamp
+    """When it began."""
 
 
 class TextInput(Contract):
@@ -918,6 +1283,8 @@ class Turn(Contract):
     """When it started."""
     ended_at: Timestamp | None = None
     """When it reached a final status."""
+    awaits_children: StrictBool | None = None
+    """Set while children work for it. Their outcomes resume it."""
 
 
 class TurnPage(Contract):
@@ -961,6 +1328,37 @@ class TurnRecord(Contract):
     """When it reached a final status."""
     footnote: StrictStr | None = None
     """What its next reply must end with."""
+    awaiting: list[Id] | None = None
+    """The inputs that it gave to children, whose outcomes have yet to come."""
+    on_advisor: StrictBool | None = None
+    """Whether `AI_ADVISOR_MODEL` does its work."""
+
+
+class Watch(Contract):
+    """A Conversation follows a resource."""
+
+    watch_id: Id
+    conversation_id: ConversationId
+    """The Conversation that it wakes."""
+    resource: Resource
+    events: Annotated[list[EventType] | None, Field(max_length=100)] = None
+    """The types to act on. Absent or empty, all of them."""
+    instructions: Instructions
+    created_at: Timestamp
+    """When it was made."""
+    expires_at: Timestamp
+    """When it ends."""
+    creator: Actor | None = None
+    """Who made it. Its wakes do not act for them."""
+
+
+class WatchPage(Contract):
+    """One page of Watches."""
+
+    items: list[Watch]
+    """In the order asked for."""
+    next_cursor: StrictStr | None = None
+    """Pass it as `cursor` for the next page. Absent on the last."""
 
 
 class AgentRun(Contract):
@@ -972,6 +1370,28 @@ class AgentRun(Contract):
     actor: Actor | None = None
     location: Location | None = None
     """The Conversation's own, or for a child its parent's."""
+
+
+class ChangeEventTask(Contract):
+    """What is left out stays as it is."""
+
+    instructions: Instructions | None = None
+    resource: Resource | None = None
+    events: Annotated[list[EventType] | None, Field(max_length=100)] = None
+    """The types to act on. Absent or empty, all of them."""
+    destination: Destination | None = None
+    paused: StrictBool | None = None
+    """Pauses it, or lets it go on."""
+
+
+class ChangeScheduledTask(Contract):
+    """What is left out stays as it is."""
+
+    instructions: Instructions | None = None
+    schedule: Schedule | None = None
+    destination: Destination | None = None
+    paused: StrictBool | None = None
+    """Pauses it, or lets it go on."""
 
 
 class Conversation(Contract):
@@ -1021,6 +1441,10 @@ class ConversationRecord(Contract):
     """Its Location's channel, by which it is looked up."""
     channel_name: StrictStr | None = None
     """The name of that channel."""
+    name: StrictStr | None = None
+    """A child's name, as its parent gave it."""
+    automated_turns: Annotated[Integer | None, Field(ge=0)] = None
+    """Turns that wakes have started since a person last wrote."""
 
 
 class ConversationReport(Contract):
@@ -1044,6 +1468,37 @@ class ConversationReport(Contract):
     """The name of its Location's channel. Left out when redacted."""
 
 
+class CreateDispatch(Contract):
+    """Asks for work in a new Conversation."""
+
+    plugin: Annotated[StrictStr, Field(max_length=128, min_length=1)]
+    """The caller's own label."""
+    idempotency_key: Annotated[StrictStr, Field(max_length=255, min_length=1)]
+    """The same key from the same plugin gives the same ids."""
+    input: Annotated[StrictStr, Field(pattern="[^ \\t\\r\\n]")]
+    """What the agent is to do."""
+    destination: Destination | None = None
+    """Where the reply goes. Without it, the reply is only stored."""
+
+
+class CreateEventTask(Contract):
+    """Makes an Event task that acts for the caller."""
+
+    instructions: Instructions
+    resource: Resource
+    events: Annotated[list[EventType] | None, Field(max_length=100)] = None
+    """The types to act on. Absent or empty, all of them."""
+    destination: Destination
+
+
+class CreateScheduledTask(Contract):
+    """Makes a Scheduled task that acts for the caller."""
+
+    instructions: Instructions
+    schedule: Schedule
+    destination: Destination
+
+
 ExpectedLocation = TypeAliasType("ExpectedLocation", Location | Literal["none", "thread"])
 """A Location, matched whole; `thread` for the one that the scenario's Slack messages are in; or `none`."""
 
@@ -1058,7 +1513,12 @@ class ExpectedRun(Contract):
     """Whether it has a Delivery."""
 
 
-Input = TypeAliasType("Input", Annotated[TextInput | ToolOutcomeInput, Field(discriminator="type")])
+Input = TypeAliasType(
+    "Input",
+    Annotated[
+        TextInput | ToolOutcomeInput | TaskInput | AgentMessageInput | AgentResultInput, Field(discriminator="type")
+    ],
+)
 """What an InboundMessage brings."""
 
 
@@ -1325,9 +1785,14 @@ class Step(Contract):
 __all__ = [
     "Actor",
     "AgentInvocationSource",
+    "AgentMessageInput",
+    "AgentResultInput",
     "AgentRun",
     "AssistantMessage",
     "CallId",
+    "ChangeEventTask",
+    "ChangeScheduledTask",
+    "ChangeWatch",
     "ChatResult",
     "ContextEpochStarted",
     "ControlAction",
@@ -1337,11 +1802,25 @@ __all__ = [
     "ConversationRecord",
     "ConversationReport",
     "CreateConversation",
+    "CreateDispatch",
+    "CreateEventTask",
+    "CreateScheduledTask",
+    "CreateWatch",
+    "CronSchedule",
     "CutReply",
     "Destination",
+    "Dispatch",
+    "DispatchAccepted",
+    "DispatchRecord",
     "Email",
     "ErrorReply",
+    "Event",
+    "EventAccepted",
+    "EventRecord",
+    "EventTask",
+    "EventTaskPage",
     "EventTaskSource",
+    "EventType",
     "ExpectedActor",
     "ExpectedConversation",
     "ExpectedLocation",
@@ -1357,11 +1836,13 @@ __all__ = [
     "File",
     "FileRecord",
     "Health",
+    "HeldEventRecord",
     "Id",
     "IdempotencyKeyRecord",
     "ImagePart",
     "InboundMessage",
     "Input",
+    "Instructions",
     "LocalAction",
     "LocalSource",
     "Location",
@@ -1375,6 +1856,8 @@ __all__ = [
     "MessageStored",
     "MigrationRecord",
     "ModelResponse",
+    "OnceSchedule",
+    "Order",
     "OutcomeStatus",
     "ParticipantRecord",
     "PersonRecord",
@@ -1384,6 +1867,7 @@ __all__ = [
     "PromptPart",
     "ProviderState",
     "Remark",
+    "Resource",
     "ResourceEventSource",
     "ResponsePart",
     "ResumeAction",
@@ -1400,9 +1884,13 @@ __all__ = [
     "ScenarioReply",
     "ScenarioSlackInput",
     "ScenarioTable",
+    "Schedule",
+    "ScheduledTask",
+    "ScheduledTaskPage",
     "ScheduledTaskSource",
     "ScriptedCall",
     "SendAction",
+    "SendEvent",
     "SendMessage",
     "SendToolOutcome",
     "SlackAction",
@@ -1425,6 +1913,12 @@ __all__ = [
     "StoredEvent",
     "StreamEvent",
     "StreamEventRecord",
+    "TaskInput",
+    "TaskRecord",
+    "TaskRun",
+    "TaskRunPage",
+    "TaskRunRecord",
+    "TaskStatus",
     "TextDelta",
     "TextInput",
     "TextPart",
@@ -1449,6 +1943,9 @@ __all__ = [
     "Usage",
     "UserInput",
     "Visibility",
+    "Watch",
+    "WatchPage",
+    "WatchRecord",
     "WebAction",
     "WebSource",
     "WholeReply",

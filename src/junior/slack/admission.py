@@ -11,6 +11,7 @@ from typing import assert_never
 
 import structlog
 
+from junior.automations import runs
 from junior.contract import (
     ConversationRecord,
     InboundMessage,
@@ -97,6 +98,9 @@ class Admission:
             self._context(event, is_first=conversation is None),
         )
 
+        if event.quoted:
+            context.append(Remark(author="quoted in the input", text=await self.directory.readable(event.quoted)))
+
         def admit(session: Session) -> None:
             actor = people.actor(session, _person_id(session, event, user, bot))
             conversation_id = _open(session, event, channel, actor.person_id if actor else None)
@@ -105,8 +109,9 @@ class Admission:
             if overheard := _message(session, conversation_id, _key(event.ts, overheard=True)):
                 messages.remove(session, overheard)  # the copy that did not show the mention came first
             attached = [files.add(session, conversation_id, file.name, file.media_type, data) for file, data in kept]
+            remarks = runs.behind_posts(session, conversation_id, event.channel_id, event.thread_ts) + context
             words = TextInput(
-                type="text", text=text, context=context or None, files=attached or None, left_out=left_out or None
+                type="text", text=text, context=remarks or None, files=attached or None, left_out=left_out or None
             )
             inbound = InboundMessage(source=SlackSource(kind="slack", message_ts=event.ts), actor=actor, input=words)
             message_id = mailbox.admit(session, conversation_id, inbound, key=_key(event.ts))

@@ -1,5 +1,6 @@
 """Delivery to Slack: each part of a Message is posted once, whatever is interrupted."""
 
+import asyncio
 import re
 from dataclasses import dataclass
 from datetime import timedelta
@@ -15,16 +16,20 @@ from junior.store.leases import Lease
 _ATTEMPTS = 30
 _EVENT_TYPE = "junior_reply"
 _CLOCK_SKEW = timedelta(minutes=5)
+_GONE = re.compile(
+    "channel_not_found|not_in_channel|is_archived|restricted_action.*|cannot_reply_to_message|thread_not_found"
+    "|messages_tab_disabled|ekm_access_denied|team_not_found"
+)
 _RICH_FORM_REFUSED = re.compile("invalid_blocks.*|msg_blocks_too_long|invalid_arguments|too_many_attachments")
 
 
 def to(location: Location, client: Client, database: Database, lease: Lease) -> Delivery:
     async def deliver(message: AssistantMessage) -> None:
         try:
-            for part, post in enumerate(formatting.posts(message.text)):
+            for part, post in enumerate(await asyncio.to_thread(formatting.posts, message.text)):
                 await _Part(client, database, lease, location, message, part, post).send()
         except SlackError as error:
-            raise Undeliverable(str(error)) from None
+            raise Undeliverable(str(error), for_good=bool(_GONE.fullmatch(str(error)))) from None
 
     return deliver
 
@@ -41,9 +46,9 @@ class _Part:
     may_be_there: bool = False
 
     async def send(self) -> None:
-        channel_id, message_id = self.location.channel_id, self.message.message_id
+        message_id = self.message.message_id
         earlier = await self.database.write(
-            lambda session: slack_posts.begin(session, self.lease, channel_id, message_id, self.number),
+            lambda session: slack_posts.begin(session, self.lease, self.location, message_id, self.number),
             patience=FOREVER,
         )
         if earlier and earlier.ts:

@@ -72,9 +72,7 @@ class Directory:
 
 
 def person(session: Session, user_id: str, user: payloads.User | None, bot: payloads.Bot) -> PersonRecord:
-    """Another workspace's admins can put any address on their users, so theirs link to nobody."""
     if user is None:
         return people.of_slack_user(session, user_id, email=None, name=None, timezone=None)
-    confirmed = not user.is_outsider(bot) and user.is_email_confirmed is not False
-    email = user.profile.email if confirmed else None
+    email = user.confirmed_email(bot)
     return people.of_slack_user(session, user_id, email=email, name=user.shown_name, timezone=user.tz)

@@ -94,6 +94,7 @@ def _posted(team_id: str, channel_id: str, event: _Event, *, shared: bool) -> Sl
     may_start = not by_bot and (addressed or "<@" in (event.text or ""))
     if not event.ts or not (event.whole_text.strip() or event.files) or not (event.thread_ts or may_start):
         return None
+    own = event.whole_text if by_bot else event.text or ""
     return SlackPosted(
         type="posted",
         team_id=team_id,
@@ -102,7 +103,8 @@ def _posted(team_id: str, channel_id: str, event: _Event, *, shared: bool) -> Sl
         thread_ts=event.thread_ts or event.ts,
         user_id=event.user,
         by_bot=by_bot,
-        text=event.whole_text,
+        text=own,
+        quoted=event.whole_text.removeprefix(own).strip() or None,
         files=[
             SlackFile(
                 name=file.name or file.title or "file",
@@ -130,5 +132,5 @@ def _revised(team_id: str, channel_id: str, event: _Event) -> SlackRevised | Non
         channel_id=channel_id,
         ts=ts,
         thread_ts=now.thread_ts or before.thread_ts or ts,
-        text=None if gone else now.whole_text,
+        text=None if gone else now.whole_text if now.bot_id else now.text or "",
     )

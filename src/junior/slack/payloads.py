@@ -65,6 +65,10 @@ class User(Payload):
     def is_outsider(self, bot: Bot) -> bool:
         return bool(self.is_stranger) or self.team_id != bot.team_id
 
+    def confirmed_email(self, bot: Bot) -> str | None:
+        """Another workspace's admins can put any address on their users, so theirs count for nothing."""
+        return None if self.is_outsider(bot) or self.is_email_confirmed is False else self.profile.email
+
 
 class UserInfo(Payload):
     user: User
@@ -124,6 +128,7 @@ class Message(Payload):
     """With the text of its blocks and attachments."""
     files: Maybe[list[File]] = None
     metadata: Maybe[Metadata] = None
+    reply_count: Maybe[int] = None
     edited: Maybe[Payload] = None
 
     @model_validator(mode="before")
@@ -148,6 +153,14 @@ PageT = TypeVar("PageT", bound=Page)
 
 class MessagePage(Page):
     messages: list[Message]
+
+
+class ChannelPage(Page):
+    channels: list[Channel]
+
+
+class MemberPage(Page):
+    members: list[str]
 
 
 class Posted(Payload):

@@ -15,9 +15,9 @@ _PARTICIPANTS = rows.table(ParticipantRecord)
 
 @dataclass(frozen=True)
 class Caller:
-    """Someone who is signed in."""
+    """Someone who is signed in, or the user of the terminal, who is an admin and no person."""
 
-    person_id: str
+    person_id: str | None
     admin: bool
 
 
@@ -46,6 +46,11 @@ def require_eraser(session: Session, caller: Caller, conversation_id: str) -> No
     root = conversations.root(session, conversations.get(session, conversation_id))
     if not caller.admin and root.creator_id != caller.person_id:
         raise Forbidden("Only an admin or its creator may erase a Conversation.")
+
+
+def require_admin(caller: Caller) -> None:
+    if not caller.admin:
+        raise Forbidden("This needs an admin's token.")
 
 
 def require_actor(caller: Caller, turn: TurnRecord) -> None:

@@ -1,12 +1,15 @@
 """Conversations. Every write to one starts by locking its row, and its root's before that."""
 
+import textwrap
 from datetime import timedelta
 
 import sqlalchemy as sa
 
-from junior.contract import ConversationRecord, Location, ParticipantRecord, Visibility
+from junior.contract import ConversationRecord, Location, ParticipantRecord, TaskRecord, Visibility
 from junior.store import ids, rows
 from junior.store.session import Session
+
+_TITLE_WIDTH = 80
 
 _ALL = rows.table(ConversationRecord)
 _LOCK = _ALL.select().where(_ALL.c.conversation_id == sa.bindparam("id")).with_for_update(key_share=True)
@@ -104,8 +107,28 @@ def add_participant(session: Session, conversation_id: str, person_id: str) -> N
 
 
 def follow_channel(session: Session, channel_id: str, visibility: Visibility, name: str | None) -> None:
-    """Give all of a channel's Conversations its privacy and its name. Call it before locking any of them."""
+    """Give all of a channel's Conversations and tasks its privacy and its name. Call it before locking any of them."""
+    tasks = rows.table(TaskRecord)
+    changes = {"visibility": visibility} | ({"channel_name": name} if name else {})
+    stale = sa.or_(*(tasks.c[column].is_distinct_from(value) for column, value in changes.items()))
+    session.connection.execute(tasks.update().where(tasks.c.channel_id == channel_id, stale), changes)
     update = _ALL.update().where(_ALL.c.channel_id == channel_id)
     session.connection.execute(update.where(_ALL.c.visibility.is_distinct_from(visibility)), {"visibility": visibility})
     if name:  # a name that a purge has scrubbed compares as unknown, and so stays scrubbed
         session.connection.execute(update.where(_ALL.c.channel_name != name), {"channel_name": name})
+
+
+def title_from(text: str) -> str:
+    """Its first words."""
+    lines = textwrap.wrap(" ".join(text[:1000].split()), _TITLE_WIDTH - 1)
+    return "".join(lines[:1]) + ("…" if len(lines) > 1 else "")
+
+
+def has_one_reader(session: Session, conversation_id: str) -> bool:
+    """Whether it is private, with no more than one participant, and in no channel but a direct message."""
+    tree = root(session, get(session, conversation_id))
+    if tree.visibility == "public" or (tree.channel_id and not tree.channel_id.startswith("D")):
+        return False
+    participants = rows.table(ParticipantRecord)
+    count = sa.select(sa.func.count()).where(participants.c.conversation_id == tree.conversation_id)
+    return (session.connection.scalar(count) or 0) <= 1

@@ -1,12 +1,18 @@
 """The inputs that wait for a Turn."""
 
+from typing import assert_never
+
 import sqlalchemy as sa
 
 from junior.contract import (
+    AgentMessageInput,
+    AgentResultInput,
     IdempotencyKeyRecord,
     InboundMessage,
+    Input,
     MailboxRecord,
     MessageRecord,
+    TaskInput,
     TextInput,
     ToolOutcomeInput,
     TurnRecord,
@@ -34,7 +40,7 @@ class NotWaiting(Exception):
 
 def admit(session: Session, conversation_id: str, inbound: InboundMessage, *, key: str | None = None) -> str:
     """Store an input with its Message, ask for a wake, and return the Message's id. A key is admitted once."""
-    assert isinstance(inbound.input, TextInput), "an outcome comes through `admit_outcome`"
+    assert resumed_turn(inbound.input) is None, "what resumes a Turn has no Message"
     conversations.lock(session, conversation_id)
     if key and (known := admitted(session, conversation_id, key)):
         earlier = rows.get(session, MessageRecord, known)
@@ -49,7 +55,7 @@ def admit(session: Session, conversation_id: str, inbound: InboundMessage, *, ke
         inbound.input.text,
         source=inbound.source,
         actor_id=actor_id,
-        attached=inbound.input.files,
+        attached=inbound.input.files if isinstance(inbound.input, TextInput) else None,
     ).message_id
     if key:
         keep_key(session, conversation_id, key, message_id)
@@ -69,9 +75,31 @@ def admit_outcome(session: Session, conversation_id: str, inbound: InboundMessag
     arrived = {other.call_id for other in queued if isinstance(other, ToolOutcomeInput)}
     if not turn or turn.conversation_id != conversation_id or outcome.call_id not in set(turn.waiting_on) - arrived:
         raise NotWaiting
+    admit_resume(session, conversation_id, inbound)
+    return turn
+
+
+def admit_resume(session: Session, conversation_id: str, inbound: InboundMessage) -> None:
     conversations.touch(session, conversation_id)
     _append(session, conversation_id, inbound, None)
-    return turn
+
+
+def resumed_turn(given: Input) -> str | None:
+    """The Turn that an input resumes. Any other input starts or steers one."""
+    match given:
+        case ToolOutcomeInput() | AgentResultInput() | AgentMessageInput():
+            return given.turn_id
+        case TextInput() | TaskInput():
+            return None
+        case _:
+            assert_never(given)
+
+
+def withdraw(session: Session, message: MessageRecord) -> None:
+    """Take an input out of the mailbox. Its Message stays."""
+    conversations.lock(session, message.conversation_id)
+    statement = _ALL.delete().where(_HERE, _ALL.c.message_id == message.message_id)
+    session.connection.execute(statement, {"id": message.conversation_id})
 
 
 def admitted(session: Session, conversation_id: str, key: str) -> str | None:
@@ -91,8 +119,7 @@ def revise(session: Session, message: MessageRecord, text: str | None) -> None:
     entry = rows.first(session, MailboxRecord, its_input, id=message.conversation_id)
     if text is None:
         messages.remove(session, message)
-        if entry:
-            rows.delete(session, entry)
+        withdraw(session, message)
     else:
         rows.update(session, message, text=text)
         if entry:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from junior.contract import File, Message, MessageRecord, MessageStored, Role, Source
+from junior.contract import File, Message, MessageRecord, MessageStored, Role, Source, TurnRecord
 from junior.store import conversations, files, ids, people, rows, stream
 from junior.store.session import Session
 
@@ -84,6 +84,12 @@ def awaits_delivery(message: MessageRecord) -> bool:
 
 def of_turn(session: Session, turn_id: str) -> list[MessageRecord]:
     return rows.select(session, MessageRecord, _OF_TURN, turn=turn_id)
+
+
+def last_reply(session: Session, turn: TurnRecord) -> str:
+    """What a Turn said last, or its notice if it failed. Empty if it has neither."""
+    role = "system" if turn.error else "assistant"
+    return next((message.text for message in reversed(of_turn(session, turn.turn_id)) if message.role == role), "")
 
 
 def with_ids(session: Session, message_ids: Sequence[str]) -> list[MessageRecord]:

@@ -38,8 +38,14 @@ def of_slack_user(
     return rows.update(session, person, name=name or person.name, timezone=timezone or person.timezone)
 
 
+def slack_user_id(session: Session, person_id: str) -> str | None:
+    links = rows.table(SlackUserRecord)
+    link = rows.first(session, SlackUserRecord, links.select().where(links.c.person_id == person_id))
+    return link.user_id if link else None
+
+
 def as_actor(person: PersonRecord) -> Actor:
-    return Actor(person_id=person.person_id, email=person.email, name=person.name)
+    return Actor(person_id=person.person_id, email=person.email, name=person.name, timezone=person.timezone)
 
 
 def actor(session: Session, person_id: str | None) -> Actor | None:

@@ -44,6 +44,11 @@ def get(session: Session, kind: type[R], *key: object) -> R | None:
     return first(session, kind, _select(kind), **dict(zip(names, key, strict=True)))
 
 
+def find(session: Session, kind: type[R], /, **values: object) -> R | None:
+    """A row by the columns of a unique index."""
+    return first(session, kind, table(kind).select().filter_by(**values))
+
+
 def select(session: Session, kind: type[R], statement: sa.Executable, /, **parameters: object) -> list[R]:
     """Run a statement that gives whole rows of `kind`'s table."""
     return [decode(kind, row) for row in session.connection.execute(statement, parameters).all()]

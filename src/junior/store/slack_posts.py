@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 
-from junior.contract import MessageRecord, SlackMarkRecord, SlackPostRecord, TurnRecord
+from junior.contract import Location, MessageRecord, SlackMarkRecord, SlackPostRecord, TurnRecord
 from junior.store import leases, rows
 from junior.store.leases import Lease
 from junior.store.session import Session
@@ -26,7 +26,7 @@ _TO_TEND = (
 )
 
 
-def begin(session: Session, lease: Lease, channel_id: str, message_id: str, part: int) -> SlackPostRecord | None:
+def begin(session: Session, lease: Lease, location: Location, message_id: str, part: int) -> SlackPostRecord | None:
     """Note that a post is about to be sent. If that was noted before, give what is known of it."""
     leases.hold(session, lease)
     if earlier := rows.get(session, SlackPostRecord, message_id, part):
@@ -35,7 +35,8 @@ def begin(session: Session, lease: Lease, channel_id: str, message_id: str, part
         message_id=message_id,
         part=part,
         conversation_id=lease.conversation_id,
-        channel_id=channel_id,
+        channel_id=location.channel_id,
+        thread_ts=location.thread_ts,
         created_at=session.now,
     )
     rows.insert(session, post)
@@ -45,12 +46,20 @@ def begin(session: Session, lease: Lease, channel_id: str, message_id: str, part
 def confirm(session: Session, message_id: str, part: int, ts: str) -> None:
     """This needs no lease: whoever holds that now is better off for knowing."""
     if post := rows.get(session, SlackPostRecord, message_id, part):
-        rows.update(session, post, ts=post.ts or ts)
+        rows.update(session, post, ts=post.ts or ts, thread_ts=post.thread_ts or ts)
 
 
 def at(session: Session, channel_id: str, stamps: Collection[str]) -> list[SlackPostRecord]:
     """Junior's posts among those Slack messages."""
     return rows.select(session, SlackPostRecord, _AT, channel=channel_id, stamps=list(stamps))
+
+
+def by_others(session: Session, conversation_id: str, channel_id: str, thread_ts: str) -> list[SlackPostRecord]:
+    """The newest few posts that other Conversations have in a thread, oldest first."""
+    statement = _POSTS.select().where(
+        _POSTS.c.channel_id == channel_id, _POSTS.c.thread_ts == thread_ts, _POSTS.c.conversation_id != conversation_id
+    )
+    return rows.select(session, SlackPostRecord, statement.order_by(_POSTS.c.created_at.desc()).limit(5))[::-1]
 
 
 def marks_to_tend(session: Session) -> list[tuple[SlackMarkRecord, bool]]:

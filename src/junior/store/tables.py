@@ -61,6 +61,39 @@ class ConversationRow(SQLModel, table=True):
     due_at: datetime | None = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
     channel_id: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     channel_name: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    name: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    automated_turns: int | None = Field(default=None, sa_column=sa.Column(sa.BigInteger, nullable=True))
+
+
+class DispatchRow(SQLModel, table=True):
+    """A dispatch. Its input is the first Message of its Conversation."""
+
+    __tablename__ = "junior_dispatches"
+    __table_args__ = (
+        sa.PrimaryKeyConstraint("dispatch_id"),
+        sa.Index("junior_dispatches_by_plugin_key", "plugin", "key", unique=True),
+    )
+
+    dispatch_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    plugin: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    key: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    conversation_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+
+
+class EventRow(SQLModel, table=True):
+    """An Event that was admitted."""
+
+    __tablename__ = "junior_events"
+    __table_args__ = (
+        sa.PrimaryKeyConstraint("event_id"),
+        sa.Index("junior_events_by_key", "key", unique=True),
+        sa.Index("junior_events_by_created_at", "created_at"),
+    )
+
+    event_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    key: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    event: contract.Event = Field(sa_column=sa.Column(columns.Json(contract.Event), nullable=False))
+    created_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
 
 
 class FileRow(SQLModel, table=True):
@@ -78,6 +111,19 @@ class FileRow(SQLModel, table=True):
     )
     file: contract.File = Field(sa_column=sa.Column(columns.Json(contract.File), nullable=False))
     content: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+
+
+class HeldEventRow(SQLModel, table=True):
+    """An Event that waits for the next run of an Event task."""
+
+    __tablename__ = "junior_held_events"
+    __table_args__ = (
+        sa.PrimaryKeyConstraint("task_id", "event_id"),
+        sa.Index("junior_held_events_by_event_id", "event_id"),
+    )
+
+    task_id: str = Field(sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_tasks.task_id"), nullable=False))
+    event_id: str = Field(sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_events.event_id"), nullable=False))
 
 
 class IdempotencyKeyRow(SQLModel, table=True):
@@ -229,6 +275,7 @@ class SlackPostRow(SQLModel, table=True):
         sa.PrimaryKeyConstraint("message_id", "part"),
         sa.Index("junior_slack_posts_by_channel_id_ts", "channel_id", "ts"),
         sa.Index("junior_slack_posts_by_conversation_id", "conversation_id"),
+        sa.Index("junior_slack_posts_by_channel_id_thread_ts", "channel_id", "thread_ts"),
     )
 
     message_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
@@ -239,6 +286,7 @@ class SlackPostRow(SQLModel, table=True):
     channel_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
     ts: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     created_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+    thread_ts: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
 
 
 class SlackUserRow(SQLModel, table=True):
@@ -281,6 +329,68 @@ class StreamEventRow(SQLModel, table=True):
     )
     seq: int = Field(sa_column=sa.Column(sa.BigInteger, nullable=False))
     event: contract.StoredEvent = Field(sa_column=sa.Column(columns.Json(contract.StoredEvent), nullable=False))
+
+
+class TaskRow(SQLModel, table=True):
+    """A Scheduled task, which has a schedule, or an Event task, which has a resource."""
+
+    __tablename__ = "junior_tasks"
+    __table_args__ = (
+        sa.PrimaryKeyConstraint("task_id"),
+        sa.Index(
+            "junior_tasks_by_next_run_at",
+            "next_run_at",
+            sqlite_where=sa.text("next_run_at IS NOT NULL"),
+            postgresql_where=sa.text("next_run_at IS NOT NULL"),
+        ),
+        sa.Index(
+            "junior_tasks_by_resource",
+            "resource",
+            sqlite_where=sa.text("resource IS NOT NULL"),
+            postgresql_where=sa.text("resource IS NOT NULL"),
+        ),
+        sa.Index("junior_tasks_by_channel_id", "channel_id"),
+        sa.Index("junior_tasks_by_created_at_task_id", "created_at", "task_id"),
+    )
+
+    task_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    instructions: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    destination: contract.Destination = Field(sa_column=sa.Column(columns.Json(contract.Destination), nullable=False))
+    channel_name: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    status: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    reason: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    creator_id: str | None = Field(
+        default=None, sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_people.person_id"), nullable=True)
+    )
+    schedule: contract.Schedule | None = Field(
+        default=None, sa_column=sa.Column(columns.Json(contract.Schedule), nullable=True)
+    )
+    resource: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    events: list[contract.EventType] | None = Field(
+        default=None, sa_column=sa.Column(columns.Json(list[contract.EventType]), nullable=True)
+    )
+    channel_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    visibility: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    created_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+    next_run_at: datetime | None = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
+    last_run_at: datetime | None = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
+    last_conversation_id: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+
+
+class TaskRunRow(SQLModel, table=True):
+    """One run of a task."""
+
+    __tablename__ = "junior_task_runs"
+    __table_args__ = (
+        sa.PrimaryKeyConstraint("conversation_id"),
+        sa.Index("junior_task_runs_by_task_id_created_at", "task_id", "created_at"),
+    )
+
+    conversation_id: str = Field(
+        sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_conversations.conversation_id"), nullable=False)
+    )
+    task_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    created_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
 
 
 class TokenRow(SQLModel, table=True):
@@ -338,13 +448,47 @@ class TurnRow(SQLModel, table=True):
     created_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
     ended_at: datetime | None = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
     footnote: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    awaiting: list[contract.Id] | None = Field(
+        default=None, sa_column=sa.Column(columns.Json(list[contract.Id]), nullable=True)
+    )
+    on_advisor: bool | None = Field(default=None, sa_column=sa.Column(sa.Boolean, nullable=True))
+
+
+class WatchRow(SQLModel, table=True):
+    """A Watch."""
+
+    __tablename__ = "junior_watches"
+    __table_args__ = (
+        sa.PrimaryKeyConstraint("watch_id"),
+        sa.Index("junior_watches_by_resource", "resource"),
+        sa.Index("junior_watches_by_conversation_id", "conversation_id"),
+        sa.Index("junior_watches_by_expires_at", "expires_at"),
+    )
+
+    watch_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    conversation_id: str = Field(
+        sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_conversations.conversation_id"), nullable=False)
+    )
+    resource: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    events: list[contract.EventType] | None = Field(
+        default=None, sa_column=sa.Column(columns.Json(list[contract.EventType]), nullable=True)
+    )
+    instructions: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    created_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+    expires_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+    creator_id: str | None = Field(
+        default=None, sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_people.person_id"), nullable=True)
+    )
 
 
 metadata = SQLModel.metadata
 
 OF_RECORD: dict[type[Contract], sa.Table] = {
     contract.ConversationRecord: metadata.tables["junior_conversations"],
+    contract.DispatchRecord: metadata.tables["junior_dispatches"],
+    contract.EventRecord: metadata.tables["junior_events"],
     contract.FileRecord: metadata.tables["junior_files"],
+    contract.HeldEventRecord: metadata.tables["junior_held_events"],
     contract.IdempotencyKeyRecord: metadata.tables["junior_idempotency_keys"],
     contract.MailboxRecord: metadata.tables["junior_mailbox"],
     contract.MessageRecord: metadata.tables["junior_conversation_messages"],
@@ -357,6 +501,9 @@ OF_RECORD: dict[type[Contract], sa.Table] = {
     contract.SlackUserRecord: metadata.tables["junior_slack_users"],
     contract.StepRecord: metadata.tables["junior_agent_steps"],
     contract.StreamEventRecord: metadata.tables["junior_stream_events"],
+    contract.TaskRecord: metadata.tables["junior_tasks"],
+    contract.TaskRunRecord: metadata.tables["junior_task_runs"],
     contract.TokenRecord: metadata.tables["junior_tokens"],
     contract.TurnRecord: metadata.tables["junior_turns"],
+    contract.WatchRecord: metadata.tables["junior_watches"],
 }

@@ -31,6 +31,12 @@ def find(session: Session, token: str) -> TokenRecord | None:
     return rows.first(session, TokenRecord, _LIVE, digest=_digest(token))
 
 
+def is_admin(session: Session, person_id: str) -> bool:
+    """A person is an admin while they hold an admin's token."""
+    held = sa.exists().where(_ALL.c.person_id == person_id, _ALL.c.admin, _ALL.c.revoked_at.is_(None))
+    return bool(session.connection.scalar(sa.select(held)))
+
+
 def every(session: Session) -> list[TokenRecord]:
     return rows.select(session, TokenRecord, _ALL.select().order_by(_ALL.c.created_at))
 

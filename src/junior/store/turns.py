@@ -21,7 +21,7 @@ from junior.contract import (
     TurnStatusChanged,
     Usage,
 )
-from junior.store import conversations, ids, leases, messages, people, rows, steps, stream
+from junior.store import children, conversations, ids, leases, mailbox, messages, people, rows, steps, stream
 from junior.store.session import Session
 
 _ALL = rows.table(TurnRecord)
@@ -56,6 +56,10 @@ def get(session: Session, turn_id: str) -> TurnRecord | None:
     return rows.get(session, TurnRecord, turn_id)
 
 
+def first(session: Session, conversation_id: str) -> TurnRecord | None:
+    return rows.first(session, TurnRecord, _HERE.order_by(_ALL.c.seq).limit(1), id=conversation_id)
+
+
 def running(session: Session, conversation_id: str) -> TurnRecord | None:
     return rows.first(session, TurnRecord, _RUNNING, id=conversation_id)
 
@@ -79,9 +83,23 @@ def set_status(session: Session, turn: TurnRecord, status: TurnStatus) -> TurnRe
         case "running":
             return rows.update(session, turn, status=status, attempts=1)
         case "paused":
-            return rows.update(session, turn, status=status)
+            stopped = rows.update(session, turn, status=status)
         case "completed" | "failed" | "cancelled":
-            return rows.update(session, turn, status=status, waiting_on=[], footnote=None, ended_at=session.now)
+            stopped = rows.update(
+                session, turn, status=status, waiting_on=[], awaiting=None, footnote=None, ended_at=session.now
+            )
+            _call_off(session, turn.awaiting or [])
+    children.report(session, stopped)
+    return stopped
+
+
+def _call_off(session: Session, asked: Sequence[str]) -> None:
+    """Stop the children's work on those inputs, since nobody waits for it any more."""
+    for message in messages.with_ids(session, asked):
+        if (turn := get(session, message.turn_id) if message.turn_id else None) is None:
+            mailbox.withdraw(session, message)
+        elif turn.status in ("running", "paused") and not children.askers(session, turn):
+            _cancel_one(session, turn)
 
 
 def add_response(session: Session, turn: TurnRecord, response: ModelResponse) -> TurnRecord:
@@ -125,15 +143,20 @@ def close_calls(session: Session, turn: TurnRecord, status: ToolStatus, text: st
 
 
 def cancel(session: Session, conversation_id: str) -> list[TurnRecord]:
-    """End the running and paused Turns. Inputs that still wait get Turns of their own."""
+    """End the running and paused Turns, and the children's. Inputs that still wait get Turns of their own."""
     conversations.lock(session, conversation_id)
-    ending = unfinished(session, conversation_id)
-    for turn in ending:
-        if turn.status == "running":
-            close_calls(session, turn, "unknown", "The Turn was cancelled during this call: outcome unknown.")
-            leases.revoke(session, conversation_id)
-            leases.wake(session, conversation_id)
-    return [set_status(session, turn, "cancelled") for turn in ending]
+    cancelled = [_cancel_one(session, turn) for turn in unfinished(session, conversation_id)]
+    for child_id in children.at_work(session, conversation_id):
+        cancel(session, child_id)
+    return cancelled
+
+
+def _cancel_one(session: Session, turn: TurnRecord) -> TurnRecord:
+    if turn.status == "running":
+        close_calls(session, turn, "unknown", "The Turn was cancelled during this call: outcome unknown.")
+        leases.revoke(session, turn.conversation_id)
+        leases.wake(session, turn.conversation_id)
+    return set_status(session, turn, "cancelled")
 
 
 def shown(session: Session, records: Sequence[TurnRecord]) -> list[Turn]:
@@ -147,6 +170,7 @@ def shown(session: Session, records: Sequence[TurnRecord]) -> list[Turn]:
             status=record.status,
             usage=record.usage,
             waiting_on=record.waiting_on or None,
+            awaits_children=bool(record.awaiting) or None,
             error=record.error,
             created_at=record.created_at,
             ended_at=record.ended_at,

@@ -7,7 +7,15 @@ import pkgutil
 from junior import contract
 from junior.contract.base import Contract
 
-_PACKAGES = ("junior.agent", "junior.slack", "junior.store", "junior.worker", "junior_api", "junior_cli")
+_PACKAGES = (
+    "junior.agent",
+    "junior.automations",
+    "junior.slack",
+    "junior.store",
+    "junior.worker",
+    "junior_api",
+    "junior_cli",
+)
 _LIBRARIES = (
     "alembic.command",
     "genai_prices.data",

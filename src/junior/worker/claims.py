@@ -36,16 +36,16 @@ def following(session: Session, lease: Lease, cached: Cached) -> Claim | None:
     """The lease goes back under the row lock that `mailbox.admit` takes, so no wake is lost."""
     conversation = leases.hold(session, lease)
     delivered = delivered_in(conversation)
-    undelivered = []
     if interrupted := turns.running(session, lease.conversation_id):
         turn: TurnRecord | None = rows.update(session, interrupted, attempts=interrupted.attempts + 1)
-        if delivered(interrupted.source):
-            undelivered = list(filter(messages.awaits_delivery, messages.of_turn(session, interrupted.turn_id)))
     else:
         turn = inputs.next_turn(session, lease.conversation_id, delivered)
     if turn is None:
         leases.release(session, lease)
         return None
+    undelivered = []
+    if (interrupted or turn.error) and delivered(turn.source):
+        undelivered = list(filter(messages.awaits_delivery, messages.of_turn(session, turn.turn_id)))
     cached = cached.valid_for(conversation)
     return Claim(
         conversation=conversation,

@@ -1,8 +1,10 @@
 """Decides on Delivery: the required-behaviour matrix, as code."""
 
+import functools
 from typing import assert_never
 
 from junior.agent.run import Delivery, Undeliverable
+from junior.automations import tasks
 from junior.contract import (
     AgentInvocationSource,
     AssistantMessage,
@@ -19,7 +21,7 @@ from junior.contract import (
 )
 from junior.slack import delivery as slack
 from junior.slack.client import Client
-from junior.store.database import Database
+from junior.store.database import FOREVER, Database
 from junior.store.leases import Lease
 
 
@@ -39,7 +41,18 @@ def for_run(
 ) -> Delivery | None:
     if (location := target(source, conversation)) is None:
         return None
-    return slack.to(location, client, database, lease) if client else _without_slack
+    post = slack.to(location, client, database, lease) if client else _without_slack
+
+    async def deliver(message: AssistantMessage) -> None:
+        try:
+            await post(message)
+        except Undeliverable as error:
+            if error.for_good and isinstance(source, ScheduledTaskSource | EventTaskSource):
+                pause = functools.partial(tasks.pause_for_good, task_id=source.task_id, cause=str(error))
+                await database.write(pause, patience=FOREVER)
+            raise
+
+    return deliver
 
 
 async def _without_slack(message: AssistantMessage) -> None:

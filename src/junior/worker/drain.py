@@ -12,9 +12,10 @@ from junior.agent import loop, models
 from junior.agent.history import History
 from junior.agent.journal import Journal
 from junior.agent.run import AgentRun
-from junior.contract import TurnError
+from junior.contract import SlackSource, TurnError
 from junior.settings import Settings
 from junior.slack.client import Client
+from junior.slack.places import Places
 from junior.store import leases
 from junior.store.database import FOREVER, Database, Unavailable
 from junior.store.leases import Lease, LeaseLost
@@ -79,6 +80,8 @@ class Drain:
             location=claim.location,
             delivery=delivery.for_run(turn.source, conversation, self.slack, self.database, lease),
         )
+        if run.delivery and run.location and not isinstance(turn.source, SlackSource):
+            await Places(self.slack, self.database).refresh(run.location)
         journal = await self._open_journal(lease, claim)
         on_text = functools.partial(self.feed.publish, conversation.conversation_id)
         await loop.run(self.agent, run, journal, self.settings, on_text)
@@ -105,7 +108,7 @@ class Drain:
         journal = Journal(self.database, lease, claim.turn, history, claim.undelivered, delivered, self.settings)
         if error and not claim.turn.error:
             await journal.fail(error)
-        elif claim.interrupted:
+        elif claim.interrupted or claim.turn.error:
             await loop.recover(self.agent, journal)
         while claim.turn.attempts > 2 * attempts and journal.undelivered:
             await journal.mark_delivered(journal.undelivered[0], "Each try to deliver it was interrupted")

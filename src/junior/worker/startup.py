@@ -1,35 +1,37 @@
 """Puts a worker together from the settings and the app folder."""
 
 import contextlib
+import dataclasses
 from collections.abc import AsyncIterator
 
-from pydantic_ai.models import Model
-
-from junior.agent import app, clock, models, prompt
+from junior import chores
+from junior.agent import app, models, prompt
 from junior.agent.loop import Agent
-from junior.errors import SetupError
+from junior.automations import runs
 from junior.settings import Settings
 from junior.slack.client import Client
 from junior.store.database import Database
+from junior.worker import toolbox
 from junior.worker.drain import Drain
 from junior.worker.feed import Feed
 from junior.worker.scheduling import Worker
 from junior.worker.titles import Titles
 
 _TITLE_SECONDS = 2
+_SCHEDULE_SECONDS = 0.5
 
 
 def load_agent(settings: Settings) -> Agent:
-    """Read the app folder and reach the model. For a local model, this downloads and loads it. Raises `SetupError`."""
+    """Read the app folder and reach the models. For a local one, this downloads and loads it. Raises `SetupError`."""
     team = app.load()
-    tools = {tool.name: tool for tool in [clock.current_time]}
-    for tool in team.tools:
-        if tools.setdefault(tool.name, tool) is not tool:
-            raise SetupError(f"{app.FOLDER}/tools: Junior has its own tool named {tool.name}, so choose another name")
     model = models.connect(models.chosen(settings), settings)
+    fast, advisor = (
+        models.connect(name, settings) if name else None for name in (settings.ai_fast_model, settings.ai_advisor_model)
+    )
     if models.is_local(model):
-        return Agent(model, _fast_model(settings, None), prompt.minimal_system(settings.junior_bot_name, team), {})
-    return Agent(model, _fast_model(settings, model), prompt.system(settings.junior_bot_name, team), tools)
+        return Agent(model, fast, prompt.minimal_system(settings.junior_bot_name, team), {}, advisor)
+    tools = {tool.name: tool for tool in team.tools}
+    return Agent(model, fast or model, prompt.system(settings.junior_bot_name, team), tools, advisor)
 
 
 @contextlib.asynccontextmanager
@@ -43,15 +45,13 @@ async def working(
     only: str | None = None,
 ) -> AsyncIterator[Worker]:
     """Run a worker in the background; with `only`, for that Conversation and its children alone."""
+    if not models.is_local(agent.model):
+        agent = dataclasses.replace(agent, tools=toolbox.gather(database, settings, slack, agent.tools.values()))
     titles = Titles(database, agent.fast_model)
+    worker = Worker(database, settings, Drain(database, settings, agent, feed, titles, slack), only)
+    timed = [] if only else [chores.repeat(lambda: runs.start_due(database), _SCHEDULE_SECONDS)]
     try:
-        async with Worker(
-            database, settings, Drain(database, settings, agent, feed, titles, slack), only
-        ).running() as worker:
+        async with worker.running(), chores.running(*timed):
             yield worker
     finally:
         await titles.finish(_TITLE_SECONDS)
-
-
-def _fast_model(settings: Settings, default: Model | None) -> Model | None:
-    return models.connect(settings.ai_fast_model, settings) if settings.ai_fast_model else default

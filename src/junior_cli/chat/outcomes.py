@@ -5,17 +5,25 @@ from typing import assert_never
 from junior.agent import inputs
 from junior.contract import ChatResult, LocalSource, TurnRecord
 from junior.errors import SetupError
-from junior.store import conversations, mailbox, messages, turns
+from junior.store import children, conversations, mailbox, messages, turns
 from junior.store.session import Session
 from junior.worker import claims
 
 
-def is_over(turn: TurnRecord) -> bool:
-    """Whether chat stops waiting for this Turn."""
+def is_over(session: Session, turn: TurnRecord) -> bool:
+    """Whether chat stops waiting for this Turn. It waits for children for as long as they need nobody else."""
     match turn.status:
         case "running":
             return False
-        case "paused" | "completed" | "failed" | "cancelled":
+        case "paused":
+            conversation_id = turn.conversation_id
+            # In this order, since on PostgreSQL each statement sees later commits.
+            return not turn.awaiting or not (
+                children.at_work(session, conversation_id)
+                or mailbox.waiting(session, conversation_id)
+                or turns.get(session, turn.turn_id) != turn
+            )
+        case "completed" | "failed" | "cancelled":
             return True
         case _:
             assert_never(turn.status)
@@ -26,12 +34,10 @@ def result(session: Session, conversation_id: str, message_id: str) -> ChatResul
     # Read first: on PostgreSQL each statement sees later commits, and a Turn ends before its lease goes back.
     abandoned = conversations.get(session, conversation_id).due_at is None
     turn = _turn_of(session, message_id)
-    if turn and is_over(turn):
-        role = "system" if turn.status == "failed" else "assistant"
-        texts = [message.text for message in messages.of_turn(session, turn.turn_id) if message.role == role]
-        text = texts[-1] if texts else ""
+    if turn and is_over(session, turn):
+        text = messages.last_reply(session, turn)
         return ChatResult(conversation_id=conversation_id, turn_id=turn.turn_id, status=turn.status, text=text)
-    if abandoned:
+    if abandoned and not (turn and turn.awaiting) and conversations.get(session, conversation_id).due_at is None:
         raise SetupError(f"Conversation {conversation_id} was set aside, because one of its records cannot be read")
     return None
 
@@ -47,7 +53,7 @@ def cancel(session: Session, conversation_id: str, message_id: str) -> bool:
             turns.cancel(session, conversation_id)
         else:
             inputs.next_turn(session, conversation_id, claims.delivered_in(conversation))
-    if not is_over(turn):
+    if not is_over(session, turn):
         turns.cancel(session, conversation_id)
     return True
 

@@ -4,7 +4,7 @@ import asyncio
 import os
 from pathlib import Path
 
-from junior.agent import app, clock, models, request
+from junior.agent import app, models, request
 from junior.agent.failure import TurnFailed
 from junior.settings import Settings
 from junior.store import engines, migrations
@@ -13,8 +13,6 @@ from junior_cli.check.findings import Finding
 
 def app_files(_: Settings) -> Finding:
     team = app.load()
-    if any(tool.name == clock.current_time.name and tool is not clock.current_time for tool in team.tools):
-        return Finding("FAIL", f"Junior has its own tool named {clock.current_time.name}: rename yours.")
     parts = [name for name, text in (("SOUL.md", team.soul), ("WORLD.md", team.world)) if text]
     parts += [f"the tool {tool.name}" for tool in team.tools]
     return Finding(

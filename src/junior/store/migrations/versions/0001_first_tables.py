@@ -11,6 +11,25 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "junior_dispatches",
+        sa.Column("dispatch_id", sa.Text(), nullable=False),
+        sa.Column("plugin", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("conversation_id", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("dispatch_id"),
+    )
+    op.create_index("junior_dispatches_by_plugin_key", "junior_dispatches", ["plugin", "key"], unique=True)
+    op.create_table(
+        "junior_events",
+        sa.Column("event_id", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("event", sa.Text(), nullable=False),
+        sa.Column("created_at", columns.Instant(), nullable=False),
+        sa.PrimaryKeyConstraint("event_id"),
+    )
+    op.create_index("junior_events_by_created_at", "junior_events", ["created_at"])
+    op.create_index("junior_events_by_key", "junior_events", ["key"], unique=True)
+    op.create_table(
         "junior_migrations",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("checksum", sa.Text(), nullable=False),
@@ -64,6 +83,8 @@ def upgrade() -> None:
         sa.Column("due_at", columns.Instant(), nullable=True),
         sa.Column("channel_id", sa.Text(), nullable=True),
         sa.Column("channel_name", sa.Text(), nullable=True),
+        sa.Column("name", sa.Text(), nullable=True),
+        sa.Column("automated_turns", sa.BigInteger(), nullable=True),
         sa.ForeignKeyConstraint(["creator_id"], ["junior_people.person_id"]),
         sa.ForeignKeyConstraint(["parent_conversation_id"], ["junior_conversations.conversation_id"]),
         sa.PrimaryKeyConstraint("conversation_id"),
@@ -103,6 +124,43 @@ def upgrade() -> None:
     )
     op.create_index("junior_slack_users_by_person_id", "junior_slack_users", ["person_id"])
     op.create_table(
+        "junior_tasks",
+        sa.Column("task_id", sa.Text(), nullable=False),
+        sa.Column("instructions", sa.Text(), nullable=False),
+        sa.Column("destination", sa.Text(), nullable=False),
+        sa.Column("channel_name", sa.Text(), nullable=True),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("creator_id", sa.Text(), nullable=True),
+        sa.Column("schedule", sa.Text(), nullable=True),
+        sa.Column("resource", sa.Text(), nullable=True),
+        sa.Column("events", sa.Text(), nullable=True),
+        sa.Column("channel_id", sa.Text(), nullable=False),
+        sa.Column("visibility", sa.Text(), nullable=False),
+        sa.Column("created_at", columns.Instant(), nullable=False),
+        sa.Column("next_run_at", columns.Instant(), nullable=True),
+        sa.Column("last_run_at", columns.Instant(), nullable=True),
+        sa.Column("last_conversation_id", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["creator_id"], ["junior_people.person_id"]),
+        sa.PrimaryKeyConstraint("task_id"),
+    )
+    op.create_index("junior_tasks_by_channel_id", "junior_tasks", ["channel_id"])
+    op.create_index("junior_tasks_by_created_at_task_id", "junior_tasks", ["created_at", "task_id"])
+    op.create_index(
+        "junior_tasks_by_next_run_at",
+        "junior_tasks",
+        ["next_run_at"],
+        sqlite_where=sa.text("next_run_at IS NOT NULL"),
+        postgresql_where=sa.text("next_run_at IS NOT NULL"),
+    )
+    op.create_index(
+        "junior_tasks_by_resource",
+        "junior_tasks",
+        ["resource"],
+        sqlite_where=sa.text("resource IS NOT NULL"),
+        postgresql_where=sa.text("resource IS NOT NULL"),
+    )
+    op.create_table(
         "junior_tokens",
         sa.Column("token_id", sa.Text(), nullable=False),
         sa.Column("person_id", sa.Text(), nullable=False),
@@ -124,6 +182,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("file_id"),
     )
     op.create_index("junior_files_by_conversation_id", "junior_files", ["conversation_id"])
+    op.create_table(
+        "junior_held_events",
+        sa.Column("task_id", sa.Text(), nullable=False),
+        sa.Column("event_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["event_id"], ["junior_events.event_id"]),
+        sa.ForeignKeyConstraint(["task_id"], ["junior_tasks.task_id"]),
+        sa.PrimaryKeyConstraint("task_id", "event_id"),
+    )
+    op.create_index("junior_held_events_by_event_id", "junior_held_events", ["event_id"])
     op.create_table(
         "junior_idempotency_keys",
         sa.Column("conversation_id", sa.Text(), nullable=False),
@@ -160,9 +227,11 @@ def upgrade() -> None:
         sa.Column("channel_id", sa.Text(), nullable=False),
         sa.Column("ts", sa.Text(), nullable=True),
         sa.Column("created_at", columns.Instant(), nullable=False),
+        sa.Column("thread_ts", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["conversation_id"], ["junior_conversations.conversation_id"]),
         sa.PrimaryKeyConstraint("message_id", "part"),
     )
+    op.create_index("junior_slack_posts_by_channel_id_thread_ts", "junior_slack_posts", ["channel_id", "thread_ts"])
     op.create_index("junior_slack_posts_by_channel_id_ts", "junior_slack_posts", ["channel_id", "ts"])
     op.create_index("junior_slack_posts_by_conversation_id", "junior_slack_posts", ["conversation_id"])
     op.create_table(
@@ -173,6 +242,15 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["conversation_id"], ["junior_conversations.conversation_id"]),
         sa.PrimaryKeyConstraint("conversation_id", "seq"),
     )
+    op.create_table(
+        "junior_task_runs",
+        sa.Column("conversation_id", sa.Text(), nullable=False),
+        sa.Column("task_id", sa.Text(), nullable=False),
+        sa.Column("created_at", columns.Instant(), nullable=False),
+        sa.ForeignKeyConstraint(["conversation_id"], ["junior_conversations.conversation_id"]),
+        sa.PrimaryKeyConstraint("conversation_id"),
+    )
+    op.create_index("junior_task_runs_by_task_id_created_at", "junior_task_runs", ["task_id", "created_at"])
     op.create_table(
         "junior_turns",
         sa.Column("turn_id", sa.Text(), nullable=False),
@@ -191,6 +269,8 @@ def upgrade() -> None:
         sa.Column("created_at", columns.Instant(), nullable=False),
         sa.Column("ended_at", columns.Instant(), nullable=True),
         sa.Column("footnote", sa.Text(), nullable=True),
+        sa.Column("awaiting", sa.Text(), nullable=True),
+        sa.Column("on_advisor", sa.Boolean(), nullable=True),
         sa.ForeignKeyConstraint(["actor_id"], ["junior_people.person_id"]),
         sa.ForeignKeyConstraint(["conversation_id"], ["junior_conversations.conversation_id"]),
         sa.PrimaryKeyConstraint("turn_id"),
@@ -204,6 +284,23 @@ def upgrade() -> None:
         postgresql_where=sa.text("status = 'running'"),
     )
     op.create_index("junior_turns_by_conversation_id_seq", "junior_turns", ["conversation_id", "seq"], unique=True)
+    op.create_table(
+        "junior_watches",
+        sa.Column("watch_id", sa.Text(), nullable=False),
+        sa.Column("conversation_id", sa.Text(), nullable=False),
+        sa.Column("resource", sa.Text(), nullable=False),
+        sa.Column("events", sa.Text(), nullable=True),
+        sa.Column("instructions", sa.Text(), nullable=False),
+        sa.Column("created_at", columns.Instant(), nullable=False),
+        sa.Column("expires_at", columns.Instant(), nullable=False),
+        sa.Column("creator_id", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["conversation_id"], ["junior_conversations.conversation_id"]),
+        sa.ForeignKeyConstraint(["creator_id"], ["junior_people.person_id"]),
+        sa.PrimaryKeyConstraint("watch_id"),
+    )
+    op.create_index("junior_watches_by_conversation_id", "junior_watches", ["conversation_id"])
+    op.create_index("junior_watches_by_expires_at", "junior_watches", ["expires_at"])
+    op.create_index("junior_watches_by_resource", "junior_watches", ["resource"])
     op.create_table(
         "junior_agent_steps",
         sa.Column("conversation_id", sa.Text(), nullable=False),

@@ -1,0 +1,27 @@
+"""The tool by which a wake that has nothing to report ends with no reply."""
+
+from junior.agent import inputs
+from junior.agent.run import AgentRun
+from junior.agent.tools import Commit, ToolError, atomic
+from junior.contract import AgentInvocationSource, ToolResult
+from junior.store import messages
+from junior.store.session import Session
+
+
+@atomic("staySilent", read_only=True)
+async def stay_silent(run: AgentRun) -> Commit:
+    """End this Turn with no reply. Use it when a <task> has nothing worth reporting, and write no text with it."""
+
+    def check(session: Session) -> str:
+        unanswered = [each.source for each in messages.of_turn(session, run.turn_id) if not each.replied_at]
+        if any(
+            source and (inputs.is_persons(source) or isinstance(source, AgentInvocationSource)) for source in unanswered
+        ):
+            raise ToolError("Someone waits for an answer, so give one.")
+        return "The Turn ends with no reply."
+
+    return Commit(check)
+
+
+def is_kept(result: ToolResult) -> bool:
+    return result.name == stay_silent.name and result.status == "ok"

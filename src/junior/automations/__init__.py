@@ -1,0 +1,1 @@
+"""Scheduled tasks, Event tasks, Watches, dispatches and child agents."""

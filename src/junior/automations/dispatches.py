@@ -1,0 +1,49 @@
+"""Plugin dispatches: work that another program asks for."""
+
+from junior.automations import places
+from junior.contract import (
+    CreateDispatch,
+    Dispatch,
+    DispatchAccepted,
+    DispatchRecord,
+    InboundMessage,
+    Order,
+    PluginDispatchSource,
+    TaskInput,
+)
+from junior.store import conversations, ids, mailbox, messages, rows, turns
+from junior.store.session import Session
+
+
+def known(session: Session, asked: CreateDispatch) -> DispatchAccepted | None:
+    record = rows.find(session, DispatchRecord, plugin=asked.plugin, key=asked.idempotency_key)
+    return DispatchAccepted(dispatch_id=record.dispatch_id, conversation_id=record.conversation_id) if record else None
+
+
+def admit(session: Session, asked: CreateDispatch, place: places.Place | None) -> DispatchAccepted:
+    record = DispatchRecord(
+        dispatch_id=ids.new("d"), plugin=asked.plugin, key=asked.idempotency_key, conversation_id=ids.new("c")
+    )
+    if not rows.insert_if_new(session, record) and (earlier := known(session, asked)):
+        return earlier
+    places.start_conversation(session, record.conversation_id, place, None, asked.input)
+    source = PluginDispatchSource(kind="plugin_dispatch", plugin=asked.plugin, dispatch_id=record.dispatch_id)
+    given = TaskInput(
+        type="task", text=asked.input, about=f"plugin:{asked.plugin}", orders=[Order(instructions=asked.input)]
+    )
+    mailbox.admit(session, record.conversation_id, InboundMessage(source=source, input=given))
+    return DispatchAccepted(dispatch_id=record.dispatch_id, conversation_id=record.conversation_id)
+
+
+def get(session: Session, dispatch_id: str) -> Dispatch:
+    if (record := rows.get(session, DispatchRecord, dispatch_id)) is None:
+        raise conversations.NotFound("dispatch")
+    was_purged = conversations.get(session, record.conversation_id).transcript_purged_at is not None
+    turn = turns.first(session, record.conversation_id)
+    return Dispatch(
+        dispatch_id=record.dispatch_id,
+        conversation_id=record.conversation_id,
+        plugin=record.plugin,
+        status=turn.status if turn else "cancelled" if was_purged else "pending",
+        reply=(messages.last_reply(session, turn) or None) if turn else None,
+    )

@@ -1,0 +1,55 @@
+"""Admits an Event: it wakes the Watches and runs the Event tasks that match, in one transaction."""
+
+from collections import defaultdict
+
+import structlog
+
+from junior.automations import resources, runs
+from junior.contract import Event, EventRecord, InboundMessage, Order, ResourceEventSource, TaskInput, WatchRecord
+from junior.store import ids, mailbox, rows, tasks, watches
+from junior.store.rows import BadRecord
+from junior.store.session import Session
+
+log = structlog.get_logger(__name__)
+
+_TEXT_CHARACTERS = 20_000
+
+
+def admit(session: Session, key: str, event: Event) -> str:
+    """Return the Event's id. A key is admitted once."""
+    if event.text and len(event.text) > _TEXT_CHARACTERS:
+        event = rows.changed(event, text=f"{event.text[:_TEXT_CHARACTERS]}…")
+    record = EventRecord(event_id=ids.new("e"), key=key, event=event, created_at=session.now)
+    if not rows.insert_if_new(session, record):
+        return (rows.find(session, EventRecord, key=key) or record).event_id
+    covering = resources.covering(event)
+    for task in tasks.following(session, covering):
+        if task.status == "active" and resources.passes(event, task.events):
+            runs.hear(session, task, record)
+    watching = defaultdict(list)
+    for watch in watches.following(session, covering):
+        if resources.passes(event, watch.events):
+            watching[watch.conversation_id].append(watch)
+    for conversation_id in sorted(watching):
+        try:
+            _wake(session, conversation_id, watching[conversation_id], record)
+        except BadRecord as error:  # one Conversation's fault must not keep the Event from the others
+            log.error("A Watch could not wake its Conversation", conversation_id=conversation_id, cause=str(error))
+    if event.type in ("pull_request.closed", "pull_request.merged") and "#" in event.resource:
+        watches.end(session, resources.normal(event.resource))
+    return record.event_id
+
+
+def _wake(session: Session, conversation_id: str, matched: list[WatchRecord], record: EventRecord) -> None:
+    event = record.event
+    orders = [
+        Order(
+            instructions=watch.instructions,
+            created_by=runs.created_by(session, watch.creator_id),
+            watch_id=watch.watch_id,
+        )
+        for watch in matched
+    ]
+    given = TaskInput(type="task", text=event.summary, about=event.resource, orders=orders, events=[event])
+    source = ResourceEventSource(kind="resource_event", event_id=record.event_id)
+    mailbox.admit(session, conversation_id, InboundMessage(source=source, input=given))

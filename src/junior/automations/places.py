@@ -1,0 +1,38 @@
+"""A Destination that someone has been found free to aim at."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from junior.contract import Destination, Location, Visibility
+from junior.store import conversations
+from junior.store.access import Caller
+from junior.store.session import Session
+
+
+@dataclass(frozen=True)
+class Place:
+    destination: Destination
+    visibility: Visibility
+    channel_name: str | None
+
+
+Aim = Callable[[Caller, Destination | str], Awaitable[Place]]
+"""Checks a Destination, or a channel by name or id, with its provider. Raises `Invalid` or `Forbidden`."""
+
+
+def destination_of(location: Location) -> Destination:
+    return Destination(**vars(location))
+
+
+def start_conversation(
+    session: Session, conversation_id: str, place: Place | None, creator_id: str | None, title: str
+) -> None:
+    location = Location(**vars(place.destination)) if place else None
+    visibility = place.visibility if place else None
+    conversations.create(session, conversation_id, creator_id=creator_id, location=location, visibility=visibility)
+    conversations.change(
+        session,
+        conversation_id,
+        title=conversations.title_from(title),
+        channel_name=place.channel_name if place else None,
+    )

@@ -1,0 +1,228 @@
+"""The tools by which people make and manage tasks and Watches in plain words."""
+
+from dataclasses import dataclass
+
+from junior.agent import authority, clock
+from junior.agent.run import AgentRun
+from junior.agent.tools import Commit, Tool, ToolError, atomic
+from junior.automations import places, runs, tasks, watches
+from junior.automations.places import Aim, Place
+from junior.contract import (
+    ChangeEventTask,
+    ChangeScheduledTask,
+    ChangeWatch,
+    CreateEventTask,
+    CreateScheduledTask,
+    CreateWatch,
+    CronSchedule,
+    OnceSchedule,
+    Schedule,
+    TaskRecord,
+    WatchRecord,
+    wire,
+)
+from junior.settings import Settings
+from junior.store import conversations, rows
+from junior.store import tasks as stored_tasks
+from junior.store import watches as stored_watches
+from junior.store.access import Caller
+from junior.store.database import Database
+from junior.store.session import Session
+
+_MOST_LISTED = 100
+
+
+@dataclass(frozen=True)
+class Tools:
+    database: Database
+    settings: Settings
+    aim: Aim
+
+    def for_watches(self) -> list[Tool]:
+        return [
+            atomic("createWatch")(self.create_watch),
+            atomic("changeWatch")(self.change_watch),
+            atomic("deleteWatch")(self.delete_watch),
+            atomic("listWatches", read_only=True)(self.list_watches),
+        ]
+
+    def for_tasks(self) -> list[Tool]:
+        return [
+            atomic("createScheduledTask")(self.create_scheduled_task),
+            atomic("createEventTask")(self.create_event_task),
+            atomic("changeTask")(self.change_task),
+            atomic("deleteTask")(self.delete_task),
+            atomic("listTasks", read_only=True)(self.list_tasks),
+        ]
+
+    async def create_watch(
+        self, run: AgentRun, resource: str, instructions: str, events: list[str] | None = None, days: int | None = None
+    ) -> Commit:
+        """Wake this Conversation at each Event of a resource, for 14 days or up to 30.
+
+        A resource is such as github:OWNER/REPO, github:OWNER/REPO#42 or sentry:ORG/PROJECT. `events` narrows it to
+        types such as pull_request.merged or issue.created, or to whole families such as check_run.
+        """
+        asked = CreateWatch(resource=resource, instructions=instructions, events=events, days=days)
+        creator_id = await self._watcher(run)
+        return Commit(lambda session: _watch(session, watches.create(session, run.conversation_id, creator_id, asked)))
+
+    async def change_watch(
+        self,
+        run: AgentRun,
+        id: str,
+        instructions: str | None = None,
+        events: list[str] | None = None,
+        days: int | None = None,
+    ) -> Commit:
+        """Change a Watch of this Conversation. `days` counts from now."""
+        asked = ChangeWatch(instructions=instructions, events=events, days=days)
+        editor_id = await self._watcher(run)
+        return Commit(
+            lambda session: _watch(
+                session, watches.change(session, watches.get(session, run.conversation_id, id), editor_id, asked)
+            )
+        )
+
+    async def delete_watch(self, run: AgentRun, id: str) -> Commit:
+        """End a Watch of this Conversation."""
+        return Commit(lambda session: rows.delete(session, watches.get(session, run.conversation_id, id)))
+
+    async def list_watches(self, run: AgentRun) -> Commit:
+        """List this Conversation's Watches."""
+        return Commit(
+            lambda session: (
+                "\n".join(_watch(session, each) for each in stored_watches.of(session, run.conversation_id)) or "None."
+            )
+        )
+
+    async def create_scheduled_task(
+        self,
+        run: AgentRun,
+        instructions: str,
+        cron: str | None = None,
+        at: str | None = None,
+        timezone: str | None = None,
+        channel: str | None = None,
+        in_this_thread: bool = False,
+    ) -> Commit:
+        """Run instructions and post the reply: once `at` an RFC 3339 time with its offset, or by five-field `cron`.
+
+        A run knows only its instructions. The time zone is the person's unless they name another. It posts at the top
+        of this channel, unless they ask for this thread or name another `channel`.
+        """
+        if (schedule := _schedule(cron, at, timezone)) is None:
+            raise ToolError("Give `cron` or `at`.")
+        caller, place = await self._place(run, channel, in_this_thread)
+        asked = CreateScheduledTask(instructions=instructions, schedule=schedule, destination=place.destination)
+        zone = clock.timezone_of(run, self.settings)
+        return Commit(lambda session: _task(session, tasks.create(session, caller, asked, place, zone)))
+
+    async def create_event_task(
+        self,
+        run: AgentRun,
+        instructions: str,
+        resource: str,
+        events: list[str] | None = None,
+        channel: str | None = None,
+        in_this_thread: bool = False,
+    ) -> Commit:
+        """Run instructions afresh for each Event of a resource, with no end. It posts as a Scheduled task does."""
+        caller, place = await self._place(run, channel, in_this_thread)
+        asked = CreateEventTask(
+            instructions=instructions, resource=resource, events=events, destination=place.destination
+        )
+        return Commit(lambda session: _task(session, tasks.create(session, caller, asked, place, "UTC")))
+
+    async def change_task(
+        self,
+        run: AgentRun,
+        id: str,
+        instructions: str | None = None,
+        cron: str | None = None,
+        at: str | None = None,
+        timezone: str | None = None,
+        resource: str | None = None,
+        events: list[str] | None = None,
+        channel: str | None = None,
+        in_this_thread: bool = False,
+        paused: bool | None = None,
+        run_now: bool = False,
+    ) -> Commit:
+        """Change, pause, resume or run a task. What is left out stays as it is."""
+        place = (await self._place(run, channel, in_this_thread))[1] if channel or in_this_thread else None
+
+        def change(session: Session) -> str:
+            task = tasks.own(session, authority.require(session, run), id)
+            kept = task.schedule.cron if timezone and not at and isinstance(task.schedule, CronSchedule) else None
+            schedule = _schedule(cron or kept, at, timezone)
+            if (resource or events is not None) if task.schedule else (schedule or run_now):
+                raise ToolError(
+                    "A Scheduled task has a schedule, and an Event task a resource. One cannot become the other."
+                )
+            asked = (
+                ChangeScheduledTask(instructions=instructions, schedule=schedule, paused=paused)
+                if task.schedule
+                else ChangeEventTask(instructions=instructions, resource=resource, events=events, paused=paused)
+            )
+            task = tasks.change(session, task, asked, place, clock.timezone_of(run, self.settings))
+            if run_now:
+                runs.start_now(session, task)
+            return _task(session, task) if _fits_here(session, run, task) else "It is changed."
+
+        return Commit(change)
+
+    async def delete_task(self, run: AgentRun, id: str) -> Commit:
+        """Delete a task."""
+        return Commit(
+            lambda session: stored_tasks.delete(session, tasks.own(session, authority.require(session, run), id))
+        )
+
+    async def list_tasks(self, run: AgentRun) -> Commit:
+        """List the tasks of this channel, and the person's own."""
+
+        def show(session: Session) -> str:
+            caller = authority.of(session, run)
+            channel_id = run.location.channel_id if run.location else None
+            found = stored_tasks.around(session, channel_id, caller.person_id if caller else None, _MOST_LISTED)
+            visible = (task for task in found if tasks.may_see(caller, task) and _fits_here(session, run, task))
+            return "\n".join(_task(session, task) for task in visible) or "None."
+
+        return Commit(show)
+
+    async def _watcher(self, run: AgentRun) -> str | None:
+        caller = await self.database.read(lambda session: authority.require(session, run))
+        if run.location:
+            await self.aim(caller, places.destination_of(run.location))
+        return caller.person_id
+
+    async def _place(self, run: AgentRun, channel: str | None, in_this_thread: bool) -> tuple[Caller, Place]:
+        caller = await self.database.read(lambda session: authority.require(session, run))
+        if channel and not in_this_thread:
+            return caller, await self.aim(caller, channel)
+        if run.location is None:
+            raise ToolError("This Conversation is not in Slack, so name the `channel` to post in.")
+        here = places.destination_of(run.location)
+        return caller, await self.aim(caller, here if in_this_thread else rows.changed(here, thread_ts=None))
+
+
+def _schedule(cron: str | None, at: str | None, timezone: str | None) -> Schedule | None:
+    if cron and at:
+        raise ToolError("Give `cron` or `at`, not both.")
+    if at:
+        return wire.parse(OnceSchedule, {"at": at})
+    return CronSchedule(cron=cron, timezone=timezone) if cron else None
+
+
+def _fits_here(session: Session, run: AgentRun, task: TaskRecord) -> bool:
+    """A private place's task is told of only there, or where its owner reads alone."""
+    is_here = run.location is not None and run.location.channel_id == task.channel_id
+    return is_here or task.visibility == "public" or conversations.has_one_reader(session, run.conversation_id)
+
+
+def _task(session: Session, task: TaskRecord) -> str:
+    return wire.dumps(tasks.one_shown(session, task))
+
+
+def _watch(session: Session, watch: WatchRecord) -> str:
+    return wire.dumps(watches.shown(session, [watch])[0])

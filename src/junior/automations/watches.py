@@ -1,0 +1,61 @@
+"""Making, changing and showing Watches, for the API and the tools alike."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from junior.automations import resources
+from junior.contract import ChangeWatch, CreateWatch, Watch, WatchRecord
+from junior.errors import Invalid
+from junior.store import conversations, ids, people, rows, watches
+from junior.store.session import Session
+
+_DAYS = 14
+_MOST = 1000
+
+
+def create(session: Session, conversation_id: str, creator_id: str | None, asked: CreateWatch) -> WatchRecord:
+    if conversations.lock(session, conversation_id).parent_conversation_id:
+        raise Invalid("A child cannot have a Watch, since its replies reach nobody. Its parent can.")
+    if watches.count(session, conversation_id) >= _MOST:
+        raise Invalid(f"A Conversation can have {_MOST:,} Watches. End one first.")
+    conversations.touch(session, conversation_id)
+    watch = WatchRecord(
+        watch_id=ids.new("w"),
+        conversation_id=conversation_id,
+        resource=resources.normal(asked.resource),
+        events=asked.events,
+        instructions=asked.instructions,
+        creator_id=creator_id,
+        created_at=session.now,
+        expires_at=session.now + timedelta(days=asked.days or _DAYS),
+    )
+    return rows.insert(session, watch)
+
+
+def get(session: Session, conversation_id: str, watch_id: str) -> WatchRecord:
+    watch = rows.get(session, WatchRecord, watch_id)
+    if watch is None or watch.conversation_id != conversation_id or watch.expires_at <= session.now:
+        raise conversations.NotFound("Watch")
+    return watch
+
+
+def change(session: Session, watch: WatchRecord, editor_id: str | None, asked: ChangeWatch) -> WatchRecord:
+    """Whoever rewrites its instructions is named as their author."""
+    conversations.touch(session, watch.conversation_id)
+    return rows.update(
+        session,
+        watch,
+        events=watch.events if asked.events is None else asked.events,
+        instructions=asked.instructions or watch.instructions,
+        creator_id=editor_id if asked.instructions else watch.creator_id,
+        expires_at=session.now + timedelta(days=asked.days) if asked.days else watch.expires_at,
+    )
+
+
+def shown(session: Session, records: Sequence[WatchRecord]) -> list[Watch]:
+    creators = people.actors(session, (watch.creator_id for watch in records))
+    fields = Watch.model_fields.keys() - {"creator"}
+    return [
+        Watch(creator=creators.get(watch.creator_id), **{name: getattr(watch, name) for name in fields})
+        for watch in records
+    ]

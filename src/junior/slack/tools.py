@@ -1,0 +1,108 @@
+"""The tools that read Slack and react in it."""
+
+from collections import deque
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from junior.agent.run import AgentRun
+from junior.agent.tools import Tool, ToolError, tool
+from junior.contract import LocalSource, PluginDispatchSource, SlackSource, SlackTs
+from junior.contract.base import Instant
+from junior.slack import payloads, threads
+from junior.slack.client import Client, SlackError
+from junior.slack.directory import Directory
+from junior.slack.places import Places
+
+_MOST_MESSAGES = 200
+_MOST_CHARACTERS = 36_000
+_MESSAGE_CHARACTERS = 2_000
+
+
+@dataclass(frozen=True)
+class Tools:
+    client: Client
+    places: Places
+    directory: Directory
+
+    def every(self) -> list[Tool]:
+        return [tool(name="readSlack", read_only=True)(self.read), tool(name="addReaction")(self.react)]
+
+    async def read(
+        self,
+        run: AgentRun,
+        channel: str | None = None,
+        thread_ts: SlackTs | None = None,
+        this_thread: bool = False,
+        since: Instant | None = None,
+        until: Instant | None = None,
+    ) -> str:
+        """Read this Slack channel or a public one, or a thread in it. It gives the newest 200 messages of the range."""
+        here = run.location
+        try:
+            channel_id = await self.places.channel_id(channel) if channel else here.channel_id if here else None
+            if channel_id is None:
+                raise ToolError("This Conversation is not in Slack, so name the `channel`.")
+            if not (here and here.channel_id == channel_id):
+                await self._require_readable(run, channel_id)
+            thread = here.thread_ts if this_thread and here else thread_ts
+            return await self._lines(await self._newest(channel_id, thread, since, until))
+        except SlackError as error:
+            advice = " Invite Junior to the channel." if str(error) == "not_in_channel" else ""
+            raise ToolError(f"Slack answered {error}.{advice}") from None
+
+    async def react(self, run: AgentRun, emoji: str, message_ts: SlackTs | None = None) -> str:
+        """React to the Slack message that asked, or to another in this channel. `emoji` is a name such as thumbsup."""
+        if not (run.delivery and run.location):
+            raise ToolError("This Turn does not answer in Slack, so it cannot react there.")
+        ts = message_ts or (run.source.message_ts if isinstance(run.source, SlackSource) else None)
+        if ts is None:
+            raise ToolError("No Slack message started this Turn, so give `message_ts`.")
+        try:
+            await self.client.ask(
+                payloads.Payload, "reactions.add", channel=run.location.channel_id, timestamp=ts, name=emoji.strip(": ")
+            )
+        except SlackError as error:
+            if str(error) != "already_reacted":
+                raise ToolError(f"Slack answered {error}.") from None
+        return "Added."
+
+    async def _require_readable(self, run: AgentRun, channel_id: str) -> None:
+        if run.actor is None:
+            is_insider = isinstance(run.source, LocalSource | PluginDispatchSource)  # a guest may have made a Watch
+        elif user := await self.places.user(run.actor.person_id):
+            is_insider = not (
+                user.is_outsider(await self.client.bot()) or user.is_restricted or user.is_ultra_restricted
+            )
+        else:
+            is_insider = not await self.places.is_slack_user(run.actor.person_id)
+        if not is_insider:
+            raise ToolError("For a guest, or for nobody, only the current channel can be read.")
+        found = await self.places.channel(channel_id)
+        if not found or found.visibility != "public":
+            raise ToolError("Only the current channel and public ones can be read.")
+
+    async def _newest(
+        self, channel_id: str, thread_ts: str | None, since: datetime | None, until: datetime | None
+    ) -> list[payloads.Message]:
+        """Newest first, with one more than is shown if there are more."""
+        oldest, latest = (f"{max(at.timestamp(), 0):.6f}" if at else None for at in (since, until))
+        found: deque[payloads.Message] = deque(maxlen=_MOST_MESSAGES + 1)
+        async for message in threads.read(self.client, channel_id, thread_ts, oldest=oldest, latest=latest):
+            found.append(message)
+            if not thread_ts and len(found) > _MOST_MESSAGES:
+                break
+        return list(reversed(found) if thread_ts else found)
+
+    async def _lines(self, newest: list[payloads.Message]) -> str:
+        lines: list[str] = []
+        room = _MOST_CHARACTERS
+        for message, remark in zip(newest, await self.directory.remarks(newest), strict=True):
+            at = datetime.fromtimestamp(min(float(message.ts or 0), 2**37), UTC)
+            replies = f", {message.reply_count} replies" if message.reply_count else ""
+            text = remark.text[:_MESSAGE_CHARACTERS].replace("\n", "\n  ")
+            line = f"[{at:%Y-%m-%dT%H:%M:%SZ}, ts {message.ts}{replies}] {remark.author}: {text}"
+            if (room := room - len(line)) < 0 or len(lines) == _MOST_MESSAGES:
+                lines.append("[There are older messages. To read them, set `until`.]")
+                break
+            lines.append(line)
+        return "\n".join(reversed(lines)) or "There are no messages in that range."

@@ -1,0 +1,62 @@
+"""What passes from a child's Turn to the Turns of its parent that asked."""
+
+from collections import defaultdict
+
+import sqlalchemy as sa
+
+from junior.contract import (
+    AgentInvocationSource,
+    AgentResultInput,
+    ConversationRecord,
+    InboundMessage,
+    MailboxRecord,
+    TurnRecord,
+)
+from junior.store import conversations, mailbox, messages, rows
+from junior.store.session import Session
+
+_ALL = rows.table(ConversationRecord)
+_TURNS = rows.table(TurnRecord)
+_MAILBOX = rows.table(MailboxRecord)
+
+
+def askers(session: Session, turn: TurnRecord) -> list[tuple[TurnRecord, list[str]]]:
+    """The parent's unfinished Turns whose inputs this Turn has taken, each with the ids of those inputs."""
+    asked = defaultdict(list)
+    for message in messages.of_turn(session, turn.turn_id):
+        if isinstance(message.source, AgentInvocationSource):
+            asked[message.source.turn_id].append(message.message_id)
+    found = ((rows.get(session, TurnRecord, turn_id), inputs) for turn_id, inputs in asked.items())
+    return [(asker, inputs) for asker, inputs in found if asker and asker.status in ("running", "paused")]
+
+
+def report(session: Session, turn: TurnRecord) -> None:
+    """Call it in the transaction that stops the Turn, so that its outcome goes exactly once."""
+    child = conversations.lock(session, turn.conversation_id)
+    if not child.parent_conversation_id:
+        return
+    is_paused = turn.status == "paused"
+    for asker, inputs in askers(session, turn):
+        result = AgentResultInput(
+            type="agent_result",
+            turn_id=asker.turn_id,
+            status=turn.status,
+            text=messages.last_reply(session, turn),
+            answers=[] if is_paused else inputs,
+            name=child.name,
+            title=child.title,
+            waiting_on=" ".join(turn.waiting_on) if is_paused else None,
+        )
+        mailbox.admit_resume(session, asker.conversation_id, InboundMessage(source=source(turn), input=result))
+
+
+def source(turn: TurnRecord) -> AgentInvocationSource:
+    return AgentInvocationSource(kind="agent_invocation", conversation_id=turn.conversation_id, turn_id=turn.turn_id)
+
+
+def at_work(session: Session, parent_id: str) -> list[str]:
+    """The children that have a running Turn or a waiting input."""
+    running = sa.exists().where(_TURNS.c.conversation_id == _ALL.c.conversation_id, sa.text("status = 'running'"))
+    waiting = sa.exists().where(_MAILBOX.c.conversation_id == _ALL.c.conversation_id)
+    statement = sa.select(_ALL.c.conversation_id).where(_ALL.c.parent_conversation_id == parent_id, running | waiting)
+    return list(session.connection.scalars(statement))

@@ -1,0 +1,38 @@
+"""Watches. One that has expired is passed over, until retention removes it."""
+
+from collections.abc import Collection
+
+import sqlalchemy as sa
+
+from junior.contract import WatchRecord
+from junior.store import paging, rows
+from junior.store.session import Session
+
+_ALL = rows.table(WatchRecord)
+_LIVE = _ALL.select().where(_ALL.c.expires_at > sa.bindparam("now"))
+
+FOLLOWING = _ALL.select().where(_ALL.c.resource.in_(sa.bindparam("resources", expanding=True)))
+
+
+def following(session: Session, resources: Collection[str]) -> list[WatchRecord]:
+    found = rows.select(session, WatchRecord, FOLLOWING, resources=list(resources))
+    return sorted((watch for watch in found if watch.expires_at > session.now), key=lambda watch: watch.created_at)
+
+
+def of(session: Session, conversation_id: str) -> list[WatchRecord]:
+    statement = _LIVE.where(_ALL.c.conversation_id == conversation_id).order_by(_ALL.c.created_at)
+    return rows.select(session, WatchRecord, statement, now=session.now)
+
+
+def count(session: Session, conversation_id: str) -> int:
+    live = sa.select(sa.func.count()).where(_ALL.c.conversation_id == conversation_id, _ALL.c.expires_at > session.now)
+    return session.connection.scalar(live) or 0
+
+
+def page(session: Session, conversation_id: str, asked: paging.Page) -> tuple[list[WatchRecord], str | None]:
+    live = (_ALL.c.conversation_id == conversation_id, _ALL.c.expires_at > session.now)
+    return paging.by_time(session, WatchRecord, asked, _ALL.c.created_at, *live)
+
+
+def end(session: Session, resource: str) -> None:
+    session.connection.execute(_ALL.delete().where(_ALL.c.resource == resource))

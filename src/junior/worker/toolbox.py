@@ -1,0 +1,24 @@
+"""The tools that a worker's Runs have: Junior's own, as far as they are set up, and the app's."""
+
+from collections.abc import Iterable
+
+from junior.agent import clock, silence
+from junior.agent.tools import Tool
+from junior.automations import agents
+from junior.automations import tools as automation_tools
+from junior.settings import Settings
+from junior.slack import tools as slack_tools
+from junior.slack.client import Client
+from junior.slack.directory import Directory
+from junior.slack.places import Places
+from junior.store.database import Database
+
+
+def gather(database: Database, settings: Settings, slack: Client | None, apps: Iterable[Tool]) -> dict[str, Tool]:
+    """An app's tool replaces Junior's of the same name, so that a release which adds one breaks no app."""
+    places = Places(slack, database)
+    automations = automation_tools.Tools(database, settings, places.aim)
+    own = [*clock.tools(settings), silence.stay_silent, *agents.TOOLS, *automations.for_watches()]
+    if slack:
+        own += [*automations.for_tasks(), *slack_tools.Tools(slack, places, Directory(slack)).every()]
+    return {tool.name: tool for tool in [*own, *apps]}

@@ -1,0 +1,39 @@
+"""The routes by which an admin's programs send Events and dispatches."""
+
+from litestar import Response, get, post
+
+from junior.automations import dispatches, events
+from junior.contract import CreateDispatch, Event, EventAccepted, SendEvent
+from junior.store import access
+from junior_api import bodies, parameters
+from junior_api.bodies import AnyRequest
+from junior_api.parameters import Caller, Database, Places
+
+
+@post("/api/events", status_code=202)
+async def send_event(request: AnyRequest, database: Database, caller: Caller) -> Response[bytes]:
+    access.require_admin(caller)
+    body = await bodies.read(request, SendEvent)
+    event = Event(resource=body.resource, type=body.type, summary=body.summary, text=body.text)
+    event_id = await database.write(lambda session: events.admit(session, f"api:{body.idempotency_key}", event))
+    return bodies.reply(EventAccepted(event_id=event_id))
+
+
+@post("/api/dispatches", status_code=202)
+async def create_dispatch(request: AnyRequest, database: Database, places: Places, caller: Caller) -> Response[bytes]:
+    access.require_admin(caller)
+    asked = await bodies.read(request, CreateDispatch)
+    if earlier := await database.read(lambda session: dispatches.known(session, asked)):
+        return bodies.reply(earlier)
+    place = await places.aim(caller, asked.destination) if asked.destination else None
+    return bodies.reply(await database.write(lambda session: dispatches.admit(session, asked, place)))
+
+
+@get("/api/dispatches/{dispatchId:str}")
+async def get_dispatch(request: AnyRequest, database: Database, caller: Caller) -> Response[bytes]:
+    access.require_admin(caller)
+    dispatch_id = parameters.path_id(request, "dispatchId")
+    return bodies.reply(await database.read(lambda session: dispatches.get(session, dispatch_id)))
+
+
+ROUTES = [send_event, create_dispatch, get_dispatch]
