@@ -444,6 +444,45 @@ paths:
           description: The event is committed, or is of no use to Junior.
           content: {application/json: {schema: {type: object}}}
         default: {$ref: "#/components/responses/Problem"}
+  /api/webhooks/github:
+    post:
+      operationId: receiveGitHub
+      summary: Take an Event from GitHub
+      description: Signed with `GITHUB_WEBHOOK_SECRET`. While that is unset, every request gets 401.
+      tags: [webhooks]
+      security:
+        - githubSignature: []
+      parameters:
+        - {name: X-GitHub-Event, in: header, description: The kind of payload., schema: {type: string}}
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {type: object}}
+          application/x-www-form-urlencoded: {schema: {type: object, properties: {payload: {type: string}}}}
+      responses:
+        "200":
+          description: The Event is committed, and `eventId` names it; or it is of no use to Junior.
+          content: {application/json: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/webhooks/sentry:
+    post:
+      operationId: receiveSentry
+      summary: Take an Event from Sentry
+      description: Signed with `SENTRY_WEBHOOK_SECRET`. While that is unset, every request gets 401.
+      tags: [webhooks]
+      security:
+        - sentrySignature: []
+      parameters:
+        - {name: Sentry-Hook-Resource, in: header, description: The kind of payload., schema: {type: string}}
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {type: object}}
+      responses:
+        "200":
+          description: The Event is committed, and `eventId` names it; or it is of no use to Junior.
+          content: {application/json: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Problem"}
 
 components:
   securitySchemes:
@@ -452,6 +491,8 @@ components:
       scheme: bearer
       description: A token from `junior token create`.
     slackSignature: {type: apiKey, in: header, name: X-Slack-Signature, description: Slack's signature of the request.}
+    githubSignature: {type: apiKey, in: header, name: X-Hub-Signature-256, description: GitHub's signature of the body.}
+    sentrySignature: {type: apiKey, in: header, name: Sentry-Hook-Signature, description: Sentry's signature of the body.}
   parameters:
     conversationId: {name: conversationId, in: path, required: true, schema: {$ref: ../core/conversation-id.json}}
     limit:

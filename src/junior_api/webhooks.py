@@ -1,17 +1,26 @@
 """The routes that take signed input from providers."""
 
+import asyncio
 import contextlib
 import json
+from collections.abc import Callable
 
 from litestar import post
+from litestar.exceptions.http_exceptions import RequestEntityTooLarge
 from slack_sdk.signature import SignatureVerifier
 
+from junior.automations import events, github, payloads, sentry
+from junior.contract import Event
 from junior.contract.base import storable
-from junior.slack import events, intake
+from junior.slack import events as slack_events
+from junior.slack import intake
 from junior_api import bodies, signin
 from junior_api.bodies import AnyRequest
 from junior_api.parameters import Database, Settings
 from junior_api.problems import Refusal
+
+_MAX_MIB = 25
+"""GitHub's own limit. A Sentry alert holds a whole error report, which can pass the API's usual limit too."""
 
 
 @post("/api/webhooks/slack", status_code=200, opt=signin.OPEN)
@@ -21,7 +30,7 @@ async def receive_slack(request: AnyRequest, database: Database, settings: Setti
     if request.content_type[0] == "application/x-www-form-urlencoded":
         return {}
     with bodies.explained():
-        callback = events.Callback.model_validate(json.loads(body))
+        callback = slack_events.Callback.model_validate(json.loads(body))
     if callback.type == "url_verification":
         return {"challenge": storable(callback.challenge or "")}
     await intake.receive(database, callback)
@@ -37,4 +46,47 @@ def _require_slack_signature(request: AnyRequest, body: bytes, secret: str | Non
     raise Refusal("bad_signature", "The signature is wrong, or more than five minutes old.")
 
 
-ROUTES = [receive_slack]
+@post("/api/webhooks/github", status_code=200, opt=signin.OPEN, request_max_body_size=_MAX_MIB * 2**20)
+async def receive_github(request: AnyRequest, database: Database, settings: Settings) -> dict[str, str]:
+    secret = settings.github_webhook_secret
+    body = await _signed_body(request, github.is_signed, "X-Hub-Signature-256", secret, "GITHUB_WEBHOOK_SECRET")
+    kind = request.headers.get("X-GitHub-Event", "").lower()
+    return await _admit(database, payloads.key("github", body), lambda: github.event(kind, body))
+
+
+@post("/api/webhooks/sentry", status_code=200, opt=signin.OPEN, request_max_body_size=_MAX_MIB * 2**20)
+async def receive_sentry(request: AnyRequest, database: Database, settings: Settings) -> dict[str, str]:
+    secret = settings.sentry_webhook_secret
+    body = await _signed_body(request, sentry.is_signed, "Sentry-Hook-Signature", secret, "SENTRY_WEBHOOK_SECRET")
+    kind = request.headers.get("Sentry-Hook-Resource", "").lower()
+    return await _admit(database, payloads.key("sentry", body), lambda: sentry.event(kind, body))
+
+
+async def _signed_body(
+    request: AnyRequest, is_signed: Callable[[bytes, str, str], bool], header: str, secret: str | None, setting: str
+) -> bytes:
+    if not secret:
+        raise Refusal("bad_signature", f"This webhook is off: {setting} is not set.")
+    if not (signature := request.headers.get(header)):
+        raise Refusal("bad_signature", f"The request has no {header} header.")
+    try:
+        body = await request.body()
+    except RequestEntityTooLarge:
+        raise Refusal("body_too_large", f"The body is over {_MAX_MIB} MiB.") from None
+    if not is_signed(body, signature, secret):
+        raise Refusal("bad_signature", f"{header} does not match the body and {setting}.")
+    return body
+
+
+async def _admit(database: Database, key: str, read: Callable[[], Event | None]) -> dict[str, str]:
+    try:
+        with bodies.explained():
+            event = await asyncio.to_thread(read)
+    except payloads.Unusable as error:
+        raise Refusal("invalid_request", str(error)) from None
+    if event is None:
+        return {}
+    return {"eventId": await database.write(lambda session: events.admit(session, key, event))}
+
+
+ROUTES = [receive_slack, receive_github, receive_sentry]

@@ -71,7 +71,7 @@ def _issue(hook: IssueHook) -> Event:
     return Event(
         resource=f"github:{_name(hook)}",
         type=f"issue.{hook.action}",
-        aliases=["issues", f"issues.{hook.action}", *(f"issue.{other}" for other in others)],
+        aliases=[f"issues.{hook.action}", *(f"issue.{other}" for other in others)],
         summary=f"Issue {_name(hook)} {_CHANGES[hook.action]}.",
         done_by=_login(hook.sender),
         details=payloads.details(
