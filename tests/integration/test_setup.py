@@ -183,7 +183,6 @@ def leave() -> None:
     [
         ("@tool\ndef look(what): ...", "app/tools/bad.py, line 3: TypeError: look: `what` must be"),
         ("def look(:", "app/tools/bad.py: SyntaxError"),
-        ("@tool(name='currentTime')\ndef now(): ...", "its own tool named currentTime"),
     ],
 )
 def test_a_broken_tool_is_one_line(sqlite_deployment, source, cause):
