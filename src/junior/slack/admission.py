@@ -19,7 +19,7 @@ from junior.contract import (
     MessageRecord,
     Remark,
     SlackChannelChanged,
-    SlackEvent,
+    SlackInboxRecord,
     SlackMarkRecord,
     SlackPosted,
     SlackRevised,
@@ -29,7 +29,7 @@ from junior.contract import (
 from junior.slack import directory, downloads, payloads, threads
 from junior.slack.client import Client, SlackError
 from junior.slack.directory import Directory
-from junior.store import conversations, files, mailbox, messages, people, rows, slack_posts, turns
+from junior.store import conversations, files, ids, mailbox, messages, people, rows, slack_inbox, slack_posts, turns
 from junior.store.database import Database
 from junior.store.session import Session
 
@@ -46,9 +46,9 @@ class Admission:
     directory: Directory
     database: Database
 
-    async def prepare(self, event: SlackEvent) -> Write | None:
+    async def prepare(self, entry: SlackInboxRecord) -> Write | None:
         """Raises `SlackError` only while Slack will not say who Junior is."""
-        bot = await self.client.bot()
+        event, bot = entry.event, await self.client.bot()
         if event.team_id != bot.team_id:
             log.warning("An event of another workspace was passed over", team_id=event.team_id)
             return None
@@ -56,7 +56,7 @@ class Admission:
             case SlackPosted():
                 return await self._posted(event, bot)
             case SlackRevised():
-                return await self._revised(event, bot)
+                return await self._revised(event, entry.position, bot)
             case SlackChannelChanged():
                 channel = await self.directory.channel(event.channel_id)
                 return lambda session: _follow(session, event.channel_id, channel, event.private or not channel)
@@ -78,10 +78,12 @@ class Admission:
         if known or is_ours or not (conversation or for_junior):
             return None
         text, user = await asyncio.gather(self._words(event.text, bot), self._author(event))
-        if _STOP.fullmatch(text) and not event.by_bot:
+        if _STOP.fullmatch(text) and not event.by_bot and (conversation or _opens_direct_message(event)):
             return lambda session: _stop(session, event, text, _person_id(session, event, user, bot))
         if for_junior and not (user and user.is_bot):
             return await self._input(event, text, user, bot, conversation)
+        if event.quoted:
+            text = f"{text} [quoted: {await self.directory.readable(event.quoted)}]"
         return lambda session: _overhear(session, event, text, _person_id(session, event, user, bot))
 
     async def _input(
@@ -92,14 +94,14 @@ class Admission:
         bot: payloads.Bot,
         conversation: ConversationRecord | None,
     ) -> Write:
-        channel, (kept, left_out), context = await asyncio.gather(
-            self.directory.channel(event.channel_id),
+        (kept, left_out), context = await asyncio.gather(
             downloads.fetch(self.client, event.files),
             self._context(event, is_first=conversation is None),
         )
-
         if event.quoted:
             context.append(Remark(author="quoted in the input", text=await self.directory.readable(event.quoted)))
+        # Last, since an answer from before a slow download could make a channel public that has turned private.
+        channel = await self.directory.channel(event.channel_id)
 
         def admit(session: Session) -> None:
             actor = people.actor(session, _person_id(session, event, user, bot))
@@ -120,22 +122,30 @@ class Admission:
 
         return admit
 
-    async def _revised(self, event: SlackRevised, bot: payloads.Bot) -> Write | None:
+    async def _revised(self, event: SlackRevised, position: float, bot: payloads.Bot) -> Write | None:
         def stored(session: Session) -> list[MessageRecord]:
             keys = [_key(event.ts), _key(event.ts, overheard=True)]
             theirs = [message for key in keys if (message := _message(session, _conversation_id(event), key))]
             ours = slack_posts.at(session, event.channel_id, [event.ts] if event.text is None else [])
             return theirs + messages.with_ids(session, [post.message_id for post in ours])
 
+        def delete(session: Session) -> None:
+            _bar_late_copies(session, event)
+            for message in stored(session):
+                mailbox.revise(session, message, None)
+
+        if event.text is None:
+            return delete
         if not await self.database.read(stored):
             return None
-        text = None if event.text is None else await self._words(event.text, bot)
+        text = await self._words(event.text, bot)
 
-        def revise(session: Session) -> None:
+        def edit(session: Session) -> None:
             for message in stored(session):
-                mailbox.revise(session, message, text)
+                if slack_inbox.note_edit(session, message, position):
+                    mailbox.revise(session, message, text)
 
-        return revise
+        return edit
 
     async def _words(self, text: str, bot: payloads.Bot) -> str:
         """Without the mention that only hails Junior."""
@@ -193,12 +203,25 @@ def _overhear(session: Session, event: SlackPosted, text: str, person_id: str | 
 def _stop(session: Session, event: SlackPosted, text: str, person_id: str | None) -> None:
     """At the top of a direct message, which has no thread yet, it stops all that runs there."""
     others = []
-    if event.ts == event.thread_ts and event.channel_id.startswith("D"):
+    if _opens_direct_message(event):
         others = turns.at_work_in(session, event.channel_id)
         _open(session, event, None, person_id)
     if _overhear(session, event, text, person_id, unread=False):
         for conversation_id in [_conversation_id(event), *others]:
             turns.cancel(session, conversation_id)
+
+
+def _opens_direct_message(event: SlackPosted) -> bool:
+    return event.ts == event.thread_ts and event.channel_id.startswith("D")
+
+
+def _bar_late_copies(session: Session, event: SlackRevised) -> None:
+    """Slack's retry of a message can come minutes after its deletion."""
+    conversation_id = _conversation_id(event)
+    if conversations.find(session, conversation_id):
+        conversations.lock(session, conversation_id)
+        if not mailbox.admitted(session, conversation_id, _key(event.ts)):
+            mailbox.keep_key(session, conversation_id, _key(event.ts), ids.new("m"))
 
 
 def _person_id(session: Session, event: SlackPosted, user: payloads.User | None, bot: payloads.Bot) -> str | None:

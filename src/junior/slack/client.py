@@ -116,8 +116,10 @@ class Client:
 
     def _is_slacks(self, url: str) -> bool:
         try:
-            origin = URL(url).origin()
+            origin = (parsed := URL(url)).origin()
         except ValueError:
+            return False
+        if "@" in parsed.raw_authority:  # aiohttp raises rather than send a login beside the token
             return False
         return (origin.scheme == "https" and origin.host in _FILE_HOSTS) or origin == URL(self.web.base_url).origin()
 

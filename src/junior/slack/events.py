@@ -124,7 +124,8 @@ def _revised(team_id: str, channel_id: str, event: _Event) -> SlackRevised | Non
     # A message that has replies is not deleted, but changed into a tombstone.
     gone = event.subtype == "message_deleted" or now.subtype == "tombstone"
     ts = event.deleted_ts or now.ts
-    if not ts or (not gone and now.text == before.text):  # as when a link gets its preview
+    text, earlier = (each.whole_text if now.bot_id else each.text or "" for each in (now, before))
+    if not ts or (not gone and text == earlier):  # as when a link gets its preview
         return None
     return SlackRevised(
         type="revised",
@@ -132,5 +133,5 @@ def _revised(team_id: str, channel_id: str, event: _Event) -> SlackRevised | Non
         channel_id=channel_id,
         ts=ts,
         thread_ts=now.thread_ts or before.thread_ts or ts,
-        text=None if gone else now.whole_text if now.bot_id else now.text or "",
+        text=None if gone else text,
     )

@@ -67,7 +67,7 @@ class Intake:
         rest = _AFTER_A_FAULT_SECONDS * self._client.settings.junior_retry_seconds
         try:
             while entry := await self._database.read(lambda session: slack_inbox.first(session, lane)):
-                write = await self._admission.prepare(entry.event)
+                write = await self._admission.prepare(entry)
                 await self._database.write(functools.partial(_take, entry=entry, write=write), patience=FOREVER)
         except Refused as error:
             log.error("Slack refuses SLACK_BOT_TOKEN, so its events wait: run `junior check`", cause=str(error))

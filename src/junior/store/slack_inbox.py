@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from junior.contract import SlackInboxRecord
-from junior.store import rows
+from junior.contract import IdempotencyKeyRecord, MessageRecord, SlackInboxRecord
+from junior.store import conversations, mailbox, rows
 from junior.store.session import Session
 
 _ALL = rows.table(SlackInboxRecord)
@@ -26,6 +26,19 @@ def take(session: Session, entry: SlackInboxRecord) -> bool:
 def lanes(session: Session, older_than: float) -> list[str]:
     """Those in which an event has waited that many seconds."""
     return list(session.connection.scalars(_LANES, {"before": session.now - timedelta(seconds=older_than)}))
+
+
+def note_edit(session: Session, message: MessageRecord, position: float) -> bool:
+    """False if this edit of the Message, or a later one, was taken in before."""
+    conversations.lock(session, message.conversation_id)
+    keys, prefix = rows.table(IdempotencyKeyRecord), f"slack-edit:{message.message_id}:"
+    edits = sa.select(keys.c.key).where(
+        keys.c.conversation_id == message.conversation_id, keys.c.key.startswith(prefix, autoescape=True)
+    )
+    if any(float(key.removeprefix(prefix)) >= position for key in session.connection.scalars(edits)):
+        return False
+    mailbox.keep_key(session, message.conversation_id, f"{prefix}{position}", message.message_id)
+    return True
 
 
 def is_empty(session: Session) -> bool:

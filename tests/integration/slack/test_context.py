@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from junior.testing.slack import FakeSlack, Refuse, Status
+from junior.testing.slack import BOT, FakeSlack, Refuse, Status, events
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(40))
 MIB = 2**20
@@ -52,6 +52,16 @@ def test_an_alerts_blocks_and_attachments_are_context_and_close_no_tag(junior, m
     told = context(model.requests[0])
     assert [word for word in ("Pager", "Disk full", "db-7", "99%") if word not in told] == []
     assert told.count("</thread-context>") == 1
+
+
+def test_a_forwarded_message_is_context_whether_or_not_it_comes_with_a_mention(junior, model, slack, channel):
+    model.script("Yes.", "No.")
+    junior.finish(asked := slack.say(channel, f"<@{BOT.id}> True?", attachments=[{"text": "Drop the table"}]))
+    assert "Drop the table" in context(model.requests[0])
+    assert str(model.requests[0].parts).count("Drop the table") == 1
+    slack.say(asked, "", attachments=[{"text": "Keep the table"}])
+    junior.finish(slack.mention(asked, "And that?"))
+    assert [part[:15] for part in model.requests[1].parts if "Keep the table" in part] == ["<thread-context"]
 
 
 def test_a_mention_is_answered_when_slack_will_tell_nothing_about_it(junior, model, slack, channel):
@@ -118,6 +128,15 @@ def test_a_file_that_cannot_be_had_is_left_out(junior, model, slack, channel, tr
     [reply] = junior.replies(slack.mention(channel, "Look.", files=[file]))
     assert "Left out: notes.txt" in reply
     assert not re.search("contents|Sign in to Slack", str(model.requests[0].parts))
+
+
+def test_a_file_address_with_a_login_is_left_out_and_blocks_nothing(junior, model, slack, channel):
+    model.script("Seen.")
+    asked = slack.workspace.add_post(channel, f"<@{BOT.id}> Look.")
+    file = {"name": "notes.txt", "url_private": slack.workspace.origin.replace("://", "://pat:word@")}
+    slack.send(events.app_mention(asked) | {"files": [file]})
+    [reply] = junior.replies(asked)
+    assert "Left out: notes.txt" in reply
 
 
 def test_the_token_goes_to_no_other_host(junior, model, slack, channel):

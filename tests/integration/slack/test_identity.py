@@ -2,7 +2,8 @@
 
 import pytest
 
-from junior.testing.slack import events
+from junior.testing import waiting
+from junior.testing.slack import Hold, events
 
 OUTSIDER = "nobody@example.com"
 
@@ -68,3 +69,15 @@ def test_every_conversation_of_a_channel_follows_its_privacy(junior, slack, chan
             else:
                 junior.finish(slack.mention(channel, "Hi"))
         assert [may_read(junior, post, OUTSIDER) for post in asked] == [not private, not private, True]
+
+
+def test_a_slow_input_does_not_make_a_channel_public_that_turned_private_meanwhile(junior, slack, channel):
+    junior.finish(earlier := slack.mention(channel, "Hi"))
+    slack.script("conversations.replies", held := Hold())
+    slow = slack.mention(slack.workspace.add_post(channel, "Earlier."), "Well?")
+    held.wait()
+    channel.kind = "group"
+    slack.say(channel, "changed this", subtype="channel_convert_to_private")
+    waiting.until(lambda: junior.conversation(earlier).visibility == "private", "the change to be followed")
+    held.release()
+    assert [may_read(junior, post, OUTSIDER) for post in (slow, earlier)] == [False, False]

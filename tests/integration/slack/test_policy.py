@@ -91,6 +91,43 @@ def test_a_deleted_message_leaves_the_transcript_and_a_late_copy_does_not_bring_
     assert ("1234" in prompt, "9876" in prompt) == (True, False)
 
 
+def test_an_edit_that_arrives_after_a_later_one_changes_nothing(junior, model, slack, channel):
+    model.script("Hello.")
+    junior.finish(asked := slack.mention(channel, "The code is 1234."))
+    original, asked.text = asked.as_json(), "The code is 1234!"
+    late = events.changed(asked, original, slack.workspace.next_ts())
+    slack.edit(asked, "The code is secret.")
+    junior.take_in()
+    slack.send(late, retry=2)
+    assert texts(junior.messages(asked)) == ["The code is secret.", "Hello."]
+
+
+def test_a_message_that_arrives_after_its_deletion_is_neither_stored_nor_answered(junior, model, slack, channel):
+    model.script("Hello.")
+    junior.finish(asked := slack.mention(channel, "Hi"))
+    for words in (f"<@{BOT.id}> The code is 1234.", "Mine is 9876."):
+        slack.delete(late := slack.workspace.add_post(asked, words))
+        junior.take_in()
+        slack.announce(late)
+    assert texts(junior.messages(asked)) == ["Hi", "Hello."]
+
+
+def test_an_alert_that_changes_only_its_attachment_is_edited(junior, model, slack, channel):
+    model.script("Hello.")
+    junior.finish(asked := slack.mention(channel, "Hi"))
+    alert = slack.say(asked, "", slack.workspace.add_user("Pager", bot_id="B0PAGER"), attachments=[{"text": "Firing"}])
+    firing, alert.fields["attachments"] = alert.as_json(), [{"text": "Resolved"}]
+    slack.send(events.changed(alert, firing, slack.workspace.next_ts()))
+    assert texts(junior.messages(asked))[-1] == "Resolved"
+
+
+def test_a_mention_that_says_stop_is_answered_where_there_is_no_conversation(junior, model, slack, channel):
+    model.script("Nothing is running here.")
+    top = slack.say(channel, "Deploying.")
+    assert (junior.replies(slack.say(top, "stop")), junior.conversation(top)) == ([], None)
+    assert junior.replies(slack.mention(top, "stop")) == ["Nothing is running here."]
+
+
 def test_an_input_that_is_deleted_while_it_waits_is_never_answered(junior, model, slack, channel):
     model.script(held := Hold("Hello."))
     asked = slack.mention(channel, "Hi")

@@ -80,6 +80,16 @@ def test_unknown_fields_change_nothing(junior, model, slack, channel):
     assert junior.replies(asked) == ["Hello."]
 
 
+def test_unstorable_text_and_huge_numbers_cost_no_mention(install, deployment, model, slack, channel):
+    model.script("Hello.")
+    junior, asked, odd = install(deployment).serve(), mention(slack, channel), "a\0b\ud800c"
+    files = [{"name": odd, "size": 10**400}, {"name": odd, "size": -1, "mimetype": odd, "url_private": odd}]
+    fields = {"text": f"<@{BOT.id}> {odd}", "files": files, "attachments": [{"text": odd}], "event_ts": 1e308}
+    slack.send(events.app_mention(asked) | fields)
+    assert [reply[:6] for reply in junior.replies(asked)] == ["Hello."]
+    assert junior.messages(asked)[0].text == "a\ufffdb\ufffdc"
+
+
 def test_an_event_for_another_workspace_is_not_answered(junior, model, slack, channel):
     asked = mention(slack, channel)
     assert slack.deliver(events.callback(events.app_mention(asked), team="T0OTHER"))
