@@ -70,6 +70,8 @@ async def change_task(
     else:
         asked = await bodies.read(request, ChangeEventTask)
     place = await places.aim(caller, asked.destination) if asked.destination else None
+    if place is None and not tasks.only_pauses(asked):
+        await _require_aim(request, database, places, caller)
 
     def change(session: Session) -> ScheduledTask | EventTask:
         task = tasks.own(session, caller, *_which(request))
@@ -84,7 +86,8 @@ async def delete_task(request: AnyRequest, database: Database, caller: Caller) -
 
 
 @post(f"{_ONE[0]}/runs", status_code=202)
-async def run_task(request: AnyRequest, database: Database, caller: Caller) -> Response[bytes]:
+async def run_task(request: AnyRequest, database: Database, places: Places, caller: Caller) -> Response[bytes]:
+    await _require_aim(request, database, places, caller)
     return bodies.reply(
         await database.write(lambda session: runs.start_now(session, tasks.own(session, caller, *_which(request))))
     )
@@ -95,6 +98,12 @@ async def list_runs(request: AnyRequest, database: Database, caller: Caller, pag
     return bodies.reply(
         await database.read(lambda session: runs.page(session, tasks.get(session, caller, *_which(request)), page))
     )
+
+
+async def _require_aim(request: AnyRequest, database: Database, places: Places, caller: Caller) -> None:
+    """A run reads its channel and posts there, and the creator may have left it since."""
+    task = await database.read(lambda session: tasks.get(session, caller, *_which(request)))
+    await places.aim(caller, task.destination)
 
 
 def _kind(request: AnyRequest) -> stored.Kind:

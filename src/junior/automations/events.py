@@ -35,7 +35,7 @@ def admit(session: Session, key: str, event: Event) -> str:
             _wake(session, conversation_id, watching[conversation_id], record)
         except BadRecord as error:  # one Conversation's fault must not keep the Event from the others
             log.error("A Watch could not wake its Conversation", conversation_id=conversation_id, cause=str(error))
-    if event.type in ("pull_request.closed", "pull_request.merged") and "#" in event.resource:
+    if event.type.lower() in ("pull_request.closed", "pull_request.merged") and "#" in event.resource:
         watches.end(session, resources.normal(event.resource))
     return record.event_id
 

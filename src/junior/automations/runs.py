@@ -4,6 +4,7 @@ import functools
 from datetime import datetime, timedelta
 
 import structlog
+from cronsim import CronSimError
 
 from junior import zones
 from junior.agent import prompt
@@ -43,7 +44,7 @@ async def start_due(database: Database) -> None:
         for task_id in due:
             try:
                 await database.write(functools.partial(_start_if_due, task_id=task_id))
-            except (BadRecord, ValueError) as error:
+            except (BadRecord, CronSimError, ValueError) as error:
                 log.error("A task is set aside until it is changed", task_id=task_id, cause=str(error))
                 await database.write(functools.partial(tasks.set_aside, task_id=task_id))
 

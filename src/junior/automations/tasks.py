@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from junior.automations import resources, schedules
-from junior.automations.places import Place
+from junior.automations.places import Place, destination_of
 from junior.contract import (
     ChangeEventTask,
     ChangeScheduledTask,
     CreateEventTask,
     CreateScheduledTask,
     EventTask,
+    Location,
     ScheduledTask,
     TaskRecord,
 )
@@ -75,8 +76,14 @@ def change(
     return rows.save(session, task, changed)
 
 
-def pause_for_good(session: Session, task_id: str, cause: str) -> None:
-    if (task := tasks.lock(session, task_id)) and task.status != "paused":
+def only_pauses(asked: ChangeScheduledTask | ChangeEventTask) -> bool:
+    return asked == type(asked)(paused=True)
+
+
+def pause_for_good(session: Session, task_id: str, gone: Location, cause: str) -> None:
+    """The task may have been moved while its run was at work."""
+    task = tasks.lock(session, task_id)
+    if task and task.status != "paused" and task.destination == destination_of(gone):
         reason = f"Its Destination takes no posts: {cause}"
         rows.update(
             session, task, status="paused" if task.status == "active" else task.status, reason=reason, next_run_at=None
@@ -113,8 +120,9 @@ def _triggered(
     if asked.schedule is None:
         return task
     schedule = schedules.checked(asked.schedule, getattr(task.schedule, "timezone", None) or timezone, session.now)
-    status = "active" if task.status == "finished" else task.status
-    return rows.changed(task, schedule=schedule, status=status, next_run_at=schedules.after(schedule, session.now))
+    if task.status != "paused":
+        task = rows.changed(task, status="active", reason=None)
+    return rows.changed(task, schedule=schedule, next_run_at=schedules.after(schedule, session.now))
 
 
 def _resumed(session: Session, task: TaskRecord, *, rescheduled: bool) -> TaskRecord:

@@ -1,4 +1,4 @@
-"""Watches. One that has expired is passed over, until retention removes it."""
+"""Watches. One that has expired is passed over, and goes when its Conversation is purged."""
 
 from collections.abc import Collection
 

@@ -48,7 +48,7 @@ def for_run(
             await post(message)
         except Undeliverable as error:
             if error.for_good and isinstance(source, ScheduledTaskSource | EventTaskSource):
-                pause = functools.partial(tasks.pause_for_good, task_id=source.task_id, cause=str(error))
+                pause = functools.partial(tasks.pause_for_good, task_id=source.task_id, gone=location, cause=str(error))
                 await database.write(pause, patience=FOREVER)
             raise
 
