@@ -107,7 +107,11 @@ class Journal:
             turn = write(session, self.turn)
             undelivered = [message for message in self.undelivered if message is not marked]
             if self._delivered(turn.source):
-                undelivered += [record for record in session.inserted if isinstance(record, MessageRecord)]
+                added = (record for record in session.inserted if isinstance(record, MessageRecord))
+                # A tool may have stored an input of another Conversation, such as a child's task.
+                undelivered += [
+                    message for message in added if message.turn_id == turn.turn_id and message.role != "user"
+                ]
             if not undelivered:
                 turn = self._move_on(session, turn)
             return rows.update(session, turn, seconds=round(self.seconds, 3)), _new_steps(session), undelivered
