@@ -1,17 +1,23 @@
 """With whose rights a Run's tools act."""
 
 from junior.agent.run import AgentRun
-from junior.contract import LocalSource
-from junior.store import tokens
+from junior.contract import AgentInvocationSource, LocalSource, Source
+from junior.store import tokens, turns
 from junior.store.access import Caller, Forbidden
 from junior.store.session import Session
+
+
+def origin(session: Session, run: AgentRun) -> Source:
+    """The Source that set this work going. For a child, it is that of the parent's Turn."""
+    asker = turns.get(session, run.source.turn_id) if isinstance(run.source, AgentInvocationSource) else None
+    return asker.source if asker else run.source
 
 
 def of(session: Session, run: AgentRun) -> Caller | None:
     """None for a wake that speaks for nobody."""
     if run.actor:
         return Caller(run.actor.person_id, tokens.is_admin(session, run.actor.person_id))
-    return Caller(None, admin=True) if isinstance(run.source, LocalSource) else None
+    return Caller(None, admin=True) if isinstance(origin(session, run), LocalSource) else None
 
 
 def require(session: Session, run: AgentRun) -> Caller:

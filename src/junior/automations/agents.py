@@ -8,7 +8,7 @@ from pydantic import Field
 from junior.agent import inputs
 from junior.agent.run import AgentRun
 from junior.agent.tools import Commit, ToolError, atomic
-from junior.contract import AgentMessageInput, ConversationRecord, InboundMessage, TextInput, TurnRecord
+from junior.contract import AgentMessageInput, ConversationId, ConversationRecord, InboundMessage, TextInput, TurnRecord
 from junior.store import children, conversations, ids, mailbox, rows, turns
 from junior.store.session import Session
 
@@ -31,7 +31,7 @@ async def ask_advisor(run: AgentRun, question: Words) -> Commit:
 
 
 @atomic("messageAgent")
-async def message_agent(run: AgentRun, text: Words, child: str | None = None) -> Commit:
+async def message_agent(run: AgentRun, text: Words, child: ConversationId | None = None) -> Commit:
     """Send a message to the child with that conversationId or, without `child`, to your parent."""
 
     def send(session: Session) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from junior import zones
 from junior.agent import authority, clock
 from junior.agent.run import AgentRun
 from junior.agent.tools import Commit, Tool, ToolError, atomic
@@ -15,8 +16,11 @@ from junior.contract import (
     CreateScheduledTask,
     CreateWatch,
     CronSchedule,
+    EventTaskSource,
+    Id,
     OnceSchedule,
     Schedule,
+    ScheduledTaskSource,
     TaskRecord,
     WatchRecord,
     wire,
@@ -70,7 +74,7 @@ class Tools:
     async def change_watch(
         self,
         run: AgentRun,
-        id: str,
+        id: Id,
         instructions: str | None = None,
         events: list[str] | None = None,
         days: int | None = None,
@@ -84,7 +88,7 @@ class Tools:
             )
         )
 
-    async def delete_watch(self, run: AgentRun, id: str) -> Commit:
+    async def delete_watch(self, run: AgentRun, id: Id) -> Commit:
         """End a Watch of this Conversation."""
         return Commit(lambda session: rows.delete(session, watches.get(session, run.conversation_id, id)))
 
@@ -137,7 +141,7 @@ class Tools:
     async def change_task(
         self,
         run: AgentRun,
-        id: str,
+        id: Id,
         instructions: str | None = None,
         cron: str | None = None,
         at: str | None = None,
@@ -153,13 +157,20 @@ class Tools:
         place = (await self._place(run, channel, in_this_thread))[1] if channel or in_this_thread else None
 
         def change(session: Session) -> str:
-            task = tasks.own(session, authority.require(session, run), id)
+            starts_work = any(
+                [instructions, cron, at, timezone, resource, events is not None, run_now, paused is False]
+            )
+            task = tasks.own(session, (_planner if starts_work else authority.require)(session, run), id)
+            if run_now and not task.schedule:
+                raise ToolError("An Event task runs only for an Event.")
             kept = task.schedule.cron if timezone and not at and isinstance(task.schedule, CronSchedule) else None
             schedule = _schedule(cron or kept, at, timezone)
-            if (resource or events is not None) if task.schedule else (schedule or run_now):
+            if (resource or events is not None) if task.schedule else schedule:
                 raise ToolError(
                     "A Scheduled task has a schedule, and an Event task a resource. One cannot become the other."
                 )
+            if timezone and not schedule:
+                raise ToolError("Only a task with `cron` has a time zone.")
             asked = (
                 ChangeScheduledTask(instructions=instructions, schedule=schedule, paused=paused)
                 if task.schedule
@@ -172,7 +183,7 @@ class Tools:
 
         return Commit(change)
 
-    async def delete_task(self, run: AgentRun, id: str) -> Commit:
+    async def delete_task(self, run: AgentRun, id: Id) -> Commit:
         """Delete a task."""
         return Commit(
             lambda session: stored_tasks.delete(session, tasks.own(session, authority.require(session, run), id))
@@ -184,9 +195,12 @@ class Tools:
         def show(session: Session) -> str:
             caller = authority.of(session, run)
             channel_id = run.location.channel_id if run.location else None
-            found = stored_tasks.around(session, channel_id, caller.person_id if caller else None, _MOST_LISTED)
-            visible = (task for task in found if tasks.may_see(caller, task) and _fits_here(session, run, task))
-            return "\n".join(_task(session, task) for task in visible) or "None."
+            found = stored_tasks.around(session, channel_id, caller.person_id if caller else None, _MOST_LISTED + 1)
+            visible = (
+                task for task in found[:_MOST_LISTED] if tasks.may_see(caller, task) and _fits_here(session, run, task)
+            )
+            more = ["[Older tasks are left out. The API lists them all.]"] if found[_MOST_LISTED:] else []
+            return "\n".join([*more, *(_task(session, task) for task in visible)]) or "None."
 
         return Commit(show)
 
@@ -197,18 +211,33 @@ class Tools:
         return caller.person_id
 
     async def _place(self, run: AgentRun, channel: str | None, in_this_thread: bool) -> tuple[Caller, Place]:
-        caller = await self.database.read(lambda session: authority.require(session, run))
-        if channel and not in_this_thread:
-            return caller, await self.aim(caller, channel)
+        caller = await self.database.read(lambda session: _planner(session, run))
+        if channel:
+            place = await self.aim(caller, channel)
+            if not in_this_thread:
+                return caller, place
+            if not run.location or run.location.channel_id != place.destination.channel_id:
+                raise ToolError("This thread is not in that channel. Give `channel` or `in_this_thread`, not both.")
         if run.location is None:
             raise ToolError("This Conversation is not in Slack, so name the `channel` to post in.")
         here = places.destination_of(run.location)
         return caller, await self.aim(caller, here if in_this_thread else rows.changed(here, thread_ts=None))
 
 
+def _planner(session: Session, run: AgentRun) -> Caller:
+    """Each run is a new Conversation, so no limit on Turns would stop tasks that start each other."""
+    if isinstance(authority.origin(session, run), ScheduledTaskSource | EventTaskSource):
+        raise ToolError("This is a task's run, which may only pause or delete tasks. Do the work that it asks for now.")
+    return authority.require(session, run)
+
+
 def _schedule(cron: str | None, at: str | None, timezone: str | None) -> Schedule | None:
     if cron and at:
         raise ToolError("Give `cron` or `at`, not both.")
+    try:
+        zones.named(timezone or "UTC")
+    except ValueError as error:
+        raise ToolError(f"timezone: {error}") from None
     if at:
         return wire.parse(OnceSchedule, {"at": at})
     return CronSchedule(cron=cron, timezone=timezone) if cron else None

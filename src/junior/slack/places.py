@@ -13,7 +13,9 @@ from junior.store import conversations, people
 from junior.store.access import Caller, Forbidden
 from junior.store.database import Database
 
-_CHANNEL_ID = re.compile(r"(?:<#)?([CDG][A-Z0-9]{1,63})(?:\|[^>]*)?>?")
+_MENTION = re.compile(r"<#([CDG][A-Z0-9]{1,63})(?:\|[^>]*)?>")
+_CHANNEL_ID = re.compile(r"#?([CDG](?=.*[0-9])[A-Z0-9]{1,63})")
+"""Without a digit it may be a name in capitals, such as DEV, so it is looked up."""
 
 
 @dataclass(frozen=True)
@@ -38,15 +40,16 @@ class Places:
         return Place(target, channel.visibility, channel.name) if channel else Place(target, "private", None)
 
     async def channel_id(self, name_or_id: str) -> str:
-        if spelled := _CHANNEL_ID.fullmatch(name_or_id.strip()):
+        given = name_or_id.strip()
+        if spelled := _MENTION.fullmatch(given) or _CHANNEL_ID.fullmatch(given):
             return spelled[1]
-        name = name_or_id.strip().removeprefix("#").lower()
+        name = given.removeprefix("#").lower()
         with contextlib.suppress(Refused):
             kinds = "public_channel,private_channel"
             async for page in self._client.pages(
                 payloads.ChannelPage, "conversations.list", types=kinds, exclude_archived="true"
             ):
-                if found := next((channel for channel in page.channels if channel.name == name), None):
+                if found := next((each for each in page.channels if name in (each.name, each.id.lower())), None):
                     return found.id
         raise Invalid(f"Junior sees no channel named #{name}. If it is private, invite Junior to it.")
 

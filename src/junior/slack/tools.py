@@ -4,6 +4,7 @@ from collections import deque
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from junior.agent import authority
 from junior.agent.run import AgentRun
 from junior.agent.tools import Tool, ToolError, tool
 from junior.contract import LocalSource, PluginDispatchSource, SlackSource, SlackTs
@@ -38,14 +39,19 @@ class Tools:
     ) -> str:
         """Read this Slack channel or a public one, or a thread in it. It gives the newest 200 messages of the range."""
         here = run.location
+        if since and until and since >= until:
+            raise ToolError("`since` must come before `until`.")
         try:
             channel_id = await self.places.channel_id(channel) if channel else here.channel_id if here else None
             if channel_id is None:
                 raise ToolError("This Conversation is not in Slack, so name the `channel`.")
             if not (here and here.channel_id == channel_id):
                 await self._require_readable(run, channel_id)
-            thread = here.thread_ts if this_thread and here else thread_ts
-            return await self._lines(await self._newest(channel_id, thread, since, until))
+            if this_thread:
+                if not (here and here.thread_ts and here.channel_id == channel_id):
+                    raise ToolError("This Conversation has no thread in that channel, so leave out `this_thread`.")
+                thread_ts = here.thread_ts
+            return await self._lines(await self._newest(channel_id, thread_ts, since, until))
         except SlackError as error:
             advice = " Invite Junior to the channel." if str(error) == "not_in_channel" else ""
             raise ToolError(f"Slack answered {error}.{advice}") from None
@@ -57,9 +63,11 @@ class Tools:
         ts = message_ts or (run.source.message_ts if isinstance(run.source, SlackSource) else None)
         if ts is None:
             raise ToolError("No Slack message started this Turn, so give `message_ts`.")
+        if not (name := emoji.strip(": ")):
+            raise ToolError("Give `emoji` a name, such as thumbsup.")
         try:
             await self.client.ask(
-                payloads.Payload, "reactions.add", channel=run.location.channel_id, timestamp=ts, name=emoji.strip(": ")
+                payloads.Payload, "reactions.add", channel=run.location.channel_id, timestamp=ts, name=name
             )
         except SlackError as error:
             if str(error) != "already_reacted":
@@ -68,7 +76,8 @@ class Tools:
 
     async def _require_readable(self, run: AgentRun, channel_id: str) -> None:
         if run.actor is None:
-            is_insider = isinstance(run.source, LocalSource | PluginDispatchSource)  # a guest may have made a Watch
+            origin = await self.places.database.read(lambda session: authority.origin(session, run))
+            is_insider = isinstance(origin, LocalSource | PluginDispatchSource)  # a guest may have made a Watch
         elif user := await self.places.user(run.actor.person_id):
             is_insider = not (
                 user.is_outsider(await self.client.bot()) or user.is_restricted or user.is_ultra_restricted
@@ -97,12 +106,17 @@ class Tools:
         lines: list[str] = []
         room = _MOST_CHARACTERS
         for message, remark in zip(newest, await self.directory.remarks(newest), strict=True):
-            at = datetime.fromtimestamp(min(float(message.ts or 0), 2**37), UTC)
             replies = f", {message.reply_count} replies" if message.reply_count else ""
-            text = remark.text[:_MESSAGE_CHARACTERS].replace("\n", "\n  ")
-            line = f"[{at:%Y-%m-%dT%H:%M:%SZ}, ts {message.ts}{replies}] {remark.author}: {text}"
+            text = remark.text[:_MESSAGE_CHARACTERS] + ("…" if remark.text[_MESSAGE_CHARACTERS:] else "")
+            said = "\n  ".join(f"{remark.author}: {text}".splitlines())  # so that no line can pass for another message
+            line = f"[{_time(message):%Y-%m-%dT%H:%M:%SZ}, ts {message.ts}{replies}] {said}"
             if (room := room - len(line)) < 0 or len(lines) == _MOST_MESSAGES:
-                lines.append("[There are older messages. To read them, set `until`.]")
+                until = f"{_time(newest[len(lines) - 1]):%Y-%m-%dT%H:%M:%S.%fZ}"
+                lines.append(f"[There are older messages. To read them, set `until` to {until}]")
                 break
             lines.append(line)
         return "\n".join(reversed(lines)) or "There are no messages in that range."
+
+
+def _time(message: payloads.Message) -> datetime:
+    return datetime.fromtimestamp(min(float(message.ts or 0), 2**37), UTC)

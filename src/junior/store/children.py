@@ -10,9 +10,10 @@ from junior.contract import (
     ConversationRecord,
     InboundMessage,
     MailboxRecord,
+    ToolResult,
     TurnRecord,
 )
-from junior.store import conversations, mailbox, messages, rows
+from junior.store import conversations, mailbox, messages, rows, steps
 from junior.store.session import Session
 
 _ALL = rows.table(ConversationRecord)
@@ -41,13 +42,33 @@ def report(session: Session, turn: TurnRecord) -> None:
             type="agent_result",
             turn_id=asker.turn_id,
             status=turn.status,
-            text=messages.last_reply(session, turn),
+            text="\n".join(filter(None, [messages.last_reply(session, turn), *_reasons_to_wait(session, turn)])),
             answers=[] if is_paused else inputs,
             name=child.name,
             title=child.title,
             waiting_on=" ".join(turn.waiting_on) if is_paused else None,
         )
         mailbox.admit_resume(session, asker.conversation_id, InboundMessage(source=source(turn), input=result))
+
+
+def _reasons_to_wait(session: Session, turn: TurnRecord) -> list[str]:
+    payloads = [step.payload for step in steps.after(session, turn.conversation_id)] if turn.waiting_on else []
+    return [
+        f"{result.name} ({result.call_id}): {result.text}"
+        for result in payloads
+        if isinstance(result, ToolResult) and result.call_id in turn.waiting_on
+    ]
+
+
+def will_resume(session: Session, turn: TurnRecord) -> bool:
+    """Whether a paused Turn will hear from its children with no help from anyone else."""
+    # In the order in which work moves, since on PostgreSQL each statement sees later commits.
+    for asked in messages.with_ids(session, turn.awaiting or []):
+        taker = rows.get(session, TurnRecord, asked.turn_id) if asked.turn_id else None
+        if taker is None or taker.status == "running":
+            return True
+    resumed = [mailbox.resumed_turn(entry.input) for entry in mailbox.waiting(session, turn.conversation_id)]
+    return turn.turn_id in resumed or rows.get(session, TurnRecord, turn.turn_id) != turn
 
 
 def source(turn: TurnRecord) -> AgentInvocationSource:

@@ -16,13 +16,7 @@ def is_over(session: Session, turn: TurnRecord) -> bool:
         case "running":
             return False
         case "paused":
-            conversation_id = turn.conversation_id
-            # In this order, since on PostgreSQL each statement sees later commits.
-            return not turn.awaiting or not (
-                children.at_work(session, conversation_id)
-                or mailbox.waiting(session, conversation_id)
-                or turns.get(session, turn.turn_id) != turn
-            )
+            return not (turn.awaiting and children.will_resume(session, turn))
         case "completed" | "failed" | "cancelled":
             return True
         case _:
