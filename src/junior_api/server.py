@@ -20,12 +20,15 @@ class _Server(uvicorn.Server):
 
 def listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server(
+        listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
         )
     except (OSError, TypeError) as error:
         cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
         raise SetupError(f"Cannot listen on {host}, port {port}: {cause}. Choose another --host or --port") from None
+    # asyncio leaves Nagle's algorithm on for such a socket, and a body would wait 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def url(listener: socket.socket) -> str:
