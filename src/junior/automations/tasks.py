@@ -115,7 +115,7 @@ def _triggered(
 ) -> TaskRecord:
     """The task with the schedule, or the resource and types, that are asked for."""
     if isinstance(asked, CreateEventTask | ChangeEventTask):
-        resource = resources.normal(asked.resource) if asked.resource else task.resource
+        resource = resources.followed(asked.resource) if asked.resource else task.resource
         return rows.changed(task, resource=resource, events=task.events if asked.events is None else asked.events)
     if asked.schedule is None:
         return task

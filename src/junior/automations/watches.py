@@ -22,7 +22,7 @@ def create(session: Session, conversation_id: str, creator_id: str | None, asked
     watch = WatchRecord(
         watch_id=ids.new("w"),
         conversation_id=conversation_id,
-        resource=resources.normal(asked.resource),
+        resource=resources.followed(asked.resource),
         events=asked.events,
         instructions=asked.instructions,
         creator_id=creator_id,

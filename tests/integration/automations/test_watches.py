@@ -75,6 +75,7 @@ def test_a_watch_is_changed_and_deleted(junior, model):
     ("followed", "others", "own"),
     [
         ("github:Acme/Shop", [f"{SHOP}-two", f"{SHOP}-two#42", "github:acme"], "GITHUB:ACME/shop#42"),
+        pytest.param(f"github:{'İ' * 400}", [], f"GitHub:{'İ' * 400}", id="longest"),
         (PULL, [f"{PULL}0", f"{SHOP}#4", SHOP], PULL),
         ("deploy:Shop_%", ["deploy:shop_%", "deploy:Shop-a"], "deploy:Shop_%#118"),
     ],
@@ -200,6 +201,13 @@ def test_erasing_a_conversation_ends_its_watches(junior):
 def test_a_bad_watch_is_refused_by_its_field(junior, bad):
     [field] = bad
     assert field in watch(junior, junior.pat.create(), status=422, **bad)["detail"]
+
+
+@pytest.mark.parametrize("address", ["https://github.com/acme/shop/pull/42", f"{SHOP}/pull/42", f"{SHOP}/"])
+def test_a_github_address_is_refused_with_the_right_form(junior, channel, address):
+    assert "github:OWNER/REPO#42" in watch(junior, junior.pat.create(), address, status=422)["detail"]
+    body = {"instructions": "Triage.", "resource": address, "destination": junior.destination(channel)}
+    assert "github:OWNER/REPO#42" in junior.call(junior.pat, "POST", "event-tasks", body, 422)["detail"]
 
 
 def test_only_an_admin_sends_an_event_and_a_bad_one_is_refused_by_its_field(junior):
