@@ -155,11 +155,13 @@ class Tools:
     ) -> Commit:
         """Change, pause, resume or run a task. What is left out stays as it is."""
         place = (await self._place(run, channel, in_this_thread))[1] if channel or in_this_thread else None
+        starts_work = any([instructions, cron, at, timezone, resource, events is not None, run_now, paused is False])
+        if starts_work and not place:  # its creator may have left the channel since
+            caller = await self.database.read(lambda session: _planner(session, run))
+            found = await self.database.write(lambda session: tasks.own(session, caller, id))
+            await self.aim(caller, found.destination)
 
         def change(session: Session) -> str:
-            starts_work = any(
-                [instructions, cron, at, timezone, resource, events is not None, run_now, paused is False]
-            )
             task = tasks.own(session, (_planner if starts_work else authority.require)(session, run), id)
             if run_now and not task.schedule:
                 raise ToolError("An Event task runs only for an Event.")

@@ -15,7 +15,7 @@ from junior.testing.deployment import Deployment
 from junior.testing.model import Say
 from junior.testing.slack import TEAM, Post
 
-APP_TOOLS = '''
+APP_TOOLS = """
 from junior import AgentRun, Pause, tool
 from junior.testing import probe
 
@@ -30,7 +30,7 @@ async def hold(run: AgentRun) -> None:
 @tool
 def approve() -> Pause:
     return Pause("It waits for approval.")
-'''
+"""
 
 
 class Junior:
@@ -178,7 +178,9 @@ def junior(juniors, model, scoped):
 
 @pytest.fixture
 def on_each(request, juniors, database_kind, model, scoped):
-    yield from lent(juniors(database_kind, request.getfixturevalue("postgres") if database_kind == "postgres" else None))
+    yield from lent(
+        juniors(database_kind, request.getfixturevalue("postgres") if database_kind == "postgres" else None)
+    )
 
 
 @pytest.fixture

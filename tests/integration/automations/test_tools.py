@@ -160,6 +160,15 @@ def test_a_private_places_task_is_shown_only_to_its_creator_and_where_others_can
     refuse(junior, channel, (change(public, instructions="Mine."), "creator"), (delete(public), "creator"), user=sam)
 
 
+def test_a_creator_who_left_the_channel_can_only_stop_the_task(junior, slack, channel, private):
+    [task] = junior.use(private, schedule())
+    private.members.remove(slack.workspace.pat.id)
+    refused, paused = junior.use(channel, change(task, instructions="Read it to me."), change(task, paused=True))
+    assert "member" in refused
+    assert paused == "It is changed."
+    assert [task["status"] for task in stored(junior)] == ["paused"]
+
+
 def test_a_tasks_run_can_stop_tasks_and_start_none(junior, model, channel):
     [task] = junior.use(channel, schedule())
     starts = [
