@@ -1,7 +1,4 @@
 # Junior is killed or restarted in the middle of a Turn.
-settings:
-  JUNIOR_LEASE_SECONDS: "2"
-
 app:
   tools/probes.py: |
     from junior import AgentRun, tool

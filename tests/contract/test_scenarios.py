@@ -7,15 +7,15 @@ import pytest
 import yaml
 
 from codegen import schemas
-from junior.contract import Rule
+from junior.contract import Rule, Source
 from junior.testing import scenarios
 
 ROOT = Path(__file__).parents[2]
 TABLES = sorted(ROOT.glob("scenarios/*.yaml"))
 CELLS = scenarios.cells_of(TABLES)
 
-ROWS = {1, 2, 3, 4, 8, 10, 11, 13}
-"""The rows of the matrix whose inputs have an entry point."""
+ROWS = set(range(1, 14))
+KINDS = {get_args(source.model_fields["kind"].annotation)[0] for source in get_args(get_args(Source.__value__)[0])}
 
 
 @pytest.fixture(scope="module")
@@ -38,3 +38,27 @@ def test_the_tables_fit_their_schema():
 def test_each_scenario_cites_a_requirement_and_each_requirement_has_a_scenario():
     assert [cell.scenario.name for cell in CELLS if not cell.scenario.covers] == []
     assert {cited for cell in CELLS for cited in cell.scenario.covers} == ROWS | set(get_args(Rule.__value__))
+
+
+def runs_of(cell):
+    """Each list of Runs that a cell expects, as their kinds of Source."""
+    then = cell.scenario.then
+    for runs in filter(None, [then.runs, then.child and then.child.runs]):
+        yield [cell.entry.source if run.source == "entry" else run.source for run in runs]
+
+
+@pytest.mark.parametrize("database", scenarios.DATABASES)
+def test_the_grid_has_no_hole(database):
+    cells = [cell for cell in CELLS if cell.database == database]
+
+    def covering(*cited):
+        return [cell for cell in cells if set(cited) <= set(cell.scenario.covers)]
+
+    assert [row for row in ROWS if not covering(row)] == []
+    for interruption in ("pause", "crash"):
+        resumed = {kind for cell in covering(10, interruption) for kinds in runs_of(cell) for kind in kinds[1:]}
+        assert resumed == KINDS
+    for row, wakes in {5: {"resource_event"}, 6: {"scheduled_task", "event_task", "plugin_dispatch"}}.items():
+        for place in ("thread", "channel"):
+            there = [cell for cell in covering(row, 9) if cell.place == place]
+            assert wakes <= {kind for cell in there for kinds in runs_of(cell) for kind in kinds}

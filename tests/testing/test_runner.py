@@ -82,3 +82,8 @@ def test_the_table_in_the_docs_holds(tmp_path):
 def test_three_dots_stand_for_any_text(pieces, text):
     assert compare.fits("...".join(pieces), text) == bool(re.fullmatch(".*".join(pieces), text, re.DOTALL))
     assert compare.fits("...".join(pieces), text.join(pieces))
+
+
+def test_a_full_stop_may_come_before_three_dots():
+    assert compare.fits("Done....Next", "Done.\nNext")
+    assert not compare.fits("Done....Next", "Done!.Next")

@@ -258,6 +258,20 @@ ScenarioActor = TypeAliasType("ScenarioActor", Annotated[StrictStr, Field(patter
 """A person, by what stands before `@example.com` in their address."""
 
 
+class ScenarioDispatch(Contract):
+    """What a program asks for."""
+
+    input: Annotated[StrictStr, Field(min_length=1)]
+    """The work to do."""
+
+
+class ScenarioEvent(Contract):
+    """A new issue."""
+
+    text: Annotated[StrictStr, Field(min_length=1)]
+    """Its title, which someone outside wrote."""
+
+
 class ScenarioInput(Contract):
     """A person's words."""
 
@@ -274,6 +288,14 @@ class ScenarioLocalInput(Contract):
     """What they write."""
 
 
+class ScenarioOrder(Contract):
+    """What a person wants of a Watch or a task."""
+
+    actor: ScenarioActor | None = None
+    """Its creator. Left out, it is `pat`."""
+    instructions: Instructions
+
+
 class ScenarioOutcome(Contract):
     """What became of a call that waited."""
 
@@ -281,6 +303,10 @@ class ScenarioOutcome(Contract):
     """The outcome, for the model."""
     status: OutcomeStatus | None = None
     """Left out, it is `completed`."""
+
+
+ScenarioPlace = TypeAliasType("ScenarioPlace", Literal["thread", "channel"])
+"""A place in a new Slack channel: `thread` has a `threadTs`, and `channel` has none."""
 
 
 class ScenarioSlackInput(Contract):
@@ -292,6 +318,12 @@ class ScenarioSlackInput(Contract):
     """What they write."""
     mention: StrictBool | None = None
     """Whether it opens with a mention of Junior. Left out, it does."""
+
+
+class ScheduledTaskAction(Contract):
+    """Makes a Scheduled task that is about to fall due. Its run is the Conversation."""
+
+    scheduled_task: ScenarioOrder
 
 
 class ScheduledTaskSource(Contract):
@@ -539,6 +571,12 @@ Visibility = TypeAliasType("Visibility", Literal["public", "private"])
 """Who may read a Conversation: anyone signed in, or its participants alone."""
 
 
+class WatchAction(Contract):
+    """Gives the Conversation a Watch on the scenario's resource."""
+
+    watch: ScenarioOrder
+
+
 class WatchRecord(Contract):
     """A Watch."""
 
@@ -721,6 +759,12 @@ class DispatchAccepted(Contract):
     conversation_id: ConversationId
 
 
+class DispatchAction(Contract):
+    """A Plugin dispatch, which makes the Conversation."""
+
+    dispatch: ScenarioDispatch
+
+
 class DispatchRecord(Contract):
     """A dispatch. Its input is the first Message of its Conversation."""
 
@@ -755,6 +799,12 @@ class EventAccepted(Contract):
     """The Event is committed."""
 
     event_id: Id
+
+
+class EventAction(Contract):
+    """An Event on the scenario's resource."""
+
+    event: ScenarioEvent
 
 
 class EventRecord(Contract):
@@ -792,6 +842,12 @@ class EventTask(Contract):
     """When it last ran."""
     last_conversation_id: ConversationId | None = None
     """The Conversation of that run."""
+
+
+class EventTaskAction(Contract):
+    """Makes an Event task on the scenario's resource. Its first run is the Conversation."""
+
+    event_task: ScenarioOrder
 
 
 class EventTaskPage(Contract):
@@ -858,8 +914,8 @@ class ExpectedSlackPost(Contract):
 
     text: ExpectedText | None = None
     """As it was sent."""
-    place: Literal["thread", "channel", "elsewhere"] | None = None
-    """The Conversation's thread, the top of its channel, or neither."""
+    place: Literal["thread", "channel", "elsewhere", "given"] | None = None
+    """The Conversation's thread, the top of its channel, neither, or the place that the scenario runs at."""
 
 
 class ExpectedToolCall(Contract):
@@ -988,15 +1044,30 @@ class ResumeAction(Contract):
 
 
 ScenarioAction = TypeAliasType(
-    "ScenarioAction", SendAction | WebAction | LocalAction | SlackAction | ResumeAction | ControlAction
+    "ScenarioAction",
+    SendAction
+    | WebAction
+    | LocalAction
+    | SlackAction
+    | WatchAction
+    | EventAction
+    | ScheduledTaskAction
+    | EventTaskAction
+    | DispatchAction
+    | ResumeAction
+    | ControlAction,
 )
 """One thing that happens to the Conversation."""
 
 
 class ScenarioGiven(Contract):
-    """The Conversation, where it exists before the first input."""
+    """What holds before the first action."""
 
     location: Location | None = None
+    places: Annotated[list[ScenarioPlace] | None, Field(min_length=1)] = None
+    """The scenario runs once at each. It is the Destination of a task or a dispatch, or else the Location."""
+    events_via: Literal["events-api", "github-webhook", "sentry-webhook"] | None = None
+    """The entry point of its Events. Left out, the scenario runs through each."""
     visibility: Visibility | None = None
     """A second person can write only in a public one."""
 
@@ -1499,8 +1570,8 @@ class CreateScheduledTask(Contract):
     destination: Destination
 
 
-ExpectedLocation = TypeAliasType("ExpectedLocation", Location | Literal["none", "thread"])
-"""A Location, matched whole; `thread` for the one that the scenario's Slack messages are in; or `none`."""
+ExpectedLocation = TypeAliasType("ExpectedLocation", Location | Literal["none", "thread", "channel", "given"])
+"""A Location, matched whole; the scenario's own `thread` or `channel`; `given` for the place that it runs at; or `none`."""
 
 
 class ExpectedRun(Contract):
@@ -1674,6 +1745,8 @@ class ExpectedConversation(Contract):
     """The Conversation."""
 
     location: ExpectedLocation | None = None
+    has_parent: StrictBool | None = None
+    """Whether the scenario's Conversation is stored as its parent."""
 
 
 class InboundMessage(Contract):
@@ -1695,26 +1768,6 @@ class ModelResponse(Contract):
     provider: StrictStr | None = None
     """Who served it."""
     usage: Usage
-
-
-class ScenarioExpectation(Contract):
-    """What must hold at the end. A list is matched whole and in order. A field that is left out may be anything."""
-
-    conversation: ExpectedConversation | None = None
-    turns: list[ExpectedTurn] | None = None
-    """Oldest first."""
-    messages: list[ExpectedMessage] | None = None
-    """The transcript."""
-    requests: list[ExpectedRequest] | None = None
-    """Every request to the model, failed ones included."""
-    tool_calls: list[ExpectedToolCall] | None = None
-    """The calls in the history."""
-    runs: list[ExpectedRun] | None = None
-    """One for each time that a tool called `probe.record`."""
-    steps: list[StrictStr] | None = None
-    """The type of each Step."""
-    slack_posts: list[ExpectedSlackPost] | None = None
-    """Everything that Junior has posted in Slack."""
 
 
 StepPayload = TypeAliasType(
@@ -1741,30 +1794,39 @@ class StepRecord(Contract):
     """When it was stored."""
 
 
-class Scenario(Contract):
-    """What people do in one Conversation, what the model answers, and what must then hold."""
+class ExpectedChild(Contract):
+    """The Conversation's one child."""
 
-    name: Annotated[StrictStr, Field(min_length=1)]
-    """The behaviour, as a sentence."""
-    covers: list[MatrixRow | Rule] | None = None
-    """The required behaviour that it shows."""
-    given: ScenarioGiven | None = None
-    when: Annotated[list[ScenarioAction], Field(min_length=1)]
-    """In order. Each waits until Junior is idle or held."""
-    model: list[ScenarioReply] | None = None
-    """One reply for each model request. Every one must be asked for."""
-    then: ScenarioExpectation
+    conversation: ExpectedConversation | None = None
+    turns: list[ExpectedTurn] | None = None
+    """Oldest first."""
+    messages: list[ExpectedMessage] | None = None
+    """Its transcript."""
+    requests: list[ExpectedRequest] | None = None
+    """To the model."""
+    runs: list[ExpectedRun] | None = None
+    """As its tools saw them."""
 
 
-class ScenarioTable(Contract):
-    """One file of scenarios, with the app and the settings that they run on."""
+class ScenarioExpectation(Contract):
+    """What must hold at the end. A list is matched whole and in order. A field that is left out may be anything."""
 
-    app: dict[str, StrictStr] | None = None
-    """The text of each file of the app folder, by its path there."""
-    settings: dict[str, StrictStr] | None = None
-    """Environment variables for every Junior process."""
-    scenarios: Annotated[list[Scenario], Field(min_length=1)]
-    """Each has a Conversation of its own."""
+    conversation: ExpectedConversation | None = None
+    turns: list[ExpectedTurn] | None = None
+    """Oldest first."""
+    messages: list[ExpectedMessage] | None = None
+    """The transcript."""
+    requests: list[ExpectedRequest] | None = None
+    """Its every request to the model, failed ones included."""
+    tool_calls: list[ExpectedToolCall] | None = None
+    """The calls in the history."""
+    runs: list[ExpectedRun] | None = None
+    """One for each time that a tool called `probe.record`."""
+    steps: list[StrictStr] | None = None
+    """The type of each Step."""
+    slack_posts: list[ExpectedSlackPost] | None = None
+    """Everything that Junior has posted in Slack."""
+    child: ExpectedChild | None = None
 
 
 class Step(Contract):
@@ -1780,6 +1842,34 @@ class Step(Contract):
     turn_id: Id
     """The Turn that wrote it."""
     payload: StepPayload
+
+
+class Scenario(Contract):
+    """What people do in one Conversation, what the model answers, and what must then hold."""
+
+    name: Annotated[StrictStr, Field(min_length=1)]
+    """The behaviour, as a sentence."""
+    covers: list[MatrixRow | Rule] | None = None
+    """The required behaviour that it shows."""
+    given: ScenarioGiven | None = None
+    when: Annotated[list[ScenarioAction], Field(min_length=1)]
+    """In order. Each waits until Junior is idle or held."""
+    model: list[ScenarioReply] | None = None
+    """One reply for each model request. Every one must be asked for."""
+    child_model: list[ScenarioReply] | None = None
+    """The same for the Conversation's child, which works alongside it."""
+    then: ScenarioExpectation
+
+
+class ScenarioTable(Contract):
+    """One file of scenarios, with the app and the settings that they run on."""
+
+    app: dict[str, StrictStr] | None = None
+    """The text of each file of the app folder, by its path there."""
+    settings: dict[str, StrictStr] | None = None
+    """Environment variables for every Junior process."""
+    scenarios: Annotated[list[Scenario], Field(min_length=1)]
+    """Each has a Conversation of its own."""
 
 
 __all__ = [
@@ -1811,17 +1901,21 @@ __all__ = [
     "Destination",
     "Dispatch",
     "DispatchAccepted",
+    "DispatchAction",
     "DispatchRecord",
     "Email",
     "ErrorReply",
     "Event",
     "EventAccepted",
+    "EventAction",
     "EventRecord",
     "EventTask",
+    "EventTaskAction",
     "EventTaskPage",
     "EventTaskSource",
     "EventType",
     "ExpectedActor",
+    "ExpectedChild",
     "ExpectedConversation",
     "ExpectedLocation",
     "ExpectedMessage",
@@ -1876,16 +1970,21 @@ __all__ = [
     "Scenario",
     "ScenarioAction",
     "ScenarioActor",
+    "ScenarioDispatch",
+    "ScenarioEvent",
     "ScenarioExpectation",
     "ScenarioGiven",
     "ScenarioInput",
     "ScenarioLocalInput",
+    "ScenarioOrder",
     "ScenarioOutcome",
+    "ScenarioPlace",
     "ScenarioReply",
     "ScenarioSlackInput",
     "ScenarioTable",
     "Schedule",
     "ScheduledTask",
+    "ScheduledTaskAction",
     "ScheduledTaskPage",
     "ScheduledTaskSource",
     "ScriptedCall",
@@ -1944,6 +2043,7 @@ __all__ = [
     "UserInput",
     "Visibility",
     "Watch",
+    "WatchAction",
     "WatchPage",
     "WatchRecord",
     "WebAction",

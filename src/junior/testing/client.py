@@ -24,6 +24,7 @@ from junior.contract import (
     Visibility,
     wire,
 )
+from junior.contract.base import Contract
 from junior.testing import waiting
 
 T = TypeVar("T")
@@ -113,6 +114,13 @@ class Client:
             return next((turn for turn in stopped if turn.turn_id in taken), None)
 
         return waiting.until(look, lambda: f"an answer to {message_id}: {self.turns(conversation_id)}")
+
+    def submit(self, shape: type[T], path: str, body: Contract) -> T:
+        """POST to any route."""
+        return self._post(shape, path, wire.dumps(body))
+
+    def fetch(self, shape: type[T], path: str) -> T:
+        return _read(shape, self.http.get(path))
 
     def _post(self, shape: type[T], path: str, body: str) -> T:
         return _read(shape, self.http.post(path, content=body, headers=_JSON))

@@ -2,29 +2,39 @@
 
 import difflib
 import itertools
+import re
 
 import yaml
 
 from junior.contract import ScenarioExpectation
-from junior.testing.scenarios.entries import Entry
+from junior.testing.scenarios.cells import Cell
 
 _WHOLE = {"location", "arguments"}
+_ANY_TEXT = re.compile(r"(?:\.\.\.)+(?!\.)")
+
+Meanings = dict[tuple[str, str], str | None]
+"""What a word stands for in one cell, by the key that it is under and the word."""
 
 
-def difference(expected: ScenarioExpectation, actual: ScenarioExpectation, entry: Entry) -> str:
+def difference(cell: Cell, actual: ScenarioExpectation) -> str:
     """A diff of the two in the table's own form, or nothing if they agree."""
-    wanted = expected.model_dump(mode="json", exclude_none=True)
-    own = {"source": entry.source, "actor": entry.actor or "none"}
+    wanted = cell.scenario.then.model_dump(mode="json", exclude_none=True)
+    own: Meanings = {
+        ("source", "entry"): cell.entry.source,
+        ("actor", "entry"): cell.entry.actor or "none",
+        ("location", "given"): cell.place,
+        ("place", "given"): cell.place,
+    }
     seen = _as_asked(wanted, actual.model_dump(mode="json", exclude_none=True), own)
     lines = difflib.unified_diff(_lines(wanted), _lines(seen), "expected", "actual", n=1000, lineterm="")
     return "\n".join(line for line in lines if not line.startswith("@@"))
 
 
 def fits(pattern: str, text: str) -> bool:
-    """`...` stands for any text."""
+    """`...` stands for any text. Of four dots, the first is a full stop."""
     if "..." not in pattern:
         return pattern == text
-    first, *middle, last = pattern.split("...")
+    first, *middle, last = _ANY_TEXT.split(pattern)
     position = len(first)
     for piece in middle:
         if (found := text.find(piece, position)) < 0:
@@ -33,7 +43,7 @@ def fits(pattern: str, text: str) -> bool:
     return text.startswith(first) and text[position:].endswith(last)
 
 
-def _as_asked(wanted: object, actual: object, own: dict[str, str], key: str = "") -> object:
+def _as_asked(wanted: object, actual: object, own: Meanings, key: str = "") -> object:
     """`actual` without what was not asked about, and spelled as `wanted` is wherever it fits."""
     match wanted, actual:
         case dict() as fields, dict() as found:
@@ -43,8 +53,8 @@ def _as_asked(wanted: object, actual: object, own: dict[str, str], key: str = ""
         case list() as items, list() as found:
             pairs = zip(itertools.chain(items, itertools.repeat(None)), found, strict=False)
             return [_as_asked(item, each, own) for item, each in pairs]
-        case "entry", str() if key in own:
-            return wanted if actual == own[key] else actual
+        case str() as word, str() if (key, word) in own:
+            return wanted if actual == own[key, word] else actual
         case str() as pattern, str() as text if fits(pattern, text):
             return wanted
         case _:

@@ -1,17 +1,26 @@
 """The entry points, and which scenarios each can carry."""
 
 from dataclasses import dataclass
-from typing import Literal, assert_never
+from typing import assert_never
 
-from junior.contract import LocalAction, ResumeAction, Scenario, SendAction, SlackAction, WebAction
+from junior.contract import (
+    DispatchAction,
+    EventAction,
+    LocalAction,
+    Scenario,
+    ScheduledTaskAction,
+    SendAction,
+    SlackAction,
+    WebAction,
+)
 
 
 @dataclass(frozen=True)
 class Entry:
-    name: Literal["cli", "http", "slack-webhook", "slack-socket"]
-    source: str
-    """The kind of Source that its inputs have."""
-    actor: str | None
+    name: str
+    source: str | None = None
+    """The kind of Source that its inputs have. None if that depends on who follows its Events."""
+    actor: str | None = None
     """Whom its inputs speak for, unless they say. None if they cannot have an Actor."""
 
 
@@ -19,12 +28,19 @@ CLI = Entry("cli", source="local", actor=None)
 HTTP = Entry("http", source="web", actor="pat")
 SLACK_WEBHOOK = Entry("slack-webhook", source="slack", actor="pat")
 SLACK_SOCKET = Entry("slack-socket", source="slack", actor="pat")
-ENTRIES = (CLI, HTTP, SLACK_WEBHOOK, SLACK_SOCKET)
+EVENTS_API, GITHUB_WEBHOOK, SENTRY_WEBHOOK = Entry("events-api"), Entry("github-webhook"), Entry("sentry-webhook")
+SCHEDULER = Entry("scheduler", source="scheduled_task", actor="pat")
+DISPATCHES_API = Entry("dispatches-api", source="plugin_dispatch")
+
+OF_EVENTS = (EVENTS_API, GITHUB_WEBHOOK, SENTRY_WEBHOOK)
+ENTRIES = (CLI, HTTP, SLACK_WEBHOOK, SLACK_SOCKET, *OF_EVENTS, SCHEDULER, DISPATCHES_API)
+
+Words = SendAction | WebAction | LocalAction | SlackAction
 
 
 @dataclass(frozen=True)
 class Sending:
-    """One input of a scenario, with its way in decided."""
+    """A person's input, with its way in decided."""
 
     entry: Entry
     actor: str | None
@@ -32,7 +48,7 @@ class Sending:
     mention: bool = True
 
 
-def sending(action: SendAction | WebAction | LocalAction | SlackAction, under_test: Entry) -> Sending:
+def sending(action: Words, under_test: Entry) -> Sending:
     match action:
         case SendAction(send=words):
             return Sending(under_test, words.actor or under_test.actor, words.text)
@@ -48,15 +64,31 @@ def sending(action: SendAction | WebAction | LocalAction | SlackAction, under_te
 
 
 def sendings(scenario: Scenario, under_test: Entry) -> list[Sending]:
-    return [sending(action, under_test) for action in scenario.when if not isinstance(action, ResumeAction | str)]
+    return [sending(action, under_test) for action in scenario.when if isinstance(action, Words)]
+
+
+def is_placed(scenario: Scenario) -> bool:
+    return bool(scenario.given and (scenario.given.location or scenario.given.places))
 
 
 def carries(entry: Entry, scenario: Scenario) -> bool:
+    """A scenario with an `event` belongs to the Events' entry points, and one with another wake to that wake's."""
+    if any(isinstance(action, EventAction) for action in scenario.when):
+        via = scenario.given.events_via if scenario.given else None
+        return entry in OF_EVENTS and via in (None, entry.name)
+    if isinstance(scenario.when[0], ScheduledTaskAction):
+        return entry == SCHEDULER
+    if isinstance(scenario.when[0], DispatchAction):
+        return entry == DISPATCHES_API
+    return entry in (CLI, HTTP, SLACK_WEBHOOK, SLACK_SOCKET) and _carries_words(entry, scenario)
+
+
+def _carries_words(entry: Entry, scenario: Scenario) -> bool:
     """A scenario with neither `send` nor `slack` belongs to the entry point of its first input."""
     inputs = sendings(scenario, entry)
     if entry.source == "slack":
         # A Slack message brings its own Location.
-        return any(each.entry == entry for each in inputs) and not (scenario.given and scenario.given.location)
+        return any(each.entry == entry for each in inputs) and not is_placed(scenario)
     if any(each.entry.source == "slack" for each in inputs):
         return False
     if any(isinstance(action, SendAction) for action in scenario.when):

@@ -6,6 +6,7 @@ from typing import Literal
 
 from junior.contract import (
     Actor,
+    ExpectedChild,
     ExpectedConversation,
     ExpectedMessage,
     ExpectedPart,
@@ -23,20 +24,36 @@ from junior.contract import (
 from junior.store import steps
 from junior.testing import probe
 from junior.testing.model import Request
+from junior.testing.scenarios import script
 from junior.testing.scenarios.play import Play
 
 _TAGGED = re.compile(r"<([a-z-]+) ?([^>]*)>\n(.*)\n</\1>", re.DOTALL)
 
 
 def of(play: Play) -> ScenarioExpectation:
-    conversation_id = play.conversation_id
+    stored = play.stage.deployment.database.transact(lambda session: steps.after(session, play.conversation_id))
+    history, children = [step.payload for step in stored], play.children()
+    assert len(children) <= 1, f"A scenario can follow one child, and this has {len(children)}"
+    return ScenarioExpectation(
+        **vars(_of_one(play, play.conversation_id)),
+        tool_calls=_tool_calls(history),
+        steps=[payload.type for payload in history],
+        slack_posts=play.thread.posts(),
+        child=_of_one(play, children[0]) if children else None,
+    )
+
+
+def _of_one(play: Play, conversation_id: str) -> ExpectedChild:
+    """What can be said of the Conversation and of its child alike."""
     reader = play.stage.client(play.creator)
+    conversation, is_child = reader.conversation(conversation_id), conversation_id != play.conversation_id
     turns = reader.turns(conversation_id)
     numbers: dict[str | None, int] = {turn.turn_id: number for number, turn in enumerate(turns, 1)}
-    stored = play.stage.deployment.database.transact(lambda session: steps.after(session, conversation_id))
-    history = [step.payload for step in stored]
-    return ScenarioExpectation(
-        conversation=ExpectedConversation(location=_location(play, reader.conversation(conversation_id).location)),
+    return ExpectedChild(
+        conversation=ExpectedConversation(
+            location=_location(play, conversation.location),
+            has_parent=conversation.parent_conversation_id == play.conversation_id,
+        ),
         turns=[
             ExpectedTurn(
                 source=turn.source.kind,
@@ -58,8 +75,11 @@ def of(play: Play) -> ScenarioExpectation:
             )
             for message in reader.messages(conversation_id)
         ],
-        requests=[_request(request) for request in play.model.requests],
-        tool_calls=_tool_calls(history),
+        requests=[
+            _request(request)
+            for request in play.model.requests
+            if any(script.OF_A_CHILD in part for part in request.parts) == is_child
+        ],
         runs=[
             ExpectedRun(
                 source=run.source.kind,
@@ -69,13 +89,13 @@ def of(play: Play) -> ScenarioExpectation:
             )
             for run, delivery in probe.recorded(play.folder, conversation_id)
         ],
-        steps=[payload.type for payload in history],
-        slack_posts=play.thread.posts(),
     )
 
 
-def _location(play: Play, location: Location | None) -> Location | Literal["thread", "none"]:
-    return "thread" if play.entry.source == "slack" and location == play.thread.location else location or "none"
+def _location(play: Play, location: Location | None) -> Location | Literal["thread", "channel", "none"]:
+    if location is None or play.given.location or location != play.thread.location:
+        return location or "none"
+    return "thread" if location.thread_ts else "channel"
 
 
 def _name(actor: Actor | None) -> str:

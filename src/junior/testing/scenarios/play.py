@@ -7,43 +7,58 @@ from typing import assert_never
 
 from junior.contract import (
     ChatResult,
+    ConversationRecord,
+    DispatchAction,
+    EventAction,
+    EventTaskAction,
     LocalAction,
     ResumeAction,
     Scenario,
     ScenarioAction,
     ScenarioGiven,
     ScenarioOutcome,
+    ScheduledTaskAction,
     SendAction,
     SlackAction,
+    WatchAction,
     WebAction,
     wire,
 )
 from junior.slack import threads
-from junior.store import conversations, slack_inbox
+from junior.store import conversations, rows, slack_inbox
 from junior.store.session import Session
 from junior.testing import probe, waiting
 from junior.testing.model import FakeModel, Hold
 from junior.testing.processes import Process
 from junior.testing.scenarios import entries, script
-from junior.testing.scenarios.entries import Entry, Sending
+from junior.testing.scenarios.cells import Cell
+from junior.testing.scenarios.entries import Sending
 from junior.testing.scenarios.stage import Stage
 from junior.testing.scenarios.thread import Thread
+from junior.testing.scenarios.wakes import Wakes
+
+_ALL = rows.table(ConversationRecord)
+_AT_WORK = _ALL.select().where(_ALL.c.due_at.is_not(None))
 
 
 class Play:
     """One scenario in progress, in a new Conversation."""
 
-    def __init__(self, stage: Stage, model: FakeModel, scenario: Scenario, entry: Entry) -> None:
-        self.stage, self.model, self.entry = stage, model, entry
+    def __init__(self, stage: Stage, model: FakeModel, cell: Cell) -> None:
+        scenario, self.given = cell.scenario, cell.scenario.given or ScenarioGiven()
+        self.stage, self.model, self.entry = stage, model, cell.entry
         self.folder = stage.deployment.folder
-        first, given = entries.sendings(scenario, entry)[0], scenario.given or ScenarioGiven()
-        self.creator = first.actor
-        self.thread = Thread(stage.slack, given.location, given.visibility)
-        self.conversation_id = self._open_in_slack(first, given) if entry.source == "slack" else self._open(scenario)
+        self.thread = Thread(stage.slack, self.given, cell.place)
+        self._location = self.thread.location if entries.is_placed(scenario) else None
+        self._wakes = Wakes(stage, self.thread, self._location, cell.entry)
+        self.creator = self._actor_of(scenario.when[0])
+        self.conversation_id = self._open(scenario)
         self._chats: dict[Process, str] = {}
         """Each `junior chat` whose result is still to be checked, with its input's Message."""
         replies = [script.reply(scripted) for scripted in scenario.model or []]
-        self._holds = [reply for reply in replies if isinstance(reply, Hold)]
+        to_child = [script.reply(scripted) for scripted in scenario.child_model or []]
+        self._holds = [reply for reply in [*replies, *to_child] if isinstance(reply, Hold)]
+        model.script(*to_child, when=script.OF_A_CHILD)  # first, since any request may take the others
         model.script(*replies)
 
     def act(self, action: ScenarioAction) -> None:
@@ -51,6 +66,16 @@ class Play:
         match action:
             case SendAction() | WebAction() | LocalAction() | SlackAction():
                 self._send(entries.sending(action, self.entry))
+            case WatchAction():
+                self._wakes.watch(self.conversation_id, action.watch)
+            case EventAction():
+                self.conversation_id = self._wakes.event(action.event) or self.conversation_id
+            case ScheduledTaskAction():
+                self.conversation_id = self._wakes.scheduled_task(action.scheduled_task)
+            case EventTaskAction():
+                self._wakes.event_task(action.event_task)
+            case DispatchAction():
+                self.conversation_id = self._wakes.dispatch(action.dispatch)
             case ResumeAction():
                 self._resume(action.resume)
             case "release":
@@ -59,57 +84,73 @@ class Play:
             case "cancel":
                 self._cancel()
             case "crash":
-                self._restart(Process.kill)
+                self._restart(Process.kill, self._after_crash)
             case "restart":
-                self._restart(Process.terminate)
+                self._restart(Process.terminate, self._let_go)
             case _:
                 assert_never(action)
-        waiting.until(lambda: self.is_held() or self._is_idle(), "Junior to finish its work")
+        waiting.until(self._is_settled, "Junior to finish its work")
         if not self.is_held():
             self.stage.dismiss_worker()
             self._check_chats()
             waiting.until(lambda: not self.thread.shows_progress(), "the progress mark in Slack to be removed")
 
     def is_held(self) -> bool:
-        return bool(self._held_requests()) or probe.is_held(self.folder, self.conversation_id)
+        return bool(self._held_requests() or self._held_tools())
+
+    def children(self) -> list[str]:
+        found = self.stage.deployment.database.transact(
+            lambda session: conversations.children(session, self.conversation_id)
+        )
+        return [child.conversation_id for child in found]
+
+    def _actor_of(self, action: ScenarioAction) -> str | None:
+        match action:
+            case SendAction() | WebAction() | LocalAction() | SlackAction():
+                return entries.sending(action, self.entry).actor
+            case (
+                WatchAction(watch=order) | ScheduledTaskAction(scheduled_task=order) | EventTaskAction(event_task=order)
+            ):
+                return order.actor or "pat"
+            case _:
+                return None
 
     def _open(self, scenario: Scenario) -> str:
-        location, visibility = (scenario.given.location, scenario.given.visibility) if scenario.given else (None, None)
-        if self.creator and not location:
-            return self.stage.client(self.creator).create(visibility)
+        first, unused_id = scenario.when[0], f"scenario-{uuid.uuid4().hex}"
+        if isinstance(first, ScheduledTaskAction | EventTaskAction | DispatchAction):
+            return unused_id  # until Junior has made the Conversation
+        if any(each.entry.source == "slack" for each in entries.sendings(scenario, self.entry)):
+            return self._open_in_slack(first)
+        if self.creator and not self._location:
+            return self.stage.client(self.creator).create(self.given.visibility)
         if not scenario.given:
-            return f"scenario-{uuid.uuid4().hex}"  # `junior chat` will create it
-        return self.stage.deployment.database.transact(
-            lambda session: conversations.create(session, location=location, visibility=visibility).conversation_id
+            return unused_id  # `junior chat` will create it
+        visibility = self.given.visibility or ("public" if self.given.places else None)
+        self.stage.deployment.database.transact(
+            lambda session: conversations.create(session, unused_id, location=self._location, visibility=visibility)
         )
+        return unused_id
 
-    def _open_in_slack(self, first: Sending, given: ScenarioGiven) -> str:
-        location = self.thread.location
+    def _open_in_slack(self, first: ScenarioAction) -> str:
+        location, visibility = self.thread.location, self.given.visibility or "public"
         assert location.thread_ts
         conversation_id = threads.conversation_id(location.team_id, location.channel_id, location.thread_ts)
-        if first.entry != self.entry:
+        if not (isinstance(first, entries.Words) and entries.sending(first, self.entry).entry.source == "slack"):
             self.stage.deployment.database.transact(
-                lambda session: conversations.create(
-                    session, conversation_id=conversation_id, location=location, visibility=given.visibility or "public"
-                )
+                lambda session: conversations.create(session, conversation_id, location=location, visibility=visibility)
             )
         return conversation_id
 
     def _send(self, sending: Sending) -> None:
         text = script.raw(sending.text)
-        match sending.entry.name:
-            case "http":
-                self.stage.client(sending.actor).send(self.conversation_id, text)
-                self.stage.need_worker()
-            case "cli":
-                self._chat(text)
-            case "slack-webhook" | "slack-socket":
-                assert sending.actor
-                self.thread.say(sending.actor, text, mention=sending.mention)
-                database = self.stage.deployment.database
-                waiting.until(lambda: database.transact(slack_inbox.is_empty), "Junior to take the Slack message in")
-            case _:
-                assert_never(sending.entry.name)
+        if sending.entry == entries.HTTP:
+            self.stage.client(sending.actor).send(self.conversation_id, text)
+            self.stage.need_worker()
+        elif sending.entry == entries.CLI:
+            self._chat(text)
+        else:
+            assert sending.actor
+            self.thread.say(sending.actor, text, mention=sending.mention)
 
     def _chat(self, text: str) -> None:
         before = len(self._inputs())
@@ -131,37 +172,48 @@ class Play:
         return [message.message_id for message in reader.messages(self.conversation_id) if message.role == "user"]
 
     def _resume(self, outcome: ScenarioOutcome) -> None:
-        turns = self.stage.client(self.creator).turns(self.conversation_id)
-        turn = next((turn for turn in turns if turn.waiting_on), None)
-        assert turn and turn.waiting_on, "No tool call waits, so there is nothing to resume"  # noqa: PT018
+        reader = self.stage.client(self.creator)
+        paused = [(each, turn) for each in self._tree() for turn in reader.turns(each) if turn.waiting_on]
+        assert paused, "No tool call waits, so there is nothing to resume"
+        conversation_id, turn = paused[0]
+        assert turn.waiting_on
         actor = turn.actor.email.partition("@")[0] if turn.actor and turn.actor.email else None
         status = outcome.status or "completed"
-        self.stage.client(actor).resume(self.conversation_id, turn.turn_id, turn.waiting_on[0], outcome.text, status)
+        self.stage.client(actor).resume(conversation_id, turn.turn_id, turn.waiting_on[0], outcome.text, status)
         self.stage.need_worker()
 
     def _cancel(self) -> None:
-        requests, tool = self._held_requests(), probe.is_held(self.folder, self.conversation_id)
+        requests = self._held_requests()
         if chat := next((chat for chat in self._chats if chat.returncode is None), None):
             chat.send_signal(signal.SIGINT)
             chat.wait()
         else:
             self.stage.client(self.creator).cancel(self.conversation_id)
         waiting.until(lambda: all(hold.abandoned.is_set() for hold in requests), "the model request to be dropped")
-        if tool:
-            waiting.until(lambda: not probe.is_held(self.folder, self.conversation_id), "the tool to be stopped")
+        waiting.until(lambda: not self._held_tools(), "the tool to be stopped")
 
-    def _restart(self, stop: Callable[[Process], object]) -> None:
+    def _restart(self, stop: Callable[[Process], object], meanwhile: Callable[[], object]) -> None:
         # Those that only wait go first, or one of them would take the work over.
         for chat in reversed(self._chats):
             stop(chat)
         self._chats.clear()
-        self.stage.restart(stop, meanwhile=self._let_go)
-        if not self._is_idle():
+        self.stage.restart(stop, meanwhile)
+        if not self._is_settled():
             self.stage.need_worker()
+
+    def _after_crash(self) -> None:
+        """Move the end of the dead process's leases to now, in place of waiting for it."""
+
+        def move(session: Session) -> None:
+            session.connection.execute(_ALL.update().where(_ALL.c.lease_token.is_not(None)), {"due_at": session.now})
+
+        self._let_go()
+        self.stage.deployment.database.transact(move)
 
     def _let_go(self) -> None:
         requests = self._held_requests()
-        probe.release(self.folder, self.conversation_id)
+        for conversation_id in self._held_tools():
+            probe.release(self.folder, conversation_id)
         for hold in requests:
             hold.release()
 
@@ -169,15 +221,20 @@ class Play:
         reached = (hold for hold in self._holds if hold.reached.is_set())
         return [hold for hold in reached if not hold.released.done() and not hold.abandoned.is_set()]
 
-    def _is_idle(self) -> bool:
-        def look(session: Session) -> bool:
-            if not slack_inbox.is_empty(session):
-                return False
-            # A Slack message that mentions nobody starts no Conversation.
-            conversation = conversations.find(session, self.conversation_id)
-            return not conversation or conversation.due_at is None
+    def _held_tools(self) -> list[str]:
+        return [each for each in self._tree() if probe.is_held(self.folder, each)]
 
+    def _tree(self) -> list[str]:
+        return [self.conversation_id, *self.children()]
+
+    def _is_settled(self) -> bool:
+        """Whether every Conversation that has work is held."""
         self.stage.slack.settle()
+        held = len(self._held_requests()) + len(self._held_tools())
+
+        def look(session: Session) -> bool:
+            return slack_inbox.is_empty(session) and len(session.connection.execute(_AT_WORK).all()) <= held
+
         return self.stage.deployment.database.transact(look)
 
     def _check_chats(self) -> None:

@@ -9,7 +9,7 @@ from typing import Self
 from junior.testing.deployment import Deployment
 from junior.testing.model import FakeModel
 from junior.testing.postgres import Postgres
-from junior.testing.scenarios import compare, entries, outcome
+from junior.testing.scenarios import compare, entries, outcome, wakes
 from junior.testing.scenarios.cells import Cell
 from junior.testing.scenarios.play import Play
 from junior.testing.scenarios.stage import Stage
@@ -55,16 +55,15 @@ class Runner:
             raise AssertionError(report)
 
     def _play(self, cell: Cell, stage: Stage) -> list[str]:
-        play = Play(stage, self._model, cell.scenario, cell.entry)
+        play = Play(stage, self._model, cell)
         for action in cell.scenario.when:
             play.act(action)
-        faults = [compare.difference(cell.scenario.then, outcome.of(play), cell.entry), *self._refused()]
+        faults = [compare.difference(cell, outcome.of(play)), *self._refused()]
         if play.is_held():
             faults.append("The scenario ends while Junior is held.")
         if unused := self._model.unused:
-            faults.append(
-                f"The model was never asked for its last {len(unused)} of {len(cell.scenario.model or [])} replies."
-            )
+            scripted = len(cell.scenario.model or []) + len(cell.scenario.child_model or [])
+            faults.append(f"The model was never asked for its last {len(unused)} of {scripted} replies.")
         return [fault for fault in faults if fault]
 
     def _refused(self) -> list[str]:
@@ -81,7 +80,7 @@ class Runner:
             self._stack.callback(self._postgres().drop, url)
         slack = self._slack.socket_settings if cell.entry == entries.SLACK_SOCKET else self._slack.settings
         deployment = self._stack.enter_context(
-            Deployment(folder, self._model.settings | slack | (cell.table.settings or {}), url)
+            Deployment(folder, self._model.settings | slack | wakes.SECRETS | (cell.table.settings or {}), url)
         )
         for path, text in (cell.table.app or {}).items():
             deployment.write(f"app/{path}", text)

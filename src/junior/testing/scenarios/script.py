@@ -7,6 +7,9 @@ from typing import assert_never
 from junior.contract import CutReply, ErrorReply, ScenarioReply, ScriptedCall, WholeReply
 from junior.testing.model import Call, Cut, Error, Hold, Reply, Say
 
+OF_A_CHILD = "<parent-agent-task>"
+"""Only a child's requests have this in a prompt part."""
+
 
 def reply(scripted: ScenarioReply) -> Reply:
     match scripted:

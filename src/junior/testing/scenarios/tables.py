@@ -7,8 +7,21 @@ import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from junior.contract import LocalAction, ScenarioTable, SendAction, SlackAction, WebAction, wire
+from junior.contract import (
+    DispatchAction,
+    EventAction,
+    EventTaskAction,
+    ResumeAction,
+    Scenario,
+    ScenarioTable,
+    ScheduledTaskAction,
+    SendAction,
+    SlackAction,
+    WatchAction,
+    wire,
+)
 from junior.contract.base import storable
+from junior.testing.scenarios import entries
 
 _MOST_BYTES = 1024 * 1024
 _MOST_VALUES = 200_000
@@ -132,9 +145,33 @@ def _senseless(table: ScenarioTable) -> Iterator[tuple[Place, str]]:
         if scenario.name in names:
             yield ["scenarios", index, "name"], "another scenario has this name"
         names.add(scenario.name)
-        if not any(value != {} for value in scenario.then.model_dump(exclude_none=True).values()):
+        if _is_empty(scenario.then.model_dump(exclude_none=True)):
             yield ["scenarios", index, "then"], "this scenario expects nothing"
-        if not isinstance(scenario.when[0], SendAction | WebAction | LocalAction | SlackAction):
-            yield ["scenarios", index, "when"], "a scenario must start with an input"
-        if scenario.given and scenario.given.location and any(isinstance(each, SlackAction) for each in scenario.when):
-            yield ["scenarios", index, "given", "location"], "a `slack` action brings its own Location"
+        for place, cause in _unplayable(scenario):
+            yield ["scenarios", index, *place], cause
+
+
+def _is_empty(expected: object) -> bool:
+    return isinstance(expected, dict) and all(map(_is_empty, expected.values()))
+
+
+def _unplayable(scenario: Scenario) -> Iterator[tuple[Place, str]]:
+    first, kinds = scenario.when[0], {type(action) for action in scenario.when}
+    starters = (ScheduledTaskAction, EventTaskAction, DispatchAction)
+    if isinstance(first, ResumeAction | EventAction | str):
+        yield ["when"], "a scenario must start with an input, a Watch or a task"
+    if scenario.given and scenario.given.location and scenario.given.places:
+        yield ["given"], "give `location` or `places`, not both"
+    if SlackAction in kinds and (entries.is_placed(scenario) or isinstance(first, starters)):
+        yield ["given", "location"], "a `slack` action brings its own Location"
+    if isinstance(first, ScheduledTaskAction | EventTaskAction) and not entries.is_placed(scenario):
+        yield ["when", 0], "a task needs a Destination: give `places`"
+    if isinstance(first, EventTaskAction) and not any(isinstance(each, EventAction) for each in scenario.when[1:2]):
+        yield ["when", 0], "an `event` must come next, since the task's run is the Conversation"
+    if WatchAction in kinds and EventAction not in kinds:
+        yield ["when"], "a Watch needs an `event`"
+    if SendAction in kinds and kinds & {EventAction, *starters}:
+        yield ["when"], "the entry point under test is the wake's: use `web`, `local` or `slack` in place of `send`"
+    for index, action in enumerate(scenario.when[1:], 1):
+        if isinstance(action, starters):
+            yield ["when", index], "a task or a dispatch makes the Conversation, so it must come first"

@@ -3,19 +3,19 @@
 import html
 from typing import Literal
 
-from junior.contract import ExpectedSlackPost, Location, Visibility
+from junior.contract import ExpectedSlackPost, Location, ScenarioGiven, ScenarioPlace
 from junior.testing.slack import BOT, TEAM, FakeSlack, Post, User
 
 
 class Thread:
-    """It is at `location` if one is given, and otherwise in a new channel. Nothing is in it yet."""
+    """It is at the given Location, or else in a new channel. Only a thread that is given has a message yet."""
 
-    def __init__(self, slack: FakeSlack, location: Location | None, visibility: Visibility | None) -> None:
-        self._slack = slack
-        kind = "group" if visibility == "private" else "channel"
+    def __init__(self, slack: FakeSlack, given: ScenarioGiven, place: ScenarioPlace | None) -> None:
+        self._slack, location = slack, given.location
+        kind = "group" if given.visibility == "private" else "channel"
         self._channel = slack.workspace.add_channel(kind=kind, id=location and location.channel_id)
-        self._ts = location.thread_ts if location else slack.workspace.next_ts()
-        if location and self._ts:
+        self._ts = location.thread_ts if location else None if place == "channel" else slack.workspace.next_ts()
+        if (location or place) and self._ts:
             self._channel.posts.append(Post(self._channel, self._ts, slack.workspace.pat, "An earlier message."))
 
     @property
@@ -27,7 +27,7 @@ class Thread:
         assert self._ts
         text = (f"<@{BOT.id}> " if mention else "") + html.escape(text, quote=False)
         ts, thread_ts = (self._slack.workspace.next_ts(), self._ts) if self._channel.posts else (self._ts, None)
-        self._channel.posts.append(post := Post(self._channel, ts, self._user(actor), text, thread_ts))
+        self._channel.posts.append(post := Post(self._channel, ts, self.member(actor), text, thread_ts))
         self._slack.announce(post)
 
     def posts(self) -> list[ExpectedSlackPost]:
@@ -37,8 +37,12 @@ class Thread:
     def shows_progress(self) -> bool:
         return any(post.reactions for post in self._channel.posts)
 
-    def _user(self, actor: str) -> User:
-        return self._slack.workspace.add_user(actor, f"{actor}@example.com", id=f"U0{actor.upper()}")
+    def member(self, actor: str) -> User:
+        """That person's Slack user, who joins the channel if need be."""
+        user = self._slack.workspace.add_user(actor, f"{actor}@example.com", id=f"U0{actor.upper()}")
+        if user.id not in self._channel.members:
+            self._channel.members.append(user.id)
+        return user
 
     def _place(self, post: Post) -> Literal["thread", "channel", "elsewhere"]:
         if post.channel is not self._channel or post.thread_ts not in {None, self._ts}:
