@@ -60,10 +60,10 @@ The model was never asked for its last 1 of 2 replies.
 """
 
 
-def run(tmp_path, table):
+def run(tmp_path, table, entry="http"):
     (tmp_path / "table.yaml").write_text(table, "utf-8")
     cells = scenarios.cells_of([tmp_path / "table.yaml"])
-    [cell] = [cell for cell in cells if (cell.entry.name, cell.database) == ("http", "sqlite")]
+    [cell] = [cell for cell in cells if (cell.entry.name, cell.database) == (entry, "sqlite")]
     with scenarios.Runner(lambda: pytest.fail("No cell needs PostgreSQL")) as runner:
         runner.run(cell)
 
@@ -72,6 +72,24 @@ def test_a_failure_shows_expected_against_actual(tmp_path):
     with pytest.raises(AssertionError) as failure:
         run(tmp_path, WRONG)
     assert REPORT in str(failure.value)
+
+
+def test_a_child_and_a_place_are_held_to_what_is_expected(tmp_path):
+    table = """\
+    scenarios:
+      - name: Wrong about both
+        given: {places: [channel]}
+        when: [dispatch: {input: Go}]
+        model: [calls: [{name: spawnAgent, arguments: {task: Look}}], say: Asked, say: Done]
+        childModel: [say: Seen]
+        then:
+          child: {conversation: {location: given}}
+          slackPosts: [{place: given}, {place: thread}]
+    """
+    with pytest.raises(AssertionError) as failure:
+        run(tmp_path, table, "dispatches-api")
+    changes = [line for line in str(failure.value).splitlines() if re.match("[-+](?!--|[+])", line)]
+    assert changes == ["-- place: thread", "+- place: channel", "-    location: given", "+    location: none"]
 
 
 def test_the_table_in_the_docs_holds(tmp_path):

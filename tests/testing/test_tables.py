@@ -22,6 +22,11 @@ SLACK = {"slack-webhook", "slack-socket"}
 BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12))
 
 
+def doing(*actions, given=None):
+    table = SOUND.replace("send: {text: Hello}", "\n      - ".join(actions))
+    return f"{table}    given: {{{given}}}\n" if given else table
+
+
 def saved(tmp_path, text):
     path = tmp_path / "table.yaml"
     path.write_bytes(text if isinstance(text, bytes) else text.encode())
@@ -48,6 +53,14 @@ BROKEN = [
     (SOUND.replace("completed", "done"), "line 8: scenarios.0.then.turns.0.status: Input should be 'running'"),
     (SOUND.replace("turns: [{status: completed}]", "{}"), "line 8: this scenario expects nothing"),
     (SOUND.replace("send: {text: Hello}", "cancel"), "line 4: a scenario must start with an input"),
+    (doing("event: {text: A}"), "line 4: a scenario must start with an input"),
+    (doing("scheduledTask: {instructions: A}"), "line 4: a task needs a Destination"),
+    (doing("eventTask: {instructions: A}", given="places: [thread]"), "an `event` must come next"),
+    (doing("watch: {instructions: A}"), "a Watch needs an `event`"),
+    (doing("web: {text: A}", "dispatch: {input: B}"), "line 5: a task or a dispatch makes the Conversation"),
+    (doing("send: {text: A}", "event: {text: B}"), "in place of `send`"),
+    (doing("dispatch: {input: A}", "slack: {text: B}"), "a `slack` action brings its own Location"),
+    (SOUND.replace("turns: [{status: completed}]", "child: {conversation: {}}"), "this scenario expects nothing"),
     (SOUND.replace("Hello", r'"\0"'), "line 4: write a NUL"),
     (SOUND + "      turns: []\n", "line 9: each key must be plain text, and given once"),
     (SOUND + SOUND.removeprefix("scenarios:\n"), "line 9: another scenario has this name"),
@@ -79,10 +92,12 @@ def test_a_broken_table_is_refused_with_its_file_place_and_cause(tmp_path, text,
         (["send: {text: A}", "slack: {text: B}"], SLACK),
         (["web: {text: A}", "local: {text: B}"], {"http"}),
         (["local: {text: A}"], {"cli"}),
+        (["dispatch: {input: A}", "web: {text: B}"], {"dispatches-api"}),
+        (["slack: {text: A}", "event: {text: B}"], {"events-api", "github-webhook", "sentry-webhook"}),
     ],
 )
 def test_only_cells_that_apply_are_made(tmp_path, actions, entries):
-    path = saved(tmp_path, SOUND.replace("send: {text: Hello}", "\n      - ".join(actions)))
+    path = saved(tmp_path, doing(*actions))
     made = [(cell.entry.name, cell.database) for cell in scenarios.cells_of([path])]
     grid = {(entry, database) for entry in entries for database in ("sqlite", "postgres")}
     assert sorted(made) == sorted(grid - {("slack-socket", "postgres")})
