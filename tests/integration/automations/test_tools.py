@@ -164,7 +164,7 @@ def test_a_creator_who_left_the_channel_can_only_stop_the_task(junior, slack, ch
     [task] = junior.use(private, schedule())
     private.members.remove(slack.workspace.pat.id)
     refused, paused = junior.use(channel, change(task, instructions="Read it to me."), change(task, paused=True))
-    assert "member" in refused
+    assert "member" in refused["error"]
     assert paused == "It is changed."
     assert [task["status"] for task in stored(junior)] == ["paused"]
 
