@@ -37,6 +37,11 @@ def is_held(folder: Path, conversation_id: str) -> bool:
     return _file(folder, conversation_id, "held").exists()
 
 
+def held(folder: Path) -> list[str]:
+    """The Conversations in which a tool is held."""
+    return [file.stem.removeprefix(".probe-") for file in folder.glob(".probe-*.held")]
+
+
 def release(folder: Path, conversation_id: str) -> None:
     _file(folder, conversation_id, "held").unlink(missing_ok=True)
 

@@ -18,5 +18,5 @@ def until(look: Callable[[], T | None], what: str | Callable[[], str], patience:
         if time.monotonic() > deadline:
             raise AssertionError(f"Gave up waiting for {what if isinstance(what, str) else what()}")
         time.sleep(pause)
-        pause = min(pause * 1.5, 0.1)
+        pause = min(pause * 1.2, 0.1)
     return seen

@@ -96,7 +96,7 @@ class Play:
             waiting.until(lambda: not self.thread.shows_progress(), "the progress mark in Slack to be removed")
 
     def is_held(self) -> bool:
-        return bool(self._held_requests() or self._held_tools())
+        return bool(self._held_requests() or probe.held(self.folder))
 
     def children(self) -> list[str]:
         found = self.stage.deployment.database.transact(
@@ -173,7 +173,8 @@ class Play:
 
     def _resume(self, outcome: ScenarioOutcome) -> None:
         reader = self.stage.client(self.creator)
-        paused = [(each, turn) for each in self._tree() for turn in reader.turns(each) if turn.waiting_on]
+        tree = [self.conversation_id, *self.children()]
+        paused = [(each, turn) for each in tree for turn in reader.turns(each) if turn.waiting_on]
         assert paused, "No tool call waits, so there is nothing to resume"
         conversation_id, turn = paused[0]
         assert turn.waiting_on
@@ -190,7 +191,7 @@ class Play:
         else:
             self.stage.client(self.creator).cancel(self.conversation_id)
         waiting.until(lambda: all(hold.abandoned.is_set() for hold in requests), "the model request to be dropped")
-        waiting.until(lambda: not self._held_tools(), "the tool to be stopped")
+        waiting.until(lambda: not probe.held(self.folder), "the tool to be stopped")
 
     def _restart(self, stop: Callable[[Process], object], meanwhile: Callable[[], object]) -> None:
         # Those that only wait go first, or one of them would take the work over.
@@ -212,7 +213,7 @@ class Play:
 
     def _let_go(self) -> None:
         requests = self._held_requests()
-        for conversation_id in self._held_tools():
+        for conversation_id in probe.held(self.folder):
             probe.release(self.folder, conversation_id)
         for hold in requests:
             hold.release()
@@ -221,16 +222,10 @@ class Play:
         reached = (hold for hold in self._holds if hold.reached.is_set())
         return [hold for hold in reached if not hold.released.done() and not hold.abandoned.is_set()]
 
-    def _held_tools(self) -> list[str]:
-        return [each for each in self._tree() if probe.is_held(self.folder, each)]
-
-    def _tree(self) -> list[str]:
-        return [self.conversation_id, *self.children()]
-
     def _is_settled(self) -> bool:
         """Whether every Conversation that has work is held."""
         self.stage.slack.settle()
-        held = len(self._held_requests()) + len(self._held_tools())
+        held = len(self._held_requests()) + len(probe.held(self.folder))
 
         def look(session: Session) -> bool:
             return slack_inbox.is_empty(session) and len(session.connection.execute(_AT_WORK).all()) <= held
