@@ -31,6 +31,17 @@ paths:
           description: The OpenAPI document.
           content: {application/json: {schema: {type: object}}}
 
+  /docs:
+    get:
+      operationId: getDocs
+      summary: Give this document as a page
+      tags: [service]
+      security: []
+      responses:
+        "200":
+          description: One page, which loads nothing else.
+          content: {text/html: {schema: {type: string}}}
+
   /api/conversations:
     post:
       operationId: createConversation

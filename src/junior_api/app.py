@@ -1,9 +1,8 @@
 """Puts the routes together."""
 
 import asyncio
-from importlib import resources
 
-from litestar import Litestar, MediaType, Response, get
+from litestar import Litestar, Response, get
 from litestar.datastructures import State
 from litestar.di import Provide
 
@@ -13,19 +12,24 @@ from junior.slack.client import Client
 from junior.slack.places import Places
 from junior.store.database import Database
 from junior.worker.feed import Feed
-from junior_api import bodies, conversations, parameters, problems, signin, streams, tasks, wakes, watches, webhooks
-
-_OPENAPI = (resources.files("junior_api") / "openapi.json").read_bytes()
+from junior_api import (
+    bodies,
+    conversations,
+    parameters,
+    problems,
+    reference,
+    signin,
+    streams,
+    tasks,
+    wakes,
+    watches,
+    webhooks,
+)
 
 
 @get("/health", opt=signin.OPEN)
 async def get_health() -> Response[bytes]:
     return bodies.reply(Health(status="ok"))
-
-
-@get("/openapi.json", opt=signin.OPEN)
-async def get_open_api() -> Response[bytes]:
-    return Response(_OPENAPI, media_type=MediaType.JSON)
 
 
 def create(
@@ -35,7 +39,7 @@ def create(
     return Litestar(
         [
             get_health,
-            get_open_api,
+            *reference.ROUTES,
             *conversations.ROUTES,
             streams.stream_events,
             *tasks.ROUTES,

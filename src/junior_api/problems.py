@@ -73,7 +73,7 @@ def _refusal(error: Exception) -> Refusal:
             log.error("A request met a bad record", cause=str(error))
             return Refusal("bad_record", f"{error}.")
         case HTTPException(status_code=404):
-            return Refusal("not_found", "There is no such route. /openapi.json lists them.")
+            return Refusal("not_found", "There is no such route. /docs lists them.")
         case HTTPException(status_code=405):
             return Refusal("method_not_allowed", "That route does not take this method.")
         case HTTPException(status_code=413):
