@@ -18,9 +18,10 @@ GENERATED = ["src/junior/contract/__init__.py", "src/junior/store/tables.py", "s
 
 @pytest.fixture
 def checkout(tmp_path):
-    for folder in ("codegen", "schemas", "src"):
+    for folder in ("codegen", "docs", "scenarios", "schemas", "src"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    for file in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / file, tmp_path)
     return tmp_path
 
 
@@ -68,7 +69,7 @@ def test_check_names_each_file_that_has_drifted_and_writes_nothing(checkout):
     result = run(checkout, "codegen", "--check")
 
     assert result.returncode == 1
-    assert [line.split()[0] for line in result.stderr.splitlines()] == [types, tables]
+    assert [line.split()[0] for line in result.stderr.splitlines()] == [types, tables, "docs/reference/fields.md"]
     assert openapi not in result.stderr
     assert generated(checkout) == before
 
