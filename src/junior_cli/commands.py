@@ -1,5 +1,6 @@
 """The commands and their flags. Each imports what it needs when it runs, which keeps `junior --help` quick."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -73,6 +74,39 @@ def upgrade() -> None:
 
     applied = migrations.upgrade(engines.create(settings.load().database_url))
     print(f"Migrations applied: {len(applied)}." if applied else "The database is up to date.")
+
+
+@app.command()
+def scenarios(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[PATH]...", help="Tables or folders. Default: Junior's own."),
+    ] = None,
+    entry: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this entry point. Repeatable.")] = None,
+    database: Annotated[
+        list[str] | None, typer.Option(metavar="KIND", help="sqlite (the default) or postgres. Repeatable.")
+    ] = None,
+    words: Annotated[str | None, typer.Option("-k", metavar="TEXT", help="Only names that hold this text.")] = None,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a JUnit XML report too.")] = None,
+    app_folder: Annotated[
+        Path | None, typer.Option("--app", metavar="DIR", help="The app of tables without one. Default: app/.")
+    ] = None,
+    jobs: Annotated[int | None, typer.Option(min=1, max=32, metavar="N", help="Cells to run at once.")] = None,
+) -> None:
+    """Run scenario tables through each entry point, on scratch databases and fakes."""
+    from junior_cli import scenarios
+
+    raise typer.Exit(
+        scenarios.run(
+            paths or [],
+            entry_names=entry or [],
+            database_names=database or [],
+            words=words,
+            report=junit,
+            app=app_folder,
+            jobs=jobs,
+        )
+    )
 
 
 @token.command("create")

@@ -12,7 +12,8 @@ from junior.testing import scenarios
 
 ROOT = Path(__file__).parents[2]
 TABLES = sorted(ROOT.glob("scenarios/*.yaml"))
-CELLS = scenarios.cells_of(TABLES)
+SAME_SQL = ("slack-socket", "postgres")  # the two ways in from Slack differ in no SQL
+CELLS = [cell for cell in scenarios.cells_of(TABLES) if (cell.entry.name, cell.database) != SAME_SQL]
 
 ROWS = set(range(1, 14))
 KINDS = {get_args(source.model_fields["kind"].annotation)[0] for source in get_args(get_args(Source.__value__)[0])}

@@ -100,4 +100,4 @@ def test_only_cells_that_apply_are_made(tmp_path, actions, entries):
     path = saved(tmp_path, doing(*actions))
     made = [(cell.entry.name, cell.database) for cell in scenarios.cells_of([path])]
     grid = {(entry, database) for entry in entries for database in ("sqlite", "postgres")}
-    assert sorted(made) == sorted(grid - {("slack-socket", "postgres")})
+    assert sorted(made) == sorted(grid)

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import runpy
 import sys
+import threading
 from collections.abc import Mapping, Sequence
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -11,12 +12,21 @@ from pathlib import Path
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(["junior.testing.preload"])
 
+# An exit code can be read only once, and starting a process reads those of all the others.
+_READING = threading.Lock()
+
 
 def start(arguments: Sequence[str], folder: Path, environment: Mapping[str, str], files: Path) -> BaseProcess:
     """Its standard streams are the files `stdin`, `stdout` and `stderr` in `files`."""
     child = _FORKS.Process(target=_become_junior, args=(list(arguments), folder, dict(environment), files))
-    child.start()
+    with _READING:
+        child.start()
     return child
+
+
+def exit_code(child: BaseProcess) -> int | None:
+    with _READING:
+        return child.exitcode
 
 
 def _become_junior(arguments: list[str], folder: Path, environment: dict[str, str], files: Path) -> None:

@@ -8,6 +8,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 from pathlib import Path
 from typing import Self
 
@@ -47,6 +48,7 @@ class Postgres:
         # PostgreSQL refuses to run as root.
         self._user = "nobody" if os.geteuid() == 0 else None
         self._numbers = itertools.count(1)
+        self._making = threading.Lock()
         self.password = secrets.token_hex(12)
 
     def __enter__(self) -> Self:
@@ -73,7 +75,8 @@ class Postgres:
 
     def database(self) -> str:
         """The URL of a new database with Junior's tables."""
-        return self._url(self._create(self._template))
+        with self._making:
+            return self._url(self._create(self._template))
 
     def empty_database(self) -> str:
         """The URL of a new database that `junior upgrade` has not seen."""

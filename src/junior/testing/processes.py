@@ -42,7 +42,7 @@ class Process:
     @property
     def returncode(self) -> int | None:
         """None while it runs."""
-        return self._child.exitcode
+        return forks.exit_code(self._child)
 
     @property
     def stdout(self) -> str:

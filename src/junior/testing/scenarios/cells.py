@@ -1,6 +1,6 @@
 """The grid of scenario by place by entry point by database."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
@@ -10,6 +10,25 @@ from junior.testing.scenarios import entries, tables
 
 DatabaseKind = Literal["sqlite", "postgres"]
 DATABASES: tuple[DatabaseKind, ...] = get_args(DatabaseKind)
+
+
+@dataclass(frozen=True)
+class Row:
+    """One scenario, at one place, on one database."""
+
+    path: Path
+    table: ScenarioTable
+    scenario: Scenario
+    place: ScenarioPlace | None
+    database: DatabaseKind
+
+    @property
+    def name(self) -> str:
+        return f"{self.scenario.name} ({self.place})" if self.place else self.scenario.name
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        return self.path, self.scenario.name, self.place, self.database
 
 
 @dataclass(frozen=True)
@@ -26,27 +45,42 @@ class Cell:
         return f"{self.path.stem}: {self.scenario.name} ({where})"
 
     @property
+    def row(self) -> Row:
+        return Row(self.path, self.table, self.scenario, self.place, self.database)
+
+    @property
     def setup(self) -> tuple[object, ...]:
         """Cells with the same set-up can share processes."""
         app, settings = (sorted((part or {}).items()) for part in (self.table.app, self.table.settings))
-        return self.database, app, settings, self.entry == entries.CLI, self.entry == entries.SLACK_SOCKET
+        way_in = self.entry == entries.CLI, self.entry == entries.SLACK_SOCKET
+        return self.database, self.table.app is None, app, settings, *way_in
 
 
-def cells_of(paths: Iterable[Path]) -> list[Cell]:
-    """Every cell that applies, with those that can share processes side by side. Raises `TableError`."""
-    cells = [
-        Cell(path, table, scenario, place, entry, database)
-        for path in paths
+def rows_of(paths: Iterable[Path | str], databases: Sequence[DatabaseKind] = DATABASES) -> list[Row]:
+    """A path is a table, or a folder of them. Raises `TableError`."""
+    return [
+        Row(path, table, scenario, place, database)
+        for path in tables.find(map(Path, paths))
         for table in [tables.load(path)]
+        for database in databases
         for scenario in table.scenarios
         for place in _places(scenario)
-        for entry in entries.ENTRIES
-        if entries.carries(entry, scenario)
-        for database in DATABASES
-        # The two ways in from Slack differ in no SQL.
-        if (entry, database) != (entries.SLACK_SOCKET, "postgres")
+    ]
+
+
+def across(rows: Iterable[Row], through: Sequence[entries.Entry] = entries.ENTRIES) -> list[Cell]:
+    """Every cell that applies, with those that can share processes side by side."""
+    cells = [
+        Cell(row.path, row.table, row.scenario, row.place, entry, row.database)
+        for row in rows
+        for entry in through
+        if entries.carries(entry, row.scenario)
     ]
     return sorted(cells, key=lambda cell: cell.setup)
+
+
+def cells_of(paths: Iterable[Path | str], databases: Sequence[DatabaseKind] = DATABASES) -> list[Cell]:
+    return across(rows_of(paths, databases))
 
 
 def _places(scenario: Scenario) -> Iterable[ScenarioPlace | None]:

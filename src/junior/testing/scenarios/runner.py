@@ -1,11 +1,14 @@
 """Runs cells one after another, keeping Junior's processes for as long as the next cell can use them."""
 
+import functools
+import shutil
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
+from junior.errors import SetupError
 from junior.testing.deployment import Deployment
 from junior.testing.model import FakeModel
 from junior.testing.postgres import Postgres
@@ -17,24 +20,30 @@ from junior.testing.slack import FakeSlack
 
 
 class Runner:
-    """`postgres` is called only when a cell needs it."""
+    """`app` is the app folder of tables without an `app` of their own.
 
-    def __init__(self, postgres: Callable[[], Postgres]) -> None:
-        self._postgres = postgres
+    `postgres` is called only when a cell needs it. Without it, the runner starts a server itself.
+    """
+
+    def __init__(self, postgres: Callable[[], Postgres] | None = None, *, app: Path | str | None = None) -> None:
+        if app is not None and not Path(app).is_dir():
+            raise SetupError(f"There is no app folder at {app}")
+        self._app = app
+        self._lasting = ExitStack()
+        self._postgres = postgres or functools.cache(lambda: self._lasting.enter_context(Postgres()))
         self._model = FakeModel()
         self._slack = FakeSlack()
         self._stack = ExitStack()
         self._staged: tuple[object, Stage] | None = None
 
     def __enter__(self) -> Self:
-        self._model.__enter__()
-        self._slack.__enter__()
+        self._lasting.enter_context(self._model)
+        self._lasting.enter_context(self._slack)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._strike()
-        self._slack.__exit__()
-        self._model.__exit__()
+        self._lasting.close()
 
     def run(self, cell: Cell) -> None:
         """Raises `AssertionError`, which shows expected against actual, and Junior's logs."""
@@ -82,6 +91,8 @@ class Runner:
         deployment = self._stack.enter_context(
             Deployment(folder, self._model.settings | slack | wakes.SECRETS | (cell.table.settings or {}), url)
         )
+        if cell.table.app is None and self._app is not None:
+            shutil.copytree(self._app, folder / "app", ignore_dangling_symlinks=True)
         for path, text in (cell.table.app or {}).items():
             deployment.write(f"app/{path}", text)
         self._staged = cell.setup, Stage(deployment, cell.entry, self._slack)

@@ -1,6 +1,6 @@
 """Reads a table, and refuses a broken one with its file, line and cause."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 import yaml
@@ -21,6 +21,7 @@ from junior.contract import (
     wire,
 )
 from junior.contract.base import storable
+from junior.errors import SetupError
 from junior.testing.scenarios import entries
 
 _MOST_BYTES = 1024 * 1024
@@ -30,13 +31,36 @@ _MOST_DEPTH = 50
 Place = Sequence[str | int]
 
 
-class TableError(Exception):
+class TableError(SetupError):
     """A table is broken."""
 
 
 class _Fault(Exception):
     def __init__(self, node: yaml.Node, cause: str) -> None:
         super().__init__(f"line {node.start_mark.line + 1}: {cause}")
+
+
+def shipped() -> Path:
+    """The folder of Junior's own tables. The wheel has them in this package, and a checkout at its root."""
+    here = Path(__file__).parent
+    return here / "shipped" if (here / "shipped").is_dir() else here.parents[3] / "scenarios"
+
+
+def find(paths: Iterable[Path]) -> list[Path]:
+    """Each table once. A folder stands for the YAML files in it, at any depth."""
+    found: dict[Path, Path] = {}
+    for path in paths:
+        if not path.exists():
+            raise TableError(f"{path}: there is no such file or folder")
+        files = sorted(filter(_is_yaml, path.rglob("*"))) if path.is_dir() else [path]
+        if not files:
+            raise TableError(f"{path} holds no .yaml or .yml file")
+        found |= {file.resolve(): file for file in files}
+    return list(found.values())
+
+
+def _is_yaml(path: Path) -> bool:
+    return path.suffix.lower() in {".yaml", ".yml"} and not path.name.startswith(".")
 
 
 def load(path: Path) -> ScenarioTable:
