@@ -18,8 +18,8 @@ GENERATED = ["src/junior/contract/__init__.py", "src/junior/store/tables.py", "s
 
 @pytest.fixture
 def checkout(tmp_path):
-    for folder in ("codegen", "docs", "scenarios", "schemas", "src"):
-        shutil.copytree(ROOT / folder, tmp_path / folder)
+    for folder in ("clients", "codegen", "docs", "scenarios", "schemas", "src"):
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("node_modules"))
     for file in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / file, tmp_path)
     return tmp_path

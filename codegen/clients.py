@@ -1,0 +1,66 @@
+"""Writes the types and the methods of both clients, from the OpenAPI document."""
+
+import graphlib
+import json
+import textwrap
+from pathlib import Path
+
+import jinja2
+
+from codegen import clients_operations, clients_python, clients_typescript
+from codegen.schemas import Schema, Schemas, objects
+
+_FILES = {
+    "python": [Path("clients/python/src/junior_client", name) for name in ("models.py", "operations.py")],
+    "typescript": [Path("clients/typescript/src", name) for name in ("models.ts", "operations.ts")],
+}
+
+
+def render(openapi: str, language: str) -> dict[Path, str]:
+    document = json.loads(openapi)
+    schemas: Schemas = document["components"]["schemas"]
+    operations = list(clients_operations.of(document))
+    answers = [schema for operation in operations for schema in operation.results]
+    received = _reachable(schemas, [*answers, {"$ref": "Problem"}])
+    # In Python a body's fields are keyword arguments, so the body itself needs no class.
+    arguments = [[each.schema for each in operation.parameters + operation.fields] for operation in operations]
+    bodies = [operation.body for operation in operations if not operation.fields]
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"quoted": json.dumps, "wrapped": _wrapped}
+    facts = {
+        "schemas": schemas,
+        "operations": operations,
+        "received": received,
+        "in_python": _in_order(schemas, received | _reachable(schemas, [arguments, bodies])),
+        "py": clients_python,
+        "ts": clients_typescript,
+    }
+    return {path: environment.get_template(f"client_{path.name}.jinja").render(facts) for path in _FILES[language]}
+
+
+def _wrapped(text: str) -> list[str]:
+    return textwrap.wrap(text, 100, break_long_words=False, break_on_hyphens=False)
+
+
+def _named(root: object) -> list[str]:
+    return [clients_operations.title(node) for node in objects(root) if "$ref" in node]
+
+
+def _reachable(schemas: Schemas, root: object) -> set[str]:
+    titles: set[str] = set()
+    while found := set(_named(root)) - titles:
+        titles |= found
+        root = [schemas[title] for title in found]
+    return titles
+
+
+def _in_order(schemas: Schemas, titles: set[str]) -> dict[str, Schema]:
+    """An alias is evaluated where it stands, so it must follow what it names. A class's fields are not."""
+    needs = {title: [] if "properties" in schemas[title] else _named(schemas[title]) for title in sorted(titles)}
+    return {title: schemas[title] for title in graphlib.TopologicalSorter(needs).static_order()}

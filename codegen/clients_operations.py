@@ -1,0 +1,129 @@
+"""Reads the OpenAPI document's operations, in the terms that both clients' templates use."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from codegen.schemas import Schema, SchemaError
+
+Form = Literal["json", "events", "text", "bytes", "nothing"]
+
+_METHODS = ("get", "put", "post", "patch", "delete")
+_JSON = "application/json"
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    place: str
+    """`path`, `query`, `header` or `body`."""
+    required: bool
+    schema: Schema
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    method: str
+    path: str
+    description: str
+    parameters: list[Parameter]
+    body: Schema | None
+    """The schema of a JSON body."""
+    body_required: bool
+    fields: list[Parameter]
+    """That body's properties, if it is a plain object."""
+    upload: str | None
+    """The default media type of a body that is not JSON."""
+    form: Form
+    results: list[Schema]
+    may_be_empty: bool
+    item: Schema | None
+    """What a page holds, if the operation is a list."""
+
+    def at(self, *places: str) -> list[Parameter]:
+        return [parameter for parameter in self.parameters + self.fields if parameter.place in places]
+
+    @property
+    def iterator(self) -> str:
+        rest = self.name.removeprefix("list")
+        return f"iter{rest[0].upper()}{rest[1:]}"
+
+
+def title(reference: Schema) -> str:
+    return str(reference["$ref"]).rpartition("/")[2]
+
+
+def of(document: Schema) -> Iterator[Operation]:
+    """Those that a token's holder can call. Signed webhooks and redirects are for providers and browsers."""
+    schemes = document["components"]["securitySchemes"]
+    for path, route in document["paths"].items():
+        for method, operation in route.items():
+            if method not in _METHODS:
+                continue
+            ways_in = [schemes[name] for way in operation.get("security", document["security"]) for name in way]
+            succeeds = any(str(status).startswith("2") for status in operation["responses"])
+            if succeeds and (not ways_in or any(way.get("scheme") == "bearer" for way in ways_in)):
+                yield _operation(document, path, method, route)
+
+
+def _operation(document: Schema, path: str, method: str, route: Schema) -> Operation:
+    operation, place = route[method], f"schemas/api/openapi.yaml: {method.upper()} {path}"
+    if not str(operation.get("operationId", "")).isidentifier():
+        raise SchemaError(f"{place} needs an operationId in camelCase, which names its method in the clients")
+    declared = [_resolved(document, each) for each in route.get("parameters", []) + operation.get("parameters", [])]
+    parameters = [
+        Parameter(each["name"], each["in"], each.get("required", False), each["schema"])
+        for each in {(each["in"], each["name"]): each for each in declared}.values()
+        if each["in"] != "cookie"
+    ]
+    parameters.sort(key=lambda each: path.find(f"{{{each.name}}}") if each.place == "path" else len(path))
+
+    request = _resolved(document, operation.get("requestBody", {}))
+    accepted = request.get("content", {})
+    body = accepted[_JSON].get("schema", {}) if _JSON in accepted else None
+    shape = _resolved(document, body or {})
+    properties = shape.get("properties", {})
+    fields = [Parameter(name, "body", name in shape.get("required", []), field) for name, field in properties.items()]
+    upload = next(iter(accepted), None) if body is None else None
+
+    contents = [
+        _resolved(document, response).get("content", {})
+        for status, response in operation["responses"].items()
+        if str(status).startswith("2")
+    ]
+    forms = {_form(media_type) for content in contents for media_type in content}
+    form: Form = "bytes" if len(forms) > 1 else next(iter(forms), "nothing")
+    results = [media.get("schema", {}) for content in contents for media in content.values()]
+    page = _resolved(document, results[0]).get("properties", {}) if form == "json" and len(results) == 1 else {}
+    is_list = {"items", "nextCursor"} <= page.keys() and any(each.name == "cursor" for each in parameters)
+    return Operation(
+        name=operation["operationId"],
+        method=method.upper(),
+        path=path,
+        description=f"{operation.get('summary', path)}. {operation.get('description', '')}".strip(),
+        parameters=parameters,
+        body=body,
+        body_required=request.get("required", False),
+        fields=[] if properties.keys() & {each.name for each in parameters} else fields,
+        upload="application/octet-stream" if upload and "*" in upload else upload,
+        form=form,
+        results=results if form in ("json", "events") else [],
+        may_be_empty=form == "json" and not all(contents),
+        item=page["items"]["items"] if is_list else None,
+    )
+
+
+def _form(media_type: str) -> Form:
+    if media_type == _JSON:
+        return "json"
+    if media_type == "text/event-stream":
+        return "events"
+    return "text" if media_type.startswith("text/") else "bytes"
+
+
+def _resolved(document: Schema, node: Schema) -> Schema:
+    if "$ref" not in node:
+        return node
+    found: Schema = document["components"][node["$ref"].split("/")[2]][title(node)]
+    return found
