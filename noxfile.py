@@ -35,6 +35,12 @@ def codegen(session: nox.Session) -> None:
     _run(session, "python", "-m", "codegen", "--check")
 
 
+@nox.session
+def compatibility(session: nox.Session) -> None:
+    """Report changes to the contract since the merge base and each release. A break fails once there is a release."""
+    _run(session, "python", "-m", "codegen.baselines")
+
+
 def _run(session: nox.Session, program: str, *arguments: str) -> None:
     """Run this environment's copy of a program, whatever PATH holds."""
     session.run(Path(sysconfig.get_path("scripts"), program), *arguments)

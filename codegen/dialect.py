@@ -19,23 +19,41 @@ _SQL = {
     "properties": {
         "table": {"type": "string"},
         "primaryKey": _NAMES,
+        "columns": {"type": "object", "additionalProperties": {"type": "string", "pattern": "^[a-z][a-z0-9_]*$"}},
         "foreignKeys": {"type": "object", "additionalProperties": {"type": "string"}},
         "indexes": {"type": "array", "items": _INDEX},
     },
 }
 _DISCRIMINATOR = {"type": "object", "required": ["propertyName"], "properties": {"propertyName": {"type": "string"}}}
 _OTHER_KEYWORDS = ["$schema", "$defs", "$comment", "description", "examples", "default", "deprecated", "then", "else"]
+_TERMS = {
+    "type": "object",
+    "additionalProperties": False,
+    "required": ["owner", "removeAfter"],
+    "properties": {"owner": {"type": "string", "pattern": r"\S"}, "removeAfter": {"type": "string", "format": "date"}},
+}
+_DEPRECATION = {
+    "if": {"type": "object", "required": ["deprecated"], "properties": {"deprecated": {"const": True}}},
+    "then": {"required": ["x-deprecation"]},
+    "dependentSchemas": {"x-deprecation": {"required": ["deprecated"], "properties": {"deprecated": {"const": True}}}},
+    "properties": {"x-deprecation": _TERMS},
+}
+
+DEPRECATION = Draft202012Validator(_DEPRECATION, format_checker=Draft202012Validator.FORMAT_CHECKER)
+"""What is deprecated names its owner, and the day after which it may go."""
 
 SCHEMA_FILE = Draft202012Validator(
     {
         "$id": "urn:junior:schema-file",
         "$dynamicAnchor": "meta",  # so that these rules reach every nested schema
         "$ref": Draft202012Validator.META_SCHEMA["$id"],
+        **_DEPRECATION,
         "properties": {
             **dict.fromkeys([*Draft202012Validator.VALIDATORS, *_OTHER_KEYWORDS], True),
             "title": {"pattern": "^[A-Z][A-Za-z0-9]*$"},
             "discriminator": _DISCRIMINATOR,
             "x-sql": _SQL,
+            "x-deprecation": _TERMS,
         },
         "additionalProperties": False,  # JSON Schema itself ignores a misspelt keyword
         "dependentRequired": {"x-sql": ["properties", "required"], "discriminator": ["oneOf"]},

@@ -21,6 +21,8 @@ def render(schemas: Schemas) -> str:
         ):
             definition.pop(keyword, None)
     for node in objects(definitions):
+        if node.get("deprecated") is True:
+            del node["deprecated"]  # Junior must go on filling the field, and Pydantic would warn at each use
         if node.get("format") == "date-time":
             del node["format"]
             node["customTypePath"] = "junior.contract.base.Instant"

@@ -5,14 +5,16 @@ import json
 from pathlib import Path
 
 import yaml
+from jsonschema.exceptions import best_match
 
+from codegen import dialect
 from codegen import schemas as schema_files
 from codegen.schemas import DEFS, Schema, SchemaError, Schemas, objects
 
 _COMPONENTS = "#/components/schemas/"
 
 
-def render(schemas: Schemas, path: Path) -> str:
+def read(path: Path) -> Schema:
     try:
         with path.open("rb") as file:
             document = schema_files.link(yaml.safe_load(file), path, DEFS)
@@ -20,6 +22,14 @@ def render(schemas: Schemas, path: Path) -> str:
         raise SchemaError(f"{path}: {' '.join(str(error).split())}") from None
     if not isinstance(document, dict):
         raise SchemaError(f"{path}: an OpenAPI document is a mapping")
+    for node in objects(document):
+        if fault := best_match(dialect.DEPRECATION.iter_errors(node)):
+            raise SchemaError(f"{path}: in a deprecation: {fault.message}")
+    return document
+
+
+def render(schemas: Schemas, path: Path) -> str:
+    document = read(path)
     requested = _reachable(schemas, [node["requestBody"] for node in objects(document) if "requestBody" in node])
     components = {title: copy.deepcopy(schemas[title]) for title in sorted(_reachable(schemas, document))}
     for title, schema in components.items():

@@ -8,6 +8,7 @@ from typing import Any
 
 from jsonschema.exceptions import best_match
 from jsonschema.protocols import Validator
+from pydantic.alias_generators import to_snake
 
 from codegen import dialect
 
@@ -22,7 +23,7 @@ class SchemaError(Exception):
     """A schema file is broken. The message names the file, the place and the cause."""
 
 
-def load(folder: Path) -> Schemas:
+def load(folder: Path, *, check_examples: bool = True) -> Schemas:
     schemas: Schemas = {}
     places: dict[str, str] = {}
     for path in sorted(folder.rglob("*.json")):
@@ -37,7 +38,7 @@ def load(folder: Path) -> Schemas:
     for title, schema in schemas.items():
         _check_tags(places[title], schemas, schema)
     for title, schema in schemas.items():
-        for example in schema["examples"]:
+        for example in schema["examples"] if check_examples else []:
             if fault := best_match(validator(schemas, title).iter_errors(example)):
                 raise SchemaError(f"{places[title]}: an example is invalid at {fault.json_path}: {fault.message}")
     return dict(sorted(schemas.items()))
@@ -116,8 +117,14 @@ def _check_style(place: str, schema: Schema) -> None:
         raise SchemaError(f'{place}: every object needs `"additionalProperties": false`')
     if sql := schema.get("x-sql"):
         indexed = [name for index in sql.get("indexes", []) for name in index["columns"]]
-        if unknown := {*sql["primaryKey"], *sql.get("foreignKeys", {}), *indexed} - schema["properties"].keys():
+        kept = sql.get("columns", {})
+        if unknown := {*sql["primaryKey"], *sql.get("foreignKeys", {}), *indexed, *kept} - schema["properties"].keys():
             raise SchemaError(f"{place}: x-sql names {', '.join(sorted(unknown))}, which is not a property")
+        if kept.keys() & sql["primaryKey"]:
+            raise SchemaError(f"{place}: a field of the primary key cannot have a column of another name")
+        for column, count in Counter(kept.get(name, to_snake(name)) for name in schema["properties"]).items():
+            if count > 1:
+                raise SchemaError(f"{place}: two fields have the column {column}")
         for name, field in schema["properties"].items():
             if not _has_column_type(field):
                 raise SchemaError(f"{place}: the column {name} needs a scalar type, a `$ref`, or an array of either")

@@ -20,6 +20,7 @@ _SCALARS = {
 @dataclass(frozen=True)
 class Column:
     name: str
+    sql_name: str
     annotation: str
     sql_type: str
     required: bool
@@ -31,14 +32,26 @@ def render(schemas: Schemas) -> str:
     environment = jinja2.Environment(loader=loader, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters["snake"] = to_snake
     environment.filters["escaped"] = lambda text: json.dumps(text, ensure_ascii=False)[1:-1]
-    records = [(record, _columns(schemas, record)) for record in schemas.values() if "x-sql" in record]
+    environment.globals["column_name"] = column_name
+    records = [(record, columns(schemas, record)) for record in schemas.values() if "x-sql" in record]
     return environment.get_template("tables.py.jinja").render(records=records)
 
 
-def _columns(schemas: Schemas, record: Schema) -> list[Column]:
+def column_name(record: Schema, field: str) -> str:
+    """A renamed field may keep its column. Only SQL sees that name."""
+    return str(record["x-sql"].get("columns", {}).get(field, to_snake(field)))
+
+
+def columns(schemas: Schemas, record: Schema) -> list[Column]:
     foreign_keys = record["x-sql"].get("foreignKeys", {})
     return [
-        Column(to_snake(name), *_types(schemas, field), name in record["required"], foreign_keys.get(name))
+        Column(
+            to_snake(name),
+            column_name(record, name),
+            *_types(schemas, field),
+            name in record["required"],
+            foreign_keys.get(name),
+        )
         for name, field in record["properties"].items()
     ]
 

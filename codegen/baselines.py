@@ -1,0 +1,43 @@
+"""`python -m codegen.baselines`: the gate as CI runs it, against the merge base and each released commit."""
+
+import re
+import sys
+from pathlib import Path
+
+from codegen import gate, snapshots
+from codegen.schemas import SchemaError
+from codegen.snapshots import GitError
+
+_LINE = "Released commit for each format version:"
+
+
+def check(root: Path) -> bool:
+    """Print a report for each baseline. A break fails only once something is released."""
+    releases = released(root)
+    verdicts = [gate.report(root, ref) for ref in dict.fromkeys([base(root), *releases])]
+    if not releases and not all(verdicts):
+        print("Nothing is released yet, so a break does not fail this check.")
+    return all(verdicts) or not releases
+
+
+def released(root: Path) -> list[str]:
+    _, _, rest = (root / "DEVELOPERS.md").read_text("utf-8-sig").partition(_LINE)
+    paragraph = rest.partition("\n\n")[0]
+    commits = re.findall(r"\b[0-9a-f]{7,64}\b", paragraph)
+    if not commits and paragraph.strip() != "none yet":
+        raise GitError(f'DEVELOPERS.md needs the line "{_LINE}", ending in "none yet" or in commit hashes')
+    return commits
+
+
+def base(root: Path) -> str:
+    """Where this work left main. On main itself, or in a clone without it, the commit before."""
+    head = snapshots.find(root, "HEAD")
+    fork = snapshots.merge_base(root, "origin/main") or snapshots.merge_base(root, "main")
+    return fork if fork and fork != head else snapshots.find(root, "HEAD^") or "HEAD"
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(0 if check(Path(__file__).parent.parent) else 1)
+    except (GitError, SchemaError) as error:
+        sys.exit(str(error))

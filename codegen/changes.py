@@ -1,0 +1,57 @@
+"""One difference between two contracts, and whom it breaks."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Flag, auto
+
+
+class Party(Flag):
+    """Who depends on a shape."""
+
+    REQUEST = auto()
+    RESPONSE = auto()
+    STORE = auto()
+    TABLE = auto()
+    PROGRAM = auto()
+
+
+NOBODY = Party(0)
+EVERYONE = ~NOBODY
+WRITERS = Party.REQUEST | Party.STORE | Party.TABLE
+"""Their old values must still be accepted."""
+READERS = Party.RESPONSE | Party.PROGRAM
+"""They must not be handed what they were told could not come."""
+
+_NAMES = {
+    Party.REQUEST: "a request",
+    Party.RESPONSE: "a response's reader",
+    Party.STORE: "stored rows",
+    Party.TABLE: "a scenario table",
+    Party.PROGRAM: "a program that uses it",
+}
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    what: str
+    breaks: Party = NOBODY
+    workers_first: bool = False
+    """A new worker may store something that an old one does not know."""
+
+    def __str__(self) -> str:
+        line = f"{'breaking' if self.breaks else 'safe':8}  {self.path}: {self.what}"
+        if self.breaks:
+            return f"{line}; breaks {', '.join(_NAMES[party] for party in self.breaks)}"
+        return f"{line}; upgrade workers first" if self.workers_first else line
+
+
+def merged(found: Iterable[Change]) -> list[Change]:
+    """Each change once, with everyone it breaks. Breaks come first."""
+    once: dict[tuple[str, str], Change] = {}
+    for change in found:
+        seen = once.get((change.path, change.what), change)
+        once[change.path, change.what] = Change(
+            change.path, change.what, seen.breaks | change.breaks, seen.workers_first or change.workers_first
+        )
+    return sorted(once.values(), key=lambda change: (not change.breaks, change.path, change.what))

@@ -1,0 +1,58 @@
+"""Says which changes since a commit are safe, and which break someone."""
+
+from collections.abc import Iterator
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from codegen import changes, migrations, records, routes, snapshots
+from codegen.changes import Change, Party
+from codegen.schemas import DEFS, SchemaError
+from codegen.shapes import Comparison
+from codegen.snapshots import Snapshot
+
+_TABLE = "ScenarioTable"
+
+
+def report(root: Path, ref: str) -> bool:
+    """Print how the checkout differs from `ref`, and say whether that is safe. Raises `GitError` or `SchemaError`."""
+    old, new = snapshots.of_commit(root, ref), snapshots.of_checkout(root)
+    found = migrations.missing(new.schemas, root / snapshots.VERSIONS)
+    if old.schemas:
+        found += compare(old, new, datetime.now(UTC).date())
+    else:
+        print(f"{ref} has no schemas, so all of them are new.")
+    for change in changes.merged(found):
+        print(change)
+    breaking = sum(bool(change.breaks) for change in found)
+    print(f"Against {ref}: {breaking} breaking, {len(found) - breaking} safe.")
+    return not breaking
+
+
+def compare(old: Snapshot, new: Snapshot, today: date) -> list[Change]:
+    return changes.merged(_changes(old, new, today))
+
+
+def _changes(old: Snapshot, new: Snapshot, today: date) -> Iterator[Change]:
+    views = {party: Comparison(old.schemas, new.schemas, today, party) for party in Party}
+    try:
+        yield from routes.compare(old.openapi, new.openapi, views[Party.REQUEST], views[Party.RESPONSE])
+    except (LookupError, AttributeError, TypeError, ValueError) as error:
+        raise SchemaError(f"schemas/api/openapi.yaml: a route is malformed, or names nothing: {error!r}") from None
+    yield from records.compare(views[Party.STORE])
+    kept = old.schemas.keys() & new.schemas.keys()
+    if _TABLE in kept:
+        yield from _type(views[Party.TABLE], _TABLE)
+    # What no route, row or table holds is there for programs: `AgentRun`, or what `junior chat` prints as JSON.
+    for title in kept - {title for view in views.values() for title, _ in view.seen}:
+        yield from _type(views[Party.PROGRAM], title)
+    for title in old.schemas.keys() - kept:
+        yield views[Party.PROGRAM].removal(title, old.schemas[title], "type removed")
+    yield from (Change(title, "type added") for title in new.schemas.keys() - kept)
+    for name, text in old.migrations.items():
+        if new.migrations.get(name) != text:  # `junior upgrade` would refuse the database
+            yield Change(name, "migration edited" if name in new.migrations else "migration removed", Party.STORE)
+    yield from (Change(name, "migration added") for name in new.migrations.keys() - old.migrations.keys())
+
+
+def _type(view: Comparison, title: str) -> Iterator[Change]:
+    return view.of(title, {"$ref": DEFS + title}, {"$ref": DEFS + title})
