@@ -333,6 +333,8 @@ paths:
         "201":
           description: The new task.
           content: {application/json: {schema: {$ref: ../core/event-task.json}}}
+          links:
+            runs: {operationId: listEventTaskRuns, parameters: {taskId: "$response.body#/taskId"}}
         default: {$ref: "#/components/responses/Problem"}
     get:
       operationId: listEventTasks
@@ -423,6 +425,8 @@ paths:
         "202":
           description: The dispatch is committed.
           content: {application/json: {schema: {$ref: dispatch-accepted.json}}}
+          links:
+            dispatch: {operationId: getDispatch, parameters: {dispatchId: "$response.body#/dispatchId"}}
         default: {$ref: "#/components/responses/Problem"}
 
   /api/dispatches/{dispatchId}:
@@ -466,10 +470,8 @@ paths:
       parameters:
         - {name: X-GitHub-Event, in: header, description: The kind of payload., schema: {type: string}}
       requestBody:
-        required: true
-        content:
-          application/json: {schema: {type: object}}
-          application/x-www-form-urlencoded: {schema: {type: object, properties: {payload: {type: string}}}}
+        description: GitHub's payload of that kind, as JSON or as a form. It is read only if Junior uses the kind.
+        content: {"*/*": {schema: {type: string, format: binary}}}
       responses:
         "200":
           description: The Event is committed, and `eventId` names it; or it is of no use to Junior.
@@ -486,9 +488,8 @@ paths:
       parameters:
         - {name: Sentry-Hook-Resource, in: header, description: The kind of payload., schema: {type: string}}
       requestBody:
-        required: true
-        content:
-          application/json: {schema: {type: object}}
+        description: Sentry's payload of that kind, as JSON. It is read only if Junior uses the kind.
+        content: {"*/*": {schema: {type: string, format: binary}}}
       responses:
         "200":
           description: The Event is committed, and `eventId` names it; or it is of no use to Junior.

@@ -15,6 +15,7 @@ from junior.worker.feed import Feed
 from junior_api import (
     bodies,
     conversations,
+    methods,
     parameters,
     problems,
     reference,
@@ -30,6 +31,13 @@ from junior_api import (
 @get("/health", opt=signin.OPEN)
 async def get_health() -> Response[bytes]:
     return bodies.reply(Health(status="ok"))
+
+
+async def _before(request: bodies.AnyRequest) -> Response[None] | None:
+    if request.method == "OPTIONS":
+        return methods.allowed(request)
+    await signin.require(request)
+    return None
 
 
 def create(
@@ -56,7 +64,7 @@ def create(
             "conversation_id": Provide(parameters.conversation_id, sync_to_thread=False),
             "page": Provide(parameters.page, sync_to_thread=False),
         },
-        before_request=signin.require,
+        before_request=_before,
         exception_handlers={Exception: problems.respond},
         request_max_body_size=bodies.MAX_BYTES,
         openapi_config=None,
