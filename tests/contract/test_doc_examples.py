@@ -1,0 +1,106 @@
+"""The examples in the manual's pages on the API, run as they are written, but for the server's address."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import typing
+from pathlib import Path
+
+import pytest
+from markdown_it import MarkdownIt
+
+from junior.contract import ProblemCode
+from junior.testing import waiting
+from junior.testing.deployment import Deployment
+from junior.testing.needs import needs
+from junior.testing.slack import TEAM
+
+DOCS = Path(__file__).parents[2] / "docs"
+ADDRESS = re.compile(r"https?://[^/\s\"']+")
+STRICT = 'set -e -o pipefail; curl() { command curl --disable --fail-with-body "$@" && echo; }\n'
+
+
+def examples(page, language):
+    """All of the page's examples, so that one in a language that nothing runs is noticed."""
+    fences = [token for token in MarkdownIt().parse((DOCS / page).read_text("utf-8")) if token.type == "fence"]
+    assert {fence.info for fence in fences} == {language}
+    return [fence.content for fence in fences]
+
+
+@pytest.fixture(scope="module")
+def served(model_server, slack_server, tmp_path_factory):
+    with Deployment(tmp_path_factory.mktemp("manual"), model_server.settings | slack_server.settings) as junior:
+        yield junior, junior.serve()
+
+
+@pytest.fixture
+def admin(served, model, slack):
+    junior, server = served
+    return junior.client(server, admin=True)
+
+
+@pytest.fixture
+def shell(served, tmp_path):
+    """Runs a page's examples until they have printed `until`, since one that follows a stream never ends."""
+    needs(shutil.which("curl") and shutil.which("jq"), "Install curl and jq.")
+    junior, server = served
+    output = tmp_path / "output"
+
+    def run(page, until="The end.", **variables):
+        script = STRICT + ADDRESS.sub(server.url, "\n".join(examples(page, "sh"))) + "echo The end."
+        env = variables | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+        with output.open("w") as file:
+            bash = subprocess.Popen(
+                ["bash", "-c", script], cwd=junior.folder, env=env, stdout=file, stderr=file, start_new_session=True
+            )
+        try:
+            waiting.until(lambda: bash.poll() is not None or until in output.read_text(), output.read_text)
+        finally:
+            if bash.poll() is None:
+                os.killpg(bash.pid, signal.SIGKILL)
+            bash.wait()
+        assert until in output.read_text()
+        return output.read_text()
+
+    return run
+
+
+def test_the_api_page_gets_a_reply(shell, model):
+    model.script("It is Monday.")
+
+    printed = shell("api.md", until='"status":"completed"')
+
+    events = [json.loads(data) for data in re.findall("^data: (.*}$)", printed, re.MULTILINE)]
+    assert [event["message"]["text"] for event in events if "message" in event] == ["What day is it?", "It is Monday."]
+
+
+def test_the_api_page_lists_every_error_code():
+    errors = (DOCS / "api.md").read_text("utf-8").partition("## Errors")[2]
+
+    assert [code for code in typing.get_args(ProblemCode.__value__) if f"`{code}`" not in errors] == []
+
+
+def test_the_events_page_sends_an_event_and_makes_a_watch(shell, admin):
+    conversation_id = admin.create()
+
+    printed = shell("events.md", TOKEN=admin.token, ID=conversation_id)
+
+    event, watch = map(json.loads, re.findall("{.*}", printed))
+    assert list(event) == ["eventId"]
+    assert admin.http.get(f"/api/conversations/{conversation_id}/watches").json() == {"items": [watch]}
+
+
+def test_the_automations_page_makes_a_task_that_posts(admin, model, slack):
+    [example] = examples("automations.md", "json")
+    channel = slack.workspace.add_channel(id=json.loads(example)["destination"]["channelId"])
+    model.script("A quiet day.")
+
+    made = admin.http.post("/api/scheduled-tasks", content=example.replace("T0123", TEAM))
+    assert made.status_code == 201, made.text
+    admin.http.post(f"/api/scheduled-tasks/{made.json()['taskId']}/runs")
+
+    assert [post.text for post in slack.wait_for_replies(channel)] == ["A quiet day."]
