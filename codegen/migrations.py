@@ -136,7 +136,8 @@ def _step(operation: MigrateOperation) -> tuple[str, str, str | None]:
 
 def _code(operation: MigrateOperation) -> str:
     lines = render_python_code(ops.UpgradeOps([operation]), render_item=_spelled_out).splitlines()
-    return " ".join(line.strip() for line in lines[1:-1]).replace(", unique=False", "")  # less Alembic's two comments
+    code = " ".join(line.strip() for line in lines[1:-1])  # less Alembic's two comments
+    return code.replace(", unique=False", "").replace(", )", ")")
 
 
 def _spelled_out(_kind: str, item: object, _context: object) -> str | Literal[False]:
