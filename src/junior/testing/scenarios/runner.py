@@ -3,7 +3,7 @@
 import functools
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
@@ -12,33 +12,43 @@ from junior.errors import SetupError
 from junior.testing.deployment import Deployment
 from junior.testing.model import FakeModel
 from junior.testing.postgres import Postgres
-from junior.testing.scenarios import compare, entries, outcome, wakes
+from junior.testing.scenarios import compare, entries, outcome, script, wakes
 from junior.testing.scenarios.cells import Cell
+from junior.testing.scenarios.outside import Outside
 from junior.testing.scenarios.play import Play
 from junior.testing.scenarios.stage import Stage
 from junior.testing.slack import FakeSlack
 
 
 class Runner:
-    """`app` is the app folder of tables without an `app` of their own.
+    """`app` is the app folder of tables without an `app` key. Its default is `app/` beside the table, or else here.
 
+    `model` holds the settings of a real model, in place of the fake's.
     `postgres` is called only when a cell needs it. Without it, the runner starts a server itself.
     """
 
-    def __init__(self, postgres: Callable[[], Postgres] | None = None, *, app: Path | str | None = None) -> None:
+    def __init__(
+        self,
+        postgres: Callable[[], Postgres] | None = None,
+        *,
+        app: Path | str | None = None,
+        model: Mapping[str, str] | None = None,
+    ) -> None:
         if app is not None and not Path(app).is_dir():
             raise SetupError(f"There is no app folder at {app}")
-        self._app = app
+        self._app, self._real_model = app, model
         self._lasting = ExitStack()
         self._postgres = postgres or functools.cache(lambda: self._lasting.enter_context(Postgres()))
         self._model = FakeModel()
         self._slack = FakeSlack()
+        self._outside = Outside()
         self._stack = ExitStack()
         self._staged: tuple[object, Stage] | None = None
 
     def __enter__(self) -> Self:
         self._lasting.enter_context(self._model)
         self._lasting.enter_context(self._slack)
+        self._lasting.enter_context(self._outside)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -49,6 +59,7 @@ class Runner:
         """Raises `AssertionError`, which shows expected against actual, and Junior's logs."""
         self._model.reset()
         self._slack.reset()
+        self._outside.script(cell.scenario.outside or [])
         stage = self._stage_for(cell)
         stage.listen_to_slack()
         try:
@@ -73,10 +84,11 @@ class Runner:
         if unused := self._model.unused:
             scripted = len(cell.scenario.model or []) + len(cell.scenario.child_model or [])
             faults.append(f"The model was never asked for its last {len(unused)} of {scripted} replies.")
+        faults += [f"The outside request {each.request} was never made." for each in self._outside.unused]
         return [fault for fault in faults if fault]
 
     def _refused(self) -> list[str]:
-        return [*self._model.faults, *self._slack.api.faults]
+        return [*self._model.faults, *self._slack.api.faults, *self._outside.faults]
 
     def _stage_for(self, cell: Cell) -> Stage:
         if self._staged and self._staged[0] == cell.setup:
@@ -88,15 +100,20 @@ class Runner:
             url = self._postgres().database()
             self._stack.callback(self._postgres().drop, url)
         slack = self._slack.socket_settings if cell.entry == entries.SLACK_SOCKET else self._slack.settings
+        given = cell.table.settings or {}
+        own = {name: value.replace(script.OUTSIDE_URL, self._outside.url) for name, value in given.items()}
         deployment = self._stack.enter_context(
-            Deployment(folder, self._model.settings | slack | wakes.SECRETS | (cell.table.settings or {}), url)
+            Deployment(folder, {**(self._real_model or self._model.settings), **slack, **wakes.SECRETS, **own}, url)
         )
-        if cell.table.app is None and self._app is not None:
-            shutil.copytree(self._app, folder / "app", ignore_dangling_symlinks=True)
+        if cell.table.app is None and (app := self._app_for(cell)):
+            shutil.copytree(app, folder / "app", ignore_dangling_symlinks=True)
         for path, text in (cell.table.app or {}).items():
             deployment.write(f"app/{path}", text)
         self._staged = cell.setup, Stage(deployment, cell.entry, self._slack)
         return self._staged[1]
+
+    def _app_for(self, cell: Cell) -> Path | str | None:
+        return self._app or next((app for app in (cell.path.parent / "app", Path("app")) if app.is_dir()), None)
 
     def _strike(self) -> None:
         self._staged = None
