@@ -158,7 +158,31 @@ def test_schema_and_type_agree_on_mutated_examples(title):
         ("Timestamp", "2026-03-02 09:30:00Z", REFUSED),
         ("Timestamp", "2026-02-30T09:30:00Z", REFUSED),
         ("Timestamp", 1772443800, REFUSED),
+        ("Timestamp", "2016-12-31T23:59:60Z", REFUSED),
+        ("Actor", {"personId": "p", "email": "pat\x00@example.com"}, REFUSED),
+        ("Actor", {"personId": "p", "email": "pat\ud800@example.com", "name": "Pat\x00"}, ACCEPTED),
+        ("Event", {"resource": "a:b", "related": ["a:\x00\ud800"], "type": "t", "summary": "s"}, REFUSED),
+        ("Instructions", "Half a pair: \ud800", ACCEPTED),
+        ("Usage", {"inputTokens": 2**70, "outputTokens": 1}, ACCEPTED),
+        ("StepRecord", {**SCHEMAS["StepRecord"]["examples"][0], "seq": 2**63}, REFUSED),
     ],
 )
 def test_where_python_and_json_schema_differ_by_default(title, value, expected):
     assert verdicts(title, value) == expected
+
+
+@pytest.mark.parametrize(
+    ("title", "text", "cause"),
+    [
+        ("Timestamp", '"0001-01-01T00:00:00+01:00"', "out of range"),
+        ("Timestamp", '"9999-12-31T23:59:59-01:00"', "out of range"),
+        ("Usage", '{"inputTokens": 1, "outputTokens": 1, "costUsd": 1e400}', "finite number"),
+        ("Usage", f'{{"inputTokens": 1, "outputTokens": 1, "costUsd": {10**400}}}', "valid number"),
+    ],
+    ids=["before-year-1", "after-year-9999", "exponent", "digits"],
+)
+def test_what_only_the_type_refuses(title, text, cause):
+    """These are the exceptions that docs/concepts.md states."""
+    assert validator(title).is_valid(json.loads(text))
+    with pytest.raises(ValidationError, match=cause):
+        wire.loads(getattr(contract, title), text)

@@ -152,6 +152,28 @@ OutcomeStatus = TypeAliasType("OutcomeStatus", Literal["completed", "failed"])
 """What became of a tool call that waited."""
 
 
+OutsideBody = TypeAliasType("OutsideBody", StrictStr | dict[str, Any] | list[dict[str, Any]])
+"""Text as it stands, or an object or a list of objects as JSON."""
+
+
+class OutsideExchange(Contract):
+    """One request that the app must make to the server at `$OUTSIDE_URL`, and its answer."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    request: Annotated[StrictStr, Field(pattern="^(GET|HEAD|POST|PUT|PATCH|DELETE) /[^ #]*$")]
+    """The method, a space, and the path with its query, whose parameters may come in any order."""
+    headers: dict[str, StrictStr] | None = None
+    """Headers that the request must have."""
+    body: OutsideBody | None = None
+    """What the request must carry. In text, `...` stands for any text."""
+    status: Annotated[Integer | None, Field(ge=200, le=599)] = None
+    """Of the answer. Left out, it is 200."""
+    reply: OutsideBody | None = None
+    """The body of the answer."""
+
+
 class ParticipantRecord(Contract):
     """A person who started a root Conversation, or was the Actor of one of its inputs."""
 
@@ -1141,7 +1163,7 @@ class SlackPostRecord(Contract):
         arbitrary_types_allowed=True,
     )
     message_id: Id
-    part: Annotated[Integer, Field(ge=0)]
+    part: Annotated[Integer, Field(ge=0, le=9007199254740991)]
     """Its place in the Message."""
     conversation_id: ConversationId
     channel_id: SlackId
@@ -1375,18 +1397,18 @@ class TurnRecord(Contract):
     )
     turn_id: Id
     conversation_id: ConversationId
-    seq: Annotated[Integer, Field(ge=1)]
+    seq: Annotated[Integer, Field(ge=1, le=9007199254740991)]
     """Its place among the Conversation's Turns."""
     source: Source
     actor_id: Id | None = None
     status: TurnStatus
-    checkpoint: Annotated[Integer, Field(ge=0)]
+    checkpoint: Annotated[Integer, Field(ge=0, le=9007199254740991)]
     """The `seq` of its newest input or model response. Any Steps of its own after that are tool results."""
-    attempts: Annotated[Integer, Field(ge=0)]
+    attempts: Annotated[Integer, Field(ge=0, le=9007199254740991)]
     """Runs since it started or was last resumed, less those that were handed back."""
     seconds: Annotated[StrictFloat, Field(ge=0.0)]
     """Time spent running."""
-    tool_calls: Annotated[Integer, Field(ge=0)]
+    tool_calls: Annotated[Integer, Field(ge=0, le=9007199254740991)]
     """Tool calls made."""
     usage: Usage
     waiting_on: list[CallId]
@@ -1498,11 +1520,11 @@ class ConversationRecord(Contract):
     """When content was last written to it, or to a child."""
     transcript_purged_at: Timestamp | None = None
     """When its content was last removed."""
-    epoch: Annotated[Integer, Field(ge=0)]
+    epoch: Annotated[Integer, Field(ge=0, le=9007199254740991)]
     """The newest epoch of its history."""
-    last_step_seq: Annotated[Integer, Field(ge=0)]
+    last_step_seq: Annotated[Integer, Field(ge=0, le=9007199254740991)]
     """The `seq` of the newest Step ever written."""
-    last_event_seq: Annotated[Integer, Field(ge=0)]
+    last_event_seq: Annotated[Integer, Field(ge=0, le=9007199254740991)]
     """The `seq` of the newest entry ever written to its event stream."""
     lease_token: Id | None = None
     """The fencing token of the worker that holds it."""
@@ -1514,7 +1536,7 @@ class ConversationRecord(Contract):
     """The name of that channel."""
     name: StrictStr | None = None
     """A child's name, as its parent gave it."""
-    automated_turns: Annotated[Integer | None, Field(ge=0)] = None
+    automated_turns: Annotated[Integer | None, Field(ge=0, le=9007199254740991)] = None
     """Turns that wakes have started since a person last wrote."""
 
 
@@ -1600,7 +1622,7 @@ class MailboxRecord(Contract):
         arbitrary_types_allowed=True,
     )
     conversation_id: ConversationId
-    seq: Annotated[Integer, Field(ge=1)]
+    seq: Annotated[Integer, Field(ge=1, le=9007199254740991)]
     """Its place in the mailbox."""
     message_id: Id | None = None
     """Its Message in the transcript, if it has one."""
@@ -1657,7 +1679,7 @@ class MessageRecord(Contract):
     )
     message_id: Id
     conversation_id: ConversationId
-    seq: Annotated[Integer, Field(ge=1)]
+    seq: Annotated[Integer, Field(ge=1, le=9007199254740991)]
     """Its place in the transcript: the `seq` of its `message.created` event."""
     role: Role
     text: StrictStr
@@ -1727,7 +1749,7 @@ class StreamEventRecord(Contract):
         arbitrary_types_allowed=True,
     )
     conversation_id: ConversationId
-    seq: Annotated[Integer, Field(ge=1)]
+    seq: Annotated[Integer, Field(ge=1, le=9007199254740991)]
     """Its id in the stream. It never restarts."""
     event: StoredEvent
 
@@ -1783,9 +1805,9 @@ class StepRecord(Contract):
         arbitrary_types_allowed=True,
     )
     conversation_id: ConversationId
-    seq: Annotated[Integer, Field(ge=1)]
+    seq: Annotated[Integer, Field(ge=1, le=9007199254740991)]
     """Its place in the Conversation's history. It never restarts."""
-    epoch: Annotated[Integer, Field(ge=0)]
+    epoch: Annotated[Integer, Field(ge=0, le=9007199254740991)]
     """The epoch that holds it. The model reads the newest."""
     turn_id: Id
     """The Turn that wrote it."""
@@ -1858,6 +1880,10 @@ class Scenario(Contract):
     """One reply for each model request. Every one must be asked for."""
     child_model: list[ScenarioReply] | None = None
     """The same for the Conversation's child, which works alongside it."""
+    real_model: StrictBool | None = None
+    """Whether it holds with a real model. Left out, it does if its replies are plain text."""
+    outside: list[OutsideExchange] | None = None
+    """Every request that the app makes to `$OUTSIDE_URL`. Each must be made."""
     then: ScenarioExpectation
 
 
@@ -1865,9 +1891,9 @@ class ScenarioTable(Contract):
     """One file of scenarios, with the app and the settings that they run on."""
 
     app: dict[str, StrictStr] | None = None
-    """The text of each file of the app folder, by its path there."""
+    """The text of each file of the app folder, by its path there. Left out, an `app/` folder is used."""
     settings: dict[str, StrictStr] | None = None
-    """Environment variables for every Junior process."""
+    """Environment variables for every Junior process. `$OUTSIDE_URL` stands for the server that `outside` scripts."""
     scenarios: Annotated[list[Scenario], Field(min_length=1)]
     """Each has a Conversation of its own."""
 
@@ -1953,6 +1979,8 @@ __all__ = [
     "OnceSchedule",
     "Order",
     "OutcomeStatus",
+    "OutsideBody",
+    "OutsideExchange",
     "ParticipantRecord",
     "PersonRecord",
     "PluginDispatchSource",

@@ -11,6 +11,8 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     StrictInt,
+    TypeAdapter,
+    ValidationError,
     ValidationInfo,
     model_validator,
 )
@@ -27,14 +29,28 @@ def storable(text: str) -> str:
     """Replace NUL, which PostgreSQL refuses, and halves of surrogate pairs, which UTF-8 cannot hold, with U+FFFD."""
     if not _UNSTORABLE.search(text):
         return text
+    return encodable(text).replace("\x00", "\ufffd")
+
+
+def encodable(text: str) -> str:
+    """Replace only the halves of surrogate pairs. Pydantic cannot check a text that holds one."""
     # Through UTF-16, so that two halves that a stream sent apart become their character again.
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\x00", "\ufffd")
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _storable_field(value: object) -> object:
     if isinstance(value, list):
         return [storable(item) if isinstance(item, str) else item for item in value]
     return storable(value) if isinstance(value, str) else value
+
+
+def _with_nul(value: object) -> object:
+    """A text or list that holds NUL, in a form that Pydantic can read. Otherwise None."""
+    items = value if isinstance(value, list) else [value]
+    if not any(isinstance(item, str) and "\x00" in item for item in items):
+        return None
+    items = [encodable(item) if isinstance(item, str) else item for item in items]
+    return items if isinstance(value, list) else items[0]
 
 
 class Contract(BaseModel):
@@ -58,7 +74,22 @@ class Contract(BaseModel):
             for name, value in fields.items():
                 if value is None:
                     raise ValueError(f"{name!a} is null: give it a value, or leave it out")
-        return {name: _storable_field(value) for name, value in fields.items()}
+        stored = {name: _storable_field(value) for name, value in fields.items()}
+        if info.context is FROM_JSON and stored != fields:
+            return stored | cls._refused_as_sent(fields)
+        return stored
+
+    @classmethod
+    def _refused_as_sent(cls, fields: dict[str, object]) -> dict[str, object]:
+        """The texts whose patterns rule NUL out. Left as they are, they get their field's own error."""
+        refused = {}
+        for field in cls.model_fields.values():
+            if field.alias in fields and (sent := _with_nul(fields[field.alias])):
+                try:
+                    TypeAdapter(field.rebuild_annotation()).validate_python(sent, context=FROM_JSON)
+                except ValidationError:
+                    refused[field.alias] = sent
+        return refused
 
 
 def _spelled_out(value: object) -> object:

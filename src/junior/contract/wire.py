@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from junior import contract
-from junior.contract.base import FROM_JSON, Contract
+from junior.contract.base import FROM_JSON, Contract, encodable
 
 T = TypeVar("T")
 
@@ -22,6 +22,7 @@ def adapter(shape: Any) -> TypeAdapter[Any]:  # noqa: ANN401
 
 def parse(shape: type[T], value: object) -> T:
     """Check a decoded JSON value. Raises `ValidationError`."""
+    value = encodable(value) if isinstance(value, str) else value
     parsed: T = adapter(shape).validate_python(value, by_name=False, context=FROM_JSON)  # type: ignore[arg-type]
     return parsed
 

@@ -55,8 +55,9 @@ def _postgres(url: sa.URL) -> sa.Engine:
     )
 
     @sa.event.listens_for(engine, "connect")
-    def set_timeouts(connection: sa.engine.interfaces.DBAPIConnection, _: object) -> None:
+    def set_up(connection: sa.engine.interfaces.DBAPIConnection, _: object) -> None:
         connection.cursor().execute(_POSTGRES_TIMEOUTS)
+        connection.cursor().execute("SET TIME ZONE 'UTC'")  # in another, the end of the year 9999 cannot be read back
         connection.commit()
 
     return engine
