@@ -1,7 +1,7 @@
 """One Junior: a working folder, a database, settings, and the processes that run on them."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self, TypeVar
@@ -27,6 +27,7 @@ class Deployment:
         self.database_url = database_url or f"sqlite:///{folder / '.junior/junior.db'}"
         self.settings = _QUICK | dict(settings) | ({"DATABASE_URL": database_url} if database_url else {})
         self.processes: list[Process] = []
+        self.connect: Callable[[str, str], Client] = Client
         self._tokens: dict[tuple[str, bool], str] = {}
         self._clients: dict[tuple[str, str], Client] = {}
         self._stack = ExitStack()
@@ -92,7 +93,7 @@ class Deployment:
         """A client of `server`, signed in as that person."""
         key = (server.url, self.token(email, admin=admin))
         if key not in self._clients:
-            self._clients[key] = Client(*key)
+            self._clients[key] = self.connect(*key)
             self._stack.callback(self._clients[key].close)
         return self._clients[key]
 

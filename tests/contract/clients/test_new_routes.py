@@ -65,9 +65,9 @@ def test_uploads_downloads_parameters_and_empty_answers(request, tmp_path, langu
         (tmp_path / path).write_text(source, "utf-8")
     if language == "typescript":
         run(package, request.getfixturevalue("npm_package") / "node_modules/.bin/tsc")
-    command, source = {"python": ([sys.executable, "use.py"], PYTHON), "typescript": (["node", "use.js"], TYPESCRIPT)}[
-        language
-    ]
+        command, source = ["node", "use.js"], TYPESCRIPT
+    else:
+        command, source = [sys.executable, "use.py"], PYTHON
     (package / command[1]).write_text(source, "utf-8")
     blobs = {}
 

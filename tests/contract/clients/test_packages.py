@@ -86,3 +86,21 @@ def test_the_typescript_package(npm_package, npm_project, output_of):
     run(npm_project, npm_package / "node_modules/.bin/tsc", *options, *npm_project.glob("*.ts"))
 
     assert {name: output_of(npm_project, "node", f"{name}.js") for name in examples} == examples
+
+
+def test_typescript_leaves_a_quiet_stream_at_a_signal_or_a_timeout(npm_project, shared):
+    script = """
+    import { Junior } from "junior-client";
+
+    const [url, token, id] = process.argv.slice(1);
+    const nameOf = (event) => event.catch((error) => error.name);
+    console.log(await nameOf(new Junior(url, token).events(id, { signal: AbortSignal.timeout(200) }).next()));
+    const impatient = new Junior(url, token, { timeoutMs: 200 });
+    console.log(await nameOf(impatient.streamEvents(id).then((events) => events.next())));
+    """
+    pat = shared.client()
+    arguments = shared.server.url, pat.token, pat.create()
+
+    output = run(npm_project, "node", "--input-type=module", "--eval", script, "--", *arguments)
+
+    assert output.split() == ["TimeoutError", "ConnectionFailed"]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from junior.errors import SetupError
+from junior.testing.client import Client
 from junior.testing.deployment import Deployment
 from junior.testing.model import FakeModel
 from junior.testing.postgres import Postgres
@@ -25,6 +26,7 @@ class Runner:
 
     `model` holds the settings of a real model, in place of the fake's.
     `postgres` is called only when a cell needs it. Without it, the runner starts a server itself.
+    `connect` makes each person's client of the API, from a URL and a token.
     """
 
     def __init__(
@@ -33,10 +35,11 @@ class Runner:
         *,
         app: Path | str | None = None,
         model: Mapping[str, str] | None = None,
+        connect: Callable[[str, str], Client] = Client,
     ) -> None:
         if app is not None and not Path(app).is_dir():
             raise SetupError(f"There is no app folder at {app}")
-        self._app, self._real_model = app, model
+        self._app, self._real_model, self._connect = app, model, connect
         self._lasting = ExitStack()
         self._postgres = postgres or functools.cache(lambda: self._lasting.enter_context(Postgres()))
         self._model = FakeModel()
@@ -105,6 +108,7 @@ class Runner:
         deployment = self._stack.enter_context(
             Deployment(folder, {**(self._real_model or self._model.settings), **slack, **wakes.SECRETS, **own}, url)
         )
+        deployment.connect = self._connect
         if cell.table.app is None and (app := self._app_for(cell)):
             shutil.copytree(app, folder / "app", ignore_dangling_symlinks=True)
         for path, text in (cell.table.app or {}).items():
