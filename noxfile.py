@@ -41,6 +41,12 @@ def compatibility(session: nox.Session) -> None:
     _run(session, "python", "-m", "codegen.baselines")
 
 
+@nox.session(default=False)
+def faults(session: nox.Session) -> None:
+    """Plant faults in scratch copies, and demand that a named scenario fails for each."""
+    _run(session, "pytest", "--verbose", "tests/contract/planted_faults.py", *session.posargs)
+
+
 def _run(session: nox.Session, program: str, *arguments: str) -> None:
     """Run this environment's copy of a program, whatever PATH holds."""
     session.run(Path(sysconfig.get_path("scripts"), program), *arguments)
