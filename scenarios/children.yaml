@@ -1,28 +1,4 @@
 # Child agents: what a child's Run is given, and where its result goes.
-app:
-  tools/probes.py: |
-    from junior import AgentRun, Pause, tool
-    from junior.testing import probe
-
-    @tool(read_only=True)
-    def look(run: AgentRun) -> str:
-        """Look at the builds."""
-        probe.record(run)
-        return "Build 7 is green."
-
-    @tool
-    def deploy(run: AgentRun) -> Pause:
-        """Start a deploy, which ends later."""
-        probe.record(run)
-        return Pause("The deploy has started.")
-
-    @tool(read_only=True)
-    async def search(run: AgentRun) -> str:
-        """Search, slowly."""
-        probe.record(run)
-        await probe.hold(run)
-        return "Two hits."
-
 scenarios:
   - name: A Slack parent's child reads its Location without Delivery, and the parent takes the result to Slack
     covers: [7, 8, 10, 12, 13, prompt-parts]

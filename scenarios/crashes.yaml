@@ -1,28 +1,4 @@
 # Junior is killed or restarted in the middle of a Turn.
-app:
-  tools/probes.py: |
-    from junior import AgentRun, tool
-    from junior.testing import probe
-
-    @tool
-    async def charge(run: AgentRun) -> str:
-        """Charge the card, slowly."""
-        probe.record(run)
-        await probe.hold(run)
-        return "Charged."
-
-    @tool(read_only=True)
-    async def search(run: AgentRun) -> str:
-        """Search, slowly."""
-        probe.record(run)
-        await probe.hold(run)
-        return "Two hits."
-
-    @tool(read_only=True)
-    def echo(text: str) -> str:
-        """Give the text back, and more."""
-        return f"{text} and \x00 \ud83d 😀"
-
 scenarios:
   - name: Killed during a model request with two inputs waiting, Junior has each input once and answers all
     covers: [10, 11, crash]

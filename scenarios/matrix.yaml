@@ -1,29 +1,5 @@
 # The required-behaviour matrix: what each kind of input gives a Run, and what a Turn keeps.
-# Rows 5, 6 and 9 are in wakes.yaml, and rows 7 and 12 in children.yaml. Tables with the same app share processes.
-app:
-  tools/probes.py: |
-    from junior import AgentRun, Pause, tool
-    from junior.testing import probe
-
-    @tool(read_only=True)
-    def look(run: AgentRun) -> str:
-        """Look at the builds."""
-        probe.record(run)
-        return "Build 7 is green."
-
-    @tool
-    def deploy(run: AgentRun) -> Pause:
-        """Start a deploy, which ends later."""
-        probe.record(run)
-        return Pause("The deploy has started.")
-
-    @tool(read_only=True)
-    async def search(run: AgentRun) -> str:
-        """Search, slowly."""
-        probe.record(run)
-        await probe.hold(run)
-        return "Two hits."
-
+# Rows 5, 6 and 9 are in wakes.yaml, and rows 7 and 12 in children.yaml.
 scenarios:
   - name: A Slack message has its thread as Location, and every reply is delivered there
     covers: [1, 8, 13]

@@ -1,25 +1,4 @@
 # Whatever the model asks for and whatever a tool does, each call gets a result and the history stays sound.
-app:
-  tools/probes.py: |
-    from junior import AgentRun, tool
-    from junior.testing import probe
-
-    @tool(read_only=True)
-    def double(number: int) -> int:
-        """Double a number."""
-        return 2 * number
-
-    @tool
-    def ship() -> str:
-        """Ship the build."""
-        raise RuntimeError("the disk is full")
-
-    @tool
-    async def charge(run: AgentRun) -> str:
-        """Charge the card, slowly."""
-        await probe.hold(run)
-        return "Charged."
-
 scenarios:
   - name: A tool's error, bad arguments and an unknown name go back to the model as results
     covers: [tools]

@@ -1,28 +1,4 @@
 # Work that no person has just asked for: Watches, Scheduled tasks, Event tasks and dispatches.
-app:
-  tools/probes.py: |
-    from junior import AgentRun, Pause, tool
-    from junior.testing import probe
-
-    @tool(read_only=True)
-    def look(run: AgentRun) -> str:
-        """Look at the builds."""
-        probe.record(run)
-        return "Build 7 is green."
-
-    @tool
-    def deploy(run: AgentRun) -> Pause:
-        """Start a deploy, which ends later."""
-        probe.record(run)
-        return Pause("The deploy has started.")
-
-    @tool(read_only=True)
-    async def search(run: AgentRun) -> str:
-        """Search, slowly."""
-        probe.record(run)
-        await probe.hold(run)
-        return "Two hits."
-
 scenarios:
   - name: A Watch's wake has no Actor, and is delivered to the Conversation's Location
     covers: [5, 8, 9, 13, prompt-parts]
@@ -50,7 +26,6 @@ scenarios:
 
   - name: A Watch that was made on the web wakes a Slack thread's Conversation into that thread
     covers: [5, 8]
-    given: {eventsVia: github-webhook}
     when:
       - slack: {text: "Hello."}
       - web: {text: "Is all well?"}
@@ -168,7 +143,6 @@ scenarios:
 
   - name: Events wait out a person's Turn, and then form one batch
     covers: [5, 11, batching, own-turn]
-    given: {eventsVia: github-webhook}
     when:
       - slack: {text: "Who is on call?"}
       - watch: {instructions: "Tell us of new issues."}
@@ -190,7 +164,7 @@ scenarios:
 
   - name: An Event that steers a dispatch's Turn keeps its own Source, and the Turn keeps the dispatch's
     covers: [11, steering]
-    given: {places: [channel], eventsVia: events-api}
+    given: {places: [channel]}
     when:
       - dispatch: {input: "Report on the builds."}
       - watch: {instructions: "Tell us of new issues."}
@@ -208,7 +182,7 @@ scenarios:
 
   - name: A Watch's Turn keeps its Source, Actor, Location and Delivery through a pause and a crash
     covers: [5, 10, pause, crash]
-    given: {places: [channel], eventsVia: github-webhook}
+    given: {places: [channel]}
     when:
       - watch: {instructions: "Deploy the fix for each new issue."}
       - event: {text: "Checkout is down"}
@@ -249,7 +223,7 @@ scenarios:
 
   - name: An Event task's Turn keeps its Source, Actor, Location and Delivery through a pause and a crash
     covers: [6, 10, pause, crash]
-    given: {places: [thread], eventsVia: sentry-webhook}
+    given: {places: [thread]}
     when:
       - eventTask: {actor: sam, instructions: "Deploy the fix for each new issue."}
       - event: {text: "Checkout is down"}

@@ -92,21 +92,15 @@ def scenarios(
         Path | None, typer.Option("--app", metavar="DIR", help="The app of tables without one. Default: app/.")
     ] = None,
     jobs: Annotated[int | None, typer.Option(min=1, max=32, metavar="N", help="Cells to run at once.")] = None,
+    model: Annotated[str | None, typer.Option(metavar="PROVIDER:NAME", help="Use this real model.")] = None,
+    url: Annotated[str | None, typer.Option("--url", metavar="URL", help="Use that deployment, over HTTP.")] = None,
+    token: Annotated[str | None, typer.Option("--token", metavar="TOKEN", help="An API token for --url.")] = None,
 ) -> None:
     """Run scenario tables through each entry point, on scratch databases and fakes."""
     from junior_cli import scenarios
 
-    raise typer.Exit(
-        scenarios.run(
-            paths or [],
-            entry_names=entry or [],
-            database_names=database or [],
-            words=words,
-            report=junit,
-            app=app_folder,
-            jobs=jobs,
-        )
-    )
+    flags = scenarios.Flags(paths or [], entry or [], database or [], words, junit, app_folder, jobs, model, url, token)
+    raise typer.Exit(scenarios.run(flags))
 
 
 @token.command("create")

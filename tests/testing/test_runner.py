@@ -93,7 +93,7 @@ def test_a_child_and_a_place_are_held_to_what_is_expected(tmp_path):
 
 
 def test_the_table_in_the_docs_holds(tmp_path):
-    run(tmp_path, re.search(r"```yaml\n(.*?)```", DOCS.read_text("utf-8"), re.DOTALL)[1])
+    run(tmp_path, re.search(r"```yaml\n(app:.*?)```", DOCS.read_text("utf-8"), re.DOTALL)[1])
 
 
 @given(st.lists(st.text("ab", max_size=3), min_size=1, max_size=4), st.text("ab\n", max_size=6))

@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from junior.testing.scenarios.cells import Cell
+from junior.testing.scenarios.remote import Remote
 from junior.testing.scenarios.runner import Runner
 
 
@@ -23,7 +24,7 @@ class Result:
 
 def run(
     cells: Sequence[Cell],
-    runner: Callable[[], AbstractContextManager[Runner]],
+    runner: Callable[[], AbstractContextManager[Runner | Remote]],
     lanes: int,
     tell: Callable[[Result], object],
 ) -> list[Result]:
@@ -47,7 +48,7 @@ def run(
     return [results[id(cell)] for cell in cells]
 
 
-def _attempt(runner: Runner, cell: Cell) -> Result:
+def _attempt(runner: Runner | Remote, cell: Cell) -> Result:
     start, failure = time.monotonic(), None
     try:
         runner.run(cell)

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal
 
 from junior.contract import Scenario, ScenarioPlace, ScenarioTable
 from junior.testing.scenarios import entries, tables
 
-DatabaseKind = Literal["sqlite", "postgres"]
-DATABASES: tuple[DatabaseKind, ...] = get_args(DatabaseKind)
+DatabaseKind = Literal["sqlite", "postgres", "deployment"]
+DATABASES: tuple[DatabaseKind, ...] = ("sqlite", "postgres")
+"""The scratch databases. With `--url`, the deployment has its own."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Cell:
         """Cells with the same set-up can share processes."""
         app, settings = (sorted((part or {}).items()) for part in (self.table.app, self.table.settings))
         way_in = self.entry == entries.CLI, self.entry == entries.SLACK_SOCKET
-        return self.database, self.table.app is None, app, settings, *way_in
+        return self.database, str(self.path.parent) if self.table.app is None else "", app, settings, *way_in
 
 
 def rows_of(paths: Iterable[Path | str], databases: Sequence[DatabaseKind] = DATABASES) -> list[Row]:

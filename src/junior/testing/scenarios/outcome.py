@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from junior.contract import (
@@ -15,11 +16,13 @@ from junior.contract import (
     ExpectedToolCall,
     ExpectedTurn,
     Location,
+    Message,
     ModelResponse,
     ScenarioExpectation,
     StepPayload,
     ToolCall,
     ToolResult,
+    Turn,
 )
 from junior.store import steps
 from junior.testing import probe
@@ -28,6 +31,9 @@ from junior.testing.scenarios import script
 from junior.testing.scenarios.play import Play
 
 _TAGGED = re.compile(r"<([a-z-]+) ?([^>]*)>\n(.*)\n</\1>", re.DOTALL)
+
+Cast = Mapping[str, str]
+"""The scenario's name for each person whose address does not give it, by id."""
 
 
 def of(play: Play) -> ScenarioExpectation:
@@ -48,33 +54,13 @@ def _of_one(play: Play, conversation_id: str) -> ExpectedChild:
     reader = play.stage.client(play.creator)
     conversation, is_child = reader.conversation(conversation_id), conversation_id != play.conversation_id
     turns = reader.turns(conversation_id)
-    numbers: dict[str | None, int] = {turn.turn_id: number for number, turn in enumerate(turns, 1)}
     return ExpectedChild(
         conversation=ExpectedConversation(
             location=_location(play, conversation.location),
             has_parent=conversation.parent_conversation_id == play.conversation_id,
         ),
-        turns=[
-            ExpectedTurn(
-                source=turn.source.kind,
-                actor=_name(turn.actor),
-                status=turn.status,
-                error=turn.error.code if turn.error else "none",
-            )
-            for turn in turns
-        ],
-        messages=[
-            ExpectedMessage(
-                role=message.role,
-                text=message.text,
-                source=message.source.kind if message.source else "none",
-                actor=_name(message.actor),
-                turn=numbers.get(message.turn_id, 0),
-                replied=message.replied_at is not None,
-                delivered=message.delivered_at is not None,
-            )
-            for message in reader.messages(conversation_id)
-        ],
+        turns=of_turns(turns, {}),
+        messages=of_messages(reader.messages(conversation_id), turns, {}),
         requests=[
             _request(request)
             for request in play.model.requests
@@ -83,7 +69,7 @@ def _of_one(play: Play, conversation_id: str) -> ExpectedChild:
         runs=[
             ExpectedRun(
                 source=run.source.kind,
-                actor=_name(run.actor),
+                actor=_name(run.actor, {}),
                 location=_location(play, run.location),
                 delivery=delivery,
             )
@@ -92,14 +78,44 @@ def _of_one(play: Play, conversation_id: str) -> ExpectedChild:
     )
 
 
+def of_turns(turns: Sequence[Turn], cast: Cast) -> list[ExpectedTurn]:
+    return [
+        ExpectedTurn(
+            source=turn.source.kind,
+            actor=_name(turn.actor, cast),
+            status=turn.status,
+            error=turn.error.code if turn.error else "none",
+        )
+        for turn in turns
+    ]
+
+
+def of_messages(messages: Sequence[Message], turns: Sequence[Turn], cast: Cast) -> list[ExpectedMessage]:
+    numbers: dict[str | None, int] = {turn.turn_id: number for number, turn in enumerate(turns, 1)}
+    return [
+        ExpectedMessage(
+            role=message.role,
+            text=message.text,
+            source=message.source.kind if message.source else "none",
+            actor=_name(message.actor, cast),
+            turn=numbers.get(message.turn_id, 0),
+            replied=message.replied_at is not None,
+            delivered=message.delivered_at is not None,
+        )
+        for message in messages
+    ]
+
+
 def _location(play: Play, location: Location | None) -> Location | Literal["thread", "channel", "none"]:
     if location is None or play.given.location or location != play.thread.location:
         return location or "none"
     return "thread" if location.thread_ts else "channel"
 
 
-def _name(actor: Actor | None) -> str:
-    return (actor.email or actor.person_id).removesuffix("@example.com") if actor else "none"
+def _name(actor: Actor | None, cast: Cast) -> str:
+    if actor is None:
+        return "none"
+    return cast.get(actor.person_id) or (actor.email or actor.person_id).removesuffix("@example.com")
 
 
 def _request(request: Request) -> ExpectedRequest:

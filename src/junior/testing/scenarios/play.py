@@ -224,6 +224,7 @@ class Play:
 
     def _is_settled(self) -> bool:
         """Whether every Conversation that has work is held."""
+        self.stage.check_alive()
         self.stage.slack.settle()
         held = len(self._held_requests()) + len(probe.held(self.folder))
 

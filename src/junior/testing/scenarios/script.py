@@ -4,11 +4,14 @@ import json
 import re
 from typing import assert_never
 
-from junior.contract import CutReply, ErrorReply, ScenarioReply, ScriptedCall, WholeReply
+from junior.contract import CutReply, ErrorReply, Scenario, ScenarioReply, ScriptedCall, WholeReply
 from junior.testing.model import Call, Cut, Error, Hold, Reply, Say
 
 OF_A_CHILD = "<parent-agent-task>"
 """Only a child's requests have this in a prompt part."""
+
+OUTSIDE_URL = "$OUTSIDE_URL"
+"""In a table's settings, this stands for the server that `outside` scripts."""
 
 
 def reply(scripted: ScenarioReply) -> Reply:
@@ -22,6 +25,15 @@ def reply(scripted: ScenarioReply) -> Reply:
             return Error(scripted.error, retry_after=scripted.retry_after)
         case _:
             assert_never(scripted)
+
+
+def only_a_fake_can(scenario: Scenario) -> str | None:
+    replies = [*(scenario.model or []), *(scenario.child_model or [])]
+    if any(not isinstance(reply, WholeReply) or reply.hold or not (reply.say or reply.calls) for reply in replies):
+        return "hold, cut, fail or empty a reply"
+    if any(part and part.requests is not None for part in (scenario.then, scenario.then.child)):
+        return "show its `requests`"
+    return None
 
 
 def raw(text: str) -> str:

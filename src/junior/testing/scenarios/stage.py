@@ -26,6 +26,11 @@ class Stage:
     def listen_to_slack(self) -> None:
         self.slack.webhook = None if self._through_socket else f"{self._server.url}/api/webhooks/slack"
 
+    def check_alive(self) -> None:
+        """So that nobody waits for work that no process is left to do."""
+        for process in filter(None, [self._server, self._worker]):
+            assert process.returncode is None, f"`{process.name}` has exited"
+
     def need_worker(self) -> None:
         """For work that did not come through `junior chat`, or that has lost its own."""
         if not self._server_works and not self._worker:

@@ -1,5 +1,7 @@
 """Reads a table, and refuses a broken one with its file, line and cause."""
 
+import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
@@ -22,7 +24,7 @@ from junior.contract import (
 )
 from junior.contract.base import storable
 from junior.errors import SetupError
-from junior.testing.scenarios import entries
+from junior.testing.scenarios import entries, script
 
 _MOST_BYTES = 1024 * 1024
 _MOST_VALUES = 200_000
@@ -47,20 +49,22 @@ def shipped() -> Path:
 
 
 def find(paths: Iterable[Path]) -> list[Path]:
-    """Each table once. A folder stands for the YAML files in it, at any depth."""
+    """Each table once. A folder stands for the YAML files in it, at any depth, but for those of an app."""
     found: dict[Path, Path] = {}
     for path in paths:
         if not path.exists():
             raise TableError(f"{path}: there is no such file or folder")
-        files = sorted(filter(_is_yaml, path.rglob("*"))) if path.is_dir() else [path]
+        files = sorted(_within(path)) if path.is_dir() else [path]
         if not files:
             raise TableError(f"{path} holds no .yaml or .yml file")
         found |= {file.resolve(): file for file in files}
     return list(found.values())
 
 
-def _is_yaml(path: Path) -> bool:
-    return path.suffix.lower() in {".yaml", ".yml"} and not path.name.startswith(".")
+def _within(folder: Path) -> Iterator[Path]:
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if name != "app" and not name.startswith(".")]
+        yield from (Path(parent, name) for name in files if re.fullmatch(r"[^.].*\.ya?ml", name, re.IGNORECASE))
 
 
 def load(path: Path) -> ScenarioTable:
@@ -162,8 +166,13 @@ def _senseless(table: ScenarioTable) -> Iterator[tuple[Place, str]]:
         path = PurePosixPath(name)
         if path.is_absolute() or ".." in path.parts or not path.parts:
             yield ["app", name], f"{name!r} is not within the app folder"
+        elif any(str(folder) in (table.app or {}) for folder in path.parents):
+            yield ["app", name], f"{name!r} is within another file"
     if "DATABASE_URL" in map(str.upper, table.settings or {}):
         yield ["settings"], "scenarios run on scratch databases: leave DATABASE_URL out"
+    for name in table.settings or {}:
+        if not name or "=" in name:
+            yield ["settings", name], f"{name!r} is no name for an environment variable"
     names: set[str] = set()
     for index, scenario in enumerate(table.scenarios):
         if scenario.name in names:
@@ -171,6 +180,13 @@ def _senseless(table: ScenarioTable) -> Iterator[tuple[Place, str]]:
         names.add(scenario.name)
         if _is_empty(scenario.then.model_dump(exclude_none=True)):
             yield ["scenarios", index, "then"], "this scenario expects nothing"
+        if scenario.real_model and (obstacle := script.only_a_fake_can(scenario)):
+            yield ["scenarios", index, "realModel"], f"only the fake model can {obstacle}"
+        if scenario.outside and not any(script.OUTSIDE_URL in value for value in (table.settings or {}).values()):
+            yield (
+                ["scenarios", index, "outside"],
+                f"the app needs {script.OUTSIDE_URL} in one of `settings`",
+            )
         for place, cause in _unplayable(scenario):
             yield ["scenarios", index, *place], cause
 

@@ -1,0 +1,93 @@
+"""Runs scenarios against a deployment, through its API alone, and erases what they made."""
+
+import time
+from typing import Self
+
+import httpx
+
+from junior.contract import ExpectedConversation, ScenarioExpectation, SendAction, WebAction
+from junior.errors import SetupError
+from junior.testing.client import Client
+from junior.testing.scenarios import compare, entries, outcome, script, unscripted
+from junior.testing.scenarios.cells import Cell
+
+_SHOWN = {"conversation", "turns", "messages"}
+
+
+def applies(cell: Cell) -> bool:
+    """One token speaks for one person, and the deployment has its own model, app and settings."""
+    scenario = cell.scenario
+    return (
+        cell.entry == entries.HTTP
+        and unscripted.applies(cell)
+        and all(isinstance(action, SendAction | WebAction) for action in scenario.when)
+        and len({sending.actor for sending in entries.sendings(scenario, cell.entry)}) == 1
+        and scenario.then.model_fields_set <= _SHOWN
+        and not (entries.is_placed(scenario) or scenario.outside or cell.table.app or cell.table.settings)
+    )
+
+
+class Remote:
+    """Entering it raises `SetupError` unless a Junior is there and takes the token."""
+
+    def __init__(self, url: str, token: str) -> None:
+        if not (token.isascii() and token.isprintable()):
+            raise SetupError("--token holds a character that no token has; copy it again")
+        try:
+            address = httpx.URL(url)
+        except httpx.InvalidURL as error:
+            raise SetupError(f"--url: {error}") from None
+        if address.scheme not in {"http", "https"} or not address.host or address.userinfo:
+            raise SetupError("--url: expected an address such as https://junior.example.com")
+        self._client = Client(str(address), token)
+        self._client.http.event_hooks["request"].append(_pace)
+
+    def __enter__(self) -> Self:
+        try:
+            status = self._client.http.get("/api/conversations", params={"limit": 1}).status_code
+        except httpx.HTTPError as error:
+            self._client.close()
+            raise SetupError(f"--url cannot be reached: {error}") from None
+        if status != 200:
+            self._client.close()
+            raise SetupError("--token is refused" if status == 401 else f"--url: Junior's API is not there ({status})")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._client.close()
+
+    def run(self, cell: Cell) -> None:
+        """Raises `AssertionError`, which shows expected against actual."""
+        given = cell.scenario.given
+        conversation_id = self._client.create(given.visibility if given else None)
+        try:
+            actual = self._play(cell, conversation_id)
+        finally:
+            self._erase(conversation_id)
+        if difference := compare.difference(unscripted.adapted(cell), actual):
+            raise AssertionError(f"{cell.path}: {cell.scenario.name}\n\n{difference}")
+
+    def _play(self, cell: Cell, conversation_id: str) -> ScenarioExpectation:
+        sendings = entries.sendings(cell.scenario, cell.entry)
+        for sending in sendings:
+            self._client.ask(conversation_id, script.raw(sending.text))
+        turns, messages = self._client.turns(conversation_id), self._client.messages(conversation_id)
+        # Whoever holds the token plays the scenario's one person.
+        cast = {messages[0].actor.person_id: sendings[0].actor or "none"} if messages[0].actor else {}
+        location = self._client.conversation(conversation_id).location
+        return ScenarioExpectation(
+            conversation=ExpectedConversation(location=location or "none", has_parent=False),
+            turns=outcome.of_turns(turns, cast),
+            messages=outcome.of_messages(messages, turns, cast),
+        )
+
+    def _erase(self, conversation_id: str) -> None:
+        try:
+            self._client.http.delete(f"/api/conversations/{conversation_id}").raise_for_status()
+        except httpx.HTTPError as error:
+            raise AssertionError(f"The Conversation {conversation_id} is not erased: {error}") from None
+
+
+def _pace(_: httpx.Request) -> None:
+    """Waiting for a Turn polls, and a deployment has other users."""
+    time.sleep(0.1)
