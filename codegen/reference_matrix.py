@@ -27,7 +27,10 @@ def render(schemas: Schemas, folder: Path, readme: Path) -> str:
         where = ", ".join(sorted(places[row], reverse=True, key=lambda place: (place != "none", place)))
         links = ", ".join(f"[{path.stem}]({path.as_posix()})" for path in sorted(tables[row]))
         lines.append(f"| `{row[0]}` | {where} | {'Slack' if row[1] else 'none'} | {links} |")
-    parts = re.split(f"{re.escape(_START)}.*?{re.escape(_END)}", _read(readme), flags=re.DOTALL)
+    try:
+        parts = re.split(f"{re.escape(_START)}.*?{re.escape(_END)}", readme.read_text("utf-8-sig"), flags=re.DOTALL)
+    except (OSError, UnicodeError) as error:
+        raise SchemaError(f"{readme}: {error}") from None
     if len(parts) != 2:
         raise SchemaError(f"{readme}: the matrix needs one line `{_START}`, and `{_END}` after it")
     return "\n".join([parts[0] + _START, *lines, _END + parts[1]])
@@ -36,8 +39,9 @@ def render(schemas: Schemas, folder: Path, readme: Path) -> str:
 def _runs(path: Path) -> Iterator[tuple[str, bool, str]]:
     """Each Run of which a scenario expects all three facts. Checking the table is left to the runner."""
     try:
-        table = yaml.load(_read(path), yaml.CSafeLoader)
-    except yaml.YAMLError as error:
+        with path.open("rb") as file:
+            table = yaml.load(file, yaml.CSafeLoader)
+    except (OSError, yaml.YAMLError) as error:
         raise SchemaError(f"{path}: {' '.join(str(error).split())}") from None
     for scenario in (node for node in objects(table) if "then" in node):
         for run in objects(scenario["then"]):
@@ -50,10 +54,3 @@ def _runs(path: Path) -> Iterator[tuple[str, bool, str]]:
                     yield kind, delivered, "thread" if "threadTs" in location else "channel"
                 case {"source": str(kind), "delivery": bool(delivered), "location": str(place)}, _ if place != "given":
                     yield kind, delivered, place
-
-
-def _read(path: Path) -> str:
-    try:
-        return path.read_text("utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise SchemaError(f"{path}: {error}") from None

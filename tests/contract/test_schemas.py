@@ -52,7 +52,7 @@ ACCEPTED = (True, True)
 REFUSED = (False, False)
 
 
-def test_source_has_the_eight_kinds():
+def test_source_has_these_kinds():
     assert {SCHEMAS[title]["properties"]["kind"]["const"] for title in SOURCES} == {
         "slack",
         "web",

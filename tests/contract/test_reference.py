@@ -1,0 +1,61 @@
+"""The generated reference pages, and the README's matrix."""
+
+import codecs
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from codegen import reference_matrix, schemas
+
+ROOT = Path(__file__).parents[2]
+SCHEMAS = schemas.load(ROOT / "schemas")
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_schema_and_operation_has_its_place():
+    paths = json.loads((ROOT / "src/junior_api/openapi.json").read_bytes())["paths"]
+    operations = {node["operationId"].lower() for node in schemas.objects(paths) if "operationId" in node}
+    assert {title.lower() for title in SCHEMAS} <= anchors(ROOT / "docs/reference/fields.md")
+    assert anchors(ROOT / "docs/reference/routes.md") == operations | {"routes"}
+
+
+@pytest.mark.parametrize("name", ["terms", "fields", "routes"])
+def test_every_link_leads_somewhere(name):
+    page = ROOT / f"docs/reference/{name}.md"
+    prose = re.sub(r"`[^`\n]*`", "", page.read_text("utf-8"))
+    links = set(re.findall(r"]\(([^)#]*)#?([^)]*)\)", prose))
+    found = {file: anchors(page.parent / (file or page.name)) for file in {file for file, _ in links}}
+    assert links
+    assert [(file, anchor) for file, anchor in links if anchor and anchor not in found[file]] == []
+
+
+@pytest.fixture
+def matrix(tmp_path, monkeypatch):
+    """Renders the README in a scratch copy, which is the working folder."""
+    shutil.copytree(ROOT / "scenarios", tmp_path / "scenarios")
+    shutil.copy(ROOT / "README.md", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return lambda: reference_matrix.render(SCHEMAS, Path("scenarios"), Path("README.md"))
+
+
+def test_the_matrix_is_the_same_from_files_with_a_bom_and_crlf(matrix):
+    for path in [Path("README.md"), *Path("scenarios").glob("*.yaml")]:
+        path.write_bytes(codecs.BOM_UTF8 + path.read_bytes().replace(b"\n", b"\r\n"))
+    assert matrix() == (ROOT / "README.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "cause"),
+    [("README.md", "# Junior\n", "needs one line `<!-- matrix"), ("scenarios/new.yaml", "a: 1\nb: ]", "line 2")],
+)
+def test_a_broken_file_is_named_with_its_cause(matrix, file, text, cause):
+    Path(file).write_text(text)
+    with pytest.raises(schemas.SchemaError, match=f"^{file}: .*{cause}"):
+        matrix()
