@@ -84,7 +84,9 @@ paths:
     delete:
       operationId: eraseConversation
       summary: Erase the content of a Conversation's tree
-      description: For admins and the Conversation's creator. Work in progress is cancelled.
+      description: >-
+        For admins and the Conversation's creator. Work in progress is cancelled. The Conversation itself stays, with
+        the transcript `expired`.
       tags: [conversations]
       responses:
         "204":

@@ -100,7 +100,7 @@ export class Operations extends Transport {
 
   /**
    * Erase the content of a Conversation's tree. For admins and the Conversation's creator. Work in
-   * progress is cancelled.
+   * progress is cancelled. The Conversation itself stays, with the transcript `expired`.
    */
   async eraseConversation(
     conversationId: models.ConversationId,

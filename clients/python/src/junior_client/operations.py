@@ -58,7 +58,7 @@ class Operations(Transport):
 
     def erase_conversation(self, conversation_id: str) -> None:
         """Erase the content of a Conversation's tree. For admins and the Conversation's creator. Work in
-        progress is cancelled."""
+        progress is cancelled. The Conversation itself stays, with the transcript `expired`."""
         call = Call("DELETE", "/api/conversations/{conversationId}", segments={"conversationId": conversation_id})
         self._send(call)
 
@@ -511,7 +511,7 @@ class AsyncOperations(AsyncTransport):
 
     async def erase_conversation(self, conversation_id: str) -> None:
         """Erase the content of a Conversation's tree. For admins and the Conversation's creator. Work in
-        progress is cancelled."""
+        progress is cancelled. The Conversation itself stays, with the transcript `expired`."""
         call = Call("DELETE", "/api/conversations/{conversationId}", segments={"conversationId": conversation_id})
         await self._send(call)
 
