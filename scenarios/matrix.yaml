@@ -45,6 +45,19 @@ scenarios:
         - {text: "It is.", delivered: false}
       slackPosts: [{text: "Hello, Pat.", place: thread}]
 
+  - name: Web input in a private Conversation with a Location stays off Slack
+    covers: [4, 13]
+    given:
+      location: {provider: slack, teamId: T1, channelId: C1, threadTs: "1.000100"}
+    when:
+      - web: {actor: pat, text: "What changed?"}
+    model:
+      - say: "Two commits."
+    then:
+      turns: [{source: web, actor: pat, status: completed}]
+      messages: [{role: user}, {role: assistant, text: "Two commits."}]
+      slackPosts: []
+
   - name: Local input has no Actor, Location or Delivery
     covers: [2, 13]
     when:

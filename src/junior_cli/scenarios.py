@@ -1,5 +1,6 @@
 """`junior scenarios`: runs tables, and prints the grid."""
 
+import io
 import os
 import shutil
 import sys
@@ -34,6 +35,8 @@ class Flags:
 
 def run(flags: Flags) -> int:
     _check(flags)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a CI's locale may lack a character of a name or a diff
     through = _chosen("--entry", flags.entries, {entry.name: entry for entry in entries.ENTRIES}) or entries.ENTRIES
     rows = _rows(flags)
     chosen = _applicable(flags, cells.across(rows, through))

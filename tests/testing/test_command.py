@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import socket
 import subprocess
 import sys
@@ -171,8 +170,7 @@ def test_bad_flags_are_refused(arguments, cause):
 
 def test_the_wheel_runs_its_own_tables(folder):
     """Unpacked ahead of the checkout on Python's path, with an app and a table of the user's in the way."""
-    uv = shutil.which("uv") or ROOT / ".uv/bin/uv"
-    subprocess.run([uv, "build", "--wheel", "--quiet", "--out-dir", folder, ROOT], check=True, timeout=120)
+    subprocess.run(["uv", "build", "--wheel", "--quiet", "--out-dir", folder, ROOT], check=True, timeout=120)
     with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
         wheel.extractall("site")
     write("app/tools/broken.py", "raise RuntimeError")

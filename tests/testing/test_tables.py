@@ -71,6 +71,13 @@ BROKEN = [
     (SOUND.replace("say: Hi", "cut: Hi") + "    realModel: true\n", "line 9: only the fake model can hold, cut"),
     (SOUND + "settings: {A=B: C}", "line 9: 'A=B' is no name for an environment variable"),
     (SOUND + "app: {tools: '', tools/a.py: ''}", "line 9: 'tools/a.py' is within another file"),
+    (SOUND.replace("    when:", "\twhen:"), "Line 3 is indented with a tab"),
+    (SOUND.replace("name: ", "name:\xa0"), "Line 2 has a no-break space"),
+    (f"```yaml\n{SOUND}```", "Line 1 is a Markdown fence"),
+    (
+        SOUND + "      conversation: {location: {provider: slack, teamId: T1, channelId: C1, threadTs: 1.10}}",
+        'threadTs: this must be text: quote it, as "1.10"',
+    ),
     ("", "it is empty"),
     (b"\xff\xfe", "can't decode"),
     ("[" * 5000, "nested more than 50 deep"),

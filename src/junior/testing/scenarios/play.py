@@ -12,6 +12,7 @@ from junior.contract import (
     EventAction,
     EventTaskAction,
     LocalAction,
+    Location,
     ResumeAction,
     Scenario,
     ScenarioAction,
@@ -20,12 +21,13 @@ from junior.contract import (
     ScheduledTaskAction,
     SendAction,
     SlackAction,
+    Visibility,
     WatchAction,
     WebAction,
     wire,
 )
 from junior.slack import threads
-from junior.store import conversations, rows, slack_inbox
+from junior.store import conversations, people, rows, slack_inbox
 from junior.store.session import Session
 from junior.testing import probe, waiting
 from junior.testing.model import FakeModel, Hold
@@ -125,10 +127,7 @@ class Play:
             return self.stage.client(self.creator).create(self.given.visibility)
         if not scenario.given:
             return unused_id  # `junior chat` will create it
-        visibility = self.given.visibility or ("public" if self.given.places else None)
-        self.stage.deployment.database.transact(
-            lambda session: conversations.create(session, unused_id, location=self._location, visibility=visibility)
-        )
+        self._create(unused_id, self._location, self.given.visibility or ("public" if self.given.places else None))
         return unused_id
 
     def _open_in_slack(self, first: ScenarioAction) -> str:
@@ -136,10 +135,17 @@ class Play:
         assert location.thread_ts
         conversation_id = threads.conversation_id(location.team_id, location.channel_id, location.thread_ts)
         if not (isinstance(first, entries.Words) and entries.sending(first, self.entry).entry.source == "slack"):
-            self.stage.deployment.database.transact(
-                lambda session: conversations.create(session, conversation_id, location=location, visibility=visibility)
-            )
+            self._create(conversation_id, location, visibility)
         return conversation_id
+
+    def _create(self, conversation_id: str, location: Location | None, visibility: Visibility | None) -> None:
+        """The first person is its creator, or a private one would refuse them."""
+
+        def create(session: Session) -> None:
+            creator = people.with_email(session, f"{self.creator}@example.com").person_id if self.creator else None
+            conversations.create(session, conversation_id, creator_id=creator, location=location, visibility=visibility)
+
+        self.stage.deployment.database.transact(create)
 
     def _send(self, sending: Sending) -> None:
         text = script.raw(sending.text)

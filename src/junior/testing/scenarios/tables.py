@@ -29,6 +29,11 @@ from junior.testing.scenarios import entries, script
 _MOST_BYTES = 1024 * 1024
 _MOST_VALUES = 200_000
 _MOST_DEPTH = 50
+_UNSEEN = {
+    r"^ *\t": "is indented with a tab: use spaces",
+    r"^ *\xa0|[:-]\xa0": "has a no-break space: use a plain one",
+    r"^```": "is a Markdown fence: remove it",
+}
 
 Place = Sequence[str | int]
 
@@ -71,16 +76,27 @@ def load(path: Path) -> ScenarioTable:
     try:
         if path.stat().st_size > _MOST_BYTES:
             raise TableError(f"{path} is over 1 MiB: split it")
-        return _parse(path.read_text("utf-8-sig"))
+        text = path.read_text("utf-8-sig")
+        return _parse(text)
     except _Fault as fault:
         raise TableError(f"{path}, {fault}") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise TableError(f"{path}, line {line}: {error.problem}") from None
+        raise TableError(f"{path}, line {line}: {error.problem}{_hint(text, error, line)}") from None
     except RecursionError:
         raise TableError(f"{path} is nested more than {_MOST_DEPTH} deep") from None
     except (OSError, ValueError, yaml.YAMLError) as error:
         raise TableError(f"{path}: {error}") from None
+
+
+def _hint(text: str, error: yaml.MarkedYAMLError, line: int) -> str:
+    """Name what an editor does not show. The parser often notices it only on a later line."""
+    start = min(error.context_mark.line + 1 if error.context_mark else line, line - 1)
+    for number, content in list(enumerate(text.split("\n"), 1))[max(start - 1, 0) : line]:
+        for pattern, cause in _UNSEEN.items():
+            if re.search(pattern, content):
+                return f". Line {number} {cause}"
+    return ""
 
 
 def _parse(text: str) -> ScenarioTable:
