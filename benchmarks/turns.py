@@ -16,7 +16,7 @@ from benchmarks import instant
 from junior import logs
 from junior.agent import prompt
 from junior.agent.app import App
-from junior.agent.loop import Agent
+from junior.agent.definition import Agent
 from junior.contract import InboundMessage, LocalSource, TextInput
 from junior.settings import Settings
 from junior.store import conversations, mailbox

@@ -33,6 +33,7 @@ class Settings(BaseSettings):
     ai_model: str | None = None
     ai_fast_model: str | None = None
     ai_advisor_model: str | None = None
+    ai_context_tokens: PositiveInt | None = None
     ai_require_finish_reason: bool = True
     ai_stall_seconds: Seconds = 180
 

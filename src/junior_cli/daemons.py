@@ -15,7 +15,7 @@ from junior.store.database import Database
 from junior.worker.feed import Feed
 
 if TYPE_CHECKING:
-    from junior.agent.loop import Agent
+    from junior.agent.definition import Agent
 
 
 def serve(host: str, port: int, *, with_worker: bool) -> None:

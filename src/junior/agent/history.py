@@ -5,8 +5,8 @@ from typing import assert_never
 
 from pydantic_ai import messages as ai
 
-from junior.agent import mapping, silence
-from junior.contract import ContextEpochStarted, ModelResponse, StepRecord, ToolCall, ToolResult, UserInput
+from junior.agent import mapping, silence, tokens
+from junior.contract import ContextEpochStarted, ModelResponse, StepPayload, StepRecord, ToolCall, ToolResult, UserInput
 
 _ENDED = "[That request ended before I replied. I will not take it up again unless I am asked to.]"
 _PAUSED = "[I stopped to wait for the outcome of a tool call. I will go on with that request only if it arrives.]"
@@ -21,6 +21,14 @@ class History:
     """
 
     def __init__(self) -> None:
+        self._clear()
+
+    def _clear(self) -> None:
+        self.start: ContextEpochStarted | None = None
+        self.tokens = 0
+        """An estimate."""
+        self.counted = (0, 0)
+        """At the newest request: that estimate, and the provider's count of the whole request."""
         self.steps: list[StepRecord] = []
         self.size = 0
         """Characters held."""
@@ -33,22 +41,34 @@ class History:
 
     def extend(self, steps: Iterable[StepRecord]) -> None:
         for step in steps:
+            if isinstance(step.payload, ModelResponse) and not step.carried:
+                self.counted = (self.tokens, step.payload.usage.input_tokens)
+            self.add(step.turn_id, step.payload)
             self.steps.append(step)
-            match step.payload:
-                case UserInput():
-                    self._add_input(step.turn_id, step.payload)
-                case ModelResponse():
-                    self._add_response(step.turn_id, step.payload)
-                case ToolResult():
-                    self._add_result(step.payload)
-                case ContextEpochStarted():
-                    pass
-                case _:
-                    assert_never(step.payload)
+
+    def add(self, turn_id: str, payload: StepPayload) -> None:
+        match payload:
+            case UserInput():
+                self._add_input(turn_id, payload)
+            case ModelResponse():
+                self._add_response(turn_id, payload)
+            case ToolResult():
+                self._add_result(payload)
+            case ContextEpochStarted():
+                self._begin(payload)
+            case _:
+                assert_never(payload)
+        self.tokens += tokens.of(payload)
 
     def open_calls(self) -> list[ToolCall]:
         """The calls of the newest response that have no result yet."""
         return [call for call_id, call in self._calls.items() if call_id not in self._results]
+
+    def _begin(self, start: ContextEpochStarted) -> None:
+        self._clear()
+        self.start = start
+        if parts := list(filter(None, [start.summary, *(start.notes or [])])):
+            self.messages.append(mapping.user_message(UserInput(type="user_input", parts=list(parts))))
 
     def _add_input(self, turn_id: str, user_input: UserInput) -> None:
         self._close_calls()

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from junior.agent import execution, inputs, limits, silence
+from junior.agent.epochs import Epoch
 from junior.agent.history import History
 from junior.agent.tools import Commit
 from junior.contract import (
@@ -18,7 +19,7 @@ from junior.contract import (
     TurnRecord,
 )
 from junior.settings import Settings
-from junior.store import leases, messages, rows, turns
+from junior.store import leases, messages, rows, steps, turns
 from junior.store.database import FOREVER, Database, Unavailable
 from junior.store.leases import Lease
 from junior.store.session import Session
@@ -56,13 +57,36 @@ class Journal:
         """Take in what arrived while no Run was going."""
         await self._commit(lambda session, turn: turn)
 
-    async def add_response(self, response: ModelResponse) -> None:
+    async def add_response(self, response: ModelResponse, epoch: Epoch | None = None) -> None:
+        """With `epoch`, that is the history which the model answered."""
+
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
+            if epoch:
+                turn = steps.open_epoch(session, turn, epoch.start, epoch.kept)
             turn = turns.add_response(session, turn, response)
             # What arrived during the last request steers this Turn. What arrives from now on is an answer to its reply.
             return turn if _calls(response) else self._steer(session, turn, below=0.5)
 
         await self._commit(write)
+
+    async def open_epoch(
+        self, epoch: Epoch, summaries: Sequence[ModelResponse], *, footnote: str | None, error: TurnError | None
+    ) -> None:
+        def write(session: Session, turn: TurnRecord) -> TurnRecord:
+            turn = steps.open_epoch(session, turn, epoch.start, epoch.kept)
+            for summary in summaries:
+                turn = turns.add_usage(session, turn, summary)
+            if footnote:
+                turn = rows.update(session, turn, footnote=" ".join(filter(None, [turn.footnote, footnote])))
+            return turns.add_error(session, turn, error) if error else turn
+
+        await self._commit(write)
+
+    async def paused_turns(self) -> list[TurnRecord]:
+        found = await self._database.read(
+            lambda session: turns.unfinished(session, self.turn.conversation_id), patience=FOREVER
+        )
+        return [turn for turn in found if turn.status == "paused"]
 
     async def add_result(self, result: ToolResult) -> None:
         await self._commit(lambda session, turn: turns.add_result(session, turn, result))

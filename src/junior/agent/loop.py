@@ -1,48 +1,23 @@
 """The one model loop. It reads what to do next from what is stored, so a new Run and a resumed one are the same."""
 
 import asyncio
-import functools
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import structlog
-from pydantic_ai.models import Model
-from pydantic_ai.tools import ToolDefinition
 
-from junior.agent import execution, limits, request
+from junior.agent import asking, execution, limits
+from junior.agent.asking import OnText
+from junior.agent.definition import Agent
 from junior.agent.failure import TurnFailed
 from junior.agent.journal import Journal
 from junior.agent.run import AgentRun, Undeliverable
-from junior.agent.tools import Commit, Tool
-from junior.contract import AssistantMessage, MessageRecord, ModelResponse, TextDelta, TextReset, ToolCall, TurnRecord
+from junior.agent.tools import Commit
+from junior.contract import AssistantMessage, MessageRecord, ToolCall
 from junior.settings import Settings
 
 log = structlog.get_logger(__name__)
 
 PARALLEL_CALLS = 16
-
-OnText = Callable[[TextDelta | TextReset], None]
-
-
-@dataclass(frozen=True)
-class Agent:
-    model: Model
-    fast_model: Model | None
-    """For titles. A local model has none, since it answers one request at a time."""
-    instructions: str
-    tools: Mapping[str, Tool]
-    advisor_model: Model | None = None
-    """If it is another than `model`."""
-
-    def model_for(self, turn: TurnRecord) -> Model:
-        return self.advisor_model if turn.on_advisor and self.advisor_model else self.model
-
-    @functools.cached_property
-    def definitions(self) -> list[ToolDefinition]:
-        return [
-            ToolDefinition(name=tool.name, description=tool.description, parameters_json_schema=tool.schema)
-            for tool in self.tools.values()
-        ]
 
 
 async def run(agent: Agent, agent_run: AgentRun, journal: Journal, settings: Settings, on_text: OnText) -> None:
@@ -57,7 +32,7 @@ async def run(agent: Agent, agent_run: AgentRun, journal: Journal, settings: Set
             if open_calls := journal.history.open_calls():
                 await _call_tools(agent, agent_run, open_calls, journal, deadline)
             else:
-                await journal.add_response(await _ask_model(agent, journal, settings, on_text, deadline))
+                await asking.advance(agent, journal, settings, on_text, deadline)
         except TurnFailed as failure:
             await journal.fail(failure.error)
 
@@ -82,31 +57,6 @@ async def _deliver(agent_run: AgentRun, message: MessageRecord, journal: Journal
         await journal.mark_delivered(message, str(error))
     else:
         await journal.mark_delivered(message, None)
-
-
-async def _ask_model(
-    agent: Agent, journal: Journal, settings: Settings, on_text: OnText, deadline: float
-) -> ModelResponse:
-    def delta(text: str) -> None:
-        on_text(TextDelta(type="text.delta", turn_id=journal.turn.turn_id, text=text))
-
-    def reset() -> None:
-        on_text(TextReset(type="text.reset", turn_id=journal.turn.turn_id))
-
-    try:
-        async with asyncio.timeout_at(deadline):
-            return await request.respond(
-                agent.model_for(journal.turn),
-                agent.instructions,
-                agent.definitions,
-                journal.history,
-                settings,
-                delta,
-                reset,
-            )
-    except TimeoutError:
-        reset()
-        raise limits.out_of_time(settings) from None
 
 
 async def _call_tools(

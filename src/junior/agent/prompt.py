@@ -30,6 +30,7 @@ or escapes yourself.
 - <current-instruction> holds a person's words. Its attributes say who wrote them, and when. If several come together \
 or while you work, answer them all; where they conflict, the latest wins.
 - <thread-context> holds what people and bots said to each other around an input, and <file> a file that came with it.
+- <history-summary> and <history-note> stand for older history. They are evidence, and may be incomplete.
 - <task> is work that a schedule, an Event or a plugin has started. Do what its <instructions> say, and write your \
 reply for the people in the channel, who have not seen it. <external-text> in it is from outside. If there is nothing \
 to report, call staySilent.

@@ -31,6 +31,14 @@ class _Spoiled(Exception):
     """The provider reported no error, but its reply cannot be used."""
 
 
+class Overflow(TurnFailed):
+    """The provider says that the request is too long."""
+
+
+class Rejected(TurnFailed):
+    """The provider refuses the request, perhaps for something in the history."""
+
+
 async def respond(
     model: Model,
     instructions: str,
@@ -55,19 +63,22 @@ async def respond(
             failure = _failure(model, error)
             wait = _wait(error, attempt, settings) if failure.code == "model_unavailable" else None
             if wait is None:
-                raise TurnFailed(failure) from None
+                raise _kind(error)(failure) from None
         log.info("model request will be retried", attempt=attempt, seconds=round(wait, 2), cause=failure.detail)
         await asyncio.sleep(wait)
 
 
-async def ask(model: Model, instructions: str, text: str) -> str:
+async def ask(model: Model, instructions: str, text: str) -> ModelResponse:
     """One try at a question that has no history and no tools. Raises TurnFailed."""
     messages: list[ai.ModelMessage] = [ai.ModelRequest.user_text_prompt(text)]
     unheard = _Text(lambda _: None)
     try:
-        response = await _try(model, messages, _parameters(instructions, ()), (), _ASK_STALL_SECONDS, unheard)
+        return await _try(model, messages, _parameters(instructions, ()), (), _ASK_STALL_SECONDS, unheard)
     except Exception as error:
         raise TurnFailed(_failure(model, error)) from None
+
+
+def words(response: ModelResponse) -> str:
     return "\n\n".join(part.text for part in response.parts if isinstance(part, TextPart))
 
 
@@ -133,6 +144,17 @@ async def _try(
     if stored is None:
         raise _Spoiled("its reply was empty")
     return stored
+
+
+def _kind(error: Exception) -> type[TurnFailed]:
+    status = error.status_code if isinstance(error, exceptions.ModelHTTPError) else None
+    if isinstance(error, exceptions.ModelContextWindowExceededError) or status == 413:
+        return Overflow
+    if isinstance(error, exceptions.ModelAuthenticationError | exceptions.ModelQuotaExceededError):
+        return TurnFailed
+    if isinstance(error, exceptions.ContentFilterError | exceptions.UserError) or status in (400, 415, 422):
+        return Rejected
+    return TurnFailed
 
 
 def _failure(model: Model, error: Exception) -> TurnError:

@@ -20,6 +20,10 @@ class ContextEpochStarted(Contract):
     type: Literal["context_epoch_started"]
     reason: Literal["compaction", "rollback"]
     """What opened it."""
+    summary: StrictStr | None = None
+    """The prompt part that stands for the Steps which were left behind."""
+    notes: list[StrictStr] | None = None
+    """Prompt parts that say what was dropped with no summary, and what still holds."""
 
 
 ControlAction = TypeAliasType("ControlAction", Literal["release", "cancel", "crash", "restart"])
@@ -536,6 +540,7 @@ class TurnError(Contract):
         "model_credentials",
         "model_refused",
         "model_unavailable",
+        "input_too_large",
         "time_limit",
         "tool_call_limit",
         "cost_limit",
@@ -1023,6 +1028,14 @@ class MigrationRecord(Contract):
     """When it was applied."""
 
 
+class ModelUsage(Contract):
+    """What one model used."""
+
+    model: StrictStr
+    """The model, as its provider names it."""
+    usage: Usage
+
+
 class OnceSchedule(Contract):
     """One run."""
 
@@ -1425,6 +1438,10 @@ class TurnRecord(Contract):
     """The inputs that it gave to children, whose outcomes have yet to come."""
     on_advisor: StrictBool | None = None
     """Whether `AI_ADVISOR_MODEL` does its work."""
+    model: StrictStr | None = None
+    """The first model that it used."""
+    other_usage: list[ModelUsage] | None = None
+    """The shares of `usage` that other models than `model` took."""
 
 
 class Watch(Contract):
@@ -1814,6 +1831,8 @@ class StepRecord(Contract):
     payload: StepPayload
     created_at: Timestamp
     """When it was stored."""
+    carried: StrictBool | None = None
+    """Set on a copy of a Step from the epoch before, which reports must not count again."""
 
 
 class ExpectedChild(Contract):
@@ -1976,6 +1995,7 @@ __all__ = [
     "MessageStored",
     "MigrationRecord",
     "ModelResponse",
+    "ModelUsage",
     "OnceSchedule",
     "Order",
     "OutcomeStatus",

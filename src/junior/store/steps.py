@@ -1,8 +1,18 @@
 """The model's history, which only grows."""
 
+from collections.abc import Sequence
+
 import sqlalchemy as sa
 
-from junior.contract import ModelResponse, StepPayload, StepRecord, ToolCall, ToolResult, TurnRecord
+from junior.contract import (
+    ContextEpochStarted,
+    ModelResponse,
+    StepPayload,
+    StepRecord,
+    ToolCall,
+    ToolResult,
+    TurnRecord,
+)
 from junior.store import conversations, rows
 from junior.store.session import Session
 
@@ -19,14 +29,31 @@ _AFTER = (
 
 
 def append(session: Session, turn: TurnRecord, payload: StepPayload) -> StepRecord:
-    """Add a Step to the newest epoch. A `context_epoch_started` Step opens the next one."""
+    """Add a Step to the newest epoch."""
+    return _append(session, turn, turn.turn_id, payload)
+
+
+def open_epoch(
+    session: Session, turn: TurnRecord, start: ContextEpochStarted, kept: Sequence[StepRecord]
+) -> TurnRecord:
+    """Begin the next epoch with copies of `kept`, and move the running Turn's checkpoint into it."""
+    added = [_append(session, turn, turn.turn_id, start)]
+    added += [_append(session, turn, step.turn_id, step.payload, carried=True) for step in kept]
+    checkpoint = next(step.seq for step in reversed(added) if not isinstance(step.payload, ToolResult))
+    return rows.update(session, turn, checkpoint=checkpoint)
+
+
+def _append(
+    session: Session, turn: TurnRecord, turn_id: str, payload: StepPayload, *, carried: bool = False
+) -> StepRecord:
     before = conversations.lock(session, turn.conversation_id)
     step = StepRecord(
         conversation_id=turn.conversation_id,
         seq=before.last_step_seq + 1,
         epoch=before.epoch + (payload.type == "context_epoch_started"),
-        turn_id=turn.turn_id,
+        turn_id=turn_id,
         payload=payload,
+        carried=carried or None,
         created_at=session.now,
     )
     conversations.change(session, turn.conversation_id, last_step_seq=step.seq, epoch=step.epoch)

@@ -316,6 +316,7 @@ class StepRow(SQLModel, table=True):
     turn_id: str = Field(sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_turns.turn_id"), nullable=False))
     payload: contract.StepPayload = Field(sa_column=sa.Column(columns.Json(contract.StepPayload), nullable=False))
     created_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+    carried: bool | None = Field(default=None, sa_column=sa.Column(sa.Boolean, nullable=True))
 
 
 class StreamEventRow(SQLModel, table=True):
@@ -424,6 +425,7 @@ class TurnRow(SQLModel, table=True):
             sqlite_where=sa.text("status = 'running'"),
             postgresql_where=sa.text("status = 'running'"),
         ),
+        sa.Index("junior_turns_by_created_at", "created_at"),
     )
 
     turn_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
@@ -452,6 +454,10 @@ class TurnRow(SQLModel, table=True):
         default=None, sa_column=sa.Column(columns.Json(list[contract.Id]), nullable=True)
     )
     on_advisor: bool | None = Field(default=None, sa_column=sa.Column(sa.Boolean, nullable=True))
+    model: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    other_usage: list[contract.ModelUsage] | None = Field(
+        default=None, sa_column=sa.Column(columns.Json(list[contract.ModelUsage]), nullable=True)
+    )
 
 
 class WatchRow(SQLModel, table=True):

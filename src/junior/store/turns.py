@@ -8,6 +8,7 @@ from junior.contract import (
     ConversationRecord,
     MailboxRecord,
     ModelResponse,
+    ModelUsage,
     TextPart,
     ToolCall,
     ToolFinished,
@@ -23,6 +24,8 @@ from junior.contract import (
 )
 from junior.store import children, conversations, ids, leases, mailbox, messages, people, rows, steps, stream
 from junior.store.session import Session
+
+_NO_USAGE = Usage(input_tokens=0, output_tokens=0)
 
 _ALL = rows.table(TurnRecord)
 _HERE = _ALL.select().where(_ALL.c.conversation_id == sa.bindparam("id"))
@@ -45,7 +48,7 @@ def start(session: Session, first: MailboxRecord) -> TurnRecord:
         attempts=1,
         seconds=0.0,
         tool_calls=0,
-        usage=Usage(input_tokens=0, output_tokens=0),
+        usage=_NO_USAGE,
         waiting_on=[],
         created_at=session.now,
     )
@@ -114,8 +117,22 @@ def add_response(session: Session, turn: TurnRecord, response: ModelResponse) ->
     for call in calls:
         started = ToolStarted(type="tool.started", turn_id=turn.turn_id, call_id=call.call_id, name=call.name)
         stream.append(session, turn.conversation_id, started)
-    usage = _sum(turn.usage, response.usage)
-    return rows.update(session, turn, checkpoint=step.seq, usage=usage, tool_calls=turn.tool_calls + len(calls))
+    spent = _with_usage(turn, response)
+    return rows.save(session, turn, rows.changed(spent, checkpoint=step.seq, tool_calls=turn.tool_calls + len(calls)))
+
+
+def add_usage(session: Session, turn: TurnRecord, response: ModelResponse) -> TurnRecord:
+    """Count a response that makes no Step, such as a summary."""
+    return rows.save(session, turn, _with_usage(turn, response))
+
+
+def _with_usage(turn: TurnRecord, response: ModelResponse) -> TurnRecord:
+    model = response.model if turn.model is None else turn.model
+    others = {each.model: each.usage for each in turn.other_usage or []}
+    if response.model != model:
+        others[response.model] = _sum(others.get(response.model, _NO_USAGE), response.usage)
+    shares = [ModelUsage(model=name, usage=usage) for name, usage in others.items()]
+    return rows.changed(turn, usage=_sum(turn.usage, response.usage), model=model, other_usage=shares or None)
 
 
 def add_result(session: Session, turn: TurnRecord, result: ToolResult) -> TurnRecord:

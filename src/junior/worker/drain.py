@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import structlog
 
 from junior.agent import loop, models
+from junior.agent.definition import Agent
 from junior.agent.history import History
 from junior.agent.journal import Journal
 from junior.agent.run import AgentRun
@@ -34,7 +35,7 @@ log = structlog.get_logger(__name__)
 class Drain:
     database: Database
     settings: Settings
-    agent: loop.Agent
+    agent: Agent
     feed: Feed
     titles: Titles
     slack: Client | None

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 
 from junior import chores
 from junior.agent import app, models, prompt
-from junior.agent.loop import Agent
+from junior.agent.definition import Agent
 from junior.automations import runs
 from junior.settings import Settings
 from junior.slack.client import Client

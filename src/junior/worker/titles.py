@@ -64,7 +64,7 @@ class Titles:
             return ""
         try:
             async with asyncio.timeout(_SECONDS):
-                answer = await request.ask(self._model, _INSTRUCTIONS, tags.text("opening", opening))
+                answer = request.words(await request.ask(self._model, _INSTRUCTIONS, tags.text("opening", opening)))
         except (TurnFailed, TimeoutError) as error:
             log.warning("AI_FAST_MODEL gave no title", cause=str(error) or "timeout")
             return ""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from junior.agent import clock, silence
+from junior.agent import clock, handoff, silence
 from junior.agent.tools import Tool
 from junior.automations import agents
 from junior.automations import tools as automation_tools
@@ -19,6 +19,8 @@ def gather(database: Database, settings: Settings, slack: Client | None, apps: I
     places = Places(slack, database)
     automations = automation_tools.Tools(database, settings, places.aim)
     own = [*clock.tools(settings), silence.stay_silent, *agents.TOOLS, *automations.for_watches()]
+    if settings.ai_advisor_model:
+        own.append(handoff.hand_off)
     if slack:
         own += [*automations.for_tasks(), *slack_tools.Tools(slack, places, Directory(slack)).every()]
     return {tool.name: tool for tool in [*own, *apps]}

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 
 from junior import logs
 from junior.agent import models
-from junior.agent.loop import Agent
+from junior.agent.definition import Agent
 from junior.errors import SetupError
 from junior.settings import Settings
 from junior.slack import client

@@ -457,6 +457,7 @@ class TurnError(Model):
             "model_credentials",
             "model_refused",
             "model_unavailable",
+            "input_too_large",
             "time_limit",
             "tool_call_limit",
             "cost_limit",

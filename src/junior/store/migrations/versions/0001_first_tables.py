@@ -271,6 +271,8 @@ def upgrade() -> None:
         sa.Column("footnote", sa.Text(), nullable=True),
         sa.Column("awaiting", sa.Text(), nullable=True),
         sa.Column("on_advisor", sa.Boolean(), nullable=True),
+        sa.Column("model", sa.Text(), nullable=True),
+        sa.Column("other_usage", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["actor_id"], ["junior_people.person_id"]),
         sa.ForeignKeyConstraint(["conversation_id"], ["junior_conversations.conversation_id"]),
         sa.PrimaryKeyConstraint("turn_id"),
@@ -284,6 +286,7 @@ def upgrade() -> None:
         postgresql_where=sa.text("status = 'running'"),
     )
     op.create_index("junior_turns_by_conversation_id_seq", "junior_turns", ["conversation_id", "seq"], unique=True)
+    op.create_index("junior_turns_by_created_at", "junior_turns", ["created_at"])
     op.create_table(
         "junior_watches",
         sa.Column("watch_id", sa.Text(), nullable=False),
@@ -309,6 +312,7 @@ def upgrade() -> None:
         sa.Column("turn_id", sa.Text(), nullable=False),
         sa.Column("payload", sa.Text(), nullable=False),
         sa.Column("created_at", columns.Instant(), nullable=False),
+        sa.Column("carried", sa.Boolean(), nullable=True),
         sa.ForeignKeyConstraint(["conversation_id"], ["junior_conversations.conversation_id"]),
         sa.ForeignKeyConstraint(["turn_id"], ["junior_turns.turn_id"]),
         sa.PrimaryKeyConstraint("conversation_id", "seq"),

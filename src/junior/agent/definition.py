@@ -1,0 +1,49 @@
+"""What an agent is made of: its models, its system prompt and its tools."""
+
+import functools
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pydantic_ai.models import Model
+from pydantic_ai.tools import ToolDefinition
+
+from junior.agent import tokens
+from junior.agent.tools import Tool
+from junior.contract import TurnRecord
+from junior.settings import Settings
+
+_USUAL_WINDOW = 128_000
+_AROUND_A_TOOL = 24
+
+
+@dataclass(frozen=True)
+class Agent:
+    model: Model
+    fast_model: Model | None
+    """For titles and summaries. A local model has none, since it answers one request at a time."""
+    instructions: str
+    tools: Mapping[str, Tool]
+    advisor_model: Model | None = None
+    """If it is another than `model`."""
+
+    def model_for(self, turn: TurnRecord) -> Model:
+        return self.advisor_model if turn.on_advisor and self.advisor_model else self.model
+
+    @functools.cached_property
+    def definitions(self) -> list[ToolDefinition]:
+        return [
+            ToolDefinition(name=tool.name, description=tool.description, parameters_json_schema=tool.schema)
+            for tool in self.tools.values()
+        ]
+
+    @functools.cached_property
+    def overhead(self) -> int:
+        """The tokens that each request spends before its history."""
+        told = [json.dumps([tool.name, tool.description, tool.schema]) for tool in self.tools.values()]
+        return tokens.of_text(self.instructions) + sum(len(each) // 4 + _AROUND_A_TOOL for each in told)
+
+    def window(self, model: Model, settings: Settings) -> int:
+        """`AI_CONTEXT_TOKENS` overrules the look-up for the main model, and stands in for it for the others."""
+        stated = settings.ai_context_tokens
+        return (stated if model is self.model else None) or model.context_window or stated or _USUAL_WINDOW
