@@ -84,6 +84,34 @@ ExpectedText = TypeAliasType("ExpectedText", StrictStr)
 """Text in which `...` stands for any text."""
 
 
+class ExportEnd(Contract):
+    """The last line of an export, by which a file that was cut short shows."""
+
+    complete: StrictBool
+    """False if something was left out for a corrupt row."""
+
+
+class ExportHeader(Contract):
+    """The first line of an export."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    format: Literal["junior-export"]
+    version: Annotated[Integer, Field(ge=1, le=9007199254740991)]
+    """The format version."""
+
+
+class ExportTreeEnd(Contract):
+    """The last line of a Conversation tree, by which a lost line shows."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    records: Annotated[Integer, Field(ge=1, le=9007199254740991)]
+    """How many records the tree has."""
+
+
 class Health(Contract):
     """The process is up."""
 
@@ -1849,6 +1877,35 @@ class ExpectedChild(Contract):
     """As its tools saw them."""
 
 
+class ExportLine(Contract):
+    """One line of an export. It has exactly one field, whose name says what the line holds."""
+
+    header: ExportHeader | None = None
+    tree_end: ExportTreeEnd | None = None
+    end: ExportEnd | None = None
+    conversation: ConversationRecord | None = None
+    dispatch: DispatchRecord | None = None
+    event: EventRecord | None = None
+    file: FileRecord | None = None
+    held_event: HeldEventRecord | None = None
+    idempotency_key: IdempotencyKeyRecord | None = None
+    mailbox: MailboxRecord | None = None
+    message: MessageRecord | None = None
+    participant: ParticipantRecord | None = None
+    person: PersonRecord | None = None
+    slack_inbox: SlackInboxRecord | None = None
+    slack_mark: SlackMarkRecord | None = None
+    slack_post: SlackPostRecord | None = None
+    slack_user: SlackUserRecord | None = None
+    step: StepRecord | None = None
+    stream_event: StreamEventRecord | None = None
+    task_run: TaskRunRecord | None = None
+    task: TaskRecord | None = None
+    token: TokenRecord | None = None
+    turn: TurnRecord | None = None
+    watch: WatchRecord | None = None
+
+
 class ScenarioExpectation(Contract):
     """What must hold at the end. A list is matched whole and in order. A field that is left out may be anything."""
 
@@ -1972,6 +2029,10 @@ __all__ = [
     "ExpectedText",
     "ExpectedToolCall",
     "ExpectedTurn",
+    "ExportEnd",
+    "ExportHeader",
+    "ExportLine",
+    "ExportTreeEnd",
     "File",
     "FileRecord",
     "Health",
