@@ -77,6 +77,22 @@ def upgrade() -> None:
 
 
 @app.command()
+def export(file: Annotated[str, typer.Argument(help="The file to write; - is stdout.")]) -> None:
+    """Write all stored data as JSON Lines."""
+    from junior_cli import transfer
+
+    raise typer.Exit(transfer.export(file))
+
+
+@app.command("import")
+def import_(file: Annotated[str, typer.Argument(help="The export to read; - is stdin.")]) -> None:
+    """Add what an export holds and the database lacks."""
+    from junior_cli import transfer
+
+    raise typer.Exit(transfer.load(file))
+
+
+@app.command()
 def scenarios(
     paths: Annotated[
         list[Path] | None,

@@ -1,0 +1,1 @@
+"""Export and import: all stored data as JSON Lines."""

@@ -1,0 +1,138 @@
+"""Writes one snapshot of the database, in an order that depends on nothing but the data."""
+
+import contextlib
+import heapq
+import itertools
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import IO, Any
+
+import sqlalchemy as sa
+
+from junior import secrets
+from junior.contract import ConversationRecord, ExportEnd, ExportTreeEnd, FileRecord, MigrationRecord
+from junior.contract.base import Contract
+from junior.errors import SetupError
+from junior.store import migrations, rows, tables
+from junior.store.database import Database, Unavailable
+from junior.store.transfer import lines
+from junior.store.transfer.layout import LAYOUT
+
+_KINDS = {table: kind for kind, table in tables.OF_RECORD.items()}
+_CONVERSATIONS = rows.table(ConversationRecord)
+_BYTES_IN_MEMORY = 2**20
+
+_Rows = Iterable[tuple[type[Contract], sa.Row[Any]]]
+
+
+@dataclass
+class Outcome:
+    trees: int = 0
+    other_records: int = 0
+    faults: int = 0
+
+
+def write(
+    database: Database, file: IO[bytes], on_fault: Callable[[str], None], on_progress: Callable[[int, int], None]
+) -> Outcome:
+    """A corrupt row is reported, and left out with its tree. Progress is trees done, and trees in all."""
+    outcome = Outcome()
+
+    def write_loose(section: list[sa.Table]) -> None:
+        for table in section:
+            for kind, row in _rows(connection, table, table.select().order_by(*_order(connection, table))):
+                try:
+                    file.write(lines.dump(rows.decode(kind, row)))
+                    outcome.other_records += 1
+                except rows.BadRecord as error:
+                    outcome.faults += 1
+                    on_fault(f"{error}. It is left out.")
+
+    with _snapshot(database) as connection:
+        _require_known_tables(connection)
+        total = connection.scalar(sa.select(sa.func.count()).where(_CONVERSATIONS.c.parent_conversation_id.is_(None)))
+        file.write(lines.dump(lines.HEADER))
+        write_loose(LAYOUT.before)
+        by_root = [_rows(connection, table, _by_root(connection, table)) for table in LAYOUT.trees]
+        for done, (root_id, tree) in enumerate(itertools.groupby(heapq.merge(*by_root, key=_root), _root), 1):
+            try:
+                _write_tree(file, tree)
+                outcome.trees += 1
+            except rows.BadRecord as error:
+                outcome.faults += 1
+                on_fault(f"{error}. The tree of {root_id} is left out.")
+            on_progress(done, total or 0)
+        write_loose(LAYOUT.after)
+    file.write(lines.dump(ExportEnd(complete=not outcome.faults)))
+    return outcome
+
+
+def _write_tree(file: IO[bytes], tree: _Rows) -> None:
+    with tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY) as held:  # until its last row is known to be sound
+        for count, (kind, row) in enumerate(tree, 1):
+            record = rows.decode(kind, row)
+            if count == 1 and (not isinstance(record, ConversationRecord) or record.parent_conversation_id):
+                raise rows.BadRecord(f"A row in {rows.table(kind).name} has no root Conversation")
+            held.write(lines.dump(record))
+        held.write(lines.dump(ExportTreeEnd(records=count)))
+        held.seek(0)
+        shutil.copyfileobj(held, file)
+
+
+@contextlib.contextmanager
+def _snapshot(database: Database) -> Iterator[sa.Connection]:
+    try:
+        with database.engine.connect() as connection:
+            if database.is_sqlite:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+                connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")  # a pipe may be slow
+            yield connection
+    except sa.exc.OperationalError as error:
+        raise Unavailable(secrets.redact(str(error.orig).partition("\n")[0])) from None
+
+
+def _require_known_tables(connection: sa.Connection) -> None:
+    """This release runs on a later one's database, but would export it without what that release added."""
+    for name in connection.scalars(sa.select(rows.table(MigrationRecord).c.name)).all():
+        if name.endswith(".py") and not (migrations.FOLDER / "versions" / name).exists():
+            raise SetupError(f"The database has the migration {name} of a later release: export it with that release")
+
+
+def _rows(connection: sa.Connection, table: sa.Table, statement: sa.Executable) -> _Rows:
+    kind = _KINDS[table]
+    with connection.execute(statement, execution_options={"yield_per": 1 if kind is FileRecord else 100}) as result:
+        for row in result:
+            yield kind, row
+
+
+def _by_root(connection: sa.Connection, table: sa.Table) -> sa.Executable:
+    """Whole rows, each followed by the id of its root."""
+    source: sa.FromClause = table
+    holder = table
+    while key := LAYOUT.trees[holder]:
+        holder = key.column.table
+        source = source.outerjoin(holder, key.parent == key.column)
+    member = _CONVERSATIONS.alias()
+    source = source.outerjoin(member, member.c.conversation_id == holder.c.conversation_id)
+    root_id = sa.func.coalesce(member.c.parent_conversation_id, holder.c.conversation_id, "")
+    is_child = member.c.parent_conversation_id.is_not(None)
+    statement = sa.select(table, root_id).select_from(source)
+    return statement.order_by(_bytewise(connection, root_id), is_child, *_order(connection, table))
+
+
+def _root(entry: tuple[type[Contract], sa.Row[Any]]) -> str:
+    return str(entry[1][-1])
+
+
+def _order(connection: sa.Connection, table: sa.Table) -> list[sa.ColumnElement[Any]]:
+    in_sequence = [table.c.conversation_id, table.c.seq] if {"conversation_id", "seq"} <= {*table.c.keys()} else []
+    return [_bytewise(connection, column) for column in dict.fromkeys([*in_sequence, *table.primary_key])]
+
+
+def _bytewise(connection: sa.Connection, value: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
+    """PostgreSQL sorts text by its locale, and SQLite and Python by code point."""
+    return value.collate("C") if connection.dialect.name != "sqlite" and isinstance(value.type, sa.Text) else value

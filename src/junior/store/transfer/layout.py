@@ -1,0 +1,47 @@
+"""Where each table's rows stand in an export, worked out from the foreign keys."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from junior.contract import ConversationRecord, MigrationRecord, TurnRecord
+from junior.store import rows, tables
+
+_CONVERSATIONS = rows.table(ConversationRecord).name
+_TURNS = rows.table(TurnRecord).name
+_OF_THE_DATABASE = rows.table(MigrationRecord).name
+
+
+@dataclass(frozen=True)
+class Layout:
+    """In this order, a row comes after the rows that it refers to."""
+
+    before: list[sa.Table]
+    """What refers to no Conversation."""
+    trees: dict[sa.Table, sa.ForeignKey | None]
+    """What belongs to one tree: by its own `conversation_id`, or through that key."""
+    after: list[sa.Table]
+    """What may refer to several trees, or to none."""
+
+
+def of(metadata: sa.MetaData) -> Layout:
+    layout = Layout([], {}, [])
+    for table in metadata.sorted_tables:
+        if table.name == _OF_THE_DATABASE:
+            continue
+        keys = [key for key in table.foreign_keys if key.column.table not in layout.before]
+        own = table.c.get("conversation_id")
+        # A row's Turn is in the row's own Conversation. Any other key could lead to another tree.
+        others = [key for key in keys if key.parent is not own and key.column.table.name != _TURNS]
+        if table.name == _CONVERSATIONS or (own is not None and not own.nullable and not others):
+            layout.trees[table] = None
+        elif not keys:
+            layout.before.append(table)
+        elif len(keys) == 1 and not keys[0].parent.nullable and keys[0].column.table in layout.trees:
+            layout.trees[table] = keys[0]
+        else:
+            layout.after.append(table)
+    return layout
+
+
+LAYOUT = of(tables.metadata)

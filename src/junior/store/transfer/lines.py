@@ -1,0 +1,75 @@
+"""The lines of an export, to and from bytes."""
+
+import codecs
+import json
+from collections.abc import Iterator
+from typing import IO, get_args
+
+from pydantic import ValidationError
+
+from junior.contract import ExportHeader, ExportLine, wire
+from junior.contract.base import Contract
+from junior.errors import Invalid
+
+HEADER = ExportHeader(format="junior-export", version=1)
+"""A release that adds a table or a field raises the version, so that older releases refuse its files at once."""
+
+MOST_MEGABYTES = 128
+_MOST_BYTES = MOST_MEGABYTES * 2**20
+
+NAMES: dict[type[Contract], str] = {
+    get_args(field.annotation)[0]: str(field.alias) for field in ExportLine.model_fields.values()
+}
+_KINDS = {name: kind for kind, name in NAMES.items()}
+
+
+def dump(value: Contract) -> bytes:
+    return f'{{"{NAMES[type(value)]}":{wire.dumps(value)}}}\n'.encode()
+
+
+def numbered(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    """The lines that are not blank. Of one that is too long, only enough is kept for `parse` to refuse it."""
+    for number, line in enumerate(iter(lambda: file.readline(_MOST_BYTES + 1), b""), 1):
+        rest = line
+        while len(rest) > _MOST_BYTES and not rest.endswith(b"\n"):
+            rest = file.readline(_MOST_BYTES + 1)
+        if line.removeprefix(codecs.BOM_UTF8).strip():
+            yield number, line
+
+
+def parse(line: bytes) -> Contract:
+    """Raises `Invalid`, which quotes no value."""
+    name, value = _field(line)
+    if name not in _KINDS:
+        raise Invalid(f"{name[:40]!a} is not a kind of line")
+    try:
+        return wire.parse(_KINDS[name], value)
+    except ValidationError as error:
+        raise Invalid(f"bad {name}: {wire.explain(error)}") from None
+
+
+def check_header(line: bytes) -> None:
+    """Raises `Invalid`. The version is looked at first, since a newer header may have other fields."""
+    match _field(line):
+        case "header", {"version": int(version)} if version > HEADER.version:
+            raise Invalid(f"format version {version} is newer than this Junior's {HEADER.version}: upgrade Junior")
+        case "header", _:
+            parse(line)
+        case _:
+            raise Invalid("expected the header of a Junior export")
+
+
+def _field(line: bytes) -> tuple[str, object]:
+    if len(line) > _MOST_BYTES:
+        raise Invalid(f"longer than {MOST_MEGABYTES} MiB")
+    try:
+        value = json.loads(line.decode("utf-8-sig").rstrip())
+    except UnicodeDecodeError:
+        raise Invalid("not UTF-8 text") from None
+    except json.JSONDecodeError as error:
+        raise Invalid(f"not JSON: {error.msg.removesuffix(' at')} at column {error.colno}") from None
+    except (ValueError, RecursionError):
+        raise Invalid("a number is too long, or values are nested too deeply") from None
+    if not isinstance(value, dict) or len(value) != 1:
+        raise Invalid("expected an object with one field, which names the kind of line")
+    return value.popitem()
