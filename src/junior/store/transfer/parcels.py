@@ -82,6 +82,8 @@ class _Tree:
         return Fault(line, cause, self.root_id)
 
     def add(self, entry: Entry, line: bytes) -> Iterator[Fault]:
+        if not self.is_sound:
+            return
         record = entry.record
         if isinstance(record, ConversationRecord) and record.parent_conversation_id in (None, self.root_id):
             self.members.add(record.conversation_id)
@@ -113,10 +115,10 @@ def read(numbered: Iterator[tuple[int, bytes]]) -> Iterator[Parcel | Fault]:
         if is_root:
             tree = _Tree(vars(record)["conversation_id"])
         match record:
-            case ExportHeader() | ExportEnd(complete=True):
-                pass
-            case ExportEnd():
+            case ExportEnd(complete=False):
                 yield Fault(number, "the export left out what had a corrupt row, so this is not all of the data")
+            case ExportHeader() | ExportEnd():
+                pass
             case ExportTreeEnd(records=expected):
                 if tree and tree.is_sound:
                     miscount = f"the tree should have {expected} records, and has {tree.parcel.records}"
@@ -128,7 +130,7 @@ def read(numbered: Iterator[tuple[int, bytes]]) -> Iterator[Parcel | Fault]:
                 fields = vars(record)
                 tree = _Tree(fields.get("parent_conversation_id") or fields.get("conversation_id"))
                 yield tree.fail(number, "its root Conversation is " + ("bad" if follows_fault else "missing"))
-            case _ if tree.is_sound:
+            case _:
                 yield from tree.add(Entry(number, record), line)
         follows_fault = False
     if not isinstance(record, ExportEnd):
