@@ -57,12 +57,31 @@ paths:
     get:
       operationId: listConversations
       summary: List Conversations
-      description: By last activity, newest first. Children are included. One that the caller may not read is redacted.
+      description: >-
+        By last activity, newest first. Children are included. One that the caller may not read is redacted, and never
+        matches `person` or `q`. One Turn must meet all of `source`, `person` and `status`. A filtered page may be
+        short, or empty, and still have a `nextCursor`.
       tags: [conversations]
-      parameters: &paging
+      parameters:
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/cursor"
         - $ref: "#/components/parameters/order"
+        - name: source
+          in: query
+          description: The kind of a Turn's Source.
+          schema: {$ref: "conversation-filter.json#/$defs/SourceKind"}
+        - name: person
+          in: query
+          description: The id or the email of a Turn's Actor.
+          schema: {type: string, minLength: 1, maxLength: 254}
+        - {name: status, in: query, description: The status of a Turn., schema: {$ref: ../core/turn-status.json}}
+        - {name: channel, in: query, description: The channel of its Location., schema: {$ref: ../core/slack-id.json}}
+        - {name: since, in: query, description: Last active at this time or later., schema: {$ref: ../core/timestamp.json}}
+        - {name: until, in: query, description: Last active before this time., schema: {$ref: ../core/timestamp.json}}
+        - name: q
+          in: query
+          description: Words that its title, or one of its Messages, holds all of. Case does not matter.
+          schema: {type: string, maxLength: 200}
       responses:
         "200":
           description: One page.
@@ -113,7 +132,10 @@ paths:
       summary: Read the transcript
       description: Oldest first.
       tags: [conversations]
-      parameters: *paging
+      parameters: &paging
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/order"
       responses:
         "200":
           description: One page.
@@ -132,6 +154,46 @@ paths:
         "200":
           description: One page.
           content: {application/json: {schema: {$ref: turn-page.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/conversations/{conversationId}/turns/{turnId}/timeline:
+    parameters:
+      - $ref: "#/components/parameters/conversationId"
+      - {name: turnId, in: path, required: true, schema: {$ref: ../core/id.json}}
+    get:
+      operationId: getTimeline
+      summary: Read what a Turn did
+      description: Its inputs, model requests, tool calls, pauses, children and epochs, with their times.
+      tags: [reports]
+      responses:
+        "200":
+          description: The timeline.
+          content: {application/json: {schema: {$ref: timeline.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/usage:
+    get:
+      operationId: getUsage
+      summary: Add up Turns, tokens and cost
+      description: Every Turn counts, but one that the caller may not read counts for no person.
+      tags: [reports]
+      parameters:
+        - name: by
+          in: query
+          description: Any of `day`, `person`, `model` and `source`, with commas between.
+          schema: {type: string, pattern: "^(day|person|model|source)(,(day|person|model|source)){0,3}$", default: day}
+        - name: since
+          in: query
+          description: Turns that started at this time or later. Without it, the period is 30 days.
+          schema: {$ref: ../core/timestamp.json}
+        - name: until
+          in: query
+          description: Turns that started before this time.
+          schema: {$ref: ../core/timestamp.json}
+      responses:
+        "200":
+          description: The sums.
+          content: {application/json: {schema: {$ref: usage-report.json}}}
         default: {$ref: "#/components/responses/Problem"}
 
   /api/conversations/{conversationId}/events:
@@ -498,12 +560,39 @@ paths:
           content: {application/json: {schema: {type: object}}}
         default: {$ref: "#/components/responses/Problem"}
 
+  /api/internal/retention:
+    post:
+      operationId: runRetention
+      summary: Run one retention pass
+      description: While `CRON_SECRET` is unset, every request gets 401.
+      tags: [internal]
+      security:
+        - cronSecret: []
+      responses:
+        "200":
+          description: The pass is over.
+          content: {application/json: {schema: {$ref: retention-report.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: runRetentionByGet
+      summary: Run one retention pass, for a scheduler that can only GET
+      description: While `CRON_SECRET` is unset, every request gets 401.
+      tags: [internal]
+      security:
+        - cronSecret: []
+      responses:
+        "200":
+          description: The pass is over.
+          content: {application/json: {schema: {$ref: retention-report.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
 components:
   securitySchemes:
     token:
       type: http
       scheme: bearer
       description: A token from `junior token create`.
+    cronSecret: {type: http, scheme: bearer, description: The value of `CRON_SECRET`.}
     slackSignature: {type: apiKey, in: header, name: X-Slack-Signature, description: Slack's signature of the request.}
     githubSignature: {type: apiKey, in: header, name: X-Hub-Signature-256, description: GitHub's signature of the body.}
     sentrySignature: {type: apiKey, in: header, name: Sentry-Hook-Signature, description: Sentry's signature of the body.}

@@ -46,6 +46,7 @@ class Settings(BaseSettings):
 
     github_webhook_secret: Secret = None
     sentry_webhook_secret: Secret = None
+    cron_secret: Secret = None
 
     junior_timezone: Annotated[str, AfterValidator(lambda name: zones.named(name).key)] = "UTC"
     junior_base_url: Url | None = None

@@ -3,6 +3,7 @@
 from litestar import Response, delete, get, post
 
 from junior.contract import (
+    ConversationFilter,
     ConversationReport,
     CreateConversation,
     InboundMessage,
@@ -36,8 +37,9 @@ async def create_conversation(request: AnyRequest, database: Database, caller: C
 
 
 @get("/api/conversations")
-async def list_conversations(database: Database, caller: Caller, page: Page) -> Response[bytes]:
-    return bodies.reply(await database.read(lambda session: reports.conversation_page(session, caller, page)))
+async def list_conversations(request: AnyRequest, database: Database, caller: Caller, page: Page) -> Response[bytes]:
+    wanted = parameters.query(request, ConversationFilter, besides=vars(page))
+    return bodies.reply(await database.read(lambda session: reports.conversation_page(session, caller, page, wanted)))
 
 
 @get(_ONE)
@@ -49,7 +51,7 @@ async def get_conversation(database: Database, caller: Caller, conversation_id: 
 async def erase_conversation(database: Database, caller: Caller, conversation_id: ConversationId) -> None:
     def erase(session: Session) -> None:
         access.require_eraser(session, caller, conversation_id)
-        purge.tree(session, conversation_id)
+        purge.erase(session, conversation_id)
 
     await database.write(erase)
     await database.scrub()

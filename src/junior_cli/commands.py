@@ -93,6 +93,24 @@ def import_(file: Annotated[str, typer.Argument(help="The export to read; - is s
 
 
 @app.command()
+def retention(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count what has expired, and remove nothing.")] = False,
+) -> None:
+    """Remove the content that has expired. A worker does this daily."""
+    from junior_cli import removal
+
+    raise typer.Exit(removal.expire(dry_run=dry_run))
+
+
+@app.command()
+def purge(conversation: Annotated[str, typer.Argument(metavar="ID", help="The root, or any child.")]) -> None:
+    """Erase the content of one Conversation tree, for good."""
+    from junior_cli import removal
+
+    removal.erase(conversation)
+
+
+@app.command()
 def scenarios(
     paths: Annotated[
         list[Path] | None,

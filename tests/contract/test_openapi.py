@@ -36,6 +36,7 @@ max-examples = {scenarios}
 
 [auth.openapi]
 token.bearer = "{token}"
+cronSecret.bearer = "{secret}"
 slackSignature.api_key = "{secret}"
 githubSignature.api_key = "{secret}"
 sentrySignature.api_key = "{secret}"
@@ -50,7 +51,9 @@ def test_schemathesis_finds_no_fault(model, slack, tmp_path):
     model.otherwise = "Done."
     post = slack.workspace.add_post(slack.workspace.add_channel(), "Reply here.", None, None)
     destination = {"provider": "slack", "teamId": TEAM, "channelId": post.channel.id, "threadTs": post.root_ts}
-    secrets = dict.fromkeys(["SLACK_SIGNING_SECRET", "GITHUB_WEBHOOK_SECRET", "SENTRY_WEBHOOK_SECRET"], SECRET)
+    secrets = dict.fromkeys(
+        ["SLACK_SIGNING_SECRET", "GITHUB_WEBHOOK_SECRET", "SENTRY_WEBHOOK_SECRET", "CRON_SECRET"], SECRET
+    )
 
     with Deployment(tmp_path / "junior", model.settings | slack.settings | secrets) as junior:
         url = junior.serve().url

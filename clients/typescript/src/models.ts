@@ -61,6 +61,21 @@ export interface ChangeWatch {
   days?: number;
 }
 
+/** A child's work for the Turn, from when it was asked. */
+export interface ChildSpan {
+  type: "child";
+  /** When it began. */
+  startedAt: Timestamp;
+  /** When it ended. Absent while it goes on. */
+  endedAt?: Timestamp;
+  /** The child. */
+  conversationId: ConversationId;
+  /** Its name. */
+  name?: string;
+  /** Its Turn, which has a timeline of its own. Absent while the input waits. */
+  turn?: Turn;
+}
+
 /** Names a Conversation: 1 to 128 letters, digits, `_`, `-` or `:`. */
 export type ConversationId = string;
 
@@ -70,6 +85,8 @@ export interface ConversationPage {
   items: Array<ConversationReport>;
   /** Pass it as `cursor` for the next page. Absent on the last. */
   nextCursor?: string;
+  /** Names each stored row that breaks its schema, and so could not be shown. */
+  unreadable?: Array<string>;
 }
 
 /** A Conversation, as one reader may see it. */
@@ -90,6 +107,8 @@ export interface ConversationReport {
   transcript: "available" | "redacted" | "expired" | Unrecognized;
   /** The name of its Location's channel. Left out when redacted. */
   channelName?: string;
+  /** In a search, part of the first Message that holds the words. */
+  excerpt?: string;
 }
 
 /** Starts an empty Conversation. */
@@ -179,6 +198,21 @@ export interface DispatchAccepted {
 /** An email address. */
 export type Email = string;
 
+/** A compaction or a rollback opened a new epoch. */
+export interface EpochSpan {
+  type: "epoch";
+  /** When it began. */
+  startedAt: Timestamp;
+  /** When it ended. Absent while it goes on. */
+  endedAt?: Timestamp;
+  /** Its number. */
+  epoch: number;
+  /** What opened it. */
+  reason: "compaction" | "rollback" | Unrecognized;
+  /** The prompt parts that open it: its summary and its notes. */
+  parts: Array<string>;
+}
+
 /** The Event is committed. */
 export interface EventAccepted {
   eventId: Id;
@@ -249,6 +283,25 @@ export interface Health {
 /** An id that Junior made. It is opaque: compare it, and read nothing into it. */
 export type Id = string;
 
+/** An image that came with an input. */
+export interface ImagePart {
+  /** Its format. */
+  mediaType: "image/png" | "image/jpeg" | "image/gif" | "image/webp" | Unrecognized;
+  /** In Base64. */
+  content: string;
+}
+
+/** Inputs joined the history. It takes no time. */
+export interface InputSpan {
+  type: "input";
+  /** When it began. */
+  startedAt: Timestamp;
+  /** When it ended. Absent while it goes on. */
+  endedAt?: Timestamp;
+  /** The prompt parts, exactly as they were stored for the model. */
+  parts: Array<PromptPart>;
+}
+
 /** What the agent is to do, in plain words. */
 export type Instructions = string;
 
@@ -311,6 +364,22 @@ export interface MessagePage {
   nextCursor?: string;
 }
 
+/** A model request, with its retries. One that got no response has only its times. */
+export interface ModelSpan {
+  type: "model_request";
+  /** When it began. */
+  startedAt: Timestamp;
+  /** When it ended. Absent while it goes on. */
+  endedAt?: Timestamp;
+  /** The model, as its provider names it. */
+  model?: string;
+  usage?: Usage;
+  /** What it said. */
+  text?: string;
+  /** Its reasoning, if the provider gave any. */
+  thinking?: string;
+}
+
 /** One run. */
 export interface OnceSchedule {
   /** When. */
@@ -319,6 +388,15 @@ export interface OnceSchedule {
 
 /** What became of a tool call that waited. */
 export type OutcomeStatus = "completed" | "failed";
+
+/** The Turn waited for the outcome of a call, or for a child. */
+export interface PauseSpan {
+  type: "pause";
+  /** When it began. */
+  startedAt: Timestamp;
+  /** When it ended. Absent while it goes on. */
+  endedAt?: Timestamp;
+}
 
 /** A plugin asked for work. */
 export interface PluginDispatchSource {
@@ -343,6 +421,9 @@ export interface Problem {
 /** The cause, for programs. Codes are stable. */
 export type ProblemCode = "malformed_json" | "invalid_request" | "unauthenticated" | "bad_signature" | "forbidden" | "not_found" | "method_not_allowed" | "idempotency_conflict" | "not_waiting" | "body_too_large" | "database_unavailable" | "slack_unavailable" | "bad_record" | "internal_error";
 
+/** One user content part: tagged text, or an image. */
+export type PromptPart = string | ImagePart;
+
 /**
  * Something outside Junior that has Events, such as `github:acme/shop#42`. Without its `#` part, it
  * stands for all that it holds.
@@ -354,6 +435,16 @@ export interface ResourceEventSource {
   kind: "resource_event";
   /** The Event. */
   eventId: Id;
+}
+
+/** What one retention pass did. */
+export interface RetentionReport {
+  /** Roots that were purged, each with its children. */
+  purgedTrees: number;
+  /** Expired roots that stay. The log names each. */
+  failedTrees: number;
+  /** Rows of no tree, such as Events, that expired. */
+  expiredRows: number;
 }
 
 /** Who speaks in a Message: a person, the model, or Junior's runtime. */
@@ -453,6 +544,19 @@ export type Source =
   | AgentInvocationSource
   | { kind: Unrecognized };
 
+/** The `kind` of a Source. */
+export type SourceKind = "slack" | "web" | "local" | "resource_event" | "scheduled_task" | "event_task" | "plugin_dispatch" | "agent_invocation";
+
+/** One entry of a Timeline. */
+export type Span =
+  | InputSpan
+  | ModelSpan
+  | ToolSpan
+  | PauseSpan
+  | ChildSpan
+  | EpochSpan
+  | { type: Unrecognized };
+
 /** Something that happened in a Conversation, as its event stream tells it. */
 export type StreamEvent =
   | MessageCreated
@@ -500,6 +604,17 @@ export interface TextReset {
   turnId: Id;
 }
 
+/** What one Turn did, and when. */
+export interface Timeline {
+  turn: Turn;
+  /** `expired`: the Turn's content was purged, so it has no spans. */
+  transcript: "available" | "expired" | Unrecognized;
+  /** By start. Tool calls and children may overlap others. */
+  spans: Array<Span>;
+  /** Names each stored row that breaks its schema, and so could not be shown. */
+  unreadable?: Array<string>;
+}
+
 /** An instant, in RFC 3339 form. Junior writes UTC. */
 export type Timestamp = string;
 
@@ -514,6 +629,22 @@ export interface ToolFinished {
 
 /** Names a tool, in a form that every provider accepts. */
 export type ToolName = string;
+
+/** A tool call. */
+export interface ToolSpan {
+  type: "tool_call";
+  /** When it began. */
+  startedAt: Timestamp;
+  /** When it ended. Absent while it goes on. */
+  endedAt?: Timestamp;
+  callId: CallId;
+  name: ToolName;
+  /** A JSON object, as the model wrote it. */
+  arguments: string;
+  status?: ToolStatus | Unrecognized;
+  /** What the model was told. */
+  result?: string;
+}
 
 /** The model called a tool. */
 export interface ToolStarted {
@@ -587,6 +718,42 @@ export interface Usage {
   outputTokens: number;
   /** The list price in US dollars. Absent when the model has no known price. */
   costUsd?: number;
+}
+
+/** The sums of one group of Turns. */
+export interface UsageGroup {
+  /** The day on which they started, as YYYY-MM-DD. */
+  day?: string;
+  /** Absent for Turns that have none, or whose Conversation the reader may not see. */
+  actor?: Actor;
+  /** Absent for Turns that got no response. */
+  model?: string;
+  /** The kind of their Source. */
+  source?: string;
+  /** How many. A Turn that used several models counts under its first. */
+  turns: number;
+  /** How many of them failed. */
+  failed: number;
+  usage: Usage;
+  /** The median running time of those that have ended. Pauses do not count. */
+  medianSeconds?: number;
+  /** Its 95th percentile. */
+  p95Seconds?: number;
+}
+
+/** What the Turns of a period used. */
+export interface UsageReport {
+  /** The start of the period. */
+  since: Timestamp;
+  /** Its end, if one was asked for. */
+  until?: Timestamp;
+  /** The IANA time zone of the days. */
+  timezone: string;
+  total: UsageGroup;
+  /** Those that have any Turn or tokens, sorted by what they are grouped by. */
+  groups: Array<UsageGroup>;
+  /** Names each stored row that breaks its schema, and so could not be shown. */
+  unreadable?: Array<string>;
 }
 
 /** Who may read a Conversation: anyone signed in, or its participants alone. */

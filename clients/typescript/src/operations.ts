@@ -54,19 +54,27 @@ export class Operations extends Transport {
 
   /**
    * List Conversations. By last activity, newest first. Children are included. One that the caller may
-   * not read is redacted.
+   * not read is redacted, and never matches `person` or `q`. One Turn must meet all of `source`,
+   * `person` and `status`. A filtered page may be short, or empty, and still have a `nextCursor`.
    */
   async listConversations(
     options: CallOptions & {
       limit?: number | undefined;
       cursor?: string | undefined;
       order?: "asc" | "desc" | undefined;
+      source?: models.SourceKind | undefined;
+      person?: string | undefined;
+      status?: models.TurnStatus | undefined;
+      channel?: models.SlackId | undefined;
+      since?: models.Timestamp | undefined;
+      until?: models.Timestamp | undefined;
+      q?: string | undefined;
     } = {},
   ): Promise<models.ConversationPage> {
     return this.json({
       method: "GET",
       path: `/api/conversations`,
-      query: { limit: options.limit, cursor: options.cursor, order: options.order },
+      query: { limit: options.limit, cursor: options.cursor, order: options.order, source: options.source, person: options.person, status: options.status, channel: options.channel, since: options.since, until: options.until, q: options.q },
       signal: options.signal,
     });
   }
@@ -76,6 +84,13 @@ export class Operations extends Transport {
     options: CallOptions & {
       limit?: number | undefined;
       order?: "asc" | "desc" | undefined;
+      source?: models.SourceKind | undefined;
+      person?: string | undefined;
+      status?: models.TurnStatus | undefined;
+      channel?: models.SlackId | undefined;
+      since?: models.Timestamp | undefined;
+      until?: models.Timestamp | undefined;
+      q?: string | undefined;
     } = {},
   ): AsyncGenerator<models.ConversationReport> {
     let cursor: string | undefined;
@@ -191,6 +206,41 @@ export class Operations extends Transport {
       yield* page.items;
       cursor = page.nextCursor;
     } while (cursor);
+  }
+
+  /**
+   * Read what a Turn did. Its inputs, model requests, tool calls, pauses, children and epochs, with
+   * their times.
+   */
+  async getTimeline(
+    conversationId: models.ConversationId,
+    turnId: models.Id,
+    options: CallOptions = {},
+  ): Promise<models.Timeline> {
+    return this.json({
+      method: "GET",
+      path: `/api/conversations/${segment(conversationId)}/turns/${segment(turnId)}/timeline`,
+      signal: options.signal,
+    });
+  }
+
+  /**
+   * Add up Turns, tokens and cost. Every Turn counts, but one that the caller may not read counts for no
+   * person.
+   */
+  async getUsage(
+    options: CallOptions & {
+      by?: string | undefined;
+      since?: models.Timestamp | undefined;
+      until?: models.Timestamp | undefined;
+    } = {},
+  ): Promise<models.UsageReport> {
+    return this.json({
+      method: "GET",
+      path: `/api/usage`,
+      query: { by: options.by, since: options.since, until: options.until },
+      signal: options.signal,
+    });
   }
 
   /**
@@ -599,6 +649,31 @@ export class Operations extends Transport {
     return this.json({
       method: "GET",
       path: `/api/dispatches/${segment(dispatchId)}`,
+      signal: options.signal,
+    });
+  }
+
+  /** Run one retention pass. While `CRON_SECRET` is unset, every request gets 401. */
+  async runRetention(
+    options: CallOptions = {},
+  ): Promise<models.RetentionReport> {
+    return this.json({
+      method: "POST",
+      path: `/api/internal/retention`,
+      signal: options.signal,
+    });
+  }
+
+  /**
+   * Run one retention pass, for a scheduler that can only GET. While `CRON_SECRET` is unset, every
+   * request gets 401.
+   */
+  async runRetentionByGet(
+    options: CallOptions = {},
+  ): Promise<models.RetentionReport> {
+    return this.json({
+      method: "GET",
+      path: `/api/internal/retention`,
       signal: options.signal,
     });
   }

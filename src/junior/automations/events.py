@@ -6,7 +6,7 @@ import structlog
 
 from junior.automations import resources, runs
 from junior.contract import Event, EventRecord, InboundMessage, Order, ResourceEventSource, TaskInput, WatchRecord
-from junior.store import ids, mailbox, rows, tasks, watches
+from junior.store import conversations, ids, mailbox, rows, tasks, watches
 from junior.store.rows import BadRecord
 from junior.store.session import Session
 
@@ -32,7 +32,7 @@ def admit(session: Session, key: str, event: Event) -> str:
             watching[watch.conversation_id].append(watch)
     for conversation_id in sorted(watching):
         try:
-            _wake(session, conversation_id, watching[conversation_id], record)
+            _wake(session, conversation_id, watching[conversation_id], record.event_id, event)
         except BadRecord as error:  # one Conversation's fault must not keep the Event from the others
             log.error("A Watch could not wake its Conversation", conversation_id=conversation_id, cause=str(error))
     if event.type.lower() in ("pull_request.closed", "pull_request.merged") and "#" in event.resource:
@@ -40,8 +40,11 @@ def admit(session: Session, key: str, event: Event) -> str:
     return record.event_id
 
 
-def _wake(session: Session, conversation_id: str, matched: list[WatchRecord], record: EventRecord) -> None:
-    event = record.event
+def _wake(session: Session, conversation_id: str, matched: list[WatchRecord], event_id: str, event: Event) -> None:
+    conversations.lock(session, conversation_id)
+    # A purge may have come before the lock, and a Watch's instructions must not outlive it.
+    if not (matched := [watch for watch in matched if rows.get(session, WatchRecord, watch.watch_id)]):
+        return
     orders = [
         Order(
             instructions=watch.instructions,
@@ -51,5 +54,5 @@ def _wake(session: Session, conversation_id: str, matched: list[WatchRecord], re
         for watch in matched
     ]
     given = TaskInput(type="task", text=event.summary, about=event.resource, orders=orders, events=[event])
-    source = ResourceEventSource(kind="resource_event", event_id=record.event_id)
+    source = ResourceEventSource(kind="resource_event", event_id=event_id)
     mailbox.admit(session, conversation_id, InboundMessage(source=source, input=given))

@@ -136,7 +136,7 @@ def _start_held(session: Session, task: TaskRecord) -> None:
     if not held:
         return
     room = _TEXT_A_RUN // len(held)
-    events = [rows.changed(each.event, text=each.event.text and each.event.text[:room]) for each in held]
+    events = [rows.changed(each, text=each.text and each.text[:room]) for each in held]
     given = TaskInput(
         type="task",
         text="\n\n".join([task.instructions, *(f"{event.summary} ({event.resource})" for event in events)]),

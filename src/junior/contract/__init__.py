@@ -26,8 +26,10 @@ class ContextEpochStarted(Contract):
     """Prompt parts that say what was dropped with no summary, and what still holds."""
 
 
-ControlAction = TypeAliasType("ControlAction", Literal["release", "cancel", "crash", "restart"])
-"""`release` lets what is held go on. `cancel` cancels. `crash` (SIGKILL) and `restart` (SIGTERM) stop Junior and start it again."""
+ControlAction = TypeAliasType(
+    "ControlAction", Literal["release", "cancel", "crash", "restart", "erase", "turn-private"]
+)
+"""`release` lets what is held go on. `cancel` cancels. `crash` (SIGKILL) and `restart` (SIGTERM) stop Junior and start it again. `erase` erases the tree. `turn-private` makes its Slack channel private."""
 
 
 ConversationId = TypeAliasType("ConversationId", Annotated[StrictStr, Field(pattern="^[A-Za-z0-9_:-]{1,128}$")])
@@ -48,6 +50,16 @@ class CutReply(Contract):
 
     cut: StrictStr
     """The text that comes first."""
+
+
+class DaysAction(Contract):
+    """The Conversation's tree grows older, and then a retention pass runs."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    days: Annotated[Integer, Field(ge=0, le=36500)]
+    """By how much."""
 
 
 Email = TypeAliasType(
@@ -82,6 +94,10 @@ ExpectedSource = TypeAliasType("ExpectedSource", StrictStr)
 
 ExpectedText = TypeAliasType("ExpectedText", StrictStr)
 """Text in which `...` stands for any text."""
+
+
+ExpectedTranscript = TypeAliasType("ExpectedTranscript", Literal["available", "redacted", "expired"])
+"""What a report says of the transcript."""
 
 
 class ExportEnd(Contract):
@@ -285,6 +301,20 @@ class ResourceEventSource(Contract):
     """The Event."""
 
 
+class RetentionReport(Contract):
+    """What one retention pass did."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    purged_trees: Annotated[Integer, Field(ge=0)]
+    """Roots that were purged, each with its children."""
+    failed_trees: Annotated[Integer, Field(ge=0)]
+    """Expired roots that stay. The log names each."""
+    expired_rows: Annotated[Integer, Field(ge=0)]
+    """Rows of no tree, such as Events, that expired."""
+
+
 Role = TypeAliasType("Role", Literal["user", "assistant", "system"])
 """Who speaks in a Message: a person, the model, or Junior's runtime."""
 
@@ -303,6 +333,8 @@ Rule = TypeAliasType(
         "tools",
         "prompt-parts",
         "storable-text",
+        "retention",
+        "erasure",
     ],
 )
 """A rule of the mailbox, of Turns or of storage."""
@@ -473,6 +505,15 @@ class SlackUserRecord(Contract):
     person_id: Id
 
 
+SourceKind = TypeAliasType(
+    "SourceKind",
+    Literal[
+        "slack", "web", "local", "resource_event", "scheduled_task", "event_task", "plugin_dispatch", "agent_invocation"
+    ],
+)
+"""The `kind` of a Source."""
+
+
 TaskStatus = TypeAliasType("TaskStatus", Literal["active", "paused", "finished"])
 """Whether a task will run. `finished`: its schedule has no time left."""
 
@@ -612,6 +653,19 @@ class Usage(Contract):
     """Tokens written, reasoning included."""
     cost_usd: Annotated[StrictFloat | None, Field(ge=0.0)] = None
     """The list price in US dollars. Absent when the model has no known price."""
+
+
+class UsageQuery(Contract):
+    """Which Turns to add up, and how to group them."""
+
+    by: Annotated[StrictStr | None, Field(pattern="^(day|person|model|source)(,(day|person|model|source)){0,3}$")] = (
+        None
+    )
+    """Any of `day`, `person`, `model` and `source`, with commas between. Default: `day`."""
+    since: Timestamp | None = None
+    """Turns that started at this time or later. Default: the last 30 days."""
+    until: Timestamp | None = None
+    """Turns that started before this time."""
 
 
 class UserInput(Contract):
@@ -761,6 +815,34 @@ class ChatResult(Contract):
     """The Turn's last reply, or its notice if it failed. Empty if it has neither."""
 
 
+class ChoreRecord(Contract):
+    """Upkeep that repeats, and that one worker does for all."""
+
+    name: StrictStr
+    """What is to be done."""
+    due_at: Timestamp
+    """When a worker should next take it."""
+
+
+class ConversationFilter(Contract):
+    """Which Conversations to list. One Turn must meet all of `source`, `person` and `status`."""
+
+    source: SourceKind | None = None
+    """The kind of a Turn's Source."""
+    person: Annotated[StrictStr | None, Field(max_length=254, min_length=1)] = None
+    """The id or the email of a Turn's Actor."""
+    status: TurnStatus | None = None
+    """The status of a Turn."""
+    channel: SlackId | None = None
+    """The channel of its Location."""
+    since: Timestamp | None = None
+    """Last active at this time or later."""
+    until: Timestamp | None = None
+    """Last active before this time."""
+    q: Annotated[StrictStr | None, Field(max_length=200)] = None
+    """Words that its title, or one of its Messages, holds all of."""
+
+
 class CreateConversation(Contract):
     """Starts an empty Conversation."""
 
@@ -831,6 +913,25 @@ class DispatchRecord(Contract):
     conversation_id: ConversationId
 
 
+class EpochSpan(Contract):
+    """A compaction or a rollback opened a new epoch."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    type: Literal["epoch"]
+    started_at: Timestamp
+    """When it began."""
+    ended_at: Timestamp | None = None
+    """When it ended. Absent while it goes on."""
+    epoch: Annotated[Integer, Field(ge=0)]
+    """Its number."""
+    reason: Literal["compaction", "rollback"]
+    """What opened it."""
+    parts: list[StrictStr]
+    """The prompt parts that open it: its summary and its notes."""
+
+
 class Event(Contract):
     """Something that happened to a resource."""
 
@@ -868,7 +969,8 @@ class EventRecord(Contract):
     event_id: Id
     key: StrictStr
     """The same for each delivery of it."""
-    event: Event
+    event: Event | None = None
+    """Absent once it has expired. The key stays."""
     created_at: Timestamp
     """When it arrived."""
 
@@ -1027,6 +1129,18 @@ class HeldEventRecord(Contract):
     event_id: Id
 
 
+class InputSpan(Contract):
+    """Inputs joined the history. It takes no time."""
+
+    type: Literal["input"]
+    started_at: Timestamp
+    """When it began."""
+    ended_at: Timestamp | None = None
+    """When it ended. Absent while it goes on."""
+    parts: list[PromptPart]
+    """The prompt parts, exactly as they were stored for the model."""
+
+
 class LocalAction(Contract):
     """An input through `junior chat`."""
 
@@ -1056,6 +1170,23 @@ class MigrationRecord(Contract):
     """When it was applied."""
 
 
+class ModelSpan(Contract):
+    """A model request, with its retries. One that got no response has only its times."""
+
+    type: Literal["model_request"]
+    started_at: Timestamp
+    """When it began."""
+    ended_at: Timestamp | None = None
+    """When it ended. Absent while it goes on."""
+    model: StrictStr | None = None
+    """The model, as its provider names it."""
+    usage: Usage | None = None
+    text: StrictStr | None = None
+    """What it said."""
+    thinking: StrictStr | None = None
+    """Its reasoning, if the provider gave any."""
+
+
 class ModelUsage(Contract):
     """What one model used."""
 
@@ -1069,6 +1200,16 @@ class OnceSchedule(Contract):
 
     at: Timestamp
     """When."""
+
+
+class PauseSpan(Contract):
+    """The Turn waited for the outcome of a call, or for a child."""
+
+    type: Literal["pause"]
+    started_at: Timestamp
+    """When it began."""
+    ended_at: Timestamp | None = None
+    """When it ended. Absent while it goes on."""
 
 
 class PersonRecord(Contract):
@@ -1118,6 +1259,7 @@ ScenarioAction = TypeAliasType(
     | EventTaskAction
     | DispatchAction
     | ResumeAction
+    | DaysAction
     | ControlAction,
 )
 """One thing that happens to the Conversation."""
@@ -1402,6 +1544,23 @@ class ToolResult(Contract):
     """What the model is told."""
 
 
+class ToolSpan(Contract):
+    """A tool call."""
+
+    type: Literal["tool_call"]
+    started_at: Timestamp
+    """When it began."""
+    ended_at: Timestamp | None = None
+    """When it ended. Absent while it goes on."""
+    call_id: CallId
+    name: ToolName
+    arguments: StrictStr
+    """A JSON object, as the model wrote it."""
+    status: ToolStatus | None = None
+    result: StrictStr | None = None
+    """What the model was told."""
+
+
 class Turn(Contract):
     """The work that one input started. It saves that input's Source and Actor."""
 
@@ -1472,6 +1631,47 @@ class TurnRecord(Contract):
     """The shares of `usage` that other models than `model` took."""
 
 
+class UsageGroup(Contract):
+    """The sums of one group of Turns."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    day: StrictStr | None = None
+    """The day on which they started, as YYYY-MM-DD."""
+    actor: Actor | None = None
+    """Absent for Turns that have none, or whose Conversation the reader may not see."""
+    model: StrictStr | None = None
+    """Absent for Turns that got no response."""
+    source: StrictStr | None = None
+    """The kind of their Source."""
+    turns: Annotated[Integer, Field(ge=0)]
+    """How many. A Turn that used several models counts under its first."""
+    failed: Annotated[Integer, Field(ge=0)]
+    """How many of them failed."""
+    usage: Usage
+    median_seconds: Annotated[StrictFloat | None, Field(ge=0.0)] = None
+    """The median running time of those that have ended. Pauses do not count."""
+    p95_seconds: Annotated[StrictFloat | None, Field(ge=0.0)] = None
+    """Its 95th percentile."""
+
+
+class UsageReport(Contract):
+    """What the Turns of a period used."""
+
+    since: Timestamp
+    """The start of the period."""
+    until: Timestamp | None = None
+    """Its end, if one was asked for."""
+    timezone: StrictStr
+    """The IANA time zone of the days."""
+    total: UsageGroup
+    groups: list[UsageGroup]
+    """Those that have any Turn or tokens, sorted by what they are grouped by."""
+    unreadable: list[StrictStr] | None = None
+    """Names each stored row that breaks its schema, and so could not be shown."""
+
+
 class Watch(Contract):
     """A Conversation follows a resource."""
 
@@ -1530,6 +1730,22 @@ class ChangeScheduledTask(Contract):
     destination: Destination | None = None
     paused: StrictBool | None = None
     """Pauses it, or lets it go on."""
+
+
+class ChildSpan(Contract):
+    """A child's work for the Turn, from when it was asked."""
+
+    type: Literal["child"]
+    started_at: Timestamp
+    """When it began."""
+    ended_at: Timestamp | None = None
+    """When it ended. Absent while it goes on."""
+    conversation_id: ConversationId
+    """The child."""
+    name: StrictStr | None = None
+    """Its name."""
+    turn: Turn | None = None
+    """Its Turn, which has a timeline of its own. Absent while the input waits."""
 
 
 class Conversation(Contract):
@@ -1604,6 +1820,8 @@ class ConversationReport(Contract):
     """`redacted`: the reader may not see it. `expired`: it was purged, and nothing has been written since."""
     channel_name: StrictStr | None = None
     """The name of its Location's channel. Left out when redacted."""
+    excerpt: StrictStr | None = None
+    """In a search, part of the first Message that holds the words."""
 
 
 class CreateDispatch(Contract):
@@ -1770,6 +1988,12 @@ class SlackInboxRecord(Contract):
     """When it arrived."""
 
 
+Span = TypeAliasType(
+    "Span", Annotated[InputSpan | ModelSpan | ToolSpan | PauseSpan | ChildSpan | EpochSpan, Field(discriminator="type")]
+)
+"""One entry of a Timeline."""
+
+
 StoredEvent = TypeAliasType(
     "StoredEvent",
     Annotated[MessageStored | TurnStatusChanged | ToolStarted | ToolFinished, Field(discriminator="type")],
@@ -1799,6 +2023,18 @@ class StreamEventRecord(Contract):
     event: StoredEvent
 
 
+class Timeline(Contract):
+    """What one Turn did, and when."""
+
+    turn: Turn
+    transcript: Literal["available", "expired"]
+    """`expired`: the Turn's content was purged, so it has no spans."""
+    spans: list[Span]
+    """By start. Tool calls and children may overlap others."""
+    unreadable: list[StrictStr] | None = None
+    """Names each stored row that breaks its schema, and so could not be shown."""
+
+
 class ConversationPage(Contract):
     """One page of Conversations."""
 
@@ -1806,12 +2042,15 @@ class ConversationPage(Contract):
     """In the order asked for."""
     next_cursor: StrictStr | None = None
     """Pass it as `cursor` for the next page. Absent on the last."""
+    unreadable: list[StrictStr] | None = None
+    """Names each stored row that breaks its schema, and so could not be shown."""
 
 
 class ExpectedConversation(Contract):
     """The Conversation."""
 
     location: ExpectedLocation | None = None
+    transcript: ExpectedTranscript | None = None
     has_parent: StrictBool | None = None
     """Whether the scenario's Conversation is stored as its parent."""
 
@@ -1924,6 +2163,8 @@ class ScenarioExpectation(Contract):
     """The type of each Step."""
     slack_posts: list[ExpectedSlackPost] | None = None
     """Everything that Junior has posted in Slack."""
+    outsider: ExpectedTranscript | None = None
+    """The transcript, to someone who took no part."""
     child: ExpectedChild | None = None
 
 
@@ -1986,9 +2227,12 @@ __all__ = [
     "ChangeScheduledTask",
     "ChangeWatch",
     "ChatResult",
+    "ChildSpan",
+    "ChoreRecord",
     "ContextEpochStarted",
     "ControlAction",
     "Conversation",
+    "ConversationFilter",
     "ConversationId",
     "ConversationPage",
     "ConversationRecord",
@@ -2000,12 +2244,14 @@ __all__ = [
     "CreateWatch",
     "CronSchedule",
     "CutReply",
+    "DaysAction",
     "Destination",
     "Dispatch",
     "DispatchAccepted",
     "DispatchAction",
     "DispatchRecord",
     "Email",
+    "EpochSpan",
     "ErrorReply",
     "Event",
     "EventAccepted",
@@ -2028,6 +2274,7 @@ __all__ = [
     "ExpectedSource",
     "ExpectedText",
     "ExpectedToolCall",
+    "ExpectedTranscript",
     "ExpectedTurn",
     "ExportEnd",
     "ExportHeader",
@@ -2042,6 +2289,7 @@ __all__ = [
     "ImagePart",
     "InboundMessage",
     "Input",
+    "InputSpan",
     "Instructions",
     "LocalAction",
     "LocalSource",
@@ -2056,6 +2304,7 @@ __all__ = [
     "MessageStored",
     "MigrationRecord",
     "ModelResponse",
+    "ModelSpan",
     "ModelUsage",
     "OnceSchedule",
     "Order",
@@ -2063,6 +2312,7 @@ __all__ = [
     "OutsideBody",
     "OutsideExchange",
     "ParticipantRecord",
+    "PauseSpan",
     "PersonRecord",
     "PluginDispatchSource",
     "Problem",
@@ -2074,6 +2324,7 @@ __all__ = [
     "ResourceEventSource",
     "ResponsePart",
     "ResumeAction",
+    "RetentionReport",
     "Role",
     "Rule",
     "Scenario",
@@ -2115,6 +2366,8 @@ __all__ = [
     "SlackTs",
     "SlackUserRecord",
     "Source",
+    "SourceKind",
+    "Span",
     "Step",
     "StepPayload",
     "StepRecord",
@@ -2132,6 +2385,7 @@ __all__ = [
     "TextPart",
     "TextReset",
     "ThinkingPart",
+    "Timeline",
     "Timestamp",
     "TokenRecord",
     "ToolCall",
@@ -2139,6 +2393,7 @@ __all__ = [
     "ToolName",
     "ToolOutcomeInput",
     "ToolResult",
+    "ToolSpan",
     "ToolStarted",
     "ToolStatus",
     "Turn",
@@ -2149,6 +2404,9 @@ __all__ = [
     "TurnStatusChanged",
     "TurnsCancelled",
     "Usage",
+    "UsageGroup",
+    "UsageQuery",
+    "UsageReport",
     "UserInput",
     "Visibility",
     "Watch",

@@ -101,6 +101,12 @@ def touch(session: Session, conversation_id: str) -> None:
         touch(session, conversation.parent_conversation_id)
 
 
+def is_purged(conversation: ConversationRecord) -> bool:
+    """Whether it was purged, and has had no content since."""
+    purged_at = conversation.transcript_purged_at
+    return purged_at is not None and purged_at >= conversation.last_activity_at
+
+
 def add_participant(session: Session, conversation_id: str, person_id: str) -> None:
     root_id = root(session, lock(session, conversation_id)).conversation_id
     rows.insert_if_new(session, ParticipantRecord(conversation_id=root_id, person_id=person_id))

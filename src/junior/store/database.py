@@ -70,17 +70,26 @@ class Database:
         """`write`, for code that has no event loop."""
         return asyncio.run(self.write(work))
 
-    async def scrub(self) -> None:
-        """Empty SQLite's write-ahead log, which still holds the pages of what was just deleted."""
+    async def scrub(self, *, rewrite: bool = True) -> None:
+        """Clear what was deleted out of SQLite's file and, even without `rewrite`, out of its write-ahead log."""
+        if self.is_sqlite:
+            if rewrite:  # `secure_delete` misses the copies that a row leaves behind when it moves between pages
+                await self._maintain("VACUUM")
+            await self._maintain("PRAGMA wal_checkpoint(TRUNCATE)")
 
-        def truncate_log() -> bool:
-            with self.engine.connect() as connection:
-                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+    async def _maintain(self, statement: str) -> None:
+        def obstacle() -> str | None:
+            try:
+                with self.engine.connect() as connection:
+                    result = connection.exec_driver_sql(statement)
+                    return "another process is using it" if result.returns_rows and result.scalar() else None
+            except sa.exc.OperationalError as error:
+                return str(error.orig)
 
         deadline = time.monotonic() + PATIENCE
-        while self.is_sqlite and not await asyncio.get_running_loop().run_in_executor(self._writers, truncate_log):
+        while cause := await asyncio.get_running_loop().run_in_executor(self._writers, obstacle):
             if time.monotonic() > deadline:
-                raise Unavailable("the content is deleted, but a reader keeps a copy in SQLite's log: try again")
+                raise Unavailable(f"the content is deleted, but SQLite's files may hold a copy ({cause}): try again")
             await asyncio.sleep(0.05)
 
     async def _keep_trying(self, work: Callable[[Session], T], *, writes: bool, patience: float) -> T:

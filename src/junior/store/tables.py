@@ -11,12 +11,33 @@ from junior.contract.base import Contract
 from junior.store import columns
 
 
+class ChoreRow(SQLModel, table=True):
+    """Upkeep that repeats, and that one worker does for all."""
+
+    __tablename__ = "junior_chores"
+    __table_args__ = (sa.PrimaryKeyConstraint("name"),)
+
+    name: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    due_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+
+
 class ConversationRow(SQLModel, table=True):
     """A Conversation, with its lease. Every write to a Conversation locks this row first."""
 
     __tablename__ = "junior_conversations"
     __table_args__ = (
         sa.PrimaryKeyConstraint("conversation_id"),
+        sa.Index(
+            "junior_conversations_by_visibility_last_activity_at",
+            "visibility",
+            "last_activity_at",
+            sqlite_where=sa.text(
+                "parent_conversation_id IS NULL AND (transcript_purged_at IS NULL OR transcript_purged_at < last_activity_at)"
+            ),
+            postgresql_where=sa.text(
+                "parent_conversation_id IS NULL AND (transcript_purged_at IS NULL OR transcript_purged_at < last_activity_at)"
+            ),
+        ),
         sa.Index("junior_conversations_by_last_activity_at_conversation_id", "last_activity_at", "conversation_id"),
         sa.Index(
             "junior_conversations_by_due_at",
@@ -87,12 +108,17 @@ class EventRow(SQLModel, table=True):
     __table_args__ = (
         sa.PrimaryKeyConstraint("event_id"),
         sa.Index("junior_events_by_key", "key", unique=True),
-        sa.Index("junior_events_by_created_at", "created_at"),
+        sa.Index(
+            "junior_events_by_created_at",
+            "created_at",
+            sqlite_where=sa.text("event IS NOT NULL"),
+            postgresql_where=sa.text("event IS NOT NULL"),
+        ),
     )
 
     event_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
     key: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
-    event: contract.Event = Field(sa_column=sa.Column(columns.Json(contract.Event), nullable=False))
+    event: contract.Event | None = Field(default=None, sa_column=sa.Column(columns.Json(contract.Event), nullable=True))
     created_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
 
 
@@ -490,6 +516,7 @@ class WatchRow(SQLModel, table=True):
 metadata = SQLModel.metadata
 
 OF_RECORD: dict[type[Contract], sa.Table] = {
+    contract.ChoreRecord: metadata.tables["junior_chores"],
     contract.ConversationRecord: metadata.tables["junior_conversations"],
     contract.DispatchRecord: metadata.tables["junior_dispatches"],
     contract.EventRecord: metadata.tables["junior_events"],

@@ -6,7 +6,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from junior.contract import EventRecord, HeldEventRecord, TaskRecord, TaskRunRecord
+from junior.contract import Event, EventRecord, HeldEventRecord, TaskRecord, TaskRunRecord
 from junior.store import paging, rows
 from junior.store.access import Caller
 from junior.store.session import Session
@@ -80,9 +80,9 @@ def run_times(session: Session, task_id: str, most: int) -> list[datetime]:
     return list(session.connection.scalars(statement.limit(most)))
 
 
-def take_held(session: Session, task_id: str, most: int) -> tuple[list[EventRecord], int]:
+def take_held(session: Session, task_id: str, most: int) -> tuple[list[Event], int]:
     """The newest Events that wait for a task, oldest first, and how many waited in all."""
     its = _HELD.c.task_id == task_id
     newest = _EVENTS.select().join(_HELD).where(its).order_by(_EVENTS.c.created_at.desc()).limit(most)
-    events = rows.select(session, EventRecord, newest)
+    events = [record.event for record in rows.select(session, EventRecord, newest) if record.event]
     return events[::-1], session.connection.execute(_HELD.delete().where(its)).rowcount

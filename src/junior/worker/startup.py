@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import AsyncIterator
 
 from junior import chores
@@ -10,6 +11,7 @@ from junior.agent.definition import Agent
 from junior.automations import runs
 from junior.settings import Settings
 from junior.slack.client import Client
+from junior.store import retention
 from junior.store.database import Database
 from junior.worker import toolbox
 from junior.worker.drain import Drain
@@ -19,6 +21,7 @@ from junior.worker.titles import Titles
 
 _TITLE_SECONDS = 2
 _SCHEDULE_SECONDS = 0.5
+_RETENTION_SECONDS = 600
 
 
 def load_agent(settings: Settings) -> Agent:
@@ -49,7 +52,8 @@ async def working(
         agent = dataclasses.replace(agent, tools=toolbox.gather(database, settings, slack, agent.tools.values()))
     titles = Titles(database, agent.fast_model)
     worker = Worker(database, settings, Drain(database, settings, agent, feed, titles, slack), only)
-    timed = [] if only else [chores.repeat(lambda: runs.start_due(database), _SCHEDULE_SECONDS)]
+    periodic = [(runs.start_due, _SCHEDULE_SECONDS), (retention.run_if_due, _RETENTION_SECONDS)]
+    timed = [] if only else [chores.repeat(functools.partial(chore, database), seconds) for chore, seconds in periodic]
     try:
         async with worker.running(), chores.running(*timed):
             yield worker

@@ -35,6 +35,22 @@ class AgentInvocationSource(Model):
     """Its Turn."""
 
 
+class ChildSpan(Model):
+    """A child's work for the Turn, from when it was asked."""
+
+    type: Literal["child"] = "child"
+    started_at: datetime
+    """When it began."""
+    ended_at: datetime | None = None
+    """When it ended. Absent while it goes on."""
+    conversation_id: str
+    """The child."""
+    name: str | None = None
+    """Its name."""
+    turn: Turn | None = None
+    """Its Turn, which has a timeline of its own. Absent while the input waits."""
+
+
 class ConversationPage(Model):
     """One page of Conversations."""
 
@@ -42,6 +58,8 @@ class ConversationPage(Model):
     """In the order asked for."""
     next_cursor: str | None = None
     """Pass it as `cursor` for the next page. Absent on the last."""
+    unreadable: list[str] | None = None
+    """Names each stored row that breaks its schema, and so could not be shown."""
 
 
 class ConversationReport(Model):
@@ -63,6 +81,8 @@ class ConversationReport(Model):
     """`redacted`: the reader may not see it. `expired`: it was purged, and nothing has been written since."""
     channel_name: str | None = None
     """The name of its Location's channel. Left out when redacted."""
+    excerpt: str | None = None
+    """In a search, part of the first Message that holds the words."""
 
 
 class CronSchedule(Model):
@@ -105,6 +125,22 @@ class DispatchAccepted(Model):
 
     dispatch_id: str
     conversation_id: str
+
+
+class EpochSpan(Model):
+    """A compaction or a rollback opened a new epoch."""
+
+    type: Literal["epoch"] = "epoch"
+    started_at: datetime
+    """When it began."""
+    ended_at: datetime | None = None
+    """When it ended. Absent while it goes on."""
+    epoch: int
+    """Its number."""
+    reason: Literal["compaction", "rollback"] | Unrecognized
+    """What opened it."""
+    parts: list[str]
+    """The prompt parts that open it: its summary and its notes."""
 
 
 class EventAccepted(Model):
@@ -174,6 +210,27 @@ class Health(Model):
     status: Literal["ok"] | Unrecognized = "ok"
 
 
+class ImagePart(Model):
+    """An image that came with an input."""
+
+    media_type: Literal["image/png", "image/jpeg", "image/gif", "image/webp"] | Unrecognized
+    """Its format."""
+    content: str
+    """In Base64."""
+
+
+class InputSpan(Model):
+    """Inputs joined the history. It takes no time."""
+
+    type: Literal["input"] = "input"
+    started_at: datetime
+    """When it began."""
+    ended_at: datetime | None = None
+    """When it ended. Absent while it goes on."""
+    parts: list[PromptPart]
+    """The prompt parts, exactly as they were stored for the model."""
+
+
 class LocalSource(Model):
     """Someone wrote in the terminal."""
 
@@ -239,6 +296,23 @@ class MessagePage(Model):
     """Pass it as `cursor` for the next page. Absent on the last."""
 
 
+class ModelSpan(Model):
+    """A model request, with its retries. One that got no response has only its times."""
+
+    type: Literal["model_request"] = "model_request"
+    started_at: datetime
+    """When it began."""
+    ended_at: datetime | None = None
+    """When it ended. Absent while it goes on."""
+    model: str | None = None
+    """The model, as its provider names it."""
+    usage: Usage | None = None
+    text: str | None = None
+    """What it said."""
+    thinking: str | None = None
+    """Its reasoning, if the provider gave any."""
+
+
 class OnceSchedule(Model):
     """One run."""
 
@@ -248,6 +322,16 @@ class OnceSchedule(Model):
 
 OutcomeStatus: TypeAlias = Literal["completed", "failed"]
 """What became of a tool call that waited."""
+
+
+class PauseSpan(Model):
+    """The Turn waited for the outcome of a call, or for a child."""
+
+    type: Literal["pause"] = "pause"
+    started_at: datetime
+    """When it began."""
+    ended_at: datetime | None = None
+    """When it ended. Absent while it goes on."""
 
 
 class PluginDispatchSource(Model):
@@ -297,6 +381,17 @@ class ResourceEventSource(Model):
     kind: Literal["resource_event"] = "resource_event"
     event_id: str
     """The Event."""
+
+
+class RetentionReport(Model):
+    """What one retention pass did."""
+
+    purged_trees: int
+    """Roots that were purged, each with its children."""
+    failed_trees: int
+    """Expired roots that stay. The log names each."""
+    expired_rows: int
+    """Rows of no tree, such as Events, that expired."""
 
 
 Role: TypeAlias = Literal["user", "assistant", "system"]
@@ -356,6 +451,29 @@ class WebSource(Model):
     """A person wrote through the web API."""
 
     kind: Literal["web"] = "web"
+
+
+SourceKind: TypeAlias = Literal[
+    "slack", "web", "local", "resource_event", "scheduled_task", "event_task", "plugin_dispatch", "agent_invocation"
+]
+"""The `kind` of a Source."""
+
+
+class ToolSpan(Model):
+    """A tool call."""
+
+    type: Literal["tool_call"] = "tool_call"
+    started_at: datetime
+    """When it began."""
+    ended_at: datetime | None = None
+    """When it ended. Absent while it goes on."""
+    call_id: str
+    name: str
+    arguments: str
+    """A JSON object, as the model wrote it."""
+    status: ToolStatus | Unrecognized | None = None
+    result: str | None = None
+    """What the model was told."""
 
 
 class TurnStatusChanged(Model):
@@ -423,6 +541,19 @@ class TaskRunPage(Model):
 
 TaskStatus: TypeAlias = Literal["active", "paused", "finished"]
 """Whether a task will run. `finished`: its schedule has no time left."""
+
+
+class Timeline(Model):
+    """What one Turn did, and when."""
+
+    turn: Turn
+    transcript: Literal["available", "expired"] | Unrecognized
+    """`expired`: the Turn's content was purged, so it has no spans."""
+    spans: list[Span]
+    """By start. Tool calls and children may overlap others."""
+    unreadable: list[str] | None = None
+    """Names each stored row that breaks its schema, and so could not be shown."""
+
 
 ToolStatus: TypeAlias = Literal["ok", "error", "waiting", "unknown"]
 """How a tool call ended. `waiting`: its outcome comes later. `unknown`: it was interrupted, and may
@@ -503,6 +634,44 @@ class Usage(Model):
     """The list price in US dollars. Absent when the model has no known price."""
 
 
+class UsageGroup(Model):
+    """The sums of one group of Turns."""
+
+    day: str | None = None
+    """The day on which they started, as YYYY-MM-DD."""
+    actor: Actor | None = None
+    """Absent for Turns that have none, or whose Conversation the reader may not see."""
+    model: str | None = None
+    """Absent for Turns that got no response."""
+    source: str | None = None
+    """The kind of their Source."""
+    turns: int
+    """How many. A Turn that used several models counts under its first."""
+    failed: int
+    """How many of them failed."""
+    usage: Usage
+    median_seconds: float | None = None
+    """The median running time of those that have ended. Pauses do not count."""
+    p_95_seconds: float | None = None
+    """Its 95th percentile."""
+
+
+class UsageReport(Model):
+    """What the Turns of a period used."""
+
+    since: datetime
+    """The start of the period."""
+    until: datetime | None = None
+    """Its end, if one was asked for."""
+    timezone: str
+    """The IANA time zone of the days."""
+    total: UsageGroup
+    groups: list[UsageGroup]
+    """Those that have any Turn or tokens, sorted by what they are grouped by."""
+    unreadable: list[str] | None = None
+    """Names each stored row that breaks its schema, and so could not be shown."""
+
+
 Visibility: TypeAlias = Literal["public", "private"]
 """Who may read a Conversation: anyone signed in, or its participants alone."""
 
@@ -532,6 +701,14 @@ class WatchPage(Model):
     """In the order asked for."""
     next_cursor: str | None = None
     """Pass it as `cursor` for the next page. Absent on the last."""
+
+
+class UnrecognizedPromptPart(Model):
+    """From a later release. Its fields are in `model_extra`."""
+
+
+PromptPart: TypeAlias = Annotated[str | ImagePart | UnrecognizedPromptPart, pydantic.Field(union_mode="left_to_right")]
+"""One user content part: tagged text, or an image."""
 
 
 class UnrecognizedSchedule(Model):
@@ -575,6 +752,25 @@ Source: TypeAlias = Annotated[
     ),
 ]
 """What produced one input. It never holds a Location."""
+
+
+class UnrecognizedSpan(Model):
+    """From a later release. Its other fields are in `model_extra`."""
+
+    type: Unrecognized
+
+
+Span: TypeAlias = Annotated[
+    Annotated[InputSpan, pydantic.Tag("input")]
+    | Annotated[ModelSpan, pydantic.Tag("model_request")]
+    | Annotated[ToolSpan, pydantic.Tag("tool_call")]
+    | Annotated[PauseSpan, pydantic.Tag("pause")]
+    | Annotated[ChildSpan, pydantic.Tag("child")]
+    | Annotated[EpochSpan, pydantic.Tag("epoch")]
+    | Annotated[UnrecognizedSpan, pydantic.Tag("")],
+    by_tag("type", ["input", "model_request", "tool_call", "pause", "child", "epoch"]),
+]
+"""One entry of a Timeline."""
 
 
 class UnrecognizedStreamEvent(Model):

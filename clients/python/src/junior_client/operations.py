@@ -3,6 +3,7 @@
 
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from datetime import datetime
 from typing import Any, Literal, cast
 
 from junior_client import models
@@ -33,20 +34,68 @@ class Operations(Transport):
         return cast("models.ConversationReport", parsed(models.ConversationReport, (self._send(call)).content))
 
     def list_conversations(
-        self, *, limit: int | None = None, cursor: str | None = None, order: Literal["asc", "desc"] | None = None
+        self,
+        *,
+        limit: int | None = None,
+        cursor: str | None = None,
+        order: Literal["asc", "desc"] | None = None,
+        source: models.SourceKind | None = None,
+        person: str | None = None,
+        status: models.TurnStatus | None = None,
+        channel: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        q: str | None = None,
     ) -> models.ConversationPage:
         """List Conversations. By last activity, newest first. Children are included. One that the caller may
-        not read is redacted."""
-        call = Call("GET", "/api/conversations", query={"limit": limit, "cursor": cursor, "order": order})
+        not read is redacted, and never matches `person` or `q`. One Turn must meet all of `source`,
+        `person` and `status`. A filtered page may be short, or empty, and still have a `nextCursor`."""
+        call = Call(
+            "GET",
+            "/api/conversations",
+            query={
+                "limit": limit,
+                "cursor": cursor,
+                "order": order,
+                "source": source,
+                "person": person,
+                "status": status,
+                "channel": channel,
+                "since": since,
+                "until": until,
+                "q": q,
+            },
+        )
         return cast("models.ConversationPage", parsed(models.ConversationPage, (self._send(call)).content))
 
     def iter_conversations(
-        self, *, limit: int | None = None, order: Literal["asc", "desc"] | None = None
+        self,
+        *,
+        limit: int | None = None,
+        order: Literal["asc", "desc"] | None = None,
+        source: models.SourceKind | None = None,
+        person: str | None = None,
+        status: models.TurnStatus | None = None,
+        channel: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        q: str | None = None,
     ) -> Iterator[models.ConversationReport]:
         """Every item of `list_conversations`, fetched a page at a time."""
         cursor = None
         while True:
-            page = self.list_conversations(limit=limit, cursor=cursor, order=order)
+            page = self.list_conversations(
+                limit=limit,
+                cursor=cursor,
+                order=order,
+                source=source,
+                person=person,
+                status=status,
+                channel=channel,
+                since=since,
+                until=until,
+                q=q,
+            )
             yield from page.items
             if not (cursor := page.next_cursor):
                 return
@@ -129,6 +178,24 @@ class Operations(Transport):
             yield from page.items
             if not (cursor := page.next_cursor):
                 return
+
+    def get_timeline(self, conversation_id: str, turn_id: str) -> models.Timeline:
+        """Read what a Turn did. Its inputs, model requests, tool calls, pauses, children and epochs, with
+        their times."""
+        call = Call(
+            "GET",
+            "/api/conversations/{conversationId}/turns/{turnId}/timeline",
+            segments={"conversationId": conversation_id, "turnId": turn_id},
+        )
+        return cast("models.Timeline", parsed(models.Timeline, (self._send(call)).content))
+
+    def get_usage(
+        self, *, by: str | None = None, since: datetime | None = None, until: datetime | None = None
+    ) -> models.UsageReport:
+        """Add up Turns, tokens and cost. Every Turn counts, but one that the caller may not read counts for no
+        person."""
+        call = Call("GET", "/api/usage", query={"by": by, "since": since, "until": until})
+        return cast("models.UsageReport", parsed(models.UsageReport, (self._send(call)).content))
 
     def stream_events(
         self, conversation_id: str, *, last_event_id: str | None = None
@@ -462,6 +529,17 @@ class Operations(Transport):
         call = Call("GET", "/api/dispatches/{dispatchId}", segments={"dispatchId": dispatch_id})
         return cast("models.Dispatch", parsed(models.Dispatch, (self._send(call)).content))
 
+    def run_retention(self) -> models.RetentionReport:
+        """Run one retention pass. While `CRON_SECRET` is unset, every request gets 401."""
+        call = Call("POST", "/api/internal/retention")
+        return cast("models.RetentionReport", parsed(models.RetentionReport, (self._send(call)).content))
+
+    def run_retention_by_get(self) -> models.RetentionReport:
+        """Run one retention pass, for a scheduler that can only GET. While `CRON_SECRET` is unset, every
+        request gets 401."""
+        call = Call("GET", "/api/internal/retention")
+        return cast("models.RetentionReport", parsed(models.RetentionReport, (self._send(call)).content))
+
 
 class AsyncOperations(AsyncTransport):
     async def get_health(self) -> models.Health:
@@ -485,20 +563,68 @@ class AsyncOperations(AsyncTransport):
         return cast("models.ConversationReport", parsed(models.ConversationReport, (await self._send(call)).content))
 
     async def list_conversations(
-        self, *, limit: int | None = None, cursor: str | None = None, order: Literal["asc", "desc"] | None = None
+        self,
+        *,
+        limit: int | None = None,
+        cursor: str | None = None,
+        order: Literal["asc", "desc"] | None = None,
+        source: models.SourceKind | None = None,
+        person: str | None = None,
+        status: models.TurnStatus | None = None,
+        channel: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        q: str | None = None,
     ) -> models.ConversationPage:
         """List Conversations. By last activity, newest first. Children are included. One that the caller may
-        not read is redacted."""
-        call = Call("GET", "/api/conversations", query={"limit": limit, "cursor": cursor, "order": order})
+        not read is redacted, and never matches `person` or `q`. One Turn must meet all of `source`,
+        `person` and `status`. A filtered page may be short, or empty, and still have a `nextCursor`."""
+        call = Call(
+            "GET",
+            "/api/conversations",
+            query={
+                "limit": limit,
+                "cursor": cursor,
+                "order": order,
+                "source": source,
+                "person": person,
+                "status": status,
+                "channel": channel,
+                "since": since,
+                "until": until,
+                "q": q,
+            },
+        )
         return cast("models.ConversationPage", parsed(models.ConversationPage, (await self._send(call)).content))
 
     async def iter_conversations(
-        self, *, limit: int | None = None, order: Literal["asc", "desc"] | None = None
+        self,
+        *,
+        limit: int | None = None,
+        order: Literal["asc", "desc"] | None = None,
+        source: models.SourceKind | None = None,
+        person: str | None = None,
+        status: models.TurnStatus | None = None,
+        channel: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        q: str | None = None,
     ) -> AsyncIterator[models.ConversationReport]:
         """Every item of `list_conversations`, fetched a page at a time."""
         cursor = None
         while True:
-            page = await self.list_conversations(limit=limit, cursor=cursor, order=order)
+            page = await self.list_conversations(
+                limit=limit,
+                cursor=cursor,
+                order=order,
+                source=source,
+                person=person,
+                status=status,
+                channel=channel,
+                since=since,
+                until=until,
+                q=q,
+            )
             for item in page.items:
                 yield item
             if not (cursor := page.next_cursor):
@@ -584,6 +710,24 @@ class AsyncOperations(AsyncTransport):
                 yield item
             if not (cursor := page.next_cursor):
                 return
+
+    async def get_timeline(self, conversation_id: str, turn_id: str) -> models.Timeline:
+        """Read what a Turn did. Its inputs, model requests, tool calls, pauses, children and epochs, with
+        their times."""
+        call = Call(
+            "GET",
+            "/api/conversations/{conversationId}/turns/{turnId}/timeline",
+            segments={"conversationId": conversation_id, "turnId": turn_id},
+        )
+        return cast("models.Timeline", parsed(models.Timeline, (await self._send(call)).content))
+
+    async def get_usage(
+        self, *, by: str | None = None, since: datetime | None = None, until: datetime | None = None
+    ) -> models.UsageReport:
+        """Add up Turns, tokens and cost. Every Turn counts, but one that the caller may not read counts for no
+        person."""
+        call = Call("GET", "/api/usage", query={"by": by, "since": since, "until": until})
+        return cast("models.UsageReport", parsed(models.UsageReport, (await self._send(call)).content))
 
     def stream_events(
         self, conversation_id: str, *, last_event_id: str | None = None
@@ -921,3 +1065,14 @@ class AsyncOperations(AsyncTransport):
         """Read a dispatch. For admins."""
         call = Call("GET", "/api/dispatches/{dispatchId}", segments={"dispatchId": dispatch_id})
         return cast("models.Dispatch", parsed(models.Dispatch, (await self._send(call)).content))
+
+    async def run_retention(self) -> models.RetentionReport:
+        """Run one retention pass. While `CRON_SECRET` is unset, every request gets 401."""
+        call = Call("POST", "/api/internal/retention")
+        return cast("models.RetentionReport", parsed(models.RetentionReport, (await self._send(call)).content))
+
+    async def run_retention_by_get(self) -> models.RetentionReport:
+        """Run one retention pass, for a scheduler that can only GET. While `CRON_SECRET` is unset, every
+        request gets 401."""
+        call = Call("GET", "/api/internal/retention")
+        return cast("models.RetentionReport", parsed(models.RetentionReport, (await self._send(call)).content))

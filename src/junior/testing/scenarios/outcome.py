@@ -31,6 +31,7 @@ from junior.testing.scenarios import script
 from junior.testing.scenarios.play import Play
 
 _TAGGED = re.compile(r"<([a-z-]+) ?([^>]*)>\n(.*)\n</\1>", re.DOTALL)
+_OUTSIDER = "an-outsider"
 
 Cast = Mapping[str, str]
 """The scenario's name for each person whose address does not give it, by id."""
@@ -45,6 +46,7 @@ def of(play: Play) -> ScenarioExpectation:
         tool_calls=_tool_calls(history),
         steps=[payload.type for payload in history],
         slack_posts=play.thread.posts(),
+        outsider=play.expected.outsider and play.stage.client(_OUTSIDER).conversation(play.conversation_id).transcript,
         child=_of_one(play, children[0]) if children else None,
     )
 
@@ -57,6 +59,7 @@ def _of_one(play: Play, conversation_id: str) -> ExpectedChild:
     return ExpectedChild(
         conversation=ExpectedConversation(
             location=_location(play, conversation.location),
+            transcript=conversation.transcript,
             has_parent=conversation.parent_conversation_id == play.conversation_id,
         ),
         turns=of_turns(turns, {}),

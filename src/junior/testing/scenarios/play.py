@@ -8,6 +8,7 @@ from typing import assert_never
 from junior.contract import (
     ChatResult,
     ConversationRecord,
+    DaysAction,
     DispatchAction,
     EventAction,
     EventTaskAction,
@@ -32,7 +33,7 @@ from junior.store.session import Session
 from junior.testing import probe, waiting
 from junior.testing.model import FakeModel, Hold
 from junior.testing.processes import Process
-from junior.testing.scenarios import entries, script
+from junior.testing.scenarios import ageing, entries, script
 from junior.testing.scenarios.cells import Cell
 from junior.testing.scenarios.entries import Sending
 from junior.testing.scenarios.stage import Stage
@@ -49,6 +50,7 @@ class Play:
     def __init__(self, stage: Stage, model: FakeModel, cell: Cell) -> None:
         scenario, self.given = cell.scenario, cell.scenario.given or ScenarioGiven()
         self.stage, self.model, self.entry = stage, model, cell.entry
+        self.expected = scenario.then
         self.folder = stage.deployment.folder
         self.thread = Thread(stage.slack, self.given, cell.place)
         self._location = self.thread.location if entries.is_placed(scenario) else None
@@ -80,6 +82,12 @@ class Play:
                 self.conversation_id = self._wakes.dispatch(action.dispatch)
             case ResumeAction():
                 self._resume(action.resume)
+            case DaysAction():
+                ageing.pass_days(self.stage, [self.conversation_id, *self.children()], action.days)
+            case "erase":
+                self._erase()
+            case "turn-private":
+                self.thread.turn_private()
             case "release":
                 assert self.is_held(), "Nothing is held, so there is nothing to release"
                 self._let_go()
@@ -196,6 +204,18 @@ class Play:
             chat.wait()
         else:
             self.stage.client(self.creator).cancel(self.conversation_id)
+        self._wait_until_dropped(requests)
+
+    def _erase(self) -> None:
+        requests = self._held_requests()
+        response = self.stage.client(None).http.delete(f"/api/conversations/{self.conversation_id}")
+        assert response.is_success, f"The Conversation is not erased: {response.text}"
+        for chat in self._chats:
+            chat.wait()
+        self._chats.clear()  # nothing is stored that their results could be held to
+        self._wait_until_dropped(requests)
+
+    def _wait_until_dropped(self, requests: list[Hold]) -> None:
         waiting.until(lambda: all(hold.abandoned.is_set() for hold in requests), "the model request to be dropped")
         waiting.until(lambda: not probe.held(self.folder), "the tool to be stopped")
 

@@ -74,9 +74,11 @@ class Remote:
         turns, messages = self._client.turns(conversation_id), self._client.messages(conversation_id)
         # Whoever holds the token plays the scenario's one person.
         cast = {messages[0].actor.person_id: sendings[0].actor or "none"} if messages[0].actor else {}
-        location = self._client.conversation(conversation_id).location
+        report = self._client.conversation(conversation_id)
         return ScenarioExpectation(
-            conversation=ExpectedConversation(location=location or "none", has_parent=False),
+            conversation=ExpectedConversation(
+                location=report.location or "none", transcript=report.transcript, has_parent=False
+            ),
             turns=outcome.of_turns(turns, cast),
             messages=outcome.of_messages(messages, turns, cast),
         )

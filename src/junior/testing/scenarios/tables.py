@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from junior.contract import (
+    DaysAction,
     DispatchAction,
     EventAction,
     EventTaskAction,
@@ -214,7 +215,7 @@ def _is_empty(expected: object) -> bool:
 def _unplayable(scenario: Scenario) -> Iterator[tuple[Place, str]]:
     first, kinds = scenario.when[0], {type(action) for action in scenario.when}
     starters = (ScheduledTaskAction, EventTaskAction, DispatchAction)
-    if isinstance(first, ResumeAction | EventAction | str):
+    if isinstance(first, ResumeAction | EventAction | DaysAction | str):
         yield ["when"], "a scenario must start with an input, a Watch or a task"
     if scenario.given and scenario.given.location and scenario.given.places:
         yield ["given"], "give `location` or `places`, not both"
@@ -224,6 +225,8 @@ def _unplayable(scenario: Scenario) -> Iterator[tuple[Place, str]]:
         yield ["when", 0], "a task needs a Destination: give `places`"
     if isinstance(first, EventTaskAction) and not any(isinstance(each, EventAction) for each in scenario.when[1:2]):
         yield ["when", 0], "an `event` must come next, since the task's run is the Conversation"
+    if "turn-private" in scenario.when and not (SlackAction in kinds or entries.is_placed(scenario)):
+        yield ["when"], "`turn-private` needs a channel: give `places`, or use `slack`"
     if WatchAction in kinds and EventAction not in kinds:
         yield ["when"], "a Watch needs an `event`"
     if SendAction in kinds and kinds & {EventAction, *starters}:

@@ -30,6 +30,10 @@ class Thread:
         self._channel.posts.append(post := Post(self._channel, ts, self.member(actor), text, thread_ts))
         self._slack.announce(post)
 
+    def turn_private(self) -> None:
+        self._channel.kind = "group"
+        self._slack.say(self._channel, "made this channel private", subtype="channel_convert_to_private")
+
     def posts(self) -> list[ExpectedSlackPost]:
         posts = [post for channel in self._slack.workspace.channels.values() for post in self._slack.replies(channel)]
         return [ExpectedSlackPost(text=post.text, place=self._place(post)) for post in posts]

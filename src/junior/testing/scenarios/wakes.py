@@ -32,7 +32,11 @@ from junior.testing.scenarios.entries import Entry
 from junior.testing.scenarios.stage import Stage
 from junior.testing.scenarios.thread import Thread
 
-SECRETS = {"GITHUB_WEBHOOK_SECRET": "fake-github-7c1e5a", "SENTRY_WEBHOOK_SECRET": "fake-sentry-3b9d02"}
+SECRETS = {
+    "GITHUB_WEBHOOK_SECRET": "fake-github-7c1e5a",
+    "SENTRY_WEBHOOK_SECRET": "fake-sentry-3b9d02",
+    "CRON_SECRET": "fake-cron-5e8a41",
+}
 
 
 class Wakes:

@@ -11,6 +11,12 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "junior_chores",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("due_at", columns.Instant(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
         "junior_dispatches",
         sa.Column("dispatch_id", sa.Text(), nullable=False),
         sa.Column("plugin", sa.Text(), nullable=False),
@@ -23,11 +29,17 @@ def upgrade() -> None:
         "junior_events",
         sa.Column("event_id", sa.Text(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
-        sa.Column("event", sa.Text(), nullable=False),
+        sa.Column("event", sa.Text(), nullable=True),
         sa.Column("created_at", columns.Instant(), nullable=False),
         sa.PrimaryKeyConstraint("event_id"),
     )
-    op.create_index("junior_events_by_created_at", "junior_events", ["created_at"])
+    op.create_index(
+        "junior_events_by_created_at",
+        "junior_events",
+        ["created_at"],
+        sqlite_where=sa.text("event IS NOT NULL"),
+        postgresql_where=sa.text("event IS NOT NULL"),
+    )
     op.create_index("junior_events_by_key", "junior_events", ["key"], unique=True)
     op.create_table(
         "junior_migrations",
@@ -114,6 +126,17 @@ def upgrade() -> None:
         ["parent_conversation_id"],
         sqlite_where=sa.text("parent_conversation_id IS NOT NULL"),
         postgresql_where=sa.text("parent_conversation_id IS NOT NULL"),
+    )
+    op.create_index(
+        "junior_conversations_by_visibility_last_activity_at",
+        "junior_conversations",
+        ["visibility", "last_activity_at"],
+        sqlite_where=sa.text(
+            "parent_conversation_id IS NULL AND (transcript_purged_at IS NULL OR transcript_purged_at < last_activity_at)"
+        ),
+        postgresql_where=sa.text(
+            "parent_conversation_id IS NULL AND (transcript_purged_at IS NULL OR transcript_purged_at < last_activity_at)"
+        ),
     )
     op.create_table(
         "junior_slack_users",

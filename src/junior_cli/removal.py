@@ -1,0 +1,30 @@
+"""`junior retention` and `junior purge`."""
+
+import asyncio
+
+from junior import logs, settings
+from junior.contract.base import storable
+from junior.errors import SetupError
+from junior.store import conversations, purge, retention
+from junior.store.database import Database
+
+
+def expire(*, dry_run: bool) -> int:
+    logs.configure()
+    with Database.open(settings.load().database_url) as database:
+        report = asyncio.run(retention.run(database, dry_run=dry_run))
+    done = "to purge" if dry_run else "purged"
+    print(f"Conversation trees {done}: {report.purged_trees}. Events {done}: {report.expired_rows}.")
+    if report.failed_trees:
+        print(f"Conversation trees that could not be purged: {report.failed_trees}.")
+    return 1 if report.failed_trees else 0
+
+
+def erase(conversation_id: str) -> None:
+    with Database.open(settings.load().database_url) as database:
+        try:
+            database.transact(lambda session: purge.erase(session, storable(conversation_id.strip())))
+        except conversations.NotFound:
+            raise SetupError(f"There is no Conversation {conversation_id!a}") from None
+        asyncio.run(database.scrub())
+    print(f"Erased the tree of {conversation_id.strip()}.")
