@@ -5,6 +5,7 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from datetime import timedelta
 from enum import Enum, auto
 
 import sqlalchemy as sa
@@ -26,6 +27,7 @@ from junior.store.transfer.layout import LAYOUT
 from junior.store.transfer.parcels import Entry, Fault, Parcel
 
 _PATIENCE = 60
+_INBOX_LIFE = timedelta(days=14)
 _CONVERSATIONS = rows.table(ConversationRecord)
 _BY_IDS = _CONVERSATIONS.select().where(_CONVERSATIONS.c.conversation_id.in_(sa.bindparam("ids", expanding=True)))
 
@@ -165,10 +167,21 @@ def _is_spent(session: Session, record: Contract) -> bool:
     """Whether it is missing here because this database has dealt with it."""
     match record:
         case SlackInboxRecord():  # it comes before the trees, so this Conversation was here before the import
-            return conversations.find(session, record.lane) is not None
+            is_old = record.created_at <= session.now - _INBOX_LIFE
+            return is_old or conversations.find(session, record.lane) is not None
+        case TaskRecord(schedule=schedule) if schedule and not rows.get(session, TaskRecord, record.task_id):
+            # A finished task is purged with its last run, which may have come after the export.
+            ids = _CONVERSATIONS.c.conversation_id
+            is_its_run = (ids == record.last_conversation_id) | ids.startswith(
+                f"task:{record.task_id}:", autoescape=True
+            )
+            purged = sa.exists().where(is_its_run, _CONVERSATIONS.c.transcript_purged_at.is_not(None))
+            return bool(session.connection.scalar(sa.select(purged)))
         case HeldEventRecord():
             task, event = rows.get(session, TaskRecord, record.task_id), rows.get(session, EventRecord, record.event_id)
-            return event is None or bool(task and task.last_run_at and task.last_run_at > event.created_at)
+            if event is None or event.event is None:
+                return True
+            return bool(task and task.last_run_at and task.last_run_at > event.created_at)
         case _:
             return False
 

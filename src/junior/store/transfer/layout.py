@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from junior.contract import ConversationRecord, MigrationRecord, TurnRecord
+from junior.contract import ChoreRecord, ConversationRecord, MigrationRecord, TurnRecord
 from junior.store import rows, tables
 
 _CONVERSATIONS = rows.table(ConversationRecord).name
 _TURNS = rows.table(TurnRecord).name
-_OF_THE_DATABASE = rows.table(MigrationRecord).name
+
+NOT_EXPORTED = (ChoreRecord, MigrationRecord)
+"""They describe one database, and would be untrue of another."""
 
 
 @dataclass(frozen=True)
@@ -25,15 +27,16 @@ class Layout:
 
 
 def of(metadata: sa.MetaData) -> Layout:
-    layout = Layout([], {}, [])
+    # A tree opens with its Conversations. Sorting alone would put a table that has no foreign key ahead of them.
+    layout = Layout([], {metadata.tables[_CONVERSATIONS]: None}, [])
     for table in metadata.sorted_tables:
-        if table.name == _OF_THE_DATABASE:
+        if table in layout.trees or any(table.name == rows.table(kind).name for kind in NOT_EXPORTED):
             continue
         keys = [key for key in table.foreign_keys if key.column.table not in layout.before]
         own = table.c.get("conversation_id")
         # A row's Turn is in the row's own Conversation. Any other key could lead to another tree.
         others = [key for key in keys if key.parent is not own and key.column.table.name != _TURNS]
-        if table.name == _CONVERSATIONS or (own is not None and not own.nullable and not others):
+        if own is not None and not own.nullable and not others:
             layout.trees[table] = None
         elif not keys:
             layout.before.append(table)
