@@ -1,16 +1,22 @@
 """What handlers are given: path and query parameters, and what the app provides."""
 
 import re
-from typing import cast
+from collections.abc import Collection
+from typing import TypeVar, cast
 
 from litestar.di import NamedDependency
 from litestar.params import SkipValidation
+from pydantic import ValidationError
 
 from junior import settings
+from junior.contract import wire
+from junior.contract.base import Contract
 from junior.slack import places
 from junior.store import access, database, paging
 from junior_api.bodies import AnyRequest
 from junior_api.problems import Refusal
+
+C = TypeVar("C", bound=Contract)
 
 Database = NamedDependency[SkipValidation[database.Database]]
 Settings = NamedDependency[SkipValidation[settings.Settings]]
@@ -33,6 +39,17 @@ def page(request: AnyRequest) -> paging.Page:
     cursor = _query(request, "cursor", paging.CURSOR, "the nextCursor of an earlier page")
     order = _query(request, "order", "asc|desc", "asc or desc")
     return paging.Page(int(limit or paging.Page.limit), cursor, cast("paging.Order | None", order))
+
+
+def query(request: AnyRequest, shape: type[C], besides: Collection[str] = ()) -> C:
+    """The query as one value. An unknown name is refused, since a misspelt filter would otherwise match everything."""
+    given = {name: values for name, values in request.query_params.dict().items() if name not in besides}
+    if repeated := [name for name, values in given.items() if len(values) > 1]:
+        raise Refusal("invalid_request", f"{repeated[0]}: expected one value")
+    try:
+        return wire.parse(shape, {name: value for name, [value] in given.items()})
+    except ValidationError as error:
+        raise Refusal("invalid_request", wire.explain(error)) from None
 
 
 def _query(request: AnyRequest, name: str, pattern: str, expected: str) -> str | None:

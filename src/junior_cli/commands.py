@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from junior_cli import conversations
+
 app = typer.Typer(
     help="A team's AI agent. Settings come from the environment and from .env.",
     no_args_is_help=True,
@@ -16,6 +18,7 @@ token = typer.Typer(help="Make, list and revoke API tokens.", no_args_is_help=Tr
 app.add_typer(token, name="token")
 slack = typer.Typer(help="Set Junior up in Slack.", no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(slack, name="slack")
+app.add_typer(conversations.app, name="conversations")
 
 
 @app.command()

@@ -29,7 +29,7 @@ def readable(session: Session, caller: Caller, among: Sequence[ConversationRecor
     """The ids of those whose content the caller may read, and write to."""
     root_ids = {each.conversation_id: each.parent_conversation_id or each.conversation_id for each in among}
     statement = sa.select(_CONVERSATIONS.c.conversation_id).where(
-        _CONVERSATIONS.c.conversation_id.in_(set(root_ids.values())), _is_open_to(caller)
+        _CONVERSATIONS.c.conversation_id.in_(set(root_ids.values())), may_read_root(caller)
     )
     open_roots = set(session.connection.scalars(statement))
     return {conversation_id for conversation_id, root_id in root_ids.items() if root_id in open_roots}
@@ -59,10 +59,22 @@ def require_actor(caller: Caller, turn: TurnRecord) -> None:
         raise Forbidden("Only a Turn's Actor may resume it, or an admin if it has none.")
 
 
-def _is_open_to(caller: Caller) -> sa.ColumnElement[bool]:
-    participants = sa.exists().where(_PARTICIPANTS.c.conversation_id == _CONVERSATIONS.c.conversation_id)
+def may_read_root(caller: Caller, root: sa.FromClause = _CONVERSATIONS) -> sa.ColumnElement[bool]:
+    """In SQL, whether the caller may read `root`: the table of Conversations, or an alias, at a root's row."""
+    participants = (
+        sa.exists().where(_PARTICIPANTS.c.conversation_id == root.c.conversation_id).correlate_except(_PARTICIPANTS)
+    )
     return sa.or_(
-        _CONVERSATIONS.c.visibility == "public",
+        root.c.visibility.is_not_distinct_from("public"),
         participants.where(_PARTICIPANTS.c.person_id == caller.person_id),
         ~participants if caller.admin else sa.false(),
     )
+
+
+def may_read(caller: Caller, conversation: sa.FromClause = _CONVERSATIONS) -> sa.ColumnElement[bool]:
+    """The same at any Conversation's row, a child's included."""
+    root = _CONVERSATIONS.alias()
+    root_id = sa.func.coalesce(conversation.c.parent_conversation_id, conversation.c.conversation_id)
+    # Not EXISTS, which PostgreSQL may answer by first listing every root that the caller may read.
+    is_open = sa.select(may_read_root(caller, root)).where(root.c.conversation_id == root_id)
+    return is_open.correlate_except(root).scalar_subquery()

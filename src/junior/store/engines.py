@@ -41,10 +41,19 @@ def _sqlite(url: sa.URL) -> sa.Engine:
 
     @sa.event.listens_for(engine, "connect")
     def set_pragmas(connection: sqlite3.Connection, _: object) -> None:
+        connection.text_factory = _text
         for pragma in _PRAGMAS:
             connection.execute(f"PRAGMA {pragma}").close()
 
     return engine
+
+
+def _text(stored: bytes) -> str | bytes:
+    """Damaged text is left for `rows` to name. The driver would fail the whole statement, and quote the text."""
+    try:
+        return stored.decode()
+    except UnicodeDecodeError:
+        return stored
 
 
 def _postgres(url: sa.URL) -> sa.Engine:

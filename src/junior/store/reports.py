@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from junior.contract import (
+    ConversationFilter,
     ConversationPage,
     ConversationRecord,
     ConversationReport,
@@ -14,7 +15,7 @@ from junior.contract import (
     TurnPage,
     TurnRecord,
 )
-from junior.store import access, conversations, messages, paging, rows, turns
+from junior.store import access, conversations, filters, messages, paging, rows, search, turns
 from junior.store.access import Caller
 from junior.store.paging import Page
 from junior.store.session import Session
@@ -25,11 +26,20 @@ def conversation(session: Session, caller: Caller, conversation_id: str) -> Conv
     return report
 
 
-def conversation_page(session: Session, caller: Caller, page: Page) -> ConversationPage:
-    records, cursor = paging.by_time(
-        session, ConversationRecord, page, rows.table(ConversationRecord).c.last_activity_at
+def conversation_page(
+    session: Session, caller: Caller, page: Page, wanted: ConversationFilter | None = None
+) -> ConversationPage:
+    """A filtered page may be short, or empty, and still have a cursor: see `paging.REACH`."""
+    wanted = wanted or ConversationFilter()
+    time = rows.table(ConversationRecord).c.last_activity_at
+    records, bad, cursor = paging.sifted(
+        session, ConversationRecord, page, time, filters.indexed(wanted), filters.sieve(session, caller, wanted)
     )
-    return ConversationPage(items=_reports(session, caller, records), next_cursor=cursor)
+    items = _reports(session, caller, records)
+    if words := search.words(wanted.q):
+        excerpts = search.excerpts(session, words, [item.conversation_id for item in items])
+        items = [rows.changed(item, excerpt=excerpts.get(item.conversation_id)) for item in items]
+    return ConversationPage(items=items, next_cursor=cursor, unreadable=bad or None)
 
 
 def message_page(session: Session, caller: Caller, conversation_id: str, page: Page) -> MessagePage:

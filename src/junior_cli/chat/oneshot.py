@@ -6,7 +6,7 @@ import sys
 from typing import TextIO, assert_never
 
 from junior.contract import ChatResult, wire
-from junior_cli.chat import controls
+from junior_cli import controls
 from junior_cli.chat.dialogue import STILL_WAITING, Dialogue
 
 _INTERRUPTED = 128 + signal.SIGINT

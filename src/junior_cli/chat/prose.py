@@ -10,7 +10,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
 from rich.table import Table
 
-from junior_cli.chat import controls
+from junior_cli import controls
 
 # Rich drops HTML, and with it words such as `List<String>`.
 _PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": 100}).enable(["strikethrough", "table"])

@@ -23,7 +23,7 @@ from junior.contract import (
     ToolStatus,
     TurnStatusChanged,
 )
-from junior_cli.chat import controls
+from junior_cli import controls
 from junior_cli.chat.prose import Draft, Prose
 
 PROMPT = "❯ "  # noqa: RUF001

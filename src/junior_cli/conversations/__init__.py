@@ -1,0 +1,57 @@
+"""`junior conversations` and its flags. Each command imports what it needs when it runs."""
+
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(help="List and read Conversations, and add up usage.", no_args_is_help=True, rich_markup_mode=None)
+
+_Json = Annotated[bool, typer.Option("--json", help="Print JSON, in the API's shapes.")]
+_Since = Annotated[str | None, typer.Option(metavar="TIME", help="From this date or time on.")]
+_Until = Annotated[str | None, typer.Option(metavar="TIME", help="Before this date or time.")]
+
+
+@app.command("list")
+def list_conversations(
+    search: Annotated[str | None, typer.Option(metavar="WORDS", help="All in the title, or in one Message.")] = None,
+    source: Annotated[str | None, typer.Option(metavar="KIND", help="With a Turn from this kind of Source.")] = None,
+    person: Annotated[str | None, typer.Option(metavar="EMAIL", help="With a Turn of this person, or id.")] = None,
+    status: Annotated[str | None, typer.Option("--status", metavar="STATUS", help="With such a Turn.")] = None,
+    channel: Annotated[str | None, typer.Option(metavar="ID", help="In this Slack channel.")] = None,
+    since: _Since = None,
+    until: _Until = None,
+    limit: Annotated[int, typer.Option(min=1, metavar="N", help="The most to list.")] = 50,
+    as_json: _Json = False,
+) -> None:
+    """List Conversations by last activity, newest first."""
+    from junior_cli.conversations import reading
+
+    flags = {"q": search, "source": source, "person": person, "status": status, "channel": channel}
+    raise typer.Exit(reading.listing(flags | {"since": since, "until": until}, limit, as_json=as_json))
+
+
+@app.command()
+def show(
+    conversation_id: Annotated[str, typer.Argument(metavar="ID")],
+    turn: Annotated[str | None, typer.Option(metavar="ID", help="Show this Turn's timeline instead.")] = None,
+    as_json: _Json = False,
+) -> None:
+    """Show a Conversation's Turns and transcript."""
+    from junior_cli.conversations import reading
+
+    if turn is not None:
+        raise typer.Exit(reading.timeline(conversation_id, turn, as_json=as_json))
+    reading.conversation(conversation_id, as_json=as_json)
+
+
+@app.command()
+def usage(
+    by: Annotated[str, typer.Option(metavar="NAMES", help="Any of day,person,model,source.")] = "day",
+    since: _Since = None,
+    until: _Until = None,
+    as_json: _Json = False,
+) -> None:
+    """Add up Turns, tokens and cost, by default for the last 30 days."""
+    from junior_cli.conversations import reading
+
+    raise typer.Exit(reading.spending({"by": by, "since": since, "until": until}, as_json=as_json))

@@ -1,0 +1,168 @@
+"""The reports as plain text."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import assert_never
+from zoneinfo import ZoneInfo
+
+from junior.contract import (
+    Actor,
+    ChildSpan,
+    ConversationReport,
+    EpochSpan,
+    InputSpan,
+    Message,
+    ModelSpan,
+    PauseSpan,
+    Span,
+    Timeline,
+    ToolSpan,
+    Turn,
+    Usage,
+    UsageGroup,
+    UsageReport,
+)
+from junior_cli import controls
+
+_DETAIL = 100
+_SPENT = ("IN", "OUT", "COST")
+
+
+def conversations(items: Sequence[ConversationReport], zone: ZoneInfo) -> str:
+    lines = [
+        (
+            each.conversation_id,
+            _time(each.last_activity_at, zone),
+            each.transcript,
+            _channel(each),
+            ": ".join(filter(None, [each.title, each.excerpt])),
+        )
+        for each in items
+    ]
+    return _table(("ID", "LAST ACTIVE", "TRANSCRIPT", "CHANNEL", "TITLE"), lines)
+
+
+def conversation(report: ConversationReport, turns: Sequence[Turn], messages: Sequence[Message], zone: ZoneInfo) -> str:
+    facts = {
+        "Conversation": report.conversation_id,
+        "Title": report.title,
+        "Parent": report.parent_conversation_id,
+        "Channel": _channel(report),
+        "Transcript": report.transcript,
+    }
+    blocks = ["\n".join(f"{name}: {line(value)}" for name, value in facts.items() if value), _turns(turns, zone)]
+    for message in messages:
+        text = textwrap.indent(controls.visible(message.text), "  ")  # so that no text can pass for a heading
+        blocks.append(f"{_time(message.created_at, zone)} {line(_name(message.actor)) or message.role}\n{text}")
+    return "\n\n".join(blocks)
+
+
+def timeline(found: Timeline, zone: ZoneInfo) -> str:
+    if not found.spans:
+        return f"{_turns([found.turn], zone)}\n\nTranscript: {found.transcript}"
+    start = found.spans[0].started_at
+    lines = [
+        (
+            f"{(span.started_at - start).total_seconds():.3f}",
+            f"{(span.ended_at - span.started_at).total_seconds():.3f}" if span.ended_at else "…",
+            span.type,
+            *_spent(_usage_of(span)),
+            _short(line(_detail(span))),
+        )
+        for span in found.spans
+    ]
+    return f"{_turns([found.turn], zone)}\n\n{_table(('AT', 'SECONDS', 'WHAT', *_SPENT, 'DETAIL'), lines)}"
+
+
+def usage(report: UsageReport, by: Sequence[str]) -> str:
+    def names(group: UsageGroup) -> list[str]:
+        person = group.actor and (group.actor.email or _name(group.actor))
+        known = {"day": group.day, "person": person, "model": group.model, "source": group.source}
+        return [known[name] or "-" for name in by]
+
+    def sums(group: UsageGroup) -> list[str]:
+        seconds = ["" if each is None else f"{each:.1f}s" for each in (group.median_seconds, group.p95_seconds)]
+        return [f"{group.turns:,}", f"{group.failed:,}", *_spent(group.usage), *seconds]
+
+    lines = [names(group) + sums(group) for group in report.groups]
+    lines.append(["Total", *[""] * (len(by) - 1), *sums(report.total)])
+    return _table([*map(str.upper, by), "TURNS", "FAILED", *_SPENT, "MEDIAN", "P95"], lines)
+
+
+def line(text: str) -> str:
+    return controls.visible(" ".join(text.split()))
+
+
+def _turns(turns: Sequence[Turn], zone: ZoneInfo) -> str:
+    lines = [
+        (
+            turn.turn_id,
+            _time(turn.created_at, zone) if turn.created_at else "",
+            turn.source.kind,
+            _name(turn.actor),
+            f"{turn.status}: {turn.error.code}" if turn.error else turn.status,
+            *_spent(turn.usage),
+        )
+        for turn in turns
+    ]
+    return _table(("TURN", "STARTED", "SOURCE", "ACTOR", "STATUS", *_SPENT), lines)
+
+
+def _detail(span: Span) -> str:
+    match span:
+        case InputSpan():
+            return " ".join(part if isinstance(part, str) else f"[{part.media_type}]" for part in span.parts)
+        case ModelSpan():
+            return ": ".join(filter(None, [span.model or "no response", span.text]))
+        case ToolSpan():
+            return f"{span.name} ({span.status or 'running'}) {span.arguments}"
+        case PauseSpan():
+            return ""
+        case ChildSpan():
+            turn = f"{span.turn.turn_id} ({span.turn.status})" if span.turn else None
+            return " ".join(filter(None, [span.conversation_id, turn, span.name]))
+        case EpochSpan():
+            return f"{span.reason}, epoch {span.epoch}"
+        case _:
+            assert_never(span)
+
+
+def _usage_of(span: Span) -> Usage | None:
+    if isinstance(span, ChildSpan) and span.turn:
+        return span.turn.usage
+    return span.usage if isinstance(span, ModelSpan) else None
+
+
+def _spent(usage: Usage | None) -> tuple[str, str, str]:
+    if usage is None:
+        return "", "", ""
+    return (
+        f"{usage.input_tokens:,}",
+        f"{usage.output_tokens:,}",
+        "" if usage.cost_usd is None else f"${usage.cost_usd:.4f}",
+    )
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= _DETAIL else f"{text[: _DETAIL - 1]}…"
+
+
+def _channel(report: ConversationReport) -> str:
+    if report.channel_name:
+        return f"#{report.channel_name}"
+    return report.location.channel_id if report.location else ""
+
+
+def _name(actor: Actor | None) -> str:
+    return (actor.name or actor.email or actor.person_id) if actor else ""
+
+
+def _time(time: datetime, zone: ZoneInfo) -> str:
+    return f"{time.astimezone(zone):%Y-%m-%d %H:%M}"
+
+
+def _table(head: Sequence[str], body: Iterable[Sequence[str]]) -> str:
+    lines = [[line(cell) for cell in cells] for cells in (head, *body)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, cells, widths)).rstrip() for cells in lines)

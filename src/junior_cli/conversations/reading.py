@@ -1,0 +1,146 @@
+"""Reads the reports as the user of the terminal: an admin, and no person."""
+
+import asyncio
+import contextlib
+import functools
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import TypeVar
+from zoneinfo import ZoneInfo
+
+from pydantic import ValidationError
+
+from junior import settings
+from junior.contract import (
+    ConversationFilter,
+    ConversationPage,
+    ConversationReport,
+    MessagePage,
+    TurnPage,
+    UsageQuery,
+    wire,
+)
+from junior.contract.base import Contract, storable
+from junior.errors import SetupError
+from junior.store import access, conversations, reports, timelines, usage
+from junior.store.database import Database
+from junior.store.paging import Page
+from junior.store.session import Session
+from junior_cli.conversations import layout
+
+T = TypeVar("T")
+C = TypeVar("C", bound=Contract)
+P = TypeVar("P", MessagePage, TurnPage)
+
+_CALLER = access.Caller(None, admin=True)
+_PAGE = 200
+
+
+def listing(flags: Mapping[str, str | None], limit: int, *, as_json: bool) -> int:
+    with _opened() as (database, zone):
+        wanted = _parse(ConversationFilter, flags, zone)
+        items: list[ConversationReport] = []
+        bad: list[str] = []
+        cursor = None
+        while len(items) < limit:
+            page = Page(min(limit - len(items), _PAGE), cursor)
+            found = _read(
+                database, functools.partial(reports.conversation_page, caller=_CALLER, page=page, wanted=wanted)
+            )
+            items += found.items
+            bad += found.unreadable or []
+            if not (cursor := found.next_cursor):
+                break
+    whole = ConversationPage(items=items, next_cursor=cursor, unreadable=bad or None)
+    print(wire.dumps(whole) if as_json else layout.conversations(items, zone))
+    if cursor and not as_json:
+        print("There may be more: raise --limit.", file=sys.stderr)
+    return _complain(bad)
+
+
+def conversation(conversation_id: str, *, as_json: bool) -> None:
+    conversation_id = storable(conversation_id)
+
+    def read(session: Session) -> tuple[ConversationReport, TurnPage, MessagePage]:
+        report = reports.conversation(session, _CALLER, conversation_id)
+        turns = _whole(functools.partial(reports.turn_page, session, _CALLER, conversation_id))
+        if report.transcript != "available":
+            return report, turns, MessagePage(items=[])
+        return report, turns, _whole(functools.partial(reports.message_page, session, _CALLER, conversation_id))
+
+    with _opened() as (database, zone):
+        report, turns, messages = _read(database, read)
+    if as_json:
+        print(f'{{"conversation":{wire.dumps(report)},"turns":{wire.dumps(turns)},"messages":{wire.dumps(messages)}}}')
+    else:
+        print(layout.conversation(report, turns.items, messages.items, zone))
+
+
+def timeline(conversation_id: str, turn_id: str, *, as_json: bool) -> int:
+    with _opened() as (database, zone):
+        found = _read(
+            database, lambda session: timelines.of_turn(session, _CALLER, storable(conversation_id), storable(turn_id))
+        )
+    print(wire.dumps(found) if as_json else layout.timeline(found, zone))
+    return _complain(found.unreadable or [])
+
+
+def spending(flags: Mapping[str, str | None], *, as_json: bool) -> int:
+    with _opened() as (database, zone):
+        query = _parse(UsageQuery, flags, zone)
+        report = _read(database, lambda session: usage.report(session, _CALLER, query, zone.key))
+    print(wire.dumps(report) if as_json else layout.usage(report, (query.by or "day").split(",")))
+    return _complain(report.unreadable or [])
+
+
+@contextlib.contextmanager
+def _opened() -> Iterator[tuple[Database, ZoneInfo]]:
+    chosen = settings.load()
+    with Database.open(chosen.database_url) as database:
+        yield database, ZoneInfo(chosen.junior_timezone)
+
+
+def _read(database: Database, work: Callable[[Session], T]) -> T:
+    try:
+        return asyncio.run(database.read(work))
+    except conversations.NotFound as error:
+        raise SetupError(f"There is no such {error}") from None
+    except access.Forbidden as error:
+        raise SetupError(str(error)) from None
+
+
+def _whole(read: Callable[[Page], P]) -> P:
+    page = read(Page(_PAGE))
+    items = list(page.items)
+    while page.next_cursor:
+        page = read(Page(_PAGE, page.next_cursor))
+        items += page.items
+    return page.model_copy(update={"items": items})
+
+
+def _parse(shape: type[C], flags: Mapping[str, str | None], zone: ZoneInfo) -> C:
+    given = {
+        name: _time(name, value, zone) if name in ("since", "until") else value
+        for name, value in flags.items()
+        if value is not None
+    }
+    try:
+        return wire.parse(shape, given)
+    except ValidationError as error:
+        causes = wire.explain(error).split("; ")
+        raise SetupError("; ".join(f"--{cause}".replace("--q:", "--search:") for cause in causes)) from None
+
+
+def _time(flag: str, text: str, zone: ZoneInfo) -> datetime:
+    try:
+        time = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise SetupError(f"--{flag}: expected a date or a time, such as 2026-03-02 or 2026-03-02T09:30:00Z") from None
+    return time if time.tzinfo else time.replace(tzinfo=zone)
+
+
+def _complain(bad: Sequence[str]) -> int:
+    for cause in bad:
+        print(f"junior: {layout.line(cause)}", file=sys.stderr)
+    return 1 if bad else 0
