@@ -63,8 +63,8 @@ def test_a_folder_answers_over_http_within_its_window_and_stops_when_told(junior
     conversation = client.create()
 
     too_long = client.ask(conversation, "many words " * 5000)
-    assert too_long.error.code == "model_refused"
-    assert "too long" in too_long.error.detail
+    assert too_long.error.code == "input_too_large"
+    assert "too large" in too_long.error.detail
 
     answered = client.ask(conversation, QUESTION)
     assert answered.status == "completed"

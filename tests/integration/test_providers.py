@@ -4,16 +4,19 @@ import json
 
 import pytest
 
+from junior.testing import probe
 from junior.testing.deployment import Deployment
 from junior.testing.model import Call, Error, Hold, Say
 from tests.integration import providers
 
 CLOCK = '''
-from junior import tool
+from junior import AgentRun, tool
+from junior.testing import probe
 
 @tool(read_only=True)
-def clock(city: str) -> str:
+def clock(run: AgentRun, city: str) -> str:
     """The time in a city."""
+    probe.record(run)
     return f"12:00 in {city}"
 '''
 
@@ -59,6 +62,22 @@ def test_a_key_alone_gives_a_turn_with_tools_retries_and_a_price(junior, hosted,
     assert json.dumps(second).count("12:00 in Oslo") == 2
     assert dialect.SIGNATURE in json.dumps(second)
     assert ("cache_control" in hosted.requests[0]) == (name == "anthropic")
+
+
+@each_provider
+def test_a_refused_signature_is_left_out_from_then_on_and_no_tool_runs_again(junior, hosted, name):
+    dialect = providers.DIALECTS[name]
+    hosted.script += ["call", "refuse", "say", "say"]
+    client = junior.client(junior.serve(**hosted.settings(name)))
+    conversation = client.create()
+
+    assert [client.ask(conversation, text).status for text in ("What time is it?", "Thanks.")] == ["completed"] * 2
+
+    _, refused, plain, later = (request[dialect.HISTORY] for request in hosted.requests)
+    assert dialect.SIGNATURE in json.dumps(refused)
+    assert dialect.SIGNATURE not in json.dumps(later)
+    assert later[: len(plain)] == plain
+    assert json.dumps(plain).count("12:00 in Oslo") == len(probe.recorded(junior.folder, conversation)) == 2
 
 
 @each_provider

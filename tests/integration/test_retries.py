@@ -95,7 +95,7 @@ def test_tries_are_bounded_and_the_sdk_adds_none(shared, model):
         (Error(401), "model_credentials", "OPENAI_API_KEY"),
         (Error(400, "Unknown parameter."), "model_refused", "Unknown parameter."),
         (Error(404, "No such model.", code="model_not_found"), "model_refused", "No such model."),
-        (Error(400, "Too long.", code="context_length_exceeded"), "model_refused", "Too long."),
+        (Error(400, "Too long.", code="context_length_exceeded"), "input_too_large", "context window"),
         (Error(429, "Out of credit.", code="insufficient_quota"), "model_refused", "Out of credit."),
         (Say("Well", finish_reason="content_filter"), "model_refused", "content filter"),
         (Error(429, retry_after=3600), "model_unavailable", "retry after 3600 seconds"),

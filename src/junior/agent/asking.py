@@ -56,7 +56,9 @@ def _room(history: History, window: int, overhead: int) -> int:
     """What the history may hold, as it is estimated. The provider's last count corrects for denser text."""
     estimated, counted = history.counted
     density = min(max(counted / (estimated + overhead), 1), _DENSEST)
-    return int(window * _FULL / density) - overhead
+    # Only a new epoch forgets that count, so it must not be what rules one out.
+    least = min(compaction.LEAST_ROOM, int(window * _FULL) - overhead)
+    return max(int(window * _FULL / density) - overhead, least)
 
 
 async def _with_rollback(

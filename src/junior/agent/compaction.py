@@ -10,7 +10,7 @@ from junior.agent.selection import Selection
 from junior.agent.summaries import Summariser
 from junior.contract import ContextEpochStarted, TurnError, TurnRecord
 
-_LEAST_ROOM = 400
+LEAST_ROOM = 400
 _SUMMARY_SHARE, _SUMMARY_TOKENS = 0.25, 4_000
 _MOST_LISTED = 5
 _NOTES = 200
@@ -29,7 +29,7 @@ _NO_ROOM = TurnError(
 
 async def compact(journal: Journal, summariser: Summariser, room: int) -> None:
     """Bring the history within `room` tokens, or raise `TurnFailed`."""
-    if room < _LEAST_ROOM:
+    if room < LEAST_ROOM:
         raise TurnFailed(_NO_ROOM)
     paused = await journal.paused_turns()
     chosen = selection.choose(journal.history, journal.turn, paused, room - _NOTES, room - _NOTES)
@@ -45,7 +45,9 @@ async def shrink(journal: Journal, summariser: Summariser) -> None:
         if tokens.of_steps(chosen.kept) < tokens.of_steps(whole) or chosen.jobless:
             await _open(journal, summariser, chosen, paused, room + _NOTES)
             return
-    raise TurnFailed(_TOO_LARGE)
+    if not (history.start and history.start.summary):
+        raise TurnFailed(_TOO_LARGE)
+    await _open(journal, summariser, chosen, paused, 0)  # only the summary is left to take out
 
 
 async def _open(

@@ -76,7 +76,7 @@ class Journal:
             turn = steps.open_epoch(session, turn, epoch.start, epoch.kept)
             for summary in summaries:
                 turn = turns.add_usage(session, turn, summary)
-            if footnote:
+            if footnote and footnote not in (turn.footnote or ""):
                 turn = rows.update(session, turn, footnote=" ".join(filter(None, [turn.footnote, footnote])))
             return turns.add_error(session, turn, error) if error else turn
 

@@ -30,8 +30,11 @@ def forms(history: History, turn_id: str) -> Iterator[Epoch]:
     dead = {step.seq for step in whole if step.seq > taken and step.turn_id != turn_id}
     if dead:
         yield Epoch(start, [_blank(step) if step.seq in dead else step for step in plain])
+    lossy = rows.changed(start, notes=list(dict.fromkeys([epochs.DROPPED, *(start.notes or [])])))
     if dead and taken:
-        yield Epoch(rows.changed(start, notes=[epochs.DROPPED]), _of_turn(plain, turn_id))
+        yield Epoch(lossy, _of_turn(plain, turn_id))
+    if dead and start.summary:
+        yield Epoch(rows.changed(lossy, summary=None), _of_turn(plain, turn_id))
 
 
 def _plain(step: StepRecord) -> StepRecord:

@@ -1,19 +1,34 @@
 """Chooses which Steps a compaction keeps. It calls nothing."""
 
+import itertools
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from junior.agent import epochs, tokens
 from junior.agent.epochs import Group
 from junior.agent.history import History
-from junior.contract import ModelResponse, PromptPart, StepRecord, ToolResult, TurnRecord, UserInput
+from junior.contract import (
+    ModelResponse,
+    PromptPart,
+    ResponsePart,
+    StepRecord,
+    TextPart,
+    ToolCall,
+    ToolResult,
+    TurnRecord,
+    UserInput,
+)
+from junior.store import rows
 
 _JOB = re.compile("<(current-instruction|task|parent-agent-task|review-item-answer|review-item-dismissed)[ >]")
 _TOO_LARGE = epochs.note("Part of this input was left out, since it is too large for your context window.")
 
 _RECENT, _PAUSED, _RESULTS = 0.4, 0.6, 0.5
 """Shares of the aim: for all that is kept, for that and what paused Turns need, and for the newest results."""
+_LEAST_SHARE = 24
+"""Tokens that a result keeps in any case: enough to say whether the call worked."""
 
 
 @dataclass(frozen=True)
@@ -28,16 +43,13 @@ class Selection:
 
 def choose(history: History, turn: TurnRecord, paused: Sequence[TurnRecord], room: int, aim: int) -> Selection:
     """What is kept fits in `room`. All but the Turn's own inputs is sized by `aim`."""
-    groups = epochs.groups(history.steps)
-    asked = _has_job(groups, turn)
-    answered = max((at for at, group in enumerate(groups) if isinstance(group[0].payload, ModelResponse)), default=-1)
+    whole = epochs.groups(history.steps)
+    groups = _with_unread_squeezed(whole, turn, room)
+    left_out = groups != whole
+    answered = _last_response(groups)
     inputs = [at for at, group in enumerate(groups) if _is_input_of(group, turn)]
-    unread = [at for at in inputs if at > answered]
-    before = tokens.of_steps(groups[at][0] for at in unread)
-    for at, step in zip(unread, _squeezed([groups[at][0] for at in unread], room), strict=True):
-        groups[at] = [step]
-    used = tokens.of_steps(groups[at][0] for at in unread)
-    left_out, chosen = used != before, set(unread)
+    chosen = {at for at in inputs if at > answered}
+    used = _size(groups[at] for at in chosen)
 
     def keep(at: int, within: float) -> bool:
         nonlocal used
@@ -46,22 +58,46 @@ def choose(history: History, turn: TurnRecord, paused: Sequence[TurnRecord], roo
             used += size
         return at in chosen
 
-    if left_out and history.tokens - before + used <= room:
+    if left_out and history.tokens - _size(whole) + _size(groups) <= room:
         chosen = set(range(len(groups)))
     for at in inputs[:1] + inputs[::-1]:
         keep(at, room)
     if answered >= 0 and answered not in chosen and groups[answered][0].turn_id == turn.turn_id:
-        groups[answered] = _with_shorter_results(groups[answered], int(min(aim * _RESULTS, room - used)))
+        groups[answered] = _shortened(groups[answered], int(min(aim * _RESULTS, room - used)))
         keep(answered, room)
+    unfinished = [turn, *paused]
+    # Without its last response, a Turn that waits would read as one that died.
+    last_words = {_last_response(groups, other) for other in unfinished}
     for at in reversed(range(len(groups))):
-        if any(_is_input_of(groups[at], other) or _waits(groups[at], other) for other in [turn, *paused]):
+        if at in last_words or any(_is_input_of(groups[at], each) or _waits(groups[at], each) for each in unfinished):
             keep(at, aim * _PAUSED)
     for at in reversed(range(len(groups))):
         if not keep(at, aim * _RECENT):
             break
+    chosen = _taking_turns(groups, chosen)
     kept = [groups[at] for at in sorted(chosen)]
     dropped = [step for at, group in enumerate(groups) if at not in chosen for step in group]
-    return Selection([step for group in kept for step in group], dropped, left_out, asked and not _has_job(kept, turn))
+    jobless = _has_job(whole, turn) and not _has_job(kept, turn)
+    return Selection([step for group in kept for step in group], dropped, left_out, jobless)
+
+
+def _size(groups: Iterable[Group]) -> int:
+    return sum(map(tokens.of_steps, groups))
+
+
+def _last_response(groups: Sequence[Group], turn: TurnRecord | None = None) -> int:
+    """Its place, or -1."""
+    firsts = ((at, group[0]) for at, group in enumerate(groups) if isinstance(group[0].payload, ModelResponse))
+    return max((at for at, step in firsts if turn is None or step.turn_id == turn.turn_id), default=-1)
+
+
+def _taking_turns(groups: Sequence[Group], chosen: set[int]) -> set[int]:
+    """Less each reply that a gap has put right before another response, which some providers refuse."""
+    return chosen - {
+        at
+        for at, following in itertools.pairwise(sorted(chosen))
+        if len(groups[at]) == 1 and all(isinstance(groups[each][0].payload, ModelResponse) for each in (at, following))
+    }
 
 
 def _is_input_of(group: Group, turn: TurnRecord) -> bool:
@@ -84,32 +120,50 @@ def _parts(step: StepRecord) -> list[PromptPart]:
     return step.payload.parts if isinstance(step.payload, UserInput) else []
 
 
-def _squeezed(inputs: Sequence[StepRecord], room: int) -> list[StepRecord]:
-    """With as many of their parts as fit: what was asked before its background, and the small before the large."""
-    if tokens.of_steps(inputs) <= room:
-        return list(inputs)
-    room -= len(inputs) * tokens.of(UserInput(type="user_input", parts=[_TOO_LARGE]))
-    ranked = sorted(
-        (not _is_job(part), tokens.of_part(part), step.seq, at)
-        for step in inputs
-        for at, part in enumerate(_parts(step))
-    )
-    fitting = set()
-    for _, size, seq, at in ranked:
+def _with_unread_squeezed(groups: Sequence[Group], turn: TurnRecord, room: int) -> list[Group]:
+    """If the inputs that the model has not read are too large, they become one that fits."""
+    answered = _last_response(groups)
+    inputs = [at for at, group in enumerate(groups) if _is_input_of(group, turn)]
+    unread = [at for at in inputs if at > answered]
+    if unread and inputs[0] < answered and not _has_job([groups[at] for at in unread], turn):
+        room -= tokens.of_steps(groups[inputs[0]])  # an outcome must not crowd out the job that it is for
+    if not unread or _size(groups[at] for at in unread) <= room:
+        return list(groups)
+    parts = [part for at in unread for part in _parts(groups[at][0]) if part != _TOO_LARGE]
+    squeezed = epochs.revised(groups[unread[-1]][0], parts=_fitting(parts, room))
+    return [*(group for at, group in enumerate(groups) if at not in unread), [squeezed]]
+
+
+def _fitting(parts: Sequence[PromptPart], room: int) -> list[PromptPart]:
+    """As many as fit: what was asked before its background, and the small before the large."""
+    room -= tokens.of(UserInput(type="user_input", parts=[_TOO_LARGE]))
+    fitting = []
+    for _, size, at in sorted((not _is_job(part), tokens.of_part(part), at) for at, part in enumerate(parts)):
         if size <= room:
             room -= size
-            fitting.add((seq, at))
-    kept = [[part for at, part in enumerate(_parts(step)) if (step.seq, at) in fitting] for step in inputs]
-    return [
-        step if parts == _parts(step) else epochs.revised(step, parts=[*parts, _TOO_LARGE])
-        for step, parts in zip(inputs, kept, strict=True)
-    ]
+            fitting.append(at)
+    return [*(parts[at] for at in sorted(fitting)), _TOO_LARGE]
 
 
-def _with_shorter_results(group: Group, room: int) -> Group:
+def _shortened(group: Group, room: int) -> Group:
+    """Calls with their results, cut to fit. A model that lost sight of its calls would make them again."""
+    first = group[0]
     results = [(step, step.payload.text) for step in group if isinstance(step.payload, ToolResult)]
-    if not results or tokens.of_steps(group) <= room:
+    if not (results and isinstance(first.payload, ModelResponse)) or tokens.of_steps(group) <= room:
         return group
-    bare = tokens.of_steps([group[0], *(epochs.revised(step, text="") for step, _ in results)])
-    share = (room - bare) // len(results)
-    return [group[0], *(epochs.revised(step, text=tokens.cut(text, share)) for step, text in results)]
+    if tokens.of(first.payload) > room // 2:
+        most = max(room // 4 // len(first.payload.parts), _LEAST_SHARE)
+        first = epochs.revised(first, parts=[_cut_part(part, most) for part in first.payload.parts])
+    bare = tokens.of_steps([first, *(epochs.revised(step, text="") for step, _ in results)])
+    share = max((room - bare) // len(results), _LEAST_SHARE)
+    return [first, *(epochs.revised(step, text=tokens.cut(text, share)) for step, text in results)]
+
+
+def _cut_part(part: ResponsePart, most: int) -> ResponsePart:
+    """Reasoning stays whole, since its signature covers it."""
+    if isinstance(part, TextPart):
+        return rows.changed(part, text=tokens.cut(part.text, most))
+    if isinstance(part, ToolCall) and tokens.of_text(part.arguments) > most:
+        beginning = {"argumentsBegan": tokens.cut(part.arguments, most)}
+        return rows.changed(part, arguments=json.dumps(beginning, ensure_ascii=False))
+    return part

@@ -22,6 +22,8 @@ _INSTRUCTIONS = (
 )
 _MOST_REQUESTS = 6
 _ENTRY_TOKENS = 2_000
+_SHORTEST = 32
+"""Its tag alone takes nearly this many tokens."""
 
 
 @dataclass
@@ -34,6 +36,8 @@ class Summariser:
 
     async def summarise(self, earlier: str | None, payloads: Sequence[StepPayload], most: int) -> str | None:
         """A prompt part of at most that many tokens, or None. A long history is read in pieces."""
+        if most < _SHORTEST:
+            return None
         piece_size = self.window // 2
         pieces = list(_pieces(payloads, piece_size))
         if len(pieces) > _MOST_REQUESTS:

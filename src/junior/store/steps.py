@@ -36,11 +36,12 @@ def append(session: Session, turn: TurnRecord, payload: StepPayload) -> StepReco
 def open_epoch(
     session: Session, turn: TurnRecord, start: ContextEpochStarted, kept: Sequence[StepRecord]
 ) -> TurnRecord:
-    """Begin the next epoch with copies of `kept`, and move the running Turn's checkpoint into it."""
-    added = [_append(session, turn, turn.turn_id, start)]
-    added += [_append(session, turn, step.turn_id, step.payload, carried=True) for step in kept]
-    checkpoint = next(step.seq for step in reversed(added) if not isinstance(step.payload, ToolResult))
-    return rows.update(session, turn, checkpoint=checkpoint)
+    """Begin the next epoch with copies of `kept`, and move the running Turn's checkpoint to its start."""
+    # Not to a copy: an old response there would read as the Turn's last word, and end it unanswered.
+    opening = _append(session, turn, turn.turn_id, start)
+    for step in kept:
+        _append(session, turn, step.turn_id, step.payload, carried=True)
+    return rows.update(session, turn, checkpoint=opening.seq)
 
 
 def _append(

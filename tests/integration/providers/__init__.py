@@ -20,7 +20,7 @@ DIALECTS = {"anthropic": anthropic, "google": google, "openai": openai}
 class Providers:
     url: str = ""
     script: list[str] = field(default_factory=list)
-    """Moves: `call` (think, then call the clock twice), `say`, `cut` (say, with no end) or `overloaded`."""
+    """Moves: `call` (think, then call the clock twice), `say`, `cut` (say, with no end), `overloaded`, or `refuse`."""
     requests: list[dict] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
 
@@ -40,6 +40,8 @@ class Providers:
             except (AssertionError, LookupError, ValueError) as error:
                 self.faults.append(f"{error!r} in {body}")
                 return web.json_response({"error": {"message": repr(error)}}, status=400)
+            if move == "refuse":
+                return web.json_response({"error": {"code": 400, "message": "Invalid signature."}}, status=400)
             if move == "overloaded":
                 return web.json_response(dialect.OVERLOADED[1], status=dialect.OVERLOADED[0])
             lines = [

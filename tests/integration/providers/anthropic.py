@@ -16,6 +16,7 @@ def check(body):
     assert body["max_tokens"] > 0
     assert body["messages"][0]["role"] == body["messages"][-1]["role"] == "user"
     seen, unanswered = set(), []
+    thinks = SIGNATURE in str(body["messages"])
     for role, messages in itertools.groupby(body["messages"], lambda message: message["role"]):
         blocks = [block for message in messages for block in message["content"]]
         assert blocks, "an empty message"
@@ -32,7 +33,8 @@ def check(body):
             assert re.fullmatch(r"[\w-]+", call["id"], re.ASCII)
             assert call["id"] not in seen
             assert isinstance(call["input"], dict)
-            assert not call["id"].startswith("toolu_") or blocks[0]["type"] == "thinking", "the thinking is missing"
+            if thinks and call["id"].startswith("toolu_"):
+                assert blocks[0]["type"] == "thinking", "the thinking is missing"
             seen.add(call["id"])
 
 
