@@ -3,23 +3,29 @@
 import json
 import uuid
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
 
+from junior.automations import events, runs
 from junior.contract import (
     ContextEpochStarted,
     ConversationFilter,
     ConversationPage,
     ConversationRecord,
+    Event,
     InboundMessage,
     ModelResponse,
     Source,
     SourceKind,
+    TaskRecord,
+    TaskRunRecord,
     Timeline,
     UsageQuery,
     UsageReport,
     UserInput,
+    WatchRecord,
     wire,
 )
 from junior.store import conversations, mailbox, paging, people, purge, reports, rows, steps, timelines, turns, usage
@@ -97,6 +103,11 @@ def listed(database, reader, **wanted):
 def added_up(database, reader, by, timezone="UTC", **period):
     query = UsageQuery(by=by, **({"since": START} | period))
     return database.transact(lambda session: usage.report(session, reader, query, timezone))
+
+
+def example(kind, **changes):
+    file = Path(__file__).parents[2] / f"schemas/records/{kind.__name__.removesuffix('Record').lower()}.json"
+    return rows.changed(wire.parse(kind, json.loads(file.read_bytes())["examples"][0]), **changes)
 
 
 def sql(database, statement):
@@ -362,6 +373,29 @@ def test_a_bad_row_is_named_and_lists_go_on(database, database_kind):
         database.transact(lambda session: reports.conversation(session, ADMIN, "d"))
     with pytest.raises(rows.BadRecord, match=r"junior_agent_steps \(conversation_id=e, seq=1\)"):
         database.transact(lambda session: timelines.of_turn(session, ADMIN, "e", made[4].turn_id))
+
+
+@on_sqlite
+def test_a_bad_row_keeps_no_event_from_other_watches_and_no_run_from_its_tasks_list(database):
+    def set_up(session):
+        task = rows.insert(session, example(TaskRecord, creator_id=None, last_conversation_id=None))
+        for name in "ab":
+            turns.set_status(session, begin(session, name), "completed")
+            rows.insert(session, TaskRunRecord(conversation_id=name, task_id=task.task_id, created_at=START))
+            watch = {"resource": "github:acme/shop", "events": None, "expires_at": session.now + timedelta(days=1)}
+            rows.insert(session, example(WatchRecord, watch_id=name, conversation_id=name, creator_id=None, **watch))
+        return task
+
+    task = database.transact(set_up)
+    sql(database, "UPDATE junior_watches SET events = '[' WHERE conversation_id = 'a'")
+    sql(database, "UPDATE junior_turns SET source = '{' WHERE conversation_id = 'a'")
+    event = Event(resource="github:acme/shop", type="push", summary="Pushed.")
+    database.transact(lambda session: events.admit(session, "key", event))
+
+    assert len(database.transact(lambda session: mailbox.waiting(session, "b"))) == 1
+    page = database.transact(lambda session: runs.page(session, task, paging.Page()))
+    assert [run.conversation_id for run in page.items] == ["b"]
+    assert ["junior_turns" in cause for cause in page.unreadable] == [True]
 
 
 def test_the_terminal_gives_the_same_reports(sqlite_deployment):

@@ -582,6 +582,8 @@ export interface TaskRunPage {
   items: Array<TaskRun>;
   /** Pass it as `cursor` for the next page. Absent on the last. */
   nextCursor?: string;
+  /** Names each stored row that breaks its schema, and so could not be shown. */
+  unreadable?: Array<string>;
 }
 
 /** Whether a task will run. `finished`: its schedule has no time left. */

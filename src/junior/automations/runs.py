@@ -62,12 +62,16 @@ def hear(session: Session, task: TaskRecord, event: EventRecord) -> None:
 
 def page(session: Session, task: TaskRecord, asked: Page) -> TaskRunPage:
     records, cursor = tasks.run_page(session, task.task_id, asked)
-    items = [
-        TaskRun(conversation_id=run.conversation_id, created_at=run.created_at, status=turn.status if turn else None)
-        for run in records
-        for turn in [turns.first(session, run.conversation_id)]
-    ]
-    return TaskRunPage(items=items, next_cursor=cursor)
+    items, bad = [], []
+    for run in records:
+        try:
+            turn = turns.first(session, run.conversation_id)
+        except BadRecord as error:
+            bad.append(str(error))
+            continue
+        status = turn.status if turn else None
+        items.append(TaskRun(conversation_id=run.conversation_id, created_at=run.created_at, status=status))
+    return TaskRunPage(items=items, next_cursor=cursor, unreadable=bad or None)
 
 
 def created_by(session: Session, person_id: str | None) -> str | None:

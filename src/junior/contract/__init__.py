@@ -1485,6 +1485,8 @@ class TaskRunPage(Contract):
     """In the order asked for."""
     next_cursor: StrictStr | None = None
     """Pass it as `cursor` for the next page. Absent on the last."""
+    unreadable: list[StrictStr] | None = None
+    """Names each stored row that breaks its schema, and so could not be shown."""
 
 
 class TaskRunRecord(Contract):

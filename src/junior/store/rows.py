@@ -54,6 +54,17 @@ def select(session: Session, kind: type[R], statement: sa.Executable, /, **param
     return [decode(kind, row) for row in session.connection.execute(statement, parameters).all()]
 
 
+def sift(session: Session, kind: type[R], statement: sa.Executable, /, **values: object) -> tuple[list[R], list[str]]:
+    """`select`, for rows of which one must not fail the others. The bad ones are named, for the caller to report."""
+    good, bad = [], []
+    for row in session.connection.execute(statement, values).all():
+        try:
+            good.append(decode(kind, row))
+        except BadRecord as error:
+            bad.append(str(error))
+    return good, bad
+
+
 def first(session: Session, kind: type[R], statement: sa.Executable, /, **parameters: object) -> R | None:
     row = session.connection.execute(statement, parameters).first()
     return None if row is None else decode(kind, row)

@@ -3,10 +3,13 @@
 from collections.abc import Collection
 
 import sqlalchemy as sa
+import structlog
 
 from junior.contract import WatchRecord
 from junior.store import paging, rows
 from junior.store.session import Session
+
+log = structlog.get_logger(__name__)
 
 _ALL = rows.table(WatchRecord)
 _LIVE = _ALL.select().where(_ALL.c.expires_at > sa.bindparam("now"))
@@ -15,7 +18,9 @@ FOLLOWING = _ALL.select().where(_ALL.c.resource.in_(sa.bindparam("resources", ex
 
 
 def following(session: Session, resources: Collection[str]) -> list[WatchRecord]:
-    found = rows.select(session, WatchRecord, FOLLOWING, resources=list(resources))
+    found, bad = rows.sift(session, WatchRecord, FOLLOWING, resources=list(resources))
+    for cause in bad:
+        log.error("A Watch could not wake its Conversation", cause=cause)
     return sorted((watch for watch in found if watch.expires_at > session.now), key=lambda watch: watch.created_at)
 
 

@@ -537,6 +537,8 @@ class TaskRunPage(Model):
     """In the order asked for."""
     next_cursor: str | None = None
     """Pass it as `cursor` for the next page. Absent on the last."""
+    unreadable: list[str] | None = None
+    """Names each stored row that breaks its schema, and so could not be shown."""
 
 
 TaskStatus: TypeAlias = Literal["active", "paused", "finished"]
