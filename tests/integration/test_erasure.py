@@ -129,21 +129,19 @@ def test_a_dispatch_and_a_finished_task_go_with_their_conversations(sqlite_deplo
 
 
 def test_no_copy_stays_where_sqlite_once_kept_a_row(sqlite_deployment):
-    """Rows that grow or go make SQLite move their neighbours, and `secure_delete` does not clear the old places."""
-    draw, table = random.Random(1), rows.table(MessageRecord)
+    """Rows that grow make SQLite move their neighbours, and `secure_delete` does not clear the old places."""
+    draw, table = random.Random(2), rows.table(MessageRecord)
 
     def fill(session):
         for name in ("erased", "other"):
             conversations.create(session, name)
-        for seq in range(1, 2000):
-            name = draw.choice(["erased", "other", "other"])
+        for seq in range(1, 3000):
+            name = "erased" if draw.random() < 0.1 else "other"
             text = (WORD if name == "erased" else "whatever") * draw.randrange(1, 40)
             fields = {"conversation_id": name, "seq": seq, "role": "user", "text": text, "created_at": session.now}
             rows.insert(session, MessageRecord(message_id=f"m_{seq}", **fields))
-        for seq in draw.sample(range(1, 2000), 1000):
-            session.connection.execute(
-                table.update().where(table.c.message_id == f"m_{seq}"), {"replied_at": session.now}
-            )
+            earlier = table.update().filter_by(message_id=f"m_{seq - draw.randrange(20)}")
+            session.connection.execute(earlier, {"replied_at": session.now})
 
     sqlite_deployment.database.transact(fill)
 
