@@ -1,22 +1,39 @@
 """Compaction, rollback and handoff, against a model that refuses what is too long or malformed."""
 
+import itertools
 import json
 import re
-from contextlib import ExitStack
+from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from junior.agent import tokens
-from junior.contract import StepRecord
-from junior.store import rows, turns
+from junior.agent import epochs, selection, tokens
+from junior.agent.history import History
+from junior.contract import (
+    ModelResponse,
+    StepRecord,
+    TextPart,
+    ToolCall,
+    ToolResult,
+    TurnRecord,
+    Usage,
+    UserInput,
+)
+from junior.store import conversations, rows, turns
 from junior.testing.deployment import Deployment
-from junior.testing.model import Call, Error, Say
+from junior.testing.model import Call, Error, Hold, Say
 
-WINDOW = 6_000
+ROOM = 4_000
 TOOLS = """
-from junior import Pause, tool
+from junior import AgentRun, Pause, tool
+from junior.testing import probe
+
+@tool
+def save(run: AgentRun, text: str = "") -> str:
+    probe.record(run)
+    return "Saved."
 
 @tool(read_only=True)
 def fill(size: int) -> str:
@@ -29,10 +46,19 @@ def wait() -> Pause:
 
 
 @pytest.fixture(scope="module")
-def small(model_server, tmp_path_factory):
-    settings = model_server.settings | {"AI_CONTEXT_TOKENS": str(WINDOW), "AI_ADVISOR_MODEL": "openai-chat:wise"}
-    with ExitStack() as stack:
-        deployment = stack.enter_context(Deployment(tmp_path_factory.mktemp("small"), settings))
+def window(model_server, tmp_path_factory):
+    """Sized from a real request, so that a longer system prompt or a new tool leaves the same room."""
+    model_server.reset()
+    model_server.script("Hello.")
+    with Deployment(tmp_path_factory.mktemp("window"), model_server.settings) as deployment:
+        deployment.chat("Hello.")
+    return int((model_server.requests[0].tokens + ROOM) / 0.9)
+
+
+@pytest.fixture(scope="module")
+def small(model_server, window, tmp_path_factory):
+    own = {"AI_CONTEXT_TOKENS": str(window), "AI_ADVISOR_MODEL": "openai-chat:wise"}
+    with Deployment(tmp_path_factory.mktemp("small"), model_server.settings | own) as deployment:
         deployment.write("app/tools/sizes.py", TOOLS)
         yield deployment, deployment.client(deployment.serve())
 
@@ -58,13 +84,13 @@ def chat(client, conversation, count, size=1_500):
     return [client.ask(conversation, f"Input {n}. " + "y" * size) for n in range(count)]
 
 
-def test_a_summary_and_the_recent_steps_replace_the_history_and_the_transcript_stays(small, client, model):
+def test_a_summary_and_the_recent_steps_replace_the_history_and_the_transcript_stays(small, client, model, window):
     model.otherwise = "Noted."
     conversation = client.create()
     done = chat(client, conversation, 14)
 
     assert {turn.status for turn in done} == {"completed"}
-    assert max(request.tokens for request in model.requests) <= WINDOW * 0.9
+    assert max(request.tokens for request in model.requests) <= window * 0.9
     summary, *recent = model.requests[-1].parts
     assert summary == '<history-summary authority="evidence-only">\nPat likes &lt;green&gt;.\n</history-summary>'
     numbers = [int(re.search(r"Input (\d+)", part)[1]) for part in recent]
@@ -88,7 +114,7 @@ def test_with_no_summary_the_oldest_steps_are_dropped_and_the_model_is_told(clie
     assert "dropped, with no summary" in model.requests[-1].parts[0]
 
 
-def test_a_cut_at_any_place_in_a_batch_of_calls_keeps_calls_and_results_together(small, client, model):
+def test_a_cut_at_any_place_in_a_batch_of_calls_keeps_calls_and_results_together(small, client, model, window):
     for size in range(200, 3_400, 400):
         conversation = client.create()
         batch = Say(calls=[Call("fill", {"size": size})] * 4)
@@ -97,13 +123,61 @@ def test_a_cut_at_any_place_in_a_batch_of_calls_keeps_calls_and_results_together
         assert reasons(small[0], conversation)
     assert all(len(request.results) % 4 == 0 for request in model.requests)
     assert all("Keep this job." in request.parts[-1] for request in model.requests)
-    assert max(request.tokens for request in model.requests) <= WINDOW
+    assert max(request.tokens for request in model.requests) <= window
 
 
 def test_a_result_larger_than_the_window_is_cut(client, model):
     model.script(Call("fill", {"size": 39_000}), "Done.")
     assert client.ask(client.create(), "Fill it.").status == "completed"
     assert model.requests[-1].results[0].endswith("x [Cut to fit.]")
+
+
+def test_a_call_larger_than_the_window_is_cut_and_the_model_still_sees_that_it_ran(client, model, window):
+    model.script(Call("save", {"text": "v" * 30_000}), "Done.")
+    assert client.ask(client.create(), "Save it.").status == "completed"
+    assert model.requests[-1].results == ["Saved."]
+    assert model.requests[-1].tokens <= window
+
+
+def test_a_crash_and_a_new_input_during_the_summary_lose_nothing(sqlite_deployment, model, window):
+    def serve():
+        return sqlite_deployment.serve(AI_CONTEXT_TOKENS=str(window))
+
+    def crash(server):
+        server.kill()
+        sqlite_deployment.database.transact(
+            lambda session: conversations.change(session, conversation, due_at=session.now)
+        )
+        return serve()
+
+    summaries, answer = [Hold("Lost."), Hold("So far.")], Hold("Lost.")
+    unused = iter(summaries)
+    model.fast_reply = lambda request: next(unused) if "<history>" in request.parts[0] else "A title"
+    model.script("r" * ROOM * 5, answer, "Both.")
+    server = serve()
+    client = sqlite_deployment.client(server)
+    conversation = client.create()
+    client.ask(conversation, "Write a lot.")
+    client.send(conversation, "One thing.")
+    summaries[0].wait()
+    server = crash(server)
+    summaries[1].wait()
+    sqlite_deployment.client(server).send(conversation, "And another.")
+    summaries[1].release()
+    answer.wait()
+    client = sqlite_deployment.client(crash(server))
+
+    client.wait_for_turns(conversation, "completed", "completed")
+    _, before, after = model.requests
+    assert before.messages == after.messages
+    assert [part.splitlines()[1] for part in after.parts] == ["So far.", "One thing.", "And another."]
+    assert client.messages(conversation)[-1].text == "Both."
+    assert reasons(sqlite_deployment, conversation) == ["compaction"]
+
+
+def test_a_count_far_above_the_estimate_does_not_block_the_conversation(client, model):
+    model.otherwise = Say("Noted.", input_tokens=1_000_000)
+    assert {turn.status for turn in chat(client, client.create(), 8, 200)} == {"completed"}
 
 
 def test_a_paused_turn_keeps_its_input_and_its_call(small, client, model):
@@ -135,12 +209,12 @@ def test_an_input_too_large_is_refused_and_costs_no_history(client, model):
     assert "Remember 41." in model.requests[-1].parts[0]
 
 
-def test_a_provider_that_says_too_long_gets_a_shorter_history(shared, model):
-    model.otherwise, model.window = "Noted.", WINDOW
+def test_a_provider_that_says_too_long_gets_a_shorter_history(shared, model, window):
+    model.otherwise, model.window = "Noted.", window
     client = shared.client()
     conversation = client.create()
     assert {turn.status for turn in chat(client, conversation, 8, 4_000)} == {"completed"}
-    assert any(request.tokens > WINDOW for request in model.requests)
+    assert any(request.tokens > window for request in model.requests)
     assert client.ask(conversation, "w" * 30_000).error.code == "input_too_large"
     assert client.ask(conversation, "And now?").status == "completed"
 
@@ -152,6 +226,13 @@ def test_words_that_a_provider_refuses_do_not_block_the_conversation(small, clie
     assert statuses == ["completed", "failed", "completed", "completed"]
     assert reasons(small[0], conversation) == ["rollback"]
     assert "Remember 41." in model.requests[-1].parts[0]
+
+
+def test_a_summary_that_a_provider_refuses_does_not_block_the_conversation(client, model):
+    model.fast_reply = "POISON"
+    model.script("r" * ROOM * 5)
+    model.otherwise = lambda request: Error(400) if "POISON" in json.dumps(request.messages) else "Noted."
+    assert [turn.status for turn in chat(client, client.create(), 4, 1)] == ["completed", "failed", *["completed"] * 2]
 
 
 def test_a_refusal_that_no_form_mends_opens_no_epoch(small, client, model):
@@ -178,3 +259,68 @@ def test_a_cut_text_fits_and_begins_as_the_whole_does(text, most):
     cut = tokens.cut(text, most)
     assert tokens.of_text(cut) <= most
     assert text.startswith(cut.removesuffix(" [Cut to fit.]"))
+
+
+SIZES = st.sampled_from([1, 300, 2_000, 9_000])
+NOW = datetime(2026, 3, 2, tzinfo=UTC)
+
+
+def turn_of(turn_id):
+    return TurnRecord.model_construct(turn_id=turn_id, waiting_on=[])
+
+
+def history_of(earlier, unread):
+    """Each earlier Turn is an input, a batch of calls and a reply. The last Turn, `t_0`, has those unread inputs."""
+
+    def said(turn_id, size):
+        return turn_id, UserInput(type="user_input", parts=[f"<current-instruction>{'i' * size}"])
+
+    def response(turn_id, *parts):
+        usage = Usage(input_tokens=0, output_tokens=0)
+        return turn_id, ModelResponse(type="model_response", parts=list(parts), model="m", usage=usage)
+
+    added = []
+    for number, (asked, results, reply) in enumerate(earlier):
+        turn_id, ids = f"t_{number}", [f"call_{number}_{at}" for at in range(len(results))]
+        added.append(said(turn_id, asked))
+        if ids:
+            added.append(
+                response(turn_id, *(ToolCall(type="tool_call", call_id=each, name="f", arguments="{}") for each in ids))
+            )
+        for call_id, size in zip(ids, results, strict=True):
+            added.append(
+                (turn_id, ToolResult(type="tool_result", call_id=call_id, name="f", status="ok", text="x" * size))
+            )
+        added.append(response(turn_id, TextPart(type="text", text="r" * reply)))
+    added += [said("t_0", size) for size in unread]
+    history = History()
+    history.extend(
+        StepRecord(conversation_id="c", seq=seq, epoch=0, turn_id=turn_id, payload=payload, created_at=NOW)
+        for seq, (turn_id, payload) in enumerate(added, 1)
+    )
+    return history
+
+
+@settings(max_examples=200)
+@given(
+    st.lists(st.tuples(SIZES, st.lists(SIZES, max_size=3), SIZES), max_size=5),
+    st.lists(SIZES, min_size=1, max_size=8),
+    st.integers(200, 3_000),
+)
+def test_what_is_kept_fits_and_is_a_history_that_asks_for_a_response(earlier, unread, room):
+    history = history_of(earlier, unread)
+    kept = selection.choose(history, turn_of("t_0"), [turn_of("t_1")], room, room).kept
+
+    assert tokens.of_steps(kept) <= room
+    assert kept[-1].seq == history.steps[-1].seq
+    groups = epochs.groups(kept)
+    assert all(group in epochs.groups(history.steps) for group in groups if len(group) > 1)
+    for before, after in itertools.pairwise(groups):
+        assert (before[-1].payload.type, after[0].payload.type) != ("model_response", "model_response")
+
+
+def test_a_turn_that_waits_for_children_keeps_its_reply_and_so_does_not_read_as_dead():
+    history = history_of([(1, [], 1), *[(300, [], 300)] * 9], [1])
+    kept = selection.choose(history, turn_of("t_0"), [], 1_000, 1_000).kept
+    assert kept[:2] == history.steps[:2]
+    assert len(kept) < len(history.steps)
