@@ -33,14 +33,10 @@ def upgrade(engine: sa.Engine) -> list[str]:
         for path in _files(engine):
             if path.name in applied and path.suffix == ".py" and applied[path.name] != _checksum(path):
                 raise SetupError(f"The migration {path.name} has changed since it was applied: restore that file")
-        if any(path.suffix == ".py" for path in missing):
-            from alembic import command  # slow to import, and seldom needed
-
-            command.upgrade(alembic_config(session.connection), "head")
-        if queue_files := [path for path in missing if path.suffix == ".sql"]:
-            _upgrade_queue(session.connection, queue_files, is_new=not applied)
-        for path in missing:
-            rows.insert(session, MigrationRecord(name=path.name, checksum=_checksum(path), applied_at=session.now))
+        try:
+            _apply(session, missing, is_new=not applied)
+        except sa.exc.DBAPIError as error:
+            raise SetupError(f"The upgrade failed, and nothing was changed: {_cause(error)}") from None
         session.connection.commit()
     return [path.name for path in missing]
 
@@ -72,6 +68,17 @@ def _files(engine: sa.Engine) -> list[Path]:
     from junior.store import queue
 
     return [*own, *queue.migrations()]
+
+
+def _apply(session: Session, missing: list[Path], *, is_new: bool) -> None:
+    if any(path.suffix == ".py" for path in missing):
+        from alembic import command  # slow to import, and seldom needed
+
+        command.upgrade(alembic_config(session.connection), "head")
+    if queue_files := [path for path in missing if path.suffix == ".sql"]:
+        _upgrade_queue(session.connection, queue_files, is_new=is_new)
+    for path in missing:
+        rows.insert(session, MigrationRecord(name=path.name, checksum=_checksum(path), applied_at=session.now))
 
 
 def _upgrade_queue(connection: sa.Connection, missing: list[Path], *, is_new: bool) -> None:
@@ -117,8 +124,11 @@ def _explained(engine: sa.Engine) -> Iterator[None]:
         yield
     except (sa.exc.DBAPIError, OSError) as error:
         engine.dispose()
-        cause = secrets.redact(str(getattr(error, "orig", error)).partition("\n")[0])
-        raise SetupError(f"Cannot use the database at DATABASE_URL: {cause}") from None
+        raise SetupError(f"Cannot use the database at DATABASE_URL: {_cause(error)}") from None
+
+
+def _cause(error: Exception) -> str:
+    return secrets.redact(str(getattr(error, "orig", error)).partition("\n")[0])
 
 
 def _prepare_file(engine: sa.Engine) -> None:
