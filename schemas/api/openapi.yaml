@@ -507,6 +507,59 @@ paths:
           content: {application/json: {schema: {$ref: dispatch.json}}}
         default: {$ref: "#/components/responses/Problem"}
 
+  /api/review-items:
+    get:
+      operationId: listReviewItems
+      summary: List review items
+      description: Those that the caller may read, newest first.
+      tags: [review]
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/order"
+        - name: view
+          in: query
+          description: "`mine` is the open ones that the caller has taken, or alone may approve."
+          schema: {type: string, enum: [all, open, mine, closed], default: all}
+        - name: conversationId
+          in: query
+          description: Only those that it is linked to.
+          schema: {$ref: ../core/conversation-id.json}
+      responses:
+        "200":
+          description: One page.
+          content: {application/json: {schema: {$ref: review-item-page.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/review-items/{itemId}:
+    parameters: &item
+      - {name: itemId, in: path, required: true, schema: {$ref: ../core/id.json}}
+    get:
+      operationId: getReviewItem
+      summary: Read a review item
+      tags: [review]
+      responses:
+        "200":
+          description: The item.
+          content: {application/json: {schema: {$ref: ../core/review-item.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/review-items/{itemId}/actions:
+    parameters: *item
+    post:
+      operationId: actOnReviewItem
+      summary: Take, answer or dismiss a review item
+      description: The first to close an item wins, and any later action gets 409.
+      tags: [review]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: act-on-review-item.json}}}
+      responses:
+        "200":
+          description: The item as it now stands.
+          content: {application/json: {schema: {$ref: ../core/review-item.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
   /api/webhooks/slack:
     post:
       operationId: receiveSlack

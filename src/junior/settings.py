@@ -1,12 +1,22 @@
 """Junior's settings, from the environment and `.env`."""
 
 import os
+import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from dotenv.parser import parse_stream
-from pydantic import AfterValidator, Field, HttpUrl, PositiveFloat, PositiveInt, StringConstraints, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    HttpUrl,
+    PositiveFloat,
+    PositiveInt,
+    StringConstraints,
+    ValidationError,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from junior import zones
 from junior.errors import SetupError
@@ -21,6 +31,19 @@ def _url(text: str) -> str:
 
 
 Url = Annotated[str, AfterValidator(_url)]
+Verdict = Literal["allow", "ask", "deny"]
+
+
+def _verdicts(given: object) -> object:
+    if not isinstance(given, str):
+        return given
+    verdicts: dict[str, str] = {}
+    for entry in filter(str.strip, given.lower().split(",")):
+        if not (pair := re.fullmatch(r"\s*([\w-]+)\s*=\s*(allow|ask|deny)\s*", entry)):
+            raise ValueError(f"expected TOOL=allow, TOOL=ask or TOOL=deny, with commas between, not {entry!r}")
+        if verdicts.setdefault(pair[1], pair[2]) != pair[2]:
+            raise ValueError(f"{pair[1]} has two verdicts")
+    return verdicts
 
 
 class Settings(BaseSettings):
@@ -33,6 +56,8 @@ class Settings(BaseSettings):
     ai_model: str | None = None
     ai_fast_model: str | None = None
     ai_advisor_model: str | None = None
+    ai_guardian_model: str | None = None
+    ai_guardian_seconds: Seconds = 30
     ai_context_tokens: PositiveInt | None = None
     ai_require_finish_reason: bool = True
     ai_stall_seconds: Seconds = 180
@@ -58,6 +83,8 @@ class Settings(BaseSettings):
     junior_turn_seconds: Seconds = 12 * 60
     junior_turn_tool_calls: PositiveInt = 1000
     junior_turn_dollars: PositiveFloat = 100
+    junior_tool_verdicts: Annotated[dict[str, Verdict], NoDecode, BeforeValidator(_verdicts)] = {}
+    junior_approval_seconds: Seconds = 24 * 3600
     junior_concurrency: PositiveInt = 1000
 
 

@@ -8,6 +8,7 @@ from litestar.exceptions import HTTPException
 
 from junior.contract import Problem, ProblemCode, wire
 from junior.errors import Invalid
+from junior.review.actions import AlreadyClosed
 from junior.slack.client import Passing
 from junior.store.access import Forbidden
 from junior.store.conversations import NotFound
@@ -26,6 +27,7 @@ _STATUS: dict[ProblemCode, int] = {
     "method_not_allowed": 405,
     "idempotency_conflict": 409,
     "not_waiting": 409,
+    "already_closed": 409,
     "body_too_large": 413,
     "invalid_request": 422,
     "bad_record": 500,
@@ -66,6 +68,8 @@ def _refusal(error: Exception) -> Refusal:
             return Refusal("idempotency_conflict", "That idempotencyKey was already used with other text.")
         case NotWaiting():
             return Refusal("not_waiting", "The Turn does not wait for that call, or its outcome has already come.")
+        case AlreadyClosed():
+            return Refusal("already_closed", str(error))
         case Unavailable():
             log.warning("A request was refused, since the database is unavailable", cause=str(error))
             return Refusal("database_unavailable", "The database is locked or away. Try again.")

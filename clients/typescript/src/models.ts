@@ -8,6 +8,13 @@ declare enum Later {
 /** A string that a later release of Junior has added. At run time it is that string, as it came. */
 export type Unrecognized = Later;
 
+/** An action on a review item. */
+export interface ActOnReviewItem {
+  action: ReviewAction;
+  /** For an answer, a value for each field, by its id. */
+  values?: Record<string, string>;
+}
+
 /** The person an input speaks for. */
 export interface Actor {
   /** The one person behind every linked identity. */
@@ -27,6 +34,15 @@ export interface AgentInvocationSource {
   conversationId: ConversationId;
   /** Its Turn. */
   turnId: Id;
+}
+
+/** The exact call that an item would let run. */
+export interface Approval {
+  /** The paused Turn. */
+  turnId: Id;
+  call: ToolCall;
+  /** The Turn's Actor, who alone may approve. Without one, an admin or the local user may. */
+  approverId?: Id;
 }
 
 /** Names a tool call within its Conversation's history, in a form that every provider accepts. */
@@ -264,6 +280,14 @@ export interface EventTaskSource {
  */
 export type EventType = string;
 
+/** A person's value for one field. */
+export interface FieldValue {
+  /** The field. */
+  id: string;
+  /** Their words, or the option. */
+  value: string;
+}
+
 /** A file that came with a Message. */
 export interface File {
   fileId: Id;
@@ -342,6 +366,10 @@ export interface Message {
   deliveryError?: string;
   /** What came with it. */
   files?: Array<File>;
+  /** The review item that it announces. */
+  reviewItemId?: Id;
+  /** The action on a review item that it tells of. */
+  change?: ReviewChange;
 }
 
 /** The input is committed, and will be answered. */
@@ -387,7 +415,7 @@ export interface OnceSchedule {
 }
 
 /** What became of a tool call that waited. */
-export type OutcomeStatus = "completed" | "failed";
+export type OutcomeStatus = "completed" | "failed" | "refused" | "expired";
 
 /** The Turn waited for the outcome of a call, or for a child. */
 export interface PauseSpan {
@@ -419,10 +447,22 @@ export interface Problem {
 }
 
 /** The cause, for programs. Codes are stable. */
-export type ProblemCode = "malformed_json" | "invalid_request" | "unauthenticated" | "bad_signature" | "forbidden" | "not_found" | "method_not_allowed" | "idempotency_conflict" | "not_waiting" | "body_too_large" | "database_unavailable" | "slack_unavailable" | "bad_record" | "internal_error";
+export type ProblemCode = "malformed_json" | "invalid_request" | "unauthenticated" | "bad_signature" | "forbidden" | "not_found" | "method_not_allowed" | "idempotency_conflict" | "not_waiting" | "already_closed" | "body_too_large" | "database_unavailable" | "slack_unavailable" | "bad_record" | "internal_error";
 
 /** One user content part: tagged text, or an image. */
 export type PromptPart = string | ImagePart;
+
+/** What a provider needs back with a part that it wrote. Junior keeps it and reads nothing into it. */
+export interface ProviderState {
+  /** Who wrote the part. */
+  provider?: string;
+  /** The provider's id of the part. */
+  id?: string;
+  /** Its seal on a piece of reasoning. */
+  signature?: string;
+  /** Anything else, as a JSON object. */
+  details?: string;
+}
 
 /**
  * Something outside Junior that has Events, such as `github:acme/shop#42`. Without its `#` part, it
@@ -446,6 +486,67 @@ export interface RetentionReport {
   /** Rows of no tree, such as Events, that expired. */
   expiredRows: number;
 }
+
+/** What a person does with a review item. */
+export type ReviewAction = "take" | "answer" | "dismiss";
+
+/** The record of one action on a review item. */
+export interface ReviewChange {
+  itemId: Id;
+  action: ReviewAction | Unrecognized;
+  /** Those of an answer. */
+  values?: Array<FieldValue>;
+}
+
+/** One thing that a question asks for. */
+export interface ReviewField {
+  /** Its name in an answer. */
+  id: string;
+  /** What people read. */
+  label: string;
+  /** The only values that it takes. Without them it is free text. */
+  options?: Array<string>;
+}
+
+/** A notice, a question or an approval that waits for a person. */
+export interface ReviewItem {
+  id: Id;
+  /** The Conversation that raised it, whose privacy and retention it has. */
+  conversationId: ConversationId;
+  /** A few words on its subject. */
+  title: string;
+  /** What it asks. A notice has none. */
+  question?: string;
+  /** What an answer must fill in. */
+  fields?: Array<ReviewField>;
+  status: ReviewStatus | Unrecognized;
+  /** The answer. */
+  values?: Array<FieldValue>;
+  /** What the agent has added since, oldest first. */
+  replies?: Array<string>;
+  approval?: Approval;
+  /** When it was raised. */
+  createdAt: Timestamp;
+  /** When an open approval lapses. */
+  expiresAt?: Timestamp;
+  /** When it stopped being open. */
+  closedAt?: Timestamp;
+  /** Who has taken it. */
+  taker?: Actor;
+  /** Who answered or dismissed it. */
+  closer?: Actor;
+}
+
+/** One page of review items. */
+export interface ReviewItemPage {
+  /** In the order asked for. */
+  items: Array<ReviewItem>;
+  /** Pass it as `cursor` for the next page. Absent on the last. */
+  nextCursor?: string;
+}
+
+/** Where a review item stands. The agent, or the end of its Turn, makes one `closed`. */
+export type ReviewStatus = "open" | "answered" | "dismissed" | "closed" | "expired";
 
 /** Who speaks in a Message: a person, the model, or Junior's runtime. */
 export type Role = "user" | "assistant" | "system";
@@ -619,6 +720,18 @@ export interface Timeline {
 
 /** An instant, in RFC 3339 form. Junior writes UTC. */
 export type Timestamp = string;
+
+/** The model asks for a tool. */
+export interface ToolCall {
+  type: "tool_call" | Unrecognized;
+  callId: CallId;
+  name: ToolName;
+  /** A JSON object, kept as text so that it is sent back byte for byte. */
+  arguments: string;
+  /** Why the call cannot run as the model sent it. */
+  fault?: string;
+  state?: ProviderState;
+}
 
 /** A tool call got its result. */
 export interface ToolFinished {

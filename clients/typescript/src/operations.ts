@@ -653,6 +653,70 @@ export class Operations extends Transport {
     });
   }
 
+  /** List review items. Those that the caller may read, newest first. */
+  async listReviewItems(
+    options: CallOptions & {
+      limit?: number | undefined;
+      cursor?: string | undefined;
+      order?: "asc" | "desc" | undefined;
+      view?: "all" | "open" | "mine" | "closed" | undefined;
+      conversationId?: models.ConversationId | undefined;
+    } = {},
+  ): Promise<models.ReviewItemPage> {
+    return this.json({
+      method: "GET",
+      path: `/api/review-items`,
+      query: { limit: options.limit, cursor: options.cursor, order: options.order, view: options.view, conversationId: options.conversationId },
+      signal: options.signal,
+    });
+  }
+
+  /** Every item of `listReviewItems`, fetched a page at a time. */
+  async *iterReviewItems(
+    options: CallOptions & {
+      limit?: number | undefined;
+      order?: "asc" | "desc" | undefined;
+      view?: "all" | "open" | "mine" | "closed" | undefined;
+      conversationId?: models.ConversationId | undefined;
+    } = {},
+  ): AsyncGenerator<models.ReviewItem> {
+    let cursor: string | undefined;
+    do {
+      const page = await this.listReviewItems({ ...options, cursor });
+      yield* page.items;
+      cursor = page.nextCursor;
+    } while (cursor);
+  }
+
+  /** Read a review item. */
+  async getReviewItem(
+    itemId: models.Id,
+    options: CallOptions = {},
+  ): Promise<models.ReviewItem> {
+    return this.json({
+      method: "GET",
+      path: `/api/review-items/${segment(itemId)}`,
+      signal: options.signal,
+    });
+  }
+
+  /**
+   * Take, answer or dismiss a review item. The first to close an item wins, and any later action gets
+   * 409.
+   */
+  async actOnReviewItem(
+    itemId: models.Id,
+    body: models.ActOnReviewItem,
+    options: CallOptions = {},
+  ): Promise<models.ReviewItem> {
+    return this.json({
+      method: "POST",
+      path: `/api/review-items/${segment(itemId)}/actions`,
+      body,
+      signal: options.signal,
+    });
+  }
+
   /** Run one retention pass. While `CRON_SECRET` is unset, every request gets 401. */
   async runRetention(
     options: CallOptions = {},

@@ -26,6 +26,8 @@ class Agent:
     tools: Mapping[str, Tool]
     advisor_model: Model | None = None
     """If it is another than `model`."""
+    guardian_model: Model | None = None
+    """Likewise."""
 
     def model_for(self, turn: TurnRecord) -> Model:
         return self.advisor_model if turn.on_advisor and self.advisor_model else self.model

@@ -5,7 +5,7 @@ import contextvars
 import inspect
 import json
 import threading
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future
 
 import pydantic
@@ -28,8 +28,11 @@ RESULT_CHARACTERS = 40_000
 REFUSALS = (ToolError, Invalid, Forbidden, NotFound, pydantic.ValidationError)
 """The errors whose words are meant for whoever asked."""
 
+Guard = Callable[[Tool, ToolCall], Awaitable[ToolResult | Commit | None]]
+"""Gives what is to happen in place of a call, or None if it may run."""
 
-async def execute(call: ToolCall, tools: Mapping[str, Tool], run: AgentRun) -> ToolResult | Commit:
+
+async def execute(call: ToolCall, tools: Mapping[str, Tool], run: AgentRun, guard: Guard | None) -> ToolResult | Commit:
     if call.fault:
         return result(call, "error", call.fault)
     if call.name not in tools:
@@ -43,6 +46,8 @@ async def execute(call: ToolCall, tools: Mapping[str, Tool], run: AgentRun) -> T
         return result(call, "error", f"Bad arguments: {wire.explain(error)}")
     except Exception as error:  # from a validator of the tool's own
         return result(call, "error", f"Bad arguments: {type(error).__name__}: {error}")
+    if guard and (instead := await guard(tool, call)):
+        return instead
     limit = asyncio.timeout(tool.timeout)
     try:
         async with limit:

@@ -8,6 +8,7 @@ from junior.agent import attachments, prompt
 from junior.contract import (
     AgentInvocationSource,
     AgentResultInput,
+    CallReleasedInput,
     EventTaskSource,
     InboundMessage,
     LocalSource,
@@ -16,6 +17,7 @@ from junior.contract import (
     PromptPart,
     Remark,
     ResourceEventSource,
+    ReviewInput,
     ScheduledTaskSource,
     SlackSource,
     Source,
@@ -27,7 +29,7 @@ from junior.contract import (
     UserInput,
     WebSource,
 )
-from junior.store import conversations, files, mailbox, messages, people, rows, steps, turns
+from junior.store import conversations, files, mailbox, messages, people, review_items, rows, steps, turns
 from junior.store.rows import BadRecord
 from junior.store.session import Session
 
@@ -119,14 +121,27 @@ def _resume(session: Session, turn: TurnRecord, waiting: Sequence[MailboxRecord]
 
     batch = list(itertools.takewhile(resumes, waiting))
     arrived = {entry.input.call_id for entry in batch if isinstance(entry.input, ToolOutcomeInput)}
+    released = [entry.input.call for entry in batch if isinstance(entry.input, CallReleasedInput)]
+    arrived |= {call.call_id for call in released}
     answered = {each for entry in batch if isinstance(entry.input, AgentResultInput) for each in entry.input.answers}
     turn = rows.update(
         session,
         turn,
         waiting_on=[call_id for call_id in turn.waiting_on if call_id not in arrived],
+        released=released or None,
         awaiting=[message_id for message_id in turn.awaiting or [] if message_id not in answered] or None,
     )
-    return _join(session, turns.set_status(session, turn, "running"), batch)
+    turn = turns.set_status(session, turn, "running")
+    for entry in batch:
+        _pass_approvals_on(session, turn, entry)
+    return _join(session, turn, batch)
+
+
+def _pass_approvals_on(session: Session, turn: TurnRecord, entry: MailboxRecord) -> None:
+    """A child has no Delivery, so its parent's Turn shows people what it waits for."""
+    if isinstance(entry.source, AgentInvocationSource) and (childs := turns.get(session, entry.source.turn_id)):
+        for item in review_items.approvals_of(session, childs):
+            review_items.announce(session, item, turn.conversation_id, turn.turn_id)
 
 
 def _join(session: Session, turn: TurnRecord, batch: Sequence[MailboxRecord]) -> TurnRecord:
@@ -143,10 +158,13 @@ def _join(session: Session, turn: TurnRecord, batch: Sequence[MailboxRecord]) ->
         left_out += [hidden] if hidden else []
     for entry in batch:
         inbound = InboundMessage(source=entry.source, actor=actors.get(entry.actor_id), input=entry.input)
-        parts.append(prompt.part(inbound, session.now))
+        item = review_items.find(session, entry.input.change.item_id) if isinstance(entry.input, ReviewInput) else None
+        parts += filter(None, [prompt.part(inbound, session.now, item)])
         mailbox.take(session, entry, turn)
-        if is_persons(entry.source):
+        if is_persons(entry.source) or isinstance(entry.input, ReviewInput):
             conversations.change(session, turn.conversation_id, automated_turns=None)
+    if not parts:
+        return turn
     step = steps.append(session, turn, UserInput(type="user_input", parts=parts))
     footnote = " ".join(filter(None, [turn.footnote, attachments.footnote(left_out) if left_out else None]))
     return rows.update(session, turn, checkpoint=step.seq, footnote=footnote or None)

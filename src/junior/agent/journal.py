@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Sequence
 
-from junior.agent import execution, inputs, limits, silence
+from junior.agent import execution, inputs, limits, prompt, silence
 from junior.agent.epochs import Epoch
 from junior.agent.history import History
 from junior.agent.tools import Commit
@@ -53,6 +53,10 @@ class Journal:
         """The time that counts toward the Turn's limit."""
         return self.turn.seconds + time.monotonic() - self._since
 
+    @property
+    def open_calls(self) -> list[ToolCall]:
+        return self.turn.released or self.history.open_calls()
+
     async def catch_up(self) -> None:
         """Take in what arrived while no Run was going."""
         await self._commit(lambda session, turn: turn)
@@ -88,13 +92,19 @@ class Journal:
         )
         return [turn for turn in found if turn.status == "paused"]
 
+    async def parents_steps(self, parent_id: str) -> list[StepRecord]:
+        return await self._database.read(lambda session: steps.after(session, parent_id), patience=FOREVER)
+
+    async def add_usage(self, response: ModelResponse) -> None:
+        await self._commit(lambda session, turn: turns.add_usage(session, turn, response))
+
     async def add_result(self, result: ToolResult) -> None:
-        await self._commit(lambda session, turn: turns.add_result(session, turn, result))
+        await self._commit(lambda session, turn: _add_result(session, turn, result))
 
     async def add_commit(self, call: ToolCall, commit: Commit) -> None:
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
             result = execution.returned(call, commit.write(session))
-            return turns.add_result(session, turns.get(session, turn.turn_id) or turn, result)
+            return _add_result(session, turns.get(session, turn.turn_id) or turn, result)
 
         try:
             await self._commit(write)
@@ -113,6 +123,8 @@ class Journal:
         """Store the notice. The Turn ends once that is delivered."""
 
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
+            for call in turn.released or []:
+                turn = _add_result(session, turn, execution.interrupted(call))
             if error.code in ("tool_call_limit", "cost_limit"):
                 turns.close_calls(session, turn, "error", "This call was not run: the Turn had reached a limit.")
             elif error.code != "bad_record":
@@ -149,6 +161,8 @@ class Journal:
         """End the Turn, or steer it if a model request comes next."""
         if turn.error:
             return turns.set_status(session, turn, "failed")
+        if turn.released:
+            return turn
         newest, results = self._since_checkpoint(session, turn)
         if isinstance(newest, ModelResponse):
             if len(results) < len(_calls(newest)):
@@ -168,6 +182,12 @@ class Journal:
         count = last_seq - turn.checkpoint + 1
         newest, *later = (step.payload for step in [*self.history.steps[-count:], *added][-count:])
         return newest, [payload for payload in later if isinstance(payload, ToolResult)]
+
+
+def _add_result(session: Session, turn: TurnRecord, result: ToolResult) -> TurnRecord:
+    if any(call.call_id == result.call_id for call in turn.released or []):
+        return turns.add_outcome(session, turn, result, prompt.outcome_of(result))
+    return turns.add_result(session, turn, result)
 
 
 def _new_steps(session: Session) -> list[StepRecord]:

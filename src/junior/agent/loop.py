@@ -9,6 +9,7 @@ from junior.agent import asking, execution, limits
 from junior.agent.asking import OnText
 from junior.agent.definition import Agent
 from junior.agent.failure import TurnFailed
+from junior.agent.guardian import Ask, Guardian
 from junior.agent.journal import Journal
 from junior.agent.run import AgentRun, Undeliverable
 from junior.agent.tools import Commit
@@ -20,8 +21,11 @@ log = structlog.get_logger(__name__)
 PARALLEL_CALLS = 16
 
 
-async def run(agent: Agent, agent_run: AgentRun, journal: Journal, settings: Settings, on_text: OnText) -> None:
+async def run(
+    agent: Agent, agent_run: AgentRun, journal: Journal, settings: Settings, on_text: OnText, ask: Ask
+) -> None:
     """Go on until the Turn pauses or ends."""
+    guardian = Guardian(agent, agent_run, journal, settings, ask)
     while journal.turn.status == "running":
         if journal.undelivered:
             await _deliver(agent_run, journal.undelivered[0], journal)
@@ -29,8 +33,9 @@ async def run(agent: Agent, agent_run: AgentRun, journal: Journal, settings: Set
         deadline = asyncio.get_running_loop().time() + settings.junior_turn_seconds - journal.seconds
         try:
             limits.check(journal.turn, journal.seconds, settings)
-            if open_calls := journal.history.open_calls():
-                await _call_tools(agent, agent_run, open_calls, journal, deadline)
+            if open_calls := journal.open_calls:
+                guard = None if journal.turn.released else guardian.check
+                await _call_tools(agent, agent_run, open_calls, journal, deadline, guard)
             else:
                 await asking.advance(agent, journal, settings, on_text, deadline)
         except TurnFailed as failure:
@@ -39,7 +44,7 @@ async def run(agent: Agent, agent_run: AgentRun, journal: Journal, settings: Set
 
 async def recover(agent: Agent, journal: Journal) -> None:
     """Pick up after a Run that was interrupted. Of the calls that it left open, only the harmless are run again."""
-    for call in journal.history.open_calls():
+    for call in journal.open_calls:
         if not call.fault and not (call.name in agent.tools and agent.tools[call.name].repeatable):
             await journal.add_result(execution.interrupted(call))
     if journal.turn.status == "running":
@@ -50,7 +55,12 @@ async def _deliver(agent_run: AgentRun, message: MessageRecord, journal: Journal
     assert agent_run.delivery, "only a Run with Delivery has undelivered Messages"
     try:
         await agent_run.delivery(
-            AssistantMessage(message_id=message.message_id, text=message.text, created_at=message.created_at)
+            AssistantMessage(
+                message_id=message.message_id,
+                text=message.text,
+                created_at=message.created_at,
+                review_item_id=message.review_item_id,
+            )
         )
     except Undeliverable as error:
         log.warning("A Message cannot be delivered", message_id=message.message_id, cause=str(error))
@@ -60,14 +70,19 @@ async def _deliver(agent_run: AgentRun, message: MessageRecord, journal: Journal
 
 
 async def _call_tools(
-    agent: Agent, agent_run: AgentRun, open_calls: Sequence[ToolCall], journal: Journal, deadline: float
+    agent: Agent,
+    agent_run: AgentRun,
+    open_calls: Sequence[ToolCall],
+    journal: Journal,
+    deadline: float,
+    guard: execution.Guard | None,
 ) -> None:
     slots = asyncio.Semaphore(PARALLEL_CALLS)
 
     async def call_one(call: ToolCall) -> None:
         try:
             async with asyncio.timeout_at(deadline), slots:
-                result = await execution.execute(call, agent.tools, agent_run)
+                result = await execution.execute(call, agent.tools, agent_run, guard)
         except TimeoutError:
             result = execution.interrupted(call)
         await (journal.add_commit(call, result) if isinstance(result, Commit) else journal.add_result(result))

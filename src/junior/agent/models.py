@@ -39,7 +39,11 @@ def is_on_trial(settings: Settings) -> bool:
 
 def connect(name: str, settings: Settings) -> "Model":
     """Make the model that `provider:name` names. A local one is downloaded and loaded first, which blocks."""
-    roles = {settings.ai_advisor_model: "AI_ADVISOR_MODEL", settings.ai_fast_model: "AI_FAST_MODEL"}
+    roles = {
+        settings.ai_advisor_model: "AI_ADVISOR_MODEL",
+        settings.ai_fast_model: "AI_FAST_MODEL",
+        settings.ai_guardian_model: "AI_GUARDIAN_MODEL",
+    }
     setting = "AI_MODEL" if name == chosen(settings) else roles.get(name, "AI_MODEL")
     provider, _, model_name = (part.strip() for part in name.partition(":"))
     if not (provider and model_name):

@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 import re
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, overload
 
@@ -60,6 +60,8 @@ class Tool:
     _supplied: Mapping[str, type]
     atomic: bool = False
     """All that it changes is in its `Commit`, so a call that was interrupted has changed nothing."""
+    guarded: bool | Callable[[ToolCall, AgentRun], Awaitable[bool]] = True
+    """Whether a call goes to Guardian first."""
 
     @property
     def repeatable(self) -> bool:
@@ -84,7 +86,8 @@ def tool(
 ) -> Tool | Callable[[Function], Tool]:
     """Make a typed function, plain or async, into a tool. Its docstring tells the model what it does.
 
-    A `read_only` tool changes nothing, so a call that a crash interrupted is run again. `timeout` is in seconds.
+    A `read_only` tool changes nothing, so it skips Guardian, and a call that a crash interrupted is run again.
+    `timeout` is in seconds.
     Junior fills in any parameter that is annotated `AgentRun` or `ToolCall`; the model gives the others.
     """
 
@@ -101,15 +104,25 @@ def tool(
             key: value for key, value in arguments.model_json_schema(schema_generator=_Lean).items() if key != "title"
         }
         return Tool(
-            tool_name, inspect.getdoc(function) or "", schema, read_only, timeout, function, arguments, supplied
+            tool_name,
+            inspect.getdoc(function) or "",
+            schema,
+            read_only,
+            timeout,
+            function,
+            arguments,
+            supplied,
+            guarded=not read_only,
         )
 
     return make(function) if function else make
 
 
-def atomic(name: str, *, read_only: bool = False) -> Callable[[Function], Tool]:
+def atomic(name: str, *, read_only: bool = False, guarded: bool = False) -> Callable[[Function], Tool]:
     """`tool`, for a function that returns a `Commit`."""
-    return lambda function: dataclasses.replace(tool(name=name, read_only=read_only)(function), atomic=True)
+    return lambda function: dataclasses.replace(
+        tool(name=name, read_only=read_only)(function), atomic=True, guarded=guarded
+    )
 
 
 def _arguments(function: Function, hints: Mapping[str, Any]) -> type[pydantic.BaseModel]:

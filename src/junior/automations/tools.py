@@ -44,18 +44,18 @@ class Tools:
 
     def for_watches(self) -> list[Tool]:
         return [
-            atomic("createWatch")(self.create_watch),
-            atomic("changeWatch")(self.change_watch),
-            atomic("deleteWatch")(self.delete_watch),
+            atomic("createWatch", guarded=True)(self.create_watch),
+            atomic("changeWatch", guarded=True)(self.change_watch),
+            atomic("deleteWatch", guarded=True)(self.delete_watch),
             atomic("listWatches", read_only=True)(self.list_watches),
         ]
 
     def for_tasks(self) -> list[Tool]:
         return [
-            atomic("createScheduledTask")(self.create_scheduled_task),
-            atomic("createEventTask")(self.create_event_task),
-            atomic("changeTask")(self.change_task),
-            atomic("deleteTask")(self.delete_task),
+            atomic("createScheduledTask", guarded=True)(self.create_scheduled_task),
+            atomic("createEventTask", guarded=True)(self.create_event_task),
+            atomic("changeTask", guarded=True)(self.change_task),
+            atomic("deleteTask", guarded=True)(self.delete_task),
             atomic("listTasks", read_only=True)(self.list_tasks),
         ]
 

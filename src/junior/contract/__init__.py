@@ -10,6 +10,9 @@ from typing_extensions import TypeAliasType
 
 from junior.contract.base import Contract, Instant, Integer
 
+ValuesAdditionalProperty = TypeAliasType("ValuesAdditionalProperty", Annotated[StrictStr, Field(max_length=10000)])
+
+
 CallId = TypeAliasType("CallId", Annotated[StrictStr, Field(pattern="^[A-Za-z0-9_-]{1,64}$")])
 """Names a tool call within its Conversation's history, in a form that every provider accepts."""
 
@@ -128,6 +131,15 @@ class ExportTreeEnd(Contract):
     """How many records the tree has."""
 
 
+class FieldValue(Contract):
+    """A person's value for one field."""
+
+    id: StrictStr
+    """The field."""
+    value: StrictStr
+    """Their words, or the option."""
+
+
 class Health(Contract):
     """The process is up."""
 
@@ -196,7 +208,7 @@ class Order(Contract):
     """The Watch that holds them, if one does."""
 
 
-OutcomeStatus = TypeAliasType("OutcomeStatus", Literal["completed", "failed"])
+OutcomeStatus = TypeAliasType("OutcomeStatus", Literal["completed", "failed", "refused", "expired"])
 """What became of a tool call that waited."""
 
 
@@ -251,6 +263,7 @@ ProblemCode = TypeAliasType(
         "method_not_allowed",
         "idempotency_conflict",
         "not_waiting",
+        "already_closed",
         "body_too_large",
         "database_unavailable",
         "slack_unavailable",
@@ -313,6 +326,62 @@ class RetentionReport(Contract):
     """Expired roots that stay. The log names each."""
     expired_rows: Annotated[Integer, Field(ge=0)]
     """Rows of no tree, such as Events, that expired."""
+
+
+ReviewAction = TypeAliasType("ReviewAction", Literal["take", "answer", "dismiss"])
+"""What a person does with a review item."""
+
+
+class ReviewChange(Contract):
+    """The record of one action on a review item."""
+
+    item_id: Id
+    action: ReviewAction
+    values: list[FieldValue] | None = None
+    """Those of an answer."""
+
+
+Option = TypeAliasType("Option", Annotated[StrictStr, Field(max_length=150, pattern="[^ \\t\\r\\n]")])
+
+
+class ReviewField(Contract):
+    """One thing that a question asks for."""
+
+    id: Annotated[StrictStr, Field(pattern="^[A-Za-z0-9_-]{1,64}$")]
+    """Its name in an answer."""
+    label: Annotated[StrictStr, Field(max_length=200, pattern="[^ \\t\\r\\n]")]
+    """What people read."""
+    options: Annotated[list[Option] | None, Field(max_length=100, min_length=1)] = None
+    """The only values that it takes. Without them it is free text."""
+
+
+class ReviewFilter(Contract):
+    """Which review items a list holds."""
+
+    view: Literal["all", "open", "mine", "closed"] | None = None
+    """`mine` is the open ones that the caller has taken, or alone may approve."""
+    conversation_id: ConversationId | None = None
+    """Only those that it is linked to."""
+
+
+class ReviewInput(Contract):
+    """A person's answer to a review item, or their dismissal of it."""
+
+    type: Literal["review"]
+    text: StrictStr
+    """Its Message, in prose."""
+    change: ReviewChange
+
+
+class ReviewLinkRecord(Contract):
+    """A Conversation that hears of the actions on a review item. The item may be gone."""
+
+    conversation_id: ConversationId
+    item_id: Id
+
+
+ReviewStatus = TypeAliasType("ReviewStatus", Literal["open", "answered", "dismissed", "closed", "expired"])
+"""Where a review item stands. The agent, or the end of its Turn, makes one `closed`."""
 
 
 Role = TypeAliasType("Role", Literal["user", "assistant", "system"])
@@ -727,6 +796,14 @@ class WholeReply(Contract):
     """Keeps the request waiting until `release`, `cancel`, `crash` or `restart`."""
 
 
+class ActOnReviewItem(Contract):
+    """An action on a review item."""
+
+    action: ReviewAction
+    values: dict[str, ValuesAdditionalProperty] | None = None
+    """For an answer, a value for each field, by its id."""
+
+
 class Actor(Contract):
     """The person an input speaks for."""
 
@@ -783,13 +860,15 @@ class AgentResultInput(Contract):
 
 
 class AssistantMessage(Contract):
-    """What a Delivery is given: a stored reply, or the notice of a failed Turn."""
+    """What a Delivery is given: a stored reply, or a notice."""
 
     message_id: Id
     text: StrictStr
     """Markdown."""
     created_at: Timestamp
     """When it was stored."""
+    review_item_id: Id | None = None
+    """The review item that it announces."""
 
 
 class ChangeWatch(Contract):
@@ -1631,6 +1710,8 @@ class TurnRecord(Contract):
     """The first model that it used."""
     other_usage: list[ModelUsage] | None = None
     """The shares of `usage` that other models than `model` took."""
+    released: list[ToolCall] | None = None
+    """The calls that waited and may now run, before any model request."""
 
 
 class UsageGroup(Contract):
@@ -1710,6 +1791,25 @@ class AgentRun(Contract):
     actor: Actor | None = None
     location: Location | None = None
     """The Conversation's own, or for a child its parent's."""
+
+
+class Approval(Contract):
+    """The exact call that an item would let run."""
+
+    turn_id: Id
+    """The paused Turn."""
+    call: ToolCall
+    approver_id: Id | None = None
+    """The Turn's Actor, who alone may approve. Without one, an admin or the local user may."""
+
+
+class CallReleasedInput(Contract):
+    """A call that waited may now run, as it was stored. It resumes the paused Turn."""
+
+    type: Literal["call_released"]
+    turn_id: Id
+    """The paused Turn."""
+    call: ToolCall
 
 
 class ChangeEventTask(Contract):
@@ -1874,7 +1974,14 @@ class ExpectedRun(Contract):
 Input = TypeAliasType(
     "Input",
     Annotated[
-        TextInput | ToolOutcomeInput | TaskInput | AgentMessageInput | AgentResultInput, Field(discriminator="type")
+        TextInput
+        | ToolOutcomeInput
+        | TaskInput
+        | AgentMessageInput
+        | AgentResultInput
+        | ReviewInput
+        | CallReleasedInput,
+        Field(discriminator="type"),
     ],
 )
 """What an InboundMessage brings."""
@@ -1918,6 +2025,10 @@ class Message(Contract):
     """Why it could not be delivered."""
     files: list[File] | None = None
     """What came with it."""
+    review_item_id: Id | None = None
+    """The review item that it announces."""
+    change: ReviewChange | None = None
+    """The action on a review item that it tells of."""
 
 
 class MessageCreated(Contract):
@@ -1964,10 +2075,82 @@ class MessageRecord(Contract):
     """What came with it."""
     unread: StrictBool | None = None
     """Set on what people said to each other, until it joins the history as thread context."""
+    review_item_id: Id | None = None
+    """The review item that it announces."""
+    change: ReviewChange | None = None
+    """The action on a review item that it tells of."""
 
 
 ResponsePart = TypeAliasType("ResponsePart", Annotated[TextPart | ThinkingPart | ToolCall, Field(discriminator="type")])
 """One piece of a model response."""
+
+
+class ReviewItem(Contract):
+    """A notice, a question or an approval that waits for a person."""
+
+    id: Id
+    conversation_id: ConversationId
+    """The Conversation that raised it, whose privacy and retention it has."""
+    title: StrictStr
+    """A few words on its subject."""
+    question: StrictStr | None = None
+    """What it asks. A notice has none."""
+    fields: list[ReviewField] | None = None
+    """What an answer must fill in."""
+    status: ReviewStatus
+    values: list[FieldValue] | None = None
+    """The answer."""
+    replies: list[StrictStr] | None = None
+    """What the agent has added since, oldest first."""
+    approval: Approval | None = None
+    created_at: Timestamp
+    """When it was raised."""
+    expires_at: Timestamp | None = None
+    """When an open approval lapses."""
+    closed_at: Timestamp | None = None
+    """When it stopped being open."""
+    taker: Actor | None = None
+    """Who has taken it."""
+    closer: Actor | None = None
+    """Who answered or dismissed it."""
+
+
+class ReviewItemPage(Contract):
+    """One page of review items."""
+
+    items: list[ReviewItem]
+    """In the order asked for."""
+    next_cursor: StrictStr | None = None
+    """Pass it as `cursor` for the next page. Absent on the last."""
+
+
+class ReviewItemRecord(Contract):
+    """A review item."""
+
+    item_id: Id
+    conversation_id: ConversationId
+    title: StrictStr
+    """A few words on its subject."""
+    question: StrictStr | None = None
+    """What it asks. A notice has none."""
+    fields: list[ReviewField] | None = None
+    """What an answer must fill in."""
+    status: ReviewStatus
+    values: list[FieldValue] | None = None
+    """The answer."""
+    replies: list[StrictStr] | None = None
+    """What the agent has added since, oldest first."""
+    approval: Approval | None = None
+    created_at: Timestamp
+    """When it was raised."""
+    expires_at: Timestamp | None = None
+    """When an open approval lapses."""
+    closed_at: Timestamp | None = None
+    """When it stopped being open."""
+    taker_id: Id | None = None
+    closer_id: Id | None = None
+    changed_at: Timestamp | None = None
+    """Set by a change, until its Slack cards show it."""
 
 
 SlackEvent = TypeAliasType(
@@ -2134,6 +2317,8 @@ class ExportLine(Contract):
     message: MessageRecord | None = None
     participant: ParticipantRecord | None = None
     person: PersonRecord | None = None
+    review_item: ReviewItemRecord | None = None
+    review_link: ReviewLinkRecord | None = None
     slack_inbox: SlackInboxRecord | None = None
     slack_mark: SlackMarkRecord | None = None
     slack_post: SlackPostRecord | None = None
@@ -2218,13 +2403,16 @@ class ScenarioTable(Contract):
 
 
 __all__ = [
+    "ActOnReviewItem",
     "Actor",
     "AgentInvocationSource",
     "AgentMessageInput",
     "AgentResultInput",
     "AgentRun",
+    "Approval",
     "AssistantMessage",
     "CallId",
+    "CallReleasedInput",
     "ChangeEventTask",
     "ChangeScheduledTask",
     "ChangeWatch",
@@ -2282,6 +2470,7 @@ __all__ = [
     "ExportHeader",
     "ExportLine",
     "ExportTreeEnd",
+    "FieldValue",
     "File",
     "FileRecord",
     "Health",
@@ -2327,6 +2516,16 @@ __all__ = [
     "ResponsePart",
     "ResumeAction",
     "RetentionReport",
+    "ReviewAction",
+    "ReviewChange",
+    "ReviewField",
+    "ReviewFilter",
+    "ReviewInput",
+    "ReviewItem",
+    "ReviewItemPage",
+    "ReviewItemRecord",
+    "ReviewLinkRecord",
+    "ReviewStatus",
     "Role",
     "Rule",
     "Scenario",

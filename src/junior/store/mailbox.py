@@ -7,17 +7,19 @@ import sqlalchemy as sa
 from junior.contract import (
     AgentMessageInput,
     AgentResultInput,
+    CallReleasedInput,
     IdempotencyKeyRecord,
     InboundMessage,
     Input,
     MailboxRecord,
     MessageRecord,
+    ReviewInput,
     TaskInput,
     TextInput,
     ToolOutcomeInput,
     TurnRecord,
 )
-from junior.store import conversations, leases, messages, rows
+from junior.store import conversations, leases, messages, review_items, rows
 from junior.store.session import Session
 
 BATCH = 200
@@ -40,7 +42,7 @@ class NotWaiting(Exception):
 
 def admit(session: Session, conversation_id: str, inbound: InboundMessage, *, key: str | None = None) -> str:
     """Store an input with its Message, ask for a wake, and return the Message's id. A key is admitted once."""
-    assert resumed_turn(inbound.input) is None, "what resumes a Turn has no Message"
+    assert not isinstance(inbound.input, ToolOutcomeInput | CallReleasedInput), "what resumes a Turn has no Message"
     conversations.lock(session, conversation_id)
     if key and (known := admitted(session, conversation_id, key)):
         earlier = rows.get(session, MessageRecord, known)
@@ -56,6 +58,7 @@ def admit(session: Session, conversation_id: str, inbound: InboundMessage, *, ke
         source=inbound.source,
         actor_id=actor_id,
         attached=inbound.input.files if isinstance(inbound.input, TextInput) else None,
+        change=inbound.input.change if isinstance(inbound.input, ReviewInput) else None,
     ).message_id
     if key:
         keep_key(session, conversation_id, key, message_id)
@@ -73,8 +76,14 @@ def admit_outcome(session: Session, conversation_id: str, inbound: InboundMessag
     turn = rows.get(session, TurnRecord, outcome.turn_id)
     queued = [entry.input for entry in rows.select(session, MailboxRecord, _EVERY, id=conversation_id)]
     arrived = {other.call_id for other in queued if isinstance(other, ToolOutcomeInput)}
+    arrived |= {other.call.call_id for other in queued if isinstance(other, CallReleasedInput)}
     if not turn or turn.conversation_id != conversation_id or outcome.call_id not in set(turn.waiting_on) - arrived:
         raise NotWaiting
+    if any(
+        item.approval and item.approval.call.call_id == outcome.call_id
+        for item in review_items.approvals_of(session, turn)
+    ):
+        raise NotWaiting  # only its review item may settle it
     admit_resume(session, conversation_id, inbound)
     return turn
 
@@ -87,9 +96,9 @@ def admit_resume(session: Session, conversation_id: str, inbound: InboundMessage
 def resumed_turn(given: Input) -> str | None:
     """The Turn that an input resumes. Any other input starts or steers one."""
     match given:
-        case ToolOutcomeInput() | AgentResultInput() | AgentMessageInput():
+        case ToolOutcomeInput() | CallReleasedInput() | AgentResultInput() | AgentMessageInput():
             return given.turn_id
-        case TextInput() | TaskInput():
+        case TextInput() | TaskInput() | ReviewInput():
             return None
         case _:
             assert_never(given)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from junior.contract import File, Message, MessageRecord, MessageStored, Role, Source, TurnRecord
+from junior.contract import File, Message, MessageRecord, MessageStored, ReviewChange, Role, Source, TurnRecord
 from junior.store import conversations, files, ids, people, rows, stream
 from junior.store.session import Session
 
@@ -29,6 +29,8 @@ def add(
     actor_id: str | None = None,
     attached: list[File] | None = None,
     unread: bool = False,
+    review_item_id: str | None = None,
+    change: ReviewChange | None = None,
 ) -> MessageRecord:
     message_id = ids.new("m")
     message = MessageRecord(
@@ -42,6 +44,8 @@ def add(
         actor_id=actor_id,
         files=attached or None,
         unread=unread or None,
+        review_item_id=review_item_id,
+        change=change,
         created_at=session.now,
     )
     conversations.touch(session, conversation_id)

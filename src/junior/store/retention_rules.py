@@ -75,6 +75,8 @@ RULES: dict[type[Contract], Rule] = {
     contract.FileRecord: Deleted(),
     contract.MailboxRecord: Deleted(),
     contract.MessageRecord: Deleted(),
+    contract.ReviewItemRecord: Deleted(),
+    contract.ReviewLinkRecord: Deleted(),
     contract.StepRecord: Deleted(),
     contract.StreamEventRecord: Deleted(),
     contract.WatchRecord: Deleted(),

@@ -197,6 +197,12 @@ class MessageRow(SQLModel, table=True):
             sqlite_where=sa.text("unread IS NOT NULL"),
             postgresql_where=sa.text("unread IS NOT NULL"),
         ),
+        sa.Index(
+            "junior_conversation_messages_by_review_item_id",
+            "review_item_id",
+            sqlite_where=sa.text("review_item_id IS NOT NULL"),
+            postgresql_where=sa.text("review_item_id IS NOT NULL"),
+        ),
     )
 
     message_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
@@ -223,6 +229,10 @@ class MessageRow(SQLModel, table=True):
         default=None, sa_column=sa.Column(columns.Json(list[contract.File]), nullable=True)
     )
     unread: bool | None = Field(default=None, sa_column=sa.Column(sa.Boolean, nullable=True))
+    review_item_id: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    change: contract.ReviewChange | None = Field(
+        default=None, sa_column=sa.Column(columns.Json(contract.ReviewChange), nullable=True)
+    )
 
 
 class MigrationRow(SQLModel, table=True):
@@ -262,6 +272,73 @@ class PersonRow(SQLModel, table=True):
     name: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     created_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
     timezone: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+
+
+class ReviewItemRow(SQLModel, table=True):
+    """A review item."""
+
+    __tablename__ = "junior_review_items"
+    __table_args__ = (
+        sa.PrimaryKeyConstraint("item_id"),
+        sa.Index("junior_review_items_by_conversation_id", "conversation_id"),
+        sa.Index("junior_review_items_by_created_at_item_id", "created_at", "item_id"),
+        sa.Index("junior_review_items_by_status_created_at", "status", "created_at"),
+        sa.Index(
+            "junior_review_items_by_expires_at",
+            "expires_at",
+            sqlite_where=sa.text("expires_at IS NOT NULL"),
+            postgresql_where=sa.text("expires_at IS NOT NULL"),
+        ),
+        sa.Index(
+            "junior_review_items_by_changed_at",
+            "changed_at",
+            sqlite_where=sa.text("changed_at IS NOT NULL"),
+            postgresql_where=sa.text("changed_at IS NOT NULL"),
+        ),
+    )
+
+    item_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    conversation_id: str = Field(
+        sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_conversations.conversation_id"), nullable=False)
+    )
+    title: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    question: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    fields: list[contract.ReviewField] | None = Field(
+        default=None, sa_column=sa.Column(columns.Json(list[contract.ReviewField]), nullable=True)
+    )
+    status: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    values: list[contract.FieldValue] | None = Field(
+        default=None, sa_column=sa.Column(columns.Json(list[contract.FieldValue]), nullable=True)
+    )
+    replies: list[str] | None = Field(default=None, sa_column=sa.Column(columns.Json(list[str]), nullable=True))
+    approval: contract.Approval | None = Field(
+        default=None, sa_column=sa.Column(columns.Json(contract.Approval), nullable=True)
+    )
+    created_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+    expires_at: datetime | None = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
+    closed_at: datetime | None = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
+    taker_id: str | None = Field(
+        default=None, sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_people.person_id"), nullable=True)
+    )
+    closer_id: str | None = Field(
+        default=None, sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_people.person_id"), nullable=True)
+    )
+    changed_at: datetime | None = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
+
+
+class ReviewLinkRow(SQLModel, table=True):
+    """A Conversation that hears of the actions on a review item. The item may be gone."""
+
+    __tablename__ = "junior_review_links"
+    __table_args__ = (
+        sa.PrimaryKeyConstraint("conversation_id", "item_id"),
+        sa.Index("junior_review_links_by_item_id", "item_id"),
+    )
+
+    conversation_id: str = Field(
+        sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_conversations.conversation_id"), nullable=False)
+    )
+    item_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
 
 
 class SlackInboxRow(SQLModel, table=True):
@@ -484,6 +561,9 @@ class TurnRow(SQLModel, table=True):
     other_usage: list[contract.ModelUsage] | None = Field(
         default=None, sa_column=sa.Column(columns.Json(list[contract.ModelUsage]), nullable=True)
     )
+    released: list[contract.ToolCall] | None = Field(
+        default=None, sa_column=sa.Column(columns.Json(list[contract.ToolCall]), nullable=True)
+    )
 
 
 class WatchRow(SQLModel, table=True):
@@ -528,6 +608,8 @@ OF_RECORD: dict[type[Contract], sa.Table] = {
     contract.MigrationRecord: metadata.tables["junior_migrations"],
     contract.ParticipantRecord: metadata.tables["junior_participants"],
     contract.PersonRecord: metadata.tables["junior_people"],
+    contract.ReviewItemRecord: metadata.tables["junior_review_items"],
+    contract.ReviewLinkRecord: metadata.tables["junior_review_links"],
     contract.SlackInboxRecord: metadata.tables["junior_slack_inbox"],
     contract.SlackMarkRecord: metadata.tables["junior_slack_marks"],
     contract.SlackPostRecord: metadata.tables["junior_slack_posts"],

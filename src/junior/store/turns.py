@@ -21,8 +21,21 @@ from junior.contract import (
     TurnStatus,
     TurnStatusChanged,
     Usage,
+    UserInput,
 )
-from junior.store import children, conversations, ids, leases, mailbox, messages, people, rows, steps, stream
+from junior.store import (
+    children,
+    conversations,
+    ids,
+    leases,
+    mailbox,
+    messages,
+    people,
+    review_items,
+    rows,
+    steps,
+    stream,
+)
 from junior.store.session import Session
 
 _NO_USAGE = Usage(input_tokens=0, output_tokens=0)
@@ -88,8 +101,17 @@ def set_status(session: Session, turn: TurnRecord, status: TurnStatus) -> TurnRe
         case "paused":
             stopped = rows.update(session, turn, status=status)
         case "completed" | "failed" | "cancelled":
+            for item in review_items.approvals_of(session, turn):
+                review_items.close(session, item, "closed")
             stopped = rows.update(
-                session, turn, status=status, waiting_on=[], awaiting=None, footnote=None, ended_at=session.now
+                session,
+                turn,
+                status=status,
+                waiting_on=[],
+                released=None,
+                awaiting=None,
+                footnote=None,
+                ended_at=session.now,
             )
             _call_off(session, turn.awaiting or [])
     children.report(session, stopped)
@@ -137,6 +159,17 @@ def _with_usage(turn: TurnRecord, response: ModelResponse) -> TurnRecord:
 
 def add_result(session: Session, turn: TurnRecord, result: ToolResult) -> TurnRecord:
     steps.append(session, turn, result)
+    return _finish_call(session, turn, result)
+
+
+def add_outcome(session: Session, turn: TurnRecord, result: ToolResult, part: str) -> TurnRecord:
+    """For a released call. It had its result when it began to wait, so this one comes as a prompt part."""
+    step = steps.append(session, turn, UserInput(type="user_input", parts=[part]))
+    left = [call for call in turn.released or [] if call.call_id != result.call_id]
+    return _finish_call(session, rows.update(session, turn, checkpoint=step.seq, released=left or None), result)
+
+
+def _finish_call(session: Session, turn: TurnRecord, result: ToolResult) -> TurnRecord:
     finished = ToolFinished(
         type="tool.finished", turn_id=turn.turn_id, call_id=result.call_id, name=result.name, status=result.status
     )

@@ -44,7 +44,7 @@ def following(session: Session, lease: Lease, cached: Cached) -> Claim | None:
         leases.release(session, lease)
         return None
     undelivered = []
-    if (interrupted or turn.error) and delivered(turn.source):
+    if (interrupted or turn.error or turn.awaiting) and delivered(turn.source):
         undelivered = list(filter(messages.awaits_delivery, messages.of_turn(session, turn.turn_id)))
     cached = cached.valid_for(conversation)
     return Claim(

@@ -14,6 +14,7 @@ from junior.agent.history import History
 from junior.agent.journal import Journal
 from junior.agent.run import AgentRun
 from junior.contract import SlackSource, TurnError
+from junior.review import approvals
 from junior.settings import Settings
 from junior.slack.client import Client
 from junior.slack.places import Places
@@ -85,7 +86,8 @@ class Drain:
             await Places(self.slack, self.database).refresh(run.location)
         journal = await self._open_journal(lease, claim)
         on_text = functools.partial(self.feed.publish, conversation.conversation_id)
-        await loop.run(self.agent, run, journal, self.settings, on_text)
+        ask = functools.partial(approvals.ask, seconds=self.settings.junior_approval_seconds)
+        await loop.run(self.agent, run, journal, self.settings, on_text, ask)
         if error := journal.turn.error:
             log.warning("The Turn failed", code=error.code, detail=error.detail)
         else:

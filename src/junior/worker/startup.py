@@ -5,10 +5,13 @@ import dataclasses
 import functools
 from collections.abc import AsyncIterator
 
+import structlog
+
 from junior import chores
 from junior.agent import app, models, prompt
 from junior.agent.definition import Agent
 from junior.automations import runs
+from junior.review import approvals
 from junior.settings import Settings
 from junior.slack.client import Client
 from junior.store import retention
@@ -19,6 +22,8 @@ from junior.worker.feed import Feed
 from junior.worker.scheduling import Worker
 from junior.worker.titles import Titles
 
+log = structlog.get_logger(__name__)
+
 _TITLE_SECONDS = 2
 _SCHEDULE_SECONDS = 0.5
 _RETENTION_SECONDS = 600
@@ -28,13 +33,14 @@ def load_agent(settings: Settings) -> Agent:
     """Read the app folder and reach the models. For a local one, this downloads and loads it. Raises `SetupError`."""
     team = app.load()
     model = models.connect(models.chosen(settings), settings)
-    fast, advisor = (
-        models.connect(name, settings) if name else None for name in (settings.ai_fast_model, settings.ai_advisor_model)
+    fast, advisor, guardian = (
+        models.connect(name, settings) if name else None
+        for name in (settings.ai_fast_model, settings.ai_advisor_model, settings.ai_guardian_model)
     )
     if models.is_local(model):
         return Agent(model, fast, prompt.minimal_system(settings.junior_bot_name, team), {}, advisor)
     tools = {tool.name: tool for tool in team.tools}
-    return Agent(model, fast or model, prompt.system(settings.junior_bot_name, team), tools, advisor)
+    return Agent(model, fast or model, prompt.system(settings.junior_bot_name, team), tools, advisor, guardian)
 
 
 @contextlib.asynccontextmanager
@@ -50,12 +56,14 @@ async def working(
     """Run a worker in the background; with `only`, for that Conversation and its children alone."""
     if not models.is_local(agent.model):
         agent = dataclasses.replace(agent, tools=toolbox.gather(database, settings, slack, agent.tools.values()))
+    for name in settings.junior_tool_verdicts.keys() - {name.lower() for name in agent.tools}:
+        log.warning("JUNIOR_TOOL_VERDICTS names a tool that this process does not have", tool=name)
     titles = Titles(database, agent.fast_model)
     worker = Worker(database, settings, Drain(database, settings, agent, feed, titles, slack), only)
     periodic = [(runs.start_due, _SCHEDULE_SECONDS), (retention.run_if_due, _RETENTION_SECONDS)]
     timed = [] if only else [chores.repeat(functools.partial(chore, database), seconds) for chore, seconds in periodic]
     try:
-        async with worker.running(), chores.running(*timed):
+        async with worker.running(), chores.running(*timed, chores.repeat(lambda: approvals.expire(database), 1)):
             yield worker
     finally:
         await titles.finish(_TITLE_SECONDS)

@@ -6,6 +6,7 @@ from junior.agent import clock, handoff, silence
 from junior.agent.tools import Tool
 from junior.automations import agents
 from junior.automations import tools as automation_tools
+from junior.review import tools as review_tools
 from junior.settings import Settings
 from junior.slack import tools as slack_tools
 from junior.slack.client import Client
@@ -18,7 +19,7 @@ def gather(database: Database, settings: Settings, slack: Client | None, apps: I
     """An app's tool replaces Junior's of the same name, so that a release which adds one breaks no app."""
     places = Places(slack, database)
     automations = automation_tools.Tools(database, settings, places.aim)
-    own = [*clock.tools(settings), silence.stay_silent, *agents.TOOLS, *automations.for_watches()]
+    own = [*clock.tools(settings), silence.stay_silent, *agents.TOOLS, *review_tools.TOOLS, *automations.for_watches()]
     if settings.ai_advisor_model:
         own.append(handoff.hand_off)
     if slack:

@@ -35,6 +35,16 @@ class AgentInvocationSource(Model):
     """Its Turn."""
 
 
+class Approval(Model):
+    """The exact call that an item would let run."""
+
+    turn_id: str
+    """The paused Turn."""
+    call: ToolCall
+    approver_id: str | None = None
+    """The Turn's Actor, who alone may approve. Without one, an admin or the local user may."""
+
+
 class ChildSpan(Model):
     """A child's work for the Turn, from when it was asked."""
 
@@ -192,6 +202,15 @@ class EventTaskSource(Model):
     """The task."""
 
 
+class FieldValue(Model):
+    """A person's value for one field."""
+
+    id: str
+    """The field."""
+    value: str
+    """Their words, or the option."""
+
+
 class File(Model):
     """A file that came with a Message."""
 
@@ -271,6 +290,10 @@ class Message(Model):
     """Why it could not be delivered."""
     files: list[File] | None = None
     """What came with it."""
+    review_item_id: str | None = None
+    """The review item that it announces."""
+    change: ReviewChange | None = None
+    """The action on a review item that it tells of."""
 
 
 class MessageAccepted(Model):
@@ -320,7 +343,7 @@ class OnceSchedule(Model):
     """When."""
 
 
-OutcomeStatus: TypeAlias = Literal["completed", "failed"]
+OutcomeStatus: TypeAlias = Literal["completed", "failed", "refused", "expired"]
 """What became of a tool call that waited."""
 
 
@@ -366,6 +389,7 @@ ProblemCode: TypeAlias = Literal[
     "method_not_allowed",
     "idempotency_conflict",
     "not_waiting",
+    "already_closed",
     "body_too_large",
     "database_unavailable",
     "slack_unavailable",
@@ -373,6 +397,19 @@ ProblemCode: TypeAlias = Literal[
     "internal_error",
 ]
 """The cause, for programs. Codes are stable."""
+
+
+class ProviderState(Model):
+    """What a provider needs back with a part that it wrote. Junior keeps it and reads nothing into it."""
+
+    provider: str | None = None
+    """Who wrote the part."""
+    id: str | None = None
+    """The provider's id of the part."""
+    signature: str | None = None
+    """Its seal on a piece of reasoning."""
+    details: str | None = None
+    """Anything else, as a JSON object."""
 
 
 class ResourceEventSource(Model):
@@ -393,6 +430,72 @@ class RetentionReport(Model):
     expired_rows: int
     """Rows of no tree, such as Events, that expired."""
 
+
+ReviewAction: TypeAlias = Literal["take", "answer", "dismiss"]
+"""What a person does with a review item."""
+
+
+class ReviewChange(Model):
+    """The record of one action on a review item."""
+
+    item_id: str
+    action: ReviewAction | Unrecognized
+    values: list[FieldValue] | None = None
+    """Those of an answer."""
+
+
+class ReviewField(Model):
+    """One thing that a question asks for."""
+
+    id: str
+    """Its name in an answer."""
+    label: str
+    """What people read."""
+    options: list[str] | None = None
+    """The only values that it takes. Without them it is free text."""
+
+
+class ReviewItem(Model):
+    """A notice, a question or an approval that waits for a person."""
+
+    id: str
+    conversation_id: str
+    """The Conversation that raised it, whose privacy and retention it has."""
+    title: str
+    """A few words on its subject."""
+    question: str | None = None
+    """What it asks. A notice has none."""
+    fields: list[ReviewField] | None = None
+    """What an answer must fill in."""
+    status: ReviewStatus | Unrecognized
+    values: list[FieldValue] | None = None
+    """The answer."""
+    replies: list[str] | None = None
+    """What the agent has added since, oldest first."""
+    approval: Approval | None = None
+    created_at: datetime
+    """When it was raised."""
+    expires_at: datetime | None = None
+    """When an open approval lapses."""
+    closed_at: datetime | None = None
+    """When it stopped being open."""
+    taker: Actor | None = None
+    """Who has taken it."""
+    closer: Actor | None = None
+    """Who answered or dismissed it."""
+
+
+class ReviewItemPage(Model):
+    """One page of review items."""
+
+    items: list[ReviewItem]
+    """In the order asked for."""
+    next_cursor: str | None = None
+    """Pass it as `cursor` for the next page. Absent on the last."""
+
+
+ReviewStatus: TypeAlias = Literal["open", "answered", "dismissed", "closed", "expired"]
+"""Where a review item stands. The agent, or the end of its Turn, makes one `closed`."""
 
 Role: TypeAlias = Literal["user", "assistant", "system"]
 """Who speaks in a Message: a person, the model, or Junior's runtime."""
@@ -555,6 +658,19 @@ class Timeline(Model):
     """By start. Tool calls and children may overlap others."""
     unreadable: list[str] | None = None
     """Names each stored row that breaks its schema, and so could not be shown."""
+
+
+class ToolCall(Model):
+    """The model asks for a tool."""
+
+    type: Literal["tool_call"] | Unrecognized = "tool_call"
+    call_id: str
+    name: str
+    arguments: str
+    """A JSON object, kept as text so that it is sent back byte for byte."""
+    fault: str | None = None
+    """Why the call cannot run as the model sent it."""
+    state: ProviderState | None = None
 
 
 ToolStatus: TypeAlias = Literal["ok", "error", "waiting", "unknown"]

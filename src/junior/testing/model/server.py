@@ -8,12 +8,13 @@ from aiohttp import web
 
 from junior.testing import loopback, waiting
 from junior.testing.model import responses
-from junior.testing.model.replies import Error, Hold, Reply
+from junior.testing.model.replies import Error, Hold, Reply, Say
 from junior.testing.model.request import Request, parse
 
 KEY = "sk-fake-4f9c1d7e"
 MODEL = "scripted"
 FAST_MODEL = "scripted-fast"
+GUARDIAN_MODEL = "scripted-guardian"
 
 _LARGEST_BODY = 256 * 2**20
 
@@ -23,10 +24,13 @@ class FakeModel:
 
     url: str
     requests: list[Request]
-    """Every well-formed request, but for those to the fast model."""
+    """Every well-formed request, but for those to the fast model and to Guardian."""
     fast_requests: list[Request]
     fast_reply: Reply
     """What the fast model always answers, so that titles take nothing from the script."""
+    guardian_requests: list[Request]
+    guardian_reply: Reply
+    """Likewise. It starts as `allow`, at no cost."""
     otherwise: "Reply | None"
     """The answer when the script has none. Without it, such a request is a fault."""
     window: int
@@ -56,6 +60,7 @@ class FakeModel:
         return {
             "AI_MODEL": f"openai-chat:{MODEL}",
             "AI_FAST_MODEL": f"openai-chat:{FAST_MODEL}",
+            "AI_GUARDIAN_MODEL": f"openai-chat:{GUARDIAN_MODEL}",
             "OPENAI_BASE_URL": self.url,
             "OPENAI_API_KEY": KEY,
         }
@@ -87,6 +92,7 @@ class FakeModel:
                 hold.release()
             self._script, self._holds = [], []
             self.requests, self.fast_requests, self.faults = [], [], []
+            self.guardian_requests, self.guardian_reply = [], Say("allow", input_tokens=0, output_tokens=0)
             self.fast_reply, self.otherwise, self.window = "A title", None, 1_000_000
 
     async def _complete(self, http: web.Request) -> web.StreamResponse:
@@ -109,6 +115,9 @@ class FakeModel:
             if request.model == FAST_MODEL:
                 self.fast_requests.append(request)
                 return self.fast_reply
+            if request.model == GUARDIAN_MODEL:
+                self.guardian_requests.append(request)
+                return self.guardian_reply
             self.requests.append(request)
             if request.tokens > self.window:
                 message = f"This model's maximum context length is {self.window} tokens. You sent {request.tokens}."

@@ -243,6 +243,53 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("conversation_id", "person_id"),
     )
     op.create_table(
+        "junior_review_items",
+        sa.Column("item_id", sa.Text(), nullable=False),
+        sa.Column("conversation_id", sa.Text(), nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("question", sa.Text(), nullable=True),
+        sa.Column("fields", sa.Text(), nullable=True),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("values", sa.Text(), nullable=True),
+        sa.Column("replies", sa.Text(), nullable=True),
+        sa.Column("approval", sa.Text(), nullable=True),
+        sa.Column("created_at", columns.Instant(), nullable=False),
+        sa.Column("expires_at", columns.Instant(), nullable=True),
+        sa.Column("closed_at", columns.Instant(), nullable=True),
+        sa.Column("taker_id", sa.Text(), nullable=True),
+        sa.Column("closer_id", sa.Text(), nullable=True),
+        sa.Column("changed_at", columns.Instant(), nullable=True),
+        sa.ForeignKeyConstraint(["closer_id"], ["junior_people.person_id"]),
+        sa.ForeignKeyConstraint(["conversation_id"], ["junior_conversations.conversation_id"]),
+        sa.ForeignKeyConstraint(["taker_id"], ["junior_people.person_id"]),
+        sa.PrimaryKeyConstraint("item_id"),
+    )
+    op.create_index(
+        "junior_review_items_by_changed_at",
+        "junior_review_items",
+        ["changed_at"],
+        sqlite_where=sa.text("changed_at IS NOT NULL"),
+        postgresql_where=sa.text("changed_at IS NOT NULL"),
+    )
+    op.create_index("junior_review_items_by_conversation_id", "junior_review_items", ["conversation_id"])
+    op.create_index("junior_review_items_by_created_at_item_id", "junior_review_items", ["created_at", "item_id"])
+    op.create_index(
+        "junior_review_items_by_expires_at",
+        "junior_review_items",
+        ["expires_at"],
+        sqlite_where=sa.text("expires_at IS NOT NULL"),
+        postgresql_where=sa.text("expires_at IS NOT NULL"),
+    )
+    op.create_index("junior_review_items_by_status_created_at", "junior_review_items", ["status", "created_at"])
+    op.create_table(
+        "junior_review_links",
+        sa.Column("conversation_id", sa.Text(), nullable=False),
+        sa.Column("item_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["conversation_id"], ["junior_conversations.conversation_id"]),
+        sa.PrimaryKeyConstraint("conversation_id", "item_id"),
+    )
+    op.create_index("junior_review_links_by_item_id", "junior_review_links", ["item_id"])
+    op.create_table(
         "junior_slack_posts",
         sa.Column("message_id", sa.Text(), nullable=False),
         sa.Column("part", sa.BigInteger(), nullable=False),
@@ -296,6 +343,7 @@ def upgrade() -> None:
         sa.Column("on_advisor", sa.Boolean(), nullable=True),
         sa.Column("model", sa.Text(), nullable=True),
         sa.Column("other_usage", sa.Text(), nullable=True),
+        sa.Column("released", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["actor_id"], ["junior_people.person_id"]),
         sa.ForeignKeyConstraint(["conversation_id"], ["junior_conversations.conversation_id"]),
         sa.PrimaryKeyConstraint("turn_id"),
@@ -356,6 +404,8 @@ def upgrade() -> None:
         sa.Column("delivery_error", sa.Text(), nullable=True),
         sa.Column("files", sa.Text(), nullable=True),
         sa.Column("unread", sa.Boolean(), nullable=True),
+        sa.Column("review_item_id", sa.Text(), nullable=True),
+        sa.Column("change", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["actor_id"], ["junior_people.person_id"]),
         sa.ForeignKeyConstraint(["conversation_id"], ["junior_conversations.conversation_id"]),
         sa.ForeignKeyConstraint(["turn_id"], ["junior_turns.turn_id"]),
@@ -373,5 +423,12 @@ def upgrade() -> None:
         "junior_conversation_messages",
         ["conversation_id", "seq"],
         unique=True,
+    )
+    op.create_index(
+        "junior_conversation_messages_by_review_item_id",
+        "junior_conversation_messages",
+        ["review_item_id"],
+        sqlite_where=sa.text("review_item_id IS NOT NULL"),
+        postgresql_where=sa.text("review_item_id IS NOT NULL"),
     )
     op.create_index("junior_conversation_messages_by_turn_id", "junior_conversation_messages", ["turn_id"])

@@ -1,0 +1,1 @@
+"""The review desk: what the agent asks people, and what they do about it."""

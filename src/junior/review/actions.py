@@ -1,0 +1,119 @@
+"""Take, answer and dismiss: the one way in which a person changes a review item."""
+
+from collections.abc import Mapping
+
+from junior.contract import (
+    ActOnReviewItem,
+    ConversationRecord,
+    Event,
+    EventRecord,
+    FieldValue,
+    InboundMessage,
+    LocalSource,
+    ResourceEventSource,
+    ReviewChange,
+    ReviewInput,
+    ReviewItem,
+    ReviewItemRecord,
+    ReviewStatus,
+    Source,
+)
+from junior.errors import Invalid
+from junior.review import approvals, desk
+from junior.store import access, conversations, ids, mailbox, messages, people, review_items, rows, turns
+from junior.store.access import Caller
+from junior.store.session import Session
+
+
+class AlreadyClosed(Exception):
+    """Someone else was first, or the item has lapsed."""
+
+
+def act(session: Session, caller: Caller, source: Source, item_id: str, asked: ActOnReviewItem) -> ReviewItem:
+    """Raises `NotFound`, `Forbidden`, `AlreadyClosed` or `Invalid`, and then has changed nothing."""
+    item = desk.require_readable(session, caller, review_items.lock(session, item_id))
+    if item.approval:
+        approvals.require_approver(caller, item.approval)
+    if item.status != "open" or (item.expires_at and item.expires_at <= session.now):
+        raise AlreadyClosed(f"This review item is already {'expired' if item.status == 'open' else item.status}.")
+    change = ReviewChange(item_id=item_id, action=asked.action, values=_values(item, asked))
+    if asked.action != "take":
+        status: ReviewStatus = "answered" if asked.action == "answer" else "dismissed"
+        item = review_items.close(session, item, status, closer_id=caller.person_id, values=change.values)
+    elif caller.person_id and caller.person_id == item.taker_id:
+        return review_items.shown(session, [item])[0]
+    else:
+        item = review_items.change(session, item, taker_id=caller.person_id)
+    for conversation_id in review_items.linked(session, item_id):
+        conversation = conversations.lock(session, conversation_id)
+        if desk.may_link(session, item, conversation_id) and access.readable(session, caller, [conversation]):
+            _save(session, conversation, caller, source, item, change)
+    if item.approval and asked.action != "take":
+        approvals.settle(session, item, item.approval, source)
+    return review_items.shown(session, [item])[0]
+
+
+def _values(item: ReviewItemRecord, asked: ActOnReviewItem) -> list[FieldValue] | None:
+    given: Mapping[str, str] = asked.values or {}
+    if asked.action != "answer":
+        if given:
+            raise Invalid("values: only an answer has them")
+        return None
+    if not item.fields:
+        raise Invalid("This item is a notice, with nothing to answer. Dismiss it.")
+    known = [field.id for field in item.fields]
+    if unknown := sorted(given.keys() - set(known)):
+        raise Invalid(f"values: there is no field {unknown[0][:64]!a}; the fields are {', '.join(known)}")
+    values = []
+    for field in item.fields:
+        value = given.get(field.id, "")
+        if not value.strip():
+            raise Invalid(f"values.{field.id}: a value is needed")
+        if field.options and value not in field.options:
+            raise Invalid(f"values.{field.id}: expected one of {', '.join(field.options)}")
+        values.append(FieldValue(id=field.id, value=value))
+    return values
+
+
+def _save(
+    session: Session,
+    conversation: ConversationRecord,
+    caller: Caller,
+    source: Source,
+    item: ReviewItemRecord,
+    change: ReviewChange,
+) -> None:
+    conversation_id, actor, text = (
+        conversation.conversation_id,
+        people.actor(session, caller.person_id),
+        _prose(item, change),
+    )
+    if _is_local(session, conversation):
+        source, actor = _event(session, change), None
+    if change.action == "take" or item.approval:
+        actor_id = actor.person_id if actor else None
+        saved = messages.add(session, conversation_id, "user", text, source=source, actor_id=actor_id, change=change)
+        rows.update(session, saved, replied_at=session.now)
+    else:
+        given = ReviewInput(type="review", text=text, change=change)
+        mailbox.admit(session, conversation_id, InboundMessage(source=source, actor=actor, input=given))
+
+
+def _is_local(session: Session, conversation: ConversationRecord) -> bool:
+    first = None if conversation.location else turns.first(session, conversation.conversation_id)
+    return first is not None and isinstance(first.source, LocalSource)
+
+
+def _event(session: Session, change: ReviewChange) -> ResourceEventSource:
+    event = Event(resource=f"review:{change.item_id}", type=f"review_item.{change.action}", summary="A person acted.")
+    event_id = ids.new("e")
+    rows.insert(session, EventRecord(event_id=event_id, key=f"review:{event_id}", event=event, created_at=session.now))
+    return ResourceEventSource(kind="resource_event", event_id=event_id)
+
+
+def _prose(item: ReviewItemRecord, change: ReviewChange) -> str:
+    did = {"take": "Took", "answer": "Answered", "dismiss": "Dismissed"}[change.action]
+    labels = {field.id: field.label for field in item.fields or []}
+    return "\n".join(
+        [f"{did} “{item.title}”.", *(f"- {labels[each.id]}: {each.value}" for each in change.values or [])]
+    )

@@ -1,0 +1,84 @@
+"""Approvals. The stored call runs because its stored item was approved, and for no other reason."""
+
+import functools
+import json
+from datetime import timedelta
+
+from junior.agent.run import AgentRun
+from junior.agent.tools import Pause
+from junior.contract import (
+    Approval,
+    CallReleasedInput,
+    InboundMessage,
+    Input,
+    ReviewField,
+    ReviewItemRecord,
+    Source,
+    ToolCall,
+    ToolOutcomeInput,
+)
+from junior.store import ids, mailbox, review_items, rows, turns
+from junior.store.access import Caller, Forbidden
+from junior.store.database import Database
+from junior.store.session import Session
+
+APPROVE, REFUSE = "Approve", "Refuse"
+DECISION = ReviewField(id="decision", label="Decision", options=[APPROVE, REFUSE])
+
+
+def ask(session: Session, run: AgentRun, call: ToolCall, reason: str, *, seconds: float) -> Pause:
+    approver_id = run.actor.person_id if run.actor else None
+    item = ReviewItemRecord(
+        item_id=ids.new("r"),
+        conversation_id=run.conversation_id,
+        title=f"Run {call.name}?",
+        question=f"{call.name} {_spelled_out(call.arguments)}\n\n{reason}".strip(),
+        fields=[DECISION],
+        status="open",
+        approval=Approval(turn_id=run.turn_id, call=rows.changed(call, state=None), approver_id=approver_id),
+        taker_id=approver_id,
+        created_at=session.now,
+        expires_at=session.now + timedelta(seconds=seconds),
+    )
+    review_items.announce(session, rows.insert(session, item), run.conversation_id, run.turn_id)
+    return Pause(f"This call has not run. It is waiting for a person's approval, in review item {item.item_id}.")
+
+
+def require_approver(caller: Caller, approval: Approval) -> None:
+    if not (caller.person_id == approval.approver_id if approval.approver_id else caller.admin):
+        who = "the person whom its Turn acts for" if approval.approver_id else "an admin"
+        raise Forbidden(f"Only {who} may decide on this call.")
+
+
+def settle(session: Session, item: ReviewItemRecord, approval: Approval, source: Source) -> None:
+    """Resume the Turn of an item that has just been closed."""
+    given: Input
+    if item.status == "answered" and [each.value for each in item.values or []] == [APPROVE]:
+        given = CallReleasedInput(type="call_released", turn_id=approval.turn_id, call=approval.call)
+    else:
+        lapsed = item.status == "expired"
+        given = ToolOutcomeInput(
+            type="tool_outcome",
+            turn_id=approval.turn_id,
+            call_id=approval.call.call_id,
+            status="expired" if lapsed else "refused",
+            text=f"{'Nobody approved this call in time' if lapsed else 'A person refused this call'}. It was not run.",
+        )
+    mailbox.admit_resume(session, item.conversation_id, InboundMessage(source=source, input=given))
+
+
+async def expire(database: Database) -> None:
+    for item in await database.read(review_items.lapsed):
+        await database.write(functools.partial(_expire, item_id=item.item_id))
+
+
+def _expire(session: Session, item_id: str) -> None:
+    item = review_items.lock(session, item_id)
+    if item.status == "open" and item.approval and (turn := turns.get(session, item.approval.turn_id)):
+        settle(session, review_items.close(session, item, "expired"), item.approval, turn.source)
+
+
+def _spelled_out(arguments: str) -> str:
+    """Characters that do not show, or that reorder others, must not hide anything from the approver."""
+    text = json.dumps(json.loads(arguments), indent=2, ensure_ascii=False)
+    return "".join(each if each.isprintable() or each == "\n" else json.dumps(each)[1:-1] for each in text)

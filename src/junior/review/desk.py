@@ -1,0 +1,40 @@
+"""Review items, as one caller may see them."""
+
+from junior.contract import ConversationRecord, ReviewFilter, ReviewItem, ReviewItemPage, ReviewItemRecord
+from junior.store import access, conversations, review_items
+from junior.store.access import Caller
+from junior.store.paging import Page
+from junior.store.session import Session
+
+
+def get(session: Session, caller: Caller, item_id: str) -> ReviewItem:
+    return review_items.shown(session, [require_readable(session, caller, review_items.find(session, item_id))])[0]
+
+
+def require_readable(session: Session, caller: Caller, item: ReviewItemRecord | None) -> ReviewItemRecord:
+    """To someone who may not read it, an item does not exist."""
+    if item is None or not access.readable(session, caller, [conversations.get(session, item.conversation_id)]):
+        raise conversations.NotFound("review item")
+    return item
+
+
+def page(session: Session, caller: Caller, which: Page, wanted: ReviewFilter) -> ReviewItemPage:
+    if linked_to := wanted.conversation_id:
+        conversation = conversations.find(session, linked_to)
+        if conversation is None or not access.readable(session, caller, [conversation]):
+            return ReviewItemPage(items=[])
+    records, cursor = review_items.page(session, caller, which, wanted)
+    return ReviewItemPage(items=review_items.shown(session, records), next_cursor=cursor)
+
+
+def may_link(session: Session, item: ReviewItemRecord, conversation_id: str) -> bool:
+    """A private item stays within its tree."""
+    return _root(session, item.conversation_id).visibility == "public" or is_in_tree(session, item, conversation_id)
+
+
+def is_in_tree(session: Session, item: ReviewItemRecord, conversation_id: str) -> bool:
+    return _root(session, item.conversation_id).conversation_id == _root(session, conversation_id).conversation_id
+
+
+def _root(session: Session, conversation_id: str) -> ConversationRecord:
+    return conversations.root(session, conversations.get(session, conversation_id))
