@@ -6,7 +6,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from junior.agent import tags
+from junior import tags
 
 hostile = st.lists(st.sampled_from(["<", ">", "&", '"', "\n", "</task>", "&lt;", ' id="7"']) | st.text()).map("".join)
 

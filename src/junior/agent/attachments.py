@@ -4,8 +4,7 @@ import base64
 import re
 from typing import Literal
 
-from junior import secrets
-from junior.agent import tags
+from junior import secrets, tags
 from junior.contract import File, ImagePart, PromptPart
 
 MOST_FILES = 3

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from junior.agent import tags
+from junior import tags
 from junior.agent.history import History
 from junior.contract import ContextEpochStarted, ModelResponse, StepRecord, ToolResult, UserInput
 from junior.store import rows

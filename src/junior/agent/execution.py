@@ -32,7 +32,7 @@ Guard = Callable[[Tool, ToolCall], Awaitable[ToolResult | Commit | None]]
 """Gives what is to happen in place of a call, or None if it may run."""
 
 
-async def execute(call: ToolCall, tools: Mapping[str, Tool], run: AgentRun, guard: Guard | None) -> ToolResult | Commit:
+async def execute(call: ToolCall, tools: Mapping[str, Tool], run: AgentRun, guard: Guard) -> ToolResult | Commit:
     if call.fault:
         return result(call, "error", call.fault)
     if call.name not in tools:
@@ -46,7 +46,7 @@ async def execute(call: ToolCall, tools: Mapping[str, Tool], run: AgentRun, guar
         return result(call, "error", f"Bad arguments: {wire.explain(error)}")
     except Exception as error:  # from a validator of the tool's own
         return result(call, "error", f"Bad arguments: {type(error).__name__}: {error}")
-    if guard and (instead := await guard(tool, call)):
+    if instead := await guard(tool, call):
         return instead
     limit = asyncio.timeout(tool.timeout)
     try:

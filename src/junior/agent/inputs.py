@@ -139,6 +139,8 @@ def _resume(session: Session, turn: TurnRecord, waiting: Sequence[MailboxRecord]
 
 def _pass_approvals_on(session: Session, turn: TurnRecord, entry: MailboxRecord) -> None:
     """A child has no Delivery, so its parent's Turn shows people what it waits for."""
+    if not isinstance(entry.input, AgentResultInput):
+        return
     if isinstance(entry.source, AgentInvocationSource) and (childs := turns.get(session, entry.source.turn_id)):
         for item in review_items.approvals_of(session, childs):
             review_items.announce(session, item, turn.conversation_id, turn.turn_id)

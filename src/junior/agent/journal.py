@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Sequence
 
-from junior.agent import execution, inputs, limits, prompt, silence
+from junior.agent import execution, inputs, limits, silence
 from junior.agent.epochs import Epoch
 from junior.agent.history import History
 from junior.agent.tools import Commit
@@ -99,12 +99,12 @@ class Journal:
         await self._commit(lambda session, turn: turns.add_usage(session, turn, response))
 
     async def add_result(self, result: ToolResult) -> None:
-        await self._commit(lambda session, turn: _add_result(session, turn, result))
+        await self._commit(lambda session, turn: turns.add_result(session, turn, result))
 
     async def add_commit(self, call: ToolCall, commit: Commit) -> None:
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
             result = execution.returned(call, commit.write(session))
-            return _add_result(session, turns.get(session, turn.turn_id) or turn, result)
+            return turns.add_result(session, turns.get(session, turn.turn_id) or turn, result)
 
         try:
             await self._commit(write)
@@ -123,12 +123,10 @@ class Journal:
         """Store the notice. The Turn ends once that is delivered."""
 
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
-            for call in turn.released or []:
-                turn = _add_result(session, turn, execution.interrupted(call))
             if error.code in ("tool_call_limit", "cost_limit"):
-                turns.close_calls(session, turn, "error", "This call was not run: the Turn had reached a limit.")
+                turn = turns.close_calls(session, turn, "error", "This call was not run: the Turn had reached a limit.")
             elif error.code != "bad_record":
-                turns.close_calls(session, turn, "unknown", "The Turn failed during this call: outcome unknown.")
+                turn = turns.close_calls(session, turn, "unknown", "The Turn failed during this call: outcome unknown.")
             return turns.add_error(session, turn, error)
 
         await self._commit(write)
@@ -182,12 +180,6 @@ class Journal:
         count = last_seq - turn.checkpoint + 1
         newest, *later = (step.payload for step in [*self.history.steps[-count:], *added][-count:])
         return newest, [payload for payload in later if isinstance(payload, ToolResult)]
-
-
-def _add_result(session: Session, turn: TurnRecord, result: ToolResult) -> TurnRecord:
-    if any(call.call_id == result.call_id for call in turn.released or []):
-        return turns.add_outcome(session, turn, result, prompt.outcome_of(result))
-    return turns.add_result(session, turn, result)
 
 
 def _new_steps(session: Session) -> list[StepRecord]:

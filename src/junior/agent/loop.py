@@ -34,7 +34,7 @@ async def run(
         try:
             limits.check(journal.turn, journal.seconds, settings)
             if open_calls := journal.open_calls:
-                guard = None if journal.turn.released else guardian.check
+                guard = guardian.check_approved if journal.turn.released else guardian.check
                 await _call_tools(agent, agent_run, open_calls, journal, deadline, guard)
             else:
                 await asking.advance(agent, journal, settings, on_text, deadline)
@@ -75,7 +75,7 @@ async def _call_tools(
     open_calls: Sequence[ToolCall],
     journal: Journal,
     deadline: float,
-    guard: execution.Guard | None,
+    guard: execution.Guard,
 ) -> None:
     slots = asyncio.Semaphore(PARALLEL_CALLS)
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import assert_never
 
-from junior import secrets
-from junior.agent import execution, tags, task_part
+from junior import secrets, tags
+from junior.agent import execution, task_part
 from junior.agent.app import App
 from junior.contract import (
     Actor,
@@ -21,7 +21,6 @@ from junior.contract import (
     TaskInput,
     TextInput,
     ToolOutcomeInput,
-    ToolResult,
 )
 
 MOST_REMARKS = 80
@@ -86,7 +85,7 @@ def part(inbound: InboundMessage, now: datetime, item: ReviewItemRecord | None =
         case TaskInput():
             return task_part.of(given)
         case ToolOutcomeInput():
-            return _outcome(given.call_id, given.status, text)
+            return tags.outcome(given.call_id, given.status, execution.fit(text))
         case AgentMessageInput():
             attributes = {"conversation_id": sender, "source": source.kind, "visibility": given.visibility}
             return tags.data("agent-message", "The agent of another Conversation", execution.fit(text), **attributes)
@@ -106,17 +105,9 @@ def part(inbound: InboundMessage, now: datetime, item: ReviewItemRecord | None =
             assert_never(given)
 
 
-def outcome_of(result: ToolResult) -> str:
-    status = {"ok": "completed", "error": "failed"}.get(result.status, result.status)
-    return _outcome(result.call_id, status, result.text)
-
-
-def _outcome(call_id: str, status: str, text: str) -> str:
-    return tags.data("tool-outcome", "The tool", execution.fit(text), call_id=call_id, status=status)
-
-
 def _review(change: ReviewChange, item: ReviewItemRecord) -> str:
-    subject = f"Question: {item.question[:_QUESTION_CHARACTERS]}" if item.question else f"Title: {item.title}"
+    question = secrets.redact(item.question or "")[:_QUESTION_CHARACTERS]  # a secret that is cut would not be found
+    subject = f"Question: {question}" if question else f"Title: {item.title}"
     labels = {field.id: field.label for field in item.fields or []}
     lines = [f"{labels.get(each.id, each.id)} ({each.id}): {each.value}" for each in change.values or []]
     tag = "review-item-answer" if change.action == "answer" else "review-item-dismissed"

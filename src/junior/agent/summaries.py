@@ -8,8 +8,8 @@ from typing import assert_never
 import structlog
 from pydantic_ai.models import Model
 
-from junior import secrets
-from junior.agent import request, tags, tokens
+from junior import secrets, tags
+from junior.agent import request, tokens
 from junior.agent.failure import TurnFailed
 from junior.contract import ContextEpochStarted, ModelResponse, StepPayload, TextPart, ToolCall, ToolResult, UserInput
 

@@ -2,8 +2,7 @@
 
 import re
 
-from junior import secrets
-from junior.agent import tags
+from junior import secrets, tags
 from junior.contract import Event, Order, TaskInput
 
 _OPENING = re.compile(r"<(?![@#][A-Z][A-Z0-9]{1,63}(\|[^<>]*)?>)")

@@ -1,5 +1,6 @@
 """Approvals. The stored call runs because its stored item was approved, and for no other reason."""
 
+import contextlib
 import functools
 import json
 from datetime import timedelta
@@ -17,7 +18,7 @@ from junior.contract import (
     ToolCall,
     ToolOutcomeInput,
 )
-from junior.store import ids, mailbox, review_items, rows, turns
+from junior.store import conversations, ids, mailbox, review_items, rows, turns
 from junior.store.access import Caller, Forbidden
 from junior.store.database import Database
 from junior.store.session import Session
@@ -69,7 +70,8 @@ def settle(session: Session, item: ReviewItemRecord, approval: Approval, source:
 
 async def expire(database: Database) -> None:
     for item in await database.read(review_items.lapsed):
-        await database.write(functools.partial(_expire, item_id=item.item_id))
+        with contextlib.suppress(conversations.NotFound):  # it has just been purged
+            await database.write(functools.partial(_expire, item_id=item.item_id))
 
 
 def _expire(session: Session, item_id: str) -> None:

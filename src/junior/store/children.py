@@ -61,14 +61,21 @@ def _reasons_to_wait(session: Session, turn: TurnRecord) -> list[str]:
 
 
 def will_resume(session: Session, turn: TurnRecord) -> bool:
-    """Whether a paused Turn will hear from its children with no help from anyone else."""
+    """Whether a paused Turn will go on with no help from anyone else."""
     # In the order in which work moves, since on PostgreSQL each statement sees later commits.
     for asked in messages.with_ids(session, turn.awaiting or []):
-        taker = rows.get(session, TurnRecord, asked.turn_id) if asked.turn_id else None
+        if asked.turn_id is None or asked.turn_id in _to_resume(session, asked.conversation_id):
+            return True
+        taker = rows.get(session, TurnRecord, asked.turn_id)
         if taker is None or taker.status == "running":
             return True
-    resumed = [mailbox.resumed_turn(entry.input) for entry in mailbox.waiting(session, turn.conversation_id)]
-    return turn.turn_id in resumed or rows.get(session, TurnRecord, turn.turn_id) != turn
+    return (
+        turn.turn_id in _to_resume(session, turn.conversation_id) or rows.get(session, TurnRecord, turn.turn_id) != turn
+    )
+
+
+def _to_resume(session: Session, conversation_id: str) -> list[str | None]:
+    return [mailbox.resumed_turn(entry.input) for entry in mailbox.waiting(session, conversation_id)]
 
 
 def source(turn: TurnRecord) -> AgentInvocationSource:

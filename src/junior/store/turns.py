@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
+from junior import tags
 from junior.contract import (
     ConversationRecord,
     MailboxRecord,
@@ -158,18 +159,14 @@ def _with_usage(turn: TurnRecord, response: ModelResponse) -> TurnRecord:
 
 
 def add_result(session: Session, turn: TurnRecord, result: ToolResult) -> TurnRecord:
-    steps.append(session, turn, result)
-    return _finish_call(session, turn, result)
-
-
-def add_outcome(session: Session, turn: TurnRecord, result: ToolResult, part: str) -> TurnRecord:
-    """For a released call. It had its result when it began to wait, so this one comes as a prompt part."""
-    step = steps.append(session, turn, UserInput(type="user_input", parts=[part]))
-    left = [call for call in turn.released or [] if call.call_id != result.call_id]
-    return _finish_call(session, rows.update(session, turn, checkpoint=step.seq, released=left or None), result)
-
-
-def _finish_call(session: Session, turn: TurnRecord, result: ToolResult) -> TurnRecord:
+    """A released call had its result when it began to wait, so this one comes as a prompt part."""
+    if any(call.call_id == result.call_id for call in turn.released or []):
+        part = tags.outcome(result.call_id, result.status, result.text)
+        step = steps.append(session, turn, UserInput(type="user_input", parts=[part]))
+        left = [call for call in turn.released or [] if call.call_id != result.call_id]
+        turn = rows.update(session, turn, checkpoint=step.seq, released=left or None)
+    else:
+        steps.append(session, turn, result)
     finished = ToolFinished(
         type="tool.finished", turn_id=turn.turn_id, call_id=result.call_id, name=result.name, status=result.status
     )
@@ -185,11 +182,12 @@ def add_error(session: Session, turn: TurnRecord, error: TurnError) -> TurnRecor
     return rows.update(session, turn, error=error)
 
 
-def close_calls(session: Session, turn: TurnRecord, status: ToolStatus, text: str) -> None:
+def close_calls(session: Session, turn: TurnRecord, status: ToolStatus, text: str) -> TurnRecord:
     """Give each open call a result, since providers refuse a history that lacks one."""
-    for call in steps.open_calls(session, turn):
+    for call in turn.released or steps.open_calls(session, turn):
         result = ToolResult(type="tool_result", call_id=call.call_id, name=call.name, status=status, text=text)
-        add_result(session, turn, result)
+        turn = add_result(session, turn, result)
+    return turn
 
 
 def cancel(session: Session, conversation_id: str) -> list[TurnRecord]:
@@ -203,7 +201,7 @@ def cancel(session: Session, conversation_id: str) -> list[TurnRecord]:
 
 def _cancel_one(session: Session, turn: TurnRecord) -> TurnRecord:
     if turn.status == "running":
-        close_calls(session, turn, "unknown", "The Turn was cancelled during this call: outcome unknown.")
+        turn = close_calls(session, turn, "unknown", "The Turn was cancelled during this call: outcome unknown.")
         leases.revoke(session, turn.conversation_id)
         leases.wake(session, turn.conversation_id)
     return set_status(session, turn, "cancelled")

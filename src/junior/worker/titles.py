@@ -5,8 +5,8 @@ import asyncio
 import structlog
 from pydantic_ai.models import Model
 
-from junior import secrets
-from junior.agent import request, tags
+from junior import secrets, tags
+from junior.agent import request
 from junior.agent.failure import TurnFailed
 from junior.contract import ConversationRecord, TurnRecord
 from junior.store import conversations, messages
