@@ -80,6 +80,35 @@ def _check_block(kind: str, block: Json) -> None:
         name, most = _BLOCK_ITEMS[kind]
         if (name in block or kind != "section") and not 0 < len(block.get(name, [])) <= most:
             raise Malformed("invalid_blocks", f"a {kind} block takes 1 to {most} {name}")
+    if kind == "input":
+        _check_label(block["label"], 2_000)
+        _check_control(block["element"])
+    if kind == "actions":
+        for element in block["elements"]:
+            _check_control(element)
+        ids = [element["action_id"] for element in block["elements"] if "action_id" in element]
+        if len(set(ids)) < len(ids):
+            raise Malformed("invalid_blocks", "an action_id is used twice in a block")
+    if kind == "rich_text":
+        for part in block["elements"]:
+            if not part["elements"] or any(each.get("text") == "" for each in part["elements"]):
+                raise Malformed("invalid_blocks", "rich text cannot be empty")
+
+
+def _check_control(element: Json) -> None:
+    if element["type"] == "button":
+        _check_label(element["text"], 75)
+    if element["type"] == "static_select":
+        values = [option["value"] for option in element["options"]]
+        if not 0 < len(set(values)) == len(values) <= 100 or max(map(len, values)) > 150:
+            raise Malformed("invalid_blocks", "a menu takes 1 to 100 options, with distinct values of 150 characters")
+        for option in element["options"]:
+            _check_label(option["text"], 75)
+
+
+def _check_label(label: Json, most: int) -> None:
+    if label["type"] != "plain_text" or not 0 < len(label["text"]) <= most:
+        raise Malformed("invalid_blocks", f"{label!a:.200} is not plain text of 1 to {most} characters")
 
 
 def _check_metadata(metadata: Json) -> None:

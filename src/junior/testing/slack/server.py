@@ -1,7 +1,8 @@
 """The fake Slack as a test drives it: people write in it, and it tells Junior."""
 
 import asyncio
-from collections.abc import Coroutine
+import json
+from collections.abc import Coroutine, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack
 from typing import Self, TypeVar
@@ -10,7 +11,7 @@ import aiohttp
 from aiohttp import web
 
 from junior.testing import loopback, waiting
-from junior.testing.slack import events, webapi
+from junior.testing.slack import events, interactions, webapi
 from junior.testing.slack.mishaps import DropMetadata, Hold, Mishap
 from junior.testing.slack.sockets import Sockets
 from junior.testing.slack.webapi import Call, WebApi
@@ -133,13 +134,38 @@ class FakeSlack:
         post.channel.posts.remove(post)
         self.send(events.deleted(post, self.workspace.next_ts()))
 
+    def cards(self, where: Channel | Post) -> list[Post]:
+        """The bot's posts there that have buttons now."""
+        return [post for post in self.replies(where) if interactions.buttons(post)]
+
+    def click(self, post: Post, label: str, user: User | None = None) -> Json | None:
+        """Press a button, and give the form that it opens, if any. A private note is in `workspace.ephemerals`."""
+        trigger_id = self.workspace.add_trigger()
+        self.interact(interactions.click(post, label, user or self.workspace.pat, trigger_id))
+        return self.workspace.views.get(trigger_id)
+
+    def submit(self, view: Json, values: Mapping[str, str], user: User | None = None) -> dict[str, str]:
+        """Fill in each input, by its `block_id`, with words or an option's text. Gives the errors that it shows."""
+        payload = interactions.submission(view, values, user or self.workspace.pat, self.workspace.add_trigger())
+        if not (answer := self.interact(payload)):
+            return {}
+        assert answer["response_action"] == "errors", answer
+        assert set(answer["errors"]) <= set(values), answer
+        return dict(answer["errors"])
+
+    def interact(self, payload: Json) -> Json:
+        """Send a click or a submission, which must be acknowledged. Gives what came with the acknowledgement."""
+        answer = self._run(self._deliver(payload, "interactive", 0))
+        assert answer is not None, f"Junior did not acknowledge {payload!a:.500}"
+        return answer
+
     def send(self, event: Json, *, retry: int = 0) -> None:
         """Send one event under a new id. It must be acknowledged."""
         assert self.deliver(self._callback(event), retry=retry), f"Junior did not acknowledge {event!a:.500}"
 
     def deliver(self, payload: Json, *, kind: str = "events_api", retry: int = 0) -> bool:
         """Send a whole payload, and say whether it was acknowledged. `kind` is the type of a Socket Mode envelope."""
-        return self._run(self._deliver(payload, kind, retry))
+        return self._run(self._deliver(payload, kind, retry)) is not None
 
     def settle(self) -> None:
         """Wait until the events about the bot's own posts are acknowledged, or lost."""
@@ -167,15 +193,16 @@ class FakeSlack:
 
         self._echoes.append(asyncio.run_coroutine_threadsafe(send(), self._loop))
 
-    async def _deliver(self, payload: Json, kind: str, retry: int) -> bool:
+    async def _deliver(self, payload: Json, kind: str, retry: int) -> Json | None:
         try:
             if not self.webhook:
-                return await self.sockets.send(kind, payload, retry) is not None
+                answer = await self.sockets.send(kind, payload, retry)
+                return None if answer is None else dict(answer.get("payload", {}))
             body, headers = events.request(payload, kind, retry)
             async with aiohttp.request("POST", self.webhook, data=body, headers=headers) as response:
-                return response.status == 200
+                return dict(json.loads(await response.read() or "{}")) if response.status == 200 else None
         except (aiohttp.ClientError, ConnectionError):
-            return False
+            return None
 
     def _run(self, work: Coroutine[None, None, T]) -> T:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result(waiting.PATIENCE)

@@ -162,7 +162,8 @@ class Workspace:
         self.uploads: dict[str, File] = {}
         """Begun, and not completed."""
         self.ephemerals: list[Json] = []
-        self.views: list[Json] = []
+        self.views: dict[str, Json] = {}
+        """The forms that were opened, by `trigger_id`."""
         self.triggers: dict[str, bool] = {}
         """Each `trigger_id` that was given out, and whether it is used up."""
         self._lock = threading.RLock()

@@ -61,7 +61,7 @@ def open_view(workspace: Workspace, arguments: Json) -> Json:
     if workspace.triggers[trigger_id]:
         raise Refusal("exchanged_trigger_id")
     workspace.triggers[trigger_id] = True
-    workspace.views.append(view := arguments["view"] | {"id": new_id("V")})
+    view = workspace.views[trigger_id] = arguments["view"] | {"id": new_id("V")}
     return {"view": view}
 
 
