@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from junior_cli import conversations
+from junior_cli import conversations, review
 
 app = typer.Typer(
     help="A team's AI agent. Settings come from the environment and from .env.",
@@ -19,6 +19,7 @@ app.add_typer(token, name="token")
 slack = typer.Typer(help="Set Junior up in Slack.", no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(slack, name="slack")
 app.add_typer(conversations.app, name="conversations")
+app.add_typer(review.app, name="review")
 
 
 @app.command()
@@ -39,6 +40,17 @@ def chat(
 
     chosen = settings.load().model_copy(update={"ai_model": model} if model else {})
     raise typer.Exit(chat.run(chosen, prompt=prompt, conversation_id=conversation, as_json=as_json))
+
+
+@app.command()
+def prompt(
+    conversation: Annotated[str, typer.Argument(metavar="ID")],
+    turn: Annotated[str | None, typer.Option(metavar="ID", help="Only those of this Turn.")] = None,
+) -> None:
+    """Print the prompt parts that the model was sent in a Conversation."""
+    from junior_cli.conversations import reading
+
+    reading.prompt(conversation, turn)
 
 
 @app.command()

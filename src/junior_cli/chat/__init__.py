@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import logging
 import signal
 import sys
@@ -10,6 +11,7 @@ from collections.abc import Awaitable, Callable
 from junior import logs
 from junior.agent import models
 from junior.agent.definition import Agent
+from junior.contract import MessageRecord
 from junior.errors import SetupError
 from junior.settings import Settings
 from junior.slack import client
@@ -33,12 +35,28 @@ def run(settings: Settings, *, prompt: str | None, conversation_id: str | None, 
     try:
         talk = _talk(settings, prompt, as_json)
         with Database.open(settings.database_url) as database:
-            if models.is_on_trial(settings):
-                print(models.TRIAL_BANNER, file=sys.stderr)
-            with contextlib.redirect_stdout(sys.stderr):  # an app's tools may print
-                return asyncio.run(_work(database, settings, startup.load_agent(settings), conversation_id, talk))
+            return _hold(database, settings, conversation_id, talk)
     except KeyboardInterrupt:
         return _SIGNALLED + signal.SIGINT
+
+
+def follow(database: Database, settings: Settings, given: MessageRecord, *, as_json: bool) -> int:
+    """As `-p` does, for an input that is already stored."""
+    logs.configure(logging.ERROR)
+    talk = functools.partial(oneshot.follow, message_id=given.message_id, stdout=sys.stdout, as_json=as_json)
+    try:
+        return _hold(database, settings, given.conversation_id, talk)
+    except KeyboardInterrupt:
+        return _SIGNALLED + signal.SIGINT
+
+
+def _hold(
+    database: Database, settings: Settings, conversation_id: str, talk: Callable[[Dialogue], Awaitable[int]]
+) -> int:
+    if models.is_on_trial(settings):
+        print(models.TRIAL_BANNER, file=sys.stderr)
+    with contextlib.redirect_stdout(sys.stderr):  # an app's tools may print
+        return asyncio.run(_work(database, settings, startup.load_agent(settings), conversation_id, talk))
 
 
 def _talk(settings: Settings, prompt: str | None, as_json: bool) -> Callable[[Dialogue], Awaitable[int]]:

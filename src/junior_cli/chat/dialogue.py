@@ -11,16 +11,20 @@ from junior.contract import (
     Message,
     MessageCreated,
     MessageRecord,
+    ReviewItem,
     StreamEvent,
     TextInput,
     TurnStatusChanged,
 )
-from junior.store import conversations, mailbox, messages, rows
+from junior.errors import SetupError
+from junior.review import actions
+from junior.store import conversations, mailbox, messages, review_items, rows
 from junior.store.database import FOREVER, Database, Unavailable
 from junior.store.session import Session
 from junior.worker.feed import Feed
 from junior.worker.scheduling import Worker
 from junior_cli.chat import outcomes
+from junior_cli.review import items
 
 STILL_WAITING = "Your message waits behind a Turn that began elsewhere, and will still be answered."
 
@@ -32,6 +36,8 @@ class Dialogue:
         self.conversation_id = conversation_id
         self.is_stored = False
         self.interrupted = asyncio.Event()
+        self.raised: dict[str, ReviewItem] = {}
+        """The review items of the Messages that it has given out, by id."""
         self._database = database
         self._worker = worker
         self._feed = feed
@@ -61,12 +67,15 @@ class Dialogue:
         except conversations.NotFound:
             return []
         self.is_stored = True
+        await self._look_up(newest)
         return newest
 
     async def events(self) -> AsyncGenerator[StreamEvent]:
         """The events that have not been seen yet, but for the inputs that were sent from here."""
         async with contextlib.aclosing(self._feed.follow(self.conversation_id, self._seen)) as events:
             async for seq, event in events:
+                if isinstance(event, MessageCreated):
+                    await self._look_up([event.message])
                 self._seen = seq or self._seen
                 if not (isinstance(event, MessageCreated) and event.message.message_id in self._sent):
                     yield event
@@ -84,6 +93,23 @@ class Dialogue:
         self.is_stored = True
         return message_id
 
+    async def open_items(self, turn_id: str | None = None) -> list[ReviewItem]:
+        return await self._database.read(lambda session: items.open_in(session, self.conversation_id, turn_id))
+
+    async def decide(self, item: ReviewItem, *, approve: bool) -> str | None:
+        """Give the id of the input whose Turn now goes on, if it is here. Raises `SetupError` if it is too late."""
+
+        def write(session: Session) -> str | None:
+            opening = items.opening(session, items.act(session, item.id, items.decision(approve=approve)))
+            return opening.message_id if opening and opening.conversation_id == self.conversation_id else None
+
+        try:
+            return await self._database.write(write)
+        except actions.AlreadyClosed as error:
+            raise SetupError(str(error)) from None
+        except conversations.NotFound:
+            raise SetupError("This review item was erased.") from None
+
     async def wait(self, message_id: str, show: Callable[[StreamEvent], None] = lambda _: None) -> ChatResult | None:
         """The result of that input's Turn. `None` if an interrupt finds the input waiting behind others' work."""
         tasks = [asyncio.create_task(self._follow(message_id, show)), asyncio.create_task(self._watch(message_id))]
@@ -95,12 +121,19 @@ class Dialogue:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
 
+    async def _look_up(self, given: list[Message]) -> None:
+        def read(session: Session) -> list[ReviewItem]:
+            return review_items.shown(session, list(filter(None, (review_items.find(session, each) for each in ids))))
+
+        if ids := [message.review_item_id for message in given if message.review_item_id]:
+            self.raised.update({item.id: item for item in await self._database.read(read, patience=FOREVER)})
+
     async def _follow(self, message_id: str, show: Callable[[StreamEvent], None]) -> ChatResult:
         async with contextlib.aclosing(self.events()) as events:
             while True:
                 show(event := await anext(events))
                 if isinstance(event, TurnStatusChanged) and event.status != "running":
-                    result = await self._result(message_id)
+                    result = await self.result(message_id)
                     if result and (result.turn_id, result.status) == (event.turn_id, event.status):
                         return result
 
@@ -111,7 +144,7 @@ class Dialogue:
                 await asyncio.wait_for(self.interrupted.wait(), _CHECK_SECONDS)
             except TimeoutError:
                 with contextlib.suppress(Unavailable):
-                    await self._result(message_id, patience=_CHECK_SECONDS)
+                    await self.result(message_id, patience=_CHECK_SECONDS)
                 continue
             if not await self._database.write(
                 lambda session: outcomes.cancel(session, self.conversation_id, message_id)
@@ -119,7 +152,7 @@ class Dialogue:
                 return
             await asyncio.Future()  # the Turn's last event is on its way to `_follow`
 
-    async def _result(self, message_id: str, patience: float = FOREVER) -> ChatResult | None:
+    async def result(self, message_id: str, patience: float = FOREVER) -> ChatResult | None:
         return await self._database.read(
             lambda session: outcomes.result(session, self.conversation_id, message_id), patience=patience
         )

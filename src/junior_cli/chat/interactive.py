@@ -14,9 +14,10 @@ from junior.contract import LocalSource, Message, TextDelta, TextReset
 from junior.errors import SetupError
 from junior.settings import Settings
 from junior.store.database import Unavailable
-from junior_cli.chat import checks, keyboard
+from junior_cli.chat import checks, consent, keyboard
 from junior_cli.chat.dialogue import STILL_WAITING, Dialogue
 from junior_cli.chat.screen import Screen
+from junior_cli.review import items
 
 _RECALLED = 200
 _SHOWN = 6
@@ -25,17 +26,54 @@ _LEAVE = {"/exit", "/quit"}
 
 
 async def talk(dialogue: Dialogue, settings: Settings, stdout: TextIO) -> int:
-    screen = Screen(Console(file=stdout))
+    screen = Screen(Console(file=stdout), dialogue.raised)
     with keyboard.unechoed():
         earlier = await dialogue.join(_RECALLED)
         screen.heading(settings.junior_bot_name, models.chosen(settings))
         _recap(screen, earlier)
-        editor = keyboard.editor([message.text for message in earlier if isinstance(message.source, LocalSource)])
-        while (typed := await _read(editor, dialogue, screen)).strip().lower() not in _LEAVE:
-            await _ask(typed, dialogue, screen)
+        editor = keyboard.editor([message.text for message in earlier if _was_typed(message)])
+        asked: set[str] = set()
+        await _decide(dialogue, screen, asked)
+        while (command := (typed := await _read(editor, dialogue, screen)).strip().lower()) not in _LEAVE:
+            if command == "/review":
+                asked.clear()
+                await _list(dialogue, screen)
+            else:
+                await _ask(typed, dialogue, screen)
+            await _decide(dialogue, screen, asked)
     if dialogue.is_stored:
         print(f"\nTo continue: {dialogue.command}", file=stdout)
     return 0
+
+
+def _was_typed(message: Message) -> bool:
+    return isinstance(message.source, LocalSource) and not message.change
+
+
+async def _list(dialogue: Dialogue, screen: Screen) -> None:
+    if not (found := await dialogue.open_items()):
+        screen.note("No review item is open here.")
+    for item in found:
+        if not items.is_ours_to_approve(item):
+            screen.note(items.describe(item), "yellow")
+
+
+async def _decide(dialogue: Dialogue, screen: Screen, asked: set[str]) -> None:
+    """Ask once about each approval, and follow the Turn that it resumes."""
+    with contextlib.suppress(Unavailable):  # the item stays open, and sending says what is wrong
+        while item := consent.next_item(await dialogue.open_items(), asked):
+            if (approve := await consent.ask(item)) is None:
+                screen.note("It stays open, and /review asks again.")
+                continue
+            dialogue.interrupted.clear()
+            with screen.working():
+                try:
+                    message_id = await dialogue.decide(item, approve=approve)
+                except (SetupError, Unavailable) as error:
+                    screen.note(f"Your decision was not stored: {error}", "red")
+                    continue
+                if message_id:
+                    await dialogue.wait(message_id, screen.show)
 
 
 def _recap(screen: Screen, earlier: list[Message]) -> None:

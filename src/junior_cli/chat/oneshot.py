@@ -6,8 +6,10 @@ import sys
 from typing import TextIO, assert_never
 
 from junior.contract import ChatResult, wire
+from junior.errors import SetupError
 from junior_cli import controls
 from junior_cli.chat.dialogue import STILL_WAITING, Dialogue
+from junior_cli.review import items
 
 _INTERRUPTED = 128 + signal.SIGINT
 _NO_READER = 128 + signal.SIGPIPE
@@ -15,19 +17,49 @@ _NO_READER = 128 + signal.SIGPIPE
 
 async def talk(dialogue: Dialogue, text: str, stdout: TextIO, *, as_json: bool) -> int:
     await dialogue.join()
-    result = await dialogue.wait(await dialogue.send(text))
+    return await _finish(dialogue, await dialogue.send(text), stdout, as_json=as_json)
+
+
+async def follow(dialogue: Dialogue, message_id: str, stdout: TextIO, *, as_json: bool) -> int:
+    """For an input that is stored, and that another worker may have answered already."""
+    await dialogue.join()
+    return await _finish(dialogue, message_id, stdout, as_json=as_json)
+
+
+async def _finish(dialogue: Dialogue, message_id: str, stdout: TextIO, *, as_json: bool) -> int:
+    result = await dialogue.result(message_id) or await dialogue.wait(message_id)
+    asked: set[str] = set()
+    while result and result.status == "paused" and not as_json and await _decide(dialogue, result.turn_id, asked):
+        result = await dialogue.result(message_id) or await dialogue.wait(message_id)
     if result is None:
         print(STILL_WAITING, file=sys.stderr)
         return _INTERRUPTED
     reply, notice, status = _report(result, dialogue)
     if notice:
         print(controls.visible(notice), file=sys.stderr)
+    for item in await dialogue.open_items(result.turn_id):
+        print(items.describe(item), file=sys.stderr)
     try:
         _write(wire.dumps(result) if as_json else reply, stdout)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stdout.fileno())  # or Python would flush it again as it exits
         return _NO_READER
     return status
+
+
+async def _decide(dialogue: Dialogue, turn_id: str, asked: set[str]) -> bool:
+    """Put the next approval to the person at the terminal. False if there is no person, or no approval."""
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    from junior_cli.chat import consent  # its library is slow to import
+
+    item = consent.next_item(await dialogue.open_items(turn_id), asked)
+    if item and (approve := await consent.ask(item)) is not None:
+        try:
+            await dialogue.decide(item, approve=approve)
+        except SetupError as error:
+            print(f"Your decision was not stored: {error}", file=sys.stderr)
+    return item is not None
 
 
 def _report(result: ChatResult, dialogue: Dialogue) -> tuple[str, str, int]:

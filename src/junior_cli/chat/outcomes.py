@@ -16,7 +16,7 @@ def is_over(session: Session, turn: TurnRecord) -> bool:
         case "running":
             return False
         case "paused":
-            return not (turn.awaiting and children.will_resume(session, turn))
+            return not children.will_resume(session, turn)
         case "completed" | "failed" | "cancelled":
             return True
         case _:

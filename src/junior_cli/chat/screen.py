@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import assert_never
 
 from rich.console import Console, Group, RenderableType
@@ -15,6 +15,7 @@ from junior.contract import (
     LocalSource,
     Message,
     MessageCreated,
+    ReviewItem,
     StreamEvent,
     TextDelta,
     TextReset,
@@ -25,6 +26,7 @@ from junior.contract import (
 )
 from junior_cli import controls
 from junior_cli.chat.prose import Draft, Prose
+from junior_cli.review import items
 
 PROMPT = "❯ "  # noqa: RUF001
 
@@ -38,7 +40,8 @@ _ENDINGS: dict[ToolStatus, tuple[str, str, str]] = {
 
 
 class Screen:
-    def __init__(self, console: Console) -> None:
+    def __init__(self, console: Console, raised: Mapping[str, ReviewItem]) -> None:
+        self._raised = raised
         self._console = console
         self._draft = Draft()
         self._calls: dict[str, str] = {}
@@ -79,11 +82,17 @@ class Screen:
         match message.role:
             case "assistant":
                 self._print(Prose(text))
+            case "system" if message.review_item_id:
+                item = self._raised.get(message.review_item_id)
+                asked_inline = item is None or items.is_ours_to_approve(item)
+                self._print(Text(items.describe(item) if item and not asked_inline else text, "yellow"))
             case "system":
                 self._print(Text(text, "red"))
             case "user":
                 source = message.source
-                origin = "" if source is None or isinstance(source, LocalSource) else f"({source.kind}) "
+                origin = (
+                    "" if source is None or isinstance(source, LocalSource) or message.change else f"({source.kind}) "
+                )
                 self._print(Text.assemble((PROMPT, "bold cyan"), (origin, "dim"), (text, "bold")))
             case _:
                 assert_never(message.role)

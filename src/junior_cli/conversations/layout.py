@@ -75,6 +75,13 @@ def timeline(found: Timeline, zone: ZoneInfo) -> str:
     return f"{_turns([found.turn], zone)}\n\n{_table(('AT', 'SECONDS', 'WHAT', *_SPENT, 'DETAIL'), lines)}"
 
 
+def parts(found: Timeline, *, headed: bool) -> list[str]:
+    """A Turn's prompt parts as they were sent, but for files, which are named by their type."""
+    given = [part for span in found.spans if isinstance(span, InputSpan | EpochSpan) for part in span.parts]
+    heading = f"# Turn {found.turn.turn_id}{' (expired)' if found.transcript == 'expired' else ''}"
+    return [*[heading] * headed, *(part if isinstance(part, str) else f"[{part.media_type}]" for part in given)]
+
+
 def usage(report: UsageReport, by: Sequence[str]) -> str:
     def names(group: UsageGroup) -> list[str]:
         person = group.actor and (group.actor.email or _name(group.actor))

@@ -17,6 +17,7 @@ from junior.contract import (
     ConversationPage,
     ConversationReport,
     MessagePage,
+    Timeline,
     TurnPage,
     UsageQuery,
     wire,
@@ -27,6 +28,7 @@ from junior.store import access, conversations, reports, timelines, usage
 from junior.store.database import Database
 from junior.store.paging import Page
 from junior.store.session import Session
+from junior_cli import controls
 from junior_cli.conversations import layout
 
 T = TypeVar("T")
@@ -84,6 +86,26 @@ def timeline(conversation_id: str, turn_id: str, *, as_json: bool) -> int:
         )
     print(wire.dumps(found) if as_json else layout.timeline(found, zone))
     return _complain(found.unreadable or [])
+
+
+def prompt(conversation_id: str, turn_id: str | None) -> None:
+    conversation_id = storable(conversation_id.strip())
+
+    def read(session: Session) -> list[Timeline]:
+        access.require_open(session, _CALLER, conversation_id)
+        if turn_id is None:
+            turns = _whole(functools.partial(reports.turn_page, session, _CALLER, conversation_id))
+            ids = [turn.turn_id for turn in turns.items]
+        else:
+            ids = [storable(turn_id.strip())]
+        return [timelines.of_turn(session, _CALLER, conversation_id, each) for each in ids]
+
+    with _opened() as (database, _):
+        found = _read(database, read)
+    if found and all(each.transcript == "expired" for each in found):
+        raise SetupError("Those prompt parts have expired, or were erased")
+    text = "".join(f"{block}\n\n" for each in found for block in layout.parts(each, headed=turn_id is None))[:-1]
+    sys.stdout.buffer.write((controls.visible(text) if sys.stdout.isatty() else text).encode())
 
 
 def spending(flags: Mapping[str, str | None], *, as_json: bool) -> int:

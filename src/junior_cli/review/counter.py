@@ -1,0 +1,109 @@
+"""What the `junior review` commands do: list items, or act on one and see its Turn through."""
+
+import asyncio
+import re
+import sys
+from collections.abc import Sequence
+from typing import Literal, assert_never
+
+from pydantic import ValidationError
+
+from junior import settings
+from junior.contract import ActOnReviewItem, MessageRecord, ReviewFilter, ReviewItem, wire
+from junior.contract.base import storable
+from junior.errors import Invalid, SetupError
+from junior.review import actions, desk
+from junior.store import access, conversations, review_items, rows
+from junior.store.database import Database
+from junior.store.paging import Page
+from junior.store.session import Session
+from junior_cli import controls
+from junior_cli.review import items
+
+Verb = Literal["take", "answer", "dismiss", "approve", "refuse"]
+
+_DONE = {"take": "Took", "answer": "Answered", "dismiss": "Dismissed", "approve": "Approved", "refuse": "Refused"}
+_PAIR = re.compile(r"([A-Za-z0-9_-]+)=(.*)", re.DOTALL)
+
+
+def listing(view: str, conversation_id: str | None, limit: int, *, as_json: bool) -> None:
+    try:
+        linked = {} if conversation_id is None else {"conversationId": conversation_id}
+        wanted = wire.parse(ReviewFilter, {"view": view, **linked})
+    except ValidationError as error:
+        raise SetupError(f"--{wire.explain(error)}".replace("conversationId", "conversation")) from None
+    with Database.open(settings.load().database_url) as database:
+        page = asyncio.run(database.read(lambda session: desk.page(session, items.CALLER, Page(limit), wanted)))
+    print(wire.dumps(page) if as_json else "\n\n".join(map(items.describe, page.items)) or "No review items.")
+    if page.next_cursor and not as_json:
+        print("There may be more: raise --limit.", file=sys.stderr)
+
+
+def act(verb: Verb, item_id: str, words: Sequence[str] = (), *, no_wait: bool, as_json: bool) -> int:
+    """The action is committed first, so it stands even if no model can be reached from here."""
+    chosen, item_id = settings.load(), storable(item_id.strip())
+
+    def write(session: Session) -> tuple[ReviewItem, MessageRecord | None, list[str]]:
+        item = items.act(session, item_id, _asked(verb, desk.get(session, items.CALLER, item_id), words))
+        if verb == "take" or item.approval:
+            return item, items.opening(session, item), []
+        inputs = [found for each in review_items.linked(session, item_id) if (found := _input(session, each, item))]
+        own = next(each for each in inputs if each.conversation_id == item.conversation_id)
+        return item, own, [each.conversation_id for each in inputs if each != own]
+
+    with Database.open(chosen.database_url) as database:
+        try:
+            item, followed, others = database.transact(write)
+        except conversations.NotFound:
+            raise SetupError(f"There is no review item {item_id[:128]!a} that the terminal may read") from None
+        except ValidationError as error:
+            raise SetupError(wire.explain(error)) from None
+        except (access.Forbidden, actions.AlreadyClosed, Invalid) as error:
+            raise SetupError(controls.visible(str(error))) from None
+        print(f"{_DONE[verb]} {item.id}.", file=sys.stderr)
+        for other in others:
+            print(f"It also waits in {other}, for a worker or: junior chat --conversation {other}", file=sys.stderr)
+        if no_wait or followed is None:
+            if as_json:
+                print(wire.dumps(item))
+            return 0
+        from junior_cli import chat  # a worker is slow to import
+
+        return chat.follow(database, chosen, followed, as_json=as_json)
+
+
+def _asked(verb: Verb, item: ReviewItem, words: Sequence[str]) -> ActOnReviewItem:
+    match verb:
+        case "take" | "dismiss":
+            return ActOnReviewItem(action=verb)
+        case "answer":
+            return wire.parse(ActOnReviewItem, {"action": verb, "values": _values(item, words)})
+        case "approve" | "refuse":
+            if not item.approval:
+                raise Invalid(f"This item is no approval, so there is no call to {verb}.")
+            return items.decision(approve=verb == "approve")
+        case _:
+            assert_never(verb)
+
+
+def _values(item: ReviewItem, words: Sequence[str]) -> dict[str, str]:
+    ids = [field.id for field in item.fields or []]
+    if len(ids) == len(words) == 1 and not _PAIR.match(words[0]):
+        return {ids[0]: words[0]}
+    values: dict[str, str] = {}
+    for word in words if ids else []:
+        if not (pair := _PAIR.match(word)):
+            raise Invalid(f"Expected FIELD=VALUE, in quotes if it has spaces; the fields are {', '.join(ids)}")
+        if pair[1] in values:
+            raise Invalid(f"The field {pair[1][:64]} is given twice")
+        values[pair[1]] = pair[2]
+    return values
+
+
+def _input(session: Session, conversation_id: str, item: ReviewItem) -> MessageRecord | None:
+    """The Message of the answer or dismissal that was just admitted there, if the terminal may write there."""
+    table = rows.table(MessageRecord)
+    statement = table.select().where(table.c.conversation_id == conversation_id).order_by(table.c.seq.desc())
+    newest = rows.select(session, MessageRecord, statement.limit(1))
+    closings = (each for each in newest if each.change and each.change.action != "take")
+    return next((each for each in closings if each.change and each.change.item_id == item.id), None)

@@ -1,0 +1,74 @@
+"""Review items for the user of the terminal, who is an admin and no person."""
+
+import textwrap
+
+from junior.contract import ActOnReviewItem, LocalSource, MessageRecord, ReviewFilter, ReviewItem
+from junior.review import actions, approvals, desk
+from junior.store import children, messages, turns
+from junior.store.access import Caller
+from junior.store.paging import Page
+from junior.store.session import Session
+from junior_cli import controls
+
+CALLER = Caller(None, admin=True)
+
+_MOST = 200
+
+
+def act(session: Session, item_id: str, asked: ActOnReviewItem) -> ReviewItem:
+    return actions.act(session, CALLER, LocalSource(kind="local"), item_id, asked)
+
+
+def decision(*, approve: bool) -> ActOnReviewItem:
+    value = approvals.APPROVE if approve else approvals.REFUSE
+    return ActOnReviewItem(action="answer", values={approvals.DECISION.id: value})
+
+
+def open_in(session: Session, conversation_id: str, turn_id: str | None) -> list[ReviewItem]:
+    """Oldest first, with the approvals that its children wait for. With `turn_id`, those that it announced."""
+    found = desk.page(session, CALLER, Page(_MOST), ReviewFilter(view="open", conversation_id=conversation_id))
+    announced = {message.review_item_id for message in messages.of_turn(session, turn_id)} if turn_id else None
+    wanted = (item for item in found.items if announced is None or item.id in announced)
+    return sorted(wanted, key=lambda item: item.created_at)
+
+
+def opening(session: Session, item: ReviewItem) -> MessageRecord | None:
+    """The input that began the Turn in which the reply to an approval comes: for a child's, the parent's."""
+    turn = turns.get(session, item.approval.turn_id) if item.approval else None
+    if turn is None:
+        return None
+    turn = next((asker for asker, _ in children.askers(session, turn)), turn)
+    return messages.of_turn(session, turn.turn_id)[0]
+
+
+def is_ours_to_approve(item: ReviewItem) -> bool:
+    return item.approval is not None and item.approval.approver_id is None
+
+
+def describe(item: ReviewItem, *, with_command: bool = True) -> str:
+    """All but the first line is indented, so that no text can pass for another item."""
+    kind = "Approval" if item.approval else "Question" if item.question else "Notice"
+    lines = [item.question] if item.question and item.question != item.title else []
+    values = {each.id: each.value for each in item.values or []}
+    for field in item.fields or []:
+        if field.id in values:
+            lines.append(f"{field.label} ({field.id}): {values[field.id]}")
+        elif not item.approval:
+            lines.append(f"{field.label} ({field.id}): {' | '.join(field.options or ['any text'])}")
+    lines += [f"Added: {reply}" for reply in item.replies or []]
+    if person := item.closer or item.taker:
+        role = "Closed by" if item.closer else "Waits for" if item.approval else "Taken by"
+        lines.append(f"{role} {person.name or person.email or person.person_id}")
+    if with_command and item.status == "open" and (command := _command(item)):
+        lines.append(command)
+    head = f"{kind} {item.id} in {item.conversation_id} ({item.status}): {item.title}"
+    return controls.visible("\n".join([head, *(textwrap.indent(line, "  ") for line in lines)]))
+
+
+def _command(item: ReviewItem) -> str | None:
+    if item.approval:
+        ours = is_ours_to_approve(item)
+        return f"To decide: junior review approve {item.id}, or junior review refuse {item.id}" if ours else None
+    if item.fields:
+        return f"To answer: junior review answer {item.id} {' '.join(f'{field.id}=VALUE' for field in item.fields)}"
+    return f"To dismiss: junior review dismiss {item.id}"
