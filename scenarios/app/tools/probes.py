@@ -50,3 +50,10 @@ def double(number: int) -> int:
 def ship() -> str:
     """Ship the build."""
     raise RuntimeError("the disk is full")
+
+
+@tool
+def save(run: AgentRun, v: str) -> str:
+    """Save a value."""
+    probe.record(run)
+    return f"Saved {v}."

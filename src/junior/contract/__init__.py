@@ -400,6 +400,9 @@ Rule = TypeAliasType(
         "retry",
         "failure",
         "tools",
+        "review",
+        "guardian",
+        "approval",
         "prompt-parts",
         "storable-text",
         "retention",
@@ -462,6 +465,26 @@ class ScenarioOutcome(Contract):
 
 ScenarioPlace = TypeAliasType("ScenarioPlace", Literal["thread", "channel"])
 """A place in a new Slack channel: `thread` has a `threadTs`, and `channel` has none."""
+
+
+class ScenarioReview(Contract):
+    """What a person does with a review item, and where."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    action: Literal["take", "answer", "dismiss", "approve", "refuse"]
+    """The last two are for approvals."""
+    item: Annotated[Integer | None, Field(ge=1)] = None
+    """Counted from 1, in the order of the transcript. Left out, it is the last."""
+    values: dict[str, StrictStr] | None = None
+    """An answer's text for each field, by id."""
+    actor: ScenarioActor | None = None
+    """Left out, it is whoever may approve the call, or else the scenario's first person."""
+    via: Literal["web", "local", "slack"] | None = None
+    """The API, `junior review` or the item's card. Left out, the entry point under test, or for a wake the API."""
+    fails: StrictBool | None = None
+    """Whether Junior must turn the action down."""
 
 
 class ScenarioSlackInput(Contract):
@@ -943,6 +966,12 @@ class CreateWatch(Contract):
     """How long it lasts from now. Left out, a new Watch lasts 14 days."""
 
 
+class DeskAction(Contract):
+    """A person acts on a review item."""
+
+    review: ScenarioReview
+
+
 class Destination(Contract):
     """A target that a task or a dispatch owns before its Conversation exists. It becomes that Conversation's Location."""
 
@@ -1145,6 +1174,21 @@ class ExpectedRequest(Contract):
     """The tool results."""
 
 
+class ExpectedReviewItem(Contract):
+    """A review item."""
+
+    title: ExpectedText | None = None
+    question: ExpectedText | None = None
+    """An approval's shows the call and the reason."""
+    status: ReviewStatus | None = None
+    values: dict[str, StrictStr] | None = None
+    """The answer's text for each field, by id."""
+    taker: ExpectedActor | None = None
+    """Who took it, or whom an approval is for."""
+    closer: ExpectedActor | None = None
+    """Who answered or dismissed it."""
+
+
 class ExpectedSlackPost(Contract):
     """A post by Junior."""
 
@@ -1338,6 +1382,7 @@ ScenarioAction = TypeAliasType(
     | EventTaskAction
     | DispatchAction
     | ResumeAction
+    | DeskAction
     | DaysAction
     | ControlAction,
 )
@@ -2350,6 +2395,10 @@ class ScenarioExpectation(Contract):
     """The type of each Step."""
     slack_posts: list[ExpectedSlackPost] | None = None
     """Everything that Junior has posted in Slack."""
+    review_items: list[ExpectedReviewItem] | None = None
+    """Those of the transcript, then those of the child's."""
+    guardian_requests: list[ExpectedText] | None = None
+    """Each case that was put to Guardian."""
     outsider: ExpectedTranscript | None = None
     """The transcript, to someone who took no part."""
     child: ExpectedChild | None = None
@@ -2384,6 +2433,8 @@ class Scenario(Contract):
     """One reply for each model request. Every one must be asked for."""
     child_model: list[ScenarioReply] | None = None
     """The same for the Conversation's child, which works alongside it."""
+    guardian: StrictStr | ErrorReply | None = None
+    """What Guardian answers to every request. Left out, it is `allow`."""
     real_model: StrictBool | None = None
     """Whether it holds with a real model. Left out, it does if its replies are plain text."""
     outside: list[OutsideExchange] | None = None
@@ -2435,6 +2486,7 @@ __all__ = [
     "CronSchedule",
     "CutReply",
     "DaysAction",
+    "DeskAction",
     "Destination",
     "Dispatch",
     "DispatchAccepted",
@@ -2459,6 +2511,7 @@ __all__ = [
     "ExpectedMessage",
     "ExpectedPart",
     "ExpectedRequest",
+    "ExpectedReviewItem",
     "ExpectedRun",
     "ExpectedSlackPost",
     "ExpectedSource",
@@ -2541,6 +2594,7 @@ __all__ = [
     "ScenarioOutcome",
     "ScenarioPlace",
     "ScenarioReply",
+    "ScenarioReview",
     "ScenarioSlackInput",
     "ScenarioTable",
     "Schedule",

@@ -2,7 +2,7 @@
 
 import json
 import ssl
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -15,6 +15,7 @@ from junior.contract import (
     MessageAccepted,
     MessagePage,
     OutcomeStatus,
+    ReviewItem,
     SendToolOutcome,
     StreamEvent,
     Turn,
@@ -76,6 +77,14 @@ class Client:
     ) -> Turn:
         body = wire.dumps(SendToolOutcome(call_id=call_id, status=status, text=text))
         return self._post(Turn, f"/api/conversations/{conversation_id}/turns/{turn_id}/resume", body)
+
+    def review_item(self, item_id: str) -> ReviewItem:
+        return self.fetch(ReviewItem, f"/api/review-items/{item_id}")
+
+    def try_review(self, item_id: str, action: str, values: Mapping[str, str] | None = None) -> httpx.Response:
+        """Take, answer or dismiss an item. A refusal is given back too."""
+        body = json.dumps({"action": action} | ({"values": dict(values)} if values else {}))
+        return self.http.post(f"/api/review-items/{item_id}/actions", content=body, headers=_JSON)
 
     def messages(self, conversation_id: str) -> list[Message]:
         pages = self._pages(MessagePage, f"/api/conversations/{conversation_id}/messages")

@@ -9,7 +9,7 @@ import yaml
 from junior.contract import ScenarioExpectation
 from junior.testing.scenarios.cells import Cell
 
-_WHOLE = {"location", "arguments"}
+_WHOLE = {"location", "arguments", "values"}
 _ANY_TEXT = re.compile(r"(?:\.\.\.)+(?!\.)")
 
 Meanings = dict[tuple[str, str], str | None]
@@ -21,7 +21,7 @@ def difference(cell: Cell, actual: ScenarioExpectation) -> str:
     wanted = cell.scenario.then.model_dump(mode="json", exclude_none=True)
     own: Meanings = {
         ("source", "entry"): cell.entry.source,
-        ("actor", "entry"): cell.entry.actor or "none",
+        **{(key, "entry"): cell.entry.actor or "none" for key in ("actor", "taker", "closer")},
         ("location", "given"): cell.place,
         ("place", "given"): cell.place,
     }

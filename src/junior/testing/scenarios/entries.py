@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import assert_never
 
 from junior.contract import (
+    DeskAction,
     DispatchAction,
     EventAction,
     LocalAction,
     Scenario,
+    ScenarioReview,
     ScheduledTaskAction,
     SendAction,
     SlackAction,
@@ -67,6 +69,16 @@ def sendings(scenario: Scenario, under_test: Entry) -> list[Sending]:
     return [sending(action, under_test) for action in scenario.when if isinstance(action, Words)]
 
 
+def of_review(review: ScenarioReview, under_test: Entry) -> Entry:
+    match review.via or under_test.source:
+        case "local":
+            return CLI
+        case "slack":
+            return under_test if under_test.source == "slack" else SLACK_WEBHOOK
+        case _:
+            return HTTP
+
+
 def is_placed(scenario: Scenario) -> bool:
     return bool(scenario.given and (scenario.given.location or scenario.given.places))
 
@@ -90,6 +102,9 @@ def _carries_words(entry: Entry, scenario: Scenario) -> bool:
         # A Slack message brings its own Location.
         return any(each.entry == entry for each in inputs) and not is_placed(scenario)
     if any(each.entry.source == "slack" for each in inputs):
+        return False
+    reviews = [action.review for action in scenario.when if isinstance(action, DeskAction)]
+    if any(review.actor and of_review(review, entry) == CLI for review in reviews):
         return False
     if any(isinstance(action, SendAction) for action in scenario.when):
         return all(each.entry.actor or not each.actor for each in inputs)

@@ -12,17 +12,20 @@ from junior.contract import (
     ExpectedMessage,
     ExpectedPart,
     ExpectedRequest,
+    ExpectedReviewItem,
     ExpectedRun,
     ExpectedToolCall,
     ExpectedTurn,
     Location,
     Message,
     ModelResponse,
+    ReviewItem,
     ScenarioExpectation,
     StepPayload,
     ToolCall,
     ToolResult,
     Turn,
+    wire,
 )
 from junior.store import steps
 from junior.testing import probe
@@ -41,14 +44,26 @@ def of(play: Play) -> ScenarioExpectation:
     stored = play.stage.deployment.database.transact(lambda session: steps.after(session, play.conversation_id))
     history, children = [step.payload for step in stored], play.children()
     assert len(children) <= 1, f"A scenario can follow one child, and this has {len(children)}"
-    return ScenarioExpectation(
+    items = play.review_items()
+    actual = ScenarioExpectation(
         **vars(_of_one(play, play.conversation_id)),
         tool_calls=_tool_calls(history),
         steps=[payload.type for payload in history],
         slack_posts=play.thread.posts(),
+        review_items=[_review_item(item) for item in items],
+        guardian_requests=["\n".join(request.parts) for request in play.model.guardian_requests],
         outsider=play.expected.outsider and play.stage.client(_OUTSIDER).conversation(play.conversation_id).transcript,
         child=_of_one(play, children[0]) if children else None,
     )
+    return _numbered(actual, items)
+
+
+def _numbered(actual: ScenarioExpectation, items: Sequence[ReviewItem]) -> ScenarioExpectation:
+    """With `ITEM-1` and so on for the ids of review items, which no table can know."""
+    text = wire.dumps(actual)
+    for number, item in enumerate(items, 1):
+        text = text.replace(item.id, f"ITEM-{number}")
+    return wire.loads(ScenarioExpectation, text) if items else actual
 
 
 def _of_one(play: Play, conversation_id: str) -> ExpectedChild:
@@ -119,6 +134,17 @@ def _name(actor: Actor | None, cast: Cast) -> str:
     if actor is None:
         return "none"
     return cast.get(actor.person_id) or (actor.email or actor.person_id).removesuffix("@example.com")
+
+
+def _review_item(item: ReviewItem) -> ExpectedReviewItem:
+    return ExpectedReviewItem(
+        title=item.title,
+        question=item.question,
+        status=item.status,
+        values={each.id: each.value for each in item.values or []},
+        taker=_name(item.taker, {}),
+        closer=_name(item.closer, {}),
+    )
 
 
 def _request(request: Request) -> ExpectedRequest:

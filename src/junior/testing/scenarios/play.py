@@ -9,12 +9,14 @@ from junior.contract import (
     ChatResult,
     ConversationRecord,
     DaysAction,
+    DeskAction,
     DispatchAction,
     EventAction,
     EventTaskAction,
     LocalAction,
     Location,
     ResumeAction,
+    ReviewItem,
     Scenario,
     ScenarioAction,
     ScenarioGiven,
@@ -35,6 +37,7 @@ from junior.testing.model import FakeModel, Hold
 from junior.testing.processes import Process
 from junior.testing.scenarios import ageing, entries, script
 from junior.testing.scenarios.cells import Cell
+from junior.testing.scenarios.desk import Desk
 from junior.testing.scenarios.entries import Sending
 from junior.testing.scenarios.stage import Stage
 from junior.testing.scenarios.thread import Thread
@@ -56,6 +59,7 @@ class Play:
         self._location = self.thread.location if entries.is_placed(scenario) else None
         self._wakes = Wakes(stage, self.thread, self._location, cell.entry)
         self.creator = self._actor_of(scenario.when[0])
+        self._desk = Desk(stage, self.thread, self.creator, cell.entry)
         self.conversation_id = self._open(scenario)
         self._chats: dict[Process, str] = {}
         """Each `junior chat` whose result is still to be checked, with its input's Message."""
@@ -64,6 +68,8 @@ class Play:
         self._holds = [reply for reply in [*replies, *to_child] if isinstance(reply, Hold)]
         model.script(*to_child, when=script.OF_A_CHILD)  # first, since any request may take the others
         model.script(*replies)
+        if scenario.guardian is not None:
+            model.guardian_reply = script.guardian(scenario.guardian)
 
     def act(self, action: ScenarioAction) -> None:
         """Do it, and wait until Junior has nothing left to do or is held. So no scenario races with Junior."""
@@ -82,6 +88,8 @@ class Play:
                 self.conversation_id = self._wakes.dispatch(action.dispatch)
             case ResumeAction():
                 self._resume(action.resume)
+            case DeskAction():
+                self._desk.act(action.review, self.review_items())
             case DaysAction():
                 ageing.pass_days(self.stage, [self.conversation_id, *self.children()], action.days)
             case "erase":
@@ -113,6 +121,12 @@ class Play:
             lambda session: conversations.children(session, self.conversation_id)
         )
         return [child.conversation_id for child in found]
+
+    def review_items(self) -> list[ReviewItem]:
+        reader = self.stage.client(self.creator)
+        messages = [message for each in [self.conversation_id, *self.children()] for message in reader.messages(each)]
+        ids = dict.fromkeys(message.review_item_id for message in messages)
+        return [reader.review_item(item_id) for item_id in ids if item_id]
 
     def _actor_of(self, action: ScenarioAction) -> str | None:
         match action:
@@ -266,7 +280,8 @@ class Play:
             assert chat.wait().stdout, f"`junior chat` printed no result\n{chat.log}"
             turn = reader.wait_for_answer(self.conversation_id, message_id)
             messages = reader.messages(self.conversation_id)
-            said = [each.text for each in messages if each.turn_id == turn.turn_id and each.role != "user"]
+            of_turn = [each for each in messages if each.turn_id == turn.turn_id]
+            said = [each.text for each in of_turn if each.role != "user" and not each.review_item_id]
             stored = ChatResult(
                 conversation_id=self.conversation_id, turn_id=turn.turn_id, status=turn.status, text="".join(said[-1:])
             )

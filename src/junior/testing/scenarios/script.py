@@ -27,12 +27,18 @@ def reply(scripted: ScenarioReply) -> Reply:
             assert_never(scripted)
 
 
+def guardian(scripted: str | ErrorReply) -> Reply:
+    return raw(scripted) if isinstance(scripted, str) else reply(scripted)
+
+
 def only_a_fake_can(scenario: Scenario) -> str | None:
     replies = [*(scenario.model or []), *(scenario.child_model or [])]
     if any(not isinstance(reply, WholeReply) or reply.hold or not (reply.say or reply.calls) for reply in replies):
         return "hold, cut, fail or empty a reply"
     if any(part and part.requests is not None for part in (scenario.then, scenario.then.child)):
         return "show its `requests`"
+    if scenario.guardian is not None or scenario.then.guardian_requests is not None:
+        return "play Guardian"
     return None
 
 

@@ -11,11 +11,13 @@ from pydantic_core import ErrorDetails
 
 from junior.contract import (
     DaysAction,
+    DeskAction,
     DispatchAction,
     EventAction,
     EventTaskAction,
     ResumeAction,
     Scenario,
+    ScenarioReview,
     ScenarioTable,
     ScheduledTaskAction,
     SendAction,
@@ -215,7 +217,7 @@ def _is_empty(expected: object) -> bool:
 def _unplayable(scenario: Scenario) -> Iterator[tuple[Place, str]]:
     first, kinds = scenario.when[0], {type(action) for action in scenario.when}
     starters = (ScheduledTaskAction, EventTaskAction, DispatchAction)
-    if isinstance(first, ResumeAction | EventAction | DaysAction | str):
+    if isinstance(first, ResumeAction | DeskAction | EventAction | DaysAction | str):
         yield ["when"], "a scenario must start with an input, a Watch or a task"
     if scenario.given and scenario.given.location and scenario.given.places:
         yield ["given"], "give `location` or `places`, not both"
@@ -225,7 +227,8 @@ def _unplayable(scenario: Scenario) -> Iterator[tuple[Place, str]]:
         yield ["when", 0], "a task needs a Destination: give `places`"
     if isinstance(first, EventTaskAction) and not any(isinstance(each, EventAction) for each in scenario.when[1:2]):
         yield ["when", 0], "an `event` must come next, since the task's run is the Conversation"
-    if "turn-private" in scenario.when and not (SlackAction in kinds or entries.is_placed(scenario)):
+    has_channel = SlackAction in kinds or entries.is_placed(scenario)
+    if "turn-private" in scenario.when and not has_channel:
         yield ["when"], "`turn-private` needs a channel: give `places`, or use `slack`"
     if WatchAction in kinds and EventAction not in kinds:
         yield ["when"], "a Watch needs an `event`"
@@ -234,3 +237,15 @@ def _unplayable(scenario: Scenario) -> Iterator[tuple[Place, str]]:
     for index, action in enumerate(scenario.when[1:], 1):
         if isinstance(action, starters):
             yield ["when", index], "a task or a dispatch makes the Conversation, so it must come first"
+        if isinstance(action, DeskAction):
+            for cause in _unreviewable(action.review, has_channel):
+                yield ["when", index, "review"], cause
+
+
+def _unreviewable(review: ScenarioReview, has_channel: bool) -> Iterator[str]:
+    if (review.action == "answer") != bool(review.values):
+        yield "an `answer` needs `values`, and no other action has them"
+    if review.via == "local" and review.actor:
+        yield "the terminal has no Actor: leave `actor` out"
+    if review.via == "slack" and not has_channel:
+        yield "a card needs a channel: give `places`, or use `slack`"

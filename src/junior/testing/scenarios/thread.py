@@ -1,6 +1,10 @@
 """A scenario's place in the fake Slack."""
 
+import copy
+import dataclasses
 import html
+import json
+from collections.abc import Mapping
 from typing import Literal
 
 from junior.contract import ExpectedSlackPost, Location, ScenarioGiven, ScenarioPlace
@@ -15,6 +19,7 @@ class Thread:
         kind = "group" if given.visibility == "private" else "channel"
         self._channel = slack.workspace.add_channel(kind=kind, id=location and location.channel_id)
         self._ts = location.thread_ts if location else None if place == "channel" else slack.workspace.next_ts()
+        self._cards: dict[str, Post] = {}
         if (location or place) and self._ts:
             self._channel.posts.append(Post(self._channel, self._ts, slack.workspace.pat, "An earlier message."))
 
@@ -29,6 +34,24 @@ class Thread:
         ts, thread_ts = (self._slack.workspace.next_ts(), self._ts) if self._channel.posts else (self._ts, None)
         self._channel.posts.append(post := Post(self._channel, ts, self.member(actor), text, thread_ts))
         self._slack.announce(post)
+
+    def use_card(self, item_id: str, label: str, values: Mapping[str, str], actor: str) -> str:
+        """Press a button and fill its form in. Gives what the person was told in private, which is a refusal."""
+        user, notes = self.member(actor), self._slack.workspace.ephemerals
+        before = len(notes)
+        if (form := self._slack.click(self._card(item_id), label, user)) and (
+            errors := self._slack.submit(form, values, user)
+        ):
+            return " ".join(errors.values())
+        return " ".join(note["text"] for note in notes[before:])
+
+    def _card(self, item_id: str) -> Post:
+        """Once its buttons are gone, as a screen that has not caught up still shows it."""
+        for post in self._slack.cards(self._channel):
+            if item_id in json.dumps(post.fields):
+                self._cards[item_id] = dataclasses.replace(post, fields=copy.deepcopy(post.fields))
+        assert item_id in self._cards, "That review item has no card with buttons"
+        return self._cards[item_id]
 
     def turn_private(self) -> None:
         self._channel.kind = "group"
