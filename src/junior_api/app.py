@@ -8,6 +8,7 @@ from litestar.di import Provide
 
 from junior.contract import Health
 from junior.settings import Settings
+from junior.slack.cards.responses import Responder
 from junior.slack.client import Client
 from junior.slack.places import Places
 from junior.store.database import Database
@@ -66,6 +67,7 @@ def create(
             "database": Provide(lambda: database, sync_to_thread=False),
             "settings": Provide(lambda: settings, sync_to_thread=False),
             "places": Provide(lambda: Places(slack, database), sync_to_thread=False),
+            "responder": Provide(lambda: Responder(slack, database), sync_to_thread=False),
             "caller": Provide(signin.caller, sync_to_thread=False),
             "conversation_id": Provide(parameters.conversation_id, sync_to_thread=False),
             "page": Provide(parameters.page, sync_to_thread=False),

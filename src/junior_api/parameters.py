@@ -12,6 +12,7 @@ from junior import settings
 from junior.contract import wire
 from junior.contract.base import Contract
 from junior.slack import places
+from junior.slack.cards import responses
 from junior.store import access, database, paging
 from junior_api.bodies import AnyRequest
 from junior_api.problems import Refusal
@@ -21,6 +22,7 @@ C = TypeVar("C", bound=Contract)
 Database = NamedDependency[SkipValidation[database.Database]]
 Settings = NamedDependency[SkipValidation[settings.Settings]]
 Places = NamedDependency[SkipValidation[places.Places]]
+Responder = NamedDependency[SkipValidation[responses.Responder]]
 Caller = NamedDependency[SkipValidation[access.Caller]]
 Page = NamedDependency[SkipValidation[paging.Page]]
 ConversationId = NamedDependency[str]

@@ -4,8 +4,9 @@ import asyncio
 import contextlib
 import json
 from collections.abc import Callable
+from urllib.parse import parse_qsl
 
-from litestar import post
+from litestar import MediaType, Response, post
 from litestar.exceptions.http_exceptions import RequestEntityTooLarge
 from slack_sdk.signature import SignatureVerifier
 
@@ -14,9 +15,11 @@ from junior.contract import Event
 from junior.contract.base import storable
 from junior.slack import events as slack_events
 from junior.slack import intake
+from junior.slack.cards import interactions
+from junior.slack.client import SlackError
 from junior_api import bodies, signin
 from junior_api.bodies import AnyRequest
-from junior_api.parameters import Database, Settings
+from junior_api.parameters import Database, Responder, Settings
 from junior_api.problems import Refusal
 
 _MAX_MIB = 25
@@ -24,17 +27,30 @@ _MAX_MIB = 25
 
 
 @post("/api/webhooks/slack", status_code=200, opt=signin.OPEN)
-async def receive_slack(request: AnyRequest, database: Database, settings: Settings) -> dict[str, str]:
+async def receive_slack(
+    request: AnyRequest, database: Database, settings: Settings, responder: Responder
+) -> Response[object]:
     body = await request.body()
     _require_slack_signature(request, body, settings.slack_signing_secret)
     if request.content_type[0] == "application/x-www-form-urlencoded":
-        return {}
+        return await _answer_slack_form(dict(parse_qsl(body.decode())), responder)
     with bodies.explained():
         callback = slack_events.Callback.model_validate(json.loads(body))
     if callback.type == "url_verification":
-        return {"challenge": storable(callback.challenge or "")}
+        return Response({"challenge": storable(callback.challenge or "")})
     await intake.receive(database, callback)
-    return {}
+    return Response({})
+
+
+async def _answer_slack_form(form: dict[str, str], responder: Responder) -> Response[object]:
+    """Slack sends all but events as forms. An empty answer is a plain acknowledgement, and closes a modal."""
+    with bodies.explained():
+        did = interactions.read(json.loads(form.get("payload", "{}")))
+    try:
+        answer = await responder.respond(did) if did else None
+    except SlackError as error:
+        raise Refusal("slack_unavailable", f"Junior cannot call Slack: {error}.") from None
+    return Response(answer) if answer else Response(b"", media_type=MediaType.TEXT)
 
 
 def _require_slack_signature(request: AnyRequest, body: bytes, secret: str | None) -> None:

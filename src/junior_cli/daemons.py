@@ -4,12 +4,13 @@ import asyncio
 import contextlib
 import signal
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Coroutine
 from typing import TYPE_CHECKING
 
 from junior import chores, logs, settings
 from junior.settings import Settings
 from junior.slack import client, socket_mode
+from junior.slack.cards.responses import Responder
 from junior.slack.intake import Intake
 from junior.store.database import Database
 from junior.worker.feed import Feed
@@ -29,7 +30,7 @@ def serve(host: str, port: int, *, with_worker: bool) -> None:
             client.connected(configured) as slack,
             server.serving(app.create(database, configured, feed, stop, slack), listener),
             _working(database, configured, agent, feed, slack),
-            chores.running(*([socket_mode.listen(configured, database)] if configured.slack_app_token else [])),
+            chores.running(*_sockets(configured, database, slack)),
         ):
             _say(f"Junior is listening on {server.url(listener)}")
             await stop.wait()
@@ -83,6 +84,12 @@ async def _working(
 
             await stack.enter_async_context(startup.working(database, configured, agent, feed, slack))
         yield
+
+
+def _sockets(
+    configured: Settings, database: Database, slack: client.Client | None
+) -> list[Coroutine[None, None, None]]:
+    return [socket_mode.listen(configured, database, Responder(slack, database))] if configured.slack_app_token else []
 
 
 def _stop_on_signal() -> asyncio.Event:

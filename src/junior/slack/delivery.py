@@ -8,10 +8,12 @@ from datetime import timedelta
 from junior.agent.run import Delivery, Undeliverable
 from junior.contract import AssistantMessage, Location
 from junior.slack import formatting, markup, payloads, threads
+from junior.slack.cards import layout, upkeep
 from junior.slack.client import Client, Passing, Refused, SlackError
 from junior.store import leases, slack_posts
 from junior.store.database import FOREVER, Database
 from junior.store.leases import Lease
+from junior.store.session import Session
 
 _ATTEMPTS = 30
 _EVENT_TYPE = "junior_reply"
@@ -26,12 +28,18 @@ _RICH_FORM_REFUSED = re.compile("invalid_blocks.*|msg_blocks_too_long|invalid_ar
 def to(location: Location, client: Client, database: Database, lease: Lease) -> Delivery:
     async def deliver(message: AssistantMessage) -> None:
         try:
-            for part, post in enumerate(await asyncio.to_thread(formatting.posts, message.text)):
+            for part, post in enumerate(await _posts(database, message)):
                 await _Part(client, database, lease, location, message, part, post).send()
         except SlackError as error:
             raise Undeliverable(str(error), for_good=bool(_GONE.fullmatch(str(error)))) from None
 
     return deliver
+
+
+async def _posts(database: Database, message: AssistantMessage) -> list[formatting.Post]:
+    item_id = message.review_item_id
+    card = await database.read(lambda session: upkeep.current(session, item_id), patience=FOREVER) if item_id else None
+    return [card] if card else await asyncio.to_thread(formatting.posts, message.text)
 
 
 @dataclass
@@ -55,9 +63,13 @@ class _Part:
             return
         self.may_be_there = earlier is not None
         ts = await self.client.retrying(self._try, attempts=_ATTEMPTS)
-        await self.database.write(
-            lambda session: slack_posts.confirm(session, message_id, self.number, ts), patience=FOREVER
-        )
+
+        def confirm(session: Session) -> None:
+            if self.message.review_item_id:
+                upkeep.note_posted(session, self.message.review_item_id, None if earlier else self.post)
+            slack_posts.confirm(session, message_id, self.number, ts)
+
+        await self.database.write(confirm, patience=FOREVER)
 
     async def _try(self) -> str:
         if (await self.client.bot()).team_id != self.location.team_id:
@@ -80,7 +92,7 @@ class _Part:
                 "chat.postMessage",
                 channel=self.location.channel_id,
                 thread_ts=self.location.thread_ts,
-                text=self.post.text,
+                text=self.post.text if rich else self._plain_text,
                 blocks=self.post.blocks if rich else None,
                 unfurl_links=False,
                 unfurl_media=False,
@@ -90,6 +102,12 @@ class _Part:
             self.may_be_there |= not error.throttled
             raise
         return posted.ts
+
+    @property
+    def _plain_text(self) -> str:
+        """A card without its blocks has no buttons."""
+        item_id = self.message.review_item_id
+        return f"{self.post.text}\n{layout.elsewhere(item_id)}" if item_id else self.post.text
 
     @property
     def _label(self) -> dict[str, object]:
@@ -105,7 +123,7 @@ class _Part:
             if found.ts and found.is_by(bot):
                 if label == self._label:
                     return found.ts
-                if not label and _gist(found.text or "") == _gist(self.post.text):
+                if not label and _gist(found.text or "") in (_gist(self.post.text), _gist(self._plain_text)):
                     alike.add(found.ts)
         owned = await self.database.read(lambda session: slack_posts.at(session, channel_id, alike), patience=FOREVER)
         return max(alike - {post.ts for post in owned if post.ts}, key=float, default=None)

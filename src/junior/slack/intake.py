@@ -12,6 +12,7 @@ from junior import chores
 from junior.contract import SlackInboxRecord
 from junior.slack import events
 from junior.slack.admission import Admission, Write
+from junior.slack.cards.upkeep import Upkeep
 from junior.slack.client import Client, Refused, SlackError
 from junior.slack.directory import Directory
 from junior.slack.progress import Progress
@@ -47,7 +48,11 @@ class Intake:
     async def running(self) -> AsyncIterator[None]:
         self._database.listeners.append(self._on_commit)
         try:
-            async with Progress(self._client, self._database).running(), chores.running(chores.repeat(self._sweep, 1)):
+            async with (
+                Progress(self._client, self._database).running(),
+                Upkeep(self._client, self._database).running(),
+                chores.running(chores.repeat(self._sweep, 1)),
+            ):
                 yield
         finally:
             self._database.listeners.remove(self._on_commit)

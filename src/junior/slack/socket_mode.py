@@ -11,6 +11,8 @@ import structlog
 
 from junior.settings import Settings
 from junior.slack import events, intake
+from junior.slack.cards import interactions
+from junior.slack.cards.responses import Acknowledgement, Responder
 from junior.slack.client import Client, Refused, SlackError
 from junior.slack.payloads import Maybe, Payload
 from junior.store.database import Database, Unavailable
@@ -28,10 +30,10 @@ class _Opened(Payload):
 class _Envelope(Payload):
     type: Maybe[str] = None
     envelope_id: Maybe[str] = None
-    payload: Maybe[events.Callback] = None
+    payload: Maybe[dict[str, object]] = None
 
 
-async def listen(settings: Settings, database: Database) -> None:
+async def listen(settings: Settings, database: Database, responder: Responder) -> None:
     """Stay connected until cancelled."""
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(settings.junior_slack_timeout_seconds)) as http:
         client = Client(settings, http, settings.slack_app_token)
@@ -40,7 +42,7 @@ async def listen(settings: Settings, database: Database) -> None:
             try:
                 opened = await client.call(_Opened, "apps.connections.open")
                 async with http.ws_connect(opened.url, heartbeat=_HEARTBEAT_SECONDS, proxy=client.web.proxy) as socket:
-                    back_off = 0.1 if await _follow(socket, database) else back_off
+                    back_off = 0.1 if await _follow(socket, database, responder) else back_off
             except Refused as error:
                 log.error("Slack refuses SLACK_APP_TOKEN: run `junior check`", cause=str(error))
                 back_off = _LONGEST_BACK_OFF
@@ -52,7 +54,7 @@ async def listen(settings: Settings, database: Database) -> None:
             back_off = min(back_off * 2, _LONGEST_BACK_OFF)
 
 
-async def _follow(socket: aiohttp.ClientWebSocketResponse, database: Database) -> bool:
+async def _follow(socket: aiohttp.ClientWebSocketResponse, database: Database, responder: Responder) -> bool:
     """Until Slack ends the connection. True if it had said hello."""
     greeted = False
     async with asyncio.TaskGroup() as answers:
@@ -65,7 +67,7 @@ async def _follow(socket: aiohttp.ClientWebSocketResponse, database: Database) -
             elif envelope.type == "disconnect":
                 break
             elif envelope.envelope_id:
-                answers.create_task(_answer(socket, envelope, database))
+                answers.create_task(_answer(socket, envelope, database, responder))
     return greeted
 
 
@@ -77,13 +79,23 @@ def _read(text: str) -> _Envelope | None:
         return None
 
 
-async def _answer(socket: aiohttp.ClientWebSocketResponse, envelope: _Envelope, database: Database) -> None:
+async def _answer(
+    socket: aiohttp.ClientWebSocketResponse, envelope: _Envelope, database: Database, responder: Responder
+) -> None:
     """Without an acknowledgement, Slack sends the envelope again."""
     try:
-        if envelope.type == "events_api" and envelope.payload:
-            await intake.receive(database, envelope.payload)
-        await socket.send_json({"envelope_id": envelope.envelope_id})
-    except (Unavailable, aiohttp.ClientError, OSError) as error:
+        payload = await _handle(envelope, database, responder)
+        await socket.send_json({"envelope_id": envelope.envelope_id, **({"payload": payload} if payload else {})})
+    except (Unavailable, SlackError, aiohttp.ClientError, OSError) as error:
         log.warning("An event from Slack was not acknowledged", cause=str(error))
     except Exception:
         log.exception("An event from Slack was not acknowledged")
+
+
+async def _handle(envelope: _Envelope, database: Database, responder: Responder) -> Acknowledgement:
+    match envelope.type:
+        case "events_api":
+            await intake.receive(database, events.Callback.model_validate(envelope.payload or {}))
+        case "interactive" if did := interactions.read(envelope.payload or {}):
+            return await responder.respond(did)
+    return None

@@ -1,0 +1,1 @@
+"""Review items in Slack: their cards and forms, and what people do with them."""

@@ -1,0 +1,60 @@
+"""The pieces of cards and forms. Whatever text they are given stays text, and can mention nobody."""
+
+import bisect
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from junior.slack import markup
+
+Block = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Passage:
+    text: str
+    heading: str | None = None
+    is_code: bool = False
+
+
+def fit(passages: Iterable[Passage], room: int) -> tuple[list[Block], bool]:
+    """As much of them as takes `room` characters of JSON, and whether that is all."""
+    blocks: list[Block] = []
+    for passage in passages:
+        if _size(whole := rich(passage)) > room:
+            spare = room - _size(rich(Passage("", passage.heading, passage.is_code)))
+            kept = _cut(passage.text, spare, _size)
+            return [*blocks, rich(Passage(kept, passage.heading, passage.is_code))], False
+        blocks.append(whole)
+        room -= _size(whole)
+    return blocks, True
+
+
+def rich(passage: Passage) -> Block:
+    """Slack reads no markup in rich text, so it needs no escapes."""
+    heading = {"type": "text", "text": passage.heading, "style": {"bold": True}}
+    body = {"type": "text", "text": passage.text}
+    kind = "rich_text_preformatted" if passage.is_code else "rich_text_section"
+    parts = [{"type": "rich_text_section", "elements": [heading]}] if passage.heading else []
+    return {"type": "rich_text", "elements": parts + ([{"type": kind, "elements": [body]}] if passage.text else [])}
+
+
+def aside(text: str) -> Block:
+    return {"type": "context", "elements": [plain(text)]}
+
+
+def plain(text: str, most: int = 2_000) -> Block:
+    kept = _cut(text, most, lambda start: len(markup.escape(start)))
+    return {"type": "plain_text", "text": markup.escape(kept), "emoji": False}
+
+
+def _cut(text: str, room: int, size: Callable[[str], int]) -> str:
+    if size(text) <= room:
+        return text
+    too_long = bisect.bisect(range(min(len(text), room) + 1), room, key=lambda end: size(f"{text[:end]}…"))
+    return f"{text[: max(too_long - 1, 0)]}…"
+
+
+def _size(value: object) -> int:
+    return len(json.dumps(value, ensure_ascii=False))

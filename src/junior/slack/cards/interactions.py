@@ -1,0 +1,89 @@
+"""Reads what Slack sends when someone presses a card's button or submits its form. It calls nothing."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field, Json
+
+from junior.contract import Id, SlackId, SlackTs
+from junior.slack.cards import layout
+from junior.slack.payloads import Maybe, Payload
+
+
+class Card(Payload):
+    """Which card it is. A form carries this, since Slack does not say where one was opened."""
+
+    item_id: Id
+    channel_id: SlackId
+    ts: SlackTs
+    thread_ts: SlackTs | None = None
+
+
+class _Option(Payload):
+    value: int
+
+
+class Filled(Payload):
+    value: Maybe[Annotated[str, Field(max_length=10_000)]] = None
+    selected_option: Maybe[_Option] = None
+
+
+@dataclass(frozen=True)
+class Click:
+    user_id: str
+    card: Card
+    button: layout.Button
+    trigger_id: str
+
+
+@dataclass(frozen=True)
+class Submission:
+    user_id: str
+    card: Card
+    fields: dict[str, Filled]
+
+
+class _User(Payload):
+    id: SlackId
+
+
+class _Container(Payload):
+    channel_id: SlackId
+    message_ts: SlackTs
+    thread_ts: Maybe[SlackTs] = None
+
+
+class _Action(Payload):
+    action_id: layout.Button
+    value: Id
+
+
+class _State(Payload):
+    values: dict[str, dict[str, Filled]]
+
+
+class _View(Payload):
+    private_metadata: Json[Card]
+    state: _State
+
+
+class _Interaction(Payload):
+    type: Maybe[str] = None
+    user: Maybe[_User] = None
+    trigger_id: Maybe[str] = None
+    container: Maybe[_Container] = None
+    actions: Maybe[tuple[_Action]] = None
+    view: Maybe[_View] = None
+
+
+def read(payload: object) -> Click | Submission | None:
+    """None if it is not about a card. Raises `ValidationError` only if it is no object."""
+    given = _Interaction.model_validate(payload)
+    if given.user and given.type == "block_actions" and given.actions and (at := given.container):
+        [action] = given.actions
+        card = Card(item_id=action.value, channel_id=at.channel_id, ts=at.message_ts, thread_ts=at.thread_ts)
+        return Click(given.user.id, card, action.action_id, given.trigger_id or "")
+    if given.user and given.type == "view_submission" and (view := given.view):
+        fields = {name: inputs.get(layout.INPUT, Filled()) for name, inputs in view.state.values.items()}
+        return Submission(given.user.id, view.private_metadata, fields)
+    return None

@@ -1,0 +1,121 @@
+"""How a review item looks: the card that its thread sees, and the form that one person opens."""
+
+from typing import Literal, assert_never
+
+from junior.contract import Actor, ReviewField, ReviewItem
+from junior.review.approvals import APPROVE
+from junior.slack import markup
+from junior.slack.cards import blocks
+from junior.slack.cards.blocks import Block, Passage
+from junior.slack.formatting import Post, pieces
+
+Button = Literal["answer", "read", "take", "dismiss", "approve", "refuse"]
+
+INPUT = "value"
+"""The `action_id` of each input. Its `block_id` is the field's id."""
+
+_CARD_ROOM = 8_000  # Slack has been seen to refuse a message's blocks at about 13,200 characters
+_FORM_ROOM = 50_000  # and takes a view of up to 250 kB
+_OPTION, _ANSWER, _NAME = 75, 3_000, 100
+
+
+def card(item: ReviewItem, *, with_answer: bool) -> Post:
+    """Replies are left to the form, since a Run with no Delivery may have written them."""
+    answer = _answer(item)
+    shown, is_whole = blocks.fit([_asked(item), *(answer if with_answer else [])], _CARD_ROOM)
+    buttons = _choices(item, is_whole=is_whole)
+    if not is_whole or item.replies or (answer and not with_answer):
+        buttons.append("read")
+    if not is_whole:
+        shown.append(blocks.aside("This is too long for a card. Press Read all for the rest."))
+    if item.replies:
+        shown.append(blocks.aside(f"Replies from the agent: {len(item.replies)}. Press Read all to see them."))
+    if item.status != "open":
+        shown.append(blocks.aside(outcome(item)))
+    elif item.approval or item.taker:
+        shown.append(blocks.aside(_holder(item)) | {"block_id": markup.FOR_PEOPLE_ONLY})
+    if buttons:
+        shown.append({"type": "actions", "elements": [_button(each, item) for each in buttons]})
+    return Post(markup.escape(f"{_kind(item)}: {item.title}").replace("@", f"@{pieces.UNSEEN}"), shown)
+
+
+def form(item: ReviewItem, origin: str) -> Block:
+    """The item in full, with its fields while it is open. Slack sends `origin` back with the answer."""
+    replies = [Passage(reply, "Reply from the agent") for reply in item.replies or []]
+    shown, is_whole = blocks.fit([_asked(item), *_answer(item), *replies], _FORM_ROOM)
+    if not is_whole:
+        shown.append(blocks.aside(f"The rest is too long for Slack. {elsewhere(item.id)}"))
+    view = {"type": "modal", "title": blocks.plain(_kind(item)), "private_metadata": origin}
+    if item.status != "open" or not item.fields or (item.approval and not is_whole):
+        return view | {"blocks": shown}
+    inputs = [block for field in item.fields for block in _input(field)]
+    return view | {"blocks": shown + inputs, "submit": blocks.plain("Send")}
+
+
+def outcome(item: ReviewItem) -> str:
+    by = f"by {_name(item.closer)}" if item.closer else "in the terminal"
+    match item.status:
+        case "answered" | "dismissed" if item.approval:
+            return f"{'Approved' if [each.value for each in item.values or []] == [APPROVE] else 'Refused'} {by}."
+        case "answered" | "dismissed":
+            return f"{item.status.capitalize()} {by}."
+        case "closed":
+            return "Closed, since its Turn has ended." if item.approval else "Closed by the agent."
+        case "expired" | "open":  # an open item turns people away only once it has lapsed
+            return "Expired, since nobody decided in time."
+        case _:
+            assert_never(item.status)
+
+
+def elsewhere(item_id: str) -> str:
+    return f"Review item {item_id} can be read and closed with `junior review`, or through the API."
+
+
+def _choices(item: ReviewItem, *, is_whole: bool) -> list[Button]:
+    if item.status != "open":
+        return []
+    if item.approval:
+        return ["approve", "refuse"] if is_whole else ["refuse"]
+    return ["answer", "take", "dismiss"] if item.fields else ["take", "dismiss"]
+
+
+def _button(button: Button, item: ReviewItem) -> Block:
+    label = blocks.plain("Read all" if button == "read" else button.capitalize())
+    style = {"style": "primary"} if button in ("answer", "approve") else {}
+    return {"type": "button", "action_id": button, "value": item.id, "text": label, **style}
+
+
+def _input(field: ReviewField) -> list[Block]:
+    """An option goes by its position. If a menu would cut one, they are numbered, and listed whole above it."""
+    block = {"type": "input", "block_id": field.id, "label": blocks.plain(field.label)}
+    if not (labels := field.options):
+        words = {"type": "plain_text_input", "action_id": INPUT, "multiline": True, "max_length": _ANSWER}
+        return [block | {"element": words}]
+    listed = []
+    if any(len(markup.escape(label)) > _OPTION for label in labels):
+        labels = [f"{number}. {label}" for number, label in enumerate(labels, 1)]
+        listed = [blocks.rich(Passage("\n".join(labels)))]
+    options = [{"text": blocks.plain(label, _OPTION), "value": str(index)} for index, label in enumerate(labels)]
+    return [*listed, block | {"element": {"type": "static_select", "action_id": INPUT, "options": options}}]
+
+
+def _asked(item: ReviewItem) -> Passage:
+    return Passage("" if item.question == item.title else item.question or "", item.title, bool(item.approval))
+
+
+def _answer(item: ReviewItem) -> list[Passage]:
+    labels = {field.id: field.label for field in item.fields or []}
+    return [] if item.approval else [Passage(each.value, labels[each.id]) for each in item.values or []]
+
+
+def _holder(item: ReviewItem) -> str:
+    who = _name(item.taker) if item.taker else "an admin"
+    return f"Waiting for {who} to decide." if item.approval else f"Taken by {who}."
+
+
+def _kind(item: ReviewItem) -> str:
+    return "Approval" if item.approval else "Question" if item.question else "Notice"
+
+
+def _name(actor: Actor) -> str:
+    return (actor.name or actor.email or "someone")[:_NAME]

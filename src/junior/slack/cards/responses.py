@@ -1,0 +1,132 @@
+"""What a click or a submission does, behind the webhook and Socket Mode alike."""
+
+import asyncio
+import contextlib
+from typing import assert_never
+
+import structlog
+
+from junior.contract import ActOnReviewItem, ReviewItem, SlackSource
+from junior.errors import Invalid
+from junior.review import actions, approvals, desk
+from junior.slack import directory, markup, payloads
+from junior.slack.cards import layout
+from junior.slack.cards.interactions import Click, Filled, Submission
+from junior.slack.client import Client, Refused, SlackError
+from junior.store import conversations, tokens
+from junior.store.access import Caller, Forbidden
+from junior.store.database import Database
+from junior.store.session import Session
+
+log = structlog.get_logger(__name__)
+
+Acknowledgement = dict[str, object] | None
+
+# Slack waits three seconds in all, and then tells the person to try again.
+_LOOK_UP_SECONDS, _PATIENCE = 1, 1.5
+
+_NOT_YOURS = "This review item is gone, or it is private to the people who take part in its Conversation."
+
+
+class Responder:
+    def __init__(self, client: Client | None, database: Database) -> None:
+        self._given_client = client
+        self._database = database
+
+    async def respond(self, did: Click | Submission) -> Acknowledgement:
+        """Once this returns, any action is committed. Raises `Unavailable` or `SlackError` if none is."""
+        caller = await self._caller(did.user_id)
+        try:
+            item = await self._item(caller, did)
+            return await (self._click(caller, did, item) if isinstance(did, Click) else self._submit(caller, did, item))
+        except conversations.NotFound:
+            return await self._tell(did, _NOT_YOURS)
+        except (Forbidden, Invalid) as error:
+            return await self._tell(did, str(error))
+        except actions.AlreadyClosed:
+            outcome = ""
+            with contextlib.suppress(conversations.NotFound):
+                outcome = layout.outcome(await self._item(caller, did))
+            return await self._tell(did, f"This review item is already closed, so nothing was changed. {outcome}")
+
+    async def _click(self, caller: Caller, click: Click, item: ReviewItem) -> Acknowledgement:
+        match click.button:
+            case "answer" if item.status != "open":
+                raise actions.AlreadyClosed
+            case "answer" | "read":
+                return await self._open(click, item)
+            case "take" | "dismiss":
+                asked = ActOnReviewItem(action=click.button)
+            case "approve" | "refuse":
+                decision = approvals.APPROVE if click.button == "approve" else approvals.REFUSE
+                asked = ActOnReviewItem(action="answer", values={approvals.DECISION.id: decision})
+            case _:
+                assert_never(click.button)
+        await self._act(caller, click, asked)
+        return None
+
+    async def _open(self, click: Click, item: ReviewItem) -> Acknowledgement:
+        view = layout.form(item, click.card.model_dump_json())
+        try:
+            await self._client.call(payloads.Payload, "views.open", trigger_id=click.trigger_id, view=view)
+        except SlackError as error:
+            return await self._tell(click, f"The form did not open ({error}). Try again. {layout.elsewhere(item.id)}")
+        return None
+
+    async def _submit(self, caller: Caller, submission: Submission, item: ReviewItem) -> Acknowledgement:
+        options = {field.id: field.options for field in item.fields or []}
+        values = {name: _value(filled, options.get(name)) for name, filled in submission.fields.items()}
+        try:
+            await self._act(caller, submission, ActOnReviewItem(action="answer", values=values))
+        except Invalid as error:
+            blank = [name for name, value in values.items() if not value.strip()]
+            return _errors(blank, "This needs an answer.") or _errors(list(values)[:1], str(error))
+        return None
+
+    async def _act(self, caller: Caller, did: Click | Submission, asked: ActOnReviewItem) -> None:
+        source = SlackSource(kind="slack", message_ts=did.card.ts)
+        await self._database.write(
+            lambda session: actions.act(session, caller, source, did.card.item_id, asked), patience=_PATIENCE
+        )
+
+    async def _item(self, caller: Caller, did: Click | Submission) -> ReviewItem:
+        return await self._database.read(lambda session: desk.get(session, caller, did.card.item_id))
+
+    async def _caller(self, user_id: str) -> Caller:
+        """If Slack is slow to say who they are, they are who they were last time."""
+        bot, user = await self._client.bot(), None
+        with contextlib.suppress(SlackError, TimeoutError):
+            async with asyncio.timeout(_LOOK_UP_SECONDS):
+                user = (await self._client.call(payloads.UserInfo, "users.info", user=user_id)).user
+
+        def find(session: Session) -> Caller:
+            person_id = directory.person(session, user_id, user, bot).person_id
+            return Caller(person_id, tokens.is_admin(session, person_id))
+
+        return await self._database.write(find, patience=_PATIENCE)
+
+    async def _tell(self, did: Click | Submission, note: str) -> Acknowledgement:
+        """Only that person sees it. If it cannot be sent, their form must not close as if all were well."""
+        place = {"channel": did.card.channel_id, "thread_ts": did.card.thread_ts, "user": did.user_id}
+        try:
+            await self._client.call(payloads.Payload, "chat.postEphemeral", text=markup.escape(note), **place)
+        except SlackError as error:
+            log.warning("A private note was not sent", channel_id=did.card.channel_id, cause=str(error))
+            return _errors(list(did.fields)[:1], note) if isinstance(did, Submission) else None
+        return None
+
+    @property
+    def _client(self) -> Client:
+        if self._given_client is None:
+            raise Refused("SLACK_BOT_TOKEN is not set")
+        return self._given_client
+
+
+def _value(filled: Filled, options: list[str] | None) -> str:
+    if options and filled.selected_option:
+        return dict(enumerate(options)).get(filled.selected_option.value, "")
+    return filled.value or ""
+
+
+def _errors(field_ids: list[str], message: str) -> Acknowledgement:
+    return {"response_action": "errors", "errors": dict.fromkeys(field_ids, message)} if field_ids else None

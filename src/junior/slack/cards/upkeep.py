@@ -1,0 +1,94 @@
+"""Keeps each card like its item. It follows the database, so a change shows wherever it was made."""
+
+import asyncio
+import contextlib
+import functools
+from collections.abc import AsyncIterator
+
+import structlog
+
+from junior import chores
+from junior.contract import MessageRecord, SlackPostRecord
+from junior.slack import payloads
+from junior.slack.cards import layout
+from junior.slack.client import Client, Passing, Refused
+from junior.slack.formatting import Post
+from junior.store import review_items, slack_cards
+from junior.store.database import FOREVER, Database
+from junior.store.session import Session
+
+log = structlog.get_logger(__name__)
+
+_ATTEMPTS = 30
+
+
+def current(session: Session, item_id: str) -> Post | None:
+    """The card as it should be now, unless the item is gone. Words that were typed elsewhere stay off Slack."""
+    if (item := review_items.find(session, item_id)) is None:
+        return None
+    [shown] = review_items.shown(session, [item])
+    return layout.card(shown, with_answer=slack_cards.was_answered_on_one(session, item))
+
+
+def note_posted(session: Session, item_id: str, card: Post | None) -> None:
+    """A sweep cannot update a card while it is on its way. `card` is None if nobody knows what it shows."""
+    if (item := slack_cards.lock(session, item_id)) and current(session, item_id) != card:
+        slack_cards.mark(session, item, stale=True)
+
+
+class Upkeep:
+    """Any number of processes may run one."""
+
+    def __init__(self, client: Client, database: Database) -> None:
+        self._client = client
+        self._database = database
+        self._items = chores.Keyed()
+        self._changed = asyncio.Event()
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        self._database.listeners.append(self._on_commit)
+        try:
+            async with chores.running(chores.repeat(self._sweep, 1, self._changed)):
+                yield
+        finally:
+            self._database.listeners.remove(self._on_commit)
+            await self._items.close()
+
+    def _on_commit(self, session: Session) -> None:
+        if any(isinstance(record, MessageRecord) and record.change for record in session.inserted):
+            self._changed.set()
+
+    async def _sweep(self) -> None:
+        for item_id in await self._database.read(slack_cards.stale):
+            self._items.start(item_id, functools.partial(self._refresh, item_id))
+
+    async def _refresh(self, item_id: str) -> None:
+        def look(session: Session) -> tuple[Post | None, list[SlackPostRecord]]:
+            return current(session, item_id), slack_cards.posts(session, item_id)
+
+        def settle(session: Session) -> None:
+            # This marks as well as clears: a slow update may have landed on top of another process's newer one.
+            if item := slack_cards.lock(session, item_id):
+                slack_cards.mark(session, item, stale=look(session) != (card, posts))
+
+        card, posts = await self._database.read(look)
+        try:
+            if card:
+                for post in posts:
+                    await self._update(post, card)
+        except Passing as error:
+            log.warning("Slack does not answer, so a card waits", item_id=item_id, cause=str(error))
+            await asyncio.sleep(error.retry_after)
+        else:
+            await self._database.write(settle, patience=FOREVER)
+
+    async def _update(self, post: SlackPostRecord, card: Post) -> None:
+        content = {"text": card.text, "blocks": card.blocks, "parse": "none"}
+        call = functools.partial(
+            self._client.call, payloads.Payload, "chat.update", channel=post.channel_id, ts=post.ts, **content
+        )
+        try:
+            await self._client.retrying(call, attempts=_ATTEMPTS)
+        except Refused as error:
+            log.warning("A card was not updated", message_id=post.message_id, cause=str(error))
