@@ -11,7 +11,7 @@ from slack_sdk.signature import SignatureVerifier
 from slack_sdk.web.async_client import AsyncWebClient
 
 from junior.testing.needs import needs
-from junior.testing.slack import BOT, DropMetadata, HangUp, RateLimit, content, events, reference
+from junior.testing.slack import BOT, DropMetadata, HangUp, RateLimit, content, events, interactions, reference
 
 REFERENCE = Path(__file__).parents[3] / "shared/data/slack-api-ref"
 METADATA = {"event_type": "note", "event_payload": {"id": 7}}
@@ -135,6 +135,41 @@ def test_an_uploaded_file_is_shared_and_only_the_token_fetches_it(slack):
 
     assert asyncio.run(fetch(slack.settings["SLACK_BOT_TOKEN"])) == "Hello"
     assert "Sign in" in asyncio.run(fetch("xoxb-wrong"))
+
+
+def label(text):
+    return {"type": "plain_text", "text": text}
+
+
+def menu(*options):
+    element = {"type": "static_select", "action_id": "a", "options": [{"text": label(x), "value": x} for x in options]}
+    return {"type": "input", "block_id": "choice", "label": label("Choice"), "element": element}
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        menu(),
+        menu("x" * 76),
+        menu("same", "same"),
+        {"type": "actions", "elements": [{"type": "button", "text": label("x" * 76)}]},
+        {"type": "actions", "elements": [{"type": "button", "action_id": "a", "text": label("Go")}] * 2},
+        {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": [{"type": "text", "text": ""}]}]},
+    ],
+)
+def test_a_control_past_slacks_limits_is_refused(block):
+    with pytest.raises(reference.Malformed, match="invalid_blocks"):
+        content.check_message({"blocks": [block]}, content.POSTED_TEXT)
+
+
+def test_only_what_is_on_the_screen_can_be_pressed_or_chosen(slack):
+    pat, view = slack.workspace.pat, {"blocks": [menu("Ship")]}
+    with pytest.raises(AssertionError, match="no button 'Approve'"):
+        slack.click(slack.workspace.add_post(slack.workspace.add_channel(), "Hi", BOT), "Approve")
+    with pytest.raises(AssertionError, match="no option 'Hold'"):
+        slack.submit(view, {"choice": "Hold"})
+    state = interactions.submission(view, {"choice": "Ship"}, pat, "1")["view"]["state"]["values"]
+    assert state["choice"]["a"]["selected_option"]["value"] == "Ship"
 
 
 def test_the_other_methods_keep_state(slack):
