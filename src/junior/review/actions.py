@@ -100,7 +100,9 @@ def _save(
 
 
 def _is_local(session: Session, conversation: ConversationRecord) -> bool:
-    first = None if conversation.location else turns.first(session, conversation.conversation_id)
+    """A child is as its root. An Actor there would become the only participant, and shut the terminal out."""
+    root = conversations.root(session, conversation)
+    first = None if root.location else turns.first(session, root.conversation_id)
     return first is not None and isinstance(first.source, LocalSource)
 
 

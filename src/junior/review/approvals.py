@@ -5,6 +5,8 @@ import functools
 import json
 from datetime import timedelta
 
+import structlog
+
 from junior.agent.run import AgentRun
 from junior.agent.tools import Pause
 from junior.contract import (
@@ -21,7 +23,10 @@ from junior.contract import (
 from junior.store import conversations, ids, mailbox, review_items, rows, turns
 from junior.store.access import Caller, Forbidden
 from junior.store.database import Database
+from junior.store.rows import BadRecord
 from junior.store.session import Session
+
+log = structlog.get_logger(__name__)
 
 APPROVE, REFUSE = "Approve", "Refuse"
 DECISION = ReviewField(id="decision", label="Decision", options=[APPROVE, REFUSE])
@@ -68,10 +73,17 @@ def settle(session: Session, item: ReviewItemRecord, approval: Approval, source:
     mailbox.admit_resume(session, item.conversation_id, InboundMessage(source=source, input=given))
 
 
-async def expire(database: Database) -> None:
-    for item in await database.read(review_items.lapsed):
-        with contextlib.suppress(conversations.NotFound):  # it has just been purged
-            await database.write(functools.partial(_expire, item_id=item.item_id))
+async def expire(database: Database, set_aside: set[str]) -> None:
+    """An item that meets a bad row joins `set_aside`, so that it is reported once and holds up no other."""
+    for item_id in await database.read(review_items.lapsed):
+        if item_id in set_aside:
+            continue
+        try:
+            with contextlib.suppress(conversations.NotFound):  # it has just been purged
+                await database.write(functools.partial(_expire, item_id=item_id))
+        except BadRecord as error:
+            log.error("A lapsed approval is set aside", item_id=item_id, cause=str(error))
+            set_aside.add(item_id)
 
 
 def _expire(session: Session, item_id: str) -> None:

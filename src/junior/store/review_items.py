@@ -20,7 +20,7 @@ from junior.store.session import Session
 
 _ALL = rows.table(ReviewItemRecord)
 _LINKS = rows.table(ReviewLinkRecord)
-_LAPSED = _ALL.select().where(_ALL.c.expires_at.is_not(None), _ALL.c.expires_at <= sa.bindparam("now")).limit(100)
+_LAPSED = sa.select(_ALL.c.item_id).where(_ALL.c.expires_at.is_not(None), _ALL.c.expires_at <= sa.bindparam("now"))
 
 
 def find(session: Session, item_id: str) -> ReviewItemRecord | None:
@@ -65,7 +65,9 @@ def page(
     if (view := wanted.view or "all") != "all":
         where.append(_ALL.c.status != "open" if view == "closed" else _ALL.c.status == "open")
     if view == "mine":
-        where.append(_ALL.c.taker_id == caller.person_id if caller.person_id else _ALL.c.approval.is_not(None))
+        taken = _ALL.c.taker_id == caller.person_id if caller.person_id else sa.false()
+        is_nobodys = sa.and_(_ALL.c.approval.is_not(None), _ALL.c.taker_id.is_(None))  # its Turn has no Actor
+        where.append(taken | is_nobodys if caller.admin else taken)
     if wanted.conversation_id:
         where.append(_is_linked_to(wanted.conversation_id))
     return paging.by_time(session, ReviewItemRecord, which, _ALL.c.created_at, *where)
@@ -102,8 +104,8 @@ def approvals_of(session: Session, turn: TurnRecord) -> list[ReviewItemRecord]:
     return [item for item in found if item.approval and item.approval.turn_id == turn.turn_id]
 
 
-def lapsed(session: Session) -> list[ReviewItemRecord]:
-    return rows.select(session, ReviewItemRecord, _LAPSED, now=session.now)
+def lapsed(session: Session) -> list[str]:
+    return list(session.connection.scalars(_LAPSED.order_by(_ALL.c.expires_at), {"now": session.now}))
 
 
 def shown(session: Session, records: Sequence[ReviewItemRecord]) -> list[ReviewItem]:

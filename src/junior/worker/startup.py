@@ -26,6 +26,7 @@ log = structlog.get_logger(__name__)
 
 _TITLE_SECONDS = 2
 _SCHEDULE_SECONDS = 0.5
+_LAPSE_SECONDS = 1
 _RETENTION_SECONDS = 600
 
 
@@ -62,8 +63,9 @@ async def working(
     worker = Worker(database, settings, Drain(database, settings, agent, feed, titles, slack), only)
     periodic = [(runs.start_due, _SCHEDULE_SECONDS), (retention.run_if_due, _RETENTION_SECONDS)]
     timed = [] if only else [chores.repeat(functools.partial(chore, database), seconds) for chore, seconds in periodic]
+    lapsing = chores.repeat(functools.partial(approvals.expire, database, set()), _LAPSE_SECONDS)
     try:
-        async with worker.running(), chores.running(*timed, chores.repeat(lambda: approvals.expire(database), 1)):
+        async with worker.running(), chores.running(*timed, lapsing):
             yield worker
     finally:
         await titles.finish(_TITLE_SECONDS)
