@@ -93,6 +93,25 @@ scenarios:
       turns: [{source: local}, {source: resource_event, actor: none, status: completed}]
       requests: [{}, {}, {parts: [{text: "What is open?"}, *shipped]}]
 
+  - name: The reply to a card's answer goes to Slack, and the reply to a web dismissal does not
+    covers: [1, 4, review]
+    when:
+      - slack: {text: "What is open?"}
+      - review: {item: 1, actor: sam, action: answer, values: {choice: Ship}}
+      - review: {item: 2, via: web, action: dismiss}
+    model:
+      - calls: [*rollout, {name: addReviewItem, arguments: {title: Old preview apps can go}}]
+      - say: "Two things."
+      - say: "Shipping."
+      - say: "Noted."
+    then:
+      turns: [{source: slack, actor: pat}, {source: slack, actor: sam}, {source: web, actor: pat, status: completed}]
+      slackPosts:
+        - {text: "Question: Rollout"}
+        - {text: "Notice: Old preview apps can go"}
+        - {text: "Two things."}
+        - {text: "Shipping.", place: thread}
+
   - name: After a restart, approving twice runs the stored call once, and no other
     covers: [approval, 10]
     guardian: ask

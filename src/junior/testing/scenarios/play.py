@@ -108,6 +108,7 @@ class Play:
             case _:
                 assert_never(action)
         waiting.until(self._is_settled, "Junior to finish its work")
+        self.thread.see_cards()
         if not self.is_held():
             self.stage.dismiss_worker()
             self._check_chats()

@@ -3,12 +3,11 @@
 import copy
 import dataclasses
 import html
-import json
 from collections.abc import Mapping
 from typing import Literal
 
 from junior.contract import ExpectedSlackPost, Location, ScenarioGiven, ScenarioPlace
-from junior.testing.slack import BOT, TEAM, FakeSlack, Post, User
+from junior.testing.slack import BOT, TEAM, FakeSlack, Post, User, interactions
 
 
 class Thread:
@@ -19,7 +18,7 @@ class Thread:
         kind = "group" if given.visibility == "private" else "channel"
         self._channel = slack.workspace.add_channel(kind=kind, id=location and location.channel_id)
         self._ts = location.thread_ts if location else None if place == "channel" else slack.workspace.next_ts()
-        self._cards: dict[str, Post] = {}
+        self._buttons: dict[tuple[str, str], Post] = {}
         if (location or place) and self._ts:
             self._channel.posts.append(Post(self._channel, self._ts, slack.workspace.pat, "An earlier message."))
 
@@ -35,23 +34,20 @@ class Thread:
         self._channel.posts.append(post := Post(self._channel, ts, self.member(actor), text, thread_ts))
         self._slack.announce(post)
 
+    def see_cards(self) -> None:
+        """So that a button can be pressed after it has gone, as on a screen that has not caught up."""
+        for post in self._slack.cards(self._channel):
+            seen = dataclasses.replace(post, fields=copy.deepcopy(post.fields))
+            self._buttons |= {(each["value"], label): seen for label, each in interactions.buttons(seen).items()}
+
     def use_card(self, item_id: str, label: str, values: Mapping[str, str], actor: str) -> str:
         """Press a button and fill its form in. Gives what the person was told in private, which is a refusal."""
+        assert (item_id, label) in self._buttons, f"That review item has had no card with the button {label}"
         user, notes = self.member(actor), self._slack.workspace.ephemerals
         before = len(notes)
-        if (form := self._slack.click(self._card(item_id), label, user)) and (
-            errors := self._slack.submit(form, values, user)
-        ):
-            return " ".join(errors.values())
-        return " ".join(note["text"] for note in notes[before:])
-
-    def _card(self, item_id: str) -> Post:
-        """Once its buttons are gone, as a screen that has not caught up still shows it."""
-        for post in self._slack.cards(self._channel):
-            if item_id in json.dumps(post.fields):
-                self._cards[item_id] = dataclasses.replace(post, fields=copy.deepcopy(post.fields))
-        assert item_id in self._cards, "That review item has no card with buttons"
-        return self._cards[item_id]
+        form = self._slack.click(self._buttons[item_id, label], label, user)
+        errors = self._slack.submit(form, values, user) if form else {}
+        return " ".join([*errors.values(), *(note["text"] for note in notes[before:])])
 
     def turn_private(self) -> None:
         self._channel.kind = "group"
