@@ -563,18 +563,20 @@ paths:
   /api/webhooks/slack:
     post:
       operationId: receiveSlack
-      summary: Take an event from Slack
+      summary: Take an event, a click or a form from Slack
       description: Signed with `SLACK_SIGNING_SECRET`. While that is unset, every request gets 401.
       tags: [webhooks]
       security:
         - slackSignature: []
       requestBody:
         required: true
-        content: {application/json: {schema: {type: object}}}
+        content:
+          application/json: {schema: {type: object}}
+          application/x-www-form-urlencoded: {schema: {type: object}}
       responses:
         "200":
-          description: The event is committed, or is of no use to Junior.
-          content: {application/json: {schema: {type: object}}}
+          description: It is committed, or is of no use to Junior. A form gets an empty answer, or its fields' errors.
+          content: {application/json: {schema: {type: object}}, text/plain: {schema: {type: string}}}
         default: {$ref: "#/components/responses/Problem"}
   /api/webhooks/github:
     post:
