@@ -37,12 +37,10 @@ FAULTS = [
     Fault(
         "a threadless wake is dropped",
         "automations/events.py",
-        "    event = record.event\n",
-        "    from junior.store import conversations\n"
+        "    conversations.lock(session, conversation_id)\n",
         "    location = conversations.lock(session, conversation_id).location\n"
         "    if location and not location.thread_ts:\n"
-        "        return\n"
-        "    event = record.event\n",
+        "        return\n",
         "A Watch's wake has no Actor, and is delivered to the Conversation's Location (channel)",
         "events-api",
         "+runs: []",
