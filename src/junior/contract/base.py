@@ -1,8 +1,9 @@
 """The base of every generated type: frozen, closed to unknown fields, and holding only storable text."""
 
+import functools
 import re
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -44,6 +45,17 @@ def _storable_field(value: object) -> object:
     return storable(value) if isinstance(value, str) else value
 
 
+@functools.cache
+def _maps(kind: type[BaseModel]) -> set[str | None]:
+    """The fields that are plain maps. Any other object is a generated type, which looks after its own text."""
+    return {
+        spelling
+        for name, field in kind.model_fields.items()
+        if dict in map(get_origin, (field.annotation, *get_args(field.annotation)))
+        for spelling in (name, field.alias)
+    }
+
+
 def _with_nul(value: object) -> object:
     """A text or list that holds NUL, in a form that Pydantic can read. Otherwise None."""
     items = value if isinstance(value, list) else [value]
@@ -75,6 +87,9 @@ class Contract(BaseModel):
                 if value is None:
                     raise ValueError(f"{name!a} is null: give it a value, or leave it out")
         stored = {name: _storable_field(value) for name, value in fields.items()}
+        for name in _maps(cls):
+            if isinstance(entries := stored.get(name), dict):
+                stored[name] = {key: _storable_field(value) for key, value in entries.items()}
         if info.context is FROM_JSON and stored != fields:
             return stored | cls._refused_as_sent(fields)
         return stored
