@@ -10,7 +10,7 @@ from codegen.schemas import DEFS, SchemaError
 from codegen.shapes import Comparison
 from codegen.snapshots import Snapshot
 
-_TABLE = "ScenarioTable"
+_FILES = {"ScenarioTable": Party.TABLE, "ExportLine": Party.STORE}
 
 
 def report(root: Path, ref: str) -> bool:
@@ -40,8 +40,8 @@ def _changes(old: Snapshot, new: Snapshot, today: date) -> Iterator[Change]:
         raise SchemaError(f"schemas/api/openapi.yaml: a route is malformed, or names nothing: {error!r}") from None
     yield from records.compare(views[Party.STORE])
     kept = old.schemas.keys() & new.schemas.keys()
-    if _TABLE in kept:
-        yield from _type(views[Party.TABLE], _TABLE)
+    for title in kept & _FILES.keys():
+        yield from _type(views[_FILES[title]], title)
     # What no route, row or table holds is there for programs: `AgentRun`, or what `junior chat` prints as JSON.
     for title in kept - {title for view in views.values() for title, _ in view.seen}:
         yield from _type(views[Party.PROGRAM], title)

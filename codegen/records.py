@@ -23,7 +23,9 @@ def compare(store: Comparison) -> Iterator[Change]:
         names = {name: had.get(tables.column_name(new, name), name) for name in new["properties"]}
         for name, was in names.items():
             if name != was:
-                yield Change(f"{title}.{was}", f"renamed to {name}, in the same column")
+                # `junior import` knows a field by its name and by its column's, and by no name in between.
+                breaks = Party.STORE if was in old["x-sql"].get("columns", {}) else NOBODY
+                yield Change(f"{title}.{was}", f"renamed to {name}, in the same column", breaks)
             elif name in old["properties"] and tables.column_name(new, name) not in had:
                 yield Change(f"{title}.{name}", f"moved to the column {tables.column_name(new, name)}", Party.STORE)
         fields = {names[name]: schema for name, schema in new["properties"].items()}

@@ -99,7 +99,7 @@ EDITS = [
     ({"Problem|properties|status|maximum": 999}, "breaking Problem.status: maximum changed from 599 to 999", [READER]),
     ({"Timestamp|format": GONE}, "breaking Timestamp: format changed", [REQUEST, READER, ROWS]),
     ({"TurnRecord|properties|waitingOn|items|maxLength": 1}, "breaking TurnRecord.waitingOn[]: maxLength", [ROWS]),
-    ({"TurnStatus|enum": minus("paused")}, 'breaking TurnStatus: value "paused" removed', [READER, ROWS]),
+    ({"TurnStatus|enum": minus("paused")}, 'breaking TurnStatus: value "paused" removed', [REQUEST, READER, ROWS]),
     ({"TurnStatus|enum": plus("queued")}, 'safe TurnStatus: value "queued" added', ["upgrade workers first"]),
     ({"ProblemCode|enum": plus("teapot")}, 'safe ProblemCode: value "teapot" added', []),
     ({"Source|oneOf": minus({"$ref": "#/$defs/WebSource"})}, "breaking Source: member web removed", [READER, ROWS]),
@@ -355,6 +355,7 @@ import json, sqlalchemy as sa
 from junior.contract import TurnRecord, wire
 from junior.store import migrations, rows
 from junior.store.session import Session
+from junior.store.transfer import lines
 
 example = json.load(open("schemas/records/turn.json"))["examples"][0]
 engine = sa.create_engine("sqlite:///junior.db")
@@ -365,6 +366,7 @@ with engine.begin() as connection:
     rows.update(session, turn, footer="b")
     turn = rows.find(session, TurnRecord, footer="b")
     print(turn.footer, turn.mood, *connection.exec_driver_sql("SELECT footnote, mood FROM junior_turns").one())
+print(lines.parse(json.dumps({"turn": example | {"footnote": "exported"}}).encode()).footer)
 """
 
 
@@ -381,8 +383,21 @@ def test_a_record_gains_a_field_and_keeps_an_old_column_under_a_new_name(checkou
     assert drafted.stdout.endswith("_turn_mood.py\n")
 
     stored = python(checkout, "-W", "error::DeprecationWarning", "-c", STORE_A_TURN)
-    assert (stored.stdout, stored.stderr) == ("b calm b calm\n", "")
+    assert (stored.stdout, stored.stderr) == ("b calm b calm\nexported\n", "")
     assert gate.report(checkout, "HEAD")
+
+
+def test_a_second_rename_breaks_the_exports_that_hold_the_name_between(contract):
+    def rename(contract, old, new):
+        return edited(
+            contract, {"TurnRecord|properties": renamed(old, new), "TurnRecord|x-sql|columns": {new: "footnote"}}
+        )
+
+    once = rename(contract, "footnote", "footer")
+
+    assert lines(once, rename(once, "footer", "foot")) == [
+        "breaking TurnRecord.footer: renamed to foot, in the same column; breaks stored rows"
+    ]
 
 
 @pytest.fixture

@@ -1,15 +1,18 @@
 """The lines of an export, to and from bytes."""
 
 import codecs
+import functools
 import json
 from collections.abc import Iterator
 from typing import IO, get_args
 
 from pydantic import ValidationError
+from pydantic.alias_generators import to_camel
 
 from junior.contract import ExportHeader, ExportLine, wire
 from junior.contract.base import Contract
 from junior.errors import Invalid
+from junior.store import tables
 
 HEADER = ExportHeader(format="junior-export", version=1)
 """A release that adds a table or a field raises the version, so that older releases refuse its files at once."""
@@ -43,9 +46,23 @@ def parse(line: bytes) -> Contract:
     if name not in _KINDS:
         raise Invalid(f"{name[:40]!a} is not a kind of line")
     try:
-        return wire.parse(_KINDS[name], value)
+        return wire.parse(_KINDS[name], _under_new_names(_KINDS[name], value))
     except ValidationError as error:
         raise Invalid(f"bad {name}: {wire.explain(error)}") from None
+
+
+def _under_new_names(kind: type[Contract], value: object) -> object:
+    """An older file has a renamed field under its first name, which its column has kept."""
+    if not (isinstance(value, dict) and (renamed := _renamed(kind))):
+        return value
+    free = {old: new for old, new in renamed.items() if new not in value}
+    return {free.get(name, name): field for name, field in value.items()}
+
+
+@functools.cache
+def _renamed(kind: type[Contract]) -> dict[str, str]:
+    columns = list(tables.OF_RECORD[kind].columns) if kind in tables.OF_RECORD else []
+    return {to_camel(column.name): to_camel(column.key) for column in columns if column.name != column.key}
 
 
 def check_header(line: bytes) -> None:
