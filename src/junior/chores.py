@@ -6,7 +6,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 
 import structlog
 
-from junior.store.database import Unavailable
+from junior.store.database import Database, Unavailable
+from junior.store.session import Session
 
 log = structlog.get_logger(__name__)
 
@@ -29,6 +30,25 @@ async def running(*chores: Coroutine[None, None, None]) -> AsyncIterator[None]:
         yield
     finally:
         await _cancel(tasks)
+
+
+@contextlib.asynccontextmanager
+async def sweeping(
+    database: Database, sweep: Callable[[], Awaitable[object]], concerns: Callable[[Session], bool]
+) -> AsyncIterator[None]:
+    """Sweep each second, for other processes' work, and at once after a commit of this one that `concerns` picks."""
+    changed = asyncio.Event()
+
+    def on_commit(session: Session) -> None:
+        if concerns(session):
+            changed.set()
+
+    database.listeners.append(on_commit)
+    try:
+        async with running(repeat(sweep, 1, changed)):
+            yield
+    finally:
+        database.listeners.remove(on_commit)
 
 
 class Keyed:

@@ -26,22 +26,14 @@ class Progress:
         self._client = client
         self._database = database
         self._marks = chores.Keyed()
-        self._changed = asyncio.Event()
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        self._database.listeners.append(self._on_commit)
         try:
-            async with chores.running(chores.repeat(self._sweep, 1, self._changed)):
+            async with chores.sweeping(self._database, self._sweep, _moves_a_turn_in_slack):
                 yield
         finally:
-            self._database.listeners.remove(self._on_commit)
             await self._marks.close()
-
-    def _on_commit(self, session: Session) -> None:
-        in_slack = any(conversation.location for conversation in session.locked.values())
-        if in_slack and any(isinstance(record, StreamEventRecord) for record in session.inserted):
-            self._changed.set()
 
     async def _sweep(self) -> None:
         for mark, is_over in await self._database.read(slack_posts.marks_to_tend):
@@ -67,3 +59,8 @@ class Progress:
         except SlackError as error:
             if str(error) not in ("already_reacted", "no_reaction", "message_not_found"):
                 log.info("A progress mark was not changed", method=method, cause=str(error))
+
+
+def _moves_a_turn_in_slack(session: Session) -> bool:
+    in_slack = any(conversation.location for conversation in session.locked.values())
+    return in_slack and any(isinstance(record, StreamEventRecord) for record in session.inserted)

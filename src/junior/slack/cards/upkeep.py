@@ -43,21 +43,14 @@ class Upkeep:
         self._client = client
         self._database = database
         self._items = chores.Keyed()
-        self._changed = asyncio.Event()
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        self._database.listeners.append(self._on_commit)
         try:
-            async with chores.running(chores.repeat(self._sweep, 1, self._changed)):
+            async with chores.sweeping(self._database, self._sweep, _changes_an_item):
                 yield
         finally:
-            self._database.listeners.remove(self._on_commit)
             await self._items.close()
-
-    def _on_commit(self, session: Session) -> None:
-        if any(isinstance(record, MessageRecord) and record.change for record in session.inserted):
-            self._changed.set()
 
     async def _sweep(self) -> None:
         for item_id in await self._database.read(slack_cards.stale):
@@ -92,3 +85,7 @@ class Upkeep:
             await self._client.retrying(call, attempts=_ATTEMPTS)
         except Refused as error:
             log.warning("A card was not updated", message_id=post.message_id, cause=str(error))
+
+
+def _changes_an_item(session: Session) -> bool:
+    return any(isinstance(record, MessageRecord) and record.change for record in session.inserted)
