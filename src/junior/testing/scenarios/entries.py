@@ -70,13 +70,11 @@ def sendings(scenario: Scenario, under_test: Entry) -> list[Sending]:
 
 
 def of_review(review: ScenarioReview, under_test: Entry) -> Entry:
-    match review.via or under_test.source:
-        case "local":
-            return CLI
-        case "slack":
-            return under_test if under_test.source == "slack" else SLACK_WEBHOOK
-        case _:
-            return HTTP
+    """The entry point under test, if it is a way to the desk and the action names no other."""
+    usual = {entry.source: entry for entry in (CLI, HTTP, SLACK_WEBHOOK)}
+    if under_test.source in usual and review.via in (None, under_test.source):
+        return under_test
+    return usual[review.via or "web"]
 
 
 def is_placed(scenario: Scenario) -> bool:
