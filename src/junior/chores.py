@@ -34,18 +34,20 @@ async def running(*chores: Coroutine[None, None, None]) -> AsyncIterator[None]:
 
 @contextlib.asynccontextmanager
 async def sweeping(
-    database: Database, sweep: Callable[[], Awaitable[object]], concerns: Callable[[Session], bool]
+    database: Database,
+    sweep: Callable[[], Awaitable[object]],
+    concerns: Callable[[Session], bool],
+    sooner: asyncio.Event,
 ) -> AsyncIterator[None]:
-    """Sweep each second, for other processes' work, and at once after a commit of this one that `concerns` picks."""
-    changed = asyncio.Event()
+    """Sweep each second, and whenever `sooner` is set. A commit of this process that `concerns` picks sets it."""
 
     def on_commit(session: Session) -> None:
         if concerns(session):
-            changed.set()
+            sooner.set()
 
     database.listeners.append(on_commit)
     try:
-        async with running(repeat(sweep, 1, changed)):
+        async with running(repeat(sweep, 1, sooner)):
             yield
     finally:
         database.listeners.remove(on_commit)

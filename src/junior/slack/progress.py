@@ -26,11 +26,12 @@ class Progress:
         self._client = client
         self._database = database
         self._marks = chores.Keyed()
+        self._changed = asyncio.Event()
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         try:
-            async with chores.sweeping(self._database, self._sweep, _moves_a_turn_in_slack):
+            async with chores.sweeping(self._database, self._sweep, _moves_a_turn_in_slack, self._changed):
                 yield
         finally:
             await self._marks.close()

@@ -47,7 +47,7 @@ class Upkeep:
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         try:
-            async with chores.sweeping(self._database, self._sweep, _changes_an_item):
+            async with chores.sweeping(self._database, self._sweep, _changes_an_item, asyncio.Event()):
                 yield
         finally:
             await self._items.close()
