@@ -204,8 +204,8 @@ def test_tools_pauses_and_input_from_elsewhere_are_shown(chat, model, sqlite_dep
     terminal.type("half typed")
     inbound = InboundMessage(source=WebSource(kind="web"), input=TextInput(type="text", text="Anyone there?"))
     sqlite_deployment.database.transact(lambda session: mailbox.admit(session, "ours", inbound))
-    terminal.see(r"\(web\) Anyone there\?\n\nHello, web\..*half typed$")
-    assert terminal.text.count("half typed") == 1
+    seen = terminal.see(r"\(web\) Anyone there\?\n\nHello, web\..*half typed$")
+    assert seen.string.count("half typed") == 1  # a second look could fall in a redraw of the prompt
 
     terminal.child.kill(signal.SIGTERM)
     assert terminal.status() == 143
