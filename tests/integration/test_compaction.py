@@ -309,7 +309,7 @@ def history_of(earlier, unread):
 )
 def test_what_is_kept_fits_and_is_a_history_that_asks_for_a_response(earlier, unread, room):
     history = history_of(earlier, unread)
-    kept = selection.choose(history, turn_of("t_0"), [turn_of("t_1")], room, room).kept
+    kept = selection.choose(history, turn_of("t_0"), [turn_of("t_1")], room).kept
 
     assert tokens.of_steps(kept) <= room
     assert kept[-1].seq == history.steps[-1].seq
@@ -321,6 +321,6 @@ def test_what_is_kept_fits_and_is_a_history_that_asks_for_a_response(earlier, un
 
 def test_a_turn_that_waits_for_children_keeps_its_reply_and_so_does_not_read_as_dead():
     history = history_of([(1, [], 1), *[(300, [], 300)] * 9], [1])
-    kept = selection.choose(history, turn_of("t_0"), [], 1_000, 1_000).kept
+    kept = selection.choose(history, turn_of("t_0"), [], 1_000).kept
     assert kept[:2] == history.steps[:2]
     assert len(kept) < len(history.steps)

@@ -32,7 +32,7 @@ async def compact(journal: Journal, summariser: Summariser, room: int) -> None:
     if room < LEAST_ROOM:
         raise TurnFailed(_NO_ROOM)
     paused = await journal.paused_turns()
-    chosen = selection.choose(journal.history, journal.turn, paused, room - _NOTES, room - _NOTES)
+    chosen = selection.choose(journal.history, journal.turn, paused, room - _NOTES)
     await _open(journal, summariser, chosen, paused, room)
 
 
@@ -41,7 +41,7 @@ async def shrink(journal: Journal, summariser: Summariser) -> None:
     history, paused = journal.history, await journal.paused_turns()
     whole = [step for group in epochs.groups(history.steps) for step in group]
     for room in (history.tokens, history.tokens // 2):  # the Turn's own inputs go last
-        chosen = selection.choose(history, journal.turn, paused, room, room)
+        chosen = selection.choose(history, journal.turn, paused, room)
         if tokens.of_steps(chosen.kept) < tokens.of_steps(whole) or chosen.jobless:
             await _open(journal, summariser, chosen, paused, room + _NOTES)
             return

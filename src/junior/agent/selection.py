@@ -26,7 +26,7 @@ _JOB = re.compile("<(current-instruction|task|parent-agent-task|review-item-answ
 _TOO_LARGE = epochs.note("Part of this input was left out, since it is too large for your context window.")
 
 _RECENT, _PAUSED, _RESULTS = 0.4, 0.6, 0.5
-"""Shares of the aim: for all that is kept, for that and what paused Turns need, and for the newest results."""
+"""Shares of the room: for all that is kept, for that and what paused Turns need, and for the newest results."""
 _LEAST_SHARE = 24
 """Tokens that a result keeps in any case: enough to say whether the call worked."""
 
@@ -41,8 +41,8 @@ class Selection:
     """Nothing remains of what the Turn was asked."""
 
 
-def choose(history: History, turn: TurnRecord, paused: Sequence[TurnRecord], room: int, aim: int) -> Selection:
-    """What is kept fits in `room`. All but the Turn's own inputs is sized by `aim`."""
+def choose(history: History, turn: TurnRecord, paused: Sequence[TurnRecord], room: int) -> Selection:
+    """What is kept fits in `room`."""
     whole = epochs.groups(history.steps)
     groups = _with_unread_squeezed(whole, turn, room)
     left_out = groups != whole
@@ -63,16 +63,16 @@ def choose(history: History, turn: TurnRecord, paused: Sequence[TurnRecord], roo
     for at in inputs[:1] + inputs[::-1]:
         keep(at, room)
     if answered >= 0 and answered not in chosen and groups[answered][0].turn_id == turn.turn_id:
-        groups[answered] = _shortened(groups[answered], int(min(aim * _RESULTS, room - used)))
+        groups[answered] = _shortened(groups[answered], int(min(room * _RESULTS, room - used)))
         keep(answered, room)
     unfinished = [turn, *paused]
     # Without its last response, a Turn that waits would read as one that died.
     last_words = {_last_response(groups, other) for other in unfinished}
     for at in reversed(range(len(groups))):
         if at in last_words or any(_is_input_of(groups[at], each) or _waits(groups[at], each) for each in unfinished):
-            keep(at, aim * _PAUSED)
+            keep(at, room * _PAUSED)
     for at in reversed(range(len(groups))):
-        if not keep(at, aim * _RECENT):
+        if not keep(at, room * _RECENT):
             break
     chosen = _taking_turns(groups, chosen)
     kept = [groups[at] for at in sorted(chosen)]

@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 import re
 import typing
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, overload
 
@@ -60,7 +60,7 @@ class Tool:
     _supplied: Mapping[str, type]
     atomic: bool = False
     """All that it changes is in its `Commit`, so a call that was interrupted has changed nothing."""
-    guarded: bool | Callable[[ToolCall, AgentRun], Awaitable[bool]] = True
+    guarded: bool = True
     """Whether a call goes to Guardian first."""
 
     @property
