@@ -37,6 +37,7 @@ def render(openapi: str, language: str) -> dict[Path, str]:
         "schemas": schemas,
         "operations": operations,
         "received": received,
+        "tags": _tags(schemas),
         "in_python": _in_order(schemas, received | _reachable(schemas, [arguments, bodies])),
         "py": clients_python,
         "ts": clients_typescript,
@@ -46,6 +47,16 @@ def render(openapi: str, language: str) -> dict[Path, str]:
 
 def _wrapped(text: str) -> list[str]:
     return textwrap.wrap(text, 100, break_long_words=False, break_on_hyphens=False)
+
+
+def _tags(schemas: Schemas) -> dict[str, str]:
+    """The field that tells each member of a union from the others, by the member's title."""
+    return {
+        clients_operations.title(member): union["discriminator"]["propertyName"]
+        for union in schemas.values()
+        if "discriminator" in union
+        for member in union["oneOf"]
+    }
 
 
 def _named(root: object) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from codegen import openapi
 from codegen.schemas import Schema, SchemaError
 
 Form = Literal["json", "events", "text", "bytes", "nothing"]
@@ -71,7 +72,9 @@ def _operation(document: Schema, path: str, method: str, route: Schema) -> Opera
     operation, place = route[method], f"schemas/api/openapi.yaml: {method.upper()} {path}"
     if not str(operation.get("operationId", "")).isidentifier():
         raise SchemaError(f"{place} needs an operationId in camelCase, which names its method in the clients")
-    declared = [_resolved(document, each) for each in route.get("parameters", []) + operation.get("parameters", [])]
+    declared = [
+        openapi.component(document, each) for each in route.get("parameters", []) + operation.get("parameters", [])
+    ]
     parameters = [
         Parameter(each["name"], each["in"], each.get("required", False), each["schema"])
         for each in {(each["in"], each["name"]): each for each in declared}.values()
@@ -79,23 +82,23 @@ def _operation(document: Schema, path: str, method: str, route: Schema) -> Opera
     ]
     parameters.sort(key=lambda each: path.find(f"{{{each.name}}}") if each.place == "path" else len(path))
 
-    request = _resolved(document, operation.get("requestBody", {}))
+    request = openapi.component(document, operation.get("requestBody", {}))
     accepted = request.get("content", {})
     body = accepted[_JSON].get("schema", {}) if _JSON in accepted else None
-    shape = _resolved(document, body or {})
+    shape = openapi.component(document, body or {})
     properties = shape.get("properties", {})
     fields = [Parameter(name, "body", name in shape.get("required", []), field) for name, field in properties.items()]
     upload = next(iter(accepted), None) if body is None else None
 
     contents = [
-        _resolved(document, response).get("content", {})
+        openapi.component(document, response).get("content", {})
         for status, response in operation["responses"].items()
         if str(status).startswith("2")
     ]
     forms = {_form(media_type) for content in contents for media_type in content}
     form: Form = "bytes" if len(forms) > 1 else next(iter(forms), "nothing")
     results = [media.get("schema", {}) for content in contents for media in content.values()]
-    page = _resolved(document, results[0]).get("properties", {}) if form == "json" and len(results) == 1 else {}
+    page = openapi.component(document, results[0]).get("properties", {}) if form == "json" and len(results) == 1 else {}
     is_list = {"items", "nextCursor"} <= page.keys() and any(each.name == "cursor" for each in parameters)
     return Operation(
         name=operation["operationId"],
@@ -120,10 +123,3 @@ def _form(media_type: str) -> Form:
     if media_type == "text/event-stream":
         return "events"
     return "text" if media_type.startswith("text/") else "bytes"
-
-
-def _resolved(document: Schema, node: Schema) -> Schema:
-    if "$ref" not in node:
-        return node
-    found: Schema = document["components"][node["$ref"].split("/")[2]][title(node)]
-    return found

@@ -41,6 +41,14 @@ def render(schemas: Schemas, path: Path) -> str:
     return json.dumps(document, indent=2, ensure_ascii=False).replace(DEFS, _COMPONENTS) + "\n"
 
 
+def component(document: Schema, node: Schema) -> Schema:
+    """What `node` refers to among the document's components, or else `node` itself."""
+    if "$ref" not in node:
+        return node
+    kind, name = node["$ref"].removeprefix("#/components/").split("/")
+    return component(document, document["components"][kind][name])
+
+
 def _reachable(schemas: Schemas, root: object) -> set[str]:
     titles: set[str] = set()
     unread = [root]

@@ -8,6 +8,7 @@ from typing import Any
 
 import jinja2
 
+from codegen.openapi import component
 from codegen.schemas import Schema, Schemas, resolve
 
 _METHODS = ("get", "post", "put", "patch", "delete")
@@ -69,10 +70,8 @@ def _operations(api: Schema) -> Iterator[Schema]:
 
 
 def _component(api: Schema, node: Schema) -> Schema:
-    if "$ref" not in node:
-        return node
-    *_, kind, name = node["$ref"].split("/")
-    return {**api["components"][kind][name], **node}
+    """With what is said beside the reference."""
+    return component(api, node) | node
 
 
 def _choices(schemas: Schemas, schema: Schema) -> list[str]:

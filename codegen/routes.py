@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from codegen import shapes
+from codegen import openapi, shapes
 from codegen.changes import Change, Party
 from codegen.schemas import Schema
 from codegen.shapes import Comparison
@@ -55,20 +55,20 @@ def _credentials(document: Schema, operation: Schema) -> set[frozenset[str]]:
 
 def _request(document: Schema, operation: Schema) -> Schema:
     parts = {}
-    for parameter in (_component(document, each) for each in operation["parameters"]):
+    for parameter in (openapi.component(document, each) for each in operation["parameters"]):
         name = parameter["name"].lower() if parameter["in"] == "header" else parameter["name"]
         parts[f"{parameter['in']}.{name}"] = parameter
     if "requestBody" in operation:
-        parts["body"] = _component(document, operation["requestBody"])
+        parts["body"] = openapi.component(document, operation["requestBody"])
     return _object(parts)
 
 
 def _responses(document: Schema, operation: Schema) -> Schema:
     statuses = {}
     for status, each in operation.get("responses", {}).items():
-        response = _component(document, each)
+        response = openapi.component(document, each)
         headers = response.get("headers", {})
-        parts = {f"header.{name.lower()}": _component(document, header) for name, header in headers.items()}
+        parts = {f"header.{name.lower()}": openapi.component(document, header) for name, header in headers.items()}
         statuses[str(status)] = _object(parts | ({"body": response} if "content" in response else {}))
     return {"properties": statuses}
 
@@ -84,10 +84,3 @@ def _schema(part: Schema) -> Schema:
     media = {name: each.get("schema", {}) for name, each in part.get("content", {}).items()}
     schema: Schema = part.get("schema", {"properties": media})
     return schema | {key: part[key] for key in ("x-deprecation", "style", "explode") if key in part}
-
-
-def _component(document: Schema, node: Schema) -> Schema:
-    if "$ref" not in node:
-        return node
-    kind, name = node["$ref"].removeprefix("#/components/").split("/")
-    return _component(document, document["components"][kind][name])
