@@ -7,7 +7,6 @@ import pytest
 
 from junior.contract import ReviewItemPage, wire
 from junior.testing.model import Call, Say
-from tests.integration.test_chat_terminal import Terminal
 
 TOOLS = """
 from junior import tool
@@ -27,19 +26,6 @@ def junior(sqlite_deployment):
     sqlite_deployment.write("app/tools/save.py", TOOLS)
     sqlite_deployment.settings["JUNIOR_TOOL_VERDICTS"] = "save=ask"
     return sqlite_deployment
-
-
-@pytest.fixture
-def chat(junior):
-    opened = []
-
-    def start(*arguments):
-        opened.append(Terminal(junior, arguments))
-        return opened[-1]
-
-    yield start
-    for terminal in opened:
-        terminal.child.close(force=True)
 
 
 def calling(name, **arguments):

@@ -1,0 +1,16 @@
+import pytest
+
+from tests.integration.terminal import Terminal
+
+
+@pytest.fixture
+def chat(sqlite_deployment):
+    opened = []
+
+    def start(*arguments):
+        opened.append(Terminal(sqlite_deployment, arguments))
+        return opened[-1]
+
+    yield start
+    for terminal in opened:
+        terminal.child.close(force=True)
