@@ -2,7 +2,7 @@
 
 from junior.agent.run import AgentRun
 from junior.contract import AgentInvocationSource, LocalSource, Source
-from junior.store import tokens, turns
+from junior.store import access, tokens, turns
 from junior.store.access import Caller, Forbidden
 from junior.store.session import Session
 
@@ -17,7 +17,7 @@ def of(session: Session, run: AgentRun) -> Caller | None:
     """None for a wake that speaks for nobody."""
     if run.actor:
         return Caller(run.actor.person_id, tokens.is_admin(session, run.actor.person_id))
-    return Caller(None, admin=True) if isinstance(origin(session, run), LocalSource) else None
+    return access.TERMINAL if isinstance(origin(session, run), LocalSource) else None
 
 
 def require(session: Session, run: AgentRun) -> Caller:

@@ -176,4 +176,4 @@ def _overheard(session: Session, turn: TurnRecord) -> list[Remark]:
     if not conversations.get(session, turn.conversation_id).location:
         return []
     unread = messages.shown(session, messages.take_unread(session, turn.conversation_id, prompt.MOST_REMARKS))
-    return [Remark(author=prompt.name(each.actor) if each.actor else "a bot", text=each.text) for each in unread]
+    return [Remark(author=people.name(each.actor) if each.actor else "a bot", text=each.text) for each in unread]

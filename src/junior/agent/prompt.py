@@ -1,5 +1,6 @@
 """What the model reads: the system prompt, which never varies, and one part for each input."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import assert_never
@@ -14,6 +15,7 @@ from junior.contract import (
     AgentResultInput,
     CallReleasedInput,
     InboundMessage,
+    PromptPart,
     Remark,
     ReviewChange,
     ReviewInput,
@@ -22,10 +24,12 @@ from junior.contract import (
     TextInput,
     ToolOutcomeInput,
 )
+from junior.store import people
 
 MOST_REMARKS = 80
 _QUESTION_CHARACTERS = 512
 _REMARK_CHARACTERS = 4_000
+_JOB = re.compile("<(current-instruction|task|parent-agent-task|review-item-answer|review-item-dismissed)[ >]")
 
 _RULES = """\
 Answer in Markdown, plainly and briefly. Use a tool where it helps, and never claim to have done what no tool did.
@@ -105,6 +109,11 @@ def part(inbound: InboundMessage, now: datetime, item: ReviewItemRecord | None =
             assert_never(given)
 
 
+def is_job(part: PromptPart) -> bool:
+    """Whether it says what to do, as `<context-trust>` lists them."""
+    return isinstance(part, str) and _JOB.match(part) is not None
+
+
 def _review(change: ReviewChange, item: ReviewItemRecord) -> str:
     question = secrets.redact(item.question or "")[:_QUESTION_CHARACTERS]  # a secret that is cut would not be found
     subject = f"Question: {question}" if question else f"Title: {item.title}"
@@ -129,14 +138,10 @@ def left_out(files: Sequence[str]) -> str:
     return tags.text("files-left-out", "\n".join(files), authority="evidence-only")
 
 
-def name(actor: Actor) -> str:
-    return actor.name or actor.email or actor.person_id
-
-
 def _author(actor: Actor | None, now: datetime) -> dict[str, str | None]:
     if actor is None:
         return {}
-    return {"author": name(actor), "time": f"{now:%Y-%m-%dT%H:%MZ}", "timezone": actor.timezone}
+    return {"author": people.name(actor), "time": f"{now:%Y-%m-%dT%H:%MZ}", "timezone": actor.timezone}
 
 
 def _joined(*sections: str) -> str:

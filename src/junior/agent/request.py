@@ -14,7 +14,7 @@ from junior import secrets
 from junior.agent import mapping, models
 from junior.agent.failure import TurnFailed
 from junior.agent.history import History
-from junior.contract import ModelResponse, TextPart, TurnError
+from junior.contract import ModelResponse, TurnError
 from junior.contract.base import storable
 from junior.settings import Settings
 
@@ -76,10 +76,6 @@ async def ask(model: Model, instructions: str, text: str) -> ModelResponse:
         return await _try(model, messages, _parameters(instructions, ()), (), _ASK_STALL_SECONDS, unheard)
     except Exception as error:
         raise TurnFailed(_failure(model, error)) from None
-
-
-def words(response: ModelResponse) -> str:
-    return "\n\n".join(part.text for part in response.parts if isinstance(part, TextPart))
 
 
 def _parameters(instructions: str, tools: Sequence[ToolDefinition]) -> ModelRequestParameters:

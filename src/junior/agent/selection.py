@@ -2,11 +2,10 @@
 
 import itertools
 import json
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from junior.agent import epochs, tokens
+from junior.agent import epochs, prompt, tokens
 from junior.agent.epochs import Group
 from junior.agent.history import History
 from junior.contract import (
@@ -22,7 +21,6 @@ from junior.contract import (
 )
 from junior.store import rows
 
-_JOB = re.compile("<(current-instruction|task|parent-agent-task|review-item-answer|review-item-dismissed)[ >]")
 _TOO_LARGE = epochs.note("Part of this input was left out, since it is too large for your context window.")
 
 _RECENT, _PAUSED, _RESULTS = 0.4, 0.6, 0.5
@@ -109,11 +107,7 @@ def _waits(group: Group, turn: TurnRecord) -> bool:
 
 
 def _has_job(groups: Sequence[Group], turn: TurnRecord) -> bool:
-    return any(_is_job(part) for group in groups if _is_input_of(group, turn) for part in _parts(group[0]))
-
-
-def _is_job(part: PromptPart) -> bool:
-    return isinstance(part, str) and _JOB.match(part) is not None
+    return any(prompt.is_job(part) for group in groups if _is_input_of(group, turn) for part in _parts(group[0]))
 
 
 def _parts(step: StepRecord) -> list[PromptPart]:
@@ -138,7 +132,7 @@ def _fitting(parts: Sequence[PromptPart], room: int) -> list[PromptPart]:
     """As many as fit: what was asked before its background, and the small before the large."""
     room -= tokens.of(UserInput(type="user_input", parts=[_TOO_LARGE]))
     fitting = []
-    for _, size, at in sorted((not _is_job(part), tokens.of_part(part), at) for at, part in enumerate(parts)):
+    for _, size, at in sorted((not prompt.is_job(part), tokens.of_part(part), at) for at, part in enumerate(parts)):
         if size <= room:
             room -= size
             fitting.append(at)

@@ -12,6 +12,7 @@ from junior import secrets, tags
 from junior.agent import request, tokens
 from junior.agent.failure import TurnFailed
 from junior.contract import ContextEpochStarted, ModelResponse, StepPayload, TextPart, ToolCall, ToolResult, UserInput
+from junior.store import steps
 
 log = structlog.get_logger(__name__)
 
@@ -54,7 +55,7 @@ class Summariser:
                 log.warning("AI_FAST_MODEL gave no summary", cause=str(error) or "timeout")
                 return None
             self.responses.append(response)
-            summary = tags.text("history-summary", secrets.redact(request.words(response)), authority="evidence-only")
+            summary = tags.text("history-summary", secrets.redact(steps.words(response)), authority="evidence-only")
         return summary if summary and tokens.of_part(summary) <= most else None
 
 

@@ -7,7 +7,6 @@ import structlog
 from cronsim import CronSimError
 
 from junior import zones
-from junior.agent import prompt
 from junior.automations import places, schedules
 from junior.contract import (
     CronSchedule,
@@ -78,7 +77,7 @@ def created_by(session: Session, person_id: str | None) -> str | None:
     if (creator := people.actor(session, person_id)) is None:
         return None
     user_id = people.slack_user_id(session, creator.person_id)
-    return f"{prompt.name(creator)} <@{user_id}>" if user_id else prompt.name(creator)
+    return f"{people.name(creator)} <@{user_id}>" if user_id else people.name(creator)
 
 
 def behind_posts(session: Session, conversation_id: str, channel_id: str, thread_ts: str) -> list[Remark]:

@@ -10,11 +10,13 @@ import structlog
 from junior.agent.run import AgentRun
 from junior.agent.tools import Pause
 from junior.contract import (
+    ActOnReviewItem,
     Approval,
     CallReleasedInput,
     InboundMessage,
     Input,
     ReviewField,
+    ReviewItem,
     ReviewItemRecord,
     Source,
     ToolCall,
@@ -56,10 +58,18 @@ def require_approver(caller: Caller, approval: Approval) -> None:
         raise Forbidden(f"Only {who} may decide on this call.")
 
 
+def decision(*, approve: bool) -> ActOnReviewItem:
+    return ActOnReviewItem(action="answer", values={DECISION.id: APPROVE if approve else REFUSE})
+
+
+def is_granted(item: ReviewItem | ReviewItemRecord) -> bool:
+    return item.status == "answered" and [each.value for each in item.values or []] == [APPROVE]
+
+
 def settle(session: Session, item: ReviewItemRecord, approval: Approval, source: Source) -> None:
     """Resume the Turn of an item that has just been closed."""
     given: Input
-    if item.status == "answered" and [each.value for each in item.values or []] == [APPROVE]:
+    if is_granted(item):
         given = CallReleasedInput(type="call_released", turn_id=approval.turn_id, call=approval.call)
     else:
         lapsed = item.status == "expired"

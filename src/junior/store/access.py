@@ -21,6 +21,9 @@ class Caller:
     admin: bool
 
 
+TERMINAL = Caller(None, admin=True)
+
+
 class Forbidden(Exception):
     """The caller may not do that. The message says who may."""
 

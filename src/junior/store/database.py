@@ -10,7 +10,6 @@ from typing import Self, TypeVar
 import sqlalchemy as sa
 import structlog
 
-from junior import secrets
 from junior.store import engines, migrations
 from junior.store.session import Session
 
@@ -146,4 +145,4 @@ class Database:
         except sa.exc.DBAPIError as error:
             if not (isinstance(error, sa.exc.OperationalError) or error.connection_invalidated):
                 raise
-            raise failure(secrets.redact(str(error.orig).partition("\n")[0])) from None
+            raise failure(engines.cause(error)) from None

@@ -4,6 +4,7 @@ import sqlite3
 
 import sqlalchemy as sa
 
+from junior import secrets
 from junior.errors import SetupError
 
 CONNECTIONS = 8
@@ -28,6 +29,11 @@ def create(database_url: str) -> sa.Engine:
             return _postgres(url)
         case _:
             raise SetupError(_FORMS)
+
+
+def cause(error: Exception) -> str:
+    """The first line of the driver's own message, without secrets."""
+    return secrets.redact(str(getattr(error, "orig", error)).partition("\n")[0])
 
 
 def _sqlite(url: sa.URL) -> sa.Engine:

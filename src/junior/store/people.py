@@ -48,6 +48,10 @@ def as_actor(person: PersonRecord) -> Actor:
     return Actor(person_id=person.person_id, email=person.email, name=person.name, timezone=person.timezone)
 
 
+def name(actor: Actor) -> str:
+    return actor.name or actor.email or actor.person_id
+
+
 def actor(session: Session, person_id: str | None) -> Actor | None:
     person = rows.get(session, PersonRecord, person_id) if person_id else None
     return as_actor(person) if person else None

@@ -16,8 +16,8 @@ log = structlog.get_logger(__name__)
 
 BATCH = 100
 
-_SHORT = timedelta(days=14)
-_PERIODS: dict[Visibility | None, timedelta] = {"public": timedelta(days=90), "private": _SHORT, None: _SHORT}
+SHORT = timedelta(days=14)
+_PERIODS: dict[Visibility | None, timedelta] = {"public": timedelta(days=90), "private": SHORT, None: SHORT}
 
 _CHORE = "retention"
 _DAILY = timedelta(days=1)
@@ -107,7 +107,7 @@ async def _rows(database: Database, table: sa.Table, rule: Aged, dry_run: bool) 
 
     def old(session: Session) -> sa.Select[str]:
         full = table.c[rule.emptied].is_not(None) if rule.emptied else sa.true()
-        return sa.select(key).where(full, table.c.created_at <= session.now - _SHORT)
+        return sa.select(key).where(full, table.c.created_at <= session.now - SHORT)
 
     def count(session: Session) -> int:
         return session.connection.scalar(sa.select(sa.func.count()).select_from(old(session).subquery())) or 0

@@ -85,10 +85,14 @@ def _is_linked_to(conversation_id: str) -> sa.ColumnElement[bool]:
     return _ALL.c.item_id.in_(sa.select(_LINKS.c.item_id).where(_LINKS.c.conversation_id == conversation_id))
 
 
+def kind(item: ReviewItem | ReviewItemRecord) -> str:
+    return "Approval" if item.approval else "Question" if item.question else "Notice"
+
+
 def announce(session: Session, item: ReviewItemRecord, conversation_id: str, turn_id: str) -> None:
     """Link it to a Turn's Conversation, with a Message that the Turn delivers like any other."""
     if link(session, item.item_id, conversation_id):
-        text = f"{'Approval' if item.approval else 'Question' if item.question else 'Notice'}: {item.title}"
+        text = f"{kind(item)}: {item.title}"
         messages.add(session, conversation_id, "system", text, turn_id=turn_id, review_item_id=item.item_id)
 
 

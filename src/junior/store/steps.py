@@ -9,6 +9,7 @@ from junior.contract import (
     ModelResponse,
     StepPayload,
     StepRecord,
+    TextPart,
     ToolCall,
     ToolResult,
     TurnRecord,
@@ -76,3 +77,7 @@ def open_calls(session: Session, turn: TurnRecord) -> list[ToolCall]:
             return [part for part in parts if isinstance(part, ToolCall) and part.call_id not in closed]
         case _:
             return []
+
+
+def words(response: ModelResponse) -> str:
+    return "\n\n".join(part.text for part in response.parts if isinstance(part, TextPart))

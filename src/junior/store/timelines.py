@@ -19,7 +19,6 @@ from junior.contract import (
     Span,
     StepRecord,
     StreamEventRecord,
-    TextPart,
     ThinkingPart,
     Timeline,
     ToolCall,
@@ -29,7 +28,7 @@ from junior.contract import (
     TurnStatusChanged,
     UserInput,
 )
-from junior.store import access, conversations, rows, turns
+from junior.store import access, conversations, rows, steps, turns
 from junior.store.access import Caller
 from junior.store.session import Session
 
@@ -48,21 +47,21 @@ def of_turn(session: Session, caller: Caller, conversation_id: str, turn_id: str
     statement = _STEPS.select().where(
         _STEPS.c.conversation_id == conversation_id, _STEPS.c.turn_id == turn_id, _STEPS.c.carried.is_not(True)
     )
-    steps = rows.select(session, StepRecord, statement.order_by(_STEPS.c.seq))
-    if not steps and conversation.transcript_purged_at:
+    stored = rows.select(session, StepRecord, statement.order_by(_STEPS.c.seq))
+    if not stored and conversation.transcript_purged_at:
         return Timeline(turn=shown, transcript="expired", spans=[])
-    spans = _spans(steps, is_root=conversation.parent_conversation_id is None)
+    spans = _spans(stored, is_root=conversation.parent_conversation_id is None)
     children, bad = _children(session, turn)
     spans += [*_last(session, turn, spans), *children]
     spans.sort(key=lambda span: span.started_at)
     return Timeline(turn=shown, transcript="available", spans=spans, unreadable=bad or None)
 
 
-def _spans(steps: Sequence[StepRecord], *, is_root: bool) -> list[Span]:
+def _spans(stored: Sequence[StepRecord], *, is_root: bool) -> list[Span]:
     spans: list[Span] = []
     open_calls: dict[str, int] = {}
     before: datetime | None = None
-    for step in steps:
+    for step in stored:
         at = max(step.created_at, before or step.created_at)  # two workers' clocks may differ
         before = before or at
         match payload := step.payload:
@@ -119,7 +118,7 @@ def _request(response: ModelResponse, started_at: datetime, ended_at: datetime) 
         ended_at=ended_at,
         model=response.model,
         usage=response.usage,
-        text="\n\n".join(part.text for part in response.parts if isinstance(part, TextPart)) or None,
+        text=steps.words(response) or None,
         thinking="\n\n".join(part.text for part in response.parts if isinstance(part, ThinkingPart)) or None,
     )
 

@@ -10,7 +10,6 @@ from junior.contract import (
     MailboxRecord,
     ModelResponse,
     ModelUsage,
-    TextPart,
     ToolCall,
     ToolFinished,
     ToolResult,
@@ -131,7 +130,7 @@ def _call_off(session: Session, asked: Sequence[str]) -> None:
 def add_response(session: Session, turn: TurnRecord, response: ModelResponse) -> TurnRecord:
     """Store the Step, its Message and its usage together, so that each exists exactly once."""
     step = steps.append(session, turn, response)
-    if text := "\n\n".join(part.text for part in response.parts if isinstance(part, TextPart)).strip():
+    if text := steps.words(response).strip():
         if turn.footnote:
             text, turn = f"{text}\n\n{turn.footnote}", rows.update(session, turn, footnote=None)
         messages.add(session, turn.conversation_id, "assistant", text, turn_id=turn.turn_id)

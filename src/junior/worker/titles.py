@@ -9,7 +9,7 @@ from junior import secrets, tags
 from junior.agent import request
 from junior.agent.failure import TurnFailed
 from junior.contract import ConversationRecord, TurnRecord
-from junior.store import conversations, messages
+from junior.store import conversations, messages, steps
 from junior.store.database import Database, Unavailable
 from junior.store.session import Session
 
@@ -64,7 +64,7 @@ class Titles:
             return ""
         try:
             async with asyncio.timeout(_SECONDS):
-                answer = request.words(await request.ask(self._model, _INSTRUCTIONS, tags.text("opening", opening)))
+                answer = steps.words(await request.ask(self._model, _INSTRUCTIONS, tags.text("opening", opening)))
         except (TurnFailed, TimeoutError) as error:
             log.warning("AI_FAST_MODEL gave no title", cause=str(error) or "timeout")
             return ""

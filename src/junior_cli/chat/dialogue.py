@@ -17,7 +17,7 @@ from junior.contract import (
     TurnStatusChanged,
 )
 from junior.errors import SetupError
-from junior.review import actions
+from junior.review import actions, approvals
 from junior.store import conversations, mailbox, messages, review_items, rows
 from junior.store.database import FOREVER, Database, Unavailable
 from junior.store.session import Session
@@ -100,7 +100,7 @@ class Dialogue:
         """Give the id of the input whose Turn now goes on, if it is here. Raises `SetupError` if it is too late."""
 
         def write(session: Session) -> str | None:
-            opening = items.opening(session, items.act(session, item.id, items.decision(approve=approve)))
+            opening = items.opening(session, items.act(session, item.id, approvals.decision(approve=approve)))
             return opening.message_id if opening and opening.conversation_id == self.conversation_id else None
 
         try:

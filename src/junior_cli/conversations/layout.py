@@ -23,6 +23,7 @@ from junior.contract import (
     UsageGroup,
     UsageReport,
 )
+from junior.store import people
 from junior_cli import controls
 
 _DETAIL = 100
@@ -162,7 +163,7 @@ def _channel(report: ConversationReport) -> str:
 
 
 def _name(actor: Actor | None) -> str:
-    return (actor.name or actor.email or actor.person_id) if actor else ""
+    return people.name(actor) if actor else ""
 
 
 def _time(time: datetime, zone: ZoneInfo) -> str:

@@ -35,7 +35,6 @@ T = TypeVar("T")
 C = TypeVar("C", bound=Contract)
 P = TypeVar("P", MessagePage, TurnPage)
 
-_CALLER = access.Caller(None, admin=True)
 _PAGE = 200
 
 
@@ -48,7 +47,7 @@ def listing(flags: Mapping[str, str | None], limit: int, *, as_json: bool) -> in
         while len(items) < limit:
             page = Page(min(limit - len(items), _PAGE), cursor)
             found = _read(
-                database, functools.partial(reports.conversation_page, caller=_CALLER, page=page, wanted=wanted)
+                database, functools.partial(reports.conversation_page, caller=access.TERMINAL, page=page, wanted=wanted)
             )
             items += found.items
             bad += found.unreadable or []
@@ -65,11 +64,11 @@ def conversation(conversation_id: str, *, as_json: bool) -> None:
     conversation_id = storable(conversation_id)
 
     def read(session: Session) -> tuple[ConversationReport, TurnPage, MessagePage]:
-        report = reports.conversation(session, _CALLER, conversation_id)
-        turns = _whole(functools.partial(reports.turn_page, session, _CALLER, conversation_id))
+        report = reports.conversation(session, access.TERMINAL, conversation_id)
+        turns = _whole(functools.partial(reports.turn_page, session, access.TERMINAL, conversation_id))
         if report.transcript != "available":
             return report, turns, MessagePage(items=[])
-        return report, turns, _whole(functools.partial(reports.message_page, session, _CALLER, conversation_id))
+        return report, turns, _whole(functools.partial(reports.message_page, session, access.TERMINAL, conversation_id))
 
     with _opened() as (database, zone):
         report, turns, messages = _read(database, read)
@@ -82,7 +81,8 @@ def conversation(conversation_id: str, *, as_json: bool) -> None:
 def timeline(conversation_id: str, turn_id: str, *, as_json: bool) -> int:
     with _opened() as (database, zone):
         found = _read(
-            database, lambda session: timelines.of_turn(session, _CALLER, storable(conversation_id), storable(turn_id))
+            database,
+            lambda session: timelines.of_turn(session, access.TERMINAL, storable(conversation_id), storable(turn_id)),
         )
     print(wire.dumps(found) if as_json else layout.timeline(found, zone))
     return _complain(found.unreadable or [])
@@ -92,13 +92,13 @@ def prompt(conversation_id: str, turn_id: str | None) -> None:
     conversation_id = storable(conversation_id.strip())
 
     def read(session: Session) -> list[Timeline]:
-        access.require_open(session, _CALLER, conversation_id)
+        access.require_open(session, access.TERMINAL, conversation_id)
         if turn_id is None:
-            turns = _whole(functools.partial(reports.turn_page, session, _CALLER, conversation_id))
+            turns = _whole(functools.partial(reports.turn_page, session, access.TERMINAL, conversation_id))
             ids = [turn.turn_id for turn in turns.items]
         else:
             ids = [storable(turn_id.strip())]
-        return [timelines.of_turn(session, _CALLER, conversation_id, each) for each in ids]
+        return [timelines.of_turn(session, access.TERMINAL, conversation_id, each) for each in ids]
 
     with _opened() as (database, _):
         found = _read(database, read)
@@ -111,7 +111,7 @@ def prompt(conversation_id: str, turn_id: str | None) -> None:
 def spending(flags: Mapping[str, str | None], *, as_json: bool) -> int:
     with _opened() as (database, zone):
         query = _parse(UsageQuery, flags, zone)
-        report = _read(database, lambda session: usage.report(session, _CALLER, query, zone.key))
+        report = _read(database, lambda session: usage.report(session, access.TERMINAL, query, zone.key))
     print(wire.dumps(report) if as_json else layout.usage(report, (query.by or "day").split(",")))
     return _complain(report.unreadable or [])
 

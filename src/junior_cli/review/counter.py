@@ -12,7 +12,7 @@ from junior import settings
 from junior.contract import ActOnReviewItem, MessageRecord, ReviewFilter, ReviewItem, wire
 from junior.contract.base import storable
 from junior.errors import Invalid, SetupError
-from junior.review import actions, desk
+from junior.review import actions, approvals, desk
 from junior.store import access, conversations, review_items, rows
 from junior.store.database import Database
 from junior.store.paging import Page
@@ -33,7 +33,7 @@ def listing(view: str, conversation_id: str | None, limit: int, *, as_json: bool
     except ValidationError as error:
         raise SetupError(f"--{wire.explain(error)}".replace("conversationId", "conversation")) from None
     with Database.open(settings.load().database_url) as database:
-        page = asyncio.run(database.read(lambda session: desk.page(session, items.CALLER, Page(limit), wanted)))
+        page = asyncio.run(database.read(lambda session: desk.page(session, access.TERMINAL, Page(limit), wanted)))
     print(wire.dumps(page) if as_json else "\n\n".join(map(items.describe, page.items)) or "No review items.")
     if page.next_cursor and not as_json:
         print("There may be more: raise --limit.", file=sys.stderr)
@@ -44,7 +44,7 @@ def act(verb: Verb, item_id: str, words: Sequence[str] = (), *, no_wait: bool, a
     chosen, item_id = settings.load(), storable(item_id.strip())
 
     def write(session: Session) -> tuple[ReviewItem, MessageRecord | None, list[str]]:
-        item = items.act(session, item_id, _asked(verb, desk.get(session, items.CALLER, item_id), words))
+        item = items.act(session, item_id, _asked(verb, desk.get(session, access.TERMINAL, item_id), words))
         if verb == "take" or item.approval:
             return item, items.opening(session, item), []
         inputs = [found for each in review_items.linked(session, item_id) if (found := _input(session, each, item))]
@@ -81,7 +81,7 @@ def _asked(verb: Verb, item: ReviewItem, words: Sequence[str]) -> ActOnReviewIte
         case "approve" | "refuse":
             if not item.approval:
                 raise Invalid(f"This item is no approval, so there is no call to {verb}.")
-            return items.decision(approve=verb == "approve")
+            return approvals.decision(approve=verb == "approve")
         case _:
             assert_never(verb)
 

@@ -3,30 +3,22 @@
 import textwrap
 
 from junior.contract import ActOnReviewItem, LocalSource, MessageRecord, ReviewFilter, ReviewItem
-from junior.review import actions, approvals, desk
-from junior.store import children, messages, turns
-from junior.store.access import Caller
+from junior.review import actions, desk
+from junior.store import access, children, messages, people, review_items, turns
 from junior.store.paging import Page
 from junior.store.session import Session
 from junior_cli import controls
-
-CALLER = Caller(None, admin=True)
 
 _MOST = 200
 
 
 def act(session: Session, item_id: str, asked: ActOnReviewItem) -> ReviewItem:
-    return actions.act(session, CALLER, LocalSource(kind="local"), item_id, asked)
-
-
-def decision(*, approve: bool) -> ActOnReviewItem:
-    value = approvals.APPROVE if approve else approvals.REFUSE
-    return ActOnReviewItem(action="answer", values={approvals.DECISION.id: value})
+    return actions.act(session, access.TERMINAL, LocalSource(kind="local"), item_id, asked)
 
 
 def open_in(session: Session, conversation_id: str, turn_id: str | None) -> list[ReviewItem]:
     """Oldest first, with the approvals that its children wait for. With `turn_id`, those that it announced."""
-    found = desk.page(session, CALLER, Page(_MOST), ReviewFilter(view="open", conversation_id=conversation_id))
+    found = desk.page(session, access.TERMINAL, Page(_MOST), ReviewFilter(view="open", conversation_id=conversation_id))
     announced = {message.review_item_id for message in messages.of_turn(session, turn_id)} if turn_id else None
     wanted = (item for item in found.items if announced is None or item.id in announced)
     return sorted(wanted, key=lambda item: item.created_at)
@@ -47,7 +39,6 @@ def is_ours_to_approve(item: ReviewItem) -> bool:
 
 def describe(item: ReviewItem, *, with_command: bool = True) -> str:
     """All but the first line is indented, so that no text can pass for another item."""
-    kind = "Approval" if item.approval else "Question" if item.question else "Notice"
     lines = [item.question] if item.question and item.question != item.title else []
     values = {each.id: each.value for each in item.values or []}
     for field in item.fields or []:
@@ -58,10 +49,10 @@ def describe(item: ReviewItem, *, with_command: bool = True) -> str:
     lines += [f"Added: {reply}" for reply in item.replies or []]
     if person := item.closer or item.taker:
         role = "Closed by" if item.closer else "Waits for" if item.approval else "Taken by"
-        lines.append(f"{role} {person.name or person.email or person.person_id}")
+        lines.append(f"{role} {people.name(person)}")
     if with_command and item.status == "open" and (command := _command(item)):
         lines.append(command)
-    head = f"{kind} {item.id} in {item.conversation_id} ({item.status}): {item.title}"
+    head = f"{review_items.kind(item)} {item.id} in {item.conversation_id} ({item.status}): {item.title}"
     return controls.visible("\n".join([head, *(textwrap.indent(line, "  ") for line in lines)]))
 
 

@@ -3,11 +3,12 @@
 from typing import Literal, assert_never
 
 from junior.contract import Actor, ReviewField, ReviewItem
-from junior.review.approvals import APPROVE
+from junior.review import approvals
 from junior.slack import markup
 from junior.slack.cards import blocks
 from junior.slack.cards.blocks import Block, Passage
 from junior.slack.formatting import Post, pieces
+from junior.store import review_items
 
 Button = Literal["answer", "read", "take", "dismiss", "approve", "refuse"]
 
@@ -36,7 +37,7 @@ def card(item: ReviewItem, *, with_answer: bool) -> Post:
         shown.append(blocks.aside(_holder(item)) | {"block_id": markup.FOR_PEOPLE_ONLY})
     if buttons:
         shown.append({"type": "actions", "elements": [_button(each, item) for each in buttons]})
-    return Post(markup.escape(f"{_kind(item)}: {item.title}").replace("@", f"@{pieces.UNSEEN}"), shown)
+    return Post(markup.escape(f"{review_items.kind(item)}: {item.title}").replace("@", f"@{pieces.UNSEEN}"), shown)
 
 
 def form(item: ReviewItem, origin: str) -> Block:
@@ -45,7 +46,7 @@ def form(item: ReviewItem, origin: str) -> Block:
     shown, is_whole = blocks.fit([_asked(item), *_answer(item), *replies], _FORM_ROOM)
     if not is_whole:
         shown.append(blocks.aside(f"The rest is too long for Slack. {elsewhere(item.id)}"))
-    view = {"type": "modal", "title": blocks.plain(_kind(item)), "private_metadata": origin}
+    view = {"type": "modal", "title": blocks.plain(review_items.kind(item)), "private_metadata": origin}
     if item.status != "open" or not item.fields or (item.approval and not is_whole):
         return view | {"blocks": shown}
     inputs = [block for field in item.fields for block in _input(field)]
@@ -56,7 +57,7 @@ def outcome(item: ReviewItem) -> str:
     by = f"by {_name(item.closer)}" if item.closer else "in the terminal"
     match item.status:
         case "answered" | "dismissed" if item.approval:
-            return f"{'Approved' if [each.value for each in item.values or []] == [APPROVE] else 'Refused'} {by}."
+            return f"{'Approved' if approvals.is_granted(item) else 'Refused'} {by}."
         case "answered" | "dismissed":
             return f"{item.status.capitalize()} {by}."
         case "closed":
@@ -111,10 +112,6 @@ def _answer(item: ReviewItem) -> list[Passage]:
 def _holder(item: ReviewItem) -> str:
     who = _name(item.taker) if item.taker else "an admin"
     return f"Waiting for {who} to decide." if item.approval else f"Taken by {who}."
-
-
-def _kind(item: ReviewItem) -> str:
-    return "Approval" if item.approval else "Question" if item.question else "Notice"
 
 
 def _name(actor: Actor) -> str:

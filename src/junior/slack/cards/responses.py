@@ -58,8 +58,7 @@ class Responder:
             case "take" | "dismiss":
                 asked = ActOnReviewItem(action=click.button)
             case "approve" | "refuse":
-                decision = approvals.APPROVE if click.button == "approve" else approvals.REFUSE
-                asked = ActOnReviewItem(action="answer", values={approvals.DECISION.id: decision})
+                asked = approvals.decision(approve=click.button == "approve")
             case _:
                 assert_never(click.button)
         await self._act(caller, click, asked)

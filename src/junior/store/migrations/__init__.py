@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from junior import secrets
 from junior.contract import MigrationRecord
 from junior.errors import SetupError
-from junior.store import rows
+from junior.store import engines, rows
 from junior.store.session import Session
 
 if TYPE_CHECKING:
@@ -36,7 +35,7 @@ def upgrade(engine: sa.Engine) -> list[str]:
         try:
             _apply(session, missing, is_new=not applied)
         except sa.exc.DBAPIError as error:
-            raise SetupError(f"The upgrade failed, and nothing was changed: {_cause(error)}") from None
+            raise SetupError(f"The upgrade failed, and nothing was changed: {engines.cause(error)}") from None
         session.connection.commit()
     return [path.name for path in missing]
 
@@ -124,11 +123,7 @@ def _explained(engine: sa.Engine) -> Iterator[None]:
         yield
     except (sa.exc.DBAPIError, OSError) as error:
         engine.dispose()
-        raise SetupError(f"Cannot use the database at DATABASE_URL: {_cause(error)}") from None
-
-
-def _cause(error: Exception) -> str:
-    return secrets.redact(str(getattr(error, "orig", error)).partition("\n")[0])
+        raise SetupError(f"Cannot use the database at DATABASE_URL: {engines.cause(error)}") from None
 
 
 def _prepare_file(engine: sa.Engine) -> None:

@@ -11,16 +11,14 @@ from typing import IO, Any
 
 import sqlalchemy as sa
 
-from junior import secrets
 from junior.contract import ConversationRecord, ExportEnd, ExportTreeEnd, FileRecord, MigrationRecord
 from junior.contract.base import Contract
 from junior.errors import SetupError
-from junior.store import migrations, rows, tables
+from junior.store import engines, migrations, rows
 from junior.store.database import Database, Unavailable
 from junior.store.transfer import lines
-from junior.store.transfer.layout import LAYOUT
+from junior.store.transfer.layout import LAYOUT, RECORD_OF
 
-_KINDS = {table: kind for kind, table in tables.OF_RECORD.items()}
 _CONVERSATIONS = rows.table(ConversationRecord)
 _BYTES_IN_MEMORY = 2**20
 
@@ -92,7 +90,7 @@ def _snapshot(database: Database) -> Iterator[sa.Connection]:
                 connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")  # a pipe may be slow
             yield connection
     except sa.exc.OperationalError as error:
-        raise Unavailable(secrets.redact(str(error.orig).partition("\n")[0])) from None
+        raise Unavailable(engines.cause(error)) from None
 
 
 def _require_known_tables(connection: sa.Connection) -> None:
@@ -103,7 +101,7 @@ def _require_known_tables(connection: sa.Connection) -> None:
 
 
 def _rows(connection: sa.Connection, table: sa.Table, statement: sa.Executable) -> _Rows:
-    kind = _KINDS[table]
+    kind = RECORD_OF[table]
     with connection.execute(statement, execution_options={"yield_per": 1 if kind is FileRecord else 100}) as result:
         for row in result:
             yield kind, row

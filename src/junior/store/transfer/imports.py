@@ -5,7 +5,6 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import timedelta
 from enum import Enum, auto
 
 import sqlalchemy as sa
@@ -19,15 +18,14 @@ from junior.contract import (
     TaskRecord,
 )
 from junior.contract.base import Contract
-from junior.store import conversations, rows, tables
+from junior.store import conversations, retention, rows
 from junior.store.database import Database
 from junior.store.session import Session
 from junior.store.transfer import lines, parcels
-from junior.store.transfer.layout import LAYOUT
+from junior.store.transfer.layout import LAYOUT, RECORD_OF
 from junior.store.transfer.parcels import Entry, Fault, Parcel
 
 _PATIENCE = 60
-_INBOX_LIFE = timedelta(days=14)
 _CONVERSATIONS = rows.table(ConversationRecord)
 _BY_IDS = _CONVERSATIONS.select().where(_CONVERSATIONS.c.conversation_id.in_(sa.bindparam("ids", expanding=True)))
 
@@ -167,7 +165,7 @@ def _is_spent(session: Session, record: Contract) -> bool:
     """Whether it is missing here because this database has dealt with it."""
     match record:
         case SlackInboxRecord():  # it comes before the trees, so this Conversation was here before the import
-            is_old = record.created_at <= session.now - _INBOX_LIFE
+            is_old = record.created_at <= session.now - retention.SHORT
             return is_old or conversations.find(session, record.lane) is not None
         case TaskRecord(schedule=schedule) if schedule and not rows.get(session, TaskRecord, record.task_id):
             # A finished task is purged with its last run, which may have come after the export.
@@ -224,5 +222,4 @@ def _references(record: Contract) -> list[tuple[sa.ForeignKey, object]]:
 
 
 def _target(session: Session, key: sa.ForeignKey, value: object) -> Contract | None:
-    [kind] = [kind for kind, table in tables.OF_RECORD.items() if table is key.column.table]
-    return rows.find(session, kind, **{key.column.key: value})
+    return rows.find(session, RECORD_OF[key.column.table], **{key.column.key: value})

@@ -10,6 +10,8 @@ from junior.store import rows, tables
 _CONVERSATIONS = rows.table(ConversationRecord).name
 _TURNS = rows.table(TurnRecord).name
 
+RECORD_OF = {table: kind for kind, table in tables.OF_RECORD.items()}
+
 NOT_EXPORTED = (ChoreRecord, MigrationRecord)
 """They describe one database, and would be untrue of another."""
 
