@@ -403,15 +403,6 @@ class RedeliveryInput(Contract):
     """How often a worker has begun it."""
 
 
-class Remark(Contract):
-    """Something that was said around an input, and not to Junior."""
-
-    author: StrictStr
-    """Who said it."""
-    text: StrictStr
-    """What they said."""
-
-
 Resource = TypeAliasType(
     "Resource", Annotated[StrictStr, Field(pattern="^[A-Za-z][A-Za-z0-9_-]{0,63}:[^\\x00-\\x20]{1,400}$")]
 )
@@ -1900,6 +1891,19 @@ class ReleasedCall(Contract):
     status: ToolStatus
     started_at: Timestamp
     """When its Turn resumed to run it."""
+
+
+class Remark(Contract):
+    """Something that was said around an input, and not to Junior."""
+
+    author: StrictStr
+    """Who said it."""
+    text: StrictStr
+    """What they said."""
+    message_ts: SlackTs | None = None
+    """The Slack message that holds it, if one does."""
+    outsider: StrictBool | None = None
+    """Whether they are not one of the team's full, active members."""
 
 
 class ResumeAction(Contract):

@@ -20,7 +20,7 @@ from junior.contract import (
     SlackRevised,
     TextInput,
 )
-from junior.slack import directory, downloads, payloads, recording, threads
+from junior.slack import directory, downloads, payloads, recording, revisions, threads
 from junior.slack.client import Client, SlackError
 from junior.slack.directory import Directory
 from junior.store.database import Database
@@ -99,11 +99,11 @@ class Admission:
 
     async def _revised(self, event: SlackRevised, position: float, bot: payloads.Bot) -> Write | None:
         if event.text is None:
-            return lambda session: recording.delete(session, event)
-        if not await self.database.read(lambda session: recording.messages_of(session, event)):
+            return lambda session: revisions.delete(session, event)
+        if not await self.database.read(lambda session: revisions.messages_of(session, event)):
             return None
         text = await self._words(event.text, bot)
-        return lambda session: recording.edit(session, event, text, position)
+        return lambda session: revisions.edit(session, event, text, position)
 
     async def _words(self, text: str, bot: payloads.Bot) -> str:
         """Without the mention that only hails Junior."""

@@ -58,7 +58,8 @@ class Directory:
             bot_name = message.username or (message.bot_profile.name if message.bot_profile else None)
             files = [f"[file: {file.name or file.title}]" for file in message.files or []]
             text = " ".join([markup.readable(message.whole_text, names), *files]).strip()
-            return Remark(author=names.get(message.user or "") or bot_name or message.user or "a bot", text=text)
+            author = names.get(message.user or "") or bot_name or message.user or "a bot"
+            return Remark(author=author, text=text, message_ts=message.ts)
 
         return list(map(remark, messages))
 

@@ -17,17 +17,17 @@ from junior.contract import (
     Visibility,
 )
 from junior.slack import payloads, threads
-from junior.store import conversations, files, ids, mailbox, messages, people, rows, slack_inbox, slack_posts, turns
+from junior.store import conversations, files, mailbox, messages, people, rows, slack_posts, turns
 from junior.store.session import Session
 
 
 def conversation(session: Session, event: SlackPosted | SlackRevised) -> ConversationRecord | None:
-    return conversations.find(session, _conversation_id(event))
+    return conversations.find(session, conversation_id_of(event))
 
 
 def is_known(session: Session, event: SlackPosted) -> bool:
     """Whether it has been admitted, or is one of Junior's own posts."""
-    admitted = mailbox.admitted(session, _conversation_id(event), _key(event.ts))
+    admitted = mailbox.admitted(session, conversation_id_of(event), key_of(event.ts))
     return bool(admitted or (event.by_bot and slack_posts.at(session, event.channel_id, [event.ts])))
 
 
@@ -41,9 +41,9 @@ def admit(
 ) -> None:
     """As an input, with its files, and with what any task's run in that thread was asked."""
     conversation_id = _open(session, event, channel, person_id)
-    if mailbox.admitted(session, conversation_id, _key(event.ts)):
+    if mailbox.admitted(session, conversation_id, key_of(event.ts)):
         return
-    if overheard := _message(session, conversation_id, _key(event.ts, overheard=True)):
+    if overheard := message_with(session, conversation_id, key_of(event.ts, overheard=True)):
         messages.remove(session, overheard)  # the copy that did not show the mention came first
     attached = [files.add(session, conversation_id, file.name, file.media_type, data) for file, data in downloads]
     remarks = runs.behind_posts(session, conversation_id, event.channel_id, event.thread_ts) + (words.context or [])
@@ -52,18 +52,18 @@ def admit(
         actor=people.actor(session, person_id),
         input=rows.changed(words, context=remarks or None, files=attached or None),
     )
-    message_id = mailbox.admit(session, conversation_id, inbound, key=_key(event.ts))
+    message_id = mailbox.admit(session, conversation_id, inbound, key=key_of(event.ts))
     rows.insert(session, SlackMarkRecord(message_id=message_id, channel_id=event.channel_id, ts=event.ts, shown=False))
 
 
 def overhear(session: Session, event: SlackPosted, text: str, person_id: str | None, *, unread: bool = True) -> bool:
     """Store a Message that starts no Turn. False if it is stored already, or there is no Conversation for it."""
-    conversation_id, key = _conversation_id(event), _key(event.ts, overheard=True)
+    conversation_id, key = conversation_id_of(event), key_of(event.ts, overheard=True)
     follow(session, event.channel_id, None, event.private)
     if not conversation(session, event):
         return False
     conversations.lock(session, conversation_id)
-    if any(mailbox.admitted(session, conversation_id, each) for each in (key, _key(event.ts))):
+    if any(mailbox.admitted(session, conversation_id, each) for each in (key, key_of(event.ts))):
         return False
     text = " ".join([text, *(f"[file: {file.name}]" for file in event.files)]).strip()
     source = SlackSource(kind="slack", message_ts=event.ts)
@@ -79,32 +79,12 @@ def stop(session: Session, event: SlackPosted, text: str, person_id: str | None)
         others = turns.at_work_in(session, event.channel_id)
         _open(session, event, None, person_id)
     if overhear(session, event, text, person_id, unread=False):
-        for conversation_id in [_conversation_id(event), *others]:
+        for conversation_id in [conversation_id_of(event), *others]:
             turns.cancel(session, conversation_id)
 
 
 def opens_direct_message(event: SlackPosted) -> bool:
     return event.ts == event.thread_ts and event.channel_id.startswith("D")
-
-
-def messages_of(session: Session, event: SlackRevised) -> list[MessageRecord]:
-    """Those that were made from the Slack message."""
-    keys = [_key(event.ts), _key(event.ts, overheard=True)]
-    return [message for key in keys if (message := _message(session, _conversation_id(event), key))]
-
-
-def edit(session: Session, event: SlackRevised, text: str, position: float) -> None:
-    for message in messages_of(session, event):
-        if slack_inbox.note_edit(session, message, position):
-            mailbox.revise(session, message, text)
-
-
-def delete(session: Session, event: SlackRevised) -> None:
-    """The Slack message may be one of Junior's own posts."""
-    _bar_late_copies(session, event)
-    ours = [post.message_id for post in slack_posts.at(session, event.channel_id, [event.ts])]
-    for message in messages_of(session, event) + messages.with_ids(session, ours):
-        mailbox.revise(session, message, None)
 
 
 def follow(session: Session, channel_id: str, channel: payloads.Channel | None, private: bool) -> None:
@@ -116,7 +96,7 @@ def follow(session: Session, channel_id: str, channel: payloads.Channel | None, 
 
 def _open(session: Session, event: SlackPosted, channel: payloads.Channel | None, creator_id: str | None) -> str:
     follow(session, event.channel_id, channel, event.private)
-    conversation_id, visibility = _conversation_id(event), _visibility(channel, event.private)
+    conversation_id, visibility = conversation_id_of(event), _visibility(channel, event.private)
     location = Location(provider="slack", team_id=event.team_id, channel_id=event.channel_id, thread_ts=event.thread_ts)
     conversations.create(session, conversation_id, creator_id=creator_id, location=location, visibility=visibility)
     if channel:
@@ -128,23 +108,15 @@ def _visibility(channel: payloads.Channel | None, private: bool) -> Visibility:
     return channel.visibility if channel and not private else "private"
 
 
-def _bar_late_copies(session: Session, event: SlackRevised) -> None:
-    """Slack's retry of a message can come minutes after its deletion."""
-    if found := conversation(session, event):
-        conversations.lock(session, found.conversation_id)
-        if not mailbox.admitted(session, found.conversation_id, _key(event.ts)):
-            mailbox.keep_key(session, found.conversation_id, _key(event.ts), ids.new("m"))
-
-
-def _message(session: Session, conversation_id: str, key: str) -> MessageRecord | None:
+def message_with(session: Session, conversation_id: str, key: str) -> MessageRecord | None:
     message_id = mailbox.admitted(session, conversation_id, key)
     return rows.get(session, MessageRecord, message_id) if message_id else None
 
 
-def _conversation_id(event: SlackPosted | SlackRevised) -> str:
+def conversation_id_of(event: SlackPosted | SlackRevised) -> str:
     return threads.conversation_id(event.team_id, event.channel_id, event.thread_ts)
 
 
-def _key(ts: str, *, overheard: bool = False) -> str:
+def key_of(ts: str, *, overheard: bool = False) -> str:
     """The Conversation's id holds the team and the channel. A copy that was only overheard must not hide a mention."""
     return f"slack-overheard:{ts}" if overheard else f"slack:{ts}"
