@@ -14,7 +14,7 @@ from junior.testing.needs import needs
 from junior.testing.slack import BOT, DropMetadata, HangUp, RateLimit, content, events, interactions, reference
 
 REFERENCE = Path(__file__).parents[3] / "shared/data/slack-api-ref"
-IN_THE_REFERENCE = sorted(reference.METHODS.keys() - {"chat.delete"})  # the copy has no page for it
+IN_THE_REFERENCE = sorted(reference.METHODS.keys() - {"chat.delete", "users.conversations"})  # not in the copy
 METADATA = {"event_type": "note", "event_payload": {"id": 7}}
 
 
@@ -110,6 +110,27 @@ def test_threads_and_history_come_in_pages_and_ranges(slack):
     assert (top["metadata"], parent["reply_count"]) == ({"event_type": "note"}, 3)
     whole = call(slack, "conversations_history", channel=channel.id, include_all_metadata=True)
     assert whole["messages"][0]["metadata"] == METADATA
+
+
+def test_history_names_the_latest_reply_and_holds_replies_sent_to_the_channel(slack):
+    root = slack.workspace.add_post(channel := slack.workspace.add_channel(), "root")
+    slack.workspace.add_post(root, "for all", subtype="thread_broadcast")
+    last = slack.workspace.add_post(root, "last")
+    broadcast, parent = call(slack, "conversations_history", channel=channel.id)["messages"]
+    assert (broadcast["text"], broadcast["thread_ts"], parent["latest_reply"]) == ("for all", root.ts, last.ts)
+
+
+def test_memberships_are_the_bots_or_those_of_a_user_that_the_bot_can_see(slack):
+    add, pat = slack.workspace.add_channel, slack.workspace.pat
+    both, pats, direct = add(), add(members=[pat.id]), slack.workspace.add_dm(slack.workspace.sam)
+    add(kind="group", members=[pat.id])
+
+    def listed(**arguments):
+        return [each["id"] for each in call(slack, "users_conversations", **arguments)["channels"]]
+
+    assert listed() == [both.id]
+    assert listed(types="public_channel,private_channel,im") == [both.id, direct.id]
+    assert listed(types="public_channel,private_channel,im", user=pat.id) == [both.id, pats.id]
 
 
 def test_scripted_mishaps_happen_in_order_and_a_hasty_retry_is_a_fault(slack):

@@ -45,6 +45,23 @@ def joined(workspace: Workspace, channel_id: str) -> Channel:
 
 
 def channels(workspace: Workspace, arguments: Json, scopes: Set[str], page_size: int) -> Json:
+    shown = {each.id: each.as_json() for each in _listed(workspace, arguments, scopes)}
+    return _page("channels", shown, arguments, page_size, usual=100, most=999)
+
+
+def memberships(workspace: Workspace, arguments: Json, scopes: Set[str], page_size: int) -> Json:
+    """The bot's channels, or those of `user` that the bot can see. Slack leaves `is_member` out of them."""
+    if (member := arguments.get("user", BOT.id)) not in workspace.users:
+        raise Refusal("user_not_found")
+    shown = {
+        each.id: {name: value for name, value in each.as_json().items() if name != "is_member"}
+        for each in _listed(workspace, arguments, scopes)
+        if member in each.members
+    }
+    return _page("channels", shown, arguments, page_size, usual=100, most=999)
+
+
+def _listed(workspace: Workspace, arguments: Json, scopes: Set[str]) -> list[Channel]:
     types = arguments.get("types", "public_channel").split(",")
     if not set(types) <= set(_TYPES):
         raise Malformed("invalid_types", f"{types} are not all kinds of channel")
@@ -52,8 +69,7 @@ def channels(workspace: Workspace, arguments: Json, scopes: Set[str], page_size:
     found = [each for each in list(workspace.channels.values()) if each.kind in kinds and _is_visible(each)]
     if missing := {each.scope("read") for each in found} - set(scopes):
         raise Refusal("missing_scope", needed=min(missing))
-    shown = {each.id: each.as_json() for each in found if not (each.archived and arguments.get("exclude_archived"))}
-    return _page("channels", shown, arguments, page_size, usual=100, most=999)
+    return [each for each in found if not (each.archived and arguments.get("exclude_archived"))]
 
 
 def members(workspace: Workspace, arguments: Json, page_size: int) -> Json:
@@ -62,8 +78,12 @@ def members(workspace: Workspace, arguments: Json, page_size: int) -> Json:
 
 
 def history(workspace: Workspace, arguments: Json, page_size: int) -> Json:
-    """Newest first, without the replies in threads."""
-    posts = [post for post in reversed(joined(workspace, arguments["channel"]).posts) if not post.thread_ts]
+    """Newest first, without the replies in threads, unless a reply was also sent to the channel."""
+    posts = [
+        post
+        for post in reversed(joined(workspace, arguments["channel"]).posts)
+        if not post.thread_ts or post.fields.get("subtype") == "thread_broadcast"
+    ]
     return _page("messages", _in_range(posts, arguments), arguments, page_size, usual=100, most=999)
 
 

@@ -45,6 +45,7 @@ METHODS = {
     "files.getUploadURLExternal": _method("filename length", "alt_txt snippet_type", "files:write", takes_json=False),
     "reactions.add": _method("channel name timestamp", "", "reactions:write"),
     "reactions.remove": _method("name", "channel file file_comment timestamp", "reactions:write"),
+    "users.conversations": _method("", "cursor exclude_archived limit team_id types user", _READ, takes_json=False),
     "users.info": _method("user", "include_locale", "users:read", takes_json=False),
     "users.lookupByEmail": _method("email", "", "users:read.email", takes_json=False),
     "views.open": _method("view", "interactivity_pointer trigger_id"),

@@ -152,6 +152,7 @@ class WebApi:
             "files.getUploadURLExternal": lambda: writing.begin_upload(workspace, given),
             "reactions.add": lambda: writing.add_reaction(workspace, given),
             "reactions.remove": lambda: writing.remove_reaction(workspace, given),
+            "users.conversations": lambda: reading.memberships(workspace, given, self.scopes, size),
             "users.info": lambda: reading.user(workspace, given, self.scopes),
             "users.lookupByEmail": lambda: reading.user_by_email(workspace, given),
             "views.open": lambda: writing.open_view(workspace, given),

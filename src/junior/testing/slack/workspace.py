@@ -94,8 +94,8 @@ class Post:
         message: Json = {"type": "message", "ts": self.ts, "user": self.user.id, "team": self.user.team, "text": text}
         if self.thread_ts:
             message["thread_ts"] = self.thread_ts
-        elif replies := len(self.channel.thread(self.ts)[1:]):
-            message |= {"thread_ts": self.ts, "reply_count": replies}
+        elif replies := self.channel.thread(self.ts)[1:]:
+            message |= {"thread_ts": self.ts, "reply_count": len(replies), "latest_reply": replies[-1].ts}
         if self.user.bot_id:
             message |= {"bot_id": self.user.bot_id, "app_id": APP if self.user == BOT else "A0OTHER"}
             message["bot_profile"] = {"id": self.user.bot_id, "name": self.user.name}
