@@ -128,6 +128,7 @@ export interface ConversationReport {
   conversationId: ConversationId;
   /** The Conversation that started this one. */
   parentConversationId?: ConversationId;
+  /** Left out when redacted. */
   location?: Location;
   /** Absent counts as private. */
   visibility?: Visibility | Unrecognized;
@@ -238,7 +239,10 @@ export interface Dispatch {
   plugin: string;
   /** `pending` until a worker starts its Turn, and then the status of that. */
   status: "pending" | "running" | "paused" | "completed" | "failed" | "cancelled" | Unrecognized;
-  /** The Turn's last reply, or its notice if it failed. */
+  /**
+   * The Turn's last reply, or its notice if it failed. Left out if the caller may not read its
+   * Conversation.
+   */
   reply?: string;
 }
 
@@ -286,6 +290,11 @@ export interface EventTask {
   events?: Array<EventType>;
   /** Whom it acts for. */
   creator?: Actor;
+  /**
+   * Set for an admin who pauses a task of a private channel that they are not in. What it does, and
+   * where, are then placeholders.
+   */
+  redacted?: boolean;
   /** When it was made. */
   createdAt: Timestamp;
   /** When the Events that were held back will run. */
@@ -727,6 +736,11 @@ export interface ScheduledTask {
   schedule: Schedule;
   /** Whom it acts for. */
   creator?: Actor;
+  /**
+   * Set for an admin who pauses a task of a private channel that they are not in. What it does, and
+   * where, are then placeholders.
+   */
+  redacted?: boolean;
   /** When it was made. */
   createdAt: Timestamp;
   /** When it next runs. */

@@ -204,4 +204,12 @@ def _overheard(session: Session, turn: TurnRecord) -> list[Remark]:
     if not conversations.get(session, turn.conversation_id).location:
         return []
     unread = messages.shown(session, messages.take_unread(session, turn.conversation_id, prompt.MOST_REMARKS))
-    return [Remark(author=people.name(each.actor) if each.actor else "a bot", text=each.text) for each in unread]
+    outsiders = people.non_members(session, {each.actor.person_id for each in unread if each.actor})
+    return [
+        Remark(
+            author=people.name(each.actor) if each.actor else "a bot",
+            text=each.text,
+            outsider=bool(each.actor and each.actor.person_id in outsiders) or None,
+        )
+        for each in unread
+    ]

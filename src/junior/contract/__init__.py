@@ -721,13 +721,6 @@ SlackTs = TypeAliasType("SlackTs", Annotated[StrictStr, Field(pattern="^[0-9]{1,
 """Slack's id of a message within its channel. It is a string, never a number."""
 
 
-class SlackUserRecord(Contract):
-    """Links a Slack user to a person."""
-
-    user_id: SlackId
-    person_id: Id
-
-
 SourceKind = TypeAliasType(
     "SourceKind",
     Literal[
@@ -735,6 +728,10 @@ SourceKind = TypeAliasType(
     ],
 )
 """The `kind` of a Source."""
+
+
+Standing = TypeAliasType("Standing", Literal["member", "guest", "outsider", "deactivated"])
+"""What someone is to the team. A `member` is full and active, and an `outsider` belongs to another organisation or workspace."""
 
 
 class StdioMcp(Hyphenated):
@@ -1116,6 +1113,24 @@ class ChangeWatch(Contract):
     """How long it lasts from now. Left out, a new Watch lasts 14 days."""
 
 
+class ChannelMemberRecord(Contract):
+    """A Slack user who was in a private channel when Slack last confirmed it."""
+
+    channel_id: SlackId
+    user_id: SlackId
+
+
+class ChannelRecord(Contract):
+    """A channel whose privacy, and whose members if it is private, Slack has confirmed."""
+
+    channel_id: SlackId
+    visibility: Visibility
+    direct: StrictBool
+    """Whether it is one person's direct message, whose members never change."""
+    confirmed_at: Timestamp
+    """When Slack was asked."""
+
+
 class ChatResult(Contract):
     """What `junior chat --json` prints."""
 
@@ -1224,7 +1239,7 @@ class Dispatch(Contract):
     status: Literal["pending", "running", "paused", "completed", "failed", "cancelled"]
     """`pending` until a worker starts its Turn, and then the status of that."""
     reply: StrictStr | None = None
-    """The Turn's last reply, or its notice if it failed."""
+    """The Turn's last reply, or its notice if it failed. Left out if the caller may not read its Conversation."""
 
 
 class DispatchAccepted(Contract):
@@ -1249,6 +1264,8 @@ class DispatchRecord(Contract):
     key: StrictStr
     """The caller's idempotency key."""
     conversation_id: ConversationId
+    creator_id: Id | None = None
+    """The admin whose token asked for it."""
 
 
 class DraftNote(Contract):
@@ -1351,6 +1368,8 @@ class EventTask(Contract):
     """The types to act on. Absent or empty, all of them."""
     creator: Actor | None = None
     """Whom it acts for."""
+    redacted: StrictBool | None = None
+    """Set for an admin who pauses a task of a private channel that they are not in. What it does, and where, are then placeholders."""
     created_at: Timestamp
     """When it was made."""
     next_run_at: Timestamp | None = None
@@ -1966,6 +1985,8 @@ class ScheduledTask(Contract):
     schedule: Schedule
     creator: Actor | None = None
     """Whom it acts for."""
+    redacted: StrictBool | None = None
+    """Set for an admin who pauses a task of a private channel that they are not in. What it does, and where, are then placeholders."""
     created_at: Timestamp
     """When it was made."""
     next_run_at: Timestamp | None = None
@@ -2032,6 +2053,15 @@ class SlackMarkRecord(Contract):
     """Whether the reaction has been added."""
 
 
+class SlackNoticeRecord(Contract):
+    """Someone who is not a member has been told, in one thread, that Junior does not answer them."""
+
+    key: StrictStr
+    """The channel, the thread and the Slack user."""
+    created_at: Timestamp
+    """When they were told."""
+
+
 class SlackPostRecord(Contract):
     """One post of a Message. It is written before the post is sent, so a row without `ts` means that the outcome is unknown."""
 
@@ -2096,6 +2126,15 @@ class SlackSource(Contract):
     kind: Literal["slack"]
     message_ts: SlackTs
     """The Slack message."""
+
+
+class SlackUserRecord(Contract):
+    """Links a Slack user to a person."""
+
+    user_id: SlackId
+    person_id: Id
+    standing: Standing | None = None
+    """As Slack last gave it. Absent until Slack is asked."""
 
 
 Source = TypeAliasType(
@@ -2542,6 +2581,8 @@ class ConversationRecord(Contract):
     """A worker could not read its work, and left it for one that knows this format."""
     channel_id: SlackId | None = None
     """Its Location's channel, by which it is looked up."""
+    thread_key: ConversationId | None = None
+    """Finds the Conversation of a private channel's thread, whose id must not name that channel."""
     channel_name: StrictStr | None = None
     """The name of that channel."""
     name: StrictStr | None = None
@@ -2559,6 +2600,7 @@ class ConversationReport(Contract):
     parent_conversation_id: ConversationId | None = None
     """The Conversation that started this one."""
     location: Location | None = None
+    """Left out when redacted."""
     visibility: Visibility | None = None
     """Absent counts as private."""
     title: StrictStr | None = None
@@ -3050,6 +3092,8 @@ class ExportLine(Contract):
     header: ExportHeader | None = None
     tree_end: ExportTreeEnd | None = None
     end: ExportEnd | None = None
+    channel: ChannelRecord | None = None
+    channel_member: ChannelMemberRecord | None = None
     conversation: ConversationRecord | None = None
     dispatch: DispatchRecord | None = None
     event: EventRecord | None = None
@@ -3069,6 +3113,7 @@ class ExportLine(Contract):
     sign_in: SignInRecord | None = None
     slack_inbox: SlackInboxRecord | None = None
     slack_mark: SlackMarkRecord | None = None
+    slack_notice: SlackNoticeRecord | None = None
     slack_post: SlackPostRecord | None = None
     slack_user: SlackUserRecord | None = None
     step: StepRecord | None = None
@@ -3173,6 +3218,8 @@ __all__ = [
     "ChangeEventTask",
     "ChangeScheduledTask",
     "ChangeWatch",
+    "ChannelMemberRecord",
+    "ChannelRecord",
     "ChatResult",
     "ChildSpan",
     "ChoreRecord",
@@ -3368,6 +3415,7 @@ __all__ = [
     "SlackId",
     "SlackInboxRecord",
     "SlackMarkRecord",
+    "SlackNoticeRecord",
     "SlackPostRecord",
     "SlackPosted",
     "SlackRevised",
@@ -3377,6 +3425,7 @@ __all__ = [
     "Source",
     "SourceKind",
     "Span",
+    "Standing",
     "StdioMcp",
     "Step",
     "StepPayload",

@@ -1,14 +1,16 @@
 """People, and the Actors that stand for them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import sqlalchemy as sa
 
-from junior.contract import Actor, PersonRecord, SlackUserRecord
+from junior.contract import Actor, PersonRecord, SlackUserRecord, Standing
 from junior.store import ids, rows
 from junior.store.session import Session
 
 _ALL = rows.table(PersonRecord)
+_LINKS = rows.table(SlackUserRecord)
+_LINKS_OF = _LINKS.select().where(_LINKS.c.person_id.in_(sa.bindparam("ids", expanding=True)))
 _BY_EMAIL = _ALL.select().where(_ALL.c.email == sa.bindparam("email"))
 _BY_IDS = _ALL.select().where(_ALL.c.person_id.in_(sa.bindparam("ids", expanding=True)))
 
@@ -43,9 +45,22 @@ def of_slack_user(
 
 
 def slack_user_id(session: Session, person_id: str) -> str | None:
-    links = rows.table(SlackUserRecord)
-    link = rows.first(session, SlackUserRecord, links.select().where(links.c.person_id == person_id))
-    return link.user_id if link else None
+    """Of several, one that is not deactivated."""
+    links = sorted(slack_users(session, person_id), key=lambda link: link.standing == "deactivated")
+    return links[0].user_id if links else None
+
+
+def slack_users(session: Session, person_id: str) -> list[SlackUserRecord]:
+    return rows.select(session, SlackUserRecord, _LINKS.select().where(_LINKS.c.person_id == person_id))
+
+
+def non_members(session: Session, person_ids: Collection[str]) -> dict[str, Standing]:
+    """Those whom Slack knows only as a guest, an outsider or deactivated. Someone with no Slack user is a member."""
+    if not person_ids:
+        return {}
+    links = rows.select(session, SlackUserRecord, _LINKS_OF, ids=list(person_ids))
+    members = {link.person_id for link in links if link.standing in (None, "member")}
+    return {link.person_id: link.standing for link in links if link.standing and link.person_id not in members}
 
 
 def as_actor(person: PersonRecord) -> Actor:

@@ -11,6 +11,31 @@ from junior.contract.base import Contract
 from junior.store import columns
 
 
+class ChannelMemberRow(SQLModel, table=True):
+    """A Slack user who was in a private channel when Slack last confirmed it."""
+
+    __tablename__ = "junior_channel_members"
+    __table_args__ = (
+        sa.PrimaryKeyConstraint("channel_id", "user_id"),
+        sa.Index("junior_channel_members_by_user_id", "user_id"),
+    )
+
+    channel_id: str = Field(sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_channels.channel_id"), nullable=False))
+    user_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+
+
+class ChannelRow(SQLModel, table=True):
+    """A channel whose privacy, and whose members if it is private, Slack has confirmed."""
+
+    __tablename__ = "junior_channels"
+    __table_args__ = (sa.PrimaryKeyConstraint("channel_id"),)
+
+    channel_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    visibility: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    direct: bool = Field(sa_column=sa.Column(sa.Boolean, nullable=False))
+    confirmed_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+
+
 class ChoreRow(SQLModel, table=True):
     """Upkeep that repeats, and that one worker does for all."""
 
@@ -58,6 +83,13 @@ class ConversationRow(SQLModel, table=True):
             sqlite_where=sa.text("channel_id IS NOT NULL"),
             postgresql_where=sa.text("channel_id IS NOT NULL"),
         ),
+        sa.Index(
+            "junior_conversations_by_thread_key",
+            "thread_key",
+            unique=True,
+            sqlite_where=sa.text("thread_key IS NOT NULL"),
+            postgresql_where=sa.text("thread_key IS NOT NULL"),
+        ),
     )
 
     conversation_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
@@ -82,6 +114,7 @@ class ConversationRow(SQLModel, table=True):
     due_at: datetime | None = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
     needs_format: int | None = Field(default=None, sa_column=sa.Column(sa.BigInteger, nullable=True))
     channel_id: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    thread_key: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     channel_name: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     name: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     recalled: list[contract.Id] | None = Field(
@@ -103,6 +136,7 @@ class DispatchRow(SQLModel, table=True):
     plugin: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
     key: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
     conversation_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    creator_id: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
 
 
 class EventRow(SQLModel, table=True):
@@ -333,7 +367,10 @@ class ParticipantRow(SQLModel, table=True):
     """A person who started a root Conversation, or was the Actor of one of its inputs."""
 
     __tablename__ = "junior_participants"
-    __table_args__ = (sa.PrimaryKeyConstraint("conversation_id", "person_id"),)
+    __table_args__ = (
+        sa.PrimaryKeyConstraint("conversation_id", "person_id"),
+        sa.Index("junior_participants_by_person_id", "person_id"),
+    )
 
     conversation_id: str = Field(
         sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_conversations.conversation_id"), nullable=False)
@@ -482,6 +519,19 @@ class SlackMarkRow(SQLModel, table=True):
     shown: bool = Field(sa_column=sa.Column(sa.Boolean, nullable=False))
 
 
+class SlackNoticeRow(SQLModel, table=True):
+    """Someone who is not a member has been told, in one thread, that Junior does not answer them."""
+
+    __tablename__ = "junior_slack_notices"
+    __table_args__ = (
+        sa.PrimaryKeyConstraint("key"),
+        sa.Index("junior_slack_notices_by_created_at", "created_at"),
+    )
+
+    key: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    created_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+
+
 class SlackPostRow(SQLModel, table=True):
     """One post of a Message. It is written before the post is sent, so a row without `ts` means that the outcome is unknown."""
 
@@ -516,6 +566,7 @@ class SlackUserRow(SQLModel, table=True):
 
     user_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
     person_id: str = Field(sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_people.person_id"), nullable=False))
+    standing: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
 
 
 class StepRow(SQLModel, table=True):
@@ -732,6 +783,8 @@ class WorkspaceEntryRow(SQLModel, table=True):
 metadata = SQLModel.metadata
 
 OF_RECORD: dict[type[Contract], sa.Table] = {
+    contract.ChannelMemberRecord: metadata.tables["junior_channel_members"],
+    contract.ChannelRecord: metadata.tables["junior_channels"],
     contract.ChoreRecord: metadata.tables["junior_chores"],
     contract.ConversationRecord: metadata.tables["junior_conversations"],
     contract.DispatchRecord: metadata.tables["junior_dispatches"],
@@ -753,6 +806,7 @@ OF_RECORD: dict[type[Contract], sa.Table] = {
     contract.SignInRecord: metadata.tables["junior_sign_ins"],
     contract.SlackInboxRecord: metadata.tables["junior_slack_inbox"],
     contract.SlackMarkRecord: metadata.tables["junior_slack_marks"],
+    contract.SlackNoticeRecord: metadata.tables["junior_slack_notices"],
     contract.SlackPostRecord: metadata.tables["junior_slack_posts"],
     contract.SlackUserRecord: metadata.tables["junior_slack_users"],
     contract.StepRecord: metadata.tables["junior_agent_steps"],

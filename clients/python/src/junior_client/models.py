@@ -99,6 +99,7 @@ class ConversationReport(Model):
     parent_conversation_id: str | None = None
     """The Conversation that started this one."""
     location: Location | None = None
+    """Left out when redacted."""
     visibility: Visibility | Unrecognized | None = None
     """Absent counts as private."""
     title: str | None = None
@@ -147,7 +148,8 @@ class Dispatch(Model):
     status: Literal["pending", "running", "paused", "completed", "failed", "cancelled"] | Unrecognized
     """`pending` until a worker starts its Turn, and then the status of that."""
     reply: str | None = None
-    """The Turn's last reply, or its notice if it failed."""
+    """The Turn's last reply, or its notice if it failed. Left out if the caller may not read its
+    Conversation."""
 
 
 class DispatchAccepted(Model):
@@ -195,6 +197,9 @@ class EventTask(Model):
     """The types to act on. Absent or empty, all of them."""
     creator: Actor | None = None
     """Whom it acts for."""
+    redacted: bool | None = None
+    """Set for an admin who pauses a task of a private channel that they are not in. What it does, and
+    where, are then placeholders."""
     created_at: datetime
     """When it was made."""
     next_run_at: datetime | None = None
@@ -659,6 +664,9 @@ class ScheduledTask(Model):
     schedule: Schedule
     creator: Actor | None = None
     """Whom it acts for."""
+    redacted: bool | None = None
+    """Set for an admin who pauses a task of a private channel that they are not in. What it does, and
+    where, are then placeholders."""
     created_at: datetime
     """When it was made."""
     next_run_at: datetime | None = None

@@ -14,7 +14,7 @@ from junior.contract.base import Contract
 from junior.errors import Invalid
 from junior.store import tables
 
-HEADER = ExportHeader(format="junior-export", version=1)
+HEADER = ExportHeader(format="junior-export", version=2)
 """A release that adds a table or a field raises the version, so that older releases refuse its files at once."""
 
 MOST_MEGABYTES = 128

@@ -6,7 +6,7 @@ import json
 import time
 from urllib.parse import urlencode
 
-from junior.testing.slack.workspace import APP, BOT, TEAM, Json, Post, new_id
+from junior.testing.slack.workspace import APP, BOT, TEAM, Channel, Json, Post, User, new_id
 
 SIGNING_SECRET = "fake-signing-secret-7c2e91"
 
@@ -34,6 +34,16 @@ def changed(post: Post, previous: Json, ts: str) -> Json:
 
 def deleted(post: Post, ts: str) -> Json:
     return _about(post, "message_deleted", ts) | {"deleted_ts": post.ts, "previous_message": post.as_json()}
+
+
+def membership(kind: str, channel: Channel, user: User, ts: str) -> Json:
+    """`member_joined_channel` or `member_left_channel`."""
+    place = {"channel": channel.id, "channel_type": "C" if channel.kind == "channel" else "G", "team": user.team}
+    return {"type": kind, "user": user.id, "event_ts": ts} | place
+
+
+def user_change(user: User, ts: str) -> Json:
+    return {"type": "user_change", "user": user.as_json(with_email=True), "event_ts": ts}
 
 
 def callback(event: Json, team: str = TEAM, *, shared: bool = False) -> Json:

@@ -5,7 +5,7 @@ from collections.abc import Set
 from decimal import Decimal, InvalidOperation
 
 from junior.testing.slack.reference import Malformed, Refusal
-from junior.testing.slack.workspace import BOT, TEAM, Channel, Json, Post, Workspace
+from junior.testing.slack.workspace import BOT, TEAM, Channel, Json, Post, User, Workspace
 
 _TYPES = {"public_channel": "channel", "private_channel": "group", "im": "im", "mpim": "mpim"}
 
@@ -22,11 +22,17 @@ def user(workspace: Workspace, arguments: Json, scopes: Set[str]) -> Json:
 
 
 def user_by_email(workspace: Workspace, arguments: Json) -> Json:
-    """Only in the bot's own team."""
-    for found in list(workspace.users.values()):
-        if found.team == TEAM and (found.email or "").lower() == arguments["email"].lower():
+    """Only in the bot's own team, and never someone who is deactivated."""
+    for found in _team(workspace):
+        if not found.deleted and (found.email or "").lower() == arguments["email"].lower():
             return {"user": found.as_json(with_email=True)}
     raise Refusal("users_not_found")
+
+
+def users(workspace: Workspace, arguments: Json, scopes: Set[str], page_size: int) -> Json:
+    """With those who are deactivated."""
+    found = {each.id: each.as_json(with_email="users:read.email" in scopes) for each in _team(workspace)}
+    return _page("members", found, arguments, page_size, usual=1000, most=1000)
 
 
 def channel(workspace: Workspace, channel_id: str) -> Channel:
@@ -95,6 +101,10 @@ def replies(workspace: Workspace, arguments: Json, page_size: int) -> Json:
     page = _page("messages", _in_range(thread[1:], arguments), arguments, page_size, usual=1000, most=1000)
     parent = thread[0].as_json(all_metadata=arguments.get("include_all_metadata", False))
     return page | {"messages": [parent, *page["messages"]]}
+
+
+def _team(workspace: Workspace) -> list[User]:
+    return [each for each in list(workspace.users.values()) if TEAM in (each.grid_teams or [each.team])]
 
 
 def _is_visible(found: Channel) -> bool:

@@ -47,6 +47,7 @@ METHODS = {
     "reactions.remove": _method("name", "channel file file_comment timestamp", "reactions:write"),
     "users.conversations": _method("", "cursor exclude_archived limit team_id types user", _READ, takes_json=False),
     "users.info": _method("user", "include_locale", "users:read", takes_json=False),
+    "users.list": _method("", "cursor include_locale limit team_id", "users:read", takes_json=False),
     "users.lookupByEmail": _method("email", "", "users:read.email", takes_json=False),
     "views.open": _method("view", "interactivity_pointer trigger_id"),
 }

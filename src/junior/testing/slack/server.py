@@ -134,6 +134,18 @@ class FakeSlack:
         post.channel.posts.remove(post)
         self.send(events.deleted(post, self.workspace.next_ts()))
 
+    def join(self, channel: Channel, user: User) -> None:
+        channel.members.append(user.id)
+        self.send(events.membership("member_joined_channel", channel, user, self.workspace.next_ts()))
+
+    def leave(self, channel: Channel, user: User) -> None:
+        channel.members.remove(user.id)
+        self.send(events.membership("member_left_channel", channel, user, self.workspace.next_ts()))
+
+    def deactivate(self, user: User) -> None:
+        user.deleted = True
+        self.send(events.user_change(user, self.workspace.next_ts()))
+
     def cards(self, where: Channel | Post) -> list[Post]:
         """The bot's posts there that have buttons now."""
         return [post for post in self.replies(where) if interactions.buttons(post)]

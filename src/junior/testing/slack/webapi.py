@@ -32,6 +32,8 @@ class WebApi:
         self.workspace = workspace
         self.scopes = set(reference.SCOPES)
         self.page_size = 1000
+        self.down = False
+        """While it is set, every call gets 503."""
         self.calls: list[Call] = []
         self.errors: list[str] = []
         """Each `error` that a call was answered with."""
@@ -51,6 +53,8 @@ class WebApi:
             if any(call == early and call.at < early.at + seconds for early, seconds in self._limited):
                 self.faults.append(f"{name} came again before its Retry-After had passed")
             self.calls.append(call)
+            if self.down:
+                return await self._suffer(Status(), call, http)
             self._check_token(name, http)
             self._check_scope(call)
             return await self._suffer(self._next_mishap(call), call, http)
@@ -154,6 +158,7 @@ class WebApi:
             "reactions.remove": lambda: writing.remove_reaction(workspace, given),
             "users.conversations": lambda: reading.memberships(workspace, given, self.scopes, size),
             "users.info": lambda: reading.user(workspace, given, self.scopes),
+            "users.list": lambda: reading.users(workspace, given, self.scopes, size),
             "users.lookupByEmail": lambda: reading.user_by_email(workspace, given),
             "views.open": lambda: writing.open_view(workspace, given),
         }

@@ -31,22 +31,34 @@ class User:
     guest: bool = False
     tz: str = "America/New_York"
     bot_id: str | None = None
+    deleted: bool = False
+    """Deactivated."""
+    grid_teams: list[str] | None = None
+    """On Enterprise Grid, the workspaces that they belong to. `team` is then any one of those, or empty."""
+
+    @property
+    def is_stranger(self) -> bool:
+        return self.team != TEAM and self.grid_teams is None
 
     def as_json(self, *, with_email: bool) -> Json:
         profile = {"real_name": self.name, "display_name": self.name, "team": self.team}
-        return {
+        user: Json = {
             "id": self.id,
-            "team_id": self.team,
             "name": self.name.lower(),
             "real_name": self.name,
-            "deleted": False,
+            "deleted": self.deleted,
             "tz": self.tz,
             "is_bot": self.bot_id is not None,
             "is_restricted": self.guest,
             "is_ultra_restricted": False,
             "is_email_confirmed": self.confirmed and self.email is not None,
             "profile": profile | ({"email": self.email} if self.email and with_email else {}),
-        } | ({"is_stranger": True} if self.team != TEAM else {})
+        }
+        if self.team:
+            user["team_id"] = self.team
+        if self.grid_teams is not None:
+            user["enterprise_user"] = {"id": self.id, "enterprise_id": "E0JUNIOR", "teams": self.grid_teams}
+        return user | ({"is_stranger": True} if self.is_stranger else {})
 
 
 BOT = User("U0JUNIOR", "Junior", bot_id="B0JUNIOR")

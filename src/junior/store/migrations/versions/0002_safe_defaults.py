@@ -1,8 +1,47 @@
 """Safe defaults."""
 
+import sqlalchemy as sa
+from alembic import op
+
+from junior.store import columns
+
 revision = "0002"
 down_revision = "0001"
 
 
 def upgrade() -> None:
-    """No table changes. It tells older workers that rows may now hold values which they do not know."""
+    op.create_table(
+        "junior_channels",
+        sa.Column("channel_id", sa.Text(), nullable=False),
+        sa.Column("visibility", sa.Text(), nullable=False),
+        sa.Column("direct", sa.Boolean(), nullable=False),
+        sa.Column("confirmed_at", columns.Instant(), nullable=False),
+        sa.PrimaryKeyConstraint("channel_id"),
+    )
+    op.create_table(
+        "junior_slack_notices",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("created_at", columns.Instant(), nullable=False),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_index("junior_slack_notices_by_created_at", "junior_slack_notices", ["created_at"])
+    op.create_table(
+        "junior_channel_members",
+        sa.Column("channel_id", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["channel_id"], ["junior_channels.channel_id"]),
+        sa.PrimaryKeyConstraint("channel_id", "user_id"),
+    )
+    op.create_index("junior_channel_members_by_user_id", "junior_channel_members", ["user_id"])
+    op.add_column("junior_conversations", sa.Column("thread_key", sa.Text(), nullable=True))
+    op.create_index(
+        "junior_conversations_by_thread_key",
+        "junior_conversations",
+        ["thread_key"],
+        unique=True,
+        sqlite_where=sa.text("thread_key IS NOT NULL"),
+        postgresql_where=sa.text("thread_key IS NOT NULL"),
+    )
+    op.add_column("junior_dispatches", sa.Column("creator_id", sa.Text(), nullable=True))
+    op.create_index("junior_participants_by_person_id", "junior_participants", ["person_id"])
+    op.add_column("junior_slack_users", sa.Column("standing", sa.Text(), nullable=True))
