@@ -120,7 +120,48 @@ scenarios:
         - {role: assistant, text: "Here is a line.", turn: 2}
       steps: [user_input, user_input, model_response]
 
-  - name: Cancel loses no input that waits
+  - name: Cancel withdraws the input that waited to steer, and the model never reads it
+    covers: [cancel, steering]
+    when:
+      - send: {text: "Write a novel."}
+      - send: {text: "And save it."}
+      - cancel
+      - send: {text: "A line will do."}
+    model:
+      - {say: "It was a dark night.", hold: true}
+      - say: "Here is a line."
+    then:
+      turns: [{status: cancelled}, {status: completed}]
+      messages:
+        - {text: "Write a novel.", turn: 1}
+        - {text: "And save it.", turn: 1, replied: false}
+        - {text: "A line will do.", turn: 2}
+        - {text: "Here is a line.", turn: 2}
+      requests:
+        - {}
+        - parts: [{text: "Write a novel."}, {text: "A line will do."}]
+
+  - name: Cancel withdraws a Slack Turn's steers, and leaves another Delivery and another person their Turns
+    covers: [cancel, own-turn]
+    when:
+      - slack: {actor: pat, text: "Write a novel."}
+      - slack: {actor: pat, text: "And save it."}
+      - web: {actor: pat, text: "What day is it?"}
+      - slack: {actor: sam, text: "Who is on call?"}
+      - slack: {actor: pat, text: "And ship it."}
+      - cancel
+    model:
+      - {say: "It was a dark night.", hold: true}
+      - say: "Friday."
+      - say: "Kim is."
+    then:
+      turns:
+        - {source: slack, actor: pat, status: cancelled}
+        - {source: web, actor: pat, status: completed}
+        - {source: slack, actor: sam, status: completed}
+      slackPosts: [{text: "Kim is."}]
+
+  - name: Cancel loses no input of another person
     covers: [cancel, own-turn]
     given: {visibility: public}
     when:

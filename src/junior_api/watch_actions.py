@@ -4,7 +4,7 @@ from junior.automations import watches
 from junior.automations.places import destination_of
 from junior.contract import ChangeWatch, CreateWatch, Watch, WatchPage
 from junior.slack.places import Places
-from junior.store import access, rows
+from junior.store import access
 from junior.store import watches as stored
 from junior.store.access import Caller
 from junior.store.database import Database
@@ -39,7 +39,7 @@ async def change(
 async def end(database: Database, caller: Caller, conversation_id: str, watch_id: str) -> None:
     def write(session: Session) -> None:
         access.require_open(session, caller, conversation_id)
-        rows.delete(session, watches.get(session, conversation_id, watch_id))
+        watches.delete(session, conversation_id, watch_id)
 
     await database.write(write)
 

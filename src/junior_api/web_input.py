@@ -57,7 +57,7 @@ def upload(session: Session, caller: Caller, conversation_id: str, name: str, co
 
 def cancel(session: Session, caller: Caller, conversation_id: str) -> list[str]:
     access.require_open(session, caller, conversation_id)
-    return [turn.turn_id for turn in turns.cancel(session, conversation_id)]
+    return [turn.turn_id for turn in turns.cancel(session, conversation_id, caller.person_id)]
 
 
 async def erase(database: Database, caller: Caller, conversation_id: str) -> None:

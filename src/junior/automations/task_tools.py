@@ -23,7 +23,7 @@ from junior.contract import (
     wire,
 )
 from junior.settings import Settings
-from junior.store import access, rows
+from junior.store import access, children, rows
 from junior.store import tasks as stored_tasks
 from junior.store.access import Caller
 from junior.store.database import Database
@@ -132,9 +132,12 @@ class Tools:
 
     async def delete_task(self, run: AgentRun, id: Id) -> Commit:
         """Delete a task."""
-        return Commit(
-            lambda session: stored_tasks.delete(session, tasks.own(session, authority.require(session, run), id))
-        )
+
+        def delete(session: Session) -> None:
+            task = tasks.own(session, authority.require(session, run), id)
+            stored_tasks.delete(session, task, by_turn_id=children.root_turn_id(run))
+
+        return Commit(delete)
 
     async def list_tasks(self, run: AgentRun) -> Commit:
         """List the tasks of this channel, and the person's own."""

@@ -14,7 +14,6 @@ from junior.contract import (
     WatchRecord,
     wire,
 )
-from junior.store import rows
 from junior.store import watches as stored_watches
 from junior.store.database import Database
 from junior.store.session import Session
@@ -65,7 +64,7 @@ class Tools:
 
     async def delete_watch(self, run: AgentRun, id: Id) -> Commit:
         """End a Watch of this Conversation."""
-        return Commit(lambda session: rows.delete(session, watches.get(session, run.conversation_id, id)))
+        return Commit(lambda session: watches.delete(session, run.conversation_id, id, by_turn_id=run.turn_id))
 
     async def list_watches(self, run: AgentRun) -> Commit:
         """List this Conversation's Watches."""

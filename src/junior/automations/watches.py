@@ -4,9 +4,18 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from junior.automations import resources, retries
-from junior.contract import ChangeWatch, CreateWatch, Watch, WatchRecord
+from junior.contract import (
+    ChangeWatch,
+    CreateWatch,
+    EventRecord,
+    ResourceEventSource,
+    TaskInput,
+    TurnRecord,
+    Watch,
+    WatchRecord,
+)
 from junior.errors import Invalid
-from junior.store import conversations, ids, people, rows, watches
+from junior.store import conversations, ids, mailbox, messages, people, rows, turns, watches
 from junior.store.session import Session
 
 _DAYS = 14
@@ -54,6 +63,37 @@ def change(session: Session, watch: WatchRecord, editor_id: str | None, asked: C
         creator_id=editor_id if asked.instructions else watch.creator_id,
         expires_at=session.now + timedelta(days=asked.days) if asked.days else watch.expires_at,
     )
+
+
+def delete(session: Session, conversation_id: str, watch_id: str, *, by_turn_id: str | None = None) -> None:
+    """Delete a Watch, and cancel the work that it alone asked for. A wake that deletes its own Watch may finish."""
+    conversations.lock(session, conversation_id)
+    watch = get(session, conversation_id, watch_id)
+    rows.delete(session, watch)
+    others = watches.of(session, conversation_id)
+    for turn in turns.unfinished(session, conversation_id):
+        if turn.turn_id != by_turn_id and _woken_by(session, turn, [watch, *others]) == {watch_id}:
+            turns.cancel_one(session, turn, withdraw_steers=False)
+    for entry in mailbox.new_work(session, conversation_id):
+        if isinstance(entry.input, TaskInput) and any(order.watch_id == watch_id for order in entry.input.orders):
+            if orders := [order for order in entry.input.orders if order.watch_id != watch_id]:
+                rows.update(session, entry, input=rows.changed(entry.input, orders=orders))
+            else:
+                rows.delete(session, entry)
+
+
+def _woken_by(session: Session, turn: TurnRecord, candidates: Sequence[WatchRecord]) -> set[str]:
+    """The ids of the Watches that match the Events which a Turn has taken."""
+    sources = [message.source for message in messages.of_turn(session, turn.turn_id)]
+    records = (
+        rows.get(session, EventRecord, each.event_id) for each in sources if isinstance(each, ResourceEventSource)
+    )
+    return {
+        watch.watch_id
+        for event in (record.event for record in records if record and record.event)
+        for watch in candidates
+        if watch.resource in resources.covering(event) and resources.passes(event, watch.events)
+    }
 
 
 def shown(session: Session, records: Sequence[WatchRecord]) -> list[Watch]:

@@ -80,7 +80,7 @@ def stop(session: Session, event: SlackPosted, text: str, person_id: str | None)
         _open(session, event, None, person_id)
     if overhear(session, event, text, person_id, unread=False):
         for conversation_id in [conversation_id_of(event), *others]:
-            turns.cancel(session, conversation_id)
+            turns.cancel(session, conversation_id, person_id)
 
 
 def opens_direct_message(event: SlackPosted) -> bool:

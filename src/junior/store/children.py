@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from junior.contract import (
     AgentInvocationSource,
     AgentResultInput,
+    AgentRun,
     ConversationRecord,
     InboundMessage,
     MailboxRecord,
@@ -82,6 +83,11 @@ def _to_resume(session: Session, conversation_id: str) -> list[str | None]:
 
 def source(turn: TurnRecord) -> AgentInvocationSource:
     return AgentInvocationSource(kind="agent_invocation", conversation_id=turn.conversation_id, turn_id=turn.turn_id)
+
+
+def root_turn_id(turn: TurnRecord | AgentRun) -> str:
+    """The parent's Turn that a child's Turn works for. Any other Turn is its own root."""
+    return turn.source.turn_id if isinstance(turn.source, AgentInvocationSource) else turn.turn_id
 
 
 def at_work(session: Session, parent_id: str) -> list[str]:

@@ -151,6 +151,12 @@ def waiting(session: Session, conversation_id: str) -> list[MailboxRecord]:
     return rows.select(session, MailboxRecord, _OLDEST, id=conversation_id)
 
 
+def new_work(session: Session, conversation_id: str) -> list[MailboxRecord]:
+    """All the inputs that would start or steer a Turn, in order. A bad row stays, for a worker to report."""
+    entries, _ = rows.sift(session, MailboxRecord, _EVERY, id=conversation_id)
+    return [entry for entry in entries if not (resumed_turn(entry.input) or isinstance(entry.input, RedeliveryInput))]
+
+
 def is_empty(session: Session, conversation_id: str) -> bool:
     """No row is read, so a bad one counts like any other."""
     return statements.scalar(session, _LAST_SEQ, {"id": conversation_id}) is None

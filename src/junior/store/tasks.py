@@ -6,8 +6,17 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from junior.contract import Event, EventRecord, HeldEventRecord, TaskRecord, TaskRunRecord
-from junior.store import paging, rows
+from junior.contract import (
+    ConversationRecord,
+    Event,
+    EventRecord,
+    EventTaskSource,
+    HeldEventRecord,
+    ScheduledTaskSource,
+    TaskRecord,
+    TaskRunRecord,
+)
+from junior.store import conversations, mailbox, paging, rows, turns
 from junior.store.access import Caller
 from junior.store.session import Session
 
@@ -52,7 +61,23 @@ def set_aside(session: Session, task_id: str) -> None:
     session.connection.execute(_ALL.update().where(_ALL.c.task_id == task_id), {"next_run_at": None})
 
 
-def delete(session: Session, task: TaskRecord) -> None:
+def cancel_runs(session: Session, task_id: str, *, except_turn_id: str | None = None) -> None:
+    """Cancel the unfinished work of a task's runs. What people have asked in those Conversations goes on."""
+    its_runs = sa.select(_RUNS.c.conversation_id).where(_RUNS.c.task_id == task_id)
+    from_task = ScheduledTaskSource | EventTaskSource
+    for conversation_id in turns.at_work(session, rows.table(ConversationRecord).c.conversation_id.in_(its_runs)):
+        conversations.lock(session, conversation_id)
+        for entry in mailbox.new_work(session, conversation_id)[:1]:  # a run's input is its Conversation's first
+            if isinstance(entry.source, from_task):
+                turns.start_to_cancel(session, entry)
+        for turn in turns.unfinished(session, conversation_id):
+            if isinstance(turn.source, from_task) and turn.turn_id != except_turn_id:
+                turns.cancel_one(session, turn)
+
+
+def delete(session: Session, task: TaskRecord, *, by_turn_id: str | None = None) -> None:
+    """Delete a task, and cancel its unfinished runs. A run that deletes its own task may finish."""
+    cancel_runs(session, task.task_id, except_turn_id=by_turn_id)
     for table in (_HELD, _RUNS, _ALL):
         session.connection.execute(table.delete().where(table.c.task_id == task.task_id))
 

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from junior import tags
 from junior.contract import (
     ConversationRecord,
+    LocalSource,
     MailboxRecord,
     ModelResponse,
     ModelUsage,
@@ -23,6 +24,7 @@ from junior.contract import (
     TurnStatusChanged,
     Usage,
     UserInput,
+    WebSource,
 )
 from junior.store import (
     children,
@@ -92,10 +94,17 @@ def unfinished(session: Session, conversation_id: str) -> list[TurnRecord]:
 
 
 def at_work_in(session: Session, channel_id: str) -> list[str]:
-    """The Conversations of a channel that have a running or a paused Turn."""
-    every = rows.table(ConversationRecord)
-    statement = sa.select(_ALL.c.conversation_id).join(every).where(every.c.channel_id == channel_id, _IS_UNFINISHED)
-    return list(session.connection.scalars(statement.distinct().order_by(_ALL.c.conversation_id)))
+    """The Conversations of a channel that have unfinished work."""
+    return at_work(session, rows.table(ConversationRecord).c.channel_id == channel_id)
+
+
+def at_work(session: Session, *conditions: sa.ColumnElement[bool]) -> list[str]:
+    """The Conversations that meet the conditions, and have a running Turn, a paused Turn or a waiting input."""
+    conversation_id = rows.table(ConversationRecord).c.conversation_id
+    has_turn = sa.exists().where(_ALL.c.conversation_id == conversation_id, _IS_UNFINISHED)
+    has_input = sa.exists().where(rows.table(MailboxRecord).c.conversation_id == conversation_id)
+    statement = sa.select(conversation_id).where(*conditions, has_turn | has_input).order_by(conversation_id)
+    return list(session.connection.scalars(statement))
 
 
 def set_status(session: Session, turn: TurnRecord, status: TurnStatus) -> TurnRecord:
@@ -133,7 +142,7 @@ def _call_off(session: Session, asked: Sequence[str]) -> None:
         if (turn := get(session, message.turn_id) if message.turn_id else None) is None:
             mailbox.withdraw(session, message)
         elif turn.status in ("running", "paused") and not children.askers(session, turn):
-            _cancel_one(session, turn)
+            cancel_one(session, turn, withdraw_steers=False)  # another Turn of the parent may have sent them
 
 
 def add_response(session: Session, turn: TurnRecord, response: ModelResponse) -> TurnRecord:
@@ -195,21 +204,55 @@ def close_calls(session: Session, turn: TurnRecord, status: ToolStatus, text: st
     return turn
 
 
-def cancel(session: Session, conversation_id: str) -> list[TurnRecord]:
-    """End the running and paused Turns, and the children's. Inputs that still wait get Turns of their own."""
+def cancel(session: Session, conversation_id: str, person_id: str | None = None) -> list[TurnRecord]:
+    """Stop a Conversation and its children, at that person's request: cancel the running and paused Turns.
+
+    If no Turn is running, a worker may be about to start one. So the person's own waiting input is cancelled, or else
+    the next input if it speaks for nobody. Other inputs get their Turns.
+    """
     conversations.lock(session, conversation_id)
-    cancelled = [_cancel_one(session, turn) for turn in unfinished(session, conversation_id)]
+    if not running(session, conversation_id):
+        waiting = mailbox.new_work(session, conversation_id)
+        own = [entry for entry in waiting if person_id and entry.actor_id == person_id]
+        if stopped := own or [entry for entry in waiting[:1] if entry.actor_id is None]:
+            start_to_cancel(session, stopped[0])
+    cancelled = [cancel_one(session, turn) for turn in unfinished(session, conversation_id)]
     for child_id in children.at_work(session, conversation_id):
-        cancel(session, child_id)
+        cancel(session, child_id, person_id)
     return cancelled
 
 
-def _cancel_one(session: Session, turn: TurnRecord) -> TurnRecord:
+def start_to_cancel(session: Session, entry: MailboxRecord) -> TurnRecord:
+    """Give a waiting input a Turn that no worker will run, so that people see what became of the input."""
+    turn = start(session, entry)
+    mailbox.take(session, entry, turn)
+    return rows.update(session, turn, checkpoint=conversations.lock(session, entry.conversation_id).last_step_seq + 1)
+
+
+def cancel_one(session: Session, turn: TurnRecord, *, withdraw_steers: bool = True) -> TurnRecord:
+    """Cancel a Turn and its children's work for it. Lock its Conversation before reading the Turn.
+
+    The inputs that waited to steer it are withdrawn: they end with this Turn, and the model never reads them.
+    """
     if turn.status == "running":
+        for entry in _steers(session, turn) if withdraw_steers else []:
+            mailbox.take(session, entry, turn)
         turn = close_calls(session, turn, "unknown", "The Turn was cancelled during this call: outcome unknown.")
         leases.revoke(session, turn.conversation_id)
         leases.wake(session, turn.conversation_id)
     return set_status(session, turn, "cancelled")
+
+
+def _steers(session: Session, turn: TurnRecord) -> list[MailboxRecord]:
+    """The waiting inputs with the Turn's Actor and Delivery, even those behind another person's input."""
+    has_location = conversations.lock(session, turn.conversation_id).location is not None
+    undelivered = WebSource | LocalSource
+    return [
+        entry
+        for entry in mailbox.new_work(session, turn.conversation_id)
+        if entry.actor_id == turn.actor_id
+        and not (has_location and isinstance(entry.source, undelivered) != isinstance(turn.source, undelivered))
+    ]
 
 
 def shown(session: Session, records: Sequence[TurnRecord]) -> list[Turn]:
