@@ -107,10 +107,12 @@ class Settings(BaseSettings):
     junior_lease_seconds: Seconds = 30
     junior_retry_seconds: Seconds = 1
     junior_model_attempts: PositiveInt = 5
+    junior_model_outage_seconds: Annotated[float, Field(ge=0, le=_YEAR)] = 3600
     junior_turn_attempts: PositiveInt = 5
-    junior_turn_seconds: Seconds = 12 * 60
-    junior_turn_tool_calls: PositiveInt = 1000
-    junior_turn_dollars: PositiveFloat = 100
+    junior_turn_seconds: Seconds = 30 * 60
+    junior_turn_tool_calls: PositiveInt = 300
+    junior_turn_tokens: PositiveInt = 5_000_000
+    junior_turn_dollars: PositiveFloat = 10
     junior_tool_verdicts: Annotated[dict[str, Verdict], NoDecode, BeforeValidator(_verdicts)] = {}
     junior_approval_seconds: Seconds = 24 * 3600
     junior_web_timeout_seconds: Seconds = 30

@@ -14,6 +14,7 @@ class Chats:
         self._stage, self._reader = stage, reader
         self._unchecked: dict[Process, str] = {}
         """Each one whose result is still to be checked, with its input's Message."""
+        self._interrupted: set[Process] = set()
 
     def send(self, conversation_id: str, text: str) -> None:
         before = len(self._inputs(conversation_id))
@@ -31,6 +32,7 @@ class Chats:
     def interrupt(self) -> bool:
         """Press Ctrl-C in the oldest that runs. False if none does."""
         if chat := next((chat for chat in self._unchecked if chat.returncode is None), None):
+            self._interrupted.add(chat)
             chat.send_signal(signal.SIGINT)
             chat.wait()
         return chat is not None
@@ -56,7 +58,8 @@ class Chats:
             )
             printed = wire.loads(ChatResult, chat.stdout)
             assert printed == stored, f"`junior chat` printed {printed!r}, but the database has {stored!r}"
-            assert (chat.returncode == 1) == (turn.status == "failed"), f"The Turn is {turn.status}\n{chat.log}"
+            is_error = turn.status == "failed" or (turn.status == "cancelled" and chat not in self._interrupted)
+            assert (chat.returncode == 1) == is_error, f"The Turn is {turn.status}\n{chat.log}"
         self._unchecked.clear()
 
     def _inputs(self, conversation_id: str) -> list[str]:
