@@ -1015,7 +1015,7 @@ export interface Turn {
 /** Why a Turn failed. */
 export interface TurnError {
   /** The kind of cause. */
-  code: "model_missing" | "model_credentials" | "model_refused" | "model_unavailable" | "input_too_large" | "time_limit" | "tool_call_limit" | "cost_limit" | "attempt_limit" | "automation_limit" | "bad_record" | Unrecognized;
+  code: "model_missing" | "model_credentials" | "model_refused" | "model_unavailable" | "input_too_large" | "time_limit" | "tool_call_limit" | "cost_limit" | "token_limit" | "repeated_failure" | "attempt_limit" | "automation_limit" | "bad_record" | Unrecognized;
   /** The cause in words. Left out for a reader who may not see the transcript. */
   detail?: string;
 }

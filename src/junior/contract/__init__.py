@@ -883,6 +883,8 @@ class TurnError(Contract):
         "time_limit",
         "tool_call_limit",
         "cost_limit",
+        "token_limit",
+        "repeated_failure",
         "attempt_limit",
         "automation_limit",
         "bad_record",
@@ -2371,6 +2373,8 @@ class TurnRecord(Contract):
     """The calls that waited and may now run, before any model request."""
     released_at: Timestamp | None = None
     """When it last resumed to run such calls."""
+    outage_since: Timestamp | None = None
+    """When it began to wait out a model's outage."""
 
 
 class UsageGroup(Contract):
@@ -2797,6 +2801,8 @@ class MessageRecord(Contract):
     """What came with it."""
     unread: StrictBool | None = None
     """Set on what people said to each other, until it joins the history as thread context."""
+    excess_update: StrictBool | None = None
+    """Set on a progress update past the limit for one input. Such an update is not posted."""
     sign_in_id: Id | None = None
     """The sign-in that it announces."""
     review_item_id: Id | None = None

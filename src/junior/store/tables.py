@@ -345,6 +345,7 @@ class MessageRow(SQLModel, table=True):
         default=None, sa_column=sa.Column(columns.Json(list[contract.File]), nullable=True)
     )
     unread: bool | None = Field(default=None, sa_column=sa.Column(sa.Boolean, nullable=True))
+    excess_update: bool | None = Field(default=None, sa_column=sa.Column(sa.Boolean, nullable=True))
     sign_in_id: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     review_item_id: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     change: contract.ReviewChange | None = Field(
@@ -732,6 +733,7 @@ class TurnRow(SQLModel, table=True):
         default=None, sa_column=sa.Column(columns.Json(list[contract.ToolCall]), nullable=True)
     )
     released_at: datetime | None = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
+    outage_since: datetime | None = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
 
 
 class WatchRow(SQLModel, table=True):

@@ -909,6 +909,8 @@ class TurnError(Model):
             "time_limit",
             "tool_call_limit",
             "cost_limit",
+            "token_limit",
+            "repeated_failure",
             "attempt_limit",
             "automation_limit",
             "bad_record",

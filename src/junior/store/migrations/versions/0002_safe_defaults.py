@@ -33,6 +33,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("channel_id", "user_id"),
     )
     op.create_index("junior_channel_members_by_user_id", "junior_channel_members", ["user_id"])
+    op.add_column("junior_conversation_messages", sa.Column("excess_update", sa.Boolean(), nullable=True))
     op.add_column("junior_conversations", sa.Column("thread_key", sa.Text(), nullable=True))
     op.create_index(
         "junior_conversations_by_thread_key",
@@ -45,3 +46,4 @@ def upgrade() -> None:
     op.add_column("junior_dispatches", sa.Column("creator_id", sa.Text(), nullable=True))
     op.create_index("junior_participants_by_person_id", "junior_participants", ["person_id"])
     op.add_column("junior_slack_users", sa.Column("standing", sa.Text(), nullable=True))
+    op.add_column("junior_turns", sa.Column("outage_since", columns.Instant(), nullable=True))
