@@ -2044,6 +2044,28 @@ class SlackChannelChanged(Contract):
     """Whether the event shows that the channel is not public."""
 
 
+class SlackGapRecord(Contract):
+    """A time in which Slack's events may have been missed, and a place that is still to be read for them: the workspace, a channel or a thread."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    key: StrictStr
+    """Names the place, so that a second outage widens the gap that the place has."""
+    channel_id: SlackId | None = None
+    """Absent for the whole workspace."""
+    thread_ts: SlackTs | None = None
+    """Absent for a whole channel."""
+    started_at: Timestamp
+    """When Junior was last known to receive events."""
+    ended_at: Timestamp
+    """When Junior could receive events again."""
+    priority: Annotated[Integer, Field(ge=0, le=9007199254740991)]
+    """The lowest is read first."""
+    due_at: Timestamp
+    """When to read the place, or to try again."""
+
+
 class SlackMarkRecord(Contract):
     """The reaction that says an input is being worked on. The row stays until the reaction is gone."""
 
@@ -2137,6 +2159,21 @@ class SlackUserRecord(Contract):
     person_id: Id
     standing: Standing | None = None
     """As Slack last gave it. Absent until Slack is asked."""
+
+
+class SlackWatermarkRecord(Contract):
+    """When Junior could last receive Slack's events, and which process is catching up. The table has one row."""
+
+    name: StrictStr
+    """Always `events`."""
+    first_receiving_at: Timestamp
+    """No message from before this time is caught up on."""
+    last_receiving_at: Timestamp
+    """When a process last noted that it could receive events."""
+    lease_token: Id | None = None
+    """The token of the process that is catching up."""
+    lease_ends_at: Timestamp | None = None
+    """When another process may take over."""
 
 
 Source = TypeAliasType(
@@ -3117,11 +3154,13 @@ class ExportLine(Contract):
     review_item: ReviewItemRecord | None = None
     review_link: ReviewLinkRecord | None = None
     sign_in: SignInRecord | None = None
+    slack_gap: SlackGapRecord | None = None
     slack_inbox: SlackInboxRecord | None = None
     slack_mark: SlackMarkRecord | None = None
     slack_notice: SlackNoticeRecord | None = None
     slack_post: SlackPostRecord | None = None
     slack_user: SlackUserRecord | None = None
+    slack_watermark: SlackWatermarkRecord | None = None
     step: StepRecord | None = None
     stream_event: StreamEventRecord | None = None
     task_run: TaskRunRecord | None = None
@@ -3418,6 +3457,7 @@ __all__ = [
     "SlackChannelChanged",
     "SlackEvent",
     "SlackFile",
+    "SlackGapRecord",
     "SlackId",
     "SlackInboxRecord",
     "SlackMarkRecord",
@@ -3428,6 +3468,7 @@ __all__ = [
     "SlackSource",
     "SlackTs",
     "SlackUserRecord",
+    "SlackWatermarkRecord",
     "Source",
     "SourceKind",
     "Span",

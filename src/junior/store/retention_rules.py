@@ -101,9 +101,11 @@ RULES: dict[type[Contract], Rule] = {
     contract.MigrationRecord: Kept("It describes the database."),
     contract.ParticipantRecord: Kept("It decides who may write to a private Conversation again."),
     contract.PersonRecord: Kept("A person belongs to no one Conversation."),
+    contract.SlackGapRecord: Kept("It holds only ids and times, and goes once its place has been read."),
     contract.SlackMarkRecord: Kept("It holds only ids, and goes once the reaction has been removed."),
     contract.SlackPostRecord: Kept("It holds only ids, by which a late echo of a purged reply is passed over."),
     contract.SlackUserRecord: Kept("A person belongs to no one Conversation."),
+    contract.SlackWatermarkRecord: Kept("It holds only times."),
     contract.TaskRunRecord: Kept("It holds only ids, and goes with its task."),
     contract.TokenRecord: Kept("It holds only a hash."),
 }

@@ -491,6 +491,21 @@ class SignInRow(SQLModel, table=True):
     busy_until: datetime | None = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
 
 
+class SlackGapRow(SQLModel, table=True):
+    """A time in which Slack's events may have been missed, and a place that is still to be read for them: the workspace, a channel or a thread."""
+
+    __tablename__ = "junior_slack_gaps"
+    __table_args__ = (sa.PrimaryKeyConstraint("key"),)
+
+    key: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    channel_id: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    thread_ts: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    started_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+    ended_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+    priority: int = Field(sa_column=sa.Column(sa.BigInteger, nullable=False))
+    due_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+
+
 class SlackInboxRow(SQLModel, table=True):
     """An event that is acknowledged, and still needs facts from Slack. Taking it in deletes the row."""
 
@@ -568,6 +583,19 @@ class SlackUserRow(SQLModel, table=True):
     user_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
     person_id: str = Field(sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_people.person_id"), nullable=False))
     standing: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+
+
+class SlackWatermarkRow(SQLModel, table=True):
+    """When Junior could last receive Slack's events, and which process is catching up. The table has one row."""
+
+    __tablename__ = "junior_slack_watermarks"
+    __table_args__ = (sa.PrimaryKeyConstraint("name"),)
+
+    name: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    first_receiving_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+    last_receiving_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+    lease_token: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    lease_ends_at: datetime | None = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
 
 
 class StepRow(SQLModel, table=True):
@@ -806,11 +834,13 @@ OF_RECORD: dict[type[Contract], sa.Table] = {
     contract.ReviewItemRecord: metadata.tables["junior_review_items"],
     contract.ReviewLinkRecord: metadata.tables["junior_review_links"],
     contract.SignInRecord: metadata.tables["junior_sign_ins"],
+    contract.SlackGapRecord: metadata.tables["junior_slack_gaps"],
     contract.SlackInboxRecord: metadata.tables["junior_slack_inbox"],
     contract.SlackMarkRecord: metadata.tables["junior_slack_marks"],
     contract.SlackNoticeRecord: metadata.tables["junior_slack_notices"],
     contract.SlackPostRecord: metadata.tables["junior_slack_posts"],
     contract.SlackUserRecord: metadata.tables["junior_slack_users"],
+    contract.SlackWatermarkRecord: metadata.tables["junior_slack_watermarks"],
     contract.StepRecord: metadata.tables["junior_agent_steps"],
     contract.StreamEventRecord: metadata.tables["junior_stream_events"],
     contract.TaskRecord: metadata.tables["junior_tasks"],

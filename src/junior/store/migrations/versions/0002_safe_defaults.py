@@ -19,12 +19,32 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("channel_id"),
     )
     op.create_table(
+        "junior_slack_gaps",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("channel_id", sa.Text(), nullable=True),
+        sa.Column("thread_ts", sa.Text(), nullable=True),
+        sa.Column("started_at", columns.Instant(), nullable=False),
+        sa.Column("ended_at", columns.Instant(), nullable=False),
+        sa.Column("priority", sa.BigInteger(), nullable=False),
+        sa.Column("due_at", columns.Instant(), nullable=False),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_table(
         "junior_slack_notices",
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("created_at", columns.Instant(), nullable=False),
         sa.PrimaryKeyConstraint("key"),
     )
     op.create_index("junior_slack_notices_by_created_at", "junior_slack_notices", ["created_at"])
+    op.create_table(
+        "junior_slack_watermarks",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("first_receiving_at", columns.Instant(), nullable=False),
+        sa.Column("last_receiving_at", columns.Instant(), nullable=False),
+        sa.Column("lease_token", sa.Text(), nullable=True),
+        sa.Column("lease_ends_at", columns.Instant(), nullable=True),
+        sa.PrimaryKeyConstraint("name"),
+    )
     op.create_table(
         "junior_channel_members",
         sa.Column("channel_id", sa.Text(), nullable=False),
