@@ -98,6 +98,19 @@ scenarios:
         - parts: [{}, {tag: tool-outcome, attributes: '...status="refused"', text: "...chose not to sign in..."}]
         - {}
 
+  - name: A forwarded link connects nobody's account, and still works for its owner
+    covers: [10, pause]
+    when:
+      - slack: {actor: sam, text: "Who am I there?"}
+      - signIn: forward
+      - signIn: agree
+    model:
+      - calls: [*me]
+      - say: "You are Sam."
+    then:
+      turns: [{actor: sam, status: completed}]
+      requests: [{}, {parts: [{}, {tag: tool-outcome, text: '...{"person":"sam",...'}]}]
+
   - name: A child's sign-in reaches the person in the parent's thread
     covers: [10, 12, pause]
     when:

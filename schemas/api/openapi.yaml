@@ -802,10 +802,15 @@ paths:
     delete:
       operationId: removeConnection
       summary: Remove the caller's connection
-      description: Junior forgets their tokens for the plugin's API and for its MCP server.
+      description: Junior deletes their tokens for the plugin's API and its MCP server, and revokes them if it can.
       tags: [connections]
       responses:
-        "204": {description: It is gone.}
+        "204":
+          description: It is gone from Junior, whatever the provider answered.
+          headers:
+            Junior-Revocation:
+              description: Whether the provider revoked the tokens, has no way to that Junior knows, or failed to.
+              schema: {type: string, enum: [revoked, unsupported, failed]}
         default: {$ref: "#/components/responses/Problem"}
 
   /api/sign-ins:
@@ -837,6 +842,21 @@ paths:
           content: {application/json: {schema: {$ref: sign-in.json}}}
         default: {$ref: "#/components/responses/Problem"}
 
+  /api/sign-ins/confirm:
+    post:
+      operationId: confirmSignIn
+      summary: Finish a sign-in with the code that the caller's browser shows
+      description: A browser that is not logged in is shown a confirmation code. Nothing is connected without it.
+      tags: [connections]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: confirm-sign-in.json}}}
+      responses:
+        "200":
+          description: The new connection. The Turns that waited for it go on.
+          content: {application/json: {schema: {$ref: connection.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
   /api/oauth/callback/{plugin}:
     parameters: &called-back
       - {name: plugin, in: path, required: true, schema: {type: string}}
@@ -853,6 +873,9 @@ paths:
       responses: &oauth-pages
         "200":
           description: A page that says the person has connected, or has refused.
+          content: {text/html: {schema: {type: string}}}
+        "202":
+          description: A page with a confirmation code, for a browser that is not logged in. Nothing is connected yet.
           content: {text/html: {schema: {type: string}}}
         "400":
           description: A page that says the link is used, expired or forged. Nothing has changed.
@@ -1138,6 +1161,13 @@ paths:
     post:
       operationId: submitSignIn
       summary: Make a sign-in link
+      tags: [dashboard]
+      responses: {default: {$ref: "#/components/responses/Page"}}
+
+  /settings/sign-ins/confirm:
+    post:
+      operationId: submitSignInConfirmation
+      summary: Finish a sign-in with the code from another browser
       tags: [dashboard]
       responses: {default: {$ref: "#/components/responses/Page"}}
 

@@ -121,7 +121,7 @@ def for_callbacks(accounts: Connections) -> Litestar:
     """Just enough for a browser to come back to a terminal."""
     return Litestar(
         [*connections.CALLBACKS, assets.get_static_file],
-        state=State({"database": accounts.database, "settings": accounts.settings}),
+        state=State({"database": accounts.database, "settings": accounts.settings, "at_terminal": True}),
         dependencies={"connections": Provide(lambda: accounts, sync_to_thread=False)},
         exception_handlers={Exception: problems.respond},
         openapi_config=None,

@@ -1036,8 +1036,8 @@ export class Operations extends Transport {
   }
 
   /**
-   * Remove the caller's connection. Junior forgets their tokens for the plugin's API and for its MCP
-   * server.
+   * Remove the caller's connection. Junior deletes their tokens for the plugin's API and its MCP server,
+   * and revokes them if it can.
    */
   async removeConnection(
     plugin: string,
@@ -1092,6 +1092,22 @@ export class Operations extends Transport {
     return this.json({
       method: "POST",
       path: `/api/sign-ins`,
+      body,
+      signal: options.signal,
+    });
+  }
+
+  /**
+   * Finish a sign-in with the code that the caller's browser shows. A browser that is not logged in is
+   * shown a confirmation code. Nothing is connected without it.
+   */
+  async confirmSignIn(
+    body: models.ConfirmSignIn,
+    options: CallOptions = {},
+  ): Promise<models.Connection> {
+    return this.json({
+      method: "POST",
+      path: `/api/sign-ins/confirm`,
       body,
       signal: options.signal,
     });

@@ -1,38 +1,19 @@
-"""What people do with their own connections: list them, begin one, finish it in the browser, and remove it."""
+"""What people do with their own connections: list them, begin one, and remove it. `callbacks` finishes one."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
 
-import structlog
-
-from junior import sealing
 from junior.agent.tools import ToolError
-from junior.contract import Connection, GrantRecord, OauthAttempt, PluginManifest, SignIn, SignInPage, SignInRecord
+from junior.contract import Connection, PluginManifest, SignIn, SignInPage, SignInRecord
 from junior.errors import Invalid
-from junior.plugins import oauth, oauth_http, signins
+from junior.plugins import oauth, revocation, signins
 from junior.plugins.oauth import Service
-from junior.plugins.signins import Miss
 from junior.settings import Settings
-from junior.store import grants, people, rows, sign_ins
-from junior.store.access import TERMINAL, Caller
+from junior.store import grants, rows, sign_ins
 from junior.store.conversations import NotFound
-from junior.store.database import FOREVER, Database
+from junior.store.database import Database
 from junior.store.paging import Page
 from junior.store.session import Session
-
-log = structlog.get_logger(__name__)
-
-
-@dataclass(frozen=True)
-class Ending:
-    """What the person is told when their browser comes back."""
-
-    kind: Literal["connected", "refused", "failed", "interrupted", "void", "forwarded"]
-    text: str
-
-
-_VOID = Ending("void", "This link has been used, has expired, or is not one that Junior made. Nothing was changed.")
 
 
 @dataclass(frozen=True)
@@ -76,89 +57,9 @@ class Connections:
         assert shown, "it has just been sealed"
         return shown
 
-    async def remove(self, holder_id: str, name: str) -> None:
-        if not await self.database.write(lambda session: grants.remove(session, holder_id, name.strip().lower())):
+    async def remove(self, holder_id: str, name: str) -> revocation.Outcome:
+        """Delete the grants first, so that they go whatever the provider does, and then revoke them."""
+        removed = await self.database.write(lambda session: grants.remove(session, holder_id, name.strip().lower()))
+        if not removed:
             raise NotFound("connection")
-
-    async def finish(self, name: str, answer: Mapping[str, str], *, mcp: bool, opener: Caller | None) -> Ending:
-        """`answer` is the callback's query, and `opener` is whoever its browser is logged in as."""
-        digest = sign_ins.digest(answer.get("state", ""))
-        sign_in = await self.database.read(
-            lambda session: rows.find(session, SignInRecord, digest=digest, plugin=name, mcp=mcp)
-        )
-        if not (sign_in and sign_in.sealed and name in self.plugins):
-            return _VOID
-        try:
-            attempt = sealing.unseal(self.settings, signins.PURPOSE, OauthAttempt, sign_in.sealed)
-        except Invalid as error:
-            return Ending("failed", f"This link cannot be read. {error}")
-        if not _is_answer_to(attempt, answer):
-            return _VOID
-        if not await self.database.write(lambda session: sign_ins.claim(session, sign_in, 2 * oauth_http.SECONDS)):
-            return _VOID
-        if opener and not _is_for(opener, sign_in):
-            return await self._refuse_forwarded(sign_in)
-        if (refusal := oauth_http.error_code(answer.get("error"))) == "access_denied":
-            return await self.give_up(sign_in)
-        try:
-            if refusal:
-                raise oauth_http.Failed(f"its server answered {refusal}")
-            return await self._connect(sign_in, attempt, answer["code"])
-        except oauth_http.Unreachable as error:
-            await self.database.write(lambda session: sign_ins.release(session, sign_in))
-            return Ending("interrupted", f"The sign-in is not finished: {error}. Reload this page to try again.")
-        except ToolError as error:
-            log.warning("A sign-in failed", plugin=name, cause=str(error))
-            miss = Miss("failed", f"The sign-in to {name} failed: {error}")
-            await self.database.write(lambda session: signins.settle_all(session, sign_in, miss))
-            return Ending("failed", f"{miss.cause}.")
-
-    async def give_up(self, sign_in: SignInRecord) -> Ending:
-        miss = Miss("refused", f"The person chose not to sign in to {sign_in.plugin}")
-        await self.database.write(lambda session: signins.settle_all(session, sign_in, miss))
-        return Ending("refused", f"You chose not to connect {sign_in.plugin}. You can close this page.")
-
-    async def _refuse_forwarded(self, sign_in: SignInRecord) -> Ending:
-        """The link ends here, or the callback's address would still work in its owner's browser."""
-        miss = Miss("failed", f"Someone else opened the link for {sign_in.plugin}, so it no longer works")
-        await self.database.write(lambda session: signins.settle_all(session, sign_in, miss))
-        return Ending(
-            "forwarded",
-            f"It would have let another person use your {sign_in.plugin} account, so nothing was connected. "
-            "To connect your own, ask for a link yourself.",
-        )
-
-    async def _connect(self, sign_in: SignInRecord, attempt: OauthAttempt, code: str) -> Ending:
-        tokens = await oauth.exchange(self.plugins[sign_in.plugin], attempt, code)
-        sealed = sealing.seal(self.settings, signins.PURPOSE, tokens)
-
-        def write(session: Session) -> str:
-            grant = GrantRecord(
-                holder_id=sign_in.holder_id,
-                plugin=sign_in.plugin,
-                mcp=sign_in.mcp,
-                audience=attempt.audience,
-                sealed=sealed,
-                created_at=session.now,
-            )
-            grants.put(session, grant)
-            onward = "Your request now goes on. " if signins.settle_all(session, sign_in) else ""
-            actor = people.actor(session, sign_in.holder_id)
-            whom = (actor.email or people.name(actor)) if actor else "the terminal"  # anyone can take another's name
-            return (
-                f"{sign_in.plugin} is now connected for {whom}. {onward}You can close this page. If someone passed "
-                f"this link on to you, they can now use your account: revoke this app at {sign_in.plugin}."
-            )
-
-        return Ending("connected", await self.database.write(write, patience=FOREVER))
-
-
-def _is_for(opener: Caller, sign_in: SignInRecord) -> bool:
-    """An admin stands in for the terminal, which is no person."""
-    return opener.person_id == sign_in.holder_id or (opener.admin and sign_in.holder_id == grants.holder(TERMINAL))
-
-
-def _is_answer_to(attempt: OauthAttempt, answer: Mapping[str, str]) -> bool:
-    """A code that another server issued must not be sent to this one (RFC 9207)."""
-    named = answer.get("iss", None if attempt.names_issuer else attempt.issuer)
-    return bool(answer.get("code") or answer.get("error")) and attempt.issuer in (None, named)
+        return await revocation.revoke(self.settings, self.plugins, removed)

@@ -21,7 +21,7 @@ from junior.agent import authority
 from junior.agent.run import AgentRun
 from junior.agent.tools import Commit, Pause, ToolError
 from junior.contract import GrantRecord, OauthTokens, ToolCall
-from junior.plugins import oauth, oauth_http, signins
+from junior.plugins import oauth, oauth_http, revocation, signins
 from junior.plugins.oauth import Service
 from junior.settings import Settings
 from junior.store import grants, rows
@@ -86,7 +86,8 @@ class Grants:
     async def _refresh(self, service: Service, grant: GrantRecord, old: OauthTokens) -> None:
         """A refresh token may work only once, and a second use may revoke the grant. So one Run asks for all."""
         if not await self._database.write(lambda session: grants.claim(session, grant, 2 * oauth_http.SECONDS)):
-            return await asyncio.sleep(_POLL_SECONDS)
+            await asyncio.sleep(_POLL_SECONDS)
+            return
         sealed: str | None = grant.sealed
         try:
             new = await oauth.refresh(service.plugin, old) if old.refresh_token else None
@@ -101,6 +102,10 @@ class Grants:
                 lambda session: grants.release(session, grant, sealed) if sealed else grants.drop(session, grant),
                 patience=FOREVER,
             )
+        if sealed and not await self._database.read(lambda session: grants.is_connected(session, grant)):
+            # It was unlinked meanwhile, which revoked only the tokens that these have replaced.
+            unwanted = rows.changed(grant, sealed=sealed)
+            await revocation.revoke(self._settings, {service.name: service.plugin}, [unwanted])
 
     def _open(self, grant: GrantRecord) -> OauthTokens:
         try:

@@ -86,7 +86,7 @@ def entrance(plugin: PluginManifest, resource: str | None = None, scope: str | N
     authorize, token = (
         oauth_http.parse(manifests.fill(plugin, url)) for url in (oauth.authorize_endpoint, oauth.token_endpoint)
     )
-    client = OauthClient(client_id=_login(plugin)[0], method="manifest", token_endpoint=str(token), resource=resource)
+    client = OauthClient(client_id=login(plugin)[0], method="manifest", token_endpoint=str(token), resource=resource)
     return Entrance(client, authorize, {"scope": oauth.scope or scope, **_filled(plugin, oauth.authorize_params)})
 
 
@@ -133,17 +133,25 @@ def basic(client_id: str, secret: str) -> str:
     return aiohttp.encode_basic_auth(quote(client_id, safe=""), quote(secret, safe=""))
 
 
-async def _ask(plugin: PluginManifest, client: OauthClient, form: dict[str, str | None]) -> OauthTokens:
+def authenticated(plugin: PluginManifest | None, client: OauthClient) -> tuple[dict[str, str], dict[str, str]]:
+    """The headers and the form fields by which Junior proves that it is `client`. Raises `Failed`."""
     client_id, secret, is_basic = client.client_id, client.client_secret, client.method == "client_secret_basic"
-    headers: dict[str, str] = {}
     if client.method == "manifest":
-        (client_id, secret), oauth = _login(plugin), declared(plugin)
-        is_basic, headers = oauth.token_auth_method == "basic", _filled(plugin, oauth.token_extra_headers)
-    if is_basic:
-        headers["Authorization"] = basic(client_id, secret or "")
+        if plugin is None:
+            raise Failed("the plugin that held the client's secret is gone")
+        (client_id, secret), is_basic = login(plugin), declared(plugin).token_auth_method == "basic"
+    if not is_basic:
+        return {}, _present({"client_id": client_id, "client_secret": secret})
     # A registered client names itself either way: servers that are built on the MCP SDK look it up by this field.
-    form["client_id"] = None if is_basic and client.method == "manifest" else client_id
-    fields = _present({**form, "client_secret": None if is_basic else secret, "resource": client.resource})
+    named = {} if client.method == "manifest" else {"client_id": client_id}
+    return {"Authorization": basic(client_id, secret or "")}, named
+
+
+async def _ask(plugin: PluginManifest, client: OauthClient, form: dict[str, str | None]) -> OauthTokens:
+    headers, proof = authenticated(plugin, client)
+    if client.method == "manifest":
+        headers = _filled(plugin, declared(plugin).token_extra_headers) | headers
+    fields = _present({**form, **proof, "resource": client.resource})
     as_json = any(name.lower() == "content-type" and "json" in value.lower() for name, value in headers.items())
     answer = await oauth_http.send(
         "POST", client.token_endpoint, headers, data=json.dumps(fields) if as_json else fields
@@ -166,7 +174,8 @@ def _refresh_at(life: float | None) -> datetime | None:
     return datetime.now(UTC) + timedelta(seconds=life - min(_EARLY_SECONDS, life / 2))
 
 
-def _login(plugin: PluginManifest) -> tuple[str, str]:
+def login(plugin: PluginManifest) -> tuple[str, str]:
+    """The id and the secret of the manifest's client. Raises `manifests.Unset`."""
     names = (declared(plugin).client_id_env, declared(plugin).client_secret_env)
     if unset := [name for name in names if not manifests.setting(plugin, name)]:
         raise manifests.Unset(plugin, *unset)

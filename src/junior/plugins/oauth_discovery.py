@@ -1,4 +1,4 @@
-"""Finds where people sign in to an MCP server (RFC 9728 and 8414), and registers Junior there (RFC 7591)."""
+"""Reads servers' OAuth metadata (RFC 9728 and 8414), and registers Junior with an MCP server (RFC 7591)."""
 
 import asyncio
 import re
@@ -57,6 +57,30 @@ async def entrance(settings: Settings, service: Service, redirect_uri: str) -> E
     )
     names_issuer = bool(issuer.authorization_response_iss_parameter_supported)
     return Entrance(client, authorize, {"scope": scope}, str(issuer.issuer), names_issuer)
+
+
+async def revocation_endpoint(settings: Settings, client: OauthClient, service: Service | None) -> str | None:
+    """Where the server that issued a client's tokens revokes them, if its metadata says. Raises `Failed`.
+
+    `service` is what the grant was made for, or None if the app has that no more.
+    """
+    if client.resource:
+        server = oauth_http.parse(service.address if service else client.resource)
+        named = _parameter(await _challenge(service), "resource_metadata") if service else None
+        issuers = [str((await _resource(settings, server, named)).authorization_servers[0])]
+    elif service:
+        server, authorize = oauth_http.parse(client.token_endpoint), oauth.entrance(service.plugin).endpoint
+        issuers = [str(server.origin()), str(authorize.origin())]
+    else:
+        return None
+    for name in dict.fromkeys(issuers):
+        places = well_known.build_oauth_authorization_server_metadata_discovery_urls(name, str(server))
+        found = await _first(settings, server, OAuthMetadata, places)
+        # Tokens go only to the server that issued them.
+        if found and found.revocation_endpoint and URL(str(found.token_endpoint)) == URL(client.token_endpoint):
+            await _vet(settings, server, str(found.revocation_endpoint))
+            return str(found.revocation_endpoint)
+    return None
 
 
 async def _challenge(service: Service) -> str:

@@ -9,6 +9,7 @@ from junior.contract import SlackId
 from junior.contract.base import storable
 from junior.errors import Invalid
 from junior.outside_json import Payload
+from junior.plugins import callbacks, revocation
 from junior.plugins.connections import Connections
 from junior.slack import callers, links, logins, markup
 from junior.slack.cards.responses import Acknowledgement
@@ -24,6 +25,7 @@ _HELP = f"""\
 `{COMMAND} login` gives you a link to the dashboard.
 `{COMMAND} list` shows what you can connect, and what you have.
 `{COMMAND} link NAME` connects your own account.
+`{COMMAND} confirm CODE` finishes that, with the code that your browser shows.
 `{COMMAND} unlink NAME` removes that connection."""
 
 
@@ -59,6 +61,8 @@ class Commands:
                 return await logins.words(self._client, self._connections.database, base_url, command.user_id)
             case ["link", name]:
                 action = functools.partial(self._link, name)
+            case ["confirm", *code] if code:
+                action = functools.partial(self._confirm, "".join(code))
             case ["unlink", name]:
                 action = functools.partial(self._unlink, name)
             case ["list" | "link" | "unlink"]:
@@ -88,6 +92,17 @@ class Commands:
                 lines.append(markup.escape(str(error)))
         return "\n".join(lines)
 
+    async def _confirm(self, code: str, holder_id: str) -> str:
+        try:
+            connection = await callbacks.confirm(self._connections, holder_id, code)
+        except NotFound:
+            return (
+                "No sign-in of yours waits for that code. It may be mistyped, or its link may have lapsed or be "
+                f"someone else's. For a new link: `{COMMAND} link NAME`"
+            )
+        except Invalid as error:
+            return markup.escape(str(error))
+        return f"{links.label(connection.plugin, mcp=connection.mcp)} is now connected."
+
     async def _unlink(self, name: str, holder_id: str) -> str:
-        await self._connections.remove(holder_id, name)
-        return f"{name} is no longer connected. Its own settings may still list me, and you can revoke me there."
+        return revocation.report(name, await self._connections.remove(holder_id, name))

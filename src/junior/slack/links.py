@@ -22,7 +22,8 @@ def words(sign_in: SignIn) -> str:
     return (
         f"<{markup.escape(sign_in.url)}|Sign in to {label(sign_in.plugin, mcp=sign_in.mcp)}>. "
         f"This link is for you alone, and works once, until {end}. "
-        f"For a new one: `{manifest.COMMAND} link {sign_in.plugin}`"
+        f"If your browser then shows a code, send `{manifest.COMMAND} confirm CODE` outside any thread. "
+        f"For a new link: `{manifest.COMMAND} link {sign_in.plugin}`"
     )
 
 

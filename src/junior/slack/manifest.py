@@ -59,7 +59,7 @@ def write(name: str, url: str | None = None) -> str:
     command = {
         "command": COMMAND,
         "description": f"Log in to {name}, and connect your accounts",
-        "usage_hint": "login | list | link NAME | unlink NAME",
+        "usage_hint": "login | list | link NAME | confirm CODE | unlink NAME",
         "should_escape": True,
         **at("url"),
     }

@@ -47,9 +47,16 @@ def drop(session: Session, grant: GrantRecord) -> None:
     session.connection.execute(_ALL.delete().where(_unchanged(grant)))
 
 
-def remove(session: Session, holder_id: str, plugin: str) -> bool:
-    """Those for the plugin's API and for its MCP server. False if there were none."""
-    return session.connection.execute(_ALL.delete().filter_by(holder_id=holder_id, plugin=plugin)).rowcount > 0
+def remove(session: Session, holder_id: str, plugin: str) -> list[GrantRecord]:
+    """Delete the grants for a plugin's API and for its MCP server. Gives them, so that they can be revoked."""
+    return rows.select(
+        session, GrantRecord, _ALL.delete().filter_by(holder_id=holder_id, plugin=plugin).returning(_ALL)
+    )
+
+
+def is_connected(session: Session, grant: GrantRecord) -> bool:
+    """Whether the holder has any grant in this one's place."""
+    return rows.get(session, GrantRecord, grant.holder_id, grant.plugin, grant.mcp) is not None
 
 
 def _place_of(grant: GrantRecord) -> sa.ColumnElement[bool]:

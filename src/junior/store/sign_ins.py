@@ -29,12 +29,17 @@ def lock(session: Session, sign_in_id: str) -> SignInRecord | None:
     return rows.first(session, SignInRecord, _ALL.select().filter_by(sign_in_id=sign_in_id).with_for_update())
 
 
-def claim(session: Session, sign_in: SignInRecord, seconds: float) -> bool:
-    """Take the sole right to finish it. It does not lapse meanwhile."""
+def claim(session: Session, sign_in: SignInRecord, seconds: float) -> SignInRecord | None:
+    """Take the sole right to finish a sign-in, which does not lapse meanwhile. Gives the row as it is now."""
     if not (found := lock(session, sign_in.sign_in_id)) or found.expires_at <= session.now or is_busy(session, found):
-        return False
-    rows.update(session, found, busy_until=session.now + timedelta(seconds=seconds))
-    return True
+        return None
+    return rows.update(session, found, busy_until=session.now + timedelta(seconds=seconds))
+
+
+def is_open(session: Session, sign_in: SignInRecord) -> bool:
+    """Whether the row still exists, and will until the commit. Its siblings are locked too, in their usual order."""
+    siblings = of_holder(session, sign_in.holder_id, sign_in.plugin, mcp=sign_in.mcp)
+    return sign_in.sign_in_id in {each.sign_in_id for each in siblings if lock(session, each.sign_in_id)}
 
 
 def is_busy(session: Session, sign_in: SignInRecord) -> bool:
@@ -48,6 +53,11 @@ def release(session: Session, sign_in: SignInRecord) -> None:
 def of_holder(session: Session, holder_id: str, plugin: str, *, mcp: bool) -> list[SignInRecord]:
     statement = _ALL.select().filter_by(holder_id=holder_id, plugin=plugin, mcp=mcp)
     return rows.select(session, SignInRecord, statement.order_by(_ALL.c.conversation_id, _ALL.c.created_at))
+
+
+def awaiting_confirmation(session: Session, holder_id: str) -> list[SignInRecord]:
+    is_held = _ALL.c.sealed_callback.is_not(None) & (_ALL.c.expires_at > session.now)
+    return rows.select(session, SignInRecord, _ALL.select().filter_by(holder_id=holder_id).where(is_held))
 
 
 def page(session: Session, holder_id: str, which: Page) -> tuple[list[SignInRecord], str | None]:

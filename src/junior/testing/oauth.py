@@ -1,4 +1,4 @@
-"""A strict OAuth server, with discovery, registration and one protected route. It is held to RFC 6749 and 7636."""
+"""A strict OAuth server, with discovery, registration and one protected route. It follows RFC 6749, 7636 and 7009."""
 
 import asyncio
 import base64
@@ -42,6 +42,8 @@ class FakeOauth:
     """Serves while it is entered. A refresh token works once, and a second use revokes its grant.
 
     A manifest names `/authorize` and `/token`. `/api/me` says whose token it was sent. `/mcp` only asks for a token.
+    `/revoke` ends only the token that it is sent, which is the least that RFC 7009 allows.
+    `DELETE /applications/CLIENT_ID/grant` is GitHub's way to revoke.
     """
 
     url: str
@@ -59,6 +61,8 @@ class FakeOauth:
         app.router.add_post("/register", self._register)
         app.router.add_get("/authorize", self._authorize)
         app.router.add_post("/token", self._token)
+        app.router.add_post("/revoke", self._revoke)
+        app.router.add_delete("/applications/{client_id}/grant", self._delete_authorization)
         app.router.add_route("*", "/api/me", self._me)
         app.router.add_post("/mcp", self._me)
         self.url = self._stack.enter_context(loopback.serving(app))
@@ -71,7 +75,7 @@ class FakeOauth:
     def reset(self) -> None:
         self.lifetime: float = 3600
         self.outage = False
-        """While it is set, `/token` answers 503."""
+        """While it is set, `/token` and `/revoke` answer 503."""
         self.claims: dict[str, object] = {}
         """What the two metadata documents say in place of the truth."""
         self.clients = {CLIENT_ID: _Client(CLIENT_SECRET, None)}
@@ -81,6 +85,7 @@ class FakeOauth:
         self.issued: list[str] = []
         self.faults: list[str] = []
         self._codes: dict[str, Consent] = {}
+        self._expired_codes: set[str] = set()
         self._spent: dict[str, Consent] = {}
         self.answering.set()
 
@@ -105,6 +110,13 @@ class FakeOauth:
         for consent in self.consents:
             consent.access_token = None
 
+    def expire_codes(self) -> None:
+        """End every authorization code that has not been exchanged."""
+        self._expired_codes |= self._codes.keys()
+
+    def live_tokens(self) -> list[str]:
+        return [token for each in self.consents for token in (each.access_token, each.refresh_token) if token]
+
     def revoke(self) -> None:
         for consent in self.consents:
             consent.access_token = consent.refresh_token = None
@@ -118,6 +130,7 @@ class FakeOauth:
             "issuer": self.url,
             "authorization_endpoint": f"{self.url}/authorize",
             "token_endpoint": f"{self.url}/token",
+            "revocation_endpoint": f"{self.url}/revoke",
             "registration_endpoint": f"{self.url}/register",
             "response_types_supported": ["code"],
             "code_challenge_methods_supported": ["S256"],
@@ -167,8 +180,35 @@ class FakeOauth:
         await asyncio.to_thread(self.answering.wait)
         return web.json_response(tokens | {"token_type": "Bearer", "expires_in": self.lifetime})
 
+    async def _revoke(self, request: web.Request) -> web.Response:
+        if self.outage:
+            raise web.HTTPServiceUnavailable
+        self._demand(request.content_type == "application/x-www-form-urlencoded", "invalid_request", "it takes a form")
+        form = {name: str(value) for name, value in (await request.post()).items()}
+        client_id, token = self._authenticate(request, form), form.get("token")
+        self._demand(token, "invalid_request", "a revocation needs a token")
+        for consent in self.consents:
+            if token in (consent.access_token, consent.refresh_token):
+                self._demand(consent.asked["client_id"] == client_id, "invalid_grant", "the token is another client's")
+                if token == consent.access_token:
+                    consent.access_token = None
+                else:
+                    consent.refresh_token = None
+        return web.Response()  # for an unknown token too
+
+    async def _delete_authorization(self, request: web.Request) -> web.Response:
+        """Given a valid access token, it ends all of that person's tokens for the client."""
+        client_id = self._authenticate(request, {})
+        self._demand(client_id == request.match_info["client_id"], "invalid_request", "the path names another client")
+        if not (person := self.person(f"Bearer {(await request.json()).get('access_token')}")):
+            return web.json_response({"message": "Validation Failed"}, status=422)
+        for consent in self.consents:
+            if (consent.person, consent.asked["client_id"]) == (person, client_id):
+                consent.access_token = consent.refresh_token = None
+        return web.Response(status=204)
+
     def _authenticate(self, request: web.Request, form: Mapping[str, str]) -> str:
-        client_id, secret = form.get("client_id", ""), form.get("client_secret")
+        client_id, secret = form.get("client_id", ""), form.get("client_secret") or None
         if basic := request.headers.get("Authorization"):
             self._demand(secret is None, "invalid_request", "the client proves itself in two ways")
             client_id, secret = map(unquote, base64.b64decode(basic.removeprefix("Basic ")).decode().split(":", 1))
@@ -177,6 +217,8 @@ class FakeOauth:
         return client_id
 
     def _redeem(self, form: Mapping[str, str]) -> Consent:
+        if form.get("code") in self._expired_codes:
+            raise _refusal("invalid_grant")
         self._demand(form.get("code") in self._codes, "invalid_grant", "the code is unknown, or was used before")
         consent, verifier = self._codes.pop(form["code"]), form.get("code_verifier", "")
         proof = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).decode().rstrip("=")

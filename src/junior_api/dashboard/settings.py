@@ -1,21 +1,29 @@
 """Settings: a person's own tokens, connections and memories."""
 
+from datetime import timedelta
+
 from litestar import Response, get, post
 
-from junior.contract import CreateSignIn, CreateToken, MemoryFilter, NewToken
-from junior.plugins import memory
+from junior.contract import ConfirmSignIn, CreateSignIn, CreateToken, MemoryFilter, NewToken
+from junior.plugins import callbacks, memory, revocation
 from junior.store import grants, own_tokens, paging, people
 from junior.store.session import Session
-from junior_api import pages, parameters
+from junior_api import browsers, pages, parameters
 from junior_api.bodies import AnyRequest
 from junior_api.dashboard import forms
 from junior_api.dashboard.forms import Form
 from junior_api.parameters import Caller, Connections, Database
 
+_UNLINKED = "junior_unlinked"
+"""A cookie that carries `PLUGIN:OUTCOME` across the redirect after a connection is removed."""
+
 
 @get("/settings")
 async def show_settings(request: AnyRequest, connections: Connections, caller: Caller) -> Response[str]:
-    return await _page(request, connections, caller, Form())
+    page = await _page(request, connections, caller, Form())
+    if browsers.cookie(request, _UNLINKED):
+        browsers.drop_cookie(request, page, _UNLINKED)
+    return page
 
 
 @post("/settings")
@@ -48,10 +56,23 @@ async def create_sign_in(request: AnyRequest, connections: Connections, caller: 
     return forms.see_other("/settings#connections")
 
 
+@post("/settings/sign-ins/confirm")
+async def confirm_sign_in(request: AnyRequest, connections: Connections, caller: Caller) -> Response[str]:
+    form = await forms.read(request)
+    try:
+        await callbacks.confirm(connections, grants.holder(caller), form.parse(ConfirmSignIn).code)
+    except forms.REFUSALS as error:
+        return await _page(request, connections, caller, form.refused(error))
+    return forms.see_other("/settings#connections")
+
+
 @post("/settings/connections/{plugin:str}/remove")
 async def remove_connection(request: AnyRequest, connections: Connections, caller: Caller) -> Response[str]:
-    await connections.remove(grants.holder(caller), parameters.path_id(request, "plugin"))
-    return forms.see_other("/settings#connections")
+    name = parameters.path_id(request, "plugin")
+    outcome = await connections.remove(grants.holder(caller), name)
+    response = forms.see_other("/settings#connections")
+    browsers.set_cookie(request, response, _UNLINKED, f"{name.strip()}:{outcome}", timedelta(minutes=1))
+    return response
 
 
 @post("/settings/memories/{memoryId:str}/forget")
@@ -82,10 +103,16 @@ async def _page(
         form=form,
         made=made,
         scope=scope,
+        unlinked=_unlinked(request),
         connections=await connections.listed(holder_id),
         links={(each.plugin, each.mcp): each.url for each in reversed(waiting)},
         **await connections.database.read(read),
     )
 
 
-ROUTES = [show_settings, create_token, revoke_token, create_sign_in, remove_connection, forget_memory]
+def _unlinked(request: AnyRequest) -> str | None:
+    name, _, given = (browsers.cookie(request, _UNLINKED) or "").partition(":")
+    return next((revocation.report(name, outcome) for outcome in revocation.SENTENCES if outcome == given), None)
+
+
+ROUTES = [show_settings, create_token, revoke_token, create_sign_in, confirm_sign_in, remove_connection, forget_memory]

@@ -26,8 +26,16 @@ def link(name: _Name) -> None:
 
 
 @app.command()
+def confirm(code: Annotated[str, typer.Argument(metavar="CODE", help="From the page in your browser.")]) -> None:
+    """Finish a sign-in whose browser shows a confirmation code."""
+    from junior_cli.connections import actions
+
+    actions.run(lambda connections: actions.confirm(connections, code))
+
+
+@app.command()
 def unlink(name: _Name) -> None:
-    """Remove a connection."""
+    """Remove a connection, and revoke it at its provider if that can be done."""
     from junior_cli.connections import actions
 
     actions.run(lambda connections: actions.unlink(connections, name))

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Callable, Coroutine
 
 from junior import logs, settings
-from junior.errors import SetupError
-from junior.plugins import catalogue
+from junior.errors import Invalid, SetupError
+from junior.plugins import callbacks, catalogue, revocation
 from junior.plugins.connections import Connections
 from junior.store.conversations import NotFound
 from junior.store.database import Database
@@ -40,6 +40,15 @@ async def link(connections: Connections, name: str) -> None:
         print(f"{service.name} is connected.")
 
 
+async def confirm(connections: Connections, code: str) -> None:
+    try:
+        connection = await callbacks.confirm(connections, TERMINAL, code)
+    except NotFound:
+        raise SetupError(browser.WRONG_CODE) from None
+    except Invalid as error:
+        raise SetupError(str(error)) from None
+    print(f"{connection.plugin} is connected.")
+
+
 async def unlink(connections: Connections, name: str) -> None:
-    await connections.remove(TERMINAL, name)
-    print(f"{name.strip().lower()} is no longer connected.")
+    print(revocation.report(name.strip().lower(), await connections.remove(TERMINAL, name)))

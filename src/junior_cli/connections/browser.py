@@ -3,19 +3,25 @@
 import asyncio
 import contextlib
 import dataclasses
+import sys
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 from typing import IO
 
+from prompt_toolkit import PromptSession
+from prompt_toolkit.output import create_output
 from yarl import URL
 
 from junior.errors import Invalid, SetupError
-from junior.plugins import addresses
+from junior.plugins import addresses, callbacks
 from junior.plugins.connections import Connections
 from junior.plugins.oauth import Service
 from junior.store import sign_ins
+from junior.store.conversations import NotFound
 from junior.store.grants import TERMINAL
 from junior_api import app, server
+
+WRONG_CODE = "No sign-in of the terminal waits for that code. It may be mistyped, or its link may have lapsed."
 
 _POLL_SECONDS = 0.1
 
@@ -29,16 +35,51 @@ async def sign_in(connections: Connections, service: Service, out: IO[str], stop
         except Invalid as error:
             raise SetupError(str(error)) from None
         print(f"To sign in to {service.name}, open this link. Ctrl-C gives up.\n\n{link.url}\n", file=out, flush=True)
-        while record := await local.database.read(lambda session: sign_ins.find(session, link.sign_in_id)):
-            if stop.is_set():
-                await local.give_up(record)
-            elif record.expires_at < datetime.now(UTC):
-                break
-            await asyncio.sleep(_POLL_SECONDS)
+        await _wait(local, link.sign_in_id, out, stop)
     return any(
         (each.plugin, each.mcp) == (service.name, service.mcp) and each.connected_at and each.connected_at >= started
         for each in await connections.listed(TERMINAL)
     )
+
+
+async def _wait(connections: Connections, sign_in_id: str, out: IO[str], stop: asyncio.Event) -> None:
+    """Until the sign-in has ended. A browser that comes back to `junior serve` is shown a code, which is asked for."""
+    asking, typed = None, asyncio.Queue[str]()
+    try:
+        while record := await connections.database.read(lambda session: sign_ins.find(session, sign_in_id)):
+            if stop.is_set():
+                await callbacks.give_up(connections, record)
+            elif record.expires_at < datetime.now(UTC):
+                break
+            elif not typed.empty():
+                asking = None
+                await _confirm(connections, typed.get_nowait(), out)
+            elif record.sealed_callback and not asking:
+                asking = asyncio.create_task(_ask_for_code(typed, out, stop))
+            await asyncio.sleep(_POLL_SECONDS)
+    finally:
+        if asking:
+            asking.cancel()
+            await asyncio.wait([asking])
+
+
+async def _ask_for_code(typed: asyncio.Queue[str], out: IO[str], stop: asyncio.Event) -> None:
+    screen = next((each for each in (sys.stderr, sys.__stdout__) if each and each.isatty()), None)
+    if not (screen and sys.stdin and sys.stdin.isatty()):
+        print("Your browser shows a code. To finish, run: junior connections confirm CODE", file=out, flush=True)
+        return
+    prompt = PromptSession[str]("The code that your browser shows: ", output=create_output(screen))
+    try:
+        typed.put_nowait(await prompt.prompt_async(handle_sigint=False, set_exception_handler=False))
+    except (EOFError, KeyboardInterrupt):
+        stop.set()
+
+
+async def _confirm(connections: Connections, code: str, out: IO[str]) -> None:
+    try:
+        await callbacks.confirm(connections, TERMINAL, code)
+    except (NotFound, Invalid) as error:
+        print(WRONG_CODE if isinstance(error, NotFound) else error, file=out, flush=True)
 
 
 @contextlib.asynccontextmanager

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import httpx
 import uvicorn
 from mcp.server.auth import provider
-from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions
+from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions, RevocationOptions
 from mcp.shared.auth import OAuthToken
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse
@@ -73,6 +73,9 @@ class Accounts:
 
     async def load_access_token(self, token):
         return self.access.get(token)
+
+    async def revoke_token(self, token):
+        self.access.pop(token.token, None)  # a refresh token went when it was loaded
 
     def _issue(self, grant):
         facts = grant.model_dump(include={"client_id", "scopes", "resource", "subject"})
@@ -152,6 +155,7 @@ def _guarded(served):
         resource_server_url=served.url,
         validate_token_resource=True,
         required_scopes=["issues"],
+        revocation_options=RevocationOptions(enabled=True),
         client_registration_options=ClientRegistrationOptions(
             enabled=True, valid_scopes=["issues"], default_scopes=["issues"]
         ),

@@ -20,7 +20,7 @@ from junior.testing import waiting
 from junior.testing.deployment import Deployment
 from junior.testing.model import Call, Say
 from junior.testing.oauth import FakeOauth
-from junior.testing.scenarios.browser import links_for, links_in
+from junior.testing.scenarios.browser import confirmation_code, links_for, links_in
 from junior.testing.slack import mishaps
 from tests.integration.dashboard import visitors
 from tests.integration.plugins import apis
@@ -126,7 +126,7 @@ def test_parallel_calls_share_one_link_and_each_person_uses_their_own_grant(pers
     page = pat.http.get(pat.callback(link))
 
     assert f"tracker is now connected for {pat.name}@example.com. Your request now goes on." in page.text
-    assert "If someone passed this link on to you, they can now use your account" in page.text
+    assert "If that is not you, someone else can now use your account" in page.text
     assert pat.name in pat.outcome()
     assert sum(pat.name in part for part in model.requests[-1].parts if "<tool-outcome" in part) == 2
     assert sam.ask().status == "paused"
@@ -424,8 +424,8 @@ def test_over_socket_mode_a_slow_link_comes_by_direct_message(sqlite_deployment,
 
     oauth.answering.set()
     [link] = waiting.until(lambda: links_for(slack, pat.id), "a link")
-    assert httpx.get(oauth.visit(link, "pat"), trust_env=False).is_success
-    assert "notes (MCP): connected" in slack.command("list")
+    slack.command(f"confirm {confirmation_code(httpx.get(oauth.visit(link, 'pat'), trust_env=False).text)}")
+    waiting.until(lambda: "notes (MCP): connected" in slack.command("list"), "the connection")
 
 
 def test_the_terminal_shows_its_link_and_goes_on(sqlite_deployment, chat, oauth, model):

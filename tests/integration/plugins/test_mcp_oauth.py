@@ -9,6 +9,7 @@ import pytest
 from junior.testing import waiting
 from junior.testing.deployment import Deployment
 from junior.testing.model import Say
+from junior.testing.scenarios.browser import confirmation_code
 from tests.integration.plugins import mcp_servers
 from tests.integration.plugins.mcp_calls import READ, WRITE, call, install, search
 
@@ -52,7 +53,8 @@ def consent(tracker, client, person):
 
 
 def come_back(client, path):
-    assert httpx.get(client.http.base_url.join(path), trust_env=False, verify=False).status_code == 200
+    page = httpx.get(client.http.base_url.join(path), trust_env=False, verify=False)
+    assert client.http.post("/api/sign-ins/confirm", json={"code": confirmation_code(page.text)}).status_code == 200
 
 
 def connected(tracker, model, client, person):
@@ -137,3 +139,14 @@ def test_a_token_whose_time_is_up_is_refreshed_before_it_is_refused(served, mode
 
     waiting.until(is_refreshed, "a refresh")
     assert tracker.accounts.sign_ins == ["brief"]
+
+
+def test_unlinking_revokes_both_tokens_at_the_server(served, model, tracker):
+    connected(tracker, model, client := served("leaver"), "leaver")
+    access, refresh = tracker.accounts.issued[-2:]
+    assert (access in tracker.accounts.access, refresh in tracker.accounts.refresh) == (True, True)
+
+    response = client.http.delete("/api/connections/tracker")
+
+    assert (access in tracker.accounts.access, refresh in tracker.accounts.refresh) == (False, False)
+    assert response.headers["Junior-Revocation"] == "revoked"

@@ -802,8 +802,8 @@ class Operations(Transport):
                 return
 
     def remove_connection(self, plugin: str) -> None:
-        """Remove the caller's connection. Junior forgets their tokens for the plugin's API and for its MCP
-        server."""
+        """Remove the caller's connection. Junior deletes their tokens for the plugin's API and its MCP server,
+        and revokes them if it can."""
         call = Call("DELETE", "/api/connections/{plugin}", segments={"plugin": plugin})
         self._send(call)
 
@@ -830,6 +830,12 @@ class Operations(Transport):
         """Get a sign-in link. It replaces one that the caller asked for earlier, for the same plugin."""
         call = Call("POST", "/api/sign-ins", body=present({"plugin": plugin, "mcp": mcp}))
         return cast("models.SignIn", parsed(models.SignIn, (self._send(call)).content))
+
+    def confirm_sign_in(self, *, code: str) -> models.Connection:
+        """Finish a sign-in with the code that the caller's browser shows. A browser that is not logged in is
+        shown a confirmation code. Nothing is connected without it."""
+        call = Call("POST", "/api/sign-ins/confirm", body=present({"code": code}))
+        return cast("models.Connection", parsed(models.Connection, (self._send(call)).content))
 
     def finish_sign_in(
         self,
@@ -1683,8 +1689,8 @@ class AsyncOperations(AsyncTransport):
                 return
 
     async def remove_connection(self, plugin: str) -> None:
-        """Remove the caller's connection. Junior forgets their tokens for the plugin's API and for its MCP
-        server."""
+        """Remove the caller's connection. Junior deletes their tokens for the plugin's API and its MCP server,
+        and revokes them if it can."""
         call = Call("DELETE", "/api/connections/{plugin}", segments={"plugin": plugin})
         await self._send(call)
 
@@ -1712,6 +1718,12 @@ class AsyncOperations(AsyncTransport):
         """Get a sign-in link. It replaces one that the caller asked for earlier, for the same plugin."""
         call = Call("POST", "/api/sign-ins", body=present({"plugin": plugin, "mcp": mcp}))
         return cast("models.SignIn", parsed(models.SignIn, (await self._send(call)).content))
+
+    async def confirm_sign_in(self, *, code: str) -> models.Connection:
+        """Finish a sign-in with the code that the caller's browser shows. A browser that is not logged in is
+        shown a confirmation code. Nothing is connected without it."""
+        call = Call("POST", "/api/sign-ins/confirm", body=present({"code": code}))
+        return cast("models.Connection", parsed(models.Connection, (await self._send(call)).content))
 
     async def finish_sign_in(
         self,

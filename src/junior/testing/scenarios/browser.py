@@ -22,21 +22,28 @@ def sign_in(stage: Stage, oauth: FakeOauth, messages: list[Message], answer: Sce
     wanted = next(filter(None, found), None)
     assert wanted, "No Turn waits for a sign-in"
     if wanted.holder_id == grants.TERMINAL:
+        assert answer != "forward", "The terminal's link leads back to its own machine, so it cannot be forwarded"
         _in_terminal(stage, oauth, wanted, answer)
     else:
         actor = database.transact(lambda session: people.actor(session, wanted.holder_id))
         assert actor
         name = (actor.email or "").partition("@")[0]
+        user = None
         if announced[wanted.sign_in_id].delivered_at:
             users = [each for each in stage.slack.workspace.users.values() if each.email == actor.email]
-            given = [link for user in users for link in links_for(stage.slack, user.id)]
+            user = next((each for each in users if links_for(stage.slack, each.id)), None)
+            given = links_for(stage.slack, user.id) if user else []
         else:
             given = [each.url for each in stage.client(name).fetch(SignInPage, "/api/sign-ins").items]
         assert given, f"{name} was given no link"
-        # After a restart the server has another port, which a real one's address would hide.
-        back = URL(oauth.visit(given[-1], name if answer == "agree" else None)).raw_path_qs
-        statuses = [stage.client(None).http.get(back).status_code for _ in range(2)]
-        assert statuses == [200, 400], f"The callback answered {statuses}"
+        account = {"agree": name, "refuse": None, "forward": "someone-else"}[answer]
+        page = _come_back(stage, oauth.visit(given[-1], account), 200 if answer == "refuse" else 202)
+        if answer == "agree" and user:
+            stage.slack.command(f"confirm {confirmation_code(page)}", user)
+        elif answer == "agree":
+            stage.client(name).http.post("/api/sign-ins/confirm", json={"code": confirmation_code(page)})
+        if answer == "agree":
+            waiting.until(lambda: not database.transact(lambda s: sign_ins.find(s, wanted.sign_in_id)), "a connection")
     stage.need_worker()
 
 
@@ -50,6 +57,23 @@ def links_for(slack: FakeSlack, user_id: str) -> list[str]:
 
 def links_in(slack_text: str) -> list[str]:
     return [html.unescape(url) for url in re.findall(r"<(https?://[^|>]+)\|Sign in", slack_text)]
+
+
+def confirmation_code(page: str) -> str:
+    """The code on the page that a browser gets if it is not logged in."""
+    found = re.search(r"\b[A-Z0-9]{4}-[A-Z0-9]{4}-[A-Z0-9]{4}\b", page.partition("<pre")[2])
+    assert found, f"The page shows no confirmation code:\n{page}"
+    return found[0]
+
+
+def _come_back(stage: Stage, callback: str, status: int) -> str:
+    """Call the callback from two browsers that are not logged in, and give the first one's page."""
+    # After a restart the server has another port, which a real one's address would hide.
+    url = stage.client(None).http.base_url.join(URL(callback).raw_path_qs)
+    pages = [httpx.get(url, trust_env=False, verify=False, timeout=waiting.PATIENCE) for _ in range(2)]
+    statuses = [page.status_code for page in pages]
+    assert statuses == [status, 400], f"The callback answered {statuses}"
+    return pages[0].text
 
 
 def _in_terminal(stage: Stage, oauth: FakeOauth, wanted: SignInRecord, answer: ScenarioSignIn) -> None:
