@@ -92,6 +92,12 @@ export interface ChildSpan {
   turn?: Turn;
 }
 
+/** Proves that the browser which came back from a provider is the caller's own. */
+export interface ConfirmSignIn {
+  /** The confirmation code that the browser shows. Case, spaces and hyphens do not matter. */
+  code: string;
+}
+
 /** A plugin's API or MCP server that a person can sign in to. */
 export interface Connection {
   /** The plugin's name. */

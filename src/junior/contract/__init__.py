@@ -23,6 +23,13 @@ CallId = TypeAliasType("CallId", Annotated[StrictStr, Field(pattern="^[A-Za-z0-9
 """Names a tool call within its Conversation's history, in a form that every provider accepts."""
 
 
+class ConfirmSignIn(Contract):
+    """Proves that the browser which came back from a provider is the caller's own."""
+
+    code: Annotated[StrictStr, Field(max_length=64)]
+    """The confirmation code that the browser shows. Case, spaces and hyphens do not matter."""
+
+
 class ContextEpochStarted(Contract):
     """A new epoch begins. The model reads nothing before it."""
 
@@ -187,6 +194,19 @@ class Health(Contract):
     """The process is up."""
 
     status: Literal["ok"]
+
+
+class HeldCallback(Contract):
+    """A provider's answer, kept unused until the link's owner confirms that the browser is theirs."""
+
+    authorization_code: StrictStr
+    """What is exchanged for tokens."""
+    confirmation_code: StrictStr
+    """What that browser was shown, and keeps in a cookie."""
+    confirmed: StrictBool
+    """Whether the owner has entered the confirmation code."""
+    seen: list[StrictStr]
+    """The SHA-256 of each authorization code that was held. No other browser may bring one again."""
 
 
 Id = TypeAliasType("Id", Annotated[StrictStr, Field(pattern="^[A-Za-z0-9_-]{1,64}$")])
@@ -602,8 +622,8 @@ class ScenarioReview(Contract):
     """Whether Junior must turn the action down."""
 
 
-ScenarioSignIn = TypeAliasType("ScenarioSignIn", Literal["agree", "refuse"])
-"""What they tell the provider."""
+ScenarioSignIn = TypeAliasType("ScenarioSignIn", Literal["agree", "refuse", "forward"])
+"""What they tell the provider. With `forward`, someone else opens the link and agrees."""
 
 
 class ScenarioSlackInput(Contract):
@@ -1872,6 +1892,10 @@ class PluginOauth(Hyphenated):
     """Where the person signs in."""
     token_endpoint: PluginUrl
     """Where codes and refresh tokens are exchanged."""
+    revocation_endpoint: PluginUrl | None = None
+    """Where tokens are revoked on unlink. Left out, Junior looks in the provider's metadata."""
+    revocation_method: Literal["rfc7009", "github"] | None = None
+    """How `revocation-endpoint` is called. Left out, as RFC 7009 says."""
     scope: StrictStr | None = None
     """What is asked for, with spaces between."""
     authorize_params: dict[str, StrictStr] | None = None
@@ -2966,6 +2990,8 @@ class SignInRecord(Contract):
     """The SHA-256 of its link's `state`. A Turn of the terminal has no link: the terminal makes its own."""
     sealed: StrictStr | None = None
     """`OauthAttempt`, encrypted with `JUNIOR_SECRET`."""
+    sealed_callback: StrictStr | None = None
+    """`HeldCallback`, encrypted with `JUNIOR_SECRET`. Set once a browser has come back without proof."""
     conversation_id: ConversationId | None = None
     turn_id: Id | None = None
     """The Turn that waits, if one does."""
@@ -3268,6 +3294,7 @@ __all__ = [
     "ChatResult",
     "ChildSpan",
     "ChoreRecord",
+    "ConfirmSignIn",
     "Connection",
     "ConnectionPage",
     "ContextEpochStarted",
@@ -3338,6 +3365,7 @@ __all__ = [
     "GithubAppCredentials",
     "GrantRecord",
     "Health",
+    "HeldCallback",
     "HeldEventRecord",
     "HttpMcp",
     "Id",

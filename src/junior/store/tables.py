@@ -480,6 +480,7 @@ class SignInRow(SQLModel, table=True):
     mcp: bool = Field(sa_column=sa.Column(sa.Boolean, nullable=False))
     digest: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     sealed: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    sealed_callback: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     conversation_id: str | None = Field(
         default=None, sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_conversations.conversation_id"), nullable=True)
     )

@@ -65,5 +65,6 @@ def upgrade() -> None:
     )
     op.add_column("junior_dispatches", sa.Column("creator_id", sa.Text(), nullable=True))
     op.create_index("junior_participants_by_person_id", "junior_participants", ["person_id"])
+    op.add_column("junior_sign_ins", sa.Column("sealed_callback", sa.Text(), nullable=True))
     op.add_column("junior_slack_users", sa.Column("standing", sa.Text(), nullable=True))
     op.add_column("junior_turns", sa.Column("outage_since", columns.Instant(), nullable=True))
