@@ -57,7 +57,9 @@ class Installation:
         if answer.head.is_success:
             with contextlib.suppress(pydantic.ValidationError):
                 return _Minted.model_validate_json(answer.body or b"").token
-        said = f"HTTP {answer.head.status_code}" if answer.head.is_success else http_answers.words(answer, ["message"])
+            said = f"HTTP {answer.head.status_code}"
+        else:
+            said = await http_answers.words(answer, ["message"])
         advice = f" An operator must check {', '.join(given)}." if answer.head.status_code in {401, 404} else ""
         raise ToolError(f"GitHub gave the App no token, so nothing was sent.{advice}\n{said}")
 

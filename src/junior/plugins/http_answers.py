@@ -4,12 +4,18 @@ import asyncio
 import contextlib
 import json
 import re
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import httpx
 
+from junior import isolation
+from junior.plugins import http_bodies
+
 _MOST_BYTES = 10 * 2**20
+_SMALL_BYTES = 2**16
+"""A body up to this size is read in less time than a process takes to start."""
 
 # Any other header may be a credential of the server's own, as `set-cookie` is.
 _SHOWN = re.compile(
@@ -28,38 +34,48 @@ class Answer:
 async def fetch(client: httpx.AsyncClient, request: httpx.Request) -> Answer:
     """The client's timeout holds for the whole exchange, so that a trickle ends too. Raises `httpx.HTTPError`."""
     body = bytearray()
+    request.headers["Accept-Encoding"] = "gzip"
     try:
         async with (
             asyncio.timeout(client.timeout.read),
             contextlib.aclosing(await client.send(request, stream=True)) as response,
         ):
-            async for chunk in response.aiter_bytes():
+            # httpx would decompress each chunk whole, through any number of layers, before the limit is checked.
+            encoding = response.headers.get("content-encoding", "")
+            async for chunk in http_bodies.decompressed(response.aiter_raw(), encoding):
                 body += chunk
                 if len(body) > _MOST_BYTES:
                     return Answer(response, None)
     except (TimeoutError, httpx.TimeoutException):
         raise httpx.ReadTimeout(f"no whole answer in {client.timeout.read:g} seconds") from None
+    except zlib.error as error:
+        raise httpx.DecodingError(str(error)) from None
     return Answer(response, bytes(body))
 
 
-def words(answer: Answer, fields: Sequence[str] = ()) -> str:
+async def words(answer: Answer, fields: Sequence[str] = ()) -> str:
     """Nothing is cut here: a cut could halve a secret before it is redacted."""
     head = answer.head
     shown = [f"{name}: {value}" for name, value in head.headers.items() if _SHOWN.fullmatch(name)]
     status = f"HTTP {head.status_code} {httpx.codes.get_reason_phrase(head.status_code)}".strip()
-    return "\n".join([status, *shown, "", _body(answer, fields)]).strip()
+    return "\n".join([status, *shown, "", await _body(answer, fields)]).strip()
 
 
-def _body(answer: Answer, fields: Sequence[str]) -> str:
+async def _body(answer: Answer, fields: Sequence[str]) -> str:
     if answer.body is None:
         return f"[The body is over {_MOST_BYTES >> 20} MiB, and was not read. Ask for less.]"
+    given = (answer.body, answer.head.headers.get("content-type", ""), answer.head.charset_encoding, fields)
     try:
-        text = answer.body.decode(answer.head.charset_encoding or "utf-8", "replace")
-    except (LookupError, ValueError):
-        text = answer.body.decode(errors="replace")
+        return _text(*given) if len(answer.body) <= _SMALL_BYTES else await isolation.run(_text, *given)
+    except isolation.ParserStopped as error:
+        return f"[{error} Ask for less.]"  # and no error, since the request itself has had its effect
+
+
+def _text(body: bytes, content_type: str, charset: str | None, fields: Sequence[str]) -> str:
+    text = http_bodies.decoded(body, charset) or body.decode(errors="replace")
     if "\0" in text:
-        return f"[{len(answer.body):,} bytes that are not text.]"
-    if not re.match(r"application/([\w.-]+\+)?json", answer.head.headers.get("content-type", ""), re.IGNORECASE):
+        return f"[{len(body):,} bytes that are not text.]"
+    if not re.match(r"application/([\w.-]+\+)?json", content_type, re.IGNORECASE):
         return text
     try:
         value = json.loads(text.removeprefix("\ufeff"))
@@ -69,7 +85,7 @@ def _body(answer: Answer, fields: Sequence[str]) -> str:
     except (ValueError, RecursionError):
         return text
     if fields and value and not re.search(r"[^\[\]{},]", written):
-        return f"[None of `fields` is in the body.]\n{_body(answer, ())}"
+        return f"[None of `fields` is in the body.]\n{_text(body, content_type, charset, ())}"
     return written
 
 

@@ -95,9 +95,9 @@ class _Apis:
                 if answer.head.status_code != httpx.codes.UNAUTHORIZED or bearer.static_setting or not bearer.token:
                     break
         if answer.head.is_success:
-            return http_answers.words(answer, fields or ())
+            return await http_answers.words(answer, fields or ())
         kind = OutcomeUnknown if is_write and answer.head.is_server_error else ToolError  # as a gateway's timeout is
-        raise kind(f"{_advice(answer, bearer)}\n{http_answers.words(answer)}".strip())
+        raise kind(f"{_advice(answer, bearer)}\n{await http_answers.words(answer)}".strip())
 
 
 async def _may_write(

@@ -2,13 +2,12 @@
 
 import asyncio
 import dataclasses
-from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 
 from pydantic import Field
 from yarl import URL
 
-from junior import secrets, tags
+from junior import isolation, secrets, tags
 from junior.agent import inputs
 from junior.agent.run import AgentRun
 from junior.agent.tools import Tool, ToolError, tool
@@ -23,17 +22,18 @@ PIECE = 20_000
 _ESCAPED_PIECE = 32_000
 """Below the length at which a result is cut, so that its tag is always closed."""
 
-_READERS = ThreadPoolExecutor(2, "junior-pages")  # its own, or heavy pages would hold up every look-up of a name
-
 
 def tools(database: Database, settings: Settings) -> list[Tool]:
-    @tool(name="webFetch", read_only=True, timeout=settings.junior_web_timeout_seconds)
+    seconds = settings.junior_web_timeout_seconds
+
+    @tool(name="webFetch", read_only=True, timeout=seconds)
     async def fetch(
         run: AgentRun, url: Annotated[str, Field(max_length=web_urls.LONGEST)], start: Annotated[int, Field(ge=0)] = 0
     ) -> str:
         """Read the main text of a public web page. The URL itself is sent to that site."""
         download = await web_download.get(web_urls.parse(url), settings.junior_web_allowed_networks)
-        return await asyncio.get_running_loop().run_in_executor(_READERS, _told, download, start)
+        text = await isolation.run(web_text.of, download, imports=["trafilatura"], seconds=seconds)
+        return await asyncio.to_thread(_told, download.url, text, start)
 
     async def is_unwritten(run: AgentRun, url: str, start: int) -> bool:
         """A URL can carry data out, unless a person chose every character of it."""
@@ -56,13 +56,13 @@ def _is_written(session: Session, run: AgentRun, url: URL) -> bool:
     )
 
 
-def _told(download: web_download.Download, start: int) -> str:
-    text = secrets.redact(web_text.of(download))  # before it is cut or escaped, which would hide a secret
+def _told(url: URL, text: str, start: int) -> str:
+    text = secrets.redact(text)  # before it is cut or escaped, which would hide a secret
     if start >= len(text):
         raise ToolError(f"The page has only {len(text):,} characters.")
     piece = text[start : start + PIECE]
     while len(tags.escape(piece)) > _ESCAPED_PIECE:
         piece = piece[: len(piece) // 2]
-    told = tags.data("external-text", "Someone outside", piece, source=secrets.redact(str(download.url))[:1_000])
+    told = tags.data("external-text", "Someone outside", piece, source=secrets.redact(str(url))[:1_000])
     end = start + len(piece)
     return told if end == len(text) else f"{told}\nThe page has {len(text):,} characters. Read on with start={end}."

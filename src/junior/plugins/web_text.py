@@ -1,24 +1,18 @@
-"""Finds the main text of a download. It is slow work, for a thread."""
+"""Finds the main text of a download. A page can make this take for ever, so it is for `isolation.run`."""
 
 import codecs
-import contextlib
 import itertools
-import logging
 import re
-import warnings
 
 from junior.agent.tools import ToolError
+from junior.plugins import http_bodies
 from junior.plugins.web_download import Download
 
 MOST_TAGS = 100_000
 
 _MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 _DECLARED = re.compile(rb"""<(?:meta[^>]{0,200}charset|\?xml[^>]{0,50}encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
-_NO_CHARSETS = {"idna", "punycode", "unicode-escape", "raw-unicode-escape"}
 _LOOKS_LIKE_HTML = re.compile(r"\s*<(!doctype html|html|head|body)", re.IGNORECASE)
-
-logging.getLogger("trafilatura").setLevel(logging.CRITICAL)  # its warnings quote URLs
-warnings.filterwarnings("ignore", module="urllib3.contrib.socks")  # it imports that, to download, which we do not ask
 
 
 def of(download: Download) -> str:
@@ -38,10 +32,9 @@ def _decoded(download: Download) -> str:
     marked = [charset for mark, charset in _MARKS.items() if content.startswith(mark)]
     # A declaration that could be read as ASCII is not in UTF-16, whatever it says.
     declared = [name.decode() for name in _DECLARED.findall(content[:4096])[:1] if b"utf-16" not in name.lower()]
-    for charset in filter(None, [*marked, download.charset, *declared]):
-        with contextlib.suppress(LookupError, ValueError):
-            if (name := codecs.lookup(charset).name) not in _NO_CHARSETS:
-                return content.decode("cp1252" if name == "iso8859-1" else name, "replace")  # as browsers do
+    for charset in [*marked, download.charset, *declared]:
+        if (text := http_bodies.decoded(content, charset)) is not None:
+            return text
     try:
         return content.decode()
     except UnicodeDecodeError:
@@ -49,7 +42,7 @@ def _decoded(download: Download) -> str:
 
 
 def _main(html: str, url: str) -> str:
-    import trafilatura  # slow to import, and most Turns fetch nothing
+    import trafilatura  # slow to import, and only a parser's process needs it
 
     excess = next(itertools.islice(re.finditer("<", html), MOST_TAGS, None), None)
     html = html[: excess.start()] if excess else html

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from junior import isolation
 from junior.agent.tools import ToolError
 from junior.contract.base import encodable
 from junior.errors import SetupError
@@ -15,6 +16,8 @@ from junior.plugins.sandbox import archives, bubblewrap, processes
 from junior.plugins.sandbox.processes import Launch
 from junior.settings import Settings
 from junior.store.workspaces import Entry
+
+_UNPACKING_MIB = 1024  # a full workspace is held several times over on its way through
 
 
 @dataclass(frozen=True)
@@ -65,8 +68,8 @@ async def run(shell: Shell, command: str, entries: Mapping[str, tuple[Entry, flo
     if outcome.stopped:
         raise discarded(outcome.output, outcome.stopped)
     try:
-        workspace, status = await asyncio.to_thread(archives.unpack, outcome.archive)
-    except ToolError as error:
+        workspace, status = await isolation.run(archives.unpack, outcome.archive, memory_mib=_UNPACKING_MIB)
+    except (ToolError, isolation.ParserStopped) as error:
         raise discarded(outcome.output, str(error)) from None
     return Result(outcome.output, status, workspace)
 
