@@ -4,115 +4,23 @@ import html
 import json
 import re
 import stat
-import uuid
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import httpx
 import pytest
-import yaml
 from yarl import URL
 
 from junior import secrets
-from junior.contract import SignInPage, SignInRecord
+from junior.contract import SignInRecord
 from junior.store import rows
 from junior.testing import waiting
-from junior.testing.deployment import Deployment
-from junior.testing.model import Call, Say
-from junior.testing.oauth import FakeOauth
+from junior.testing.model import Say
 from junior.testing.scenarios.browser import confirmation_code, links_for, links_in
 from junior.testing.slack import mishaps
 from tests.integration.dashboard import visitors
-from tests.integration.plugins import apis
+from tests.integration.plugins.signing_in import ME, TRACKER, VOID, Person, set_up
 
-TABLE = yaml.safe_load((Path(__file__).parents[3] / "scenarios/connections.yaml").read_text())
-TRACKER = TABLE["app"]["plugins/tracker/plugin.yaml"]
-ME = Call("httpRequest", {"plugin": "tracker", "url": "/api/me"})
-VOID = "has been used, has expired, or is not one that Junior made"
 SECRET = "the-secret-of-every-machine-in-this-test"
-
-
-@pytest.fixture(scope="module")
-def oauth_server():
-    with FakeOauth() as server:
-        yield server
-
-
-@pytest.fixture
-def oauth(oauth_server):
-    oauth_server.reset()
-    yield oauth_server
-    oauth_server.verify()
-
-
-def set_up(junior, oauth):
-    junior.settings |= TABLE["settings"] | {"TRACKER_URL": oauth.url}
-    junior.write("app/plugins/tracker/plugin.yaml", TRACKER)
-    junior.write("app/plugins/basic/plugin.yaml", TRACKER.replace("tracker", "basic") + "  token-auth-method: basic\n")
-    junior.write("app/plugins/unset/plugin.yaml", TRACKER.replace("tracker", "unset").replace("TRACKER_CL", "UNSET_CL"))
-    junior.write("app/plugins/notes/plugin.yaml", f"name: notes\ndescription: Notes\nmcp: {{url: '{oauth.url}/mcp'}}")
-    login = yaml.safe_load(TRACKER)["oauth"]
-    apis.install(junior, "wiki", mcp={"url": f"{oauth.url}/mcp"}, oauth=login)
-    return junior
-
-
-class Person:
-    """Someone new, on the web."""
-
-    def __init__(self, junior, server, oauth, model, name=None):
-        self.name = name or f"p{uuid.uuid4().hex[:8]}"
-        self.client = junior.client(server, f"{self.name}@example.com")
-        self.http, self._oauth, self._model = self.client.http, oauth, model
-
-    def ask(self, *calls):
-        self._model.script(Say("", list(calls or [ME])))
-        self.conversation = self.client.create()
-        return self.client.ask(self.conversation, "Who am I there?")
-
-    def links(self):
-        return [each.url for each in self.client.fetch(SignInPage, "/api/sign-ins").items]
-
-    def begin(self, plugin="tracker"):
-        return self.http.post("/api/sign-ins", json={"plugin": plugin})
-
-    def callback(self, link):
-        return URL(self._oauth.visit(link, self.name)).raw_path_qs
-
-    def connect(self, plugin="tracker"):
-        return self.http.get(self.callback(self.begin(plugin).json()["url"]))
-
-    def connected(self):
-        return [each["plugin"] for each in self.http.get("/api/connections").json()["items"] if "connectedAt" in each]
-
-    def outcome(self):
-        self.client.wait_for_turns(self.conversation, "completed")
-        return self._model.requests[-1].parts[-1]
-
-    def result(self):
-        assert self.ask().status == "completed"
-        return self._model.requests[-1].results[-1]
-
-
-@pytest.fixture(scope="module")
-def served(model_server, slack_server, oauth_server, tmp_path_factory):
-    with Deployment(tmp_path_factory.mktemp("connections"), model_server.settings | slack_server.settings) as junior:
-        yield set_up(junior, oauth_server), junior.serve()
-        assert "Traceback" not in junior.logs
-
-
-@pytest.fixture
-def person(served, oauth, model, slack):
-    model.otherwise = "Done."
-    slack.webhook = f"{served[1].url}/api/webhooks/slack"
-    yield lambda name=None: Person(*served, oauth, model, name)
-    print(served[0].logs[-3000:])
-
-
-@pytest.fixture
-def member(person, slack):
-    """Someone new in Slack, and the same person on the web."""
-    web = person()
-    return slack.workspace.add_user(web.name, f"{web.name}@example.com"), web
 
 
 def test_parallel_calls_share_one_link_and_each_person_uses_their_own_grant(person, served, model, oauth):
