@@ -1,21 +1,24 @@
 """Turns Markdown that anyone may have written into HTML that runs nothing and loads nothing."""
 
+import contextlib
 import re
 from collections.abc import Sequence
 
 import nh3
-from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from markupsafe import Markup
 
+from junior import markdown
+
+_LONGEST_TEXT = 50_000
 _SAFE_ADDRESS = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _BARE_ADDRESS = re.compile(r"\bhttps?://(?:[^\s<>()\"]|\([^\s<>()\"]*\))+(?<![.,;:!?'*_])", re.IGNORECASE)
 _TAGS = "a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s strong table tbody td th thead tr ul"
 _CELL_CLASSES = {"center", "right"}
 
 
-class _Parser(MarkdownIt):
+class _Parser(markdown.Parser):
     def validateLink(self, url: str) -> bool:  # noqa: N802
         """A link that fails this stays as it was typed."""
         return bool(_SAFE_ADDRESS.match(url))
@@ -47,9 +50,6 @@ class _Renderer(RendererHTML):
         return "".join([*parts, Markup.escape(content[done:])])
 
 
-_BLOCKS = _Parser("commonmark", {"html": False, "breaks": True, "maxNesting": 100}, renderer_cls=_Renderer)
-_BLOCKS.enable(["table", "strikethrough"])
-_INLINE = MarkdownIt("zero").enable(["backticks", "emphasis"])
 _CLEANER = nh3.Cleaner(
     tags=set(_TAGS.split()),
     attributes={"a": {"href", "title"}, "ol": {"start"}},
@@ -62,15 +62,29 @@ _CLEANER = nh3.Cleaner(
 
 
 def blocks(text: str) -> Markup:
-    tokens = _BLOCKS.parse(text)
+    """Text that is past a limit is shown whole, as it was typed."""
+    if len(text) <= _LONGEST_TEXT:
+        with contextlib.suppress(markdown.TooComplexError):
+            return _formatted(text)
+    return Markup('<div class="text">{}</div>').format(text)
+
+
+def inline(text: str) -> Markup:
+    """Only code and emphasis, for one line of Junior's own words, which may quote a request."""
+    parser = markdown.Parser().disable(["newline", "escape", "strikethrough", "link", "image", "autolink", "entity"])
+    try:
+        return Markup(parser.renderInline(text))
+    except markdown.TooComplexError:
+        return Markup.escape(text)
+
+
+def _formatted(text: str) -> Markup:
+    parser = _Parser(renderer=_Renderer)
+    parser.options["breaks"] = True
+    tokens = parser.parse(text)
     for token in tokens:
         depth = 0
         for child in token.children or []:
             depth += child.nesting if child.tag == "a" else 0
             child.meta["linked"] = depth > 0
-    return Markup(_CLEANER.clean(_BLOCKS.renderer.render(tokens, _BLOCKS.options, {})))
-
-
-def inline(text: str) -> Markup:
-    """Only code and emphasis, for one line of Junior's own words."""
-    return Markup(_INLINE.renderInline(text))
+    return Markup(_CLEANER.clean(parser.renderer.render(tokens, parser.options, {})))

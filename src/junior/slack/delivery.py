@@ -1,7 +1,9 @@
 """Delivery to Slack: each part of a Message is posted once, whatever is interrupted."""
 
 import asyncio
+import functools
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -16,7 +18,7 @@ from junior.slack.cards import layout, upkeep
 from junior.slack.client import Client, Passing, Refused, SlackError
 from junior.slack.parts import Part
 from junior.slack.uploads import Upload
-from junior.store import leases, slack_posts
+from junior.store import files, leases, slack_posts
 from junior.store.database import FOREVER, Database
 from junior.store.leases import Lease
 from junior.store.session import Session
@@ -27,6 +29,8 @@ GRACE_SECONDS = 3
 """In which a Run that has ended may still learn of its last post, and delete it if it is a second one."""
 
 _ATTEMPTS = 30
+_FIRST_PLAIN_PART = 1_000_000
+"""Plain posts are numbered apart from formatted ones, so that neither is taken for the other after an upgrade."""
 _EVENT_TYPE = "junior_reply"
 _GONE = re.compile(
     "channel_not_found|not_in_channel|is_archived|restricted_action.*|cannot_reply_to_message|thread_not_found"
@@ -34,35 +38,57 @@ _GONE = re.compile(
 )
 _RICH_FORM_REFUSED = re.compile("invalid_blocks.*|msg_blocks_too_long|invalid_arguments|too_many_attachments")
 
+_NamedContent = tuple[str, Callable[[Session], bytes]]
+"""A file's name, and how to read its content."""
+
 
 def to(location: Location, client: Client, database: Database, lease: Lease) -> Delivery:
     async def say(message: AssistantMessage, posts: list[formatting.Post], first: int = 0) -> None:
         for part, post in enumerate(posts, first):
             await _Part(client, database, lease, location, message, part, post).send()
 
-    async def share(message: AssistantMessage, files: list[File]) -> None:
+    async def share(message: AssistantMessage, uploads: list[_NamedContent], caption: str, first: int = 0) -> None:
         try:
-            for part, file in enumerate(files):
-                await Upload(client, database, lease, location, message, part, file).send(_ATTEMPTS)
+            for part, (name, read) in enumerate(uploads, first):
+                await Upload(client, database, lease, location, message, part, name, read).send(_ATTEMPTS)
         except Refused as error:
             if not _GONE.fullmatch(str(error)):  # the model has been told that it was sent, and will say so
-                notice = f"{message.text}\n\nSlack refused it (`{error}`). It can be downloaded from the transcript."
-                await say(message, formatting.posts(notice), len(files))
+                where = "It can be downloaded from the transcript." if message.files else "It is in the transcript."
+                notice = f"{caption}\n\nSlack refused it (`{error}`). {where}"
+                await say(message, await asyncio.to_thread(formatting.posts, notice), first + len(uploads))
             raise
 
+    async def reply(message: AssistantMessage) -> None:
+        written = await _written(database, message)
+        first = 0 if written.form == "formatted" else _FIRST_PLAIN_PART
+        await say(message, written.posts, first)
+        if written.form == "file":
+            whole: _NamedContent = ("reply.md", lambda _: message.text.encode())
+            await share(message, [whole], "`reply.md`", first + len(written.posts))
+
+    def content(file: File, session: Session) -> bytes:
+        return files.read(session, lease.conversation_id, file.file_id)[1]
+
     async def deliver(message: AssistantMessage) -> None:
+        uploads: list[_NamedContent] = [(file.name, functools.partial(content, file)) for file in message.files or []]
         try:
-            await (share(message, message.files) if message.files else say(message, await _posts(database, message)))
+            await (share(message, uploads, message.text) if uploads else reply(message))
         except SlackError as error:
             raise Undeliverable(str(error), for_good=bool(_GONE.fullmatch(str(error)))) from None
 
     return deliver
 
 
-async def _posts(database: Database, message: AssistantMessage) -> list[formatting.Post]:
+async def _written(database: Database, message: AssistantMessage) -> formatting.Reply:
     item_id = message.review_item_id
     card = await database.read(lambda session: upkeep.current(session, item_id), patience=FOREVER) if item_id else None
-    return [card] if card else await asyncio.to_thread(formatting.posts, message.text)
+    written = formatting.Reply("formatted", [card]) if card else await asyncio.to_thread(formatting.reply, message.text)
+    if written.form != "formatted" and await database.read(
+        lambda session: slack_posts.is_begun(session, message.message_id, 0), patience=FOREVER
+    ):
+        # A release with other limits began to post this Message, and only the same split can finish it.
+        return formatting.Reply("formatted", await asyncio.to_thread(formatting.unbounded_posts, message.text))
+    return written
 
 
 @dataclass

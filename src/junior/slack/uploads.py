@@ -5,14 +5,14 @@ Until an upload is completed nobody sees it, so only that last call can double a
 
 import contextlib
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from junior.contract import File
 from junior.outside_json import Payload
 from junior.slack import payloads, threads
 from junior.slack.client import Passing, Refused, SlackError
 from junior.slack.parts import Part
-from junior.store import files, leases, slack_posts
+from junior.store import leases, slack_posts
 from junior.store.database import FOREVER
 from junior.store.session import Session
 
@@ -21,7 +21,8 @@ _LOOKS = 5
 
 @dataclass
 class Upload(Part):
-    file: File
+    name: str
+    read_content: Callable[[Session], bytes]
     upload_id: str | None = None
     """Set while its completion may have gone through."""
 
@@ -51,12 +52,10 @@ class Upload(Part):
         return await self._complete()
 
     async def _upload(self) -> None:
-        _, content = await self.database.read(
-            lambda session: files.read(session, self.lease.conversation_id, self.file.file_id), patience=FOREVER
-        )
+        content = await self.database.read(self.read_content, patience=FOREVER)
         self.upload_id = None
         ticket = await self.client.call(
-            payloads.UploadTicket, "files.getUploadURLExternal", filename=self.file.name, length=len(content)
+            payloads.UploadTicket, "files.getUploadURLExternal", filename=self.name, length=len(content)
         )
         await self.client.upload(ticket.upload_url, content)
         self.upload_id = ticket.file_id
@@ -70,7 +69,7 @@ class Upload(Part):
         await self.client.call(
             Payload,
             "files.completeUploadExternal",
-            files=json.dumps([{"id": self.upload_id, "title": self.file.name}]),
+            files=json.dumps([{"id": self.upload_id, "title": self.name}]),
             channel_id=self.location.channel_id,
             thread_ts=self.location.thread_ts,
         )

@@ -47,6 +47,10 @@ def begin(session: Session, lease: Lease, location: Location, message_id: str, p
     return None
 
 
+def is_begun(session: Session, message_id: str, part: int) -> bool:
+    return rows.get(session, SlackPostRecord, message_id, part) is not None
+
+
 def confirm(session: Session, message_id: str, part: int, ts: str) -> bool:
     """False if that part was confirmed with another `ts`. This needs no lease: its holder is better off for knowing."""
     if post := rows.first(session, SlackPostRecord, _LOCKED, message=message_id, part=part):

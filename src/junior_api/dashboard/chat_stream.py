@@ -19,6 +19,8 @@ from junior_api.parameters import Caller, ConversationId, Database, Settings
 
 _REGIONS = ("heading", "transcript", "reply", "status")
 _FRAME_SECONDS = 0.08
+_REST_PER_SECOND_RENDERED = 4
+"""A costly page is updated less often, so that its stream takes at most a fifth of a processor."""
 _POLL_SECONDS = 1
 """How soon it shows what makes no event here: a title, a delivery mark, or the work of another process on SQLite."""
 
@@ -50,9 +52,10 @@ async def _frames(
             text = view.so_far(feed)
             if view != shown_view or text != shown_text:
                 regions = ["reply"] if view == shown_view else _REGIONS
-                yield await asyncio.to_thread(_frame, regions, request=request, view=view, so_far=text)
+                frame, seconds = await asyncio.to_thread(_frame, regions, request=request, view=view, so_far=text)
+                yield frame
                 shown_view, shown_text = view, text
-                await asyncio.sleep(_FRAME_SECONDS)
+                await asyncio.sleep(max(_FRAME_SECONDS, _REST_PER_SECOND_RENDERED * seconds))
             news = []
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_POLL_SECONDS):
@@ -62,8 +65,11 @@ async def _frames(
                 view, read_at = await read(), time.monotonic()
 
 
-def _frame(regions: Sequence[str], **values: object) -> str:
-    return f"data: {json.dumps({name: pages.render(f'conversation/{name}.html', **values) for name in regions})}\n\n"
+def _frame(regions: Sequence[str], **values: object) -> tuple[str, float]:
+    """An event with those regions, and the seconds of processor time that it took."""
+    started = time.thread_time()
+    rendered = {name: pages.render(f"conversation/{name}.html", **values) for name in regions}
+    return f"data: {json.dumps(rendered)}\n\n", time.thread_time() - started
 
 
 ROUTES = [stream_page]

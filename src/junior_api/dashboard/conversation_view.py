@@ -1,6 +1,7 @@
 """All that a Conversation's page shows one reader. The number of queries does not depend on its length."""
 
 import dataclasses
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -8,6 +9,7 @@ from datetime import datetime
 from junior.contract import (
     ConversationReport,
     Message,
+    MessagePage,
     ReviewFilter,
     ReviewItem,
     SignIn,
@@ -28,6 +30,7 @@ from junior.worker.feed import Feed
 from junior_api import wording
 
 _MANY = Page(limit=200)
+_PAGE_CHARACTERS = 250_000
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,7 @@ def read(session: Session, settings: Settings, caller: Caller, conversation_id: 
 
 def _with_transcript(session: Session, settings: Settings, caller: Caller, view: View, cursor: str | None) -> View:
     conversation_id = view.conversation.conversation_id
-    page = reports.message_page(session, caller, conversation_id, Page(cursor=cursor, order="desc"))
+    page = _message_page(session, caller, conversation_id, cursor)
     unfinished = turns.unfinished(session, conversation_id)
     running = next((turn for turn in unfinished if turn.status == "running"), None)
     shown = turns.with_ids(session, {message.turn_id for message in page.items if message.turn_id})
@@ -116,6 +119,16 @@ def _with_transcript(session: Session, settings: Settings, caller: Caller, view:
         steerable=running is not None and _is_steerable(session, caller, running),
         sign_ins=[link for each in here if (link := signins.shown(settings, each))],
     )
+
+
+def _message_page(session: Session, caller: Caller, conversation_id: str, cursor: str | None) -> MessagePage:
+    """The newest Messages. Long ones end the page early, since each view and each update renders all of it."""
+    page = reports.message_page(session, caller, conversation_id, Page(cursor=cursor, order="desc"))
+    lengths = itertools.accumulate(len(message.text) for message in page.items)
+    count = 1 + sum(length < _PAGE_CHARACTERS for length in lengths)
+    if count >= len(page.items):
+        return page
+    return reports.message_page(session, caller, conversation_id, Page(count, cursor, "desc"))
 
 
 def _calls(session: Session, turn: TurnRecord) -> list[ToolStarted | ToolFinished]:

@@ -1,5 +1,7 @@
 """The pages of the review desk: its lists, and one item with its form."""
 
+import asyncio
+
 from litestar import Response, get, post
 
 from junior.contract import ActOnReviewItem, ReviewFilter, ReviewItem, WebSource
@@ -75,7 +77,9 @@ async def _item_page(request: AnyRequest, database: Database, caller: Caller, fo
             "may_act": item.approval is None or approvals.is_approver(caller, item.approval),
         }
 
-    return pages.show(request, "review_item.html", form.status, form=form, **await database.read(read))
+    values = await database.read(read)
+    # An item's Markdown takes a while to render, and Turns run on this loop.
+    return await asyncio.to_thread(pages.show, request, "review_item.html", form.status, form=form, **values)
 
 
 ROUTES = [show_desk, show_item, act_on_item]

@@ -1,20 +1,23 @@
 """Markdown for a terminal: a whole Message, or the end of one that is still being written."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
-from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from rich import markdown
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
+from rich.syntax import Syntax
 from rich.table import Table
+from rich.text import Text
 
+from junior.markdown import Parser, TooComplexError
 from junior_cli import controls
+from junior_cli.chat.highlighting import Highlighter
 
-# Rich drops HTML, and with it words such as `List<String>`.
-_PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": 100}).enable(["strikethrough", "table"])
 _HEAD_LINES = {"fence": 1, "table_open": 2}
+_NARROWEST_COLUMN = 4
+"""Room for a character of double width, and what parts it from the next column."""
 
 
 class _Table(markdown.TableElement):
@@ -31,15 +34,44 @@ class _Heading(markdown.Heading):
     LEVEL_ALIGN: ClassVar = {}
 
 
-class Prose(markdown.Markdown):
-    """Links show their address, so that their words cannot disguise it."""
+class _Code(markdown.MarkdownElement):
+    def __init__(self, token: Token, highlighter: Highlighter) -> None:
+        self._code = token.content.rstrip().expandtabs(4)
+        self._language = token.info.partition(" ")[0]
+        self._highlighter = highlighter
 
-    elements: ClassVar = markdown.Markdown.elements | {"table_open": _Table, "heading_open": _Heading}
+    @classmethod
+    def create(cls, markdown: markdown.Markdown, token: Token) -> "_Code":
+        assert isinstance(markdown, Prose)
+        return cls(token, markdown.highlighter)
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        lexer = self._highlighter.lexer(self._code, self._language)
+        yield Syntax(self._code, lexer, theme="ansi_dark", word_wrap=True, padding=1)
+
+
+class Prose(markdown.Markdown):
+    """Links show their address, so that their words cannot disguise it. Text past a limit is shown as it was typed."""
+
+    elements: ClassVar = markdown.Markdown.elements | {
+        "table_open": _Table,
+        "heading_open": _Heading,
+        "fence": _Code,
+        "code_block": _Code,
+    }
 
     def __init__(self, text: str) -> None:
-        super().__init__("", code_theme="ansi_dark", hyperlinks=False)
-        self.parsed = _PARSER.parse(controls.visible(text))
+        super().__init__("", hyperlinks=False)
+        self.markup = controls.visible(text)
+        self.parsed = _parse(self.markup)
+        self.highlighter = Highlighter()
         _tidy(self.parsed)
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        if self.parsed and _width_needed(self.parsed) <= options.max_width:
+            yield from super().__rich_console__(console, options)
+        elif self.markup.strip():
+            yield Text(self.markup)
 
 
 class Draft:
@@ -48,6 +80,7 @@ class Draft:
     def __init__(self) -> None:
         self._pieces: list[str] = []
         self._end = ""
+        self._drawn: tuple[tuple[str, int], list[list[Segment]]] = ("", 0), []
 
     @property
     def text(self) -> str:
@@ -61,7 +94,43 @@ class Draft:
             self._end = _last_lines(self._end, 2 * lines)[-2 * lines * width :]
 
     def lines(self, console: Console, count: int) -> list[list[Segment]]:
-        return console.render_lines(Prose(self._end), pad=False, new_lines=True)[-count:] if self._end else []
+        """Drawn again only when the text or the terminal's width has changed."""
+        if self._drawn[0] != (wanted := (self._end, console.width)):
+            self._drawn = wanted, console.render_lines(Prose(self._end), pad=False, new_lines=True)
+        return self._drawn[1][-count:]
+
+
+def _parse(text: str) -> list[Token]:
+    """No tokens if the text is past a limit. Rich's own parser would drop HTML, and so `List<String>`."""
+    try:
+        return Parser().parse(text)
+    except TooComplexError:
+        return []
+
+
+def _width_needed(tokens: Sequence[Token]) -> int:
+    """The least width in which Rich shows all of the text. Rich drops what margins and columns leave no room for."""
+    margins, columns, needed = [0], 1, 0
+    for token in tokens:
+        match token.type:
+            case "blockquote_open":
+                margins.append(margins[-1] + 4)
+            case "bullet_list_open":
+                margins.append(margins[-1] + 3)
+            case "ordered_list_open":
+                margins.append(margins[-1] + 2 + len(str(int(token.attrs.get("start", 1)) + len(tokens))))
+            case "blockquote_close" | "bullet_list_close" | "ordered_list_close":
+                margins.pop()
+            case "table_open":
+                columns = 0
+            case "th_open":
+                columns += 1
+            case "table_close":
+                columns = 1
+            case _:
+                pass
+        needed = max(needed, margins[-1] + columns * _NARROWEST_COLUMN)
+    return needed
 
 
 def _tidy(tokens: Iterable[Token]) -> None:
@@ -76,7 +145,7 @@ def _last_lines(text: str, count: int) -> str:
     """Those lines, after the opening of the code block or table that they begin in."""
     lines = text.split("\n")
     cut = max(len(lines) - count, 0)
-    for token in _PARSER.parse(text):
+    for token in _parse(text):
         if token.type in _HEAD_LINES and token.map and token.map[0] < cut < token.map[1]:
             head = lines[token.map[0] : min(token.map[0] + _HEAD_LINES[token.type], cut)]
             return "\n".join(head + lines[cut:])

@@ -1,5 +1,6 @@
 """Draws a Conversation. What is finished is printed once, and what is under way is redrawn below it."""
 
+import asyncio
 import contextlib
 import time
 from collections.abc import Iterator, Mapping
@@ -31,6 +32,8 @@ from junior_cli.review import items
 PROMPT = "❯ "  # noqa: RUF001
 
 _FOOT_LINES = 3
+_FRAME_SECONDS = 0.1
+_REST_PER_SECOND_DRAWN = 4
 _ENDINGS: dict[ToolStatus, tuple[str, str, str]] = {
     "ok": ("✓", "green", ""),
     "error": ("✗", "red", " failed"),
@@ -54,8 +57,12 @@ class Screen:
         """Show the draft and a spinner, for as long as this lasts."""
         self._since = time.monotonic()
         self._console.print()
-        with Live(get_renderable=self._under_way, console=self._console, transient=True, refresh_per_second=10):
-            yield
+        with Live(get_renderable=self._under_way, console=self._console, transient=True, auto_refresh=False) as live:
+            redrawing = asyncio.create_task(_redraw(live))
+            try:
+                yield
+            finally:
+                redrawing.cancel()
 
     def show(self, event: StreamEvent) -> None:
         match event:
@@ -68,7 +75,7 @@ class Screen:
                     self._draft = Draft()
                 self.message(event.message)
             case ToolStarted():
-                self._calls = self._calls | {event.call_id: event.name}  # a new one, as Live draws from its own thread
+                self._calls[event.call_id] = event.name
             case ToolFinished():
                 self._calls = {call_id: name for call_id, name in self._calls.items() if call_id != event.call_id}
                 mark, colour, ending = _ENDINGS[event.status]
@@ -137,3 +144,11 @@ class Screen:
         assert isinstance(foot, Text)
         foot.truncate(self._console.width, overflow="ellipsis")
         return Group(Segments(segment for line in lines for segment in line), *[Text()] * bool(lines), foot)
+
+
+async def _redraw(live: Live) -> None:
+    """Draw on the main thread, where highlighting can be interrupted, and less often if a frame is costly."""
+    while True:
+        started = time.thread_time()
+        live.refresh()
+        await asyncio.sleep(max(_FRAME_SECONDS, _REST_PER_SECOND_DRAWN * (time.thread_time() - started)))

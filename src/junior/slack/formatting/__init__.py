@@ -1,14 +1,21 @@
 """Turns a reply's Markdown into the Slack posts that carry it."""
 
+import contextlib
+import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
+from junior.markdown import TooComplexError
 from junior.slack.formatting import layout, pieces
 from junior.slack.formatting.pieces import Piece
 
 _BLOCKS_JSON = 12_000  # Slack has been seen to refuse blocks at about 13,200 characters
+_BASE_POSTS = 10
+_CHARACTERS_PER_POST = 400  # plain text fills a post with more than this, even if each character has to be escaped
+_MOST_POSTS = 100
+_SEE_FILE = "That is the start of a reply that is too long to post. All of it follows as a file."
 
 
 @dataclass(frozen=True)
@@ -19,12 +26,35 @@ class Post:
     """The same content, where Slack has a better form for it."""
 
 
-def posts(markdown: str) -> list[Post]:
+@dataclass(frozen=True)
+class Reply:
+    form: Literal["formatted", "plain", "file"]
+    """Markdown that is past a limit goes as plain text. If that too needs too many posts, it goes as a file."""
+    posts: list[Post]
+    """For a file, the posts that come before it."""
+
+
+def reply(markdown: str) -> Reply:
     """The same Markdown always gives the same posts, and only blank Markdown gives none."""
-    return [_post(group) for group in _groups(layout.read(markdown))]
+    most = min(_BASE_POSTS + len(markdown) // _CHARACTERS_PER_POST, _MOST_POSTS)
+    with contextlib.suppress(TooComplexError):
+        groups = list(itertools.islice(_groups(layout.read(markdown, bounded=True)), most + 1))
+        if len(groups) <= most:
+            return Reply("formatted", [_post(group) for group in groups])
+    plain = [Post(text) for text in itertools.islice(pieces.plain(markdown), most + 1)]
+    return Reply("plain", plain) if len(plain) <= most else Reply("file", [plain[0], Post(_SEE_FILE)])
 
 
-def _groups(whole: list[Piece]) -> Iterator[list[Piece]]:
+def posts(markdown: str) -> list[Post]:
+    return reply(markdown).posts
+
+
+def unbounded_posts(markdown: str) -> list[Post]:
+    """The formatted posts, however many. Only for a Message of which some have already been posted."""
+    return [_post(group) for group in _groups(layout.read(markdown, bounded=False))]
+
+
+def _groups(whole: Iterable[Piece]) -> Iterator[list[Piece]]:
     """A piece that a post can hold stays in one. A longer piece starts where there is room."""
     group: list[Piece] = []
     for piece in whole:

@@ -2,12 +2,13 @@
 
 import re
 
-from markdown_it import MarkdownIt, rules_block
+from markdown_it import rules_block
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
+from junior import markdown
 from junior.slack.formatting import pieces
 
 _DEEPEST = 16
@@ -22,18 +23,20 @@ _SCHEME = re.compile(r"\bhttps?\Z")
 _AFTER_SCHEME = re.compile(r"://[^\s<>`\"|\\\u2010-\u206f\u3000-\u303f\uff00-\uffef]+")
 
 
-def parse(markdown: str) -> list[Token]:
-    return _PARSER.parse(markdown)
+def parse(text: str, *, bounded: bool) -> list[Token]:
+    parser = _Parser(deepest=_DEEPEST, bounded=bounded)
+    parser.options["inline_definitions"] = True
+    parser.block.ruler.at("table", _table, {"alt": ["paragraph", "reference"]})
+    parser.core.ruler.at("inline", _inline)
+    parser.inline.ruler.before("autolink", "angled", _angled)
+    parser.inline.ruler.before("autolink", "special", _special)
+    parser.inline.ruler.before("autolink", "bare_link", _bare_link)
+    return parser.parse(text)
 
 
-class _Parser(MarkdownIt):
+class _Parser(markdown.Parser):
     def validateLink(self, url: str) -> bool:  # noqa: N802
         return len(url) <= _LONGEST_URL  # which schemes become links is decided when they are written
-
-
-def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """The library drops what is nested past its limit, so lists and quotes become plain text before that."""
-    return state.level >= _DEEPEST and rules_block.paragraph(state, start, end, silent)
 
 
 def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
@@ -101,12 +104,3 @@ def _push_link(state: StateInline, url: str, label: str) -> None:
     state.push("link_open", "a", 1).attrs = {"href": url}
     state.push("text", "", 0).content = label
     state.push("link_close", "a", -1)
-
-
-_PARSER = _Parser("commonmark", {"html": False, "inline_definitions": True}).enable(["table", "strikethrough"])
-_PARSER.block.ruler.before("blockquote", "too_deep", _too_deep)
-_PARSER.block.ruler.at("table", _table, {"alt": ["paragraph", "reference"]})
-_PARSER.core.ruler.at("inline", _inline)
-_PARSER.inline.ruler.before("autolink", "angled", _angled)
-_PARSER.inline.ruler.before("autolink", "special", _special)
-_PARSER.inline.ruler.before("autolink", "bare_link", _bare_link)

@@ -18,13 +18,15 @@ _RULE = "─" * 20
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
 
 
-def read(markdown: str) -> list[Piece]:
+def read(markdown: str, *, bounded: bool) -> Iterator[Piece]:
+    """Each piece is laid out when it is asked for, so a caller that has had too many pays for no more."""
     source = re.sub(r"\r\n?", "\n", markdown.removeprefix("\ufeff"))
-    found = list(_pieces(grammar.parse(source), source.split("\n")))
-    if found or not markdown.strip():
-        return found
-    as_typed = spans.lines([Span("text", " ".join(markdown.split()))])  # marks with nothing in them, such as `#`
-    return [Piece(tuple(as_typed))]
+    found = _pieces(grammar.parse(source, bounded=bounded), source.split("\n"))
+    if first := next(found, None):
+        yield first
+        yield from found
+    elif markdown.strip():  # marks with nothing in them, such as `#`
+        yield Piece(tuple(spans.lines([Span("text", " ".join(markdown.split()))])))
 
 
 @dataclass

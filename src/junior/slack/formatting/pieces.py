@@ -24,6 +24,7 @@ UNSEEN = "\u200b"
 
 _FENCE = "```"
 _FENCES = Room(2 * len(f"{_FENCE}\n"), 2)
+_LINE_END_REACH = 140
 _TICKS = re.compile("`{3,}")
 
 
@@ -46,6 +47,21 @@ class Piece:
 def code(source: str) -> Piece:
     lines = (part for line in unfenced(source).split("\n") for part in cut(line, WIDTH) or [""])
     return Piece(tuple(map(markup.escape, lines)), is_code=True)
+
+
+def plain(source: str) -> Iterator[str]:
+    """The text as it was typed, in blocks of code that each fill a post's characters, however many lines that is."""
+    text, start = markup.escape(unfenced(source)), 0
+    while start < len(text):
+        end = start + POST.characters - _FENCES.characters
+        if end < len(text):
+            after = [text.rfind(mark, end - _LINE_END_REACH, end) + 1 for mark in "\n "]
+            entity = text.rfind("&", end - len("amp;"), end)
+            end = after[0] or after[1] or (entity if entity > 0 else end)
+        part = text[start:end].removesuffix("\n")
+        if part.strip():
+            yield f"{_FENCE}\n{part}\n{_FENCE}"
+        start = end
 
 
 def unfenced(text: str) -> str:
