@@ -9,6 +9,7 @@ from junior.agent.journal import Journal
 from junior.agent.selection import Selection
 from junior.agent.summaries import Summariser
 from junior.contract import ContextEpochStarted, TurnError, TurnRecord
+from junior.store import step_edits
 
 LEAST_ROOM = 400
 _SUMMARY_SHARE, _SUMMARY_TOKENS = 0.25, 4_000
@@ -81,4 +82,4 @@ def _still_open(turns: Sequence[TurnRecord]) -> list[str]:
     if not (calls or children):
         return []
     listed = f" ({', '.join(calls[-_MOST_LISTED:])})" if calls else ""
-    return [epochs.note(f"Outcomes still to come: {len(calls)} of tool calls{listed}, {children} of child agents.")]
+    return [step_edits.note(f"Outcomes still to come: {len(calls)} of tool calls{listed}, {children} of child agents.")]

@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from junior import tags
 from junior.agent.history import History
 from junior.contract import ContextEpochStarted, ModelResponse, StepRecord, ToolResult, UserInput
-from junior.store import rows
+from junior.store import step_edits
 
 Group = list[StepRecord]
 """Steps that stay or go together: an input, or a response with the results of its calls."""
@@ -35,13 +34,4 @@ def groups(steps: Iterable[StepRecord]) -> list[Group]:
     return found
 
 
-def revised(step: StepRecord, **changes: object) -> StepRecord:
-    """A copy with another payload."""
-    return rows.changed(step, payload=rows.changed(step.payload, **changes))
-
-
-def note(text: str) -> str:
-    return tags.text("history-note", text, authority="evidence-only")
-
-
-DROPPED = note("Older history was dropped, with no summary. If you need something from it, say so and ask.")
+DROPPED = step_edits.note("Older history was dropped, with no summary. If you need something from it, say so and ask.")

@@ -20,8 +20,16 @@ class History:
     `messages` is acceptable to every provider whenever no call is open.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, revision: int | None = None) -> None:
+        self.revision = revision
+        """The Conversation's `history_revision` when the Steps were read."""
         self._clear()
+
+    def replace(self, steps: Iterable[StepRecord], revision: int | None) -> None:
+        """Start again from the whole epoch, after a deletion has changed it."""
+        self.revision = revision
+        self._clear()
+        self.extend(steps)
 
     def _clear(self) -> None:
         self.start: ContextEpochStarted | None = None

@@ -37,6 +37,7 @@ from junior.store import (
     mailbox,
     messages,
     people,
+    quotes,
     review_items,
     rows,
     sign_ins,
@@ -173,31 +174,41 @@ def _join(session: Session, turn: TurnRecord, batch: Sequence[MailboxRecord], kn
     given = [entry.input for entry in batch if isinstance(entry.input, TextInput)]
     remarks = [remark for words in given for remark in words.context or []] + _overheard(session, turn)
     parts: list[PromptPart] = [prompt.thread_context(remarks)] if remarks else []
+    from_slack = [(remark.message_ts, prompt.remark_tag(remark)) for remark in remarks]
     parts += recall.parts(session, turn, batch)
     left_out = [each for words in given for each in words.left_out or []]
     if left_out:
         parts.append(prompt.left_out(left_out))
-    for file in (file for words in given for file in words.files or []):
+    attached = [(each.source, each.input.files or []) for each in batch if isinstance(each.input, TextInput)]
+    for source, file in ((source, file) for source, its_files in attached for file in its_files):
         _, content = files.read(session, turn.conversation_id, file.file_id)
         shown, hidden = attachments.parts(
             file, content, workspaces.attach(session, turn.conversation_id, file, content)
         )
         parts += shown
+        from_slack += [(_slack_ts(source), part) for part in shown if isinstance(part, str)]
         left_out += [hidden] if hidden else []
     typed = [entry.input.text for entry in batch if isinstance(entry.input, TextInput) and is_persons(entry.source)]
     parts += skills.parts(known, typed)
     for entry in batch:
         inbound = InboundMessage(source=entry.source, actor=actors.get(entry.actor_id), input=entry.input)
         item = review_items.find(session, entry.input.change.item_id) if isinstance(entry.input, ReviewInput) else None
-        parts += filter(None, [prompt.part(inbound, session.now, item)])
+        if part := prompt.part(inbound, session.now, item):
+            parts.append(part)
+            from_slack += [(_slack_ts(entry.source), part)] if isinstance(entry.input, TextInput) else []
         mailbox.take(session, entry, turn)
         if is_persons(entry.source) or isinstance(entry.input, ReviewInput):
             conversations.change(session, turn.conversation_id, automated_turns=None)
     if not parts:
         return turn
     step = steps.append(session, turn, UserInput(type="user_input", parts=parts))
+    quotes.link(session, step, [(ts, tag) for ts, tag in from_slack if ts])
     footnote = " ".join(filter(None, [turn.footnote, attachments.footnote(left_out) if left_out else None]))
     return rows.update(session, turn, checkpoint=step.seq, footnote=footnote or None)
+
+
+def _slack_ts(source: Source | None) -> str | None:
+    return source.message_ts if isinstance(source, SlackSource) else None
 
 
 def _overheard(session: Session, turn: TurnRecord) -> list[Remark]:
@@ -209,6 +220,7 @@ def _overheard(session: Session, turn: TurnRecord) -> list[Remark]:
         Remark(
             author=people.name(each.actor) if each.actor else "a bot",
             text=each.text,
+            message_ts=_slack_ts(each.source),
             outsider=bool(each.actor and each.actor.person_id in outsiders) or None,
         )
         for each in unread

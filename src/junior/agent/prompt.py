@@ -28,6 +28,8 @@ from junior.contract import (
 from junior.store import people
 
 MOST_REMARKS = 80
+QUOTED = "quoted in the input"
+"""The author of a remark that came with an input, such as a forwarded message."""
 _QUESTION_CHARACTERS = 512
 _REMARK_CHARACTERS = 4_000
 _JOB = re.compile("<(current-instruction|task|parent-agent-task|review-item-answer|review-item-dismissed)[ >]")
@@ -126,17 +128,17 @@ def _review(change: ReviewChange, item: ReviewItemRecord) -> str:
 
 
 def thread_context(remarks: Sequence[Remark]) -> str:
-    said = [
-        tags.text(
-            "message",
-            text[:_REMARK_CHARACTERS] + ("…" if text[_REMARK_CHARACTERS:] else ""),
-            author=remark.author,
-            outsider="true" if remark.outsider else None,
-        )
-        for remark in remarks
-        for text in [secrets.redact(remark.text)]
-    ]
-    return tags.markup("thread-context", "\n".join(said), authority="evidence-only")
+    return tags.markup("thread-context", "\n".join(map(remark_tag, remarks)), authority="evidence-only")
+
+
+def remark_tag(remark: Remark) -> str:
+    outsider = "true" if remark.outsider else None
+    return tags.text("message", remark_text(remark.text), author=remark.author, outsider=outsider)
+
+
+def remark_text(text: str) -> str:
+    text = secrets.redact(text)
+    return text[:_REMARK_CHARACTERS] + ("…" if text[_REMARK_CHARACTERS:] else "")
 
 
 def left_out(files: Sequence[str]) -> str:

@@ -6,9 +6,9 @@ from junior.agent import epochs
 from junior.agent.epochs import Epoch
 from junior.agent.history import History
 from junior.contract import ContextEpochStarted, ModelResponse, StepRecord, ThinkingPart, ToolResult, UserInput
-from junior.store import rows
+from junior.store import rows, step_edits
 
-_NO_IMAGE = epochs.note("An image stood here. The model's provider refused it, so you cannot see it.")
+_NO_IMAGE = step_edits.note("An image stood here. The model's provider refused it, so you cannot see it.")
 _REFUSED = "This was taken out, since the model's provider refused it."
 
 
@@ -40,18 +40,18 @@ def forms(history: History, turn_id: str) -> Iterator[Epoch]:
 def _plain(step: StepRecord) -> StepRecord:
     match step.payload:
         case UserInput(parts=parts):
-            return epochs.revised(step, parts=[part if isinstance(part, str) else _NO_IMAGE for part in parts])
+            return step_edits.revised(step, parts=[part if isinstance(part, str) else _NO_IMAGE for part in parts])
         case ModelResponse(parts=said):
             bare = [rows.changed(part, state=None) for part in said if not isinstance(part, ThinkingPart)]
-            return epochs.revised(step, parts=bare)
+            return step_edits.revised(step, parts=bare)
         case _:
             return step
 
 
 def _blank(step: StepRecord) -> StepRecord:
     if isinstance(step.payload, ToolResult):
-        return epochs.revised(step, text=_REFUSED)
-    return epochs.revised(step, parts=[epochs.note(_REFUSED)])
+        return step_edits.revised(step, text=_REFUSED)
+    return step_edits.revised(step, parts=[step_edits.note(_REFUSED)])
 
 
 def _of_turn(steps: Sequence[StepRecord], turn_id: str) -> list[StepRecord]:

@@ -19,9 +19,9 @@ from junior.contract import (
     TurnRecord,
     UserInput,
 )
-from junior.store import rows
+from junior.store import rows, step_edits
 
-_TOO_LARGE = epochs.note("Part of this input was left out, since it is too large for your context window.")
+_TOO_LARGE = step_edits.note("Part of this input was left out, since it is too large for your context window.")
 
 _RECENT, _PAUSED, _RESULTS = 0.4, 0.6, 0.5
 """Shares of the room: for all that is kept, for that and what paused Turns need, and for the newest results."""
@@ -124,7 +124,7 @@ def _with_unread_squeezed(groups: Sequence[Group], turn: TurnRecord, room: int) 
     if not unread or _size(groups[at] for at in unread) <= room:
         return list(groups)
     parts = [part for at in unread for part in _parts(groups[at][0]) if part != _TOO_LARGE]
-    squeezed = epochs.revised(groups[unread[-1]][0], parts=_fitting(parts, room))
+    squeezed = step_edits.revised(groups[unread[-1]][0], parts=_fitting(parts, room))
     return [*(group for at, group in enumerate(groups) if at not in unread), [squeezed]]
 
 
@@ -147,10 +147,10 @@ def _shortened(group: Group, room: int) -> Group:
         return group
     if tokens.of(first.payload) > room // 2:
         most = max(room // 4 // len(first.payload.parts), _LEAST_SHARE)
-        first = epochs.revised(first, parts=[_cut_part(part, most) for part in first.payload.parts])
-    bare = tokens.of_steps([first, *(epochs.revised(step, text="") for step, _ in results)])
+        first = step_edits.revised(first, parts=[_cut_part(part, most) for part in first.payload.parts])
+    bare = tokens.of_steps([first, *(step_edits.revised(step, text="") for step, _ in results)])
     share = max((room - bare) // len(results), _LEAST_SHARE)
-    return [first, *(epochs.revised(step, text=tokens.cut(text, share)) for step, text in results)]
+    return [first, *(step_edits.revised(step, text=tokens.cut(text, share)) for step, text in results)]
 
 
 def _cut_part(part: ResponsePart, most: int) -> ResponsePart:

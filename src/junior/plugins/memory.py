@@ -43,4 +43,4 @@ def forget(session: Session, caller: Caller, memory_id: str) -> None:
     memory = memories.get(session, caller, memory_id)
     if memory.creator_id != caller.person_id and not caller.admin:
         raise Forbidden("Only its creator or an admin may delete a team memory.")
-    rows.delete(session, memory)
+    memories.forget(session, memory)

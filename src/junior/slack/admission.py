@@ -11,6 +11,7 @@ from typing import assert_never
 
 import structlog
 
+from junior.agent import prompt
 from junior.contract import (
     ConversationRecord,
     Remark,
@@ -23,6 +24,7 @@ from junior.contract import (
 from junior.slack import directory, downloads, payloads, recording, revisions, threads
 from junior.slack.client import Client, SlackError
 from junior.slack.directory import Directory
+from junior.store import slack_revisions
 from junior.store.database import Database
 from junior.store.session import Session
 
@@ -49,7 +51,7 @@ class Admission:
             case SlackPosted():
                 return await self._posted(event, bot)
             case SlackRevised():
-                return await self._revised(event, entry.position, bot)
+                return await self._revised(event, bot)
             case SlackChannelChanged():
                 channel = await self.directory.channel(event.channel_id)
                 private = event.private or not channel
@@ -67,6 +69,10 @@ class Admission:
         for_junior = not event.by_bot and (mentioned or (conversation and self.client.settings.junior_slack_follow_ups))
         if is_known or not (conversation or for_junior):
             return None
+        if revised := await self.database.read(lambda session: slack_revisions.find(session, event.channel_id, event.ts)):
+            if revised.deleted:
+                return None
+            event = event.model_copy(update={"text": await revisions.current_text(self.client, event)})
         text, user = await asyncio.gather(self._words(event.text, bot), self._author(event))
         if _STOP.fullmatch(text) and not event.by_bot and (conversation or recording.opens_direct_message(event)):
             return lambda session: recording.stop(session, event, text, _person_id(session, event, user, bot))
@@ -89,7 +95,7 @@ class Admission:
             self._context(event, is_first=conversation is None),
         )
         if event.quoted:
-            context.append(Remark(author="quoted in the input", text=await self.directory.readable(event.quoted)))
+            context.append(Remark(author=prompt.QUOTED, text=await self.directory.readable(event.quoted), message_ts=event.ts))
         # Last, since an answer from before a slow download could make a channel public that has turned private.
         channel = await self.directory.channel(event.channel_id)
         words = TextInput(type="text", text=text, context=context or None, left_out=left_out or None)
@@ -97,13 +103,11 @@ class Admission:
             session, event, channel, _person_id(session, event, user, bot), words, kept
         )
 
-    async def _revised(self, event: SlackRevised, position: float, bot: payloads.Bot) -> Write | None:
-        if event.text is None:
-            return lambda session: revisions.delete(session, event)
-        if not await self.database.read(lambda session: revisions.messages_of(session, event)):
-            return None
-        text = await self._words(event.text, bot)
-        return lambda session: revisions.edit(session, event, text, position)
+    async def _revised(self, event: SlackRevised, bot: payloads.Bot) -> Write:
+        is_ours = await self.database.read(lambda session: recording.conversation(session, event))
+        text = None if event.text is None else await self._words(event.text, bot)
+        previous = (await self.directory.readable(event.previous_text or "")).strip() if is_ours else None
+        return lambda session: revisions.apply(session, event, text, previous)
 
     async def _words(self, text: str, bot: payloads.Bot) -> str:
         """Without the mention that only hails Junior."""

@@ -14,7 +14,7 @@ from junior.contract import (
 )
 from junior.outside_json import Maybe, Payload
 from junior.slack import threads
-from junior.slack.payloads import Message
+from junior.slack.payloads import File, Message
 
 _SPOKEN = {None, "", "file_share", "thread_broadcast", "me_message", "bot_message"}
 _TURNED_PRIVATE = {"channel_shared", "channel_convert_to_private"}
@@ -108,7 +108,7 @@ def _posted(team_id: str, channel_id: str, event: _Event, *, shared: bool) -> Sl
         quoted=event.whole_text.removeprefix(own).strip() or None,
         files=[
             SlackFile(
-                name=file.name or file.title or "file",
+                name=_file_name(file),
                 media_type=file.mimetype,
                 size=file.size,
                 url=file.url_private_download or file.url_private,
@@ -126,7 +126,10 @@ def _revised(team_id: str, channel_id: str, event: _Event) -> SlackRevised | Non
     gone = event.subtype == "message_deleted" or now.subtype == "tombstone"
     ts = event.deleted_ts or now.ts
     text, earlier = (each.whole_text if now.bot_id else each.text or "" for each in (now, before))
-    if not ts or (not gone and text == earlier):  # as when a link gets its preview
+    kept = {file.id for file in now.files or [] if file.name or file.title}  # a deleted file leaves only its id
+    removed = [_file_name(file) for file in before.files or [] if file.id not in kept and (file.name or file.title)]
+    quote_removed = bool(before.whole_text.removeprefix(earlier).strip()) and now.whole_text.strip() == text.strip()
+    if not ts or not (gone or text != earlier or removed or quote_removed):  # as when a link gets its preview
         return None
     return SlackRevised(
         type="revised",
@@ -135,4 +138,11 @@ def _revised(team_id: str, channel_id: str, event: _Event) -> SlackRevised | Non
         ts=ts,
         thread_ts=now.thread_ts or before.thread_ts or ts,
         text=None if gone else text,
+        previous_text=" ".join([before.whole_text, *(f"[file: {_file_name(file)}]" for file in before.files or [])]),
+        removed_files=removed or None,
+        quote_removed=quote_removed or None,
     )
+
+
+def _file_name(file: File) -> str:
+    return file.name or file.title or "file"

@@ -9,14 +9,14 @@ from datetime import UTC, datetime
 import structlog
 
 from junior import chores
-from junior.contract import SlackInboxRecord
+from junior.contract import SlackInboxRecord, SlackRevised
 from junior.slack import events
 from junior.slack.admission import Admission, Write
 from junior.slack.cards.upkeep import Upkeep
 from junior.slack.client import AT_ONCE, Client, Refused, SlackError
 from junior.slack.directory import Directory
 from junior.slack.progress import Progress
-from junior.store import rows, slack_inbox
+from junior.store import slack_inbox
 from junior.store.database import FOREVER, Database, Unavailable
 from junior.store.formats import NewerRecord
 from junior.store.session import Session
@@ -33,7 +33,7 @@ _AFTER_A_FAULT_SECONDS = 30
 async def receive(database: Database, callback: events.Callback) -> None:
     """Once this returns, the event may be acknowledged. Raises `Unavailable`."""
     if entry := events.entry(callback, datetime.now(UTC)):
-        await database.write(lambda session: rows.insert_if_new(session, entry), patience=_PATIENCE)
+        await database.write(lambda session: slack_inbox.add(session, entry), patience=_PATIENCE)
 
 
 class Intake:
@@ -95,6 +95,8 @@ class Intake:
             if entry := await self._database.read(lambda session: slack_inbox.first(session, lane)):
                 write = await self._admission.prepare(entry)
                 await self._database.write(functools.partial(_take, entry=entry, write=write), patience=FOREVER)
+                if isinstance(entry.event, SlackRevised):  # SQLite's log still holds the old words
+                    self._lanes.start("scrub", functools.partial(self._database.scrub, rewrite=False), again=True)
         return entry is not None
 
 

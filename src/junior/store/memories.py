@@ -8,7 +8,7 @@ import sqlalchemy as sa
 import structlog
 
 from junior.contract import ConversationRecord, Memory, MemoryRecord, MemoryScope
-from junior.store import access, conversations, paging, people, rows, search, statements
+from junior.store import access, conversations, forgetting, paging, people, quote_backfill, rows, search, statements
 from junior.store.access import Caller
 from junior.store.session import Session
 from junior.store.statements import Prepared
@@ -60,7 +60,8 @@ def ranked(
     held = [search.holds(session, _ALL.c.text, [word]) for word in sought]
     weights = [sa.case((holds, len(word)), else_=0) for holds, word in zip(held, sought, strict=True)]
     best = [sum(weights[1:], weights[0]).desc()] if weights else []
-    statement = _ALL.select().where(_ALL.c.scope == scope, _surfaces(readers))
+    # The lock makes a deletion wait for this transaction, so that it finds the Step that quotes the memory.
+    statement = _ALL.select().where(_ALL.c.scope == scope, _surfaces(readers)).with_for_update(read=True, key_share=True)
     if matching:
         statement = statement.where(sa.or_(sa.false(), *held))
     found, bad = rows.sift(session, MemoryRecord, statement.order_by(*best, _ALL.c.created_at.desc()).limit(most))
@@ -126,8 +127,18 @@ def shown(session: Session, records: Sequence[MemoryRecord]) -> list[Memory]:
 
 
 def erase(session: Session, root_id: str) -> None:
-    """All that was learned in that tree."""
-    session.connection.execute(_ALL.delete().where(_ALL.c.conversation_id == root_id))
+    """Delete all that was learned in that tree, with its copies in the Steps of other Conversations."""
+    statement = _ALL.delete().where(_ALL.c.conversation_id == root_id).returning(_ALL.c.memory_id)
+    if erased := session.connection.scalars(statement).all():
+        quote_backfill.finish(session)
+        forgetting.erase(session, erased)
+
+
+def forget(session: Session, memory: MemoryRecord) -> None:
+    """Delete a memory, and keep it out of the later requests of each Conversation that has read it."""
+    rows.delete(session, memory)
+    quote_backfill.finish(session)
+    forgetting.hide(session, memory.memory_id)
 
 
 def _surfaces(readers: Audience) -> sa.ColumnElement[bool]:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 import structlog
 
 from junior.contract import ChoreRecord, ConversationRecord, RetentionReport, Visibility
-from junior.store import conversations, formats, purge, rows
+from junior.store import conversations, formats, purge, rows, slack_revisions
 from junior.store.database import Database, Unavailable
 from junior.store.formats import NewerRecord
 from junior.store.retention_rules import RULES, Aged
@@ -45,7 +45,8 @@ async def run(database: Database, *, dry_run: bool = False) -> RetentionReport:
         if isinstance(rule, Aged):
             expired += await _rows(database, rows.table(kind), rule, dry_run)
     if not dry_run:
-        await database.scrub(rewrite=bool(purged or expired))
+        revised = await database.read(lambda session: slack_revisions.any_since(session, session.now - 2 * _DAILY))
+        await database.scrub(rewrite=bool(purged or expired or revised))
     return RetentionReport(purged_trees=purged, failed_trees=failed, expired_rows=expired)
 
 

@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from junior.contract import IdempotencyKeyRecord, MessageRecord, SlackInboxRecord
-from junior.store import conversations, mailbox, rows
+from junior.contract import SlackInboxRecord, SlackRevised
+from junior.store import rows, slack_revisions
 from junior.store.session import Session
 
 _ALL = rows.table(SlackInboxRecord)
@@ -20,6 +20,12 @@ _LANES = (
 _TAKE = _ALL.delete().where(_ALL.c.key == sa.bindparam("key"))
 
 
+def add(session: Session, entry: SlackInboxRecord) -> None:
+    """Store an event, unless it is there already, or is an edit that a later change has overtaken."""
+    if not isinstance(entry.event, SlackRevised) or slack_revisions.note(session, entry.event, entry.position):
+        rows.insert_if_new(session, entry)
+
+
 def first(session: Session, lane: str) -> SlackInboxRecord | None:
     return rows.first(session, SlackInboxRecord, _FIRST, lane=lane)
 
@@ -32,19 +38,6 @@ def take(session: Session, entry: SlackInboxRecord) -> bool:
 def lanes(session: Session, older_than: float) -> list[str]:
     """Those in which an event has waited that many seconds."""
     return list(session.connection.scalars(_LANES, {"before": session.now - timedelta(seconds=older_than)}))
-
-
-def note_edit(session: Session, message: MessageRecord, position: float) -> bool:
-    """False if this edit of the Message, or a later one, was taken in before."""
-    conversations.lock(session, message.conversation_id)
-    keys, prefix = rows.table(IdempotencyKeyRecord), f"slack-edit:{message.message_id}:"
-    edits = sa.select(keys.c.key).where(
-        keys.c.conversation_id == message.conversation_id, keys.c.key.startswith(prefix, autoescape=True)
-    )
-    if any(float(key.removeprefix(prefix)) >= position for key in session.connection.scalars(edits)):
-        return False
-    mailbox.keep_key(session, message.conversation_id, f"{prefix}{position}", message.message_id)
-    return True
 
 
 def is_empty(session: Session) -> bool:

@@ -1,4 +1,4 @@
-"""The model's history, which only grows."""
+"""The model's history. It only grows, except through `step_edits`."""
 
 from collections.abc import Iterator, Sequence
 
@@ -15,7 +15,7 @@ from junior.contract import (
     TurnRecord,
     UserInput,
 )
-from junior.store import conversations, rows
+from junior.store import conversations, forgetting, quotes, rows, slack_revisions
 from junior.store.session import Session
 from junior.store.statements import Prepared
 
@@ -31,13 +31,23 @@ _BETWEEN = _IN_EPOCH.where(_ALL.c.seq.between(sa.bindparam("low"), sa.bindparam(
 
 def append(session: Session, turn: TurnRecord, payload: StepPayload) -> StepRecord:
     """Add a Step to the newest epoch."""
+    if isinstance(payload, ToolResult) and payload.name == "readSlack":
+        payload = _without_revised(session, turn, payload)
     return _append(session, turn, turn.turn_id, payload)
+
+
+def _without_revised(session: Session, turn: TurnRecord, result: ToolResult) -> ToolResult:
+    """A message may have been edited or deleted between the tool's reading of it and this commit."""
+    called = rows.get(session, StepRecord, turn.conversation_id, turn.checkpoint)
+    revisions = slack_revisions.since(session, quotes.subjects(result), (called or turn).created_at)
+    return quotes.with_lines(result, {each.ts: quotes.DELETED if each.deleted else quotes.EDITED for each in revisions})
 
 
 def open_epoch(
     session: Session, turn: TurnRecord, start: ContextEpochStarted, kept: Sequence[StepRecord]
 ) -> TurnRecord:
     """Begin the next epoch with copies of `kept`, and move the running Turn's checkpoint to its start."""
+    forgetting.start_epoch(session, conversations.lock(session, turn.conversation_id))
     # Not to a copy: an old response there would read as the Turn's last word, and end it unanswered.
     opening = _append(session, turn, turn.turn_id, start)
     _keep_recalled(session, turn.conversation_id, kept)
@@ -67,15 +77,20 @@ def _append(
         carried=carried or None,
         created_at=session.now,
     )
-    conversations.change(session, turn.conversation_id, last_step_seq=step.seq, epoch=step.epoch)
+    is_indexed = (before.indexed_step_seq or 0) == before.last_step_seq  # or else `quote_backfill` has yet to come
+    indexed = step.seq if is_indexed else before.indexed_step_seq
+    conversations.change(session, turn.conversation_id, last_step_seq=step.seq, epoch=step.epoch, indexed_step_seq=indexed)
+    if is_indexed and not carried:
+        quotes.index(session, step)
     conversations.touch(session, turn.conversation_id)
     return rows.insert(session, step)
 
 
 def after(session: Session, conversation_id: str, seq: int = 0) -> list[StepRecord]:
-    """The Steps of the newest epoch that come after `seq`."""
-    epoch = conversations.get(session, conversation_id).epoch
-    return rows.select(session, StepRecord, _AFTER, id=conversation_id, seq=seq, epoch=epoch)
+    """The Steps of the newest epoch that come after `seq`, without the memories that have been forgotten."""
+    conversation = conversations.get(session, conversation_id)
+    stored = rows.select(session, StepRecord, _AFTER, id=conversation_id, seq=seq, epoch=conversation.epoch)
+    return forgetting.filtered(session, conversation, stored)
 
 
 def backwards(session: Session, conversation_id: str) -> Iterator[StepRecord]:

@@ -12,14 +12,15 @@ _OVERHEAD = 1_500  # what a decoded Step weighs beyond its text
 
 @dataclass(frozen=True)
 class Cached:
-    """Steps are append-only, so these stay a true beginning of the history for one epoch and one purge stamp."""
+    """These Steps stay a true beginning of the history for one epoch, one purge stamp and one revision."""
 
     history: History = field(default_factory=History)
     stamp: tuple[int, datetime | None] | None = None
 
     def valid_for(self, conversation: ConversationRecord) -> "Cached":
         stamp = (conversation.epoch, conversation.transcript_purged_at)
-        return self if stamp == self.stamp else Cached(stamp=stamp)
+        is_valid = stamp == self.stamp and self.history.revision == conversation.history_revision
+        return self if is_valid else Cached(History(conversation.history_revision), stamp)
 
     @property
     def last_seq(self) -> int:

@@ -16,7 +16,7 @@ from junior.plugins.catalogue import EMPTY, Catalogue
 from junior.review import approvals
 from junior.settings import Settings
 from junior.slack.client import Client
-from junior.store import retention
+from junior.store import quote_backfill, retention
 from junior.store.database import Database
 from junior.worker import toolbox
 from junior.worker.drain import Drain
@@ -68,6 +68,7 @@ async def working(
     worker = Worker(database, settings, Drain(database, settings, agent, feed, titles, slack), only)
     periodic = [
         (functools.partial(runs.start_due, database, set()), _SCHEDULE_SECONDS),
+        (functools.partial(quote_backfill.run, database), _RETENTION_SECONDS),
         (functools.partial(retention.run_if_due, database), _RETENTION_SECONDS),
     ]
     timed = [] if only else [chores.repeat(chore, seconds) for chore, seconds in periodic]

@@ -1,6 +1,7 @@
 """Gives a Conversation its title after its first Turn, off the reply's path."""
 
 import asyncio
+import functools
 
 import structlog
 from pydantic_ai.models import Model
@@ -44,16 +45,11 @@ class Titles:
             await asyncio.wait(tasks)
 
     async def _title(self, conversation: ConversationRecord, turn: TurnRecord) -> None:
-        def store(session: Session, title: str) -> None:
-            current = conversations.lock(session, conversation.conversation_id)
-            if current.title is None and current.transcript_purged_at == conversation.transcript_purged_at:
-                conversations.change(session, conversation.conversation_id, title=title)
-
         try:
-            said = await self._database.read(lambda session: messages.of_turn(session, turn.turn_id))
-            opening = secrets.redact("\n".join(message.text for message in said if message.role == "user")[:_READ])
-            if title := conversations.title_from(await self._ask(opening)) or conversations.title_from(opening):
-                await self._database.write(lambda session: store(session, title))
+            while opening := await self._database.read(lambda session: _opening(session, turn)):
+                title = conversations.title_from(await self._ask(opening)) or conversations.title_from(opening)
+                if await self._database.write(functools.partial(_store, turn=turn, opening=opening, title=title)):
+                    break
         except Unavailable as error:
             log.warning("The title was not stored", cause=str(error))
         finally:
@@ -69,3 +65,17 @@ class Titles:
             log.warning("AI_FAST_MODEL gave no title", cause=str(error) or "timeout")
             return ""
         return answer.strip().partition("\n")[0].strip("\"'*#. ")
+
+
+def _opening(session: Session, turn: TurnRecord) -> str:
+    said = messages.of_turn(session, turn.turn_id)
+    return secrets.redact("\n".join(message.text for message in said if message.role == "user")[:_READ]).strip()
+
+
+def _store(session: Session, turn: TurnRecord, opening: str, title: str) -> bool:
+    """False if the words that the title was made from have been edited, deleted or purged meanwhile."""
+    if conversations.lock(session, turn.conversation_id).title is None:
+        if _opening(session, turn) != opening:
+            return False
+        conversations.change(session, turn.conversation_id, title=title)
+    return True

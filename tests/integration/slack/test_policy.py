@@ -91,7 +91,7 @@ def test_a_deleted_message_leaves_the_transcript_and_a_late_copy_does_not_bring_
     assert texts(junior.messages(asked)) == ["Hi", "Noted."]
     junior.finish(slack.mention(asked, "What is new?"))
     prompt = str(model.requests[-1].parts)
-    assert ("1234" in prompt, "9876" in prompt) == (True, False)
+    assert ("1234" in prompt, "9876" in prompt) == (False, False)
 
 
 def test_an_edit_that_arrives_after_a_later_one_changes_nothing(junior, model, slack, channel):

@@ -1,0 +1,132 @@
+"""Blanks deleted words where a Turn passed them on: in its reasoning, its tool calls and results, and its children.
+
+The model takes a message apart, and passes a password to a tool without the sentence around it. So this works word by
+word, and only in the Turns that were given the message.
+"""
+
+import json
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from junior.contract import (
+    AgentInvocationSource,
+    AgentMessageInput,
+    AgentResultInput,
+    MessageRecord,
+    ModelResponse,
+    PromptPart,
+    ResponsePart,
+    StepRecord,
+    TextPart,
+    ThinkingPart,
+    ToolCall,
+    ToolResult,
+    UserInput,
+)
+from junior.store import conversations, mailbox, messages, quotes, rows, step_edits
+from junior.store.session import Session
+
+_SHORTEST = 4
+_BLANK = "[…]"
+_WORD = re.compile(r"\w+")
+_WORD_OR_MARKUP = re.compile(r'</?[\w-]+| \w+="|&\w+;|\w+')
+_RELAYED = ("<parent-agent-task", "<agent-result ", "<agent-message ", "<tool-outcome ")
+_NOT_RUN = "This call was not run again, since words in it have been deleted. It may have run before."
+
+_MESSAGES = rows.table(MessageRecord)
+
+
+def words(text: str) -> set[str]:
+    return {word.casefold() for word in _WORD.findall(text)}
+
+
+def in_turns(session: Session, conversation_id: str, turn_ids: Collection[str], lost: Collection[str]) -> None:
+    """A word stays if it is short, or if it still stands in something that a person wrote in the Conversation."""
+    if not (lost := {word for word in lost if len(word) >= _SHORTEST}):
+        return
+    written = sa.select(_MESSAGES.c.text).filter_by(conversation_id=conversation_id, role="user")
+    blanker = _Blanker(lost - {word for text in session.connection.scalars(written) for word in words(str(text))})
+    _in_conversation(session, conversation_id, turn_ids, blanker)
+    for child in conversations.children(session, conversation_id):
+        _in_child(session, child.conversation_id, turn_ids, blanker)
+
+
+def _in_child(session: Session, child_id: str, asker_ids: Collection[str], blanker: "_Blanker") -> None:
+    child = conversations.lock(session, child_id)
+    statement = _MESSAGES.select().filter_by(conversation_id=child_id).order_by(_MESSAGES.c.seq)
+    said = rows.sift(session, MessageRecord, statement)[0]
+    asked = [each for each in said if isinstance(each.source, AgentInvocationSource) and each.source.turn_id in asker_ids]
+    turn_ids = {message.turn_id for message in asked if message.turn_id}
+    for message in asked + [each for turn_id in turn_ids for each in messages.of_turn(session, turn_id)]:
+        if (text := blanker.text(message.text)) != message.text:
+            mailbox.revise(session, message, text)
+    if said and said[0] in asked:
+        title, name = conversations.title_from(blanker.text(said[0].text)), child.name and blanker.text(child.name)
+        conversations.change(session, child_id, title=title, name=name)
+    if turn_ids:
+        _in_conversation(session, child_id, turn_ids, blanker, replies=True)
+
+
+def _in_conversation(
+    session: Session, conversation_id: str, turn_ids: Collection[str], blanker: "_Blanker", *, replies: bool = False
+) -> None:
+    """`replies` is for a child, whose replies stand nowhere in Slack."""
+    stored = step_edits.load(session, conversation_id)
+    blanked = [blanker.step(step, replies=replies) if step.turn_id in turn_ids else step for step in stored]
+    step_edits.save(session, stored, blanked, drop_summaries=True)
+    for entry in mailbox.waiting(session, conversation_id):
+        if isinstance(given := entry.input, AgentResultInput | AgentMessageInput) and given.turn_id in turn_ids:
+            texts = {name: blanker.text(text) for name in ("text", "title", "name") if (text := vars(given).get(name))}
+            rows.update(session, entry, input=rows.changed(given, **texts))
+
+
+@dataclass(frozen=True)
+class _Blanker:
+    lost: Collection[str]
+
+    def text(self, text: str, pattern: re.Pattern[str] = _WORD) -> str:
+        return pattern.sub(lambda found: _BLANK if found[0].casefold() in self.lost else found[0], text)
+
+    def step(self, step: StepRecord, *, replies: bool) -> StepRecord:
+        match payload := step.payload:
+            case UserInput():
+                return step_edits.revised(step, parts=list(map(self._prompt_part, payload.parts)))
+            case ToolResult() if not quotes.is_labelled(payload):
+                return step_edits.revised(step, text=self.text(payload.text))
+            case ModelResponse():
+                parts = [self._response_part(part, replies=replies) for part in payload.parts]
+                if parts == payload.parts:
+                    return step
+                # A provider's signature covers the old words, and reasoning is refused without one.
+                plain = [rows.changed(part, state=None) for part in parts if not isinstance(part, ThinkingPart)]
+                return step_edits.revised(step, parts=plain)
+            case _:
+                return step
+
+    def _prompt_part(self, part: PromptPart) -> PromptPart:
+        return self.text(part, _WORD_OR_MARKUP) if isinstance(part, str) and part.startswith(_RELAYED) else part
+
+    def _response_part(self, part: ResponsePart, *, replies: bool) -> ResponsePart:
+        if not isinstance(part, ToolCall):
+            return part if isinstance(part, TextPart) and not replies else rows.changed(part, text=self.text(part.text))
+        arguments = json.loads(part.arguments)
+        if (blanked := self._value(arguments)) == arguments:
+            return part
+        # The fault keeps a call that has not begun from running with blanks. One that is running ends as usual.
+        return rows.changed(part, arguments=json.dumps(blanked, ensure_ascii=False), fault=part.fault or _NOT_RUN)
+
+    def _value(self, value: object) -> object:
+        match value:
+            case dict():
+                return {key: self._value(item) for key, item in value.items()}
+            case list():
+                return list(map(self._value, value))
+            case str():
+                return self.text(value)
+            case int() if str(value) in self.lost:
+                return _BLANK
+            case _:
+                return value

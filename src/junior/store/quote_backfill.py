@@ -1,0 +1,71 @@
+"""Brings Conversations of format 1 up to date: after an upgrade or an import, or while an old worker still runs."""
+
+import sqlalchemy as sa
+import structlog
+
+from junior.contract import ConversationRecord, TurnRecord
+from junior.store import conversations, quotes, rows, step_edits, titles
+from junior.store.database import FOREVER, Database
+from junior.store.session import Session
+
+log = structlog.get_logger(__name__)
+
+_BATCH = 20
+_PUBLIC_DAYS = 90
+"""The period of format 1, whatever a later one keeps."""
+
+_ALL = rows.table(ConversationRecord)
+_TURNS = rows.table(TurnRecord)
+_BEHIND = sa.text("coalesce(indexed_step_seq, 0) < last_step_seq")  # spelled as the partial index is
+_NEXT = (
+    sa.select(_ALL.c.conversation_id)
+    .where(_BEHIND, _ALL.c.conversation_id > sa.bindparam("after"))
+    .order_by(_ALL.c.conversation_id)
+    .limit(_BATCH)
+)
+
+
+async def run(database: Database) -> None:
+    """Work in short transactions, so that a deletion finds little left to do in its own."""
+    after = ""
+    while batch := await database.read(lambda session: _next(session, after)):  # noqa: B023
+        await database.write(lambda session: _index(session, batch), patience=FOREVER)  # noqa: B023
+        after = batch[-1]
+
+
+def finish(session: Session) -> None:
+    """Call it before relying on the index. With nothing left to do, it costs one look at an empty index."""
+    after = ""
+    while batch := _next(session, after):
+        _index(session, batch)
+        after = batch[-1]
+
+
+def _next(session: Session, after: str) -> list[str]:
+    return list(session.connection.scalars(_NEXT, {"after": after}))
+
+
+def _index(session: Session, conversation_ids: list[str]) -> None:
+    for conversation_id in conversation_ids:
+        try:
+            conversation = conversations.lock(session, conversation_id)
+            if conversation.indexed_step_seq is None and _was_erased(session, conversation):
+                titles.clear_purged(session, conversation_id)  # format 1 left them
+        except rows.BadRecord as error:
+            log.error("A Conversation could not be searched for deleted text", cause=str(error))
+            continue
+        new = step_edits.load(session, conversation_id, conversation.indexed_step_seq or 0)
+        if sum(quotes.index(session, step) for step in new):
+            step_edits.raise_revision(session, conversation_id)  # one of its memories may be forgotten already
+        conversations.change(session, conversation_id, indexed_step_seq=conversation.last_step_seq)
+
+
+def _was_erased(session: Session, root: ConversationRecord) -> bool:
+    """Whether a root was purged sooner after its last activity than a public one can expire."""
+    if root.parent_conversation_id or not (purged_at := root.transcript_purged_at):
+        return False
+    active_at = root.last_activity_at
+    if not conversations.is_purged(root):  # it has been used again, and only its Turns tell of the time before
+        earlier = (_TURNS.c.conversation_id == root.conversation_id, _TURNS.c.created_at <= purged_at)
+        active_at = session.connection.scalar(sa.select(sa.func.max(_TURNS.c.created_at)).where(*earlier)) or active_at
+    return active_at <= purged_at and (purged_at - active_at).days < _PUBLIC_DAYS

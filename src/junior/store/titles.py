@@ -1,0 +1,27 @@
+"""Takes deleted words out of titles."""
+
+from junior import secrets
+from junior.contract import MessageRecord
+from junior.store import conversations, rows
+from junior.store.session import Session
+
+_MESSAGES = rows.table(MessageRecord)
+
+
+def renew(session: Session, conversation_id: str) -> None:
+    """A title becomes the first words of the first input that still stands. With none, the next Turn makes one."""
+    if conversations.lock(session, conversation_id).title is not None:
+        inputs = _MESSAGES.select().filter_by(conversation_id=conversation_id, role="user")
+        oldest = inputs.where(_MESSAGES.c.turn_id.is_not(None)).order_by(_MESSAGES.c.seq).limit(1)
+        first = rows.first(session, MessageRecord, oldest)
+        title = conversations.title_from(secrets.redact(first.text)) if first else None
+        conversations.change(session, conversation_id, title=title or None)
+
+
+def clear_purged(session: Session, root_id: str) -> None:
+    """Remove the titles that a public tree has kept through a purge."""
+    if conversations.lock(session, root_id).transcript_purged_at:
+        renew(session, root_id)
+        for child in conversations.children(session, root_id):
+            if child.transcript_purged_at:
+                conversations.change(session, child.conversation_id, title=None, name=None)
