@@ -69,7 +69,9 @@ class Admission:
         for_junior = not event.by_bot and (mentioned or (conversation and self.client.settings.junior_slack_follow_ups))
         if is_known or not (conversation or for_junior):
             return None
-        if revised := await self.database.read(lambda session: slack_revisions.find(session, event.channel_id, event.ts)):
+        if revised := await self.database.read(
+            lambda session: slack_revisions.find(session, event.channel_id, event.ts)
+        ):
             if revised.deleted:
                 return None
             event = event.model_copy(update={"text": await revisions.current_text(self.client, event)})
@@ -95,7 +97,9 @@ class Admission:
             self._context(event, is_first=conversation is None),
         )
         if event.quoted:
-            context.append(Remark(author=prompt.QUOTED, text=await self.directory.readable(event.quoted), message_ts=event.ts))
+            context.append(
+                Remark(author=prompt.QUOTED, text=await self.directory.readable(event.quoted), message_ts=event.ts)
+            )
         # Last, since an answer from before a slow download could make a channel public that has turned private.
         channel = await self.directory.channel(event.channel_id)
         words = TextInput(type="text", text=text, context=context or None, left_out=left_out or None)

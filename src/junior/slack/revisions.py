@@ -53,7 +53,9 @@ def _in_thread(session: Session, conversation_id: str, edit: Edit, replies: list
     edit = dataclasses.replace(edit, previous_texts=[*edit.previous_texts, *(each.text for each in found + replies)])
     _revise_waiting(session, conversation_id, edit)
     input_edits.in_thread(session, conversation_id, edit, next(iter(found + replies), None))
-    if any(message.turn_id and not blanking.words(message.text) <= blanking.words(edit.text or "") for message in found):
+    if any(
+        message.turn_id and not blanking.words(message.text) <= blanking.words(edit.text or "") for message in found
+    ):
         titles.renew(session, conversation_id)
     elif not found and mailbox.admitted(session, conversation_id, keys[0]):
         titles.clear_purged(session, conversation_id)

@@ -58,7 +58,9 @@ def _in_child(session: Session, child_id: str, asker_ids: Collection[str], blank
     child = conversations.lock(session, child_id)
     statement = _MESSAGES.select().filter_by(conversation_id=child_id).order_by(_MESSAGES.c.seq)
     said = rows.sift(session, MessageRecord, statement)[0]
-    asked = [each for each in said if isinstance(each.source, AgentInvocationSource) and each.source.turn_id in asker_ids]
+    asked = [
+        each for each in said if isinstance(each.source, AgentInvocationSource) and each.source.turn_id in asker_ids
+    ]
     turn_ids = {message.turn_id for message in asked if message.turn_id}
     for message in asked + [each for turn_id in turn_ids for each in messages.of_turn(session, turn_id)]:
         if (text := blanker.text(message.text)) != message.text:

@@ -61,7 +61,9 @@ def ranked(
     weights = [sa.case((holds, len(word)), else_=0) for holds, word in zip(held, sought, strict=True)]
     best = [sum(weights[1:], weights[0]).desc()] if weights else []
     # The lock makes a deletion wait for this transaction, so that it finds the Step that quotes the memory.
-    statement = _ALL.select().where(_ALL.c.scope == scope, _surfaces(readers)).with_for_update(read=True, key_share=True)
+    statement = (
+        _ALL.select().where(_ALL.c.scope == scope, _surfaces(readers)).with_for_update(read=True, key_share=True)
+    )
     if matching:
         statement = statement.where(sa.or_(sa.false(), *held))
     found, bad = rows.sift(session, MemoryRecord, statement.order_by(*best, _ALL.c.created_at.desc()).limit(most))

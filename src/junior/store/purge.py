@@ -8,7 +8,7 @@ from junior.store.session import Session
 _INBOX = rows.table(SlackInboxRecord)
 
 
-def tree(session: Session, conversation_id: str) -> None:
+def tree(session: Session, conversation_id: str, *, erasing: bool = False) -> None:
     """Work in progress is cancelled, and can write nothing more. Raises `NewerRecord`."""
     formats.require_purgeable(session)
     root = conversations.root(session, conversations.lock(session, conversation_id))
@@ -20,12 +20,12 @@ def tree(session: Session, conversation_id: str) -> None:
     for rule in RULES.values():
         if isinstance(rule, Scrubbed):
             for member_id in ids:
-                rule.scrub(session, member_id, root.visibility == "public")
+                rule.scrub(session, member_id, root.visibility == "public" and not erasing)
 
 
 def erase(session: Session, conversation_id: str) -> None:
     """Purge a tree, and what retention would leave: its memories, and what Slack has sent that is not admitted yet."""
     root = conversations.root(session, conversations.get(session, conversation_id))
     session.connection.execute(_INBOX.delete().where(_INBOX.c.lane == root.conversation_id))
-    tree(session, conversation_id)
+    tree(session, conversation_id, erasing=True)
     memories.erase(session, root.conversation_id)  # under the tree's lock, so that no Run is adding one

@@ -29,7 +29,7 @@ async def run(database: Database) -> None:
     """Work in short transactions, so that a deletion finds little left to do in its own."""
     after = ""
     while batch := await database.read(lambda session: _next(session, after)):  # noqa: B023
-        await database.write(lambda session: _index(session, batch), patience=FOREVER)  # noqa: B023
+        await database.write(lambda session: _index(session, batch), patience=FOREVER)
         after = batch[-1]
 
 

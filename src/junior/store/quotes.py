@@ -21,7 +21,7 @@ MEMORY_TAG = re.compile(r'<memory id="(?P<subject>[^"]+)"[^>]*>\n[^<]*(?:</memor
 """A compaction may have cut off the closing tag."""
 MEMORY_ID = re.compile(r'^\{"id": "(?P<subject>y_\w+)"\}$', re.MULTILINE)
 """What the `remember` tool answers."""
-SLACK_LINE = re.compile(r"^(?P<head>\[[^\s,]+, ts (?P<subject>[\d.]+)[^\]\n]*\] (?:[^:\n]*: )?).*(?:\n  .*)*", re.M)
+SLACK_LINE = re.compile(r"(?m)^(?P<head>\[[^\s,]+, ts (?P<subject>[\d.]+)[^\]\n]*\] (?:[^:\n]*: )?).*(?:\n  .*)*")
 REMARK_TAG = re.compile(r"<message [^>]*>\n[^<]*</message>")
 
 _IN_RESULT_OF = {"readSlack": SLACK_LINE, "searchMemories": MEMORY_TAG, "remember": MEMORY_ID}

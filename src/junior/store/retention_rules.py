@@ -20,7 +20,7 @@ class Deleted:
 
 @dataclass(frozen=True)
 class Scrubbed:
-    """When a tree is purged, this is called for each of its Conversations, with whether the root is public."""
+    """When a tree is purged, this is called for each of its Conversations, with whether a public root expired."""
 
     scrub: Callable[[Session, str, bool], None]
 
@@ -45,21 +45,21 @@ _TASKS = rows.table(contract.TaskRecord)
 _TURNS = rows.table(contract.TurnRecord)
 
 
-def _conversation(session: Session, conversation_id: str, is_public: bool) -> None:
+def _conversation(session: Session, conversation_id: str, is_public_expiry: bool) -> None:
     stamp = max(session.now, conversations.lock(session, conversation_id).last_activity_at)
     conversations.change(session, conversation_id, transcript_purged_at=stamp, recalled=None)
-    if not is_public:
+    if not is_public_expiry:
         conversations.change(session, conversation_id, title=None, name=None, channel_name=None)
 
 
-def _turns(session: Session, conversation_id: str, is_public: bool) -> None:
+def _turns(session: Session, conversation_id: str, is_public_expiry: bool) -> None:
     leases.revoke(session, conversation_id)
     for turn in turns.unfinished(session, conversation_id):
         turns.set_status(session, turn, "cancelled")  # which drops its footnote too
     here = _TURNS.c.conversation_id == conversation_id
     for turn in rows.select(session, contract.TurnRecord, _TURNS.select().where(here, _TURNS.c.error.is_not(None))):
         rows.update(session, turn, error=turn.error and contract.TurnError(code=turn.error.code))
-    if not is_public:
+    if not is_public_expiry:
         session.connection.execute(_TURNS.update().where(here).values(actor_id=None))
 
 
@@ -75,6 +75,7 @@ RULES: dict[type[Contract], Rule] = {
     contract.FileRecord: Deleted(),
     contract.MailboxRecord: Deleted(),
     contract.MessageRecord: Deleted(),
+    contract.QuoteRecord: Deleted(),
     contract.ReviewItemRecord: Deleted(),
     contract.ReviewLinkRecord: Deleted(),
     contract.SignInRecord: Deleted(),
@@ -87,6 +88,7 @@ RULES: dict[type[Contract], Rule] = {
     contract.ConversationRecord: Scrubbed(_conversation),
     contract.EventRecord: Aged(emptied="event", referrers=[rows.table(contract.HeldEventRecord).c.event_id]),
     contract.SlackInboxRecord: Aged(),
+    contract.SlackRevisionRecord: Aged(),
     contract.SlackNoticeRecord: Aged(),
     contract.ChannelRecord: Kept("It holds only an id, and what Slack said of it."),
     contract.ChannelMemberRecord: Kept("It holds only ids, and goes when Slack no longer lists that member."),

@@ -79,7 +79,9 @@ def _append(
     )
     is_indexed = (before.indexed_step_seq or 0) == before.last_step_seq  # or else `quote_backfill` has yet to come
     indexed = step.seq if is_indexed else before.indexed_step_seq
-    conversations.change(session, turn.conversation_id, last_step_seq=step.seq, epoch=step.epoch, indexed_step_seq=indexed)
+    conversations.change(
+        session, turn.conversation_id, last_step_seq=step.seq, epoch=step.epoch, indexed_step_seq=indexed
+    )
     if is_indexed and not carried:
         quotes.index(session, step)
     conversations.touch(session, turn.conversation_id)
