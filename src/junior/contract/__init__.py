@@ -412,6 +412,21 @@ class ProviderState(Contract):
     """Anything else, as a JSON object."""
 
 
+class QuoteRecord(Contract):
+    """A Conversation's Steps hold a copy of a Slack message or of a memory. A deletion finds the copies by these rows."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    conversation_id: ConversationId
+    subject: StrictStr
+    """The `ts` of the Slack message, or the id of the memory."""
+    digest: StrictStr
+    """A hash of the tag that holds the copy, and of its Turn's id. Empty if the copy names its subject."""
+    epoch: Annotated[Integer, Field(ge=0, le=9007199254740991)]
+    """The first epoch that held the copy. The summary of a later epoch may repeat it."""
+
+
 class RedeliveryInput(Contract):
     """Another try at a Message whose Delivery failed. It has the Source of that Message's Turn, and starts none."""
 
@@ -2166,6 +2181,26 @@ class SlackRevised(Contract):
     """Its thread."""
     text: StrictStr | None = None
     """The new text, in Slack's markup. Absent if it was deleted."""
+    previous_text: StrictStr | None = None
+    """The text before the change, with that of its blocks and attachments, in Slack's markup."""
+    removed_files: list[StrictStr] | None = None
+    """The names of the files that an edit took from the message."""
+    quote_removed: StrictBool | None = None
+    """Whether an edit took away a forwarded message or a link's preview."""
+
+
+class SlackRevisionRecord(Contract):
+    """The newest edit or the deletion of a Slack message, by which a late copy of its old text is known. It holds no text."""
+
+    key: StrictStr
+    """The message's channel and `ts`."""
+    ts: SlackTs
+    position: StrictFloat
+    """When the message was changed, by Slack's clock."""
+    deleted: StrictBool
+    """Whether the message was deleted."""
+    created_at: Timestamp
+    """When Junior heard of the change."""
 
 
 class SlackSource(Contract):
@@ -2654,6 +2689,10 @@ class ConversationRecord(Contract):
     """A child's name, as its parent gave it."""
     recalled: list[Id] | None = None
     """The memories that have joined the newest epoch of its history unasked."""
+    indexed_step_seq: Annotated[Integer | None, Field(ge=0, le=9007199254740991)] = None
+    """The Steps up to this `seq` have their rows in `junior_quotes`. Those of format 1 get them later."""
+    history_revision: Annotated[Integer | None, Field(ge=0, le=9007199254740991)] = None
+    """Raised when a deletion, an edit or a forgotten memory changes its history, so that workers read the Steps again."""
     automated_turns: Annotated[Integer | None, Field(ge=0, le=9007199254740991)] = None
     """Turns that wakes have started since a person last wrote."""
 
@@ -3177,6 +3216,7 @@ class ExportLine(Contract):
     message: MessageRecord | None = None
     participant: ParticipantRecord | None = None
     person: PersonRecord | None = None
+    quote: QuoteRecord | None = None
     review_item: ReviewItemRecord | None = None
     review_link: ReviewLinkRecord | None = None
     sign_in: SignInRecord | None = None
@@ -3185,6 +3225,7 @@ class ExportLine(Contract):
     slack_mark: SlackMarkRecord | None = None
     slack_notice: SlackNoticeRecord | None = None
     slack_post: SlackPostRecord | None = None
+    slack_revision: SlackRevisionRecord | None = None
     slack_user: SlackUserRecord | None = None
     slack_watermark: SlackWatermarkRecord | None = None
     step: StepRecord | None = None
@@ -3426,6 +3467,7 @@ __all__ = [
     "ProblemCode",
     "PromptPart",
     "ProviderState",
+    "QuoteRecord",
     "RedeliveryInput",
     "RelayNote",
     "ReleasedCall",
@@ -3493,6 +3535,7 @@ __all__ = [
     "SlackPostRecord",
     "SlackPosted",
     "SlackRevised",
+    "SlackRevisionRecord",
     "SlackSource",
     "SlackTs",
     "SlackUserRecord",

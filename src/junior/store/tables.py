@@ -65,6 +65,12 @@ class ConversationRow(SQLModel, table=True):
         ),
         sa.Index("junior_conversations_by_last_activity_at_conversation_id", "last_activity_at", "conversation_id"),
         sa.Index(
+            "junior_conversations_by_conversation_id",
+            "conversation_id",
+            sqlite_where=sa.text("coalesce(indexed_step_seq, 0) < last_step_seq"),
+            postgresql_where=sa.text("coalesce(indexed_step_seq, 0) < last_step_seq"),
+        ),
+        sa.Index(
             "junior_conversations_by_due_at",
             "due_at",
             sqlite_where=sa.text("due_at IS NOT NULL"),
@@ -120,6 +126,8 @@ class ConversationRow(SQLModel, table=True):
     recalled: list[contract.Id] | None = Field(
         default=None, sa_column=sa.Column(columns.Json(list[contract.Id]), nullable=True)
     )
+    indexed_step_seq: int | None = Field(default=None, sa_column=sa.Column(sa.BigInteger, nullable=True))
+    history_revision: int | None = Field(default=None, sa_column=sa.Column(sa.BigInteger, nullable=True))
     automated_turns: int | None = Field(default=None, sa_column=sa.Column(sa.BigInteger, nullable=True))
 
 
@@ -395,6 +403,23 @@ class PersonRow(SQLModel, table=True):
     timezone: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
 
 
+class QuoteRow(SQLModel, table=True):
+    """A Conversation's Steps hold a copy of a Slack message or of a memory. A deletion finds the copies by these rows."""
+
+    __tablename__ = "junior_quotes"
+    __table_args__ = (
+        sa.PrimaryKeyConstraint("conversation_id", "subject", "digest"),
+        sa.Index("junior_quotes_by_subject", "subject"),
+    )
+
+    conversation_id: str = Field(
+        sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_conversations.conversation_id"), nullable=False)
+    )
+    subject: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    digest: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    epoch: int = Field(sa_column=sa.Column(sa.BigInteger, nullable=False))
+
+
 class ReviewItemRow(SQLModel, table=True):
     """A review item."""
 
@@ -570,6 +595,23 @@ class SlackPostRow(SQLModel, table=True):
     created_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
     thread_ts: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     upload_id: str | None = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+
+
+class SlackRevisionRow(SQLModel, table=True):
+    """The newest edit or the deletion of a Slack message, by which a late copy of its old text is known. It holds no text."""
+
+    __tablename__ = "junior_slack_revisions"
+    __table_args__ = (
+        sa.PrimaryKeyConstraint("key"),
+        sa.Index("junior_slack_revisions_by_ts", "ts"),
+        sa.Index("junior_slack_revisions_by_created_at", "created_at"),
+    )
+
+    key: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    ts: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    position: float = Field(sa_column=sa.Column(sa.Double, nullable=False))
+    deleted: bool = Field(sa_column=sa.Column(sa.Boolean, nullable=False))
+    created_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
 
 
 class SlackUserRow(SQLModel, table=True):
@@ -832,6 +874,7 @@ OF_RECORD: dict[type[Contract], sa.Table] = {
     contract.MigrationRecord: metadata.tables["junior_migrations"],
     contract.ParticipantRecord: metadata.tables["junior_participants"],
     contract.PersonRecord: metadata.tables["junior_people"],
+    contract.QuoteRecord: metadata.tables["junior_quotes"],
     contract.ReviewItemRecord: metadata.tables["junior_review_items"],
     contract.ReviewLinkRecord: metadata.tables["junior_review_links"],
     contract.SignInRecord: metadata.tables["junior_sign_ins"],
@@ -840,6 +883,7 @@ OF_RECORD: dict[type[Contract], sa.Table] = {
     contract.SlackMarkRecord: metadata.tables["junior_slack_marks"],
     contract.SlackNoticeRecord: metadata.tables["junior_slack_notices"],
     contract.SlackPostRecord: metadata.tables["junior_slack_posts"],
+    contract.SlackRevisionRecord: metadata.tables["junior_slack_revisions"],
     contract.SlackUserRecord: metadata.tables["junior_slack_users"],
     contract.SlackWatermarkRecord: metadata.tables["junior_slack_watermarks"],
     contract.StepRecord: metadata.tables["junior_agent_steps"],

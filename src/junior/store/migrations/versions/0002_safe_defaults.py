@@ -37,6 +37,17 @@ def upgrade() -> None:
     )
     op.create_index("junior_slack_notices_by_created_at", "junior_slack_notices", ["created_at"])
     op.create_table(
+        "junior_slack_revisions",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("ts", sa.Text(), nullable=False),
+        sa.Column("position", sa.Double(), nullable=False),
+        sa.Column("deleted", sa.Boolean(), nullable=False),
+        sa.Column("created_at", columns.Instant(), nullable=False),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_index("junior_slack_revisions_by_created_at", "junior_slack_revisions", ["created_at"])
+    op.create_index("junior_slack_revisions_by_ts", "junior_slack_revisions", ["ts"])
+    op.create_table(
         "junior_slack_watermarks",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("first_receiving_at", columns.Instant(), nullable=False),
@@ -53,8 +64,27 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("channel_id", "user_id"),
     )
     op.create_index("junior_channel_members_by_user_id", "junior_channel_members", ["user_id"])
+    op.create_table(
+        "junior_quotes",
+        sa.Column("conversation_id", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("epoch", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["conversation_id"], ["junior_conversations.conversation_id"]),
+        sa.PrimaryKeyConstraint("conversation_id", "subject", "digest"),
+    )
+    op.create_index("junior_quotes_by_subject", "junior_quotes", ["subject"])
     op.add_column("junior_conversation_messages", sa.Column("excess_update", sa.Boolean(), nullable=True))
     op.add_column("junior_conversations", sa.Column("thread_key", sa.Text(), nullable=True))
+    op.add_column("junior_conversations", sa.Column("indexed_step_seq", sa.BigInteger(), nullable=True))
+    op.add_column("junior_conversations", sa.Column("history_revision", sa.BigInteger(), nullable=True))
+    op.create_index(
+        "junior_conversations_by_conversation_id",
+        "junior_conversations",
+        ["conversation_id"],
+        sqlite_where=sa.text("coalesce(indexed_step_seq, 0) < last_step_seq"),
+        postgresql_where=sa.text("coalesce(indexed_step_seq, 0) < last_step_seq"),
+    )
     op.create_index(
         "junior_conversations_by_thread_key",
         "junior_conversations",
