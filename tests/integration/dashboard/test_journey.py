@@ -14,6 +14,7 @@ from junior.testing import probe, waiting
 from junior.testing.deployment import Deployment
 from junior.testing.model import Call, Hold, Say
 from junior.testing.oauth import FakeOauth
+from junior.testing.scenarios.browser import confirmation_code
 from junior.testing.slack import TEAM
 from tests.integration.dashboard import visitors
 from tests.integration.slack.installed import Installed
@@ -222,6 +223,23 @@ def test_a_sign_in_link_is_for_its_own_person(junior, model):
         (pat, pat.create(), False),
     ]:
         assert (URL(link.url).query["state"] in reader.http.get(f"/conversations/{address}").text) == is_shown
+
+
+def test_a_sign_in_in_one_browser_is_confirmed_in_another_and_then_removed(junior, oauth, browser, accessible):
+    page = log_in(browser, junior, visitors.new_email())
+    page.goto("/settings")
+    page.get_by_role("button", name="Connect tracker").click()
+    other = browser.open(oauth.visit(page.get_by_role("link", name="Sign in to tracker").get_attribute("href"), "me"))
+    accessible(other)
+    other.reload()
+
+    page.get_by_label("Enter its code").fill(confirmation_code(other.content()))
+    accessible(page)
+    page.get_by_role("button", name="Confirm").click()
+    page.get_by_role("button", name="Remove tracker").click()
+    page.get_by_role("dialog").get_by_role("button", name="Remove").click()
+
+    expect(page.get_by_role("status")).to_contain_text("Its access was revoked at the provider.")
 
 
 def first_event(client, address):
