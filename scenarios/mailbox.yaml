@@ -180,7 +180,7 @@ scenarios:
     when:
       - send: {text: "What changed?"}
       - send: {text: "Try again."}
-    model: [{error: 500}, {error: 503}, {error: 500}, {error: 502}, {error: 500}, {say: "Two commits."}]
+    model: [{cut: "Two"}, {say: ""}, {error: 500}, {cut: "Two com"}, {say: ""}, {say: "Two commits."}]
     then:
       turns: [{status: failed, error: model_unavailable}, {status: completed, error: none}]
       messages:

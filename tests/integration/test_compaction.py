@@ -107,12 +107,21 @@ def test_a_summary_and_the_recent_steps_replace_the_history_and_the_transcript_s
     assert any(record.other_usage for record in records)
 
 
-@pytest.mark.parametrize("reply", [Error(500), "z" * 40_000], ids=["fails", "does not shrink"])
+@pytest.mark.parametrize("reply", [Error(400), "z" * 40_000], ids=["refuses", "does not shrink"])
 def test_with_no_summary_the_oldest_steps_are_dropped_and_the_model_is_told(client, model, reply):
     model.otherwise, model.fast_reply = "Noted.", reply
     assert {turn.status for turn in chat(client, client.create(), 14)} == {"completed"}
     assert len(model.requests) == 14
     assert "dropped, with no summary" in model.requests[-1].parts[0]
+
+
+def test_a_summariser_that_is_down_is_waited_for_and_no_history_is_dropped(client, model):
+    failures = [Error(503)] * 6
+    model.otherwise = "Noted."
+    model.fast_reply = lambda request: failures.pop() if failures and "<history>" in request.parts[0] else "Pat asked."
+    assert {turn.status for turn in chat(client, client.create(), 14)} == {"completed"}
+    assert (failures, "Pat asked." in model.requests[-1].parts[0]) == ([], True)
+    assert not any("dropped, with no summary" in part for request in model.requests for part in request.parts)
 
 
 def test_a_cut_at_any_place_in_a_batch_of_calls_keeps_calls_and_results_together(small, client, model, window):

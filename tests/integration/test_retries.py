@@ -77,15 +77,24 @@ def test_no_try_comes_before_retry_after(shared, model):
 
 
 @on_sqlite
-def test_tries_are_bounded_and_the_sdk_adds_none(shared, model):
-    model.otherwise = Error(500, "Out of order.")
+@pytest.mark.parametrize("reply", [Say(), Cut("Half a rep"), Cut("Half a rep", hang_up=True)], ids=repr)
+def test_a_reply_that_is_unusable_each_time_is_no_outage(shared, model, reply):
+    model.otherwise = reply
 
     turn, texts = ask(shared)
 
     assert (turn.status, turn.error.code) == ("failed", "model_unavailable")
-    assert "HTTP 500: Out of order." in turn.error.detail
     assert len(model.requests) == 5
     assert len(texts) == 2
+
+
+def test_with_no_wait_for_outages_tries_are_bounded_and_the_sdk_adds_none(sqlite_deployment, model):
+    model.otherwise = Error(500, "Out of order.")
+
+    chat = sqlite_deployment.chat("Hello", JUNIOR_MODEL_OUTAGE_SECONDS="0", JUNIOR_MODEL_ATTEMPTS="3")
+
+    assert (chat.status, len(model.requests)) == ("failed", 3)
+    assert "HTTP 500: Out of order." in chat.text
 
 
 @on_sqlite
@@ -98,7 +107,8 @@ def test_tries_are_bounded_and_the_sdk_adds_none(shared, model):
         (Error(400, "Too long.", code="context_length_exceeded"), "input_too_large", "context window"),
         (Error(429, "Out of credit.", code="insufficient_quota"), "model_refused", "Out of credit."),
         (Say("Well", finish_reason="content_filter"), "model_refused", "content filter"),
-        (Error(429, retry_after=3600), "model_unavailable", "retry after 3600 seconds"),
+        (Error(501, "Not implemented."), "model_refused", "Not implemented."),
+        (Error(500, "Context size has been exceeded."), "input_too_large", "context window"),
     ],
 )
 def test_a_failure_that_waiting_cannot_heal_ends_the_turn_at_once(shared, model, failure, code, words):
@@ -133,10 +143,11 @@ def test_a_stalled_request_is_dropped_and_tried_again(sqlite_deployment, model):
     assert midway.abandoned.is_set()
 
 
-def test_a_server_that_is_down_fails_the_turn(sqlite_deployment):
+def test_a_server_that_stays_down_fails_the_turn(sqlite_deployment):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        chat = sqlite_deployment.chat("Hello", OPENAI_BASE_URL=f"http://127.0.0.1:{deaf.getsockname()[1]}/v1")
+        url = f"http://127.0.0.1:{deaf.getsockname()[1]}/v1"
+        chat = sqlite_deployment.chat("Hello", OPENAI_BASE_URL=url, JUNIOR_MODEL_OUTAGE_SECONDS="0.5")
 
     assert chat.status == "failed"
     assert "Connection error" in chat.text

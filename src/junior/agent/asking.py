@@ -1,12 +1,13 @@
 """Gets the model's next response, with a history that it will take."""
 
-import asyncio
 import contextlib
+import functools
 from collections.abc import Awaitable, Callable
 
-from junior.agent import compaction, limits, request, rollback
+from junior.agent import compaction, request, retries, rollback
 from junior.agent.definition import Agent
 from junior.agent.epochs import Epoch
+from junior.agent.failure import TurnFailed
 from junior.agent.history import History
 from junior.agent.journal import Journal
 from junior.agent.summaries import Summariser
@@ -20,7 +21,7 @@ _DENSEST = 4
 """No text takes more than this many times its estimate."""
 
 
-async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: OnText, deadline: float) -> None:
+async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: OnText) -> None:
     """Store a response or, if the history is too long for that, a shorter epoch. Raises `TurnFailed`."""
     model, turn_id = agent.model_for(journal.turn), journal.turn.turn_id
 
@@ -31,25 +32,34 @@ async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: O
         on_text(TextReset(type="text.reset", turn_id=turn_id))
 
     async def respond(history: History) -> ModelResponse:
+        one_try = functools.partial(
+            request.respond, model, agent.instructions, agent.definitions, history, settings, delta, reset
+        )
         try:
-            async with asyncio.timeout_at(deadline):
-                return await request.respond(
-                    model, agent.instructions, agent.definitions, history, settings, delta, reset
-                )
-        except TimeoutError:
-            reset()
-            raise limits.out_of_time(settings) from None
+            return await retries.send(journal, settings, one_try)
+        except TurnFailed as failure:
+            if failure.error.code == "time_limit":
+                reset()
+            raise
+
+    async def summarise(instructions: str, text: str) -> ModelResponse:
+        return await retries.send(journal, settings, functools.partial(request.ask, fast, instructions, text))
 
     fast = agent.fast_model or model
-    summariser = Summariser(fast, agent.window(fast, settings), deadline)
+    summariser = Summariser(summarise, agent.window(fast, settings))
     room = _room(journal.history, agent.window(model, settings), agent.overhead)
-    if journal.history.tokens > room:
-        await compaction.compact(journal, summariser, room)
-        return
     try:
-        await journal.add_response(*await _with_rollback(respond, journal.history, turn_id))
-    except request.Overflow:
-        await compaction.shrink(journal, summariser)
+        if journal.history.tokens > room:
+            await compaction.compact(journal, summariser, room)
+            return
+        try:
+            await journal.add_response(*await _with_rollback(respond, journal.history, turn_id))
+        except request.Overflow:
+            await compaction.shrink(journal, summariser)
+    except TurnFailed:
+        for paid in summariser.responses:  # of a compaction that was cut short
+            await journal.add_usage(paid)
+        raise
 
 
 def _room(history: History, window: int, overhead: int) -> int:

@@ -5,12 +5,13 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from junior.agent import execution, inputs, limits, silence
+from junior.agent import execution, inputs, limits, outages, repetition, silence
 from junior.agent.epochs import Epoch
 from junior.agent.history import History
 from junior.agent.skills import Skills
-from junior.agent.tools import Commit
+from junior.agent.tools import Commit, ToolError
 from junior.contract import (
+    AgentInvocationSource,
     MessageRecord,
     ModelResponse,
     StepPayload,
@@ -21,10 +22,11 @@ from junior.contract import (
     TurnRecord,
 )
 from junior.settings import Settings
-from junior.store import leases, mailbox, messages, rows, steps, turns
+from junior.store import leases, mailbox, messages, rows, spending, steps, turns
 from junior.store.database import FOREVER, Database, Unavailable
 from junior.store.leases import Lease
 from junior.store.session import Session
+from junior.store.spending import Spent
 
 T = TypeVar("T")
 
@@ -42,6 +44,7 @@ class Journal:
         delivered: inputs.Delivered,
         skills: Skills,
         settings: Settings,
+        root_delivered: inputs.Delivered,
     ) -> None:
         self.turn = turn
         self.history = history
@@ -51,6 +54,8 @@ class Journal:
         self._database = database
         self._lease = lease
         self._delivered = delivered
+        self._root_delivered = root_delivered
+        self._by_relatives = Spent()
         self._skills = skills
         self._settings = settings
         self._since = time.monotonic()
@@ -58,12 +63,30 @@ class Journal:
 
     @property
     def seconds(self) -> float:
-        """The time that counts toward the Turn's limit."""
-        return self.turn.seconds + time.monotonic() - self._since
+        """The Turn's own running time. It stands still during a model's outage."""
+        return self.turn.seconds + (0 if self.turn.outage_since else max(time.monotonic() - self._since, 0))
+
+    @property
+    def spent(self) -> Spent:
+        """What counts toward the limits: this Turn's spending, and its relatives' as of the last commit."""
+        return self._by_relatives.plus(self.turn, self.seconds)
+
+    @property
+    def seconds_left(self) -> float:
+        return self._settings.junior_turn_seconds - self.spent.seconds
+
+    def exclude_seconds(self, seconds: float) -> None:
+        """Keep that much of this Run from counting toward the time limit."""
+        self._since += seconds
 
     @property
     def open_calls(self) -> list[ToolCall]:
         return self.turn.released or self.history.open_calls()
+
+    async def read_relatives(self) -> None:
+        """Learn what the Turns that share this one's limits have spent. A Turn that has made no call has no child."""
+        if self.turn.tool_calls or spending.has_relatives_at_work(self.turn):
+            self._by_relatives = await self.read(lambda session: spending.by_relatives(session, self.turn))
 
     async def catch_up(self) -> None:
         """Take in what arrived while no Run was going."""
@@ -75,7 +98,7 @@ class Journal:
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
             if epoch:
                 turn = steps.open_epoch(session, turn, epoch.start, epoch.kept)
-            turn = turns.add_response(session, turn, response)
+            turn = turns.add_response(session, turn, response, limit_updates=self._delivered(turn.source))
             # What arrived during the last request steers this Turn. What arrives from now on is an answer to its reply.
             return turn if _calls(response) else self._steer(session, turn, below=0.5)
 
@@ -88,8 +111,8 @@ class Journal:
             turn = steps.open_epoch(session, turn, epoch.start, epoch.kept)
             for summary in summaries:
                 turn = turns.add_usage(session, turn, summary)
-            if footnote and footnote not in (turn.footnote or ""):
-                turn = rows.update(session, turn, footnote=" ".join(filter(None, [turn.footnote, footnote])))
+            if footnote:
+                turn = turns.add_footnote(session, turn, footnote)
             return turns.add_error(session, turn, error) if error else turn
 
         await self._commit(write)
@@ -105,12 +128,13 @@ class Journal:
         await self._commit(lambda session, turn: turns.add_usage(session, turn, response))
 
     async def add_result(self, result: ToolResult) -> None:
-        await self._commit(lambda session, turn: turns.add_result(session, turn, result))
+        await self._commit(lambda session, turn: self._add_result(session, turn, result))
 
     async def add_commit(self, call: ToolCall, commit: Commit) -> None:
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
             result = execution.returned(call, commit.write(session))
-            return turns.add_result(session, turns.get(session, turn.turn_id) or turn, result)
+            self._limit_cards_and_files(session, turn)
+            return self._add_result(session, turns.get(session, turn.turn_id) or turn, result)
 
         try:
             await self._commit(write)
@@ -129,13 +153,44 @@ class Journal:
         """Store the notice. The Turn ends once that is delivered."""
 
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
-            if error.code in ("tool_call_limit", "cost_limit"):
+            if error.code in limits.CHECKED_BEFORE_CALLS:
                 turn = turns.close_calls(session, turn, "error", "This call was not run: the Turn had reached a limit.")
             elif error.code != "bad_record":
                 turn = turns.close_calls(session, turn, "unknown", "The Turn failed during this call: outcome unknown.")
             return turns.add_error(session, turn, error)
 
         await self._commit(write)
+
+    async def record_outage(self, error: TurnError) -> None:
+        """Store the notice of an outage if it is new, or the Turn's failure if it has lasted too long."""
+        await self._commit(
+            lambda session, turn: outages.record(session, turn, error, self._settings, self._root_delivered)
+        )
+
+    async def wait_for_model(self, retry_after: float) -> None:
+        """Give the lease back until the next try is due. The Run that makes that try does not count as an attempt."""
+
+        def write(session: Session) -> None:
+            leases.release(
+                session, self._lease, retry_in=outages.next_wait(session, self.turn, retry_after, self._settings)
+            )
+            rows.update(session, self.turn, attempts=max(self.turn.attempts - 1, 0))
+
+        await self._database.write(write, patience=FOREVER)
+        self.holds_lease = False
+
+    def _add_result(self, session: Session, turn: TurnRecord, result: ToolResult) -> TurnRecord:
+        return turns.add_result(session, turn, repetition.with_warning(self.history.steps, turn.turn_id, result))
+
+    def _limit_cards_and_files(self, session: Session, turn: TurnRecord) -> None:
+        """Refuse a call, and so undo its write, if it would flood a thread."""
+        may_post = self._delivered(turn.source) or isinstance(turn.source, AgentInvocationSource)
+        most = limits.MOST_CARDS_AND_FILES
+        if may_post and _new_posts(session, turn) and spending.cards_and_files(session, turn) > most:
+            raise ToolError(
+                f"This call was not run: a Turn may bring up at most {most} review items, approvals, sign-ins and "
+                "files. Say in your reply what is left to do."
+            )
 
     async def _commit(
         self, write: Callable[[Session, TurnRecord], TurnRecord], marked: MessageRecord | None = None
@@ -144,14 +199,12 @@ class Journal:
             last_seq = leases.hold(session, self._lease).last_step_seq
             if self.history.steps and self.history.steps[-1].seq != last_seq:
                 raise Unavailable("a commit that seemed to fail went through")
+            if spending.has_relatives_at_work(self.turn):
+                self._by_relatives = spending.by_relatives(session, self.turn)
             turn = write(session, self.turn)
             undelivered = [message for message in self.undelivered if message is not marked]
             if self._delivered(turn.source):
-                added = (record for record in session.inserted if isinstance(record, MessageRecord))
-                # A tool may have stored an input of another Conversation, such as a child's task.
-                undelivered += [
-                    message for message in added if message.turn_id == turn.turn_id and message.role != "user"
-                ]
+                undelivered += _new_posts(session, turn)
             if not undelivered:
                 turn = self._move_on(session, turn)
             turn = rows.update(session, turn, seconds=round(self.seconds, 3))
@@ -182,7 +235,7 @@ class Journal:
 
     def _steer(self, session: Session, turn: TurnRecord, *, below: float) -> TurnRecord:
         """Once that share of a limit is spent, an input is better off with a Turn of its own."""
-        has_room = limits.share_spent(turn, self.seconds, self._settings) < below
+        has_room = limits.share_spent(self._by_relatives.plus(turn, self.seconds), self._settings) < below
         return inputs.steer(session, turn, self._delivered, self._skills) if has_room else turn
 
     def _since_checkpoint(self, session: Session, turn: TurnRecord) -> tuple[StepPayload, list[ToolResult]]:
@@ -195,6 +248,12 @@ class Journal:
 
 def _new_steps(session: Session) -> list[StepRecord]:
     return [record for record in session.inserted if isinstance(record, StepRecord)]
+
+
+def _new_posts(session: Session, turn: TurnRecord) -> list[MessageRecord]:
+    """The Messages of this transaction that Delivery would post. A tool may have stored another Conversation's too."""
+    added = (record for record in session.inserted if isinstance(record, MessageRecord))
+    return [message for message in added if message.turn_id == turn.turn_id and messages.awaits_delivery(message)]
 
 
 def _calls(response: ModelResponse) -> list[ToolCall]:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 import structlog
 
-from junior.agent import asking, execution, limits, telemetry
+from junior.agent import asking, execution, limits, repetition, telemetry
 from junior.agent.asking import OnText
 from junior.agent.definition import Agent
 from junior.agent.failure import TurnFailed
 from junior.agent.guardian import Ask, Guardian
 from junior.agent.journal import Journal
+from junior.agent.request import Outage
 from junior.agent.run import AgentRun, Delivery, Undeliverable
 from junior.agent.tools import Commit
 from junior.contract import AssistantMessage, MessageRecord, ToolCall
@@ -25,22 +26,30 @@ INTERRUPTED = "Each try to deliver it was interrupted"
 async def run(
     agent: Agent, agent_run: AgentRun, journal: Journal, settings: Settings, on_text: OnText, ask: Ask
 ) -> None:
-    """Go on until the Turn pauses or ends."""
+    """Go on until the Turn pauses, ends, or must wait for a model that is down."""
     guardian = Guardian(agent, agent_run, journal, settings, ask)
+    await journal.read_relatives()
+    outage: Outage | None = None
     while journal.turn.status == "running":
         if journal.undelivered:
             assert agent_run.delivery, "only a Run with Delivery has undelivered Messages"
             message = journal.undelivered[0]
             await journal.mark_delivered(message, await deliver(agent_run.delivery, message))
             continue
-        deadline = asyncio.get_running_loop().time() + settings.junior_turn_seconds - journal.seconds
+        if outage:
+            await journal.wait_for_model(outage.retry_after)
+            return
         try:
-            limits.check(journal.turn, journal.seconds, settings)
+            limits.check(journal.spent, settings)
             if open_calls := journal.open_calls:
                 guard = guardian.check_approved if journal.turn.released else guardian.check
-                await _call_tools(agent, agent_run, open_calls, journal, deadline, guard)
+                await _call_tools(agent, agent_run, open_calls, journal, guard)
             else:
-                await asking.advance(agent, journal, settings, on_text, deadline)
+                repetition.check(journal.history.steps, journal.turn.turn_id)
+                await asking.advance(agent, journal, settings, on_text)
+        except Outage as failure:
+            outage = failure
+            await journal.record_outage(failure.error)
         except TurnFailed as failure:
             await journal.fail(failure.error)
 
@@ -78,9 +87,9 @@ async def _call_tools(
     agent_run: AgentRun,
     open_calls: Sequence[ToolCall],
     journal: Journal,
-    deadline: float,
     guard: execution.Guard,
 ) -> None:
+    deadline = asyncio.get_running_loop().time() + journal.seconds_left
     slots = asyncio.Semaphore(PARALLEL_CALLS)
 
     async def call_one(call: ToolCall) -> None:

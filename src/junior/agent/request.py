@@ -1,10 +1,9 @@
-"""One model request: streamed, and tried again while that may help."""
+"""One try at a model request, and what kind of failure it met."""
 
 import asyncio
-import random
+import re
 from collections.abc import Callable, Container, Sequence
 
-import structlog
 from pydantic_ai import exceptions
 from pydantic_ai import messages as ai
 from pydantic_ai.models import Model, ModelRequestParameters
@@ -18,17 +17,33 @@ from junior.contract import ModelResponse, TurnError
 from junior.contract.base import storable
 from junior.settings import Settings
 
-_LONGEST_BACK_OFF = 30
-_LONGEST_RETRY_AFTER = 120
 _ASK_STALL_SECONDS = 60
 _DETAIL_CHARACTERS = 300
 _QUIRKS = ("may_tokenize_special_tokens_in_content", "needs_json_string_tool_returns", "tool_call_id_length")
-
-log = structlog.get_logger()
+_CONTEXT_FULL = re.compile(r"context size has been exceeded|exceeds the available context size", re.IGNORECASE)
+"""llama.cpp's words, which may come with HTTP 500 and must not be taken for an outage."""
 
 
 class _Spoiled(Exception):
     """The provider reported no error, but its reply cannot be used."""
+
+
+class _Stalled(Exception):
+    """The provider has sent nothing for too long."""
+
+
+class TransientFailure(TurnFailed):
+    """Another try may work."""
+
+    def __init__(self, error: TurnError, cause: str, retry_after: float) -> None:
+        super().__init__(error)
+        self.cause = cause
+        """For logs: it has none of the provider's words."""
+        self.retry_after = retry_after
+
+
+class Outage(TransientFailure):
+    """The provider is down, overloaded or limiting requests, which is worth waiting out."""
 
 
 class Overflow(TurnFailed):
@@ -48,25 +63,14 @@ async def respond(
     on_text: Callable[[str], None],
     on_reset: Callable[[], None],
 ) -> ModelResponse:
-    """Get the model's next response, or raise TurnFailed. `on_reset` voids the text of a try that failed."""
-    parameters = _parameters(instructions, tools)
-    attempt = 0
-    while True:
-        attempt += 1
-        text = _Text(on_text)
-        try:
-            messages = list(history.messages)
-            return await _try(model, messages, parameters, history.call_ids, settings.ai_stall_seconds, text)
-        except Exception as error:  # SDKs raise all kinds of errors over a malformed stream
-            if text.begun:
-                on_reset()
-            failure = _failure(model, error)
-            wait = _wait(error, attempt, settings) if failure.code == "model_unavailable" else None
-            if wait is None:
-                raise _kind(error)(failure) from None
-            cause = telemetry.error_type(error)
-        log.info("A model request will be tried again", attempt=attempt, seconds=round(wait, 2), cause=cause)
-        await asyncio.sleep(wait)
+    """One try at the model's next response. Raises TurnFailed. `on_reset` voids the text of a try that failed."""
+    parameters, text = _parameters(instructions, tools), _Text(on_text)
+    try:
+        return await _try(model, list(history.messages), parameters, history.call_ids, settings.ai_stall_seconds, text)
+    except Exception as error:  # SDKs raise all kinds of errors over a malformed stream
+        if text.begun:
+            on_reset()
+        raise _classified(model, error, text.opened) from None
 
 
 async def ask(model: Model, instructions: str, text: str) -> ModelResponse:
@@ -76,7 +80,7 @@ async def ask(model: Model, instructions: str, text: str) -> ModelResponse:
     try:
         return await _try(model, messages, _parameters(instructions, ()), (), _ASK_STALL_SECONDS, unheard)
     except Exception as error:
-        raise TurnFailed(_failure(model, error)) from None
+        raise _classified(model, error, unheard.opened) from None
 
 
 def _parameters(instructions: str, tools: Sequence[ToolDefinition]) -> ModelRequestParameters:
@@ -87,6 +91,8 @@ class _Text:
     """Passes on a stream's text. Half a surrogate pair waits for its other half."""
 
     def __init__(self, on_text: Callable[[str], None]) -> None:
+        self.opened = False
+        """Whether the provider has begun its stream, with or without text."""
         self.begun = False
         self._on_text = on_text
         self._held = ""
@@ -126,12 +132,13 @@ async def _try(
     with telemetry.model_request(model) as note:
         try:
             async with asyncio.timeout(patience) as stall, model.request_stream(messages, None, parameters) as stream:
+                text.opened = True
                 async for event in stream:
                     text.read(event)
                     if patience:
                         stall.reschedule(asyncio.get_running_loop().time() + patience)
         except TimeoutError:
-            raise _Spoiled(f"it sent nothing for {stall_seconds:g} seconds (AI_STALL_SECONDS)") from None
+            raise _Stalled(f"it sent nothing for {stall_seconds:g} seconds (AI_STALL_SECONDS)") from None
         text.flush()
         response = stream.get()
         note(response)
@@ -145,15 +152,29 @@ async def _try(
         return stored
 
 
-def _kind(error: Exception) -> type[TurnFailed]:
+def _classified(model: Model, error: Exception, stream_opened: bool) -> TurnFailed:
+    failure = _failure(model, error)
     status = error.status_code if isinstance(error, exceptions.ModelHTTPError) else None
-    if isinstance(error, exceptions.ModelContextWindowExceededError) or status == 413:
-        return Overflow
+    is_full = _CONTEXT_FULL.search(failure.detail or "")
+    if isinstance(error, exceptions.ModelContextWindowExceededError) or status == 413 or is_full:
+        return Overflow(failure)
+    if failure.code == "model_unavailable":
+        retry_after = (error.retry_after if isinstance(error, exceptions.ModelAPIError) else None) or 0
+        kind = Outage if _is_outage(error, stream_opened) else TransientFailure
+        return kind(failure, telemetry.error_type(error), retry_after)
     if isinstance(error, exceptions.ModelAuthenticationError | exceptions.ModelQuotaExceededError):
-        return TurnFailed
+        return TurnFailed(failure)
     if isinstance(error, exceptions.ContentFilterError | exceptions.UserError) or status in (400, 415, 422):
-        return Rejected
-    return TurnFailed
+        return Rejected(failure)
+    return TurnFailed(failure)
+
+
+def _is_outage(error: Exception, stream_opened: bool) -> bool:
+    """A reply that began and then went wrong is no outage: it may be billed, and may go wrong each time."""
+    if isinstance(error, exceptions.ModelRateLimitError | exceptions.ModelUnavailableError):
+        return True
+    down = (exceptions.ModelHTTPError, exceptions.ModelServerError, exceptions.ModelConnectionError, _Stalled)
+    return isinstance(error, down) and not stream_opened
 
 
 def _failure(model: Model, error: Exception) -> TurnError:
@@ -171,7 +192,7 @@ def _failure(model: Model, error: Exception) -> TurnError:
     )
     passing = (exceptions.ModelRateLimitError, exceptions.ModelUnavailableError, exceptions.ModelServerError)
     refused = status is not None and 300 <= status < 500 and status not in (408, 409, 429)
-    if isinstance(error, final) or (refused and not isinstance(error, passing)):
+    if isinstance(error, final) or (refused and not isinstance(error, passing)) or status in (501, 505):
         return TurnError(code="model_refused", detail=f"{model.model_name} refused the request: {cause}")
     if "ended without a `finish_reason`" in cause:
         cause += ". If this server never sends one, set AI_REQUIRE_FINISH_REASON=false."
@@ -188,12 +209,3 @@ def _cause(error: Exception) -> str:
         cause = f"HTTP {error.status_code}{asked}: {said or 'no reason given'}"
     line = " ".join(secrets.redact(cause).split())
     return line if len(line) <= _DETAIL_CHARACTERS else f"{line[:_DETAIL_CHARACTERS]}…"
-
-
-def _wait(error: Exception, attempt: int, settings: Settings) -> float | None:
-    """Seconds until the next try, or None if there is to be none."""
-    asked = (error.retry_after if isinstance(error, exceptions.ModelAPIError) else None) or 0
-    if attempt >= settings.junior_model_attempts or asked > _LONGEST_RETRY_AFTER:
-        return None
-    back_off = min(settings.junior_retry_seconds * 2.0 ** min(attempt - 1, 30), _LONGEST_BACK_OFF)
-    return max(asked, back_off / 2) + random.uniform(0, back_off / 2)

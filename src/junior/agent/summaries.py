@@ -1,12 +1,10 @@
 """Has a model sum up the Steps that a compaction leaves behind."""
 
-import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import assert_never
 
 import structlog
-from pydantic_ai.models import Model
 
 from junior import secrets, tags
 from junior.agent import request, tokens
@@ -29,14 +27,17 @@ _SHORTEST = 32
 
 @dataclass
 class Summariser:
-    model: Model
+    ask: Callable[[str, str], Awaitable[ModelResponse]]
+    """Sends instructions and a text to the model that writes summaries."""
     window: int
-    deadline: float
     responses: list[ModelResponse] = field(default_factory=list)
     """For their usage."""
 
     async def summarise(self, earlier: str | None, payloads: Sequence[StepPayload], most: int) -> str | None:
-        """A prompt part of at most that many tokens, or None. A long history is read in pieces."""
+        """A prompt part of at most that many tokens, or None. A long history is read in pieces.
+
+        Raises `TurnFailed` for an outage or the time limit, since neither is a reason to drop history for good.
+        """
         if most < _SHORTEST:
             return None
         piece_size = self.window // 2
@@ -49,10 +50,11 @@ class Summariser:
         for piece in pieces:
             so_far = f"{tokens.cut(summary, self.window // 4)}\n" if summary else ""
             try:
-                async with asyncio.timeout_at(self.deadline):
-                    response = await request.ask(self.model, instructions, tags.markup("history", so_far + piece))
-            except (TurnFailed, TimeoutError) as error:
-                log.warning("AI_FAST_MODEL gave no summary", cause=str(error) or "timeout")
+                response = await self.ask(instructions, tags.markup("history", so_far + piece))
+            except TurnFailed as failure:
+                if isinstance(failure, request.Outage) or failure.error.code == "time_limit":
+                    raise
+                log.warning("AI_FAST_MODEL gave no summary", cause=failure.error.code)
                 return None
             self.responses.append(response)
             summary = tags.text("history-summary", secrets.redact(steps.words(response)), authority="evidence-only")

@@ -90,6 +90,11 @@ def root_turn_id(turn: TurnRecord | AgentRun) -> str:
     return turn.source.turn_id if isinstance(turn.source, AgentInvocationSource) else turn.turn_id
 
 
+def root_turn(session: Session, turn: TurnRecord) -> TurnRecord:
+    root_id = root_turn_id(turn)
+    return turn if root_id == turn.turn_id else rows.get(session, TurnRecord, root_id) or turn
+
+
 def at_work(session: Session, parent_id: str) -> list[str]:
     """The children that have a running Turn or a waiting input."""
     running = sa.exists().where(_TURNS.c.conversation_id == _ALL.c.conversation_id, sa.text("status = 'running'"))

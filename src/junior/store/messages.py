@@ -1,5 +1,6 @@
 """The transcript."""
 
+import itertools
 from collections.abc import Sequence
 
 import sqlalchemy as sa
@@ -33,6 +34,7 @@ def add(
     review_item_id: str | None = None,
     change: ReviewChange | None = None,
     sign_in_id: str | None = None,
+    excess_update: bool = False,
 ) -> MessageRecord:
     message_id = ids.new("m")
     message = MessageRecord(
@@ -49,6 +51,7 @@ def add(
         review_item_id=review_item_id,
         change=change,
         sign_in_id=sign_in_id,
+        excess_update=excess_update or None,
         created_at=session.now,
     )
     conversations.touch(session, conversation_id)
@@ -86,11 +89,17 @@ def mark_delivered(session: Session, message: MessageRecord, error: str | None) 
 
 def awaits_delivery(message: MessageRecord) -> bool:
     """Whether a Run that has Delivery must still hand this Message to it."""
-    return message.role != "user" and not message.delivered_at and not message.delivery_error
+    return message.role != "user" and not (message.delivered_at or message.delivery_error or message.excess_update)
 
 
 def of_turn(session: Session, turn_id: str) -> list[MessageRecord]:
     return rows.select(session, MessageRecord, _OF_TURN, turn=turn_id)
+
+
+def replies_since_input(session: Session, turn_id: str) -> int:
+    """How many assistant Messages a Turn has written since the newest input that it took."""
+    since_input = itertools.takewhile(lambda message: message.role != "user", reversed(of_turn(session, turn_id)))
+    return sum(message.role == "assistant" and not message.files for message in since_input)
 
 
 def inputs_holding(session: Session, conversation_id: str, word: str) -> list[MessageRecord]:

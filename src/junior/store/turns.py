@@ -44,6 +44,8 @@ from junior.store.session import Session
 from junior.store.statements import Prepared
 
 _NO_USAGE = Usage(input_tokens=0, output_tokens=0)
+_MOST_UPDATES = 8
+_UPDATES_LEFT_OUT = "Some progress updates were not posted here. They are on this conversation's page in the dashboard."
 
 _ALL = rows.table(TurnRecord)
 _HERE = _ALL.select().where(_ALL.c.conversation_id == sa.bindparam("id"))
@@ -129,6 +131,7 @@ def set_status(session: Session, turn: TurnRecord, status: TurnStatus) -> TurnRe
                 released=None,
                 awaiting=None,
                 footnote=None,
+                outage_since=None,
                 ended_at=session.now,
             )
             _call_off(session, turn.awaiting or [])
@@ -145,19 +148,36 @@ def _call_off(session: Session, asked: Sequence[str]) -> None:
             cancel_one(session, turn, withdraw_steers=False)  # another Turn of the parent may have sent them
 
 
-def add_response(session: Session, turn: TurnRecord, response: ModelResponse) -> TurnRecord:
-    """Store the Step, its Message and its usage together, so that each exists exactly once."""
+def add_response(
+    session: Session, turn: TurnRecord, response: ModelResponse, *, limit_updates: bool = False
+) -> TurnRecord:
+    """Store the Step, its Message and its usage together, so that each exists exactly once.
+
+    A progress update is text that comes while calls or children are still to finish.
+    """
     step = steps.append(session, turn, response)
-    if text := steps.words(response).strip():
-        if turn.footnote:
-            text, turn = f"{text}\n\n{turn.footnote}", rows.update(session, turn, footnote=None)
-        messages.add(session, turn.conversation_id, "assistant", text, turn_id=turn.turn_id)
-        messages.mark_replied(session, turn.turn_id)
     calls = [part for part in response.parts if isinstance(part, ToolCall)]
+    if text := steps.words(response).strip():
+        is_limited = limit_updates and bool(calls or turn.awaiting)
+        is_excess = is_limited and messages.replies_since_input(session, turn.turn_id) >= _MOST_UPDATES
+        if is_excess:
+            turn = add_footnote(session, turn, _UPDATES_LEFT_OUT)
+        elif turn.footnote:
+            text, turn = f"{text}\n\n{turn.footnote}", rows.update(session, turn, footnote=None)
+        messages.add(session, turn.conversation_id, "assistant", text, turn_id=turn.turn_id, excess_update=is_excess)
+        messages.mark_replied(session, turn.turn_id)
     for call in calls:
         started = ToolStarted(type="tool.started", turn_id=turn.turn_id, call_id=call.call_id, name=call.name)
         stream.append(session, turn.conversation_id, started)
-    return add_usage(session, turn, response, checkpoint=step.seq, tool_calls=turn.tool_calls + len(calls))
+    tool_calls = turn.tool_calls + len(calls)
+    return add_usage(session, turn, response, checkpoint=step.seq, tool_calls=tool_calls, outage_since=None)
+
+
+def add_footnote(session: Session, turn: TurnRecord, footnote: str) -> TurnRecord:
+    """Have the Turn's next reply end with that sentence, once."""
+    if footnote in (turn.footnote or ""):
+        return turn
+    return rows.update(session, turn, footnote=" ".join(filter(None, [turn.footnote, footnote])))
 
 
 def add_usage(session: Session, turn: TurnRecord, response: ModelResponse, **changes: object) -> TurnRecord:

@@ -28,6 +28,8 @@ class Claim:
     """What a Run starts from."""
 
     conversation: ConversationRecord
+    root: ConversationRecord
+    """The Conversation itself, or its parent."""
     turn: TurnRecord
     actor: Actor | None
     location: Location | None
@@ -60,11 +62,13 @@ def following(session: Session, lease: Lease, cached: Cached, skills: Skills) ->
     if (interrupted or turn.error or turn.awaiting) and delivered(turn.source):
         undelivered = list(filter(messages.awaits_delivery, messages.of_turn(session, turn.turn_id)))
     cached = cached.valid_for(conversation)
+    root = conversations.root(session, conversation)
     return Claim(
         conversation=conversations.get(session, lease.conversation_id),
+        root=root,
         turn=turn,
         actor=people.actor(session, turn.actor_id),
-        location=conversation.location or conversations.root(session, conversation).location,
+        location=conversation.location or root.location,
         interrupted=interrupted is not None,
         undelivered=undelivered,
         cached=cached,

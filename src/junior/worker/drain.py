@@ -108,6 +108,8 @@ class Drain:
         if error := journal.turn.error:
             may_quote = error.code in ("model_refused", "model_unavailable")  # the provider's words stay on the Turn
             log.warning("The Turn failed", code=error.code, detail=None if may_quote else error.detail)
+        elif journal.turn.outage_since:
+            log.warning("The model is not answering, so the Turn waits", since=journal.turn.outage_since.isoformat())
         else:
             log.info(f"The Turn is {journal.turn.status}", seconds=journal.turn.seconds)
         if conversation.title is None and journal.turn.status == "completed":
@@ -128,7 +130,15 @@ class Drain:
         if models.is_on_trial(self.settings) and delivered(claim.turn.source):
             error = TurnError(code="model_missing", detail=f"I have no model yet: {models.ALTERNATIVES}.")
         journal = Journal(
-            self.database, lease, claim.turn, history, claim.undelivered, delivered, self.agent.skills, self.settings
+            self.database,
+            lease,
+            claim.turn,
+            history,
+            claim.undelivered,
+            delivered,
+            self.agent.skills,
+            self.settings,
+            claims.delivered_in(claim.root),
         )
         if error and not claim.turn.error:
             await journal.fail(error)

@@ -20,7 +20,7 @@ from junior.contract import (
 from junior.errors import SetupError
 from junior.plugins.connections import Connections
 from junior.review import actions, approvals
-from junior.store import conversations, mailbox, messages, review_items, rows
+from junior.store import conversations, mailbox, messages, review_items, rows, turns
 from junior.store.database import FOREVER, Database, Unavailable
 from junior.store.session import Session
 from junior.worker.feed import Feed
@@ -97,6 +97,11 @@ class Dialogue:
         self._sent.add(message_id)
         self.is_stored = True
         return message_id
+
+    async def is_in_outage(self) -> bool:
+        """Whether a Turn here already waits for the model, so that a new input will wait too."""
+        turn = await self._database.read(lambda session: turns.running(session, self.conversation_id))
+        return bool(turn and turn.outage_since)
 
     async def open_items(self, turn_id: str | None = None) -> list[ReviewItem]:
         return await self._database.read(lambda session: items.open_in(session, self.conversation_id, turn_id))

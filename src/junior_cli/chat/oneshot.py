@@ -5,7 +5,8 @@ import signal
 import sys
 from typing import TextIO, assert_never
 
-from junior.contract import ChatResult, wire
+from junior.agent import outages
+from junior.contract import ChatResult, MessageCreated, StreamEvent, wire
 from junior.errors import SetupError
 from junior_cli import controls, downloads
 from junior_cli.chat import signing
@@ -18,6 +19,8 @@ _NO_READER = 128 + signal.SIGPIPE
 
 async def talk(dialogue: Dialogue, text: str, stdout: TextIO, *, as_json: bool) -> int:
     await dialogue.join()
+    if await dialogue.is_in_outage():
+        print(outages.NOTICE, file=sys.stderr)
     return await _finish(dialogue, await dialogue.send(text), stdout, as_json=as_json)
 
 
@@ -28,10 +31,10 @@ async def follow(dialogue: Dialogue, message_id: str, stdout: TextIO, *, as_json
 
 
 async def _finish(dialogue: Dialogue, message_id: str, stdout: TextIO, *, as_json: bool) -> int:
-    result = await dialogue.result(message_id) or await dialogue.wait(message_id)
+    result = await dialogue.result(message_id) or await dialogue.wait(message_id, _tell_of_outage)
     asked: set[str] = set()
     while result and result.status == "paused" and not as_json and await _decide(dialogue, result.turn_id, asked):
-        result = await dialogue.result(message_id) or await dialogue.wait(message_id)
+        result = await dialogue.result(message_id) or await dialogue.wait(message_id, _tell_of_outage)
     if result is None:
         print(STILL_WAITING, file=sys.stderr)
         return _INTERRUPTED
@@ -50,6 +53,15 @@ async def _finish(dialogue: Dialogue, message_id: str, stdout: TextIO, *, as_jso
         os.dup2(os.open(os.devnull, os.O_WRONLY), stdout.fileno())  # or Python would flush it again as it exits
         return _NO_READER
     return status
+
+
+def _tell_of_outage(event: StreamEvent) -> None:
+    if (
+        isinstance(event, MessageCreated)
+        and event.message.role == "system"
+        and event.message.text.startswith(outages.NOTICE)
+    ):
+        print(controls.visible(event.message.text), file=sys.stderr, flush=True)
 
 
 async def _decide(dialogue: Dialogue, turn_id: str, asked: set[str]) -> bool:

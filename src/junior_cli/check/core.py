@@ -61,11 +61,14 @@ def other_model(setting: str, settings: Settings) -> list[Finding]:
 def _asked(name: str, setting: str, settings: Settings) -> Finding:
     connected = models.connect(name, settings)
     try:
-        asyncio.run(request.ask(connected, "Reply with one word.", "Say OK."))
+        response = asyncio.run(request.ask(connected, "Reply with one word.", "Say OK."))
     except TurnFailed as failure:
         advice = f"Check {setting}, the provider's address and your account with it."
         detail = failure.error.detail or failure.error.code
         return Finding(
             "FAIL", detail if failure.error.code == "model_credentials" else f"{detail.rstrip('.')}. {advice}"
         )
+    if response.usage.cost_usd is None and not models.is_local(connected):
+        limit = f"JUNIOR_TURN_TOKENS ({settings.junior_turn_tokens:,})"
+        return Finding("ok", f"{name} answered. Its price is unknown, so {limit} bounds a Turn's cost.")
     return Finding("ok", f"{name} answered.")
