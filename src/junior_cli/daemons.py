@@ -14,6 +14,7 @@ from junior.plugins.connections import Connections
 from junior.settings import Settings
 from junior.slack import client, socket_mode
 from junior.slack.cards.responses import Responder
+from junior.slack.catch_up import gaps, watermark
 from junior.slack.commands import Commands
 from junior.slack.intake import Intake
 from junior.store.database import Database, Unavailable
@@ -36,7 +37,7 @@ def serve(host: str, port: int, *, with_worker: bool) -> None:
             client.connected(configured) as slack,
             server.serving(app.create(database, configured, feed, stop, slack, found), listener),
             _working(database, configured, agent, feed, slack, found),
-            chores.running(*_sockets(configured, database, slack, found)),
+            chores.running(*_receiving(configured, database, slack, found)),
         ):
             url = configured.junior_base_url or server.url(listener)
             with contextlib.suppress(Unavailable):
@@ -105,6 +106,7 @@ async def _working(
     async with contextlib.AsyncExitStack() as stack:
         if slack:
             await stack.enter_async_context(Intake(slack, database).running())
+            await stack.enter_async_context(gaps.running(slack, database))
         if agent:
             from junior.worker import startup
 
@@ -122,11 +124,12 @@ async def _watched(database: Database, configured: Settings, host: str, port: in
             yield
 
 
-def _sockets(
+def _receiving(
     configured: Settings, database: Database, slack: client.Client | None, found: Catalogue
 ) -> list[Coroutine[None, None, None]]:
+    """What runs to receive Slack's events. Socket Mode advances the watermark itself, while it is connected."""
     if not configured.slack_app_token:
-        return []
+        return [watermark.advance(configured, database)] if configured.slack_signing_secret else []
     commands = Commands(slack, Connections(database, configured, found.plugins))
     return [socket_mode.listen(configured, database, Responder(slack, database), commands)]
 

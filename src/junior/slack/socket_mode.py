@@ -4,16 +4,19 @@ The SDK's own client is not used. After a failed connection it tries the same si
 """
 
 import asyncio
+import contextlib
 import json
 
 import aiohttp
 import structlog
 
+from junior import chores
 from junior.outside_json import Maybe, Payload
 from junior.settings import Settings
 from junior.slack import events, intake
 from junior.slack.cards import interactions
 from junior.slack.cards.responses import Acknowledgement, Responder
+from junior.slack.catch_up import watermark
 from junior.slack.client import Client, Refused, SlackError
 from junior.slack.commands import Command, Commands
 from junior.store.database import Database, Unavailable
@@ -43,7 +46,7 @@ async def listen(settings: Settings, database: Database, responder: Responder, c
             try:
                 opened = await client.call(_Opened, "apps.connections.open")
                 async with http.ws_connect(opened.url, heartbeat=_HEARTBEAT_SECONDS, proxy=client.web.proxy) as socket:
-                    back_off = 0.1 if await _follow(socket, database, responder, commands) else back_off
+                    back_off = 0.1 if await _follow(socket, settings, database, responder, commands) else back_off
             except Refused as error:
                 log.error("Slack refuses SLACK_APP_TOKEN: run `junior check`", cause=str(error))
                 back_off = _LONGEST_BACK_OFF
@@ -56,16 +59,21 @@ async def listen(settings: Settings, database: Database, responder: Responder, c
 
 
 async def _follow(
-    socket: aiohttp.ClientWebSocketResponse, database: Database, responder: Responder, commands: Commands
+    socket: aiohttp.ClientWebSocketResponse,
+    settings: Settings,
+    database: Database,
+    responder: Responder,
+    commands: Commands,
 ) -> bool:
     """Until Slack ends the connection. True if it had said hello."""
     greeted = False
-    async with asyncio.TaskGroup() as answers:
+    async with asyncio.TaskGroup() as answers, contextlib.AsyncExitStack() as while_connected:
         async for frame in socket:
             if frame.type != aiohttp.WSMsgType.TEXT or (envelope := _read(frame.data)) is None:
                 continue
             if envelope.type == "hello":
                 log.info("Socket Mode is connected")
+                await while_connected.enter_async_context(chores.running(watermark.advance(settings, database)))
                 greeted = True
             elif envelope.type == "disconnect":
                 break

@@ -1,0 +1,77 @@
+"""Which of Slack's threads and messages the database knows, for comparing with Slack's history."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from junior.contract import ConversationRecord, IdempotencyKeyRecord, MessageRecord, SlackPostRecord
+from junior.store import rows
+from junior.store.session import Session
+
+_CONVERSATIONS = rows.table(ConversationRecord)
+_KEYS = rows.table(IdempotencyKeyRecord)
+_MESSAGES = rows.table(MessageRecord)
+_POSTS = rows.table(SlackPostRecord)
+
+_OF_A_THREAD = _CONVERSATIONS.c.conversation_id.startswith("slack:")
+_INPUT, _OVERHEARD = "slack:", "slack-overheard:"
+
+
+@dataclass(frozen=True)
+class Known:
+    """The messages of one thread, each by its `ts`."""
+
+    taken: frozenset[str]
+    """Other people's messages that were taken in, even if they have since been deleted or purged."""
+    stored: frozenset[str]
+    """The messages whose text the database holds, with Junior's own posts."""
+
+
+def known(session: Session, conversation_id: str, channel_id: str, thread_ts: str) -> Known:
+    keys = (
+        sa.select(_KEYS.c.key, _MESSAGES.c.message_id)
+        .outerjoin(_MESSAGES, _MESSAGES.c.message_id == _KEYS.c.message_id)
+        .where(_KEYS.c.conversation_id == conversation_id)
+        .where(sa.or_(_KEYS.c.key.startswith(_INPUT), _KEYS.c.key.startswith(_OVERHEARD)))
+    )
+    posts = (
+        sa.select(_POSTS.c.ts)
+        .join(_MESSAGES, _MESSAGES.c.message_id == _POSTS.c.message_id)
+        .where(_POSTS.c.channel_id == channel_id, _POSTS.c.thread_ts == thread_ts, _POSTS.c.ts.is_not(None))
+    )
+    taken = [(key.partition(":")[2], message_id) for key, message_id in session.connection.execute(keys)]
+    stored = [*(ts for ts, message_id in taken if message_id), *session.connection.scalars(posts)]
+    return Known(frozenset(ts for ts, _ in taken), frozenset(stored))
+
+
+def posted(session: Session, message_ids: Collection[str]) -> set[str]:
+    """Those of the Messages that this database has posted, or begun to post."""
+    return set(session.connection.scalars(sa.select(_POSTS.c.message_id).where(_POSTS.c.message_id.in_(message_ids))))
+
+
+def active(session: Session, channel_id: str, since: datetime) -> dict[str, datetime]:
+    """The channel's threads whose Conversations were active since then, each with its last activity."""
+    statement = _CONVERSATIONS.select().where(
+        _CONVERSATIONS.c.channel_id == channel_id, _CONVERSATIONS.c.last_activity_at >= since, _OF_A_THREAD
+    )
+    return {
+        each.location.thread_ts: each.last_activity_at
+        for each in rows.select(session, ConversationRecord, statement)
+        if each.location and each.location.thread_ts
+    }
+
+
+def active_channels(session: Session, since: datetime) -> set[str]:
+    recent = sa.select(_CONVERSATIONS.c.channel_id).where(_CONVERSATIONS.c.last_activity_at >= since, _OF_A_THREAD)
+    return set(session.connection.scalars(recent.distinct()))
+
+
+def newest_ts(session: Session, *, before: datetime) -> str | None:
+    """The newest input from Slack that was written before that time. This reads every key, so it is slow."""
+    newest = sa.select(sa.func.max(_KEYS.c.key)).where(
+        _KEYS.c.key.startswith(_INPUT), _KEYS.c.key < f"{_INPUT}{before.timestamp():.6f}"
+    )
+    key: str | None = session.connection.scalar(newest)
+    return key and key.removeprefix(_INPUT)
