@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 from collections.abc import Awaitable, Callable
 
 from junior.agent import compaction, request, retries, rollback
@@ -21,6 +22,10 @@ _DENSEST = 4
 """No text takes more than this many times its estimate."""
 
 
+class _HistoryChanged(Exception):
+    """A deletion came between two requests that were made from one reading of the history."""
+
+
 async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: OnText) -> None:
     """Store a response or, if the history is too long for that, a shorter epoch. Raises `TurnFailed`."""
     model, turn_id = agent.model_for(journal.turn), journal.turn.turn_id
@@ -31,19 +36,29 @@ async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: O
     def reset() -> None:
         on_text(TextReset(type="text.reset", turn_id=turn_id))
 
+    tries = itertools.count()
+
+    async def send(one_try: Callable[[], Awaitable[ModelResponse]]) -> ModelResponse:
+        async def if_current() -> ModelResponse:
+            if next(tries) and not await journal.is_current():  # the first try follows a commit, which has checked
+                raise _HistoryChanged
+            return await one_try()
+
+        return await retries.send(journal, settings, if_current)
+
     async def respond(history: History) -> ModelResponse:
         one_try = functools.partial(
             request.respond, model, agent.instructions, agent.definitions, history, settings, delta, reset
         )
         try:
-            return await retries.send(journal, settings, one_try)
+            return await send(one_try)
         except TurnFailed as failure:
             if failure.error.code == "time_limit":
                 reset()
             raise
 
     async def summarise(instructions: str, text: str) -> ModelResponse:
-        return await retries.send(journal, settings, functools.partial(request.ask, fast, instructions, text))
+        return await send(functools.partial(request.ask, fast, instructions, text))
 
     fast = agent.fast_model or model
     summariser = Summariser(summarise, agent.window(fast, settings))
@@ -56,10 +71,12 @@ async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: O
             await journal.add_response(*await _with_rollback(respond, journal.history, turn_id))
         except request.Overflow:
             await compaction.shrink(journal, summariser)
-    except TurnFailed:
+    except (TurnFailed, _HistoryChanged) as error:
         for paid in summariser.responses:  # of a compaction that was cut short
             await journal.add_usage(paid)
-        raise
+        if isinstance(error, TurnFailed):
+            raise
+        await journal.catch_up()
 
 
 def _room(history: History, window: int, overhead: int) -> int:

@@ -1,6 +1,7 @@
 """The writes of one Run. Each is a transaction that checks the lease, and that moves the Turn on if it can."""
 
 import asyncio
+import functools
 import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -22,7 +23,7 @@ from junior.contract import (
     TurnRecord,
 )
 from junior.settings import Settings
-from junior.store import leases, mailbox, messages, rows, spending, steps, turns
+from junior.store import conversations, leases, mailbox, messages, rows, spending, steps, turns
 from junior.store.database import FOREVER, Database, Unavailable
 from junior.store.leases import Lease
 from junior.store.session import Session
@@ -96,7 +97,7 @@ class Journal:
         """With `epoch`, that is the history which the model answered."""
 
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
-            if epoch:
+            if epoch and self._is_current(session):
                 turn = steps.open_epoch(session, turn, epoch.start, epoch.kept)
             turn = turns.add_response(session, turn, response, limit_updates=self._delivered(turn.source))
             # What arrived during the last request steers this Turn. What arrives from now on is an answer to its reply.
@@ -108,9 +109,11 @@ class Journal:
         self, epoch: Epoch, summaries: Sequence[ModelResponse], *, footnote: str | None, error: TurnError | None
     ) -> None:
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
-            turn = steps.open_epoch(session, turn, epoch.start, epoch.kept)
             for summary in summaries:
                 turn = turns.add_usage(session, turn, summary)
+            if not self._is_current(session):  # the epoch may hold deleted words, so the loop makes another
+                return turn
+            turn = steps.open_epoch(session, turn, epoch.start, epoch.kept)
             if footnote:
                 turn = turns.add_footnote(session, turn, footnote)
             return turns.add_error(session, turn, error) if error else turn
@@ -119,6 +122,13 @@ class Journal:
 
     async def read(self, work: Callable[[Session], T]) -> T:
         return await self._database.read(work, patience=FOREVER)
+
+    async def is_current(self) -> bool:
+        """False if a deletion has changed the history since the last commit. The next commit reads it again."""
+        return await self.read(self._is_current)
+
+    def _is_current(self, session: Session) -> bool:
+        return conversations.get(session, self.turn.conversation_id).history_revision == self.history.revision
 
     async def paused_turns(self) -> list[TurnRecord]:
         found = await self.read(lambda session: turns.unfinished(session, self.turn.conversation_id))
@@ -195,7 +205,7 @@ class Journal:
     async def _commit(
         self, write: Callable[[Session, TurnRecord], TurnRecord], marked: MessageRecord | None = None
     ) -> None:
-        def fenced(session: Session) -> tuple[TurnRecord, list[StepRecord], list[MessageRecord], bool]:
+        def fenced(session: Session) -> tuple[TurnRecord, Callable[[], None], list[MessageRecord], bool]:
             last_seq = leases.hold(session, self._lease).last_step_seq
             if self.history.steps and self.history.steps[-1].seq != last_seq:
                 raise Unavailable("a commit that seemed to fail went through")
@@ -211,13 +221,21 @@ class Journal:
             goes_on = turn.status == "running" or not mailbox.is_empty(session, turn.conversation_id)
             if not goes_on:
                 leases.release(session, self._lease)
-            return turn, _new_steps(session), undelivered, goes_on
+            return turn, self._history_update(session), undelivered, goes_on
 
         async with self._one_at_a_time:
             counted = self.turn.seconds
-            self.turn, added, self.undelivered, self.holds_lease = await self._database.write(fenced, patience=FOREVER)
+            self.turn, update, self.undelivered, self.holds_lease = await self._database.write(fenced, patience=FOREVER)
             self._since += self.turn.seconds - counted  # the commit's own time is still to be counted
-            self.history.extend(added)
+            update()
+
+    def _history_update(self, session: Session) -> Callable[[], None]:
+        """What brings `history` up to date, once this transaction has committed."""
+        if not self.history.steps or self._is_current(session):
+            return functools.partial(self.history.extend, _new_steps(session))
+        conversation = conversations.get(session, self.turn.conversation_id)
+        whole = steps.after(session, conversation.conversation_id)
+        return functools.partial(self.history.replace, whole, conversation.history_revision)
 
     def _move_on(self, session: Session, turn: TurnRecord) -> TurnRecord:
         """End the Turn, or steer it if a model request comes next."""

@@ -71,6 +71,7 @@ def next_request(junior, where):
 
 
 def title(junior, post):
+    junior.settle()
     return waiting.until(lambda: junior.pat.conversation(junior.thread(post)).title, "the title")
 
 
