@@ -176,6 +176,9 @@ class Journal:
         await self._commit(
             lambda session, turn: outages.record(session, turn, error, self._settings, self._root_delivered)
         )
+        if self._delivered(self.turn.source):  # a child may have stored the notice during this Run
+            said = await self.read(lambda session: messages.of_turn(session, self.turn.turn_id))
+            self.undelivered = list(filter(messages.awaits_delivery, said))
 
     async def wait_for_model(self, retry_after: float) -> None:
         """Give the lease back until the next try is due. The Run that makes that try does not count as an attempt."""

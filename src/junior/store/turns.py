@@ -246,7 +246,8 @@ def start_to_cancel(session: Session, entry: MailboxRecord) -> TurnRecord:
     """Give a waiting input a Turn that no worker will run, so that people see what became of the input."""
     turn = start(session, entry)
     mailbox.take(session, entry, turn)
-    return rows.update(session, turn, checkpoint=conversations.lock(session, entry.conversation_id).last_step_seq + 1)
+    past_history = conversations.lock(session, entry.conversation_id).last_step_seq + 1  # so it has no open call
+    return rows.update(session, turn, checkpoint=past_history)
 
 
 def cancel_one(session: Session, turn: TurnRecord, *, withdraw_steers: bool = True) -> TurnRecord:
