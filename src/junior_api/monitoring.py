@@ -39,6 +39,10 @@ async def get_health() -> Response[bytes]:
 @get("/ready", opt=signin.OPEN)
 async def get_readiness(database: Database) -> Response[bytes]:
     await _read_promptly(database, backlog.ping, _PROBE_SECONDS)
+    try:
+        await asyncio.wait_for(asyncio.to_thread(lambda: None), _SILENT_SECONDS)
+    except TimeoutError:
+        raise Refusal("overloaded", "No thread comes free to look up a name or to format a reply.") from None
     return bodies.reply(Health(status="ok"))
 
 

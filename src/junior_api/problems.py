@@ -40,6 +40,7 @@ _STATUS: dict[ProblemCode, int] = {
     "internal_error": 500,
     "database_unavailable": 503,
     "slack_unavailable": 503,
+    "overloaded": 503,
     "newer_record": 503,
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "1"}}

@@ -611,7 +611,7 @@ export interface Problem {
 }
 
 /** The cause, for programs. Codes are stable. */
-export type ProblemCode = "malformed_json" | "invalid_request" | "unauthenticated" | "bad_signature" | "forbidden" | "not_found" | "method_not_allowed" | "idempotency_conflict" | "not_waiting" | "already_closed" | "not_failed" | "body_too_large" | "rate_limited" | "mailbox_full" | "database_unavailable" | "slack_unavailable" | "newer_record" | "bad_record" | "internal_error";
+export type ProblemCode = "malformed_json" | "invalid_request" | "unauthenticated" | "bad_signature" | "forbidden" | "not_found" | "method_not_allowed" | "idempotency_conflict" | "not_waiting" | "already_closed" | "not_failed" | "body_too_large" | "rate_limited" | "mailbox_full" | "database_unavailable" | "slack_unavailable" | "overloaded" | "newer_record" | "bad_record" | "internal_error";
 
 /** One user content part: tagged text, or an image. */
 export type PromptPart = string | ImagePart;

@@ -1,5 +1,6 @@
 """Reads the app folder: a team's voice, facts and tools."""
 
+import dataclasses
 import importlib
 import importlib.machinery
 import importlib.util
@@ -59,7 +60,7 @@ def _tools(folder: Path | None) -> tuple[Tool, ...]:
         for tool in _tools_in(path):
             if found.setdefault(tool.name, tool) is not tool:
                 raise SetupError(f"{path}: another tool is already named {tool.name}")
-    return tuple(found.values())
+    return tuple(dataclasses.replace(tool, from_app=True) for tool in found.values())
 
 
 def _tools_in(path: Path) -> list[Tool]:

@@ -1,20 +1,18 @@
 """Runs one tool call. Whatever happens, the model gets a result."""
 
 import asyncio
-import contextvars
 import inspect
 import json
-import threading
 from collections.abc import Awaitable, Callable, Mapping
-from concurrent.futures import Future
 
 import pydantic
 import pydantic_core
 import structlog
 
 from junior import secrets
+from junior.agent import app_tools
 from junior.agent.run import AgentRun
-from junior.agent.tools import Commit, Function, OutcomeUnknown, Pause, Tool, ToolError
+from junior.agent.tools import Commit, OutcomeUnknown, Pause, Tool, ToolError
 from junior.contract import ToolCall, ToolResult, ToolStatus, wire
 from junior.contract.base import Contract
 from junior.errors import Invalid
@@ -43,7 +41,9 @@ async def execute(call: ToolCall, tools: Mapping[str, Tool], run: AgentRun, guar
         )
     tool = tools[call.name]
     try:
-        arguments = tool.bind(call, run)
+        arguments = await app_tools.bind(tool, call, run) if tool.from_app else tool.bind(call, run)
+    except app_tools.NotRun as error:
+        return refused(call, error)
     except pydantic.ValidationError as error:
         return result(call, "error", f"Bad arguments: {wire.explain(error)}")
     except Exception as error:  # from a validator of the tool's own
@@ -53,8 +53,7 @@ async def execute(call: ToolCall, tools: Mapping[str, Tool], run: AgentRun, guar
     limit = asyncio.timeout(tool.timeout)
     try:
         async with limit:
-            value = await _invoke(tool.function, arguments)
-        return value if isinstance(value, Commit) else returned(call, value)
+            return await _invoke(tool, call, arguments)
     except REFUSALS as error:
         return refused(call, error)
     except (Exception, SystemExit, asyncio.CancelledError) as error:
@@ -114,21 +113,11 @@ def _text(value: object) -> str:
     )
 
 
-async def _invoke(function: Function, arguments: Mapping[str, object]) -> object:
-    if inspect.iscoroutinefunction(function):
-        return await function(**arguments)
-    outcome: Future[object] = Future()
-    outcome.set_running_or_notify_cancel()
+async def _invoke(tool: Tool, call: ToolCall, arguments: Mapping[str, object]) -> ToolResult | Commit:
+    def convert(value: object) -> ToolResult | Commit:
+        return value if isinstance(value, Commit) else returned(call, value)
 
-    def work() -> None:
-        try:
-            outcome.set_result(function(**arguments))
-        except (StopIteration, SystemExit, KeyboardInterrupt) as error:  # these cannot cross to the event loop
-            outcome.set_exception(RuntimeError(f"the tool raised {error!r}"))
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    # A pool's threads are joined at exit, so one tool that hangs would keep the process alive.
-    threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True).start()
-    value = await asyncio.wrap_future(outcome)
-    return await value if inspect.isawaitable(value) else value
+    if tool.from_app:
+        return await app_tools.call(tool, arguments, convert)
+    value = tool.function(**arguments)
+    return convert(await value if inspect.isawaitable(value) else value)

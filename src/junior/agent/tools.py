@@ -70,6 +70,8 @@ class Tool:
     """Whether a call goes to Guardian first."""
     ordered: bool = False
     """The calls of one response to such tools run one by one, and each sees what those before it committed."""
+    from_app: bool = False
+    """An app's tool runs in threads and on a loop apart from Junior's. Junior's own must never block."""
 
     @property
     def repeatable(self) -> bool:

@@ -113,7 +113,7 @@ def _start_server() -> tuple[subprocess.Popen[bytes], socket.socket]:
     with theirs:
         process = subprocess.Popen(
             [sys.executable, "-P", "-S", "-m", "junior.isolation.fork_server"],
-            stdin=theirs,
+            stdin=theirs.fileno(),
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,  # a parser's warnings quote the content
             cwd="/",

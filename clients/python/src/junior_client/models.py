@@ -541,6 +541,7 @@ ProblemCode: TypeAlias = Literal[
     "mailbox_full",
     "database_unavailable",
     "slack_unavailable",
+    "overloaded",
     "newer_record",
     "bad_record",
     "internal_error",
