@@ -105,6 +105,7 @@ class Settings(BaseSettings):
     junior_base_url: Url | None = None
     junior_bot_name: str = "Junior"
     junior_lease_seconds: Seconds = 30
+    junior_stop_seconds: Seconds = 15
     junior_retry_seconds: Seconds = 1
     junior_model_attempts: PositiveInt = 5
     junior_model_outage_seconds: Annotated[float, Field(ge=0, le=_YEAR)] = 3600

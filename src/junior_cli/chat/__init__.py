@@ -24,6 +24,7 @@ from junior.worker import startup
 from junior.worker.feed import Feed
 from junior_cli.chat import checks, oneshot
 from junior_cli.chat.dialogue import Dialogue
+from junior_cli.watchdog import Watchdog
 
 _SIGNALLED = 128
 _SETTLE_SECONDS = 0.5
@@ -36,9 +37,10 @@ def run(settings: Settings, *, prompt: str | None, conversation_id: str | None, 
         raise SetupError("--json needs -p TEXT, or -p - to read standard input")
     conversation_id = ids.new("c") if conversation_id is None else checks.conversation_id(conversation_id)
     try:
-        talk = _talk(settings, prompt, as_json)
+        is_interactive = prompt is None and bool(sys.stdin and sys.stdin.isatty())
+        talk = _interactive(settings) if is_interactive else _oneshot(prompt, as_json)
         with Database.open(settings.database_url) as database:
-            return _hold(database, settings, conversation_id, talk)
+            return _hold(database, settings, conversation_id, talk, is_interactive=is_interactive)
     except KeyboardInterrupt:
         return _SIGNALLED + signal.SIGINT
 
@@ -48,31 +50,41 @@ def follow(database: Database, settings: Settings, given: MessageRecord, *, as_j
     logs.configure(logging.ERROR)
     talk = functools.partial(oneshot.follow, message_id=given.message_id, stdout=sys.stdout, as_json=as_json)
     try:
-        return _hold(database, settings, given.conversation_id, talk)
+        return _hold(database, settings, given.conversation_id, talk, is_interactive=False)
     except KeyboardInterrupt:
         return _SIGNALLED + signal.SIGINT
 
 
 def _hold(
-    database: Database, settings: Settings, conversation_id: str, talk: Callable[[Dialogue], Awaitable[int]]
+    database: Database,
+    settings: Settings,
+    conversation_id: str,
+    talk: Callable[[Dialogue], Awaitable[int]],
+    *,
+    is_interactive: bool,
 ) -> int:
     if models.is_on_trial(settings):
         print(models.TRIAL_BANNER, file=sys.stderr)
     found = catalogue.load()
     for fault in found.faults:
         print(f"Left out: {fault}", file=sys.stderr)
+    watchdog = Watchdog(settings.junior_stop_seconds)
     with traces.exporting(), contextlib.redirect_stdout(sys.stderr):  # an app's tools may print
-        return asyncio.run(_work(database, settings, startup.load_agent(settings, found), found, conversation_id, talk))
+        agent = startup.load_agent(settings, found)
+        status = asyncio.run(_work(database, settings, agent, found, conversation_id, talk, watchdog, is_interactive))
+    watchdog.exit_despite_threads(status)
+    return status
 
 
-def _talk(settings: Settings, prompt: str | None, as_json: bool) -> Callable[[Dialogue], Awaitable[int]]:
-    stdout = sys.stdout
-    if prompt is None and sys.stdin and sys.stdin.isatty():
-        from junior_cli.chat import interactive  # its libraries are slow to import, and a script has no use for them
+def _interactive(settings: Settings) -> Callable[[Dialogue], Awaitable[int]]:
+    from junior_cli.chat import interactive  # its libraries are slow to import, and a script has no use for them
 
-        return lambda dialogue: interactive.talk(dialogue, settings, stdout)
+    return functools.partial(interactive.talk, settings=settings, stdout=sys.stdout)
+
+
+def _oneshot(prompt: str | None, as_json: bool) -> Callable[[Dialogue], Awaitable[int]]:
     text = checks.standard_input() if prompt is None or prompt == "-" else checks.text(prompt)
-    return lambda dialogue: oneshot.talk(dialogue, text, stdout, as_json=as_json)
+    return functools.partial(oneshot.talk, text=text, stdout=sys.stdout, as_json=as_json)
 
 
 async def _work(
@@ -82,6 +94,8 @@ async def _work(
     found: Catalogue,
     conversation_id: str,
     talk: Callable[[Dialogue], Awaitable[int]],
+    watchdog: Watchdog,
+    is_interactive: bool,
 ) -> int:
     feed = Feed(database)
     async with (
@@ -96,10 +110,10 @@ async def _work(
             received.append(number)
             talking.cancel()
 
-        loop = asyncio.get_running_loop()
-        loop.add_signal_handler(signal.SIGINT, dialogue.interrupt)
+        on_ctrl_c = watchdog.on_interrupt if is_interactive else watchdog.on_stop
+        on_ctrl_c(signal.SIGINT, dialogue.interrupt)
         for number in (signal.SIGTERM, signal.SIGHUP):
-            loop.add_signal_handler(number, stop, number)
+            watchdog.on_stop(number, functools.partial(stop, number))
         await asyncio.wait([talking])
         if received:
             return _SIGNALLED + received[0]  # leaving the worker hands the Turn back

@@ -1,0 +1,108 @@
+"""Ends the process within its grace time after a signal to stop, whatever hangs.
+
+Python's signal handlers wait for the main thread and for the GIL, so neither they nor a thread can be relied on. But
+`faulthandler` writes to a file from its handler in C. That file is a pipe to a shell, which keeps the time.
+"""
+
+import asyncio
+import contextlib
+import faulthandler
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+
+_PATIENT_SHARE = 2 / 3
+"""Of the grace time. After it, threads are not waited for, and the shell warns of the kill."""
+
+# The pipe closes when Junior ends, and the shell then ends its own timers.
+_SCRIPT = """
+trap '' HUP INT TERM
+read _ || exit
+(sleep "$1" && kill -s KILL $PPID) &
+(sleep "$2" && echo "$3" >&2) &
+while read _; do :; done
+kill -s KILL 0
+"""
+
+
+class Watchdog:
+    def __init__(self, grace_seconds: float) -> None:
+        self._grace_seconds = grace_seconds
+        self._signalled_at: float | None = None
+        self._signals: list[signal.Signals] = []
+        self._shell, self._pipe = self._start_shell()
+        os.register_at_fork(after_in_child=self._leave_fork)
+
+    def on_stop(self, number: signal.Signals, stop: Callable[[], object]) -> None:
+        """That signal calls `stop` on the running event loop, and starts the grace time."""
+
+        def handle() -> None:
+            self._signalled_at = self._signalled_at or time.monotonic()
+            with contextlib.suppress(OSError):
+                os.write(self._pipe, b"\n")  # faulthandler writes nothing from a thread that is not Python's
+            stop()
+
+        self._handle(number, handle)
+
+    def on_interrupt(self, number: signal.Signals, interrupt: Callable[[], object]) -> None:
+        """That signal calls `interrupt`. It ends the process only if the loop does not get to it in the grace time."""
+
+        def handle() -> None:
+            if self._signalled_at is None:
+                old_shell, (self._shell, pipe) = self._shell, self._start_shell()
+                os.dup2(pipe, self._pipe, inheritable=False)
+                os.close(pipe)
+                os.killpg(old_shell.pid, signal.SIGKILL)
+                old_shell.wait()
+            interrupt()
+
+        self._handle(number, handle)
+
+    def exit_despite_threads(self, status: int) -> None:
+        """Call this once Junior's own work has ended. Python would wait for ever for a thread that a tool left."""
+
+        def leave() -> None:
+            with contextlib.suppress(OSError, ValueError):
+                sys.stdout.flush()
+            os._exit(status)
+
+        if self._signalled_at is not None:
+            deadline = self._signalled_at + self._grace_seconds * _PATIENT_SHARE
+            timer = threading.Timer(max(deadline - time.monotonic(), 0.5), leave)
+            timer.daemon = True
+            timer.start()
+
+    def _handle(self, number: signal.Signals, handler: Callable[[], None]) -> None:
+        asyncio.get_running_loop().add_signal_handler(number, handler)
+        faulthandler.register(number, self._pipe, all_threads=False, chain=True)
+        self._signals.append(number)
+
+    def _start_shell(self) -> tuple[subprocess.Popen[bytes], int]:
+        warning = f"Junior has not stopped yet, and will be killed {self._grace_seconds:g} seconds after the signal"
+        line = warning if sys.stderr.isatty() else json.dumps({"level": "error", "event": warning})
+        times = [f"{self._grace_seconds * share:.3f}" for share in (1, _PATIENT_SHARE)]
+        reading, writing = os.pipe()
+        os.set_blocking(writing, False)
+        shell = subprocess.Popen(
+            ["/bin/sh", "-c", _SCRIPT, "junior-watchdog", *times, line],
+            stdin=reading,
+            stdout=subprocess.DEVNULL,
+            env={"PATH": os.environ.get("PATH", os.defpath)},
+            start_new_session=True,
+        )
+        os.close(reading)
+        return shell, writing
+
+    def _leave_fork(self) -> None:
+        """A tool may fork, as `multiprocessing` does. A signal to that child is for the child alone."""
+        if self._signals:
+            signal.set_wakeup_fd(-1)
+            os.close(self._pipe)
+        while self._signals:
+            faulthandler.unregister(number := self._signals.pop())
+            signal.signal(number, signal.SIG_DFL)
