@@ -387,6 +387,7 @@ ProblemCode = TypeAliasType(
         "mailbox_full",
         "database_unavailable",
         "slack_unavailable",
+        "overloaded",
         "newer_record",
         "bad_record",
         "internal_error",
