@@ -24,7 +24,7 @@ paths:
   /ready:
     get:
       operationId: getReadiness
-      summary: Say whether the process can reach its database
+      summary: Say whether the process can reach its database, and has a thread free
       tags: [service]
       security: []
       responses:

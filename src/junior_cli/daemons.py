@@ -20,6 +20,7 @@ from junior.slack.intake import Intake
 from junior.store.database import Database, Unavailable
 from junior.worker.feed import Feed
 from junior_cli import logins
+from junior_cli.watchdog import Watchdog
 
 if TYPE_CHECKING:
     from junior.agent.definition import Agent
@@ -29,9 +30,10 @@ def serve(host: str, port: int, *, with_worker: bool) -> None:
     from junior_api import app, oidc, server
 
     configured, found = _start()
+    watchdog = Watchdog(configured.junior_stop_seconds)
 
     async def run() -> None:
-        stop = _stop_on_signal()
+        stop = _stop_on_signal(watchdog)
         async with (
             Feed(database).relaying() as feed,
             client.connected(configured) as slack,
@@ -52,13 +54,15 @@ def serve(host: str, port: int, *, with_worker: bool) -> None:
         oidc.client(configured)  # half a set-up is refused now, and not at the first login
         agent = _load_agent(configured, found) if with_worker else None
         asyncio.run(run())
+    watchdog.exit_despite_threads(0)
 
 
 def work(host: str, port: int | None) -> None:
     configured, found = _start()
+    watchdog = Watchdog(configured.junior_stop_seconds)
 
     async def run() -> None:
-        stop = _stop_on_signal()
+        stop = _stop_on_signal(watchdog)
         async with (
             Feed(database).relaying() as feed,
             client.connected(configured) as slack,
@@ -71,6 +75,7 @@ def work(host: str, port: int | None) -> None:
     with traces.exporting(), Database.open(configured.database_url) as database:
         agent = _load_agent(configured, found)
         asyncio.run(run())
+    watchdog.exit_despite_threads(0)
 
 
 def _start() -> tuple[Settings, Catalogue]:
@@ -134,8 +139,8 @@ def _receiving(
     return [socket_mode.listen(configured, database, Responder(slack, database), commands)]
 
 
-def _stop_on_signal() -> asyncio.Event:
+def _stop_on_signal(watchdog: Watchdog) -> asyncio.Event:
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        watchdog.on_stop(number, stop.set)
     return stop

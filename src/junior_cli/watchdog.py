@@ -16,8 +16,8 @@ import threading
 import time
 from collections.abc import Callable
 
-_PATIENT_SHARE = 2 / 3
-"""Of the grace time. After it, threads are not waited for, and the shell warns of the kill."""
+# Shares of the grace time: when threads are not waited for any more, and when the shell warns of the kill.
+_THREADS_SHARE, _WARNING_SHARE = 2 / 3, 4 / 5
 
 # The pipe closes when Junior ends, and the shell then ends its own timers.
 _SCRIPT = """
@@ -72,7 +72,7 @@ class Watchdog:
             os._exit(status)
 
         if self._signalled_at is not None:
-            deadline = self._signalled_at + self._grace_seconds * _PATIENT_SHARE
+            deadline = self._signalled_at + self._grace_seconds * _THREADS_SHARE
             timer = threading.Timer(max(deadline - time.monotonic(), 0.5), leave)
             timer.daemon = True
             timer.start()
@@ -85,7 +85,7 @@ class Watchdog:
     def _start_shell(self) -> tuple[subprocess.Popen[bytes], int]:
         warning = f"Junior has not stopped yet, and will be killed {self._grace_seconds:g} seconds after the signal"
         line = warning if sys.stderr.isatty() else json.dumps({"level": "error", "event": warning})
-        times = [f"{self._grace_seconds * share:.3f}" for share in (1, _PATIENT_SHARE)]
+        times = [f"{self._grace_seconds * share:.3f}" for share in (1, _WARNING_SHARE)]
         reading, writing = os.pipe()
         os.set_blocking(writing, False)
         shell = subprocess.Popen(
