@@ -17,7 +17,7 @@ export class Operations extends Transport {
     });
   }
 
-  /** Say whether the process can reach its database. */
+  /** Say whether the process can reach its database, and has a thread free. */
   async getReadiness(
     options: CallOptions = {},
   ): Promise<models.Health> {

@@ -19,7 +19,7 @@ class Operations(Transport):
         return cast("models.Health", parsed(models.Health, (self._send(call)).content))
 
     def get_readiness(self) -> models.Health:
-        """Say whether the process can reach its database."""
+        """Say whether the process can reach its database, and has a thread free."""
         call = Call("GET", "/ready")
         return cast("models.Health", parsed(models.Health, (self._send(call)).content))
 
@@ -892,7 +892,7 @@ class AsyncOperations(AsyncTransport):
         return cast("models.Health", parsed(models.Health, (await self._send(call)).content))
 
     async def get_readiness(self) -> models.Health:
-        """Say whether the process can reach its database."""
+        """Say whether the process can reach its database, and has a thread free."""
         call = Call("GET", "/ready")
         return cast("models.Health", parsed(models.Health, (await self._send(call)).content))
 
