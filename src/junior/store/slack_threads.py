@@ -7,7 +7,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from junior.contract import ConversationRecord, IdempotencyKeyRecord, MessageRecord, SlackPostRecord
-from junior.store import rows
+from junior.store import quotes, rows
 from junior.store.session import Session
 
 _CONVERSATIONS = rows.table(ConversationRecord)
@@ -26,7 +26,7 @@ class Known:
     taken: frozenset[str]
     """Other people's messages that were taken in, even if they have since been deleted or purged."""
     stored: frozenset[str]
-    """The messages whose text the database holds, with Junior's own posts."""
+    """The messages whose text the database holds: as Messages, as Junior's own posts, or as context in Steps."""
 
 
 def known(session: Session, conversation_id: str, channel_id: str, thread_ts: str) -> Known:
@@ -42,7 +42,9 @@ def known(session: Session, conversation_id: str, channel_id: str, thread_ts: st
         .where(_POSTS.c.channel_id == channel_id, _POSTS.c.thread_ts == thread_ts, _POSTS.c.ts.is_not(None))
     )
     taken = [(key.partition(":")[2], message_id) for key, message_id in session.connection.execute(keys)]
-    stored = [*(ts for ts, message_id in taken if message_id), *session.connection.scalars(posts)]
+    stored = [ts for ts, message_id in taken if message_id]
+    stored += session.connection.scalars(posts)
+    stored += (quote.subject for quote in quotes.linked(session, conversation_id))
     return Known(frozenset(ts for ts, _ in taken), frozenset(stored))
 
 

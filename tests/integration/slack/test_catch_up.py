@@ -168,6 +168,21 @@ def test_missed_edits_and_deletions_are_followed_and_erased_words_stay_away(juni
     assert [len(slack.replies(post)) for post in (thread, parent, erased)] == [1, 1, 1]
 
 
+def test_context_that_was_deleted_or_edited_during_downtime_leaves_the_history(junior, model, slack):
+    thread = slack.say(slack.workspace.add_channel(kind="group"), "Kept")
+    deleted, edited = slack.say(thread, "hunter2"), slack.say(thread, "swordfish")
+    junior.finish(slack.mention(thread, "First"))
+    assert all(word in str(model.requests[-1].messages) for word in ("hunter2", "swordfish"))
+    junior.server.kill()
+    thread.channel.posts.remove(deleted)
+    edited.text, edited.fields["edited"] = "Redacted", {"user": edited.user.id, "ts": slack.workspace.next_ts()}
+
+    caught_up(junior.serve()).finish(slack.mention(thread, "Second"))
+
+    sent = str(model.requests[-1].messages)
+    assert [word for word in ("Kept", "hunter2", "swordfish", "Redacted") if word in sent] == ["Kept", "Redacted"]
+
+
 @pytest.mark.parametrize("database_kind", ["postgres"])
 def test_one_process_reads_and_a_crash_or_second_outage_meanwhile_loses_nothing(
     install, deployment, model, slack, channel

@@ -14,11 +14,11 @@ from enum import IntEnum
 import structlog
 
 from junior import chores
-from junior.contract import SlackGapRecord
+from junior.contract import SlackGapRecord, SlackInboxRecord
 from junior.slack.catch_up import missed
 from junior.slack.catch_up.history import Listing, Message, Reader
 from junior.slack.client import Client, SlackError
-from junior.store import rows, slack_gaps, slack_threads
+from junior.store import rows, slack_gaps, slack_inbox, slack_threads
 from junior.store.database import Database
 from junior.store.leases import LeaseLost
 from junior.store.session import Session
@@ -219,7 +219,12 @@ async def _enqueue(
         lambda session: missed.inbox_entries(session, thread, messages, deleted, search.since)
     )
     if entries:
-        await reader.database.write(lambda session: [rows.insert_if_new(session, entry) for entry in entries])
+        await reader.database.write(functools.partial(_add_all, entries=entries))
         log.info("Missed Slack events were found", channel_id=thread.channel_id, ts=thread.ts, events=len(entries))
         await reader.wait_for_inbox()
         await reader.pause(0)
+
+
+def _add_all(session: Session, entries: list[SlackInboxRecord]) -> None:
+    for entry in entries:
+        slack_inbox.add(session, entry)

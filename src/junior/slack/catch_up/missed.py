@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from junior.contract import SlackInboxRecord, SlackPosted
+from junior.contract import SlackInboxRecord, SlackPosted, SlackRevised
 from junior.slack import events, payloads, threads
 from junior.slack.catch_up.history import Message
-from junior.store import slack_threads
+from junior.store import slack_revisions, slack_threads
 from junior.store.session import Session
 from junior.store.slack_threads import Known
 
@@ -27,17 +27,23 @@ def inbox_entries(
     session: Session, thread: Thread, messages: Collection[Message], deleted: Iterable[str], since: float
 ) -> list[SlackInboxRecord]:
     """The thread's posts and edits since that time that were not taken in, and its deletions."""
-    known = thread.known(session)
-    entries = list(_posted(session, thread, messages, known, since))
-    if known.taken or known.stored:
-        new = {entry.event.ts for entry in entries if isinstance(entry.event, SlackPosted)}
-        tombstones = [message.ts for message in messages if message.subtype == "tombstone"]
-        revisions = [
-            *(_deletion(thread, ts) for ts in [*deleted, *tombstones]),
-            *_edits(thread, [message for message in messages if message.ts not in new], since),
-        ]
-        entries += filter(None, (_entry(session, thread, event) for event in revisions))
-    return entries
+    entries = list(_posted(session, thread, messages, thread.known(session), since))
+    new = {entry.event.ts for entry in entries if isinstance(entry.event, SlackPosted)}
+    tombstones = [message.ts for message in messages if message.subtype == "tombstone"]
+    revisions = [
+        *(_deletion(thread, ts) for ts in [*deleted, *tombstones]),
+        *_edits(thread, [message for message in messages if message.ts not in new], since),
+    ]
+    return entries + [
+        entry for event in revisions if (entry := _entry(session, thread, event)) and not _was_received(session, entry)
+    ]
+
+
+def _was_received(session: Session, entry: SlackInboxRecord) -> bool:
+    """Whether Junior has had that edit or deletion already, or a later one."""
+    event = entry.event
+    last = isinstance(event, SlackRevised) and slack_revisions.find(session, event.channel_id, event.ts)
+    return bool(last and (last.deleted or last.position >= entry.position))
 
 
 def _posted(
@@ -76,8 +82,7 @@ def _answered_elsewhere(session: Session, thread: Thread, messages: Collection[M
 def _edits(thread: Thread, messages: Iterable[Message], since: float) -> Iterator[dict[str, object]]:
     for message in messages:
         if (at := message.edited_after(since)) and message.user != thread.bot.user_id:
-            # The text before the edit is not known. The event only needs it to differ from the new one.
-            before = {"text": f"{message.fields.get('text')}?"}
+            before = {"text": " "}  # the old text is unknown, and an event counts only if the two differ
             yield {"subtype": "message_changed", "event_ts": at, "message": message.fields, "previous_message": before}
 
 
