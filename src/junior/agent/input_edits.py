@@ -12,13 +12,14 @@ from junior.contract import (
     MessageRecord,
     ModelResponse,
     PromptPart,
+    Remark,
     StepRecord,
     TextPart,
     ToolCall,
     ToolResult,
     UserInput,
 )
-from junior.store import blanking, conversations, messages, quotes, rows, step_edits, steps
+from junior.store import blanking, conversations, messages, people, quotes, rows, step_edits, steps
 from junior.store.session import Session
 
 _DELETED_PART = step_edits.note("A message or a file stood here, and has been deleted. Do not act on it.")
@@ -53,7 +54,7 @@ def in_thread(session: Session, conversation_id: str, edit: Edit, message: Messa
         own |= _unlinked(session, stored, edit, message, twins)
     if not own:
         return
-    quotes.remove(session, conversation_id, [edit.ts], linked_only=True)
+    quotes.remove(session, conversation_id, [edit.ts], is_linked=True)
     rewriter = _Rewriter(session, edit, own, twins)
     rewritten = list(map(rewriter.step, stored))
     lost = rewriter.old_words - blanking.words(edit.text or "")
@@ -166,8 +167,8 @@ def _unlinked(
     found = [(step, tag) for step in stored for tag in _tags(step) if quotes.digest(step.turn_id, tag) not in linked]
     if message and message.role == "user" and message.turn_id:
         found = _of_input(session, [(step, tag) for step, tag in found if step.turn_id == message.turn_id], message)
-    elif message and message.unread:
-        found = []
+    elif message and message.role == "user":
+        found = [] if message.unread else _of_overheard(session, found, edit, message)
     else:
         found = [(step, tag) for step, tag in found if tag.startswith("<message ") and edit.was(_body(tag))]
     return {quotes.digest(step.turn_id, tag) for step, tag in found}
@@ -186,6 +187,22 @@ def _of_input(
     return own + [
         (step, tag) for step, tag in of_turn if step.seq in seqs and (tag.startswith(_QUOTE) or _is_file_of(tag, names))
     ]
+
+
+def _of_overheard(
+    session: Session, found: Sequence[tuple[StepRecord, str]], edit: Edit, message: MessageRecord
+) -> list[tuple[StepRecord, str]]:
+    actor = people.actor(session, message.actor_id)
+    opening = prompt.remark_tag(Remark(author=people.name(actor) if actor else "a bot", text=""))
+    remarks = [(step, tag) for step, tag in found if tag.startswith("<message ")]
+    theirs = [(step, tag) for step, tag in remarks if tag.startswith(opening.partition(">")[0])]
+    later = [(step, tag) for step, tag in theirs if step.created_at >= message.created_at and not step.carried]
+    for candidates in (later, remarks):
+        if same := [(step, tag) for step, tag in candidates if edit.was(_body(tag))]:
+            return same[:1]
+    # Format 1 gave an edit to the Message alone. Its tag is then one of that author's that matches no Message.
+    standing = set(map(prompt.remark_text, blanking.written(session, message.conversation_id)))
+    return [(step, tag) for step, tag in later if step is later[0][0] and _body(tag) not in standing]
 
 
 def _tags(step: StepRecord) -> Iterator[str]:

@@ -23,7 +23,7 @@ from junior.contract import (
     TurnRecord,
 )
 from junior.settings import Settings
-from junior.store import conversations, leases, mailbox, messages, rows, spending, steps, turns
+from junior.store import blanking, conversations, leases, mailbox, messages, rows, spending, steps, turns
 from junior.store.database import FOREVER, Database, Unavailable
 from junior.store.leases import Lease
 from junior.store.session import Session
@@ -61,6 +61,8 @@ class Journal:
         self._settings = settings
         self._since = time.monotonic()
         self._one_at_a_time = asyncio.Lock()
+        self._deleted_words: set[str] = set()
+        """Deleted during this Run. A call that was under way may still bring them back in its result."""
 
     @property
     def seconds(self) -> float:
@@ -99,7 +101,9 @@ class Journal:
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
             if epoch and self._is_current(session):
                 turn = steps.open_epoch(session, turn, epoch.start, epoch.kept)
-            turn = turns.add_response(session, turn, response, limit_updates=self._delivered(turn.source))
+            lost = self._newly_deleted(session)
+            stored = blanking.Blanker(lost).response(response) if lost else response
+            turn = turns.add_response(session, turn, stored, limit_updates=self._delivered(turn.source))
             # What arrived during the last request steers this Turn. What arrives from now on is an answer to its reply.
             return turn if _calls(response) else self._steer(session, turn, below=0.5)
 
@@ -130,6 +134,12 @@ class Journal:
     def _is_current(self, session: Session) -> bool:
         return conversations.get(session, self.turn.conversation_id).history_revision == self.history.revision
 
+    def _newly_deleted(self, session: Session) -> set[str]:
+        """The words that have left the stored inputs since `history` was read."""
+        if not self.history.steps or self._is_current(session):
+            return set()
+        return blanking.lost_between(self.history.steps, steps.after(session, self.turn.conversation_id))
+
     async def paused_turns(self) -> list[TurnRecord]:
         found = await self.read(lambda session: turns.unfinished(session, self.turn.conversation_id))
         return [turn for turn in found if turn.status == "paused"]
@@ -138,7 +148,11 @@ class Journal:
         await self._commit(lambda session, turn: turns.add_usage(session, turn, response))
 
     async def add_result(self, result: ToolResult) -> None:
-        await self._commit(lambda session, turn: self._add_result(session, turn, result))
+        def write(session: Session, turn: TurnRecord) -> TurnRecord:
+            blanker = blanking.Blanker(self._deleted_words | self._newly_deleted(session))
+            return self._add_result(session, turn, blanker.result(result))
+
+        await self._commit(write)
 
     async def add_commit(self, call: ToolCall, commit: Commit) -> None:
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
@@ -236,6 +250,7 @@ class Journal:
         """What brings `history` up to date, once this transaction has committed."""
         if not self.history.steps or self._is_current(session):
             return functools.partial(self.history.extend, _new_steps(session))
+        self._deleted_words |= self._newly_deleted(session)
         conversation = conversations.get(session, self.turn.conversation_id)
         whole = steps.after(session, conversation.conversation_id)
         return functools.partial(self.history.replace, whole, conversation.history_revision)

@@ -4,9 +4,10 @@ The model takes a message apart, and passes a password to a tool without the sen
 word, and only in the Turns that were given the message.
 """
 
+import html
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -32,9 +33,12 @@ from junior.store.session import Session
 _SHORTEST = 4
 _BLANK = "[…]"
 _WORD = re.compile(r"\w+")
+_TAG = re.compile(r"<[^<>]*>")
 _WORD_OR_MARKUP = re.compile(r'</?[\w-]+| \w+="|&\w+;|\w+')
 _RELAYED = ("<parent-agent-task", "<agent-result ", "<agent-message ", "<tool-outcome ")
-_NOT_RUN = "This call was not run again, since words in it have been deleted. It may have run before."
+_NOT_RUN = (
+    "This call is not run from here on, since words in it have been deleted. A crash may have hidden an earlier run."
+)
 
 _MESSAGES = rows.table(MessageRecord)
 
@@ -43,18 +47,34 @@ def words(text: str) -> set[str]:
     return {word.casefold() for word in _WORD.findall(text)}
 
 
+def written(session: Session, conversation_id: str) -> list[str]:
+    """The texts of a Conversation's Messages that Junior did not write."""
+    statement = sa.select(_MESSAGES.c.text).filter_by(conversation_id=conversation_id, role="user")
+    return list(map(str, session.connection.scalars(statement)))
+
+
+def lost_between(before: Sequence[StepRecord], after: Sequence[StepRecord]) -> set[str]:
+    """The words that edits and deletions took from the inputs, between two readings of a history."""
+
+    def given(steps: Sequence[StepRecord]) -> set[str]:
+        parts = (part for step in steps if isinstance(step.payload, UserInput) for part in step.payload.parts)
+        texts = (part for part in parts if isinstance(part, str) and not part.startswith("<memories "))
+        return words(html.unescape(_TAG.sub(" ", " ".join(texts))))
+
+    return {word for word in given(before) - given(after) if len(word) >= _SHORTEST}
+
+
 def in_turns(session: Session, conversation_id: str, turn_ids: Collection[str], lost: Collection[str]) -> None:
     """A word stays if it is short, or if it still stands in something that a person wrote in the Conversation."""
     if not (lost := {word for word in lost if len(word) >= _SHORTEST}):
         return
-    written = sa.select(_MESSAGES.c.text).filter_by(conversation_id=conversation_id, role="user")
-    blanker = _Blanker(lost - {word for text in session.connection.scalars(written) for word in words(str(text))})
+    blanker = Blanker(lost - words(" ".join(written(session, conversation_id))))
     _in_conversation(session, conversation_id, turn_ids, blanker)
     for child in conversations.children(session, conversation_id):
         _in_child(session, child.conversation_id, turn_ids, blanker)
 
 
-def _in_child(session: Session, child_id: str, asker_ids: Collection[str], blanker: "_Blanker") -> None:
+def _in_child(session: Session, child_id: str, asker_ids: Collection[str], blanker: "Blanker") -> None:
     child = conversations.lock(session, child_id)
     statement = _MESSAGES.select().filter_by(conversation_id=child_id).order_by(_MESSAGES.c.seq)
     said = rows.sift(session, MessageRecord, statement)[0]
@@ -73,7 +93,7 @@ def _in_child(session: Session, child_id: str, asker_ids: Collection[str], blank
 
 
 def _in_conversation(
-    session: Session, conversation_id: str, turn_ids: Collection[str], blanker: "_Blanker", *, replies: bool = False
+    session: Session, conversation_id: str, turn_ids: Collection[str], blanker: "Blanker", *, replies: bool = False
 ) -> None:
     """`replies` is for a child, whose replies stand nowhere in Slack."""
     stored = step_edits.load(session, conversation_id)
@@ -86,7 +106,7 @@ def _in_conversation(
 
 
 @dataclass(frozen=True)
-class _Blanker:
+class Blanker:
     lost: Collection[str]
 
     def text(self, text: str, pattern: re.Pattern[str] = _WORD) -> str:
@@ -96,17 +116,24 @@ class _Blanker:
         match payload := step.payload:
             case UserInput():
                 return step_edits.revised(step, parts=list(map(self._prompt_part, payload.parts)))
-            case ToolResult() if not quotes.is_labelled(payload):
-                return step_edits.revised(step, text=self.text(payload.text))
+            case ToolResult():
+                return rows.changed(step, payload=self.result(payload))
             case ModelResponse():
-                parts = [self._response_part(part, replies=replies) for part in payload.parts]
-                if parts == payload.parts:
-                    return step
-                # A provider's signature covers the old words, and reasoning is refused without one.
-                plain = [rows.changed(part, state=None) for part in parts if not isinstance(part, ThinkingPart)]
-                return step_edits.revised(step, parts=plain)
+                return rows.changed(step, payload=self.response(payload, replies=replies))
             case _:
                 return step
+
+    def result(self, result: ToolResult) -> ToolResult:
+        is_spared = not self.lost or quotes.is_labelled(result)
+        return result if is_spared else rows.changed(result, text=self.text(result.text))
+
+    def response(self, response: ModelResponse, *, replies: bool = False) -> ModelResponse:
+        parts = [self._response_part(part, replies=replies) for part in response.parts]
+        if parts == response.parts:
+            return response
+        # A provider's signature covers the old words, and reasoning is refused without one.
+        plain = [rows.changed(part, state=None) for part in parts if not isinstance(part, ThinkingPart)]
+        return rows.changed(response, parts=plain)
 
     def _prompt_part(self, part: PromptPart) -> PromptPart:
         return self.text(part, _WORD_OR_MARKUP) if isinstance(part, str) and part.startswith(_RELAYED) else part

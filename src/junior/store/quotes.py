@@ -91,6 +91,7 @@ def linked(session: Session, conversation_id: str) -> list[QuoteRecord]:
     return rows.select(session, QuoteRecord, statement)
 
 
-def remove(session: Session, conversation_id: str, gone: Collection[str], *, linked_only: bool = False) -> None:
+def remove(session: Session, conversation_id: str, gone: Collection[str], *, is_linked: bool = False) -> None:
+    """Delete the rows of those subjects that have no digest or, with `is_linked`, those that have one."""
     statement = _ALL.delete().where(_ALL.c.conversation_id == conversation_id, _ALL.c.subject.in_(gone))
-    session.connection.execute(statement.where(_ALL.c.digest != "") if linked_only else statement)
+    session.connection.execute(statement.where(_ALL.c.digest != "" if is_linked else _ALL.c.digest == ""))

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 import sqlalchemy as sa
 
-from junior.contract import ConversationRecord, QuoteRecord
+from junior.contract import ConversationRecord, MessageRecord, QuoteRecord
 from junior.store import conversations, rows
 from junior.testing import waiting
 from junior.testing.deployment import Deployment
@@ -17,6 +17,20 @@ from tests.integration.test_erasure import WORD, holding, on_disk
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
 WINDOW = 30_000
+ECHO = """
+import asyncio
+from pathlib import Path
+
+from junior import tool
+
+
+@tool
+async def echo(text: str) -> str:
+    (gate := Path("gate")).touch()
+    while gate.exists():
+        await asyncio.sleep(0.01)
+    return f"Echoed {text}."
+"""
 
 on_sqlite = pytest.mark.parametrize("database_kind", ["sqlite"], scope="module")
 old_and_new = pytest.mark.parametrize("format_1", [False, True], ids=["new", "format 1"])
@@ -32,6 +46,7 @@ def running(request, database_kind, model_server, slack_server, tmp_path_factory
     """Not a shared one, since these tests search whole tables."""
     url = request.getfixturevalue("postgres").database() if database_kind == "postgres" else None
     with Deployment(tmp_path_factory.mktemp("deleted"), model_server.settings, url) as deployment:
+        deployment.write("app/tools/echo.py", ECHO)
         yield Junior(deployment, model_server, slack_server).serve(AI_CONTEXT_TOKENS=str(WINDOW))
 
 
@@ -136,16 +151,38 @@ def test_the_model_gets_each_edit_and_then_the_deletion(junior, slack, channel, 
 
 
 @on_sqlite
-def test_of_two_messages_with_the_same_words_only_the_edited_one_changes(junior, slack, channel):
-    asked = ask(junior, channel)
-    first, _ = slack.say(asked, "Agreed"), slack.say(asked, "Agreed")
-    slack.say(asked, "Agreed", slack.workspace.sam)
+def test_messages_that_format_1_edited_in_the_transcript_alone_are_still_found(junior, slack, channel):
+    asked = ask(junior, channel, f"Input {WORD}")
+    overheard, _ = slack.say(asked, f"Remark {WORD}"), slack.say(asked, "Keep this.")
     ask(junior, asked)
+    as_format_1(junior)
+    asked.text = overheard.text = "Edited."
+    for message in junior.pat.messages(junior.thread(asked)):
+        if WORD in message.text:
+            junior.edit(MessageRecord, message.message_id, text="Edited.")
+
+    slack.delete(overheard)
+    slack.delete(asked)
+
+    assert holds_nothing(junior)
+    assert "Keep this." in next_request(junior, asked)
+
+
+@on_sqlite
+@old_and_new
+def test_of_messages_with_the_same_words_only_the_edited_one_changes(junior, slack, channel, format_1):
+    asked = ask(junior, channel)
+    slack.say(asked, "Agreed", slack.workspace.sam)
+    first = slack.say(asked, "Agreed")
+    slack.say(asked, "Agreed", slack.workspace.sam if format_1 else None)
+    ask(junior, asked)
+    if format_1:
+        as_format_1(junior)
 
     slack.edit(first, "Refused")
 
     request = next_request(junior, asked)
-    assert (request.count("Agreed"), request.count("Refused")) == (2, 1)
+    assert (request.count("Agreed"), request.count('"Pat">\\nRefused')) == (2, 1)
 
 
 @on_sqlite
@@ -307,18 +344,32 @@ def test_a_run_that_waits_for_the_model_goes_on_without_the_words(junior, model,
 
 
 @on_sqlite
-def test_a_call_that_is_under_way_keeps_its_outcome(junior, model, slack, channel):
-    model.script(Say("Reacting.", [Call("addReaction", {"emoji": "tada"})]), "Done.")
-    slack.script("reactions.add", reacting := mishaps.Hold(), when="tada")
-    asked = slack.mention(channel, f"Cheer {WORD} with tada.")
-    reacting.wait()
+def test_a_call_that_the_model_made_from_the_words_meanwhile_is_not_run(junior, model, slack, channel):
+    model.script(held := Hold(Call("addReaction", {"emoji": WORD})), "Done.")
+    asked = slack.mention(channel, f"React with {WORD}.")
+    held.wait()
 
-    slack.edit(asked, "Cheer.")
+    slack.delete(asked)
     take_in(junior)
-    reacting.release()
+    held.release()
 
-    assert junior.posts(asked) == ["Reacting.", "Done."]
-    assert (model.requests[-1].results, WORD in str(model.requests[-1].messages)) == (["Added."], False)
+    assert holds_nothing(junior)
+    assert ("not run" in model.requests[-1].results[0], WORD in str(slack.calls("reactions.add"))) == (True, False)
+
+
+@on_sqlite
+def test_a_call_that_is_under_way_keeps_its_outcome(junior, model, slack, channel):
+    model.script(Say("Echoing.", [Call("echo", {"text": WORD})]), "Done.")
+    asked = slack.mention(channel, f"Echo {WORD}.")
+    gate = junior.deployment.folder / "gate"
+    waiting.until(gate.exists, "the call")
+
+    slack.edit(asked, "Echo.")
+    take_in(junior)
+    gate.unlink()
+
+    assert junior.posts(asked) == ["Echoing.", "Done."]
+    assert (model.requests[-1].results, WORD in str(model.requests[-1].messages)) == (["Echoed […]."], False)
 
 
 def test_the_words_leave_the_calls_and_the_children_of_their_turn(junior, model, slack, channel):
