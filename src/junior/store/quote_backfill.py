@@ -1,5 +1,7 @@
 """Brings Conversations of format 1 up to date: after an upgrade or an import, or while an old worker still runs."""
 
+import functools
+
 import sqlalchemy as sa
 import structlog
 
@@ -16,33 +18,24 @@ _PUBLIC_DAYS = 90
 
 _ALL = rows.table(ConversationRecord)
 _TURNS = rows.table(TurnRecord)
-_BEHIND = sa.text("coalesce(indexed_step_seq, 0) < last_step_seq")  # spelled as the partial index is
-_NEXT = (
-    sa.select(_ALL.c.conversation_id)
-    .where(_BEHIND, _ALL.c.conversation_id > sa.bindparam("after"))
-    .order_by(_ALL.c.conversation_id)
-    .limit(_BATCH)
-)
+# Spelled as the partial index is. With an order or a range, SQLite would walk the primary key instead.
+_BEHIND = sa.select(_ALL.c.conversation_id).where(sa.text("coalesce(indexed_step_seq, 0) < last_step_seq"))
 
 
 async def run(database: Database) -> None:
     """Work in short transactions, so that a deletion finds little left to do in its own."""
-    after = ""
-    while batch := await database.read(lambda session: _next(session, after)):  # noqa: B023
-        await database.write(lambda session: _index(session, batch), patience=FOREVER)
-        after = batch[-1]
+    behind = await database.read(_behind)
+    for at in range(0, len(behind), _BATCH):
+        await database.write(functools.partial(_index, conversation_ids=behind[at : at + _BATCH]), patience=FOREVER)
 
 
 def finish(session: Session) -> None:
     """Call it before relying on the index. With nothing left to do, it costs one look at an empty index."""
-    after = ""
-    while batch := _next(session, after):
-        _index(session, batch)
-        after = batch[-1]
+    _index(session, _behind(session))
 
 
-def _next(session: Session, after: str) -> list[str]:
-    return list(session.connection.scalars(_NEXT, {"after": after}))
+def _behind(session: Session) -> list[str]:
+    return sorted(session.connection.scalars(_BEHIND))
 
 
 def _index(session: Session, conversation_ids: list[str]) -> None:
