@@ -172,4 +172,7 @@ def test_an_idle_pass_reads_only_indexes_that_leave_purged_rows_out(deployment):
         *[["junior_conversations_by_visibility_last_activity_at"]] * 3,
         ["junior_events_by_created_at"],
         ["junior_slack_inbox_by_created_at"],
+        ["junior_slack_revisions_by_created_at"],
+        ["junior_slack_notices_by_created_at"],
+        ["junior_slack_revisions_by_created_at"],  # whether SQLite's file may hold deleted words
     ]
