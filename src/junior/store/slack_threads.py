@@ -7,7 +7,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from junior.contract import ConversationRecord, IdempotencyKeyRecord, MessageRecord, SlackPostRecord
-from junior.store import quotes, rows
+from junior.store import quotes, retention, rows
 from junior.store.session import Session
 
 _CONVERSATIONS = rows.table(ConversationRecord)
@@ -27,25 +27,31 @@ class Known:
     """Other people's messages that were taken in, even if they have since been deleted or purged."""
     stored: frozenset[str]
     """The messages whose text the database holds: as Messages, as Junior's own posts, or as context in Steps."""
+    erased_at: datetime | None
+    """When the thread's Conversation was erased. One that only expired is not counted."""
 
 
-def known(session: Session, conversation_id: str, channel_id: str, thread_ts: str) -> Known:
-    keys = (
-        sa.select(_KEYS.c.key, _MESSAGES.c.message_id)
-        .outerjoin(_MESSAGES, _MESSAGES.c.message_id == _KEYS.c.message_id)
-        .where(_KEYS.c.conversation_id == conversation_id)
-        .where(sa.or_(_KEYS.c.key.startswith(_INPUT), _KEYS.c.key.startswith(_OVERHEARD)))
-    )
+def known(session: Session, conversation: ConversationRecord | None, channel_id: str, thread_ts: str) -> Known:
     posts = (
         sa.select(_POSTS.c.ts)
         .join(_MESSAGES, _MESSAGES.c.message_id == _POSTS.c.message_id)
         .where(_POSTS.c.channel_id == channel_id, _POSTS.c.thread_ts == thread_ts, _POSTS.c.ts.is_not(None))
     )
+    stored = set(session.connection.scalars(posts))
+    if not conversation:
+        return Known(frozenset(), frozenset(stored), None)
+    keys = (
+        sa.select(_KEYS.c.key, _MESSAGES.c.message_id)
+        .outerjoin(_MESSAGES, _MESSAGES.c.message_id == _KEYS.c.message_id)
+        .where(_KEYS.c.conversation_id == conversation.conversation_id)
+        .where(sa.or_(_KEYS.c.key.startswith(_INPUT), _KEYS.c.key.startswith(_OVERHEARD)))
+    )
     taken = [(key.partition(":")[2], message_id) for key, message_id in session.connection.execute(keys)]
-    stored = [ts for ts, message_id in taken if message_id]
-    stored += session.connection.scalars(posts)
-    stored += (quote.subject for quote in quotes.linked(session, conversation_id))
-    return Known(frozenset(ts for ts, _ in taken), frozenset(stored))
+    stored.update(ts for ts, message_id in taken if message_id)
+    stored.update(quote.subject for quote in quotes.linked(session, conversation.conversation_id))
+    purged_at = conversation.transcript_purged_at
+    erased_at = purged_at if purged_at and purged_at < retention.expires_at(conversation) else None
+    return Known(frozenset(ts for ts, _ in taken), frozenset(stored), erased_at)
 
 
 def posted(session: Session, message_ids: Collection[str]) -> set[str]:

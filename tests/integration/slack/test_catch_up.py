@@ -152,6 +152,7 @@ def test_missed_edits_and_deletions_are_followed_and_erased_words_stay_away(juni
     thread, alone, parent, erased, unreadable = (slack.mention(channel, f"Secret {number}") for number in range(5))
     edited, deleted, kept = (slack.say(thread, text) for text in ("Secret a", "Secret b", "Kept"))
     junior.finish(thread, alone, parent, erased, unreadable)
+    missed_mention(slack, erased, "Secret that was not admitted before the erasure")
     assert junior.client().http.delete(f"/api/conversations/{junior.id(erased)}").status_code == 204
     junior.server.kill()
     edited.text, edited.fields["edited"] = "Public", {"user": edited.user.id, "ts": slack.workspace.next_ts()}

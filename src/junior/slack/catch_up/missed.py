@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from junior.contract import SlackInboxRecord, SlackPosted, SlackRevised
-from junior.slack import events, payloads, threads
+from junior.slack import events, payloads, recording
 from junior.slack.catch_up.history import Message
 from junior.store import slack_revisions, slack_threads
 from junior.store.session import Session
@@ -19,8 +19,10 @@ class Thread:
     ts: str
 
     def known(self, session: Session) -> Known:
-        conversation_id = threads.conversation_id(self.bot.team_id, self.channel_id, self.ts)
-        return slack_threads.known(session, conversation_id, self.channel_id, self.ts)
+        about = SlackRevised(
+            type="revised", team_id=self.bot.team_id, channel_id=self.channel_id, ts=self.ts, thread_ts=self.ts
+        )
+        return slack_threads.known(session, recording.conversation(session, about), self.channel_id, self.ts)
 
 
 def inbox_entries(
@@ -50,7 +52,8 @@ def _posted(
     session: Session, thread: Thread, messages: Collection[Message], known: Known, since: float
 ) -> Iterator[SlackInboxRecord]:
     """Replies from before the first mention are left out: they come with that mention, as its context."""
-    since = max(since, _answered_elsewhere(session, thread, messages))
+    erased_at = known.erased_at.timestamp() if known.erased_at else 0  # erasure empties the inbox, and keeps no keys
+    since = max(since, erased_at, _answered_elsewhere(session, thread, messages))
     joined_at = min(map(float, known.taken), default=float("inf"))
     for message in sorted(messages, key=lambda message: float(message.ts)):
         if float(message.ts) <= since or message.ts in known.taken or message.user == thread.bot.user_id:
