@@ -13,6 +13,7 @@ from junior.slack.cards.responses import Responder
 from junior.slack.client import Client
 from junior.slack.commands import Commands
 from junior.slack.places import Places
+from junior.slack.rechecks import Rechecks
 from junior.store.database import Database
 from junior.worker.feed import Feed
 from junior_api import (
@@ -49,6 +50,7 @@ async def _before(request: bodies.AnyRequest) -> Response[None] | None:
     await signin.require(request)
     limiter: rates.Limiter = request.app.state.limiter
     await limiter.require(request)
+    await signin.recheck(request)
     return None
 
 
@@ -63,6 +65,8 @@ def create(
     """Setting `closing` ends the event streams, which would otherwise keep the server from stopping."""
     accounts = Connections(database, settings, catalogue.plugins)
     commands, limiter = Commands(slack, accounts), rates.Limiter(settings.junior_rate_limit)
+    places, responder = Places(slack, database), Responder(slack, database)
+    rechecks = Rechecks(places.membership) if places.membership else None
     return Litestar(
         [
             *monitoring.ROUTES,
@@ -83,13 +87,22 @@ def create(
             assets.get_static_file,
             Router("/", route_handlers=dashboard.ROUTES, opt={"dashboard": True}),
         ],
-        state=State({"database": database, "settings": settings, "feed": feed, "closing": closing, "limiter": limiter}),
+        state=State(
+            {
+                "database": database,
+                "settings": settings,
+                "feed": feed,
+                "closing": closing,
+                "limiter": limiter,
+                "rechecks": rechecks,
+            }
+        ),
         dependencies={
             "database": Provide(lambda: database, sync_to_thread=False),
             "settings": Provide(lambda: settings, sync_to_thread=False),
             "catalogue": Provide(lambda: catalogue, sync_to_thread=False),
-            "places": Provide(lambda: Places(slack, database), sync_to_thread=False),
-            "responder": Provide(lambda: Responder(slack, database), sync_to_thread=False),
+            "places": Provide(lambda: places, sync_to_thread=False),
+            "responder": Provide(lambda: responder, sync_to_thread=False),
             "connections": Provide(lambda: accounts, sync_to_thread=False),
             "commands": Provide(lambda: commands, sync_to_thread=False),
             "caller": Provide(signin.caller, sync_to_thread=False),

@@ -97,7 +97,7 @@ async def resume_turn(
         turn = turns.get(session, turn_id)
         if turn is None or turn.conversation_id != conversation_id:
             raise conversations.NotFound("Turn")
-        access.require_actor(caller, turn)
+        access.require(session, caller, access.Resume(turn))
         actor = people.actor(session, caller.person_id)
         inbound = InboundMessage(source=WebSource(kind="web"), actor=actor, input=outcome)
         return turns.shown(session, [mailbox.admit_outcome(session, conversation_id, inbound)])[0]

@@ -10,7 +10,7 @@ from junior.contract import Problem, ProblemCode, wire
 from junior.errors import Invalid
 from junior.review.actions import AlreadyClosed
 from junior.slack.client import Passing
-from junior.store.access import Forbidden
+from junior.store.access import Forbidden, NotMember
 from junior.store.backlog import Full
 from junior.store.conversations import NotFound
 from junior.store.database import Unavailable
@@ -98,6 +98,8 @@ def _refusal(error: Exception) -> Refusal:
             return error
         case NotFound():
             return Refusal("not_found", f"There is no such {error}.")
+        case NotMember():
+            return Refusal("unauthenticated", str(error))
         case Forbidden():
             return Refusal("forbidden", str(error))
         case Invalid():

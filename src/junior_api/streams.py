@@ -32,6 +32,7 @@ async def stream_events(request: AnyRequest, database: Database, conversation_id
         raise Refusal("invalid_request", "Last-Event-ID: expected the id of an event of this stream")
 
     async def check() -> None:
+        await signin.recheck(request, eager=False)
         await database.read(
             lambda session: access.require_open(session, signin.identify(session, request), conversation_id)
         )

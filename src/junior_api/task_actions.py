@@ -26,9 +26,10 @@ from junior.store.session import Session
 async def create(
     database: Database, settings: Settings, caller: Caller, asked: CreateScheduledTask | CreateEventTask, place: Place
 ) -> ScheduledTask | EventTask:
-    return await database.write(
-        lambda session: tasks.one_shown(session, tasks.create(session, caller, asked, place, settings.junior_timezone))
-    )
+    def write(session: Session) -> ScheduledTask | EventTask:
+        return tasks.one_shown(session, caller, tasks.create(session, caller, asked, place, settings.junior_timezone))
+
+    return await database.write(write)
 
 
 def listed(session: Session, caller: Caller, kind: stored.Kind, page: Page) -> ScheduledTaskPage | EventTaskPage:
@@ -39,7 +40,7 @@ def listed(session: Session, caller: Caller, kind: stored.Kind, page: Page) -> S
 
 
 def changeable(session: Session, caller: Caller, task_id: str) -> ScheduledTask | EventTask:
-    return tasks.one_shown(session, tasks.require_owner(caller, tasks.get(session, caller, task_id)))
+    return tasks.one_shown(session, caller, tasks.to_change(session, caller, task_id))
 
 
 async def change(
@@ -56,25 +57,23 @@ async def change(
         await _require_aim(database, places, caller, task_id, kind)
 
     def write(session: Session) -> ScheduledTask | EventTask:
-        task = tasks.own(session, caller, task_id, kind)
-        return tasks.one_shown(session, tasks.change(session, task, asked, moved_to, settings.junior_timezone))
+        task = tasks.change(session, caller, task_id, asked, moved_to, settings.junior_timezone)
+        return tasks.one_shown(session, caller, task)
 
     return await database.write(write)
 
 
 async def remove(database: Database, caller: Caller, task_id: str, kind: stored.Kind | None = None) -> None:
-    await database.write(lambda session: stored.delete(session, tasks.own(session, caller, task_id, kind)))
+    await database.write(lambda session: tasks.delete(session, caller, task_id, kind))
 
 
 async def run(database: Database, places: Places, caller: Caller, task_id: str, asked: RunScheduledTask) -> TaskRun:
     await _require_aim(database, places, caller, task_id, "scheduled")
     key = asked.idempotency_key and f"{caller.person_id}:{asked.idempotency_key}"
-    return await database.write(
-        lambda session: runs.start_now(session, tasks.own(session, caller, task_id, "scheduled"), key)
-    )
+    return await database.write(lambda session: runs.start_now(session, caller, task_id, key))
 
 
 async def _require_aim(database: Database, places: Places, caller: Caller, task_id: str, kind: stored.Kind) -> None:
-    """A run reads its channel and posts there, and the creator may have left it since."""
+    """A run reads its channel and posts there, and the caller may have left it since."""
     task = await database.read(lambda session: tasks.get(session, caller, task_id, kind))
     await places.aim(caller, task.destination)

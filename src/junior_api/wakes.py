@@ -12,7 +12,7 @@ from junior_api.parameters import Caller, Database, Places
 
 @post("/api/events", status_code=202)
 async def send_event(request: AnyRequest, database: Database, caller: Caller) -> Response[bytes]:
-    access.require_admin(caller)
+    await _require_admin(database, caller)
     body = await bodies.read(request, SendEvent)
     event = Event(resource=body.resource, type=body.type, summary=body.summary, text=body.text)
     event_id = await database.write(lambda session: events.admit(session, f"api:{body.idempotency_key}", event))
@@ -21,19 +21,23 @@ async def send_event(request: AnyRequest, database: Database, caller: Caller) ->
 
 @post("/api/dispatches", status_code=202)
 async def create_dispatch(request: AnyRequest, database: Database, places: Places, caller: Caller) -> Response[bytes]:
-    access.require_admin(caller)
+    await _require_admin(database, caller)
     asked = await bodies.read(request, CreateDispatch)
     if earlier := await database.read(lambda session: dispatches.known(session, asked)):
         return bodies.reply(earlier)
-    place = await places.aim(caller, asked.destination) if asked.destination else None
-    return bodies.reply(await database.write(lambda session: dispatches.admit(session, asked, place)))
+    place = await places.find(caller, asked.destination) if asked.destination else None
+    return bodies.reply(await database.write(lambda session: dispatches.admit(session, caller, asked, place)))
 
 
 @get("/api/dispatches/{dispatchId:str}")
 async def get_dispatch(request: AnyRequest, database: Database, caller: Caller) -> Response[bytes]:
-    access.require_admin(caller)
+    await _require_admin(database, caller)
     dispatch_id = parameters.path_id(request, "dispatchId")
-    return bodies.reply(await database.read(lambda session: dispatches.get(session, dispatch_id)))
+    return bodies.reply(await database.read(lambda session: dispatches.get(session, caller, dispatch_id)))
+
+
+async def _require_admin(database: Database, caller: Caller) -> None:
+    await database.read(lambda session: access.require(session, caller, access.Administer()))
 
 
 ROUTES = [send_event, create_dispatch, get_dispatch]

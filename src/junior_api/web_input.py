@@ -62,11 +62,17 @@ def cancel(session: Session, caller: Caller, conversation_id: str) -> list[str]:
 
 async def erase(database: Database, caller: Caller, conversation_id: str) -> None:
     def write(session: Session) -> None:
-        access.require_eraser(session, caller, conversation_id)
+        require_eraser(session, caller, conversation_id)
         purge.erase(session, conversation_id)
 
     await database.write(write)
     await database.scrub()
+
+
+def require_eraser(session: Session, caller: Caller, conversation_id: str) -> None:
+    access.require(
+        session, caller, access.Erase(conversations.root(session, conversations.get(session, conversation_id)))
+    )
 
 
 def key_of(caller: Caller, body: SendMessage) -> str | None:

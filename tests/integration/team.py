@@ -5,12 +5,12 @@ import uuid
 from datetime import UTC, datetime, timedelta
 
 from junior.contract import ConversationRecord, OnceSchedule, TaskRecord
-from junior.slack import threads
 from junior.store import conversations, rows, slack_inbox, tasks
 from junior.testing import waiting
 from junior.testing.model import Say
 from junior.testing.slack import TEAM, Post
 from tests.integration import tool_calls
+from tests.integration.slack.installed import conversation_id
 
 APP_TOOLS = """
 from junior import AgentRun, Pause, tool
@@ -63,7 +63,7 @@ class Junior:
         return {"provider": "slack", "teamId": TEAM, "channelId": where.id}
 
     def thread(self, post):
-        return threads.conversation_id(TEAM, post.channel.id, post.root_ts)
+        return conversation_id(self.deployment, post)
 
     def event(self, resource, kind="issue.created", summary="It happened.", **fields):
         body = {"resource": resource, "type": kind, "summary": summary, "idempotencyKey": uuid.uuid4().hex} | fields

@@ -1,8 +1,8 @@
 """With whose rights a Run's tools act."""
 
 from junior.agent.run import AgentRun
-from junior.contract import AgentInvocationSource, LocalSource, Source, TurnRecord
-from junior.store import access, tokens, turns
+from junior.contract import AgentInvocationSource, DispatchRecord, LocalSource, PluginDispatchSource, Source, TurnRecord
+from junior.store import access, rows, turns
 from junior.store.access import Caller, Forbidden
 from junior.store.session import Session
 
@@ -14,10 +14,21 @@ def origin(session: Session, run: AgentRun | TurnRecord) -> Source:
 
 
 def of(session: Session, run: AgentRun) -> Caller | None:
-    """None for a wake that speaks for nobody."""
+    """None for a wake that speaks for nobody. Raises `NotMember`."""
     if run.actor:
-        return Caller(run.actor.person_id, tokens.is_admin(session, run.actor.person_id))
+        return access.caller(session, run.actor.person_id)
     return without_actor(session, run)
+
+
+def reader(session: Session, run: AgentRun) -> Caller:
+    """Whose channels a Run may read. A dispatch acts for nobody, but may read what the admin who sent it could."""
+    source = origin(session, run)
+    dispatch = (
+        rows.get(session, DispatchRecord, source.dispatch_id) if isinstance(source, PluginDispatchSource) else None
+    )
+    if dispatch and dispatch.creator_id:
+        return access.caller(session, dispatch.creator_id)
+    return of(session, run) or access.NOBODY
 
 
 def without_actor(session: Session, run: AgentRun | TurnRecord) -> Caller | None:

@@ -11,7 +11,8 @@ from junior.contract import (
     PluginDispatchSource,
     TaskInput,
 )
-from junior.store import conversations, ids, mailbox, messages, rows, turns
+from junior.store import access, conversations, ids, mailbox, messages, rows, turns
+from junior.store.access import Caller
 from junior.store.session import Session
 
 
@@ -20,9 +21,13 @@ def known(session: Session, asked: CreateDispatch) -> DispatchAccepted | None:
     return DispatchAccepted(dispatch_id=record.dispatch_id, conversation_id=record.conversation_id) if record else None
 
 
-def admit(session: Session, asked: CreateDispatch, place: places.Place | None) -> DispatchAccepted:
+def admit(session: Session, caller: Caller, asked: CreateDispatch, place: places.Place | None) -> DispatchAccepted:
     record = DispatchRecord(
-        dispatch_id=ids.new("d"), plugin=asked.plugin, key=asked.idempotency_key, conversation_id=ids.new("c")
+        dispatch_id=ids.new("d"),
+        plugin=asked.plugin,
+        key=asked.idempotency_key,
+        conversation_id=ids.new("c"),
+        creator_id=caller.person_id,
     )
     if not rows.insert_if_new(session, record) and (earlier := known(session, asked)):
         return earlier
@@ -35,15 +40,19 @@ def admit(session: Session, asked: CreateDispatch, place: places.Place | None) -
     return DispatchAccepted(dispatch_id=record.dispatch_id, conversation_id=record.conversation_id)
 
 
-def get(session: Session, dispatch_id: str) -> Dispatch:
+def get(session: Session, caller: Caller, dispatch_id: str) -> Dispatch:
     if (record := rows.get(session, DispatchRecord, dispatch_id)) is None:
         raise conversations.NotFound("dispatch")
-    was_purged = conversations.get(session, record.conversation_id).transcript_purged_at is not None
+    conversation = conversations.get(session, record.conversation_id)
+    was_purged, may_read = (
+        conversation.transcript_purged_at is not None,
+        access.may(session, caller, access.Open(conversation)),
+    )
     turn = turns.first(session, record.conversation_id)
     return Dispatch(
         dispatch_id=record.dispatch_id,
         conversation_id=record.conversation_id,
         plugin=record.plugin,
         status=turn.status if turn else "cancelled" if was_purged else "pending",
-        reply=(messages.last_reply(session, turn) or None) if turn else None,
+        reply=(messages.last_reply(session, turn) or None) if turn and may_read else None,
     )

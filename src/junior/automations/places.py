@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from junior.contract import Destination, Location, Visibility
-from junior.store import conversations
+from junior.store import conversations, stakes
 from junior.store.access import Caller
 from junior.store.session import Session
 
@@ -18,6 +18,9 @@ class Place:
 
 Aim = Callable[[Caller, Destination | str], Awaitable[Place]]
 """Checks a Destination, or a channel by name, id or link, with its provider. Raises `Invalid` or `Forbidden`."""
+
+Confirm = Callable[[stakes.Channels], Awaitable[None]]
+"""Asks the provider who is in those of the channels that are private."""
 
 
 def destination_of(location: Location) -> Destination:

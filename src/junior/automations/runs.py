@@ -7,7 +7,7 @@ import structlog
 from cronsim import CronSimError
 
 from junior import zones
-from junior.automations import places, schedules
+from junior.automations import places, schedules, tasks
 from junior.contract import (
     CronSchedule,
     EventRecord,
@@ -24,7 +24,9 @@ from junior.contract import (
     TaskRunPage,
     TaskRunRecord,
 )
-from junior.store import conversations, ids, mailbox, messages, people, rows, slack_posts, tasks, turns
+from junior.store import conversations, ids, mailbox, messages, people, rows, slack_posts, turns
+from junior.store import tasks as stored_tasks
+from junior.store.access import Caller
 from junior.store.database import Database
 from junior.store.formats import NewerRecord
 from junior.store.paging import Page
@@ -43,7 +45,7 @@ async def start_due(database: Database, left: set[str]) -> None:
 
     A task of a later release joins `left`. It stays due, for a newer worker.
     """
-    while due := await database.read(lambda session: tasks.due(session, left)):
+    while due := await database.read(lambda session: stored_tasks.due(session, left)):
         for task_id in due:
             try:
                 await database.write(functools.partial(_start_if_due, task_id=task_id))
@@ -52,15 +54,17 @@ async def start_due(database: Database, left: set[str]) -> None:
                 left.add(task_id)
             except (BadRecord, CronSimError, ValueError) as error:
                 log.error("A task is set aside until it is changed", task_id=task_id, cause=str(error))
-                await database.write(functools.partial(tasks.set_aside, task_id=task_id))
+                await database.write(functools.partial(stored_tasks.set_aside, task_id=task_id))
 
 
-def start_now(session: Session, task: TaskRecord, key: str | None = None) -> TaskRun:
-    """A key starts one run, provided that the task is locked."""
+def start_now(session: Session, caller: Caller, task_id: str, key: str | None = None) -> TaskRun:
+    """Run a Scheduled task for the caller, who may not act as its creator. A key starts one run."""
+    stored_tasks.lock(session, task_id)
+    task = tasks.to_change(session, caller, task_id, "scheduled")
     conversation_id = ids.keyed("c", key, task.task_id)
     if earlier := conversations.find(session, conversation_id):
         return TaskRun(conversation_id=conversation_id, created_at=earlier.created_at)
-    _start_scheduled(session, task, session.now, conversation_id)
+    _start_scheduled(session, task, caller.person_id, session.now, conversation_id)
     return TaskRun(conversation_id=conversation_id, created_at=session.now)
 
 
@@ -71,7 +75,7 @@ def hear(session: Session, task: TaskRecord, event: EventRecord) -> None:
 
 
 def page(session: Session, task: TaskRecord, asked: Page) -> TaskRunPage:
-    records, cursor = tasks.run_page(session, task.task_id, asked)
+    records, cursor = stored_tasks.run_page(session, task.task_id, asked)
     items, bad = [], []
     for run in records:
         try:
@@ -109,7 +113,7 @@ def behind_posts(session: Session, conversation_id: str, channel_id: str, thread
 
 
 def _start_if_due(session: Session, task_id: str) -> None:
-    task = tasks.lock(session, task_id)
+    task = stored_tasks.lock(session, task_id)
     if not (task and task.next_run_at and task.next_run_at <= session.now):
         return
     if task.schedule is None:
@@ -122,10 +126,12 @@ def _start_if_due(session: Session, task_id: str) -> None:
         session, task, next_run_at=following, status="active" if following else "finished", reason=reason
     )
     if due and not rows.get(session, TaskRunRecord, run_id := f"task:{task_id}:{due:%Y%m%dT%H%M%S%f}"):
-        _start_scheduled(session, task, due, run_id)
+        _start_scheduled(session, task, task.creator_id, due, run_id)
 
 
-def _start_scheduled(session: Session, task: TaskRecord, due: datetime, conversation_id: str) -> None:
+def _start_scheduled(
+    session: Session, task: TaskRecord, actor_id: str | None, due: datetime, conversation_id: str
+) -> None:
     zone = zones.named((task.schedule.timezone if isinstance(task.schedule, CronSchedule) else None) or "UTC")
     times = {"due": due, "last run": task.last_run_at}
     details = [f"{name}: {at.astimezone(zone).isoformat(timespec='seconds')}" for name, at in times.items() if at]
@@ -136,16 +142,23 @@ def _start_scheduled(session: Session, task: TaskRecord, due: datetime, conversa
         orders=[_order(session, task)],
         details=details,
     )
-    _start(session, task, conversation_id, ScheduledTaskSource(kind="scheduled_task", task_id=task.task_id), given)
+    _start(
+        session,
+        task,
+        actor_id,
+        conversation_id,
+        ScheduledTaskSource(kind="scheduled_task", task_id=task.task_id),
+        given,
+    )
 
 
 def _start_held(session: Session, task: TaskRecord) -> None:
-    recent = tasks.run_times(session, task.task_id, RUNS_AN_HOUR)
+    recent = stored_tasks.run_times(session, task.task_id, RUNS_AN_HOUR)
     if len(recent) == RUNS_AN_HOUR and (free_at := recent[-1] + timedelta(hours=1)) > session.now:
         rows.update(session, task, next_run_at=free_at)
         return
     task = rows.update(session, task, next_run_at=None)
-    held, count = tasks.take_held(session, task.task_id, _EVENTS_A_RUN)
+    held, count = stored_tasks.take_held(session, task.task_id, _EVENTS_A_RUN)
     if not held:
         return
     room = _TEXT_A_RUN // len(held)
@@ -158,17 +171,21 @@ def _start_held(session: Session, task: TaskRecord) -> None:
         details=[f"older events left out: {count - len(held)}"] if count > len(held) else None,
         events=events,
     )
-    _start(session, task, ids.new("c"), EventTaskSource(kind="event_task", task_id=task.task_id), given)
+    _start(
+        session, task, task.creator_id, ids.new("c"), EventTaskSource(kind="event_task", task_id=task.task_id), given
+    )
 
 
 def _order(session: Session, task: TaskRecord) -> Order:
     return Order(instructions=task.instructions, created_by=created_by(session, task.creator_id))
 
 
-def _start(session: Session, task: TaskRecord, conversation_id: str, source: Source, given: TaskInput) -> None:
+def _start(
+    session: Session, task: TaskRecord, actor_id: str | None, conversation_id: str, source: Source, given: TaskInput
+) -> None:
     place = places.Place(task.destination, task.visibility, task.channel_name)
-    places.start_conversation(session, conversation_id, place, task.creator_id, task.instructions)
-    inbound = InboundMessage(source=source, actor=people.actor(session, task.creator_id), input=given)
+    places.start_conversation(session, conversation_id, place, actor_id, task.instructions)
+    inbound = InboundMessage(source=source, actor=people.actor(session, actor_id), input=given)
     mailbox.admit(session, conversation_id, inbound)
     rows.insert(session, TaskRunRecord(conversation_id=conversation_id, task_id=task.task_id, created_at=session.now))
     rows.update(session, task, last_run_at=session.now, last_conversation_id=conversation_id)

@@ -7,7 +7,7 @@ from junior.agent import authority, clock
 from junior.agent.run import AgentRun
 from junior.agent.tools import Commit, Tool, ToolError, atomic
 from junior.automations import places, runs, tasks
-from junior.automations.places import Aim, Place
+from junior.automations.places import Aim, Confirm, Place
 from junior.contract import (
     ChangeEventTask,
     ChangeScheduledTask,
@@ -23,7 +23,7 @@ from junior.contract import (
     wire,
 )
 from junior.settings import Settings
-from junior.store import access, children, rows
+from junior.store import access, children, rows, stakes
 from junior.store import tasks as stored_tasks
 from junior.store.access import Caller
 from junior.store.database import Database
@@ -38,6 +38,7 @@ class Tools:
     database: Database
     settings: Settings
     aim: Aim
+    confirm: Confirm
 
     def every(self) -> list[Tool]:
         return [
@@ -68,7 +69,7 @@ class Tools:
         caller, place = await self._place(run, channel, in_this_thread)
         asked = CreateScheduledTask(instructions=instructions, schedule=schedule, destination=place.destination)
         zone = clock.timezone_of(run, self.settings)
-        return Commit(lambda session: _told(session, tasks.create(session, caller, asked, place, zone)))
+        return Commit(lambda session: _told(session, caller, tasks.create(session, caller, asked, place, zone)))
 
     async def create_event_task(
         self,
@@ -84,7 +85,7 @@ class Tools:
         asked = CreateEventTask(
             instructions=instructions, resource=resource, events=events, destination=place.destination
         )
-        return Commit(lambda session: _told(session, tasks.create(session, caller, asked, place, "UTC")))
+        return Commit(lambda session: _told(session, caller, tasks.create(session, caller, asked, place, "UTC")))
 
     async def change_task(
         self,
@@ -104,13 +105,15 @@ class Tools:
         """Change, pause, resume or run a task. What is left out stays as it is."""
         place = (await self._place(run, channel, in_this_thread))[1] if channel or in_this_thread else None
         starts_work = any([instructions, cron, at, timezone, resource, events is not None, run_now, paused is False])
-        if starts_work and not place:  # its creator may have left the channel since
+        await self.confirm(await self.database.read(lambda session: stakes.of_task(session, id)))
+        if starts_work and not place:  # the caller may have left the channel since
             caller = await self.database.read(lambda session: _planner(session, run))
-            found = await self.database.write(lambda session: tasks.own(session, caller, id))
+            found = await self.database.read(lambda session: tasks.to_change(session, caller, id))
             await self.aim(caller, found.destination)
 
         def change(session: Session) -> str:
-            task = tasks.own(session, (_planner if starts_work else authority.require)(session, run), id)
+            caller = (_planner if starts_work else authority.require)(session, run)
+            task = tasks.to_stop(session, caller, id)
             if run_now and not task.schedule:
                 raise ToolError("An Event task runs only for an Event.")
             schedule = _new_schedule(task, cron, at, timezone)
@@ -123,10 +126,10 @@ class Tools:
                 if task.schedule
                 else ChangeEventTask(instructions=instructions, resource=resource, events=events, paused=paused)
             )
-            task = tasks.change(session, task, asked, place, clock.timezone_of(run, self.settings))
+            task = tasks.change(session, caller, id, asked, place, clock.timezone_of(run, self.settings))
             if run_now:
-                runs.start_now(session, task)
-            return _told(session, task) if _fits_here(session, run, task) else "It is changed."
+                runs.start_now(session, caller, id)
+            return _told(session, caller, task) if _fits_here(session, run, task) else "It is changed."
 
         return Commit(change)
 
@@ -134,24 +137,33 @@ class Tools:
         """Delete a task."""
 
         def delete(session: Session) -> None:
-            task = tasks.own(session, authority.require(session, run), id)
-            stored_tasks.delete(session, task, by_turn_id=children.root_turn_id(run))
+            tasks.delete(session, authority.require(session, run), id, by_turn_id=children.root_turn_id(run))
 
         return Commit(delete)
 
     async def list_tasks(self, run: AgentRun) -> Commit:
         """List the tasks of this channel, and the person's own."""
 
-        def show(session: Session) -> str:
-            caller = authority.of(session, run)
+        def around(session: Session) -> list[TaskRecord]:
             channel_id = run.location.channel_id if run.location else None
-            found = stored_tasks.around(session, channel_id, caller.person_id if caller else None, _MOST_LISTED + 1)
+            person_id = run.actor.person_id if run.actor else None
+            return stored_tasks.around(session, channel_id, person_id, _MOST_LISTED + 1)
+
+        def private_channels(session: Session) -> stakes.Channels:
+            fitting = (task for task in around(session) if _fits_here(session, run, task))
+            return {task.channel_id: task.visibility == "private" for task in fitting}
+
+        def show(session: Session) -> str:
+            caller, found = authority.of(session, run) or access.NOBODY, around(session)
             visible = (
-                task for task in found[:_MOST_LISTED] if tasks.may_see(caller, task) and _fits_here(session, run, task)
+                task
+                for task in found[:_MOST_LISTED]
+                if access.may(session, caller, access.SeeTask(task)) and _fits_here(session, run, task)
             )
             more = ["[Older tasks are left out. The API lists them all.]"] if found[_MOST_LISTED:] else []
-            return "\n".join([*more, *(_told(session, task) for task in visible)]) or "None."
+            return "\n".join([*more, *(_told(session, caller, task) for task in visible)]) or "None."
 
+        await self.confirm(await self.database.read(private_channels))
         return Commit(show)
 
     async def _place(self, run: AgentRun, channel: str | None, in_this_thread: bool) -> tuple[Caller, Place]:
@@ -200,5 +212,5 @@ def _fits_here(session: Session, run: AgentRun, task: TaskRecord) -> bool:
     return access.reads_alone(session, authority.of(session, run), run.conversation_id)
 
 
-def _told(session: Session, task: TaskRecord) -> str:
-    return wire.dumps(tasks.one_shown(session, task))
+def _told(session: Session, caller: Caller, task: TaskRecord) -> str:
+    return wire.dumps(tasks.one_shown(session, caller, task))

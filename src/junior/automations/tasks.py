@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-from junior.automations import resources, retries, schedules
+from junior.automations import departures, resources, retries, schedules
 from junior.automations.places import Place, destination_of
 from junior.contract import (
     ChangeEventTask,
@@ -16,8 +16,8 @@ from junior.contract import (
     TaskRecord,
 )
 from junior.errors import Invalid
-from junior.store import ids, people, rows, tasks
-from junior.store.access import Caller, Forbidden
+from junior.store import access, ids, people, rows, tasks
+from junior.store.access import Caller, ChangeTask, SeeTask, StopTask
 from junior.store.conversations import NotFound
 from junior.store.session import Session
 
@@ -47,35 +47,37 @@ def create(
 
 
 def get(session: Session, caller: Caller, task_id: str, kind: tasks.Kind | None = None) -> TaskRecord:
-    task = rows.get(session, TaskRecord, task_id)
-    if task is None or not may_see(caller, task) or kind not in (None, "scheduled" if task.schedule else "event"):
+    """To someone who may not see it, a task does not exist."""
+    task = _find(session, task_id, kind)
+    if not access.may(session, caller, SeeTask(task)):
         raise NotFound("task")
     return task
 
 
-def may_see(caller: Caller | None, task: TaskRecord) -> bool:
-    return task.visibility == "public" or bool(caller and owns(caller, task))
-
-
-def own(session: Session, caller: Caller, task_id: str, kind: tasks.Kind | None = None) -> TaskRecord:
-    """Lock a task for a change. It acts with its creator's rights, so others may not put words in it."""
-    tasks.lock(session, task_id)
-    return require_owner(caller, get(session, caller, task_id, kind))
-
-
-def owns(caller: Caller, task: TaskRecord) -> bool:
-    return caller.admin or task.creator_id == caller.person_id
-
-
-def require_owner(caller: Caller, task: TaskRecord) -> TaskRecord:
-    if not owns(caller, task):
-        raise Forbidden("Only its creator or an admin may change a task.")
+def to_change(session: Session, caller: Caller, task_id: str, kind: tasks.Kind | None = None) -> TaskRecord:
+    task = get(session, caller, task_id, kind)
+    access.require(session, caller, ChangeTask(task))
     return task
 
 
+def to_stop(session: Session, caller: Caller, task_id: str, kind: tasks.Kind | None = None) -> TaskRecord:
+    """A task that the caller may pause or delete, though perhaps not see."""
+    task = _find(session, task_id, kind)
+    return task if access.may(session, caller, StopTask(task)) else to_change(session, caller, task_id, kind)
+
+
 def change(
-    session: Session, task: TaskRecord, asked: ChangeScheduledTask | ChangeEventTask, place: Place | None, timezone: str
+    session: Session,
+    caller: Caller,
+    task_id: str,
+    asked: ChangeScheduledTask | ChangeEventTask,
+    place: Place | None,
+    timezone: str,
 ) -> TaskRecord:
+    """Whoever changes what a task does, where or on which Events becomes its Actor, so nobody acts as another."""
+    tasks.lock(session, task_id)
+    kind: tasks.Kind = "scheduled" if isinstance(asked, ChangeScheduledTask) else "event"
+    task = (to_stop if only_pauses(asked) and not place else to_change)(session, caller, task_id, kind)
     changed = rows.changed(task, instructions=asked.instructions or task.instructions)
     if place:
         changed = rows.changed(changed, **vars(place), channel_id=place.destination.channel_id)
@@ -84,9 +86,20 @@ def change(
             session, changed, rescheduled=bool(isinstance(asked, ChangeScheduledTask) and asked.schedule)
         )
     changed = _triggered(session, changed, asked, timezone)
+    if _job(changed) != _job(task):
+        changed = rows.changed(changed, creator_id=caller.person_id)
     if asked.paused or changed.status == "paused":
         changed = rows.changed(changed, status="paused", next_run_at=None)
+    elif cause := _absence(session, changed):
+        raise Invalid(f"{cause}. To take the task over, change its instructions.")
     return rows.save(session, task, changed)
+
+
+def delete(
+    session: Session, caller: Caller, task_id: str, kind: tasks.Kind | None = None, *, by_turn_id: str | None = None
+) -> None:
+    tasks.lock(session, task_id)
+    tasks.delete(session, to_stop(session, caller, task_id, kind), by_turn_id=by_turn_id)
 
 
 def only_pauses(asked: ChangeScheduledTask | ChangeEventTask) -> bool:
@@ -105,15 +118,52 @@ def pause_for_good(session: Session, task_id: str, gone: Location, cause: str) -
 
 def shown(session: Session, shape: type[Shown], records: Sequence[TaskRecord]) -> list[Shown]:
     creators = people.actors(session, (task.creator_id for task in records))
-    fields = shape.model_fields.keys() - {"creator"}
+    fields = shape.model_fields.keys() - {"creator", "redacted"}
     return [
         shape(creator=creators.get(task.creator_id), **{name: getattr(task, name) for name in fields})
         for task in records
     ]
 
 
-def one_shown(session: Session, task: TaskRecord) -> ScheduledTask | EventTask:
-    return shown(session, ScheduledTask, [task])[0] if task.schedule else shown(session, EventTask, [task])[0]
+def one_shown(session: Session, caller: Caller, task: TaskRecord) -> ScheduledTask | EventTask:
+    """Someone who may only stop a task gets placeholders for what it does, where, and for whom."""
+    is_hidden = not access.may(session, caller, SeeTask(task))
+    task = _redacted(task) if is_hidden else task
+    whole = shown(session, ScheduledTask, [task])[0] if task.schedule else shown(session, EventTask, [task])[0]
+    return whole.model_copy(update={"redacted": True}) if is_hidden else whole
+
+
+def _find(session: Session, task_id: str, kind: tasks.Kind | None) -> TaskRecord:
+    task = rows.get(session, TaskRecord, task_id)
+    if task is None or kind not in (None, "scheduled" if task.schedule else "event"):
+        raise NotFound("task")
+    return task
+
+
+def _job(task: TaskRecord) -> tuple[object, ...]:
+    """A form gives the instructions back with other line ends, which is no change."""
+    return task.instructions.split(), task.destination, task.resource, set(task.events or [])
+
+
+def _absence(session: Session, task: TaskRecord) -> str | None:
+    """Why the task cannot act for its Actor, if it cannot."""
+    if task.creator_id is None:
+        return None
+    if people.non_members(session, [task.creator_id]):
+        return departures.LEFT_TEAM
+    return (
+        None if access.may(session, access.caller(session, task.creator_id), SeeTask(task)) else departures.LEFT_CHANNEL
+    )
+
+
+def _redacted(task: TaskRecord) -> TaskRecord:
+    return rows.changed(
+        task,
+        instructions="[redacted]",
+        destination=rows.changed(task.destination, channel_id="REDACTED", thread_ts=None),
+        resource=task.resource and "redacted:redacted",
+        **dict.fromkeys(["channel_name", "reason", "creator_id", "events", "last_conversation_id"]),
+    )
 
 
 def _triggered(

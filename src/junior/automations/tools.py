@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from junior.agent.tools import Tool
 from junior.automations import task_tools, watch_tools
-from junior.automations.places import Aim
+from junior.automations.places import Aim, Confirm
 from junior.settings import Settings
 from junior.store.database import Database
 
@@ -14,9 +14,10 @@ class Tools:
     database: Database
     settings: Settings
     aim: Aim
+    confirm: Confirm
 
     def for_watches(self) -> list[Tool]:
         return watch_tools.Tools(self.database, self.aim).every()
 
     def for_tasks(self) -> list[Tool]:
-        return task_tools.Tools(self.database, self.settings, self.aim).every()
+        return task_tools.Tools(self.database, self.settings, self.aim, self.confirm).every()

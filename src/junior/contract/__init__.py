@@ -552,6 +552,7 @@ Rule = TypeAliasType(
         "skills",
         "retention",
         "erasure",
+        "access",
     ],
 )
 """A rule of the mailbox, of Turns or of storage."""
@@ -753,8 +754,25 @@ SlackId = TypeAliasType("SlackId", Annotated[StrictStr, Field(pattern="^[A-Z][A-
 """Slack's id of a workspace, a channel or a user."""
 
 
+class SlackMembersChanged(Contract):
+    """Someone joined or left a channel."""
+
+    type: Literal["members_changed"]
+    team_id: SlackId
+    channel_id: SlackId
+    user_id: SlackId
+
+
 SlackTs = TypeAliasType("SlackTs", Annotated[StrictStr, Field(pattern="^[0-9]{1,12}\\.[0-9]{1,9}$")])
 """Slack's id of a message within its channel. It is a string, never a number."""
+
+
+class SlackUserChanged(Contract):
+    """A user's account changed, and is not that of a full, active member."""
+
+    type: Literal["user_changed"]
+    team_id: SlackId
+    user_id: SlackId
 
 
 SourceKind = TypeAliasType(
@@ -1162,7 +1180,6 @@ class ChannelRecord(Contract):
     """A channel whose privacy, and whose members if it is private, Slack has confirmed."""
 
     channel_id: SlackId
-    visibility: Visibility
     direct: StrictBool
     """Whether it is one person's direct message, whose members never change."""
     confirmed_at: Timestamp
@@ -1999,6 +2016,10 @@ class ScenarioGiven(Contract):
     location: Location | None = None
     places: Annotated[list[ScenarioPlace] | None, Field(min_length=1)] = None
     """The scenario runs once at each. It is the Destination of a task or a dispatch, or else the Location."""
+    guests: list[ScenarioActor] | None = None
+    """The people who are guests of the Slack workspace."""
+    outsiders: list[ScenarioActor] | None = None
+    """The people who belong to another organisation. The channel is then shared with theirs."""
     events_via: Literal["events-api", "github-webhook", "sentry-webhook"] | None = None
     """The entry point of its Events. Left out, the scenario runs through each."""
     visibility: Visibility | None = None
@@ -2683,7 +2704,7 @@ class ConversationRecord(Contract):
     channel_id: SlackId | None = None
     """Its Location's channel, by which it is looked up."""
     thread_key: ConversationId | None = None
-    """Finds the Conversation of a private channel's thread, whose id must not name that channel."""
+    """Names its Slack thread. Its id does so too only if the thread began in public."""
     channel_name: StrictStr | None = None
     """The name of that channel."""
     name: StrictStr | None = None
@@ -3048,7 +3069,11 @@ class SignInRecord(Contract):
 
 
 SlackEvent = TypeAliasType(
-    "SlackEvent", Annotated[SlackPosted | SlackRevised | SlackChannelChanged, Field(discriminator="type")]
+    "SlackEvent",
+    Annotated[
+        SlackPosted | SlackRevised | SlackChannelChanged | SlackMembersChanged | SlackUserChanged,
+        Field(discriminator="type"),
+    ],
 )
 """What Junior uses of an event from Slack."""
 
@@ -3257,6 +3282,8 @@ class ScenarioExpectation(Contract):
     """The type of each Step."""
     slack_posts: list[ExpectedSlackPost] | None = None
     """Everything that Junior has posted in Slack."""
+    slack_notes: list[ExpectedText] | None = None
+    """What Slack showed to one person alone, each as `NAME: TEXT`."""
     review_items: list[ExpectedReviewItem] | None = None
     """Those of the transcript, then those of the child's."""
     guardian_requests: list[ExpectedText] | None = None
@@ -3532,6 +3559,7 @@ __all__ = [
     "SlackId",
     "SlackInboxRecord",
     "SlackMarkRecord",
+    "SlackMembersChanged",
     "SlackNoticeRecord",
     "SlackPostRecord",
     "SlackPosted",
@@ -3539,6 +3567,7 @@ __all__ = [
     "SlackRevisionRecord",
     "SlackSource",
     "SlackTs",
+    "SlackUserChanged",
     "SlackUserRecord",
     "SlackWatermarkRecord",
     "Source",

@@ -3,7 +3,7 @@
 from junior import secrets
 from junior.contract import MemoryFilter, MemoryPage, MemoryRecord, MemoryScope
 from junior.errors import Invalid
-from junior.store import conversations, ids, memories, paging, rows
+from junior.store import access, conversations, ids, memories, paging, rows
 from junior.store.access import Caller, Forbidden
 from junior.store.session import Session
 
@@ -41,6 +41,5 @@ def page(session: Session, caller: Caller, asked: paging.Page, wanted: MemoryFil
 
 def forget(session: Session, caller: Caller, memory_id: str) -> None:
     memory = memories.get(session, caller, memory_id)
-    if memory.creator_id != caller.person_id and not caller.admin:
-        raise Forbidden("Only its creator or an admin may delete a team memory.")
+    access.require(session, caller, access.Forget(memory))
     memories.forget(session, memory)

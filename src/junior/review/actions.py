@@ -33,7 +33,7 @@ def act(session: Session, caller: Caller, source: Source, item_id: str, asked: A
     """Raises `NotFound`, `Forbidden`, `AlreadyClosed` or `Invalid`, and then has changed nothing."""
     item = desk.require_readable(session, caller, review_items.lock(session, item_id))
     if item.approval:
-        approvals.require_approver(caller, item.approval)
+        access.require(session, caller, access.Decide(item.approval))
     if item.status != "open" or (item.expires_at and item.expires_at <= session.now):
         raise AlreadyClosed(f"This review item is already {'expired' if item.status == 'open' else item.status}.")
     change = ReviewChange(item_id=item_id, action=asked.action, values=_values(item, asked))

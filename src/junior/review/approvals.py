@@ -23,7 +23,6 @@ from junior.contract import (
     ToolOutcomeInput,
 )
 from junior.store import conversations, ids, mailbox, review_items, rows, turns
-from junior.store.access import Caller, Forbidden
 from junior.store.database import Database
 from junior.store.formats import NewerRecord
 from junior.store.rows import BadRecord
@@ -51,16 +50,6 @@ def ask(session: Session, run: AgentRun, call: ToolCall, reason: str, *, seconds
     )
     review_items.announce(session, rows.insert(session, item), run.conversation_id, run.turn_id)
     return Pause(f"This call has not run. It is waiting for a person's approval, in review item {item.item_id}.")
-
-
-def is_approver(caller: Caller, approval: Approval) -> bool:
-    return caller.person_id == approval.approver_id if approval.approver_id else caller.admin
-
-
-def require_approver(caller: Caller, approval: Approval) -> None:
-    if not is_approver(caller, approval):
-        who = "the person whom its Turn acts for" if approval.approver_id else "an admin"
-        raise Forbidden(f"Only {who} may decide on this call.")
 
 
 def decision(*, approve: bool) -> ActOnReviewItem:

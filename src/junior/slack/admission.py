@@ -17,14 +17,18 @@ from junior.contract import (
     Remark,
     SlackChannelChanged,
     SlackInboxRecord,
+    SlackMembersChanged,
     SlackPosted,
     SlackRevised,
+    SlackUserChanged,
+    Standing,
     TextInput,
 )
-from junior.slack import directory, downloads, payloads, recording, revisions, threads
+from junior.slack import downloads, membership, outsiders, payloads, recording, revisions, threads
 from junior.slack.client import Client, SlackError
 from junior.slack.directory import Directory
-from junior.store import slack_revisions
+from junior.slack.membership import Membership
+from junior.store import access, channels, slack_revisions, stakes
 from junior.store.database import Database
 from junior.store.session import Session
 
@@ -36,13 +40,38 @@ _STOP = re.compile(r"\W*stop\W*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
+class _Author:
+    user_id: str | None
+    """None for a bot's message."""
+    user: payloads.User | None
+    """None too if Slack shows Junior no such user."""
+    bot: payloads.Bot
+    is_fresh: bool
+
+    @property
+    def is_person(self) -> bool:
+        return self.user_id is not None and not (self.user and self.user.is_bot)
+
+    @property
+    def standing(self) -> Standing:
+        return self.user.standing(self.bot.team_id) if self.user else "outsider"
+
+    def person_id(self, session: Session) -> str | None:
+        if self.user_id is None:
+            return None
+        user = self.user or payloads.User(id=self.user_id)  # of no workspace, so an outsider
+        return membership.record(session, user, self.bot, is_fresh=self.is_fresh and self.user is not None).person_id
+
+
+@dataclass(frozen=True)
 class Admission:
     client: Client
     directory: Directory
+    membership: Membership
     database: Database
 
     async def prepare(self, entry: SlackInboxRecord) -> Write | None:
-        """Raises `SlackError` only while Slack will not say who Junior is."""
+        """Raises `SlackError` while Slack will not give the facts on which access depends, so that the event waits."""
         event, bot = entry.event, await self.client.bot()
         if event.team_id != bot.team_id:
             log.warning("An event of another workspace was passed over", team_id=event.team_id)
@@ -53,11 +82,26 @@ class Admission:
             case SlackRevised():
                 return await self._revised(event, bot)
             case SlackChannelChanged():
-                channel = await self.directory.channel(event.channel_id)
-                private = event.private or not channel
-                return lambda session: recording.follow(session, event.channel_id, channel, private)
+                await self._channel_changed(event)
+            case SlackMembersChanged():
+                await self._members_changed(event)
+            case SlackUserChanged():
+                await self.membership.confirm_user(event.user_id)
             case _:
                 assert_never(event)
+        return None
+
+    async def _channel_changed(self, event: SlackChannelChanged) -> None:
+        if event.private:  # at once, since that much is known even while Slack is down
+            await self.database.write(lambda session: recording.follow(session, event.channel_id, None, private=True))
+        if not await self.membership.confirm_channel(event.channel_id, private=event.private):
+            await self.database.write(lambda session: recording.follow(session, event.channel_id, None, private=True))
+
+    async def _members_changed(self, event: SlackMembersChanged) -> None:
+        """Until Slack has confirmed the members, that user is not among them."""
+        if await self.database.read(lambda session: stakes.is_private(session, event.channel_id)):
+            await self.database.write(lambda session: channels.remove_member(session, event.channel_id, event.user_id))
+            await self.membership.confirm_members(event.channel_id)
 
     async def _posted(self, event: SlackPosted, bot: payloads.Bot) -> Write | None:
         if event.user_id == bot.user_id:
@@ -75,22 +119,22 @@ class Admission:
             if revised.deleted:
                 return None
             event = event.model_copy(update={"text": await revisions.current_text(self.client, event)})
-        text, user = await asyncio.gather(self._words(event.text, bot), self._author(event))
-        if _STOP.fullmatch(text) and not event.by_bot and (conversation or recording.opens_direct_message(event)):
-            return lambda session: recording.stop(session, event, text, _person_id(session, event, user, bot))
-        if for_junior and not (user and user.is_bot):
-            return await self._input(event, text, user, bot, conversation)
+        text = await self._words(event.text, bot)
+        is_stop = bool(_STOP.fullmatch(text) and (conversation or recording.opens_direct_message(event)))
+        author = await self._author(event, bot, fresh=bool(for_junior) and not is_stop)
+        if author.is_person and (refusal := access.refusal_for(author.standing)):
+            if mentioned or is_stop:
+                await outsiders.tell(self.client, self.database, event, refusal)
+        elif author.is_person and is_stop:
+            return lambda session: recording.stop(session, event, text, author.person_id(session))
+        elif author.is_person and for_junior:
+            return await self._input(event, text, author, conversation)
         if event.quoted:
             text = f"{text} [quoted: {await self.directory.readable(event.quoted)}]"
-        return lambda session: recording.overhear(session, event, text, _person_id(session, event, user, bot))
+        return lambda session: recording.overhear(session, event, text, author.person_id(session))
 
     async def _input(
-        self,
-        event: SlackPosted,
-        text: str,
-        user: payloads.User | None,
-        bot: payloads.Bot,
-        conversation: ConversationRecord | None,
+        self, event: SlackPosted, text: str, author: _Author, conversation: ConversationRecord | None
     ) -> Write:
         (kept, left_out), context = await asyncio.gather(
             downloads.fetch(self.client, event.files),
@@ -102,10 +146,15 @@ class Admission:
             )
         # Last, since an answer from before a slow download could make a channel public that has turned private.
         channel = await self.directory.channel(event.channel_id)
+        if channel and (event.private or channel.visibility == "private"):
+            await self._meet_members(channel.id)
         words = TextInput(type="text", text=text, context=context or None, left_out=left_out or None)
-        return lambda session: recording.admit(
-            session, event, channel, _person_id(session, event, user, bot), words, kept
-        )
+        return lambda session: recording.admit(session, event, channel, author.person_id(session), words, kept)
+
+    async def _meet_members(self, channel_id: str) -> None:
+        """Learn who is in a private channel that is new to Junior, so that their lists show its Conversations."""
+        if not await self.database.read(lambda session: channels.has_any_member(session, channel_id)):
+            await self.membership.confirm_channel(channel_id, private=True)
 
     async def _revised(self, event: SlackRevised, bot: payloads.Bot) -> Write:
         is_ours = await self.database.read(lambda session: recording.conversation(session, event))
@@ -118,8 +167,9 @@ class Admission:
         rest = re.sub(rf"\A\s*<@{bot.user_id}(\|[^>]*)?>[,:]?\s*", "", text)
         return await self.directory.readable(rest or text)
 
-    async def _author(self, event: SlackPosted) -> payloads.User | None:
-        return await self.directory.user(event.user_id) if event.user_id and not event.by_bot else None
+    async def _author(self, event: SlackPosted, bot: payloads.Bot, *, fresh: bool) -> _Author:
+        user_id = None if event.by_bot else event.user_id
+        return _Author(user_id, await self.directory.user(user_id, fresh=fresh) if user_id else None, bot, fresh)
 
     async def _context(self, event: SlackPosted, *, is_first: bool) -> list[Remark]:
         if not is_first or event.ts == event.thread_ts:
@@ -130,7 +180,3 @@ class Admission:
             log.warning("A thread could not be read", channel_id=event.channel_id, cause=str(error))
             return [Remark(author="Junior's runtime", text=f"The earlier messages could not be read: {error}.")]
         return await self.directory.remarks(earlier)
-
-
-def _person_id(session: Session, event: SlackPosted, user: payloads.User | None, bot: payloads.Bot) -> str | None:
-    return directory.person(session, event.user_id, user, bot).person_id if event.user_id and not event.by_bot else None

@@ -1,33 +1,45 @@
 """Who pressed a button or typed a command. Slack waits three seconds in all, and then tells them to try again."""
 
 import asyncio
-import contextlib
 
-from junior.slack import directory, payloads
-from junior.slack.client import Client, Refused, SlackError
-from junior.store import tokens
+from junior.contract import SlackUserRecord, Standing
+from junior.slack import membership, payloads
+from junior.slack.client import Client, Passing, Refused, SlackError
+from junior.store import access, rows
 from junior.store.access import Caller
 from junior.store.database import Database
 from junior.store.session import Session
 
 PATIENCE = 1.5
 """Seconds, for a write."""
-_LOOK_UP_SECONDS = 1
+LOOK_UP_SECONDS = 1
 
 
 async def of(client: Client | None, database: Database, user_id: str) -> Caller:
-    """If Slack is slow to say who they are, they are who they were last time. Raises `Unavailable` or `SlackError`."""
+    """If Slack is slow to say who they are, they are who they were last time.
+
+    Raises `NotMember`, `Unavailable`, or `SlackError` if Slack has never said.
+    """
     client = require(client)
-    bot, user = await client.bot(), None
-    with contextlib.suppress(SlackError, TimeoutError):
-        async with asyncio.timeout(_LOOK_UP_SECONDS):
+    bot, user, cause = await client.bot(), None, "it is slow to answer"
+    try:
+        async with asyncio.timeout(LOOK_UP_SECONDS):
             user = (await client.call(payloads.UserInfo, "users.info", user=user_id)).user
+    except (SlackError, TimeoutError) as error:
+        cause = str(error) or cause
 
-    def find(session: Session) -> Caller:
-        person_id = directory.person(session, user_id, user, bot).person_id
-        return Caller(person_id, tokens.is_admin(session, person_id))
+    def find(session: Session) -> tuple[str, Standing] | None:
+        if user:
+            membership.record(session, user, bot)
+        link = rows.get(session, SlackUserRecord, user_id)
+        return (link.person_id, link.standing) if link and link.standing else None
 
-    return await database.write(find, patience=PATIENCE)
+    if not (known := await database.write(find, patience=PATIENCE)):
+        raise Passing(cause)
+    person_id, standing = known
+    if refusal := access.refusal_for(standing):
+        raise access.NotMember(refusal, person_id)
+    return await database.read(lambda session: access.caller(session, person_id))
 
 
 def require(client: Client | None) -> Client:

@@ -16,6 +16,7 @@ from junior.slack.cards.responses import Acknowledgement
 from junior.slack.client import Client
 from junior.slack.manifest import COMMAND
 from junior.store import grants, ids
+from junior.store.access import NotMember
 from junior.store.conversations import NotFound
 
 _SECONDS = 2.5
@@ -55,10 +56,10 @@ class Commands:
 
     async def _words(self, command: Command) -> str:
         action: Callable[[str], Awaitable[str]]
+        database = self._connections.database
         match storable(command.text).lower().replace("`", " ").split():
-            case ["login"] | ["log", "in"] if self._client:
-                base_url = self._connections.settings.junior_base_url
-                return await logins.words(self._client, self._connections.database, base_url, command.user_id)
+            case ["login"] | ["log", "in"]:
+                action = functools.partial(logins.words, database, self._connections.settings.junior_base_url)
             case ["link", name]:
                 action = functools.partial(self._link, name)
             case ["confirm", *code] if code:
@@ -69,7 +70,10 @@ class Commands:
                 action = self._list
             case _:
                 return _HELP
-        holder_id = grants.holder(await callers.of(self._client, self._connections.database, command.user_id))
+        try:
+            holder_id = grants.holder(await callers.of(self._client, database, command.user_id))
+        except NotMember as error:
+            return str(error)
         try:
             return await action(holder_id)
         except NotFound as error:

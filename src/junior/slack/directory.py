@@ -2,15 +2,16 @@
 
 import asyncio
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Iterable, Sequence
+from typing import TypeVar
 
 import structlog
 
-from junior.contract import PersonRecord, Remark
+from junior.contract import Remark
 from junior.slack import markup, payloads
-from junior.slack.client import Client, SlackError
-from junior.store import people
-from junior.store.session import Session
+from junior.slack.client import Client, Refused, SlackError
+
+T = TypeVar("T")
 
 log = structlog.get_logger(__name__)
 
@@ -20,60 +21,71 @@ _MOST_NAMES = 100
 
 
 class Directory:
-    """What Slack cannot tell is None, since an input is answered all the same."""
-
     def __init__(self, client: Client) -> None:
         self._client = client
         self._users: dict[str, payloads.User] = {}
         self._since = time.monotonic()
 
-    async def user(self, user_id: str) -> payloads.User | None:
+    async def user(self, user_id: str, *, fresh: bool = False) -> payloads.User | None:
+        """None if Slack shows Junior no such user. Raises `SlackError` while Slack will not say."""
         if time.monotonic() > self._since + _FRESH_SECONDS:
             self._users, self._since = {}, time.monotonic()
-        if user_id not in self._users:
-            try:
-                found = await self._client.ask(payloads.UserInfo, "users.info", user=user_id)
-            except SlackError as error:
-                log.warning("Slack did not say who a user is", user_id=user_id, cause=str(error))
-                return None
-            self._users[user_id] = found.user
+        if not fresh and user_id in self._users:
+            return self._users[user_id]
+        try:
+            self._users[user_id] = (await self._client.ask(payloads.UserInfo, "users.info", user=user_id)).user
+        except Refused as error:
+            if str(error) not in ("user_not_found", "user_not_visible"):
+                raise
+            return None
         return self._users[user_id]
 
     async def channel(self, channel_id: str) -> payloads.Channel | None:
-        """Asked afresh each time, since privacy hangs on it."""
+        """None if Slack shows Junior no such channel. It is asked each time, since privacy hangs on the answer."""
         try:
             return (await self._client.ask(payloads.ChannelInfo, "conversations.info", channel=channel_id)).channel
-        except SlackError as error:
-            log.info("Slack did not describe a channel", channel_id=channel_id, cause=str(error))
+        except Refused as error:
+            if str(error) != "channel_not_found":
+                raise
             return None
 
     async def readable(self, text: str) -> str:
         return markup.readable(text, await self._names([text]))
 
     async def remarks(self, messages: Sequence[payloads.Message]) -> list[Remark]:
-        authors = [f"<@{message.user}>" for message in messages if message.user]
-        names = await self._names([*authors, *(message.whole_text for message in messages)])
+        """Whoever Slack does not show to be a member is marked as an outsider."""
+        team_id = (await self._client.bot()).team_id
+        authors = await _found(map(self.user, {message.user for message in messages if message.user}))
+        members = {user.id for user in authors if user.standing(team_id) == "member"}
+        names = await self._names(message.whole_text for message in messages)
+        names |= {user.id: user.shown_name for user in authors if user.shown_name}
 
         def remark(message: payloads.Message) -> Remark:
             bot_name = message.username or (message.bot_profile.name if message.bot_profile else None)
             files = [f"[file: {file.name or file.title}]" for file in message.files or []]
             text = " ".join([markup.readable(message.whole_text, names), *files]).strip()
             author = names.get(message.user or "") or bot_name or message.user or "a bot"
-            return Remark(author=author, text=text, message_ts=message.ts)
+            outsider = message.user is not None and message.user not in members
+            return Remark(author=author, text=text, message_ts=message.ts, outsider=outsider or None)
 
         return list(map(remark, messages))
 
     async def _names(self, texts: Iterable[str]) -> dict[str, str]:
         user_ids, channel_ids = (sorted(ids)[:_MOST_NAMES] for ids in markup.mentioned("\n".join(texts)))
-        users = await asyncio.gather(*map(self.user, user_ids))
-        channels = await asyncio.gather(*map(self.channel, channel_ids))
-        return {user.id: user.shown_name for user in users if user and user.shown_name} | {
-            channel.id: channel.name for channel in channels if channel and channel.name and not channel.is_private
+        users, channels = await _found(map(self.user, user_ids)), await _found(map(self.channel, channel_ids))
+        return {user.id: user.shown_name for user in users if user.shown_name} | {
+            channel.id: channel.name for channel in channels if channel.name and not channel.is_private
         }
 
 
-def person(session: Session, user_id: str, user: payloads.User | None, bot: payloads.Bot) -> PersonRecord:
-    if user is None:
-        return people.of_slack_user(session, user_id, email=None, name=None, timezone=None)
-    email = user.confirmed_email(bot)
-    return people.of_slack_user(session, user_id, email=email, name=user.shown_name, timezone=user.tz)
+async def _found(look_ups: Iterable[Awaitable[T | None]]) -> list[T]:
+    """Leaves out what Slack does not give, since one name must not hold up a whole thread."""
+
+    async def attempt(look_up: Awaitable[T | None]) -> T | None:
+        try:
+            return await look_up
+        except SlackError as error:
+            log.warning("Slack did not give a name", cause=str(error))
+            return None
+
+    return [each for each in await asyncio.gather(*map(attempt, look_ups)) if each]

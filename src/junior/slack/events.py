@@ -1,6 +1,9 @@
 """Reads an event callback from Slack, and keeps the few kinds that Junior uses. It calls nothing."""
 
 from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from junior.contract import (
     SlackChannelChanged,
@@ -8,13 +11,15 @@ from junior.contract import (
     SlackFile,
     SlackId,
     SlackInboxRecord,
+    SlackMembersChanged,
     SlackPosted,
     SlackRevised,
     SlackTs,
+    SlackUserChanged,
 )
 from junior.outside_json import Maybe, Payload
 from junior.slack import threads
-from junior.slack.payloads import File, Message
+from junior.slack.payloads import File, Message, User
 
 _SPOKEN = {None, "", "file_share", "thread_broadcast", "me_message", "bot_message"}
 _TURNED_PRIVATE = {"channel_shared", "channel_convert_to_private"}
@@ -35,6 +40,12 @@ class _Event(Message):
     previous_message: Maybe[Message] = None
 
 
+class _UserEvent(Payload):
+    type: Literal["user_change"]
+    user: User
+    event_ts: Maybe[SlackTs] = None
+
+
 class _Installation(Payload):
     team_id: Maybe[SlackId] = None
 
@@ -45,12 +56,12 @@ class Callback(Payload):
     team_id: Maybe[SlackId] = None
     is_ext_shared_channel: Maybe[bool] = None
     authorizations: Maybe[list[_Installation]] = None
-    event: Maybe[_Event] = None
+    event: Maybe[Annotated[_UserEvent | _Event, Field(union_mode="left_to_right")]] = None
 
     @property
     def workspace(self) -> str | None:
-        """In a channel that is shared outside, `team_id` may be the other side's."""
-        installed = self.authorizations[0].team_id if self.is_ext_shared_channel and self.authorizations else None
+        """In a channel that is shared outside, or within an Enterprise Grid, `team_id` may be the other side's."""
+        installed = self.authorizations[0].team_id if self.authorizations else None
         return installed or self.team_id
 
 
@@ -67,20 +78,31 @@ def entry(callback: Callback, now: datetime) -> SlackInboxRecord | None:
             lane = threads.conversation_id(event.team_id, event.channel_id, event.thread_ts)
         case SlackChannelChanged():
             what, lane = f"private={event.private}", f"slack:{event.team_id}:{event.channel_id}"[:128]
+        case SlackMembersChanged():
+            what, lane = event.user_id, f"slack:{event.team_id}:{event.channel_id}"[:128]
+        case SlackUserChanged():
+            what, lane = "changed", f"slack:{event.team_id}:{event.user_id}"[:128]
     # A revision comes after its message, whatever the clocks say.
     position = max(float(happened), float(event.ts)) if isinstance(event, SlackRevised) else float(happened)
-    key = f"{event.team_id}:{event.channel_id}:{happened}:{what}"
+    about = event.user_id if isinstance(event, SlackUserChanged) else event.channel_id
+    key = f"{event.team_id}:{about}:{happened}:{what}"
     return SlackInboxRecord(key=key, lane=lane, position=position, event=event, created_at=now)
 
 
-def _read(callback: Callback, event: _Event) -> SlackEvent | None:
+def _read(callback: Callback, event: _UserEvent | _Event) -> SlackEvent | None:
     team_id = callback.workspace
+    if isinstance(event, _UserEvent):  # it comes with every change of anyone's status line too
+        if team_id is None or event.user.standing(team_id) == "member":
+            return None
+        return SlackUserChanged(type="user_changed", team_id=team_id, user_id=event.user.id)
     channel_id = event.channel.id if isinstance(event.channel, _Identified) else event.channel
     if not (team_id and channel_id):
         return None
     if (change := event.subtype or event.type) in _CHANNEL_CHANGES:
         private = change in _TURNED_PRIVATE
         return SlackChannelChanged(type="channel_changed", team_id=team_id, channel_id=channel_id, private=private)
+    if event.type in ("member_joined_channel", "member_left_channel") and event.user:
+        return SlackMembersChanged(type="members_changed", team_id=team_id, channel_id=channel_id, user_id=event.user)
     if event.type == "message" and event.subtype in ("message_changed", "message_deleted"):
         return _revised(team_id, channel_id, event)
     if event.type in ("message", "app_mention") and event.subtype in _SPOKEN and not event.edited:

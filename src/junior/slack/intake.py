@@ -10,11 +10,12 @@ import structlog
 
 from junior import chores
 from junior.contract import SlackInboxRecord, SlackRevised
-from junior.slack import events
+from junior.slack import events, membership_sweep
 from junior.slack.admission import Admission, Write
 from junior.slack.cards.upkeep import Upkeep
-from junior.slack.client import AT_ONCE, Client, Refused, SlackError
+from junior.slack.client import AT_ONCE, Client, Passing, Refused
 from junior.slack.directory import Directory
+from junior.slack.membership import Membership
 from junior.slack.progress import Progress
 from junior.store import slack_inbox
 from junior.store.database import FOREVER, Database, Unavailable
@@ -42,18 +43,22 @@ class Intake:
     def __init__(self, client: Client, database: Database) -> None:
         self._client = client
         self._database = database
-        self._admission = Admission(client, Directory(client), database)
+        self._membership = Membership(client, database)
+        self._admission = Admission(client, Directory(client), self._membership, database)
         self._lanes = chores.Keyed()
         self._channels = chores.Shares(AT_ONCE)
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         self._database.listeners.append(self._on_commit)
+        confirm_all = functools.partial(membership_sweep.run_if_due, self._membership)
         try:
             async with (
                 Progress(self._client, self._database).running(),
                 Upkeep(self._client, self._database).running(),
-                chores.running(chores.repeat(self._sweep, 1)),
+                chores.running(
+                    chores.repeat(self._sweep, 1), chores.repeat(confirm_all, membership_sweep.POLL_SECONDS)
+                ),
             ):
                 yield
         finally:
@@ -81,8 +86,9 @@ class Intake:
         except Refused as error:
             log.error("Slack refuses SLACK_BOT_TOKEN, so its events wait: run `junior check`", cause=str(error))
             await asyncio.sleep(rest)
-        except SlackError as error:
+        except Passing as error:
             log.warning("Slack does not answer, so its events wait", cause=str(error))
+            await asyncio.sleep(error.retry_after)
         except Unavailable as error:
             log.warning("The database is unavailable, so Slack's events wait", cause=str(error))
         except Exception:

@@ -9,7 +9,7 @@ from junior.outside_json import Payload
 from junior.plugins import signins
 from junior.slack import manifest, markup
 from junior.slack.client import Client, SlackError
-from junior.slack.places import Places
+from junior.slack.membership import Membership
 from junior.store import people, sign_ins
 from junior.store.database import FOREVER, Database
 from junior.store.session import Session
@@ -58,9 +58,8 @@ async def send(client: Client, database: Database, sign_in_id: str, asked_at: Lo
 async def _found_by_email(client: Client, database: Database, person_id: str) -> str | None:
     """Whoever made a task through the API may never have written from Slack."""
     with contextlib.suppress(SlackError):
-        if user := await Places(client, database).user(person_id):
-            return user.id
-    return None
+        await Membership(client, database).confirm_person(person_id)
+    return await database.read(lambda session: people.slack_user_id(session, person_id), patience=FOREVER)
 
 
 async def tell(client: Client, user_id: str, text: str) -> None:

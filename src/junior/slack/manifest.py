@@ -38,10 +38,13 @@ EVENTS = (
     "channel_shared",
     "channel_unshared",
     "group_rename",
+    "member_joined_channel",
+    "member_left_channel",
     "message.channels",
     "message.groups",
     "message.im",
     "message.mpim",
+    "user_change",
 )
 
 _LONGEST_NAME = 35

@@ -4,7 +4,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, model_validator
 
-from junior.contract import Email, SlackId, SlackTs, Visibility
+from junior.contract import Email, SlackId, SlackTs, Standing, Visibility
 from junior.outside_json import Maybe, Payload
 from junior.slack import flattening
 
@@ -21,6 +21,10 @@ class Profile(Payload):
     display_name: Maybe[str] = None
 
 
+class EnterpriseUser(Payload):
+    teams: Maybe[list[str]] = None
+
+
 class User(Payload):
     id: SlackId
     team_id: Maybe[str] = None
@@ -28,6 +32,8 @@ class User(Payload):
     real_name: Maybe[str] = None
     tz: Maybe[str] = None
     profile: Profile = Profile()
+    enterprise_user: Maybe[EnterpriseUser] = None
+    deleted: Maybe[bool] = None
     is_bot: Maybe[bool] = None
     is_stranger: Maybe[bool] = None
     is_restricted: Maybe[bool] = None
@@ -38,15 +44,21 @@ class User(Payload):
     def shown_name(self) -> str | None:
         return self.profile.real_name or self.real_name or self.profile.display_name or self.name
 
-    def is_outsider(self, bot: Bot) -> bool:
-        return bool(self.is_stranger) or self.team_id != bot.team_id
-
-    def is_full_member(self, bot: Bot) -> bool:
-        return not (self.is_outsider(bot) or self.is_restricted or self.is_ultra_restricted)
+    def standing(self, team_id: str) -> Standing:
+        if self.deleted:
+            return "deactivated"
+        if not self._belongs_to(team_id):
+            return "outsider"
+        return "guest" if self.is_restricted or self.is_ultra_restricted else "member"
 
     def confirmed_email(self, bot: Bot) -> str | None:
         """Another workspace's admins can put any address on their users, so theirs count for nothing."""
-        return None if self.is_outsider(bot) or self.is_email_confirmed is False else self.profile.email
+        return self.profile.email if self._belongs_to(bot.team_id) and self.is_email_confirmed is not False else None
+
+    def _belongs_to(self, team_id: str) -> bool:
+        """On Enterprise Grid, `team_id` is absent or any one of a user's workspaces, and `teams` has them all."""
+        teams = (self.enterprise_user.teams if self.enterprise_user else None) or []
+        return not self.is_stranger and team_id in (self.team_id, *teams)
 
 
 class UserInfo(Payload):
@@ -141,6 +153,10 @@ class MessagePage(Page):
 
 class ChannelPage(Page):
     channels: list[Channel]
+
+
+class UserPage(Page):
+    members: list[User]
 
 
 class MemberPage(Page):

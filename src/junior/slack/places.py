@@ -1,16 +1,17 @@
-"""Who may aim a task or a Watch at a channel, and who may read one."""
+"""Finds the channel that someone names, and confirms with Slack that they may aim a task or a Watch at it."""
 
 import contextlib
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 from junior.automations.places import Place
-from junior.contract import Destination, Location
+from junior.contract import Destination
 from junior.errors import Invalid
 from junior.slack import payloads
-from junior.slack.client import Client, Refused, SlackError
-from junior.store import conversations, people
-from junior.store.access import Caller, Forbidden
+from junior.slack.client import Client, Refused
+from junior.slack.membership import Membership
+from junior.store import access, stakes
+from junior.store.access import Caller
 from junior.store.database import Database
 
 _MENTION = re.compile(r"<#([CDG][A-Z0-9]{1,63})(?:\|[^>]*)?>")
@@ -24,92 +25,82 @@ _LINK = re.compile(
 """A link to a reply names the root of its thread in the query."""
 
 
-@dataclass(frozen=True)
 class Places:
     """Each method raises `Passing` while Slack does not answer."""
 
-    client: Client | None
-    database: Database
+    def __init__(self, client: Client | None, database: Database) -> None:
+        self.client, self.database = client, database
+        self.membership = Membership(client, database) if client else None
 
     async def aim(self, caller: Caller, target: Destination | str) -> Place:
-        try:
-            team_id = (await self._client.bot()).team_id
-        except Refused as error:
-            raise Invalid(f"destination: Slack refuses SLACK_BOT_TOKEN ({error})") from None
-        if isinstance(target, str):
-            target = await self._destination(team_id, target.strip())
-        if target.team_id != team_id:
-            raise Invalid(f"destination: Junior is in the workspace {team_id}, not {target.team_id}")
-        if not caller.admin and not await self._is_member(caller.person_id, target.channel_id):
-            raise Forbidden("Only an admin or a member of that channel may aim a task or a Watch at it.")
-        channel = await self.channel(target.channel_id)
+        """Check a Destination, or a channel by name, id or link, for a task or a Watch."""
+        with _token_explained():
+            if caller.person_id:
+                await self._membership.confirm_person(caller.person_id)
+            place = await self.find(caller, target)
+            channel_id, must_ask = place.destination.channel_id, place.visibility == "public" and not caller.admin
+            has_joined = must_ask and await self._membership.has_joined(str(caller.person_id), channel_id)
+        action = access.AimAt(channel_id, place.visibility, has_joined)
+        await self.database.read(lambda session: access.require(session, caller, action))
+        return place
+
+    async def find(self, caller: Caller, target: Destination | str) -> Place:
+        """`aim` without its check of the caller, for a dispatch. It only posts, so its sender need not be there."""
+        with _token_explained():
+            team_id = (await self._membership.client.bot()).team_id
+            if isinstance(target, str):
+                target = await self._destination(caller, team_id, target.strip())
+            if target.team_id != team_id:
+                raise Invalid(f"destination: Junior is in the workspace {team_id}, not {target.team_id}")
+            channel = await self._membership.confirm_channel(target.channel_id)
         return Place(target, channel.visibility, channel.name) if channel else Place(target, "private", None)
 
-    async def channel_id(self, name_or_id: str) -> str:
+    async def confirm(self, channels: stakes.Channels) -> None:
+        """Learn who is in those of these channels that are private, before a tool decides by that."""
+        for channel_id, is_private in channels.items():
+            if is_private:
+                with _token_explained():
+                    await self._membership.confirm_members(channel_id)
+
+    async def channel_id(self, caller: Caller, name_or_id: str) -> str:
+        """A private channel is found by its name only for its members, since the name may be a secret too."""
         given = name_or_id.strip()
         if spelled := _MENTION.fullmatch(given) or _CHANNEL_ID.fullmatch(given):
             return spelled[1]
         name = given.removeprefix("#").lower()
+        found = await self._named(name)
+        if found and (not found.is_private or await self._membership.has_joined(str(caller.person_id), found.id)):
+            return found.id
+        raise Invalid(f"Junior sees no channel named #{name}. If it is private, you and Junior must both be in it.")
+
+    async def _named(self, name: str) -> payloads.Channel | None:
         with contextlib.suppress(Refused):
             kinds = "public_channel,private_channel"
-            async for page in self._client.pages(
+            async for page in self._membership.client.pages(
                 payloads.ChannelPage, "conversations.list", types=kinds, exclude_archived="true"
             ):
                 if found := next((each for each in page.channels if name in (each.name, each.id.lower())), None):
-                    return found.id
-        raise Invalid(f"Junior sees no channel named #{name}. If it is private, invite Junior to it.")
-
-    async def channel(self, channel_id: str) -> payloads.Channel | None:
-        with contextlib.suppress(Refused):
-            return (await self._client.ask(payloads.ChannelInfo, "conversations.info", channel=channel_id)).channel
+                    return found
         return None
 
-    async def user(self, person_id: str | None) -> payloads.User | None:
-        """The person's Slack user, found by their email if they have not written from Slack yet."""
-        if person_id is None:
-            return None
-        user_id, actor = await self.database.read(
-            lambda session: (people.slack_user_id(session, person_id), people.actor(session, person_id))
-        )
-        with contextlib.suppress(Refused):
-            if user_id:
-                return (await self._client.ask(payloads.UserInfo, "users.info", user=user_id)).user
-            if actor and actor.email:
-                user = (await self._client.ask(payloads.UserInfo, "users.lookupByEmail", email=actor.email)).user
-                return user if user.confirmed_email(await self._client.bot()) else None
-        return None
-
-    async def is_slack_user(self, person_id: str) -> bool:
-        return await self.database.read(lambda session: people.slack_user_id(session, person_id)) is not None
-
-    async def refresh(self, location: Location) -> None:
-        """A wake brings no word of its channel, whose privacy may have changed unseen. One try: the wake goes on."""
-        with contextlib.suppress(SlackError, Invalid):
-            found = await self._client.call(payloads.ChannelInfo, "conversations.info", channel=location.channel_id)
-            await self.database.write(
-                lambda session: conversations.follow_channel(
-                    session, location.channel_id, found.channel.visibility, found.channel.name
-                )
-            )
-
-    async def _destination(self, team_id: str, given: str) -> Destination:
+    async def _destination(self, caller: Caller, team_id: str, given: str) -> Destination:
         if link := _LINK.fullmatch(given):
             thread_ts = link["root"] or (f"{link['seconds']}.{link['micros']}" if link["seconds"] else None)
             return Destination(provider="slack", team_id=team_id, channel_id=link["channel"], thread_ts=thread_ts)
         if "://" in given:
             raise Invalid("That is no link to a Slack channel or message. In Slack, choose Copy link.")
-        return Destination(provider="slack", team_id=team_id, channel_id=await self.channel_id(given))
-
-    async def _is_member(self, person_id: str | None, channel_id: str) -> bool:
-        if user := await self.user(person_id):
-            with contextlib.suppress(Refused):
-                async for page in self._client.pages(payloads.MemberPage, "conversations.members", channel=channel_id):
-                    if user.id in page.members:
-                        return True
-        return False
+        return Destination(provider="slack", team_id=team_id, channel_id=await self.channel_id(caller, given))
 
     @property
-    def _client(self) -> Client:
-        if self.client is None:
+    def _membership(self) -> Membership:
+        if self.membership is None:
             raise Invalid("destination: Slack is not set up, since SLACK_BOT_TOKEN is not set")
-        return self.client
+        return self.membership
+
+
+@contextlib.contextmanager
+def _token_explained() -> Iterator[None]:
+    try:
+        yield
+    except Refused as error:
+        raise Invalid(f"destination: Slack refuses SLACK_BOT_TOKEN ({error})") from None

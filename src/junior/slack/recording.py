@@ -17,17 +17,18 @@ from junior.contract import (
     Visibility,
 )
 from junior.slack import payloads, threads
-from junior.store import conversations, files, mailbox, messages, people, rows, slack_posts, turns
+from junior.store import conversations, files, ids, mailbox, messages, people, rows, slack_posts, turns
 from junior.store.session import Session
 
 
 def conversation(session: Session, event: SlackPosted | SlackRevised) -> ConversationRecord | None:
-    return conversations.find(session, conversation_id_of(event))
+    return conversations.of_thread(session, _thread_key(event))
 
 
 def is_known(session: Session, event: SlackPosted) -> bool:
     """Whether it has been admitted, or is one of Junior's own posts."""
-    admitted = mailbox.admitted(session, conversation_id_of(event), key_of(event.ts))
+    thread = conversation(session, event)
+    admitted = thread and mailbox.admitted(session, thread.conversation_id, key_of(event.ts))
     return bool(admitted or (event.by_bot and slack_posts.at(session, event.channel_id, [event.ts])))
 
 
@@ -58,10 +59,10 @@ def admit(
 
 def overhear(session: Session, event: SlackPosted, text: str, person_id: str | None, *, unread: bool = True) -> bool:
     """Store a Message that starts no Turn. False if it is stored already, or there is no Conversation for it."""
-    conversation_id, key = conversation_id_of(event), key_of(event.ts, overheard=True)
     follow(session, event.channel_id, None, event.private)
-    if not conversation(session, event):
+    if not (thread := conversation(session, event)):
         return False
+    conversation_id, key = thread.conversation_id, key_of(event.ts, overheard=True)
     conversations.lock(session, conversation_id)
     if any(mailbox.admitted(session, conversation_id, each) for each in (key, key_of(event.ts))):
         return False
@@ -78,8 +79,8 @@ def stop(session: Session, event: SlackPosted, text: str, person_id: str | None)
     if opens_direct_message(event):
         others = turns.at_work_in(session, event.channel_id)
         _open(session, event, None, person_id)
-    if overhear(session, event, text, person_id, unread=False):
-        for conversation_id in [conversation_id_of(event), *others]:
+    if overhear(session, event, text, person_id, unread=False) and (thread := conversation(session, event)):
+        for conversation_id in [thread.conversation_id, *others]:
             turns.cancel(session, conversation_id, person_id)
 
 
@@ -96,9 +97,14 @@ def follow(session: Session, channel_id: str, channel: payloads.Channel | None, 
 
 def _open(session: Session, event: SlackPosted, channel: payloads.Channel | None, creator_id: str | None) -> str:
     follow(session, event.channel_id, channel, event.private)
-    conversation_id, visibility = conversation_id_of(event), _visibility(channel, event.private)
+    key, visibility = _thread_key(event), _visibility(channel, event.private)
     location = Location(provider="slack", team_id=event.team_id, channel_id=event.channel_id, thread_ts=event.thread_ts)
-    conversations.create(session, conversation_id, creator_id=creator_id, location=location, visibility=visibility)
+    # Everyone sees the id of a private Conversation, so that must not name its channel.
+    new_id = key if visibility == "public" else f"slack:{ids.new('c')}"
+    thread = conversation(session, event) or conversations.create(
+        session, new_id, creator_id=creator_id, location=location, visibility=visibility, thread_key=key
+    )
+    conversation_id = conversations.lock(session, thread.conversation_id).conversation_id
     if channel:
         conversations.change(session, conversation_id, channel_name=channel.name)
     return conversation_id
@@ -113,10 +119,10 @@ def message_with(session: Session, conversation_id: str, key: str) -> MessageRec
     return rows.get(session, MessageRecord, message_id) if message_id else None
 
 
-def conversation_id_of(event: SlackPosted | SlackRevised) -> str:
+def _thread_key(event: SlackPosted | SlackRevised) -> str:
     return threads.conversation_id(event.team_id, event.channel_id, event.thread_ts)
 
 
 def key_of(ts: str, *, overheard: bool = False) -> str:
-    """The Conversation's id holds the team and the channel. A copy that was only overheard must not hide a mention."""
+    """The Conversation stands for the team and the channel. A copy that was only overheard must not hide a mention."""
     return f"slack-overheard:{ts}" if overheard else f"slack:{ts}"

@@ -7,13 +7,15 @@ from datetime import UTC, datetime
 from junior.agent import authority
 from junior.agent.run import AgentRun
 from junior.agent.tools import Tool, ToolError, tool
-from junior.contract import LocalSource, PluginDispatchSource, SlackSource, SlackTs
+from junior.contract import SlackSource, SlackTs, Source
 from junior.contract.base import Instant
 from junior.outside_json import Payload
 from junior.slack import payloads, threads
 from junior.slack.client import Client, SlackError
 from junior.slack.directory import Directory
 from junior.slack.places import Places
+from junior.store import access
+from junior.store.access import Caller
 
 _MOST_MESSAGES = 200
 _MOST_CHARACTERS = 36_000
@@ -42,12 +44,16 @@ class Tools:
         here = run.location
         if since and until and since >= until:
             raise ToolError("`since` must come before `until`.")
+        reader, origin = await self.places.database.read(
+            lambda session: (authority.reader(session, run), authority.origin(session, run))
+        )
         try:
-            channel_id = await self.places.channel_id(channel) if channel else here.channel_id if here else None
+            channel_id = await self.places.channel_id(reader, channel) if channel else here.channel_id if here else None
             if channel_id is None:
                 raise ToolError("This Conversation is not in Slack, so name the `channel`.")
-            if not (here and here.channel_id == channel_id):
-                await self._require_readable(run, channel_id)
+            await self._require_readable(
+                reader, origin, channel_id, is_current=bool(here and here.channel_id == channel_id)
+            )
             if this_thread:
                 if not (here and here.thread_ts and here.channel_id == channel_id):
                     raise ToolError("This Conversation has no thread in that channel, so leave out `this_thread`.")
@@ -73,19 +79,11 @@ class Tools:
                 raise ToolError(f"Slack answered {error}.") from None
         return "Added."
 
-    async def _require_readable(self, run: AgentRun, channel_id: str) -> None:
-        if run.actor is None:
-            origin = await self.places.database.read(lambda session: authority.origin(session, run))
-            is_insider = isinstance(origin, LocalSource | PluginDispatchSource)  # a guest may have made a Watch
-        elif user := await self.places.user(run.actor.person_id):
-            is_insider = user.is_full_member(await self.client.bot())
-        else:
-            is_insider = not await self.places.is_slack_user(run.actor.person_id)
-        if not is_insider:
-            raise ToolError("For a guest, or for nobody, only the current channel can be read.")
-        found = await self.places.channel(channel_id)
-        if not found or found.visibility != "public":
-            raise ToolError("Only the current channel and public ones can be read.")
+    async def _require_readable(self, reader: Caller, origin: Source, channel_id: str, *, is_current: bool) -> None:
+        assert self.places.membership, "the tool exists only with Slack"
+        found = await self.places.membership.confirm_channel(channel_id)
+        action = access.ReadChannel(channel_id, found.visibility if found else "private", is_current, origin)
+        await self.places.database.read(lambda session: access.require(session, reader, action))
 
     async def _newest(
         self, channel_id: str, thread_ts: str | None, since: datetime | None, until: datetime | None
@@ -106,7 +104,8 @@ class Tools:
             replies = f", {message.reply_count} replies" if message.reply_count else ""
             text = remark.text[:_MESSAGE_CHARACTERS] + ("…" if remark.text[_MESSAGE_CHARACTERS:] else "")
             said = "\n  ".join(f"{remark.author}: {text}".splitlines())  # so that no line can pass for another message
-            line = f"[{_time(message):%Y-%m-%dT%H:%M:%SZ}, ts {message.ts}{replies}] {said}"
+            marks = replies + (", from an outsider" if remark.outsider else "")
+            line = f"[{_time(message):%Y-%m-%dT%H:%M:%SZ}, ts {message.ts}{marks}] {said}"
             if (room := room - len(line)) < 0 or len(lines) == _MOST_MESSAGES:
                 until = f"{_time(newest[len(lines) - 1]):%Y-%m-%dT%H:%M:%S.%fZ}"
                 lines.append(f"[There are older messages. To read them, set `until` to {until}]")

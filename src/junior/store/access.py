@@ -1,107 +1,291 @@
-"""Who may read, write and erase a Conversation. A child has its root's rules."""
+"""Every decision on who may do what. `refusal` makes each one, from stored records alone.
+
+Lists need the same rules as SQL, so those are here too. A child Conversation has its root's rules.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import assert_never
 
 import sqlalchemy as sa
 
-from junior.contract import ConversationRecord, ParticipantRecord, TurnRecord
-from junior.store import conversations, rows
+from junior.contract import (
+    Approval,
+    ConversationRecord,
+    MemoryRecord,
+    ParticipantRecord,
+    PluginDispatchSource,
+    ResourceEventSource,
+    Source,
+    Standing,
+    TaskRecord,
+    TurnRecord,
+    Visibility,
+)
+from junior.store import channels, conversations, people, rows, tokens
 from junior.store.session import Session
 
 _CONVERSATIONS = rows.table(ConversationRecord)
 _PARTICIPANTS = rows.table(ParticipantRecord)
+_TASKS = rows.table(TaskRecord)
 
 
 @dataclass(frozen=True)
 class Caller:
-    """Someone who is signed in, or the user of the terminal, who is an admin and no person."""
+    """A member of the team, or the user of the terminal, who is an admin and no person. Get one from `caller`."""
 
     person_id: str | None
     admin: bool
 
 
 TERMINAL = Caller(None, admin=True)
+NOBODY = Caller(None, admin=False)
+"""Stands for a wake that has no Actor."""
 
 
 class Forbidden(Exception):
     """The caller may not do that. The message says who may."""
 
 
+class NotMember(Forbidden):
+    """That person may do nothing at all."""
+
+    def __init__(self, cause: str, person_id: str) -> None:
+        super().__init__(cause)
+        self.person_id = person_id
+
+
+@dataclass(frozen=True)
+class Administer:
+    """Send Events and dispatches, and make or revoke an admin's token."""
+
+
+@dataclass(frozen=True)
+class Open:
+    """Read a Conversation, write to it, stop it, and act on its review items."""
+
+    conversation: ConversationRecord
+
+
+@dataclass(frozen=True)
+class Erase:
+    root: ConversationRecord
+
+
+@dataclass(frozen=True)
+class Resume:
+    """Give a paused Turn the outcome that it waits for."""
+
+    turn: TurnRecord
+
+
+@dataclass(frozen=True)
+class Decide:
+    """Approve or refuse a tool call."""
+
+    approval: Approval
+
+
+@dataclass(frozen=True)
+class Forget:
+    memory: MemoryRecord
+
+
+@dataclass(frozen=True)
+class SeeTask:
+    task: TaskRecord
+
+
+@dataclass(frozen=True)
+class ChangeTask:
+    """Edit, resume or run a task."""
+
+    task: TaskRecord
+
+
+@dataclass(frozen=True)
+class StopTask:
+    """Pause or delete a task."""
+
+    task: TaskRecord
+
+
+@dataclass(frozen=True)
+class AimAt:
+    """Make a channel the Destination of a task or a Watch."""
+
+    channel_id: str
+    visibility: Visibility
+    has_joined: bool
+    """Whether the caller is in it, if it is public. Only the members of private channels are stored."""
+
+
+@dataclass(frozen=True)
+class ReadChannel:
+    """Read a channel with a tool."""
+
+    channel_id: str
+    visibility: Visibility
+    is_current: bool
+    """Whether it is the channel of the Run's own Location."""
+    origin: Source
+
+
+Action = Administer | Open | Erase | Resume | Decide | Forget | SeeTask | ChangeTask | StopTask | AimAt | ReadChannel
+
+
+def caller(session: Session, person_id: str, *, admin: bool | None = None) -> Caller:
+    """That person as a caller. `admin` is given for a token, which has its own rights. Raises `NotMember`."""
+    if cause := refusal_for(people.non_members(session, [person_id]).get(person_id, "member")):
+        raise NotMember(cause, person_id)
+    return Caller(person_id, tokens.is_admin(session, person_id) if admin is None else admin)
+
+
+def refusal_for(standing: Standing) -> str | None:
+    """Why someone of that standing may not use Junior, or None for one of the team's full, active members."""
+    kind = {"guest": "a guest's", "outsider": "from outside this workspace"}.get(standing, standing)
+    return _unless(
+        standing == "member", f"Junior works only for full members of this team, and your Slack account is {kind}."
+    )
+
+
+def refusal(session: Session, caller: Caller, action: Action) -> str | None:
+    """Why the caller may not do that, or None if they may."""
+    match action:
+        case Administer():
+            return _unless(caller.admin, "This needs an admin's token.")
+        case Open(conversation):
+            return None if readable(session, caller, [conversation]) else _closed(session, conversation)
+        case Erase(root):
+            allowed = caller.admin or _is(caller, root.creator_id)
+            return _unless(allowed, "Only an admin or its creator may erase a Conversation.")
+        case Resume(turn):  # it goes on with its Actor's rights, so nobody else may put words in it
+            allowed = _is(caller, turn.actor_id) if turn.actor_id else caller.admin
+            return _unless(allowed, "Only a Turn's Actor may resume it, or an admin if it has none.")
+        case Decide(Approval(approver_id=None)):
+            return _unless(caller.admin, "Only an admin may decide on this call.")
+        case Decide(approval):
+            allowed = _is(caller, approval.approver_id)
+            return _unless(allowed, "Only the person whom its Turn acts for may decide on this call.")
+        case Forget(memory):
+            allowed = caller.admin or _is(caller, memory.creator_id)
+            return _unless(allowed, "Only its creator or an admin may delete a team memory.")
+        case SeeTask(task):
+            allowed = task.visibility == "public" or channels.has_member(session, task.channel_id, caller.person_id)
+            return _unless(allowed, "Only the people who are in its private channel may see a task.")
+        case ChangeTask(task):
+            return refusal(session, caller, SeeTask(task)) or refusal(session, caller, StopTask(task))
+        case StopTask(task):
+            allowed = caller.admin or _is(caller, task.creator_id)
+            return _unless(allowed, "Only its creator or an admin may change a task.")
+        case AimAt(visibility="public"):
+            allowed = caller.admin or action.has_joined
+            return _unless(allowed, "Only an admin or a member of that channel may aim a task or a Watch at it.")
+        case AimAt(channel_id):
+            allowed = channels.has_member(session, channel_id, caller.person_id)
+            return _unless(allowed, "To aim a task or a Watch at a private channel, you and Junior must be in it.")
+        case ReadChannel():
+            return _channel_refusal(session, caller, action)
+        case _:
+            assert_never(action)
+
+
+def may(session: Session, caller: Caller, action: Action) -> bool:
+    return refusal(session, caller, action) is None
+
+
+def require(session: Session, caller: Caller, action: Action) -> None:
+    if cause := refusal(session, caller, action):
+        raise Forbidden(cause)
+
+
+def require_open(session: Session, caller: Caller, conversation_id: str) -> ConversationRecord:
+    conversation = conversations.get(session, conversation_id)
+    require(session, caller, Open(conversation))
+    return conversation
+
+
 def readable(session: Session, caller: Caller, among: Sequence[ConversationRecord]) -> set[str]:
-    """The ids of those whose content the caller may read, and write to."""
+    """The ids of the Conversations that the caller may `Open`, in one query."""
     root_ids = {each.conversation_id: each.parent_conversation_id or each.conversation_id for each in among}
     statement = sa.select(_CONVERSATIONS.c.conversation_id).where(
-        _CONVERSATIONS.c.conversation_id.in_(set(root_ids.values())), may_read_root(caller)
+        _CONVERSATIONS.c.conversation_id.in_(set(root_ids.values())), _may_read_root(caller, _CONVERSATIONS)
     )
     open_roots = set(session.connection.scalars(statement))
     return {conversation_id for conversation_id, root_id in root_ids.items() if root_id in open_roots}
 
 
-def require_open(session: Session, caller: Caller, conversation_id: str) -> ConversationRecord:
-    conversation = conversations.get(session, conversation_id)
-    if not readable(session, caller, [conversation]):
-        raise Forbidden("This Conversation is private, and only its participants may do that.")
-    return conversation
-
-
-def may_erase(caller: Caller, root: ConversationRecord) -> bool:
-    return caller.admin or root.creator_id == caller.person_id
-
-
-def require_eraser(session: Session, caller: Caller, conversation_id: str) -> None:
-    if not may_erase(caller, conversations.root(session, conversations.get(session, conversation_id))):
-        raise Forbidden("Only an admin or its creator may erase a Conversation.")
-
-
-def require_admin(caller: Caller) -> None:
-    if not caller.admin:
-        raise Forbidden("This needs an admin's token.")
-
-
-def require_actor(caller: Caller, turn: TurnRecord) -> None:
-    """A resumed Turn acts with its Actor's authority, so nobody else may put words in it."""
-    if not (caller.person_id == turn.actor_id if turn.actor_id else caller.admin):
-        raise Forbidden("Only a Turn's Actor may resume it, or an admin if it has none.")
-
-
 def reads_alone(session: Session, caller: Caller | None, conversation_id: str) -> bool:
-    """Whether the caller is its only reader, so that what is private to them may be told there."""
+    """Whether the caller is the Conversation's only reader, so that what is private to them may be told there."""
     root = conversations.root(session, conversations.get(session, conversation_id))
     if caller is None or root.visibility == "public":
         return False
     participants = sa.select(_PARTICIPANTS.c.person_id).filter_by(conversation_id=root.conversation_id).limit(2)
     if list(session.connection.scalars(participants)) != ([caller.person_id] if caller.person_id else []):
         return False
-    if root.channel_id is None:
-        return True
-    if not (caller.person_id and root.channel_id.startswith("D")):
-        return False
-    # A task can be aimed at someone else's direct message. Only the one who has written there is known to own it.
-    has_written = sa.exists().where(
-        _CONVERSATIONS.c.channel_id == root.channel_id,
-        _CONVERSATIONS.c.conversation_id.startswith("slack:"),
-        _CONVERSATIONS.c.creator_id == caller.person_id,
-    )
-    return bool(session.connection.scalar(sa.select(has_written)))
-
-
-def may_read_root(caller: Caller, root: sa.FromClause = _CONVERSATIONS) -> sa.ColumnElement[bool]:
-    """In SQL, whether the caller may read `root`: the table of Conversations, or an alias, at a root's row."""
-    participants = (
-        sa.exists().where(_PARTICIPANTS.c.conversation_id == root.c.conversation_id).correlate_except(_PARTICIPANTS)
-    )
-    return sa.or_(
-        root.c.visibility.is_not_distinct_from("public"),
-        participants.where(_PARTICIPANTS.c.person_id == caller.person_id),
-        ~participants if caller.admin else sa.false(),
-    )
+    return root.channel_id is None or channels.is_direct_message_of(session, root.channel_id, caller.person_id)
 
 
 def may_read(caller: Caller, conversation: sa.FromClause = _CONVERSATIONS) -> sa.ColumnElement[bool]:
-    """The same at any Conversation's row, a child's included."""
+    """`Open` as SQL, for a row of the table of Conversations or of an alias."""
     root = _CONVERSATIONS.alias()
-    root_id = sa.func.coalesce(conversation.c.parent_conversation_id, conversation.c.conversation_id)
     # Not EXISTS, which PostgreSQL may answer by first listing every root that the caller may read.
-    is_open = sa.select(may_read_root(caller, root)).where(root.c.conversation_id == root_id)
+    is_open = sa.select(_may_read_root(caller, root)).where(root.c.conversation_id == _root_id(conversation))
     return is_open.correlate_except(root).scalar_subquery()
+
+
+def may_list(caller: Caller) -> sa.ColumnElement[bool]:
+    """As SQL, whether a list may show a Conversation, if only redacted.
+
+    The id of a thread that began in public names its channel, so only readers see it listed once that is private.
+    The terminal can read the database itself.
+    """
+    names_channel = _root_id(_CONVERSATIONS).like("slack:%:%")
+    return sa.true() if caller == TERMINAL else sa.case((names_channel, may_read(caller)), else_=sa.true()).is_(True)
+
+
+def may_see_task(caller: Caller) -> sa.ColumnElement[bool]:
+    """`SeeTask` as SQL."""
+    return (_TASKS.c.visibility == "public") | _TASKS.c.channel_id.in_(channels.of_person(caller.person_id))
+
+
+def _may_read_root(caller: Caller, root: sa.FromClause) -> sa.ColumnElement[bool]:
+    participants = (
+        sa.exists().where(_PARTICIPANTS.c.conversation_id == root.c.conversation_id).correlate_except(_PARTICIPANTS)
+    )
+    takes_part = participants.where(_PARTICIPANTS.c.person_id == caller.person_id)
+    return sa.case(
+        (root.c.visibility == "public", sa.true()),
+        (root.c.channel_id.is_not(None), root.c.channel_id.in_(channels.of_person(caller.person_id))),
+        else_=takes_part | ~participants if caller.admin else takes_part,
+    )
+
+
+def _root_id(conversation: sa.FromClause) -> sa.ColumnElement[str]:
+    return sa.func.coalesce(conversation.c.parent_conversation_id, conversation.c.conversation_id)
+
+
+def _closed(session: Session, conversation: ConversationRecord) -> str:
+    if conversations.root(session, conversation).channel_id:
+        return "This Conversation is in a private channel, and only those whom Slack now shows there may do that."
+    return "This Conversation is private, and only its participants may do that."
+
+
+def _channel_refusal(session: Session, caller: Caller, action: ReadChannel) -> str | None:
+    if action.visibility == "public":
+        allowed = action.is_current or caller != NOBODY or isinstance(action.origin, PluginDispatchSource)
+        return _unless(allowed, "This Turn acts for nobody, so only the current channel can be read.")
+    if not action.is_current:
+        return "Only the current channel and public ones can be read."
+    # A Watch ends when the person who made it leaves the channel.
+    is_watch = isinstance(action.origin, ResourceEventSource)
+    allowed = is_watch or channels.has_member(session, action.channel_id, caller.person_id)
+    return _unless(allowed, "This channel is private, and can be read only for someone who is in it now.")
+
+
+def _is(caller: Caller, person_id: str | None) -> bool:
+    return person_id is not None and caller.person_id == person_id
+
+
+def _unless(allowed: bool, cause: str) -> str | None:
+    return None if allowed else cause

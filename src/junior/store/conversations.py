@@ -6,7 +6,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from junior.contract import ConversationRecord, Location, ParticipantRecord, TaskRecord, Visibility
-from junior.store import ids, rows
+from junior.store import ids, rows, statements
 from junior.store.session import Session
 from junior.store.statements import Prepared
 
@@ -15,6 +15,11 @@ _TITLE_WIDTH = 80
 _ALL = rows.table(ConversationRecord)
 _LOCK = _ALL.select().where(_ALL.c.conversation_id == sa.bindparam("id")).with_for_update(key_share=True)
 _LOCK_IF_ROOT = Prepared(_LOCK.where(_ALL.c.parent_conversation_id.is_(None)))
+_OF_THREAD = Prepared(
+    sa.select(sa.func.max(_ALL.c.conversation_id)).where(
+        (_ALL.c.conversation_id == sa.bindparam("key")) | (_ALL.c.thread_key == sa.bindparam("key"))
+    )
+)
 _CHILDREN = _ALL.select().where(_ALL.c.parent_conversation_id == sa.bindparam("id")).order_by(_ALL.c.created_at)
 
 
@@ -30,13 +35,15 @@ def create(
     parent_conversation_id: str | None = None,
     location: Location | None = None,
     visibility: Visibility | None = None,
+    thread_key: str | None = None,
 ) -> ConversationRecord:
-    """Start a Conversation, and lock it. If one already has that id, it is returned as it stands."""
+    """Start a Conversation, and lock it. If one already has that id or that thread, it is returned as it stands."""
     conversation = ConversationRecord(
         conversation_id=conversation_id or ids.new("c"),
         parent_conversation_id=parent_conversation_id,
         location=location,
         channel_id=location.channel_id if location else None,
+        thread_key=thread_key,
         visibility=visibility,
         creator_id=creator_id,
         created_at=session.now,
@@ -45,7 +52,9 @@ def create(
         last_step_seq=0,
         last_event_seq=0,
     )
-    if rows.insert_if_new(session, conversation) and creator_id:
+    if not rows.insert_if_new(session, conversation):
+        conversation = (of_thread(session, thread_key) if thread_key else None) or conversation
+    elif creator_id:
         add_participant(session, conversation.conversation_id, creator_id)
     return lock(session, conversation.conversation_id)
 
@@ -59,6 +68,11 @@ def get(session: Session, conversation_id: str) -> ConversationRecord:
 
 def find(session: Session, conversation_id: str) -> ConversationRecord | None:
     return session.locked.get(conversation_id) or rows.get(session, ConversationRecord, conversation_id)
+
+
+def of_thread(session: Session, thread_key: str) -> ConversationRecord | None:
+    conversation_id = statements.scalar(session, _OF_THREAD, {"key": thread_key})
+    return find(session, conversation_id) if conversation_id else None
 
 
 def root(session: Session, conversation: ConversationRecord) -> ConversationRecord:

@@ -32,8 +32,10 @@ def sieve(session: Session, caller: Caller, wanted: ConversationFilter) -> list[
     if words := search.words(wanted.q):
         # CASE fixes the order, so that not even the time taken depends on words that the caller may not read.
         found.append(sa.case((access.may_read(caller), search.matches(session, words)), else_=sa.false()).is_(True))
-    elif wanted.person:
+    elif wanted.person or wanted.channel:
         found.append(access.may_read(caller).is_(True))
+    else:
+        found.append(access.may_list(caller))
     return found
 
 

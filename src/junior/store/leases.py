@@ -79,6 +79,12 @@ def hold(session: Session, lease: Lease) -> ConversationRecord:
     return conversation
 
 
+def require_held(session: Session, lease: Lease) -> None:
+    """`hold` for a transaction that only reads."""
+    if conversations.get(session, lease.conversation_id).lease_token != lease.token:
+        raise LeaseLost
+
+
 def renew(session: Session, leases: Collection[Lease], seconds: float) -> list[Lease]:
     """Extend the leases that still hold, and return the others."""
     which = {"ids": [lease.conversation_id for lease in leases], "tokens": [lease.token for lease in leases]}

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from junior.contract import Email, LoginLinkRecord, LoginRecord, wire
 from junior.errors import Invalid
-from junior.store import people, rows, tokens
+from junior.store import access, people, rows, tokens
 from junior.store.access import Caller
 from junior.store.session import Session
 
@@ -19,7 +19,8 @@ _LINKS = rows.table(LoginLinkRecord)
 
 
 def begin(session: Session, person_id: str) -> str:
-    """The value for the browser's cookie."""
+    """The value for the browser's cookie. Raises `NotMember`."""
+    access.caller(session, person_id)
     session.connection.execute(_LOGINS.delete().where(_LOGINS.c.expires_at <= session.now))
     cookie = f"jrc_{secrets.token_urlsafe(32)}"
     login = LoginRecord(
@@ -33,7 +34,7 @@ def caller(session: Session, cookie: str) -> Caller | None:
     login = rows.get(session, LoginRecord, tokens.digest(cookie))
     if login is None or login.expires_at <= session.now:
         return None
-    return Caller(login.person_id, tokens.is_admin(session, login.person_id))
+    return access.caller(session, login.person_id)
 
 
 def end(session: Session, cookie: str) -> None:

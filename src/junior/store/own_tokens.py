@@ -2,7 +2,7 @@
 
 from junior.contract import CreateToken, NewToken, Token, TokenPage, TokenRecord
 from junior.errors import Invalid
-from junior.store import paging, rows, tokens
+from junior.store import access, paging, rows, tokens
 from junior.store.access import Caller, Forbidden
 from junior.store.conversations import NotFound
 from junior.store.session import Session
@@ -27,7 +27,7 @@ def every(session: Session, caller: Caller) -> list[Token]:
 
 def create(session: Session, caller: Caller, asked: CreateToken) -> NewToken:
     assert caller.person_id, "the terminal has `junior token`"
-    if asked.admin and not caller.admin:
+    if asked.admin and not access.may(session, caller, access.Administer()):
         raise Forbidden("Only an admin may make an admin's token.")
     if len(every(session, caller)) >= MOST:
         raise Invalid(f"You have {MOST} tokens, which is the most. Revoke one first.")
@@ -39,6 +39,6 @@ def create(session: Session, caller: Caller, asked: CreateToken) -> NewToken:
 def revoke(session: Session, caller: Caller, token_id: str) -> None:
     if not (record := rows.find(session, TokenRecord, token_id=token_id, person_id=caller.person_id, revoked_at=None)):
         raise NotFound("token")
-    if record.admin and not caller.admin:
+    if record.admin and not access.may(session, caller, access.Administer()):
         raise Forbidden("Only an admin may revoke an admin's token.")
     tokens.revoke(session, token_id)

@@ -26,6 +26,6 @@ def tree(session: Session, conversation_id: str, *, erasing: bool = False) -> No
 def erase(session: Session, conversation_id: str) -> None:
     """Purge a tree, and what retention would leave: its memories, and what Slack has sent that is not admitted yet."""
     root = conversations.root(session, conversations.get(session, conversation_id))
-    session.connection.execute(_INBOX.delete().where(_INBOX.c.lane == root.conversation_id))
+    session.connection.execute(_INBOX.delete().where(_INBOX.c.lane == (root.thread_key or root.conversation_id)))
     tree(session, conversation_id, erasing=True)
     memories.erase(session, root.conversation_id)  # under the tree's lock, so that no Run is adding one

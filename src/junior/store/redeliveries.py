@@ -30,8 +30,9 @@ class NotFailed(Exception):
 
 def page(session: Session, caller: Caller, page: Page) -> FailedDeliveryPage:
     """An admin learns of every failure, since the cause is often theirs to mend. Others learn of what they may read."""
-    is_open = sa.select(access.may_read(caller)).where(_CONVERSATIONS.c.conversation_id == _MESSAGES.c.conversation_id)
-    sieve = [] if caller.admin else [is_open.scalar_subquery().is_(True)]
+    is_shown = access.may_list(caller) if access.may(session, caller, access.Administer()) else access.may_read(caller)
+    of_message = sa.select(is_shown).where(_CONVERSATIONS.c.conversation_id == _MESSAGES.c.conversation_id)
+    sieve = [of_message.scalar_subquery().is_(True)]
     has_failed = _MESSAGES.c.delivery_error.is_not(None)
     records, bad, cursor = paging.sifted(session, MessageRecord, page, _MESSAGES.c.created_at, [has_failed], sieve)
     items = _shown(session, caller, records, bad)

@@ -86,7 +86,7 @@ def shown(session: Session, caller: Caller, records: Sequence[ConversationRecord
         ConversationReport(
             conversation_id=record.conversation_id,
             parent_conversation_id=record.parent_conversation_id,
-            location=record.location,
+            location=record.location if record.conversation_id in readable else None,
             visibility=record.visibility,
             title=record.title if record.conversation_id in readable else None,
             channel_name=record.channel_name if record.conversation_id in readable else None,

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 import structlog
 
-from junior.contract import ChoreRecord, ConversationRecord, RetentionReport, Visibility
-from junior.store import conversations, formats, purge, rows, slack_revisions
+from junior.contract import ConversationRecord, RetentionReport, Visibility
+from junior.store import conversations, formats, periodic, purge, rows, slack_revisions
 from junior.store.database import Database, Unavailable
 from junior.store.formats import NewerRecord
 from junior.store.retention_rules import RULES, Aged
@@ -25,7 +25,6 @@ _CHORE = "retention"
 _DAILY = timedelta(days=1)
 _TAKEOVER = timedelta(hours=1)
 
-_CHORES = rows.table(ChoreRecord)
 _ALL = rows.table(ConversationRecord)
 # Spelled as the partial index is. With purged trees left out of that, a pass costs what has expired and no more.
 _ROOT_WITH_CONTENT = sa.text(
@@ -54,7 +53,7 @@ async def run_if_due(database: Database) -> None:
     """Of all the workers that ask, one runs a pass each day. If it dies, another takes over after an hour."""
     if await database.write(_take):
         report = await run(database)
-        await database.write(lambda session: _put_off(session, _DAILY))
+        await database.write(lambda session: periodic.put_off(session, _CHORE, _DAILY))
         log.info("The daily retention pass is done", **vars(report))
 
 
@@ -64,15 +63,9 @@ def expires_at(root: ConversationRecord) -> datetime:
 
 
 def _take(session: Session) -> bool:
-    rows.insert_if_new(session, ChoreRecord(name=_CHORE, due_at=session.now))
-    if is_due := _put_off(session, _TAKEOVER, _CHORES.c.due_at <= session.now):
+    if is_due := periodic.take(session, _CHORE, _TAKEOVER):
         formats.require_purgeable(session)  # or the pass stays due, for a newer worker
     return is_due
-
-
-def _put_off(session: Session, by: timedelta, *only_if: sa.ColumnElement[bool]) -> bool:
-    statement = _CHORES.update().where(_CHORES.c.name == _CHORE, *only_if).values(due_at=session.now + by)
-    return session.connection.execute(statement).rowcount == 1
 
 
 async def _trees(database: Database, dry_run: bool) -> tuple[int, int]:

@@ -31,7 +31,6 @@ class ChannelRow(SQLModel, table=True):
     __table_args__ = (sa.PrimaryKeyConstraint("channel_id"),)
 
     channel_id: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
-    visibility: str = Field(sa_column=sa.Column(sa.Text, nullable=False))
     direct: bool = Field(sa_column=sa.Column(sa.Boolean, nullable=False))
     confirmed_at: datetime = Field(sa_column=sa.Column(columns.Instant, nullable=False))
 

@@ -16,7 +16,7 @@ from junior.contract import (
     TaskRecord,
     TaskRunRecord,
 )
-from junior.store import conversations, mailbox, paging, rows, turns
+from junior.store import access, conversations, mailbox, paging, rows, turns
 from junior.store.access import Caller
 from junior.store.session import Session
 
@@ -84,10 +84,7 @@ def delete(session: Session, task: TaskRecord, *, by_turn_id: str | None = None)
 
 def page(session: Session, caller: Caller, kind: Kind, asked: paging.Page) -> tuple[list[TaskRecord], str | None]:
     of_kind = _ALL.c.schedule.is_not(None) if kind == "scheduled" else _ALL.c.schedule.is_(None)
-    visible = (
-        sa.true() if caller.admin else sa.or_(_ALL.c.visibility == "public", _ALL.c.creator_id == caller.person_id)
-    )
-    return paging.by_time(session, TaskRecord, asked, _ALL.c.created_at, of_kind, visible)
+    return paging.by_time(session, TaskRecord, asked, _ALL.c.created_at, of_kind, access.may_see_task(caller))
 
 
 def around(session: Session, channel_id: str | None, creator_id: str | None, most: int) -> list[TaskRecord]:

@@ -62,6 +62,12 @@ def revoke(session: Session, token_or_id: str) -> TokenRecord | None:
     return record and rows.update(session, record, revoked_at=record.revoked_at or session.now)
 
 
+def revoke_all(session: Session, person_id: str) -> None:
+    session.connection.execute(
+        _ALL.update().filter_by(person_id=person_id, revoked_at=None), {"revoked_at": session.now}
+    )
+
+
 def digest(token: str) -> str:
     # A token is 256 random bits, so a slow hash would add nothing.
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()

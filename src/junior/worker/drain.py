@@ -13,18 +13,18 @@ from junior.agent.definition import Agent
 from junior.agent.history import History
 from junior.agent.journal import Journal
 from junior.agent.run import AgentRun
-from junior.contract import SlackSource, TurnError
+from junior.contract import TurnError
 from junior.review import approvals
 from junior.settings import Settings
 from junior.slack.client import Client
-from junior.slack.places import Places
+from junior.slack.membership import Membership
 from junior.store import leases
 from junior.store.database import FOREVER, Database, Unavailable
 from junior.store.formats import NewerRecord
 from junior.store.leases import Lease, LeaseLost
 from junior.store.rows import BadRecord
 from junior.store.session import Session
-from junior.worker import claims, delivery, redelivery, scheduling
+from junior.worker import claims, delivery, redelivery, scheduling, wake_checks
 from junior.worker.claims import Claim
 from junior.worker.feed import Feed
 from junior.worker.histories import Histories
@@ -43,6 +43,10 @@ class Drain:
     titles: Titles
     slack: Client | None
     _histories: Histories = field(default_factory=Histories)
+
+    @functools.cached_property
+    def _membership(self) -> Membership | None:
+        return Membership(self.slack, self.database) if self.slack else None
 
     async def __call__(self, lease: Lease, others_wait: Callable[[], bool]) -> None:
         """Take the lease and work, or return at once if another worker has it."""
@@ -96,8 +100,8 @@ class Drain:
             location=claim.location,
             delivery=delivery.for_run(turn.source, conversation, self.slack, self.database, lease),
         )
-        if run.delivery and run.location and not isinstance(turn.source, SlackSource):
-            await Places(self.slack, self.database).refresh(run.location)
+        if self._membership:
+            await wake_checks.confirm(self._membership, lease, claim)
         journal = await self._open_journal(lease, claim)
         ask = functools.partial(approvals.ask, seconds=self.settings.junior_approval_seconds)
         with (

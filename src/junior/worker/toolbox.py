@@ -25,7 +25,7 @@ def gather(
     """An app's tool replaces Junior's of the same name, so that a release which adds one breaks no app."""
     places = Places(slack, database)
     grants = Grants(database, settings)
-    automations = automation_tools.Tools(database, settings, places.aim)
+    automations = automation_tools.Tools(database, settings, places.aim, places.confirm)
     own = [*clock.tools(settings), silence.stay_silent, *agents.TOOLS, *review_tools.TOOLS, *automations.for_watches()]
     own += [*web.tools(database, settings), *memory_tools.Tools(database).every()]
     own += skills.tools(catalogue.skills)

@@ -7,7 +7,7 @@ from litestar import Response, get, post
 from junior.automations import runs, schedules, tasks
 from junior.contract import ChangeEventTask, ChangeScheduledTask, RunScheduledTask, ScheduledTask
 from junior.errors import Invalid
-from junior.store import paging
+from junior.store import access, paging
 from junior.store import tasks as stored
 from junior.store.conversations import NotFound
 from junior.store.session import Session
@@ -43,7 +43,7 @@ async def act_on_task(
     request: AnyRequest, database: Database, settings: Settings, places: Places, caller: Caller
 ) -> Response[str]:
     task_id, form = parameters.path_id(request, "taskId"), await forms.read(request)
-    task = await database.read(lambda session: tasks.get(session, caller, task_id))
+    task = await database.read(lambda session: tasks.to_stop(session, caller, task_id))
     try:
         match form["action"]:
             case "run":
@@ -56,13 +56,16 @@ async def act_on_task(
                 raise Invalid("action: expected run, pause or resume")
     except forms.REFUSALS as error:
         return await _task_page(request, database, caller, paging.Page(), form.refused(error))
-    return forms.see_other(f"/automations/tasks/{task_id}")
+    if await database.read(lambda session: access.may(session, caller, access.SeeTask(task))):
+        return forms.see_other(f"/automations/tasks/{task_id}")
+    return forms.see_other(f"/automations/tasks/{task_id}/delete")  # the one page that shows it to them
 
 
 @get(f"{TASK}/delete")
 async def confirm_deleting_task(request: AnyRequest, database: Database, caller: Caller) -> Response[str]:
+    task_id = parameters.path_id(request, "taskId")
     task = await database.read(
-        lambda session: task_actions.changeable(session, caller, parameters.path_id(request, "taskId"))
+        lambda session: tasks.one_shown(session, caller, tasks.to_stop(session, caller, task_id))
     )
     kind = "scheduled" if isinstance(task, ScheduledTask) else "event"
     return pages.show(request, "task_deletion.html", task=task, kind=kind, in_words=schedules.in_words)
@@ -87,9 +90,9 @@ async def _task_page(
                 break
             coming.append(later)
         return {
-            "task": tasks.one_shown(session, task),
+            "task": tasks.one_shown(session, caller, task),
             "kind": "scheduled" if task.schedule else "event",
-            "may_change": tasks.owns(caller, task),
+            "may_change": access.may(session, caller, access.ChangeTask(task)),
             "coming": coming,
             "runs": runs.page(session, task, page),
         }

@@ -38,6 +38,7 @@ async def _frames(
 ) -> AsyncIterator[str]:
     async def read() -> View:
         """As whoever the request speaks for now, since a login may end and a channel may turn private."""
+        await signin.recheck(request, eager=False)
         return await database.read(
             lambda session: conversation_view.read(
                 session, settings, signin.identify(session, request), conversation_id

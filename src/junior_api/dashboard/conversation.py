@@ -4,7 +4,6 @@ import asyncio
 
 from litestar import Response, get, post
 
-from junior.store import access
 from junior.store.session import Session
 from junior_api import pages, signin, web_input
 from junior_api.bodies import AnyRequest
@@ -36,7 +35,7 @@ async def confirm_erasure(
     request: AnyRequest, database: Database, settings: Settings, caller: Caller, conversation_id: ConversationId
 ) -> Response[str]:
     def read(session: Session) -> View:
-        access.require_eraser(session, caller, conversation_id)
+        web_input.require_eraser(session, caller, conversation_id)
         return conversation_view.outline(session, settings, caller, conversation_id)
 
     return pages.show(request, "conversation/erase.html", view=await database.read(read))

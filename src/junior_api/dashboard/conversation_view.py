@@ -42,6 +42,7 @@ class View:
     bot_name: str
     may_write: bool
     may_erase: bool
+    is_admin: bool
     turns: Mapping[str, Turn] = field(default_factory=dict)
     """Those of its Messages and the unfinished ones. Without a transcript, the newest."""
     messages: Sequence[Message] = ()
@@ -85,7 +86,8 @@ def outline(session: Session, settings: Settings, caller: Caller, conversation_i
         expires_at=retention.expires_at(root),
         bot_name=settings.junior_bot_name,
         may_write=bool(access.readable(session, caller, [root])),
-        may_erase=access.may_erase(caller, root),
+        may_erase=access.may(session, caller, access.Erase(root)),
+        is_admin=access.may(session, caller, access.Administer()),
     )
 
 

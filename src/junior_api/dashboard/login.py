@@ -12,7 +12,7 @@ from litestar import Response, get, post
 from junior.contract.base import storable
 from junior.plugins import oauth_http
 from junior.store import logins, people, rows
-from junior.store.access import Forbidden
+from junior.store.access import Forbidden, NotMember
 from junior.store.session import Session
 from junior_api import browsers, oidc, pages, signin
 from junior_api.bodies import AnyRequest
@@ -58,7 +58,11 @@ async def use_link(request: AnyRequest, database: Database) -> Response[str]:
         return person_id and _begin(session, request, person_id)
 
     try:
+        if (link := await database.read(lambda session: logins.find_link(session, form["code"]))) and link.person_id:
+            await signin.require_member(request, link.person_id)
         cookie = await database.write(use)
+    except NotMember as error:
+        return _ways_in(request, 403, str(error))
     except forms.REFUSALS as error:
         return await _confirmation(request, database, form.refused(error))
     return _entered(request, cookie) if cookie else _spent(request)
@@ -92,12 +96,17 @@ async def finish_sso(request: AnyRequest, database: Database, settings: Settings
     except Forbidden as error:
         return _ways_in(request, 403, str(error))
 
-    def enter(session: Session) -> str:
+    def meet(session: Session) -> str:
         person = people.with_email(session, email)
         rows.update(session, person, name=person.name or storable(identity.name or "")[:200] or None)
-        return _begin(session, request, person.person_id)
+        return person.person_id
 
-    return _entered(request, await database.write(enter))
+    person_id = await database.write(meet)
+    try:
+        await signin.require_member(request, person_id)
+        return _entered(request, await database.write(lambda session: _begin(session, request, person_id)))
+    except NotMember as error:
+        return _ways_in(request, 403, str(error))
 
 
 @post("/logout", opt=signin.OPEN)

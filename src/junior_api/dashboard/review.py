@@ -5,8 +5,8 @@ import asyncio
 from litestar import Response, get, post
 
 from junior.contract import ActOnReviewItem, ReviewFilter, ReviewItem, WebSource
-from junior.review import actions, approvals, desk
-from junior.store import reports, review_items
+from junior.review import actions, desk
+from junior.store import access, reports, review_items
 from junior.store.session import Session
 from junior_api import pages, parameters, rates, wording
 from junior_api.bodies import AnyRequest
@@ -74,7 +74,7 @@ async def _item_page(request: AnyRequest, database: Database, caller: Caller, fo
             "item": item,
             "conversation": reports.conversation(session, caller, item.conversation_id),
             "is_mine": item.taker is not None and item.taker.person_id == caller.person_id,
-            "may_act": item.approval is None or approvals.is_approver(caller, item.approval),
+            "may_act": item.approval is None or access.may(session, caller, access.Decide(item.approval)),
         }
 
     values = await database.read(read)

@@ -10,6 +10,18 @@ from junior.testing.processes import Server
 from junior.testing.slack import TEAM, FakeSlack
 
 
+def conversation(deployment, post):
+    key = threads.conversation_id(TEAM, post.channel.id, post.root_ts)
+    return deployment.database.transact(lambda session: conversations.of_thread(session, key))
+
+
+def conversation_id(deployment, post):
+    """In a private channel it cannot be known beforehand, so this waits for the Conversation."""
+    if post.channel.kind == "channel" and not post.channel.shared and not conversation(deployment, post):
+        return threads.conversation_id(TEAM, post.channel.id, post.root_ts)
+    return waiting.until(lambda: conversation(deployment, post), "the thread's Conversation").conversation_id
+
+
 @dataclass
 class Installed:
     deployment: Deployment
@@ -29,10 +41,10 @@ class Installed:
         return self.deployment.client(self.server, email)
 
     def id(self, post):
-        return threads.conversation_id(TEAM, post.channel.id, post.root_ts)
+        return conversation_id(self.deployment, post)
 
     def conversation(self, post):
-        return self.deployment.database.transact(lambda session: conversations.find(session, self.id(post)))
+        return conversation(self.deployment, post)
 
     def take_in(self):
         """Wait until every event that was acknowledged has had its effect."""

@@ -1,5 +1,6 @@
 """What a click or a submission does, behind the webhook and Socket Mode alike."""
 
+import asyncio
 import contextlib
 from typing import assert_never
 
@@ -13,7 +14,9 @@ from junior.slack import callers, markup
 from junior.slack.cards import layout
 from junior.slack.cards.interactions import Click, Filled, Submission
 from junior.slack.client import Client, SlackError
-from junior.store import conversations
+from junior.slack.membership import Membership
+from junior.slack.rechecks import Rechecks
+from junior.store import conversations, stakes
 from junior.store.access import Caller, Forbidden
 from junior.store.database import Database
 
@@ -22,18 +25,19 @@ log = structlog.get_logger(__name__)
 Acknowledgement = dict[str, object] | None
 
 
-_NOT_YOURS = "This review item is gone, or it is private to the people who take part in its Conversation."
+_NOT_YOURS = "This review item is gone, or it is private, and Slack does not show you in its channel."
 
 
 class Responder:
     def __init__(self, client: Client | None, database: Database) -> None:
         self._client = client
         self._database = database
+        self._rechecks = Rechecks(Membership(client, database)) if client else None
 
     async def respond(self, did: Click | Submission) -> Acknowledgement:
         """Once this returns, any action is committed. Raises `Unavailable` or `SlackError` if none is."""
-        caller = await callers.of(self._client, self._database, did.user_id)
         try:
+            caller, _ = await asyncio.gather(callers.of(self._client, self._database, did.user_id), self._recheck(did))
             item = await self._item(caller, did)
             return await (self._click(caller, did, item) if isinstance(did, Click) else self._submit(caller, did, item))
         except conversations.NotFound:
@@ -45,6 +49,12 @@ class Responder:
             with contextlib.suppress(conversations.NotFound):
                 outcome = layout.outcome(await self._item(caller, did))
             return await self._tell(did, f"This review item is already closed, so nothing was changed. {outcome}")
+
+    async def _recheck(self, did: Click | Submission) -> None:
+        """A form can stay open after its person has left the channel."""
+        channels = await self._database.read(lambda session: stakes.of_review_item(session, did.card.item_id))
+        if self._rechecks:
+            await self._rechecks.confirm(None, channels, seconds=callers.LOOK_UP_SECONDS)
 
     async def _click(self, caller: Caller, click: Click, item: ReviewItem) -> Acknowledgement:
         match click.button:

@@ -166,7 +166,7 @@ def _is_spent(session: Session, record: Contract) -> bool:
     match record:
         case SlackInboxRecord():  # it comes before the trees, so this Conversation was here before the import
             is_old = record.created_at <= session.now - retention.SHORT
-            return is_old or conversations.find(session, record.lane) is not None
+            return is_old or conversations.of_thread(session, record.lane) is not None
         case TaskRecord(schedule=schedule) if schedule and not rows.get(session, TaskRecord, record.task_id):
             # A finished task is purged with its last run, which may have come after the export.
             ids = _CONVERSATIONS.c.conversation_id

@@ -3,6 +3,7 @@
 import uuid
 
 from junior.contract import (
+    DeskAction,
     DispatchAction,
     EventTaskAction,
     LocalAction,
@@ -20,7 +21,7 @@ from junior.store import conversations, people
 from junior.store.session import Session
 from junior.testing.scenarios import dashboard, entries
 from junior.testing.scenarios.cells import Cell
-from junior.testing.scenarios.stage import Stage
+from junior.testing.scenarios.stage import ADMIN, Stage
 
 
 def creator(cell: Cell) -> str | None:
@@ -31,6 +32,13 @@ def creator(cell: Cell) -> str | None:
             return order.actor or "pat"
         case _:
             return None
+
+
+def cast(cell: Cell) -> set[str]:
+    """Everyone who writes, reviews or reads in a scenario. Only the people in a private channel may."""
+    reviewers = (action.review.actor for action in cell.scenario.when if isinstance(action, DeskAction))
+    writers = (each.actor for each in entries.sendings(cell.scenario, cell.entry))
+    return set(filter(None, [creator(cell) or ADMIN, *reviewers, *writers]))
 
 
 def conversation(stage: Stage, cell: Cell, in_slack: Location) -> str:

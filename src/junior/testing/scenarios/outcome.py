@@ -50,6 +50,7 @@ def of(play: Play) -> ScenarioExpectation:
         tool_calls=_tool_calls(history),
         steps=[payload.type for payload in history],
         slack_posts=play.thread.posts(),
+        slack_notes=list(play.thread.notes()),
         review_items=[_review_item(item) for item in items],
         guardian_requests=["\n".join(request.parts) for request in play.model.guardian_requests],
         outsider=play.expected.outsider and play.stage.client(_OUTSIDER).conversation(play.conversation_id).transcript,

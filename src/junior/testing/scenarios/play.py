@@ -56,6 +56,8 @@ class Play:
         location = self.thread.location if entries.is_placed(scenario) else None
         self._wakes = Wakes(stage, self.thread, location, cell.entry)
         self.creator = opening.creator(cell)
+        for actor in opening.cast(cell):
+            self.thread.member(actor)
         self._desk = Desk(stage, self.thread, self.creator, cell.entry)
         self._chats = Chats(stage, self.creator)
         self.conversation_id = opening.conversation(stage, cell, self.thread.location)
@@ -113,6 +115,7 @@ class Play:
             case _:
                 assert_never(action)
         waiting.until(self._is_settled, "Junior to finish its work")
+        self._find_thread()
         self.thread.see_cards()
         if not self.holds.count():
             self.stage.dismiss_worker()
@@ -130,6 +133,12 @@ class Play:
         messages = [message for each in [self.conversation_id, *self.children()] for message in reader.messages(each)]
         ids = dict.fromkeys(message.review_item_id for message in messages)
         return [reader.review_item(item_id) for item_id in ids if item_id]
+
+    def _find_thread(self) -> None:
+        """Until a thread's first mention is taken in, the scenario knows only its key."""
+        key = self.conversation_id
+        found = self.stage.deployment.database.transact(lambda session: conversations.of_thread(session, key))
+        self.conversation_id = found.conversation_id if found else key
 
     def _send(self, sending: Sending) -> None:
         text = script.raw(sending.text)

@@ -10,6 +10,8 @@ from junior.testing.processes import Process, Server
 from junior.testing.scenarios.entries import CLI, SLACK_SOCKET, Entry
 from junior.testing.slack import FakeSlack
 
+ADMIN = "the-admin"
+
 
 class Stage:
     """A server. When the terminal is under test it has no worker, so that `junior chat` must do its own work."""
@@ -23,7 +25,7 @@ class Stage:
 
     def client(self, actor: str | None) -> Client:
         """Signed in as that person; for nobody, as an admin."""
-        return self.deployment.client(self._server, f"{actor or 'the-admin'}@example.com", admin=actor is None)
+        return self.deployment.client(self._server, f"{actor or ADMIN}@example.com", admin=actor is None)
 
     def listen_to_slack(self) -> None:
         self.slack.webhook = None if self._through_socket else f"{self._server.url}/api/webhooks/slack"

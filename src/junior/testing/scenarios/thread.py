@@ -14,9 +14,11 @@ class Thread:
     """It is at the given Location, or else in a new channel. Only a thread that is given has a message yet."""
 
     def __init__(self, slack: FakeSlack, given: ScenarioGiven, place: ScenarioPlace | None) -> None:
-        self._slack, location = slack, given.location
+        self._slack, self._given, location = slack, given, given.location
         kind = "group" if given.visibility == "private" else "channel"
-        self._channel = slack.workspace.add_channel(kind=kind, id=location and location.channel_id)
+        self._channel = slack.workspace.add_channel(
+            kind=kind, shared=bool(given.outsiders), id=location and location.channel_id
+        )
         self._ts = location.thread_ts if location else None if place == "channel" else slack.workspace.next_ts()
         self._buttons: dict[tuple[str, str], Post] = {}
         if (location or place) and self._ts:
@@ -60,12 +62,18 @@ class Thread:
         posts = [post for channel in self._slack.workspace.channels.values() for post in self._slack.replies(channel)]
         return [ExpectedSlackPost(text=post.text, place=self._place(post)) for post in posts]
 
+    def notes(self) -> list[str]:
+        workspace = self._slack.workspace
+        return [f"{workspace.users[note['user']].name}: {note['text']}" for note in workspace.ephemerals]
+
     def shows_progress(self) -> bool:
         return any(post.reactions for post in self._channel.posts)
 
     def member(self, actor: str) -> User:
         """That person's Slack user, who joins the channel if need be."""
-        user = self._slack.workspace.add_user(actor, f"{actor}@example.com", id=f"U0{actor.upper()}")
+        user = self._slack.workspace.add_user(actor, f"{actor}@example.com", id=f"U0{actor.upper().replace('-', '_')}")
+        user.guest = actor in (self._given.guests or [])
+        user.team = "T0OTHER" if actor in (self._given.outsiders or []) else TEAM
         if user.id not in self._channel.members:
             self._channel.members.append(user.id)
         return user

@@ -13,7 +13,6 @@ def upgrade() -> None:
     op.create_table(
         "junior_channels",
         sa.Column("channel_id", sa.Text(), nullable=False),
-        sa.Column("visibility", sa.Text(), nullable=False),
         sa.Column("direct", sa.Boolean(), nullable=False),
         sa.Column("confirmed_at", columns.Instant(), nullable=False),
         sa.PrimaryKeyConstraint("channel_id"),

@@ -1,0 +1,72 @@
+"""Ends what someone had set going, once they have left the team or a private channel."""
+
+from collections.abc import Callable
+
+import sqlalchemy as sa
+
+from junior.automations import watches
+from junior.contract import (
+    ConversationRecord,
+    GrantRecord,
+    ParticipantRecord,
+    SignInRecord,
+    TaskRecord,
+    WatchRecord,
+)
+from junior.store import channels, conversations, logins, mailbox, rows, tokens, turns
+from junior.store.session import Session
+
+LEFT_TEAM = "The person whom it acts for is no longer a full, active member in Slack"
+LEFT_CHANNEL = "The person whom it acts for is not in its private channel"
+
+_CONVERSATIONS = rows.table(ConversationRecord)
+_TASKS = rows.table(TaskRecord)
+_WATCHES = rows.table(WatchRecord)
+
+
+def leave_team(session: Session, person_id: str) -> None:
+    """End a person's logins, tokens, connections, Watches and Turns, and pause their tasks."""
+    logins.end_all(session, person_id)
+    tokens.revoke_all(session, person_id)
+    _pause_tasks(session, LEFT_TEAM, _TASKS.c.creator_id == person_id)
+    _end_watches(session, _WATCHES.c.creator_id == person_id)
+    took_part = sa.select(rows.table(ParticipantRecord).c.conversation_id).filter_by(person_id=person_id)
+    trees = _CONVERSATIONS.c.conversation_id.in_(took_part) | _CONVERSATIONS.c.parent_conversation_id.in_(took_part)
+    at_work = turns.at_work(session, trees)
+    _cancel_turns(session, at_work, lambda actor_id: actor_id == person_id)
+    for kind in (SignInRecord, GrantRecord):
+        session.connection.execute(rows.table(kind).delete().filter_by(holder_id=person_id))
+
+
+def leave_channel(session: Session, channel_id: str) -> None:
+    """Pause the tasks, and end the Watches and Turns, of everyone who is not among a private channel's members."""
+    members = channels.people_in(channel_id)
+    is_here = (_CONVERSATIONS.c.channel_id == channel_id) & _CONVERSATIONS.c.visibility.is_distinct_from("public")
+    homes = sa.select(_CONVERSATIONS.c.conversation_id).where(is_here)
+    is_aimed_here = (_TASKS.c.channel_id == channel_id) & (_TASKS.c.visibility == "private")
+    _pause_tasks(session, LEFT_CHANNEL, is_aimed_here, _TASKS.c.creator_id.not_in(members))
+    _end_watches(session, _WATCHES.c.conversation_id.in_(homes), _WATCHES.c.creator_id.not_in(members))
+    present = set(session.connection.scalars(members))
+    _cancel_turns(session, turns.at_work(session, is_here), lambda actor_id: actor_id not in present)
+
+
+def _pause_tasks(session: Session, reason: str, *where: sa.ColumnElement[bool]) -> None:
+    active = _TASKS.update().where(_TASKS.c.status == "active", _TASKS.c.creator_id.is_not(None), *where)
+    session.connection.execute(active.values(status="paused", reason=reason, next_run_at=None))
+
+
+def _end_watches(session: Session, *where: sa.ColumnElement[bool]) -> None:
+    live = _WATCHES.select().where(_WATCHES.c.expires_at > session.now, _WATCHES.c.creator_id.is_not(None), *where)
+    for watch in rows.select(session, WatchRecord, live.order_by(_WATCHES.c.conversation_id)):
+        watches.delete(session, watch.conversation_id, watch.watch_id)
+
+
+def _cancel_turns(session: Session, conversation_ids: list[str], has_left: Callable[[str], bool]) -> None:
+    for conversation_id in conversation_ids:
+        conversations.lock(session, conversation_id)
+        for turn in turns.unfinished(session, conversation_id):
+            if turn.actor_id and has_left(turn.actor_id):
+                turns.cancel_one(session, turn)
+        for entry in mailbox.new_work(session, conversation_id):
+            if entry.actor_id and has_left(entry.actor_id):
+                rows.delete(session, entry)

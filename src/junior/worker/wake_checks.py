@@ -1,0 +1,42 @@
+"""Before a wake's Run, confirms with Slack that the people behind it are still on the team and in its channel."""
+
+import asyncio
+
+import structlog
+
+from junior.agent import inputs
+from junior.contract import AgentInvocationSource
+from junior.slack.client import Passing, SlackError
+from junior.slack.membership import Membership
+from junior.store import leases, watches
+from junior.store.database import FOREVER
+from junior.store.leases import Lease
+from junior.worker.claims import Claim
+
+log = structlog.get_logger(__name__)
+
+_REST_SECONDS = 10
+
+
+async def confirm(membership: Membership, lease: Lease, claim: Claim) -> None:
+    """Wait until Slack answers. Raises `LeaseLost` if someone has left, since that cancels their work.
+
+    A person's own input was checked when it came, and a child's work ends with its parent's.
+    """
+    turn, database = claim.turn, membership.database
+    if inputs.is_persons(turn.source) or isinstance(turn.source, AgentInvocationSource):
+        return
+    own = await database.read(lambda session: watches.of(session, turn.conversation_id), patience=FOREVER)
+    person_ids = {turn.actor_id} if turn.actor_id else {watch.creator_id for watch in own}
+    while True:
+        try:
+            for person_id in filter(None, person_ids):
+                await membership.confirm_person(person_id)
+            if claim.location:
+                await membership.confirm_channel(claim.location.channel_id)
+            break
+        except SlackError as error:
+            log.warning("Slack does not answer, so a wake waits", cause=str(error))
+            rest = _REST_SECONDS * membership.client.settings.junior_retry_seconds
+            await asyncio.sleep(max(rest, error.retry_after if isinstance(error, Passing) else 0))
+    await database.read(lambda session: leases.require_held(session, lease), patience=FOREVER)
