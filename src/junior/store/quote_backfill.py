@@ -18,8 +18,10 @@ _PUBLIC_DAYS = 90
 
 _ALL = rows.table(ConversationRecord)
 _TURNS = rows.table(TurnRecord)
-# Spelled as the partial index is. With an order or a range, SQLite would walk the primary key instead.
-_BEHIND = sa.select(_ALL.c.conversation_id).where(sa.text("coalesce(indexed_step_seq, 0) < last_step_seq"))
+# Spelled as the partial index is. SQLite uses that index only for a range of its column.
+_BEHIND = sa.select(_ALL.c.conversation_id).where(
+    sa.text("last_step_seq > 0 AND coalesce(indexed_step_seq, 0) < last_step_seq")
+)
 
 
 async def run(database: Database) -> None:

@@ -64,8 +64,8 @@ class ConversationRow(SQLModel, table=True):
         ),
         sa.Index("junior_conversations_by_last_activity_at_conversation_id", "last_activity_at", "conversation_id"),
         sa.Index(
-            "junior_conversations_by_conversation_id",
-            "conversation_id",
+            "junior_conversations_by_last_step_seq",
+            "last_step_seq",
             sqlite_where=sa.text("coalesce(indexed_step_seq, 0) < last_step_seq"),
             postgresql_where=sa.text("coalesce(indexed_step_seq, 0) < last_step_seq"),
         ),

@@ -78,9 +78,9 @@ def upgrade() -> None:
     op.add_column("junior_conversations", sa.Column("indexed_step_seq", sa.BigInteger(), nullable=True))
     op.add_column("junior_conversations", sa.Column("history_revision", sa.BigInteger(), nullable=True))
     op.create_index(
-        "junior_conversations_by_conversation_id",
+        "junior_conversations_by_last_step_seq",
         "junior_conversations",
-        ["conversation_id"],
+        ["last_step_seq"],
         sqlite_where=sa.text("coalesce(indexed_step_seq, 0) < last_step_seq"),
         postgresql_where=sa.text("coalesce(indexed_step_seq, 0) < last_step_seq"),
     )
