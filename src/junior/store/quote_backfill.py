@@ -18,9 +18,9 @@ _PUBLIC_DAYS = 90
 
 _ALL = rows.table(ConversationRecord)
 _TURNS = rows.table(TurnRecord)
-# Spelled as the partial index is. SQLite uses that index only for a range of its column.
+# Spelled as the partial index is. SQLite needs the bare column on the left, and a range of the indexed column.
 _BEHIND = sa.select(_ALL.c.conversation_id).where(
-    sa.text("last_step_seq > 0 AND coalesce(indexed_step_seq, 0) < last_step_seq")
+    sa.text("last_step_seq > 0 AND last_step_seq > coalesce(indexed_step_seq, 0)")
 )
 
 

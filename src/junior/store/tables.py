@@ -66,8 +66,8 @@ class ConversationRow(SQLModel, table=True):
         sa.Index(
             "junior_conversations_by_last_step_seq",
             "last_step_seq",
-            sqlite_where=sa.text("coalesce(indexed_step_seq, 0) < last_step_seq"),
-            postgresql_where=sa.text("coalesce(indexed_step_seq, 0) < last_step_seq"),
+            sqlite_where=sa.text("last_step_seq > coalesce(indexed_step_seq, 0)"),
+            postgresql_where=sa.text("last_step_seq > coalesce(indexed_step_seq, 0)"),
         ),
         sa.Index(
             "junior_conversations_by_due_at",

@@ -81,8 +81,8 @@ def upgrade() -> None:
         "junior_conversations_by_last_step_seq",
         "junior_conversations",
         ["last_step_seq"],
-        sqlite_where=sa.text("coalesce(indexed_step_seq, 0) < last_step_seq"),
-        postgresql_where=sa.text("coalesce(indexed_step_seq, 0) < last_step_seq"),
+        sqlite_where=sa.text("last_step_seq > coalesce(indexed_step_seq, 0)"),
+        postgresql_where=sa.text("last_step_seq > coalesce(indexed_step_seq, 0)"),
     )
     op.create_index(
         "junior_conversations_by_thread_key",
