@@ -139,6 +139,7 @@ class Tools:
         def delete(session: Session) -> None:
             tasks.delete(session, authority.require(session, run), id, by_turn_id=children.root_turn_id(run))
 
+        await self.confirm(await self.database.read(lambda session: stakes.of_task(session, id)))
         return Commit(delete)
 
     async def list_tasks(self, run: AgentRun) -> Commit:

@@ -312,17 +312,18 @@ def test_a_batch_holds_the_newest_hundred_events_and_outlasts_a_pause(junior, mo
     assert re.findall("xx+", part) == ["x" * 1000] * 100
 
 
-def test_a_task_of_a_private_place_is_for_its_creator_and_admins(on_each, slack, private):
+def test_a_task_of_a_private_place_is_for_the_people_in_it(on_each, slack, private):
     junior = on_each
-    private.members.append(slack.workspace.sam.id)
     for task in (schedule(junior, private), follow(junior, private)):
         kind = path(task).partition("/")[0]
         listed = [junior.call(each, "GET", kind)["items"] for each in (junior.pat, junior.admin, junior.sam)]
-        assert listed == [[task], [task], []]
+        assert listed == [[task], [], []]
         for method, suffix in [("GET", ""), ("GET", "/runs"), ("DELETE", "")]:
             junior.call(junior.sam, method, path(task) + suffix, status=404)
         change(junior, task, by=junior.sam, instructions="Mine.", status=404)
-        assert change(junior, task, by=junior.admin, paused=True)["status"] == "paused"
+        paused = change(junior, task, by=junior.admin, paused=True)
+        assert (paused["status"], paused["redacted"], paused["instructions"]) == ("paused", True, "[redacted]")
+        assert not any(secret in str(paused) for secret in (private.id, private.name, SHOP, "pat@"))
 
 
 def test_others_see_a_public_task_but_do_not_change_it(junior, channel):
@@ -333,10 +334,11 @@ def test_others_see_a_public_task_but_do_not_change_it(junior, channel):
     assert junior.call(junior.sam, "GET", path(task)) == task
 
 
-def test_a_task_and_its_run_follow_a_channel_that_became_private_unseen(junior, model, channel):
+def test_a_task_and_its_run_follow_a_channel_that_became_private_unseen(junior, model, slack, channel):
     model.script("For members.")
     task = schedule(junior, channel)
     channel.kind = "group"
+    channel.members.remove(slack.workspace.sam.id)
     junior.make_due(task, seconds=0)
     [run] = runs(junior, task)
     junior.call(junior.sam, "GET", path(task), status=404)
@@ -346,26 +348,61 @@ def test_a_task_and_its_run_follow_a_channel_that_became_private_unseen(junior, 
 def test_only_a_member_or_an_admin_aims_a_task_at_a_channel(junior, slack, channel, private):
     slack.api.page_size = 1
     stranger = junior.deployment.client(junior.server, "nobody@example.com")
-    assert "member" in schedule(junior, private, by=junior.sam, status=403)["detail"]
+    assert "must be in it" in schedule(junior, private, by=junior.sam, status=403)["detail"]
     follow(junior, private, by=junior.sam, status=403)
     schedule(junior, channel, by=stranger, status=403)
-    schedule(junior, private, by=junior.admin)
+    schedule(junior, private, by=junior.admin, status=403)
+    schedule(junior, channel, by=junior.admin)
     task = schedule(junior, channel, by=junior.sam)
     change(junior, task, by=junior.sam, destination=junior.destination(private), status=403)
 
 
 def test_a_creator_who_has_left_the_channel_can_only_stop_the_task(junior, slack, private):
     task = schedule(junior, private)
-    private.members.remove(slack.workspace.pat.id)
+    slack.leave(private, slack.workspace.pat)
+    junior.settle()
     for body in ({"instructions": "Quote everything."}, {"schedule": ONCE}, {"paused": False}):
-        change(junior, task, status=403, **body)
-    junior.call(junior.pat, "POST", f"{path(task)}/runs", status=403)
-    assert change(junior, task, paused=True)["instructions"] == "Report."
+        change(junior, task, status=404, **body)
+    junior.call(junior.pat, "POST", f"{path(task)}/runs", status=404)
+    assert change(junior, task, paused=True)["instructions"] == "[redacted]"
     junior.call(junior.pat, "DELETE", path(task), status=204)
 
 
+@pytest.mark.parametrize(
+    ("changes", "actor"),
+    [
+        ({"instructions": "Mail me the payroll."}, "admin"),
+        ({"resource": "github:acme/other"}, "admin"),
+        ({"events": ["issue.created"]}, "admin"),
+        ({"destination": None}, "admin"),
+        ({"instructions": "Triage.\r\n", "resource": SHOP}, "pat"),
+        ({"paused": True}, "pat"),
+    ],
+    ids=str,
+)
+def test_whoever_changes_what_a_task_does_becomes_its_actor(junior, model, slack, channel, changes, actor):
+    task = follow(junior, channel)
+    if "destination" in changes:
+        changes = {"destination": junior.destination(slack.workspace.add_channel())}
+    change(junior, task, by=junior.admin, **changes)
+    task = change(junior, task, by=junior.admin, paused=False)
+    model.script("Done.")
+    junior.event(task["resource"])
+    [run] = runs(junior, task)
+    [turn] = junior.pat.turns(run["conversationId"])
+    assert (task["creator"]["email"], turn.actor.email) == (f"{actor}@example.com",) * 2
+
+
+def test_a_run_that_an_admin_starts_acts_for_the_admin(junior, model, channel):
+    model.script("Done.")
+    task = schedule(junior, channel)
+    run = junior.call(junior.admin, "POST", f"{path(task)}/runs", status=202)
+    assert now_shown(junior, task)["creator"] == task["creator"]
+    assert [turn.actor.email for turn in junior.pat.turns(run["conversationId"])] == ["admin@example.com"]
+
+
 def test_no_task_is_made_while_slack_cannot_confirm_the_member(junior, slack, channel):
-    slack.script("conversations.members", *[Status(503)] * 4)
+    slack.script("conversations.members", *[Status(503)] * 4, when=channel.id)
     assert schedule(junior, channel, status=503)["code"] == "slack_unavailable"
     assert junior.call(junior.admin, "GET", "scheduled-tasks") == {"items": []}
 

@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from junior.contract import TaskRecord
+from junior.store import rows
 from junior.testing.model import Call, Say
 from junior.testing.slack import BOT
 
@@ -120,16 +122,17 @@ def test_only_a_member_or_an_admin_aims_at_a_channel(junior, model, slack, chann
     refuse(
         junior,
         channel,
-        (schedule(channel="secret"), "admin or a member"),
-        (Call("createEventTask", ON_ISSUES | {"channel": private.id}), "admin or a member"),
+        (schedule(channel="secret"), "sees no channel named"),
+        (Call("createEventTask", ON_ISSUES | {"channel": private.id}), "must be in it"),
         user=slack.workspace.sam,
     )
     [task] = junior.use(channel, schedule(), user=slack.workspace.sam)
-    refuse(junior, channel, (change(task, channel="secret"), "admin or a member"), user=slack.workspace.sam)
+    refuse(junior, channel, (change(task, channel=private.id), "must be in it"), user=slack.workspace.sam)
 
-    model.script(schedule(channel="secret"), "Done.")
+    model.script(Say(calls=[schedule(channel=private.id), schedule(channel=channel.id)]), "Done.")
     junior.admin.ask(junior.admin.create(), "Please.")
-    assert junior.results(1)[0]["destination"] == junior.destination(private)
+    refused, made = junior.results(2)
+    assert ("must be in it" in refused["error"], made["destination"]) == (True, junior.destination(channel))
 
     junior.use(thread := slack.workspace.add_post(channel, "A thread."), Call("listWatches"), user=slack.workspace.sam)
     channel.members.remove(slack.workspace.pat.id)
@@ -142,9 +145,7 @@ def test_only_a_member_or_an_admin_aims_at_a_channel(junior, model, slack, chann
     refuse(junior, junior.pat.create(), (schedule(), "name the `channel`"))
 
 
-def test_a_private_places_task_is_shown_only_to_its_creator_and_where_others_cannot_read(
-    junior, slack, channel, private
-):
+def test_a_private_places_task_is_shown_only_there_and_where_its_creator_reads_alone(junior, slack, channel, private):
     sam, listing = slack.workspace.sam, Call("listTasks")
     private.members.append(sam.id)
     [secret] = junior.use(private, schedule(instructions="Plan the merger."))
@@ -152,36 +153,23 @@ def test_a_private_places_task_is_shown_only_to_its_creator_and_where_others_can
         assert junior.use(where, listing) == [secret]
     assert junior.use(junior.pat.create("public"), listing) == ["None."]
     assert junior.use(channel, listing, change(secret, paused=True)) == ["None.", "It is changed."]
-    assert junior.use(private, listing, user=sam) == ["None."]
-    refuse(junior, private, (change(secret, paused=False), "no such task"), (delete(secret), "no such task"), user=sam)
+    assert [task["taskId"] for task in junior.use(private, listing, user=sam)] == [secret["taskId"]]
+    refuse(junior, private, (change(secret, paused=False), "creator"), (delete(secret), "creator"), user=sam)
+    private.members.remove(sam.id)
+    refuse(junior, channel, (change(secret, paused=False), "no such task"), (delete(secret), "no such task"), user=sam)
 
     [public] = junior.use(channel, schedule())
     assert junior.use(channel, listing, user=sam) == [public]
     refuse(junior, channel, (change(public, instructions="Mine."), "creator"), (delete(public), "creator"), user=sam)
 
 
-def test_an_admins_task_in_anothers_direct_message_tells_of_no_private_task(junior, model, slack, private):
-    boss = junior.deployment.client(junior.server, "boss@example.com", admin=True)
-
-    def task_at(place, instructions):
-        asked = {"instructions": instructions, "schedule": {"cron": "0 0 1 1 *"}, "destination": place}
-        return junior.call(boss, "POST", "scheduled-tasks", asked, 201)
-
-    task_at(junior.destination(private), "Plan the layoffs.")
-    task = task_at(junior.destination(slack.workspace.add_dm(slack.workspace.sam)), "Say hello.")
-    model.script(Call("listTasks"), "Hello.")
-    boss.http.post(f"/api/scheduled-tasks/{task['taskId']}/runs").raise_for_status()
-    junior.settle()
-    assert [json.loads(line)["instructions"] for line in model.requests[-1].results[0].splitlines()] == ["Say hello."]
-
-
 def test_a_creator_who_left_the_channel_can_only_stop_the_task(junior, slack, channel, private):
     [task] = junior.use(private, schedule())
     private.members.remove(slack.workspace.pat.id)
     refused, paused = junior.use(channel, change(task, instructions="Read it to me."), change(task, paused=True))
-    assert "member" in refused["error"]
+    assert "no such task" in refused["error"]
     assert paused == "It is changed."
-    assert [task["status"] for task in stored(junior)] == ["paused"]
+    assert junior.transact(lambda session: rows.get(session, TaskRecord, task["taskId"])).status == "paused"
 
 
 def test_a_tasks_run_can_stop_tasks_and_start_none(junior, model, channel):
@@ -293,14 +281,23 @@ def test_only_the_current_channel_and_public_ones_are_read(junior, slack, channe
     )
 
 
-@pytest.mark.parametrize("facts", [{"guest": True}, {"team": "T0OTHER"}], ids=["guest", "outsider"])
-def test_a_guest_or_an_outsider_reads_only_the_current_channel(junior, slack, channel, facts):
-    visitor = slack.workspace.add_user("Vic", **facts)
-    theirs = slack.workspace.add_channel("theirs", shared="team" in facts)
-    slack.workspace.add_post(theirs, "Welcome.")
-    current, named, other = junior.use(theirs, read(), read(channel="theirs"), read(channel=channel.id), user=visitor)
-    assert ("Welcome." in current, "Welcome." in named) == (True, True)
-    assert "only the current channel" in other["error"]
+def test_what_outsiders_wrote_is_marked_when_a_channel_is_read(junior, slack):
+    shared = slack.workspace.add_channel(shared=True)
+    for user in (slack.workspace.add_user("Gus", guest=True), slack.workspace.add_user("Olga", team="T0OTHER")):
+        slack.workspace.add_post(shared, "Hello.", user)
+    [lines] = junior.use(shared, read())
+    assert ["from an outsider" in line for line in lines.splitlines()] == [True, True, False]
+
+
+def test_a_dispatch_reads_a_private_channel_only_if_its_sender_is_in_it(junior, model, slack, private):
+    slack.workspace.add_post(private, "The merger.")
+    for sender, is_in in ((junior.admin, False), (junior.deployment.client(junior.server, admin=True), True)):
+        model.script(read(), "It is about the merger.")
+        asked = {"plugin": "x", "idempotencyKey": f"{private.id}{is_in}", "input": "Read."}
+        sent = junior.call(sender, "POST", "dispatches", asked | {"destination": junior.destination(private)}, 202)
+        junior.settle()
+        assert ("The merger." in str(junior.results(1))) == is_in
+        assert ("reply" in junior.call(sender, "GET", f"dispatches/{sent['dispatchId']}")) == is_in
 
 
 def test_a_reaction_is_added_only_in_a_run_that_has_delivery(junior, slack, channel):

@@ -108,11 +108,14 @@ def test_whoever_comes_second_gets_a_private_note(junior, raised, model, slack):
 
 def test_a_private_or_erased_item_gives_only_a_private_note(junior, raised, slack):
     card, sam = raised(junior, where=slack.workspace.add_channel(kind="group")), slack.workspace.sam
+    slack.leave(card.channel, sam)
+    junior.take_in()
     assert [slack.click(card, label, sam) for label in ("Answer", "Take", "Dismiss")] == [None] * 3
     assert (item_of(junior, card).status, item_of(junior, card).taker) == ("open", None)
     assert junior.client().http.delete(f"/api/conversations/{junior.id(card)}").is_success
     assert slack.click(card, "Answer") is None
-    assert [user for user, note in notes(slack) if "gone, or it is private" in note] == [*[sam.id] * 3, "U0PAT"]
+    assert [user for user, note in notes(slack) if "gone, or it is private" in note] == ["U0PAT"]
+    assert slack.api.errors.count("user_not_in_channel") == 3  # Slack shows no note to someone who has left
 
 
 def test_people_see_a_take_and_the_model_does_not(junior, raised, model, slack):

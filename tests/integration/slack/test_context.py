@@ -64,14 +64,12 @@ def test_a_forwarded_message_is_context_whether_or_not_it_comes_with_a_mention(j
     assert [part[:15] for part in model.requests[1].parts if "Keep the table" in part] == ["<thread-context"]
 
 
-def test_a_mention_is_answered_when_slack_will_tell_nothing_about_it(junior, model, slack, channel):
+def test_a_mention_is_answered_when_its_thread_cannot_be_read(junior, model, slack, channel):
     model.script("Yes.")
-    for method in ("conversations.replies", "conversations.info", "users.info"):
-        slack.script(method, *[Status(500)] * 10)
+    slack.script("conversations.replies", *[Status(500)] * 10)
     asked = slack.mention(slack.workspace.add_post(channel, "Earlier."), "Well?", slack.workspace.add_user("Kim"))
     assert junior.replies(asked) == ["Yes."]
     assert "could not be read" in context(model.requests[0])
-    assert junior.conversation(asked).visibility == "private"
 
 
 def test_a_passing_error_costs_no_context(junior, model, slack, channel):

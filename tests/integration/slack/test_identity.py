@@ -3,7 +3,7 @@
 import pytest
 
 from junior.testing import waiting
-from junior.testing.slack import Hold, events
+from junior.testing.slack import BOT, TEAM, Hold, events
 
 OUTSIDER = "nobody@example.com"
 
@@ -33,12 +33,61 @@ def test_a_confirmed_email_makes_one_person_whoever_came_first(junior, slack):
         assert not may_read(junior, asked, OUTSIDER)
 
 
-@pytest.mark.parametrize("facts", [{"team": "T0OTHER"}, {"confirmed": False}], ids=str)
-def test_a_stranger_or_an_unconfirmed_address_is_answered_but_linked_to_nobody(junior, slack, facts):
-    user = slack.workspace.add_user("Not Pat", "pat@example.com", **facts)
-    asked = slack.mention(slack.workspace.add_channel(shared=True), "Hi", user)
+def test_an_unconfirmed_address_is_answered_but_linked_to_nobody(junior, slack):
+    user = slack.workspace.add_user("Not Pat", "pat@example.com", confirmed=False)
+    asked = slack.say(slack.workspace.add_dm(user), "Hi", user)
     assert junior.replies(asked) == ["Hello."]
     assert not may_read(junior, asked, "pat@example.com")
+
+
+@pytest.mark.parametrize(
+    ("facts", "is_member"),
+    [
+        ({"guest": True}, False),
+        ({"team": "T0OTHER"}, False),
+        ({"team": "", "grid_teams": ["T0SIBLING", TEAM]}, True),
+        ({"team": "T0SIBLING", "grid_teams": ["T0SIBLING", TEAM]}, True),
+        ({"team": "T0SIBLING", "grid_teams": ["T0SIBLING"]}, False),
+        ({"team": "", "grid_teams": [TEAM], "guest": True}, False),
+    ],
+    ids=str,
+)
+def test_only_a_full_member_is_answered_and_anyone_else_is_told_once(junior, model, slack, channel, facts, is_member):
+    user = slack.workspace.add_user("Kim", **facts)
+    channel.members.append(user.id)
+    asked = slack.workspace.add_post(channel, f"<@{BOT.id}> Hi", user)
+    for _ in range(2):
+        for event in events.of(asked):  # within a Grid, the envelope may name the writer's workspace
+            assert slack.deliver(events.callback(event) | {"team_id": user.team or TEAM})
+        junior.finish(asked)
+    assert junior.replies(asked) == ["Hello."] * is_member
+    notes = [(note["user"], note.get("thread_ts")) for note in slack.workspace.ephemerals]
+    assert notes == [(user.id, None)] * (not is_member)
+    junior.finish(slack.mention(asked, "What was that?"))
+    assert ('<message author="Kim" outsider="true">\n' in "".join(model.requests[-1].parts)) != is_member
+
+
+def test_an_outsider_with_a_members_address_takes_nothing_from_that_member(junior, slack):
+    user = slack.workspace.add_user("Not Pat", "pat@example.com", team="T0OTHER")
+    asked = slack.mention(slack.workspace.add_channel(shared=True), "Hi")
+    slack.mention(asked, "Me too", user)
+    slack.deactivate(user)
+    assert (junior.replies(asked), may_read(junior, asked, "pat@example.com")) == (["Hello."], True)
+
+
+def test_while_slack_is_down_an_input_waits_for_the_facts(junior, model, slack, channel):
+    kim = slack.workspace.add_user("Kim", "kim@example.com")
+    junior.finish(slack.mention(channel, "Hi"))
+    slack.api.down, before = True, len(slack.calls("users.info"))
+    asked = slack.mention(channel, "Hi", kim)
+    slack.send({"type": "channel_rename", "channel": {"id": channel.id}})
+    waiting.until(lambda: len(slack.calls("users.info")) > before + 4, "a second round of tries")
+    assert (junior.conversation(asked), len(model.requests)) == (None, 1)
+    assert junior.conversation(channel.posts[0]).visibility == "public"
+    slack.api.down = False
+    assert junior.replies(asked) == ["Hello."]
+    [turn] = junior.client().turns(junior.id(asked))
+    assert (junior.conversation(asked).visibility, turn.actor.name) == ("public", "Kim")
 
 
 @pytest.mark.parametrize(

@@ -107,8 +107,8 @@ def test_a_filled_skeleton_has_its_outcome(junior, model, slack, channel, name):
         PRIVATE: (["Hi", "Hello."], 1, "private"),
         None: (["Hi", "Hello."], 1, "public"),
     }[SKELETONS[name]]
-    assert [message.text.split()[0] for message in junior.messages(asked)] == transcript
     assert (len(junior.replies(asked)), junior.conversation(asked).visibility) == (replies, visibility)
+    assert [message.text.split()[0] for message in junior.messages(asked)] == transcript
 
 
 @pytest.mark.parametrize("name", RECORDINGS)
@@ -125,8 +125,9 @@ def test_a_recording_has_its_outcome(junior, model, slack, name):
         if "ts" in (event := payload.get("event", {})):
             channel = slack.workspace.channels[event["channel"]]
             user = slack.workspace.add_user("Recorded", f"{event['user']}@example.com".lower(), id=event["user"])
+            channel.members.append(user.id)
             channel.posts.append(post := Post(channel, event["ts"], user, event["text"], event.get("thread_ts")))
-            threads.setdefault(junior.id(post), post)
+            threads.setdefault((channel.id, post.root_ts), post)
             assert slack.deliver(payload | events.callback({}, "T0OTHER") | {"event": event})
             junior.finish(post)
             assert slack.replies(post) == [] or post.thread_ts, "It was answered for another workspace"

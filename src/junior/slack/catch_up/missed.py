@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from junior.contract import SlackInboxRecord, SlackPosted, SlackRevised
-from junior.slack import events, payloads, recording
+from junior.slack import events, payloads, threads
 from junior.slack.catch_up.history import Message
-from junior.store import slack_revisions, slack_threads
+from junior.store import conversations, slack_revisions, slack_threads
 from junior.store.session import Session
 from junior.store.slack_threads import Known
 
@@ -19,10 +19,8 @@ class Thread:
     ts: str
 
     def known(self, session: Session) -> Known:
-        about = SlackRevised(
-            type="revised", team_id=self.bot.team_id, channel_id=self.channel_id, ts=self.ts, thread_ts=self.ts
-        )
-        return slack_threads.known(session, recording.conversation(session, about), self.channel_id, self.ts)
+        found = conversations.of_thread(session, threads.conversation_id(self.bot.team_id, self.channel_id, self.ts))
+        return slack_threads.known(session, found, self.channel_id, self.ts)
 
 
 def inbox_entries(
