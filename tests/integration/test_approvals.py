@@ -235,7 +235,7 @@ def test_a_tasks_creator_approves_for_its_run(sqlite_deployment, model, slack):
     task = junior.sam.http.post("/api/scheduled-tasks", json=body).json()["taskId"]
     model.guardian_reply = "ask"
     model.script(SAVE, "It is saved.")
-    conversation = junior.admin.http.post(f"/api/scheduled-tasks/{task}/runs").json()["conversationId"]
+    conversation = junior.sam.http.post(f"/api/scheduled-tasks/{task}/runs").json()["conversationId"]
     junior.sam.wait_for_turns(conversation, "paused")
 
     [item] = items(junior.sam, conversation)

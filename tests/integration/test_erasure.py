@@ -7,7 +7,6 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from junior.automations import runs
 from junior.contract import MessageRecord, OnceSchedule, SlackInboxRecord, SlackRevised, TaskRecord
 from junior.slack import threads
 from junior.store import conversations, retention_rules, rows, turns
@@ -15,6 +14,7 @@ from junior.store.database import Database
 from junior.testing import waiting
 from junior.testing.model import Call, Error, Hold
 from junior.testing.slack import TEAM
+from tests.integration.slack.installed import conversation_id
 
 WORD = "zanzibar"
 MANUAL = Path(__file__).parents[2] / "docs/retention.md"
@@ -60,7 +60,7 @@ def test_a_busy_tree_is_erased_from_every_table_and_file(deployment, model, slac
     pat.ask(spared := pat.create(), "Keep this.")
     asked = slack.mention(channel, f"Read {WORD}.", files=[slack.workspace.add_file(f"{WORD}.txt", WORD.encode())])
     slack.wait_for_replies(asked)
-    root = threads.conversation_id(TEAM, channel.id, asked.ts)
+    root, lane = conversation_id(deployment, asked), threads.key(TEAM, channel.id, asked.ts)
     pat.wait_for_turns(root, "failed")
     pat.send(root, f"Have {WORD} checked.")
     held.wait(), of_child.wait()
@@ -74,7 +74,7 @@ def test_a_busy_tree_is_erased_from_every_table_and_file(deployment, model, slac
             type="revised", team_id=TEAM, channel_id=channel.id, ts="1.1", thread_ts=asked.ts, text=WORD
         )
         never = datetime(9000, 1, 1, tzinfo=UTC)  # so that no sweep takes it in
-        rows.insert(session, SlackInboxRecord(key="late", lane=root, position=0.0, event=late, created_at=never))
+        rows.insert(session, SlackInboxRecord(key="late", lane=lane, position=0.0, event=late, created_at=never))
         return conversations.children(session, root)[0].conversation_id
 
     child = transact(plant)
@@ -110,13 +110,13 @@ def test_a_dispatch_and_a_finished_task_go_with_their_conversations(sqlite_deplo
         )
     )
 
-    def start_both(session):
+    def make_due(session):
         rows.update(
             session, rows.get(session, TaskRecord, once), next_run_at=session.now, schedule=OnceSchedule(at=session.now)
         )
-        runs.start_now(session, rows.get(session, TaskRecord, yearly))
 
-    deployment.database.transact(start_both)
+    deployment.database.transact(make_due)
+    admin.http.post(f"/api/scheduled-tasks/{yearly}/runs").raise_for_status()
     waiting.until(lambda: len(model.requests) >= 3, "the runs")
     assert "tasks" in holding(deployment)
 

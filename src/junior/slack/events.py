@@ -72,10 +72,10 @@ def entry(callback: Callback, now: datetime) -> SlackInboxRecord | None:
     match event:
         case SlackPosted():
             happened, what = event.ts, "addressed" if event.addressed else "posted"
-            lane = threads.conversation_id(event.team_id, event.channel_id, event.thread_ts)
+            lane = threads.key(event.team_id, event.channel_id, event.thread_ts)
         case SlackRevised():
             what = f"{event.ts}:{'deleted' if event.text is None else 'edited'}"
-            lane = threads.conversation_id(event.team_id, event.channel_id, event.thread_ts)
+            lane = threads.key(event.team_id, event.channel_id, event.thread_ts)
         case SlackChannelChanged():
             what, lane = f"private={event.private}", f"slack:{event.team_id}:{event.channel_id}"[:128]
         case SlackMembersChanged():

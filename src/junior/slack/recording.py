@@ -120,7 +120,7 @@ def message_with(session: Session, conversation_id: str, key: str) -> MessageRec
 
 
 def _thread_key(event: SlackPosted | SlackRevised) -> str:
-    return threads.conversation_id(event.team_id, event.channel_id, event.thread_ts)
+    return threads.key(event.team_id, event.channel_id, event.thread_ts)
 
 
 def key_of(ts: str, *, overheard: bool = False) -> str:

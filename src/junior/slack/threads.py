@@ -13,7 +13,7 @@ from junior.slack.client import Client
 _CLOCK_SKEW = timedelta(minutes=5)
 
 
-def conversation_id(team_id: str, channel_id: str, thread_ts: str) -> str:
+def key(team_id: str, channel_id: str, thread_ts: str) -> str:
     """Names a thread. It is also the id of its Conversation, if that began in public."""
     spelled = f"slack:{team_id}:{channel_id}:{thread_ts.replace('.', '_')}"
     return spelled if len(spelled) <= 128 else f"slack:{hashlib.sha256(spelled.encode()).hexdigest()}"

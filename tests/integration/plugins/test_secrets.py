@@ -236,7 +236,7 @@ def test_no_secret_reaches_a_prompt_a_step_a_log_or_the_sandbox(
     assert offered - {each.name for each in results if each.status == "ok"} == {"crash"}, results
     assert fake_sentry.TEAM_TOKEN not in outside.sentry.bearers
 
-    conversation_id = threads.conversation_id(TEAM, post.channel.id, post.ts)
+    conversation_id = threads.key(TEAM, post.channel.id, post.ts)
     seen, _ = transact(lambda session: workspaces.load(session, conversation_id))["/workspace/seen"]
     asked = [*model.requests, *model.guardian_requests, *model.fast_requests]
     places = {

@@ -11,14 +11,14 @@ from junior.testing.slack import TEAM, FakeSlack
 
 
 def conversation(deployment, post):
-    key = threads.conversation_id(TEAM, post.channel.id, post.root_ts)
+    key = threads.key(TEAM, post.channel.id, post.root_ts)
     return deployment.database.transact(lambda session: conversations.of_thread(session, key))
 
 
 def conversation_id(deployment, post):
     """In a private channel it cannot be known beforehand, so this waits for the Conversation."""
     if post.channel.kind == "channel" and not post.channel.shared and not conversation(deployment, post):
-        return threads.conversation_id(TEAM, post.channel.id, post.root_ts)
+        return threads.key(TEAM, post.channel.id, post.root_ts)
     return waiting.until(lambda: conversation(deployment, post), "the thread's Conversation").conversation_id
 
 

@@ -65,7 +65,7 @@ def test_deactivation_ends_logins_tokens_and_connections_and_pauses_tasks(junior
         else:
             slack.workspace.sam.deleted = True
             make_sweep_due(junior)
-            browser.base_url = junior.server.url
+            browser.base_url = browser.headers["Origin"] = junior.server.url
         waiting.until(lambda: not connections(), "the connection to end")
         assert junior.transact(lambda session: tokens.find(session, token)) is None
         assert (stored(junior, task).status, stored(junior, kept).status) == ("paused", "active")

@@ -19,7 +19,7 @@ class Thread:
     ts: str
 
     def known(self, session: Session) -> Known:
-        found = conversations.of_thread(session, threads.conversation_id(self.bot.team_id, self.channel_id, self.ts))
+        found = conversations.of_thread(session, threads.key(self.bot.team_id, self.channel_id, self.ts))
         return slack_threads.known(session, found, self.channel_id, self.ts)
 
 

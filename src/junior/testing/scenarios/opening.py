@@ -59,7 +59,7 @@ def conversation(stage: Stage, cell: Cell, in_slack: Location) -> str:
 
 def _of_thread(stage: Stage, cell: Cell, location: Location, visibility: Visibility) -> str:
     assert location.thread_ts
-    conversation_id = threads.conversation_id(location.team_id, location.channel_id, location.thread_ts)
+    conversation_id = threads.key(location.team_id, location.channel_id, location.thread_ts)
     first = cell.scenario.when[0]
     if not (isinstance(first, entries.Words) and entries.sending(first, cell.entry).entry.source == "slack"):
         _create(stage, cell, conversation_id, location, visibility)
