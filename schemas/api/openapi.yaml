@@ -337,7 +337,9 @@ paths:
     post:
       operationId: cancelTurns
       summary: Cancel the running and paused Turns
-      description: Inputs that still wait in the mailbox are not lost. They get Turns of their own.
+      description: >-
+        The inputs that waited to steer a cancelled Turn end with it. If no Turn is running yet, the caller's own
+        waiting input is cancelled. Other inputs get Turns of their own.
       tags: [conversations]
       responses:
         "200":

@@ -390,8 +390,9 @@ export class Operations extends Transport {
   }
 
   /**
-   * Cancel the running and paused Turns. Inputs that still wait in the mailbox are not lost. They get
-   * Turns of their own.
+   * Cancel the running and paused Turns. The inputs that waited to steer a cancelled Turn end with it.
+   * If no Turn is running yet, the caller's own waiting input is cancelled. Other inputs get Turns of
+   * their own.
    */
   async cancelTurns(
     conversationId: models.ConversationId,

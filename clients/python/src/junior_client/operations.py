@@ -288,8 +288,9 @@ class Operations(Transport):
         return self._stream(call, models.StreamEvent)
 
     def cancel_turns(self, conversation_id: str) -> models.TurnsCancelled:
-        """Cancel the running and paused Turns. Inputs that still wait in the mailbox are not lost. They get
-        Turns of their own."""
+        """Cancel the running and paused Turns. The inputs that waited to steer a cancelled Turn end with it.
+        If no Turn is running yet, the caller's own waiting input is cancelled. Other inputs get Turns of
+        their own."""
         call = Call("POST", "/api/conversations/{conversationId}/cancel", segments={"conversationId": conversation_id})
         return cast("models.TurnsCancelled", parsed(models.TurnsCancelled, (self._send(call)).content))
 
@@ -1165,8 +1166,9 @@ class AsyncOperations(AsyncTransport):
         return self._stream(call, models.StreamEvent)
 
     async def cancel_turns(self, conversation_id: str) -> models.TurnsCancelled:
-        """Cancel the running and paused Turns. Inputs that still wait in the mailbox are not lost. They get
-        Turns of their own."""
+        """Cancel the running and paused Turns. The inputs that waited to steer a cancelled Turn end with it.
+        If no Turn is running yet, the caller's own waiting input is cancelled. Other inputs get Turns of
+        their own."""
         call = Call("POST", "/api/conversations/{conversationId}/cancel", segments={"conversationId": conversation_id})
         return cast("models.TurnsCancelled", parsed(models.TurnsCancelled, (await self._send(call)).content))
 
