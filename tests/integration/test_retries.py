@@ -77,7 +77,18 @@ def test_no_try_comes_before_retry_after(shared, model):
 
 
 @on_sqlite
-@pytest.mark.parametrize("reply", [Say(), Cut("Half a rep"), Cut("Half a rep", hang_up=True)], ids=repr)
+def test_server_errors_inside_streams_that_have_no_output_are_an_outage(shared, model):
+    model.script(*[Cut(error="The server had an error.")] * 6, "Hi.")
+
+    turn, (_, notice, *replies) = ask(shared)
+
+    assert (turn.status, notice.startswith("The model is not answering"), replies) == ("completed", True, ["Hi."])
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    "reply", [Say(), Cut("Half a rep"), Cut("Half a rep", hang_up=True), Cut("Half a rep", error="Oops.")], ids=repr
+)
 def test_a_reply_that_is_unusable_each_time_is_no_outage(shared, model, reply):
     model.otherwise = reply
 

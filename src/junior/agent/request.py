@@ -70,7 +70,7 @@ async def respond(
     except Exception as error:  # SDKs raise all kinds of errors over a malformed stream
         if text.begun:
             on_reset()
-        raise _classified(model, error, text.opened) from None
+        raise _classified(model, error, text) from None
 
 
 async def ask(model: Model, instructions: str, text: str) -> ModelResponse:
@@ -80,7 +80,7 @@ async def ask(model: Model, instructions: str, text: str) -> ModelResponse:
     try:
         return await _try(model, messages, _parameters(instructions, ()), (), _ASK_STALL_SECONDS, unheard)
     except Exception as error:
-        raise _classified(model, error, unheard.opened) from None
+        raise _classified(model, error, unheard) from None
 
 
 def _parameters(instructions: str, tools: Sequence[ToolDefinition]) -> ModelRequestParameters:
@@ -93,11 +93,14 @@ class _Text:
     def __init__(self, on_text: Callable[[str], None]) -> None:
         self.opened = False
         """Whether the provider has begun its stream, with or without text."""
+        self.has_output = False
+        """Whether the model has written anything: text, reasoning or a tool call."""
         self.begun = False
         self._on_text = on_text
         self._held = ""
 
     def read(self, event: ai.ModelResponseStreamEvent) -> None:
+        self.has_output = True
         match event:
             case ai.PartStartEvent(part=ai.TextPart(content=text)):
                 self.flush()
@@ -152,7 +155,7 @@ async def _try(
         return stored
 
 
-def _classified(model: Model, error: Exception, stream_opened: bool) -> TurnFailed:
+def _classified(model: Model, error: Exception, text: _Text) -> TurnFailed:
     failure = _failure(model, error)
     status = error.status_code if isinstance(error, exceptions.ModelHTTPError) else None
     is_full = _CONTEXT_FULL.search(failure.detail or "")
@@ -160,7 +163,7 @@ def _classified(model: Model, error: Exception, stream_opened: bool) -> TurnFail
         return Overflow(failure)
     if failure.code == "model_unavailable":
         retry_after = (error.retry_after if isinstance(error, exceptions.ModelAPIError) else None) or 0
-        kind = Outage if _is_outage(error, stream_opened) else TransientFailure
+        kind = Outage if _is_outage(error, text) else TransientFailure
         return kind(failure, telemetry.error_type(error), retry_after)
     if isinstance(error, exceptions.ModelAuthenticationError | exceptions.ModelQuotaExceededError):
         return TurnFailed(failure)
@@ -169,12 +172,13 @@ def _classified(model: Model, error: Exception, stream_opened: bool) -> TurnFail
     return TurnFailed(failure)
 
 
-def _is_outage(error: Exception, stream_opened: bool) -> bool:
+def _is_outage(error: Exception, text: _Text) -> bool:
     """A reply that began and then went wrong is no outage: it may be billed, and may go wrong each time."""
     if isinstance(error, exceptions.ModelRateLimitError | exceptions.ModelUnavailableError):
         return True
-    down = (exceptions.ModelHTTPError, exceptions.ModelServerError, exceptions.ModelConnectionError, _Stalled)
-    return isinstance(error, down) and not stream_opened
+    if isinstance(error, exceptions.ModelServerError):
+        return not text.has_output  # OpenAI and Anthropic open the stream first, and report their errors in it
+    return isinstance(error, exceptions.ModelHTTPError | exceptions.ModelConnectionError | _Stalled) and not text.opened
 
 
 def _failure(model: Model, error: Exception) -> TurnError:

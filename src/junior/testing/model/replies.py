@@ -36,6 +36,8 @@ class Cut:
 
     text: str = ""
     hang_up: bool = False
+    error: str | None = None
+    """The message of a server error, sent as the stream's last event."""
 
 
 @dataclass(frozen=True)

@@ -41,12 +41,13 @@ async def send(http: web.Request, request: Request, reply: Reply, midway: Hold |
 
 
 def error(reply: Error) -> web.Response:
+    headers = {} if reply.retry_after is None else {"Retry-After": str(reply.retry_after)}
+    return web.json_response(_error_body(reply), status=reply.status, headers=headers)
+
+
+def _error_body(reply: Error) -> Json:
     kind = "server_error" if reply.status >= 500 else "invalid_request_error"
-    return web.json_response(
-        {"error": {"message": reply.message, "type": kind, "param": None, "code": reply.code}},
-        status=reply.status,
-        headers={} if reply.retry_after is None else {"Retry-After": str(reply.retry_after)},
-    )
+    return {"error": {"message": reply.message, "type": kind, "param": None, "code": reply.code}}
 
 
 async def _stream(http: web.Request, request: Request, reply: Say | Cut, midway: Hold | None) -> web.StreamResponse:
@@ -62,6 +63,8 @@ async def _stream(http: web.Request, request: Request, reply: Say | Cut, midway:
                 await response.write(_event(request, {"choices": [], "usage": _usage(reply)}))
             await response.write(b"data: [DONE]\n\n")
         case Cut():
+            if reply.error:
+                await response.write(f"data: {json.dumps(_error_body(Error(500, reply.error)))}\n\n".encode())
             if reply.hang_up:
                 _hang_up(http)
         case _:
