@@ -38,6 +38,16 @@ def leave_team(session: Session, person_id: str) -> None:
         session.connection.execute(rows.table(kind).delete().filter_by(holder_id=person_id))
 
 
+def hand_over(session: Session, old_id: str, new_id: str) -> None:
+    """Give a person's tasks and Watches to the person whom their Slack user has become, and end the rest.
+
+    The old person has no Slack user left, so no deactivation would ever reach them.
+    """
+    for table in (_TASKS, _WATCHES):
+        session.connection.execute(table.update().filter_by(creator_id=old_id).values(creator_id=new_id))
+    leave_team(session, old_id)
+
+
 def leave_channel(session: Session, channel_id: str) -> None:
     """Pause the tasks, and end the Watches and Turns, of everyone who is not among a private channel's members."""
     members = channels.people_in(channel_id)

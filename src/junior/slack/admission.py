@@ -147,13 +147,16 @@ class Admission:
         # Last, since an answer from before a slow download could make a channel public that has turned private.
         channel = await self.directory.channel(event.channel_id)
         if channel and (event.private or channel.visibility == "private"):
-            await self._meet_members(channel.id)
+            await self._meet_members(channel.id, str(author.user_id))
         words = TextInput(type="text", text=text, context=context or None, left_out=left_out or None)
         return lambda session: recording.admit(session, event, channel, author.person_id(session), words, kept)
 
-    async def _meet_members(self, channel_id: str) -> None:
-        """Learn who is in a private channel that is new to Junior, so that their lists show its Conversations."""
-        if not await self.database.read(lambda session: channels.has_any_member(session, channel_id)):
+    async def _meet_members(self, channel_id: str, author_id: str) -> None:
+        """Learn who is in a private channel, unless the author is known to be there.
+
+        Their lists then show its Conversations, and an older answer that is still on its way cannot cancel their Turn.
+        """
+        if not await self.database.read(lambda session: channels.has_user(session, channel_id, author_id)):
             await self.membership.confirm_channel(channel_id, private=True)
 
     async def _revised(self, event: SlackRevised, bot: payloads.Bot) -> Write:

@@ -45,7 +45,12 @@ class Membership:
             lambda session: (people.slack_users(session, person_id), people.actor(session, person_id))
         )
         bot = await self.client.bot()
-        users = [user for link in links if (user := await self._directory.user(link.user_id, fresh=True))]
+        users = []
+        for link in links:
+            if user := await self._directory.user(link.user_id, fresh=True):
+                users.append(user)
+            elif link.standing is None and not (actor and actor.email):  # never known as a member, so an outsider
+                users.append(payloads.User(id=link.user_id))
         if actor and actor.email and not any(user.standing(bot.team_id) == "member" for user in users):
             found = await self._by_email(actor.email, or_deactivated=not links)
             # First, so that a new account counts before the old one ends everything.
@@ -121,6 +126,8 @@ class Membership:
         try:
             return (await self.client.ask(payloads.UserInfo, "users.lookupByEmail", email=email)).user
         except Refused as error:
+            if str(error) == "missing_scope":  # without users:read.email, no address leads to a Slack user
+                return None
             if str(error) != "users_not_found":
                 raise
         return (await self._deactivated_users()).get(email) if or_deactivated else None
@@ -140,10 +147,15 @@ class Membership:
 
 
 def record(session: Session, user: payloads.User, bot: payloads.Bot, *, is_fresh: bool = True) -> PersonRecord:
-    """Store who a Slack user is, and end what they had going if they have left. An old answer changes no standing."""
-    email = user.confirmed_email(bot)
+    """Store who a Slack user is, and end what they had going if they have left. An old answer changes no access."""
+    known, standing = rows.get(session, SlackUserRecord, user.id), user.standing(bot.team_id)
+    email = user.confirmed_email(bot) if is_fresh or known is None else None
+    if known and email and standing != "member" and not people.find(session, email):
+        email = None  # admins often rename a leaver's account, and the old address must stay shut out
     person = people.of_slack_user(session, user.id, email=email, name=user.shown_name, timezone=user.tz)
-    link, standing = rows.get(session, SlackUserRecord, user.id), user.standing(bot.team_id)
+    if known and known.person_id != person.person_id and not people.slack_users(session, known.person_id):
+        departures.hand_over(session, known.person_id, person.person_id)
+    link = rows.get(session, SlackUserRecord, user.id)
     if link and (is_fresh or link.standing is None):
         rows.update(session, link, standing=standing)
         if standing != "member" and people.non_members(session, [person.person_id]):

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import structlog
 
-from junior.slack.client import Passing, SlackError
+from junior.slack.client import Passing, Refused
 from junior.slack.membership import Membership
 from junior.store import stakes
 from junior.store.database import Unavailable
@@ -43,7 +43,7 @@ class _Allowance:
 class _Check:
     began: float
     task: asyncio.Task[bool]
-    """Gives whether Slack answered."""
+    """Gives whether Slack answered, if only with a refusal."""
 
 
 class Rechecks:
@@ -93,7 +93,9 @@ class Rechecks:
 async def _ask(ask: Callable[[], Awaitable[object]], allowance: _Allowance) -> bool:
     try:
         await ask()
-    except (SlackError, Unavailable) as error:
+    except Refused as error:  # it may be about this one alone, so the others are still asked about
+        log.warning("Slack refuses to confirm a person or a channel: run `junior check`", cause=str(error))
+    except (Passing, Unavailable) as error:
         log.warning("Slack did not confirm a person or a channel", cause=str(error))
         asked_for = error.retry_after if isinstance(error, Passing) else 0
         allowance.rest_until = time.monotonic() + max(asked_for, _REST_SECONDS)

@@ -45,8 +45,9 @@ def has_member(session: Session, channel_id: str, person_id: str | None) -> bool
     return session.connection.scalar(here.limit(1)) is not None
 
 
-def has_any_member(session: Session, channel_id: str) -> bool:
-    return bool(session.connection.scalar(sa.select(sa.exists().where(_MEMBERS.c.channel_id == channel_id))))
+def has_user(session: Session, channel_id: str, user_id: str) -> bool:
+    """Whether a Slack user was in the channel when Slack was last asked, however long ago."""
+    return rows.get(session, ChannelMemberRecord, channel_id, user_id) is not None
 
 
 def is_direct_message_of(session: Session, channel_id: str, person_id: str | None) -> bool:

@@ -29,10 +29,13 @@ def find(session: Session, email: str) -> PersonRecord | None:
 def of_slack_user(
     session: Session, user_id: str, *, email: str | None, name: str | None, timezone: str | None
 ) -> PersonRecord:
-    """The person behind a Slack user. Give `email` only if it is confirmed, since it makes them that person."""
+    """The person behind a Slack user. Give `email` only if it is confirmed, since it makes them that person.
+
+    A person keeps their identity under a new address, unless that address is another person's already.
+    """
     link = rows.get(session, SlackUserRecord, user_id)
     person = rows.get(session, PersonRecord, link.person_id) if link else None
-    if email and person and not person.email and not rows.first(session, PersonRecord, _BY_EMAIL, email=email.lower()):
+    if email and person and not find(session, email) and len(slack_users(session, person.person_id)) == 1:
         person = rows.update(session, person, email=email.lower())
     elif email:
         person = with_email(session, email)

@@ -4,13 +4,14 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 
-from junior.contract import Location, MessageRecord, SlackMarkRecord, SlackPostRecord, TurnRecord
+from junior.contract import Location, MailboxRecord, MessageRecord, SlackMarkRecord, SlackPostRecord, TurnRecord
 from junior.store import leases, rows
 from junior.store.leases import Lease
 from junior.store.session import Session
 
 _POSTS = rows.table(SlackPostRecord)
 _MARKS = rows.table(SlackMarkRecord)
+_MAILBOX = rows.table(MailboxRecord)
 _MESSAGES = rows.table(MessageRecord)
 _TURNS = rows.table(TurnRecord)
 
@@ -18,7 +19,10 @@ _AT = _POSTS.select().where(
     _POSTS.c.channel_id == sa.bindparam("channel"), _POSTS.c.ts.in_(sa.bindparam("stamps", expanding=True))
 )
 _LOCKED = _POSTS.select().filter_by(message_id=sa.bindparam("message"), part=sa.bindparam("part")).with_for_update()
-_IS_OVER = sa.or_(_MESSAGES.c.message_id.is_(None), sa.func.coalesce(_TURNS.c.status, "running") != "running")
+_WAITS = sa.exists().where(
+    _MAILBOX.c.conversation_id == _MESSAGES.c.conversation_id, _MAILBOX.c.message_id == _MESSAGES.c.message_id
+)
+_IS_OVER = sa.case((_TURNS.c.status.is_(None), ~_WAITS), else_=_TURNS.c.status != "running")
 _TO_TEND = (
     sa.select(_MARKS, _IS_OVER)
     .outerjoin(_MESSAGES, _MESSAGES.c.message_id == _MARKS.c.message_id)

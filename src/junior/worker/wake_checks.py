@@ -1,11 +1,10 @@
-"""Before a wake's Run, confirms with Slack that the people behind it are still on the team and in its channel."""
+"""Before a wake or a resumed Turn runs, confirms with Slack that its people are on the team and in its channel."""
 
 import asyncio
 
 import structlog
 
-from junior.agent import inputs
-from junior.contract import AgentInvocationSource
+from junior.contract import AgentInvocationSource, LocalSource, SlackSource, WebSource
 from junior.slack.client import Passing, SlackError
 from junior.slack.membership import Membership
 from junior.store import leases, watches
@@ -19,12 +18,9 @@ _REST_SECONDS = 10
 
 
 async def confirm(membership: Membership, lease: Lease, claim: Claim) -> None:
-    """Wait until Slack answers. Raises `LeaseLost` if someone has left, since that cancels their work.
-
-    A person's own input was checked when it came, and a child's work ends with its parent's.
-    """
+    """Wait until Slack answers. Raises `LeaseLost` if someone has left, since that cancels their work."""
     turn, database = claim.turn, membership.database
-    if inputs.is_persons(turn.source) or isinstance(turn.source, AgentInvocationSource):
+    if not _is_needed(claim):
         return
     own = await database.read(lambda session: watches.of(session, turn.conversation_id), patience=FOREVER)
     person_ids = {turn.actor_id} if turn.actor_id else {watch.creator_id for watch in own}
@@ -40,3 +36,16 @@ async def confirm(membership: Membership, lease: Lease, claim: Claim) -> None:
             rest = _REST_SECONDS * membership.client.settings.junior_retry_seconds
             await asyncio.sleep(max(rest, error.retry_after if isinstance(error, Passing) else 0))
     await database.read(lambda session: leases.require_held(session, lease), patience=FOREVER)
+
+
+def _is_needed(claim: Claim) -> bool:
+    turn = claim.turn
+    if turn.outage_since:  # the tries of a Turn that waits for the model must not use up Slack's rate limits
+        return False
+    match turn.source:
+        case WebSource() | LocalSource():  # these go on while Slack is down
+            return False
+        case SlackSource() | AgentInvocationSource():  # checked when the work began, but a pause can last for days
+            return bool(claim.location and turn.tool_calls and not claim.interrupted)
+        case _:
+            return True

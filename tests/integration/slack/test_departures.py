@@ -5,12 +5,13 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from junior.contract import ChannelRecord, ChoreRecord, GrantRecord, Location, TaskRecord
+from junior.contract import ChannelRecord, ChoreRecord, GrantRecord, Location, ReviewItemRecord, TaskRecord
 from junior.slack import membership_sweep
-from junior.store import conversations, grants, people, rows, tokens
+from junior.store import conversations, grants, people, review_items, rows, slack_inbox, tokens, turns
 from junior.testing import waiting
 from junior.testing.model import Call, Hold
 from junior.testing.slack import TEAM, Refuse
+from junior.testing.slack import Hold as HoldAnswer
 from tests.integration.dashboard import visitors
 from tests.integration.team import Junior
 
@@ -103,6 +104,106 @@ def test_a_new_account_under_the_same_address_keeps_the_person(junior, slack, ch
     assert junior.call(junior.sam, "GET", f"scheduled-tasks/{task['taskId']}")["status"] == "active"
 
 
+@pytest.mark.parametrize(
+    ("change", "is_known"), [("on leaving", False), ("earlier", False), ("earlier", True)], ids=str
+)
+def test_a_change_of_address_does_not_outlast_deactivation(junior, model, slack, channel, change, is_known):
+    sam, task, token = slack.workspace.sam, schedule(junior, channel), junior.deployment.token("sam@example.com")
+    sam.email = "samantha@example.com"
+    if is_known:
+        junior.deployment.token(sam.email)
+    if change == "earlier":
+        junior.use(channel, Call("listTasks"), user=sam)
+        assert stored(junior, task).status == "active"
+    slack.deactivate(sam)
+    junior.settle()
+    assert (junior.transact(lambda session: tokens.find(session, token)), stored(junior, task).status) == (
+        None,
+        "paused",
+    )
+
+
+@on_sqlite
+def test_a_member_keeps_their_token_and_private_tasks_under_a_new_address(junior, slack, private):
+    task = schedule(junior, private)
+    slack.workspace.sam.email = "samantha@example.com"
+    junior.use(private, Call("listTasks"), user=slack.workspace.sam)
+    shown = junior.call(junior.sam, "GET", f"scheduled-tasks/{task['taskId']}")
+    assert (shown["status"], shown["creator"]["email"]) == ("active", "samantha@example.com")
+
+
+@on_sqlite
+def test_a_guest_does_not_become_a_member_under_a_new_address(junior, slack, channel):
+    gus = slack.workspace.add_user("Gus", "gus@example.com", guest=True)
+    slack.mention(channel, "Hi", gus)
+    junior.settle()
+    gus.email = "august@example.com"
+    junior.call(junior.deployment.client(junior.server, gus.email), "GET", "conversations", status=401)
+
+
+@on_sqlite
+def test_a_turn_does_not_resume_for_someone_who_left_while_it_waited(deployment, model, scoped, channel):
+    """So it is too for a guest's Turn of format 1. Nobody else may decide on its call, so the approval lapses."""
+    junior = Junior(deployment, model, scoped).serve(JUNIOR_TOOL_VERDICTS="record=ask")
+    model.script(Call("record"))
+    model.otherwise = "Done."
+    thread = junior.thread(scoped.mention(channel, "Go.", scoped.workspace.sam))
+    junior.settle()
+    scoped.workspace.sam.guest = True
+    [item] = junior.transact(lambda session: review_items.open_in(session, thread))
+    junior.edit(ReviewItemRecord, item.item_id, expires_at=datetime.now(UTC))
+    waiting.until(lambda: not junior.transact(lambda session: turns.unfinished(session, thread)), "the Turn to end")
+    assert ([turn.status for turn in junior.pat.turns(thread)], len(model.requests)) == (["cancelled"], 1)
+
+
+@on_sqlite
+def test_the_task_of_an_outsider_whom_slack_has_stopped_showing_does_not_run(junior, model, slack, channel):
+    """Format 1 let outsiders make tasks, and stored no standing."""
+    task, model.otherwise = schedule(junior, channel), "Reported."
+
+    def meet(session):
+        return people.of_slack_user(session, "U0GONE", email=None, name="Olga", timezone=None).person_id
+
+    junior.edit(TaskRecord, task["taskId"], creator_id=junior.transact(meet))
+    junior.make_due(task, seconds=0)
+    assert (junior.posts(channel), stored(junior, task).status) == ([], "paused")
+
+
+@on_sqlite
+def test_without_the_scope_for_addresses_a_task_made_by_token_runs(junior, model, slack, channel):
+    slack.api.scopes.remove("users:read.email")
+    model.script("Reported.")
+    junior.make_due(schedule(junior, channel, junior.admin), seconds=0)
+    assert junior.posts(channel) == ["Reported."]
+
+
+@on_sqlite
+def test_one_channel_that_slack_refuses_does_not_close_the_others(junior, slack, private):
+    other = slack.workspace.add_channel("other", kind="group")
+    refused, task = schedule(junior, other), schedule(junior, private)
+    junior.edit(ChannelRecord, private.id, confirmed_at=datetime.now(UTC) - timedelta(minutes=6))
+    slack.script("conversations.members", Refuse("missing_scope"), when=other.id)
+    slack.api.scopes.remove("mpim:read")
+    for each in (refused, task):
+        junior.call(junior.sam, "GET", f"scheduled-tasks/{each['taskId']}")
+
+
+@on_sqlite
+def test_a_list_of_members_from_before_someone_joined_does_not_cancel_their_turn(junior, model, slack, private):
+    schedule(junior, private)
+    slack.script("conversations.members", stale := HoldAnswer(stored=True))
+    slack.leave(private, slack.workspace.pat)
+    stale.wait()
+    private.members.append((kim := slack.workspace.add_user("Kim")).id)
+    model.script(held := Hold("Hello."))
+    asked = slack.mention(private, "Hi", kim)
+    held.wait()
+    stale.release()
+    waiting.until(lambda: junior.transact(slack_inbox.is_empty), "the old list to arrive")
+    held.release()
+    assert junior.posts(asked) == ["Hello."]
+
+
 @pytest.mark.parametrize("learned", ["by event", "by the hourly pass"])
 def test_leaving_a_private_channel_pauses_just_their_tasks_there(junior, slack, channel, private, learned):
     tasks = [schedule(junior, private), schedule(junior, private, junior.pat), schedule(junior, channel)]
@@ -133,6 +234,18 @@ def test_leaving_cancels_a_turn_that_is_at_work(junior, model, slack, private, l
     junior.pat.wait_for_turns(junior.thread(asked), "cancelled")
     held.release()
     assert (junior.posts(private), len(model.requests)) == ([], 1)
+
+
+def test_leaving_withdraws_an_input_that_waits_behind_anothers_turn(junior, model, slack, private):
+    model.script(held := Hold("Hello."))
+    asked = slack.mention(private, "Hi")
+    held.wait()
+    withdrawn = slack.mention(asked, "Me too", slack.workspace.sam)
+    waiting.until(lambda: withdrawn.reactions, "the progress mark")
+    slack.leave(private, slack.workspace.sam)
+    waiting.until(lambda: not withdrawn.reactions, "the progress mark to be removed")
+    held.release()
+    assert (junior.posts(asked), len(junior.pat.turns(junior.thread(asked)))) == (["Hello."], 1)
 
 
 @on_sqlite
