@@ -61,11 +61,16 @@ def start_now(session: Session, caller: Caller, task_id: str, key: str | None = 
     """Run a Scheduled task for the caller, who may not act as its creator. A key starts one run."""
     stored_tasks.lock(session, task_id)
     task = tasks.to_change(session, caller, task_id, "scheduled")
-    conversation_id = ids.keyed("c", key, task.task_id)
+    conversation_id = conversation_id_for(task.task_id, key)
     if earlier := conversations.find(session, conversation_id):
         return TaskRun(conversation_id=conversation_id, created_at=earlier.created_at)
     _start_scheduled(session, task, caller.person_id, session.now, conversation_id)
     return TaskRun(conversation_id=conversation_id, created_at=session.now)
+
+
+def conversation_id_for(task_id: str, key: str | None) -> str:
+    """The id of the run that `start_now` starts for that key."""
+    return ids.keyed("c", key, task_id)
 
 
 def hear(session: Session, task: TaskRecord, event: EventRecord) -> None:

@@ -23,7 +23,7 @@ from junior.contract import (
     wire,
 )
 from junior.settings import Settings
-from junior.store import access, children, rows, stakes
+from junior.store import access, children, conversations, rows, stakes
 from junior.store import tasks as stored_tasks
 from junior.store.access import Caller
 from junior.store.database import Database
@@ -128,7 +128,7 @@ class Tools:
             )
             task = tasks.change(session, caller, id, asked, place, clock.timezone_of(run, self.settings))
             if run_now:
-                runs.start_now(session, caller, id)
+                _run_once(session, caller, id, children.root_turn_id(run))
             return _told(session, caller, task) if _fits_here(session, run, task) else "It is changed."
 
         return Commit(change)
@@ -186,6 +186,13 @@ def _planner(session: Session, run: AgentRun) -> Caller:
     if isinstance(authority.origin(session, run), ScheduledTaskSource | EventTaskSource):
         raise ToolError("This is a task's run, which may only pause or delete tasks. Do the work that it asks for now.")
     return authority.require(session, run)
+
+
+def _run_once(session: Session, caller: Caller, task_id: str, turn_id: str) -> None:
+    """Each run has limits of its own, so a Turn that ran a task again and again would multiply its limits."""
+    if conversations.find(session, runs.conversation_id_for(task_id, turn_id)):
+        raise ToolError("This Turn has started a run of that task already. The run posts its own reply.")
+    runs.start_now(session, caller, task_id, key=turn_id)
 
 
 def _schedule(cron: str | None, at: str | None, timezone: str | None) -> Schedule | None:

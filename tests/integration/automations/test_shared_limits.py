@@ -8,6 +8,7 @@ from junior.contract import TurnRecord
 from junior.testing import probe
 from junior.testing.model import Call, Say
 from tests.integration.automations.test_children import CHILD, spawn
+from tests.integration.automations.test_tasks import schedule
 
 
 def is_child(request):
@@ -92,6 +93,17 @@ def test_results_that_come_one_by_one_are_not_each_posted(junior, model, slack, 
     *updates, last = junior.posts(slack.mention(channel, "Go."))
 
     assert (updates, last.startswith("All done.")) == ([f"Waiting {n}." for n in range(8)], True)
+
+
+def test_a_turn_cannot_multiply_its_limits_by_running_a_task_again_and_again(junior, model, slack, channel):
+    again = Call("changeTask", {"id": schedule(junior, channel)["taskId"], "run_now": True})
+    model.script("Report.", "Report.", when="<task")
+    for _ in range(2):
+        model.script(again, again, again, "It runs.", when="Run it.")
+        assert junior.posts(slack.mention(channel, "Run it.")) == ["It runs."]
+
+    assert junior.posts(channel).count("Report.") == 2
+    assert any("has started a run of that task" in result for request in model.requests for result in request.results)
 
 
 def test_a_turn_brings_up_25_cards_at_most(junior, model, slack, channel):
