@@ -13,7 +13,7 @@ from junior.errors import Invalid
 from junior.plugins import confirmations, oauth, oauth_http, revocation, signins
 from junior.plugins.connections import Connections
 from junior.plugins.signins import Miss
-from junior.store import grants, people, rows, sign_ins
+from junior.store import access, grants, people, rows, sign_ins
 from junior.store.access import Caller
 from junior.store.conversations import NotFound
 from junior.store.database import FOREVER
@@ -72,7 +72,7 @@ async def finish(
         return _VOID
     if not (sign_in := await database.write(lambda session: sign_ins.claim(session, found, _CLAIM_SECONDS))):
         return _VOID
-    if browser.caller and not _may_open(browser.caller, sign_in):
+    if not await database.read(lambda session: _may_open(session, browser, sign_in)):
         return await _refuse_forwarded(connections, sign_in)
     if (refusal := oauth_http.error_code(answer.get("error"))) == "access_denied":
         return await give_up(connections, sign_in)
@@ -206,9 +206,10 @@ def _owner(session: Session, sign_in: SignInRecord) -> str:
     return (actor.email or people.name(actor)) if actor else "the terminal"
 
 
-def _may_open(caller: Caller, sign_in: SignInRecord) -> bool:
-    """An admin may be the user of the terminal, which is no person."""
-    return caller.person_id == sign_in.holder_id or (caller.admin and sign_in.holder_id == grants.TERMINAL)
+def _may_open(session: Session, browser: Browser, sign_in: SignInRecord) -> bool:
+    """A browser that is not logged in goes on, and must then be confirmed by a code."""
+    owner_id = None if sign_in.holder_id == grants.TERMINAL else sign_in.holder_id
+    return browser.caller is None or access.may(session, browser.caller, access.OpenSignIn(owner_id))
 
 
 def _is_owners(browser: Browser, sign_in: SignInRecord) -> bool:

@@ -92,6 +92,14 @@ class Forget:
 
 
 @dataclass(frozen=True)
+class OpenSignIn:
+    """Come back from a plugin's sign-in page in a browser that is logged in."""
+
+    owner_id: str | None
+    """The person for whom the link was made, or None for the terminal."""
+
+
+@dataclass(frozen=True)
 class SeeTask:
     task: TaskRecord
 
@@ -131,7 +139,20 @@ class ReadChannel:
     origin: Source
 
 
-Action = Administer | Open | Erase | Resume | Decide | Forget | SeeTask | ChangeTask | StopTask | AimAt | ReadChannel
+Action = (
+    Administer
+    | Open
+    | Erase
+    | Resume
+    | Decide
+    | Forget
+    | OpenSignIn
+    | SeeTask
+    | ChangeTask
+    | StopTask
+    | AimAt
+    | ReadChannel
+)
 
 
 def caller(session: Session, person_id: str, *, admin: bool | None = None) -> Caller:
@@ -170,6 +191,9 @@ def refusal(session: Session, caller: Caller, action: Action) -> str | None:
         case Forget(memory):
             allowed = caller.admin or _is(caller, memory.creator_id)
             return _unless(allowed, "Only its creator or an admin may delete a team memory.")
+        case OpenSignIn(owner_id):
+            allowed = _is(caller, owner_id) if owner_id else caller.admin
+            return _unless(allowed, "Only the person for whom a sign-in link was made may use it.")
         case SeeTask(task):
             allowed = task.visibility == "public" or channels.has_member(session, task.channel_id, caller.person_id)
             return _unless(allowed, "Only the people who are in its private channel may see a task.")
