@@ -36,6 +36,7 @@ class Watchdog:
         self._signalled_at: float | None = None
         self._signals: list[signal.Signals] = []
         self._shell, self._pipe = self._start_shell()
+        self._is_in_fork = False
         os.register_at_fork(after_in_child=self._leave_fork)
 
     def on_stop(self, number: signal.Signals, stop: Callable[[], object]) -> None:
@@ -55,9 +56,10 @@ class Watchdog:
         def handle() -> None:
             if self._signalled_at is None:
                 old_shell, (self._shell, pipe) = self._shell, self._start_shell()
+                # Before its pipe closes and it ends by itself, since macOS refuses to signal a group of zombies.
+                os.killpg(old_shell.pid, signal.SIGKILL)
                 os.dup2(pipe, self._pipe, inheritable=False)
                 os.close(pipe)
-                os.killpg(old_shell.pid, signal.SIGKILL)
                 old_shell.wait()
             interrupt()
 
@@ -92,17 +94,22 @@ class Watchdog:
             ["/bin/sh", "-c", _SCRIPT, "junior-watchdog", *times, line],
             stdin=reading,
             stdout=subprocess.DEVNULL,
-            env={"PATH": os.environ.get("PATH", os.defpath)},
+            env={"PATH": os.pathsep.join([os.defpath, *os.get_exec_path()])},
             start_new_session=True,
         )
         os.close(reading)
         return shell, writing
 
     def _leave_fork(self) -> None:
-        """A tool may fork, as `multiprocessing` does. A signal to that child is for the child alone."""
-        if self._signals:
-            signal.set_wakeup_fd(-1)
-            os.close(self._pipe)
-        while self._signals:
-            faulthandler.unregister(number := self._signals.pop())
+        """A tool may fork, as `multiprocessing` does. A signal to that child is for the child alone.
+
+        A child that held the pipe open would make the shell outlive Junior, and kill whatever had taken its pid.
+        """
+        if self._is_in_fork:
+            return
+        self._is_in_fork = True
+        signal.set_wakeup_fd(-1)
+        for number in self._signals:
+            faulthandler.unregister(number)
             signal.signal(number, signal.SIG_DFL)
+        os.close(self._pipe)

@@ -10,6 +10,7 @@ from junior.store import rows
 from junior.testing import waiting
 from junior.testing.model import Call
 from tests.integration import tool_calls
+from tests.integration.processes import has_ended
 from tests.integration.terminal import Terminal
 
 TOOLS = """
@@ -73,6 +74,17 @@ def terminate_a_fork() -> int:
     return child.exitcode
 """
 
+FORK_ON_IMPORT = """
+import os, time
+from pathlib import Path
+
+Path("forked").touch()
+if os.fork() == 0:
+    while Path("forked").exists():
+        time.sleep(0.05)
+    os._exit(0)
+"""
+
 
 @pytest.fixture
 def junior(sqlite_deployment):
@@ -103,7 +115,7 @@ def is_counting_down(pid):
 
 @pytest.mark.parametrize(("command", "status"), [("serve", 0), ("chat", 143)])
 def test_hung_tools_delay_neither_the_hand_back_nor_the_exit(junior, model, command, status):
-    process, conversation = start_hung(junior, model, command, "hang_every_way", JUNIOR_STOP_SECONDS="12")
+    process, conversation = start_hung(junior, model, command, "hang_every_way")
     assert process.terminate().returncode == status
     assert (
         junior.database.transact(lambda session: rows.get(session, ConversationRecord, conversation)).lease_token
@@ -120,10 +132,11 @@ def test_hung_tools_delay_neither_the_hand_back_nor_the_exit(junior, model, comm
     ],
 )
 def test_a_frozen_process_is_killed_after_its_grace_time(junior, model, command, tool, number):
-    process, _ = start_hung(junior, model, command, tool, JUNIOR_STOP_SECONDS="1.5")
+    """The PATH has no `sleep`, as that of a service may not."""
+    process, _ = start_hung(junior, model, command, tool, JUNIOR_STOP_SECONDS="4", PATH=str(junior.folder))
     process.send_signal(number)
     assert process.wait().returncode == -signal.SIGKILL
-    assert "will be killed 1.5 seconds after the signal" in process.stderr
+    assert "will be killed 4 seconds after the signal" in process.stderr
 
 
 def test_ctrl_c_ends_an_interactive_chat_only_if_it_is_frozen(junior, model):
@@ -150,6 +163,18 @@ def test_a_signal_to_a_tools_fork_does_not_stop_junior(junior, model):
     pat = junior.client(server := junior.serve())
     assert tool_calls.make(pat, model, Call("terminate_a_fork")) == [str(-signal.SIGTERM)]
     assert not is_counting_down(server.pid)
+
+
+def test_the_watchdog_ends_with_junior_though_a_fork_of_it_lives_on(junior):
+    """A watchdog that stayed would kill whichever process had taken Junior's pid."""
+    junior.write("app/tools/forking.py", FORK_ON_IMPORT)
+    server = junior.serve(JUNIOR_STOP_SECONDS="600")
+    [watchdog] = [child for child in psutil.Process(server.pid).children() if "junior-watchdog" in child.cmdline()]
+    try:
+        server.send_signal(signal.SIGTERM)
+        waiting.until(lambda: has_ended(watchdog), "the watchdog to end")
+    finally:
+        (junior.folder / "forked").unlink()
 
 
 def test_junior_is_not_ready_while_its_own_threads_are_all_taken(junior, model):
