@@ -22,6 +22,9 @@ Arguments = TypeVarTuple("Arguments")
 
 _QUICK_CPU_SECONDS = 1
 _WATCH_SECONDS = 0.05
+_LOWEST_PRIORITY = 19
+_INHERITED = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME")
+"""Some builds of Python cannot start without these."""
 
 _quick_slots, _slow_slots = asyncio.Semaphore(4), asyncio.Semaphore(4)
 _server: tuple[subprocess.Popen[bytes], socket.socket] | None = None
@@ -42,7 +45,7 @@ async def run(
     seconds: float = 20,
     memory_mib: int = 512,
 ) -> T:
-    """Call `function` in a new process, which has none of Junior's environment. Cancelling kills the process.
+    """Call `function` in a new process, which has none of Junior's settings. Cancelling kills the process.
 
     `function` stands at the top of a module, and its arguments, result and errors can be pickled. `imports` names the
     slow modules that it imports when called, so that they are loaded only once. Raises `ParserStopped` at a cap.
@@ -65,14 +68,16 @@ async def run(
 
 
 async def _attempt(modules: Sequence[str], job: bytes, seconds: float, memory_mib: int, *, quick: bool) -> bytes:
-    reader, writer = await asyncio.open_unix_connection(sock=_fork(modules))
+    ours, theirs = socket.socketpair()
     try:
         with contextlib.ExitStack() as stack:
-            stack.callback(writer.transport.abort)
-            parser = psutil.Process(int(await protocol.receive(reader)))
+            with theirs:  # open until the parser has it, since macOS may drop a socket that is closed in transit
+                reader, writer = await asyncio.open_unix_connection(sock=ours)
+                stack.callback(writer.transport.abort)
+                parser = await _fork(modules, theirs, reader)
             stack.callback(_kill, parser)
             if not quick:
-                parser.nice(5)
+                parser.nice(min(parser.nice() + 5, _LOWEST_PRIORITY))
             writer.write(protocol.frame(job))
             answer = asyncio.create_task(protocol.receive(reader))
             stack.callback(answer.cancel)
@@ -85,7 +90,7 @@ async def _attempt(modules: Sequence[str], job: bytes, seconds: float, memory_mi
                 if quick and sum(parser.cpu_times()[:2]) > _QUICK_CPU_SECONDS:
                     raise _NotQuick
             return answer.result()
-    except (EOFError, ConnectionError, psutil.NoSuchProcess):
+    except (EOFError, ConnectionError, BlockingIOError, psutil.NoSuchProcess):
         raise ParserStopped("The process that was reading the content crashed.") from None
 
 
@@ -94,22 +99,28 @@ def _kill(parser: psutil.Process) -> None:
         parser.kill()
 
 
-def _fork(modules: Sequence[str]) -> socket.socket:
-    """Ask the fork server for a parser that has those modules imported. Gives the connection to the parser."""
+async def _fork(modules: Sequence[str], theirs: socket.socket, reader: asyncio.StreamReader) -> psutil.Process:
+    """Ask the fork server for a parser that has those modules imported, and that answers on the socket `theirs`."""
     global _server
     if _server and _server[0].poll() is not None:
         _stop_server()
-    _server = _server or _start_server()
-    ours, theirs = socket.socketpair()
-    with theirs, contextlib.suppress(OSError):  # the caller then finds the connection closed
-        socket.send_fds(_server[1], [" ".join(modules).encode().ljust(protocol.REQUEST_BYTES)], [theirs.fileno()])
-    return ours
+    server, requests = _server = _server or _start_server()
+    socket.send_fds(requests, [" ".join(modules).encode().ljust(protocol.REQUEST_BYTES)], [theirs.fileno()])
+    pid = asyncio.create_task(protocol.receive(reader))
+    try:
+        while not (await asyncio.wait([pid], timeout=_WATCH_SECONDS))[0]:
+            if server.poll() is not None:
+                raise EOFError
+        return psutil.Process(int(pid.result()))
+    finally:
+        pid.cancel()
 
 
 def _start_server() -> tuple[subprocess.Popen[bytes], socket.socket]:
     """The workers of anyio and multiprocessing would inherit every secret, run `__main__` again, and outlive a kill."""
     ours, theirs = socket.socketpair()
     ours.setblocking(False)
+    inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     with theirs:
         process = subprocess.Popen(
             [sys.executable, "-P", "-S", "-m", "junior.isolation.fork_server"],
@@ -117,7 +128,7 @@ def _start_server() -> tuple[subprocess.Popen[bytes], socket.socket]:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,  # a parser's warnings quote the content
             cwd="/",
-            env={"PYTHONPATH": os.pathsep.join(map(os.path.abspath, filter(None, sys.path)))},
+            env=inherited | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, filter(None, sys.path)))},
             start_new_session=True,
         )
     return process, ours

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import os
 import zlib
 from contextlib import suppress
 
@@ -15,6 +14,7 @@ from junior.testing.deployment import Deployment
 from junior.testing.model import Call, Say
 from tests.integration import tool_calls
 from tests.integration.plugins import apis, mcp_calls
+from tests.integration.processes import has_ended
 
 ONE_TAG = b"<html><body><p " + b" ".join(b"a%d=1" % number for number in range(150_000)) + b">Text</p>"
 ISSUES = [{"number": number, "title": "Crash"} for number in range(10_000)]
@@ -60,18 +60,12 @@ def server(deployed):
 
 def parsers(server, *, slow=False):
     """They are the server's grandchildren. One that has been moved to the slow queue has a lower priority."""
-    found = []
+    found, usual = [], psutil.Process(server.pid).nice()
     for each in psutil.Process(server.pid).children(recursive=True):
         with suppress(psutil.NoSuchProcess):
-            if each.ppid() != server.pid and (not slow or each.nice() > os.nice(0)):
+            if each.ppid() != server.pid and (not slow or each.nice() > usual):
                 found.append(each)
     return found
-
-
-def has_ended(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() == psutil.STATUS_ZOMBIE
-    return True
 
 
 def begin_fetches(client, model, url, count):
@@ -93,15 +87,26 @@ def test_slow_pages_hold_up_no_ordinary_page_and_stop_kills_their_parsers(deploy
 
 
 def test_a_parser_has_no_secret_and_ends_with_a_killed_junior(deployed, model, site):
-    server = deployed.serve(DATABASE_URL="sqlite:///killed.db")
+    server = deployed.serve(
+        DATABASE_URL="sqlite:///killed.db", DYLD_LIBRARY_PATH="/opt/lib", JUNIOR_WEB_TIMEOUT_SECONDS="600"
+    )
     token = deployed.run("token", "create", "pat@example.com", DATABASE_URL="sqlite:///killed.db").stdout.strip()
     begin_fetches(pat := deployed.connect(server.url, token), model, f"{site}/one-tag", 1)
     pat.close()
     [parser] = waiting.until(lambda: parsers(server, slow=True), "a slow parser")
     assert "SHOP_TOKEN" not in parser.environ()
+    assert parser.environ()["DYLD_LIBRARY_PATH"] == "/opt/lib"  # some builds of Python cannot start without it
     descendants = psutil.Process(server.pid).children(recursive=True)
     server.kill()
     waiting.until(lambda: all(map(has_ended, descendants)), "every process to end")
+
+
+def test_a_slow_page_is_parsed_by_a_junior_of_low_priority(sqlite_deployment, model, site):
+    server = sqlite_deployment.serve(JUNIOR_WEB_ALLOWED_NETWORKS="127.0.0.1", JUNIOR_WEB_TIMEOUT_SECONDS="600")
+    junior = psutil.Process(server.pid)
+    junior.nice(max(junior.nice(), 6))  # as systemd's `Nice=` does
+    begin_fetches(sqlite_deployment.client(server), model, f"{site}/one-tag", 1)
+    waiting.until(lambda: parsers(server, slow=True), "a slow parser")
 
 
 def test_a_crashed_parser_is_an_error_and_the_next_page_is_read(deployed, server, model, site):
