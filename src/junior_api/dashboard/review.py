@@ -21,7 +21,7 @@ async def show_desk(request: AnyRequest, database: Database, caller: Caller, pag
     given = parameters.query(request, ReviewFilter, besides=vars(page))
     wanted = ReviewFilter(view=given.view or "open", conversation_id=given.conversation_id)
     found = await database.read(lambda session: desk.page(session, caller, page, wanted))
-    return pages.show(request, "review.html", found=found, view=wanted.view)
+    return await asyncio.to_thread(pages.show, request, "review.html", found=found, view=wanted.view)
 
 
 @get(_ONE)
