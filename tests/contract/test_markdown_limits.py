@@ -152,6 +152,15 @@ def test_a_long_report_is_formatted():
     assert "**" not in in_terminal(text)
 
 
+@pytest.mark.parametrize(("count", "has_blocks"), [(8, True), (30, False)])
+def test_tables_share_posts_if_one_post_for_each_would_be_too_many(count, has_blocks):
+    section = "## Service {}\n\nIt is **up**.\n\n| Metric | Value |\n|-|-|\n| cpu | 3% |\n\n"
+    reply = formatting.reply("".join(map(section.format, range(count))))
+    text = "\n".join(post.text for post in reply.posts)
+    assert text.count("It is *up*.") == text.count("cpu    | 3%") == count
+    assert all(bool(post.blocks) == has_blocks for post in reply.posts)
+
+
 def test_a_draft_is_drawn_once_however_many_frames_show_it():
     draft, screen = Draft(), console()
     draft.append("- a **b**\n" * 20, 24, WIDTH)

@@ -29,8 +29,8 @@ GRACE_SECONDS = 3
 """In which a Run that has ended may still learn of its last post, and delete it if it is a second one."""
 
 _ATTEMPTS = 30
-_FIRST_PLAIN_PART = 1_000_000
-"""Plain posts are numbered apart from formatted ones, so that neither is taken for the other after an upgrade."""
+_FIRST_FALLBACK_PART = 1_000_000
+"""Posts in another form than `formatted` are numbered apart, so that none is taken for one of an earlier release."""
 _EVENT_TYPE = "junior_reply"
 _GONE = re.compile(
     "channel_not_found|not_in_channel|is_archived|restricted_action.*|cannot_reply_to_message|thread_not_found"
@@ -60,7 +60,7 @@ def to(location: Location, client: Client, database: Database, lease: Lease) -> 
 
     async def reply(message: AssistantMessage) -> None:
         written = await _written(database, message)
-        first = 0 if written.form == "formatted" else _FIRST_PLAIN_PART
+        first = 0 if written.form == "formatted" else _FIRST_FALLBACK_PART
         await say(message, written.posts, first)
         if written.form == "file":
             whole: _NamedContent = ("reply.md", lambda _: message.text.encode())

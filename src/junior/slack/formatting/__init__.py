@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from junior.markdown import TooComplexError
@@ -17,6 +17,9 @@ _CHARACTERS_PER_POST = 400  # plain text fills a post with more than this, even 
 _MOST_POSTS = 100
 _SEE_FILE = "That is the start of a reply that is too long to post. All of it follows as a file."
 
+Form = Literal["formatted", "compact", "plain", "file"]
+"""A reply takes the first form that is within the limits. `compact` is formatted too, but has its tables as text."""
+
 
 @dataclass(frozen=True)
 class Post:
@@ -28,8 +31,7 @@ class Post:
 
 @dataclass(frozen=True)
 class Reply:
-    form: Literal["formatted", "plain", "file"]
-    """Markdown that is past a limit goes as plain text. If that too needs too many posts, it goes as a file."""
+    form: Form
     posts: list[Post]
     """For a file, the posts that come before it."""
 
@@ -38,9 +40,13 @@ def reply(markdown: str) -> Reply:
     """The same Markdown always gives the same posts, and only blank Markdown gives none."""
     most = min(_BASE_POSTS + len(markdown) // _CHARACTERS_PER_POST, _MOST_POSTS)
     with contextlib.suppress(TooComplexError):
-        groups = list(itertools.islice(_groups(layout.read(markdown, bounded=True)), most + 1))
-        if len(groups) <= most:
-            return Reply("formatted", [_post(group) for group in groups])
+        whole, again = itertools.tee(layout.read(markdown, bounded=True))
+        tables_as_text = (replace(piece, table=None) for piece in again)  # a post takes only one table as a block
+        attempts: list[tuple[Form, Iterable[Piece]]] = [("formatted", whole), ("compact", tables_as_text)]
+        for form, laid_out in attempts:
+            groups = list(itertools.islice(_groups(laid_out), most + 1))
+            if len(groups) <= most:
+                return Reply(form, [_post(group) for group in groups])
     plain = [Post(text) for text in itertools.islice(pieces.plain(markdown), most + 1)]
     return Reply("plain", plain) if len(plain) <= most else Reply("file", [plain[0], Post(_SEE_FILE)])
 
