@@ -4,7 +4,7 @@ import copy
 import uuid
 
 from junior.contract import MessageRecord, TaskRecord, TurnRecord, WatchRecord
-from junior.store import review_items, rows
+from junior.store import conversations, review_items, rows
 from junior.testing.model import Call, Say
 from junior.testing.slack import interactions
 from tests.integration.dashboard import visitors
@@ -24,7 +24,6 @@ class World:
         self.private, self.public = workspace.add_channel(f"{SECRET}-deal", kind="group"), workspace.add_channel()
         self.model.otherwise = "Noted."
         self.public_thread = self._ask(self.public, workspace.pat, Call("listWatches"))
-        self.model.fast_reply = f"About {SECRET}"
         owner = self.kim if kim_takes_part else workspace.sam
         scheduled = Call("createScheduledTask", {"instructions": f"Report on {SECRET}.", "cron": FAR})
         on_events = Call("createEventTask", {"instructions": f"Triage {SECRET}.", "resource": "github:acme/shop"})
@@ -34,6 +33,8 @@ class World:
         self._ask(self.thread, workspace.pat, *[self._watch("github:acme/shop")] * 2, *[question] * 3)
         self._ask(self.thread, owner, *[Call("deploy")] * 3)
         conversation_id = junior.thread(self.thread)
+        # Not through the fake model, which would give public Conversations the same title.
+        junior.transact(lambda session: conversations.change(session, conversation_id, title=f"About {SECRET}"))
         self.ids = junior.transact(lambda session: self._ids(session, conversation_id))
         # As on a screen that has not caught up, their buttons can be pressed after they have gone.
         self.cards = {card.text.partition(":")[0]: copy.copy(card) for card in self.slack.cards(self.thread)}
