@@ -7,13 +7,12 @@ import sqlalchemy as sa
 from junior.automations import watches
 from junior.contract import (
     ConversationRecord,
-    GrantRecord,
     ParticipantRecord,
     SignInRecord,
     TaskRecord,
     WatchRecord,
 )
-from junior.store import channels, conversations, logins, mailbox, rows, tokens, turns
+from junior.store import channels, conversations, grants, logins, mailbox, rows, tokens, turns
 from junior.store.session import Session
 
 LEFT_TEAM = "The person whom it acts for is no longer a full, active member in Slack"
@@ -34,8 +33,8 @@ def leave_team(session: Session, person_id: str) -> None:
     trees = _CONVERSATIONS.c.conversation_id.in_(took_part) | _CONVERSATIONS.c.parent_conversation_id.in_(took_part)
     at_work = turns.at_work(session, trees)
     _cancel_turns(session, at_work, lambda actor_id: actor_id == person_id)
-    for kind in (SignInRecord, GrantRecord):
-        session.connection.execute(rows.table(kind).delete().filter_by(holder_id=person_id))
+    session.connection.execute(rows.table(SignInRecord).delete().filter_by(holder_id=person_id))
+    grants.retire(session, person_id)
 
 
 def hand_over(session: Session, old_id: str, new_id: str) -> None:

@@ -15,6 +15,8 @@ from junior.errors import Invalid
 from junior.outside_json import Payload
 from junior.plugins import manifests, oauth, oauth_http, signins
 from junior.settings import Settings
+from junior.store import grants
+from junior.store.database import Database
 
 log = structlog.get_logger(__name__)
 
@@ -36,6 +38,12 @@ async def revoke(settings: Settings, plugins: Mapping[str, PluginManifest], remo
     """Try once to revoke each of these deleted grants, and give the worst outcome. A failure is logged, not raised."""
     outcomes = await asyncio.gather(*(_attempt(settings, plugins.get(each.plugin), each) for each in removed))
     return next((outcome for outcome in SENTENCES if outcome in outcomes), "revoked")
+
+
+async def revoke_retired(database: Database, settings: Settings, plugins: Mapping[str, PluginManifest]) -> None:
+    """Delete and revoke the grants of people who have left the team. Any number of workers may do this at once."""
+    if await database.read(grants.has_retired):
+        await revoke(settings, plugins, await database.write(grants.remove_retired))
 
 
 def report(name: str, outcome: Outcome) -> str:

@@ -5,14 +5,18 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from junior.contract import GrantRecord
-from junior.store import rows
+from junior.store import ids, rows
 from junior.store.access import Caller
 from junior.store.session import Session
 
 TERMINAL = "terminal"
 """The holder that stands for the user of the terminal, who is no person."""
 
+_RETIRED = "retired"
+"""How the holder id of a grant begins when the grant belongs to nobody, and only waits to be revoked."""
+
 _ALL = rows.table(GrantRecord)
+_IS_RETIRED = _ALL.c.holder_id.startswith(f"{_RETIRED}_", autoescape=True)
 
 
 def holder(caller: Caller) -> str:
@@ -52,6 +56,19 @@ def remove(session: Session, holder_id: str, plugin: str) -> list[GrantRecord]:
     return rows.select(
         session, GrantRecord, _ALL.delete().filter_by(holder_id=holder_id, plugin=plugin).returning(_ALL)
     )
+
+
+def retire(session: Session, holder_id: str) -> None:
+    """Take a person's grants from them, and keep the tokens for a worker to revoke. No Run can use them."""
+    session.connection.execute(_ALL.update().filter_by(holder_id=holder_id).values(holder_id=ids.new(_RETIRED)))
+
+
+def has_retired(session: Session) -> bool:
+    return bool(session.connection.scalar(sa.select(sa.exists().where(_IS_RETIRED))))
+
+
+def remove_retired(session: Session) -> list[GrantRecord]:
+    return rows.select(session, GrantRecord, _ALL.delete().where(_IS_RETIRED).returning(_ALL))
 
 
 def is_connected(session: Session, grant: GrantRecord) -> bool:

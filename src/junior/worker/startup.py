@@ -11,7 +11,7 @@ from junior import chores
 from junior.agent import app, models, prompt, skills
 from junior.agent.definition import Agent
 from junior.automations import runs
-from junior.plugins import signins
+from junior.plugins import revocation, signins
 from junior.plugins.catalogue import EMPTY, Catalogue
 from junior.review import approvals
 from junior.settings import Settings
@@ -29,6 +29,7 @@ log = structlog.get_logger(__name__)
 _TITLE_SECONDS = 2
 _SCHEDULE_SECONDS = 0.5
 _LAPSE_SECONDS = 1
+_REVOCATION_SECONDS = 3
 _RETENTION_SECONDS = 600
 
 
@@ -68,6 +69,7 @@ async def working(
     worker = Worker(database, settings, Drain(database, settings, agent, feed, titles, slack), only)
     periodic = [
         (functools.partial(runs.start_due, database, set()), _SCHEDULE_SECONDS),
+        (functools.partial(revocation.revoke_retired, database, settings, catalogue.plugins), _REVOCATION_SECONDS),
         (functools.partial(quote_backfill.run, database), _RETENTION_SECONDS),
         (functools.partial(retention.run_if_due, database), _RETENTION_SECONDS),
     ]

@@ -79,6 +79,19 @@ def test_slack_and_the_settings_page_revoke_and_say_what_happened(member, served
     assert "no longer connected" not in visitor.get("/settings").text
 
 
+def test_deactivation_in_slack_revokes_that_persons_tokens_alone(member, person, slack, oauth):
+    user, web = member
+    person().connect()
+    others = oauth.live_tokens()
+    web.connect()
+    web.connect("notes")
+
+    slack.deactivate(user)
+
+    waiting.until(lambda: oauth.live_tokens() == others, "the tokens to be revoked")
+    assert len(oauth.issued) == 6
+
+
 def test_the_terminal_revokes_though_the_plugin_is_gone_but_never_at_another_provider(sqlite_deployment, oauth):
     junior = set_up(sqlite_deployment, oauth)
     for name in ("notes", "tracker"):
