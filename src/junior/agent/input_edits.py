@@ -19,11 +19,12 @@ from junior.contract import (
     ToolResult,
     UserInput,
 )
-from junior.store import blanking, conversations, messages, people, quotes, rows, step_edits, steps
+from junior.store import blanking, conversations, lost_words, messages, people, quotes, rows, step_edits, steps
 from junior.store.session import Session
 
 _DELETED_PART = step_edits.note("A message or a file stood here, and has been deleted. Do not act on it.")
 _INSTRUCTION, _FILE, _QUOTE = "<current-instruction", "<file ", f'<message author="{prompt.QUOTED}"'
+_COPY = re.compile(r'\A<file [^>]* path="[^"]*/([^"/]+)"')
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,13 @@ class Edit:
     ts: str
     text: str | None
     """None if the message was deleted."""
+    quoted: str
+    """The forwarded messages and link previews that it still has."""
+    remark: str
+    """The text with those and with its files' names, as thread context shows a message. Empty if it was deleted."""
     previous_texts: Collection[str] = ()
     """By these, a copy is found that has no row in the index."""
     removed_files: Collection[str] = ()
-    quote_removed: bool = False
 
     def was(self, text: str) -> bool:
         """Whether a remark's text is the message's old one."""
@@ -57,9 +61,19 @@ def in_thread(session: Session, conversation_id: str, edit: Edit, message: Messa
     quotes.remove(session, conversation_id, [edit.ts], is_linked=True)
     rewriter = _Rewriter(session, edit, own, twins)
     rewritten = list(map(rewriter.step, stored))
-    lost = rewriter.old_words - blanking.words(edit.text or "")
+    lost = rewriter.old_words - lost_words.words(edit.remark)
     step_edits.save(session, stored, rewritten, drop_summaries=edit.text is None or bool(lost))
-    blanking.in_turns(session, conversation_id, rewriter.turn_ids, lost)
+    blanking.in_turns(session, conversation_id, rewriter.turn_ids | _readers(stored, rewriter.file_names), lost)
+
+
+def _readers(stored: Sequence[StepRecord], file_names: Collection[str]) -> set[str]:
+    """The Turns with a call that names one of those files of the workspace."""
+    return {
+        step.turn_id
+        for step in stored
+        if isinstance(step.payload, ModelResponse)
+        and any(name in call.arguments for call in _calls(step.payload) for name in file_names)
+    }
 
 
 def in_results(session: Session, edit: Edit) -> None:
@@ -70,7 +84,7 @@ def in_results(session: Session, edit: Edit) -> None:
     for conversation_id in quotes.holders(session, [edit.ts]):
         stored = step_edits.load(session, conversation_id)
         is_here = conversations.root(session, conversations.get(session, conversation_id)).channel_id == edit.channel_id
-        text = quotes.DELETED if edit.text is None else prompt.remark_text(edit.text) if is_here else quotes.EDITED
+        text = quotes.DELETED if edit.text is None else prompt.remark_text(edit.remark) if is_here else quotes.EDITED
         rewritten = [
             rows.changed(step, payload=quotes.with_lines(step.payload, {edit.ts: text}))
             if isinstance(step.payload, ToolResult)
@@ -119,6 +133,8 @@ class _Rewriter:
     """How many other messages made the very same tag. That many copies stay in each epoch."""
     old_words: set[str] = field(default_factory=set)
     turn_ids: set[str] = field(default_factory=set)
+    file_names: set[str] = field(default_factory=set)
+    """What the removed files were called in the workspace."""
     _seen: Counter[tuple[int, str]] = field(default_factory=Counter)
 
     def step(self, step: StepRecord) -> StepRecord:
@@ -144,8 +160,9 @@ class _Rewriter:
         if (new := _edited(tag, self.edit)) is not None:
             quotes.link(self.session, step, [(self.edit.ts, new)])
         if new != tag:
-            self.old_words |= blanking.words(_body(tag))
+            self.old_words |= lost_words.words(_body(tag))
             self.turn_ids.add(step.turn_id)
+            self.file_names.update(_COPY.findall(tag))
         return new or (_with_body(tag, quotes.DELETED) if tag.startswith("<message ") else _DELETED_PART)
 
 
@@ -156,8 +173,10 @@ def _edited(tag: str, edit: Edit) -> str | None:
     if tag.startswith(_FILE):
         return None if _is_file_of(tag, edit.removed_files) else tag
     if tag.startswith(_QUOTE):
-        return None if edit.quote_removed else tag
-    return _with_body(tag, secrets.redact(edit.text) if tag.startswith(_INSTRUCTION) else prompt.remark_text(edit.text))
+        return _with_body(tag, prompt.remark_text(edit.quoted)) if edit.quoted else None
+    if tag.startswith(_INSTRUCTION):
+        return _with_body(tag, secrets.redact(edit.text))
+    return _with_body(tag, prompt.remark_text(edit.remark))
 
 
 def _unlinked(

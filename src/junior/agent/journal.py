@@ -62,7 +62,7 @@ class Journal:
         self._since = time.monotonic()
         self._one_at_a_time = asyncio.Lock()
         self._deleted_words: set[str] = set()
-        """Deleted during this Run. A call that was under way may still bring them back in its result."""
+        """Deleted since the last model request was built. That request's calls may bring them back in a result."""
 
     @property
     def seconds(self) -> float:
@@ -101,7 +101,7 @@ class Journal:
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
             if epoch and self._is_current(session):
                 turn = steps.open_epoch(session, turn, epoch.start, epoch.kept)
-            lost = self._newly_deleted(session)
+            lost = self._deleted_words = self._newly_deleted(session)
             stored = blanking.Blanker(lost).response(response) if lost else response
             turn = turns.add_response(session, turn, stored, limit_updates=self._delivered(turn.source))
             # What arrived during the last request steers this Turn. What arrives from now on is an answer to its reply.

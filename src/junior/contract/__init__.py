@@ -2205,10 +2205,12 @@ class SlackRevised(Contract):
     """The new text, in Slack's markup. Absent if it was deleted."""
     previous_text: StrictStr | None = None
     """The text before the change, with that of its blocks and attachments, in Slack's markup."""
-    removed_files: list[StrictStr] | None = None
-    """The names of the files that an edit took from the message."""
-    quote_removed: StrictBool | None = None
-    """Whether an edit took away a forwarded message or a link's preview."""
+    quoted: StrictStr | None = None
+    """The forwarded messages and link previews that it has after an edit, in Slack's markup."""
+    file_names: list[StrictStr] | None = None
+    """The names of the files that it has after an edit."""
+    file_removed: StrictBool | None = None
+    """Whether one of its files has been deleted."""
 
 
 class SlackRevisionRecord(Contract):

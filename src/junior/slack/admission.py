@@ -129,8 +129,8 @@ class Admission:
             return lambda session: recording.stop(session, event, text, author.person_id(session))
         elif author.is_person and for_junior:
             return await self._input(event, text, author, conversation)
-        if event.quoted:
-            text = f"{text} [quoted: {await self.directory.readable(event.quoted)}]"
+        quoted = await self.directory.readable(event.quoted or "")
+        text = recording.remark_text(text, quoted, [file.name for file in event.files])
         return lambda session: recording.overhear(session, event, text, author.person_id(session))
 
     async def _input(
@@ -162,8 +162,9 @@ class Admission:
     async def _revised(self, event: SlackRevised, bot: payloads.Bot) -> Write:
         is_ours = await self.database.read(lambda session: recording.conversation(session, event))
         text = None if event.text is None else await self._words(event.text, bot)
-        previous = (await self.directory.readable(event.previous_text or "")).strip() if is_ours else None
-        return lambda session: revisions.apply(session, event, text, previous)
+        previous = (await self.directory.readable(event.previous_text or "")).strip() if is_ours else ""
+        quoted = await self.directory.readable(event.quoted or "")
+        return lambda session: revisions.apply(session, event, text, quoted, previous)
 
     async def _words(self, text: str, bot: payloads.Bot) -> str:
         """Without the mention that only hails Junior."""

@@ -136,6 +136,7 @@ def _posted(team_id: str, channel_id: str, event: _Event, *, shared: bool) -> Sl
                 url=file.url_private_download or file.url_private,
             )
             for file in event.files or []
+            if file.mode != "tombstone"
         ],
         addressed=addressed,
         private=shared or direct or event.channel_type in ("group", "mpim"),
@@ -148,10 +149,10 @@ def _revised(team_id: str, channel_id: str, event: _Event) -> SlackRevised | Non
     gone = event.subtype == "message_deleted" or now.subtype == "tombstone"
     ts = event.deleted_ts or now.ts
     text, earlier = (each.whole_text if now.bot_id else each.text or "" for each in (now, before))
-    kept = {file.id for file in now.files or [] if file.name or file.title}  # a deleted file leaves only its id
-    removed = [_file_name(file) for file in before.files or [] if file.id not in kept and (file.name or file.title)]
-    quote_removed = bool(before.whole_text.removeprefix(earlier).strip()) and now.whole_text.strip() == text.strip()
-    if not ts or not (gone or text != earlier or removed or quote_removed):  # as when a link gets its preview
+    quoted, quoted_earlier = now.whole_text.removeprefix(text).strip(), before.whole_text.removeprefix(earlier).strip()
+    file_names = [_file_name(file) for file in now.files or [] if file.mode != "tombstone"]
+    file_removed = len(file_names) < max(len(now.files or []), len(before.files or []))
+    if not ts or not (gone or text != earlier or file_removed or quoted_earlier not in quoted):  # as for a new preview
         return None
     return SlackRevised(
         type="revised",
@@ -161,8 +162,9 @@ def _revised(team_id: str, channel_id: str, event: _Event) -> SlackRevised | Non
         thread_ts=now.thread_ts or before.thread_ts or ts,
         text=None if gone else text,
         previous_text=" ".join([before.whole_text, *(f"[file: {_file_name(file)}]" for file in before.files or [])]),
-        removed_files=removed or None,
-        quote_removed=quote_removed or None,
+        quoted=None if gone else quoted or None,
+        file_names=file_names or None,
+        file_removed=file_removed or None,
     )
 
 

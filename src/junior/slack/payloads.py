@@ -97,6 +97,8 @@ class File(Payload):
     id: Maybe[str] = None
     name: Maybe[str] = None
     title: Maybe[str] = None
+    mode: Maybe[str] = None
+    """`tombstone` for a deleted file, of which only the id is left."""
     mimetype: Maybe[str] = None
     size: Maybe[Annotated[int, Field(ge=0)]] = None
     url_private_download: Maybe[str] = None

@@ -16,7 +16,7 @@ from junior.contract import (
     TextInput,
     Visibility,
 )
-from junior.slack import payloads, threads
+from junior.slack import payloads, stopping, threads
 from junior.store import conversations, files, ids, mailbox, messages, people, rows, slack_posts, turns
 from junior.store.session import Session
 
@@ -66,11 +66,16 @@ def overhear(session: Session, event: SlackPosted, text: str, person_id: str | N
     conversations.lock(session, conversation_id)
     if any(mailbox.admitted(session, conversation_id, each) for each in (key, key_of(event.ts))):
         return False
-    text = " ".join([text, *(f"[file: {file.name}]" for file in event.files)]).strip()
     source = SlackSource(kind="slack", message_ts=event.ts)
     message = messages.add(session, conversation_id, "user", text, source=source, actor_id=person_id, unread=unread)
     mailbox.keep_key(session, conversation_id, key, message.message_id)
     return True
+
+
+def remark_text(text: str, quoted: str, file_names: Sequence[str]) -> str:
+    """A message that starts no Turn, with what it forwards and the names of its files."""
+    quotes = [f"[quoted: {quoted}]"] if quoted else []
+    return " ".join([text, *quotes, *(f"[file: {name}]" for name in file_names)]).strip()
 
 
 def stop(session: Session, event: SlackPosted, text: str, person_id: str | None) -> None:
@@ -81,7 +86,7 @@ def stop(session: Session, event: SlackPosted, text: str, person_id: str | None)
         _open(session, event, None, person_id)
     if overhear(session, event, text, person_id, unread=False) and (thread := conversation(session, event)):
         for conversation_id in [thread.conversation_id, *others]:
-            turns.cancel(session, conversation_id, person_id)
+            stopping.cancel_earlier_work(session, conversation_id, event.ts, person_id)
 
 
 def opens_direct_message(event: SlackPosted) -> bool:

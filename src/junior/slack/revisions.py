@@ -1,25 +1,27 @@
 """Follows an edit or a deletion in Slack, into every place where Junior keeps the old words."""
 
 import dataclasses
+from collections import Counter
 
 from junior.agent import input_edits, prompt
 from junior.agent.input_edits import Edit
 from junior.contract import MessageRecord, Remark, SlackPosted, SlackRevised, TextInput
 from junior.slack import recording, threads
 from junior.slack.client import Client, Refused
-from junior.store import blanking, conversations, files, mailbox, messages, quote_backfill, rows, slack_posts, titles
+from junior.store import conversations, files, lost_words, mailbox, messages, quote_backfill, rows, slack_posts, titles
 from junior.store.session import Session
 
 
-def apply(session: Session, event: SlackRevised, text: str | None, previous_text: str | None) -> None:
-    """Both texts are readable ones, without Slack's markup. `text` is None for a deletion."""
+def apply(session: Session, event: SlackRevised, text: str | None, quoted: str, previous_text: str) -> None:
+    """The texts are readable ones, without Slack's markup. `text` is None for a deletion."""
     quote_backfill.finish(session)
     previous = [previous_text] if previous_text else []
-    edit = Edit(event.channel_id, event.ts, text, previous, event.removed_files or [], bool(event.quote_removed))
+    remark = "" if text is None else recording.remark_text(text, quoted, event.file_names or [])
+    edit = Edit(event.channel_id, event.ts, text, quoted, remark, previous)
     replies = _delete_reply(session, event) if text is None else []
     if thread := recording.conversation(session, event):
         conversations.lock(session, thread.conversation_id)
-        _in_thread(session, thread.conversation_id, edit, replies)
+        _in_thread(session, thread.conversation_id, event, edit, replies)
     input_edits.in_results(session, edit)
 
 
@@ -45,28 +47,46 @@ def _delete_reply(session: Session, event: SlackRevised) -> list[MessageRecord]:
     return replies
 
 
-def _in_thread(session: Session, conversation_id: str, edit: Edit, replies: list[MessageRecord]) -> None:
-    keys = [recording.key_of(edit.ts), recording.key_of(edit.ts, overheard=True)]
-    found = [message for key in keys if (message := recording.message_with(session, conversation_id, key))]
-    for message in found:
-        _revise_message(session, message, edit)
-    edit = dataclasses.replace(edit, previous_texts=[*edit.previous_texts, *(each.text for each in found + replies)])
-    _revise_waiting(session, conversation_id, edit)
-    input_edits.in_thread(session, conversation_id, edit, next(iter(found + replies), None))
-    if any(
-        message.turn_id and not blanking.words(message.text) <= blanking.words(edit.text or "") for message in found
-    ):
-        titles.renew(session, conversation_id)
-    elif not found and mailbox.admitted(session, conversation_id, keys[0]):
+def _in_thread(
+    session: Session, conversation_id: str, event: SlackRevised, edit: Edit, replies: list[MessageRecord]
+) -> None:
+    key = recording.key_of(edit.ts)
+    asked = recording.message_with(session, conversation_id, key)
+    overheard = recording.message_with(session, conversation_id, recording.key_of(edit.ts, overheard=True))
+    found = [each for each in (asked, overheard, *replies) if each]
+    edit = dataclasses.replace(edit, previous_texts=[*edit.previous_texts, *(each.text for each in found)])
+    if asked:
+        if event.file_removed:
+            edit = dataclasses.replace(edit, removed_files=_missing_files(asked, event.file_names or []))
+        _revise_input(session, asked, edit)
+    elif overheard:
+        _set_text(session, overheard, None if edit.text is None else edit.remark)
+    elif mailbox.admitted(session, conversation_id, key):
         titles.clear_purged(session, conversation_id)
+    _revise_waiting(session, conversation_id, edit)
+    input_edits.in_thread(session, conversation_id, edit, next(iter(found), None))
 
 
-def _revise_message(session: Session, message: MessageRecord, edit: Edit) -> None:
-    mailbox.revise(session, message, edit.text)
+def _missing_files(message: MessageRecord, remaining: list[str]) -> set[str]:
+    """The names of a Message's files that Slack has fewer of. Slack does not give a deleted file's name."""
+    return set(Counter(file.name for file in message.files or []) - Counter(map(files.stored_name, remaining)))
+
+
+def _revise_input(session: Session, message: MessageRecord, edit: Edit) -> None:
+    lost = lost_words.words(message.text) - lost_words.words(edit.text or "")
+    is_in_title = titles.is_made_from(session, message, lost)
+    _set_text(session, message, edit.text)
     if edit.text is not None and (removed := [file for file in message.files or [] if file.name in edit.removed_files]):
         rows.update(session, message, files=[file for file in message.files or [] if file not in removed] or None)
         for file in removed:
             files.remove(session, message.conversation_id, file)
+    if is_in_title:
+        titles.renew(session, message.conversation_id)
+
+
+def _set_text(session: Session, message: MessageRecord, text: str | None) -> None:
+    if text != message.text:  # each catch-up reports a deleted file again, which must not put off expiry
+        mailbox.revise(session, message, text)
 
 
 def _revise_waiting(session: Session, conversation_id: str, edit: Edit) -> None:
@@ -75,9 +95,8 @@ def _revise_waiting(session: Session, conversation_id: str, edit: Edit) -> None:
     def revised(remark: Remark) -> Remark | None:
         if not (remark.message_ts == edit.ts if remark.message_ts else edit.was(remark.text)):
             return remark
-        if remark.author == prompt.QUOTED and edit.text is not None:
-            return None if edit.quote_removed else remark
-        return None if edit.text is None else rows.changed(remark, text=edit.text)
+        text = edit.quoted if remark.author == prompt.QUOTED else edit.remark
+        return rows.changed(remark, text=text) if text else None
 
     for entry in mailbox.waiting(session, conversation_id):
         if isinstance(entry.input, TextInput):

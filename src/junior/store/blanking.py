@@ -1,13 +1,13 @@
 """Blanks deleted words where a Turn passed them on: in its reasoning, its tool calls and results, and its children.
 
 The model takes a message apart, and passes a password to a tool without the sentence around it. So this works word by
-word, and only in the Turns that were given the message.
+word, and only in the Turns that were given the message or that passed its words on later.
 """
 
 import html
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -27,24 +27,20 @@ from junior.contract import (
     ToolResult,
     UserInput,
 )
-from junior.store import conversations, mailbox, messages, quotes, rows, step_edits
+from junior.store import conversations, lost_words, mailbox, messages, quotes, rows, step_edits
+from junior.store.lost_words import WORD, words
 from junior.store.session import Session
 
-_SHORTEST = 4
 _BLANK = "[…]"
-_WORD = re.compile(r"\w+")
+_EXPLAINED = f"\n[Each {_BLANK} stands for a word that someone has deleted. Do not copy this text as it is.]"
 _TAG = re.compile(r"<[^<>]*>")
-_WORD_OR_MARKUP = re.compile(r'</?[\w-]+| \w+="|&\w+;|\w+')
+_WORD_OR_MARKUP = re.compile(rf'</?[\w-]+| \w+="|&\w+;|{WORD.pattern}')
 _RELAYED = ("<parent-agent-task", "<agent-result ", "<agent-message ", "<tool-outcome ")
 _NOT_RUN = (
     "This call is not run from here on, since words in it have been deleted. A crash may have hidden an earlier run."
 )
 
 _MESSAGES = rows.table(MessageRecord)
-
-
-def words(text: str) -> set[str]:
-    return {word.casefold() for word in _WORD.findall(text)}
 
 
 def written(session: Session, conversation_id: str) -> list[str]:
@@ -61,14 +57,61 @@ def lost_between(before: Sequence[StepRecord], after: Sequence[StepRecord]) -> s
         texts = (part for part in parts if isinstance(part, str) and not part.startswith("<memories "))
         return words(html.unescape(_TAG.sub(" ", " ".join(texts))))
 
-    return {word for word in given(before) - given(after) if len(word) >= _SHORTEST}
+    return lost_words.distinctive(given(before) - given(after))
 
 
 def in_turns(session: Session, conversation_id: str, turn_ids: Collection[str], lost: Collection[str]) -> None:
-    """A word stays if it is short, or if it still stands in something that a person wrote in the Conversation."""
-    if not (lost := {word for word in lost if len(word) >= _SHORTEST}):
+    """`turn_ids` were given the words. A word stays if a person's Message in the Conversation still has it."""
+    if not (lost := lost_words.distinctive(lost)):
         return
-    blanker = Blanker(lost - words(" ".join(written(session, conversation_id))))
+    lost -= words(" ".join(written(session, conversation_id)))
+    later_ids, passed = _passed_on(step_edits.load(session, conversation_id), turn_ids, lost)
+    _in_tree(session, conversation_id, turn_ids, Blanker(lost))
+    if passed:
+        _in_tree(session, conversation_id, later_ids, Blanker(passed))
+
+
+def _passed_on(steps: Sequence[StepRecord], turn_ids: Collection[str], lost: set[str]) -> tuple[set[str], set[str]]:
+    """The later Turns whose calls or reasoning hold lost words, and those words.
+
+    A word does not count if the model had used it before the message, or if a tool gave it first.
+    """
+    later_ids: set[str] = set()
+    passed: set[str] = set()
+    unexplained, is_later = set(lost), False
+    for step in steps:
+        if step.turn_id in turn_ids:
+            is_later = True
+        elif isinstance(step.payload, ToolResult) and not quotes.is_labelled(step.payload):
+            unexplained -= words(step.payload.text) - passed
+        elif isinstance(step.payload, ModelResponse):
+            used = words(" ".join(_unposted(step.payload))) & unexplained
+            if not is_later:
+                unexplained -= used
+            elif used:
+                later_ids.add(step.turn_id)
+                passed |= used
+    return later_ids, passed
+
+
+def _unposted(response: ModelResponse) -> Iterator[str]:
+    """A response's reasoning, and the values in its calls' arguments."""
+    for part in response.parts:
+        if isinstance(part, ToolCall):
+            yield from _values(json.loads(part.arguments))
+        elif isinstance(part, ThinkingPart):
+            yield part.text
+
+
+def _values(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _values(item)
+    else:
+        yield str(value)
+
+
+def _in_tree(session: Session, conversation_id: str, turn_ids: Collection[str], blanker: "Blanker") -> None:
     _in_conversation(session, conversation_id, turn_ids, blanker)
     for child in conversations.children(session, conversation_id):
         _in_child(session, child.conversation_id, turn_ids, blanker)
@@ -109,8 +152,15 @@ def _in_conversation(
 class Blanker:
     lost: Collection[str]
 
-    def text(self, text: str, pattern: re.Pattern[str] = _WORD) -> str:
-        return pattern.sub(lambda found: _BLANK if found[0].casefold() in self.lost else found[0], text)
+    def text(self, text: str, pattern: re.Pattern[str] = WORD) -> str:
+        def blanked(found: re.Match[str]) -> str:
+            word = found[0].casefold()
+            if word in self.lost:
+                return _BLANK
+            follows_escape = word[1:] in self.lost and text.endswith("\\", 0, found.start())  # as in JSON's "\n"
+            return found[0][0] + _BLANK if follows_escape else found[0]
+
+        return pattern.sub(blanked, text)
 
     def step(self, step: StepRecord, *, replies: bool) -> StepRecord:
         match payload := step.payload:
@@ -124,8 +174,11 @@ class Blanker:
                 return step
 
     def result(self, result: ToolResult) -> ToolResult:
-        is_spared = not self.lost or quotes.is_labelled(result)
-        return result if is_spared else rows.changed(result, text=self.text(result.text))
+        """The model is told what the blanks are, or it might write a file back with them."""
+        if not self.lost or quotes.is_labelled(result) or _NOT_RUN in result.text:
+            return result
+        text = result.text.removesuffix(_EXPLAINED)
+        return result if (blanked := self.text(text)) == text else rows.changed(result, text=blanked + _EXPLAINED)
 
     def response(self, response: ModelResponse, *, replies: bool = False) -> ModelResponse:
         parts = [self._response_part(part, replies=replies) for part in response.parts]

@@ -30,7 +30,7 @@ def add(
     claimed = _MEDIA_TYPE.match((media_type or _guess(name)).lower())
     file = File(
         file_id=ids.new("f"),
-        name=" ".join(name.split())[-255:] or "file",
+        name=stored_name(name),
         media_type=claimed[0] if claimed else "application/octet-stream",
         size=len(content),
     )
@@ -41,6 +41,10 @@ def add(
     )
     rows.insert(session, record)
     return file
+
+
+def stored_name(name: str) -> str:
+    return " ".join(name.split())[-255:] or "file"
 
 
 def upload(session: Session, conversation_id: str, name: str, content: bytes, uploader_id: str | None) -> File:

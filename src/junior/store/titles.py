@@ -1,19 +1,27 @@
 """Takes deleted words out of titles."""
 
+from collections.abc import Set
+
 from junior import secrets
 from junior.contract import MessageRecord
-from junior.store import conversations, rows
+from junior.store import conversations, lost_words, rows
 from junior.store.session import Session
 
 _MESSAGES = rows.table(MessageRecord)
 
 
+def is_made_from(session: Session, message: MessageRecord, lost: Set[str]) -> bool:
+    """Whether the title may hold or paraphrase those words of an input. Ask before the input is removed."""
+    title = conversations.lock(session, message.conversation_id).title
+    if not (title and lost and message.turn_id and (first := _first_input(session, message.conversation_id))):
+        return False
+    return first.turn_id == message.turn_id or not lost.isdisjoint(lost_words.words(title))
+
+
 def renew(session: Session, conversation_id: str) -> None:
     """A title becomes the first words of the first input that still stands. With none, the next Turn makes one."""
     if conversations.lock(session, conversation_id).title is not None:
-        inputs = _MESSAGES.select().filter_by(conversation_id=conversation_id, role="user")
-        oldest = inputs.where(_MESSAGES.c.turn_id.is_not(None)).order_by(_MESSAGES.c.seq).limit(1)
-        first = rows.first(session, MessageRecord, oldest)
+        first = _first_input(session, conversation_id)
         title = conversations.title_from(secrets.redact(first.text)) if first else None
         conversations.change(session, conversation_id, title=title or None)
 
@@ -25,3 +33,9 @@ def clear_purged(session: Session, root_id: str) -> None:
         for child in conversations.children(session, root_id):
             if child.transcript_purged_at:
                 conversations.change(session, child.conversation_id, title=None, name=None)
+
+
+def _first_input(session: Session, conversation_id: str) -> MessageRecord | None:
+    inputs = _MESSAGES.select().filter_by(conversation_id=conversation_id, role="user")
+    oldest = inputs.where(_MESSAGES.c.turn_id.is_not(None)).order_by(_MESSAGES.c.seq).limit(1)
+    return rows.first(session, MessageRecord, oldest)

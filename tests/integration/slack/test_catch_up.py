@@ -9,7 +9,10 @@ import pytest
 from junior.contract import SlackWatermarkRecord
 from junior.store import rows, slack_gaps
 from junior.testing import waiting
+from junior.testing.model import Call
+from junior.testing.model import Hold as ModelHold
 from junior.testing.slack import BOT, Hold, RateLimit, Refuse, Status, events
+from tests.integration.team import APP_TOOLS
 
 HOUR, DAY = 3600, 86400
 LEASE = {"JUNIOR_LEASE_SECONDS": "3"}
@@ -123,6 +126,60 @@ def test_the_reply_policy_holds_for_missed_messages(install, sqlite_deployment, 
 
     assert (texts(junior, thread), junior.statuses(thread)) == (["First", "And then?"], ["completed"] * 2)
     assert (texts(junior, stopped), junior.replies(stopped)) == (["Deploy", "stop"], [])
+
+
+@pytest.mark.parametrize("kind", ["group", "im"])
+def test_a_missed_stop_cancels_only_what_was_asked_before_it(junior, model, slack, kind):
+    place = slack.workspace.add_dm(slack.workspace.pat) if kind == "im" else slack.workspace.add_channel(kind=kind)
+    junior.deployment.write("app/tools/probes.py", APP_TOOLS)
+    junior.server.kill()
+    caught_up(junior.serve())
+    model.script(Call("approve"))
+    junior.finish(earlier := slack.mention(place, "Deploy"))
+    junior.server.kill()
+    missed(slack, place if kind == "im" else earlier, "stop")
+    slack.script("users.conversations", listing := Hold())
+    model.script(answering := ModelHold("Later."), when="Something else")
+    junior.serve()
+    listing.wait()
+    slack.mention(earlier, "Something else")
+    answering.wait()
+
+    listing.release()
+    caught_up(junior).take_in()
+    answering.release()
+
+    assert junior.statuses(earlier) == ["cancelled", "completed"]
+
+
+def test_a_missed_stop_withdraws_a_missed_mention_but_not_a_later_one(junior, model, slack, channel):
+    junior.finish(thread := slack.mention(channel, "First"))
+    junior.server.kill()
+    missed_mention(slack, thread, "Deploy")
+    missed(slack, thread, "stop")
+    slack.script("users.conversations", listing := Hold())
+    junior.serve("--no-worker")
+    listing.wait()
+    slack.mention(thread, "Something else")
+    junior.take_in()
+
+    listing.release()
+    caught_up(junior).take_in()
+    junior.deployment.worker()
+
+    assert junior.statuses(thread) == ["completed", "cancelled", "completed"]
+    assert [each in str(model.requests[-1].messages) for each in ("Deploy", "Something else")] == [False, True]
+
+
+def test_a_file_that_was_deleted_during_downtime_is_removed(junior, slack, channel):
+    file = slack.workspace.add_file("a.txt", b"Secret")
+    junior.finish(asked := slack.mention(channel, "Read it", files=[file]))
+    junior.server.kill()
+    asked.fields["files"] = [{"id": file.id, "mode": "tombstone"}]
+
+    caught_up(junior.serve())
+
+    assert [(each.text, each.files) for each in junior.messages(asked)] == [("Read it", None), ("Done.", None)]
 
 
 def test_a_long_outage_is_read_for_24_hours_and_the_log_says_what_is_lost(junior, slack, channel):

@@ -1,5 +1,6 @@
 """What is deleted or edited out in Slack leaves every request, page, search and table."""
 
+import json
 from datetime import timedelta
 
 import pytest
@@ -30,6 +31,11 @@ async def echo(text: str) -> str:
     while gate.exists():
         await asyncio.sleep(0.01)
     return f"Echoed {text}."
+
+
+@tool
+async def repeat(text: str) -> str:
+    return text
 """
 
 on_sqlite = pytest.mark.parametrize("database_kind", ["sqlite"], scope="module")
@@ -186,17 +192,67 @@ def test_of_messages_with_the_same_words_only_the_edited_one_changes(junior, sla
 
 
 @on_sqlite
-def test_a_file_that_is_deleted_from_its_message_leaves_alone(junior, slack, channel):
-    files = [slack.workspace.add_file("a.txt", WORD.encode()), slack.workspace.add_file("b.txt", b"Kept file.")]
+@pytest.mark.parametrize("name", ["a.txt", "Shot at 9.00\u202fAM.txt"], ids=["plain", "as macOS names it"])
+@pytest.mark.parametrize("tombstone_in", [["message"], ["message", "previous_message"]], ids=["new", "both"])
+def test_a_file_that_is_deleted_from_its_message_leaves_alone(junior, slack, channel, name, tombstone_in):
+    files = [slack.workspace.add_file(name, WORD.encode()), slack.workspace.add_file("b.txt", b"Kept file.")]
     asked = ask(junior, channel, "Read these.", files=files)
     event = events.changed(asked, asked.as_json(), slack.workspace.next_ts())
-    event["message"]["files"][0] = {"id": files[0].id, "mode": "tombstone"}
+    for version in tombstone_in:
+        event[version]["files"][0] = {"id": files[0].id, "mode": "tombstone"}
 
     slack.send(event)
 
     request = next_request(junior, asked)
     assert [each in request for each in (WORD, "Kept file.", "Read these.")] == [False, True, True]
     assert [file.name for file in junior.pat.messages(junior.thread(asked))[0].files] == ["b.txt"]
+
+
+@on_sqlite
+@pytest.mark.parametrize("kind", ["earlier", "input", "overheard"])
+def test_an_edit_takes_only_the_forwarded_message_that_it_removed(junior, slack, channel, kind):
+    top = slack.say(channel, "Opening.")
+    if kind == "overheard":
+        ask(junior, top)
+    hail = f"<@{BOT.id}> " if kind == "input" else ""
+    files, forwarded = [slack.workspace.add_file("kept.txt", b"A file.")], [{"text": WORD}, {"text": "Kept quote."}]
+    post = slack.say(top, f"{hail}See thsi.", files=files, attachments=forwarded)
+    ask(junior, top)
+
+    slack.edit(post, f"{hail}See this.")
+    request = next_request(junior, top)
+    assert [each for each in ("thsi", WORD, "Kept quote.", "kept.txt") if each not in request] == ["thsi"]
+
+    before, post.fields["attachments"] = post.as_json(), forwarded[1:]
+    slack.send(events.changed(post, before, slack.workspace.next_ts()))
+    assert "Kept quote." in next_request(junior, top)
+    assert holds_nothing(junior)
+
+
+@pytest.mark.parametrize("kind", ["group", "im"])
+def test_words_leave_a_private_channels_thread_and_a_direct_message(junior, model, slack, kind):
+    place = slack.workspace.add_dm(slack.workspace.pat) if kind == "im" else slack.workspace.add_channel(kind=kind)
+    model.script(Call("readSlack"), "Read.")
+    asked = ask(junior, place, f"One {WORD}")
+    edited = ask(junior, asked, f"Two {WORD}")
+    title(junior, asked)
+
+    slack.delete(asked)
+    slack.edit(edited, "Two again")
+
+    assert holds_nothing(junior)
+    assert title(junior, asked) == "Two again"
+
+
+@on_sqlite
+def test_a_title_outlasts_a_typo_fix_in_a_later_input(junior, model, slack, channel):
+    model.fast_reply = "Lunch plans"
+    asked = ask(junior, channel, "Where shall we eat?")
+    title(junior, asked)
+
+    slack.edit(ask(junior, asked, "Somewhere chaep."), "Somewhere cheap.")
+
+    assert title(junior, asked) == "Lunch plans"
 
 
 @old_and_new
@@ -369,7 +425,58 @@ def test_a_call_that_is_under_way_keeps_its_outcome(junior, model, slack, channe
     gate.unlink()
 
     assert junior.posts(asked) == ["Echoing.", "Done."]
-    assert (model.requests[-1].results, WORD in str(model.requests[-1].messages)) == (["Echoed […]."], False)
+    [outcome] = model.requests[-1].results
+    assert (outcome.splitlines()[0], WORD in str(model.requests[-1].messages)) == ("Echoed […].", False)
+    assert "Do not copy" in outcome
+
+
+@on_sqlite
+def test_rewording_a_request_neither_stops_its_calls_nor_blanks_what_they_read_later(junior, model, slack, channel):
+    model.script(held := Hold(Call("repeat", {"text": "from this"})), Call("repeat", {"text": "staging"}), "Done.")
+    asked = slack.mention(channel, "Deploy this from staging.")
+    held.wait()
+
+    slack.edit(asked, "Deploy.")
+    take_in(junior)
+    held.release()
+
+    junior.settle()
+    assert model.requests[-1].results == ["from this", "staging"]
+
+
+@on_sqlite
+@pytest.mark.parametrize("written", [f"_{WORD}_", f"パスワードは{WORD}です"], ids=["italics", "no spaces"])
+def test_a_word_is_found_whatever_stands_next_to_it(junior, model, slack, channel, written):
+    model.script(Call("repeat", {"text": json.dumps(f"login\n{WORD}")}), "Done.")
+
+    slack.delete(ask(junior, channel, written))
+
+    assert holds_nothing(junior)
+
+
+def test_the_words_leave_the_later_turns_that_passed_them_on(junior, model, slack, channel):
+    model.script(Call("repeat", {"text": "The server is up."}), "Yes.")
+    top = ask(junior, channel, "Is it up?")
+    told = ask(junior, top, f"The server password is {WORD}.")
+    model.script(f"I tried {WORD}.", when="<parent-agent-task>")
+    model.script(Call("repeat", {"text": f"server {WORD}"}), Call("spawnAgent", {"task": f"Try {WORD}."}))
+    ask(junior, top, "Log in.")
+
+    slack.delete(told)
+
+    assert holds_nothing(junior)
+    request = next_request(junior, top)
+    assert ("The server is up." in request, "server […]" in request) == (True, True)
+
+
+@on_sqlite
+def test_a_deleted_file_leaves_the_later_turns_that_read_it(junior, model, slack, channel):
+    asked = ask(junior, channel, files=[slack.workspace.add_file("a.txt", WORD.encode())])
+    assert WORD in junior.use(asked, Call("bash", {"command": "cat a.txt"}))[0]
+
+    slack.delete(asked)
+
+    assert holds_nothing(junior)
 
 
 def test_the_words_leave_the_calls_and_the_children_of_their_turn(junior, model, slack, channel):

@@ -36,6 +36,7 @@ class Message(Payload):
     subtype: Maybe[str] = None
     user: Maybe[str] = None
     edited: Maybe[_Edit] = None
+    files: Maybe[list[payloads.File]] = None
     metadata: Maybe[payloads.Metadata] = None
     fields: dict[str, object]
     """All that Slack sent."""

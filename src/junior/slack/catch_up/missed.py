@@ -82,7 +82,9 @@ def _answered_elsewhere(session: Session, thread: Thread, messages: Collection[M
 
 def _edits(thread: Thread, messages: Iterable[Message], since: float) -> Iterator[dict[str, object]]:
     for message in messages:
-        if (at := message.edited_after(since)) and message.user != thread.bot.user_id:
+        lost_a_file = any(file.mode == "tombstone" for file in message.files or [])  # Slack does not say when
+        at = message.edited_after(since) or (f"{since:.6f}" if lost_a_file else None)
+        if at and message.user != thread.bot.user_id:
             before = {"text": " "}  # the old text is unknown, and an event counts only if the two differ
             yield {"subtype": "message_changed", "event_ts": at, "message": message.fields, "previous_message": before}
 
