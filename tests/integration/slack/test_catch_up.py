@@ -226,18 +226,20 @@ def test_missed_edits_and_deletions_are_followed_and_erased_words_stay_away(juni
     assert [len(slack.replies(post)) for post in (thread, parent, erased)] == [1, 1, 1]
 
 
-def test_context_that_was_deleted_or_edited_during_downtime_leaves_the_history(junior, model, slack):
+def test_context_that_was_deleted_or_edited_during_downtime_leaves_before_the_next_answer(junior, model, slack):
     thread = slack.say(slack.workspace.add_channel(kind="group"), "Kept")
     deleted, edited = slack.say(thread, "hunter2"), slack.say(thread, "swordfish")
     junior.finish(slack.mention(thread, "First"))
     assert all(word in str(model.requests[-1].messages) for word in ("hunter2", "swordfish"))
     junior.server.kill()
+    missed_mention(slack, thread, "Second")
     thread.channel.posts.remove(deleted)
-    edited.text, edited.fields["edited"] = "Redacted", {"user": edited.user.id, "ts": slack.workspace.next_ts()}
+    edited.text, edited.fields["edited"] = f"Redacted <@{slack.workspace.sam.id}>", {"ts": slack.workspace.next_ts()}
+    slack.script("users.info", Status(503), Status(503), when=slack.workspace.sam.id)  # so that the edit is slow
 
-    caught_up(junior.serve()).finish(slack.mention(thread, "Second"))
+    caught_up(junior.serve()).finish(thread)
 
-    sent = str(model.requests[-1].messages)
+    sent = str(model.requests[1].messages)
     assert [word for word in ("Kept", "hunter2", "swordfish", "Redacted") if word in sent] == ["Kept", "Redacted"]
 
 

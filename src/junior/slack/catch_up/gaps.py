@@ -14,7 +14,7 @@ from enum import IntEnum
 import structlog
 
 from junior import chores
-from junior.contract import SlackGapRecord, SlackInboxRecord
+from junior.contract import SlackGapRecord, SlackInboxRecord, SlackRevised
 from junior.slack.catch_up import missed
 from junior.slack.catch_up.history import Listing, Message, Reader
 from junior.slack.client import Client, SlackError
@@ -214,13 +214,20 @@ async def _confirm_gone(reader: Reader, thread: missed.Thread) -> Listing:
 async def _enqueue(
     reader: Reader, search: _Search, thread: missed.Thread, messages: list[Message], deleted: list[str]
 ) -> None:
-    """A thread's events are committed together, so that the inbox takes them in order."""
+    """Edits and deletions go first, so that no answer is made from words that have been taken back.
+
+    The posts are committed together, so that the inbox takes them in order.
+    """
     entries = await reader.database.read(
         lambda session: missed.inbox_entries(session, thread, messages, deleted, search.since)
     )
-    if entries:
-        await reader.database.write(functools.partial(_add_all, entries=entries))
-        log.info("Missed Slack events were found", channel_id=thread.channel_id, ts=thread.ts, events=len(entries))
+    if not entries:
+        return
+    revisions = [entry for entry in entries if isinstance(entry.event, SlackRevised)]
+    others = [entry for entry in entries if not isinstance(entry.event, SlackRevised)]
+    log.info("Missed Slack events were found", channel_id=thread.channel_id, ts=thread.ts, events=len(entries))
+    for batch in filter(None, [revisions, others]):
+        await reader.database.write(functools.partial(_add_all, entries=batch))
         await reader.wait_for_inbox()
         await reader.pause(0)
 
