@@ -91,9 +91,17 @@ def in_results(session: Session, edit: Edit) -> None:
             else step
             for step in stored
         ]
-        step_edits.save(session, stored, rewritten, drop_summaries=True)
+        changed = [(old, new) for old, new in zip(stored, rewritten, strict=True) if old != new]
+        lost = {word for old, new in changed for word in _result_words(old) - _result_words(new)}
+        step_edits.save(session, stored, rewritten, drop_summaries=edit.text is None or not is_here or bool(lost))
+        lost -= lost_words.words(edit.remark)
+        blanking.in_turns(session, conversation_id, {old.turn_id for old, _ in changed}, lost)
         if edit.text is None or not is_here:
             quotes.remove(session, conversation_id, [edit.ts])
+
+
+def _result_words(step: StepRecord) -> set[str]:
+    return lost_words.words(step.payload.text) if isinstance(step.payload, ToolResult) else set()
 
 
 def in_reply(session: Session, reply: MessageRecord) -> None:

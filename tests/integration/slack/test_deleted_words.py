@@ -278,6 +278,17 @@ def test_a_message_leaves_what_other_conversations_read_of_it(junior, model, sla
     ]
 
 
+def test_words_leave_the_calls_of_a_turn_that_read_them_in_the_channel(junior, model, slack, channel):
+    deleted, _ = slack.say(channel, f"The server password is {WORD}."), slack.say(channel, "The server is up.")
+    model.script(Call("readSlack"), Call("repeat", {"text": f"server {WORD}"}))
+    asked = ask(junior, channel)
+
+    slack.delete(deleted)
+
+    assert holds_nothing(junior)
+    assert "server […]" in next_request(junior, asked)
+
+
 @on_sqlite
 def test_a_message_that_is_deleted_while_a_tool_reads_it_is_not_stored(junior, model, slack, channel):
     said = slack.say(channel, WORD, stranger := slack.workspace.add_user("Kim"))
