@@ -28,8 +28,10 @@ def holding(deployment, word=WORD):
     """The tables that hold the word, by the database's own list of them."""
 
     def look(session):
-        dump = session.connection.exec_driver_sql
-        return {name for name in table_names(session.connection) if word in str(dump(f"SELECT * FROM {name}").all())}
+        def dump(name):  # as tuples, since a row's own repr cuts the middle out of a long value
+            return str([tuple(row) for row in session.connection.exec_driver_sql(f"SELECT * FROM {name}")])
+
+        return {name for name in table_names(session.connection) if word in dump(name)}
 
     return {name.removeprefix("junior_") for name in deployment.database.transact(look)}
 
