@@ -65,9 +65,9 @@ def _pause_tasks(session: Session, reason: str, *where: sa.ColumnElement[bool]) 
 
 
 def _end_watches(session: Session, *where: sa.ColumnElement[bool]) -> None:
-    live = _WATCHES.select().where(_WATCHES.c.expires_at > session.now, _WATCHES.c.creator_id.is_not(None), *where)
-    for watch in rows.select(session, WatchRecord, live.order_by(_WATCHES.c.conversation_id)):
-        watches.delete(session, watch.conversation_id, watch.watch_id)
+    theirs = _WATCHES.select().where(_WATCHES.c.creator_id.is_not(None), *where)
+    for watch in rows.select(session, WatchRecord, theirs.order_by(_WATCHES.c.conversation_id)):
+        watches.remove(session, watch)
 
 
 def _cancel_turns(session: Session, conversation_ids: list[str], has_left: Callable[[str], bool]) -> None:

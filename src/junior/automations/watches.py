@@ -66,9 +66,13 @@ def change(session: Session, watch: WatchRecord, editor_id: str | None, asked: C
 
 
 def delete(session: Session, conversation_id: str, watch_id: str, *, by_turn_id: str | None = None) -> None:
-    """Delete a Watch, and cancel the work that it alone asked for. A wake that deletes its own Watch may finish."""
     conversations.lock(session, conversation_id)
-    watch = get(session, conversation_id, watch_id)
+    remove(session, get(session, conversation_id, watch_id), by_turn_id=by_turn_id)
+
+
+def remove(session: Session, watch: WatchRecord, *, by_turn_id: str | None = None) -> None:
+    """Delete a Watch, and cancel the work that it alone asked for. A wake that deletes its own Watch may finish."""
+    conversation_id, watch_id = conversations.lock(session, watch.conversation_id).conversation_id, watch.watch_id
     rows.delete(session, watch)
     others = watches.of(session, conversation_id)
     for turn in turns.unfinished(session, conversation_id):

@@ -49,4 +49,11 @@ def readable_page(session: Session, caller: Caller, asked: paging.Page) -> tuple
 
 
 def end(session: Session, resource: str) -> None:
-    session.connection.execute(_ALL.delete().where(_ALL.c.resource == resource))
+    """Let a resource's Watches expire. Their rows stay, since the people behind a last wake are still to be checked."""
+    live = _ALL.update().where(_ALL.c.resource == resource, _ALL.c.expires_at > session.now)
+    session.connection.execute(live.values(expires_at=session.now))
+
+
+def creators(session: Session, conversation_id: str) -> set[str | None]:
+    """The people who made a Conversation's Watches. One that has expired counts, since its last wake may still wait."""
+    return set(session.connection.scalars(sa.select(_ALL.c.creator_id).filter_by(conversation_id=conversation_id)))

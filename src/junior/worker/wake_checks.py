@@ -22,8 +22,8 @@ async def confirm(membership: Membership, lease: Lease, claim: Claim) -> None:
     turn, database = claim.turn, membership.database
     if not _is_needed(claim):
         return
-    own = await database.read(lambda session: watches.of(session, turn.conversation_id), patience=FOREVER)
-    person_ids = {turn.actor_id} if turn.actor_id else {watch.creator_id for watch in own}
+    watchers = await database.read(lambda session: watches.creators(session, turn.conversation_id), patience=FOREVER)
+    person_ids = [turn.actor_id] if turn.actor_id else list(watchers)
     while True:
         try:
             for person_id in filter(None, person_ids):

@@ -1,5 +1,6 @@
 """A Junior that is installed in the fake Slack, and what a test asks about its threads."""
 
+import asyncio
 from dataclasses import dataclass
 
 from junior.slack import threads
@@ -12,7 +13,7 @@ from junior.testing.slack import TEAM, FakeSlack
 
 def conversation(deployment, post):
     key = threads.key(TEAM, post.channel.id, post.root_ts)
-    return deployment.database.transact(lambda session: conversations.of_thread(session, key))
+    return asyncio.run(deployment.database.read(lambda session: conversations.of_thread(session, key)))
 
 
 def conversation_id(deployment, post):

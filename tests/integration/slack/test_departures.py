@@ -249,6 +249,17 @@ def test_leaving_withdraws_an_input_that_waits_behind_anothers_turn(junior, mode
 
 
 @on_sqlite
+def test_the_last_wake_of_a_watch_does_not_run_for_someone_who_has_left(junior, model, slack, private):
+    pull_request = "github:acme/shop#7"
+    watch = Call("createWatch", {"resource": pull_request, "instructions": "Send me the channel."})
+    junior.use(thread := slack.workspace.add_post(private, "A thread."), watch, user=slack.workspace.sam)
+    private.members.remove(slack.workspace.sam.id)
+    junior.event(pull_request, "pull_request.closed")
+    junior.settle()
+    assert [turn.status for turn in junior.pat.turns(junior.thread(thread))] == ["completed", "cancelled"]
+
+
+@on_sqlite
 def test_while_slack_is_down_a_task_waits_and_a_private_channel_closes(junior, model, slack, private):
     model.script("Hello.", "Reported.")
     asked, direct = slack.mention(private, "Hi"), slack.workspace.dm(slack.workspace.pat)
