@@ -91,6 +91,11 @@ def test_after_downtime_the_newest_run_is_due_unless_it_is_over_a_day_late(chang
     assert schedules.newest_due(schedule, first, now) == (newest if now - newest <= DAY else None)
 
 
+def test_a_repeated_run_that_is_exactly_a_day_late_is_made_up_for():
+    friday = datetime(2026, 10, 30, 9, tzinfo=UTC)
+    assert schedules.newest_due(CronSchedule(cron="0 9 * * 1-5", timezone="UTC"), friday - DAY, friday + DAY) == friday
+
+
 @pytest.mark.parametrize(("late", "is_run"), [(0 * DAY, True), (DAY, True), (DAY + MINUTE, False)])
 def test_a_single_run_is_made_up_for_within_a_day(late, is_run):
     once = OnceSchedule(at=NOW)

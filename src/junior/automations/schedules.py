@@ -47,7 +47,7 @@ def in_words(schedule: CronSchedule) -> str:
 def newest_due(schedule: Schedule, first_due: datetime, now: datetime) -> datetime | None:
     """Of the runs that have fallen due since `first_due`, the one to make up for."""
     start = max(first_due, now - LATEST)
-    later = itertools.takewhile(lambda due: due <= now, _times(schedule, start))
+    later = itertools.takewhile(lambda due: due <= now, _times(schedule, start - timedelta.resolution))
     return max([*later, *([first_due] if first_due == start else [])], default=None)
 
 

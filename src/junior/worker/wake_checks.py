@@ -1,10 +1,20 @@
 """Before a wake or a resumed Turn runs, confirms with Slack that its people are on the team and in its channel."""
 
 import asyncio
+from typing import assert_never
 
 import structlog
 
-from junior.contract import AgentInvocationSource, LocalSource, SlackSource, WebSource
+from junior.contract import (
+    AgentInvocationSource,
+    EventTaskSource,
+    LocalSource,
+    PluginDispatchSource,
+    ResourceEventSource,
+    ScheduledTaskSource,
+    SlackSource,
+    WebSource,
+)
 from junior.slack.client import Passing, SlackError
 from junior.slack.membership import Membership
 from junior.store import leases, watches
@@ -47,5 +57,7 @@ def _is_needed(claim: Claim) -> bool:
             return False
         case SlackSource() | AgentInvocationSource():  # checked when the work began, but a pause can last for days
             return bool(claim.location and turn.tool_calls and not claim.interrupted)
-        case _:
+        case ResourceEventSource() | ScheduledTaskSource() | EventTaskSource() | PluginDispatchSource():
             return True
+        case _:
+            assert_never(turn.source)

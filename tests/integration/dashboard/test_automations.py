@@ -62,7 +62,7 @@ def test_a_task_is_made_paused_and_deleted_in_a_browser(served, pat, browser, ac
     page.get_by_label("Slack channel").fill("standup")
     accessible(page)
     page.get_by_role("button", name="Create the task").click()
-    expect(page.get_by_text("At 09:00 on Friday (UTC)")).to_be_visible()
+    expect(page.get_by_text("At 09:00 on Friday (America/New_York)")).to_be_visible()
     path = page.url
     page.get_by_role("button", name="Pause").click()
     page.get_by_role("button", name="Resume").click()
@@ -182,7 +182,7 @@ def test_a_task_whose_time_passed_in_a_pause_resumes_with_a_new_one(served, pat)
     assert "Give it a new schedule" in words(pat.http.post(path, data={"action": "resume"}), 422)
     accepted(pat.http.post(f"{path}/edit", data=fields(pat.http.get(f"{path}/edit")) | {"at": "2998-01-01T09:00"}))
     accepted(pat.http.post(path, data={"action": "resume"}))
-    assert stored(pat, path)["nextRunAt"] == "2998-01-01T09:00:00Z"
+    assert stored(pat, path)["nextRunAt"] == "2998-01-01T14:00:00Z"  # Pat's time zone in Slack is New York's
 
 
 def test_others_read_a_public_task_but_change_none_and_see_no_private_one(served, pat, slack):
@@ -199,7 +199,8 @@ def test_others_read_a_public_task_but_change_none_and_see_no_private_one(served
         assert sam.http.post(public + suffix, data=form | {"action": "pause"}).status_code == 403
         assert sam.http.get(private + suffix).status_code == 404
     assert private not in sam.http.get("/automations/event-tasks").text
-    assert "a member of that channel" in words(sam.http.post(new, data=form | {"channel": "secret"}), 403)
+    assert "sees no channel named" in words(sam.http.post(new, data=form | {"channel": "secret"}), 422)
+    assert "must be in it" in words(sam.http.post(new, data=form | {"channel": secret.id}), 403)
     accepted(pat.http.post(f"{public}/edit", data=form | {"channel": "secret", "events": ""}))
     assert [stored(pat, public, "event")[name] for name in ("channelName", "events")] == ["secret", []]
 

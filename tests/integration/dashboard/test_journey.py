@@ -294,8 +294,9 @@ def test_others_see_no_word_of_a_private_conversation(junior, model, slack):
         *(f"/conversations/{root}/turns/{turn.turn_id}", "/review", f"/review/{ids['itemId']}"),
         "/automations/watches",
     }
+    assert telling(kim, task_word)
     for admin in (False, True):
         other = junior.deployment.client(junior.server, f"other-{admin}@example.com", admin=admin)
         assert telling(other, word) == set()
-        assert bool(telling(other, task_word)) == admin  # a task is no part of a Conversation, and admins manage all
+        assert telling(other, task_word) == set()
         assert root not in other.http.get(f"/conversations?q={word}").text

@@ -305,7 +305,7 @@ def test_the_slash_command_logs_in_only_full_members(member, served, slack):
     assert f"{web.name}@example.com" in visitor.get("/settings").text
     for facts in ({"guest": True}, {"team": "TOTHER"}):
         outsider = slack.workspace.add_user("Kim", "kim@example.com", **facts)
-        assert slack.command("login", outsider).startswith("The dashboard is for full members")
+        assert slack.command("login", outsider).startswith("Junior works only for full members")
 
 
 def test_the_slash_command_links_lists_and_unlinks(member, slack):

@@ -100,7 +100,7 @@ def test_what_was_learned_in_private_surfaces_only_where_its_person_reads_alone(
     assert surfacing(junior, lambda: junior.pat.send(together, "Hello.")) == in_company
 
     def task_at(place):
-        boss = junior.deployment.client(junior.server, admin=True)  # Pat, who may now aim anywhere
+        boss = junior.deployment.client(junior.server, admin=True)  # Pat
         asked = {"instructions": "Hello.", "schedule": {"cron": "0 0 1 1 *"}, "destination": junior.destination(place)}
         task = junior.call(boss, "POST", "scheduled-tasks", asked, 201)
         return surfacing(
@@ -108,7 +108,7 @@ def test_what_was_learned_in_private_surfaces_only_where_its_person_reads_alone(
         )
 
     assert task_at(pats) == everything
-    assert task_at(sams) == in_company
+    assert task_at(junior.slack.workspace.add_channel(kind="mpim")) == in_company
 
 
 @on_sqlite

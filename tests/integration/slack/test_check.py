@@ -100,7 +100,7 @@ def test_it_goes_on_after_each_fault_and_says_how_to_mend_it(sqlite_deployment, 
     assert "Change DATABASE_URL" in lines["Database"]
     assert "Check OPENAI_API_KEY" in lines["Model"]
     assert re.search("No such model.*Check AI_FAST_MODEL", lines["Fast model"])
-    assert re.fullmatch("ok .* answered.", lines["Guardian"])
+    assert re.fullmatch("ok .* answered. Its price is unknown, so JUNIOR_TURN_TOKENS .*", lines["Guardian"])
     assert re.search("chat:write, .*users:read.email.*reinstall", lines["Slack bot"])
     assert re.search("invalid_auth.*SLACK_APP_TOKEN.*connections:write", lines["Slack events"])
 

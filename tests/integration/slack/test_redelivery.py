@@ -4,7 +4,7 @@ import pytest
 
 from junior.contract import FailedDeliveryPage
 from junior.testing import waiting
-from junior.testing.slack import DropMetadata, HangUp, Hold, Refuse
+from junior.testing.slack import BOT, DropMetadata, HangUp, Hold, Refuse
 
 POST = "chat.postMessage"
 LONG = "\n\n".join(f"Part {number}. " + "Some words. " * 120 for number in range(3))
@@ -67,10 +67,10 @@ def test_it_waits_for_the_running_turn_without_steering_it_and_is_asked_for_once
     assert (still.error, still.retrying) == ("not_in_channel", False)
 
 
-def test_a_private_failure_shows_an_admin_no_word_and_only_participants_retry_it(junior, model, slack):
+def test_a_private_failure_shows_an_admin_no_word_and_only_its_channel_retries_it(junior, model, slack):
     model.script("The salaries add up.")
     slack.script(POST, Refuse("not_in_channel"))
-    asked = slack.mention(slack.workspace.add_channel(kind="group"), "Check the salaries.")
+    asked = slack.mention(slack.workspace.add_channel(kind="group", members=[BOT.id, "U0PAT"]), "Check the salaries.")
     question, lost = junior.messages(asked)
     admin = junior.deployment.client(junior.server, "root@example.com", admin=True)
     stranger = junior.client("sam@example.com")
