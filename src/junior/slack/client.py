@@ -60,28 +60,28 @@ class Client:
         self._http = http
         self._bot: payloads.Bot | None = None
         self._asking = asyncio.Lock()
-        self._ask_after = 0.0
+        self._retry_at: dict[tuple[str, object], float] = {}
+        """When each rate limit that Slack has stated ends. Many tasks call the same methods, and all must wait."""
 
     async def bot(self) -> payloads.Bot:
         """Who Junior is, and in which workspace."""
         async with self._asking:
-            if (wait := self._ask_after - time.monotonic()) > 0:  # every thread asks, so one's wait is not enough
-                raise Passing("ratelimited", wait)
-            try:
-                self._bot = self._bot or await self.call(payloads.Bot, "auth.test")
-            except Passing as error:
-                self._ask_after = time.monotonic() + error.retry_after
-                raise
+            self._bot = self._bot or await self.call(payloads.Bot, "auth.test")
             return self._bot
 
     async def call(self, shape: type[P], method: str, /, **arguments: object) -> P:
         """One try. Raises `Refused` or `Passing`."""
         given = {name: value for name, value in arguments.items() if value is not None}
         body: dict[str, Any] = {"json" if method.startswith(("chat.", "views.")) else "data": given}
+        limit = (method, given.get("channel") if method.startswith("chat.") else None)  # posts count by channel
+        if (wait := self._retry_at.get(limit, 0) - time.monotonic()) > 0:
+            raise Passing("ratelimited", wait)
         try:
             return shape.model_validate((await self.web.api_call(method, **body)).data)
         except SlackApiError as error:
-            raise _sorted(error) from None
+            if isinstance(failure := _sorted(error), Passing) and failure.retry_after:
+                self._retry_at[limit] = time.monotonic() + failure.retry_after
+            raise failure from None
         except (aiohttp.ClientError, TimeoutError, ValidationError, UnicodeError) as error:
             raise Passing(f"no answer from Slack ({type(error).__name__})") from None
 

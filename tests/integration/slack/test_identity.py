@@ -3,7 +3,7 @@
 import pytest
 
 from junior.testing import waiting
-from junior.testing.slack import BOT, TEAM, Hold, events
+from junior.testing.slack import BOT, TEAM, Hold, RateLimit, events
 
 OUTSIDER = "nobody@example.com"
 
@@ -73,6 +73,14 @@ def test_an_outsider_with_a_members_address_takes_nothing_from_that_member(junio
     slack.mention(asked, "Me too", user)
     slack.deactivate(user)
     assert (junior.replies(asked), may_read(junior, asked, "pat@example.com")) == (["Hello."], True)
+
+
+def test_a_rate_limit_that_one_caller_meets_holds_for_the_next(junior, slack, channel):
+    junior.finish(slack.mention(channel, "Hi"))
+    slack.script("users.info", RateLimit(1))
+    slack.command("list")
+    assert junior.replies(slack.mention(channel, "Hi")) == ["Hello."]
+    assert slack.api.faults == []
 
 
 def test_while_slack_is_down_an_input_waits_for_the_facts(junior, model, slack, channel):
