@@ -18,6 +18,7 @@ SAMPLE = {
 ONCE_FAILED = [
     "sqlite/freeze/commit:delivery._Part._secure_lease.extend/3/after",
     "sqlite/slack/slack:auth.test/1/429",
+    "sqlite/slack/slack:users.info/5/429",
     "postgres/freeze/slack:chat.postMessage/5/before",
 ]
 
