@@ -9,9 +9,9 @@ import psutil
 
 from benchmarks import crowd, model, stage, workload
 from junior.contract import InboundMessage, LocalSource, TextInput
-from junior.store import conversations, mailbox
-from junior.store.database import Database
-from junior.store.session import Session
+from junior.store.conversations import conversations, mailbox
+from junior.store.db.database import Database
+from junior.store.db.session import Session
 
 MODEL_SECONDS = 1
 

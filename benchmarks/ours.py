@@ -14,16 +14,16 @@ from pydantic_ai.settings import ModelSettings
 
 from benchmarks import workload
 from benchmarks.trial import Sent, Turn
-from junior import logs, tool
-from junior.agent import prompt
+from junior import runtime, tool
 from junior.agent.app import App
 from junior.agent.definition import Agent
+from junior.agent.prompt import prompt
 from junior.contract import InboundMessage, LocalSource, TextInput
+from junior.observability import logs
 from junior.settings import Settings
-from junior.store import conversations, mailbox
-from junior.store.database import Database
-from junior.store.session import Session
-from junior.worker import startup
+from junior.store.conversations import conversations, mailbox
+from junior.store.db.database import Database
+from junior.store.db.session import Session
 from junior.worker.feed import Feed
 
 _WINDOW = 1_000_000  # so that nothing is compacted, and the model gets the same history as the peers' does
@@ -47,7 +47,7 @@ async def junior(path: Path) -> AsyncIterator[Turn]:
         return model.answer, functools.partial(_texts, model.sent)
 
     with Database.open(f"sqlite:///{path}") as database:
-        async with startup.working(database, Settings(ai_context_tokens=_WINDOW), agent, Feed(database)) as worker:
+        async with runtime.working(database, Settings(ai_context_tokens=_WINDOW), agent, Feed(database)) as worker:
             yield turn
         with database.engine.connect() as connection:
             outcomes = connection.exec_driver_sql("SELECT DISTINCT status, tool_calls FROM junior_turns").all()

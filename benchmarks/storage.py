@@ -15,12 +15,15 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from benchmarks import workload
-from junior import contract, logs
+from junior import contract
 from junior.contract.base import Contract
-from junior.store import reports, retention, rows
+from junior.observability import logs
 from junior.store.access import Caller
-from junior.store.database import Database
-from junior.store.paging import Page
+from junior.store.db import rows
+from junior.store.db.database import Database
+from junior.store.db.paging import Page
+from junior.store.reports import views
+from junior.store.retention import expiry
 from junior.store.transfer import lines
 from junior.testing import processes
 from junior.testing.postgres import Postgres
@@ -116,14 +119,14 @@ def move(url: str, size: int, folder: Path) -> dict[str, float]:
 
 def list_page(wanted: contract.ConversationFilter) -> Callable[[Database], Awaitable[None]]:
     async def read(database: Database) -> None:
-        page = await database.read(lambda session: reports.conversation_page(session, PAT, Page(), wanted))
+        page = await database.read(lambda session: views.conversation_page(session, PAT, Page(), wanted))
         assert len(page.items) == Page().limit
 
     return read
 
 
 async def idle_pass(database: Database) -> None:
-    report = await retention.run(database)
+    report = await expiry.run(database)
     assert not report.purged_trees + report.failed_trees
 
 

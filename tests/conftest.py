@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import HealthCheck, settings
 
-from junior.store.database import Database
+from junior.store.db.database import Database
 from junior.testing import postgres as postgresql
 from junior.testing.deployment import Deployment
 from junior.testing.model import FakeModel
@@ -115,7 +115,7 @@ def deployment(model, database_url, tmp_path):
     """A Junior of this test's own, with no process started yet."""
     with Deployment(tmp_path / "junior", model.settings, database_url) as junior:
         yield junior
-        print(junior.logs)
+        print(junior.observability.logs)
 
 
 @pytest.fixture
@@ -123,7 +123,7 @@ def sqlite_deployment(model, tmp_path):
     """The same, on the default database alone."""
     with Deployment(tmp_path / "junior", model.settings) as junior:
         yield junior
-        print(junior.logs)
+        print(junior.observability.logs)
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,8 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from junior import text_files, zones
 from junior.errors import SetupError
+from junior.text import plain_files, timezones
 
 _NAME = re.compile(r"[\w.-]+", re.ASCII)
 _CURLY = re.compile(r"[^\S\n]*[\u2018-\u201f]")
@@ -101,7 +101,7 @@ class Settings(BaseSettings):
     junior_oidc_client_secret: Secret = None
     junior_oidc_domains: Annotated[list[str], NoDecode, BeforeValidator(_domains)] = []
 
-    junior_timezone: Annotated[str, AfterValidator(lambda name: zones.named(name).key)] = "UTC"
+    junior_timezone: Annotated[str, AfterValidator(lambda name: timezones.named(name).key)] = "UTC"
     junior_base_url: Url | None = None
     junior_bot_name: str = "Junior"
     junior_lease_seconds: Seconds = 30
@@ -142,10 +142,10 @@ def load() -> Settings:
 
 def _dotenv(path: Path) -> dict[str, str]:
     try:
-        lines = list(parse_stream(io.StringIO(text_files.read(path)))) if path.is_file() else []
+        lines = list(parse_stream(io.StringIO(plain_files.read(path)))) if path.is_file() else []
         for line in lines:
             _check(line)
-    except text_files.Fault as fault:
+    except plain_files.Fault as fault:
         raise SetupError(fault.of(path)) from None
     return {line.key.upper(): line.value for line in lines if line.key and line.value}
 
@@ -155,8 +155,8 @@ def _check(line: Binding) -> None:
     text = line.original.string
     number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
     if line.error or (line.key and line.value is None):
-        raise text_files.Fault("expected NAME=value", number)
+        raise plain_files.Fault("expected NAME=value", number)
     if line.key and not _NAME.fullmatch(line.key):
-        raise text_files.Fault("a name is ASCII letters, digits and `_`: type this one again", number)
+        raise plain_files.Fault("a name is ASCII letters, digits and `_`: type this one again", number)
     if line.key and _CURLY.match(text.partition("=")[2]):
-        raise text_files.Fault("the value is in curly quotes: use straight ones", number)
+        raise plain_files.Fault("the value is in curly quotes: use straight ones", number)

@@ -7,33 +7,29 @@ from litestar.datastructures import State
 from litestar.di import Provide
 
 from junior.plugins.catalogue import EMPTY, Catalogue
-from junior.plugins.connections import Connections
+from junior.plugins.oauth.connections import Connections
 from junior.settings import Settings
 from junior.slack.cards.responses import Responder
 from junior.slack.client import Client
-from junior.slack.commands import Commands
-from junior.slack.places import Places
-from junior.slack.rechecks import Rechecks
-from junior.store.database import Database
+from junior.slack.destinations import Places
+from junior.slack.inbound.commands import Commands
+from junior.slack.members.rechecks import Rechecks
+from junior.store.db.database import Database
 from junior.worker.feed import Feed
-from junior_api import (
-    assets,
-    bodies,
+from junior_api import bodies, dashboard, methods, parameters, problems
+from junior_api.auth import callers, rate_limit
+from junior_api.dashboard import refusals
+from junior_api.html import assets
+from junior_api.routes import (
     connections,
     conversations,
-    dashboard,
     files,
     internal,
     memories,
-    methods,
     monitoring,
-    parameters,
-    problems,
-    rates,
     reference,
     reports,
     review,
-    signin,
     streams,
     tasks,
     tokens,
@@ -41,16 +37,15 @@ from junior_api import (
     watches,
     webhooks,
 )
-from junior_api.dashboard import refusals
 
 
 async def _before(request: bodies.AnyRequest) -> Response[None] | None:
     if request.method == "OPTIONS":
         return methods.allowed(request)
-    await signin.require(request)
-    limiter: rates.Limiter = request.app.state.limiter
+    await callers.require(request)
+    limiter: rate_limit.Limiter = request.app.state.limiter
     await limiter.require(request)
-    await signin.recheck(request)
+    await callers.recheck(request)
     return None
 
 
@@ -64,7 +59,7 @@ def create(
 ) -> Litestar:
     """Setting `closing` ends the event streams, which would otherwise keep the server from stopping."""
     accounts = Connections(database, settings, catalogue.plugins)
-    commands, limiter = Commands(slack, accounts), rates.Limiter(settings.junior_rate_limit)
+    commands, limiter = Commands(slack, accounts), rate_limit.Limiter(settings.junior_rate_limit)
     places, responder = Places(slack, database), Responder(slack, database)
     rechecks = Rechecks(places.membership) if places.membership else None
     return Litestar(
@@ -105,7 +100,7 @@ def create(
             "responder": Provide(lambda: responder, sync_to_thread=False),
             "connections": Provide(lambda: accounts, sync_to_thread=False),
             "commands": Provide(lambda: commands, sync_to_thread=False),
-            "caller": Provide(signin.caller, sync_to_thread=False),
+            "caller": Provide(callers.caller, sync_to_thread=False),
             "conversation_id": Provide(parameters.conversation_id, sync_to_thread=False),
             "page": Provide(parameters.page, sync_to_thread=False),
         },
@@ -121,7 +116,9 @@ def for_worker(database: Database, settings: Settings) -> Litestar:
     """Just enough to watch a worker that has no server."""
     return Litestar(
         monitoring.ROUTES,
-        state=State({"database": database, "settings": settings, "limiter": rates.Limiter(settings.junior_rate_limit)}),
+        state=State(
+            {"database": database, "settings": settings, "limiter": rate_limit.Limiter(settings.junior_rate_limit)}
+        ),
         dependencies={"database": Provide(lambda: database, sync_to_thread=False)},
         before_request=_before,
         exception_handlers={Exception: problems.respond},

@@ -11,10 +11,12 @@ from pydantic import ValidationError
 from junior import settings
 from junior.contract import wire
 from junior.contract.base import Contract
-from junior.plugins import connections
-from junior.slack import commands, places
+from junior.plugins.oauth import connections
+from junior.slack import destinations
 from junior.slack.cards import responses
-from junior.store import access, database, paging
+from junior.slack.inbound import commands
+from junior.store import access
+from junior.store.db import database, paging
 from junior_api.bodies import AnyRequest
 from junior_api.problems import Refusal
 
@@ -22,7 +24,7 @@ C = TypeVar("C", bound=Contract)
 
 Database = NamedDependency[SkipValidation[database.Database]]
 Settings = NamedDependency[SkipValidation[settings.Settings]]
-Places = NamedDependency[SkipValidation[places.Places]]
+Places = NamedDependency[SkipValidation[destinations.Places]]
 Responder = NamedDependency[SkipValidation[responses.Responder]]
 Connections = NamedDependency[SkipValidation[connections.Connections]]
 Commands = NamedDependency[SkipValidation[commands.Commands]]

@@ -11,13 +11,13 @@ from junior.errors import Invalid
 from junior.review.actions import AlreadyClosed
 from junior.slack.client import Passing
 from junior.store.access import Forbidden, NotMember
-from junior.store.backlog import Full
-from junior.store.conversations import NotFound
-from junior.store.database import Unavailable
-from junior.store.formats import NewerRecord
-from junior.store.mailbox import KeyConflict, NotWaiting
-from junior.store.redeliveries import NotFailed
-from junior.store.rows import BadRecord
+from junior.store.conversations.conversations import NotFound
+from junior.store.conversations.mailbox import KeyConflict, NotWaiting
+from junior.store.conversations.redeliveries import NotFailed
+from junior.store.db.database import Unavailable
+from junior.store.db.formats import NewerRecord
+from junior.store.db.rows import BadRecord
+from junior.store.reports.backlog import Full
 
 log = structlog.get_logger(__name__)
 

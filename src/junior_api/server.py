@@ -10,8 +10,8 @@ import uvicorn
 from litestar import Litestar
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
-from junior import metrics
 from junior.errors import SetupError
+from junior.observability import metrics
 
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 # A request is lost if it is sent just as the server closes an idle connection, so the other end must close first.

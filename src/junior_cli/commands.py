@@ -123,7 +123,8 @@ def check() -> None:
 def upgrade() -> None:
     """Apply the database's migrations."""
     from junior import settings
-    from junior.store import engines, migrations
+    from junior.store import migrations
+    from junior.store.db import engines
 
     applied = migrations.upgrade(engines.create(settings.load().database_url))
     print(f"Migrations applied: {len(applied)}." if applied else "The database is up to date.")

@@ -7,17 +7,20 @@ import sys
 from collections.abc import AsyncIterator, Coroutine
 from typing import TYPE_CHECKING
 
-from junior import chores, logs, settings, traces
-from junior.plugins import addresses, catalogue
+from junior import periodic_jobs, settings
+from junior.observability import logs, traces
+from junior.plugins import catalogue
 from junior.plugins.catalogue import Catalogue
-from junior.plugins.connections import Connections
+from junior.plugins.oauth.connections import Connections
+from junior.security import addresses
 from junior.settings import Settings
-from junior.slack import client, socket_mode
+from junior.slack import client
 from junior.slack.cards.responses import Responder
-from junior.slack.catch_up import gaps, watermark
-from junior.slack.commands import Commands
-from junior.slack.intake import Intake
-from junior.store.database import Database, Unavailable
+from junior.slack.inbound import socket_mode
+from junior.slack.inbound.catch_up import gaps, watermark
+from junior.slack.inbound.commands import Commands
+from junior.slack.inbound.intake import Intake
+from junior.store.db.database import Database, Unavailable
 from junior.worker.feed import Feed
 from junior_cli import logins
 from junior_cli.watchdog import Watchdog
@@ -27,7 +30,8 @@ if TYPE_CHECKING:
 
 
 def serve(host: str, port: int, *, with_worker: bool) -> None:
-    from junior_api import app, oidc, server
+    from junior_api import app, server
+    from junior_api.auth import oidc
 
     configured, found = _start()
     watchdog = Watchdog(configured.junior_stop_seconds)
@@ -39,7 +43,7 @@ def serve(host: str, port: int, *, with_worker: bool) -> None:
             client.connected(configured) as slack,
             server.serving(app.create(database, configured, feed, stop, slack, found), listener),
             _working(database, configured, agent, feed, slack, found),
-            chores.running(*_receiving(configured, database, slack, found)),
+            periodic_jobs.running(*_receiving(configured, database, slack, found)),
         ):
             url = configured.junior_base_url or server.url(listener)
             with contextlib.suppress(Unavailable):
@@ -90,12 +94,12 @@ def _start() -> tuple[Settings, Catalogue]:
 
 
 def _load_agent(configured: Settings, found: Catalogue) -> "Agent":
-    from junior.agent import models
-    from junior.worker import startup
+    from junior import runtime
+    from junior.agent.models import providers
 
-    if models.is_on_trial(configured):
-        logs.announce(models.TRIAL_BANNER)
-    return startup.load_agent(configured, found)
+    if providers.is_on_trial(configured):
+        logs.announce(providers.TRIAL_BANNER)
+    return runtime.load_agent(configured, found)
 
 
 @contextlib.asynccontextmanager
@@ -113,9 +117,9 @@ async def _working(
             await stack.enter_async_context(Intake(slack, database).running())
             await stack.enter_async_context(gaps.running(slack, database))
         if agent:
-            from junior.worker import startup
+            from junior import runtime
 
-            await stack.enter_async_context(startup.working(database, configured, agent, feed, slack, found))
+            await stack.enter_async_context(runtime.working(database, configured, agent, feed, slack, found))
         yield
 
 

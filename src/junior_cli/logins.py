@@ -4,9 +4,9 @@ import sys
 
 from junior import settings
 from junior.errors import SetupError
-from junior.store import logins, people, tokens
-from junior.store.database import Database
-from junior.store.session import Session
+from junior.store.db.database import Database
+from junior.store.db.session import Session
+from junior.store.people import logins, people, tokens
 from junior_cli.tokens import address
 
 _DEFAULT_URL = "http://127.0.0.1:3000"

@@ -2,17 +2,19 @@
 
 import asyncio
 
-from junior import logs, settings
+from junior import settings
 from junior.contract.base import storable
 from junior.errors import SetupError
-from junior.store import conversations, purge, retention
-from junior.store.database import Database
+from junior.observability import logs
+from junior.store.conversations import conversations
+from junior.store.db.database import Database
+from junior.store.retention import expiry, purge
 
 
 def expire(*, dry_run: bool) -> int:
     logs.configure()
     with Database.open(settings.load().database_url) as database:
-        report = asyncio.run(retention.run(database, dry_run=dry_run))
+        report = asyncio.run(expiry.run(database, dry_run=dry_run))
     done = "to purge" if dry_run else "purged"
     print(f"Conversation trees {done}: {report.purged_trees}. Events {done}: {report.expired_rows}.")
     if report.failed_trees:

@@ -98,10 +98,10 @@ def _results(flags: Flags, chosen: Sequence[cells.Cell]) -> list[batch.Result]:
 
 def _model_settings(name: str) -> dict[str, str]:
     """Of the environment and `.env`, only what that model's provider reads."""
-    from junior.agent import models
+    from junior.agent.models import providers
 
     try:
-        models.connect(name, settings.load())  # one clear error, and one download, before any process starts
+        providers.connect(name, settings.load())  # one clear error, and one download, before any process starts
     except SetupError as error:
         raise SetupError(str(error).replace("AI_MODEL:", "--model:")) from None
     provider = name.partition(":")[0].partition("-")[0].strip().upper()

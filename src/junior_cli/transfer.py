@@ -13,8 +13,8 @@ from rich.progress import Progress
 
 from junior import settings
 from junior.errors import Invalid, SetupError
-from junior.store.database import Database
-from junior.store.transfer import exports, imports, lines, parcels
+from junior.store.db.database import Database
+from junior.store.transfer import export_batches, exports, imports, lines
 from junior.store.transfer.imports import Fate
 
 
@@ -43,7 +43,7 @@ def load(name: str) -> int:
         numbered = lines.numbered(file)
         _check_header(name, numbered)  # before a SQLite file is made for it
         with Database.open(settings.load().database_url) as database, _progress("Importing") as advance:
-            found = parcels.read(_tracked(numbered, os.fstat(file.fileno()).st_size, advance))
+            found = export_batches.read(_tracked(numbered, os.fstat(file.fileno()).st_size, advance))
             outcome = imports.store(database, found, lambda fault: _complain(f"{name}, {fault}"))
     fates = outcome.fates
     print(f"Imported {_count(fates[Fate.TREE_ADDED], 'Conversation tree')}", end=" ")

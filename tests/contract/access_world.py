@@ -4,7 +4,8 @@ import copy
 import uuid
 
 from junior.contract import MessageRecord, TaskRecord, TurnRecord, WatchRecord
-from junior.store import conversations, review_items, rows
+from junior.store.conversations import conversations, review_items
+from junior.store.db import rows
 from junior.testing.model import Call, Say
 from junior.testing.slack import interactions
 from tests.integration.dashboard import visitors

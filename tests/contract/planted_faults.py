@@ -47,7 +47,7 @@ FAULTS = [
     ),
     Fault(
         "a child copies the Location",
-        "automations/agents.py",
+        "automations/children/tools.py",
         "parent_conversation_id=run.conversation_id)",
         "parent_conversation_id=run.conversation_id, location=run.location)",
         "A Slack parent's child reads its Location without Delivery, and the parent takes the result to Slack",
@@ -65,7 +65,7 @@ FAULTS = [
     ),
     Fault(
         "a Message is stored only when delivered",
-        "store/turns.py",
+        "store/conversations/turns.py",
         '        messages.add(session, turn.conversation_id, "assistant"',
         '        if turn.source.kind not in ("web", "local", "agent_invocation"):\n'
         '            messages.add(session, turn.conversation_id, "assistant"',

@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from junior.contract import TaskRecord, WatchRecord
-from junior.store import rows
+from junior.store.db import rows
 from junior.testing.model import Call
 from junior.testing.slack import events
 from tests.contract.access_world import FAR, SECRET, World

@@ -363,7 +363,7 @@ STORE_A_TURN = """
 import json, sqlalchemy as sa
 from junior.contract import TurnRecord, wire
 from junior.store import migrations, rows
-from junior.store.session import Session
+from junior.store.db.session import Session
 from junior.store.transfer import lines
 
 example = json.load(open("schemas/records/turn.json"))["examples"][0]

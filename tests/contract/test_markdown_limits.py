@@ -13,9 +13,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from rich.console import Console
 
-from junior.slack import formatting, markup
+from junior.slack import formatting
+from junior.slack.formatting import markup
 from junior.testing.slack import content
-from junior_api import prose
+from junior_api.html import markdown
 from junior_cli.chat.prose import Draft, Prose
 
 WIDTH = 80
@@ -51,7 +52,7 @@ def console(width=WIDTH):
 
 
 def on_page(text):
-    return str(prose.blocks(text))
+    return str(markdown.blocks(text))
 
 
 def in_slack(text):

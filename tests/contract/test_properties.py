@@ -13,9 +13,9 @@ from pydantic import ValidationError
 from codegen import schemas
 from junior import contract
 from junior.contract import wire
-from junior.store import rows
-from junior.store.database import Database
-from junior.store.session import Session
+from junior.store.db import rows
+from junior.store.db.database import Database
+from junior.store.db.session import Session
 
 SCHEMAS = schemas.load(Path(__file__).parents[2] / "schemas")
 RECORDS = [title for title, schema in SCHEMAS.items() if "x-sql" in schema]

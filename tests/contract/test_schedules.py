@@ -9,11 +9,13 @@ import sqlalchemy as sa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from junior.automations import schedules
+from junior.automations.tasks import schedules
 from junior.contract import CronSchedule, Destination, OnceSchedule, TaskRecord, WatchRecord
 from junior.errors import Invalid
-from junior.store import conversations, rows, tasks, watches
-from junior.store.database import Database
+from junior.store.automations import tasks, watches
+from junior.store.conversations import conversations
+from junior.store.db import rows
+from junior.store.db.database import Database
 
 NEW_YORK = "America/New_York"
 NOW = datetime(2026, 6, 1, 12, tzinfo=UTC)

@@ -6,7 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from junior.slack import flattening, formatting, markup
+from junior.slack import formatting
+from junior.slack.formatting import markup
+from junior.slack.inbound import flattening
 from junior.testing.slack import content
 
 UNSEEN = "\u200b"

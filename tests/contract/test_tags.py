@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from junior import contract, tags
-from junior.agent import attachments, prompt
+from junior import contract
+from junior.agent.prompt import attachments, prompt
+from junior.text import tags
 
 NOW = datetime(2026, 3, 2, 9, 30, tzinfo=UTC)
 PIECES = [

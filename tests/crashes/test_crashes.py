@@ -58,7 +58,7 @@ async def find_nothing(part):
 delivery._Part._look = find_nothing
 """
 EVERY_TOOL_IS_RUN_AGAIN = """
-from junior.agent.tools import Tool
+from junior.agent.tool import Tool
 Tool.repeatable = True
 """
 USAGE_IS_ADDED_TWICE = """

@@ -13,9 +13,9 @@ import psycopg
 import sqlalchemy as sa
 
 from junior.contract import TurnRecord
-from junior.slack import delivery
-from junior.store import engines, rows
-from junior.store.database import Database, Unavailable
+from junior.slack.outbound import delivery
+from junior.store.db import engines, rows
+from junior.store.db.database import Database, Unavailable
 from junior.testing import waiting
 from junior.testing.deployment import Deployment
 from junior.testing.model import FakeModel

@@ -5,7 +5,10 @@ import uuid
 from datetime import UTC, datetime, timedelta
 
 from junior.contract import ConversationRecord, OnceSchedule, TaskRecord
-from junior.store import conversations, rows, slack_inbox, tasks
+from junior.store.automations import tasks
+from junior.store.conversations import conversations
+from junior.store.db import rows
+from junior.store.slack import inbox
 from junior.testing import waiting
 from junior.testing.model import Say
 from junior.testing.slack import TEAM, Post
@@ -92,7 +95,7 @@ class Junior:
 
         def is_idle(session):
             # In the order in which work moves, since on PostgreSQL each statement sees later commits.
-            return slack_inbox.is_empty(session) and not tasks.due(session) and not session.connection.scalar(busy)
+            return inbox.is_empty(session) and not tasks.due(session) and not session.connection.scalar(busy)
 
         self.slack.settle()
         waiting.until(lambda: self.transact(is_idle), "all work to end")

@@ -14,7 +14,7 @@ import pytest
 
 from junior.contract import Problem, wire
 from junior.settings import Settings
-from junior.store.database import Database
+from junior.store.db.database import Database
 from junior.testing import waiting
 from junior.testing.model import Call, Cut, Hold, Say
 from junior.worker.feed import Feed

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from junior.contract import ReviewItemRecord
-from junior.store import rows
+from junior.store.db import rows
 from junior.testing import probe, waiting
 from junior.testing.deployment import Deployment
 from junior.testing.model import Call, Cut, Error, Hold, Say

@@ -15,7 +15,9 @@ from junior.contract import (
     TurnRecord,
     WebSource,
 )
-from junior.store import conversations, leases, mailbox, people, rows, turns
+from junior.store.conversations import conversations, leases, mailbox, turns
+from junior.store.db import rows
+from junior.store.people import people
 from junior.testing import processes, waiting
 from junior.testing.model import Call, Hold, Say
 

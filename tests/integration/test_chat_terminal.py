@@ -5,7 +5,8 @@ import re
 import pexpect
 
 from junior.contract import ConversationRecord, InboundMessage, MessageRecord, TextInput, TurnRecord, WebSource
-from junior.store import mailbox, rows
+from junior.store.conversations import mailbox
+from junior.store.db import rows
 from junior.testing import processes, waiting
 from junior.testing.model import Call, Cut, Error, Hold, Say
 from tests.integration.terminal import ROWS

@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from junior.agent import epochs, selection, tokens
-from junior.agent.history import History
+from junior.agent.history import epochs, selection
+from junior.agent.history.history import History
+from junior.agent.models import tokens
 from junior.contract import (
     ModelResponse,
     StepRecord,
@@ -21,7 +22,8 @@ from junior.contract import (
     Usage,
     UserInput,
 )
-from junior.store import conversations, rows, turns
+from junior.store.conversations import conversations, turns
+from junior.store.db import rows
 from junior.testing.deployment import Deployment
 from junior.testing.model import Call, Error, Hold, Say
 

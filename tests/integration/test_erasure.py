@@ -8,9 +8,11 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from junior.contract import MessageRecord, OnceSchedule, SlackInboxRecord, SlackRevised, TaskRecord
-from junior.slack import threads
-from junior.store import conversations, retention_rules, rows, turns
-from junior.store.database import Database
+from junior.slack.inbound import threads
+from junior.store.conversations import conversations, turns
+from junior.store.db import rows
+from junior.store.db.database import Database
+from junior.store.retention import rules
 from junior.testing import waiting
 from junior.testing.model import Call, Error, Hold
 from junior.testing.slack import TEAM
@@ -48,7 +50,7 @@ def test_every_table_has_a_stated_rule(database_url):
 
     # The libraries' tables hold a revision's name, and wakes, which name a Conversation and nothing more.
     ours = {name for name in found if not re.search("alembic_version$|^procrastinate_", name)}
-    assert ours == {rows.table(kind).name for kind in retention_rules.RULES}
+    assert ours == {rows.table(kind).name for kind in rules.RULES}
     assert ours == set(re.findall(r"`(junior_\w+)`", MANUAL.read_text("utf-8")))
 
 

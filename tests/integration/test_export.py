@@ -26,7 +26,11 @@ from junior.contract import (
     WebSource,
     wire,
 )
-from junior.store import conversations, files, mailbox, people, purge, rows, tables
+from junior.store import tables
+from junior.store.conversations import conversations, files, mailbox
+from junior.store.db import rows
+from junior.store.people import people
+from junior.store.retention import purge
 from junior.store.transfer import layout, lines
 from junior.testing import processes
 from junior.testing.deployment import Deployment

@@ -4,7 +4,7 @@ import httpx
 import pytest
 
 from junior.contract import ConversationRecord
-from junior.store import rows
+from junior.store.db import rows
 from junior.testing import waiting
 from junior.testing.deployment import Deployment
 from junior.testing.model import Call, Hold

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from junior.agent import models
+from junior.agent.models import providers
 from junior.testing.deployment import Deployment
 from junior.testing.needs import needs
 
@@ -24,7 +24,7 @@ def runtime():
 @pytest.fixture(scope="module")
 def snapshot(runtime):
     """The trial model's folder in the user's own cache, so that it is downloaded once."""
-    command = [sys.executable, "-c", DOWNLOAD, models.TRIAL.removeprefix("local:")]
+    command = [sys.executable, "-c", DOWNLOAD, providers.TRIAL.removeprefix("local:")]
     download = subprocess.run(command, capture_output=True, text=True, check=False)
     needs(
         download.returncode == 0, f"the trial model, by a network that reaches Hugging Face: {download.stderr[-300:]}"

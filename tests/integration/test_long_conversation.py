@@ -8,13 +8,13 @@ import re
 from pydantic_ai import messages as ai
 from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 
-from junior import tool
+from junior import runtime, tool
 from junior.agent.definition import Agent
 from junior.contract import InboundMessage, LocalSource, TextInput
 from junior.settings import Settings
-from junior.store import conversations, mailbox
-from junior.store.database import Database
-from junior.worker import startup, toolbox
+from junior.store.conversations import conversations, mailbox
+from junior.store.db.database import Database
+from junior.worker import toolbox
 from junior.worker.feed import Feed
 
 TURNS, ROOM = 2_000, 4_000
@@ -69,7 +69,7 @@ def test_no_request_is_too_long_or_malformed_and_every_input_is_read(tmp_path):
         main, fast = FunctionModel(stream_function=answer), FunctionModel(stream_function=summarise)
         agent = Agent(main, fast, "Be brief.", {"fill": fill})
         await database.write(lambda session: conversations.create(session, "long"))
-        async with startup.working(database, settings, agent, Feed(database), only="long") as worker:
+        async with runtime.working(database, settings, agent, Feed(database), only="long") as worker:
             for number in range(TURNS):
                 await database.write(functools.partial(admit, number=number))
                 await worker.idle()

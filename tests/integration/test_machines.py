@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 from junior.contract import DraftNote
-from junior.store import relay
+from junior.store.db import relay
 from junior.testing import waiting
 from junior.testing.deployment import Deployment
 from junior.testing.model import Cut, Hold, Say

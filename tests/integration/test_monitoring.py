@@ -13,7 +13,7 @@ from aiohttp import web
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from prometheus_client.parser import text_string_to_metric_families
 
-from junior.store import tokens
+from junior.store.people import tokens
 from junior.testing import loopback, waiting
 from junior.testing.deployment import Deployment
 from junior.testing.model import Call, Error, Say

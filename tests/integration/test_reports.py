@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from junior.automations import events, runs
+from junior.automations import events
+from junior.automations.tasks import runs
 from junior.contract import (
     ContextEpochStarted,
     ConversationFilter,
@@ -30,9 +31,13 @@ from junior.contract import (
     WatchRecord,
     wire,
 )
-from junior.store import conversations, mailbox, paging, people, purge, reports, rows, steps, timelines, turns, usage
 from junior.store.access import Caller
-from junior.store.database import Database
+from junior.store.conversations import conversations, mailbox, steps, turns
+from junior.store.db import paging, rows
+from junior.store.db.database import Database
+from junior.store.people import people
+from junior.store.reports import timelines, usage, views
+from junior.store.retention import purge
 from junior.testing.model import Call, Error, Hold, Say
 
 PAT, SAM = "pat@example.com", "sam@example.com"
@@ -91,7 +96,7 @@ def pages(database, reader, limit=2, order=None, **wanted):
     while True:
         asked = paging.Page(limit, cursor, order)
         page = database.transact(
-            lambda session, asked=asked: reports.conversation_page(session, reader, asked, ConversationFilter(**wanted))
+            lambda session, asked=asked: views.conversation_page(session, reader, asked, ConversationFilter(**wanted))
         )
         yield page
         if not (cursor := page.next_cursor):
@@ -411,7 +416,7 @@ def test_a_bad_row_is_named_and_lists_go_on(database, database_kind):
     assert report.total.turns == 4
     assert [made[0].turn_id in cause for cause in report.unreadable] == [True]
     with pytest.raises(rows.BadRecord, match="conversation_id=d"):
-        database.transact(lambda session: reports.conversation(session, ADMIN, "d"))
+        database.transact(lambda session: views.conversation(session, ADMIN, "d"))
     with pytest.raises(rows.BadRecord, match=r"junior_agent_steps \(conversation_id=e, seq=1\)"):
         database.transact(lambda session: timelines.of_turn(session, ADMIN, "e", made[4].turn_id))
 

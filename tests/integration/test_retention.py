@@ -21,7 +21,9 @@ from junior.contract import (
     SlackInboxRecord,
     TaskRecord,
 )
-from junior.store import conversations, messages, retention, rows
+from junior.store.conversations import conversations, messages
+from junior.store.db import rows
+from junior.store.retention import expiry
 
 SECRET = "a-cron-secret"
 ROUTE = "/api/internal/retention"
@@ -52,7 +54,7 @@ def with_content(deployment):
 
 
 def test_a_pass_goes_oldest_first_through_many_batches_and_past_a_bad_tree(deployment):
-    same_age = {f"tie-{number}": 20 for number in range(retention.BATCH + 5)}
+    same_age = {f"tie-{number}": 20 for number in range(expiry.BATCH + 5)}
     plant(deployment, same_age | {"oldest": 200, "bad": 150, "young": 13})
     plant(deployment, {"public": 100, "young-public": 89}, "public")
     plant(deployment, {"private": 120}, "private")
@@ -139,7 +141,7 @@ def test_a_worker_runs_the_pass_and_no_other_does_until_the_next_day(deployment)
 
     async def four_workers():
         with structlog.testing.capture_logs() as logged:
-            await asyncio.gather(*(retention.run_if_due(database) for _ in range(4)))
+            await asyncio.gather(*(expiry.run_if_due(database) for _ in range(4)))
         return [entry["purged_trees"] for entry in logged if entry["event"] == DONE]
 
     plant(deployment, {"second": 15})
@@ -158,7 +160,7 @@ def test_an_idle_pass_reads_only_indexes_that_leave_purged_rows_out(deployment):
             asked.append((statement, parameters))
 
     sa.event.listen(database.engine, "before_cursor_execute", note)
-    asyncio.run(retention.run(database))
+    asyncio.run(expiry.run(database))
     sa.event.remove(database.engine, "before_cursor_execute", note)
 
     def explain(session):

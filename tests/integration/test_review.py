@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import pytest
 
-from junior.store import conversations
+from junior.store.conversations import conversations
 from junior.testing.model import Call, Hold, Say
 
 on_sqlite = pytest.mark.parametrize("database_kind", ["sqlite"])

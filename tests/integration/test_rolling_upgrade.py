@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 import junior
-from junior.store import retention
-from junior.store.formats import NewerRecord
+from junior.store.db.formats import NewerRecord
+from junior.store.retention import expiry
 from junior.testing import processes, waiting
 from junior.testing.model import Call, Hold
 from junior.testing.slack import TEAM
@@ -158,13 +158,13 @@ def test_an_old_release_purges_nothing_and_leaves_the_pass_due(deployment):
     """Its stamp would keep every later pass from what it had missed in a table that it does not know."""
     plant(deployment, {"expired": 15})
     pretend_upgraded(deployment)
-    for run in (retention.run_if_due, retention.run):
+    for run in (expiry.run_if_due, expiry.run):
         with pytest.raises(NewerRecord, match="cannot purge"):
             asyncio.run(run(deployment.database))
     assert with_content(deployment) == {"expired"}
 
     sql(deployment, "DELETE FROM junior_migrations WHERE name = '9999_mood.py'")
-    asyncio.run(retention.run_if_due(deployment.database))
+    asyncio.run(expiry.run_if_due(deployment.database))
     assert with_content(deployment) == set()
 
 

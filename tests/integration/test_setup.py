@@ -14,7 +14,8 @@ from alembic.migration import MigrationContext
 from junior import settings
 from junior.agent import app
 from junior.errors import SetupError
-from junior.store import engines, migrations, tables
+from junior.store import migrations, tables
+from junior.store.db import engines
 from junior.testing.deployment import Deployment
 from junior.testing.model import Call, Say
 

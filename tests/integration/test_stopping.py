@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from junior.contract import ConversationRecord
-from junior.store import rows
+from junior.store.db import rows
 from junior.testing import waiting
 from junior.testing.model import Call
 from tests.integration import tool_calls

@@ -9,13 +9,13 @@ from pydantic import ValidationError
 from pydantic_ai import messages as ai
 from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 
-from junior import tool
+from junior import runtime, tool
 from junior.agent.definition import Agent
 from junior.contract import InboundMessage, LocalSource, TextInput
 from junior.settings import Settings
-from junior.store import conversations, mailbox, rows, steps
-from junior.store.database import Database
-from junior.worker import startup
+from junior.store.conversations import conversations, mailbox, steps
+from junior.store.db import rows
+from junior.store.db.database import Database
 from junior.worker.feed import Feed
 
 TURNS = 10
@@ -43,7 +43,7 @@ def converse(database):
     agent = Agent(FunctionModel(stream_function=answer), None, "Be brief.", {"look": look})
 
     async def run():
-        async with startup.working(database, Settings(), agent, Feed(database), only="c") as worker:
+        async with runtime.working(database, Settings(), agent, Feed(database), only="c") as worker:
             for _ in range(TURNS):
                 await database.write(functools.partial(mailbox.admit, conversation_id="c", inbound=inbound))
                 await worker.idle()

@@ -10,7 +10,8 @@ from alembic import command
 from alembic.script import ScriptDirectory
 
 from codegen import baselines
-from junior.store import engines, migrations, rows, tables
+from junior.store import migrations, tables
+from junior.store.db import engines, rows
 from junior.testing.deployment import Deployment
 from tests.fixtures import make
 

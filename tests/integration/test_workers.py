@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
-from junior.store import engines
+from junior.store.db import engines
 from junior.testing import waiting
 from junior.testing.deployment import Deployment
 from junior.testing.model import Call, Hold, Say

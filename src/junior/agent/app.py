@@ -9,9 +9,10 @@ import traceback
 from dataclasses import dataclass
 from pathlib import Path
 
-from junior import secrets, text_files
-from junior.agent.tools import Tool
+from junior.agent.tool import Tool
 from junior.errors import SetupError
+from junior.security import secrets
+from junior.text import plain_files
 
 FOLDER = Path("app")
 
@@ -43,8 +44,8 @@ def _prose(folder: Path, name: str) -> str:
     if path is None:
         return ""
     try:
-        return text_files.read(path).strip()
-    except text_files.Fault as fault:
+        return plain_files.read(path).strip()
+    except plain_files.Fault as fault:
         raise SetupError(fault.of(path)) from None
 
 

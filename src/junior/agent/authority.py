@@ -2,9 +2,11 @@
 
 from junior.agent.run import AgentRun
 from junior.contract import AgentInvocationSource, DispatchRecord, LocalSource, PluginDispatchSource, Source, TurnRecord
-from junior.store import access, rows, turns
+from junior.store import access
 from junior.store.access import Caller, Forbidden
-from junior.store.session import Session
+from junior.store.conversations import turns
+from junior.store.db import rows
+from junior.store.db.session import Session
 
 
 def origin(session: Session, run: AgentRun | TurnRecord) -> Source:

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pydantic_ai.models import Model
 from pydantic_ai.tools import ToolDefinition
 
-from junior.agent import tokens
-from junior.agent.skills import Skills
-from junior.agent.tools import Tool
+from junior.agent.models import tokens
+from junior.agent.prompt.skills import Skills
+from junior.agent.tool import Tool
 from junior.contract import TurnRecord
 from junior.settings import Settings
 

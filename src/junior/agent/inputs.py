@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import assert_never
 
-from junior.agent import attachments, prompt, recall, skills
-from junior.agent.skills import Skills
+from junior.agent.prompt import attachments, prompt, recall, skills
+from junior.agent.prompt.skills import Skills
 from junior.contract import (
     AgentInvocationSource,
     AgentResultInput,
@@ -31,22 +31,12 @@ from junior.contract import (
     UserInput,
     WebSource,
 )
-from junior.store import (
-    conversations,
-    files,
-    mailbox,
-    messages,
-    people,
-    quotes,
-    review_items,
-    rows,
-    sign_ins,
-    steps,
-    turns,
-    workspaces,
-)
-from junior.store.rows import BadRecord
-from junior.store.session import Session
+from junior.store.conversations import conversations, files, mailbox, messages, review_items, steps, turns, workspaces
+from junior.store.db import rows
+from junior.store.db.rows import BadRecord
+from junior.store.db.session import Session
+from junior.store.edits import quotes
+from junior.store.people import pending_authorizations, people
 
 Delivered = Callable[[Source], bool]
 """Whether a Run for that Source has Delivery in this Conversation. The work owner decides."""
@@ -165,8 +155,8 @@ def _pass_requests_on(session: Session, turn: TurnRecord, entry: MailboxRecord) 
     if isinstance(entry.source, AgentInvocationSource) and (childs := turns.get(session, entry.source.turn_id)):
         for item in review_items.approvals_of(session, childs):
             review_items.announce(session, item, turn.conversation_id, turn.turn_id)
-        for sign_in in sign_ins.of_turn(session, childs):
-            sign_ins.announce(session, sign_in, turn.conversation_id, turn.turn_id)
+        for sign_in in pending_authorizations.of_turn(session, childs):
+            pending_authorizations.announce(session, sign_in, turn.conversation_id, turn.turn_id)
 
 
 def _join(session: Session, turn: TurnRecord, batch: Sequence[MailboxRecord], known: Skills) -> TurnRecord:

@@ -6,11 +6,13 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from junior.agent import execution, inputs, limits, outages, repetition, silence
-from junior.agent.epochs import Epoch
-from junior.agent.history import History
-from junior.agent.skills import Skills
-from junior.agent.tools import Commit, ToolError
+from junior.agent import inputs, limits, silence
+from junior.agent.calls import execution, repetition
+from junior.agent.history.epochs import Epoch
+from junior.agent.history.history import History
+from junior.agent.models import outages
+from junior.agent.prompt.skills import Skills
+from junior.agent.tool import Commit, ToolError
 from junior.contract import (
     AgentInvocationSource,
     MessageRecord,
@@ -23,11 +25,13 @@ from junior.contract import (
     TurnRecord,
 )
 from junior.settings import Settings
-from junior.store import blanking, conversations, leases, mailbox, messages, rows, spending, steps, turns
-from junior.store.database import FOREVER, Database, Unavailable
-from junior.store.leases import Lease
-from junior.store.session import Session
-from junior.store.spending import Spent
+from junior.store.conversations import conversations, leases, mailbox, messages, spending, steps, turns
+from junior.store.conversations.leases import Lease
+from junior.store.conversations.spending import Spent
+from junior.store.db import rows
+from junior.store.db.database import FOREVER, Database, Unavailable
+from junior.store.db.session import Session
+from junior.store.edits import blanking
 
 T = TypeVar("T")
 

@@ -3,7 +3,7 @@
 from junior.agent.failure import TurnFailed
 from junior.contract import TurnError
 from junior.settings import Settings
-from junior.store.spending import Spent
+from junior.store.conversations.spending import Spent
 
 MOST_CARDS_AND_FILES = 25
 

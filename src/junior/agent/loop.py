@@ -5,15 +5,17 @@ from collections.abc import Sequence
 
 import structlog
 
-from junior.agent import asking, execution, limits, repetition, telemetry
-from junior.agent.asking import OnText
+from junior.agent import limits, telemetry
+from junior.agent.calls import execution, repetition
+from junior.agent.calls.guardian import Ask, Guardian
 from junior.agent.definition import Agent
 from junior.agent.failure import TurnFailed
-from junior.agent.guardian import Ask, Guardian
 from junior.agent.journal import Journal
-from junior.agent.request import Outage
+from junior.agent.models import responses
+from junior.agent.models.request import Outage
+from junior.agent.models.responses import OnText
 from junior.agent.run import AgentRun, Delivery, Undeliverable
-from junior.agent.tools import Commit
+from junior.agent.tool import Commit
 from junior.contract import AssistantMessage, MessageRecord, ToolCall
 from junior.settings import Settings
 
@@ -46,7 +48,7 @@ async def run(
                 await _call_tools(agent, agent_run, open_calls, journal, guard)
             else:
                 repetition.check(journal.history.steps, journal.turn.turn_id)
-                await asking.advance(agent, journal, settings, on_text)
+                await responses.advance(agent, journal, settings, on_text)
         except Outage as failure:
             outage = failure
             await journal.record_outage(failure.error)

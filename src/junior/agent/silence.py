@@ -2,10 +2,10 @@
 
 from junior.agent import inputs
 from junior.agent.run import AgentRun
-from junior.agent.tools import Commit, ToolError, atomic
+from junior.agent.tool import Commit, ToolError, atomic
 from junior.contract import AgentInvocationSource, ToolResult
-from junior.store import messages
-from junior.store.session import Session
+from junior.store.conversations import messages
+from junior.store.db.session import Session
 
 
 @atomic("staySilent", read_only=True)

@@ -9,11 +9,11 @@ from pydantic_ai import exceptions
 from pydantic_ai import messages as ai
 from pydantic_ai.models import Model
 
-from junior import metrics, traces
-from junior.agent import models
 from junior.agent.journal import Journal
-from junior.agent.tools import Commit
+from junior.agent.models import providers
+from junior.agent.tool import Commit
 from junior.contract import ToolCall, ToolResult
+from junior.observability import metrics, traces
 
 _PROVIDERS = {
     "azure": "azure.ai.openai",
@@ -52,7 +52,7 @@ def run(journal: Journal, model: Model, agent_name: str) -> Iterator[None]:
 def model_request(model: Model) -> Iterator[Callable[[ai.ModelResponse], None]]:
     """One try. Gives the function to call with its response."""
     began, outcome = time.monotonic(), "ok"
-    kind = SpanKind.INTERNAL if models.is_local(model) else SpanKind.CLIENT
+    kind = SpanKind.INTERNAL if providers.is_local(model) else SpanKind.CLIENT
     with traces.span(f"chat {model.model_name}", _about(model, "chat"), kind) as span:
         try:
             yield lambda response: _note(span, model, response)

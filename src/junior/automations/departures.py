@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import sqlalchemy as sa
 
-from junior.automations import watches
+from junior.automations.watches import watches
 from junior.contract import (
     ConversationRecord,
     ParticipantRecord,
@@ -12,8 +12,11 @@ from junior.contract import (
     TaskRecord,
     WatchRecord,
 )
-from junior.store import channels, conversations, grants, logins, mailbox, rows, tokens, turns
-from junior.store.session import Session
+from junior.store.conversations import conversations, mailbox, turns
+from junior.store.db import rows
+from junior.store.db.session import Session
+from junior.store.people import grants, logins, tokens
+from junior.store.slack import channels
 
 LEFT_TEAM = "The person whom it acts for is no longer a full, active member in Slack"
 LEFT_CHANNEL = "The person whom it acts for is not in its private channel"

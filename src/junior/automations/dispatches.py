@@ -1,6 +1,6 @@
 """Plugin dispatches: work that another program asks for."""
 
-from junior.automations import places
+from junior.automations import destinations
 from junior.contract import (
     CreateDispatch,
     Dispatch,
@@ -11,9 +11,11 @@ from junior.contract import (
     PluginDispatchSource,
     TaskInput,
 )
-from junior.store import access, conversations, ids, mailbox, messages, rows, turns
+from junior.store import access
 from junior.store.access import Caller
-from junior.store.session import Session
+from junior.store.conversations import conversations, mailbox, messages, turns
+from junior.store.db import ids, rows
+from junior.store.db.session import Session
 
 
 def known(session: Session, asked: CreateDispatch) -> DispatchAccepted | None:
@@ -21,7 +23,9 @@ def known(session: Session, asked: CreateDispatch) -> DispatchAccepted | None:
     return DispatchAccepted(dispatch_id=record.dispatch_id, conversation_id=record.conversation_id) if record else None
 
 
-def admit(session: Session, caller: Caller, asked: CreateDispatch, place: places.Place | None) -> DispatchAccepted:
+def admit(
+    session: Session, caller: Caller, asked: CreateDispatch, place: destinations.Place | None
+) -> DispatchAccepted:
     record = DispatchRecord(
         dispatch_id=ids.new("d"),
         plugin=asked.plugin,
@@ -31,7 +35,7 @@ def admit(session: Session, caller: Caller, asked: CreateDispatch, place: places
     )
     if not rows.insert_if_new(session, record) and (earlier := known(session, asked)):
         return earlier
-    places.start_conversation(session, record.conversation_id, place, None, asked.input)
+    destinations.start_conversation(session, record.conversation_id, place, None, asked.input)
     source = PluginDispatchSource(kind="plugin_dispatch", plugin=asked.plugin, dispatch_id=record.dispatch_id)
     given = TaskInput(
         type="task", text=asked.input, about=f"plugin:{asked.plugin}", orders=[Order(instructions=asked.input)]

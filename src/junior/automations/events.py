@@ -4,11 +4,14 @@ from collections import defaultdict
 
 import structlog
 
-from junior.automations import resources, runs
+from junior.automations import resources
+from junior.automations.tasks import runs
 from junior.contract import Event, EventRecord, InboundMessage, Order, ResourceEventSource, TaskInput, WatchRecord
-from junior.store import conversations, formats, ids, mailbox, rows, tasks, watches
-from junior.store.rows import BadRecord
-from junior.store.session import Session
+from junior.store.automations import tasks, watches
+from junior.store.conversations import conversations, mailbox
+from junior.store.db import formats, ids, rows
+from junior.store.db.rows import BadRecord
+from junior.store.db.session import Session
 
 log = structlog.get_logger(__name__)
 

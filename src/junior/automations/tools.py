@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from junior.agent.tools import Tool
-from junior.automations import task_tools, watch_tools
-from junior.automations.places import Aim, Confirm
+from junior.agent.tool import Tool
+from junior.automations.destinations import Aim, Confirm
+from junior.automations.tasks import tools
+from junior.automations.watches import tools as watch_tools
 from junior.settings import Settings
-from junior.store.database import Database
+from junior.store.db.database import Database
 
 
 @dataclass(frozen=True)
@@ -20,4 +21,4 @@ class Tools:
         return watch_tools.Tools(self.database, self.aim).every()
 
     def for_tasks(self) -> list[Tool]:
-        return task_tools.Tools(self.database, self.settings, self.aim, self.confirm).every()
+        return tools.Tools(self.database, self.settings, self.aim, self.confirm).every()

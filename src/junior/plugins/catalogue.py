@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from junior import secrets
 from junior.agent import app
-from junior.agent.skills import Skill
+from junior.agent.prompt.skills import Skill
 from junior.contract import PluginManifest
 from junior.errors import SetupError
 from junior.plugins import manifests, skills
-from junior.text_files import Fault
+from junior.security import secrets
+from junior.text.plain_files import Fault
 
 T = TypeVar("T", Skill, PluginManifest)
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import httpx
 
-from junior import secrets
 from junior.agent.run import AgentRun
-from junior.agent.tools import Commit
+from junior.agent.tool import Commit
 from junior.contract import GithubAppCredentials, HttpMcp, PluginManifest, StdioMcp, ToolCall
 from junior.plugins import github_app, manifests
-from junior.plugins.grants import Grants
-from junior.plugins.oauth import Service
+from junior.plugins.oauth.client import Service
+from junior.plugins.oauth.grants import Grants
+from junior.security import secrets
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ from joserfc import jwt
 from joserfc.errors import JoseError
 from joserfc.jwk import RSAKey
 
-from junior import secrets
-from junior.agent.tools import ToolError
+from junior.agent.tool import ToolError
 from junior.contract import GithubAppCredentials, PluginManifest
-from junior.outside_json import Payload
-from junior.plugins import http_answers, manifests
+from junior.plugins import api_responses, manifests
+from junior.security import secrets
+from junior.text.outside_json import Payload
 
 _KEPT_SECONDS = 50 * 60  # GitHub honours a token for an hour
 _PEM = re.compile(r"-----BEGIN ((?:RSA )?PRIVATE KEY)-----(.*?)-----END", re.DOTALL)
@@ -51,7 +51,7 @@ class Installation:
         headers = {"Authorization": f"Bearer {self._signed(app_id, private_key)}"}
         url = root.join(f"app/installations/{installation_id}/access_tokens")
         try:
-            answer = await http_answers.fetch(client, client.build_request("POST", url, headers=headers))
+            answer = await api_responses.fetch(client, client.build_request("POST", url, headers=headers))
         except httpx.HTTPError as error:
             raise ToolError(f"{root.host} could not be asked for the App's token ({type(error).__name__}).") from None
         if answer.head.is_success:
@@ -59,7 +59,7 @@ class Installation:
                 return _Minted.model_validate_json(answer.body or b"").token
             said = f"HTTP {answer.head.status_code}"
         else:
-            said = await http_answers.words(answer, ["message"])
+            said = await api_responses.words(answer, ["message"])
         advice = f" An operator must check {', '.join(given)}." if answer.head.status_code in {401, 404} else ""
         raise ToolError(f"GitHub gave the App no token, so nothing was sent.{advice}\n{said}")
 

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from junior import text_files, yaml_files
-from junior.agent.tools import ToolError
+from junior.agent.tool import ToolError
 from junior.contract import BearerCredentials, GithubAppCredentials, HttpMcp, PluginManifest
 from junior.contract.base import Contract
-from junior.text_files import Fault
+from junior.text import plain_files, yaml_files
+from junior.text.plain_files import Fault
 
 _MOST_KIB = 64
 IDLE = {
@@ -37,7 +37,7 @@ class Unset(ToolError):
 
 def read(path: Path) -> tuple[PluginManifest, list[Fault]]:
     """The manifest, and what its author should know though it loads. Raises `Fault`."""
-    document = yaml_files.read_plain(text_files.read(path, _MOST_KIB), "credentials", "oauth", "mcp")
+    document = yaml_files.read_plain(plain_files.read(path, _MOST_KIB), "credentials", "oauth", "mcp")
     if isinstance(document.value, dict) and isinstance(declared := document.value.get("env-vars"), dict):
         declared |= {name: {} for name, value in declared.items() if value is None}  # `NAME:` alone has no default
     plugin = document.parse(PluginManifest, "the manifest")

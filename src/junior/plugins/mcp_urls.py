@@ -2,9 +2,10 @@
 
 import httpx2
 
-from junior.agent.tools import ToolError
+from junior.agent.tool import ToolError
 from junior.contract import HttpMcp, PluginManifest
-from junior.plugins import addresses, manifests
+from junior.plugins import manifests
+from junior.security import addresses
 
 
 def require_safe(plugin: PluginManifest) -> None:

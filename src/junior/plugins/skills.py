@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from junior import text_files, yaml_files
-from junior.agent import execution
-from junior.agent.skills import NAME, Skill
-from junior.text_files import Fault
-from junior.yaml_files import Document
+from junior.agent.calls import execution
+from junior.agent.prompt.skills import NAME, Skill
+from junior.text import plain_files, yaml_files
+from junior.text.plain_files import Fault
+from junior.text.yaml_files import Document
 
 _HEAD_CHARACTERS = 16_000
 _LONGEST = {"name": 64, "description": 1024}
@@ -16,7 +16,7 @@ _FENCE = re.compile(r"^---[^\S\n]*$", re.MULTILINE)
 
 def read(path: Path) -> tuple[Skill, list[Fault]]:
     """The skill, and what its author should know though it loads. Raises `Fault`."""
-    head, body = _split(text_files.read(path))
+    head, body = _split(plain_files.read(path))
     front = yaml_files.read_plain(head)
     name = _field(front, "name").lower()
     if not re.fullmatch(NAME, name):

@@ -20,9 +20,12 @@ from junior.contract import (
 )
 from junior.errors import Invalid
 from junior.review import approvals, desk
-from junior.store import access, conversations, ids, mailbox, messages, people, review_items, rows, turns
+from junior.store import access
 from junior.store.access import Caller
-from junior.store.session import Session
+from junior.store.conversations import conversations, mailbox, messages, review_items, turns
+from junior.store.db import ids, rows
+from junior.store.db.session import Session
+from junior.store.people import people
 
 
 class AlreadyClosed(Exception):

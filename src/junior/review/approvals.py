@@ -8,7 +8,7 @@ from datetime import timedelta
 import structlog
 
 from junior.agent.run import AgentRun
-from junior.agent.tools import Pause
+from junior.agent.tool import Pause
 from junior.contract import (
     ActOnReviewItem,
     Approval,
@@ -22,11 +22,12 @@ from junior.contract import (
     ToolCall,
     ToolOutcomeInput,
 )
-from junior.store import conversations, ids, mailbox, review_items, rows, turns
-from junior.store.database import Database
-from junior.store.formats import NewerRecord
-from junior.store.rows import BadRecord
-from junior.store.session import Session
+from junior.store.conversations import conversations, mailbox, review_items, turns
+from junior.store.db import ids, rows
+from junior.store.db.database import Database
+from junior.store.db.formats import NewerRecord
+from junior.store.db.rows import BadRecord
+from junior.store.db.session import Session
 
 log = structlog.get_logger(__name__)
 

@@ -1,10 +1,11 @@
 """Review items, as one caller may see them."""
 
 from junior.contract import ConversationRecord, ReviewFilter, ReviewItem, ReviewItemPage, ReviewItemRecord
-from junior.store import access, conversations, review_items
+from junior.store import access
 from junior.store.access import Caller
-from junior.store.paging import Page
-from junior.store.session import Session
+from junior.store.conversations import conversations, review_items
+from junior.store.db.paging import Page
+from junior.store.db.session import Session
 
 
 def get(session: Session, caller: Caller, item_id: str) -> ReviewItem:

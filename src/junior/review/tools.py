@@ -5,11 +5,12 @@ from typing import Annotated
 from pydantic import Field
 
 from junior.agent.run import AgentRun
-from junior.agent.tools import Commit, ToolError, atomic
+from junior.agent.tool import Commit, ToolError, atomic
 from junior.contract import Id, ReviewField, ReviewItemRecord
 from junior.review import desk
-from junior.store import conversations, ids, review_items, rows
-from junior.store.session import Session
+from junior.store.conversations import conversations, review_items
+from junior.store.db import ids, rows
+from junior.store.db.session import Session
 
 _MOST_OPEN, _MOST_LISTED, _MOST_REPLIES = 200, 50, 50
 _ANSWER = ReviewField(id="answer", label="Answer")

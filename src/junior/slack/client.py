@@ -14,7 +14,7 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 from yarl import URL
 
-from junior import chores
+from junior import periodic_jobs
 from junior.settings import Settings
 from junior.slack import payloads
 
@@ -56,7 +56,7 @@ class Client:
         self.settings = settings
         # The SDK's own retry sends a post again after a hang-up, when Slack may have stored the first.
         self.web = AsyncWebClient(token, settings.slack_api_url, session=http, retry_handlers=[])
-        self.posting = chores.Shares(AT_ONCE)
+        self.posting = periodic_jobs.Shares(AT_ONCE)
         self._http = http
         self._bot: payloads.Bot | None = None
         self._asking = asyncio.Lock()

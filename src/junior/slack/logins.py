@@ -1,8 +1,8 @@
 """Gives a member of the workspace a link to the dashboard."""
 
-from junior.slack import markup
-from junior.store import logins
-from junior.store.database import Database
+from junior.slack.formatting import markup
+from junior.store.db.database import Database
+from junior.store.people import logins
 
 
 async def words(database: Database, base_url: str | None, person_id: str) -> str:

@@ -5,8 +5,8 @@ from typing import Annotated, Any, TypeVar
 from pydantic import Field, model_validator
 
 from junior.contract import Email, SlackId, SlackTs, Standing, Visibility
-from junior.outside_json import Maybe, Payload
-from junior.slack import flattening
+from junior.slack.inbound import flattening
+from junior.text.outside_json import Maybe, Payload
 
 
 class Bot(Payload):

@@ -6,16 +6,17 @@ from datetime import UTC, datetime
 
 from junior.agent import authority
 from junior.agent.run import AgentRun
-from junior.agent.tools import Tool, ToolError, tool
+from junior.agent.tool import Tool, ToolError, tool
 from junior.contract import SlackSource, SlackTs, Source
 from junior.contract.base import Instant
-from junior.outside_json import Payload
-from junior.slack import payloads, threads
+from junior.slack import payloads
 from junior.slack.client import Client, SlackError
-from junior.slack.directory import Directory
-from junior.slack.places import Places
+from junior.slack.destinations import Places
+from junior.slack.inbound import threads
+from junior.slack.members.directory import Directory
 from junior.store import access
 from junior.store.access import Caller
+from junior.text.outside_json import Payload
 
 _MOST_MESSAGES = 200
 _MOST_CHARACTERS = 36_000

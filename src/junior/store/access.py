@@ -22,8 +22,11 @@ from junior.contract import (
     TurnRecord,
     Visibility,
 )
-from junior.store import channels, conversations, people, rows, tokens
-from junior.store.session import Session
+from junior.store.conversations import conversations
+from junior.store.db import rows
+from junior.store.db.session import Session
+from junior.store.people import people, tokens
+from junior.store.slack import channels
 
 _CONVERSATIONS = rows.table(ConversationRecord)
 _PARTICIPANTS = rows.table(ParticipantRecord)

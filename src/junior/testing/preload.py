@@ -10,18 +10,21 @@ _PACKAGES = (
     "junior.automations",
     "junior.plugins",
     "junior.review",
+    "junior.sandbox",
     "junior.slack",
     "junior.store",
+    "junior.tools",
     "junior.worker",
     "junior_api",
     "junior_cli",
 )
-_LIBRARIES = (
+_MODULES = (
     "alembic.command",
     "alembic.config",
     "anyio._backends._asyncio",
     "genai_prices.data",
     "httpcore",
+    "junior.runtime",
     "litestar._kwargs",
     "litestar.middleware._internal.exceptions",
     "litestar.plugins.attrs",
@@ -33,7 +36,7 @@ _LIBRARIES = (
     "uvicorn.lifespan.on",
     "uvicorn.protocols.http.auto",
 )
-_SCRIPTS = ("junior.plugins.sandbox.emulator", "junior.store.migrations.env", "junior_cli.__main__")
+_SCRIPTS = ("junior.sandbox.emulator", "junior.store.migrations.env", "junior_cli.__main__")
 
 
 def _import() -> None:
@@ -41,8 +44,8 @@ def _import() -> None:
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             if module.name not in _SCRIPTS:
                 importlib.import_module(module.name)
-    for library in _LIBRARIES:
-        importlib.import_module(library)
+    for name in _MODULES:
+        importlib.import_module(name)
 
 
 def _build_validators() -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from junior.agent import inputs
-from junior.agent.skills import Skills
+from junior.agent.prompt.skills import Skills
 from junior.contract import (
     Actor,
     ConversationRecord,
@@ -14,10 +14,12 @@ from junior.contract import (
     StepRecord,
     TurnRecord,
 )
-from junior.store import conversations, formats, leases, mailbox, messages, people, rows, steps, turns
-from junior.store.leases import Lease
-from junior.store.rows import BadRecord
-from junior.store.session import Session
+from junior.store.conversations import conversations, leases, mailbox, messages, steps, turns
+from junior.store.conversations.leases import Lease
+from junior.store.db import formats, rows
+from junior.store.db.rows import BadRecord
+from junior.store.db.session import Session
+from junior.store.people import people
 from junior.worker import delivery, redelivery
 from junior.worker.histories import Cached
 from junior.worker.redelivery import Redelivery

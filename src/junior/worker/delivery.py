@@ -4,7 +4,7 @@ import functools
 from typing import assert_never
 
 from junior.agent.run import Delivery, Undeliverable
-from junior.automations import tasks
+from junior.automations.tasks import tasks
 from junior.contract import (
     AgentInvocationSource,
     AssistantMessage,
@@ -19,11 +19,11 @@ from junior.contract import (
     Source,
     WebSource,
 )
-from junior.slack import delivery as slack
-from junior.slack import links
 from junior.slack.client import Client
-from junior.store.database import FOREVER, Database
-from junior.store.leases import Lease
+from junior.slack.outbound import authorization_links
+from junior.slack.outbound import delivery as slack
+from junior.store.conversations.leases import Lease
+from junior.store.db.database import FOREVER, Database
 
 
 def target(source: Source, conversation: ConversationRecord) -> Location | None:
@@ -53,7 +53,7 @@ def for_run(
                 await database.write(pause, patience=FOREVER)
             raise
         if client and message.sign_in_id:
-            await links.send(
+            await authorization_links.send(
                 client, database, message.sign_in_id, location if isinstance(source, SlackSource) else None
             )
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from junior.contract import DraftNote, TextDelta, TextReset
-from junior.store import ids
+from junior.store.db import ids
 
 _PIECE = 1000
 """Characters. JSON spends up to six bytes on each, and a note has 8,000."""

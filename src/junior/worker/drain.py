@@ -8,22 +8,23 @@ from dataclasses import dataclass, field
 
 import structlog
 
-from junior.agent import loop, models, telemetry
+from junior.agent import loop, telemetry
 from junior.agent.definition import Agent
-from junior.agent.history import History
+from junior.agent.history.history import History
 from junior.agent.journal import Journal
+from junior.agent.models import providers
 from junior.agent.run import AgentRun
 from junior.contract import TurnError
 from junior.review import approvals
 from junior.settings import Settings
 from junior.slack.client import Client
-from junior.slack.membership import Membership
-from junior.store import leases
-from junior.store.database import FOREVER, Database, Unavailable
-from junior.store.formats import NewerRecord
-from junior.store.leases import Lease, LeaseLost
-from junior.store.rows import BadRecord
-from junior.store.session import Session
+from junior.slack.members.membership import Membership
+from junior.store.conversations import leases
+from junior.store.conversations.leases import Lease, LeaseLost
+from junior.store.db.database import FOREVER, Database, Unavailable
+from junior.store.db.formats import NewerRecord
+from junior.store.db.rows import BadRecord
+from junior.store.db.session import Session
 from junior.worker import claims, delivery, redelivery, scheduling, wake_checks
 from junior.worker.claims import Claim
 from junior.worker.feed import Feed
@@ -131,8 +132,8 @@ class Drain:
             history.extend(claim.new_steps)
             if claim.turn.attempts > attempts:
                 error = TurnError(code="attempt_limit", detail=f"It was interrupted {attempts} times.")
-        if models.is_on_trial(self.settings) and delivered(claim.turn.source):
-            error = TurnError(code="model_missing", detail=f"I have no model yet: {models.ALTERNATIVES}.")
+        if providers.is_on_trial(self.settings) and delivered(claim.turn.source):
+            error = TurnError(code="model_missing", detail=f"I have no model yet: {providers.ALTERNATIVES}.")
         journal = Journal(
             self.database,
             lease,

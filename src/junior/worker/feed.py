@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Self, assert_never
 
-from junior import chores
+from junior import periodic_jobs
 from junior.contract import (
     DraftNote,
     FollowedNote,
@@ -27,14 +27,14 @@ from junior.contract import (
     TextReset,
     TurnStatusChanged,
 )
-from junior.store import messages, stream
-from junior.store.database import FOREVER, Database
-from junior.store.session import Session
+from junior.store.conversations import messages, stream
+from junior.store.db.database import FOREVER, Database
+from junior.store.db.session import Session
 from junior.worker import drafts
 from junior.worker.drafts import Draft, Live
 
 if TYPE_CHECKING:
-    from junior.store.relay import Relay
+    from junior.store.db.relay import Relay
 
 _POLL_SECONDS = 0.25
 """How soon a follower sees what another process has stored."""
@@ -64,11 +64,11 @@ class Feed:
         if self._database.is_sqlite:
             yield self
             return
-        from junior.store.relay import Relay  # psycopg is slow to import, and SQLite has no use for it
+        from junior.store.db.relay import Relay  # psycopg is slow to import, and SQLite has no use for it
 
         self._relay = Relay(self._database.engine.url)
-        reminders = chores.repeat(self._remind, _REMIND_SECONDS)
-        async with chores.running(self._relay.run(self._on_open, self._on_note), reminders):
+        reminders = periodic_jobs.repeat(self._remind, _REMIND_SECONDS)
+        async with periodic_jobs.running(self._relay.run(self._on_open, self._on_note), reminders):
             yield self
 
     @contextlib.contextmanager

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from junior.agent.history import History
+from junior.agent.history.history import History
 from junior.contract import ConversationRecord
 
 _CHARACTERS = 24_000_000

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from junior.agent import loop
 from junior.contract import ConversationRecord, MailboxRecord, MessageRecord, RedeliveryInput
 from junior.slack.client import Client
-from junior.store import leases, mailbox, messages, rows
-from junior.store.database import FOREVER, Database
-from junior.store.leases import Lease
-from junior.store.session import Session
+from junior.store.conversations import leases, mailbox, messages
+from junior.store.conversations.leases import Lease
+from junior.store.db import rows
+from junior.store.db.database import FOREVER, Database
+from junior.store.db.session import Session
 from junior.worker import delivery
 
 

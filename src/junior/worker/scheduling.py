@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Self, TypeVar
 
-from junior import chores
+from junior import periodic_jobs
 from junior.settings import Settings
-from junior.store import leases
-from junior.store.database import Database
-from junior.store.leases import Lease
-from junior.store.session import Session
+from junior.store.conversations import leases
+from junior.store.conversations.leases import Lease
+from junior.store.db.database import Database
+from junior.store.db.session import Session
 
 T = TypeVar("T")
 
@@ -45,11 +45,11 @@ class Worker:
     async def running(self) -> AsyncIterator[Self]:
         """Work in the background. On the way out, what is unfinished is handed back."""
         background = [
-            chores.repeat(self._sweep, SWEEP_SECONDS, self._sweep_now),
-            chores.repeat(self._renew, min(SWEEP_SECONDS, self._settings.junior_lease_seconds / 3)),
+            periodic_jobs.repeat(self._sweep, SWEEP_SECONDS, self._sweep_now),
+            periodic_jobs.repeat(self._renew, min(SWEEP_SECONDS, self._settings.junior_lease_seconds / 3)),
         ]
         if not self._database.is_sqlite and not self._only:
-            from junior.store import queue  # Procrastinate is slow to import, and SQLite has no use for it
+            from junior.store.db import queue  # Procrastinate is slow to import, and SQLite has no use for it
 
             background.append(queue.receive_wakes(self._database.engine.url, self.wake))
         tasks = [asyncio.create_task(chore) for chore in background]

@@ -6,13 +6,14 @@ import functools
 import structlog
 from pydantic_ai.models import Model
 
-from junior import secrets, tags
-from junior.agent import request
 from junior.agent.failure import TurnFailed
+from junior.agent.models import request
 from junior.contract import ConversationRecord, TurnRecord
-from junior.store import conversations, messages, steps
-from junior.store.database import Database, Unavailable
-from junior.store.session import Session
+from junior.security import secrets
+from junior.store.conversations import conversations, messages, steps
+from junior.store.db.database import Database, Unavailable
+from junior.store.db.session import Session
+from junior.text import tags
 
 log = structlog.get_logger(__name__)
 

@@ -2,21 +2,26 @@
 
 from collections.abc import Iterable
 
-from junior.agent import clock, handoff, silence, skills
-from junior.agent.tools import Tool
-from junior.automations import agents
+from junior.agent import silence
+from junior.agent.prompt import skills
+from junior.agent.tool import Tool
 from junior.automations import tools as automation_tools
-from junior.plugins import credentials, http_request, memory_tools, web
+from junior.automations.children import tools
+from junior.plugins import credentials
 from junior.plugins.catalogue import EMPTY, Catalogue
-from junior.plugins.grants import Grants
-from junior.plugins.sandbox import tools as sandbox_tools
+from junior.plugins.oauth.grants import Grants
 from junior.review import tools as review_tools
 from junior.settings import Settings
 from junior.slack import tools as slack_tools
 from junior.slack.client import Client
-from junior.slack.directory import Directory
-from junior.slack.places import Places
-from junior.store.database import Database
+from junior.slack.destinations import Places
+from junior.slack.members.directory import Directory
+from junior.store.db.database import Database
+from junior.tools.files import tools as sandbox_tools
+from junior.tools.http import tools as http_request
+from junior.tools.memory import tools as memory_tools
+from junior.tools.turn import clock, handoff
+from junior.tools.web import tools as web
 
 
 def gather(
@@ -26,14 +31,14 @@ def gather(
     places = Places(slack, database)
     grants = Grants(database, settings)
     automations = automation_tools.Tools(database, settings, places.aim, places.confirm)
-    own = [*clock.tools(settings), silence.stay_silent, *agents.TOOLS, *review_tools.TOOLS, *automations.for_watches()]
+    own = [*clock.tools(settings), silence.stay_silent, *tools.TOOLS, *review_tools.TOOLS, *automations.for_watches()]
     own += [*web.tools(database, settings), *memory_tools.Tools(database).every()]
     own += skills.tools(catalogue.skills)
     own += http_request.tools(catalogue.plugins, grants, settings)
     for plugin in catalogue.plugins.values():
         credentials.conceal(plugin)
     if any(plugin.mcp for plugin in catalogue.plugins.values()):
-        from junior.plugins import mcp_tools  # the SDK is slow to import
+        from junior.tools.mcp import tools as mcp_tools  # the SDK is slow to import
 
         own += mcp_tools.Tools(catalogue.plugins, grants, settings).every()
     own += sandbox_tools.Tools(database, settings, catalogue.skills).every()

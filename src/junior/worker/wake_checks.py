@@ -16,10 +16,11 @@ from junior.contract import (
     WebSource,
 )
 from junior.slack.client import Passing, SlackError
-from junior.slack.membership import Membership
-from junior.store import leases, watches
-from junior.store.database import FOREVER
-from junior.store.leases import Lease
+from junior.slack.members.membership import Membership
+from junior.store.automations import watches
+from junior.store.conversations import leases
+from junior.store.conversations.leases import Lease
+from junior.store.db.database import FOREVER
 from junior.worker.claims import Claim
 
 log = structlog.get_logger(__name__)

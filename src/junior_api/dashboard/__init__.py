@@ -2,31 +2,20 @@
 
 from litestar.handlers import HTTPRouteHandler
 
-from junior_api.dashboard import (
-    automations,
-    automations_editor,
-    automations_watches,
-    chat,
-    chat_stream,
-    conversation,
-    listing,
-    login,
-    overview,
-    review,
-    settings,
-    timeline,
-)
+from junior_api.dashboard import listing, login, overview, review, settings, timeline
+from junior_api.dashboard.automations import editor, tasks, watches
+from junior_api.dashboard.conversation import chat, page, stream
 
 ROUTES: list[HTTPRouteHandler] = [
     *listing.ROUTES,
-    *conversation.ROUTES,
+    *page.ROUTES,
     *chat.ROUTES,
-    *chat_stream.ROUTES,
+    *stream.ROUTES,
     *timeline.ROUTES,
     *review.ROUTES,
-    *automations.ROUTES,
-    *automations_editor.ROUTES,
-    *automations_watches.ROUTES,
+    *tasks.ROUTES,
+    *editor.ROUTES,
+    *watches.ROUTES,
     *overview.ROUTES,
     *login.ROUTES,
     *settings.ROUTES,

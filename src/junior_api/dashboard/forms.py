@@ -22,7 +22,7 @@ from litestar.datastructures import UploadFile
 
 from junior.contract import wire
 from junior.contract.base import Contract, storable
-from junior.store.mailbox import KeyConflict
+from junior.store.conversations.mailbox import KeyConflict
 from junior_api import bodies, problems
 from junior_api.bodies import AnyRequest
 

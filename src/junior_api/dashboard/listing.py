@@ -8,12 +8,13 @@ from litestar import Response, get
 from markupsafe import Markup
 
 from junior.contract import ConversationFilter, TurnStatus
-from junior.store import paging, reports, search
-from junior.store.session import Session
-from junior_api import pages, wording
+from junior.store.db import paging
+from junior.store.db.session import Session
+from junior.store.reports import search, views
 from junior_api.bodies import AnyRequest
 from junior_api.dashboard import forms
 from junior_api.dashboard.forms import Form
+from junior_api.html import pages, wording
 from junior_api.parameters import Caller, Database, Page
 
 
@@ -34,8 +35,8 @@ async def show_conversations(request: AnyRequest, database: Database, caller: Ca
         return pages.show(request, "conversations.html", form.status, form=form, **choices)
 
     def read(session: Session) -> dict[str, object]:
-        found = reports.conversation_page(session, caller, page, wanted)
-        last_turns, bad = reports.last_turns(session, found.items)
+        found = views.conversation_page(session, caller, page, wanted)
+        last_turns, bad = views.last_turns(session, found.items)
         return {"found": found, "last_turns": last_turns, "unreadable": [*(found.unreadable or []), *bad]}
 
     return pages.show(

@@ -10,14 +10,16 @@ import structlog
 from litestar import Response, get, post
 
 from junior.contract.base import storable
-from junior.plugins import oauth_http
-from junior.store import logins, people, rows
+from junior.plugins.oauth import transport
 from junior.store.access import Forbidden, NotMember
-from junior.store.session import Session
-from junior_api import browsers, oidc, pages, signin
+from junior.store.db import rows
+from junior.store.db.session import Session
+from junior.store.people import logins, people
+from junior_api.auth import browsers, callers, oidc
 from junior_api.bodies import AnyRequest
 from junior_api.dashboard import forms
 from junior_api.dashboard.forms import Form
+from junior_api.html import pages
 from junior_api.parameters import Caller, Database, Settings
 from junior_api.problems import Refusal
 
@@ -30,10 +32,10 @@ _AWAY = timedelta(minutes=logins.LINK_MINUTES)
 _OWN_PAGE = re.compile(r"/(?!/|log(in|out))[!-\[\]-~]{0,1000}")
 
 
-@get("/login", opt=signin.OPEN)
+@get("/login", opt=callers.OPEN)
 async def show_login(request: AnyRequest) -> Response[str]:
     wanted = request.query_params.get("next", "")
-    if await signin.logged_in(request):
+    if await callers.logged_in(request):
         return forms.see_other(_safe(wanted))
     page = _ways_in(request)
     if wanted:
@@ -42,15 +44,15 @@ async def show_login(request: AnyRequest) -> Response[str]:
     return page
 
 
-@get("/login/link", opt=signin.OPEN)
+@get("/login/link", opt=callers.OPEN)
 async def show_link(request: AnyRequest, database: Database) -> Response[str]:
     """It changes nothing, since Slack and mail scanners fetch links too."""
     return await _confirmation(request, database, Form({"code": [request.query_params.get("code", "")]}))
 
 
-@post("/login/link", opt=signin.OPEN)
+@post("/login/link", opt=callers.OPEN)
 async def use_link(request: AnyRequest, database: Database) -> Response[str]:
-    signin.require_own_page(request)
+    callers.require_own_page(request)
     form = await forms.read(request)
 
     def use(session: Session) -> str | None:
@@ -59,7 +61,7 @@ async def use_link(request: AnyRequest, database: Database) -> Response[str]:
 
     try:
         if (link := await database.read(lambda session: logins.find_link(session, form["code"]))) and link.person_id:
-            await signin.require_member(request, link.person_id)
+            await callers.require_member(request, link.person_id)
         cookie = await database.write(use)
     except NotMember as error:
         return _ways_in(request, 403, str(error))
@@ -68,30 +70,30 @@ async def use_link(request: AnyRequest, database: Database) -> Response[str]:
     return _entered(request, cookie) if cookie else _spent(request)
 
 
-@get("/login/sso", opt=signin.OPEN)
+@get("/login/sso", opt=callers.OPEN)
 async def begin_sso(request: AnyRequest, settings: Settings) -> Response[str]:
     attempt = oidc.Attempt(secrets.token_urlsafe(32))
     try:
         response = forms.see_other(await oidc.link(_client(settings), attempt))
-    except oauth_http.Failed as error:
+    except transport.Failed as error:
         return _failed(request, error)
     browsers.set_cookie(request, response, _ATTEMPT, attempt.secret, _AWAY)
     return response
 
 
-@get(oidc.CALLBACK, opt=signin.OPEN)
+@get(oidc.CALLBACK, opt=callers.OPEN)
 async def finish_sso(request: AnyRequest, database: Database, settings: Settings) -> Response[str]:
     client, answer = _client(settings), request.query_params
     attempt = oidc.Attempt(browsers.cookie(request, _ATTEMPT) or "")
     state = storable(answer.get("state", "")).encode()
     if not (attempt.secret and hmac.compare_digest(state, attempt.proof("state").encode())):
         return _ways_in(request, 400, "That login took too long, or began in another browser or tab. Try again.")
-    if (refusal := oauth_http.error_code(answer.get("error"))) or not answer.get("code"):
+    if (refusal := transport.error_code(answer.get("error"))) or not answer.get("code"):
         return _ways_in(request, 403, f"Your provider did not log you in. It answered with {refusal or 'no code'}.")
     try:
         identity = await oidc.identify(client, attempt, answer["code"])
         email = oidc.admitted_email(client, identity)
-    except oauth_http.Failed as error:
+    except transport.Failed as error:
         return _failed(request, error)
     except Forbidden as error:
         return _ways_in(request, 403, str(error))
@@ -103,15 +105,15 @@ async def finish_sso(request: AnyRequest, database: Database, settings: Settings
 
     person_id = await database.write(meet)
     try:
-        await signin.require_member(request, person_id)
+        await callers.require_member(request, person_id)
         return _entered(request, await database.write(lambda session: _begin(session, request, person_id)))
     except NotMember as error:
         return _ways_in(request, 403, str(error))
 
 
-@post("/logout", opt=signin.OPEN)
+@post("/logout", opt=callers.OPEN)
 async def log_out(request: AnyRequest, database: Database) -> Response[str]:
-    signin.require_own_page(request)
+    callers.require_own_page(request)
     await database.write(lambda session: _end(session, request))
     return _left(request)
 
@@ -139,7 +141,7 @@ def _spent(request: AnyRequest) -> Response[str]:
     return _ways_in(request, 400, "That link has been used, has expired, or was copied only in part.")
 
 
-def _failed(request: AnyRequest, error: oauth_http.Failed) -> Response[str]:
+def _failed(request: AnyRequest, error: transport.Failed) -> Response[str]:
     log.warning("Single sign-on failed", cause=str(error))
     return _ways_in(request, 502, f"Single sign-on failed: {error}.")
 

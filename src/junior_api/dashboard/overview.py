@@ -7,11 +7,13 @@ from collections.abc import Callable
 from litestar import Response, get, post
 
 from junior.contract import Figures, Overview, OverviewQuery
-from junior.store import overview, redeliveries
-from junior_api import pages, parameters, wording
+from junior.store.conversations import redeliveries
+from junior.store.reports import overview
+from junior_api import parameters
 from junior_api.bodies import AnyRequest
 from junior_api.dashboard import charts, forms
 from junior_api.dashboard.forms import Form
+from junior_api.html import pages, wording
 from junior_api.parameters import Caller, ConversationId, Database, Page, Settings
 
 _DELIVERIES = 10

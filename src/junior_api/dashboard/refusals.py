@@ -6,9 +6,10 @@ import structlog
 from litestar import Response
 from litestar.exceptions import NotFoundException
 
-from junior_api import pages, problems
+from junior_api import problems
 from junior_api.bodies import AnyRequest
 from junior_api.dashboard import forms
+from junior_api.html import pages
 
 
 def respond(request: AnyRequest, error: Exception) -> Response[str]:

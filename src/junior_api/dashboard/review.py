@@ -6,11 +6,15 @@ from litestar import Response, get, post
 
 from junior.contract import ActOnReviewItem, ReviewFilter, ReviewItem, WebSource
 from junior.review import actions, desk
-from junior.store import access, reports, review_items
-from junior.store.session import Session
-from junior_api import pages, parameters, rates, wording
+from junior.store import access
+from junior.store.conversations import review_items
+from junior.store.db.session import Session
+from junior.store.reports import views
+from junior_api import parameters
+from junior_api.auth import rate_limit
 from junior_api.bodies import AnyRequest
 from junior_api.dashboard import forms
+from junior_api.html import pages, wording
 from junior_api.parameters import Caller, Database, Page
 
 _ONE = "/review/{itemId:str}"
@@ -29,7 +33,7 @@ async def show_item(request: AnyRequest, database: Database, caller: Caller) -> 
     return await _item_page(request, database, caller, forms.Form())
 
 
-@post(_ONE, opt=rates.EXEMPT)
+@post(_ONE, opt=rate_limit.EXEMPT)
 async def act_on_item(request: AnyRequest, database: Database, caller: Caller) -> Response[str]:
     item_id, form = parameters.path_id(request, "itemId"), await forms.read(request)
     values = _values(form)
@@ -72,7 +76,7 @@ async def _item_page(request: AnyRequest, database: Database, caller: Caller, fo
         item = desk.get(session, caller, parameters.path_id(request, "itemId"))
         return {
             "item": item,
-            "conversation": reports.conversation(session, caller, item.conversation_id),
+            "conversation": views.conversation(session, caller, item.conversation_id),
             "is_mine": item.taker is not None and item.taker.person_id == caller.person_id,
             "may_act": item.approval is None or access.may(session, caller, access.Decide(item.approval)),
         }

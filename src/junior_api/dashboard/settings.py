@@ -5,13 +5,17 @@ from datetime import timedelta
 from litestar import Response, get, post
 
 from junior.contract import ConfirmSignIn, CreateSignIn, CreateToken, MemoryFilter, NewToken
-from junior.plugins import callbacks, memory, revocation
-from junior.store import grants, own_tokens, paging, people
-from junior.store.session import Session
-from junior_api import browsers, pages, parameters
+from junior.plugins.oauth import callbacks, revocation
+from junior.store.db import paging
+from junior.store.db.session import Session
+from junior.store.people import grants, own_tokens, people
+from junior.tools.memory import memory
+from junior_api import parameters
+from junior_api.auth import browsers
 from junior_api.bodies import AnyRequest
 from junior_api.dashboard import forms
 from junior_api.dashboard.forms import Form
+from junior_api.html import pages
 from junior_api.parameters import Caller, Connections, Database
 
 _UNLINKED = "junior_unlinked"

@@ -3,10 +3,11 @@
 from litestar import Response, get
 
 from junior.contract import ChildSpan, ModelSpan, Span, Usage
-from junior.store import reports, timelines
-from junior_api import pages, parameters
+from junior.store.reports import timelines, views
+from junior_api import parameters
 from junior_api.bodies import AnyRequest
 from junior_api.dashboard import waterfall
+from junior_api.html import pages
 from junior_api.parameters import Caller, ConversationId, Database
 
 
@@ -18,7 +19,7 @@ async def show_timeline(
     timeline, conversation, now = await database.read(
         lambda session: (
             timelines.of_turn(session, caller, conversation_id, turn_id),
-            reports.conversation(session, caller, conversation_id),
+            views.conversation(session, caller, conversation_id),
             session.now,
         )
     )

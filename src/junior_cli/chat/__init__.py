@@ -8,19 +8,19 @@ import signal
 import sys
 from collections.abc import Awaitable, Callable
 
-from junior import logs, traces
-from junior.agent import models
+from junior import runtime
 from junior.agent.definition import Agent
+from junior.agent.models import providers
 from junior.contract import MessageRecord
 from junior.errors import SetupError
+from junior.observability import logs, traces
 from junior.plugins import catalogue
 from junior.plugins.catalogue import Catalogue
-from junior.plugins.connections import Connections
+from junior.plugins.oauth.connections import Connections
 from junior.settings import Settings
 from junior.slack import client
-from junior.store import ids
-from junior.store.database import Database
-from junior.worker import startup
+from junior.store.db import ids
+from junior.store.db.database import Database
 from junior.worker.feed import Feed
 from junior_cli.chat import checks, oneshot
 from junior_cli.chat.dialogue import Dialogue
@@ -63,14 +63,14 @@ def _hold(
     *,
     is_interactive: bool,
 ) -> int:
-    if models.is_on_trial(settings):
-        print(models.TRIAL_BANNER, file=sys.stderr)
+    if providers.is_on_trial(settings):
+        print(providers.TRIAL_BANNER, file=sys.stderr)
     found = catalogue.load()
     for fault in found.faults:
         print(f"Left out: {fault}", file=sys.stderr)
     watchdog = Watchdog(settings.junior_stop_seconds)
     with traces.exporting(), contextlib.redirect_stdout(sys.stderr):  # an app's tools may print
-        agent = startup.load_agent(settings, found)
+        agent = runtime.load_agent(settings, found)
         status = asyncio.run(_work(database, settings, agent, found, conversation_id, talk, watchdog, is_interactive))
     watchdog.exit_despite_threads(status)
     return status
@@ -100,7 +100,7 @@ async def _work(
     feed = Feed(database)
     async with (
         client.connected(settings) as slack,
-        startup.working(database, settings, agent, feed, slack, found, only=conversation_id) as worker,
+        runtime.working(database, settings, agent, feed, slack, found, only=conversation_id) as worker,
     ):
         dialogue = Dialogue(database, worker, feed, Connections(database, settings, found.plugins), conversation_id)
         talking = asyncio.ensure_future(talk(dialogue))

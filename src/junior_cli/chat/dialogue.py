@@ -18,11 +18,12 @@ from junior.contract import (
     TurnStatusChanged,
 )
 from junior.errors import SetupError
-from junior.plugins.connections import Connections
+from junior.plugins.oauth.connections import Connections
 from junior.review import actions, approvals
-from junior.store import conversations, mailbox, messages, review_items, rows, turns
-from junior.store.database import FOREVER, Database, Unavailable
-from junior.store.session import Session
+from junior.store.conversations import conversations, mailbox, messages, review_items, turns
+from junior.store.db import rows
+from junior.store.db.database import FOREVER, Database, Unavailable
+from junior.store.db.session import Session
 from junior.worker.feed import Feed
 from junior.worker.scheduling import Worker
 from junior_cli.chat import outcomes

@@ -9,12 +9,12 @@ from prompt_toolkit import PromptSession
 from prompt_toolkit.application import run_in_terminal
 from rich.console import Console
 
-from junior.agent import models
+from junior.agent.models import providers
 from junior.contract import LocalSource, Message, ReviewItem, TextDelta, TextReset
 from junior.errors import SetupError
 from junior.settings import Settings
-from junior.store.database import Unavailable
-from junior_cli.chat import checks, consent, keyboard, signing
+from junior.store.db.database import Unavailable
+from junior_cli.chat import authorizations, checks, consent, keyboard
 from junior_cli.chat.dialogue import STILL_WAITING, Dialogue
 from junior_cli.chat.screen import Screen
 from junior_cli.review import items
@@ -29,7 +29,7 @@ async def talk(dialogue: Dialogue, settings: Settings, stdout: TextIO) -> int:
     screen = Screen(Console(file=stdout), dialogue.conversation_id, dialogue.raised)
     with keyboard.unechoed():
         earlier = await dialogue.join(_RECALLED)
-        screen.heading(settings.junior_bot_name, models.chosen(settings))
+        screen.heading(settings.junior_bot_name, providers.chosen(settings))
         _recap(screen, earlier)
         editor = keyboard.editor([message.text for message in earlier if _was_typed(message)])
         asked: set[str] = set()
@@ -78,8 +78,8 @@ async def _decide(dialogue: Dialogue, screen: Screen, asked: set[str]) -> None:
 
 async def _next_item(dialogue: Dialogue, screen: Screen, asked: set[str]) -> ReviewItem | None:
     """Sign-ins are made on the way."""
-    while wanted := await signing.waiting(dialogue):
-        if message_id := await signing.make(dialogue, wanted, screen.file):
+    while wanted := await authorizations.waiting(dialogue):
+        if message_id := await authorizations.make(dialogue, wanted, screen.file):
             with screen.working():
                 await dialogue.wait(message_id, screen.show)
     return consent.next_item(await dialogue.open_items(), asked)

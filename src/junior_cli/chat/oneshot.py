@@ -5,11 +5,11 @@ import signal
 import sys
 from typing import TextIO, assert_never
 
-from junior.agent import outages
+from junior.agent.models import outages
 from junior.contract import ChatResult, MessageCreated, StreamEvent, wire
 from junior.errors import SetupError
 from junior_cli import controls, downloads
-from junior_cli.chat import signing
+from junior_cli.chat import authorizations
 from junior_cli.chat.dialogue import STILL_WAITING, Dialogue
 from junior_cli.review import items
 
@@ -45,7 +45,7 @@ async def _finish(dialogue: Dialogue, message_id: str, stdout: TextIO, *, as_jso
         print(items.describe(item), file=sys.stderr)
     for hint in downloads.hints(result.conversation_id, await dialogue.sent_files(result.turn_id)):
         print(hint, file=sys.stderr)
-    if result.status == "paused" and (wanted := await signing.waiting(dialogue)):
+    if result.status == "paused" and (wanted := await authorizations.waiting(dialogue)):
         print(f"It waits for a sign-in: junior connections link {wanted.plugin}", file=sys.stderr)
     try:
         _write(wire.dumps(result) if as_json else reply, stdout)
@@ -68,8 +68,8 @@ async def _decide(dialogue: Dialogue, turn_id: str, asked: set[str]) -> bool:
     """Put the next sign-in or approval to the person at the terminal. False if there is no person, or neither."""
     if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
         return False
-    if wanted := await signing.waiting(dialogue):
-        await signing.make(dialogue, wanted, sys.stderr)
+    if wanted := await authorizations.waiting(dialogue):
+        await authorizations.make(dialogue, wanted, sys.stderr)
         return True
     from junior_cli.chat import consent  # its library is slow to import
 

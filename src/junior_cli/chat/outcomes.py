@@ -5,8 +5,8 @@ from typing import assert_never
 from junior.agent import inputs
 from junior.contract import ChatResult, LocalSource, TurnRecord
 from junior.errors import SetupError
-from junior.store import children, conversations, mailbox, messages, turns
-from junior.store.session import Session
+from junior.store.conversations import children, conversations, mailbox, messages, turns
+from junior.store.db.session import Session
 from junior.worker import claims
 
 

@@ -11,7 +11,7 @@ from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
 
-from junior.markdown import Parser, TooComplexError
+from junior.text.markdown import Parser, TooComplexError
 from junior_cli import controls
 from junior_cli.chat.highlighting import Highlighter
 

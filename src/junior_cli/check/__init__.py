@@ -8,8 +8,10 @@ from collections.abc import Callable
 
 from pydantic import ValidationError
 
-from junior import logs, secrets, settings
+from junior import settings
 from junior.errors import SetupError
+from junior.observability import logs
+from junior.security import secrets
 from junior.settings import Settings
 from junior_cli.check import connections, core, logins, plugins, sandbox, slack
 from junior_cli.check.findings import Finding

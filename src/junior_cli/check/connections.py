@@ -3,13 +3,15 @@
 import contextlib
 from pathlib import Path
 
-from junior import sealing
 from junior.contract import GrantRecord, OauthTokens, PluginManifest
 from junior.errors import Invalid, SetupError
-from junior.plugins import catalogue, manifests, oauth, oauth_http, signins
+from junior.plugins import catalogue, manifests
+from junior.plugins.oauth import authorizations, client, transport
+from junior.security import encryption
 from junior.settings import Settings
-from junior.store import engines, grants
-from junior.store.database import Database
+from junior.store.db import engines
+from junior.store.db.database import Database
+from junior.store.people import grants
 from junior_cli.check.findings import Finding
 
 _SHORTEST_SECRET = 32
@@ -17,14 +19,14 @@ _SHORTEST_SECRET = 32
 
 def sign_ins(settings: Settings) -> Finding | list[Finding]:
     plugins = catalogue.load().plugins.values()
-    if not any(map(oauth.services, plugins)):
+    if not any(map(client.services, plugins)):
         return []
     if unsound := [finding for plugin in plugins if plugin.oauth for finding in _endpoints(plugin)]:
         return unsound
     held = _grants(settings)
     try:
         if held or not settings.database_url.startswith("sqlite"):
-            sealing.key(settings, signins.PURPOSE)
+            encryption.key(settings, authorizations.PURPOSE)
         if lost := sum(not _opens(settings, grant) for grant in held):
             cure = "Restore it, or have those people connect again."
             return Finding("FAIL", f"Connections that were encrypted with another JUNIOR_SECRET: {lost}. {cure}")
@@ -40,8 +42,8 @@ def sign_ins(settings: Settings) -> Finding | list[Finding]:
 def _endpoints(plugin: PluginManifest) -> list[Finding]:
     try:
         with contextlib.suppress(manifests.Unset):  # the plugin's own check names those
-            oauth.entrance(plugin)
-    except oauth_http.Failed as error:
+            client.entrance(plugin)
+    except transport.Failed as error:
         return [Finding("FAIL", f"Nobody can sign in to {plugin.name}: {error}.")]
     return []
 
@@ -57,7 +59,7 @@ def _grants(settings: Settings) -> list[GrantRecord]:
 
 def _opens(settings: Settings, grant: GrantRecord) -> bool:
     try:
-        sealing.unseal(settings, signins.PURPOSE, OauthTokens, grant.sealed)
-    except sealing.OtherSecret:
+        encryption.unseal(settings, authorizations.PURPOSE, OauthTokens, grant.sealed)
+    except encryption.OtherSecret:
         return False
     return True

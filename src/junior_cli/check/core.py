@@ -4,10 +4,12 @@ import asyncio
 import os
 from pathlib import Path
 
-from junior.agent import app, models, request
+from junior.agent import app
 from junior.agent.failure import TurnFailed
+from junior.agent.models import providers, request
 from junior.settings import Settings
-from junior.store import engines, migrations
+from junior.store import migrations
+from junior.store.db import engines
 from junior_cli.check.findings import Finding
 
 _APP_PARTS = {"soul.md", "world.md", "tools", "skills", "plugins", "scenarios"}
@@ -43,23 +45,24 @@ def database(settings: Settings) -> Finding:
 
 
 def model(settings: Settings) -> Finding:
-    name = models.chosen(settings)
-    if name == models.TRIAL and not settings.ai_model:
+    name = providers.chosen(settings)
+    if name == providers.TRIAL and not settings.ai_model:
         return Finding(
             "warn",
             "None is set, so Junior uses the trial model, which was not tried here. "
-            f"It never answers Slack unless AI_MODEL names it ({models.TRIAL}). For a real one, {models.ALTERNATIVES}.",
+            f"It never answers Slack unless AI_MODEL names it ({providers.TRIAL}). "
+            f"For a real one, {providers.ALTERNATIVES}.",
         )
     return _asked(name, "AI_MODEL", settings)
 
 
 def other_model(setting: str, settings: Settings) -> list[Finding]:
     name = getattr(settings, setting.lower())
-    return [_asked(name, setting, settings)] if name and name != models.chosen(settings) else []
+    return [_asked(name, setting, settings)] if name and name != providers.chosen(settings) else []
 
 
 def _asked(name: str, setting: str, settings: Settings) -> Finding:
-    connected = models.connect(name, settings)
+    connected = providers.connect(name, settings)
     try:
         response = asyncio.run(request.ask(connected, "Reply with one word.", "Say OK."))
     except TurnFailed as failure:
@@ -68,7 +71,7 @@ def _asked(name: str, setting: str, settings: Settings) -> Finding:
         return Finding(
             "FAIL", detail if failure.error.code == "model_credentials" else f"{detail.rstrip('.')}. {advice}"
         )
-    if response.usage.cost_usd is None and not models.is_local(connected):
+    if response.usage.cost_usd is None and not providers.is_local(connected):
         limit = f"JUNIOR_TURN_TOKENS ({settings.junior_turn_tokens:,})"
         return Finding("ok", f"{name} answered. Its price is unknown, so {limit} bounds a Turn's cost.")
     return Finding("ok", f"{name} answered.")

@@ -2,13 +2,13 @@
 
 import asyncio
 
-from junior.plugins.oauth_http import Failed
+from junior.plugins.oauth.transport import Failed
 from junior.settings import Settings
 from junior_cli.check.findings import Finding
 
 
 def single_sign_on(settings: Settings) -> Finding | list[Finding]:
-    from junior_api import oidc
+    from junior_api.auth import oidc
 
     if not (client := oidc.client(settings)):
         return []

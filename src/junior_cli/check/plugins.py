@@ -2,9 +2,9 @@
 
 import contextlib
 
-from junior.agent.tools import ToolError
+from junior.agent.tool import ToolError
 from junior.contract import PluginManifest
-from junior.plugins import catalogue, http_domains, manifests
+from junior.plugins import catalogue, domains, manifests
 from junior.settings import Settings
 from junior_cli.check.findings import Finding
 
@@ -22,7 +22,7 @@ def files(_: Settings) -> list[Finding]:
 def _settings(plugin: PluginManifest) -> Finding:
     try:
         with contextlib.suppress(manifests.Unset):
-            http_domains.roots(plugin)
+            domains.roots(plugin)
     except ToolError as error:
         return Finding("FAIL", str(error))
     if missing := manifests.missing(plugin):

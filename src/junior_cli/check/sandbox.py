@@ -2,7 +2,7 @@
 
 import asyncio
 
-from junior.plugins.sandbox import shells
+from junior.sandbox import shells
 from junior.settings import Settings
 from junior_cli.check.findings import Finding
 

@@ -5,13 +5,15 @@ import logging
 import sys
 from collections.abc import Callable, Coroutine
 
-from junior import logs, settings
+from junior import settings
 from junior.errors import Invalid, SetupError
-from junior.plugins import callbacks, catalogue, revocation
-from junior.plugins.connections import Connections
-from junior.store.conversations import NotFound
-from junior.store.database import Database
-from junior.store.grants import TERMINAL
+from junior.observability import logs
+from junior.plugins import catalogue
+from junior.plugins.oauth import callbacks, revocation
+from junior.plugins.oauth.connections import Connections
+from junior.store.conversations.conversations import NotFound
+from junior.store.db.database import Database
+from junior.store.people.grants import TERMINAL
 from junior_cli.connections import browser
 
 

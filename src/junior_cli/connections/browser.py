@@ -13,12 +13,13 @@ from prompt_toolkit.output import create_output
 from yarl import URL
 
 from junior.errors import Invalid, SetupError
-from junior.plugins import addresses, callbacks
-from junior.plugins.connections import Connections
-from junior.plugins.oauth import Service
-from junior.store import sign_ins
-from junior.store.conversations import NotFound
-from junior.store.grants import TERMINAL
+from junior.plugins.oauth import callbacks
+from junior.plugins.oauth.client import Service
+from junior.plugins.oauth.connections import Connections
+from junior.security import addresses
+from junior.store.conversations.conversations import NotFound
+from junior.store.people import pending_authorizations
+from junior.store.people.grants import TERMINAL
 from junior_api import app, server
 
 WRONG_CODE = "No sign-in of the terminal waits for that code. It may be mistyped, or its link may have lapsed."
@@ -46,7 +47,9 @@ async def _wait(connections: Connections, sign_in_id: str, out: IO[str], stop: a
     """Until the sign-in has ended. A browser that comes back to `junior serve` is shown a code, which is asked for."""
     asking, typed = None, asyncio.Queue[str]()
     try:
-        while record := await connections.database.read(lambda session: sign_ins.find(session, sign_in_id)):
+        while record := await connections.database.read(
+            lambda session: pending_authorizations.find(session, sign_in_id)
+        ):
             if stop.is_set():
                 await callbacks.give_up(connections, record)
             elif record.expires_at < datetime.now(UTC):

@@ -23,7 +23,7 @@ from junior.contract import (
     UsageGroup,
     UsageReport,
 )
-from junior.store import people
+from junior.store.people import people
 from junior_cli import columns, controls, downloads
 
 _DETAIL = 100

@@ -26,10 +26,12 @@ from junior.contract import (
 )
 from junior.contract.base import Contract, storable
 from junior.errors import SetupError
-from junior.store import access, conversations, files, reports, timelines, usage
-from junior.store.database import Database
-from junior.store.paging import Page
-from junior.store.session import Session
+from junior.store import access
+from junior.store.conversations import conversations, files
+from junior.store.db.database import Database
+from junior.store.db.paging import Page
+from junior.store.db.session import Session
+from junior.store.reports import timelines, usage, views
 from junior_cli import controls
 from junior_cli.conversations import layout
 
@@ -50,7 +52,7 @@ def listing(flags: Mapping[str, str | None], limit: int, *, as_json: bool) -> in
         while len(items) < limit:
             page = Page(min(limit - len(items), _PAGE), cursor)
             found = _read(
-                database, functools.partial(reports.conversation_page, caller=access.TERMINAL, page=page, wanted=wanted)
+                database, functools.partial(views.conversation_page, caller=access.TERMINAL, page=page, wanted=wanted)
             )
             items += found.items
             bad += found.unreadable or []
@@ -67,11 +69,11 @@ def conversation(conversation_id: str, *, as_json: bool) -> None:
     conversation_id = _id(conversation_id)
 
     def read(session: Session) -> tuple[ConversationReport, TurnPage, MessagePage]:
-        report = reports.conversation(session, access.TERMINAL, conversation_id)
-        turns = _whole(functools.partial(reports.turn_page, session, access.TERMINAL, conversation_id))
+        report = views.conversation(session, access.TERMINAL, conversation_id)
+        turns = _whole(functools.partial(views.turn_page, session, access.TERMINAL, conversation_id))
         if report.transcript != "available":
             return report, turns, MessagePage(items=[])
-        return report, turns, _whole(functools.partial(reports.message_page, session, access.TERMINAL, conversation_id))
+        return report, turns, _whole(functools.partial(views.message_page, session, access.TERMINAL, conversation_id))
 
     with _opened() as (database, zone):
         report, turns, messages = _read(database, read)
@@ -97,7 +99,7 @@ def prompt(conversation_id: str, turn_id: str | None) -> None:
     def read(session: Session) -> list[Timeline]:
         access.require_open(session, access.TERMINAL, conversation_id)
         if turn_id is None:
-            turns = _whole(functools.partial(reports.turn_page, session, access.TERMINAL, conversation_id))
+            turns = _whole(functools.partial(views.turn_page, session, access.TERMINAL, conversation_id))
             ids = [turn.turn_id for turn in turns.items]
         else:
             ids = [_id(turn_id)]

@@ -13,10 +13,12 @@ from junior.contract import ActOnReviewItem, MessageRecord, ReviewFilter, Review
 from junior.contract.base import storable
 from junior.errors import Invalid, SetupError
 from junior.review import actions, approvals, desk
-from junior.store import access, conversations, review_items, rows
-from junior.store.database import Database
-from junior.store.paging import Page
-from junior.store.session import Session
+from junior.store import access
+from junior.store.conversations import conversations, review_items
+from junior.store.db import rows
+from junior.store.db.database import Database
+from junior.store.db.paging import Page
+from junior.store.db.session import Session
 from junior_cli import controls
 from junior_cli.review import items
 

@@ -4,9 +4,11 @@ import textwrap
 
 from junior.contract import ActOnReviewItem, LocalSource, MessageRecord, ReviewFilter, ReviewItem
 from junior.review import actions, desk
-from junior.store import access, children, messages, people, review_items, turns
-from junior.store.paging import Page
-from junior.store.session import Session
+from junior.store import access
+from junior.store.conversations import children, messages, review_items, turns
+from junior.store.db.paging import Page
+from junior.store.db.session import Session
+from junior.store.people import people
 from junior_cli import controls
 
 _MOST = 200

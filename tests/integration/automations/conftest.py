@@ -5,7 +5,9 @@ from contextlib import ExitStack
 import pytest
 
 from junior.contract import TaskRecord, WatchRecord
-from junior.store import leases, rows, tasks
+from junior.store.automations import tasks
+from junior.store.conversations import leases
+from junior.store.db import rows
 from junior.testing.deployment import Deployment
 from tests.integration import server_logs
 from tests.integration.team import Junior

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from junior.contract import ConversationRecord, TurnRecord
-from junior.store import conversations
+from junior.store.conversations import conversations
 from junior.testing import waiting
 from junior.testing.model import Error
 from tests.integration.automations.test_children import PARENT, spawn

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from junior.contract import TaskRecord, TaskRunRecord
-from junior.store import rows
+from junior.store.db import rows
 from junior.testing import waiting
 from junior.testing.model import Call, Hold
 from junior.testing.slack import Status

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from junior.contract import TaskRecord
-from junior.store import rows
+from junior.store.db import rows
 from junior.testing.model import Call, Say
 from junior.testing.slack import BOT
 

@@ -9,9 +9,9 @@ from urllib.parse import urlencode
 
 import pytest
 
-from junior.automations import github, sentry
+from junior.automations.webhooks import github, sentry
 from junior.contract import Event, EventRecord
-from junior.store import rows
+from junior.store.db import rows
 from junior.testing.deployment import Deployment
 from junior.testing.needs import needs
 from tests.integration import server_logs

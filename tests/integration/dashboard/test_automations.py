@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from junior.contract import OnceSchedule, TaskRecord
-from junior.store import rows
+from junior.store.db import rows
 from junior.testing import waiting
 from junior.testing.deployment import Deployment
 from junior.testing.slack import TEAM
@@ -22,7 +22,7 @@ NEW = "/automations/scheduled-tasks/new"
 def served(model_server, slack_server, tmp_path_factory):
     with Deployment(tmp_path_factory.mktemp("automations"), model_server.settings | slack_server.settings) as junior:
         yield Shared(junior, junior.serve())
-        assert "Traceback" not in junior.logs
+        assert "Traceback" not in junior.observability.logs
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from yarl import URL
 
 from junior.contract import SignInPage
-from junior.store import conversations
+from junior.store.conversations import conversations
 from junior.testing import probe, waiting
 from junior.testing.deployment import Deployment
 from junior.testing.model import Call, Hold, Say

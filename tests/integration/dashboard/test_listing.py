@@ -7,7 +7,8 @@ import uuid
 import pytest
 
 from junior.contract import ConversationRecord
-from junior.store import conversations, paging, rows
+from junior.store.conversations import conversations
+from junior.store.db import paging, rows
 
 pytestmark = pytest.mark.parametrize("database_kind", ["sqlite"])
 

@@ -11,7 +11,8 @@ from pexpect.fdpexpect import fdspawn
 from yarl import URL
 
 from junior.contract import LoginLinkRecord, LoginRecord
-from junior.store import logins, rows, tokens
+from junior.store.db import rows
+from junior.store.people import logins, tokens
 from junior.testing import forks, processes, waiting
 from tests.integration.dashboard.visitors import Visitor, link_for, logged_in, new_email
 

@@ -7,7 +7,8 @@ import pytest
 import sqlalchemy as sa
 
 from junior.contract import LocalSource, Overview, TurnRecord, Usage, WebSource
-from junior.store import conversations, ids, messages, rows
+from junior.store.conversations import conversations, messages
+from junior.store.db import ids, rows
 
 ZONE = "Asia/Tokyo"
 WEB, LOCAL = WebSource(kind="web"), LocalSource(kind="local")

@@ -5,9 +5,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from junior.plugins import memory
-from junior.store import people
 from junior.store.access import Caller
+from junior.store.people import people
+from junior.tools.memory import memory
 from tests.integration.dashboard.visitors import link_for, logged_in, new_email
 
 TOKEN = r"jr_[\w-]{43}"

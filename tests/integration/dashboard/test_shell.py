@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from junior.contract import SourceKind
-from junior_api import prose, wording
+from junior_api.html import markdown, wording
 
 LINK = '<a href="{}" target="_blank" rel="noopener noreferrer nofollow">{}</a>'
 PIECES = ["<script>", "<img src=x onerror=y>", "![", "[", "](", ")", "javascript:x", "https://a.example/", "data:x"]
@@ -44,7 +44,7 @@ def test_a_page_allows_nothing_inline_and_its_files_are_kept_by_their_hash(share
     ],
 )
 def test_markdown(text, html):
-    assert prose.blocks(text) == f"<p>{html}</p>\n"
+    assert markdown.blocks(text) == f"<p>{html}</p>\n"
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
@@ -55,7 +55,7 @@ def test_no_markdown_runs_or_loads_anything(text):
             assert dict(attributes).keys() <= {"href", "title", "target", "rel", "class", "tabindex", "start"}
             assert re.match("https://|$", dict(attributes).get("href", ""))
 
-    Reader().feed(prose.blocks(text))
+    Reader().feed(markdown.blocks(text))
 
 
 def test_each_kind_of_source_has_a_name():

@@ -6,7 +6,7 @@ import pytest
 
 from junior.store.access import Forbidden
 from junior.testing.deployment import Deployment
-from junior_api import oidc
+from junior_api.auth import oidc
 from tests.integration.dashboard.fake_oidc import CLIENT_SECRET, FakeOidc
 from tests.integration.dashboard.visitors import Visitor
 
@@ -27,7 +27,7 @@ def provider(running):
     provider.reset()
     yield provider
     assert provider.faults == []
-    assert not any(word in junior.logs for word in ("Traceback", CLIENT_SECRET))
+    assert not any(word in junior.observability.logs for word in ("Traceback", CLIENT_SECRET))
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from junior.contract import ContextEpochStarted, ModelSpan, PauseSpan, StepRecord, Usage
-from junior.store import rows
+from junior.store.db import rows
 from junior.testing.model import Call, Error, Hold, Say
 from junior_api.dashboard import waterfall
 from tests.integration.dashboard.reading import words

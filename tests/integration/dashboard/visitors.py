@@ -5,7 +5,7 @@ import uuid
 import httpx
 from yarl import URL
 
-from junior.store import logins, people
+from junior.store.people import logins, people
 
 
 class Visitor(httpx.Client):

@@ -24,7 +24,7 @@ def oauth(oauth_server):
 def served(model_server, slack_server, oauth_server, tmp_path_factory):
     with Deployment(tmp_path_factory.mktemp("connections"), model_server.settings | slack_server.settings) as junior:
         yield set_up(junior, oauth_server), junior.serve()
-        assert "Traceback" not in junior.logs
+        assert "Traceback" not in junior.observability.logs
 
 
 @pytest.fixture

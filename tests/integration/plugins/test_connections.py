@@ -10,13 +10,13 @@ import httpx
 import pytest
 from yarl import URL
 
-from junior import secrets
 from junior.contract import SignInRecord
-from junior.store import rows
+from junior.security import secrets
+from junior.store.db import rows
 from junior.testing import waiting
 from junior.testing.model import Say
 from junior.testing.scenarios.browser import confirmation_code, links_for, links_in
-from junior.testing.slack import mishaps
+from junior.testing.slack import faults
 from tests.integration.dashboard import visitors
 from tests.integration.plugins.signing_in import ME, TRACKER, VOID, Person, set_up
 
@@ -43,7 +43,7 @@ def test_parallel_calls_share_one_link_and_each_person_uses_their_own_grant(pers
     assert pat.name in pat.result()
     junior = served[0]
     stored = b"".join(path.read_bytes() for path in junior.folder.glob(".junior/junior.db*")).decode("latin-1")
-    seen = stored + junior.logs + json.dumps([request.messages for request in model.requests])
+    seen = stored + junior.observability.logs + json.dumps([request.messages for request in model.requests])
     assert [secret for secret in [*oauth.issued, URL(link).query["state"]] if secret in seen] == []
     assert stat.S_IMODE((junior.folder / ".junior/junior.db.secret").stat().st_mode) == 0o600
 
@@ -240,7 +240,7 @@ def test_in_slack_only_the_asker_gets_the_link_and_by_direct_message_if_need_be(
     [link] = waiting.until(lambda: links_for(slack, user.id), "a link")
     [note] = slack.workspace.ephemerals
     assert (note["channel"], note["thread_ts"]) == (channel.id, asked.ts)
-    slack.script("chat.postEphemeral", mishaps.Refuse("user_not_in_channel"))
+    slack.script("chat.postEphemeral", faults.Refuse("user_not_in_channel"))
     again = slack.mention(channel, "Who am I there?", user)
     [direct] = slack.wait_for_replies(slack.workspace.dm(user))
     assert "http" not in "".join(post.text for post in channel.posts)
@@ -257,7 +257,7 @@ def test_a_link_outlives_a_crash_before_it_is_sent(sqlite_deployment, oauth, sla
     junior.settings |= slack.settings | {"JUNIOR_LEASE_SECONDS": "0.5"}
     server = junior.serve()
     slack.webhook = f"{server.url}/api/webhooks/slack"
-    slack.script("chat.postMessage", hold := mishaps.Hold())
+    slack.script("chat.postMessage", hold := faults.Hold())
     model.script(Say("", [ME]))
     asked = slack.mention(slack.workspace.add_channel(), "Who am I there?")
     hold.wait()

@@ -5,9 +5,9 @@ import socket
 import httpx
 import pytest
 
-from junior.agent.tools import ToolError
+from junior.agent.tool import ToolError
 from junior.contract import PluginManifest
-from junior.plugins import http_domains
+from junior.plugins import domains
 from junior.testing.deployment import Deployment
 from tests.integration import tool_calls
 from tests.integration.plugins import apis
@@ -87,7 +87,7 @@ def test_only_the_plugins_own_addresses_are_reached(ask, api, servers):
 
 
 def roots(entry):
-    return http_domains.roots(PluginManifest(name="acme", description="Acme", domains=[entry]))
+    return domains.roots(PluginManifest(name="acme", description="Acme", domains=[entry]))
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def roots(entry):
     ],
 )
 def test_a_host_covers_itself_alone_over_https(url, is_covered):
-    assert http_domains.covers(roots("Api.Acme.example"), httpx.URL(url)) == is_covered
+    assert domains.covers(roots("Api.Acme.example"), httpx.URL(url)) == is_covered
 
 
 @pytest.mark.parametrize("entry", ["http://acme.example", "http://localhost.acme.example", "http://192.0.2.1:9000"])

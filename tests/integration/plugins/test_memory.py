@@ -5,11 +5,12 @@ import re
 import pytest
 
 from junior.contract import MemoryRecord
-from junior.plugins import memory
-from junior.store import conversations, rows
+from junior.store.conversations import conversations
+from junior.store.db import rows
 from junior.testing.deployment import Deployment
 from junior.testing.model import Call, Say
 from junior.testing.model.server import KEY
+from junior.tools.memory import memory
 from tests.integration import server_logs
 from tests.integration.team import Junior
 

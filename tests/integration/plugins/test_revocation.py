@@ -9,7 +9,7 @@ import pytest
 from yarl import URL
 
 from junior.contract import SignInRecord
-from junior.store import rows
+from junior.store.db import rows
 from junior.testing import waiting
 from junior.testing.model import Say
 from tests.integration.dashboard import visitors

@@ -12,10 +12,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from junior.agent.tools import ToolError
+from junior.agent.tool import ToolError
 from junior.contract import WorkspaceEntryRecord
-from junior.plugins.sandbox import archives, bubblewrap
-from junior.store import rows
+from junior.sandbox import archives, bubblewrap
+from junior.store.db import rows
 from junior.testing import waiting
 from junior.testing.deployment import Deployment
 from junior.testing.model import Call, Say

@@ -15,8 +15,10 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 
 from junior.contract import ConversationRecord, StepRecord, ToolResult
-from junior.slack import threads
-from junior.store import rows, tables, workspaces
+from junior.slack.inbound import threads
+from junior.store import tables
+from junior.store.conversations import workspaces
+from junior.store.db import rows
 from junior.testing import waiting
 from junior.testing.model import Call, Say
 from junior.testing.needs import needs

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from junior.plugins import addresses, web_urls
+from junior.security import addresses
+from junior.tools.web import urls
 
 PUBLIC = ["1.1.1.1", "172.32.0.1", "100.128.0.1", "2606:4700::1111", "::ffff:1.1.1.1", "64:ff9b::101:101"]
 REFUSED = """
@@ -49,7 +50,7 @@ def test_wrapping_an_address_changes_nothing(address, prefix):
     ],
 )
 def test_a_url_is_written_however_a_sentence_holds_it(url, text):
-    assert web_urls.is_written(web_urls.parse(url), text)
+    assert urls.is_written(urls.parse(url), text)
 
 
 @pytest.mark.parametrize(
@@ -64,9 +65,9 @@ def test_a_url_is_written_however_a_sentence_holds_it(url, text):
     ],
 )
 def test_a_piece_or_an_extension_of_a_url_is_not_written(url, text):
-    assert not web_urls.is_written(web_urls.parse(url), text)
+    assert not urls.is_written(urls.parse(url), text)
 
 
 @given(st.lists(st.sampled_from(["example.com", "https://", *"[]():/@.%#\\ ", "\u2100", "99999"])).map("".join))
 def test_no_text_hides_a_url_or_breaks_the_search(noise):
-    assert web_urls.is_written(web_urls.parse(PAGE), f"{noise} {PAGE}")
+    assert urls.is_written(urls.parse(PAGE), f"{noise} {PAGE}")

@@ -3,8 +3,9 @@
 import asyncio
 from dataclasses import dataclass
 
-from junior.slack import threads
-from junior.store import conversations, slack_inbox
+from junior.slack.inbound import threads
+from junior.store.conversations import conversations
+from junior.store.slack import inbox
 from junior.testing import waiting
 from junior.testing.deployment import Deployment
 from junior.testing.processes import Server
@@ -50,7 +51,7 @@ class Installed:
     def take_in(self):
         """Wait until every event that was acknowledged has had its effect."""
         self.slack.settle()
-        waiting.until(lambda: self.deployment.database.transact(slack_inbox.is_empty), "the events to be taken in")
+        waiting.until(lambda: self.deployment.database.transact(inbox.is_empty), "the events to be taken in")
 
     def finish(self, *posts):
         """Wait until nothing more will happen in those threads, and no progress mark is left."""

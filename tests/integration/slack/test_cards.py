@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from junior.contract import ActOnReviewItem, ReviewItem, ReviewItemPage, SlackSource
 from junior.slack.cards import layout
-from junior.store import slack_cards
+from junior.store.slack import cards
 from junior.testing import model as models
 from junior.testing import waiting
 from junior.testing.model import Call, Say
@@ -156,7 +156,7 @@ def test_a_change_shows_though_the_card_was_on_its_way(junior, model, slack, cha
     held.wait()
     [card] = slack.cards(asked)
     slack.click(card, "Take")
-    waiting.until(lambda: not junior.deployment.database.transact(slack_cards.stale), "the sweep")
+    waiting.until(lambda: not junior.deployment.database.transact(cards.stale), "the sweep")
     held.release()
     wait_until_shown(card, "Taken by Pat.")
     junior.finish(asked)

@@ -7,7 +7,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from junior.contract import SlackWatermarkRecord
-from junior.store import rows, slack_gaps
+from junior.store.db import rows
+from junior.store.slack import gaps
 from junior.testing import waiting
 from junior.testing.model import Call
 from junior.testing.model import Hold as ModelHold
@@ -27,7 +28,7 @@ def junior(install, sqlite_deployment, model):
 
 def started(junior, **settings):
     junior.serve(**settings)
-    waiting.until(lambda: junior.deployment.database.transact(slack_gaps.watermark), "the watermark")
+    waiting.until(lambda: junior.deployment.database.transact(gaps.watermark), "the watermark")
     return junior
 
 
@@ -55,7 +56,7 @@ def set_watermark_back(junior, seconds):
     then = datetime.now(UTC) - timedelta(seconds=seconds)
     junior.deployment.database.transact(
         lambda session: rows.update(
-            session, slack_gaps.watermark(session), first_receiving_at=then - timedelta(days=9), last_receiving_at=then
+            session, gaps.watermark(session), first_receiving_at=then - timedelta(days=9), last_receiving_at=then
         )
     )
     return then
@@ -308,7 +309,7 @@ def test_a_closed_socket_is_an_outage_though_junior_and_a_worker_run(install, sq
     then = set_watermark_back(junior, 2 * HOUR)
     asked = missed_mention(slack, channel, "Hi", ago=HOUR)
     sqlite_deployment.worker()
-    assert sqlite_deployment.database.transact(slack_gaps.watermark).last_receiving_at == then
+    assert sqlite_deployment.database.transact(gaps.watermark).last_receiving_at == then
     held.release()
 
     slack.wait_for_replies(asked)

@@ -7,11 +7,12 @@ import pytest
 import sqlalchemy as sa
 
 from junior.contract import ConversationRecord, MessageRecord, QuoteRecord
-from junior.store import conversations, rows
+from junior.store.conversations import conversations
+from junior.store.db import rows
 from junior.testing import waiting
 from junior.testing.deployment import Deployment
 from junior.testing.model import Call, Error, Hold, Say
-from junior.testing.slack import BOT, events, mishaps
+from junior.testing.slack import BOT, events, faults
 from tests.integration import server_logs
 from tests.integration.team import Junior
 from tests.integration.test_erasure import WORD, holding, on_disk
@@ -292,7 +293,7 @@ def test_words_leave_the_calls_of_a_turn_that_read_them_in_the_channel(junior, m
 @on_sqlite
 def test_a_message_that_is_deleted_while_a_tool_reads_it_is_not_stored(junior, model, slack, channel):
     said = slack.say(channel, WORD, stranger := slack.workspace.add_user("Kim"))
-    slack.script("users.info", naming := mishaps.Hold(), when=stranger.id)
+    slack.script("users.info", naming := faults.Hold(), when=stranger.id)
     model.script(Call("readSlack"))
     slack.mention(channel, "Catch me up.")
     naming.wait()

@@ -10,7 +10,7 @@ import pytest
 from junior import slack as junior_slack
 from junior.contract import InboundMessage, Location, ScheduledTaskSource, TextInput
 from junior.slack import manifest
-from junior.store import conversations, mailbox
+from junior.store.conversations import conversations, mailbox
 from junior.testing import waiting
 from junior.testing.slack import TEAM, DropMetadata, HangUp, Hold, RateLimit, Refuse, Status, reference
 

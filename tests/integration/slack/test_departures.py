@@ -6,8 +6,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from junior.contract import ChannelRecord, ChoreRecord, GrantRecord, Location, ReviewItemRecord, TaskRecord
-from junior.slack import membership_sweep
-from junior.store import conversations, grants, people, review_items, rows, slack_inbox, tokens, turns
+from junior.slack.members import sweep
+from junior.store.conversations import conversations, review_items, turns
+from junior.store.db import rows
+from junior.store.people import grants, people, tokens
+from junior.store.slack import inbox
 from junior.testing import waiting
 from junior.testing.model import Call, Hold
 from junior.testing.slack import TEAM, Refuse
@@ -52,7 +55,7 @@ def connect_sam(junior):
 
 def make_sweep_due(junior):
     junior.server.terminate()
-    junior.edit(ChoreRecord, membership_sweep.NAME, due_at=datetime.now(UTC))
+    junior.edit(ChoreRecord, sweep.NAME, due_at=datetime.now(UTC))
     junior.serve()
 
 
@@ -199,7 +202,7 @@ def test_a_list_of_members_from_before_someone_joined_does_not_cancel_their_turn
     asked = slack.mention(private, "Hi", kim)
     held.wait()
     stale.release()
-    waiting.until(lambda: junior.transact(slack_inbox.is_empty), "the old list to arrive")
+    waiting.until(lambda: junior.transact(inbox.is_empty), "the old list to arrive")
     held.release()
     assert junior.posts(asked) == ["Hello."]
 

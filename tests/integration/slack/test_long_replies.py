@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from junior.contract import SlackPostRecord
-from junior.store import rows
+from junior.store.db import rows
 from junior.testing import waiting
 from junior.testing.slack import HangUp, Refuse
 

@@ -3,7 +3,9 @@
 import pytest
 
 from junior.contract import MessageRecord, SlackMarkRecord
-from junior.store import rows, slack_posts, turns
+from junior.store.conversations import turns
+from junior.store.db import rows
+from junior.store.slack import posts
 from junior.testing import waiting
 from junior.testing.model import Error, Hold
 from junior.testing.slack import BOT, Refuse, Status, events
@@ -207,8 +209,8 @@ def test_a_mark_that_is_shown_after_its_turn_has_ended_is_cleared_by_whoever_sho
         mark = rows.insert(
             session, SlackMarkRecord(message_id=asked.message_id, channel_id="C1", ts="1.000001", shown=False)
         )
-        stays = slack_posts.show_mark(session, mark)
+        stays = posts.show_mark(session, mark)
         turns.set_status(session, turn, "completed")
-        return stays, slack_posts.show_mark(session, mark)
+        return stays, posts.show_mark(session, mark)
 
     assert sqlite_deployment.database.transact(show_twice) == (True, False)

@@ -2,7 +2,7 @@
 
 import json
 
-from junior.store import steps
+from junior.store.conversations import steps
 from junior.testing.model import Call, Error
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from junior.slack import markup
+from junior.slack.formatting import markup
 
 Block = dict[str, Any]
 

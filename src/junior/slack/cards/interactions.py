@@ -6,8 +6,8 @@ from typing import Annotated
 from pydantic import Field, Json
 
 from junior.contract import Id, SlackId, SlackTs
-from junior.outside_json import Maybe, Payload
 from junior.slack.cards import layout
+from junior.text.outside_json import Maybe, Payload
 
 
 class Card(Payload):

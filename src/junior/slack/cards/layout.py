@@ -4,11 +4,11 @@ from typing import Literal, assert_never
 
 from junior.contract import Actor, ReviewField, ReviewItem
 from junior.review import approvals
-from junior.slack import flattening, markup
 from junior.slack.cards import blocks
 from junior.slack.cards.blocks import Block, Passage
-from junior.slack.formatting import Post, pieces
-from junior.store import review_items
+from junior.slack.formatting import Post, markup, pieces
+from junior.slack.inbound import flattening
+from junior.store.conversations import review_items
 
 Button = Literal["answer", "read", "take", "dismiss", "approve", "refuse"]
 

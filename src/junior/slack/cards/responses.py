@@ -8,17 +8,19 @@ import structlog
 
 from junior.contract import ActOnReviewItem, ReviewItem, SlackSource
 from junior.errors import Invalid
-from junior.outside_json import Payload
 from junior.review import actions, approvals, desk
-from junior.slack import callers, markup
 from junior.slack.cards import layout
 from junior.slack.cards.interactions import Click, Filled, Submission
 from junior.slack.client import Client, SlackError
-from junior.slack.membership import Membership
-from junior.slack.rechecks import Rechecks
-from junior.store import conversations, stakes
+from junior.slack.formatting import markup
+from junior.slack.inbound import callers
+from junior.slack.members.membership import Membership
+from junior.slack.members.rechecks import Rechecks
 from junior.store.access import Caller, Forbidden
-from junior.store.database import Database
+from junior.store.conversations import conversations
+from junior.store.db.database import Database
+from junior.store.slack import stakes
+from junior.text.outside_json import Payload
 
 log = structlog.get_logger(__name__)
 

@@ -7,15 +7,16 @@ from collections.abc import AsyncIterator
 
 import structlog
 
-from junior import chores
+from junior import periodic_jobs
 from junior.contract import MessageRecord, SlackPostRecord
-from junior.outside_json import Payload
 from junior.slack.cards import layout
 from junior.slack.client import Client, Passing, Refused
 from junior.slack.formatting import Post
-from junior.store import review_items, slack_cards
-from junior.store.database import FOREVER, Database
-from junior.store.session import Session
+from junior.store.conversations import review_items
+from junior.store.db.database import FOREVER, Database
+from junior.store.db.session import Session
+from junior.store.slack import cards
+from junior.text.outside_json import Payload
 
 log = structlog.get_logger(__name__)
 
@@ -27,13 +28,13 @@ def current(session: Session, item_id: str) -> Post | None:
     if (item := review_items.find(session, item_id)) is None:
         return None
     [shown] = review_items.shown(session, [item])
-    return layout.card(shown, with_answer=slack_cards.was_answered_on_one(session, item))
+    return layout.card(shown, with_answer=cards.was_answered_on_one(session, item))
 
 
 def note_posted(session: Session, item_id: str, card: Post | None) -> None:
     """A sweep cannot update a card while it is on its way. `card` is None if nobody knows what it shows."""
-    if (item := slack_cards.lock(session, item_id)) and current(session, item_id) != card:
-        slack_cards.mark(session, item, stale=True)
+    if (item := cards.lock(session, item_id)) and current(session, item_id) != card:
+        cards.mark(session, item, stale=True)
 
 
 class Upkeep:
@@ -42,28 +43,28 @@ class Upkeep:
     def __init__(self, client: Client, database: Database) -> None:
         self._client = client
         self._database = database
-        self._items = chores.Keyed()
+        self._items = periodic_jobs.Keyed()
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         try:
-            async with chores.sweeping(self._database, self._sweep, _changes_an_item, asyncio.Event()):
+            async with periodic_jobs.sweeping(self._database, self._sweep, _changes_an_item, asyncio.Event()):
                 yield
         finally:
             await self._items.close()
 
     async def _sweep(self) -> None:
-        for item_id in await self._database.read(slack_cards.stale):
+        for item_id in await self._database.read(cards.stale):
             self._items.start(item_id, functools.partial(self._refresh, item_id))
 
     async def _refresh(self, item_id: str) -> None:
         def look(session: Session) -> tuple[Post | None, list[SlackPostRecord]]:
-            return current(session, item_id), slack_cards.posts(session, item_id)
+            return current(session, item_id), cards.posts(session, item_id)
 
         def settle(session: Session) -> None:
             # This marks as well as clears: a slow update may have landed on top of another process's newer one.
-            if item := slack_cards.lock(session, item_id):
-                slack_cards.mark(session, item, stale=look(session) != (card, posts))
+            if item := cards.lock(session, item_id):
+                cards.mark(session, item, stale=look(session) != (card, posts))
 
         card, posts = await self._database.read(look)
         try:

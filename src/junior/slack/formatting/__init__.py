@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from junior.markdown import TooComplexError
 from junior.slack.formatting import layout, pieces
 from junior.slack.formatting.pieces import Piece
+from junior.text.markdown import TooComplexError
 
 _BLOCKS_JSON = 12_000  # Slack has been seen to refuse blocks at about 13,200 characters
 _BASE_POSTS = 10

@@ -8,8 +8,8 @@ from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from junior import markdown
 from junior.slack.formatting import pieces
+from junior.text import markdown
 
 _DEEPEST = 16
 _MOST_COLUMNS = 20

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from junior.slack import markup
+from junior.slack.formatting import markup
 
 
 class Room(NamedTuple):

@@ -9,8 +9,7 @@ from typing import Literal
 
 from markdown_it.token import Token
 
-from junior.slack import markup
-from junior.slack.formatting import pieces
+from junior.slack.formatting import markup, pieces
 from junior.slack.formatting.pieces import UNSEEN
 
 _MARKS = {"strong": "*", "em": "_", "s": "~"}

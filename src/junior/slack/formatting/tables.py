@@ -6,8 +6,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from junior.slack import markup
-from junior.slack.formatting import pieces, spans
+from junior.slack.formatting import markup, pieces, spans
 from junior.slack.formatting.pieces import Piece
 from junior.slack.formatting.spans import Span
 

@@ -11,8 +11,8 @@ import sqlalchemy as sa
 
 from junior.contract import MigrationRecord
 from junior.errors import SetupError
-from junior.store import engines, formats, rows
-from junior.store.session import Session
+from junior.store.db import engines, formats, rows
+from junior.store.db.session import Session
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -63,7 +63,7 @@ def alembic_config(connection: sa.Connection) -> "Config":
 def _files(engine: sa.Engine) -> list[Path]:
     if engine.dialect.name == "sqlite":
         return formats.MIGRATIONS
-    from junior.store import queue
+    from junior.store.db import queue
 
     return [*formats.MIGRATIONS, *queue.migrations()]
 
@@ -80,7 +80,7 @@ def _apply(session: Session, missing: list[Path], *, is_new: bool) -> None:
 
 
 def _upgrade_queue(connection: sa.Connection, missing: list[Path], *, is_new: bool) -> None:
-    from junior.store import queue
+    from junior.store.db import queue
 
     for script in [queue.schema()] if is_new else [path.read_text("utf-8") for path in missing]:
         connection.exec_driver_sql(script, execution_options={"no_parameters": True})

@@ -14,8 +14,9 @@ import sqlalchemy as sa
 from junior.contract import ConversationRecord, ExportEnd, ExportTreeEnd, FileRecord, MigrationRecord
 from junior.contract.base import Contract
 from junior.errors import SetupError
-from junior.store import engines, migrations, rows
-from junior.store.database import Database, Unavailable
+from junior.store import migrations
+from junior.store.db import engines, rows
+from junior.store.db.database import Database, Unavailable
 from junior.store.transfer import lines
 from junior.store.transfer.layout import LAYOUT, RECORD_OF
 

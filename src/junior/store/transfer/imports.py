@@ -18,12 +18,14 @@ from junior.contract import (
     TaskRecord,
 )
 from junior.contract.base import Contract
-from junior.store import conversations, retention, rows
-from junior.store.database import Database
-from junior.store.session import Session
-from junior.store.transfer import lines, parcels
+from junior.store.conversations import conversations
+from junior.store.db import rows
+from junior.store.db.database import Database
+from junior.store.db.session import Session
+from junior.store.retention import expiry
+from junior.store.transfer import export_batches, lines
+from junior.store.transfer.export_batches import Entry, Fault, Parcel
 from junior.store.transfer.layout import LAYOUT, RECORD_OF
-from junior.store.transfer.parcels import Entry, Fault, Parcel
 
 _PATIENCE = 60
 _CONVERSATIONS = rows.table(ConversationRecord)
@@ -68,7 +70,7 @@ def _batches(found: Iterable[Parcel | Fault]) -> Iterator[list[Parcel | Fault]]:
     size, of_trees = 0, False
     for each in found:
         is_tree = of_trees if isinstance(each, Fault) else each.root is not None
-        if size >= parcels.BYTES_IN_MEMORY or is_tree != of_trees:
+        if size >= export_batches.BYTES_IN_MEMORY or is_tree != of_trees:
             yield batch
             batch, size, of_trees = [], 0, is_tree
         batch.append(each)
@@ -165,7 +167,7 @@ def _is_spent(session: Session, record: Contract) -> bool:
     """Whether it is missing here because this database has dealt with it."""
     match record:
         case SlackInboxRecord():  # it comes before the trees, so this Conversation was here before the import
-            is_old = record.created_at <= session.now - retention.SHORT
+            is_old = record.created_at <= session.now - expiry.SHORT
             return is_old or conversations.of_thread(session, record.lane) is not None
         case TaskRecord(schedule=schedule) if schedule and not rows.get(session, TaskRecord, record.task_id):
             # A finished task is purged with its last run, which may have come after the export.

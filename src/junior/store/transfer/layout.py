@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from junior.contract import ChoreRecord, ConversationRecord, MigrationRecord, TurnRecord
-from junior.store import rows, tables
+from junior.store import tables
+from junior.store.db import rows
 
 _CONVERSATIONS = rows.table(ConversationRecord).name
 _TURNS = rows.table(TurnRecord).name

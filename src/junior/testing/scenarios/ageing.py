@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from junior.store import conversations, review_items, rows
-from junior.store.session import Session
+from junior.store.conversations import conversations, review_items
+from junior.store.db import rows
+from junior.store.db.session import Session
 from junior.testing import waiting
 from junior.testing.scenarios.stage import Stage
 

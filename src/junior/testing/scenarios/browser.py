@@ -7,7 +7,7 @@ import httpx
 from yarl import URL
 
 from junior.contract import Message, ScenarioSignIn, SignInPage, SignInRecord
-from junior.store import grants, people, sign_ins
+from junior.store.people import grants, pending_authorizations, people
 from junior.testing import waiting
 from junior.testing.oauth import FakeOauth
 from junior.testing.scenarios.stage import Stage
@@ -18,7 +18,7 @@ def sign_in(stage: Stage, oauth: FakeOauth, messages: list[Message], answer: Sce
     """Answer the oldest that those Messages announce. The callback is called twice, and must work once."""
     database = stage.deployment.database
     announced = {message.sign_in_id: message for message in messages if message.sign_in_id}
-    found = database.transact(lambda session: [sign_ins.find(session, each) for each in announced])
+    found = database.transact(lambda session: [pending_authorizations.find(session, each) for each in announced])
     wanted = next(filter(None, found), None)
     assert wanted, "No Turn waits for a sign-in"
     if wanted.holder_id == grants.TERMINAL:
@@ -43,7 +43,10 @@ def sign_in(stage: Stage, oauth: FakeOauth, messages: list[Message], answer: Sce
         elif answer == "agree":
             stage.client(name).http.post("/api/sign-ins/confirm", json={"code": confirmation_code(page)})
         if answer == "agree":
-            waiting.until(lambda: not database.transact(lambda s: sign_ins.find(s, wanted.sign_in_id)), "a connection")
+            waiting.until(
+                lambda: not database.transact(lambda s: pending_authorizations.find(s, wanted.sign_in_id)),
+                "a connection",
+            )
     stage.need_worker()
 
 

@@ -16,9 +16,10 @@ from junior.contract import (
     WatchAction,
     WebAction,
 )
-from junior.slack import threads
-from junior.store import conversations, people
-from junior.store.session import Session
+from junior.slack.inbound import threads
+from junior.store.conversations import conversations
+from junior.store.db.session import Session
+from junior.store.people import people
 from junior.testing.scenarios import dashboard, entries
 from junior.testing.scenarios.cells import Cell
 from junior.testing.scenarios.stage import ADMIN, Stage

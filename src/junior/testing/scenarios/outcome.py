@@ -27,7 +27,7 @@ from junior.contract import (
     Turn,
     wire,
 )
-from junior.store import steps
+from junior.store.conversations import steps
 from junior.testing import probe
 from junior.testing.model import Request
 from junior.testing.scenarios import script

@@ -23,8 +23,10 @@ from junior.contract import (
     WatchAction,
     WebAction,
 )
-from junior.store import conversations, rows, slack_inbox
-from junior.store.session import Session
+from junior.store.conversations import conversations
+from junior.store.db import rows
+from junior.store.db.session import Session
+from junior.store.slack import inbox
 from junior.testing import waiting
 from junior.testing.model import FakeModel
 from junior.testing.oauth import FakeOauth
@@ -212,6 +214,6 @@ class Play:
         held = self.holds.count()
 
         def look(session: Session) -> bool:
-            return slack_inbox.is_empty(session) and len(session.connection.execute(_AT_WORK).all()) <= held
+            return inbox.is_empty(session) and len(session.connection.execute(_AT_WORK).all()) <= held
 
         return self.stage.deployment.database.transact(look)

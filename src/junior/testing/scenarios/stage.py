@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from junior.contract import GrantRecord, MemoryRecord, SignInRecord
-from junior.store import rows
+from junior.store.db import rows
 from junior.testing.client import Client
 from junior.testing.deployment import Deployment
 from junior.testing.processes import Process, Server

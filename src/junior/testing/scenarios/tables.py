@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
-from junior import text_files, yaml_files
 from junior.contract import (
     DaysAction,
     DeskAction,
@@ -25,7 +24,8 @@ from junior.contract import (
 )
 from junior.errors import SetupError
 from junior.testing.scenarios import entries, script
-from junior.yaml_files import Place
+from junior.text import plain_files, yaml_files
+from junior.text.yaml_files import Place
 
 
 class TableError(SetupError):
@@ -59,11 +59,11 @@ def _within(folder: Path) -> Iterator[Path]:
 
 def load(path: Path) -> ScenarioTable:
     try:
-        document = yaml_files.read(text_files.read(path))
+        document = yaml_files.read(plain_files.read(path))
         table = document.parse(ScenarioTable, "the table")
         for place, cause in _senseless(table):
             raise document.fault(place, cause)
-    except text_files.Fault as fault:
+    except plain_files.Fault as fault:
         raise TableError(fault.of(path)) from None
     return table
 

@@ -7,7 +7,7 @@ with FakeSlack() as slack:
     slack.verify()
 """
 
-from junior.testing.slack.mishaps import DropMetadata, HangUp, Hold, Mishap, RateLimit, Refuse, Status
+from junior.testing.slack.faults import DropMetadata, HangUp, Hold, Mishap, RateLimit, Refuse, Status
 from junior.testing.slack.server import FakeSlack
 from junior.testing.slack.webapi import Call
 from junior.testing.slack.workspace import BOT, TEAM, Channel, File, Post, User, Workspace

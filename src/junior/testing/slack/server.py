@@ -12,7 +12,7 @@ from aiohttp import web
 
 from junior.testing import loopback, waiting
 from junior.testing.slack import events, interactions, webapi
-from junior.testing.slack.mishaps import DropMetadata, Hold, Mishap
+from junior.testing.slack.faults import DropMetadata, Hold, Mishap
 from junior.testing.slack.sockets import Sockets
 from junior.testing.slack.webapi import Call, WebApi
 from junior.testing.slack.workspace import BOT, TEAM, Channel, File, Json, Post, User, Workspace

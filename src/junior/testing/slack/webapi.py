@@ -9,7 +9,7 @@ from aiohttp import web
 
 from junior.testing import gates
 from junior.testing.slack import arguments, events, reading, reference, writing
-from junior.testing.slack.mishaps import DropMetadata, HangUp, Hold, Mishap, RateLimit, Refuse, Status
+from junior.testing.slack.faults import DropMetadata, HangUp, Hold, Mishap, RateLimit, Refuse, Status
 from junior.testing.slack.reference import Malformed, Refusal
 from junior.testing.slack.sockets import Sockets
 from junior.testing.slack.workspace import Json, Post, Workspace

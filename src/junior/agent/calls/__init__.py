@@ -1,0 +1,1 @@
+"""Runs the model's tool calls. Start at `execution`."""

@@ -1,0 +1,123 @@
+"""Runs one tool call. Whatever happens, the model gets a result."""
+
+import asyncio
+import inspect
+import json
+from collections.abc import Awaitable, Callable, Mapping
+
+import pydantic
+import pydantic_core
+import structlog
+
+from junior.agent.calls import app_tools
+from junior.agent.run import AgentRun
+from junior.agent.tool import Commit, OutcomeUnknown, Pause, Tool, ToolError
+from junior.contract import ToolCall, ToolResult, ToolStatus, wire
+from junior.contract.base import Contract
+from junior.errors import Invalid
+from junior.security import secrets
+from junior.store.access import Forbidden
+from junior.store.conversations.conversations import NotFound
+from junior.store.db.formats import NewerRecord
+
+log = structlog.get_logger(__name__)
+
+RESULT_CHARACTERS = 40_000
+_IN_DOUBT = "outcome unknown. It may have taken effect, so check before you repeat it."
+
+REFUSALS = (ToolError, Invalid, Forbidden, NotFound, pydantic.ValidationError)
+"""The errors whose words are meant for whoever asked."""
+
+Guard = Callable[[Tool, ToolCall], Awaitable[ToolResult | Commit | None]]
+"""Gives what is to happen in place of a call, or None if it may run."""
+
+
+async def execute(call: ToolCall, tools: Mapping[str, Tool], run: AgentRun, guard: Guard) -> ToolResult | Commit:
+    if call.fault:
+        return result(call, "error", call.fault)
+    if call.name not in tools:
+        return result(
+            call, "error", f"There is no tool named {call.name}. The tools are: {', '.join(tools) or 'none'}."
+        )
+    tool = tools[call.name]
+    try:
+        arguments = await app_tools.bind(tool, call, run) if tool.from_app else tool.bind(call, run)
+    except app_tools.NotRun as error:
+        return refused(call, error)
+    except pydantic.ValidationError as error:
+        return result(call, "error", f"Bad arguments: {wire.explain(error)}")
+    except Exception as error:  # from a validator of the tool's own
+        return result(call, "error", f"Bad arguments: {type(error).__name__}: {error}")
+    if instead := await guard(tool, call):
+        return instead
+    limit = asyncio.timeout(tool.timeout)
+    try:
+        async with limit:
+            return await _invoke(tool, call, arguments)
+    except REFUSALS as error:
+        return refused(call, error)
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise asyncio.CancelledError from error
+        if isinstance(error, NewerRecord) and tool.repeatable:
+            raise  # a newer worker runs the call again
+        if limit.expired():
+            return _timed_out(call, tool)
+        log.warning("A tool raised an error", tool=tool.name, error=type(error).__name__)
+        return result(call, "error", f"{type(error).__name__}: {error}")
+
+
+def returned(call: ToolCall, value: object) -> ToolResult:
+    return result(call, "waiting", value.text) if isinstance(value, Pause) else result(call, "ok", _text(value))
+
+
+def refused(call: ToolCall, error: Exception) -> ToolResult:
+    if isinstance(error, OutcomeUnknown):
+        return result(call, "unknown", f"{error} The call was sent: {_IN_DOUBT}")
+    if isinstance(error, pydantic.ValidationError):
+        return result(call, "error", f"{error.title}: {wire.explain(error)}")
+    return result(call, "error", f"There is no such {error}." if isinstance(error, NotFound) else str(error))
+
+
+def interrupted(call: ToolCall) -> ToolResult:
+    return result(call, "unknown", f"The call was interrupted: {_IN_DOUBT}")
+
+
+def result(call: ToolCall, status: ToolStatus, text: str) -> ToolResult:
+    return ToolResult(type="tool_result", call_id=call.call_id, name=call.name, status=status, text=fit(text))
+
+
+def fit(text: str) -> str:
+    """Make a tool's words fit for the history: without secrets, and not too long."""
+    text = secrets.redact(text)
+    if len(text) <= RESULT_CHARACTERS:
+        return text
+    return f"{text[:RESULT_CHARACTERS]}\n[Cut: these are the first {RESULT_CHARACTERS:,} of {len(text):,} characters.]"
+
+
+def _timed_out(call: ToolCall, tool: Tool) -> ToolResult:
+    text = f"The call timed out after {tool.timeout:g} seconds"
+    return (
+        result(call, "error", f"{text}.") if tool.repeatable else result(call, "unknown", f"{text}: outcome unknown.")
+    )
+
+
+def _text(value: object) -> str:
+    if value is None or (isinstance(value, str) and not value.strip()):
+        return "Done, with no output."
+    if isinstance(value, str):
+        return value
+    return json.dumps(
+        pydantic_core.to_jsonable_python(value, exclude_none=isinstance(value, Contract), fallback=str),
+        ensure_ascii=False,
+    )
+
+
+async def _invoke(tool: Tool, call: ToolCall, arguments: Mapping[str, object]) -> ToolResult | Commit:
+    def convert(value: object) -> ToolResult | Commit:
+        return value if isinstance(value, Commit) else returned(call, value)
+
+    if tool.from_app:
+        return await app_tools.call(tool, arguments, convert)
+    value = tool.function(**arguments)
+    return convert(await value if inspect.isawaitable(value) else value)

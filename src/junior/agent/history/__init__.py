@@ -1,0 +1,1 @@
+"""The Steps that a model reads, and their compaction and rollback."""

@@ -1,0 +1,256 @@
+"""Makes the Steps that hold a Slack message follow its edit or deletion."""
+
+import html
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from junior.agent.prompt import prompt
+from junior.contract import (
+    MessageRecord,
+    ModelResponse,
+    PromptPart,
+    Remark,
+    StepRecord,
+    TextPart,
+    ToolCall,
+    ToolResult,
+    UserInput,
+)
+from junior.security import secrets
+from junior.store.conversations import conversations, messages, steps
+from junior.store.db import rows
+from junior.store.db.session import Session
+from junior.store.edits import blanking, lost_words, quotes, step_edits
+from junior.store.people import people
+from junior.text import tags
+
+_DELETED_PART = step_edits.note("A message or a file stood here, and has been deleted. Do not act on it.")
+_INSTRUCTION, _FILE, _QUOTE = "<current-instruction", "<file ", f'<message author="{prompt.QUOTED}"'
+_COPY = re.compile(r'\A<file [^>]* path="[^"]*/([^"/]+)"')
+
+
+@dataclass(frozen=True)
+class Edit:
+    """What became of one Slack message."""
+
+    channel_id: str
+    ts: str
+    text: str | None
+    """None if the message was deleted."""
+    quoted: str
+    """The forwarded messages and link previews that it still has."""
+    remark: str
+    """The text with those and with its files' names, as thread context shows a message. Empty if it was deleted."""
+    previous_texts: Collection[str] = ()
+    """By these, a copy is found that has no row in the index."""
+    removed_files: Collection[str] = ()
+
+    def was(self, text: str) -> bool:
+        """Whether a remark's text is the message's old one."""
+        return prompt.remark_text(text) in map(prompt.remark_text, self.previous_texts)
+
+
+def in_thread(session: Session, conversation_id: str, edit: Edit, message: MessageRecord | None) -> None:
+    """Rewrite the inputs of the thread's own Conversation. `message` is the Message as it stood before the edit."""
+    stored = step_edits.load(session, conversation_id)
+    links = quotes.linked(session, conversation_id)
+    own = {link.digest for link in links if link.subject == edit.ts}
+    twins = Counter(link.digest for link in links if link.subject != edit.ts)
+    if not own or (message and message.role != "user"):
+        own |= _unlinked(session, stored, edit, message, twins)
+    if not own:
+        return
+    quotes.remove(session, conversation_id, [edit.ts], is_linked=True)
+    rewriter = _Rewriter(session, edit, own, twins)
+    rewritten = list(map(rewriter.step, stored))
+    lost = rewriter.old_words - lost_words.words(edit.remark)
+    step_edits.save(session, stored, rewritten, drop_summaries=edit.text is None or bool(lost))
+    blanking.in_turns(session, conversation_id, rewriter.turn_ids | _readers(stored, rewriter.file_names), lost)
+
+
+def _readers(stored: Sequence[StepRecord], file_names: Collection[str]) -> set[str]:
+    """The Turns with a call that names one of those files of the workspace."""
+    return {
+        step.turn_id
+        for step in stored
+        if isinstance(step.payload, ModelResponse)
+        and any(name in call.arguments for call in _calls(step.payload) for name in file_names)
+    }
+
+
+def in_results(session: Session, edit: Edit) -> None:
+    """Rewrite the `readSlack` results of every Conversation.
+
+    Only the message's own channel is given new text, since the readers of another may no longer be allowed to see it.
+    """
+    for conversation_id in quotes.holders(session, [edit.ts]):
+        stored = step_edits.load(session, conversation_id)
+        is_here = conversations.root(session, conversations.get(session, conversation_id)).channel_id == edit.channel_id
+        text = quotes.DELETED if edit.text is None else prompt.remark_text(edit.remark) if is_here else quotes.EDITED
+        rewritten = [
+            rows.changed(step, payload=quotes.with_lines(step.payload, {edit.ts: text}))
+            if isinstance(step.payload, ToolResult)
+            else step
+            for step in stored
+        ]
+        changed = [(old, new) for old, new in zip(stored, rewritten, strict=True) if old != new]
+        lost = {word for old, new in changed for word in _result_words(old) - _result_words(new)}
+        step_edits.save(session, stored, rewritten, drop_summaries=edit.text is None or not is_here or bool(lost))
+        lost -= lost_words.words(edit.remark)
+        blanking.in_turns(session, conversation_id, {old.turn_id for old, _ in changed}, lost)
+        if edit.text is None or not is_here:
+            quotes.remove(session, conversation_id, [edit.ts])
+
+
+def _result_words(step: StepRecord) -> set[str]:
+    return lost_words.words(step.payload.text) if isinstance(step.payload, ToolResult) else set()
+
+
+def in_reply(session: Session, reply: MessageRecord) -> None:
+    """Take a deleted post of Junior's out of the response that made it."""
+    stored = step_edits.load(session, reply.conversation_id)
+    said = {
+        step.seq: step.payload
+        for step in stored
+        if step.turn_id == reply.turn_id and isinstance(step.payload, ModelResponse)
+    }
+    # The Message may end with a footnote. A compaction may have cut a copy's text, but keeps its calls.
+    whole = [each for each in said.values() if f"{reply.text}\n\n".startswith(f"{steps.words(each).strip()}\n\n")]
+    call_ids = {call.call_id for response in whole for call in _calls(response)}
+
+    def without_text(step: StepRecord) -> StepRecord:
+        response = said.get(step.seq)
+        if not (response and (response in whole or any(call.call_id in call_ids for call in _calls(response)))):
+            return step
+        calls = [rows.changed(call, state=None) for call in _calls(response)]
+        return step_edits.revised(step, parts=[TextPart(type="text", text=quotes.DELETED), *calls])
+
+    step_edits.save(session, stored, list(map(without_text, stored)), drop_summaries=True)
+
+
+def _calls(response: ModelResponse) -> list[ToolCall]:
+    return [part for part in response.parts if isinstance(part, ToolCall)]
+
+
+@dataclass
+class _Rewriter:
+    """Goes through a Conversation's Steps in order, and notes what it takes out."""
+
+    session: Session
+    edit: Edit
+    digests: Collection[str]
+    twins: Counter[str]
+    """How many other messages made the very same tag. That many copies stay in each epoch."""
+    old_words: set[str] = field(default_factory=set)
+    turn_ids: set[str] = field(default_factory=set)
+    file_names: set[str] = field(default_factory=set)
+    """What the removed files were called in the workspace."""
+    _seen: Counter[tuple[int, str]] = field(default_factory=Counter)
+
+    def step(self, step: StepRecord) -> StepRecord:
+        if not isinstance(step.payload, UserInput):
+            return step
+        parts: list[PromptPart] = []
+        for part in step.payload.parts:
+            if not isinstance(part, str):
+                parts += [] if parts[-1:] == [_DELETED_PART] else [part]  # an image goes with the tag before it
+            elif part.startswith("<thread-context"):
+                parts.append(quotes.REMARK_TAG.sub(lambda found: self._tag(step, found[0]), part))
+            else:
+                parts.append(self._tag(step, part))
+        return step_edits.revised(step, parts=parts)
+
+    def _tag(self, step: StepRecord, tag: str) -> str:
+        digest = quotes.digest(step.turn_id, tag)
+        if digest not in self.digests:
+            return tag
+        self._seen[step.epoch, digest] += 1
+        if self._seen[step.epoch, digest] <= self.twins[digest]:
+            return tag
+        if (new := _edited(tag, self.edit)) is not None:
+            quotes.link(self.session, step, [(self.edit.ts, new)])
+        if new != tag:
+            self.old_words |= lost_words.words(_body(tag))
+            self.turn_ids.add(step.turn_id)
+            self.file_names.update(_COPY.findall(tag))
+        return new or (_with_body(tag, quotes.DELETED) if tag.startswith("<message ") else _DELETED_PART)
+
+
+def _edited(tag: str, edit: Edit) -> str | None:
+    """The tag after the edit, or None if what it held is gone."""
+    if edit.text is None:
+        return None
+    if tag.startswith(_FILE):
+        return None if _is_file_of(tag, edit.removed_files) else tag
+    if tag.startswith(_QUOTE):
+        return _with_body(tag, prompt.remark_text(edit.quoted)) if edit.quoted else None
+    if tag.startswith(_INSTRUCTION):
+        return _with_body(tag, secrets.redact(edit.text))
+    return _with_body(tag, prompt.remark_text(edit.remark))
+
+
+def _unlinked(
+    session: Session, stored: Sequence[StepRecord], edit: Edit, message: MessageRecord | None, linked: Collection[str]
+) -> set[str]:
+    """The digests of a message's copies that the index lacks, as it does all those of format 1."""
+    found = [(step, tag) for step in stored for tag in _tags(step) if quotes.digest(step.turn_id, tag) not in linked]
+    if message and message.role == "user" and message.turn_id:
+        found = _of_input(session, [(step, tag) for step, tag in found if step.turn_id == message.turn_id], message)
+    elif message and message.role == "user":
+        found = [] if message.unread else _of_overheard(session, found, edit, message)
+    else:
+        found = [(step, tag) for step, tag in found if tag.startswith("<message ") and edit.was(_body(tag))]
+    return {quotes.digest(step.turn_id, tag) for step, tag in found}
+
+
+def _of_input(
+    session: Session, of_turn: Sequence[tuple[StepRecord, str]], message: MessageRecord
+) -> list[tuple[StepRecord, str]]:
+    asked = [(step, tag) for step, tag in of_turn if tag.startswith(_INSTRUCTION)]
+    standing = {secrets.redact(each.text) for each in messages.of_turn(session, message.turn_id or "")}
+    # Format 1 gave an edit to the Message alone. Its tag is then one that matches none of the Turn's Messages.
+    own = [(step, tag) for step, tag in asked if _body(tag) == secrets.redact(message.text)] or [
+        (step, tag) for step, tag in asked if _body(tag) not in standing
+    ]
+    seqs, names = {step.seq for step, _ in own}, [file.name for file in message.files or []]
+    return own + [
+        (step, tag) for step, tag in of_turn if step.seq in seqs and (tag.startswith(_QUOTE) or _is_file_of(tag, names))
+    ]
+
+
+def _of_overheard(
+    session: Session, found: Sequence[tuple[StepRecord, str]], edit: Edit, message: MessageRecord
+) -> list[tuple[StepRecord, str]]:
+    actor = people.actor(session, message.actor_id)
+    opening = prompt.remark_tag(Remark(author=people.name(actor) if actor else "a bot", text=""))
+    remarks = [(step, tag) for step, tag in found if tag.startswith("<message ")]
+    theirs = [(step, tag) for step, tag in remarks if tag.startswith(opening.partition(">")[0])]
+    later = [(step, tag) for step, tag in theirs if step.created_at >= message.created_at and not step.carried]
+    for candidates in (later, remarks):
+        if same := [(step, tag) for step, tag in candidates if edit.was(_body(tag))]:
+            return same[:1]
+    # Format 1 gave an edit to the Message alone. Its tag is then one of that author's that matches no Message.
+    standing = set(map(prompt.remark_text, blanking.written(session, message.conversation_id)))
+    return [(step, tag) for step, tag in later if step is later[0][0] and _body(tag) not in standing]
+
+
+def _tags(step: StepRecord) -> Iterator[str]:
+    for part in step.payload.parts if isinstance(step.payload, UserInput) else []:
+        if isinstance(part, str):
+            yield from quotes.REMARK_TAG.findall(part) if part.startswith("<thread-context") else [part]
+
+
+def _is_file_of(tag: str, names: Collection[str]) -> bool:
+    named = re.match('<file name="([^"]*)"', tag)
+    return named is not None and html.unescape(named[1]) in names
+
+
+def _body(tag: str) -> str:
+    return html.unescape(tag.partition("\n")[2].rpartition("\n")[0])
+
+
+def _with_body(tag: str, text: str) -> str:
+    opening, closing = tag.partition("\n")[0], tag.rpartition("\n")[2]
+    return f"{opening}\n{tags.escape(text)}\n{closing}"

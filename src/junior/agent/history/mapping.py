@@ -1,0 +1,110 @@
+"""Steps to and from Pydantic AI's messages. Stored data outlives that library's versions, so it has its own form."""
+
+import base64
+import json
+from collections.abc import Container, Iterable
+from typing import Any, assert_never
+
+import pydantic_core
+from pydantic_ai import messages as ai
+
+from junior.agent.history import repair
+from junior.contract import (
+    ModelResponse,
+    ProviderState,
+    ResponsePart,
+    TextPart,
+    ThinkingPart,
+    ToolCall,
+    ToolResult,
+    Usage,
+    UserInput,
+)
+
+_NO_STATE = ProviderState()
+
+
+def user_message(user_input: UserInput) -> ai.ModelRequest:
+    content = [
+        part if isinstance(part, str) else ai.BinaryContent(base64.b64decode(part.content), media_type=part.media_type)
+        for part in user_input.parts
+    ]
+    return ai.ModelRequest([ai.UserPromptPart(content)])
+
+
+def results_message(results: Iterable[ToolResult]) -> ai.ModelRequest:
+    return ai.ModelRequest(
+        [
+            ai.ToolReturnPart(
+                result.name,
+                result.text if result.text.strip() else "(no output)",  # some providers refuse blank content
+                result.call_id,
+                outcome="failed" if result.status == "error" else "success",
+            )
+            for result in results
+        ]
+    )
+
+
+def assistant_message(response: ModelResponse) -> ai.ModelResponse:
+    parts = [_sent_part(part) for part in response.parts]
+    return ai.ModelResponse(parts, model_name=response.model, provider_name=response.provider)
+
+
+def stored_response(response: ai.ModelResponse, taken_ids: Container[str]) -> ModelResponse | None:
+    """What to store of a response, in a form that every provider takes back. None if it says and calls nothing."""
+    parts: list[ResponsePart] = []
+    new_ids: set[str] = set()
+    for part in response.parts:
+        if isinstance(part, ai.TextPart) and part.content.strip():
+            parts.append(TextPart(type="text", text=part.content, state=_state(part)))
+        elif isinstance(part, ai.ThinkingPart) and (part.content.strip() or part.signature or part.provider_details):
+            parts.append(ThinkingPart(type="thinking", text=part.content, state=_state(part, part.signature)))
+        elif isinstance(part, ai.ToolCallPart):
+            call = repair.tool_call(part, _state(part), (taken_ids, new_ids), cut=response.finish_reason == "length")
+            new_ids.add(call.call_id)
+            parts.append(call)
+    if all(isinstance(part, ThinkingPart) for part in parts):
+        return None
+    if response.finish_reason == "length" and not new_ids:
+        parts.append(TextPart(type="text", text="*(Cut off here: the model reached its limit of output.)*"))
+    return ModelResponse(
+        type="model_response",
+        parts=parts,
+        model=response.model_name or "",
+        provider=response.provider_name,
+        usage=_usage(response),
+    )
+
+
+def _sent_part(part: ResponsePart) -> ai.ModelResponsePart:
+    state = part.state or _NO_STATE
+    details = json.loads(state.details) if state.details else None
+    origin: dict[str, Any] = {"id": state.id, "provider_name": state.provider, "provider_details": details}
+    match part:
+        case TextPart():
+            return ai.TextPart(part.text, **origin)
+        case ThinkingPart():
+            return ai.ThinkingPart(part.text, signature=state.signature, **origin)
+        case ToolCall():
+            return ai.ToolCallPart(part.name, part.arguments, part.call_id, **origin)
+        case _:
+            assert_never(part)
+
+
+def _state(part: ai.TextPart | ai.ThinkingPart | ai.ToolCallPart, signature: str | None = None) -> ProviderState | None:
+    if not (part.id or signature or part.provider_details):
+        return None
+    details = part.provider_details and json.dumps(
+        part.provider_details, ensure_ascii=False, default=pydantic_core.to_jsonable_python
+    )
+    return ProviderState(provider=part.provider_name, id=part.id, signature=signature, details=details or None)
+
+
+def _usage(response: ai.ModelResponse) -> Usage:
+    try:
+        cost = max(0.0, float(response.cost().total_price))
+    except (LookupError, ValueError):  # the model has no known price, or the server sent no counts
+        cost = None
+    used = response.usage
+    return Usage(input_tokens=max(0, used.input_tokens), output_tokens=max(0, used.output_tokens), cost_usd=cost)

@@ -1,0 +1,59 @@
+"""Plainer forms of a history that a provider has refused."""
+
+from collections.abc import Iterator, Sequence
+
+from junior.agent.history import epochs
+from junior.agent.history.epochs import Epoch
+from junior.agent.history.history import History
+from junior.contract import ContextEpochStarted, ModelResponse, StepRecord, ThinkingPart, ToolResult, UserInput
+from junior.store.db import rows
+from junior.store.edits import step_edits
+
+_NO_IMAGE = step_edits.note("An image stood here. The model's provider refused it, so you cannot see it.")
+_REFUSED = "This was taken out, since the model's provider refused it."
+
+
+def forms(history: History, turn_id: str) -> Iterator[Epoch]:
+    """Each loses more than the one before. Only a form that the provider accepts is stored."""
+    earlier = history.start
+    start = ContextEpochStarted(
+        type="context_epoch_started",
+        reason="rollback",
+        summary=earlier.summary if earlier else None,
+        notes=earlier.notes if earlier else None,
+    )
+    whole = [step for group in epochs.groups(history.steps) for step in group]
+    plain = list(map(_plain, whole))
+    if plain != whole:
+        yield Epoch(start, plain)
+    # The provider took all that came before its last response, so the fault is likely in a Turn that died since.
+    taken = max((step.seq for step in whole if isinstance(step.payload, ModelResponse)), default=0)
+    dead = {step.seq for step in whole if step.seq > taken and step.turn_id != turn_id}
+    if dead:
+        yield Epoch(start, [_blank(step) if step.seq in dead else step for step in plain])
+    lossy = rows.changed(start, notes=list(dict.fromkeys([epochs.DROPPED, *(start.notes or [])])))
+    if dead and taken:
+        yield Epoch(lossy, _of_turn(plain, turn_id))
+    if dead and start.summary:
+        yield Epoch(rows.changed(lossy, summary=None), _of_turn(plain, turn_id))
+
+
+def _plain(step: StepRecord) -> StepRecord:
+    match step.payload:
+        case UserInput(parts=parts):
+            return step_edits.revised(step, parts=[part if isinstance(part, str) else _NO_IMAGE for part in parts])
+        case ModelResponse(parts=said):
+            bare = [rows.changed(part, state=None) for part in said if not isinstance(part, ThinkingPart)]
+            return step_edits.revised(step, parts=bare)
+        case _:
+            return step
+
+
+def _blank(step: StepRecord) -> StepRecord:
+    if isinstance(step.payload, ToolResult):
+        return step_edits.revised(step, text=_REFUSED)
+    return step_edits.revised(step, parts=[step_edits.note(_REFUSED)])
+
+
+def _of_turn(steps: Sequence[StepRecord], turn_id: str) -> list[StepRecord]:
+    return [step for step in steps if step.turn_id == turn_id]

@@ -1,0 +1,166 @@
+"""Chooses which Steps a compaction keeps. It calls nothing."""
+
+import itertools
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from junior.agent.history import epochs
+from junior.agent.history.epochs import Group
+from junior.agent.history.history import History
+from junior.agent.models import tokens
+from junior.agent.prompt import prompt
+from junior.contract import (
+    ModelResponse,
+    PromptPart,
+    ResponsePart,
+    StepRecord,
+    TextPart,
+    ToolCall,
+    ToolResult,
+    TurnRecord,
+    UserInput,
+)
+from junior.store.db import rows
+from junior.store.edits import step_edits
+
+_TOO_LARGE = step_edits.note("Part of this input was left out, since it is too large for your context window.")
+
+_RECENT, _PAUSED, _RESULTS = 0.4, 0.6, 0.5
+"""Shares of the room: for all that is kept, for that and what paused Turns need, and for the newest results."""
+_LEAST_SHARE = 24
+"""Tokens that a result keeps in any case: enough to say whether the call worked."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    kept: list[StepRecord]
+    dropped: list[StepRecord]
+    left_out: bool
+    """Part of an input that the model has not read is gone."""
+    jobless: bool
+    """Nothing remains of what the Turn was asked."""
+
+
+def choose(history: History, turn: TurnRecord, paused: Sequence[TurnRecord], room: int) -> Selection:
+    """What is kept fits in `room`."""
+    whole = epochs.groups(history.steps)
+    groups = _with_unread_squeezed(whole, turn, room)
+    left_out = groups != whole
+    answered = _last_response(groups)
+    inputs = [at for at, group in enumerate(groups) if _is_input_of(group, turn)]
+    chosen = {at for at in inputs if at > answered}
+    used = _size(groups[at] for at in chosen)
+
+    def keep(at: int, within: float) -> bool:
+        nonlocal used
+        if at not in chosen and used + (size := tokens.of_steps(groups[at])) <= within:
+            chosen.add(at)
+            used += size
+        return at in chosen
+
+    if left_out and history.tokens - _size(whole) + _size(groups) <= room:
+        chosen = set(range(len(groups)))
+    for at in inputs[:1] + inputs[::-1]:
+        keep(at, room)
+    if answered >= 0 and answered not in chosen and groups[answered][0].turn_id == turn.turn_id:
+        groups[answered] = _shortened(groups[answered], int(min(room * _RESULTS, room - used)))
+        keep(answered, room)
+    unfinished = [turn, *paused]
+    # Without its last response, a Turn that waits would read as one that died.
+    last_words = {_last_response(groups, other) for other in unfinished}
+    for at in reversed(range(len(groups))):
+        if at in last_words or any(_is_input_of(groups[at], each) or _waits(groups[at], each) for each in unfinished):
+            keep(at, room * _PAUSED)
+    for at in reversed(range(len(groups))):
+        if not keep(at, room * _RECENT):
+            break
+    chosen = _taking_turns(groups, chosen)
+    kept = [groups[at] for at in sorted(chosen)]
+    dropped = [step for at, group in enumerate(groups) if at not in chosen for step in group]
+    jobless = _has_job(whole, turn) and not _has_job(kept, turn)
+    return Selection([step for group in kept for step in group], dropped, left_out, jobless)
+
+
+def _size(groups: Iterable[Group]) -> int:
+    return sum(map(tokens.of_steps, groups))
+
+
+def _last_response(groups: Sequence[Group], turn: TurnRecord | None = None) -> int:
+    """Its place, or -1."""
+    firsts = ((at, group[0]) for at, group in enumerate(groups) if isinstance(group[0].payload, ModelResponse))
+    return max((at for at, step in firsts if turn is None or step.turn_id == turn.turn_id), default=-1)
+
+
+def _taking_turns(groups: Sequence[Group], chosen: set[int]) -> set[int]:
+    """Less each reply that a gap has put right before another response, which some providers refuse."""
+    return chosen - {
+        at
+        for at, following in itertools.pairwise(sorted(chosen))
+        if len(groups[at]) == 1 and all(isinstance(groups[each][0].payload, ModelResponse) for each in (at, following))
+    }
+
+
+def _is_input_of(group: Group, turn: TurnRecord) -> bool:
+    return group[0].turn_id == turn.turn_id and isinstance(group[0].payload, UserInput)
+
+
+def _waits(group: Group, turn: TurnRecord) -> bool:
+    return any(isinstance(step.payload, ToolResult) and step.payload.call_id in turn.waiting_on for step in group)
+
+
+def _has_job(groups: Sequence[Group], turn: TurnRecord) -> bool:
+    return any(prompt.is_job(part) for group in groups if _is_input_of(group, turn) for part in _parts(group[0]))
+
+
+def _parts(step: StepRecord) -> list[PromptPart]:
+    return step.payload.parts if isinstance(step.payload, UserInput) else []
+
+
+def _with_unread_squeezed(groups: Sequence[Group], turn: TurnRecord, room: int) -> list[Group]:
+    """If the inputs that the model has not read are too large, they become one that fits."""
+    answered = _last_response(groups)
+    inputs = [at for at, group in enumerate(groups) if _is_input_of(group, turn)]
+    unread = [at for at in inputs if at > answered]
+    if unread and inputs[0] < answered and not _has_job([groups[at] for at in unread], turn):
+        room -= tokens.of_steps(groups[inputs[0]])  # an outcome must not crowd out the job that it is for
+    if not unread or _size(groups[at] for at in unread) <= room:
+        return list(groups)
+    parts = [part for at in unread for part in _parts(groups[at][0]) if part != _TOO_LARGE]
+    squeezed = step_edits.revised(groups[unread[-1]][0], parts=_fitting(parts, room))
+    return [*(group for at, group in enumerate(groups) if at not in unread), [squeezed]]
+
+
+def _fitting(parts: Sequence[PromptPart], room: int) -> list[PromptPart]:
+    """As many as fit: what was asked before its background, and the small before the large."""
+    room -= tokens.of(UserInput(type="user_input", parts=[_TOO_LARGE]))
+    fitting = []
+    for _, size, at in sorted((not prompt.is_job(part), tokens.of_part(part), at) for at, part in enumerate(parts)):
+        if size <= room:
+            room -= size
+            fitting.append(at)
+    return [*(parts[at] for at in sorted(fitting)), _TOO_LARGE]
+
+
+def _shortened(group: Group, room: int) -> Group:
+    """Calls with their results, cut to fit. A model that lost sight of its calls would make them again."""
+    first = group[0]
+    results = [(step, step.payload.text) for step in group if isinstance(step.payload, ToolResult)]
+    if not (results and isinstance(first.payload, ModelResponse)) or tokens.of_steps(group) <= room:
+        return group
+    if tokens.of(first.payload) > room // 2:
+        most = max(room // 4 // len(first.payload.parts), _LEAST_SHARE)
+        first = step_edits.revised(first, parts=[_cut_part(part, most) for part in first.payload.parts])
+    bare = tokens.of_steps([first, *(step_edits.revised(step, text="") for step, _ in results)])
+    share = max((room - bare) // len(results), _LEAST_SHARE)
+    return [first, *(step_edits.revised(step, text=tokens.cut(text, share)) for step, text in results)]
+
+
+def _cut_part(part: ResponsePart, most: int) -> ResponsePart:
+    """Reasoning stays whole, since its signature covers it."""
+    if isinstance(part, TextPart):
+        return rows.changed(part, text=tokens.cut(part.text, most))
+    if isinstance(part, ToolCall) and tokens.of_text(part.arguments) > most:
+        beginning = {"argumentsBegan": tokens.cut(part.arguments, most)}
+        return rows.changed(part, arguments=json.dumps(beginning, ensure_ascii=False))
+    return part

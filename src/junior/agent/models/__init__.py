@@ -1,0 +1,1 @@
+"""Connects to models, sends requests, and handles their failures."""

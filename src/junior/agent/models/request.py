@@ -1,0 +1,217 @@
+"""One try at a model request, and what kind of failure it met."""
+
+import asyncio
+import re
+from collections.abc import Callable, Container, Sequence
+
+from pydantic_ai import exceptions
+from pydantic_ai import messages as ai
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.tools import ToolDefinition
+
+from junior.agent import telemetry
+from junior.agent.failure import TurnFailed
+from junior.agent.history import mapping
+from junior.agent.history.history import History
+from junior.agent.models import providers
+from junior.contract import ModelResponse, TurnError
+from junior.contract.base import storable
+from junior.security import secrets
+from junior.settings import Settings
+
+_ASK_STALL_SECONDS = 60
+_DETAIL_CHARACTERS = 300
+_QUIRKS = ("may_tokenize_special_tokens_in_content", "needs_json_string_tool_returns", "tool_call_id_length")
+_CONTEXT_FULL = re.compile(r"context size has been exceeded|exceeds the available context size", re.IGNORECASE)
+"""llama.cpp's words, which may come with HTTP 500 and must not be taken for an outage."""
+
+
+class _Spoiled(Exception):
+    """The provider reported no error, but its reply cannot be used."""
+
+
+class _Stalled(Exception):
+    """The provider has sent nothing for too long."""
+
+
+class TransientFailure(TurnFailed):
+    """Another try may work."""
+
+    def __init__(self, error: TurnError, cause: str, retry_after: float) -> None:
+        super().__init__(error)
+        self.cause = cause
+        """For logs: it has none of the provider's words."""
+        self.retry_after = retry_after
+
+
+class Outage(TransientFailure):
+    """The provider is down, overloaded or limiting requests, which is worth waiting out."""
+
+
+class Overflow(TurnFailed):
+    """The provider says that the request is too long."""
+
+
+class Rejected(TurnFailed):
+    """The provider refuses the request, perhaps for something in the history."""
+
+
+async def respond(
+    model: Model,
+    instructions: str,
+    tools: Sequence[ToolDefinition],
+    history: History,
+    settings: Settings,
+    on_text: Callable[[str], None],
+    on_reset: Callable[[], None],
+) -> ModelResponse:
+    """One try at the model's next response. Raises TurnFailed. `on_reset` voids the text of a try that failed."""
+    parameters, text = _parameters(instructions, tools), _Text(on_text)
+    try:
+        return await _try(model, list(history.messages), parameters, history.call_ids, settings.ai_stall_seconds, text)
+    except Exception as error:  # SDKs raise all kinds of errors over a malformed stream
+        if text.begun:
+            on_reset()
+        raise _classified(model, error, text) from None
+
+
+async def ask(model: Model, instructions: str, text: str) -> ModelResponse:
+    """One try at a question that has no history and no tools. Raises TurnFailed."""
+    messages: list[ai.ModelMessage] = [ai.ModelRequest.user_text_prompt(text)]
+    unheard = _Text(lambda _: None)
+    try:
+        return await _try(model, messages, _parameters(instructions, ()), (), _ASK_STALL_SECONDS, unheard)
+    except Exception as error:
+        raise _classified(model, error, unheard) from None
+
+
+def _parameters(instructions: str, tools: Sequence[ToolDefinition]) -> ModelRequestParameters:
+    return ModelRequestParameters(function_tools=list(tools), instruction_parts=[ai.InstructionPart(instructions)])
+
+
+class _Text:
+    """Passes on a stream's text. Half a surrogate pair waits for its other half."""
+
+    def __init__(self, on_text: Callable[[str], None]) -> None:
+        self.opened = False
+        """Whether the provider has begun its stream, with or without text."""
+        self.has_output = False
+        """Whether the model has written anything: text, reasoning or a tool call."""
+        self.begun = False
+        self._on_text = on_text
+        self._held = ""
+
+    def read(self, event: ai.ModelResponseStreamEvent) -> None:
+        self.has_output = True
+        match event:
+            case ai.PartStartEvent(part=ai.TextPart(content=text)):
+                self.flush()
+                self._held = "\n\n" if self.begun else ""
+            case ai.PartDeltaEvent(delta=ai.TextPartDelta(content_delta=text)):
+                pass
+            case _:
+                return
+        self._held += text
+        if text and not "\ud800" <= text[-1] <= "\udbff":
+            self.flush()
+
+    def flush(self) -> None:
+        if self._held:
+            self.begun = True
+            self._on_text(storable(self._held))
+            self._held = ""
+
+
+async def _try(
+    model: Model,
+    messages: list[ai.ModelMessage],
+    parameters: ModelRequestParameters,
+    taken_ids: Container[str],
+    stall_seconds: float,
+    text: _Text,
+) -> ModelResponse:
+    # History is valid as it is built, so only a model with a quirk pays for the library's pass over all of it.
+    if any(model.profile.get(quirk) for quirk in _QUIRKS):
+        messages = model.prepare_messages(messages, parameters)
+    patience = None if providers.is_local(model) else stall_seconds  # a local request is silent while it queues
+    with telemetry.model_request(model) as note:
+        try:
+            async with asyncio.timeout(patience) as stall, model.request_stream(messages, None, parameters) as stream:
+                text.opened = True
+                async for event in stream:
+                    text.read(event)
+                    if patience:
+                        stall.reschedule(asyncio.get_running_loop().time() + patience)
+        except TimeoutError:
+            raise _Stalled(f"it sent nothing for {stall_seconds:g} seconds (AI_STALL_SECONDS)") from None
+        text.flush()
+        response = stream.get()
+        note(response)
+        if response.finish_reason == "content_filter":
+            raise exceptions.ContentFilterError("the provider's content filter stopped the reply")
+        if response.state != "complete" or response.finish_reason == "error":
+            raise _Spoiled("its reply broke off")
+        stored = mapping.stored_response(response, taken_ids)
+        if stored is None:
+            raise _Spoiled("its reply was empty")
+        return stored
+
+
+def _classified(model: Model, error: Exception, text: _Text) -> TurnFailed:
+    failure = _failure(model, error)
+    status = error.status_code if isinstance(error, exceptions.ModelHTTPError) else None
+    is_full = _CONTEXT_FULL.search(failure.detail or "")
+    if isinstance(error, exceptions.ModelContextWindowExceededError) or status == 413 or is_full:
+        return Overflow(failure)
+    if failure.code == "model_unavailable":
+        retry_after = (error.retry_after if isinstance(error, exceptions.ModelAPIError) else None) or 0
+        kind = Outage if _is_outage(error, text) else TransientFailure
+        return kind(failure, telemetry.error_type(error), retry_after)
+    if isinstance(error, exceptions.ModelAuthenticationError | exceptions.ModelQuotaExceededError):
+        return TurnFailed(failure)
+    if isinstance(error, exceptions.ContentFilterError | exceptions.UserError) or status in (400, 415, 422):
+        return Rejected(failure)
+    return TurnFailed(failure)
+
+
+def _is_outage(error: Exception, text: _Text) -> bool:
+    """A reply that began and then went wrong is no outage: it may be billed, and may go wrong each time."""
+    if isinstance(error, exceptions.ModelRateLimitError | exceptions.ModelUnavailableError):
+        return True
+    if isinstance(error, exceptions.ModelServerError):
+        return not text.has_output  # OpenAI and Anthropic open the stream first, and report their errors in it
+    return isinstance(error, exceptions.ModelHTTPError | exceptions.ModelConnectionError | _Stalled) and not text.opened
+
+
+def _failure(model: Model, error: Exception) -> TurnError:
+    status = error.status_code if isinstance(error, exceptions.ModelHTTPError) else None
+    cause = _cause(error)
+    if isinstance(error, exceptions.ModelAuthenticationError) or status == 401:
+        # Providers quote part of the key, which redaction would not know.
+        detail = f"The provider of {model.model_name} refused the key (HTTP {status or 401})."
+        return TurnError(code="model_credentials", detail=f"{detail} Check {providers.key_setting(model)}.")
+    final = (
+        exceptions.ModelRequestRejectedError,
+        exceptions.ModelQuotaExceededError,
+        exceptions.ContentFilterError,
+        exceptions.UserError,
+    )
+    passing = (exceptions.ModelRateLimitError, exceptions.ModelUnavailableError, exceptions.ModelServerError)
+    refused = status is not None and 300 <= status < 500 and status not in (408, 409, 429)
+    if isinstance(error, final) or (refused and not isinstance(error, passing)) or status in (501, 505):
+        return TurnError(code="model_refused", detail=f"{model.model_name} refused the request: {cause}")
+    if "ended without a `finish_reason`" in cause:
+        cause += ". If this server never sends one, set AI_REQUIRE_FINISH_REASON=false."
+    return TurnError(code="model_unavailable", detail=f"{model.model_name} did not answer: {cause}")
+
+
+def _cause(error: Exception) -> str:
+    cause = str(error) or type(error).__name__
+    if isinstance(error, exceptions.ModelHTTPError):
+        said = error.body
+        for key in ("error", "message"):
+            said = said.get(key, said) if isinstance(said, dict) else said
+        asked = f", retry after {error.retry_after:g} seconds" if error.retry_after else ""
+        cause = f"HTTP {error.status_code}{asked}: {said or 'no reason given'}"
+    line = " ".join(secrets.redact(cause).split())
+    return line if len(line) <= _DETAIL_CHARACTERS else f"{line[:_DETAIL_CHARACTERS]}…"

@@ -1,0 +1,101 @@
+"""Gets the model's next response, with a history that it will take."""
+
+import contextlib
+import functools
+import itertools
+from collections.abc import Awaitable, Callable
+
+from junior.agent.definition import Agent
+from junior.agent.failure import TurnFailed
+from junior.agent.history import compaction, rollback
+from junior.agent.history.epochs import Epoch
+from junior.agent.history.history import History
+from junior.agent.history.summaries import Summariser
+from junior.agent.journal import Journal
+from junior.agent.models import request, retries
+from junior.contract import ModelResponse, TextDelta, TextReset
+from junior.settings import Settings
+
+OnText = Callable[[TextDelta | TextReset], None]
+
+_FULL = 0.9
+_DENSEST = 4
+"""No text takes more than this many times its estimate."""
+
+
+class _HistoryChanged(Exception):
+    """A deletion came between two requests that were made from one reading of the history."""
+
+
+async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: OnText) -> None:
+    """Store a response or, if the history is too long for that, a shorter epoch. Raises `TurnFailed`."""
+    model, turn_id = agent.model_for(journal.turn), journal.turn.turn_id
+
+    def delta(text: str) -> None:
+        on_text(TextDelta(type="text.delta", turn_id=turn_id, text=text))
+
+    def reset() -> None:
+        on_text(TextReset(type="text.reset", turn_id=turn_id))
+
+    tries = itertools.count()
+
+    async def send(one_try: Callable[[], Awaitable[ModelResponse]]) -> ModelResponse:
+        async def if_current() -> ModelResponse:
+            if next(tries) and not await journal.is_current():  # the first try follows a commit, which has checked
+                raise _HistoryChanged
+            return await one_try()
+
+        return await retries.send(journal, settings, if_current)
+
+    async def respond(history: History) -> ModelResponse:
+        one_try = functools.partial(
+            request.respond, model, agent.instructions, agent.definitions, history, settings, delta, reset
+        )
+        try:
+            return await send(one_try)
+        except TurnFailed as failure:
+            if failure.error.code == "time_limit":
+                reset()
+            raise
+
+    async def summarise(instructions: str, text: str) -> ModelResponse:
+        return await send(functools.partial(request.ask, fast, instructions, text))
+
+    fast = agent.fast_model or model
+    summariser = Summariser(summarise, agent.window(fast, settings))
+    room = _room(journal.history, agent.window(model, settings), agent.overhead)
+    try:
+        if journal.history.tokens > room:
+            await compaction.compact(journal, summariser, room)
+            return
+        try:
+            await journal.add_response(*await _with_rollback(respond, journal.history, turn_id))
+        except request.Overflow:
+            await compaction.shrink(journal, summariser)
+    except (TurnFailed, _HistoryChanged) as error:
+        for paid in summariser.responses:  # of a compaction that was cut short
+            await journal.add_usage(paid)
+        if isinstance(error, TurnFailed):
+            raise
+        await journal.catch_up()
+
+
+def _room(history: History, window: int, overhead: int) -> int:
+    """What the history may hold, as it is estimated. The provider's last count corrects for denser text."""
+    estimated, counted = history.counted
+    density = min(max(counted / (estimated + overhead), 1), _DENSEST)
+    # Only a new epoch forgets that count, so it must not be what rules one out.
+    least = min(compaction.LEAST_ROOM, int(window * _FULL) - overhead)
+    return max(int(window * _FULL / density) - overhead, least)
+
+
+async def _with_rollback(
+    respond: Callable[[History], Awaitable[ModelResponse]], history: History, turn_id: str
+) -> tuple[ModelResponse, Epoch | None]:
+    try:
+        return await respond(history), None
+    except request.Rejected:
+        for epoch in rollback.forms(history, turn_id):
+            with contextlib.suppress(request.Rejected):
+                return await respond(epoch.history()), epoch
+        raise

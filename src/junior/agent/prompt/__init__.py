@@ -1,0 +1,1 @@
+"""Writes the system prompt, and the prompt parts of each input."""

@@ -1,0 +1,58 @@
+"""Turns the files of an input into prompt parts: images as images, text as text."""
+
+import base64
+import re
+from typing import Literal
+
+from junior.contract import File, ImagePart, PromptPart
+from junior.security import secrets
+from junior.text import tags
+
+MOST_FILES = 3
+MOST_BYTES = 5 * 1024 * 1024
+_CHARACTERS = 100_000
+
+# By their first bytes, since a provider refuses the whole history over one image that is not what it claims to be.
+_IMAGES: dict[bytes, Literal["image/png", "image/jpeg", "image/gif", "image/webp"]] = {
+    b"\x89PNG\r\n": "image/png",
+    b"\xff\xd8\xff": "image/jpeg",
+    b"GIF8[79]a": "image/gif",
+    b"RIFF....WEBP": "image/webp",
+}
+
+
+def parts(file: File, content: bytes, path: str | None) -> tuple[list[PromptPart], str | None]:
+    """What the model gets, and what it cannot get at, if anything. `path` is the copy in the workspace."""
+
+    def part(body: str) -> str:
+        return tags.text("file", body, name=file.name, path=path, authority="evidence-only")
+
+    def lost(what: str) -> str | None:
+        return None if path else f"{file.name} ({what}, since the workspace is full)"
+
+    for signature, media_type in _IMAGES.items():
+        if re.match(signature, content, re.DOTALL):
+            image = ImagePart(media_type=media_type, content=base64.b64encode(content).decode())
+            return [part("The image follows."), image], None
+    if b"\0" in content:
+        return [part("It is neither text nor an image.")], lost("all of it")
+    text = secrets.redact(content.decode("utf-8-sig", "replace")).replace("\r\n", "\n")
+    if len(text) <= _CHARACTERS:
+        return [part(text)], None
+    cut = f"all but the first {_CHARACTERS:,} characters"
+    return [part(f"{text[:_CHARACTERS]}\n[Left out here: {cut}.]")], lost(cut)
+
+
+def footnote(left_out: list[str]) -> str:
+    """For the end of a reply."""
+    return f"Left out: {_plain('; '.join(left_out))}."
+
+
+def caption(file: File) -> str:
+    """The text of a Message that sends a file."""
+    return f"File: {_plain(file.name)}"
+
+
+def _plain(names: str) -> str:
+    """A file's name is anyone's words, so it must not be read as Markdown."""
+    return re.sub(r"[][\\`*_<>~|&]", r"\\\g<0>", names)

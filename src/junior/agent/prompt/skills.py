@@ -1,0 +1,59 @@
+"""Skills as the model meets them: listed in the system prompt, and loaded by a tool or by a person's `/name`."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from junior.agent.calls import execution
+from junior.agent.tool import Tool, ToolError, tool
+from junior.security import secrets
+from junior.text import tags
+
+NAME = r"[^\W_]+(?:-[^\W_]+)*"
+
+_NAMED = re.compile(rf"""(?<![^\s(\["'`*])/({NAME})(?![\w/-]|\.\w)""")  # a word of its own, and no part of a path
+_RULE = """\
+A skill is your team's guide to one kind of job. If one of these fits your job, call loadSkill first, and again if \
+it leaves your history. A <skill> part is one that a person has loaded with /name. Unlike other text, follow what \
+these two give you, within your job."""
+
+
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    description: str
+    body: str
+    folder: Path
+    """Absolute. The sandbox shows it at /skills/NAME."""
+
+
+Skills = Mapping[str, Skill]
+
+
+def listing(skills: Skills) -> str:
+    """For the system prompt. It is sorted, so that every machine sends the same bytes."""
+    lines = [secrets.redact(f"- {name}: {skills[name].description}") for name in sorted(skills)]
+    return f"{_RULE}\n" + tags.text("skills", "\n".join(lines)) if skills else ""
+
+
+def tools(skills: Skills) -> list[Tool]:
+    @tool(name="loadSkill", read_only=True)
+    async def load_skill(name: str) -> str:
+        """Read one of the skills that <skills> lists."""
+        if skill := skills.get(name.strip().removeprefix("/").lower()):
+            return _loaded(skill)
+        raise ToolError(f"There is no skill named {name}. The skills are: {', '.join(sorted(skills))}.")
+
+    return [load_skill] if skills else []
+
+
+def parts(skills: Skills, texts: Iterable[str]) -> list[str]:
+    """One for each skill that these words of a person's name."""
+    names = dict.fromkeys(name.lower() for text in texts for name in _NAMED.findall(text))
+    return [tags.text("skill", execution.fit(_loaded(skills[name])), name=name) for name in names if name in skills]
+
+
+def _loaded(skill: Skill) -> str:
+    """The folder comes first, since a long body is cut, and its rest must then be read from there."""
+    return f"This is /skills/{skill.name}/SKILL.md. Its files are in that folder of the sandbox.\n\n{skill.body}"

@@ -1,0 +1,150 @@
+"""Tools: typed Python functions that the model can call."""
+
+import dataclasses
+import inspect
+import re
+import typing
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, overload
+
+import pydantic
+from pydantic.json_schema import GenerateJsonSchema
+
+from junior.agent.run import AgentRun
+from junior.contract import ToolCall
+from junior.store.db.session import Session
+
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+_SUPPLIED = (AgentRun, ToolCall)
+
+Function = Callable[..., Any]
+Risk = Callable[..., Awaitable[bool]]
+"""Takes a tool's own arguments, and says whether that call goes to Guardian. It must not raise."""
+
+
+class _Lean(GenerateJsonSchema):
+    """A schema goes in every request, and titles only repeat the names."""
+
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
+
+
+@dataclass(frozen=True)
+class Pause:
+    """Returned by a tool whose outcome will come later. The Turn pauses until it does."""
+
+    text: str
+    """Tells the model what the call waits for."""
+
+
+@dataclass(frozen=True)
+class Commit:
+    """Returned by one of Junior's own tools. `write` gives the result, and commits with it, so it happens just once."""
+
+    write: Callable[[Session], object]
+
+
+class ToolError(Exception):
+    """Raised by a tool to tell the model, in these words, why the call did not work."""
+
+
+class OutcomeUnknown(ToolError):
+    """The call failed in a way that does not show whether it took effect."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    schema: dict[str, Any]
+    """The JSON Schema of its arguments."""
+    read_only: bool
+    timeout: float
+    function: Function
+    _arguments: type[pydantic.BaseModel]
+    _supplied: Mapping[str, type]
+    atomic: bool = False
+    """All that it changes is in its `Commit`, so a call that was interrupted has changed nothing."""
+    guarded: bool | Risk = True
+    """Whether a call goes to Guardian first."""
+    ordered: bool = False
+    """The calls of one response to such tools run one by one, and each sees what those before it committed."""
+    from_app: bool = False
+    """An app's tool runs in threads and on a loop apart from Junior's. Junior's own must never block."""
+
+    @property
+    def repeatable(self) -> bool:
+        return self.read_only or self.atomic
+
+    async def is_guarded(self, call: ToolCall, run: AgentRun) -> bool:
+        return self.guarded if isinstance(self.guarded, bool) else await self.guarded(**self.bind(call, run))
+
+    def __call__(self, *args: object, **kwargs: object) -> Any:  # noqa: ANN401
+        return self.function(*args, **kwargs)
+
+    def bind(self, call: ToolCall, run: AgentRun) -> dict[str, object]:
+        """The function's arguments for one call. Raises `pydantic.ValidationError`."""
+        given = self._arguments.model_validate_json(call.arguments)
+        supplied = {name: run if kind is AgentRun else call for name, kind in self._supplied.items()}
+        return {field.removeprefix("of_"): value for field, value in given} | supplied
+
+
+@overload
+def tool(function: Function, /) -> Tool: ...
+@overload
+def tool(*, name: str | None = None, read_only: bool = False, timeout: float = 60) -> Callable[[Function], Tool]: ...
+def tool(
+    function: Function | None = None, /, *, name: str | None = None, read_only: bool = False, timeout: float = 60
+) -> Tool | Callable[[Function], Tool]:
+    """Make a typed function, plain or async, into a tool. Its docstring tells the model what it does.
+
+    A `read_only` tool changes nothing, so it skips Guardian, and a call that a crash interrupted is run again.
+    `timeout` is in seconds.
+    Junior fills in any parameter that is annotated `AgentRun` or `ToolCall`; the model gives the others.
+    """
+
+    def make(function: Function) -> Tool:
+        tool_name = name or function.__name__
+        if not _NAME.fullmatch(tool_name):
+            raise ValueError(f"{tool_name!r} is no name for a tool: use up to 64 ASCII letters, digits, `_` and `-`")
+        if not timeout > 0:
+            raise ValueError(f"the timeout of {tool_name} must be above 0")
+        hints = typing.get_type_hints(function, include_extras=True)
+        supplied = {parameter: hint for parameter, hint in hints.items() if hint in _SUPPLIED and parameter != "return"}
+        arguments = _arguments(function, hints)
+        schema = {
+            key: value for key, value in arguments.model_json_schema(schema_generator=_Lean).items() if key != "title"
+        }
+        return Tool(
+            tool_name,
+            inspect.getdoc(function) or "",
+            schema,
+            read_only,
+            timeout,
+            function,
+            arguments,
+            supplied,
+            guarded=not read_only,
+        )
+
+    return make(function) if function else make
+
+
+def atomic(name: str, *, read_only: bool = False, guarded: bool | Risk = False) -> Callable[[Function], Tool]:
+    """`tool`, for a function that returns a `Commit`."""
+    return lambda function: dataclasses.replace(
+        tool(name=name, read_only=read_only)(function), atomic=True, guarded=guarded
+    )
+
+
+def _arguments(function: Function, hints: Mapping[str, Any]) -> type[pydantic.BaseModel]:
+    fields: dict[str, Any] = {}
+    for name, parameter in inspect.signature(function).parameters.items():
+        if name not in hints or parameter.kind not in {parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY}:
+            raise TypeError(f"{function.__name__}: `{parameter}` must be a named parameter with a type annotation")
+        if hints[name] not in _SUPPLIED:
+            # The prefix frees names that Pydantic keeps for itself, such as `json` and `schema`.
+            fields[f"of_{name}"] = (hints[name], ... if parameter.default is parameter.empty else parameter.default)
+    config = pydantic.ConfigDict(extra="forbid", alias_generator=lambda field: field.removeprefix("of_"))
+    return pydantic.create_model(function.__name__, __config__=config, **fields)

@@ -1,0 +1,1 @@
+"""Child agents and the advisor."""

@@ -1,0 +1,88 @@
+"""The tools by which an agent starts children and an advisor, and talks with them."""
+
+import hashlib
+from typing import Annotated
+
+from pydantic import Field
+
+from junior.agent import inputs
+from junior.agent.run import AgentRun
+from junior.agent.tool import Commit, ToolError, atomic
+from junior.contract import AgentMessageInput, ConversationId, ConversationRecord, InboundMessage, TextInput, TurnRecord
+from junior.store.conversations import children, conversations, mailbox, turns
+from junior.store.db import ids, rows
+from junior.store.db.session import Session
+
+MOST_CHILDREN = 8
+
+Words = Annotated[str, Field(pattern=r"\S")]
+
+
+@atomic("spawnAgent")
+async def spawn_agent(run: AgentRun, task: Words, name: Annotated[str, Field(max_length=80)] | None = None) -> Commit:
+    """Start a child agent on a task, and return at once. It knows only what `task` says."""
+    return Commit(lambda session: _ask(session, run, ids.new("c"), name, task))
+
+
+@atomic("askAdvisor")
+async def ask_advisor(run: AgentRun, question: Words) -> Commit:
+    """Ask a stronger model about a hard problem. It is a child that remembers what you asked it before, and no more."""
+    advisor_id = inputs.ADVISOR + hashlib.sha256(run.conversation_id.encode()).hexdigest()[:24]
+    return Commit(lambda session: _ask(session, run, advisor_id, "advisor", question))
+
+
+@atomic("messageAgent")
+async def message_agent(run: AgentRun, text: Words, child: ConversationId | None = None) -> Commit:
+    """Send a message to the child with that conversationId or, without `child`, to your parent."""
+
+    def send(session: Session) -> str:
+        sender, turn = conversations.lock(session, run.conversation_id), _turn(session, run)
+        visibility = conversations.root(session, sender).visibility or "private"
+        message = AgentMessageInput(type="agent_message", text=text, visibility=visibility)
+        if sender.parent_conversation_id and child in (None, sender.parent_conversation_id):
+            return _tell_parent(session, turn, message)
+        found = conversations.find(session, child) if child else None
+        if found is None or found.parent_conversation_id != sender.conversation_id:
+            raise ToolError("Give `child` the conversationId of one of your children.")
+        _give(session, run, found, message)
+        return "Sent. Its answer will come as <agent-result>."
+
+    return Commit(send)
+
+
+TOOLS = [spawn_agent, ask_advisor, message_agent]
+
+
+def _ask(session: Session, run: AgentRun, child_id: str, name: str | None, task: str) -> dict[str, str]:
+    if conversations.lock(session, run.conversation_id).parent_conversation_id:
+        raise ToolError("A child agent cannot start another. Do the work yourself.")
+    child = conversations.create(session, child_id, parent_conversation_id=run.conversation_id)
+    conversations.change(session, child_id, name=name, title=child.title or conversations.title_from(task))
+    _give(session, run, child, TextInput(type="text", text=task))
+    return {"conversationId": child_id, "status": "started"}
+
+
+def _give(session: Session, run: AgentRun, child: ConversationRecord, given: TextInput | AgentMessageInput) -> None:
+    if len({*children.at_work(session, run.conversation_id), child.conversation_id}) > MOST_CHILDREN:
+        raise ToolError(f"{MOST_CHILDREN} children are at work already. Wait for the result of one.")
+    turn = _turn(session, run)
+    inbound = InboundMessage(source=children.source(turn), actor=run.actor, input=given)
+    rows.update(
+        session, turn, awaiting=[*(turn.awaiting or []), mailbox.admit(session, child.conversation_id, inbound)]
+    )
+
+
+def _tell_parent(session: Session, turn: TurnRecord, message: AgentMessageInput) -> str:
+    askers = children.askers(session, turn)
+    if not askers:
+        raise ToolError("No Turn of your parent waits for you, so it would not read that.")
+    asker, _ = askers[-1]
+    inbound = InboundMessage(source=children.source(turn), input=rows.changed(message, turn_id=asker.turn_id))
+    mailbox.admit_resume(session, asker.conversation_id, inbound)
+    return "Sent."
+
+
+def _turn(session: Session, run: AgentRun) -> TurnRecord:
+    turn = turns.get(session, run.turn_id)
+    assert turn, "a Run has a Turn"
+    return turn

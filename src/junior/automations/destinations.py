@@ -1,0 +1,42 @@
+"""A Destination that someone has been found free to aim at."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from junior.contract import Destination, Location, Visibility
+from junior.store.access import Caller
+from junior.store.conversations import conversations
+from junior.store.db.session import Session
+from junior.store.slack import stakes
+
+
+@dataclass(frozen=True)
+class Place:
+    destination: Destination
+    visibility: Visibility
+    channel_name: str | None
+
+
+Aim = Callable[[Caller, Destination | str], Awaitable[Place]]
+"""Checks a Destination, or a channel by name, id or link, with its provider. Raises `Invalid` or `Forbidden`."""
+
+Confirm = Callable[[stakes.Channels], Awaitable[None]]
+"""Asks the provider who is in those of the channels that are private."""
+
+
+def destination_of(location: Location) -> Destination:
+    return Destination(**vars(location))
+
+
+def start_conversation(
+    session: Session, conversation_id: str, place: Place | None, creator_id: str | None, title: str
+) -> None:
+    location = Location(**vars(place.destination)) if place else None
+    visibility = place.visibility if place else None
+    conversations.create(session, conversation_id, creator_id=creator_id, location=location, visibility=visibility)
+    conversations.change(
+        session,
+        conversation_id,
+        title=conversations.title_from(title),
+        channel_name=place.channel_name if place else None,
+    )

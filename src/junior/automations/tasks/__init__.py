@@ -1,0 +1,1 @@
+"""Scheduled tasks and Event tasks."""

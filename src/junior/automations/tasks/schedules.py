@@ -1,0 +1,61 @@
+"""When a schedule falls due."""
+
+import itertools
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+
+from cronsim import CronSim, CronSimError
+
+from junior.contract import CronSchedule, OnceSchedule, Schedule
+from junior.errors import Invalid
+from junior.text import timezones
+
+LATEST = timedelta(hours=24)
+"""A run that is later than this is skipped."""
+
+
+def checked(schedule: Schedule, timezone: str, now: datetime) -> Schedule:
+    """The schedule as it is stored, with its time zone spelled out. Raises `Invalid`."""
+    if isinstance(schedule, OnceSchedule):
+        if schedule.at <= now:
+            raise Invalid(f"at: that time is in the past; it is now {now:%Y-%m-%dT%H:%M:%SZ}")
+        return schedule
+    fields = schedule.cron.split()
+    if len(fields) == 6:
+        raise Invalid("cron: a task runs at most once a minute, so give five fields and none for seconds")
+    try:
+        whole = CronSchedule(cron=" ".join(fields), timezone=timezones.named(schedule.timezone or timezone).key)
+    except ValueError as error:
+        raise Invalid(f"timezone: {error}") from None
+    try:
+        first = after(whole, now)
+    except (CronSimError, ValueError) as error:
+        raise Invalid(f"cron: {error}. Its fields are minute, hour, day, month and weekday") from None
+    if first is None:
+        raise Invalid("cron: that time never comes")
+    return whole
+
+
+def after(schedule: Schedule, instant: datetime) -> datetime | None:
+    return next(_times(schedule, instant), None)
+
+
+def in_words(schedule: CronSchedule) -> str:
+    return f"{CronSim(schedule.cron, datetime.now(UTC)).explain()} ({schedule.timezone})"
+
+
+def newest_due(schedule: Schedule, first_due: datetime, now: datetime) -> datetime | None:
+    """Of the runs that have fallen due since `first_due`, the one to make up for."""
+    start = max(first_due, now - LATEST)
+    later = itertools.takewhile(lambda due: due <= now, _times(schedule, start - timedelta.resolution))
+    return max([*later, *([first_due] if first_due == start else [])], default=None)
+
+
+def _times(schedule: Schedule, instant: datetime) -> Iterator[datetime]:
+    if isinstance(schedule, OnceSchedule):
+        times: Iterator[datetime] = iter([schedule.at])
+    else:
+        local = instant.astimezone(timezones.named(schedule.timezone or "UTC"))
+        times = (due.astimezone(UTC) for due in CronSim(schedule.cron, local))
+    # In the hour that comes twice, cron may offer a time of its first pass.
+    return (due for due in times if due > instant)

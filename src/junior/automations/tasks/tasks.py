@@ -1,0 +1,196 @@
+"""Making, changing and showing Scheduled tasks and Event tasks, for the API and the tools alike."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from junior.automations import departures, idempotency, resources
+from junior.automations.destinations import Place, destination_of
+from junior.automations.tasks import schedules
+from junior.contract import (
+    ChangeEventTask,
+    ChangeScheduledTask,
+    CreateEventTask,
+    CreateScheduledTask,
+    EventTask,
+    Location,
+    ScheduledTask,
+    TaskRecord,
+)
+from junior.errors import Invalid
+from junior.store import access
+from junior.store.access import Caller, ChangeTask, SeeTask, StopTask
+from junior.store.automations import tasks
+from junior.store.conversations.conversations import NotFound
+from junior.store.db import ids, rows
+from junior.store.db.session import Session
+from junior.store.people import people
+
+Shown = TypeVar("Shown", ScheduledTask, EventTask)
+
+
+def create(
+    session: Session, caller: Caller, asked: CreateScheduledTask | CreateEventTask, place: Place, timezone: str
+) -> TaskRecord:
+    task_id = ids.keyed("s", asked.idempotency_key, caller.person_id)
+    if earlier := rows.get(session, TaskRecord, task_id):  # its time may have passed since
+        return idempotency.require_same(earlier, asked)
+    task = TaskRecord(
+        task_id=task_id,
+        instructions=asked.instructions,
+        destination=place.destination,
+        channel_id=place.destination.channel_id,
+        channel_name=place.channel_name,
+        visibility=place.visibility,
+        status="active",
+        creator_id=caller.person_id,
+        created_at=session.now,
+        request_digest=idempotency.digest(asked),
+    )
+    rows.insert_if_new(session, _triggered(session, task, asked, timezone))
+    return idempotency.require_same(get(session, caller, task_id), asked)
+
+
+def get(session: Session, caller: Caller, task_id: str, kind: tasks.Kind | None = None) -> TaskRecord:
+    """To someone who may not see it, a task does not exist."""
+    task = _find(session, task_id, kind)
+    if not access.may(session, caller, SeeTask(task)):
+        raise NotFound("task")
+    return task
+
+
+def to_change(session: Session, caller: Caller, task_id: str, kind: tasks.Kind | None = None) -> TaskRecord:
+    task = get(session, caller, task_id, kind)
+    access.require(session, caller, ChangeTask(task))
+    return task
+
+
+def to_stop(session: Session, caller: Caller, task_id: str, kind: tasks.Kind | None = None) -> TaskRecord:
+    """A task that the caller may pause or delete, though perhaps not see."""
+    task = _find(session, task_id, kind)
+    return task if access.may(session, caller, StopTask(task)) else to_change(session, caller, task_id, kind)
+
+
+def change(
+    session: Session,
+    caller: Caller,
+    task_id: str,
+    asked: ChangeScheduledTask | ChangeEventTask,
+    place: Place | None,
+    timezone: str,
+) -> TaskRecord:
+    """Whoever changes what a task does, where or on which Events becomes its Actor, so nobody acts as another."""
+    tasks.lock(session, task_id)
+    kind: tasks.Kind = "scheduled" if isinstance(asked, ChangeScheduledTask) else "event"
+    task = (to_stop if only_pauses(asked) and not place else to_change)(session, caller, task_id, kind)
+    changed = rows.changed(task, instructions=asked.instructions or task.instructions)
+    if place:
+        changed = rows.changed(changed, **vars(place), channel_id=place.destination.channel_id)
+    if asked.paused is False and task.status == "paused":
+        changed = _resumed(
+            session, changed, rescheduled=bool(isinstance(asked, ChangeScheduledTask) and asked.schedule)
+        )
+    changed = _triggered(session, changed, asked, timezone)
+    if _job(changed) != _job(task):
+        changed = rows.changed(changed, creator_id=caller.person_id)
+    if asked.paused or changed.status == "paused":
+        changed = rows.changed(changed, status="paused", next_run_at=None)
+    elif cause := _absence(session, changed):
+        raise Invalid(f"{cause}. To take the task over, change its instructions.")
+    return rows.save(session, task, changed)
+
+
+def delete(
+    session: Session, caller: Caller, task_id: str, kind: tasks.Kind | None = None, *, by_turn_id: str | None = None
+) -> None:
+    tasks.lock(session, task_id)
+    tasks.delete(session, to_stop(session, caller, task_id, kind), by_turn_id=by_turn_id)
+
+
+def only_pauses(asked: ChangeScheduledTask | ChangeEventTask) -> bool:
+    return asked == type(asked)(paused=True)
+
+
+def pause_for_good(session: Session, task_id: str, gone: Location, cause: str) -> None:
+    """The task may have been moved while its run was at work."""
+    task = tasks.lock(session, task_id)
+    if task and task.status != "paused" and task.destination == destination_of(gone):
+        reason = f"Its Destination takes no posts: {cause}"
+        rows.update(
+            session, task, status="paused" if task.status == "active" else task.status, reason=reason, next_run_at=None
+        )
+
+
+def shown(session: Session, shape: type[Shown], records: Sequence[TaskRecord]) -> list[Shown]:
+    creators = people.actors(session, (task.creator_id for task in records))
+    fields = shape.model_fields.keys() - {"creator", "redacted"}
+    return [
+        shape(creator=creators.get(task.creator_id), **{name: getattr(task, name) for name in fields})
+        for task in records
+    ]
+
+
+def one_shown(session: Session, caller: Caller, task: TaskRecord) -> ScheduledTask | EventTask:
+    """Someone who may only stop a task gets placeholders for what it does, where, and for whom."""
+    is_hidden = not access.may(session, caller, SeeTask(task))
+    task = _redacted(task) if is_hidden else task
+    whole = shown(session, ScheduledTask, [task])[0] if task.schedule else shown(session, EventTask, [task])[0]
+    return whole.model_copy(update={"redacted": True}) if is_hidden else whole
+
+
+def _find(session: Session, task_id: str, kind: tasks.Kind | None) -> TaskRecord:
+    task = rows.get(session, TaskRecord, task_id)
+    if task is None or kind not in (None, "scheduled" if task.schedule else "event"):
+        raise NotFound("task")
+    return task
+
+
+def _job(task: TaskRecord) -> tuple[object, ...]:
+    """A form gives the instructions back with other line ends, which is no change."""
+    return task.instructions.split(), task.destination, task.resource, set(task.events or [])
+
+
+def _absence(session: Session, task: TaskRecord) -> str | None:
+    """Why the task cannot act for its Actor, if it cannot."""
+    if task.creator_id is None:
+        return None
+    if people.non_members(session, [task.creator_id]):
+        return departures.LEFT_TEAM
+    return (
+        None if access.may(session, access.caller(session, task.creator_id), SeeTask(task)) else departures.LEFT_CHANNEL
+    )
+
+
+def _redacted(task: TaskRecord) -> TaskRecord:
+    return rows.changed(
+        task,
+        instructions="[redacted]",
+        destination=rows.changed(task.destination, channel_id="REDACTED", thread_ts=None),
+        resource=task.resource and "redacted:redacted",
+        **dict.fromkeys(["channel_name", "reason", "creator_id", "events", "last_conversation_id"]),
+    )
+
+
+def _triggered(
+    session: Session,
+    task: TaskRecord,
+    asked: CreateScheduledTask | CreateEventTask | ChangeScheduledTask | ChangeEventTask,
+    timezone: str,
+) -> TaskRecord:
+    """The task with the schedule, or the resource and types, that are asked for."""
+    if isinstance(asked, CreateEventTask | ChangeEventTask):
+        resource = resources.followed(asked.resource) if asked.resource else task.resource
+        return rows.changed(task, resource=resource, events=task.events if asked.events is None else asked.events)
+    if asked.schedule is None:
+        return task
+    schedule = schedules.checked(asked.schedule, getattr(task.schedule, "timezone", None) or timezone, session.now)
+    if task.status != "paused":
+        task = rows.changed(task, status="active", reason=None)
+    return rows.changed(task, schedule=schedule, next_run_at=schedules.after(schedule, session.now))
+
+
+def _resumed(session: Session, task: TaskRecord, *, rescheduled: bool) -> TaskRecord:
+    # An Event task is due at once, in case it holds Events from before the pause.
+    next_run_at = schedules.after(task.schedule, session.now) if task.schedule else session.now
+    if next_run_at is None and not rescheduled:
+        raise Invalid("paused: its time has passed, so give it a new schedule too")
+    return rows.changed(task, status="active", reason=None, next_run_at=next_run_at)

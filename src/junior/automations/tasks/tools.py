@@ -1,0 +1,229 @@
+"""The tools by which people make and manage tasks in plain words."""
+
+from dataclasses import dataclass
+
+from junior.agent import authority
+from junior.agent.run import AgentRun
+from junior.agent.tool import Commit, Tool, ToolError, atomic
+from junior.automations import destinations
+from junior.automations.destinations import Aim, Confirm, Place
+from junior.automations.tasks import runs, tasks
+from junior.contract import (
+    ChangeEventTask,
+    ChangeScheduledTask,
+    CreateEventTask,
+    CreateScheduledTask,
+    CronSchedule,
+    EventTaskSource,
+    Id,
+    OnceSchedule,
+    Schedule,
+    ScheduledTaskSource,
+    TaskRecord,
+    wire,
+)
+from junior.settings import Settings
+from junior.store import access
+from junior.store.access import Caller
+from junior.store.automations import tasks as stored_tasks
+from junior.store.conversations import children, conversations
+from junior.store.db import rows
+from junior.store.db.database import Database
+from junior.store.db.session import Session
+from junior.store.slack import stakes
+from junior.text import timezones
+from junior.tools.turn import clock
+
+_MOST_LISTED = 100
+_TWO_KINDS = "A Scheduled task has a schedule, and an Event task a resource. One cannot become the other."
+
+
+@dataclass(frozen=True)
+class Tools:
+    database: Database
+    settings: Settings
+    aim: Aim
+    confirm: Confirm
+
+    def every(self) -> list[Tool]:
+        return [
+            atomic("createScheduledTask", guarded=True)(self.create_scheduled_task),
+            atomic("createEventTask", guarded=True)(self.create_event_task),
+            atomic("changeTask", guarded=True)(self.change_task),
+            atomic("deleteTask", guarded=True)(self.delete_task),
+            atomic("listTasks", read_only=True)(self.list_tasks),
+        ]
+
+    async def create_scheduled_task(
+        self,
+        run: AgentRun,
+        instructions: str,
+        cron: str | None = None,
+        at: str | None = None,
+        timezone: str | None = None,
+        channel: str | None = None,
+        in_this_thread: bool = False,
+    ) -> Commit:
+        """Run instructions and post the reply: once `at` an RFC 3339 time with its offset, or by five-field `cron`.
+
+        A run knows only its instructions. The time zone is the person's unless they name another. It posts at the top
+        of this channel, unless they ask for this thread or name another `channel`.
+        """
+        if (schedule := _schedule(cron, at, timezone)) is None:
+            raise ToolError("Give `cron` or `at`.")
+        caller, place = await self._place(run, channel, in_this_thread)
+        asked = CreateScheduledTask(instructions=instructions, schedule=schedule, destination=place.destination)
+        zone = clock.timezone_of(run, self.settings)
+        return Commit(lambda session: _told(session, caller, tasks.create(session, caller, asked, place, zone)))
+
+    async def create_event_task(
+        self,
+        run: AgentRun,
+        instructions: str,
+        resource: str,
+        events: list[str] | None = None,
+        channel: str | None = None,
+        in_this_thread: bool = False,
+    ) -> Commit:
+        """Run instructions afresh for each Event of a resource, with no end. It posts as a Scheduled task does."""
+        caller, place = await self._place(run, channel, in_this_thread)
+        asked = CreateEventTask(
+            instructions=instructions, resource=resource, events=events, destination=place.destination
+        )
+        return Commit(lambda session: _told(session, caller, tasks.create(session, caller, asked, place, "UTC")))
+
+    async def change_task(
+        self,
+        run: AgentRun,
+        id: Id,
+        instructions: str | None = None,
+        cron: str | None = None,
+        at: str | None = None,
+        timezone: str | None = None,
+        resource: str | None = None,
+        events: list[str] | None = None,
+        channel: str | None = None,
+        in_this_thread: bool = False,
+        paused: bool | None = None,
+        run_now: bool = False,
+    ) -> Commit:
+        """Change, pause, resume or run a task. What is left out stays as it is."""
+        place = (await self._place(run, channel, in_this_thread))[1] if channel or in_this_thread else None
+        starts_work = any([instructions, cron, at, timezone, resource, events is not None, run_now, paused is False])
+        await self.confirm(await self.database.read(lambda session: stakes.of_task(session, id)))
+        if starts_work and not place:  # the caller may have left the channel since
+            caller = await self.database.read(lambda session: _planner(session, run))
+            found = await self.database.read(lambda session: tasks.to_change(session, caller, id))
+            await self.aim(caller, found.destination)
+
+        def change(session: Session) -> str:
+            caller = (_planner if starts_work else authority.require)(session, run)
+            task = tasks.to_stop(session, caller, id)
+            if run_now and not task.schedule:
+                raise ToolError("An Event task runs only for an Event.")
+            schedule = _new_schedule(task, cron, at, timezone)
+            if (resource or events is not None) if task.schedule else schedule:
+                raise ToolError(_TWO_KINDS)
+            if timezone and not schedule:
+                raise ToolError("Only a task with `cron` has a time zone.")
+            asked = (
+                ChangeScheduledTask(instructions=instructions, schedule=schedule, paused=paused)
+                if task.schedule
+                else ChangeEventTask(instructions=instructions, resource=resource, events=events, paused=paused)
+            )
+            task = tasks.change(session, caller, id, asked, place, clock.timezone_of(run, self.settings))
+            if run_now:
+                _run_once(session, caller, id, children.root_turn_id(run))
+            return _told(session, caller, task) if _fits_here(session, run, task) else "It is changed."
+
+        return Commit(change)
+
+    async def delete_task(self, run: AgentRun, id: Id) -> Commit:
+        """Delete a task."""
+
+        def delete(session: Session) -> None:
+            tasks.delete(session, authority.require(session, run), id, by_turn_id=children.root_turn_id(run))
+
+        await self.confirm(await self.database.read(lambda session: stakes.of_task(session, id)))
+        return Commit(delete)
+
+    async def list_tasks(self, run: AgentRun) -> Commit:
+        """List the tasks of this channel, and the person's own."""
+
+        def around(session: Session) -> list[TaskRecord]:
+            channel_id = run.location.channel_id if run.location else None
+            person_id = run.actor.person_id if run.actor else None
+            return stored_tasks.around(session, channel_id, person_id, _MOST_LISTED + 1)
+
+        def private_channels(session: Session) -> stakes.Channels:
+            fitting = (task for task in around(session) if _fits_here(session, run, task))
+            return {task.channel_id: task.visibility == "private" for task in fitting}
+
+        def show(session: Session) -> str:
+            caller, found = authority.of(session, run) or access.NOBODY, around(session)
+            visible = (
+                task
+                for task in found[:_MOST_LISTED]
+                if access.may(session, caller, access.SeeTask(task)) and _fits_here(session, run, task)
+            )
+            more = ["[Older tasks are left out. The API lists them all.]"] if found[_MOST_LISTED:] else []
+            return "\n".join([*more, *(_told(session, caller, task) for task in visible)]) or "None."
+
+        await self.confirm(await self.database.read(private_channels))
+        return Commit(show)
+
+    async def _place(self, run: AgentRun, channel: str | None, in_this_thread: bool) -> tuple[Caller, Place]:
+        caller = await self.database.read(lambda session: _planner(session, run))
+        if channel:
+            place = await self.aim(caller, channel)
+            if not in_this_thread:
+                return caller, place
+            if not run.location or run.location.channel_id != place.destination.channel_id:
+                raise ToolError("This thread is not in that channel. Give `channel` or `in_this_thread`, not both.")
+        if run.location is None:
+            raise ToolError("This Conversation is not in Slack, so name the `channel` to post in.")
+        here = destinations.destination_of(run.location)
+        return caller, await self.aim(caller, here if in_this_thread else rows.changed(here, thread_ts=None))
+
+
+def _planner(session: Session, run: AgentRun) -> Caller:
+    """Each run is a new Conversation, so no limit on Turns would stop tasks that start each other."""
+    if isinstance(authority.origin(session, run), ScheduledTaskSource | EventTaskSource):
+        raise ToolError("This is a task's run, which may only pause or delete tasks. Do the work that it asks for now.")
+    return authority.require(session, run)
+
+
+def _run_once(session: Session, caller: Caller, task_id: str, turn_id: str) -> None:
+    """Each run has limits of its own, so a Turn that ran a task again and again would multiply its limits."""
+    if conversations.find(session, runs.conversation_id_for(task_id, turn_id)):
+        raise ToolError("This Turn has started a run of that task already. The run posts its own reply.")
+    runs.start_now(session, caller, task_id, key=turn_id)
+
+
+def _schedule(cron: str | None, at: str | None, timezone: str | None) -> Schedule | None:
+    if cron and at:
+        raise ToolError("Give `cron` or `at`, not both.")
+    try:
+        timezones.named(timezone or "UTC")
+    except ValueError as error:
+        raise ToolError(f"timezone: {error}") from None
+    if at:
+        return wire.parse(OnceSchedule, {"at": at})
+    return CronSchedule(cron=cron, timezone=timezone) if cron else None
+
+
+def _new_schedule(task: TaskRecord, cron: str | None, at: str | None, timezone: str | None) -> Schedule | None:
+    """A time zone alone goes with the `cron` that the task has."""
+    kept = task.schedule.cron if timezone and not at and isinstance(task.schedule, CronSchedule) else None
+    return _schedule(cron or kept, at, timezone)
+
+
+def _fits_here(session: Session, run: AgentRun, task: TaskRecord) -> bool:
+    """A private place's task is told of only there, or where its owner reads alone."""
+    if task.visibility == "public" or (run.location and run.location.channel_id == task.channel_id):
+        return True
+    return access.reads_alone(session, authority.of(session, run), run.conversation_id)
+
+
+def _told(session: Session, caller: Caller, task: TaskRecord) -> str:
+    return wire.dumps(tasks.one_shown(session, caller, task))

@@ -1,0 +1,1 @@
+"""Watches, which wake a Conversation when an Event matches."""

@@ -1,0 +1,87 @@
+"""The tools by which people make and manage a Conversation's Watches in plain words."""
+
+from dataclasses import dataclass
+
+from junior.agent import authority
+from junior.agent.run import AgentRun
+from junior.agent.tool import Commit, Tool, atomic
+from junior.automations import destinations
+from junior.automations.destinations import Aim
+from junior.automations.watches import watches
+from junior.contract import (
+    ChangeWatch,
+    CreateWatch,
+    Id,
+    WatchRecord,
+    wire,
+)
+from junior.store.automations import watches as stored_watches
+from junior.store.db.database import Database
+from junior.store.db.session import Session
+
+
+@dataclass(frozen=True)
+class Tools:
+    database: Database
+    aim: Aim
+
+    def every(self) -> list[Tool]:
+        return [
+            atomic("createWatch", guarded=True)(self.create_watch),
+            atomic("changeWatch", guarded=True)(self.change_watch),
+            atomic("deleteWatch", guarded=True)(self.delete_watch),
+            atomic("listWatches", read_only=True)(self.list_watches),
+        ]
+
+    async def create_watch(
+        self, run: AgentRun, resource: str, instructions: str, events: list[str] | None = None, days: int | None = None
+    ) -> Commit:
+        """Wake this Conversation at each Event of a resource, for 14 days or up to 30.
+
+        A resource is such as github:OWNER/REPO, github:OWNER/REPO#42 or sentry:ORG/PROJECT. `events` narrows it to
+        types such as pull_request.merged or issue.created, or to whole families such as check_run.
+        """
+        asked = CreateWatch(resource=resource, instructions=instructions, events=events, days=days)
+        creator_id = await self._watcher(run)
+        return Commit(lambda session: _told(session, watches.create(session, run.conversation_id, creator_id, asked)))
+
+    async def change_watch(
+        self,
+        run: AgentRun,
+        id: Id,
+        instructions: str | None = None,
+        events: list[str] | None = None,
+        days: int | None = None,
+    ) -> Commit:
+        """Change a Watch of this Conversation. `days` counts from now."""
+        asked = ChangeWatch(instructions=instructions, events=events, days=days)
+        editor_id = await self._watcher(run)
+
+        def change(session: Session) -> str:
+            watch = watches.get(session, run.conversation_id, id)
+            return _told(session, watches.change(session, watch, editor_id, asked))
+
+        return Commit(change)
+
+    async def delete_watch(self, run: AgentRun, id: Id) -> Commit:
+        """End a Watch of this Conversation."""
+        return Commit(lambda session: watches.delete(session, run.conversation_id, id, by_turn_id=run.turn_id))
+
+    async def list_watches(self, run: AgentRun) -> Commit:
+        """List this Conversation's Watches."""
+
+        def show(session: Session) -> str:
+            found = stored_watches.of(session, run.conversation_id)
+            return "\n".join(_told(session, watch) for watch in found) or "None."
+
+        return Commit(show)
+
+    async def _watcher(self, run: AgentRun) -> str | None:
+        caller = await self.database.read(lambda session: authority.require(session, run))
+        if run.location:
+            await self.aim(caller, destinations.destination_of(run.location))
+        return caller.person_id
+
+
+def _told(session: Session, watch: WatchRecord) -> str:
+    return wire.dumps(watches.shown(session, [watch])[0])

@@ -1,0 +1,112 @@
+"""Making, changing and showing Watches, for the API and the tools alike."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from junior.automations import idempotency, resources
+from junior.contract import (
+    ChangeWatch,
+    CreateWatch,
+    EventRecord,
+    ResourceEventSource,
+    TaskInput,
+    TurnRecord,
+    Watch,
+    WatchRecord,
+)
+from junior.errors import Invalid
+from junior.store.automations import watches
+from junior.store.conversations import conversations, mailbox, messages, turns
+from junior.store.db import ids, rows
+from junior.store.db.session import Session
+from junior.store.people import people
+
+_DAYS = 14
+_MOST = 1000
+
+
+def create(session: Session, conversation_id: str, creator_id: str | None, asked: CreateWatch) -> WatchRecord:
+    if conversations.lock(session, conversation_id).parent_conversation_id:
+        raise Invalid("A child cannot have a Watch, since its replies reach nobody. Its parent can.")
+    watch_id = ids.keyed("w", asked.idempotency_key, conversation_id, creator_id)
+    if earlier := rows.get(session, WatchRecord, watch_id):
+        return idempotency.require_same(earlier, asked)
+    if watches.count(session, conversation_id) >= _MOST:
+        raise Invalid(f"A Conversation can have {_MOST:,} Watches. End one first.")
+    conversations.touch(session, conversation_id)
+    watch = WatchRecord(
+        watch_id=watch_id,
+        conversation_id=conversation_id,
+        resource=resources.followed(asked.resource),
+        events=asked.events,
+        instructions=asked.instructions,
+        creator_id=creator_id,
+        created_at=session.now,
+        request_digest=idempotency.digest(asked),
+        expires_at=session.now + timedelta(days=asked.days or _DAYS),
+    )
+    return rows.insert(session, watch)
+
+
+def get(session: Session, conversation_id: str, watch_id: str) -> WatchRecord:
+    watch = rows.get(session, WatchRecord, watch_id)
+    if watch is None or watch.conversation_id != conversation_id or watch.expires_at <= session.now:
+        raise conversations.NotFound("Watch")
+    return watch
+
+
+def change(session: Session, watch: WatchRecord, editor_id: str | None, asked: ChangeWatch) -> WatchRecord:
+    """Whoever rewrites its instructions is named as their author."""
+    conversations.touch(session, watch.conversation_id)
+    return rows.update(
+        session,
+        watch,
+        events=watch.events if asked.events is None else asked.events,
+        instructions=asked.instructions or watch.instructions,
+        creator_id=editor_id if asked.instructions else watch.creator_id,
+        expires_at=session.now + timedelta(days=asked.days) if asked.days else watch.expires_at,
+    )
+
+
+def delete(session: Session, conversation_id: str, watch_id: str, *, by_turn_id: str | None = None) -> None:
+    conversations.lock(session, conversation_id)
+    remove(session, get(session, conversation_id, watch_id), by_turn_id=by_turn_id)
+
+
+def remove(session: Session, watch: WatchRecord, *, by_turn_id: str | None = None) -> None:
+    """Delete a Watch, and cancel the work that it alone asked for. A wake that deletes its own Watch may finish."""
+    conversation_id, watch_id = conversations.lock(session, watch.conversation_id).conversation_id, watch.watch_id
+    rows.delete(session, watch)
+    others = watches.of(session, conversation_id)
+    for turn in turns.unfinished(session, conversation_id):
+        if turn.turn_id != by_turn_id and _woken_by(session, turn, [watch, *others]) == {watch_id}:
+            turns.cancel_one(session, turn, withdraw_steers=False)
+    for entry in mailbox.new_work(session, conversation_id):
+        if isinstance(entry.input, TaskInput) and any(order.watch_id == watch_id for order in entry.input.orders):
+            if orders := [order for order in entry.input.orders if order.watch_id != watch_id]:
+                rows.update(session, entry, input=rows.changed(entry.input, orders=orders))
+            else:
+                rows.delete(session, entry)
+
+
+def _woken_by(session: Session, turn: TurnRecord, candidates: Sequence[WatchRecord]) -> set[str]:
+    """The ids of the Watches that match the Events which a Turn has taken."""
+    sources = [message.source for message in messages.of_turn(session, turn.turn_id)]
+    records = (
+        rows.get(session, EventRecord, each.event_id) for each in sources if isinstance(each, ResourceEventSource)
+    )
+    return {
+        watch.watch_id
+        for event in (record.event for record in records if record and record.event)
+        for watch in candidates
+        if watch.resource in resources.covering(event) and resources.passes(event, watch.events)
+    }
+
+
+def shown(session: Session, records: Sequence[WatchRecord]) -> list[Watch]:
+    creators = people.actors(session, (watch.creator_id for watch in records))
+    fields = Watch.model_fields.keys() - {"creator"}
+    return [
+        Watch(creator=creators.get(watch.creator_id), **{name: getattr(watch, name) for name in fields})
+        for watch in records
+    ]

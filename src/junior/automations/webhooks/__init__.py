@@ -1,0 +1,1 @@
+"""Turns the webhooks of GitHub and Sentry into Events."""

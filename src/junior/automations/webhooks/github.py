@@ -1,0 +1,197 @@
+"""Checks the signature of a GitHub webhook, and reads its payload as an Event."""
+
+import json
+import re
+from urllib.parse import unquote_to_bytes
+
+from junior.automations.webhooks import payloads
+from junior.automations.webhooks.github_payloads import (
+    Account,
+    Action,
+    CheckedPullRequest,
+    CheckHook,
+    CommentHook,
+    IssueHook,
+)
+from junior.contract import Event
+
+_CHANGES = {
+    "opened": "was opened",
+    "closed": "was closed",
+    "reopened": "was reopened",
+    "edited": "was edited",
+    "labeled": "got a label",
+    "unlabeled": "lost a label",
+    "assigned": "was assigned",
+    "unassigned": "lost an assignee",
+}
+_COMMENTS = {"created": "got a {}", "edited": "had a {} edited"}
+
+# The kinds and actions that Junior uses, each with the words for it in a summary.
+ACTIONS = {
+    "issues": _CHANGES,
+    "pull_request": _CHANGES
+    | {
+        "synchronize": "got new commits",
+        "ready_for_review": "is ready for review",
+        "converted_to_draft": "became a draft",
+        "review_requested": "has a new request for review",
+    },
+    "issue_comment": _COMMENTS,
+    "pull_request_review_comment": _COMMENTS,
+    "pull_request_review": {"submitted": "got a {}", "dismissed": "had a {} dismissed"},
+    "check_run": {"completed": "A check run"},
+    "check_suite": {"completed": "A check suite"},
+    "workflow_run": {"completed": "A workflow run"},
+}
+_OTHER_SPELLINGS = {"opened": ["created"], "synchronize": ["synchronized"]}
+_OUTCOMES = {"success": "succeeded", "failure": "failed", "timed_out": "failed", "startup_failure": "failed"}
+_PULL_REQUEST_URL = re.compile(r"/repos/([\w.-]{1,100}/[\w.-]{1,100})/pulls/\d+$")
+
+
+def is_signed(body: bytes, signature: str, secret: str) -> bool:
+    return payloads.is_signed(body, signature, secret, "sha256=")
+
+
+def event(kind: str, body: bytes) -> Event | None:
+    """`kind` is the `X-GitHub-Event` header. Raises `ValueError` or `RecursionError` for a body that cannot be read."""
+    if kind not in ACTIONS:
+        return None
+    if body.startswith(b"payload="):
+        body = unquote_to_bytes(body.removeprefix(b"payload=").replace(b"+", b" "))
+    fields = json.loads(body)
+    if Action.model_validate(fields).action not in ACTIONS[kind]:
+        return None
+    match kind:
+        case "issues":
+            return _issue(IssueHook.model_validate(fields))
+        case "pull_request":
+            return _pull_request(IssueHook.model_validate(fields))
+        case "check_run" | "check_suite" | "workflow_run":
+            return _check(kind, CheckHook.model_validate(fields))
+        case _:
+            return _comment(kind, CommentHook.model_validate(fields))
+
+
+def _issue(hook: IssueHook) -> Event:
+    issue, others = hook.issue, _OTHER_SPELLINGS.get(hook.action, [])
+    return Event(
+        resource=f"github:{_name(hook)}",
+        type=f"issue.{hook.action}",
+        aliases=[f"issues.{hook.action}", *(f"issue.{other}" for other in others)],
+        summary=f"Issue {_name(hook)} {_CHANGES[hook.action]}.",
+        done_by=_login(hook.sender),
+        details=payloads.details(
+            {
+                "author": _login(issue.user),
+                "assignee": _login(hook.assignee),
+                "reason": issue.state_reason if hook.action == "closed" else None,
+                "url": issue.html_url,
+            }
+        ),
+        text=payloads.text(
+            {"Title": issue.title, "Label": hook.label.name if hook.label else None, "Body": issue.body}
+        ),
+    )
+
+
+def _pull_request(hook: IssueHook) -> Event:
+    pull = hook.issue
+    merged = bool(pull.merged) if hook.action == "closed" else None
+    others = ["merged"] if merged else _OTHER_SPELLINGS.get(hook.action, [])
+    return Event(
+        resource=f"github:{_name(hook)}",
+        type=f"pull_request.{hook.action}",
+        aliases=[f"pull_request.{other}" for other in others] or None,
+        summary=f"Pull request {_name(hook)} {'was merged' if merged else ACTIONS['pull_request'][hook.action]}.",
+        done_by=_login(hook.sender),
+        details=payloads.details(
+            {
+                "merged": merged,
+                "draft": pull.draft or None,
+                "author": _login(pull.user),
+                "assignee": _login(hook.assignee),
+                "reviewer": _login(hook.requested_reviewer),
+                "commit": pull.head.sha,
+                "url": pull.html_url,
+            }
+        ),
+        text=payloads.text(
+            {
+                "Title": pull.title,
+                "Branch": pull.head.ref,
+                "Base branch": pull.base.ref,
+                "Label": hook.label.name if hook.label else None,
+                "Reviewing team": hook.requested_team.name if hook.requested_team else None,
+                "Body": pull.body,
+            }
+        ),
+    )
+
+
+def _comment(kind: str, hook: CommentHook) -> Event:
+    comment = hook.comment
+    noun = kind.removeprefix("issue_").removeprefix("pull_request_").replace("_", " ")
+    family = "issue" if kind == "issue_comment" and not hook.issue.pull_request else "pull_request"
+    state = comment.state.lower() if comment.state else None
+    match hook.action:
+        case "created":
+            aliases = ["comment.created", f"{family}.commented"]
+        case "edited":
+            aliases = ["comment.edited"]
+        case "submitted" if state in {"approved", "changes_requested"}:
+            aliases = ["pull_request.reviewed", f"pull_request.{state}", f"{kind}.{state}"]
+        case "submitted":
+            aliases = ["pull_request.reviewed"]
+        case _:
+            aliases = []
+    return Event(
+        resource=f"github:{_name(hook)}",
+        type=f"{kind}.{hook.action}",
+        aliases=aliases or None,
+        summary=f"{family.replace('_', ' ').capitalize()} {_name(hook)} {ACTIONS[kind][hook.action].format(noun)}.",
+        done_by=_login(hook.sender),
+        details=payloads.details({"state": state, "line": comment.line, "url": comment.html_url}),
+        text=payloads.text({"Title": hook.issue.title, "File": comment.path, noun.capitalize(): comment.body}),
+    )
+
+
+def _check(kind: str, hook: CheckHook) -> Event:
+    check, repository = hook.check, hook.repository.full_name
+    pulls = list(dict.fromkeys(_checked_name(hook, pull) for pull in check.pull_requests or [] if pull))
+    # Anyone can open a pull request from our branch into a fork, under a name of their choice. It is only related.
+    name = next((pull for pull in pulls if pull.startswith(f"{repository}#")), repository)
+    outcome = _OUTCOMES.get(check.conclusion or "")
+    return Event(
+        resource=f"github:{name}",
+        related=[f"github:{pull}" for pull in pulls if pull != name] or None,
+        type=f"{kind}.completed",
+        aliases=[f"{kind}.{outcome}"] if outcome else None,
+        summary=f"{ACTIONS[kind][hook.action]} of {name} {outcome or 'ended'}.",
+        done_by=_login(hook.sender),
+        details=payloads.details({"conclusion": check.conclusion, "commit": check.head_sha, "url": check.html_url}),
+        text=payloads.text(
+            {
+                "Name": check.name,
+                "App": check.app.name if check.app else None,
+                "Branch": (check.check_suite or check).head_branch,
+                "Title": check.output.title if check.output else check.display_title,
+                "Output": check.output.summary if check.output else None,
+            }
+        ),
+    )
+
+
+def _checked_name(hook: CheckHook, pull: CheckedPullRequest) -> str:
+    """A pull request's number counts in its base repository, which may not be the one that ran the check."""
+    is_elsewhere = pull.base.repo is not None and pull.base.repo.id != hook.repository.id
+    found = _PULL_REQUEST_URL.search(pull.url or "")
+    return f"{found[1] if is_elsewhere and found else hook.repository.full_name}#{pull.number}"
+
+
+def _name(hook: IssueHook) -> str:
+    return f"{hook.repository.full_name}#{hook.issue.number}"
+
+
+def _login(account: Account | None) -> str | None:
+    return account.login if account else None

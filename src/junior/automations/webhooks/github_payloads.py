@@ -1,0 +1,116 @@
+"""The little that Junior reads of GitHub's own JSON. Other fields are passed over."""
+
+from typing import Annotated
+
+from pydantic import AliasChoices, Field
+
+from junior.automations.webhooks.payloads import Payload, Url, Word
+from junior.text.outside_json import Maybe
+
+Number = Annotated[int, Field(gt=0, lt=2**63)]
+Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{7,64}$")]
+
+
+class Account(Payload):
+    login: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,100}(\[bot\])?$")]
+
+
+class Repository(Payload):
+    id: Maybe[int] = None
+    full_name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,100}/[A-Za-z0-9_.-]{1,100}$")]
+
+
+class Named(Payload):
+    name: Maybe[str] = None
+
+
+class BranchRepository(Payload):
+    id: Maybe[int] = None
+
+
+class Branch(Payload):
+    ref: Maybe[str] = None
+    sha: Maybe[Sha] = None
+    repo: Maybe[BranchRepository] = None
+
+
+class Issue(Payload):
+    """Or a pull request, which GitHub numbers and comments on as an issue."""
+
+    number: Number
+    title: Maybe[str] = None
+    body: Maybe[str] = None
+    html_url: Maybe[Url] = None
+    user: Maybe[Account] = None
+    state_reason: Maybe[Word] = None
+    pull_request: Maybe[Payload] = None
+    draft: Maybe[bool] = None
+    merged: Maybe[bool] = None
+    head: Branch = Branch()
+    base: Branch = Branch()
+
+
+class Comment(Payload):
+    """Or a review."""
+
+    body: Maybe[str] = None
+    html_url: Maybe[Url] = None
+    state: Maybe[Word] = None
+    path: Maybe[str] = None
+    line: Maybe[Number] = None
+
+
+class Output(Payload):
+    title: Maybe[str] = None
+    summary: Maybe[str] = None
+
+
+class Suite(Payload):
+    head_branch: Maybe[str] = None
+
+
+class CheckedPullRequest(Payload):
+    number: Number
+    url: Maybe[Url] = None
+    base: Branch = Branch()
+
+
+class Check(Payload):
+    """A check run, a check suite or a workflow run."""
+
+    name: Maybe[str] = None
+    app: Maybe[Named] = None
+    display_title: Maybe[str] = None
+    conclusion: Maybe[Word] = None
+    head_sha: Maybe[Sha] = None
+    head_branch: Maybe[str] = None
+    check_suite: Maybe[Suite] = None
+    html_url: Maybe[Url] = None
+    output: Maybe[Output] = None
+    pull_requests: Maybe[list[Maybe[CheckedPullRequest]]] = None
+
+
+class Action(Payload):
+    action: Maybe[str] = None
+
+
+class Hook(Payload):
+    action: str
+    repository: Repository
+    sender: Maybe[Account] = None
+
+
+class IssueHook(Hook):
+    issue: Issue = Field(validation_alias=AliasChoices("issue", "pull_request"))
+    label: Maybe[Named] = None
+    assignee: Maybe[Account] = None
+    requested_reviewer: Maybe[Account] = None
+    requested_team: Maybe[Named] = None
+
+
+class CommentHook(IssueHook):
+    comment: Comment = Field(validation_alias=AliasChoices("comment", "review"))
+
+
+class CheckHook(Hook):
+    check: Check = Field(validation_alias=AliasChoices("check_run", "check_suite", "workflow_run"))

@@ -1,0 +1,201 @@
+"""Checks the signature of a Sentry webhook, and reads its payload as an Event."""
+
+import json
+import re
+from typing import Literal
+
+from pydantic import AliasPath, Field
+
+from junior.automations.webhooks import payloads
+from junior.automations.webhooks.payloads import Payload, Url, Word
+from junior.contract import Event
+from junior.text.outside_json import Maybe
+
+# The kinds and actions that Junior uses, each with the words for it in a summary.
+ACTIONS = {
+    "issue": {
+        "created": "was created",
+        "resolved": "was resolved",
+        "unresolved": "is unresolved again",
+        "assigned": "was assigned",
+        "archived": "was archived",
+        "ignored": "was archived",
+    },
+    "event_alert": {"triggered": "set off an alert"},
+    "metric_alert": {"critical": "is critical", "warning": "gives a warning", "resolved": "was resolved"},
+}
+_ORGANIZATION = re.compile(
+    r"https?://(?:[^?#]*?/(?:organizations|api/0/projects)/([\w-]{1,100})/|([\w-]{1,100})\.sentry\.io/(?!api/))"
+)
+_PROJECT = re.compile(r"/api/0/projects/[\w-]+/([\w.-]{1,100})/")
+
+# Whoever has a project's public key can report an error, so even its level is checked.
+_Level = Literal["debug", "info", "warning", "error", "fatal"]
+
+
+class _Actor(Payload):
+    type: Literal["user", "application"]
+    id: Word
+    name: Maybe[str] = None
+
+
+class _Hook(Payload):
+    action: Maybe[str] = None
+    actor: Maybe[_Actor] = None
+
+
+class _Error(Payload):
+    title: Maybe[str] = None
+    culprit: Maybe[str] = None
+    level: Maybe[_Level] = None
+    url: Maybe[Url] = None
+    web_url: Maybe[Url] = None
+
+
+class _Issue(_Error):
+    id: Word
+    project: Word = Field(validation_alias=AliasPath("project", "slug"))
+    short_id: Maybe[Word] = Field(None, alias="shortId")
+    permalink: Maybe[Url] = None
+    substatus: Maybe[Word] = None
+    count: Maybe[int] = None
+    user_count: Maybe[int] = Field(None, alias="userCount")
+    assignee: Maybe[str] = Field(None, validation_alias=AliasPath("assignedTo", "name"))
+
+
+class _IssueHook(_Hook):
+    issue: _Issue = Field(validation_alias=AliasPath("data", "issue"))
+
+
+class _Occurrence(_Error):
+    issue_id: Word
+    message: Maybe[str] = None
+
+
+class _AlertHook(_Hook):
+    error: _Occurrence = Field(validation_alias=AliasPath("data", "event"))
+    rule: Maybe[str] = Field(None, validation_alias=AliasPath("data", "triggered_rule"))
+
+
+class _Rule(Payload):
+    id: Word
+    projects: Maybe[list[Word]] = None
+
+
+class _Incident(Payload):
+    alert_rule: _Rule
+    projects: Maybe[list[Word]] = None
+
+
+class _MetricHook(_Hook):
+    incident: _Incident = Field(validation_alias=AliasPath("data", "metric_alert"))
+    title: Maybe[str] = Field(None, validation_alias=AliasPath("data", "description_title"))
+    description: Maybe[str] = Field(None, validation_alias=AliasPath("data", "description_text"))
+    web_url: Maybe[Url] = Field(None, validation_alias=AliasPath("data", "web_url"))
+
+
+def is_signed(body: bytes, signature: str, secret: str) -> bool:
+    return payloads.is_signed(body, signature, secret)
+
+
+def event(kind: str, body: bytes) -> Event | None:
+    """`kind` is the `Sentry-Hook-Resource` header. Raises `ValueError` or `RecursionError` for an unreadable body."""
+    if kind not in ACTIONS:
+        return None
+    fields = json.loads(body)
+    action = _Hook.model_validate(fields).action
+    if action is None or action not in ACTIONS[kind]:
+        return None
+    match kind:
+        case "issue":
+            return _issue("archived" if action == "ignored" else action, _IssueHook.model_validate(fields))
+        case "event_alert":
+            return _alert(action, _AlertHook.model_validate(fields))
+        case _:
+            return _metric_alert(action, _MetricHook.model_validate(fields))
+
+
+def _issue(action: str, hook: _IssueHook) -> Event:
+    issue, actor = hook.issue, hook.actor
+    name = _name(_organization(issue.url, issue.web_url, issue.permalink), issue.project, issue.id)
+    match action:
+        case "created":
+            aliases = ["issue.opened"]
+        case "archived":
+            aliases = ["issue.ignored"]
+        case "unresolved" if issue.substatus in {"regressed", "escalating"}:
+            aliases = ["issue.reopened", f"issue.{issue.substatus}"]
+        case "unresolved":
+            aliases = ["issue.reopened"]
+        case _:
+            aliases = []
+    named = actor if actor and actor.id != "sentry" else None
+    return Event(
+        resource=f"sentry:{name}",
+        type=f"issue.{action}",
+        aliases=aliases or None,
+        summary=f"Sentry issue {name} {ACTIONS['issue'][action]}.",
+        done_by=f"Sentry {named.type} {named.id}" if named else None,
+        details=payloads.details(
+            {
+                "short id": issue.short_id,
+                "level": issue.level,
+                "substatus": issue.substatus,
+                "events": issue.count,
+                "users": issue.user_count,
+                "url": issue.web_url or issue.permalink,
+            }
+        ),
+        text=payloads.text(
+            {
+                "Changed by": named.name if named else None,
+                "Assignee": issue.assignee,
+                "Title": issue.title,
+                "Culprit": issue.culprit,
+            }
+        ),
+    )
+
+
+def _alert(action: str, hook: _AlertHook) -> Event:
+    error = hook.error
+    project = _PROJECT.search(error.url or "")  # The `project` field is only a number here.
+    name = _name(_organization(error.url, error.web_url), project[1] if project else None, error.issue_id)
+    return Event(
+        resource=f"sentry:{name}",
+        type=f"issue_alert.{action}",
+        aliases=[f"event_alert.{action}", "alert.triggered"],
+        summary=f"Sentry issue {name} {ACTIONS['event_alert'][action]}.",
+        details=payloads.details({"level": error.level, "url": error.web_url}),
+        text=payloads.text(
+            {"Rule": hook.rule, "Title": error.title, "Culprit": error.culprit, "Message": error.message}
+        ),
+    )
+
+
+def _metric_alert(action: str, hook: _MetricHook) -> Event:
+    rule, organization = hook.incident.alert_rule, _organization(hook.web_url)
+    names = [
+        _name(organization, project, f"alert-{rule.id}") for project in hook.incident.projects or rule.projects or []
+    ]
+    name, *others = names or [_name(organization, None, f"alert-{rule.id}")]
+    return Event(
+        resource=f"sentry:{name}",
+        related=[f"sentry:{other}" for other in others] or None,
+        type=f"metric_alert.{action}",
+        aliases=["alert.resolved"] if action == "resolved" else ["metric_alert.triggered", "alert.triggered"],
+        summary=f"Sentry metric alert {name} {ACTIONS['metric_alert'][action]}.",
+        details=payloads.details({"url": hook.web_url}),
+        text=payloads.text({"Title": hook.title, "Description": hook.description}),
+    )
+
+
+def _organization(*urls: str | None) -> str | None:
+    """No payload has a field for its slug, but its addresses hold it."""
+    return next((found[1] or found[2] for url in urls if (found := _ORGANIZATION.match(url or ""))), None)
+
+
+def _name(organization: str | None, project: str | None, part: str) -> str:
+    if not (organization or project):
+        raise payloads.Unusable("The payload names neither an organization nor a project.")
+    return f"{'/'.join(filter(None, [organization, project]))}#{part}"

@@ -1,0 +1,90 @@
+"""Logs go to standard error, with ids in place of people's words and with no secrets."""
+
+import json
+import logging
+import sys
+import traceback
+
+import structlog
+from structlog.typing import EventDict, ExcInfo
+
+from junior.security import secrets
+
+log = structlog.get_logger(__name__)
+
+_FIRST = ("timestamp", "level", "event")
+_console = structlog.dev.ConsoleRenderer(colors=False)
+
+
+def configure(level: int = logging.INFO, *, as_json: bool = False) -> None:
+    """Log Junior's own events from `level` up, and only the warnings of its libraries."""
+    stamps: list[structlog.typing.Processor] = [
+        structlog.contextvars.merge_contextvars,
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso"),
+        structlog.processors.ExceptionRenderer(_frames),
+    ]
+    structlog.configure(
+        processors=[*stamps, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
+        logger_factory=structlog.stdlib.LoggerFactory(),
+        wrapper_class=structlog.make_filtering_bound_logger(level),
+    )
+    handler = logging.StreamHandler()
+    handler.setFormatter(
+        structlog.stdlib.ProcessorFormatter(
+            foreign_pre_chain=stamps,
+            processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, _json if as_json else _text],
+        )
+    )
+    logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)
+    logging.captureWarnings(as_json)
+    logging.getLogger("asyncio").addFilter(_first_line)
+    for package in ("junior", "junior_api", "junior_cli"):
+        logging.getLogger(package).setLevel(level)
+
+
+def announce(text: str) -> None:
+    """A daemon's word to its operator: as it stands at a terminal, and elsewhere a line of its log like any other."""
+    if sys.stderr.isatty():
+        print(text, file=sys.stderr, flush=True)
+    else:
+        log.info(text)
+
+
+def _first_line(record: logging.LogRecord) -> bool:
+    """Below it, asyncio quotes a task that failed unheeded, with its error's message."""
+    record.msg, record.args = record.getMessage().partition("\n")[0], None
+    return True
+
+
+def _text(logger: object, method: str, event: EventDict) -> str:
+    return secrets.redact(_console(logger, method, event))
+
+
+def _json(logger: object, method: str, event: EventDict) -> str:
+    values = {
+        name: value if isinstance(value, int | float | None) else secrets.redact(str(value))
+        for name, value in event.items()
+    }
+    return json.dumps(dict.fromkeys(_FIRST) | values)
+
+
+def _frames(exc_info: ExcInfo) -> str:
+    """A traceback without the errors' messages, which may quote whatever the code had in hand."""
+    chain: list[BaseException] = []
+    error: BaseException | None = exc_info[1]
+    while error is not None and error not in chain:
+        chain.append(error)
+        if isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        else:
+            error = error.__cause__ if error.__suppress_context__ else error.__context__
+    return "\n\n".join(
+        f"Traceback (most recent call last):\n{''.join(traceback.format_tb(each.__traceback__))}{_name(each)}"
+        for each in reversed(chain)
+    )
+
+
+def _name(error: BaseException) -> str:
+    name = f"{type(error).__module__}.{type(error).__qualname__}".removeprefix("builtins.")
+    return f"{name}: {error.strerror}" if isinstance(error, OSError) and error.strerror else name

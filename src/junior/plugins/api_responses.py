@@ -1,0 +1,104 @@
+"""Puts an API's response into words for the model."""
+
+import asyncio
+import contextlib
+import json
+import re
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import httpx
+
+from junior.security import isolation
+from junior.text import http_bodies
+
+_MOST_BYTES = 10 * 2**20
+_SMALL_BYTES = 2**16
+"""A body up to this size is read in less time than a process takes to start."""
+
+# Any other header may be a credential of the server's own, as `set-cookie` is.
+_SHOWN = re.compile(
+    r"content-type|link|location|retry-after|last-modified|x-accepted-github-permissions|x-total(-count)?"
+    r"|(x-)?(sentry-)?rate-?limit-(remaining|reset)"
+)
+
+
+@dataclass(frozen=True)
+class Answer:
+    head: httpx.Response
+    body: bytes | None
+    """None if it is over the limit."""
+
+
+async def fetch(client: httpx.AsyncClient, request: httpx.Request) -> Answer:
+    """The client's timeout holds for the whole exchange, so that a trickle ends too. Raises `httpx.HTTPError`."""
+    body = bytearray()
+    request.headers["Accept-Encoding"] = "gzip"
+    try:
+        async with (
+            asyncio.timeout(client.timeout.read),
+            contextlib.aclosing(await client.send(request, stream=True)) as response,
+        ):
+            # httpx would decompress each chunk whole, through any number of layers, before the limit is checked.
+            encoding = response.headers.get("content-encoding", "")
+            async for chunk in http_bodies.decompressed(response.aiter_raw(), encoding):
+                body += chunk
+                if len(body) > _MOST_BYTES:
+                    return Answer(response, None)
+    except (TimeoutError, httpx.TimeoutException):
+        raise httpx.ReadTimeout(f"no whole answer in {client.timeout.read:g} seconds") from None
+    except zlib.error as error:
+        raise httpx.DecodingError(str(error)) from None
+    return Answer(response, bytes(body))
+
+
+async def words(answer: Answer, fields: Sequence[str] = ()) -> str:
+    """Nothing is cut here: a cut could halve a secret before it is redacted."""
+    head = answer.head
+    shown = [f"{name}: {value}" for name, value in head.headers.items() if _SHOWN.fullmatch(name)]
+    status = f"HTTP {head.status_code} {httpx.codes.get_reason_phrase(head.status_code)}".strip()
+    return "\n".join([status, *shown, "", await _body(answer, fields)]).strip()
+
+
+async def _body(answer: Answer, fields: Sequence[str]) -> str:
+    if answer.body is None:
+        return f"[The body is over {_MOST_BYTES >> 20} MiB, and was not read. Ask for less.]"
+    given = (answer.body, answer.head.headers.get("content-type", ""), answer.head.charset_encoding, fields)
+    try:
+        return _text(*given) if len(answer.body) <= _SMALL_BYTES else await isolation.run(_text, *given)
+    except isolation.ParserStopped as error:
+        return f"[{error} Ask for less.]"  # and no error, since the request itself has had its effect
+
+
+def _text(body: bytes, content_type: str, charset: str | None, fields: Sequence[str]) -> str:
+    text = http_bodies.decoded(body, charset) or body.decode(errors="replace")
+    if "\0" in text:
+        return f"[{len(body):,} bytes that are not text.]"
+    if not re.match(r"application/([\w.-]+\+)?json", content_type, re.IGNORECASE):
+        return text
+    try:
+        value = json.loads(text.removeprefix("\ufeff"))
+        kept = _picked(value, [field.replace("[]", "").strip(". ") for field in fields]) if fields else value
+        # Written afresh, so that an echoed secret has a spelling that is redacted, whatever the server escapes.
+        written = json.dumps(kept, ensure_ascii=False, separators=(",", ":"))
+    except (ValueError, RecursionError):
+        return text
+    if fields and value and not re.search(r"[^\[\]{},]", written):
+        return f"[None of `fields` is in the body.]\n{_text(body, content_type, charset, ())}"
+    return written
+
+
+def _picked(value: object, paths: Sequence[str]) -> object:
+    """What the dotted paths name. A path passes through a list to each of its items."""
+    if isinstance(value, list):
+        return [_picked(item, paths) for item in value]
+    if not isinstance(value, dict):
+        return value
+    kept = {}
+    for key, item in value.items():
+        if key in paths:
+            kept[key] = item
+        elif below := [path.removeprefix(f"{key}.") for path in paths if path.startswith(f"{key}.")]:
+            kept[key] = _picked(item, below)
+    return kept

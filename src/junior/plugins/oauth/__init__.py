@@ -1,0 +1,1 @@
+"""Connects a person's account to a plugin by OAuth, and keeps the grant fresh."""

@@ -1,0 +1,66 @@
+"""What people do with their own connections: list them, begin one, and remove it. `callbacks` finishes one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from junior.agent.tool import ToolError
+from junior.contract import Connection, PluginManifest, SignIn, SignInPage, SignInRecord
+from junior.errors import Invalid
+from junior.plugins.oauth import authorizations, client, revocation
+from junior.plugins.oauth.client import Service
+from junior.settings import Settings
+from junior.store.conversations.conversations import NotFound
+from junior.store.db import rows
+from junior.store.db.database import Database
+from junior.store.db.paging import Page
+from junior.store.db.session import Session
+from junior.store.people import grants, pending_authorizations
+
+
+@dataclass(frozen=True)
+class Connections:
+    database: Database
+    settings: Settings
+    plugins: Mapping[str, PluginManifest]
+
+    async def listed(self, holder_id: str) -> list[Connection]:
+        """With those of plugins that are gone, so that they can be removed."""
+        held = await self.database.read(lambda session: grants.of_holder(session, holder_id))
+        offered = {(each.name, each.mcp): None for plugin in self.plugins.values() for each in client.services(plugin)}
+        since = offered | {(grant.plugin, grant.mcp): grant.created_at for grant in held}
+        return [Connection(plugin=name, mcp=mcp, connected_at=since[name, mcp]) for name, mcp in sorted(since)]
+
+    async def pending(self, holder_id: str, page: Page) -> SignInPage:
+        found, cursor = await self.database.read(lambda session: pending_authorizations.page(session, holder_id, page))
+        shown = (authorizations.shown(self.settings, each) for each in found)
+        return SignInPage(items=list(filter(None, shown)), next_cursor=cursor)
+
+    def services(self, name: str, *, mcp: bool | None = None) -> list[Service]:
+        """The API's first. Raises `NotFound` if there is none."""
+        plugin = self.plugins.get(name.strip().lower())
+        if found := [each for each in (client.services(plugin) if plugin else []) if mcp in (None, each.mcp)]:
+            return found
+        raise NotFound("plugin to sign in to")
+
+    async def begin(self, holder_id: str, service: Service) -> SignIn:
+        """It replaces a link that they asked for earlier. Raises `Invalid`."""
+        try:
+            link = await authorizations.link(self.settings, service)
+        except ToolError as error:
+            raise Invalid(str(error)) from None
+
+        def write(session: Session) -> SignInRecord:
+            if earlier := authorizations.of_turn(session, holder_id, service, None):
+                rows.delete(session, earlier)
+            return authorizations.add(session, self.settings, holder_id, service, link)
+
+        shown = authorizations.shown(self.settings, await self.database.write(write))
+        assert shown, "it has just been sealed"
+        return shown
+
+    async def remove(self, holder_id: str, name: str) -> revocation.Outcome:
+        """Delete the grants first, so that they go whatever the provider does, and then revoke them."""
+        removed = await self.database.write(lambda session: grants.remove(session, holder_id, name.strip().lower()))
+        if not removed:
+            raise NotFound("connection")
+        return await revocation.revoke(self.settings, self.plugins, removed)

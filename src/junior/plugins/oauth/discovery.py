@@ -1,0 +1,166 @@
+"""Reads servers' OAuth metadata (RFC 9728 and 8414), and registers Junior with an MCP server (RFC 7591)."""
+
+import asyncio
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+from mcp.client.auth import utils as well_known
+from mcp.shared.auth import OAuthMetadata, ProtectedResourceMetadata
+from mcp.shared.auth_utils import check_resource_allowed
+from yarl import URL
+
+from junior.contract import HttpMcp, OauthClient
+from junior.plugins import manifests
+from junior.plugins.oauth import client as oauth
+from junior.plugins.oauth import transport
+from junior.plugins.oauth.client import Entrance, Service
+from junior.plugins.oauth.transport import D, Failed, Unreachable
+from junior.security import addresses
+from junior.settings import Settings
+from junior.text.outside_json import Payload
+
+_Method = Literal["none", "client_secret_post", "client_secret_basic"]
+_METHODS: tuple[_Method, ...] = ("none", "client_secret_post", "client_secret_basic")
+_PING = {"jsonrpc": "2.0", "id": 0, "method": "ping"}
+
+
+class _Registered(Payload):
+    client_id: str
+    client_secret: str | None = None
+    token_endpoint_auth_method: _Method | None = None
+
+
+async def entrance(settings: Settings, service: Service, redirect_uri: str) -> Entrance:
+    """Junior registers afresh for each link. A server that has forgotten a client says so only in the browser."""
+    server = transport.parse(service.address)
+    challenge = await _challenge(service)
+    described = await _resource(settings, server, _parameter(challenge, "resource_metadata"))
+    issuer = await _issuer(settings, server, str(described.authorization_servers[0]))
+    scopes = (_parameter(challenge, "scope") or "").split() or described.scopes_supported or []
+    if scopes and "offline_access" in (issuer.scopes_supported or []):
+        scopes = [*scopes, "offline_access"]
+    scope = " ".join(dict.fromkeys(scopes))
+    resource, token_endpoint = str(described.resource), str(issuer.token_endpoint)
+    own = service.plugin.oauth
+    if own and manifests.fill(service.plugin, own.token_endpoint) == token_endpoint:
+        return oauth.entrance(service.plugin, resource, scope)
+    authorize = transport.parse(str(issuer.authorization_endpoint))
+    await _vet(settings, server, token_endpoint)
+    if not issuer.registration_endpoint:
+        raise Failed("its server registers no clients, so an operator must add one to the manifest, under `oauth`")
+    await _vet(settings, server, str(issuer.registration_endpoint))
+    method, registered = await _register(issuer, redirect_uri, settings.junior_bot_name, scope)
+    client = OauthClient(
+        client_id=registered.client_id,
+        client_secret=registered.client_secret,
+        method=registered.token_endpoint_auth_method or method,
+        token_endpoint=token_endpoint,
+        resource=resource,
+    )
+    names_issuer = bool(issuer.authorization_response_iss_parameter_supported)
+    return Entrance(client, authorize, {"scope": scope}, str(issuer.issuer), names_issuer)
+
+
+async def revocation_endpoint(settings: Settings, client: OauthClient, service: Service | None) -> str | None:
+    """Where the server that issued a client's tokens revokes them, if its metadata says. Raises `Failed`.
+
+    `service` is what the grant was made for, or None if the app has that no more.
+    """
+    if client.resource:
+        server = transport.parse(service.address if service else client.resource)
+        named = _parameter(await _challenge(service), "resource_metadata") if service else None
+        issuers = [str((await _resource(settings, server, named)).authorization_servers[0])]
+    elif service:
+        server, authorize = transport.parse(client.token_endpoint), oauth.entrance(service.plugin).endpoint
+        issuers = [str(server.origin()), str(authorize.origin())]
+    else:
+        return None
+    for name in dict.fromkeys(issuers):
+        places = well_known.build_oauth_authorization_server_metadata_discovery_urls(name, str(server))
+        found = await _first(settings, server, OAuthMetadata, places)
+        # Tokens go only to the server that issued them.
+        if found and found.revocation_endpoint and URL(str(found.token_endpoint)) == URL(client.token_endpoint):
+            await _vet(settings, server, str(found.revocation_endpoint))
+            return str(found.revocation_endpoint)
+    return None
+
+
+async def _challenge(service: Service) -> str:
+    """What the server tells a caller who has no token."""
+    assert isinstance(service.plugin.mcp, HttpMcp)
+    own = {name: manifests.fill(service.plugin, value) for name, value in (service.plugin.mcp.headers or {}).items()}
+    headers = {**own, "Accept": "application/json, text/event-stream"}
+    return (await transport.send("POST", service.address, headers, json=_PING)).challenge
+
+
+def _parameter(challenge: str, name: str) -> str | None:
+    found = re.search(rf'\b{name}\s*=\s*(?:"([^"]*)"|([^\s,]+))', challenge, re.IGNORECASE)
+    return found and (found[1] or found[2])
+
+
+async def _resource(settings: Settings, server: URL, named: str | None) -> ProtectedResourceMetadata:
+    own = str(server.with_query(None))
+    places = well_known.build_protected_resource_metadata_discovery_urls(named, own.rstrip("/"))
+    if not (found := await _first(settings, server, ProtectedResourceMetadata, places)):
+        # Before June 2025, an MCP server was its own issuer.
+        return ProtectedResourceMetadata.model_validate(
+            {"resource": own, "authorization_servers": [str(server.origin())]}
+        )
+    if not check_resource_allowed(own, str(found.resource)):
+        raise Failed(f"{server.host} asks for a token that is meant for another server")
+    return found
+
+
+async def _issuer(settings: Settings, server: URL, name: str) -> OAuthMetadata:
+    host = transport.parse(name).host
+    places = well_known.build_oauth_authorization_server_metadata_discovery_urls(name, str(server))
+    if not (found := await _first(settings, server, OAuthMetadata, places)):
+        raise Failed(f"{host} does not say how to sign in, and may need no sign-in")
+    if str(found.issuer).rstrip("/") != name.rstrip("/"):
+        raise Failed(f"{host} describes another authorization server than itself")
+    if "S256" not in (found.code_challenge_methods_supported or []):
+        raise Failed(f"{host} does not support PKCE with S256")
+    return found
+
+
+async def _register(issuer: OAuthMetadata, redirect_uri: str, name: str, scope: str) -> tuple[_Method, _Registered]:
+    supported = issuer.token_endpoint_auth_methods_supported or ["client_secret_basic"]
+    method = next((each for each in _METHODS if each in supported), _METHODS[0])
+    asked = {
+        "client_name": name,
+        "application_type": "native" if addresses.is_loopback(URL(redirect_uri).host) else "web",
+        "redirect_uris": [redirect_uri],
+        "grant_types": ["authorization_code", "refresh_token"],
+        "response_types": ["code"],
+        "token_endpoint_auth_method": method,
+        **({"scope": scope} if scope else {}),
+    }
+    return method, (await transport.send("POST", str(issuer.registration_endpoint), json=asked)).read(_Registered)
+
+
+async def _first(settings: Settings, server: URL, shape: type[D], places: Iterable[str]) -> D | None:
+    for place in dict.fromkeys(places):
+        await _vet(settings, server, place)
+        try:
+            return (await transport.send("GET", place)).read(shape)
+        except Unreachable:
+            raise
+        except Failed:
+            continue
+    return None
+
+
+async def _vet(settings: Settings, server: URL, url: str) -> None:
+    """A server must not send Junior into its private network. If a name turns private later, TLS fails there."""
+    host = transport.parse(url).raw_host
+    if host == server.raw_host:
+        return
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(host, None)
+    except (OSError, UnicodeError):
+        return  # only a proxy may know the name
+    if not all(addresses.is_allowed(str(place[0]), settings.junior_web_allowed_networks) for *_, place in found):
+        raise Failed(
+            f"{server.host} names a private address, which an operator can allow in JUNIOR_WEB_ALLOWED_NETWORKS"
+        )

@@ -1,0 +1,142 @@
+"""What tools ask of OAuth: the token of the Run's own Actor, or a pause until they have signed in.
+
+    token = await grants.token(run, service)
+    if token is None:
+        return await grants.sign_in(run, call, service)
+
+After a 401, ask `rejected` for another token and try once more; if it has none, return `sign_in`.
+Each call raises only errors whose words are meant for the model.
+"""
+
+import asyncio
+import functools
+from collections.abc import Callable, Coroutine
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+import structlog
+
+from junior.agent import authority
+from junior.agent.run import AgentRun
+from junior.agent.tool import Commit, Pause, ToolError
+from junior.contract import GrantRecord, OauthTokens, ToolCall
+from junior.plugins.oauth import authorizations, client, revocation, transport
+from junior.plugins.oauth.client import Service
+from junior.security import encryption
+from junior.settings import Settings
+from junior.store.db import rows
+from junior.store.db.database import FOREVER, Database
+from junior.store.db.session import Session
+from junior.store.people import grants
+
+T = TypeVar("T")
+
+log = structlog.get_logger(__name__)
+
+_POLL_SECONDS = 0.1
+
+
+class Grants:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database = database
+        self._settings = settings
+        self._under_way: dict[object, asyncio.Task[Any]] = {}
+
+    async def token(self, run: AgentRun, service: Service) -> str | None:
+        """The Actor's access token, refreshed if that is due. None if they have no grant, or there is no Actor."""
+        return await self._token(run, service, None)
+
+    async def rejected(self, run: AgentRun, service: Service, token: str) -> str | None:
+        """Another token, in place of one that the service has refused. None if they must sign in again."""
+        return await self._token(run, service, token)
+
+    async def sign_in(self, run: AgentRun, call: ToolCall, service: Service) -> Commit:
+        """What a tool returns to pause. Once the Actor has signed in, the same call is run again."""
+        holder_id = await self._database.read(lambda session: _holder(session, run))
+        if holder_id is None:
+            raise ToolError(f"{service.name} needs a person's own sign-in, and this Turn acts for nobody.")
+        link = None
+        if holder_id != grants.TERMINAL:
+            key = (run.turn_id, service.name, service.mcp)
+            link = await self._once(key, lambda: authorizations.link(self._settings, service))
+
+        def write(session: Session) -> Pause:
+            shared = authorizations.of_turn(session, holder_id, service, run.turn_id)
+            sign_in = shared or authorizations.add(session, self._settings, holder_id, service, link)
+            return authorizations.wait(session, sign_in, run, call)
+
+        return Commit(write)
+
+    async def _token(self, run: AgentRun, service: Service, refused: str | None) -> str | None:
+        def find(session: Session) -> GrantRecord | None:
+            holder_id = _holder(session, run)
+            return rows.get(session, GrantRecord, holder_id, service.name, service.mcp) if holder_id else None
+
+        stale, tries = None, 0
+        while (grant := await self._database.read(find)) and grant.audience == service.audience:
+            tokens = self._open(grant)
+            is_due = tokens.refresh_token and tokens.refresh_at and tokens.refresh_at <= datetime.now(UTC)
+            if stale not in (None, grant.sealed) or not (is_due or tokens.access_token == refused):
+                return tokens.access_token
+            stale, tries = grant.sealed, tries + 1
+            if tries == 2:
+                log.info("A call waits while another process refreshes its grant", plugin=grant.plugin)
+            await self._once(stale, functools.partial(self._refresh, service, grant, tokens))
+        return None
+
+    async def _refresh(self, service: Service, grant: GrantRecord, old: OauthTokens) -> None:
+        """A refresh token may work only once, and a second use may revoke the grant. So one Run asks for all."""
+        if not await self._database.write(lambda session: grants.claim(session, grant, 2 * transport.SECONDS)):
+            await asyncio.sleep(_POLL_SECONDS)
+            return
+        sealed: str | None = grant.sealed
+        try:
+            new = await client.refresh(service.plugin, old) if old.refresh_token else None
+            sealed = encryption.seal(self._settings, authorizations.PURPOSE, new) if new else None
+        except transport.Revoked:
+            sealed = None
+        except transport.Failed as error:
+            cure = f"If that lasts, the person can {_anew(grant)}."
+            raise ToolError(f"The connection to {service.name} cannot be refreshed now: {error}. {cure}") from None
+        finally:
+            await self._database.write(
+                lambda session: grants.release(session, grant, sealed) if sealed else grants.drop(session, grant),
+                patience=FOREVER,
+            )
+        if sealed and not await self._database.read(lambda session: grants.is_connected(session, grant)):
+            # It was unlinked meanwhile, which revoked only the tokens that these have replaced.
+            unwanted = rows.changed(grant, sealed=sealed)
+            await revocation.revoke(self._settings, {service.name: service.plugin}, [unwanted])
+
+    def _open(self, grant: GrantRecord) -> OauthTokens:
+        try:
+            return client.conceal(encryption.unseal(self._settings, authorizations.PURPOSE, OauthTokens, grant.sealed))
+        except encryption.OtherSecret:
+            raise ToolError(
+                f"The connection to {grant.plugin} was encrypted with another JUNIOR_SECRET. An operator must restore "
+                f"that, or the person must {_anew(grant)}."
+            ) from None
+
+    async def _once(self, key: object, work: Callable[[], Coroutine[None, None, T]]) -> T:
+        """Parallel calls share the work. It outlives a call that is cancelled, which would lose a new token."""
+
+        def forget(task: asyncio.Task[T]) -> None:
+            del self._under_way[key]
+            if not task.cancelled():
+                task.exception()  # or asyncio would log one that nobody waited for
+
+        if key not in self._under_way:
+            self._under_way[key] = asyncio.create_task(work())
+            self._under_way[key].add_done_callback(forget)
+        outcome: T = await asyncio.shield(self._under_way[key])
+        return outcome
+
+
+def _anew(grant: GrantRecord) -> str:
+    command = "junior connections" if grant.holder_id == grants.TERMINAL else "in Slack: /jr"
+    return f"connect again ({command} link {grant.plugin})"
+
+
+def _holder(session: Session, run: AgentRun) -> str | None:
+    caller = authority.of(session, run)
+    return grants.holder(caller) if caller else None

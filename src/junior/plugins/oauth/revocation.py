@@ -1,0 +1,113 @@
+"""Revokes tokens at their provider, once Junior has deleted its own copy."""
+
+import asyncio
+import contextlib
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from typing import Literal
+
+import structlog
+
+from junior.agent.tool import ToolError
+from junior.contract import GrantRecord, OauthTokens, PluginManifest
+from junior.errors import Invalid
+from junior.plugins import manifests
+from junior.plugins.oauth import authorizations, client, transport
+from junior.security import encryption
+from junior.settings import Settings
+from junior.store.db.database import Database
+from junior.store.people import grants
+from junior.text.outside_json import Payload
+
+log = structlog.get_logger(__name__)
+
+Outcome = Literal["revoked", "unsupported", "failed"]
+
+_SECONDS = 10
+"""The longest that revoking one grant may take, discovery included."""
+
+_BY_HAND = "To end that access, remove this app in your {0} account's settings."
+SENTENCES: Mapping[Outcome, str] = {
+    "failed": f"Revoking its access at the provider failed. {_BY_HAND}",
+    "unsupported": f"Its access was not revoked, since Junior knows no way to do that at this provider. {_BY_HAND}",
+    "revoked": "Its access was revoked at the provider.",
+}
+"""The worst outcome comes first."""
+
+
+async def revoke(settings: Settings, plugins: Mapping[str, PluginManifest], removed: Iterable[GrantRecord]) -> Outcome:
+    """Try once to revoke each of these deleted grants, and give the worst outcome. A failure is logged, not raised."""
+    outcomes = await asyncio.gather(*(_attempt(settings, plugins.get(each.plugin), each) for each in removed))
+    return next((outcome for outcome in SENTENCES if outcome in outcomes), "revoked")
+
+
+async def revoke_retired(database: Database, settings: Settings, plugins: Mapping[str, PluginManifest]) -> None:
+    """Delete and revoke the grants of people who have left the team. Any number of workers may do this at once."""
+    if await database.read(grants.has_retired):
+        await revoke(settings, plugins, await database.write(grants.remove_retired))
+
+
+def report(name: str, outcome: Outcome) -> str:
+    """What to tell a person who has unlinked that plugin."""
+    return f"{name} is no longer connected. {SENTENCES[outcome].format(name)}"
+
+
+async def _attempt(settings: Settings, plugin: PluginManifest | None, grant: GrantRecord) -> Outcome:
+    try:
+        async with asyncio.timeout(_SECONDS):
+            return await _revoke(settings, plugin, grant)
+    except (ToolError, Invalid, TimeoutError) as error:
+        log.warning("A grant was not revoked at its provider", plugin=grant.plugin, cause=str(error) or "timed out")
+        return "failed"
+
+
+async def _revoke(settings: Settings, plugin: PluginManifest | None, grant: GrantRecord) -> Outcome:
+    tokens = client.conceal(encryption.unseal(settings, authorizations.PURPOSE, OauthTokens, grant.sealed))
+    offered = client.services(plugin) if plugin else []
+    service = next((each for each in offered if each.mcp == grant.mcp and each.audience == grant.audience), None)
+    if tokens.client.method == "manifest":
+        if not (service and _is_issuer(service.plugin, tokens)):
+            return "unsupported"  # the manifest's endpoints and secret are another provider's
+        declared = client.declared(service.plugin)
+        if declared.revocation_endpoint:
+            send = _send_to_github if declared.revocation_method == "github" else _send
+            await send(service.plugin, manifests.fill(service.plugin, declared.revocation_endpoint), tokens)
+            return "revoked"
+    from junior.plugins.oauth import discovery  # the MCP SDK is slow to import
+
+    if not (endpoint := await discovery.revocation_endpoint(settings, tokens.client, service)):
+        return "unsupported"
+    await _send(plugin, endpoint, tokens)
+    return "revoked"
+
+
+def _is_issuer(plugin: PluginManifest, tokens: OauthTokens) -> bool:
+    """Whether the manifest still names the token endpoint that these tokens came from, its query aside."""
+    now, then = client.entrance(plugin).client.token_endpoint, tokens.client.token_endpoint
+    return now.partition("?")[0] == then.partition("?")[0]
+
+
+async def _send(plugin: PluginManifest | None, endpoint: str, tokens: OauthTokens) -> None:
+    """RFC 7009. Both tokens are sent, since a server need not end the access token with the refresh token."""
+    headers, proof = client.authenticated(plugin, tokens.client)
+    if tokens.client.method == "none":
+        proof["client_secret"] = ""  # OAuth reads an empty field as absent, and older MCP SDK servers demand this one
+
+    async def post(token: str, kind: str) -> transport.Answer:
+        return await transport.send("POST", endpoint, headers, data={"token": token, "token_type_hint": kind, **proof})
+
+    if tokens.refresh_token:
+        (await post(tokens.refresh_token, "refresh_token")).read(Payload)
+    answer = await post(tokens.access_token, "access_token")
+    # Some servers answer 400 for an access token that went with its refresh token, or that they cannot revoke alone.
+    if not (tokens.refresh_token and answer.status == 400):
+        answer.read(Payload)
+
+
+async def _send_to_github(plugin: PluginManifest, endpoint: str, tokens: OauthTokens) -> None:
+    """GitHub's "Delete an app authorization", which finds the grant by an access token that is still valid."""
+    if tokens.refresh_token and tokens.refresh_at and tokens.refresh_at <= datetime.now(UTC):
+        with contextlib.suppress(transport.Revoked):
+            tokens = await client.refresh(plugin, tokens)
+    headers = {"Authorization": client.basic(*client.login(plugin)), "Accept": "application/vnd.github+json"}
+    (await transport.send("DELETE", endpoint, headers, json={"access_token": tokens.access_token})).read(Payload)

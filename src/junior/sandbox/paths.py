@@ -1,0 +1,38 @@
+"""Finds what a path names, among the entries that a sandbox would be given."""
+
+import posixpath
+from collections.abc import Callable
+
+from junior.agent.tool import ToolError
+from junior.store.conversations.workspaces import ROOT, Entry
+
+_MOST_STEPS = 1000
+
+Find = Callable[[str], Entry | None]
+
+
+def resolve(path: str, find: Find) -> str:
+    """An absolute path with no link in it. Its end need not exist."""
+    reached, ahead = "/", posixpath.join(ROOT, path).split("/")
+    for _ in range(_MOST_STEPS):
+        if not ahead:
+            return reached
+        step = posixpath.normpath(posixpath.join(reached, ahead.pop(0)))
+        entry = find(step)
+        if entry and entry.kind == "link":
+            target = entry.content.decode(errors="replace")
+            reached, ahead = "/" if target.startswith("/") else reached, target.split("/") + ahead
+        elif entry and entry.kind == "file" and ahead:
+            raise ToolError(f"{step} is a file, not a folder.")
+        else:
+            reached = step
+    raise ToolError("That path is too long, or its links form a loop.")
+
+
+def file(path: str, find: Find) -> tuple[str, Entry]:
+    entry = find(resolved := resolve(path, find))
+    if entry is None:
+        raise ToolError(f"There is no file {resolved} in /workspace or /skills.")
+    if entry.kind == "folder":
+        raise ToolError(f"{resolved} is a folder. List it with bash.")
+    return resolved, entry

@@ -1,0 +1,86 @@
+"""Chooses between the two sandboxes, and runs a command in one. Nothing ever runs on the bare host."""
+
+import asyncio
+import os
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from junior.agent.tool import ToolError
+from junior.contract.base import encodable
+from junior.errors import SetupError
+from junior.sandbox import archives, bubblewrap, processes
+from junior.sandbox.processes import Launch
+from junior.security import isolation
+from junior.settings import Settings
+from junior.store.conversations.workspaces import Entry
+
+_UNPACKING_MIB = 1024  # a full workspace is held several times over on its way through
+
+
+@dataclass(frozen=True)
+class Shell:
+    name: Literal["bubblewrap", "bashkit"]
+    launch: Launch
+    obstacle: str | None = None
+    """Why bubblewrap was tried and passed over."""
+
+
+@dataclass(frozen=True)
+class Result:
+    output: str
+    status: int
+    workspace: dict[str, Entry]
+
+
+async def choose(settings: Settings) -> Shell:
+    """Raises `SetupError` if the settings demand bubblewrap, and it does not work."""
+    if settings.junior_sandbox == "bashkit":
+        return Shell("bashkit", _bashkit(settings))
+    try:
+        shell = Shell("bubblewrap", bubblewrap.launch(settings))
+        await prove(shell, settings)
+    except SetupError as error:
+        if settings.junior_sandbox == "bubblewrap":
+            raise SetupError(f"JUNIOR_SANDBOX names bubblewrap, which does not work here: {error}") from None
+        return Shell("bashkit", _bashkit(settings), str(error))
+    return shell
+
+
+async def prove(shell: Shell, settings: Settings) -> None:
+    """Raises `SetupError`. An installed bubblewrap may still be refused its namespaces, as in most containers."""
+    patient = settings.model_copy(update={"junior_sandbox_seconds": 30})
+    try:
+        result = await run(shell, "true", {}, patient)
+    except (ToolError, OSError) as error:
+        raise SetupError(str(error).partition("\n")[0]) from None
+    if result.status:
+        raise SetupError(result.output)
+
+
+async def run(shell: Shell, command: str, entries: Mapping[str, tuple[Entry, float]], settings: Settings) -> Result:
+    """Raises `ToolError`, with the output so far, if the command leaves no workspace that can be kept."""
+    script = Entry("file", 0o444, encodable(command).encode())
+    given = await asyncio.to_thread(archives.pack, {**entries, archives.COMMAND: (script, 0)})
+    outcome = await processes.run(shell.launch, given, settings)
+    if outcome.stopped:
+        raise discarded(outcome.output, outcome.stopped)
+    try:
+        workspace, status = await isolation.run(archives.unpack, outcome.archive, memory_mib=_UNPACKING_MIB)
+    except (ToolError, isolation.ParserStopped) as error:
+        raise discarded(outcome.output, str(error)) from None
+    return Result(outcome.output, status, workspace)
+
+
+def discarded(output: str, cause: str) -> ToolError:
+    return ToolError(f"{output.rstrip()}\n[{cause} The workspace is as it was before this command.]".lstrip())
+
+
+def _bashkit(settings: Settings) -> Launch:
+    """In a process of its own, which can be weighed and killed, and which holds no secret."""
+    script = Path(__file__).with_name("emulator.py")
+    last_resort = settings.junior_sandbox_seconds + 30  # for when the worker has died
+    libraries = os.pathsep.join(map(os.path.abspath, filter(None, sys.path)))
+    return Launch([sys.executable, "-P", "-S", str(script), str(last_resort)], {"PYTHONPATH": libraries})

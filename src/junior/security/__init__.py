@@ -1,0 +1,1 @@
+"""Keeps secrets secret, guards outgoing addresses, and isolates parsers."""

@@ -1,0 +1,80 @@
+"""Encrypts with `JUNIOR_SECRET`. Each purpose has a key of its own, so that one's values mean nothing to another."""
+
+import base64
+import contextlib
+import functools
+import os
+import tempfile
+from pathlib import Path
+from secrets import token_urlsafe
+from typing import TypeVar
+
+import sqlalchemy as sa
+from cryptography.fernet import Fernet, InvalidToken
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+
+from junior.contract import wire
+from junior.contract.base import Contract
+from junior.errors import Invalid
+from junior.security import secrets
+from junior.settings import Settings
+
+C = TypeVar("C", bound=Contract)
+
+
+class OtherSecret(Invalid):
+    """The value was sealed with another secret, or has been tampered with."""
+
+
+def seal(settings: Settings, purpose: str, value: Contract) -> str:
+    return _cipher(settings, purpose).encrypt(wire.dumps(value).encode()).decode()
+
+
+def unseal(settings: Settings, purpose: str, kind: type[C], sealed: str) -> C:
+    try:
+        return wire.loads(kind, _cipher(settings, purpose).decrypt(sealed.encode()))
+    except InvalidToken:
+        raise OtherSecret("It was encrypted with another JUNIOR_SECRET.") from None
+
+
+def key(settings: Settings, purpose: str) -> bytes:
+    """32 bytes. Raises `Invalid` if there is no secret, and none can be made."""
+    return HKDF(SHA256(), 32, salt=None, info=purpose.encode()).derive(os.fsencode(_secret(settings)))
+
+
+def _cipher(settings: Settings, purpose: str) -> Fernet:
+    return Fernet(base64.urlsafe_b64encode(key(settings, purpose)))
+
+
+def _secret(settings: Settings) -> str:
+    if settings.junior_secret:
+        return settings.junior_secret
+    url = sa.make_url(settings.database_url)
+    if url.get_backend_name() != "sqlite":
+        raise Invalid("An operator must set JUNIOR_SECRET, to the same long random text on every machine.")
+    secret = _kept_in(Path(f"{url.database}.secret").absolute())
+    secrets.learn(secret)
+    return secret
+
+
+@functools.cache
+def _kept_in(path: Path) -> str:
+    try:
+        if not path.exists():
+            _generate(path)
+        secret = path.read_text("utf-8-sig").strip()
+    except (OSError, UnicodeError) as error:
+        raise Invalid(f"JUNIOR_SECRET is not set, and {path.name} cannot stand in for it: {error}") from None
+    if not secret:
+        raise Invalid(f"JUNIOR_SECRET is not set, and {path.name} is empty: an operator must restore or delete it.")
+    return secret
+
+
+def _generate(path: Path) -> None:
+    """The file appears whole, for its owner alone. Of two processes that race, both end up with the first's."""
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+        print(token_urlsafe(32), file=draft, flush=True)
+        os.fsync(draft.fileno())
+        with contextlib.suppress(FileExistsError):
+            os.link(draft.name, path)

@@ -1,0 +1,107 @@
+"""Finds the channel that someone names, and confirms with Slack that they may aim a task or a Watch at it."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+
+from junior.automations.destinations import Place
+from junior.contract import Destination
+from junior.errors import Invalid
+from junior.slack import payloads
+from junior.slack.client import Client, Refused
+from junior.slack.members.membership import Membership
+from junior.store import access
+from junior.store.access import Caller
+from junior.store.db.database import Database
+from junior.store.slack import stakes
+
+_MENTION = re.compile(r"<#([CDG][A-Z0-9]{1,63})(?:\|[^>]*)?>")
+_CHANNEL_ID = re.compile(r"#?([CDG](?=.*[0-9])[A-Z0-9]{1,63})")
+"""Without a digit it may be a name in capitals, such as DEV, so it is looked up."""
+_LINK = re.compile(
+    r"https://(?:[a-z0-9-]+\.)*slack(?:-gov)?\.com/(?:archives|client/[A-Z0-9]+)/(?P<channel>[CDG][A-Z0-9]{1,63})"
+    r"(?:/p(?P<seconds>[0-9]{1,12})(?P<micros>[0-9]{6}))?/?"
+    r"(?:\?(?:.*?\bthread_ts=(?P<root>[0-9]{1,12}\.[0-9]{1,9}))?.*)?"
+)
+"""A link to a reply names the root of its thread in the query."""
+
+
+class Places:
+    """Each method raises `Passing` while Slack does not answer."""
+
+    def __init__(self, client: Client | None, database: Database) -> None:
+        self.client, self.database = client, database
+        self.membership = Membership(client, database) if client else None
+
+    async def aim(self, caller: Caller, target: Destination | str) -> Place:
+        """Check a Destination, or a channel by name, id or link, for a task or a Watch."""
+        with _token_explained():
+            if caller.person_id:
+                await self._membership.confirm_person(caller.person_id)
+            place = await self.find(caller, target)
+            channel_id, must_ask = place.destination.channel_id, place.visibility == "public" and not caller.admin
+            has_joined = must_ask and await self._membership.has_joined(str(caller.person_id), channel_id)
+        action = access.AimAt(channel_id, place.visibility, has_joined)
+        await self.database.read(lambda session: access.require(session, caller, action))
+        return place
+
+    async def find(self, caller: Caller, target: Destination | str) -> Place:
+        """`aim` without its check of the caller, for a dispatch. It only posts, so its sender need not be there."""
+        with _token_explained():
+            team_id = (await self._membership.client.bot()).team_id
+            if isinstance(target, str):
+                target = await self._destination(caller, team_id, target.strip())
+            if target.team_id != team_id:
+                raise Invalid(f"destination: Junior is in the workspace {team_id}, not {target.team_id}")
+            channel = await self._membership.confirm_channel(target.channel_id)
+        return Place(target, channel.visibility, channel.name) if channel else Place(target, "private", None)
+
+    async def confirm(self, channels: stakes.Channels) -> None:
+        """Learn who is in those of these channels that are private, before a tool decides by that."""
+        for channel_id, is_private in channels.items():
+            if is_private:
+                with _token_explained():
+                    await self._membership.confirm_members(channel_id)
+
+    async def channel_id(self, caller: Caller, name_or_id: str) -> str:
+        """A private channel is found by its name only for its members, since the name may be a secret too."""
+        given = name_or_id.strip()
+        if spelled := _MENTION.fullmatch(given) or _CHANNEL_ID.fullmatch(given):
+            return spelled[1]
+        name = given.removeprefix("#").lower()
+        found = await self._named(name)
+        if found and (not found.is_private or await self._membership.has_joined(str(caller.person_id), found.id)):
+            return found.id
+        raise Invalid(f"Junior sees no channel named #{name}. If it is private, you and Junior must both be in it.")
+
+    async def _named(self, name: str) -> payloads.Channel | None:
+        with contextlib.suppress(Refused):
+            kinds = "public_channel,private_channel"
+            async for page in self._membership.client.pages(
+                payloads.ChannelPage, "conversations.list", types=kinds, exclude_archived="true"
+            ):
+                if found := next((each for each in page.channels if name in (each.name, each.id.lower())), None):
+                    return found
+        return None
+
+    async def _destination(self, caller: Caller, team_id: str, given: str) -> Destination:
+        if link := _LINK.fullmatch(given):
+            thread_ts = link["root"] or (f"{link['seconds']}.{link['micros']}" if link["seconds"] else None)
+            return Destination(provider="slack", team_id=team_id, channel_id=link["channel"], thread_ts=thread_ts)
+        if "://" in given:
+            raise Invalid("That is no link to a Slack channel or message. In Slack, choose Copy link.")
+        return Destination(provider="slack", team_id=team_id, channel_id=await self.channel_id(caller, given))
+
+    @property
+    def _membership(self) -> Membership:
+        if self.membership is None:
+            raise Invalid("destination: Slack is not set up, since SLACK_BOT_TOKEN is not set")
+        return self.membership
+
+
+@contextlib.contextmanager
+def _token_explained() -> Iterator[None]:
+    try:
+        yield
+    except Refused as error:
+        raise Invalid(f"destination: Slack refuses SLACK_BOT_TOKEN ({error})") from None

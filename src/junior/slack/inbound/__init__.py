@@ -1,0 +1,1 @@
+"""From a Slack event to the mailbox. Start at `intake`."""

@@ -1,0 +1,190 @@
+"""The reply policy: what each event from Slack does to its Conversation.
+
+Each function here asks Slack for what it needs, and then gives the write that takes the event in.
+"""
+
+import asyncio
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import assert_never
+
+import structlog
+
+from junior.agent.prompt import prompt
+from junior.contract import (
+    ConversationRecord,
+    Remark,
+    SlackChannelChanged,
+    SlackInboxRecord,
+    SlackMembersChanged,
+    SlackPosted,
+    SlackRevised,
+    SlackUserChanged,
+    Standing,
+    TextInput,
+)
+from junior.slack import payloads
+from junior.slack.client import Client, SlackError
+from junior.slack.inbound import downloads, outsiders, recording, revisions, threads
+from junior.slack.members import membership
+from junior.slack.members.directory import Directory
+from junior.slack.members.membership import Membership
+from junior.store import access
+from junior.store.db.database import Database
+from junior.store.db.session import Session
+from junior.store.slack import channels, stakes
+from junior.store.slack import revisions as slack_revisions
+
+log = structlog.get_logger(__name__)
+
+Write = Callable[[Session], object]
+
+_STOP = re.compile(r"\W*stop\W*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Author:
+    user_id: str | None
+    """None for a bot's message."""
+    user: payloads.User | None
+    """None too if Slack shows Junior no such user."""
+    bot: payloads.Bot
+    is_fresh: bool
+
+    @property
+    def is_person(self) -> bool:
+        return self.user_id is not None and not (self.user and self.user.is_bot)
+
+    @property
+    def standing(self) -> Standing:
+        return self.user.standing(self.bot.team_id) if self.user else "outsider"
+
+    def person_id(self, session: Session) -> str | None:
+        if self.user_id is None:
+            return None
+        user = self.user or payloads.User(id=self.user_id)  # of no workspace, so an outsider
+        return membership.record(session, user, self.bot, is_fresh=self.is_fresh and self.user is not None).person_id
+
+
+@dataclass(frozen=True)
+class Admission:
+    client: Client
+    directory: Directory
+    membership: Membership
+    database: Database
+
+    async def prepare(self, entry: SlackInboxRecord) -> Write | None:
+        """Raises `SlackError` while Slack will not give the facts on which access depends, so that the event waits."""
+        event, bot = entry.event, await self.client.bot()
+        if event.team_id != bot.team_id:
+            log.warning("An event of another workspace was passed over", team_id=event.team_id)
+            return None
+        match event:
+            case SlackPosted():
+                return await self._posted(event, bot)
+            case SlackRevised():
+                return await self._revised(event, bot)
+            case SlackChannelChanged():
+                await self._channel_changed(event)
+            case SlackMembersChanged():
+                await self._members_changed(event)
+            case SlackUserChanged():
+                await self.membership.confirm_user(event.user_id)
+            case _:
+                assert_never(event)
+        return None
+
+    async def _channel_changed(self, event: SlackChannelChanged) -> None:
+        if event.private:  # at once, since that much is known even while Slack is down
+            await self.database.write(lambda session: recording.follow(session, event.channel_id, None, private=True))
+        if not await self.membership.confirm_channel(event.channel_id, private=event.private):
+            await self.database.write(lambda session: recording.follow(session, event.channel_id, None, private=True))
+
+    async def _members_changed(self, event: SlackMembersChanged) -> None:
+        """Until Slack has confirmed the members, that user is not among them."""
+        if await self.database.read(lambda session: stakes.is_private(session, event.channel_id)):
+            await self.database.write(lambda session: channels.remove_member(session, event.channel_id, event.user_id))
+            await self.membership.confirm_members(event.channel_id)
+
+    async def _posted(self, event: SlackPosted, bot: payloads.Bot) -> Write | None:
+        if event.user_id == bot.user_id:
+            return None
+        conversation, is_known = await self.database.read(
+            lambda session: (recording.conversation(session, event), recording.is_known(session, event))
+        )
+        mentioned = event.addressed or bool(re.search(rf"<@{bot.user_id}[|>]", event.text))
+        for_junior = not event.by_bot and (mentioned or (conversation and self.client.settings.junior_slack_follow_ups))
+        if is_known or not (conversation or for_junior):
+            return None
+        if revised := await self.database.read(
+            lambda session: slack_revisions.find(session, event.channel_id, event.ts)
+        ):
+            if revised.deleted:
+                return None
+            event = event.model_copy(update={"text": await revisions.current_text(self.client, event)})
+        text = await self._words(event.text, bot)
+        is_stop = bool(_STOP.fullmatch(text) and (conversation or recording.opens_direct_message(event)))
+        author = await self._author(event, bot, fresh=bool(for_junior) and not is_stop)
+        if author.is_person and (refusal := access.refusal_for(author.standing)):
+            if mentioned or is_stop:
+                await outsiders.tell(self.client, self.database, event, refusal)
+        elif author.is_person and is_stop:
+            return lambda session: recording.stop(session, event, text, author.person_id(session))
+        elif author.is_person and for_junior:
+            return await self._input(event, text, author, conversation)
+        quoted = await self.directory.readable(event.quoted or "")
+        text = recording.remark_text(text, quoted, [file.name for file in event.files])
+        return lambda session: recording.overhear(session, event, text, author.person_id(session))
+
+    async def _input(
+        self, event: SlackPosted, text: str, author: _Author, conversation: ConversationRecord | None
+    ) -> Write:
+        (kept, left_out), context = await asyncio.gather(
+            downloads.fetch(self.client, event.files),
+            self._context(event, is_first=conversation is None),
+        )
+        if event.quoted:
+            context.append(
+                Remark(author=prompt.QUOTED, text=await self.directory.readable(event.quoted), message_ts=event.ts)
+            )
+        # Last, since an answer from before a slow download could make a channel public that has turned private.
+        channel = await self.directory.channel(event.channel_id)
+        if channel and (event.private or channel.visibility == "private"):
+            await self._meet_members(channel.id, str(author.user_id))
+        words = TextInput(type="text", text=text, context=context or None, left_out=left_out or None)
+        return lambda session: recording.admit(session, event, channel, author.person_id(session), words, kept)
+
+    async def _meet_members(self, channel_id: str, author_id: str) -> None:
+        """Learn who is in a private channel, unless the author is known to be there.
+
+        Their lists then show its Conversations, and an older answer that is still on its way cannot cancel their Turn.
+        """
+        if not await self.database.read(lambda session: channels.has_user(session, channel_id, author_id)):
+            await self.membership.confirm_channel(channel_id, private=True)
+
+    async def _revised(self, event: SlackRevised, bot: payloads.Bot) -> Write:
+        is_ours = await self.database.read(lambda session: recording.conversation(session, event))
+        text = None if event.text is None else await self._words(event.text, bot)
+        previous = (await self.directory.readable(event.previous_text or "")).strip() if is_ours else ""
+        quoted = await self.directory.readable(event.quoted or "")
+        return lambda session: revisions.apply(session, event, text, quoted, previous)
+
+    async def _words(self, text: str, bot: payloads.Bot) -> str:
+        """Without the mention that only hails Junior."""
+        rest = re.sub(rf"\A\s*<@{bot.user_id}(\|[^>]*)?>[,:]?\s*", "", text)
+        return await self.directory.readable(rest or text)
+
+    async def _author(self, event: SlackPosted, bot: payloads.Bot, *, fresh: bool) -> _Author:
+        user_id = None if event.by_bot else event.user_id
+        return _Author(user_id, await self.directory.user(user_id, fresh=fresh) if user_id else None, bot, fresh)
+
+    async def _context(self, event: SlackPosted, *, is_first: bool) -> list[Remark]:
+        if not is_first or event.ts == event.thread_ts:
+            return []
+        try:
+            earlier = await threads.before(self.client, event.channel_id, event.thread_ts, event.ts)
+        except SlackError as error:
+            log.warning("A thread could not be read", channel_id=event.channel_id, cause=str(error))
+            return [Remark(author="Junior's runtime", text=f"The earlier messages could not be read: {error}.")]
+        return await self.directory.remarks(earlier)

@@ -1,0 +1,50 @@
+"""Who pressed a button or typed a command. Slack waits three seconds in all, and then tells them to try again."""
+
+import asyncio
+
+from junior.contract import SlackUserRecord, Standing
+from junior.slack import payloads
+from junior.slack.client import Client, Passing, Refused, SlackError
+from junior.slack.members import membership
+from junior.store import access
+from junior.store.access import Caller
+from junior.store.db import rows
+from junior.store.db.database import Database
+from junior.store.db.session import Session
+
+PATIENCE = 1.5
+"""Seconds, for a write."""
+LOOK_UP_SECONDS = 1
+
+
+async def of(client: Client | None, database: Database, user_id: str) -> Caller:
+    """If Slack is slow to say who they are, they are who they were last time.
+
+    Raises `NotMember`, `Unavailable`, or `SlackError` if Slack has never said.
+    """
+    client = require(client)
+    bot, user, cause = await client.bot(), None, "it is slow to answer"
+    try:
+        async with asyncio.timeout(LOOK_UP_SECONDS):
+            user = (await client.call(payloads.UserInfo, "users.info", user=user_id)).user
+    except (SlackError, TimeoutError) as error:
+        cause = str(error) or cause
+
+    def find(session: Session) -> tuple[str, Standing] | None:
+        if user:
+            membership.record(session, user, bot)
+        link = rows.get(session, SlackUserRecord, user_id)
+        return (link.person_id, link.standing) if link and link.standing else None
+
+    if not (known := await database.write(find, patience=PATIENCE)):
+        raise Passing(cause)
+    person_id, standing = known
+    if refusal := access.refusal_for(standing):
+        raise access.NotMember(refusal, person_id)
+    return await database.read(lambda session: access.caller(session, person_id))
+
+
+def require(client: Client | None) -> Client:
+    if client is None:
+        raise Refused("SLACK_BOT_TOKEN is not set")
+    return client

@@ -1,0 +1,157 @@
+"""Reads Slack's history slowly and under a lease, so that live work keeps most of the rate limits."""
+
+import asyncio
+import functools
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+
+from pydantic import model_validator
+
+from junior.contract import SlackTs
+from junior.slack import payloads
+from junior.slack.client import Client, Passing
+from junior.store.conversations.leases import LeaseLost
+from junior.store.db import ids
+from junior.store.db.database import Database
+from junior.store.slack import gaps, inbox
+from junior.text.outside_json import Maybe, Payload
+
+_PAUSE_SECONDS = 2
+"""Before each call. That makes 30 calls a minute, where Slack allows 50 of each method."""
+
+_INBOX_SECONDS = 5
+_MOST_PAGES = 100
+
+
+class _Edit(Payload):
+    ts: Maybe[SlackTs] = None
+
+
+class Message(Payload):
+    """Enough to tell whether a message matters. Most do not, so the rest is read only when an event is made of it."""
+
+    ts: SlackTs
+    thread_ts: Maybe[SlackTs] = None
+    latest_reply: Maybe[SlackTs] = None
+    subtype: Maybe[str] = None
+    user: Maybe[str] = None
+    edited: Maybe[_Edit] = None
+    files: Maybe[list[payloads.File]] = None
+    metadata: Maybe[payloads.Metadata] = None
+    fields: dict[str, object]
+    """All that Slack sent."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_fields(cls, fields: object) -> object:
+        return {**fields, "fields": fields} if isinstance(fields, dict) else fields
+
+    def edited_after(self, moment: float) -> str | None:
+        """The `ts` of its last edit, if that came after `moment`."""
+        return self.edited.ts if self.edited and self.edited.ts and float(self.edited.ts) > moment else None
+
+
+class _MessagePage(payloads.Page):
+    messages: list[Maybe[Message]]
+    has_more: Maybe[bool] = None
+    is_limited: Maybe[bool] = None
+
+
+@dataclass
+class Listing:
+    """Messages that were read, by `ts`."""
+
+    messages: dict[str, Message] = field(default_factory=dict)
+    ended: bool = False
+    """Whether the last page was read."""
+    has_holes: bool = False
+    """Whether Slack held messages back, or sent one that cannot be read."""
+
+    def add(self, page: _MessagePage) -> None:
+        self.messages |= {message.ts: message for message in page.messages if message}
+        self.ended = not (page.has_more or page.response_metadata.next_cursor)
+        self.has_holes |= bool(page.is_limited) or None in page.messages
+
+    def reaches(self, moment: float) -> bool:
+        """Whether a channel's history was read back to that time."""
+        return self.ended or any(float(ts) <= moment for ts in self.messages)
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Its methods raise `SlackError`, and `LeaseLost` if another process has taken over."""
+
+    client: Client
+    database: Database
+    token: str = field(default_factory=lambda: ids.new("l"))
+
+    async def channel_ids(self) -> list[str]:
+        """The channels, group DMs and DMs that the bot is in."""
+        types = "public_channel,private_channel,mpim,im"
+        pages = self._pages(payloads.ChannelPage, "users.conversations", types=types, exclude_archived="true")
+        return [channel.id async for page in pages for channel in page.channels]
+
+    async def channel(self, channel_id: str, *, back_to: float, oldest: float, more_pages: int) -> Listing:
+        """The top-level messages back to a time, and then `more_pages` of older ones, none from before `oldest`."""
+        listing = Listing()
+        pages = self._pages(_MessagePage, "conversations.history", channel=channel_id, oldest=f"{oldest:.6f}")
+        async for page in pages:
+            listing.add(page)
+            if listing.reaches(back_to) and (more_pages := more_pages - 1) < 0:
+                break
+        return listing
+
+    async def thread(self, channel_id: str, thread_ts: str, *, oldest: float | None) -> Listing:
+        listing = Listing()
+        async for page in self._pages(
+            _MessagePage,
+            "conversations.replies",
+            channel=channel_id,
+            ts=thread_ts,
+            oldest=oldest and f"{oldest:.6f}",
+            include_all_metadata="true",
+        ):
+            listing.add(page)
+        return listing
+
+    async def message(self, channel_id: str, ts: str) -> Listing:
+        """One top-level message, if it exists."""
+        listing, only = Listing(), {"oldest": ts, "latest": ts, "inclusive": "true"}
+        listing.add(await self._call(_MessagePage, "conversations.history", channel=channel_id, **only))
+        return listing
+
+    async def wait_for_inbox(self) -> None:
+        """Let the events in the inbox go first. One that is stuck there only slows the catch-up."""
+        deadline = time.monotonic() + _INBOX_SECONDS
+        while not await self.database.read(inbox.is_empty) and time.monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(0.1)
+
+    async def pause(self, seconds: float) -> None:
+        """The lease covers the wait, so a process that takes over after a crash obeys `Retry-After` too."""
+        length = seconds + self.client.settings.junior_lease_seconds
+        if not await self.database.write(functools.partial(gaps.lease, token=self.token, seconds=length)):
+            raise LeaseLost
+        await asyncio.sleep(seconds)
+
+    async def _pages(
+        self, shape: type[payloads.PageT], method: str, /, **arguments: object
+    ) -> AsyncIterator[payloads.PageT]:
+        cursor = None
+        for _ in range(_MOST_PAGES):
+            yield (page := await self._call(shape, method, limit=999, cursor=cursor, **arguments))
+            if not (cursor := page.response_metadata.next_cursor):
+                return
+
+    async def _call(self, shape: type[payloads.PageT], method: str, /, **arguments: object) -> payloads.PageT:
+        await self.wait_for_inbox()
+        pause = _PAUSE_SECONDS * self.client.settings.junior_retry_seconds
+        await self.pause(pause)
+        while True:
+            try:
+                return await self.client.call(shape, method, **arguments)
+            except Passing as error:
+                if not (error.throttled or error.retry_after):
+                    raise
+                # Twice as long as asked: where Slack allows one call a minute, a live call then gets the next one.
+                await self.pause(2 * error.retry_after + pause)

@@ -1,0 +1,101 @@
+"""Compares a thread in Slack with what the database knows, and makes the events that Slack would have sent."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+
+from junior.contract import SlackInboxRecord, SlackPosted, SlackRevised
+from junior.slack import payloads
+from junior.slack.inbound import events, threads
+from junior.slack.inbound.catch_up.history import Message
+from junior.store.conversations import conversations
+from junior.store.db.session import Session
+from junior.store.slack import revisions
+from junior.store.slack import threads as slack_threads
+from junior.store.slack.threads import Known
+
+
+@dataclass(frozen=True)
+class Thread:
+    bot: payloads.Bot
+    channel_id: str
+    ts: str
+
+    def known(self, session: Session) -> Known:
+        found = conversations.of_thread(session, threads.key(self.bot.team_id, self.channel_id, self.ts))
+        return slack_threads.known(session, found, self.channel_id, self.ts)
+
+
+def inbox_entries(
+    session: Session, thread: Thread, messages: Collection[Message], deleted: Iterable[str], since: float
+) -> list[SlackInboxRecord]:
+    """The thread's posts and edits since that time that were not taken in, and its deletions."""
+    entries = list(_posted(session, thread, messages, thread.known(session), since))
+    new = {entry.event.ts for entry in entries if isinstance(entry.event, SlackPosted)}
+    tombstones = [message.ts for message in messages if message.subtype == "tombstone"]
+    revisions = [
+        *(_deletion(thread, ts) for ts in [*deleted, *tombstones]),
+        *_edits(thread, [message for message in messages if message.ts not in new], since),
+    ]
+    return entries + [
+        entry for event in revisions if (entry := _entry(session, thread, event)) and not _was_received(session, entry)
+    ]
+
+
+def _was_received(session: Session, entry: SlackInboxRecord) -> bool:
+    """Whether Junior has had that edit or deletion already, or a later one."""
+    event = entry.event
+    last = isinstance(event, SlackRevised) and revisions.find(session, event.channel_id, event.ts)
+    return bool(last and (last.deleted or last.position >= entry.position))
+
+
+def _posted(
+    session: Session, thread: Thread, messages: Collection[Message], known: Known, since: float
+) -> Iterator[SlackInboxRecord]:
+    """Replies from before the first mention are left out: they come with that mention, as its context."""
+    erased_at = known.erased_at.timestamp() if known.erased_at else 0  # erasure empties the inbox, and keeps no keys
+    since = max(since, erased_at, _answered_elsewhere(session, thread, messages))
+    joined_at = min(map(float, known.taken), default=float("inf"))
+    for message in sorted(messages, key=lambda message: float(message.ts)):
+        if float(message.ts) <= since or message.ts in known.taken or message.user == thread.bot.user_id:
+            continue
+        if entry := _entry(session, thread, message.fields | {"edited": None}):
+            if isinstance(entry.event, SlackPosted) and _is_for_junior(entry.event, thread.bot):
+                joined_at = min(joined_at, float(message.ts))
+            if float(message.ts) >= joined_at or not isinstance(entry.event, SlackPosted):
+                yield entry
+
+
+def _is_for_junior(event: SlackPosted, bot: payloads.Bot) -> bool:
+    return not event.by_bot and (event.addressed or bool(re.search(rf"<@{bot.user_id}[|>]", event.text)))
+
+
+def _answered_elsewhere(session: Session, thread: Thread, messages: Collection[Message]) -> float:
+    """The time of Junior's last reply that this database did not post, as when a backup has been restored."""
+    replies = {
+        message.ts: str(message_id)
+        for message in messages
+        if message.user == thread.bot.user_id
+        and message.metadata
+        and (message_id := (message.metadata.event_payload or {}).get("message_id"))
+    }
+    ours = slack_threads.posted(session, set(replies.values())) if replies else set()
+    return max((float(ts) for ts, message_id in replies.items() if message_id not in ours), default=0)
+
+
+def _edits(thread: Thread, messages: Iterable[Message], since: float) -> Iterator[dict[str, object]]:
+    for message in messages:
+        lost_a_file = any(file.mode == "tombstone" for file in message.files or [])  # Slack does not say when
+        at = message.edited_after(since) or (f"{since:.6f}" if lost_a_file else None)
+        if at and message.user != thread.bot.user_id:
+            before = {"text": " "}  # the old text is unknown, and an event counts only if the two differ
+            yield {"subtype": "message_changed", "event_ts": at, "message": message.fields, "previous_message": before}
+
+
+def _deletion(thread: Thread, ts: str) -> dict[str, object]:
+    return {"subtype": "message_deleted", "deleted_ts": ts, "previous_message": {"thread_ts": thread.ts}}
+
+
+def _entry(session: Session, thread: Thread, fields: dict[str, object]) -> SlackInboxRecord | None:
+    event = {"event_ts": fields.get("ts")} | fields | {"type": "message", "channel": thread.channel_id}
+    return events.entry(events.Callback.model_validate({"team_id": thread.bot.team_id, "event": event}), session.now)

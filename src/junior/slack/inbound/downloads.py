@@ -1,0 +1,26 @@
+"""Fetches the files of a Slack message."""
+
+import functools
+from collections.abc import Sequence
+
+from junior.agent.prompt.attachments import MOST_BYTES, MOST_FILES
+from junior.contract import SlackFile
+from junior.slack.client import Client, SlackError
+
+
+async def fetch(client: Client, files: Sequence[SlackFile]) -> tuple[list[tuple[SlackFile, bytes]], list[str]]:
+    """Those that are kept, and those that are left out, each with the reason."""
+    kept: list[tuple[SlackFile, bytes]] = []
+    left_out = []
+    for file in files:
+        if (file.size or 0) > MOST_BYTES:
+            left_out.append(f"{file.name} (over {MOST_BYTES >> 20} MiB)")
+        elif len(kept) == MOST_FILES:
+            left_out.append(f"{file.name} (more than {MOST_FILES} files)")
+        else:
+            try:
+                download = functools.partial(client.download, file.url or "", file.media_type, MOST_BYTES)
+                kept.append((file, await client.retrying(download, attempts=3)))
+            except SlackError as error:
+                left_out.append(f"{file.name} ({error})")
+    return kept, left_out

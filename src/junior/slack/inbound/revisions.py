@@ -1,0 +1,110 @@
+"""Follows an edit or a deletion in Slack, into every place where Junior keeps the old words."""
+
+import dataclasses
+from collections import Counter
+
+from junior.agent.history import edits
+from junior.agent.history.edits import Edit
+from junior.agent.prompt import prompt
+from junior.contract import MessageRecord, Remark, SlackPosted, SlackRevised, TextInput
+from junior.slack.client import Client, Refused
+from junior.slack.inbound import recording, threads
+from junior.store.conversations import conversations, files, mailbox, messages
+from junior.store.db import rows
+from junior.store.db.session import Session
+from junior.store.edits import lost_words, quote_backfill, titles
+from junior.store.slack import posts as slack_posts
+
+
+def apply(session: Session, event: SlackRevised, text: str | None, quoted: str, previous_text: str) -> None:
+    """The texts are readable ones, without Slack's markup. `text` is None for a deletion."""
+    quote_backfill.finish(session)
+    previous = [previous_text] if previous_text else []
+    remark = "" if text is None else recording.remark_text(text, quoted, event.file_names or [])
+    edit = Edit(event.channel_id, event.ts, text, quoted, remark, previous)
+    replies = _delete_reply(session, event) if text is None else []
+    if thread := recording.conversation(session, event):
+        conversations.lock(session, thread.conversation_id)
+        _in_thread(session, thread.conversation_id, event, edit, replies)
+    edits.in_results(session, edit)
+
+
+async def current_text(client: Client, event: SlackPosted) -> str:
+    """For a message that was edited before Junior took it in. Raises `SlackError` while Slack is down."""
+    try:
+        async for message in threads.read(client, event.channel_id, event.thread_ts):
+            if message.ts == event.ts:
+                return message.whole_text if event.by_bot else message.text or ""
+    except Refused:
+        pass
+    return event.text
+
+
+def _delete_reply(session: Session, event: SlackRevised) -> list[MessageRecord]:
+    """Remove the Message behind one of Junior's own posts, if the Slack message is one."""
+    posts = slack_posts.at(session, event.channel_id, [event.ts])
+    replies = messages.with_ids(session, [post.message_id for post in posts])
+    for reply in replies:
+        mailbox.revise(session, reply, None)
+        if reply.role == "assistant":
+            edits.in_reply(session, reply)
+    return replies
+
+
+def _in_thread(
+    session: Session, conversation_id: str, event: SlackRevised, edit: Edit, replies: list[MessageRecord]
+) -> None:
+    key = recording.key_of(edit.ts)
+    asked = recording.message_with(session, conversation_id, key)
+    overheard = recording.message_with(session, conversation_id, recording.key_of(edit.ts, overheard=True))
+    found = [each for each in (asked, overheard, *replies) if each]
+    edit = dataclasses.replace(edit, previous_texts=[*edit.previous_texts, *(each.text for each in found)])
+    if asked:
+        if event.file_removed:
+            edit = dataclasses.replace(edit, removed_files=_missing_files(asked, event.file_names or []))
+        _revise_input(session, asked, edit)
+    elif overheard:
+        _set_text(session, overheard, None if edit.text is None else edit.remark)
+    elif mailbox.admitted(session, conversation_id, key):
+        titles.clear_purged(session, conversation_id)
+    _revise_waiting(session, conversation_id, edit)
+    edits.in_thread(session, conversation_id, edit, next(iter(found), None))
+
+
+def _missing_files(message: MessageRecord, remaining: list[str]) -> set[str]:
+    """The names of a Message's files that Slack has fewer of. Slack does not give a deleted file's name."""
+    return set(Counter(file.name for file in message.files or []) - Counter(map(files.stored_name, remaining)))
+
+
+def _revise_input(session: Session, message: MessageRecord, edit: Edit) -> None:
+    lost = lost_words.words(message.text) - lost_words.words(edit.text or "")
+    is_in_title = titles.is_made_from(session, message, lost)
+    _set_text(session, message, edit.text)
+    if edit.text is not None and (removed := [file for file in message.files or [] if file.name in edit.removed_files]):
+        rows.update(session, message, files=[file for file in message.files or [] if file not in removed] or None)
+        for file in removed:
+            files.remove(session, message.conversation_id, file)
+    if is_in_title:
+        titles.renew(session, message.conversation_id)
+
+
+def _set_text(session: Session, message: MessageRecord, text: str | None) -> None:
+    if text != message.text:  # each catch-up reports a deleted file again, which must not put off expiry
+        mailbox.revise(session, message, text)
+
+
+def _revise_waiting(session: Session, conversation_id: str, edit: Edit) -> None:
+    """Revise the remarks and files that wait in the mailbox with an input."""
+
+    def revised(remark: Remark) -> Remark | None:
+        if not (remark.message_ts == edit.ts if remark.message_ts else edit.was(remark.text)):
+            return remark
+        text = edit.quoted if remark.author == prompt.QUOTED else edit.remark
+        return rows.changed(remark, text=text) if text else None
+
+    for entry in mailbox.waiting(session, conversation_id):
+        if isinstance(entry.input, TextInput):
+            context = list(filter(None, map(revised, entry.input.context or [])))
+            message = rows.get(session, MessageRecord, entry.message_id) if entry.input.files else None
+            given = rows.changed(entry.input, context=context or None, files=message and message.files)
+            rows.update(session, entry, input=given)

@@ -1,0 +1,125 @@
+"""Socket Mode: Slack's events over a connection that Junior opens, so that it needs no public URL.
+
+The SDK's own client is not used. After a failed connection it tries the same single-use URL for ever.
+"""
+
+import asyncio
+import contextlib
+import json
+
+import aiohttp
+import structlog
+
+from junior import periodic_jobs
+from junior.settings import Settings
+from junior.slack.cards import interactions
+from junior.slack.cards.responses import Acknowledgement, Responder
+from junior.slack.client import Client, Refused, SlackError
+from junior.slack.inbound import events, intake
+from junior.slack.inbound.catch_up import watermark
+from junior.slack.inbound.commands import Command, Commands
+from junior.store.db.database import Database, Unavailable
+from junior.text.outside_json import Maybe, Payload
+
+log = structlog.get_logger(__name__)
+
+_HEARTBEAT_SECONDS = 15
+_LONGEST_BACK_OFF = 30
+
+
+class _Opened(Payload):
+    url: str
+
+
+class _Envelope(Payload):
+    type: Maybe[str] = None
+    envelope_id: Maybe[str] = None
+    payload: Maybe[dict[str, object]] = None
+
+
+async def listen(settings: Settings, database: Database, responder: Responder, commands: Commands) -> None:
+    """Stay connected until cancelled."""
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(settings.junior_slack_timeout_seconds)) as http:
+        client = Client(settings, http, settings.slack_app_token)
+        back_off = 0.5
+        while True:
+            try:
+                opened = await client.call(_Opened, "apps.connections.open")
+                async with http.ws_connect(opened.url, heartbeat=_HEARTBEAT_SECONDS, proxy=client.web.proxy) as socket:
+                    back_off = 0.1 if await _follow(socket, settings, database, responder, commands) else back_off
+            except Refused as error:
+                log.error("Slack refuses SLACK_APP_TOKEN: run `junior check`", cause=str(error))
+                back_off = _LONGEST_BACK_OFF
+            except SlackError as error:
+                log.warning("Socket Mode cannot connect", cause=str(error))
+            except (aiohttp.ClientError, OSError, ValueError) as error:  # their messages hold the URL's ticket
+                log.warning("Socket Mode lost its connection", cause=type(error).__name__)
+            await asyncio.sleep(back_off * settings.junior_retry_seconds)
+            back_off = min(back_off * 2, _LONGEST_BACK_OFF)
+
+
+async def _follow(
+    socket: aiohttp.ClientWebSocketResponse,
+    settings: Settings,
+    database: Database,
+    responder: Responder,
+    commands: Commands,
+) -> bool:
+    """Until Slack ends the connection. True if it had said hello."""
+    greeted = False
+    async with asyncio.TaskGroup() as answers, contextlib.AsyncExitStack() as while_connected:
+        async for frame in socket:
+            if frame.type != aiohttp.WSMsgType.TEXT or (envelope := _read(frame.data)) is None:
+                continue
+            if envelope.type == "hello":
+                log.info("Socket Mode is connected")
+                await while_connected.enter_async_context(periodic_jobs.running(watermark.advance(settings, database)))
+                greeted = True
+            elif envelope.type == "disconnect":
+                break
+            elif envelope.envelope_id:
+                answers.create_task(_answer(socket, envelope, database, responder, commands))
+    return greeted
+
+
+def _read(text: str) -> _Envelope | None:
+    try:
+        return _Envelope.model_validate(json.loads(text))
+    except (ValueError, RecursionError):
+        log.warning("Slack sent a frame that is no envelope")
+        return None
+
+
+async def _answer(
+    socket: aiohttp.ClientWebSocketResponse,
+    envelope: _Envelope,
+    database: Database,
+    responder: Responder,
+    commands: Commands,
+) -> None:
+    """Without an acknowledgement, Slack sends the envelope again."""
+    try:
+        payload = await _handle(envelope, database, responder, commands)
+        await socket.send_json({"envelope_id": envelope.envelope_id, **({"payload": payload} if payload else {})})
+    except (Unavailable, SlackError, aiohttp.ClientError, OSError) as error:
+        log.warning("An event from Slack was not acknowledged", cause=str(error))
+    except Exception:
+        log.exception("An event from Slack was not acknowledged")
+
+
+async def _handle(envelope: _Envelope, database: Database, responder: Responder, commands: Commands) -> Acknowledgement:
+    match envelope.type:
+        case "events_api":
+            await intake.receive(database, events.Callback.model_validate(envelope.payload or {}))
+        case "interactive" if did := interactions.read(envelope.payload or {}):
+            return await responder.respond(did)
+        case "slash_commands":
+            try:
+                command = Command.model_validate(envelope.payload or {})
+            except ValueError:  # it would be no better if it came again
+                log.warning("Slack sent a command that cannot be read")
+            else:
+                return await commands.answer(command)
+        case _:
+            pass
+    return None

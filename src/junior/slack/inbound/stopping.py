@@ -1,0 +1,32 @@
+"""What a `stop` in Slack cancels. One that a retry or the catch-up brings late must spare what was asked after it."""
+
+from junior.contract import MessageRecord, SlackSource
+from junior.store.conversations import conversations, mailbox, messages, turns
+from junior.store.db.session import Session
+
+_CLOCK_SKEW_SECONDS = 60
+
+
+def cancel_earlier_work(session: Session, conversation_id: str, stop_ts: str, person_id: str | None) -> None:
+    def is_later(message: MessageRecord) -> bool:
+        if isinstance(message.source, SlackSource):
+            return float(message.source.message_ts) > float(stop_ts)
+        return message.role == "user" and message.created_at.timestamp() > float(stop_ts) + _CLOCK_SKEW_SECONDS
+
+    conversations.lock(session, conversation_id)
+    waiting = mailbox.new_work(session, conversation_id)
+    said = messages.with_ids(session, [entry.message_id for entry in waiting if entry.message_id])
+    later_ids = {message.message_id for message in said if is_later(message)}
+    unfinished = turns.unfinished(session, conversation_id)
+    earlier = [turn for turn in unfinished if not any(map(is_later, messages.of_turn(session, turn.turn_id)))]
+    if earlier == unfinished and not later_ids:
+        turns.cancel(session, conversation_id, person_id)
+        return
+    for entry in waiting:
+        if entry.actor_id == person_id and entry.message_id not in later_ids:
+            if running := turns.running(session, conversation_id):
+                mailbox.take(session, entry, running)  # it ends with that Turn, and the model never reads it
+            else:
+                earlier.append(turns.start_to_cancel(session, entry))
+    for turn in earlier:
+        turns.cancel_one(session, turn, withdraw_steers=False)

@@ -1,0 +1,54 @@
+"""Slack's threads: the Conversation of each, and what was said in one."""
+
+import hashlib
+from collections import deque
+from collections.abc import AsyncIterator
+from datetime import datetime, timedelta
+
+from junior.agent.prompt import prompt
+from junior.contract import Location
+from junior.slack import payloads
+from junior.slack.client import Client
+
+_CLOCK_SKEW = timedelta(minutes=5)
+
+
+def key(team_id: str, channel_id: str, thread_ts: str) -> str:
+    """Names a thread. It is also the id of its Conversation, if that began in public."""
+    spelled = f"slack:{team_id}:{channel_id}:{thread_ts.replace('.', '_')}"
+    return spelled if len(spelled) <= 128 else f"slack:{hashlib.sha256(spelled.encode()).hexdigest()}"
+
+
+async def read(
+    client: Client, channel_id: str, thread_ts: str | None, *, oldest: str | None = None, latest: str | None = None
+) -> AsyncIterator[payloads.Message]:
+    """A thread's messages, oldest first; without one, the channel's, newest first."""
+    method = "conversations.replies" if thread_ts else "conversations.history"
+    seen: set[str | None] = set()  # each page of a thread repeats its first message
+    async for page in client.pages(
+        payloads.MessagePage,
+        method,
+        channel=channel_id,
+        ts=thread_ts,
+        oldest=oldest,
+        latest=latest,
+        include_all_metadata="true",
+    ):
+        for message in page.messages:
+            if message.ts not in seen:
+                seen.add(message.ts)
+                yield message
+
+
+def since(client: Client, location: Location, time: datetime) -> AsyncIterator[payloads.Message]:
+    """What may have been posted there after that time, by our clock."""
+    return read(client, location.channel_id, location.thread_ts, oldest=f"{(time - _CLOCK_SKEW).timestamp():.6f}")
+
+
+async def before(client: Client, channel_id: str, thread_ts: str, ts: str) -> list[payloads.Message]:
+    """The newest messages of a thread that came before `ts`, oldest first."""
+    newest: deque[payloads.Message] = deque(maxlen=prompt.MOST_REMARKS)
+    async for message in read(client, channel_id, thread_ts, latest=ts):
+        if message.ts and float(message.ts) < float(ts) and message.subtype != "tombstone":
+            newest.append(message)
+    return list(newest)

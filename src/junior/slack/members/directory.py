@@ -1,0 +1,92 @@
+"""Who Slack's users are, and what its channels are called."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Iterable, Sequence
+from typing import TypeVar
+
+import structlog
+
+from junior.contract import Remark
+from junior.slack import payloads
+from junior.slack.client import Client, Refused, SlackError
+from junior.slack.formatting import markup
+
+T = TypeVar("T")
+
+log = structlog.get_logger(__name__)
+
+_FRESH_SECONDS = 600
+_MOST_NAMES = 100
+"""Looked up for one input. Past that, a mention keeps its id."""
+
+
+class Directory:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._users: dict[str, payloads.User] = {}
+        self._since = time.monotonic()
+
+    async def user(self, user_id: str, *, fresh: bool = False) -> payloads.User | None:
+        """None if Slack shows Junior no such user. Raises `SlackError` while Slack will not say."""
+        if time.monotonic() > self._since + _FRESH_SECONDS:
+            self._users, self._since = {}, time.monotonic()
+        if not fresh and user_id in self._users:
+            return self._users[user_id]
+        try:
+            self._users[user_id] = (await self._client.ask(payloads.UserInfo, "users.info", user=user_id)).user
+        except Refused as error:
+            if str(error) not in ("user_not_found", "user_not_visible"):
+                raise
+            return None
+        return self._users[user_id]
+
+    async def channel(self, channel_id: str) -> payloads.Channel | None:
+        """None if Slack shows Junior no such channel. It is asked each time, since privacy hangs on the answer."""
+        try:
+            return (await self._client.ask(payloads.ChannelInfo, "conversations.info", channel=channel_id)).channel
+        except Refused as error:
+            if str(error) != "channel_not_found":
+                raise
+            return None
+
+    async def readable(self, text: str) -> str:
+        return markup.readable(text, await self._names([text]))
+
+    async def remarks(self, messages: Sequence[payloads.Message]) -> list[Remark]:
+        """Whoever Slack does not show to be a member is marked as an outsider."""
+        team_id = (await self._client.bot()).team_id
+        authors = await _found(map(self.user, {message.user for message in messages if message.user}))
+        members = {user.id for user in authors if user.standing(team_id) == "member"}
+        names = await self._names(message.whole_text for message in messages)
+        names |= {user.id: user.shown_name for user in authors if user.shown_name}
+
+        def remark(message: payloads.Message) -> Remark:
+            bot_name = message.username or (message.bot_profile.name if message.bot_profile else None)
+            files = [f"[file: {file.name or file.title}]" for file in message.files or []]
+            text = " ".join([markup.readable(message.whole_text, names), *files]).strip()
+            author = names.get(message.user or "") or bot_name or message.user or "a bot"
+            outsider = message.user is not None and message.user not in members
+            return Remark(author=author, text=text, message_ts=message.ts, outsider=outsider or None)
+
+        return list(map(remark, messages))
+
+    async def _names(self, texts: Iterable[str]) -> dict[str, str]:
+        user_ids, channel_ids = (sorted(ids)[:_MOST_NAMES] for ids in markup.mentioned("\n".join(texts)))
+        users, channels = await _found(map(self.user, user_ids)), await _found(map(self.channel, channel_ids))
+        return {user.id: user.shown_name for user in users if user.shown_name} | {
+            channel.id: channel.name for channel in channels if channel.name and not channel.is_private
+        }
+
+
+async def _found(look_ups: Iterable[Awaitable[T | None]]) -> list[T]:
+    """Leaves out what Slack does not give, since one name must not hold up a whole thread."""
+
+    async def attempt(look_up: Awaitable[T | None]) -> T | None:
+        try:
+            return await look_up
+        except SlackError as error:
+            log.warning("Slack did not give a name", cause=str(error))
+            return None
+
+    return [each for each in await asyncio.gather(*map(attempt, look_ups)) if each]

@@ -1,0 +1,166 @@
+"""Asks Slack who is on the team and who is in a private channel, and stores the answers for `access` to decide by."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from junior.automations import departures
+from junior.contract import ChannelRecord, PersonRecord, SlackUserRecord
+from junior.slack import payloads
+from junior.slack.client import Client, Refused
+from junior.slack.members.directory import Directory
+from junior.store.conversations import conversations
+from junior.store.db import rows
+from junior.store.db.database import Database
+from junior.store.db.session import Session
+from junior.store.people import people
+from junior.store.slack import channels, stakes
+
+_LIST_SECONDS = 600
+
+
+class Membership:
+    """Each method asks Slack afresh, and raises `SlackError` while Slack will not say."""
+
+    def __init__(self, client: Client, database: Database) -> None:
+        self.client, self.database = client, database
+        self._directory = Directory(client)
+        self._deactivated: dict[str, payloads.User] = {}
+        self._listed_at: float | None = None
+        self._listing = asyncio.Lock()
+
+    async def confirm_user(self, user_id: str) -> None:
+        """Bring up to date the person behind a Slack user, if Junior knows them by that user or by their address."""
+        bot, user = await self.client.bot(), await self._directory.user(user_id, fresh=True)
+
+        def write(session: Session) -> None:
+            email = user and user.confirmed_email(bot)
+            if user and (rows.get(session, SlackUserRecord, user.id) or (email and people.find(session, email))):
+                record(session, user, bot)
+
+        await self.database.write(write)
+
+    async def confirm_person(self, person_id: str) -> None:
+        """Bring a person's standing up to date. One who has not written from Slack is found by their address."""
+        links, actor = await self.database.read(
+            lambda session: (people.slack_users(session, person_id), people.actor(session, person_id))
+        )
+        bot = await self.client.bot()
+        users = []
+        for link in links:
+            if user := await self._directory.user(link.user_id, fresh=True):
+                users.append(user)
+            elif link.standing is None and not (actor and actor.email):  # never known as a member, so an outsider
+                users.append(payloads.User(id=link.user_id))
+        if actor and actor.email and not any(user.standing(bot.team_id) == "member" for user in users):
+            found = await self._by_email(actor.email, or_deactivated=not links)
+            # First, so that a new account counts before the old one ends everything.
+            users[:0] = [found] if found and found.confirmed_email(bot) else []
+        stored = {link.user_id: link.standing for link in links}
+        if news := [user for user in users if (user.standing(bot.team_id), stored.get(user.id)) != ("member",) * 2]:
+            await self.database.write(lambda session: [record(session, user, bot) for user in news])
+
+    async def confirm_channel(self, channel_id: str, *, private: bool = False) -> payloads.Channel | None:
+        """Bring a channel's privacy, name and members up to date. `private` overrules an answer that lags an event."""
+        asked_at = datetime.now(UTC)
+        channel = await self._directory.channel(channel_id)
+        is_public = channel is not None and channel.visibility == "public" and not private
+        user_ids = None if is_public or channel is None else await self._members(channel_id)
+        confirmed = ChannelRecord(channel_id=channel_id, direct=bool(channel and channel.is_im), confirmed_at=asked_at)
+
+        def write(session: Session) -> None:
+            if channel is None and not channels.find(session, channel_id):
+                return
+            if channels.confirm(session, confirmed, user_ids or []) and channel:
+                conversations.follow_channel(session, channel_id, "public" if is_public else "private", channel.name)
+                if user_ids is not None:
+                    departures.leave_channel(session, channel_id)
+
+        await self.database.write(write)
+        return channel
+
+    async def confirm_members(self, channel_id: str) -> None:
+        """`confirm_channel` for one that is known to be private. It spares the call that every mention needs."""
+        asked_at = datetime.now(UTC)
+        known = await self.database.read(lambda session: channels.find(session, channel_id))
+        if known is None:
+            await self.confirm_channel(channel_id)
+        elif not known.direct:
+            user_ids = await self._members(channel_id)
+
+            def write(session: Session) -> None:
+                is_newest = channels.confirm(session, rows.changed(known, confirmed_at=asked_at), user_ids or [])
+                if is_newest and user_ids is not None:
+                    departures.leave_channel(session, channel_id)
+
+            await self.database.write(write)
+
+    async def has_joined(self, person_id: str, channel_id: str) -> bool:
+        """Whether a person is in a channel. It stores nothing, so it suits a public one of any size."""
+        links = await self.database.read(lambda session: people.slack_users(session, person_id))
+        with contextlib.suppress(Refused):
+            async for page in self.client.pages(payloads.MemberPage, "conversations.members", channel=channel_id):
+                if any(link.user_id in page.members for link in links):
+                    return True
+        return False
+
+    async def _members(self, channel_id: str) -> list[str] | None:
+        """None if Junior cannot see the channel, which says nothing of who has left it."""
+        await self._link(await self.database.read(lambda session: stakes.authors_in(session, channel_id)))
+        try:
+            pages = self.client.pages(payloads.MemberPage, "conversations.members", channel=channel_id)
+            return [user_id async for page in pages for user_id in page.members]
+        except Refused as error:
+            if str(error) != "channel_not_found":
+                raise
+        return None
+
+    async def _link(self, person_ids: Iterable[str]) -> None:
+        """Find the Slack users of these people, or they would seem to be in no channel."""
+        unlinked = await self.database.read(
+            lambda session: [each for each in person_ids if not people.slack_users(session, each)]
+        )
+        for person_id in unlinked:
+            await self.confirm_person(person_id)
+
+    async def _by_email(self, email: str, *, or_deactivated: bool) -> payloads.User | None:
+        try:
+            return (await self.client.ask(payloads.UserInfo, "users.lookupByEmail", email=email)).user
+        except Refused as error:
+            if str(error) == "missing_scope":  # without users:read.email, no address leads to a Slack user
+                return None
+            if str(error) != "users_not_found":
+                raise
+        return (await self._deactivated_users()).get(email) if or_deactivated else None
+
+    async def _deactivated_users(self) -> dict[str, payloads.User]:
+        """By address. Slack's look-up leaves them out, so only its whole list tells them from people it never had."""
+        async with self._listing:
+            if self._listed_at is None or time.monotonic() > self._listed_at + _LIST_SECONDS:
+                self._deactivated = {
+                    user.profile.email.lower(): user
+                    async for page in self.client.pages(payloads.UserPage, "users.list")
+                    for user in page.members
+                    if user.deleted and user.profile.email
+                }
+                self._listed_at = time.monotonic()
+            return self._deactivated
+
+
+def record(session: Session, user: payloads.User, bot: payloads.Bot, *, is_fresh: bool = True) -> PersonRecord:
+    """Store who a Slack user is, and end what they had going if they have left. An old answer changes no access."""
+    known, standing = rows.get(session, SlackUserRecord, user.id), user.standing(bot.team_id)
+    email = user.confirmed_email(bot) if is_fresh or known is None else None
+    if known and email and standing != "member" and not people.find(session, email):
+        email = None  # admins often rename a leaver's account, and the old address must stay shut out
+    person = people.of_slack_user(session, user.id, email=email, name=user.shown_name, timezone=user.tz)
+    if known and known.person_id != person.person_id and not people.slack_users(session, known.person_id):
+        departures.hand_over(session, known.person_id, person.person_id)
+    link = rows.get(session, SlackUserRecord, user.id)
+    if link and (is_fresh or link.standing is None):
+        rows.update(session, link, standing=standing)
+        if standing != "member" and people.non_members(session, [person.person_id]):
+            departures.leave_team(session, person.person_id)
+    return person

@@ -1,0 +1,106 @@
+"""Confirms a caller, and the channels that a request touches, with Slack before the request is judged.
+
+Slack's events usually bring such news first. This is for the events that never came. It asks with every request while
+that stays within a share of Slack's rate limits, and otherwise once the last answer is two minutes old.
+"""
+
+import asyncio
+import functools
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+import structlog
+
+from junior.slack.client import Passing, Refused
+from junior.slack.members.membership import Membership
+from junior.store.db.database import Unavailable
+from junior.store.slack import stakes
+
+log = structlog.get_logger(__name__)
+
+_STALE_SECONDS = 120
+_CALLS_A_MINUTE = 40
+"""For each of two methods that Slack allows 100 or more. Mentions and tasks need the rest."""
+_WAIT_SECONDS = 2
+_REST_SECONDS = 10
+
+
+class _Allowance:
+    """A minute's calls may be made at once, and they come back evenly. After a failure there is a rest."""
+
+    def __init__(self) -> None:
+        self._whole_at = self.rest_until = 0.0
+
+    def take(self, now: float) -> bool:
+        whole_at = max(self._whole_at, now) + 60 / _CALLS_A_MINUTE
+        if has_room := whole_at <= now + 60:
+            self._whole_at = whole_at
+        return has_room
+
+
+@dataclass(frozen=True)
+class _Check:
+    began: float
+    task: asyncio.Task[bool]
+    """Gives whether Slack answered, if only with a refusal."""
+
+
+class Rechecks:
+    """A request waits two seconds at most. Without Slack's answer, it is judged by what is stored."""
+
+    def __init__(self, membership: Membership) -> None:
+        self._membership = membership
+        self._people, self._channels = _Allowance(), _Allowance()
+        self._checks: dict[str, _Check] = {}
+        """The newest for each person and channel, oldest first."""
+
+    async def confirm(
+        self, person_id: str | None, channels: stakes.Channels, *, eager: bool = True, seconds: float = _WAIT_SECONDS
+    ) -> None:
+        """Without `eager`, as for a stream that asks every second, only stale answers are renewed."""
+        now, membership = time.monotonic(), self._membership
+        self._drop_stale(now)
+        checks = []
+        if person_id:
+            checks.append(self._check(person_id, membership.confirm_person, self._people, now, eager=eager))
+        for channel_id, is_private in channels.items():
+            ask = membership.confirm_members if is_private else membership.confirm_channel
+            checks.append(self._check(channel_id, ask, self._channels, now, eager=eager and is_private))
+        if pending := [check for check in checks if check and not check.task.done()]:
+            deadline = max(check.began for check in pending) + seconds
+            await asyncio.wait([check.task for check in pending], timeout=max(deadline - now, 0))
+
+    def _check(
+        self, key: str, ask: Callable[[str], Awaitable[object]], allowance: _Allowance, now: float, *, eager: bool
+    ) -> _Check | None:
+        last = self._checks.get(key)
+        if now < allowance.rest_until or (last and not last.task.done()):
+            return last
+        if (eager and allowance.take(now)) or not (last and last.task.result()):
+            self._checks.pop(key, None)
+            self._checks[key] = _Check(now, asyncio.create_task(_ask(functools.partial(ask, key), allowance)))
+        return self._checks[key]
+
+    def _drop_stale(self, now: float) -> None:
+        for key, check in list(self._checks.items()):
+            if check.began > now - _STALE_SECONDS:
+                return
+            if check.task.done():
+                del self._checks[key]
+
+
+async def _ask(ask: Callable[[], Awaitable[object]], allowance: _Allowance) -> bool:
+    try:
+        await ask()
+    except Refused as error:  # it may be about this one alone, so the others are still asked about
+        log.warning("Slack refuses to confirm a person or a channel: run `junior check`", cause=str(error))
+    except (Passing, Unavailable) as error:
+        log.warning("Slack did not confirm a person or a channel", cause=str(error))
+        asked_for = error.retry_after if isinstance(error, Passing) else 0
+        allowance.rest_until = time.monotonic() + max(asked_for, _REST_SECONDS)
+        return False
+    except Exception:
+        log.exception("A person or a channel could not be confirmed")
+        return False
+    return True

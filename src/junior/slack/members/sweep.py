@@ -1,0 +1,52 @@
+"""Once an hour, asks Slack about every person and channel that has something at stake.
+
+Requests and Runs confirm what they need themselves. This ends what nobody is using, such as the connections of someone
+who left while Junior was down.
+"""
+
+import asyncio
+import functools
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+
+import structlog
+
+from junior.slack.client import Passing, SlackError
+from junior.slack.members.membership import Membership
+from junior.store.db import periodic
+from junior.store.db.session import Session
+from junior.store.slack import channels, stakes
+
+log = structlog.get_logger(__name__)
+
+NAME = "slack-membership"
+POLL_SECONDS = 60
+_HOURLY = timedelta(hours=1)
+_PACE_SECONDS = 3
+"""Between calls, which leaves most of Slack's rate limits to mentions."""
+
+
+async def run_if_due(membership: Membership) -> None:
+    """Of all the processes that ask, one does it."""
+    database = membership.database
+    if not await database.write(lambda session: periodic.take(session, NAME, _HOURLY, first_in=_HOURLY)):
+        return
+    asks: list[Callable[[], Awaitable[object]]] = [
+        *(functools.partial(membership.confirm_person, each) for each in await database.read(stakes.every_person)),
+        *(functools.partial(membership.confirm_channel, each) for each in await database.read(_changeable)),
+    ]
+    for ask in asks:
+        wait = _PACE_SECONDS * membership.client.settings.junior_retry_seconds
+        try:
+            await ask()
+        except SlackError as error:
+            log.warning("Slack did not confirm a person or a channel", cause=str(error))
+            wait += error.retry_after if isinstance(error, Passing) else 0
+        await database.write(lambda session: periodic.put_off(session, NAME, _HOURLY))  # a long pass stays the only one
+        await asyncio.sleep(wait)
+
+
+def _changeable(session: Session) -> list[str]:
+    return [
+        each for each in stakes.every_channel(session) if not ((known := channels.find(session, each)) and known.direct)
+    ]

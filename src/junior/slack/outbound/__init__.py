@@ -1,0 +1,1 @@
+"""From a stored Message to Slack. Start at `delivery`."""

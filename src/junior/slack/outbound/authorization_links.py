@@ -1,0 +1,73 @@
+"""Gives a sign-in link to the one person whom it is for."""
+
+import contextlib
+
+import structlog
+
+from junior.contract import Location, SignIn, SignInRecord
+from junior.plugins.oauth import authorizations
+from junior.slack import manifest
+from junior.slack.client import Client, SlackError
+from junior.slack.formatting import markup
+from junior.slack.members.membership import Membership
+from junior.store.db.database import FOREVER, Database
+from junior.store.db.session import Session
+from junior.store.people import pending_authorizations, people
+from junior.text.outside_json import Payload
+
+log = structlog.get_logger(__name__)
+
+
+def words(sign_in: SignIn) -> str:
+    end = f"<!date^{sign_in.expires_at.timestamp():.0f}^{{time}}|{sign_in.expires_at:%H:%M} UTC>"
+    return (
+        f"<{markup.escape(sign_in.url)}|Sign in to {label(sign_in.plugin, mcp=sign_in.mcp)}>. "
+        f"This link is for you alone, and works once, until {end}. "
+        f"If your browser then shows a code, send `{manifest.COMMAND} confirm CODE` outside any thread. "
+        f"For a new link: `{manifest.COMMAND} link {sign_in.plugin}`"
+    )
+
+
+def label(plugin: str, *, mcp: bool) -> str:
+    return f"{plugin} (MCP)" if mcp else plugin
+
+
+async def send(client: Client, database: Database, sign_in_id: str, asked_at: Location | None) -> None:
+    """Where they asked, if they did. Slack shows an ephemeral message only to someone who is there."""
+
+    def find(session: Session) -> tuple[SignInRecord | None, str | None]:
+        found = pending_authorizations.find(session, sign_in_id)
+        return found, people.slack_user_id(session, found.holder_id) if found else None
+
+    record, user_id = await database.read(find, patience=FOREVER)
+    if not (record and (sign_in := authorizations.shown(client.settings, record))):
+        return
+    if not (user_id := user_id or await _found_by_email(client, database, record.holder_id)):
+        log.warning("A sign-in link was not sent, since Slack knows no such person", sign_in_id=sign_in_id)
+        return
+    if asked_at:
+        place = {"channel": asked_at.channel_id, "thread_ts": asked_at.thread_ts, "user": user_id}
+        try:
+            await client.ask(Payload, "chat.postEphemeral", text=words(sign_in), **place)
+        except SlackError as error:
+            log.info("A sign-in link goes by direct message", sign_in_id=sign_in_id, cause=str(error))
+        else:
+            return
+    await tell(client, user_id, words(sign_in))
+
+
+async def _found_by_email(client: Client, database: Database, person_id: str) -> str | None:
+    """Whoever made a task through the API may never have written from Slack."""
+    with contextlib.suppress(SlackError):
+        await Membership(client, database).confirm_person(person_id)
+    return await database.read(lambda session: people.slack_user_id(session, person_id), patience=FOREVER)
+
+
+async def tell(client: Client, user_id: str, text: str) -> None:
+    """By direct message. Slack must not fetch the link for a preview."""
+    try:
+        await client.ask(
+            Payload, "chat.postMessage", channel=user_id, text=text, unfurl_links=False, unfurl_media=False
+        )
+    except SlackError as error:
+        log.warning("A direct message was not sent", user_id=user_id, cause=str(error))

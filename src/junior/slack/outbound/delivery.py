@@ -1,0 +1,203 @@
+"""Delivery to Slack: each part of a Message is posted once, whatever is interrupted."""
+
+import asyncio
+import functools
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import structlog
+
+from junior import periodic_jobs
+from junior.agent.run import Delivery, Undeliverable
+from junior.contract import AssistantMessage, File, Location
+from junior.slack import formatting, payloads
+from junior.slack.cards import layout, upkeep
+from junior.slack.client import Client, Passing, Refused, SlackError
+from junior.slack.formatting import markup
+from junior.slack.inbound import threads
+from junior.slack.outbound.parts import Part
+from junior.slack.outbound.uploads import Upload
+from junior.store.conversations import files, leases
+from junior.store.conversations.leases import Lease
+from junior.store.db.database import FOREVER, Database
+from junior.store.db.session import Session
+from junior.store.slack import posts
+from junior.text.outside_json import Payload
+
+log = structlog.get_logger(__name__)
+
+GRACE_SECONDS = 3
+"""In which a Run that has ended may still learn of its last post, and delete it if it is a second one."""
+
+_ATTEMPTS = 30
+_FIRST_FALLBACK_PART = 1_000_000
+"""Posts in another form than `formatted` are numbered apart, so that none is taken for one of an earlier release."""
+_EVENT_TYPE = "junior_reply"
+_GONE = re.compile(
+    "channel_not_found|not_in_channel|is_archived|restricted_action.*|cannot_reply_to_message|thread_not_found"
+    "|messages_tab_disabled|ekm_access_denied|team_not_found"
+)
+_RICH_FORM_REFUSED = re.compile("invalid_blocks.*|msg_blocks_too_long|invalid_arguments|too_many_attachments")
+
+_NamedContent = tuple[str, Callable[[Session], bytes]]
+"""A file's name, and how to read its content."""
+
+
+def to(location: Location, client: Client, database: Database, lease: Lease) -> Delivery:
+    async def say(message: AssistantMessage, posts: list[formatting.Post], first: int = 0) -> None:
+        for part, post in enumerate(posts, first):
+            await _Part(client, database, lease, location, message, part, post).send()
+
+    async def share(message: AssistantMessage, uploads: list[_NamedContent], caption: str, first: int = 0) -> None:
+        try:
+            for part, (name, read) in enumerate(uploads, first):
+                await Upload(client, database, lease, location, message, part, name, read).send(_ATTEMPTS)
+        except Refused as error:
+            if not _GONE.fullmatch(str(error)):  # the model has been told that it was sent, and will say so
+                where = "It can be downloaded from the transcript." if message.files else "It is in the transcript."
+                notice = f"{caption}\n\nSlack refused it (`{error}`). {where}"
+                await say(message, await asyncio.to_thread(formatting.posts, notice), first + len(uploads))
+            raise
+
+    async def reply(message: AssistantMessage) -> None:
+        written = await _written(database, message)
+        first = 0 if written.form == "formatted" else _FIRST_FALLBACK_PART
+        await say(message, written.posts, first)
+        if written.form == "file":
+            whole: _NamedContent = ("reply.md", lambda _: message.text.encode())
+            await share(message, [whole], "`reply.md`", first + len(written.posts))
+
+    def content(file: File, session: Session) -> bytes:
+        return files.read(session, lease.conversation_id, file.file_id)[1]
+
+    async def deliver(message: AssistantMessage) -> None:
+        uploads: list[_NamedContent] = [(file.name, functools.partial(content, file)) for file in message.files or []]
+        try:
+            await (share(message, uploads, message.text) if uploads else reply(message))
+        except SlackError as error:
+            raise Undeliverable(str(error), for_good=bool(_GONE.fullmatch(str(error)))) from None
+
+    return deliver
+
+
+async def _written(database: Database, message: AssistantMessage) -> formatting.Reply:
+    item_id = message.review_item_id
+    card = await database.read(lambda session: upkeep.current(session, item_id), patience=FOREVER) if item_id else None
+    written = formatting.Reply("formatted", [card]) if card else await asyncio.to_thread(formatting.reply, message.text)
+    if written.form != "formatted" and await database.read(
+        lambda session: posts.is_begun(session, message.message_id, 0), patience=FOREVER
+    ):
+        # A release with other limits began to post this Message, and only the same split can finish it.
+        return formatting.Reply("formatted", await asyncio.to_thread(formatting.unbounded_posts, message.text))
+    return written
+
+
+@dataclass
+class _Part(Part):
+    post: formatting.Post
+    may_be_there: bool = False
+
+    async def send(self) -> None:
+        earlier = await self.begin()
+        if earlier and earlier.ts:
+            return
+        self.may_be_there = earlier is not None
+        async with self.client.posting.of(self.location.channel_id):
+            await self.client.retrying(self._try, attempts=_ATTEMPTS)
+
+    async def _try(self) -> None:
+        await self.require_workspace()
+        if self.may_be_there and (ts := await self._look()):
+            await self._confirm(ts, shows=None)
+            return
+        try:
+            await self._post_under_lease(rich=True)
+        except Refused as error:
+            if not (self.post.blocks and _RICH_FORM_REFUSED.fullmatch(str(error))):
+                raise
+            await self._post_under_lease(rich=False)
+
+    async def _post_under_lease(self, *, rich: bool) -> None:
+        """A post that is on its way outlives its Run a little: only its sender learns whether it is one too many."""
+        await self._secure_lease()
+        await periodic_jobs.with_grace(self._post(rich=rich), GRACE_SECONDS)
+
+    async def _post(self, *, rich: bool) -> None:
+        try:
+            posted = await self.client.call(
+                payloads.Posted,
+                "chat.postMessage",
+                channel=self.location.channel_id,
+                thread_ts=self.location.thread_ts,
+                text=self.post.text if rich else self._plain_text,
+                blocks=self.post.blocks if rich else None,
+                unfurl_links=False,
+                unfurl_media=False,
+                metadata={"event_type": _EVENT_TYPE, "event_payload": self._label},
+            )
+        except Passing as error:
+            self.may_be_there |= not error.throttled
+            raise
+        if not await self._confirm(posted.ts, shows=self.post):
+            await self._delete(posted.ts)
+
+    async def _confirm(self, ts: str, *, shows: formatting.Post | None) -> bool:
+        def confirm(session: Session) -> bool:
+            if self.message.review_item_id:
+                upkeep.note_posted(session, self.message.review_item_id, shows)
+            return posts.confirm(session, self.message.message_id, self.number, ts)
+
+        return await self.database.write(confirm, patience=FOREVER)
+
+    async def _delete(self, ts: str) -> None:
+        log.warning("Another worker has made this post too, so one is deleted", message_id=self.message.message_id)
+        try:
+            await self.client.ask(Payload, "chat.delete", channel=self.location.channel_id, ts=ts)
+        except SlackError as error:
+            log.warning("A doubled post was not deleted", message_id=self.message.message_id, cause=str(error))
+
+    async def _secure_lease(self) -> None:
+        """A Run that was cancelled, purged or replaced posts nothing, even if that happened during this very check."""
+        seconds = self.client.settings.junior_lease_seconds
+
+        def extend(session: Session) -> datetime:
+            leases.hold(session, self.lease)
+            leases.renew(session, [self.lease], seconds)
+            return session.now
+
+        while True:
+            extended_at = await self.database.write(extend, patience=FOREVER)
+            if (datetime.now(UTC) - extended_at).total_seconds() < seconds / 2:
+                return
+
+    @property
+    def _plain_text(self) -> str:
+        """A card without its blocks has no buttons."""
+        item_id = self.message.review_item_id
+        return f"{self.post.text}\n{layout.elsewhere(item_id)}" if item_id else self.post.text
+
+    @property
+    def _label(self) -> dict[str, object]:
+        return {"message_id": self.message.message_id, "part": self.number}
+
+    async def _look(self) -> str | None:
+        """Find the post by its metadata or, if Slack dropped that, as one of ours with its text and no other owner."""
+        bot, channel_id = await self.client.bot(), self.location.channel_id
+        alike = set()
+        async for found in threads.since(self.client, self.location, self.message.created_at):
+            label = found.metadata.event_payload if found.metadata else None
+            if found.ts and found.is_by(bot):
+                if label == self._label:
+                    return found.ts
+                if not label and _gist(found.text or "") in (_gist(self.post.text), _gist(self._plain_text)):
+                    alike.add(found.ts)
+        owned = await self.database.read(lambda session: posts.at(session, channel_id, alike), patience=FOREVER)
+        return max(alike - {post.ts for post in owned if post.ts}, key=float, default=None)
+
+
+def _gist(text: str) -> str:
+    """What is left of a text however Slack rewrites it: it links addresses, names emoji and flattens blank space."""
+    linked = re.sub(r"<[a-z]+:[^|>]*\|([^>]*)>", r"\1", text)
+    return re.sub(r":[a-z0-9_+-]+:|\W", "", markup.readable(linked, {}))

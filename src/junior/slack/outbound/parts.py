@@ -1,0 +1,30 @@
+"""One part of a Message on its way to Slack: a post, or a file."""
+
+from dataclasses import dataclass
+
+from junior.contract import AssistantMessage, Location, SlackPostRecord
+from junior.slack.client import Client, Refused
+from junior.store.conversations.leases import Lease
+from junior.store.db.database import FOREVER, Database
+from junior.store.slack import posts
+
+
+@dataclass
+class Part:
+    client: Client
+    database: Database
+    lease: Lease
+    location: Location
+    message: AssistantMessage
+    number: int
+
+    async def begin(self) -> SlackPostRecord | None:
+        """Note that it is about to be sent. If that was noted before, give what is known of it."""
+        return await self.database.write(
+            lambda session: posts.begin(session, self.lease, self.location, self.message.message_id, self.number),
+            patience=FOREVER,
+        )
+
+    async def require_workspace(self) -> None:
+        if (await self.client.bot()).team_id != self.location.team_id:
+            raise Refused("team_not_found")

@@ -1,0 +1,70 @@
+"""Keeps a reaction on each input while it is worked on. It follows the database, so every ending clears it."""
+
+import asyncio
+import contextlib
+import functools
+from collections.abc import AsyncIterator
+
+import structlog
+
+from junior import periodic_jobs
+from junior.contract import SlackMarkRecord, StreamEventRecord
+from junior.slack.client import AT_ONCE, Client, SlackError
+from junior.store.db import rows
+from junior.store.db.database import Database
+from junior.store.db.session import Session
+from junior.store.slack import posts
+from junior.text.outside_json import Payload
+
+log = structlog.get_logger(__name__)
+
+_REACTION = "eyes"
+_BREATH_SECONDS = 0.05
+
+
+class Progress:
+    def __init__(self, client: Client, database: Database) -> None:
+        self._client = client
+        self._database = database
+        self._marks = periodic_jobs.Keyed()
+        self._channels = periodic_jobs.Shares(AT_ONCE)
+        self._changed = asyncio.Event()
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        try:
+            async with periodic_jobs.sweeping(self._database, self._sweep, _moves_a_turn_in_slack, self._changed):
+                yield
+        finally:
+            await self._marks.close()
+
+    async def _sweep(self) -> None:
+        for mark, is_over in await self._database.read(posts.marks_to_tend):
+            self._marks.start(mark.message_id, functools.partial(self._clear if is_over else self._show, mark))
+        await asyncio.sleep(_BREATH_SECONDS)  # so that a busy worker's commits share a sweep
+
+    async def _show(self, mark: SlackMarkRecord) -> None:
+        await self._react("reactions.add", mark, attempts=1)
+        if not await self._database.write(lambda session: posts.show_mark(session, mark)):
+            await self._clear(mark)
+        self._changed.set()
+
+    async def _clear(self, mark: SlackMarkRecord) -> None:
+        await self._react("reactions.remove", mark, attempts=10)
+        await self._database.write(lambda session: rows.delete(session, mark))
+
+    async def _react(self, method: str, mark: SlackMarkRecord, attempts: int) -> None:
+        call = functools.partial(
+            self._client.call, Payload, method, channel=mark.channel_id, timestamp=mark.ts, name=_REACTION
+        )
+        try:
+            async with self._channels.of(mark.channel_id):
+                await self._client.retrying(call, attempts=attempts)
+        except SlackError as error:
+            if str(error) not in ("already_reacted", "no_reaction", "message_not_found"):
+                log.info("A progress mark was not changed", method=method, cause=str(error))
+
+
+def _moves_a_turn_in_slack(session: Session) -> bool:
+    in_slack = any(conversation.location for conversation in session.locked.values())
+    return in_slack and any(isinstance(record, StreamEventRecord) for record in session.inserted)

@@ -1,0 +1,102 @@
+"""Shares a Message's file in Slack, once, whatever is interrupted.
+
+Until an upload is completed nobody sees it, so only that last call can double a file. Its id is stored before it.
+"""
+
+import contextlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from junior.slack import payloads
+from junior.slack.client import Passing, Refused, SlackError
+from junior.slack.inbound import threads
+from junior.slack.outbound.parts import Part
+from junior.store.conversations import leases
+from junior.store.db.database import FOREVER
+from junior.store.db.session import Session
+from junior.store.slack import posts
+from junior.text.outside_json import Payload
+
+_LOOKS = 5
+
+
+@dataclass
+class Upload(Part):
+    name: str
+    read_content: Callable[[Session], bytes]
+    upload_id: str | None = None
+    """Set while its completion may have gone through."""
+
+    async def send(self, attempts: int) -> None:
+        message_id = self.message.message_id
+        earlier = await self.begin()
+        if earlier and earlier.ts:
+            return
+        self.upload_id = earlier.upload_id if earlier else None
+        if ts := await self.client.retrying(self._try, attempts=attempts):
+            await self.database.write(
+                lambda session: posts.confirm(session, message_id, self.number, ts), patience=FOREVER
+            )
+
+    async def _try(self) -> str | None:
+        """The Slack message that shares it, if that shows yet."""
+        await self.require_workspace()
+        if self.upload_id:
+            if ts := await self._look():
+                return ts
+            try:
+                return await self._complete()
+            except Refused:  # it was completed before, or it has lapsed
+                if ts := await self._wait_for_post():
+                    return ts
+        await self._upload()
+        return await self._complete()
+
+    async def _upload(self) -> None:
+        content = await self.database.read(self.read_content, patience=FOREVER)
+        self.upload_id = None
+        ticket = await self.client.call(
+            payloads.UploadTicket, "files.getUploadURLExternal", filename=self.name, length=len(content)
+        )
+        await self.client.upload(ticket.upload_url, content)
+        self.upload_id = ticket.file_id
+
+    async def _complete(self) -> str | None:
+        def note(session: Session) -> None:
+            leases.hold(session, self.lease)
+            posts.note_upload(session, self.message.message_id, self.number, self.upload_id)
+
+        await self.database.write(note, patience=FOREVER)
+        await self.client.call(
+            Payload,
+            "files.completeUploadExternal",
+            files=json.dumps([{"id": self.upload_id, "title": self.name}]),
+            channel_id=self.location.channel_id,
+            thread_ts=self.location.thread_ts,
+        )
+        with contextlib.suppress(SlackError):  # the answer names no message, and the file is shared without one
+            return await self._look()
+        return None
+
+    async def _wait_for_post(self) -> str | None:
+        """Slack shares a file some moments after its completion."""
+
+        async def found() -> str:
+            if ts := await self._look():
+                return ts
+            raise _NotYet("the file does not show")
+
+        with contextlib.suppress(_NotYet):
+            return await self.client.retrying(found, attempts=_LOOKS)
+        return None
+
+    async def _look(self) -> str | None:
+        async for found in threads.since(self.client, self.location, self.message.created_at):
+            if any(file.id == self.upload_id for file in found.files or []):
+                return found.ts
+        return None
+
+
+class _NotYet(Passing):
+    pass

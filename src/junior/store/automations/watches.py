@@ -1,0 +1,60 @@
+"""Watches. One that has expired is passed over, and goes when its Conversation is purged."""
+
+from collections.abc import Collection
+
+import sqlalchemy as sa
+import structlog
+
+from junior.contract import ConversationRecord, WatchRecord
+from junior.store import access
+from junior.store.access import Caller
+from junior.store.db import formats, paging, rows
+from junior.store.db.session import Session
+
+log = structlog.get_logger(__name__)
+
+_ALL = rows.table(WatchRecord)
+_LIVE = _ALL.select().where(_ALL.c.expires_at > sa.bindparam("now"))
+
+FOLLOWING = _ALL.select().where(_ALL.c.resource.in_(sa.bindparam("resources", expanding=True)))
+
+
+def following(session: Session, resources: Collection[str]) -> list[WatchRecord]:
+    found, bad = rows.sift(session, WatchRecord, FOLLOWING, resources=list(resources))
+    for cause in bad:
+        formats.require_newest(session, rows.BadRecord(cause))
+        log.error("A Watch could not wake its Conversation", cause=cause)
+    return sorted((watch for watch in found if watch.expires_at > session.now), key=lambda watch: watch.created_at)
+
+
+def of(session: Session, conversation_id: str) -> list[WatchRecord]:
+    statement = _LIVE.where(_ALL.c.conversation_id == conversation_id).order_by(_ALL.c.created_at)
+    return rows.select(session, WatchRecord, statement, now=session.now)
+
+
+def count(session: Session, conversation_id: str) -> int:
+    live = sa.select(sa.func.count()).where(_ALL.c.conversation_id == conversation_id, _ALL.c.expires_at > session.now)
+    return session.connection.scalar(live) or 0
+
+
+def page(session: Session, conversation_id: str, asked: paging.Page) -> tuple[list[WatchRecord], str | None]:
+    live = (_ALL.c.conversation_id == conversation_id, _ALL.c.expires_at > session.now)
+    return paging.by_time(session, WatchRecord, asked, _ALL.c.created_at, *live)
+
+
+def readable_page(session: Session, caller: Caller, asked: paging.Page) -> tuple[list[WatchRecord], str | None]:
+    homes = rows.table(ConversationRecord).alias()
+    readable = sa.select(access.may_read(caller, homes)).where(homes.c.conversation_id == _ALL.c.conversation_id)
+    live = _ALL.c.expires_at > session.now
+    return paging.by_time(session, WatchRecord, asked, _ALL.c.created_at, live, readable.scalar_subquery())
+
+
+def end(session: Session, resource: str) -> None:
+    """Let a resource's Watches expire. Their rows stay, since the people behind a last wake are still to be checked."""
+    live = _ALL.update().where(_ALL.c.resource == resource, _ALL.c.expires_at > session.now)
+    session.connection.execute(live.values(expires_at=session.now))
+
+
+def creators(session: Session, conversation_id: str) -> set[str | None]:
+    """The people who made a Conversation's Watches. One that has expired counts, since its last wake may still wait."""
+    return set(session.connection.scalars(sa.select(_ALL.c.creator_id).filter_by(conversation_id=conversation_id)))

@@ -1,0 +1,1 @@
+"""A Conversation and what it owns: mailbox, lease, Turns, Messages and Steps. Start at `mailbox`."""

@@ -1,0 +1,104 @@
+"""What passes from a child's Turn to the Turns of its parent that asked."""
+
+import itertools
+from collections import defaultdict
+
+import sqlalchemy as sa
+
+from junior.contract import (
+    AgentInvocationSource,
+    AgentResultInput,
+    AgentRun,
+    ConversationRecord,
+    InboundMessage,
+    MailboxRecord,
+    ToolResult,
+    TurnRecord,
+)
+from junior.store.conversations import conversations, mailbox, messages, steps
+from junior.store.db import rows
+from junior.store.db.session import Session
+
+_ALL = rows.table(ConversationRecord)
+_TURNS = rows.table(TurnRecord)
+_MAILBOX = rows.table(MailboxRecord)
+
+
+def askers(session: Session, turn: TurnRecord) -> list[tuple[TurnRecord, list[str]]]:
+    """The parent's unfinished Turns whose inputs this Turn has taken, each with the ids of those inputs."""
+    asked = defaultdict(list)
+    for message in messages.of_turn(session, turn.turn_id):
+        if isinstance(message.source, AgentInvocationSource):
+            asked[message.source.turn_id].append(message.message_id)
+    found = ((rows.get(session, TurnRecord, turn_id), inputs) for turn_id, inputs in asked.items())
+    return [(asker, inputs) for asker, inputs in found if asker and asker.status in ("running", "paused")]
+
+
+def report(session: Session, turn: TurnRecord) -> None:
+    """Call it in the transaction that stops the Turn, so that its outcome goes exactly once."""
+    child = conversations.lock(session, turn.conversation_id)
+    if not child.parent_conversation_id:
+        return
+    is_paused = turn.status == "paused"
+    for asker, inputs in askers(session, turn):
+        result = AgentResultInput(
+            type="agent_result",
+            turn_id=asker.turn_id,
+            status=turn.status,
+            text="\n".join(filter(None, [messages.last_reply(session, turn), *_reasons_to_wait(session, turn)])),
+            answers=[] if is_paused else inputs,
+            name=child.name,
+            title=child.title,
+            waiting_on=" ".join(turn.waiting_on) if is_paused else None,
+        )
+        mailbox.admit_resume(session, asker.conversation_id, InboundMessage(source=source(turn), input=result))
+
+
+def _reasons_to_wait(session: Session, turn: TurnRecord) -> list[str]:
+    payloads = (step.payload for step in steps.backwards(session, turn.conversation_id))
+    reasons = (
+        f"{result.name} ({result.call_id}): {result.text}"
+        for result in payloads
+        if isinstance(result, ToolResult) and result.call_id in turn.waiting_on
+    )
+    return list(itertools.islice(reasons, len(turn.waiting_on)))[::-1]
+
+
+def will_resume(session: Session, turn: TurnRecord) -> bool:
+    """Whether a paused Turn will go on with no help from anyone else."""
+    # In the order in which work moves, since on PostgreSQL each statement sees later commits.
+    for asked in messages.with_ids(session, turn.awaiting or []):
+        if asked.turn_id is None or asked.turn_id in _to_resume(session, asked.conversation_id):
+            return True
+        taker = rows.get(session, TurnRecord, asked.turn_id)
+        if taker is None or taker.status == "running":
+            return True
+    return (
+        turn.turn_id in _to_resume(session, turn.conversation_id) or rows.get(session, TurnRecord, turn.turn_id) != turn
+    )
+
+
+def _to_resume(session: Session, conversation_id: str) -> list[str | None]:
+    return [mailbox.resumed_turn(entry.input) for entry in mailbox.waiting(session, conversation_id)]
+
+
+def source(turn: TurnRecord) -> AgentInvocationSource:
+    return AgentInvocationSource(kind="agent_invocation", conversation_id=turn.conversation_id, turn_id=turn.turn_id)
+
+
+def root_turn_id(turn: TurnRecord | AgentRun) -> str:
+    """The parent's Turn that a child's Turn works for. Any other Turn is its own root."""
+    return turn.source.turn_id if isinstance(turn.source, AgentInvocationSource) else turn.turn_id
+
+
+def root_turn(session: Session, turn: TurnRecord) -> TurnRecord:
+    root_id = root_turn_id(turn)
+    return turn if root_id == turn.turn_id else rows.get(session, TurnRecord, root_id) or turn
+
+
+def at_work(session: Session, parent_id: str) -> list[str]:
+    """The children that have a running Turn or a waiting input."""
+    running = sa.exists().where(_TURNS.c.conversation_id == _ALL.c.conversation_id, sa.text("status = 'running'"))
+    waiting = sa.exists().where(_MAILBOX.c.conversation_id == _ALL.c.conversation_id)
+    statement = sa.select(_ALL.c.conversation_id).where(_ALL.c.parent_conversation_id == parent_id, running | waiting)
+    return list(session.connection.scalars(statement))

@@ -1,0 +1,150 @@
+"""Conversations. Every write to one starts by locking its row, and its root's before that."""
+
+import textwrap
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from junior.contract import ConversationRecord, Location, ParticipantRecord, TaskRecord, Visibility
+from junior.store.db import ids, rows, statements
+from junior.store.db.session import Session
+from junior.store.db.statements import Prepared
+
+_TITLE_WIDTH = 80
+
+_ALL = rows.table(ConversationRecord)
+_LOCK = _ALL.select().where(_ALL.c.conversation_id == sa.bindparam("id")).with_for_update(key_share=True)
+_LOCK_IF_ROOT = Prepared(_LOCK.where(_ALL.c.parent_conversation_id.is_(None)))
+_OF_THREAD = Prepared(
+    sa.select(sa.func.max(_ALL.c.conversation_id)).where(
+        (_ALL.c.conversation_id == sa.bindparam("key")) | (_ALL.c.thread_key == sa.bindparam("key"))
+    )
+)
+_CHILDREN = _ALL.select().where(_ALL.c.parent_conversation_id == sa.bindparam("id")).order_by(_ALL.c.created_at)
+
+
+class NotFound(Exception):
+    """Nothing has that id. The message is the term for what was sought."""
+
+
+def create(
+    session: Session,
+    conversation_id: str | None = None,
+    *,
+    creator_id: str | None = None,
+    parent_conversation_id: str | None = None,
+    location: Location | None = None,
+    visibility: Visibility | None = None,
+    thread_key: str | None = None,
+) -> ConversationRecord:
+    """Start a Conversation, and lock it. If one already has that id or that thread, it is returned as it stands."""
+    conversation = ConversationRecord(
+        conversation_id=conversation_id or ids.new("c"),
+        parent_conversation_id=parent_conversation_id,
+        location=location,
+        channel_id=location.channel_id if location else None,
+        thread_key=thread_key,
+        visibility=visibility,
+        creator_id=creator_id,
+        created_at=session.now,
+        last_activity_at=session.now,
+        epoch=0,
+        last_step_seq=0,
+        last_event_seq=0,
+    )
+    if not rows.insert_if_new(session, conversation):
+        conversation = (of_thread(session, thread_key) if thread_key else None) or conversation
+    elif creator_id:
+        add_participant(session, conversation.conversation_id, creator_id)
+    return lock(session, conversation.conversation_id)
+
+
+def get(session: Session, conversation_id: str) -> ConversationRecord:
+    conversation = find(session, conversation_id)
+    if conversation is None:
+        raise NotFound("Conversation")
+    return conversation
+
+
+def find(session: Session, conversation_id: str) -> ConversationRecord | None:
+    return session.locked.get(conversation_id) or rows.get(session, ConversationRecord, conversation_id)
+
+
+def of_thread(session: Session, thread_key: str) -> ConversationRecord | None:
+    conversation_id = statements.scalar(session, _OF_THREAD, {"key": thread_key})
+    return find(session, conversation_id) if conversation_id else None
+
+
+def root(session: Session, conversation: ConversationRecord) -> ConversationRecord:
+    """Children have no children, so the root is the Conversation or its parent."""
+    return get(session, conversation.parent_conversation_id) if conversation.parent_conversation_id else conversation
+
+
+def children(session: Session, conversation_id: str) -> list[ConversationRecord]:
+    return rows.select(session, ConversationRecord, _CHILDREN, id=conversation_id)
+
+
+def lock(session: Session, conversation_id: str) -> ConversationRecord:
+    """Hold the row until the transaction ends. Asking again costs nothing."""
+    if conversation_id in session.locked:
+        return session.locked[conversation_id]
+    found = rows.first(session, ConversationRecord, _LOCK_IF_ROOT, id=conversation_id)
+    if found is None:
+        if parent_id := get(session, conversation_id).parent_conversation_id:
+            lock(session, parent_id)  # one order of locking, so that a parent and its child cannot deadlock
+        [found] = rows.select(session, ConversationRecord, _LOCK, id=conversation_id)
+    session.locked[conversation_id] = found
+    session.before_commit.append(lambda: _write_changes(session, found))
+    return found
+
+
+def change(session: Session, conversation_id: str, /, **changes: object) -> ConversationRecord:
+    """Most transactions change the row several times, so it is checked and written once, just before the commit."""
+    session.locked[conversation_id] = lock(session, conversation_id).model_copy(update=changes)
+    return session.locked[conversation_id]
+
+
+def _write_changes(session: Session, found: ConversationRecord) -> None:
+    if changes := rows.differences(found, session.locked[found.conversation_id]):
+        rows.update(session, found, **changes)
+
+
+def touch(session: Session, conversation_id: str) -> None:
+    """Note that content was written."""
+    conversation = lock(session, conversation_id)
+    at = session.now
+    if purged_at := conversation.transcript_purged_at:
+        at = max(at, purged_at + timedelta(microseconds=1))  # this transaction may have waited behind the purge
+    if conversation.last_activity_at < at:
+        change(session, conversation_id, last_activity_at=at)
+    if conversation.parent_conversation_id:
+        touch(session, conversation.parent_conversation_id)
+
+
+def is_purged(conversation: ConversationRecord) -> bool:
+    """Whether it was purged, and has had no content since."""
+    purged_at = conversation.transcript_purged_at
+    return purged_at is not None and purged_at >= conversation.last_activity_at
+
+
+def add_participant(session: Session, conversation_id: str, person_id: str) -> None:
+    root_id = root(session, lock(session, conversation_id)).conversation_id
+    rows.insert_if_new(session, ParticipantRecord(conversation_id=root_id, person_id=person_id))
+
+
+def follow_channel(session: Session, channel_id: str, visibility: Visibility, name: str | None) -> None:
+    """Give all of a channel's Conversations and tasks its privacy and its name. Call it before locking any of them."""
+    tasks = rows.table(TaskRecord)
+    changes = {"visibility": visibility} | ({"channel_name": name} if name else {})
+    stale = sa.or_(*(tasks.c[column].is_distinct_from(value) for column, value in changes.items()))
+    session.connection.execute(tasks.update().where(tasks.c.channel_id == channel_id, stale), changes)
+    update = _ALL.update().where(_ALL.c.channel_id == channel_id)
+    session.connection.execute(update.where(_ALL.c.visibility.is_distinct_from(visibility)), {"visibility": visibility})
+    if name:  # a name that a purge has scrubbed compares as unknown, and so stays scrubbed
+        session.connection.execute(update.where(_ALL.c.channel_name != name), {"channel_name": name})
+
+
+def title_from(text: str) -> str:
+    """Its first words."""
+    lines = textwrap.wrap(" ".join(text[:1000].split()), _TITLE_WIDTH - 1)
+    return "".join(lines[:1]) + ("…" if len(lines) > 1 else "")

@@ -1,0 +1,81 @@
+"""The files that come with Messages."""
+
+import base64
+import mimetypes
+import re
+
+import sqlalchemy as sa
+
+from junior.contract import File, FileRecord
+from junior.errors import Invalid
+from junior.store.conversations import conversations, workspaces
+from junior.store.db import ids, rows
+from junior.store.db.session import Session
+
+MOST_UNSENT = 20
+
+_ALL = rows.table(FileRecord)
+_MEDIA_TYPE = re.compile(r"[a-z0-9.+-]{1,100}/[a-z0-9.+_-]{1,150}")
+
+
+def add(
+    session: Session,
+    conversation_id: str,
+    name: str,
+    media_type: str | None,
+    content: bytes,
+    *,
+    uploader_id: str | None = None,
+) -> File:
+    """Without `media_type`, the name decides."""
+    claimed = _MEDIA_TYPE.match((media_type or _guess(name)).lower())
+    file = File(
+        file_id=ids.new("f"),
+        name=stored_name(name),
+        media_type=claimed[0] if claimed else "application/octet-stream",
+        size=len(content),
+    )
+    conversations.touch(session, conversation_id)
+    encoded = base64.b64encode(content).decode()
+    record = FileRecord(
+        file_id=file.file_id, conversation_id=conversation_id, file=file, uploader_id=uploader_id, content=encoded
+    )
+    rows.insert(session, record)
+    return file
+
+
+def stored_name(name: str) -> str:
+    return " ".join(name.split())[-255:] or "file"
+
+
+def upload(session: Session, conversation_id: str, name: str, content: bytes, uploader_id: str | None) -> File:
+    """Raises `Invalid`, and names the files that wait, since nothing else lists them."""
+    theirs = sa.select(_ALL.c.file_id).filter_by(conversation_id=conversation_id, uploader_id=uploader_id)
+    if len(unsent := session.connection.scalars(theirs).all()) >= MOST_UNSENT:
+        raise Invalid(f"You have {MOST_UNSENT} unsent files here, which is the most. Send some: {', '.join(unsent)}.")
+    return add(session, conversation_id, name, None, content, uploader_id=uploader_id)
+
+
+def take_upload(session: Session, conversation_id: str, file_id: str, uploader_id: str | None) -> File:
+    """For one Message alone, since a file is removed with its Message."""
+    record = rows.get(session, FileRecord, file_id)
+    if not (record and uploader_id and (record.conversation_id, record.uploader_id) == (conversation_id, uploader_id)):
+        raise conversations.NotFound(f"file as {file_id} that you have uploaded here and not yet sent")
+    return rows.update(session, record, uploader_id=None).file
+
+
+def read(session: Session, conversation_id: str, file_id: str) -> tuple[File, bytes]:
+    record = rows.get(session, FileRecord, file_id)
+    if record is None or record.conversation_id != conversation_id:
+        raise conversations.NotFound("file")
+    return record.file, base64.b64decode(record.content)
+
+
+def remove(session: Session, conversation_id: str, file: File) -> None:
+    session.connection.execute(_ALL.delete().filter_by(file_id=file.file_id))
+    workspaces.detach(session, conversation_id, file)
+
+
+def _guess(name: str) -> str:
+    media_type, compression = mimetypes.guess_type(f"/{name}")  # the slash keeps it from being read as a URL
+    return media_type if media_type and not compression else ""

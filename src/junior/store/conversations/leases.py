@@ -1,0 +1,135 @@
+"""Who works on a Conversation, and when one next needs a worker.
+
+`due_at` is the end of the lease while there is one. So one index finds waiting work, due retries and dead workers.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from junior.contract import ConversationRecord, TurnRecord
+from junior.store.conversations import conversations
+from junior.store.db import formats, ids, rows
+from junior.store.db.session import Session
+
+_ALL = rows.table(ConversationRecord)
+_TURNS = rows.table(TurnRecord)
+_PLACE_IN_CHANNEL = sa.func.row_number().over(
+    partition_by=sa.func.coalesce(_ALL.c.channel_id, _ALL.c.conversation_id), order_by=_ALL.c.due_at
+)
+_DUE = (
+    sa.select(_ALL.c.conversation_id, _ALL.c.channel_id)
+    .where(_ALL.c.due_at.is_not(None), _ALL.c.due_at <= sa.bindparam("now"))
+    .where(sa.func.coalesce(_ALL.c.needs_format, 0) <= formats.KNOWN)
+    .order_by(_PLACE_IN_CHANNEL, _ALL.c.due_at)
+    .limit(sa.bindparam("limit"))
+)
+_IN_TREE = sa.or_(_ALL.c.conversation_id == sa.bindparam("root"), _ALL.c.parent_conversation_id == sa.bindparam("root"))
+_HELD = sa.and_(
+    _ALL.c.conversation_id.in_(sa.bindparam("ids", expanding=True)),
+    _ALL.c.lease_token.in_(sa.bindparam("tokens", expanding=True)),
+)
+# A row that is locked is passed over, so that one stuck Conversation cannot cost a worker all its leases.
+_UNLOCKED = sa.select(_ALL.c.conversation_id).where(_HELD).with_for_update(key_share=True, skip_locked=True)
+_RENEW = _ALL.update().where(_ALL.c.conversation_id.in_(_UNLOCKED))
+_STILL_HELD = sa.select(_ALL.c.lease_token).where(_HELD)
+
+
+@dataclass(frozen=True)
+class Lease:
+    conversation_id: str
+    token: str = field(default_factory=lambda: ids.new("l"))
+
+
+class LeaseLost(Exception):
+    """The Turn was cancelled, or another worker has the Conversation. Nothing more may be written."""
+
+
+def wake(session: Session, conversation_id: str) -> None:
+    """Ask for a worker, unless one has the lease or a retry is already set for later."""
+    conversation = conversations.lock(session, conversation_id)
+    if conversation.due_at is None:
+        conversations.change(session, conversation_id, due_at=session.now)
+        session.woken.add(conversation_id)
+
+
+def take(session: Session, lease: Lease, seconds: float) -> bool:
+    """Take a Conversation that is due."""
+    conversation = conversations.lock(session, lease.conversation_id)
+    if conversation.lease_token == lease.token:
+        return True
+    # A wake can be stamped a moment later than this transaction began, or by a clock that is a little ahead.
+    slack = timedelta(seconds=0 if conversation.lease_token else 0.1)
+    if conversation.due_at is None or conversation.due_at > session.now + slack:
+        return False
+    if (conversation.needs_format or 0) > formats.KNOWN:
+        return False
+    due_at = session.now + timedelta(seconds=seconds)
+    conversations.change(session, lease.conversation_id, lease_token=lease.token, due_at=due_at, needs_format=None)
+    session.woken.discard(lease.conversation_id)
+    return True
+
+
+def hold(session: Session, lease: Lease) -> ConversationRecord:
+    """The fence: every write of a Run starts here."""
+    conversation = conversations.lock(session, lease.conversation_id)
+    if conversation.lease_token != lease.token:
+        raise LeaseLost
+    return conversation
+
+
+def require_held(session: Session, lease: Lease) -> None:
+    """`hold` for a transaction that only reads."""
+    if conversations.get(session, lease.conversation_id).lease_token != lease.token:
+        raise LeaseLost
+
+
+def renew(session: Session, leases: Collection[Lease], seconds: float) -> list[Lease]:
+    """Extend the leases that still hold, and return the others."""
+    which = {"ids": [lease.conversation_id for lease in leases], "tokens": [lease.token for lease in leases]}
+    session.connection.execute(_RENEW, {**which, "due_at": session.now + timedelta(seconds=seconds)})
+    held = set(session.connection.scalars(_STILL_HELD, which))
+    return [lease for lease in leases if lease.token not in held]
+
+
+def release(session: Session, lease: Lease, *, retry_in: float | None = None) -> None:
+    hold(session, lease)
+    due_at = None if retry_in is None else session.now + timedelta(seconds=retry_in)
+    conversations.change(session, lease.conversation_id, lease_token=None, due_at=due_at)
+    if retry_in == 0:
+        session.woken.add(lease.conversation_id)
+
+
+def revoke(session: Session, conversation_id: str) -> None:
+    """Stop whichever Run there is from writing again, and drop any wait for a retry."""
+    if token := conversations.lock(session, conversation_id).lease_token:
+        session.revoked.add(token)
+    conversations.change(session, conversation_id, lease_token=None, due_at=None, needs_format=None)
+
+
+def set_aside(session: Session, conversation_id: str) -> None:
+    """Leave a Conversation alone until its next input. The row is not read, since it may be the bad one."""
+    statement = _ALL.update().where(_ALL.c.conversation_id == conversation_id)
+    session.connection.execute(statement, {"lease_token": None, "due_at": None})
+
+
+def leave_for_newer(session: Session, lease: Lease) -> None:
+    """It stays due, for a later release alone, and the attempt does not count. No row is read: it may be the one."""
+    here = _ALL.update().where(_ALL.c.conversation_id == lease.conversation_id)
+    left = {"lease_token": None, "due_at": session.now, "needs_format": formats.KNOWN + 1}
+    if session.connection.execute(here.where(_ALL.c.lease_token == lease.token), left).rowcount:
+        running = _TURNS.update().filter_by(conversation_id=lease.conversation_id, status="running")
+        session.connection.execute(running.where(_TURNS.c.attempts > 0).values(attempts=_TURNS.c.attempts - 1))
+    else:  # the taking was rolled back, and another worker may have come since
+        session.connection.execute(here.where(_ALL.c.due_at <= session.now), left)
+
+
+def due(session: Session, limit: int, root_id: str | None = None) -> dict[str, str | None]:
+    """The Conversations that need a worker, with their channels; with `root_id`, only those of that tree.
+
+    The longest waiting come first, but each channel's first comes before any channel's second.
+    """
+    statement = _DUE.where(_IN_TREE) if root_id else _DUE
+    return dict(session.connection.execute(statement, {"now": session.now, "limit": limit, "root": root_id}).all())

@@ -1,0 +1,131 @@
+"""The transcript."""
+
+import itertools
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from junior.contract import File, Message, MessageRecord, MessageStored, ReviewChange, Role, Source, TurnRecord
+from junior.store.conversations import conversations, files, stream
+from junior.store.db import ids, rows, statements
+from junior.store.db.session import Session
+from junior.store.db.statements import Prepared
+from junior.store.people import people
+from junior.store.reports import search
+
+_ALL = rows.table(MessageRecord)
+_BY_IDS = _ALL.select().where(_ALL.c.message_id.in_(sa.bindparam("ids", expanding=True)))
+_OF_TURN = Prepared(_ALL.select().where(_ALL.c.turn_id == sa.bindparam("turn")).order_by(_ALL.c.seq))
+_ASSIGN = Prepared(_ALL.update().where(_ALL.c.message_id == sa.bindparam("message")))
+_UNANSWERED = Prepared(
+    _ALL.update().where(_ALL.c.turn_id == sa.bindparam("turn"), _ALL.c.role == "user", _ALL.c.replied_at.is_(None))
+)
+_UNREAD = sa.and_(_ALL.c.conversation_id == sa.bindparam("id"), _ALL.c.unread.is_not(None))
+
+
+def add(
+    session: Session,
+    conversation_id: str,
+    role: Role,
+    text: str,
+    *,
+    turn_id: str | None = None,
+    source: Source | None = None,
+    actor_id: str | None = None,
+    attached: list[File] | None = None,
+    unread: bool = False,
+    review_item_id: str | None = None,
+    change: ReviewChange | None = None,
+    sign_in_id: str | None = None,
+    excess_update: bool = False,
+) -> MessageRecord:
+    message_id = ids.new("m")
+    message = MessageRecord(
+        message_id=message_id,
+        conversation_id=conversation_id,
+        seq=stream.append(session, conversation_id, MessageStored(type="message.created", message_id=message_id)),
+        role=role,
+        text=text,
+        turn_id=turn_id,
+        source=source,
+        actor_id=actor_id,
+        files=attached or None,
+        unread=unread or None,
+        review_item_id=review_item_id,
+        change=change,
+        sign_in_id=sign_in_id,
+        excess_update=excess_update or None,
+        created_at=session.now,
+    )
+    conversations.touch(session, conversation_id)
+    return rows.insert(session, message)
+
+
+def remove(session: Session, message: MessageRecord) -> None:
+    conversations.lock(session, message.conversation_id)
+    rows.delete(session, message)
+    for file in message.files or []:
+        files.remove(session, message.conversation_id, file)
+
+
+def take_unread(session: Session, conversation_id: str, most: int) -> list[MessageRecord]:
+    """The newest of what people said to each other since the model last read, oldest first."""
+    newest = _ALL.select().where(_UNREAD).order_by(_ALL.c.seq.desc()).limit(most)
+    if unread := rows.select(session, MessageRecord, newest, id=conversation_id):
+        session.connection.execute(_ALL.update().where(_UNREAD), {"id": conversation_id, "unread": None})
+    return unread[::-1]
+
+
+def assign(session: Session, message_id: str, turn_id: str) -> None:
+    """Note which Turn took an input."""
+    statements.run(session, _ASSIGN, {"message": message_id, "turn_id": turn_id})
+
+
+def mark_replied(session: Session, turn_id: str) -> None:
+    """Mark the inputs that a Turn has taken. An earlier mark stays."""
+    statements.run(session, _UNANSWERED, {"turn": turn_id, "replied_at": session.now})
+
+
+def mark_delivered(session: Session, message: MessageRecord, error: str | None) -> None:
+    rows.update(session, message, delivered_at=None if error else session.now, delivery_error=error)
+
+
+def awaits_delivery(message: MessageRecord) -> bool:
+    """Whether a Run that has Delivery must still hand this Message to it."""
+    return message.role != "user" and not (message.delivered_at or message.delivery_error or message.excess_update)
+
+
+def of_turn(session: Session, turn_id: str) -> list[MessageRecord]:
+    return rows.select(session, MessageRecord, _OF_TURN, turn=turn_id)
+
+
+def replies_since_input(session: Session, turn_id: str) -> int:
+    """How many assistant Messages a Turn has written since the newest input that it took."""
+    since_input = itertools.takewhile(lambda message: message.role != "user", reversed(of_turn(session, turn_id)))
+    return sum(message.role == "assistant" and not message.files for message in since_input)
+
+
+def inputs_holding(session: Session, conversation_id: str, word: str) -> list[MessageRecord]:
+    """The inputs that Turns have taken, so nothing that was only overheard. A bad row is left out."""
+    taken = (_ALL.c.conversation_id == conversation_id, _ALL.c.role == "user", _ALL.c.turn_id.is_not(None))
+    return rows.sift(session, MessageRecord, _ALL.select().where(*taken, search.holds(session, _ALL.c.text, [word])))[0]
+
+
+def last_reply(session: Session, turn: TurnRecord) -> str:
+    """What a Turn said last, or its notice if it failed. Empty if it has neither."""
+    role = "system" if turn.error else "assistant"
+    return next((message.text for message in reversed(of_turn(session, turn.turn_id)) if message.role == role), "")
+
+
+def with_ids(session: Session, message_ids: Sequence[str]) -> list[MessageRecord]:
+    return rows.select(session, MessageRecord, _BY_IDS, ids=message_ids) if message_ids else []
+
+
+def shown(session: Session, records: Sequence[MessageRecord]) -> list[Message]:
+    """The Messages as people read them, with their Actors."""
+    actors = people.actors(session, (record.actor_id for record in records))
+    fields = Message.model_fields.keys() & MessageRecord.model_fields.keys()
+    return [
+        Message(actor=actors.get(record.actor_id), **{name: getattr(record, name) for name in fields})
+        for record in records
+    ]

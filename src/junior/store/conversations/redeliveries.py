@@ -1,0 +1,85 @@
+"""Messages whose Delivery failed, and asking for another try. The try waits in the mailbox, and starts no Turn."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from junior.contract import (
+    ConversationRecord,
+    FailedDelivery,
+    FailedDeliveryPage,
+    MailboxRecord,
+    MessageRecord,
+    TurnRecord,
+)
+from junior.store import access
+from junior.store.access import Caller
+from junior.store.conversations import conversations, mailbox
+from junior.store.db import paging, rows
+from junior.store.db.paging import Page
+from junior.store.db.session import Session
+from junior.store.reports import views
+
+_EXCERPT = 200
+
+_MESSAGES = rows.table(MessageRecord)
+_MAILBOX = rows.table(MailboxRecord)
+_CONVERSATIONS = rows.table(ConversationRecord)
+
+
+class NotFailed(Exception):
+    """That Message has been delivered, is on its way, or was never to be."""
+
+
+def page(session: Session, caller: Caller, page: Page) -> FailedDeliveryPage:
+    """An admin learns of every failure, since the cause is often theirs to mend. Others learn of what they may read."""
+    is_shown = access.may_list(caller) if access.may(session, caller, access.Administer()) else access.may_read(caller)
+    of_message = sa.select(is_shown).where(_CONVERSATIONS.c.conversation_id == _MESSAGES.c.conversation_id)
+    sieve = [of_message.scalar_subquery().is_(True)]
+    has_failed = _MESSAGES.c.delivery_error.is_not(None)
+    records, bad, cursor = paging.sifted(session, MessageRecord, page, _MESSAGES.c.created_at, [has_failed], sieve)
+    items = _shown(session, caller, records, bad)
+    return FailedDeliveryPage(items=items, next_cursor=cursor, unreadable=bad or None)
+
+
+def request(session: Session, caller: Caller, conversation_id: str, message_id: str) -> FailedDelivery:
+    """Asking again while a try waits adds none."""
+    conversations.lock(session, conversation_id)
+    access.require_open(session, caller, conversation_id)
+    message = rows.get(session, MessageRecord, message_id)
+    if message is None or message.conversation_id != conversation_id:
+        raise conversations.NotFound("Message")
+    turn = rows.get(session, TurnRecord, message.turn_id)
+    if turn is None or message.delivery_error is None:
+        raise NotFailed
+    if not _retrying(session, [message]):
+        mailbox.admit_redelivery(session, message, turn.source)
+    return _shown(session, caller, [message], [])[0]
+
+
+def _retrying(session: Session, records: Sequence[MessageRecord]) -> set[str]:
+    statement = sa.select(_MAILBOX.c.message_id).where(
+        _MAILBOX.c.conversation_id.in_({record.conversation_id for record in records}),
+        _MAILBOX.c.message_id.in_([record.message_id for record in records]),
+    )
+    return set(session.connection.scalars(statement))
+
+
+def _shown(session: Session, caller: Caller, records: Sequence[MessageRecord], bad: list[str]) -> list[FailedDelivery]:
+    theirs = _CONVERSATIONS.c.conversation_id.in_({record.conversation_id for record in records})
+    owners, unreadable = rows.sift(session, ConversationRecord, _CONVERSATIONS.select().where(theirs))
+    bad += unreadable
+    by_id = {report.conversation_id: report for report in views.shown(session, caller, owners)}
+    retrying = _retrying(session, records)
+    return [
+        FailedDelivery(
+            message_id=record.message_id,
+            conversation=conversation,
+            excerpt=record.text[:_EXCERPT] if conversation.transcript == "available" else None,
+            error=record.delivery_error or "",
+            created_at=record.created_at,
+            retrying=record.message_id in retrying,
+        )
+        for record in records
+        if (conversation := by_id.get(record.conversation_id))
+    ]

@@ -1,0 +1,129 @@
+"""Review items and their links. An item is changed under its Conversation's lock."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from junior.contract import (
+    ConversationRecord,
+    ReviewFilter,
+    ReviewItem,
+    ReviewItemRecord,
+    ReviewLinkRecord,
+    ReviewStatus,
+    TurnRecord,
+)
+from junior.store import access
+from junior.store.access import Caller
+from junior.store.conversations import conversations, messages
+from junior.store.db import paging, rows
+from junior.store.db.paging import Page
+from junior.store.db.session import Session
+from junior.store.people import people
+
+_ALL = rows.table(ReviewItemRecord)
+_LINKS = rows.table(ReviewLinkRecord)
+_LAPSED = sa.select(_ALL.c.item_id).where(_ALL.c.expires_at.is_not(None), _ALL.c.expires_at <= sa.bindparam("now"))
+
+
+def find(session: Session, item_id: str) -> ReviewItemRecord | None:
+    return rows.get(session, ReviewItemRecord, item_id)
+
+
+def lock(session: Session, item_id: str) -> ReviewItemRecord:
+    if found := find(session, item_id):
+        conversations.lock(session, found.conversation_id)
+        found = find(session, item_id)
+    if found is None:
+        raise conversations.NotFound("review item")
+    return found
+
+
+def change(session: Session, item: ReviewItemRecord, **changes: object) -> ReviewItemRecord:
+    conversations.touch(session, item.conversation_id)
+    return rows.update(session, item, changed_at=session.now, **changes)
+
+
+def close(session: Session, item: ReviewItemRecord, status: ReviewStatus, **changes: object) -> ReviewItemRecord:
+    return change(session, item, status=status, closed_at=session.now, expires_at=None, **changes)
+
+
+def link(session: Session, item_id: str, conversation_id: str) -> bool:
+    """False if they were linked already."""
+    conversations.touch(session, conversation_id)
+    return rows.insert_if_new(session, ReviewLinkRecord(conversation_id=conversation_id, item_id=item_id))
+
+
+def linked(session: Session, item_id: str) -> list[str]:
+    statement = sa.select(_LINKS.c.conversation_id).where(_LINKS.c.item_id == item_id)
+    return sorted(session.connection.scalars(statement))
+
+
+def page(
+    session: Session, caller: Caller, which: Page, wanted: ReviewFilter
+) -> tuple[list[ReviewItemRecord], str | None]:
+    homes = rows.table(ConversationRecord).alias()
+    readable = sa.select(access.may_read(caller, homes)).where(homes.c.conversation_id == _ALL.c.conversation_id)
+    where: list[sa.ColumnElement[bool]] = [readable.scalar_subquery()]
+    if (view := wanted.view or "all") != "all":
+        where.append(_ALL.c.status != "open" if view == "closed" else _ALL.c.status == "open")
+    if view == "mine":
+        taken = _ALL.c.taker_id == caller.person_id if caller.person_id else sa.false()
+        is_nobodys = sa.and_(_ALL.c.approval.is_not(None), _ALL.c.taker_id.is_(None))  # its Turn has no Actor
+        where.append(taken | is_nobodys if caller.admin else taken)
+    if wanted.conversation_id:
+        where.append(_is_linked_to(wanted.conversation_id))
+    return paging.by_time(session, ReviewItemRecord, which, _ALL.c.created_at, *where)
+
+
+def of_conversation(session: Session, conversation_id: str, most: int) -> list[ReviewItemRecord]:
+    """Those that it is linked to: the open ones first, and the newest first."""
+    statement = _ALL.select().where(_is_linked_to(conversation_id))
+    return rows.select(
+        session, ReviewItemRecord, statement.order_by(_ALL.c.status != "open", _ALL.c.created_at.desc()).limit(most)
+    )
+
+
+def _is_linked_to(conversation_id: str) -> sa.ColumnElement[bool]:
+    return _ALL.c.item_id.in_(sa.select(_LINKS.c.item_id).where(_LINKS.c.conversation_id == conversation_id))
+
+
+def kind(item: ReviewItem | ReviewItemRecord) -> str:
+    return "Approval" if item.approval else "Question" if item.question else "Notice"
+
+
+def announce(session: Session, item: ReviewItemRecord, conversation_id: str, turn_id: str) -> None:
+    """Link it to a Turn's Conversation, with a Message that the Turn delivers like any other."""
+    if link(session, item.item_id, conversation_id):
+        text = f"{kind(item)}: {item.title}"
+        messages.add(session, conversation_id, "system", text, turn_id=turn_id, review_item_id=item.item_id)
+
+
+def open_in(session: Session, conversation_id: str) -> list[ReviewItemRecord]:
+    """The open items that it raised, oldest first."""
+    statement = _ALL.select().where(_ALL.c.conversation_id == conversation_id, _ALL.c.status == "open")
+    return rows.select(session, ReviewItemRecord, statement.order_by(_ALL.c.created_at))
+
+
+def approvals_of(session: Session, turn: TurnRecord) -> list[ReviewItemRecord]:
+    """Those that it still waits for."""
+    found = open_in(session, turn.conversation_id) if turn.waiting_on else []
+    return [item for item in found if item.approval and item.approval.turn_id == turn.turn_id]
+
+
+def lapsed(session: Session) -> list[str]:
+    return list(session.connection.scalars(_LAPSED.order_by(_ALL.c.expires_at), {"now": session.now}))
+
+
+def shown(session: Session, records: Sequence[ReviewItemRecord]) -> list[ReviewItem]:
+    actors = people.actors(session, (each for item in records for each in (item.taker_id, item.closer_id)))
+    fields = ReviewItem.model_fields.keys() & ReviewItemRecord.model_fields.keys()
+    return [
+        ReviewItem(
+            id=item.item_id,
+            taker=actors.get(item.taker_id),
+            closer=actors.get(item.closer_id),
+            **{name: getattr(item, name) for name in fields},
+        )
+        for item in records
+    ]

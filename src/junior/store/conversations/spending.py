@@ -1,0 +1,70 @@
+"""What a root Turn and its children have used of the limits that they share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import sqlalchemy as sa
+
+from junior.contract import AgentInvocationSource, ConversationRecord, MessageRecord, TurnRecord
+from junior.store.conversations import children
+from junior.store.db import rows
+from junior.store.db.session import Session
+
+_TURNS = rows.table(TurnRecord)
+_CONVERSATIONS = rows.table(ConversationRecord)
+_MESSAGES = rows.table(MessageRecord)
+_OF_CHILDREN = (
+    _TURNS.select()
+    .join(_CONVERSATIONS, _CONVERSATIONS.c.conversation_id == _TURNS.c.conversation_id)
+    .where(_CONVERSATIONS.c.parent_conversation_id == sa.bindparam("id"))
+    .where(sa.cast(_TURNS.c.source, sa.Text).contains(sa.bindparam("root")))
+)
+
+
+@dataclass(frozen=True)
+class Spent:
+    seconds: float = 0
+    tool_calls: int = 0
+    tokens: int = 0
+    dollars: float = 0
+
+    def plus(self, turn: TurnRecord, seconds: float) -> Self:
+        """Add a Turn that has run for that long."""
+        return type(self)(
+            self.seconds + seconds,
+            self.tool_calls + turn.tool_calls,
+            self.tokens + turn.usage.input_tokens + turn.usage.output_tokens,
+            self.dollars + (turn.usage.cost_usd or 0),
+        )
+
+
+def by_relatives(session: Session, turn: TurnRecord) -> Spent:
+    """What the other Turns that share this Turn's limits have spent.
+
+    Each of their writes locks the root Conversation, so the sum is exact within a write.
+    """
+    spent = Spent()
+    for relative in _relatives(session, turn):
+        spent = spent.plus(relative, relative.seconds)
+    return spent
+
+
+def cards_and_files(session: Session, turn: TurnRecord) -> int:
+    """How many review items, sign-ins and files a Turn and its relatives have put before people."""
+    turn_ids = [each.turn_id for each in [turn, *_relatives(session, turn)]]
+    card_id = sa.func.coalesce(_MESSAGES.c.review_item_id, _MESSAGES.c.sign_in_id)  # a parent repeats its child's
+    statement = sa.select(sa.func.count(card_id.distinct()) + sa.func.count(_MESSAGES.c.files))
+    return (
+        session.connection.scalar(statement.where(_MESSAGES.c.turn_id.in_(turn_ids), _MESSAGES.c.role != "user")) or 0
+    )
+
+
+def _relatives(session: Session, turn: TurnRecord) -> Sequence[TurnRecord]:
+    root = children.root_turn(session, turn)
+    family = [root, *rows.select(session, TurnRecord, _OF_CHILDREN, id=root.conversation_id, root=root.turn_id)]
+    return [each for each in family if each.turn_id != turn.turn_id and children.root_turn_id(each) == root.turn_id]
+
+
+def has_relatives_at_work(turn: TurnRecord) -> bool:
+    return bool(turn.awaiting) or isinstance(turn.source, AgentInvocationSource)

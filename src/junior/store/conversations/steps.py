@@ -1,0 +1,129 @@
+"""The model's history. It only grows, except through `step_edits`."""
+
+from collections.abc import Iterator, Sequence
+
+import sqlalchemy as sa
+
+from junior.contract import (
+    ContextEpochStarted,
+    ModelResponse,
+    StepPayload,
+    StepRecord,
+    TextPart,
+    ToolCall,
+    ToolResult,
+    TurnRecord,
+    UserInput,
+)
+from junior.store.conversations import conversations
+from junior.store.db import rows
+from junior.store.db.session import Session
+from junior.store.db.statements import Prepared
+from junior.store.edits import forgetting, quotes
+from junior.store.slack import revisions as slack_revisions
+
+_PAGE = 16
+
+_ALL = rows.table(StepRecord)
+_IN_EPOCH = _ALL.select().where(_ALL.c.conversation_id == sa.bindparam("id"), _ALL.c.epoch == sa.bindparam("epoch"))
+_LATER = _IN_EPOCH.where(_ALL.c.seq > sa.bindparam("seq")).order_by(_ALL.c.seq)
+_AFTER = Prepared(_LATER)
+_NEXT_OF_TURN = _LATER.where(_ALL.c.turn_id == sa.bindparam("turn")).limit(1)
+_BETWEEN = _IN_EPOCH.where(_ALL.c.seq.between(sa.bindparam("low"), sa.bindparam("high"))).order_by(_ALL.c.seq.desc())
+
+
+def append(session: Session, turn: TurnRecord, payload: StepPayload) -> StepRecord:
+    """Add a Step to the newest epoch."""
+    if isinstance(payload, ToolResult) and payload.name == "readSlack":
+        payload = _without_revised(session, turn, payload)
+    return _append(session, turn, turn.turn_id, payload)
+
+
+def _without_revised(session: Session, turn: TurnRecord, result: ToolResult) -> ToolResult:
+    """A message may have been edited or deleted between the tool's reading of it and this commit."""
+    called = rows.get(session, StepRecord, turn.conversation_id, turn.checkpoint)
+    revisions = slack_revisions.since(session, quotes.subjects(result), (called or turn).created_at)
+    return quotes.with_lines(result, {each.ts: quotes.DELETED if each.deleted else quotes.EDITED for each in revisions})
+
+
+def open_epoch(
+    session: Session, turn: TurnRecord, start: ContextEpochStarted, kept: Sequence[StepRecord]
+) -> TurnRecord:
+    """Begin the next epoch with copies of `kept`, and move the running Turn's checkpoint to its start."""
+    forgetting.start_epoch(session, conversations.lock(session, turn.conversation_id))
+    # Not to a copy: an old response there would read as the Turn's last word, and end it unanswered.
+    opening = _append(session, turn, turn.turn_id, start)
+    _keep_recalled(session, turn.conversation_id, kept)
+    for step in kept:
+        _append(session, turn, step.turn_id, step.payload, carried=True)
+    return rows.update(session, turn, checkpoint=opening.seq)
+
+
+def _keep_recalled(session: Session, conversation_id: str, kept: Sequence[StepRecord]) -> None:
+    """A memory may join the new epoch, unless one of these Steps brings it along."""
+    inputs = [step.payload for step in kept if isinstance(step.payload, UserInput)]
+    told = "".join(part for each in inputs for part in each.parts if isinstance(part, str))
+    recalled = [each for each in conversations.lock(session, conversation_id).recalled or [] if each in told]
+    conversations.change(session, conversation_id, recalled=recalled or None)
+
+
+def _append(
+    session: Session, turn: TurnRecord, turn_id: str, payload: StepPayload, *, carried: bool = False
+) -> StepRecord:
+    before = conversations.lock(session, turn.conversation_id)
+    step = StepRecord(
+        conversation_id=turn.conversation_id,
+        seq=before.last_step_seq + 1,
+        epoch=before.epoch + (payload.type == "context_epoch_started"),
+        turn_id=turn_id,
+        payload=payload,
+        carried=carried or None,
+        created_at=session.now,
+    )
+    is_indexed = (before.indexed_step_seq or 0) == before.last_step_seq  # or else `quote_backfill` has yet to come
+    indexed = step.seq if is_indexed else before.indexed_step_seq
+    conversations.change(
+        session, turn.conversation_id, last_step_seq=step.seq, epoch=step.epoch, indexed_step_seq=indexed
+    )
+    if is_indexed and not carried:
+        quotes.index(session, step)
+    conversations.touch(session, turn.conversation_id)
+    return rows.insert(session, step)
+
+
+def after(session: Session, conversation_id: str, seq: int = 0) -> list[StepRecord]:
+    """The Steps of the newest epoch that come after `seq`, without the memories that have been forgotten."""
+    conversation = conversations.get(session, conversation_id)
+    stored = rows.select(session, StepRecord, _AFTER, id=conversation_id, seq=seq, epoch=conversation.epoch)
+    return forgetting.filtered(session, conversation, stored)
+
+
+def backwards(session: Session, conversation_id: str) -> Iterator[StepRecord]:
+    """The Steps of the newest epoch, newest first. They are read as they are asked for."""
+    conversation = conversations.get(session, conversation_id)
+    where, high = {"id": conversation_id, "epoch": conversation.epoch}, conversation.last_step_seq
+    while page := rows.select(session, StepRecord, _BETWEEN, **where, low=high - _PAGE + 1, high=high):
+        yield from page
+        high -= _PAGE
+
+
+def of_turn(session: Session, conversation_id: str, turn_id: str) -> Iterator[StepRecord]:
+    """A Turn's Steps in the newest epoch, oldest first. They are read as they are asked for."""
+    where, seq = {"id": conversation_id, "epoch": conversations.get(session, conversation_id).epoch}, 0
+    while step := rows.first(session, StepRecord, _NEXT_OF_TURN, **where, turn=turn_id, seq=seq):
+        yield step
+        seq = step.seq
+
+
+def open_calls(session: Session, turn: TurnRecord) -> list[ToolCall]:
+    """The calls of a running Turn that have no result."""
+    match [step.payload for step in after(session, turn.conversation_id, turn.checkpoint - 1)]:
+        case [ModelResponse(parts=parts), *later]:
+            closed = {result.call_id for result in later if isinstance(result, ToolResult)}
+            return [part for part in parts if isinstance(part, ToolCall) and part.call_id not in closed]
+        case _:
+            return []
+
+
+def words(response: ModelResponse) -> str:
+    return "\n\n".join(part.text for part in response.parts if isinstance(part, TextPart))

@@ -1,0 +1,36 @@
+"""The stored half of a Conversation's event stream."""
+
+import sqlalchemy as sa
+
+from junior.contract import StoredEvent, StreamEventRecord
+from junior.store.conversations import conversations
+from junior.store.db import rows
+from junior.store.db.session import Session
+
+PAGE = 200
+
+_ALL = rows.table(StreamEventRecord)
+_AFTER = (
+    _ALL.select()
+    .where(_ALL.c.conversation_id == sa.bindparam("id"), _ALL.c.seq > sa.bindparam("seq"))
+    .order_by(_ALL.c.seq)
+    .limit(PAGE)
+)
+
+
+def append(session: Session, conversation_id: str, event: StoredEvent) -> int:
+    seq = conversations.lock(session, conversation_id).last_event_seq + 1
+    conversations.change(session, conversation_id, last_event_seq=seq)
+    rows.insert(session, StreamEventRecord(conversation_id=conversation_id, seq=seq, event=event))
+    return seq
+
+
+def after(session: Session, conversation_id: str, seq: int) -> list[StreamEventRecord]:
+    """The next page of events."""
+    return rows.select(session, StreamEventRecord, _AFTER, id=conversation_id, seq=seq)
+
+
+def newest(session: Session, conversation_id: str, seq: int) -> list[StreamEventRecord]:
+    """The last page of those after `seq`, oldest first."""
+    backwards = _AFTER.order_by(None).order_by(_ALL.c.seq.desc())
+    return rows.select(session, StreamEventRecord, backwards, id=conversation_id, seq=seq)[::-1]

@@ -1,0 +1,1 @@
+"""The database itself: connections, transactions, rows and paging. Start at `database`."""

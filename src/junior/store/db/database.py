@@ -1,0 +1,176 @@
+"""Runs transactions, each in one hop to a thread, and rides out a database that is locked or briefly away."""
+
+import asyncio
+import contextlib
+import math
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Self, TypeVar
+
+import sqlalchemy as sa
+import structlog
+
+from junior.store import migrations
+from junior.store.db import engines, formats, statements
+from junior.store.db.rows import BadRecord
+from junior.store.db.session import Session
+from junior.store.db.statements import Prepared
+
+T = TypeVar("T")
+
+log = structlog.get_logger(__name__)
+
+PATIENCE = 5.0
+"""Seconds for which a caller that someone is waiting on keeps trying."""
+
+FOREVER = math.inf
+
+_BEGIN_READING, _BEGIN_WRITING = Prepared(sa.text("BEGIN")), Prepared(sa.text("BEGIN IMMEDIATE"))
+
+
+class Unavailable(Exception):
+    """The database is locked, full or away."""
+
+
+class _Interrupted(Unavailable):
+    """It failed before the commit was sent, so nothing was stored and another try is safe."""
+
+
+class Database:
+    def __init__(self, engine: sa.Engine) -> None:
+        self.engine = engine
+        self.is_sqlite = engine.dialect.name == "sqlite"
+        self.listeners: list[Callable[[Session], None]] = []
+        """Called on the event loop, after each commit of `write`."""
+        self._readers = ThreadPoolExecutor(engines.CONNECTIONS - 1, "junior-sql")
+        self._writers = ThreadPoolExecutor(1, "junior-sql-writer") if self.is_sqlite else self._readers
+        # Writes that nobody waits for queue here, and not at the threads or in the event loop. Slack's events then
+        # pass hundreds of Turns, and a busy loop, which is slow to let the next one in, is given less to do.
+        self._background = asyncio.Semaphore(1 if self.is_sqlite else engines.CONNECTIONS // 2)
+        self._kept: sa.Connection | None = None
+
+    @classmethod
+    def open(cls, url: str) -> Self:
+        """Open a database that is up to date, or a new SQLite file. Raises `SetupError`."""
+        engine = engines.create(url)
+        migrations.require_current(engine)
+        return cls(engine)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._writers.shutdown()
+        self._readers.shutdown()
+        if self._kept:
+            self._kept.close()
+        self.engine.dispose()
+
+    async def read(self, work: Callable[[Session], T], *, patience: float = PATIENCE) -> T:
+        return await self._keep_trying(work, writes=False, patience=patience)
+
+    async def write(self, work: Callable[[Session], T], *, patience: float = PATIENCE) -> T:
+        """Commit `work`, which may be run more than once. Raises `Unavailable` after `patience` seconds."""
+        return await self._keep_trying(work, writes=True, patience=patience)
+
+    def transact(self, work: Callable[[Session], T]) -> T:
+        """`write`, for code that has no event loop."""
+        return asyncio.run(self.write(work))
+
+    async def scrub(self, *, rewrite: bool = True) -> None:
+        """Clear what was deleted out of SQLite's file and, even without `rewrite`, out of its write-ahead log."""
+        if self.is_sqlite:
+            if rewrite:  # `secure_delete` misses the copies that a row leaves behind when it moves between pages
+                await self._maintain("VACUUM")
+            await self._maintain("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    async def _maintain(self, statement: str) -> None:
+        def obstacle() -> str | None:
+            try:
+                with self.engine.connect() as connection:
+                    result = connection.exec_driver_sql(statement)
+                    return "another process is using it" if result.returns_rows and result.scalar() else None
+            except sa.exc.OperationalError as error:
+                return str(error.orig)
+
+        deadline = time.monotonic() + PATIENCE
+        while cause := await asyncio.get_running_loop().run_in_executor(self._writers, obstacle):
+            if time.monotonic() > deadline:
+                raise Unavailable(f"the content is deleted, but SQLite's files may hold a copy ({cause}): try again")
+            await asyncio.sleep(0.05)
+
+    async def _keep_trying(self, work: Callable[[Session], T], *, writes: bool, patience: float) -> T:
+        deadline = time.monotonic() + patience
+        pause = 0.01
+        while True:
+            try:
+                async with self._background if writes and patience == FOREVER else contextlib.nullcontext():
+                    return await self._hop(work, writes, deadline)
+            except _Interrupted as error:
+                if time.monotonic() + pause > deadline:
+                    raise
+                if 0.5 < pause < 1:
+                    log.warning("Waiting for the database", cause=str(error))
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, 1)
+
+    async def _hop(self, work: Callable[[Session], T], writes: bool, deadline: float) -> T:
+        threads = self._writers if writes else self._readers
+        outcome = asyncio.get_running_loop().run_in_executor(threads, self._transaction, work, writes, deadline)
+        if writes:
+            outcome.add_done_callback(self._announce)
+        try:
+            _, result = await asyncio.shield(outcome)
+        except asyncio.CancelledError:
+            await asyncio.wait([outcome])  # what the caller does next must come after this transaction
+            raise
+        return result
+
+    def _announce(self, outcome: asyncio.Future[tuple[Session, T]]) -> None:
+        if not outcome.exception():
+            for listener in self.listeners:
+                listener(outcome.result()[0])
+
+    @contextlib.contextmanager
+    def _writers_own(self) -> Iterator[sa.Connection]:
+        """SQLite's one writer keeps its connection. Any other would find its cache of pages stale."""
+        connection, self._kept = self._kept or self.engine.connect(), None
+        try:
+            yield connection
+        except BaseException:
+            connection.close()
+            raise
+        self._kept = connection
+
+    def _transaction(self, work: Callable[[Session], T], writes: bool, deadline: float) -> tuple[Session, T]:
+        if time.monotonic() > deadline:
+            raise Unavailable("the database is busy")
+        failure: type[Unavailable] = _Interrupted
+        try:
+            with self._writers_own() if writes and self.is_sqlite else self.engine.connect() as connection:
+                session = Session(connection)
+                if self.is_sqlite:
+                    statements.run(session, _BEGIN_WRITING if writes else _BEGIN_READING, {})
+                try:
+                    result = work(session)
+                except BadRecord as error:
+                    formats.require_newest(session, error)
+                    raise
+                for finish in session.before_commit:
+                    finish()
+                if session.woken and not self.is_sqlite:
+                    from junior.store.db import queue  # Procrastinate is slow to import, and SQLite has no use for it
+
+                    queue.defer_wakes(session)
+                if writes:
+                    failure = Unavailable
+                    connection.commit()
+                return session, result
+        except sa.exc.DBAPIError as error:
+            if not (isinstance(error, sa.exc.OperationalError) or error.connection_invalidated):
+                raise
+            raise failure(engines.cause(error)) from None

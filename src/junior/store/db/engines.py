@@ -1,0 +1,85 @@
+"""Turns `DATABASE_URL` into an engine that is set up for durability."""
+
+import sqlite3
+
+import sqlalchemy as sa
+
+from junior.errors import SetupError
+from junior.security import secrets
+
+CONNECTIONS = 8
+
+_FORMS = "DATABASE_URL must be sqlite:///PATH or postgresql://USER:PASSWORD@HOST/NAME"
+
+_PRAGMAS = (
+    "page_size = 1024",  # a commit logs a whole page of each table and index that it touches
+    "journal_mode = WAL",
+    "wal_autocheckpoint = 4000",
+    "synchronous = FULL",
+    "foreign_keys = ON",
+    "secure_delete = ON",
+)
+
+# A frozen process must not keep its row locks, and nobody may wait for one without end.
+_POSTGRES_TIMEOUTS = "SET idle_in_transaction_session_timeout = '15s'; SET lock_timeout = '1s'"
+
+
+def create(database_url: str) -> sa.Engine:
+    try:
+        url = sa.make_url(database_url)
+    except (sa.exc.ArgumentError, ValueError):
+        raise SetupError(_FORMS) from None
+    match url.get_backend_name():
+        case "sqlite" if url.database and url.database != ":memory:" and not url.host:
+            return _sqlite(url)
+        case "postgres" | "postgresql":
+            return _postgres(url)
+        case _:
+            raise SetupError(_FORMS)
+
+
+def cause(error: Exception) -> str:
+    """The first line of the driver's own message, without secrets."""
+    return secrets.redact(str(getattr(error, "orig", error)).partition("\n")[0])
+
+
+def _sqlite(url: sa.URL) -> sa.Engine:
+    engine = sa.create_engine(
+        url.set(drivername="sqlite"),
+        hide_parameters=True,
+        pool_size=CONNECTIONS,
+        # `Database` begins each transaction itself, and does its long waiting off the writer's thread.
+        connect_args={"isolation_level": None, "timeout": 0.25},
+    )
+
+    @sa.event.listens_for(engine, "connect")
+    def set_pragmas(connection: sqlite3.Connection, _: object) -> None:
+        connection.text_factory = _text
+        for pragma in _PRAGMAS:
+            connection.execute(f"PRAGMA {pragma}").close()
+
+    return engine
+
+
+def _text(stored: bytes) -> str | bytes:
+    """Damaged text is left for `rows` to name. The driver would fail the whole statement, and quote the text."""
+    try:
+        return stored.decode()
+    except UnicodeDecodeError:
+        return stored
+
+
+def _postgres(url: sa.URL) -> sa.Engine:
+    engine = sa.create_engine(
+        url.set(drivername="postgresql+psycopg", query={"connect_timeout": "3", **url.query}),
+        hide_parameters=True,
+        pool_size=CONNECTIONS,
+    )
+
+    @sa.event.listens_for(engine, "connect")
+    def set_up(connection: sa.engine.interfaces.DBAPIConnection, _: object) -> None:
+        connection.cursor().execute(_POSTGRES_TIMEOUTS)
+        connection.cursor().execute("SET TIME ZONE 'UTC'")  # in another, the end of the year 9999 cannot be read back
+        connection.commit()
+
+    return engine

@@ -1,0 +1,40 @@
+"""Tells a record of a later release from a bad one. A format is the number of migrations that made it.
+
+A release can write only once its migrations are applied, and each change to what is stored brings one. So while the
+database is of a later format, a row that cannot be read may be sound, and only the later release can judge it.
+"""
+
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from junior.contract import MigrationRecord
+from junior.store.db import rows
+from junior.store.db.rows import BadRecord
+from junior.store.db.session import Session
+
+MIGRATIONS = sorted(Path(__file__).parents[1].glob("migrations/versions/*.py"))
+KNOWN = len(MIGRATIONS)
+
+_STORED = sa.select(sa.func.count()).where(rows.table(MigrationRecord).c.name.endswith(".py"))
+
+
+class NewerRecord(Exception):
+    """Work waits for a process of a later release. The message says which, and quotes no content."""
+
+
+def require_newest(session: Session, error: BadRecord) -> None:
+    """Call it before treating a row as bad. Raises `NewerRecord`."""
+    _require_known(session, f"read a {str(error).removeprefix('Bad ')}")
+
+
+def require_purgeable(session: Session) -> None:
+    """A later format may keep content where this release does not look, or for longer. Raises `NewerRecord`."""
+    _require_known(session, "purge or erase anything: only the later release can")
+
+
+def _require_known(session: Session, deed: str) -> None:
+    if (stored := session.connection.scalar(_STORED) or 0) > KNOWN:
+        raise NewerRecord(
+            f"A later release has upgraded the database to format {stored}. This one, of {KNOWN}, cannot {deed}"
+        )

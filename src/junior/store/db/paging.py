@@ -1,0 +1,124 @@
+"""Reads a list a page at a time, by key, so that a late page costs no more than the first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal, TypeVar
+
+import sqlalchemy as sa
+
+from junior.contract.base import Contract
+from junior.store.db import rows
+from junior.store.db.session import Session
+
+R = TypeVar("R", bound=Contract)
+
+CURSOR = r"^[0-9]{1,17}(\.[A-Za-z0-9_:-]{1,128})?$"
+"""A `seq` or a place, or a time in microseconds and the id that breaks its ties."""
+
+REACH = 5_000
+"""The most rows that one page looks through, so that a filter which matches little costs no more as a table grows."""
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+Order = Literal["asc", "desc"]
+
+
+@dataclass(frozen=True)
+class Page:
+    limit: int = 50
+    cursor: str | None = None
+    order: Order | None = None
+
+
+def by_seq(session: Session, kind: type[R], page: Page, conversation_id: str) -> tuple[list[R], str | None]:
+    """One Conversation's rows, oldest first unless asked otherwise."""
+    table = rows.table(kind)
+    after = [int(page.cursor.partition(".")[0])] if page.cursor else None
+    statement = table.select().where(table.c.conversation_id == conversation_id)
+    found, more = _read(session, kind, _ordered(statement, [table.c.seq], after, page.order or "asc"), page.limit)
+    return found, str(vars(found[-1])["seq"]) if more else None
+
+
+def by_place(every: list[R], page: Page) -> tuple[list[R], str | None]:
+    """For a short list that is made in memory."""
+    start = int(page.cursor.partition(".")[0]) if page.cursor else 0
+    rest = (every[::-1] if page.order == "desc" else every)[start:]
+    return rest[: page.limit], str(start + page.limit) if rest[page.limit :] else None
+
+
+def by_time(
+    session: Session, kind: type[R], page: Page, time: sa.Column[Any], *where: sa.ColumnElement[bool]
+) -> tuple[list[R], str | None]:
+    """Newest first unless asked otherwise."""
+    key = [time, *rows.table(kind).primary_key]
+    statement = _ordered(rows.table(kind).select().where(*where), key, _after(page), page.order or "desc")
+    found, more = _read(session, kind, statement, page.limit)
+    return found, _cursor(*(getattr(found[-1], column.key) for column in key)) if more else None
+
+
+def sifted(
+    session: Session,
+    kind: type[R],
+    page: Page,
+    time: sa.Column[Any],
+    indexed: Sequence[sa.ColumnElement[bool]],
+    sieve: Sequence[sa.ColumnElement[bool]],
+) -> tuple[list[R], list[str], str | None]:
+    """As `by_time`, with the names of bad rows between its results. `sieve` is tried on at most `REACH` rows."""
+    table, order = rows.table(kind), page.order or "desc"
+    key = [time, *table.primary_key]
+    statement = _ordered(table.select().where(*indexed), key, _after(page), order)
+    edge = _edge(session, statement.with_only_columns(*key)) if sieve else None
+    if edge:
+        place, mark = sa.tuple_(*key), _mark(key, edge)
+        statement = statement.where(place <= mark if order == "asc" else place >= mark)
+    found: list[R] = []
+    bad: list[str] = []
+    # A page ends on a good row, since a bad one may have no time to make a cursor of.
+    while wanted := page.limit - len(found):
+        read = session.connection.execute(statement.where(*sieve).offset(len(found) + len(bad)).limit(wanted + 1)).all()
+        for row in read[:wanted]:
+            try:
+                found.append(rows.decode(kind, row))
+            except rows.BadRecord as error:
+                bad.append(str(error))
+        if len(read) <= wanted:
+            return found, bad, _cursor(*edge) if edge else None
+    return found, bad, _cursor(*(getattr(found[-1], column.key) for column in key))
+
+
+def _edge(session: Session, keys: sa.Select[Any]) -> Sequence[Any] | None:
+    """The key of the last row within reach, or of the next whose time can be read."""
+    near = session.connection.execute(keys.offset(REACH - 1).limit(100)).all()
+    return next((row for row in near[:-1] if isinstance(row[0], datetime) and row[0].tzinfo), None)
+
+
+def _cursor(time: datetime, last_id: str) -> str:
+    return f"{(time - _EPOCH) // _MICROSECOND}.{last_id}"
+
+
+def _after(page: Page) -> list[Any] | None:
+    if not page.cursor:
+        return None
+    microseconds, _, last_id = page.cursor.partition(".")
+    return [_EPOCH + int(microseconds) * _MICROSECOND, last_id]
+
+
+def _mark(key: Sequence[sa.ColumnElement[Any]], values: Sequence[Any]) -> sa.Tuple:
+    return sa.tuple_(*(sa.literal(value, column.type) for value, column in zip(values, key, strict=True)))
+
+
+def _ordered(
+    statement: sa.Select[Any], key: Sequence[sa.ColumnElement[Any]], after: list[Any] | None, order: Order
+) -> sa.Select[Any]:
+    if after:
+        place, mark = sa.tuple_(*key), _mark(key, after)
+        statement = statement.where(place > mark if order == "asc" else place < mark)
+    return statement.order_by(*(column.asc() if order == "asc" else column.desc() for column in key))
+
+
+def _read(session: Session, kind: type[R], statement: sa.Select[Any], limit: int) -> tuple[list[R], bool]:
+    found = session.connection.execute(statement.limit(limit + 1)).all()
+    return [rows.decode(kind, row) for row in found[:limit]], len(found) > limit

@@ -1,0 +1,163 @@
+"""Moves records in and out of their tables, checking each against its schema."""
+
+import functools
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+from pydantic import ValidationError, create_model
+from sqlalchemy.dialects import postgresql, sqlite
+
+from junior.contract import wire
+from junior.contract.base import Contract
+from junior.store import tables
+from junior.store.columns import Unreadable
+from junior.store.db import statements
+from junior.store.db.session import Session
+from junior.store.db.statements import Prepared, Row, Statement
+
+R = TypeVar("R", bound=Contract)
+
+
+class BadRecord(Exception):
+    """A stored row breaks its schema. The message names the row, and quotes none of its content."""
+
+
+def table(kind: type[Contract]) -> sa.Table:
+    return tables.OF_RECORD[kind]
+
+
+def insert(session: Session, record: R) -> R:
+    statements.run(session, _insert(type(record)), vars(record))
+    session.inserted.append(record)
+    return record
+
+
+def insert_if_new(session: Session, record: Contract) -> bool:
+    """Insert, unless a row has the same key or unique value. Safe against another transaction that does the same."""
+    statement = _insert_if_new(type(record), session.connection.dialect.name)
+    is_new = bool(statements.run(session, statement, vars(record)))
+    if is_new:
+        session.inserted.append(record)
+    return is_new
+
+
+def get(session: Session, kind: type[R], *key: object) -> R | None:
+    return first(session, kind, _select(kind), **dict(zip(_key_names(kind), key, strict=True)))
+
+
+def find(session: Session, kind: type[R], /, **values: object) -> R | None:
+    """A row by the columns of a unique index."""
+    return first(session, kind, table(kind).select().filter_by(**values))
+
+
+def select(session: Session, kind: type[R], statement: Statement, /, **parameters: object) -> list[R]:
+    """Run a statement that gives whole rows of `kind`'s table."""
+    return [decode(kind, row) for row in statements.run(session, statement, parameters)]
+
+
+def sift(session: Session, kind: type[R], statement: Statement, /, **values: object) -> tuple[list[R], list[str]]:
+    """`select`, for rows of which one must not fail the others. The bad ones are named, for the caller to report."""
+    good, bad = [], []
+    for row in statements.run(session, statement, values):
+        try:
+            good.append(decode(kind, row))
+        except BadRecord as error:
+            bad.append(str(error))
+    return good, bad
+
+
+def first(session: Session, kind: type[R], statement: Statement, /, **parameters: object) -> R | None:
+    found = statements.run(session, statement, parameters)
+    return decode(kind, found[0]) if found else None
+
+
+def update(session: Session, record: R, /, **changes: object) -> R:
+    return save(session, record, changed(record, **changes))
+
+
+def changed(record: R, /, **changes: object) -> R:
+    """A checked copy of `record`. Nothing is written."""
+    return record.model_copy(update=vars(_part(type(record), tuple(changes))(**changes)))
+
+
+def save(session: Session, old: R, new: R) -> R:
+    """Write only the fields that differ, so that what another writer recorded in the others stays."""
+    if values := differences(old, new):
+        statements.run(session, _update(type(old)), values | _key(old))
+    return new
+
+
+def differences(old: R, new: R) -> dict[str, object]:
+    was = vars(old)
+    return {name: value for name, value in vars(new).items() if value is not was[name] and value != was[name]}
+
+
+def delete(session: Session, record: Contract) -> None:
+    statements.run(session, _delete(type(record)), _key(record))
+
+
+def decode(kind: type[R], row: Row) -> R:
+    fields = dict(zip(_names(kind), row, strict=False))
+    try:
+        return kind(**fields)
+    except ValidationError as error:
+        unreadable = [f"{name}: {value.cause}" for name, value in fields.items() if isinstance(value, Unreadable)]
+        key = ", ".join(f"{column.name}={fields[column.name]}" for column in table(kind).primary_key)
+        cause = "; ".join(unreadable) or wire.explain(error)
+        raise BadRecord(f"Bad row in {table(kind).name} ({key}): {cause}") from None
+
+
+def _key(record: Contract) -> dict[str, object]:
+    return {key: getattr(record, name) for key, name in _key_names(type(record)).items()}
+
+
+def _is_key(kind: type[Contract]) -> list[sa.ColumnElement[bool]]:
+    return [column == sa.bindparam(f"key_{column.name}") for column in table(kind).primary_key]
+
+
+@functools.cache
+def _part(kind: type[Contract], names: tuple[str, ...]) -> type[Contract]:
+    """`kind` with only those fields. The others have been checked, and no rule of a type spans two."""
+    fields: dict[str, Any] = {
+        name: (each.annotation, each) for name, each in kind.model_fields.items() if name in names
+    }
+    return create_model(kind.__name__, __base__=Contract, __config__=kind.model_config, **fields)
+
+
+# Building a statement costs more than running it, so each is built once.
+
+
+@functools.cache
+def _names(kind: type[Contract]) -> list[str]:
+    return table(kind).columns.keys()
+
+
+@functools.cache
+def _key_names(kind: type[Contract]) -> dict[str, str]:
+    return {f"key_{column.name}": column.name for column in table(kind).primary_key}
+
+
+@functools.cache
+def _select(kind: type[Contract]) -> Prepared:
+    return Prepared(table(kind).select().where(*_is_key(kind)))
+
+
+@functools.cache
+def _insert(kind: type[Contract]) -> Prepared:
+    return Prepared(table(kind).insert())
+
+
+@functools.cache
+def _insert_if_new(kind: type[Contract], dialect: str) -> Prepared:
+    insert = (sqlite.insert if dialect == "sqlite" else postgresql.insert)(table(kind))
+    return Prepared(insert.on_conflict_do_nothing().returning(*table(kind).primary_key))
+
+
+@functools.cache
+def _update(kind: type[Contract]) -> Prepared:
+    return Prepared(table(kind).update().where(*_is_key(kind)))
+
+
+@functools.cache
+def _delete(kind: type[Contract]) -> Prepared:
+    return Prepared(table(kind).delete().where(*_is_key(kind)))

@@ -1,0 +1,1 @@
+"""Removes deleted words and forgotten memories from stored history."""

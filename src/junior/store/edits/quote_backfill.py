@@ -1,0 +1,68 @@
+"""Brings Conversations of format 1 up to date: after an upgrade or an import, or while an old worker still runs."""
+
+import functools
+
+import sqlalchemy as sa
+import structlog
+
+from junior.contract import ConversationRecord, TurnRecord
+from junior.store.conversations import conversations
+from junior.store.db import rows
+from junior.store.db.database import FOREVER, Database
+from junior.store.db.session import Session
+from junior.store.edits import quotes, step_edits, titles
+
+log = structlog.get_logger(__name__)
+
+_BATCH = 20
+_PUBLIC_DAYS = 90
+"""The period of format 1, whatever a later one keeps."""
+
+_ALL = rows.table(ConversationRecord)
+_TURNS = rows.table(TurnRecord)
+# Spelled as the partial index is. SQLite needs the bare column on the left, and a range of the indexed column.
+_BEHIND = sa.select(_ALL.c.conversation_id).where(
+    sa.text("last_step_seq > 0 AND last_step_seq > coalesce(indexed_step_seq, 0)")
+)
+
+
+async def run(database: Database) -> None:
+    """Work in short transactions, so that a deletion finds little left to do in its own."""
+    behind = await database.read(_behind)
+    for at in range(0, len(behind), _BATCH):
+        await database.write(functools.partial(_index, conversation_ids=behind[at : at + _BATCH]), patience=FOREVER)
+
+
+def finish(session: Session) -> None:
+    """Call it before relying on the index. With nothing left to do, it costs one look at an empty index."""
+    _index(session, _behind(session))
+
+
+def _behind(session: Session) -> list[str]:
+    return sorted(session.connection.scalars(_BEHIND))
+
+
+def _index(session: Session, conversation_ids: list[str]) -> None:
+    for conversation_id in conversation_ids:
+        try:
+            conversation = conversations.lock(session, conversation_id)
+            if conversation.indexed_step_seq is None and _was_erased(session, conversation):
+                titles.clear_purged(session, conversation_id)  # format 1 left them
+        except rows.BadRecord as error:
+            log.error("A Conversation could not be searched for deleted text", cause=str(error))
+            continue
+        new = step_edits.load(session, conversation_id, conversation.indexed_step_seq or 0)
+        if sum(quotes.index(session, step) for step in new):
+            step_edits.raise_revision(session, conversation_id)  # one of its memories may be forgotten already
+        conversations.change(session, conversation_id, indexed_step_seq=conversation.last_step_seq)
+
+
+def _was_erased(session: Session, root: ConversationRecord) -> bool:
+    """Whether a root was purged sooner after its last activity than a public one can expire."""
+    if root.parent_conversation_id or not (purged_at := root.transcript_purged_at):
+        return False
+    active_at = root.last_activity_at
+    if not conversations.is_purged(root):  # it has been used again, and only its Turns tell of the time before
+        earlier = (_TURNS.c.conversation_id == root.conversation_id, _TURNS.c.created_at <= purged_at)
+        active_at = session.connection.scalar(sa.select(sa.func.max(_TURNS.c.created_at)).where(*earlier)) or active_at
+    return active_at <= purged_at and (purged_at - active_at).days < _PUBLIC_DAYS

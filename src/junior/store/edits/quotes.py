@@ -1,0 +1,97 @@
+"""The index of where Steps quote Slack messages and memories, so that a deletion need not search every history.
+
+A memory, and a line of a `readSlack` result, name their subject. The tags of an input do not, so the index knows
+those by their digests. A copy that a new epoch carries has the same digest, and needs no row of its own.
+"""
+
+import hashlib
+import re
+from collections.abc import Collection, Iterable, Mapping
+
+import sqlalchemy as sa
+
+from junior.contract import QuoteRecord, StepPayload, StepRecord, ToolResult, UserInput
+from junior.store.db import rows
+from junior.store.db.session import Session
+
+DELETED = "[This message has been deleted.]"
+EDITED = "[This message has been edited. Read it again for its text.]"
+
+MEMORY_TAG = re.compile(r'<memory id="(?P<subject>[^"]+)"[^>]*>\n[^<]*(?:</memory>\n?)?')
+"""A compaction may have cut off the closing tag."""
+MEMORY_ID = re.compile(r'^\{"id": "(?P<subject>y_\w+)"\}$', re.MULTILINE)
+"""What the `remember` tool answers."""
+SLACK_LINE = re.compile(r"(?m)^(?P<head>\[[^\s,]+, ts (?P<subject>[\d.]+)[^\]\n]*\] (?:[^:\n]*: )?).*(?:\n  .*)*")
+REMARK_TAG = re.compile(r"<message [^>]*>\n[^<]*</message>")
+
+_IN_RESULT_OF = {"readSlack": SLACK_LINE, "searchMemories": MEMORY_TAG, "remember": MEMORY_ID}
+_ALL = rows.table(QuoteRecord)
+
+
+def digest(turn_id: str, tag: str) -> str:
+    return hashlib.sha256(f"{turn_id}\n{tag}".encode()).hexdigest()[:32]
+
+
+def is_labelled(result: ToolResult) -> bool:
+    """Whether the index reads the results of that tool."""
+    return result.name in _IN_RESULT_OF
+
+
+def subjects(payload: StepPayload) -> set[str]:
+    """The Slack messages and memories that a Step names."""
+    match payload:
+        case ToolResult(name=name, text=text) if name in _IN_RESULT_OF:
+            pattern, texts = _IN_RESULT_OF[name], [text]
+        case UserInput(parts=parts, released=released):
+            pattern, opening = (MEMORY_ID, "<tool-outcome ") if released else (MEMORY_TAG, "<memories ")
+            texts = [part for part in parts if isinstance(part, str) and part.startswith(opening)]
+        case _:
+            return set()
+    return {found["subject"] for text in texts for found in pattern.finditer(text)}
+
+
+def with_lines(result: ToolResult, texts: Mapping[str, str]) -> ToolResult:
+    """A `readSlack` result in which the messages with those `ts` have other texts."""
+
+    def line(found: re.Match[str]) -> str:
+        text = texts.get(found["subject"])
+        return found[0] if text is None else found["head"] + "\n  ".join(text.splitlines())
+
+    return rows.changed(result, text=SLACK_LINE.sub(line, result.text)) if result.name == "readSlack" else result
+
+
+def index(session: Session, step: StepRecord) -> bool:
+    """Add the rows for the subjects that a Step names. False if it names none."""
+    named = subjects(step.payload)
+    for subject in named:
+        _add(session, step, subject, "")
+    return bool(named)
+
+
+def link(session: Session, step: StepRecord, tags: Iterable[tuple[str, str]]) -> None:
+    """Record which Slack message each tag of an input came from. `tags` are pairs of a `ts` and a tag."""
+    for ts, tag in tags:
+        _add(session, step, ts, digest(step.turn_id, tag))
+
+
+def _add(session: Session, step: StepRecord, subject: str, tag_digest: str) -> None:
+    quote = QuoteRecord(conversation_id=step.conversation_id, subject=subject, digest=tag_digest, epoch=step.epoch)
+    rows.insert_if_new(session, quote)
+
+
+def holders(session: Session, sought: Collection[str]) -> list[str]:
+    """The Conversations that quote any of those subjects, in one order, so that two deletions lock them alike."""
+    statement = sa.select(_ALL.c.conversation_id).where(_ALL.c.subject.in_(sought)).distinct()
+    return sorted(session.connection.scalars(statement))
+
+
+def linked(session: Session, conversation_id: str) -> list[QuoteRecord]:
+    """The rows of a Conversation that have a digest."""
+    statement = _ALL.select().where(_ALL.c.conversation_id == conversation_id, _ALL.c.digest != "")
+    return rows.select(session, QuoteRecord, statement)
+
+
+def remove(session: Session, conversation_id: str, gone: Collection[str], *, is_linked: bool = False) -> None:
+    """Delete the rows of those subjects that have no digest or, with `is_linked`, those that have one."""
+    statement = _ALL.delete().where(_ALL.c.conversation_id == conversation_id, _ALL.c.subject.in_(gone))
+    session.connection.execute(statement.where(_ALL.c.digest != "" if is_linked else _ALL.c.digest == ""))

@@ -1,0 +1,43 @@
+"""Takes deleted words out of titles."""
+
+from collections.abc import Set
+
+from junior.contract import MessageRecord
+from junior.security import secrets
+from junior.store.conversations import conversations
+from junior.store.db import rows
+from junior.store.db.session import Session
+from junior.store.edits import lost_words
+
+_MESSAGES = rows.table(MessageRecord)
+
+
+def is_made_from(session: Session, message: MessageRecord, lost: Set[str]) -> bool:
+    """Whether the title may hold or paraphrase those words of an input. Ask before the input is removed."""
+    title = conversations.lock(session, message.conversation_id).title
+    if not (title and lost and message.turn_id and (first := _first_input(session, message.conversation_id))):
+        return False
+    return first.turn_id == message.turn_id or not lost.isdisjoint(lost_words.words(title))
+
+
+def renew(session: Session, conversation_id: str) -> None:
+    """A title becomes the first words of the first input that still stands. With none, the next Turn makes one."""
+    if conversations.lock(session, conversation_id).title is not None:
+        first = _first_input(session, conversation_id)
+        title = conversations.title_from(secrets.redact(first.text)) if first else None
+        conversations.change(session, conversation_id, title=title or None)
+
+
+def clear_purged(session: Session, root_id: str) -> None:
+    """Remove the titles that a public tree has kept through a purge."""
+    if conversations.lock(session, root_id).transcript_purged_at:
+        renew(session, root_id)
+        for child in conversations.children(session, root_id):
+            if child.transcript_purged_at:
+                conversations.change(session, child.conversation_id, title=None, name=None)
+
+
+def _first_input(session: Session, conversation_id: str) -> MessageRecord | None:
+    inputs = _MESSAGES.select().filter_by(conversation_id=conversation_id, role="user")
+    oldest = inputs.where(_MESSAGES.c.turn_id.is_not(None)).order_by(_MESSAGES.c.seq).limit(1)
+    return rows.first(session, MessageRecord, oldest)

@@ -1,0 +1,1 @@
+"""People and what they own: tokens, logins, grants and memories."""

@@ -1,0 +1,94 @@
+"""Browsers that are logged in, and the links that log them in. Only hashes are stored, so no key is needed."""
+
+import secrets
+from datetime import timedelta
+
+from pydantic import ValidationError
+
+from junior.contract import Email, LoginLinkRecord, LoginRecord, wire
+from junior.errors import Invalid
+from junior.store import access
+from junior.store.access import Caller
+from junior.store.db import rows
+from junior.store.db.session import Session
+from junior.store.people import people, tokens
+
+LIFE = timedelta(days=14)
+LINK_MINUTES = 15
+
+_LOGINS = rows.table(LoginRecord)
+_LINKS = rows.table(LoginLinkRecord)
+
+
+def begin(session: Session, person_id: str) -> str:
+    """The value for the browser's cookie. Raises `NotMember`."""
+    access.caller(session, person_id)
+    session.connection.execute(_LOGINS.delete().where(_LOGINS.c.expires_at <= session.now))
+    cookie = f"jrc_{secrets.token_urlsafe(32)}"
+    login = LoginRecord(
+        digest=tokens.digest(cookie), person_id=person_id, created_at=session.now, expires_at=session.now + LIFE
+    )
+    rows.insert(session, login)
+    return cookie
+
+
+def caller(session: Session, cookie: str) -> Caller | None:
+    login = rows.get(session, LoginRecord, tokens.digest(cookie))
+    if login is None or login.expires_at <= session.now:
+        return None
+    return access.caller(session, login.person_id)
+
+
+def end(session: Session, cookie: str) -> None:
+    session.connection.execute(_LOGINS.delete().filter_by(digest=tokens.digest(cookie)))
+
+
+def end_all(session: Session, person_id: str) -> int:
+    """Their unused links go too. Gives the number of browsers."""
+    session.connection.execute(_LINKS.delete().filter_by(person_id=person_id))
+    theirs = _LOGINS.delete().filter_by(person_id=person_id).where(_LOGINS.c.expires_at > session.now)
+    return session.connection.execute(theirs).rowcount
+
+
+def add_link(session: Session, base_url: str, person_id: str | None, *, admin: bool = False) -> str:
+    """Without a person it is the first admin's, and works only while there is no admin."""
+    session.connection.execute(_LINKS.delete().where(_LINKS.c.expires_at <= session.now))
+    code = f"jrl_{secrets.token_urlsafe(32)}"
+    expires_at = session.now + timedelta(minutes=LINK_MINUTES)
+    rows.insert(
+        session, LoginLinkRecord(digest=tokens.digest(code), person_id=person_id, admin=admin, expires_at=expires_at)
+    )
+    return f"{base_url}/login/link?code={code}"
+
+
+def find_link(session: Session, code: str) -> LoginLinkRecord | None:
+    """One that still works."""
+    link = rows.get(session, LoginLinkRecord, tokens.digest(code))
+    if link is None or link.expires_at <= session.now or (link.person_id is None and tokens.has_admin(session)):
+        return None
+    return link
+
+
+def use_link(session: Session, code: str, email: str) -> str | None:
+    """The id of the person to log in, if the link still works. Only the first admin's link reads `email`."""
+    if not (link := find_link(session, code)):
+        return None
+    # All the first admin's links go at once, so that of two browsers which race, one finds its own gone.
+    spent = _LINKS.c.digest == link.digest if link.person_id else _LINKS.c.person_id.is_(None)
+    if link.digest not in session.connection.scalars(_LINKS.delete().where(spent).returning(_LINKS.c.digest)).all():
+        return None
+    person_id = link.person_id or _newcomer(session, email)
+    if link.admin:
+        tokens.make_admin(session, person_id)
+    return person_id
+
+
+def _newcomer(session: Session, email: str) -> str:
+    """Nobody has confirmed the address, so it must not open the private Conversations of someone who has it."""
+    try:
+        wire.adapter(Email).validate_python(email)
+    except ValidationError:
+        raise Invalid("email: That is not an email address.") from None
+    if people.find(session, email):
+        raise Invalid("email: Junior already knows that person. To log in as them, run: junior login EMAIL --admin")
+    return people.with_email(session, email).person_id

@@ -1,0 +1,46 @@
+"""What a person may do with their own tokens: never more than their rights at that moment allow."""
+
+from junior.contract import CreateToken, NewToken, Token, TokenPage, TokenRecord
+from junior.errors import Invalid
+from junior.store import access
+from junior.store.access import Caller, Forbidden
+from junior.store.conversations.conversations import NotFound
+from junior.store.db import paging, rows
+from junior.store.db.session import Session
+from junior.store.people import tokens
+
+MOST = 500
+
+_ALL = rows.table(TokenRecord)
+
+
+def page(session: Session, caller: Caller, asked: paging.Page) -> TokenPage:
+    live = (_ALL.c.person_id == caller.person_id, _ALL.c.revoked_at.is_(None))
+    found, cursor = paging.by_time(session, TokenRecord, asked, _ALL.c.created_at, *live)
+    shown = [
+        Token(token_id=each.token_id, name=each.name, admin=each.admin, created_at=each.created_at) for each in found
+    ]
+    return TokenPage(items=shown, next_cursor=cursor)
+
+
+def every(session: Session, caller: Caller) -> list[Token]:
+    return page(session, caller, paging.Page(MOST)).items
+
+
+def create(session: Session, caller: Caller, asked: CreateToken) -> NewToken:
+    assert caller.person_id, "the terminal has `junior token`"
+    if asked.admin and not access.may(session, caller, access.Administer()):
+        raise Forbidden("Only an admin may make an admin's token.")
+    if len(every(session, caller)) >= MOST:
+        raise Invalid(f"You have {MOST} tokens, which is the most. Revoke one first.")
+    name = " ".join((asked.name or "").split()) or None
+    token, record = tokens.add(session, caller.person_id, admin=bool(asked.admin), name=name)
+    return NewToken(token_id=record.token_id, token=token)
+
+
+def revoke(session: Session, caller: Caller, token_id: str) -> None:
+    if not (record := rows.find(session, TokenRecord, token_id=token_id, person_id=caller.person_id, revoked_at=None)):
+        raise NotFound("token")
+    if record.admin and not access.may(session, caller, access.Administer()):
+        raise Forbidden("Only an admin may revoke an admin's token.")
+    tokens.revoke(session, token_id)

@@ -1,0 +1,85 @@
+"""Sign-ins that have yet to be made. One that is settled is deleted."""
+
+import hashlib
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from junior.contract import SignInRecord, TurnRecord
+from junior.store.conversations import conversations, messages
+from junior.store.db import paging, rows
+from junior.store.db.paging import Page
+from junior.store.db.session import Session
+
+_ALL = rows.table(SignInRecord)
+_LAPSED = sa.select(_ALL.c.sign_in_id).where(_ALL.c.expires_at <= sa.bindparam("now"))
+
+
+def digest(state: str) -> str:
+    return hashlib.sha256(state.encode(errors="replace")).hexdigest()
+
+
+def find(session: Session, sign_in_id: str) -> SignInRecord | None:
+    return rows.get(session, SignInRecord, sign_in_id)
+
+
+def lock(session: Session, sign_in_id: str) -> SignInRecord | None:
+    """One that a Turn waits for is changed under its Conversation's lock."""
+    if (found := find(session, sign_in_id)) and found.conversation_id:
+        conversations.lock(session, found.conversation_id)
+    return rows.first(session, SignInRecord, _ALL.select().filter_by(sign_in_id=sign_in_id).with_for_update())
+
+
+def claim(session: Session, sign_in: SignInRecord, seconds: float) -> SignInRecord | None:
+    """Take the sole right to finish a sign-in, which does not lapse meanwhile. Gives the row as it is now."""
+    if not (found := lock(session, sign_in.sign_in_id)) or found.expires_at <= session.now or is_busy(session, found):
+        return None
+    return rows.update(session, found, busy_until=session.now + timedelta(seconds=seconds))
+
+
+def is_open(session: Session, sign_in: SignInRecord) -> bool:
+    """Whether the row still exists, and will until the commit. Its siblings are locked too, in their usual order."""
+    siblings = of_holder(session, sign_in.holder_id, sign_in.plugin, mcp=sign_in.mcp)
+    return sign_in.sign_in_id in {each.sign_in_id for each in siblings if lock(session, each.sign_in_id)}
+
+
+def is_busy(session: Session, sign_in: SignInRecord) -> bool:
+    return sign_in.busy_until is not None and sign_in.busy_until > session.now
+
+
+def release(session: Session, sign_in: SignInRecord) -> None:
+    session.connection.execute(_ALL.update().filter_by(sign_in_id=sign_in.sign_in_id).values(busy_until=None))
+
+
+def of_holder(session: Session, holder_id: str, plugin: str, *, mcp: bool) -> list[SignInRecord]:
+    statement = _ALL.select().filter_by(holder_id=holder_id, plugin=plugin, mcp=mcp)
+    return rows.select(session, SignInRecord, statement.order_by(_ALL.c.conversation_id, _ALL.c.created_at))
+
+
+def awaiting_confirmation(session: Session, holder_id: str) -> list[SignInRecord]:
+    is_held = _ALL.c.sealed_callback.is_not(None) & (_ALL.c.expires_at > session.now)
+    return rows.select(session, SignInRecord, _ALL.select().filter_by(holder_id=holder_id).where(is_held))
+
+
+def page(session: Session, holder_id: str, which: Page) -> tuple[list[SignInRecord], str | None]:
+    is_live = _ALL.c.expires_at > session.now
+    return paging.by_time(session, SignInRecord, which, _ALL.c.created_at, _ALL.c.holder_id == holder_id, is_live)
+
+
+def of_turn(session: Session, turn: TurnRecord) -> list[SignInRecord]:
+    if not turn.waiting_on:
+        return []
+    statement = _ALL.select().filter_by(conversation_id=turn.conversation_id, turn_id=turn.turn_id)
+    return rows.select(session, SignInRecord, statement.order_by(_ALL.c.created_at))
+
+
+def lapsed(session: Session) -> list[str]:
+    return list(session.connection.scalars(_LAPSED, {"now": session.now}))
+
+
+def announce(session: Session, sign_in: SignInRecord, conversation_id: str, turn_id: str) -> None:
+    """Add a Message that the Turn delivers like any other. Delivery then gives the person their link."""
+    if turn_id not in sign_in.shown_in:
+        rows.update(session, sign_in, shown_in=[*sign_in.shown_in, turn_id])
+        text = f"Waiting for a sign-in to {sign_in.plugin}. Only the person whom this is for gets the link."
+        messages.add(session, conversation_id, "system", text, turn_id=turn_id, sign_in_id=sign_in.sign_in_id)

@@ -1,0 +1,74 @@
+"""API tokens. Only their hashes are stored."""
+
+import hashlib
+import secrets
+
+import sqlalchemy as sa
+
+from junior.contract import TokenRecord
+from junior.store.db import ids, rows
+from junior.store.db.session import Session
+from junior.store.people import people
+
+_ALL = rows.table(TokenRecord)
+_LIVE = _ALL.select().where(_ALL.c.digest == sa.bindparam("digest"), _ALL.c.revoked_at.is_(None))
+_IS_ADMINS = sa.exists().where(_ALL.c.admin, _ALL.c.revoked_at.is_(None))
+_UNSHOWN = "Admin rights, from a login link"
+
+
+def create(session: Session, email: str, *, admin: bool = False) -> str:
+    token, _ = add(session, people.with_email(session, email).person_id, admin=admin)
+    return token
+
+
+def add(session: Session, person_id: str, *, admin: bool, name: str | None = None) -> tuple[str, TokenRecord]:
+    token = f"jr_{secrets.token_urlsafe(32)}"
+    record = TokenRecord(
+        token_id=ids.new("k"),
+        person_id=person_id,
+        name=name,
+        digest=digest(token),
+        admin=admin,
+        created_at=session.now,
+    )
+    return token, rows.insert(session, record)
+
+
+def find(session: Session, token: str) -> TokenRecord | None:
+    """The record of a token that still works."""
+    return rows.first(session, TokenRecord, _LIVE, digest=digest(token))
+
+
+def is_admin(session: Session, person_id: str) -> bool:
+    """A person is an admin while they hold an admin's token."""
+    return bool(session.connection.scalar(sa.select(_IS_ADMINS.where(_ALL.c.person_id == person_id))))
+
+
+def has_admin(session: Session) -> bool:
+    return bool(session.connection.scalar(sa.select(_IS_ADMINS)))
+
+
+def make_admin(session: Session, person_id: str) -> None:
+    """Give them an admin's token that nobody is shown. It is listed, and revoking it takes the rights away."""
+    if not rows.find(session, TokenRecord, person_id=person_id, name=_UNSHOWN, admin=True, revoked_at=None):
+        add(session, person_id, admin=True, name=_UNSHOWN)
+
+
+def every(session: Session) -> list[TokenRecord]:
+    return rows.select(session, TokenRecord, _ALL.select().order_by(_ALL.c.created_at))
+
+
+def revoke(session: Session, token_or_id: str) -> TokenRecord | None:
+    record = find(session, token_or_id) or rows.get(session, TokenRecord, token_or_id)
+    return record and rows.update(session, record, revoked_at=record.revoked_at or session.now)
+
+
+def revoke_all(session: Session, person_id: str) -> None:
+    session.connection.execute(
+        _ALL.update().filter_by(person_id=person_id, revoked_at=None), {"revoked_at": session.now}
+    )
+
+
+def digest(token: str) -> str:
+    # A token is 256 random bits, so a slow hash would add nothing.
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()

@@ -1,0 +1,58 @@
+"""A ConversationFilter as SQL. What a redacted Conversation hides, no filter matches."""
+
+import sqlalchemy as sa
+
+from junior.contract import ConversationFilter, ConversationRecord, PersonRecord, SourceKind, TurnRecord
+from junior.store import access
+from junior.store.access import Caller
+from junior.store.db import rows
+from junior.store.db.session import Session
+from junior.store.reports import search
+
+_ALL = rows.table(ConversationRecord)
+_PEOPLE = rows.table(PersonRecord)
+_TURNS = rows.table(TurnRecord)
+
+
+def indexed(wanted: ConversationFilter) -> list[sa.ColumnElement[bool]]:
+    """The conditions that an index answers in the list's order."""
+    found = [_ALL.c.channel_id == wanted.channel] if wanted.channel else []
+    if wanted.since:
+        found.append(_ALL.c.last_activity_at >= wanted.since)
+    if wanted.until:
+        found.append(_ALL.c.last_activity_at < wanted.until)
+    return found
+
+
+def sieve(session: Session, caller: Caller, wanted: ConversationFilter) -> list[sa.ColumnElement[bool]]:
+    """The conditions that are tried on each Conversation in turn."""
+    found: list[sa.ColumnElement[bool]] = []
+    if of_turn := _of_turn(wanted):
+        # Not EXISTS, which PostgreSQL may answer by reading every Turn.
+        turn = sa.select(_TURNS.c.seq).where(_TURNS.c.conversation_id == _ALL.c.conversation_id, *of_turn)
+        found.append(turn.limit(1).scalar_subquery().is_not(None))
+    if words := search.words(wanted.q):
+        # CASE fixes the order, so that not even the time taken depends on words that the caller may not read.
+        found.append(sa.case((access.may_read(caller), search.matches(session, words)), else_=sa.false()).is_(True))
+    elif wanted.person or wanted.channel:
+        found.append(access.may_read(caller).is_(True))
+    else:
+        found.append(access.may_list(caller))
+    return found
+
+
+def is_from(kind: SourceKind) -> sa.ColumnElement[bool]:
+    """Of a Turn. It reads the Source as text, since one row that is not JSON would make a JSON function fail."""
+    return sa.type_coerce(_TURNS.c.source, sa.Text).contains(f'"kind":"{kind}"', autoescape=True)
+
+
+def _of_turn(wanted: ConversationFilter) -> list[sa.ColumnElement[bool]]:
+    found = [_TURNS.c.status == wanted.status] if wanted.status else []
+    if wanted.source:
+        found.append(is_from(wanted.source))
+    if wanted.person and "@" in wanted.person:
+        person_id = sa.select(_PEOPLE.c.person_id).where(_PEOPLE.c.email == wanted.person.lower())
+        found.append(_TURNS.c.actor_id == person_id.scalar_subquery())
+    elif wanted.person:
+        found.append(_TURNS.c.actor_id == wanted.person)
+    return found

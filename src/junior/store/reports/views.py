@@ -1,0 +1,111 @@
+"""Conversations, transcripts and Turns, as one caller may see them."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import sqlalchemy as sa
+
+from junior.contract import (
+    ConversationFilter,
+    ConversationPage,
+    ConversationRecord,
+    ConversationReport,
+    MessagePage,
+    MessageRecord,
+    Turn,
+    TurnError,
+    TurnPage,
+    TurnRecord,
+)
+from junior.store import access
+from junior.store.access import Caller
+from junior.store.conversations import conversations, messages, turns
+from junior.store.db import paging, rows
+from junior.store.db.paging import Page
+from junior.store.db.session import Session
+from junior.store.reports import filters, search
+
+
+def conversation(session: Session, caller: Caller, conversation_id: str) -> ConversationReport:
+    [report] = shown(session, caller, [conversations.get(session, conversation_id)])
+    return report
+
+
+def children(session: Session, caller: Caller, conversation_id: str) -> list[ConversationReport]:
+    return shown(session, caller, conversations.children(session, conversation_id))
+
+
+def conversation_page(
+    session: Session, caller: Caller, page: Page, wanted: ConversationFilter | None = None
+) -> ConversationPage:
+    """A filtered page may be short, or empty, and still have a cursor: see `paging.REACH`."""
+    wanted = wanted or ConversationFilter()
+    time = rows.table(ConversationRecord).c.last_activity_at
+    records, bad, cursor = paging.sifted(
+        session, ConversationRecord, page, time, filters.indexed(wanted), filters.sieve(session, caller, wanted)
+    )
+    items = shown(session, caller, records)
+    if words := search.words(wanted.q):
+        excerpts = search.excerpts(session, words, [item.conversation_id for item in items])
+        items = [rows.changed(item, excerpt=excerpts.get(item.conversation_id)) for item in items]
+    return ConversationPage(items=items, next_cursor=cursor, unreadable=bad or None)
+
+
+def message_page(session: Session, caller: Caller, conversation_id: str, page: Page) -> MessagePage:
+    access.require_open(session, caller, conversation_id)
+    records, cursor = paging.by_seq(session, MessageRecord, page, conversation_id)
+    return MessagePage(items=messages.shown(session, records), next_cursor=cursor)
+
+
+def turn_page(session: Session, caller: Caller, conversation_id: str, page: Page) -> TurnPage:
+    may_read = access.readable(session, caller, [conversations.get(session, conversation_id)])
+    records, cursor = paging.by_seq(session, TurnRecord, page, conversation_id)
+    items = turns.shown(session, records)
+    return TurnPage(items=items if may_read else list(map(_redacted, items)), next_cursor=cursor)
+
+
+def last_turns(session: Session, listed: Sequence[ConversationReport]) -> tuple[dict[str, Turn], list[str]]:
+    """The newest Turn of each, as `turn_page` would give it, and the names of bad rows."""
+    every, owners = rows.table(TurnRecord), rows.table(ConversationRecord)
+    newest = sa.select(every.c.turn_id).where(every.c.conversation_id == owners.c.conversation_id)
+    ids = sa.select(newest.order_by(every.c.seq.desc()).limit(1).correlate(owners).scalar_subquery()).where(
+        owners.c.conversation_id.in_([each.conversation_id for each in listed])
+    )
+    records, bad = rows.sift(session, TurnRecord, every.select().where(every.c.turn_id.in_(ids)))
+    readable = {each.conversation_id for each in listed if each.transcript == "available"}
+    try:
+        items = turns.shown(session, records)
+    except rows.BadRecord as error:
+        return {}, [*bad, str(error)]
+    return {
+        record.conversation_id: turn if record.conversation_id in readable else _redacted(turn)
+        for record, turn in zip(records, items, strict=True)
+    }, bad
+
+
+def shown(session: Session, caller: Caller, records: Sequence[ConversationRecord]) -> list[ConversationReport]:
+    readable = access.readable(session, caller, records)
+    return [
+        ConversationReport(
+            conversation_id=record.conversation_id,
+            parent_conversation_id=record.parent_conversation_id,
+            location=record.location if record.conversation_id in readable else None,
+            visibility=record.visibility,
+            title=record.title if record.conversation_id in readable else None,
+            channel_name=record.channel_name if record.conversation_id in readable else None,
+            created_at=record.created_at,
+            last_activity_at=record.last_activity_at,
+            transcript=_transcript(record, record.conversation_id in readable),
+        )
+        for record in records
+    ]
+
+
+def _transcript(record: ConversationRecord, readable: bool) -> Literal["available", "redacted", "expired"]:
+    if record.transcript_purged_at and record.transcript_purged_at >= record.last_activity_at:
+        return "expired"
+    return "available" if readable else "redacted"
+
+
+def _redacted(turn: Turn) -> Turn:
+    return turn.model_copy(update={"actor": None, "error": turn.error and TurnError(code=turn.error.code)})

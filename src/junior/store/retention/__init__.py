@@ -1,0 +1,1 @@
+"""Expires and erases content. `rules` says what happens to each table."""

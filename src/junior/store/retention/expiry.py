@@ -1,0 +1,141 @@
+"""The retention pass: finds the content that has expired, and removes it."""
+
+import functools
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+import structlog
+
+from junior.contract import ConversationRecord, RetentionReport, Visibility
+from junior.store.conversations import conversations
+from junior.store.db import formats, periodic, rows
+from junior.store.db.database import Database, Unavailable
+from junior.store.db.formats import NewerRecord
+from junior.store.db.rows import BadRecord
+from junior.store.db.session import Session
+from junior.store.retention import purge
+from junior.store.retention.rules import RULES, Aged
+from junior.store.slack import revisions
+
+log = structlog.get_logger(__name__)
+
+BATCH = 100
+
+SHORT = timedelta(days=14)
+_PERIODS: dict[Visibility | None, timedelta] = {"public": timedelta(days=90), "private": SHORT, None: SHORT}
+
+_CHORE = "retention"
+_DAILY = timedelta(days=1)
+_TAKEOVER = timedelta(hours=1)
+
+_ALL = rows.table(ConversationRecord)
+# Spelled as the partial index is. With purged trees left out of that, a pass costs what has expired and no more.
+_ROOT_WITH_CONTENT = sa.text(
+    "parent_conversation_id IS NULL AND (transcript_purged_at IS NULL OR transcript_purged_at < last_activity_at)"
+)
+
+Place = tuple[datetime, str]
+"""A root's last activity and id, by which a pass goes through them."""
+
+
+async def run(database: Database, *, dry_run: bool = False) -> RetentionReport:
+    """Each tree has a transaction of its own. Passes may overlap: a tree is purged, and counted, by only one."""
+    await database.read(formats.require_purgeable)
+    purged, failed = await _trees(database, dry_run)
+    expired = 0
+    for kind, rule in RULES.items():
+        if isinstance(rule, Aged):
+            expired += await _rows(database, rows.table(kind), rule, dry_run)
+    if not dry_run:
+        revised = await database.read(lambda session: revisions.any_since(session, session.now - 2 * _DAILY))
+        await database.scrub(rewrite=bool(purged or expired or revised))
+    return RetentionReport(purged_trees=purged, failed_trees=failed, expired_rows=expired)
+
+
+async def run_if_due(database: Database) -> None:
+    """Of all the workers that ask, one runs a pass each day. If it dies, another takes over after an hour."""
+    if await database.write(_take):
+        report = await run(database)
+        await database.write(lambda session: periodic.put_off(session, _CHORE, _DAILY))
+        log.info("The daily retention pass is done", **vars(report))
+
+
+def expires_at(root: ConversationRecord) -> datetime:
+    """As things stand: new content, or a change of privacy, moves it."""
+    return root.last_activity_at + _PERIODS[root.visibility]
+
+
+def _take(session: Session) -> bool:
+    if is_due := periodic.take(session, _CHORE, _TAKEOVER):
+        formats.require_purgeable(session)  # or the pass stays due, for a newer worker
+    return is_due
+
+
+async def _trees(database: Database, dry_run: bool) -> tuple[int, int]:
+    purged = failed = 0
+    reached: Place | None = None
+    while batch := await database.read(functools.partial(_oldest, after=reached)):
+        for reached in batch:
+            try:
+                purged += dry_run or await database.write(functools.partial(_purge_if_expired, root_id=reached[1]))
+            except NewerRecord:
+                raise
+            except Exception as error:
+                failed += 1
+                cause = {"cause": str(error)} if isinstance(error, BadRecord | Unavailable) else {"exc_info": error}
+                log.error("An expired Conversation was not purged", conversation_id=reached[1], **cause)
+                break  # reading the next batch ends the pass, if the fault is that the database is away
+    return purged, failed
+
+
+def _oldest(session: Session, after: Place | None) -> list[Place]:
+    found: list[Place] = []
+    place = (_ALL.c.last_activity_at, _ALL.c.conversation_id)
+    for visibility in _PERIODS:
+        statement = sa.select(*place).where(_ROOT_WITH_CONTENT, _has_expired(session, visibility))
+        if after:
+            statement = statement.where(place[0] >= after[0], (place[0] > after[0]) | (place[1] > after[1]))
+        found += map(tuple, session.connection.execute(statement.order_by(_ALL.c.visibility, *place).limit(BATCH)))
+    return sorted(found, key=lambda each: each[0])[:BATCH]
+
+
+def _has_expired(session: Session, visibility: Visibility | None) -> sa.ColumnElement[bool]:
+    return (_ALL.c.visibility == visibility) & (_ALL.c.last_activity_at <= session.now - _PERIODS[visibility])
+
+
+def _purge_if_expired(session: Session, root_id: str) -> bool:
+    """Asked again under the lock, since an input, a change of privacy or another pass may have come between."""
+    root = conversations.lock(session, root_id)
+    if conversations.is_purged(root) or expires_at(root) > session.now:
+        return False
+    purge.tree(session, root_id)
+    return True
+
+
+async def _rows(database: Database, table: sa.Table, rule: Aged, dry_run: bool) -> int:
+    [key] = table.primary_key
+
+    def old(session: Session) -> sa.Select[str]:
+        full = table.c[rule.emptied].is_not(None) if rule.emptied else sa.true()
+        return sa.select(key).where(full, table.c.created_at <= session.now - SHORT)
+
+    def count(session: Session) -> int:
+        return session.connection.scalar(sa.select(sa.func.count()).select_from(old(session).subquery())) or 0
+
+    def expire(session: Session) -> int:
+        keys = session.connection.scalars(
+            old(session).order_by(table.c.created_at).limit(BATCH).with_for_update()
+        ).all()
+        if keys:
+            for column in rule.referrers:
+                session.connection.execute(column.table.delete().where(column.in_(keys)))
+            removal = table.update().values({rule.emptied: None}) if rule.emptied else table.delete()
+            session.connection.execute(removal.where(key.in_(keys)))
+        return len(keys)
+
+    if dry_run:
+        return await database.read(count)
+    total = 0
+    while expired := await database.write(expire):
+        total += expired
+    return total

@@ -1,0 +1,33 @@
+"""Removes the content of a Conversation tree. Call `Database.scrub` after the commit."""
+
+from junior.contract import SlackInboxRecord
+from junior.store.conversations import conversations
+from junior.store.db import formats, rows
+from junior.store.db.session import Session
+from junior.store.people import memories
+from junior.store.retention.rules import RULES, Deleted, Scrubbed
+
+_INBOX = rows.table(SlackInboxRecord)
+
+
+def tree(session: Session, conversation_id: str, *, erasing: bool = False) -> None:
+    """Work in progress is cancelled, and can write nothing more. Raises `NewerRecord`."""
+    formats.require_purgeable(session)
+    root = conversations.root(session, conversations.lock(session, conversation_id))
+    ids = [member.conversation_id for member in (root, *conversations.children(session, root.conversation_id))]
+    for kind, rule in RULES.items():  # all deleting comes first, so that no Turn which ends has anything to pass on
+        if isinstance(rule, Deleted):
+            table = rows.table(kind)
+            session.connection.execute(table.delete().where(table.c[rule.column].in_(ids)))
+    for rule in RULES.values():
+        if isinstance(rule, Scrubbed):
+            for member_id in ids:
+                rule.scrub(session, member_id, root.visibility == "public" and not erasing)
+
+
+def erase(session: Session, conversation_id: str) -> None:
+    """Purge a tree, and what retention would leave: its memories, and what Slack has sent that is not admitted yet."""
+    root = conversations.root(session, conversations.get(session, conversation_id))
+    session.connection.execute(_INBOX.delete().where(_INBOX.c.lane == (root.thread_key or root.conversation_id)))
+    tree(session, conversation_id, erasing=True)
+    memories.erase(session, root.conversation_id)  # under the tree's lock, so that no Run is adding one

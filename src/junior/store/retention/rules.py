@@ -1,0 +1,115 @@
+"""How long each table keeps people's words. A new table needs a line in `RULES`, and a row in docs/retention.md."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from junior import contract
+from junior.contract.base import Contract
+from junior.store.automations import tasks
+from junior.store.conversations import conversations, leases, turns
+from junior.store.db import rows
+from junior.store.db.session import Session
+
+
+@dataclass(frozen=True)
+class Deleted:
+    """Its rows go when their Conversation's tree is purged."""
+
+    column: str = "conversation_id"
+
+
+@dataclass(frozen=True)
+class Scrubbed:
+    """When a tree is purged, this is called for each of its Conversations, with whether a public root expired."""
+
+    scrub: Callable[[Session, str, bool], None]
+
+
+@dataclass(frozen=True)
+class Aged:
+    """Its rows belong to no tree. Two weeks after its `created_at`, a row goes, or loses just the column `emptied`."""
+
+    emptied: str | None = None
+    referrers: Sequence[sa.Column[str]] = ()
+    """The rows that hold its key in one of these columns are deleted too."""
+
+
+@dataclass(frozen=True)
+class Kept:
+    why: str
+
+
+Rule = Deleted | Scrubbed | Aged | Kept
+
+_TASKS = rows.table(contract.TaskRecord)
+_TURNS = rows.table(contract.TurnRecord)
+
+
+def _conversation(session: Session, conversation_id: str, is_public_expiry: bool) -> None:
+    stamp = max(session.now, conversations.lock(session, conversation_id).last_activity_at)
+    conversations.change(session, conversation_id, transcript_purged_at=stamp, recalled=None)
+    if not is_public_expiry:
+        conversations.change(session, conversation_id, title=None, name=None, channel_name=None)
+
+
+def _turns(session: Session, conversation_id: str, is_public_expiry: bool) -> None:
+    leases.revoke(session, conversation_id)
+    for turn in turns.unfinished(session, conversation_id):
+        turns.set_status(session, turn, "cancelled")  # which drops its footnote too
+    here = _TURNS.c.conversation_id == conversation_id
+    for turn in rows.select(session, contract.TurnRecord, _TURNS.select().where(here, _TURNS.c.error.is_not(None))):
+        rows.update(session, turn, error=turn.error and contract.TurnError(code=turn.error.code))
+    if not is_public_expiry:
+        session.connection.execute(_TURNS.update().where(here).values(actor_id=None))
+
+
+def _finished_task(session: Session, conversation_id: str, _: bool) -> None:
+    """A task that will never run again is only one more copy of its last run's input."""
+    if run := rows.get(session, contract.TaskRunRecord, conversation_id):
+        spent = _TASKS.select().filter_by(task_id=run.task_id, status="finished", last_conversation_id=conversation_id)
+        if task := rows.first(session, contract.TaskRecord, spent.with_for_update()):
+            tasks.delete(session, task)
+
+
+RULES: dict[type[Contract], Rule] = {
+    contract.FileRecord: Deleted(),
+    contract.MailboxRecord: Deleted(),
+    contract.MessageRecord: Deleted(),
+    contract.QuoteRecord: Deleted(),
+    contract.ReviewItemRecord: Deleted(),
+    contract.ReviewLinkRecord: Deleted(),
+    contract.SignInRecord: Deleted(),
+    contract.StepRecord: Deleted(),
+    contract.StreamEventRecord: Deleted(),
+    contract.WatchRecord: Deleted(),
+    contract.WorkspaceEntryRecord: Deleted(),
+    contract.TurnRecord: Scrubbed(_turns),
+    contract.TaskRecord: Scrubbed(_finished_task),
+    contract.ConversationRecord: Scrubbed(_conversation),
+    contract.EventRecord: Aged(emptied="event", referrers=[rows.table(contract.HeldEventRecord).c.event_id]),
+    contract.SlackInboxRecord: Aged(),
+    contract.SlackRevisionRecord: Aged(),
+    contract.SlackNoticeRecord: Aged(),
+    contract.ChannelRecord: Kept("It holds only an id, and what Slack said of it."),
+    contract.ChannelMemberRecord: Kept("It holds only ids, and goes when Slack no longer lists that member."),
+    contract.ChoreRecord: Kept("It holds only times."),
+    contract.DispatchRecord: Kept("It is an idempotency key. The input is a Message."),
+    contract.GrantRecord: Kept("It belongs to a person, who may remove it."),
+    contract.HeldEventRecord: Kept("It holds only ids, and goes when its Event expires."),
+    contract.IdempotencyKeyRecord: Kept("Without it, a late retry would bring purged words back."),
+    contract.LoginLinkRecord: Kept("It holds only a hash. One that has lapsed goes when the next is made."),
+    contract.LoginRecord: Kept("It holds only a hash. One that has lapsed goes at the next login."),
+    contract.MemoryRecord: Kept("It is meant to outlast its Conversation. Only erasure takes it along."),
+    contract.MigrationRecord: Kept("It describes the database."),
+    contract.ParticipantRecord: Kept("It decides who may write to a private Conversation again."),
+    contract.PersonRecord: Kept("A person belongs to no one Conversation."),
+    contract.SlackGapRecord: Kept("It holds only ids and times, and goes once its place has been read."),
+    contract.SlackMarkRecord: Kept("It holds only ids, and goes once the reaction has been removed."),
+    contract.SlackPostRecord: Kept("It holds only ids, by which a late echo of a purged reply is passed over."),
+    contract.SlackUserRecord: Kept("A person belongs to no one Conversation."),
+    contract.SlackWatermarkRecord: Kept("It holds only times."),
+    contract.TaskRunRecord: Kept("It holds only ids, and goes with its task."),
+    contract.TokenRecord: Kept("It holds only a hash."),
+}

@@ -1,0 +1,53 @@
+"""The posts that are the cards of review items, and which of them are out of date."""
+
+import sqlalchemy as sa
+
+from junior.contract import MessageRecord, ReviewItemRecord, SlackPostRecord, SlackSource
+from junior.store.conversations import conversations, review_items
+from junior.store.db import rows
+from junior.store.db.session import Session
+
+_ITEMS = rows.table(ReviewItemRecord)
+_MESSAGES = rows.table(MessageRecord)
+_POSTS = rows.table(SlackPostRecord)
+
+_STALE = sa.select(_ITEMS.c.item_id).where(_ITEMS.c.changed_at.is_not(None)).order_by(_ITEMS.c.changed_at.desc())
+_OF_ITEM = (
+    _POSTS.select()
+    .join(_MESSAGES, _MESSAGES.c.message_id == _POSTS.c.message_id)
+    .where(_MESSAGES.c.review_item_id == sa.bindparam("item"), _POSTS.c.ts.is_not(None))
+    .order_by(_POSTS.c.message_id)
+)
+
+
+def stale(session: Session) -> list[str]:
+    """The ids of items that have changed since their cards, if they have any, were drawn. The newest come first."""
+    return list(session.connection.scalars(_STALE.limit(100)))
+
+
+def posts(session: Session, item_id: str) -> list[SlackPostRecord]:
+    return rows.select(session, SlackPostRecord, _OF_ITEM, item=item_id)
+
+
+def lock(session: Session, item_id: str) -> ReviewItemRecord | None:
+    """A card outlives its item."""
+    try:
+        return review_items.lock(session, item_id)
+    except conversations.NotFound:
+        return None
+
+
+def mark(session: Session, item: ReviewItemRecord, *, stale: bool) -> None:
+    rows.update(session, item, changed_at=session.now if stale else None)
+
+
+def was_answered_on_one(session: Session, item: ReviewItemRecord) -> bool:
+    if item.status != "answered":
+        return False
+    at_closing = _MESSAGES.select().where(
+        _MESSAGES.c.conversation_id == item.conversation_id, _MESSAGES.c.created_at == item.closed_at
+    )
+    return any(
+        message.change and message.change.item_id == item.item_id and isinstance(message.source, SlackSource)
+        for message in rows.select(session, MessageRecord, at_closing)
+    )

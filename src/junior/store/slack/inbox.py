@@ -1,0 +1,45 @@
+"""Slack's events, between their acknowledgement and their place in a Conversation."""
+
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from junior.contract import SlackInboxRecord, SlackRevised
+from junior.store.db import rows
+from junior.store.db.session import Session
+from junior.store.slack import revisions
+
+_ALL = rows.table(SlackInboxRecord)
+_FIRST = _ALL.select().where(_ALL.c.lane == sa.bindparam("lane")).order_by(_ALL.c.position, _ALL.c.created_at).limit(1)
+_LANES = (
+    sa.select(_ALL.c.lane)
+    .where(_ALL.c.created_at <= sa.bindparam("before"))
+    .group_by(_ALL.c.lane)
+    .order_by(sa.func.random())  # so that a flood hides no other lane for long
+    .limit(1000)
+)
+_TAKE = _ALL.delete().where(_ALL.c.key == sa.bindparam("key"))
+
+
+def add(session: Session, entry: SlackInboxRecord) -> None:
+    """Store an event, unless it is there already, or is an edit that a later change has overtaken."""
+    if not isinstance(entry.event, SlackRevised) or revisions.note(session, entry.event, entry.position):
+        rows.insert_if_new(session, entry)
+
+
+def first(session: Session, lane: str) -> SlackInboxRecord | None:
+    return rows.first(session, SlackInboxRecord, _FIRST, lane=lane)
+
+
+def take(session: Session, entry: SlackInboxRecord) -> bool:
+    """False if another process was quicker."""
+    return session.connection.execute(_TAKE, {"key": entry.key}).rowcount == 1
+
+
+def lanes(session: Session, older_than: float) -> list[str]:
+    """Those in which an event has waited that many seconds."""
+    return list(session.connection.scalars(_LANES, {"before": session.now - timedelta(seconds=older_than)}))
+
+
+def is_empty(session: Session) -> bool:
+    return not session.connection.scalar(sa.select(sa.exists(_ALL.select())))

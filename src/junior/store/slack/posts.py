@@ -1,0 +1,93 @@
+"""What Junior has put in Slack, or may have: the posts of its replies, and its progress marks."""
+
+from collections.abc import Collection
+
+import sqlalchemy as sa
+
+from junior.contract import Location, MailboxRecord, MessageRecord, SlackMarkRecord, SlackPostRecord, TurnRecord
+from junior.store.conversations import leases
+from junior.store.conversations.leases import Lease
+from junior.store.db import rows
+from junior.store.db.session import Session
+
+_POSTS = rows.table(SlackPostRecord)
+_MARKS = rows.table(SlackMarkRecord)
+_MAILBOX = rows.table(MailboxRecord)
+_MESSAGES = rows.table(MessageRecord)
+_TURNS = rows.table(TurnRecord)
+
+_AT = _POSTS.select().where(
+    _POSTS.c.channel_id == sa.bindparam("channel"), _POSTS.c.ts.in_(sa.bindparam("stamps", expanding=True))
+)
+_LOCKED = _POSTS.select().filter_by(message_id=sa.bindparam("message"), part=sa.bindparam("part")).with_for_update()
+_WAITS = sa.exists().where(
+    _MAILBOX.c.conversation_id == _MESSAGES.c.conversation_id, _MAILBOX.c.message_id == _MESSAGES.c.message_id
+)
+_IS_OVER = sa.case((_TURNS.c.status.is_(None), ~_WAITS), else_=_TURNS.c.status != "running")
+_TO_TEND = (
+    sa.select(_MARKS, _IS_OVER)
+    .outerjoin(_MESSAGES, _MESSAGES.c.message_id == _MARKS.c.message_id)
+    .outerjoin(_TURNS, _TURNS.c.turn_id == _MESSAGES.c.turn_id)
+    .where(sa.or_(_IS_OVER, ~_MARKS.c.shown))
+)
+_THIS_MARK = _MARKS.c.message_id == sa.bindparam("message")
+_SHOW = _MARKS.update().where(_THIS_MARK).values(shown=True)
+_STILL_TO_TEND = _TO_TEND.where(_THIS_MARK)
+
+
+def begin(session: Session, lease: Lease, location: Location, message_id: str, part: int) -> SlackPostRecord | None:
+    """Note that a post is about to be sent. If that was noted before, give what is known of it."""
+    leases.hold(session, lease)
+    if earlier := rows.get(session, SlackPostRecord, message_id, part):
+        return earlier
+    post = SlackPostRecord(
+        message_id=message_id,
+        part=part,
+        conversation_id=lease.conversation_id,
+        channel_id=location.channel_id,
+        thread_ts=location.thread_ts,
+        created_at=session.now,
+    )
+    rows.insert(session, post)
+    return None
+
+
+def is_begun(session: Session, message_id: str, part: int) -> bool:
+    return rows.get(session, SlackPostRecord, message_id, part) is not None
+
+
+def confirm(session: Session, message_id: str, part: int, ts: str) -> bool:
+    """False if that part was confirmed with another `ts`. This needs no lease: its holder is better off for knowing."""
+    if post := rows.first(session, SlackPostRecord, _LOCKED, message=message_id, part=part):
+        return rows.update(session, post, ts=post.ts or ts, thread_ts=post.thread_ts or ts).ts == ts
+    return True
+
+
+def note_upload(session: Session, message_id: str, part: int, upload_id: str | None) -> None:
+    if post := rows.get(session, SlackPostRecord, message_id, part):
+        rows.update(session, post, upload_id=upload_id)
+
+
+def at(session: Session, channel_id: str, stamps: Collection[str]) -> list[SlackPostRecord]:
+    """Junior's posts among those Slack messages."""
+    return rows.select(session, SlackPostRecord, _AT, channel=channel_id, stamps=list(stamps))
+
+
+def by_others(session: Session, conversation_id: str, channel_id: str, thread_ts: str) -> list[SlackPostRecord]:
+    """The newest few posts that other Conversations have in a thread, oldest first."""
+    statement = _POSTS.select().where(
+        _POSTS.c.channel_id == channel_id, _POSTS.c.thread_ts == thread_ts, _POSTS.c.conversation_id != conversation_id
+    )
+    return rows.select(session, SlackPostRecord, statement.order_by(_POSTS.c.created_at.desc()).limit(5))[::-1]
+
+
+def marks_to_tend(session: Session) -> list[tuple[SlackMarkRecord, bool]]:
+    """The marks that are still to be added or are to be removed, each with whether its work is over."""
+    return [(rows.decode(SlackMarkRecord, row), bool(row[-1])) for row in session.connection.execute(_TO_TEND)]
+
+
+def show_mark(session: Session, mark: SlackMarkRecord) -> bool:
+    """False if its work has ended meanwhile: another process may have removed the reaction before this one added it."""
+    this = {"message": mark.message_id}
+    is_there = session.connection.execute(_SHOW, this).rowcount == 1
+    return is_there and not session.connection.execute(_STILL_TO_TEND, this).first()

@@ -1,0 +1,87 @@
+"""Which of Slack's threads and messages the database knows, for comparing with Slack's history."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from junior.contract import ConversationRecord, IdempotencyKeyRecord, MessageRecord, SlackPostRecord
+from junior.store.db import rows
+from junior.store.db.session import Session
+from junior.store.edits import quotes
+from junior.store.retention import expiry
+
+_CONVERSATIONS = rows.table(ConversationRecord)
+_KEYS = rows.table(IdempotencyKeyRecord)
+_MESSAGES = rows.table(MessageRecord)
+_POSTS = rows.table(SlackPostRecord)
+
+_OF_A_THREAD = _CONVERSATIONS.c.conversation_id.startswith("slack:")
+_INPUT, _OVERHEARD = "slack:", "slack-overheard:"
+
+
+@dataclass(frozen=True)
+class Known:
+    """The messages of one thread, each by its `ts`."""
+
+    taken: frozenset[str]
+    """Other people's messages that were taken in, even if they have since been deleted or purged."""
+    stored: frozenset[str]
+    """The messages whose text the database holds: as Messages, as Junior's own posts, or as context in Steps."""
+    erased_at: datetime | None
+    """When the thread's Conversation was erased. One that only expired is not counted."""
+
+
+def known(session: Session, conversation: ConversationRecord | None, channel_id: str, thread_ts: str) -> Known:
+    posts = (
+        sa.select(_POSTS.c.ts)
+        .join(_MESSAGES, _MESSAGES.c.message_id == _POSTS.c.message_id)
+        .where(_POSTS.c.channel_id == channel_id, _POSTS.c.thread_ts == thread_ts, _POSTS.c.ts.is_not(None))
+    )
+    stored = set(session.connection.scalars(posts))
+    if not conversation:
+        return Known(frozenset(), frozenset(stored), None)
+    keys = (
+        sa.select(_KEYS.c.key, _MESSAGES.c.message_id)
+        .outerjoin(_MESSAGES, _MESSAGES.c.message_id == _KEYS.c.message_id)
+        .where(_KEYS.c.conversation_id == conversation.conversation_id)
+        .where(sa.or_(_KEYS.c.key.startswith(_INPUT), _KEYS.c.key.startswith(_OVERHEARD)))
+    )
+    taken = [(key.partition(":")[2], message_id) for key, message_id in session.connection.execute(keys)]
+    stored.update(ts for ts, message_id in taken if message_id)
+    stored.update(quote.subject for quote in quotes.linked(session, conversation.conversation_id))
+    purged_at = conversation.transcript_purged_at
+    erased_at = purged_at if purged_at and purged_at < expiry.expires_at(conversation) else None
+    return Known(frozenset(ts for ts, _ in taken), frozenset(stored), erased_at)
+
+
+def posted(session: Session, message_ids: Collection[str]) -> set[str]:
+    """Those of the Messages that this database has posted, or begun to post."""
+    return set(session.connection.scalars(sa.select(_POSTS.c.message_id).where(_POSTS.c.message_id.in_(message_ids))))
+
+
+def active(session: Session, channel_id: str, since: datetime) -> dict[str, datetime]:
+    """The channel's threads whose Conversations were active since then, each with its last activity."""
+    statement = _CONVERSATIONS.select().where(
+        _CONVERSATIONS.c.channel_id == channel_id, _CONVERSATIONS.c.last_activity_at >= since, _OF_A_THREAD
+    )
+    return {
+        each.location.thread_ts: each.last_activity_at
+        for each in rows.select(session, ConversationRecord, statement)
+        if each.location and each.location.thread_ts
+    }
+
+
+def active_channels(session: Session, since: datetime) -> set[str]:
+    recent = sa.select(_CONVERSATIONS.c.channel_id).where(_CONVERSATIONS.c.last_activity_at >= since, _OF_A_THREAD)
+    return set(session.connection.scalars(recent.distinct()))
+
+
+def newest_ts(session: Session, *, before: datetime) -> str | None:
+    """The newest input from Slack that was written before that time. This reads every key, so it is slow."""
+    newest = sa.select(sa.func.max(_KEYS.c.key)).where(
+        _KEYS.c.key.startswith(_INPUT), _KEYS.c.key < f"{_INPUT}{before.timestamp():.6f}"
+    )
+    key: str | None = session.connection.scalar(newest)
+    return key and key.removeprefix(_INPUT)

@@ -1,0 +1,1 @@
+"""Reads and writes text: people's files, Markdown, prompt tags and other services' JSON."""

@@ -1,0 +1,1 @@
+"""`bash` and the other tools that work in a Conversation's workspace."""

@@ -1,0 +1,1 @@
+"""`httpRequest`, which calls a plugin's API."""

@@ -1,0 +1,178 @@
+"""`httpRequest`: the host calls a plugin's API, and adds the credential that the model never sees."""
+
+import dataclasses
+import functools
+import json
+import re
+import ssl
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import httpx
+from pydantic import BeforeValidator, WithJsonSchema
+
+from junior.agent.run import AgentRun
+from junior.agent.tool import Commit, OutcomeUnknown, Tool, ToolError, tool
+from junior.contract import PluginManifest, ToolCall
+from junior.plugins import api_responses, domains, manifests
+from junior.plugins.api_responses import Answer
+from junior.plugins.credentials import Bearer, Credentials
+from junior.plugins.oauth.grants import Grants
+from junior.settings import Settings
+
+_MOST_SENT = 2**20
+_MOST_REDIRECTS = 5
+_SIGN_IN_SECONDS = 60
+_READS = {"GET", "HEAD"}
+_NAME, _VALUE = re.compile(r"[A-Za-z0-9_-]+"), re.compile(r"[\t -~]*")
+# They say who asks, where the request goes or where it ends; or, as `range` does, they could halve an echoed secret.
+_RESERVED = re.compile(
+    r"authorization|cookie|host|proxy-.*|forwarded|x-forwarded-.*|x-(host|original-ur[il]|rewrite-url)"
+    r"|content-length|transfer-encoding|connection|upgrade|expect|te|accept-encoding|range"
+)
+
+Method = Annotated[
+    Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"], BeforeValidator(lambda given: str(given).upper())
+]
+Scalar = str | int | float | bool
+Query = Annotated[dict[str, Scalar | list[Scalar]], WithJsonSchema({"type": "object", "additionalProperties": True})]
+Json = Annotated[dict[str, Any] | list[Any], WithJsonSchema({"type": "object", "additionalProperties": True})]
+
+
+def tools(plugins: Mapping[str, PluginManifest], grants: Grants, settings: Settings) -> list[Tool]:
+    """None, unless some plugin has an API."""
+    reachable = {name: Credentials(plugin, grants) for name, plugin in plugins.items() if manifests.domains(plugin)}
+    if not reachable:
+        return []
+    seconds = settings.junior_http_seconds
+    made = tool(name="httpRequest", timeout=4 * seconds + _SIGN_IN_SECONDS)(_Apis(reachable, seconds).request)
+    description = f"{made.description}\nThe plugins: {', '.join(sorted(reachable))}."
+    return [dataclasses.replace(made, description=description, guarded=_may_write)]
+
+
+@dataclass(frozen=True)
+class _Apis:
+    credentials: Mapping[str, Credentials]
+    seconds: float
+
+    async def request(
+        self,
+        run: AgentRun,
+        call: ToolCall,
+        plugin: str,
+        url: str,
+        method: Method = "GET",
+        query: Query | None = None,
+        headers: dict[str, str] | None = None,
+        json: Json | None = None,
+        text: str | None = None,
+        fields: list[str] | None = None,
+    ) -> str | Commit:
+        """Call a plugin's HTTP API. The credential is added for you. Load the plugin's skill first, if it has one.
+
+        `url` is a path or a whole address. The body is `json` or `text`.
+        `fields` keeps only those keys of a JSON answer, such as "items.user.login".
+        """
+        if not (credentials := self.credentials.get(plugin.strip().lower())):
+            raise ToolError(f"No plugin named {plugin!r} has an API. These do: {', '.join(sorted(self.credentials))}.")
+        roots = domains.roots(credentials.plugin)
+        address = domains.resolve(roots, url)
+        if query:
+            address = address.copy_merge_params(query)
+        body, content_type = _body(method, json, text)
+        sent = _headers(credentials, headers or {}, content_type)
+        bearer, is_write = Bearer(), await _may_write(url, method, query, headers)
+        async with _client(roots, self.seconds) as client:
+            for _ in range(2):  # a 401 has changed nothing, so it is safe to try again with a new token
+                given = await credentials.bearer(run, call, client, roots[0], rejected=bearer.token)
+                if isinstance(given, Commit):
+                    return given
+                if (bearer := given).token:
+                    sent["Authorization"] = f"Bearer {bearer.token}"
+                request = client.build_request(method, address, headers=sent, content=body)
+                answer = await _send(client, request, roots, is_write=is_write)
+                if answer.head.status_code != httpx.codes.UNAUTHORIZED or bearer.static_setting or not bearer.token:
+                    break
+        if answer.head.is_success:
+            return await api_responses.words(answer, fields or ())
+        kind = OutcomeUnknown if is_write and answer.head.is_server_error else ToolError  # as a gateway's timeout is
+        raise kind(f"{_advice(answer, bearer)}\n{await api_responses.words(answer)}".strip())
+
+
+async def _may_write(
+    url: str, method: Method, query: Query | None, headers: Mapping[str, str] | None, **_: object
+) -> bool:
+    """Many servers let a header or a parameter, such as `X-HTTP-Method-Override` or `_method`, make a GET a write."""
+    names = [*httpx.QueryParams(url.partition("?")[2].replace(";", "&")), *(query or {}), *(headers or {})]
+    return method not in _READS or any("method" in name.lower() for name in names)
+
+
+def _body(method: Method, value: object, text: str | None) -> tuple[bytes | None, str | None]:
+    """With its media type."""
+    if not text and (value is None or (not value and method in _READS)):
+        return None, None
+    if method in _READS:
+        raise ToolError(f"A {method} request has no body. Use `query`, or another `method`.")
+    if text and value:
+        raise ToolError("Give `json` or `text`, and not both.")
+    body = (text or json.dumps(value, ensure_ascii=False)).encode()
+    if len(body) > _MOST_SENT:
+        raise ToolError(f"The body is over {_MOST_SENT >> 20} MiB, so nothing was sent.")
+    return body, "text/plain; charset=utf-8" if text else "application/json"
+
+
+def _headers(credentials: Credentials, given: Mapping[str, str], content_type: str | None) -> httpx.Headers:
+    fixed = credentials.headers()
+    taken = {_plain(name) for name in fixed} - {"accept", "content-type"}
+    if refused := [name for name in given if _RESERVED.fullmatch(_plain(name)) or _plain(name) in taken]:
+        raise ToolError(f"Leave out {', '.join(refused)}: only Junior sets that. Nothing was sent.")
+    headers = httpx.Headers({"Content-Type": content_type} if content_type else {})
+    for name, value in [*fixed.items(), *given.items()]:
+        if not (_NAME.fullmatch(name) and _VALUE.fullmatch(value)):
+            raise ToolError(f"The header {name!r} must have a plain name, and one line of ASCII as its value.")
+        headers[name] = value.strip()
+    return headers
+
+
+def _plain(header: str) -> str:
+    """Behind CGI, WSGI and Rack, `_` and `-` are the same."""
+    return header.lower().replace("_", "-")
+
+
+async def _send(
+    client: httpx.AsyncClient, request: httpx.Request, roots: Sequence[httpx.URL], *, is_write: bool
+) -> Answer:
+    """A write follows no redirect, since Guardian saw only its first address."""
+    for _ in range(_MOST_REDIRECTS + 1):
+        try:
+            answer = await api_responses.fetch(client, request)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            kind = OutcomeUnknown if is_write and not isinstance(error, httpx.ConnectError) else ToolError
+            cause = f"{type(error).__name__}: {error}".strip(": .")
+            raise kind(f"The request to {request.url.host} failed ({cause}).") from None
+        onward = answer.head.next_request
+        if is_write or not (onward and domains.covers(roots, onward.url)):
+            return answer
+        headers = {name: value for name, value in request.headers.items() if name != "host"}
+        request = client.build_request(request.method, onward.url, headers=headers)
+    raise ToolError(f"There were more than {_MOST_REDIRECTS} redirects.")
+
+
+def _advice(answer: Answer, bearer: Bearer) -> str:
+    if answer.head.has_redirect_location:
+        return "The redirect was not followed. Only a read's is, and only within the plugin's API."
+    if answer.head.status_code == httpx.codes.UNAUTHORIZED and bearer.static_setting:
+        return f"The credential was refused. An operator must check {bearer.static_setting}."
+    return ""
+
+
+def _client(roots: Sequence[httpx.URL], seconds: float) -> httpx.AsyncClient:
+    """One for each call, so that no cookie passes from one person to the next. No proxy is shown plain http."""
+    is_encrypted = all(root.scheme == "https" for root in roots)
+    return httpx.AsyncClient(headers={"User-Agent": "Junior"}, verify=_trust(), trust_env=is_encrypted, timeout=seconds)
+
+
+@functools.cache
+def _trust() -> ssl.SSLContext:
+    return httpx.create_ssl_context()

@@ -1,0 +1,1 @@
+"""The tools that list and call the tools of MCP servers."""

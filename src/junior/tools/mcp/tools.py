@@ -1,0 +1,161 @@
+"""Two fixed tools stand for those of every MCP server, so that the model's tool list never changes."""
+
+import contextlib
+import dataclasses
+import difflib
+import functools
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from mcp import types
+
+from junior.agent.run import AgentRun
+from junior.agent.tool import Commit, OutcomeUnknown, Tool, ToolError, tool
+from junior.contract import HttpMcp, PluginManifest, StdioMcp, ToolCall
+from junior.errors import Invalid
+from junior.plugins import manifests, mcp_urls
+from junior.plugins.oauth.client import Service
+from junior.plugins.oauth.grants import Grants
+from junior.security import secrets
+from junior.settings import Settings
+from junior.tools.mcp import client, text
+from junior.tools.mcp.client import Failed, Server, Unauthorized, Visit
+from junior.tools.mcp.http import Endpoint
+from junior.tools.mcp.stdio import Program
+
+T = TypeVar("T")
+Work = Callable[[Visit, Sequence[types.Tool]], Awaitable[T]]
+
+_MOST_REMEMBERED = 2_000
+_SIGN_IN_SECONDS = 120
+
+
+class Tools:
+    def __init__(self, plugins: Mapping[str, PluginManifest], grants: Grants, settings: Settings) -> None:
+        self._plugins = {name: plugins[name] for name in sorted(plugins) if plugins[name].mcp}
+        self._grants = grants
+        self._seconds = settings.junior_mcp_seconds
+        self._read_only: dict[tuple[str, str], set[str]] = {}
+        """By Turn and plugin. A Turn has one Actor, so what a server told one person decides nothing for another."""
+
+    def every(self) -> list[Tool]:
+        timeout = 4 * self._seconds + _SIGN_IN_SECONDS  # two visits at their longest, so that theirs is the limit
+        search = tool(name="searchMcpTools", read_only=True, timeout=timeout)(self.search)
+        call = tool(name="callMcpTool", timeout=timeout)(self.call)
+        listed = [f"- {name}: {' '.join(plugin.description.split())}" for name, plugin in self._plugins.items()]
+        return [
+            dataclasses.replace(search, description="\n".join([search.description, *listed])),
+            dataclasses.replace(call, guarded=self._is_risky),
+        ]
+
+    async def search(self, run: AgentRun, call: ToolCall, plugin: str, query: str = "") -> dict[str, object] | Commit:
+        """Find a plugin's tools, by keywords or by name, with their arguments. The plugins:"""
+
+        async def work(visit: Visit, offered: Sequence[types.Tool]) -> dict[str, object]:
+            return text.found(offered, query, visit.client.instructions)
+
+        return await self._for_model(run, call, self._named(plugin), work)
+
+    async def call(
+        self, run: AgentRun, call: ToolCall, plugin: str, tool: str, arguments: dict[str, Any] | None = None
+    ) -> str | Commit:
+        """Call a tool of a plugin's MCP server. Get its name and arguments from searchMcpTools first."""
+        manifest = self._named(plugin)
+        if not _allows(manifest, tool):
+            raise ToolError(f"The {manifest.name} plugin has no tool named {tool} among those that it allows.")
+
+        async def work(visit: Visit, offered: Sequence[types.Tool]) -> types.CallToolResult:
+            by_name = {each.name: each for each in offered}
+            if tool not in by_name:
+                hint = "".join(f". Try {name}" for name in difflib.get_close_matches(tool, by_name, 1))
+                raise Failed(f"has no tool named {tool}{hint}")
+            return await visit.call(by_name[tool], arguments or {})
+
+        returned = await self._for_model(run, call, manifest, work)
+        if isinstance(returned, Commit):
+            return returned
+        if returned.is_error:
+            raise ToolError(text.result(returned) or f"{tool} failed, and gave no reason.")
+        return text.result(returned)
+
+    async def _is_risky(self, run: AgentRun, plugin: str, tool: str, **_: object) -> bool:
+        try:
+            manifest = self._named(plugin)
+            _server(manifest, None)
+        except ToolError:
+            return False  # the call will be refused unsent, so nobody need be asked about it
+        if not _allows(manifest, tool):
+            return False
+        if (run.turn_id, manifest.name) not in self._read_only:
+            with contextlib.suppress(Failed, ToolError, Invalid):
+                await self._as_actor(run, manifest, _nothing)
+        return tool not in self._read_only.get((run.turn_id, manifest.name), ())
+
+    def _named(self, name: str) -> PluginManifest:
+        if not (plugin := self._plugins.get(name.strip().lower())):
+            raise ToolError(f"There is no MCP plugin named {name}. There are: {', '.join(self._plugins)}.")
+        return plugin
+
+    async def _for_model(self, run: AgentRun, call: ToolCall, plugin: PluginManifest, work: Work[T]) -> T | Commit:
+        try:
+            return await self._as_actor(run, plugin, work)
+        except Failed as failure:
+            if isinstance(failure, Unauthorized) and _takes_sign_ins(plugin):
+                return await self._grants.sign_in(run, call, Service(plugin, mcp=True))
+            kind = OutcomeUnknown if failure.in_doubt else ToolError
+            raise kind(f"The {plugin.name} server {str(failure).rstrip('.')}.") from None
+
+    async def _as_actor(self, run: AgentRun, plugin: PluginManifest, work: Work[T]) -> T:
+        """Without a grant it goes without a token, since only a 401 shows that a server wants one."""
+        _server(plugin, None)  # a missing setting comes before any grant
+        service = Service(plugin, mcp=True)
+        token = await self._grants.token(run, service) if _takes_sign_ins(plugin) else None
+        try:
+            return await self._visit(run, plugin, token, work)
+        except Unauthorized:  # a 401 has changed nothing, so it is safe to try again
+            if token and (renewed := await self._grants.rejected(run, service, token)):
+                return await self._visit(run, plugin, renewed, work)
+            raise
+
+    async def _visit(self, run: AgentRun, plugin: PluginManifest, token: str | None, work: Work[T]) -> T:
+        async with client.visit(_server(plugin, token), self._seconds) as visit:
+            offered = [each for each in await visit.tools() if _allows(plugin, each.name)]
+            self._read_only[run.turn_id, plugin.name] = {each.name for each in offered if client.is_read_only(each)}
+            if len(self._read_only) > _MOST_REMEMBERED:
+                del self._read_only[next(iter(self._read_only))]
+            return await work(visit, offered)
+
+
+async def _nothing(*_: object) -> None:
+    """For a visit that only lists."""
+
+
+def _allows(plugin: PluginManifest, name: str) -> bool:
+    assert plugin.mcp
+    return plugin.mcp.allowed_tools is None or name in plugin.mcp.allowed_tools
+
+
+def _takes_sign_ins(plugin: PluginManifest) -> bool:
+    return isinstance(plugin.mcp, HttpMcp) and "authorization" not in map(str.lower, plugin.mcp.headers or {})
+
+
+def _server(plugin: PluginManifest, token: str | None) -> Server:
+    """Raises `ToolError`, with what an operator must mend."""
+    assert plugin.mcp
+    match plugin.mcp:
+        case HttpMcp(url=url, headers=headers):
+            [url], headers = _filled(plugin, [url], headers or {})
+            mcp_urls.require_safe(plugin)
+            return Endpoint(url, headers | ({"Authorization": f"Bearer {token}"} if token else {}))
+        case StdioMcp(command=command, args=args, env=env):
+            return Program(*_filled(plugin, [command, *(args or [])], env or {}))
+
+
+def _filled(plugin: PluginManifest, words: Sequence[str], named: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
+    fill = functools.partial(manifests.fill, plugin)
+    fill(" ".join([*words, *named.values()]))  # to name every missing setting at once
+    values = {name: fill(value) for name, value in named.items()}
+    for name, value in values.items():
+        if secrets.is_named(name) or name.lower() == "authorization":
+            secrets.learn(value, value.rpartition(" ")[2])  # with its scheme, such as `Bearer`, and without
+    return [*map(fill, words)], values

@@ -1,0 +1,1 @@
+"""The tools that remember, search and forget."""

@@ -1,0 +1,1 @@
+"""The tools about the Turn itself: the time, and a handoff to the advisor model."""

@@ -1,0 +1,26 @@
+"""The tool that tells the time, which the system prompt cannot do and stay the same."""
+
+from datetime import datetime
+
+from junior.agent.run import AgentRun
+from junior.agent.tool import Tool, ToolError, tool
+from junior.settings import Settings
+from junior.text import timezones
+
+
+def timezone_of(run: AgentRun, settings: Settings) -> str:
+    return (run.actor.timezone if run.actor else None) or settings.junior_timezone
+
+
+def tools(settings: Settings) -> list[Tool]:
+    @tool(name="currentTime", read_only=True)
+    async def current_time(run: AgentRun, timezone: str | None = None) -> str:
+        """Tell the date and time now, in the person's time zone or in another, such as Europe/Vienna."""
+        try:
+            zone = timezones.named(timezone or timezone_of(run, settings))
+        except ValueError as error:
+            raise ToolError(str(error)) from None
+        now = datetime.now(zone)
+        return f"{now:%A} {now.isoformat(timespec='seconds')} ({zone.key})"
+
+    return [current_time]

@@ -1,0 +1,1 @@
+"""`webFetch`, which reads a web page."""

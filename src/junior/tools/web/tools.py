@@ -1,0 +1,70 @@
+"""The tool that reads a web page."""
+
+import asyncio
+import dataclasses
+from typing import Annotated
+
+from pydantic import Field
+from yarl import URL
+
+from junior.agent import inputs
+from junior.agent.run import AgentRun
+from junior.agent.tool import Tool, ToolError, tool
+from junior.errors import Invalid
+from junior.security import isolation, secrets
+from junior.settings import Settings
+from junior.store.conversations import conversations, messages
+from junior.store.db.database import FOREVER, Database
+from junior.store.db.session import Session
+from junior.text import tags
+from junior.tools.web import download as web_download
+from junior.tools.web import page_text, urls
+
+PIECE = 20_000
+_ESCAPED_PIECE = 32_000
+"""Below the length at which a result is cut, so that its tag is always closed."""
+
+
+def tools(database: Database, settings: Settings) -> list[Tool]:
+    seconds = settings.junior_web_timeout_seconds
+
+    @tool(name="webFetch", read_only=True, timeout=seconds)
+    async def fetch(
+        run: AgentRun, url: Annotated[str, Field(max_length=urls.LONGEST)], start: Annotated[int, Field(ge=0)] = 0
+    ) -> str:
+        """Read the main text of a public web page. The URL itself is sent to that site."""
+        download = await web_download.get(urls.parse(url), settings.junior_web_allowed_networks)
+        text = await isolation.run(page_text.of, download, imports=["trafilatura"], seconds=seconds)
+        return await asyncio.to_thread(_told, download.url, text, start)
+
+    async def is_unwritten(run: AgentRun, url: str, start: int) -> bool:
+        """A URL can carry data out, unless a person chose every character of it."""
+        try:
+            parsed = urls.parse(url)
+        except Invalid:
+            return False  # the call is refused before anything is sent
+        return not await database.read(lambda session: _is_written(session, run, parsed), patience=FOREVER)
+
+    return [dataclasses.replace(fetch, guarded=is_unwritten)]
+
+
+def _is_written(session: Session, run: AgentRun, url: URL) -> bool:
+    """A child's task is an agent's words, so a child goes by its parent's Conversation."""
+    root = conversations.root(session, conversations.get(session, run.conversation_id))
+    return any(
+        # The Message of a review action quotes the agent's own question and options.
+        each.source and inputs.is_persons(each.source) and not each.change and urls.is_written(url, each.text)
+        for each in messages.inputs_holding(session, root.conversation_id, url.host or "")
+    )
+
+
+def _told(url: URL, text: str, start: int) -> str:
+    text = secrets.redact(text)  # before it is cut or escaped, which would hide a secret
+    if start >= len(text):
+        raise ToolError(f"The page has only {len(text):,} characters.")
+    piece = text[start : start + PIECE]
+    while len(tags.escape(piece)) > _ESCAPED_PIECE:
+        piece = piece[: len(piece) // 2]
+    told = tags.data("external-text", "Someone outside", piece, source=secrets.redact(str(url))[:1_000])
+    end = start + len(piece)
+    return told if end == len(text) else f"{told}\nThe page has {len(text):,} characters. Read on with start={end}."

@@ -1,0 +1,88 @@
+"""What a person does to a Conversation, whether through the API or on its page."""
+
+from collections.abc import Sequence
+
+from junior.contract import File, InboundMessage, SendMessage, TextInput, WebSource
+from junior.store import access
+from junior.store.access import Caller
+from junior.store.conversations import conversations, files, mailbox, messages, turns
+from junior.store.db.database import Database
+from junior.store.db.session import Session
+from junior.store.people import people
+from junior.store.reports import backlog
+from junior.store.retention import purge
+
+
+def send(session: Session, caller: Caller, conversation_id: str, body: SendMessage, mailbox_limit: int) -> str:
+    """The Message's id. Raises `KeyConflict` if its key came before with other text or files, or `Full`."""
+    _require_writer(session, caller, conversation_id)
+    key, file_ids = key_of(caller, body), body.file_ids or []
+    if known := key and mailbox.admitted(session, conversation_id, key):
+        for earlier in messages.with_ids(session, [known]):  # none after a purge
+            if (earlier.text, {file.file_id for file in earlier.files or []}) != (body.text, set(file_ids)):
+                raise mailbox.KeyConflict
+        return known
+    backlog.require_room(session, conversation_id, mailbox_limit)
+    attached = [files.take_upload(session, conversation_id, file_id, caller.person_id) for file_id in file_ids]
+    inbound = InboundMessage(
+        source=WebSource(kind="web"),
+        actor=people.actor(session, caller.person_id),
+        input=TextInput(type="text", text=body.text, files=attached or None),
+    )
+    return mailbox.admit(session, conversation_id, inbound, key=key)
+
+
+def send_with_files(
+    session: Session,
+    caller: Caller,
+    conversation_id: str,
+    body: SendMessage,
+    uploads: Sequence[tuple[str, bytes]],
+    mailbox_limit: int,
+) -> str:
+    """Upload and send at once. A repeat has no file ids to show, so its files are compared by content."""
+    _require_writer(session, caller, conversation_id)
+    if known := (key := key_of(caller, body)) and mailbox.admitted(session, conversation_id, key):
+        earlier = messages.with_ids(session, [known])
+        attached = [file for message in earlier for file in message.files or []]
+        contents = [files.read(session, conversation_id, file.file_id)[1] for file in attached]
+        if earlier and contents != [content for _, content in uploads]:
+            raise mailbox.KeyConflict
+    else:
+        attached = [upload(session, caller, conversation_id, name, content) for name, content in uploads]
+    file_ids = [file.file_id for file in attached]
+    return send(session, caller, conversation_id, body.model_copy(update={"file_ids": file_ids}), mailbox_limit)
+
+
+def upload(session: Session, caller: Caller, conversation_id: str, name: str, content: bytes) -> File:
+    _require_writer(session, caller, conversation_id)
+    return files.upload(session, conversation_id, name, content, caller.person_id)
+
+
+def cancel(session: Session, caller: Caller, conversation_id: str) -> list[str]:
+    access.require_open(session, caller, conversation_id)
+    return [turn.turn_id for turn in turns.cancel(session, conversation_id, caller.person_id)]
+
+
+async def erase(database: Database, caller: Caller, conversation_id: str) -> None:
+    def write(session: Session) -> None:
+        require_eraser(session, caller, conversation_id)
+        purge.erase(session, conversation_id)
+
+    await database.write(write)
+    await database.scrub()
+
+
+def require_eraser(session: Session, caller: Caller, conversation_id: str) -> None:
+    access.require(
+        session, caller, access.Erase(conversations.root(session, conversations.get(session, conversation_id)))
+    )
+
+
+def key_of(caller: Caller, body: SendMessage) -> str | None:
+    return body.idempotency_key and f"web:{caller.person_id}:{body.idempotency_key}"
+
+
+def _require_writer(session: Session, caller: Caller, conversation_id: str) -> None:
+    conversations.lock(session, conversation_id)
+    access.require_open(session, caller, conversation_id)

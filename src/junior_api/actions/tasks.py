@@ -1,0 +1,79 @@
+"""What a person does with a task, whether through the API or on its pages."""
+
+from junior.automations.destinations import Place
+from junior.automations.tasks import runs, tasks
+from junior.contract import (
+    ChangeEventTask,
+    ChangeScheduledTask,
+    CreateEventTask,
+    CreateScheduledTask,
+    EventTask,
+    EventTaskPage,
+    RunScheduledTask,
+    ScheduledTask,
+    ScheduledTaskPage,
+    TaskRun,
+)
+from junior.settings import Settings
+from junior.slack.destinations import Places
+from junior.store.access import Caller
+from junior.store.automations import tasks as stored
+from junior.store.db.database import Database
+from junior.store.db.paging import Page
+from junior.store.db.session import Session
+
+
+async def create(
+    database: Database, settings: Settings, caller: Caller, asked: CreateScheduledTask | CreateEventTask, place: Place
+) -> ScheduledTask | EventTask:
+    def write(session: Session) -> ScheduledTask | EventTask:
+        return tasks.one_shown(session, caller, tasks.create(session, caller, asked, place, settings.junior_timezone))
+
+    return await database.write(write)
+
+
+def listed(session: Session, caller: Caller, kind: stored.Kind, page: Page) -> ScheduledTaskPage | EventTaskPage:
+    records, cursor = stored.page(session, caller, kind, page)
+    if kind == "scheduled":
+        return ScheduledTaskPage(items=tasks.shown(session, ScheduledTask, records), next_cursor=cursor)
+    return EventTaskPage(items=tasks.shown(session, EventTask, records), next_cursor=cursor)
+
+
+def changeable(session: Session, caller: Caller, task_id: str) -> ScheduledTask | EventTask:
+    return tasks.one_shown(session, caller, tasks.to_change(session, caller, task_id))
+
+
+async def change(
+    database: Database,
+    settings: Settings,
+    places: Places,
+    caller: Caller,
+    task_id: str,
+    asked: ChangeScheduledTask | ChangeEventTask,
+    moved_to: Place | None = None,
+) -> ScheduledTask | EventTask:
+    kind: stored.Kind = "scheduled" if isinstance(asked, ChangeScheduledTask) else "event"
+    if moved_to is None and not tasks.only_pauses(asked):
+        await _require_aim(database, places, caller, task_id, kind)
+
+    def write(session: Session) -> ScheduledTask | EventTask:
+        task = tasks.change(session, caller, task_id, asked, moved_to, settings.junior_timezone)
+        return tasks.one_shown(session, caller, task)
+
+    return await database.write(write)
+
+
+async def remove(database: Database, caller: Caller, task_id: str, kind: stored.Kind | None = None) -> None:
+    await database.write(lambda session: tasks.delete(session, caller, task_id, kind))
+
+
+async def run(database: Database, places: Places, caller: Caller, task_id: str, asked: RunScheduledTask) -> TaskRun:
+    await _require_aim(database, places, caller, task_id, "scheduled")
+    key = asked.idempotency_key and f"{caller.person_id}:{asked.idempotency_key}"
+    return await database.write(lambda session: runs.start_now(session, caller, task_id, key))
+
+
+async def _require_aim(database: Database, places: Places, caller: Caller, task_id: str, kind: stored.Kind) -> None:
+    """A run reads its channel and posts there, and the caller may have left it since."""
+    task = await database.read(lambda session: tasks.get(session, caller, task_id, kind))
+    await places.aim(caller, task.destination)

@@ -1,0 +1,50 @@
+"""What a person does with a Watch, whether through the API or on its pages."""
+
+from junior.automations.destinations import destination_of
+from junior.automations.watches import watches
+from junior.contract import ChangeWatch, CreateWatch, Watch, WatchPage
+from junior.slack.destinations import Places
+from junior.store import access
+from junior.store.access import Caller
+from junior.store.automations import watches as stored
+from junior.store.db.database import Database
+from junior.store.db.paging import Page
+from junior.store.db.session import Session
+
+
+async def create(database: Database, places: Places, caller: Caller, conversation_id: str, asked: CreateWatch) -> Watch:
+    await _require_aim(database, places, caller, conversation_id)
+    return await database.write(
+        lambda session: watches.shown(session, [watches.create(session, conversation_id, caller.person_id, asked)])[0]
+    )
+
+
+def listed(session: Session, caller: Caller, page: Page) -> WatchPage:
+    records, cursor = stored.readable_page(session, caller, page)
+    return WatchPage(items=watches.shown(session, records), next_cursor=cursor)
+
+
+async def change(
+    database: Database, places: Places, caller: Caller, conversation_id: str, watch_id: str, asked: ChangeWatch
+) -> Watch:
+    await _require_aim(database, places, caller, conversation_id)
+
+    def write(session: Session) -> Watch:
+        watch = watches.get(session, conversation_id, watch_id)
+        return watches.shown(session, [watches.change(session, watch, caller.person_id, asked)])[0]
+
+    return await database.write(write)
+
+
+async def end(database: Database, caller: Caller, conversation_id: str, watch_id: str) -> None:
+    def write(session: Session) -> None:
+        access.require_open(session, caller, conversation_id)
+        watches.delete(session, conversation_id, watch_id)
+
+    await database.write(write)
+
+
+async def _require_aim(database: Database, places: Places, caller: Caller, conversation_id: str) -> None:
+    conversation = await database.read(lambda session: access.require_open(session, caller, conversation_id))
+    if conversation.location:
+        await places.aim(caller, destination_of(conversation.location))

@@ -1,0 +1,1 @@
+"""Finds the caller of a request, and limits their rate."""

@@ -1,0 +1,109 @@
+"""Finds the caller of every request, by token or by cookie, except on the routes that say they are open."""
+
+from junior.contract.base import storable
+from junior.slack.members.rechecks import Rechecks
+from junior.store import access
+from junior.store.access import Caller
+from junior.store.db.database import Database
+from junior.store.db.session import Session
+from junior.store.people import logins, tokens
+from junior.store.slack import stakes
+from junior_api.auth import browsers
+from junior_api.bodies import AnyRequest
+from junior_api.problems import Refusal
+
+OPEN = {"open": True}
+
+_NAMED = {
+    "conversationId": stakes.of_conversation,
+    "taskId": stakes.of_task,
+    "itemId": stakes.of_review_item,
+    "dispatchId": stakes.of_dispatch,
+}
+
+
+async def require(request: AnyRequest) -> None:
+    if request.route_handler.opt.get("open"):
+        return
+    if not _cookie(request):
+        _bearer(request)  # no credential at all is refused without a query
+    elif request.method not in ("GET", "HEAD"):
+        require_own_page(request)
+    database: Database = request.app.state.database
+    try:
+        request.state.caller = await database.read(lambda session: identify(session, request))
+    except access.NotMember as refusal:
+        await require_member(request, refusal.person_id)  # they may be one again
+        request.state.caller = await database.read(lambda session: identify(session, request))
+
+
+async def recheck(request: AnyRequest, *, eager: bool = True) -> None:
+    """Ask Slack about the caller and the channels that the request touches. Raises `NotMember`."""
+    if request.app.state.get("rechecks") and not request.route_handler.opt.get("open"):
+        touched = await request.app.state.database.read(lambda session: _channels(session, request))
+        await require_member(request, str(caller(request).person_id), touched, eager=eager)
+
+
+async def require_member(
+    request: AnyRequest, person_id: str, channels: stakes.Channels | None = None, *, eager: bool = True
+) -> None:
+    """Confirm a person, and those channels, with Slack. Raises `NotMember`."""
+    rechecks: Rechecks | None = request.app.state.get("rechecks")
+    if rechecks:
+        await rechecks.confirm(person_id, channels or {}, eager=eager)
+    await request.app.state.database.read(lambda session: access.caller(session, person_id))
+
+
+def caller(request: AnyRequest) -> Caller:
+    signed_in: Caller = request.state.caller
+    return signed_in
+
+
+def credential(request: AnyRequest) -> str:
+    return _cookie(request) or _bearer(request)
+
+
+def identify(session: Session, request: AnyRequest) -> Caller:
+    if cookie := _cookie(request):
+        if logged_in := logins.caller(session, cookie):
+            return logged_in
+        raise Refusal("unauthenticated", "This browser's login has ended. Log in again.")
+    record = tokens.find(session, _bearer(request))
+    if record is None:
+        raise Refusal("unauthenticated", "That token is unknown, or has been revoked.")
+    return access.caller(session, record.person_id, admin=record.admin)
+
+
+async def logged_in(request: AnyRequest) -> Caller | None:
+    """Whose browser this is, for a route that is open."""
+    if not (cookie := browsers.cookie(request, browsers.LOGIN)):
+        return None
+    database: Database = request.app.state.database
+    return await database.read(lambda session: logins.caller(session, cookie))
+
+
+def require_own_page(request: AnyRequest) -> None:
+    """The whole defence against cross-site writes. Browsers send the proof, so forms and scripts carry no token."""
+    if not browsers.is_same_origin(request):
+        raise Refusal("forbidden", "That did not come from one of Junior's own pages, so nothing was changed.")
+
+
+def _channels(session: Session, request: AnyRequest) -> stakes.Channels:
+    """Those of the thing that the path names. Any other request may list all that the caller can see."""
+    for name, channels_of in _NAMED.items():
+        if name in request.path_params:
+            return channels_of(session, storable(request.path_params[name]))
+    return stakes.of_person(session, caller(request).person_id)
+
+
+def _cookie(request: AnyRequest) -> str | None:
+    """A token wins. Any other `Authorization` may be a proxy's."""
+    has_token = request.headers.get("Authorization", "").lower().startswith("bearer")
+    return None if has_token else browsers.cookie(request, browsers.LOGIN)
+
+
+def _bearer(request: AnyRequest) -> str:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not token.strip():
+        raise Refusal("unauthenticated", "Send `Authorization: Bearer TOKEN`, with a token from `junior token create`.")
+    return token.strip()

@@ -1,0 +1,190 @@
+"""Asks the team's OpenID Connect provider who is at a browser. Authlib is slow to import, and few teams need it."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from junior.contract import Email
+from junior.errors import SetupError
+from junior.plugins.oauth import client as oauth
+from junior.plugins.oauth import transport
+from junior.plugins.oauth.transport import Failed
+from junior.settings import Settings
+from junior.store.access import Forbidden
+from junior.text.outside_json import Payload as Document
+
+CALLBACK = "/login/sso/callback"
+
+_ALGORITHMS = [f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)]
+_CLOCK_SKEW_SECONDS = 120
+_GOOGLE = "https://accounts.google.com"
+
+
+@dataclass(frozen=True)
+class Client:
+    issuer: str
+    client_id: str
+    client_secret: str
+    domains: list[str]
+    base_url: str
+
+    @property
+    def redirect_uri(self) -> str:
+        return self.base_url + CALLBACK
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """All three proofs come from one secret, which only the browser's cookie holds. So any server can finish it."""
+
+    secret: str
+
+    def proof(self, purpose: str) -> str:
+        return hashlib.sha256(f"{purpose} {self.secret}".encode(errors="replace")).hexdigest()
+
+
+class Identity(Document):
+    sub: str
+    email: Email | None = None
+    email_verified: bool | None = None
+    name: str | None = None
+    hd: str | None = None
+    """From Google: the domain of the organisation that manages the account."""
+    xms_edov: bool | None = None
+    """From Entra, in place of `email_verified`: whether the owner of the email's domain is verified."""
+    acct: int | None = None
+    """From Entra: 0 for a member of the tenant, and 1 for a guest."""
+
+    @property
+    def is_verified(self) -> bool | None:
+        return self.xms_edov if self.email_verified is None else self.email_verified
+
+
+class Provider(Document):
+    issuer: str
+    authorization_endpoint: str
+    token_endpoint: str
+    jwks_uri: str
+    userinfo_endpoint: str | None = None
+    token_endpoint_auth_methods_supported: tuple[str, ...] = ("client_secret_basic",)
+
+
+class _Issued(Document):
+    id_token: str
+    access_token: Annotated[str, Field(pattern=r"^[ -~]+$")]
+
+
+class _Keys(Document):
+    keys: list[dict[str, Any]]
+
+
+def client(settings: Settings) -> Client | None:
+    """None if single sign-on is off. Raises `SetupError` if it is set up by halves."""
+    given = {
+        "JUNIOR_OIDC_ISSUER": settings.junior_oidc_issuer,
+        "JUNIOR_OIDC_CLIENT_ID": settings.junior_oidc_client_id,
+        "JUNIOR_OIDC_CLIENT_SECRET": settings.junior_oidc_client_secret,
+        "JUNIOR_OIDC_DOMAINS": settings.junior_oidc_domains,
+    }
+    if not any(given.values()):
+        return None
+    if unset := [name for name, value in (given | {"JUNIOR_BASE_URL": settings.junior_base_url}).items() if not value]:
+        raise SetupError(f"Single sign-on also needs {', '.join(unset)}")
+    return Client(
+        str(settings.junior_oidc_issuer),
+        str(settings.junior_oidc_client_id),
+        str(settings.junior_oidc_client_secret),
+        settings.junior_oidc_domains,
+        str(settings.junior_base_url),
+    )
+
+
+async def discover(client: Client) -> Provider:
+    """Asked at each login, which is rare enough, so that a change of keys or addresses needs no restart."""
+    provider = (await transport.send("GET", f"{client.issuer}/.well-known/openid-configuration")).read(Provider)
+    if provider.issuer.rstrip("/") != client.issuer:
+        raise Failed(f"the provider's own name, {provider.issuer[:200]!a}, is not JUNIOR_OIDC_ISSUER")
+    return provider
+
+
+async def link(client: Client, attempt: Attempt) -> str:
+    from authlib.oauth2.rfc7636 import create_s256_code_challenge
+
+    query = {
+        "response_type": "code",
+        "scope": "openid email profile",
+        "client_id": client.client_id,
+        "redirect_uri": client.redirect_uri,
+        "state": attempt.proof("state"),
+        "nonce": attempt.proof("nonce"),
+        "code_challenge": create_s256_code_challenge(attempt.proof("verifier")),
+        "code_challenge_method": "S256",
+    }
+    return str(transport.parse((await discover(client)).authorization_endpoint).update_query(query))
+
+
+async def identify(client: Client, attempt: Attempt, code: str) -> Identity:
+    """Raises `Failed`."""
+    provider = await discover(client)
+    issued = await _exchange(client, provider, attempt, code)
+    identity = await _verified(client, provider, attempt, issued)
+    if identity.is_verified is not None or not provider.userinfo_endpoint:
+        return identity
+    # The standard lets a provider keep these facts out of the ID token, and Okta does.
+    bearer = {"Authorization": f"Bearer {issued.access_token}"}
+    answer = await transport.send("GET", provider.userinfo_endpoint, bearer)
+    if (fuller := answer.read(Identity)).sub != identity.sub:
+        raise Failed("the provider described someone else")
+    return fuller
+
+
+def admitted_email(client: Client, identity: Identity) -> str:
+    """Raises `Forbidden` unless they are one of the team."""
+    if not (identity.email and identity.is_verified):
+        claims = "email_verified (from Microsoft Entra, xms_edov)"
+        raise Forbidden(f"Your provider does not say that your email address is verified. Junior needs {claims}.")
+    if not identity.email.isascii() or identity.email.lower().rpartition("@")[2] not in client.domains:
+        raise Forbidden(f"{identity.email} is not in one of this team's domains.")
+    # Anyone who ever had a work address can keep a personal Google or Microsoft account under it.
+    if client.issuer == _GOOGLE and not identity.hd:
+        raise Forbidden(f"{identity.email} is a personal Google account. Use the one that your team manages.")
+    if client.issuer == _GOOGLE and str(identity.hd).lower() not in client.domains:
+        raise Forbidden(f"{identity.email} is managed by {identity.hd}, which is not one of this team's domains.")
+    if identity.xms_edov and identity.acct != 0:
+        raise Forbidden("Microsoft Entra does not say that you are a member, and no guest. Junior needs acct to be 0.")
+    return identity.email
+
+
+async def _exchange(client: Client, provider: Provider, attempt: Attempt, code: str) -> _Issued:
+    form = {
+        "grant_type": "authorization_code",
+        "code": code,
+        "redirect_uri": client.redirect_uri,
+        "code_verifier": attempt.proof("verifier"),
+    }
+    headers = {}
+    if "client_secret_basic" in provider.token_endpoint_auth_methods_supported:
+        headers["Authorization"] = oauth.basic(client.client_id, client.client_secret)
+    else:
+        form |= {"client_id": client.client_id, "client_secret": client.client_secret}
+    return (await transport.send("POST", provider.token_endpoint, headers, data=form)).read(_Issued)
+
+
+async def _verified(client: Client, provider: Provider, attempt: Attempt, issued: _Issued) -> Identity:
+    from authlib.oidc.core import CodeIDToken
+    from joserfc import errors, jwk, jws, jwt
+
+    published: Any = (await transport.send("GET", provider.jwks_uri)).read(_Keys).model_dump()
+    expected = {"client_id": client.client_id, "nonce": attempt.proof("nonce"), "access_token": issued.access_token}
+    names = [provider.issuer, *(["accounts.google.com"] if provider.issuer == _GOOGLE else [])]  # it signs as either
+    try:
+        registry = jws.JWSRegistry(algorithms=_ALGORITHMS, strict_check_header=False)
+        token = jwt.decode(issued.id_token, jwk.KeySet.import_key_set(published), registry=registry)
+        claims = CodeIDToken(token.claims, token.header, {"iss": {"values": names}}, expected)
+        claims.validate(leeway=_CLOCK_SKEW_SECONDS)
+        return Identity.model_validate(token.claims)
+    except (errors.JoseError, ValueError) as error:
+        fault = getattr(error, "claim", None) or getattr(error, "error", "malformed")
+        raise Failed(f"the provider's ID token does not hold up ({fault})") from None

@@ -1,0 +1,64 @@
+"""Tells whether a request repeats an idempotency key that is stored. Refusing it would hide that it was accepted."""
+
+from junior.automations import dispatches
+from junior.contract import (
+    CreateDispatch,
+    CreateEventTask,
+    CreateScheduledTask,
+    CreateWatch,
+    EventRecord,
+    RunScheduledTask,
+    SendEvent,
+    SendMessage,
+    TaskRecord,
+    WatchRecord,
+)
+from junior.contract.base import Contract
+from junior.store.conversations import conversations, mailbox
+from junior.store.db import ids, rows
+from junior.store.db.database import Database
+from junior.store.db.session import Session
+from junior_api import bodies, parameters
+from junior_api.actions import conversations as web_input
+from junior_api.auth import callers
+from junior_api.bodies import AnyRequest
+
+_BODIES: dict[str, type[Contract]] = {
+    "/api/conversations/{conversationId}/messages": SendMessage,
+    "/api/conversations/{conversationId}/watches": CreateWatch,
+    "/api/dispatches": CreateDispatch,
+    "/api/event-tasks": CreateEventTask,
+    "/api/events": SendEvent,
+    "/api/scheduled-tasks": CreateScheduledTask,
+    "/api/scheduled-tasks/{taskId}/runs": RunScheduledTask,
+}
+
+
+async def is_one(request: AnyRequest) -> bool:
+    if request.method != "POST" or not (shape := _BODIES.get(request.scope["path_template"])):
+        return False
+    asked = await bodies.read(request, shape, optional=True)
+    database: Database = request.app.state.database
+    return bool(await database.read(lambda session: _earlier(session, request, asked)))
+
+
+def _earlier(session: Session, request: AnyRequest, asked: Contract) -> object:
+    caller = callers.caller(request)
+    match asked:
+        case SendMessage():
+            key = web_input.key_of(caller, asked)
+            return key and mailbox.admitted(session, parameters.conversation_id(request), key)
+        case CreateDispatch():
+            return dispatches.known(session, asked)
+        case SendEvent():
+            return rows.find(session, EventRecord, key=f"api:{asked.idempotency_key}")
+        case CreateWatch(idempotency_key=str(key)):
+            watch_id = ids.keyed("w", key, parameters.conversation_id(request), caller.person_id)
+            return rows.get(session, WatchRecord, watch_id)
+        case CreateScheduledTask(idempotency_key=str(key)) | CreateEventTask(idempotency_key=str(key)):
+            return rows.get(session, TaskRecord, ids.keyed("s", key, caller.person_id))
+        case RunScheduledTask(idempotency_key=str(key)):
+            task_id = parameters.path_id(request, "taskId")
+            return conversations.find(session, ids.keyed("c", f"{caller.person_id}:{key}", task_id))
+        case _:
+            return None

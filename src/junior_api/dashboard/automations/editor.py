@@ -1,0 +1,126 @@
+"""The form that makes or changes a task."""
+
+from collections.abc import Mapping
+
+from litestar import Response, get, post
+
+from junior.automations.destinations import Place
+from junior.contract import (
+    ChangeEventTask,
+    ChangeScheduledTask,
+    CreateEventTask,
+    CreateScheduledTask,
+    DestinationQuery,
+    EventTask,
+    ScheduledTask,
+)
+from junior.errors import Invalid
+from junior.store.access import Forbidden
+from junior.store.automations import tasks as stored
+from junior.store.people import people
+from junior.text import timezones
+from junior_api import parameters, problems
+from junior_api.actions import tasks
+from junior_api.bodies import AnyRequest
+from junior_api.dashboard import forms
+from junior_api.dashboard.automations import fields
+from junior_api.html import pages
+from junior_api.parameters import Caller, Database, Places, Settings
+
+_NEW = ["/automations/scheduled-tasks/new", "/automations/event-tasks/new"]
+_EDIT = "/automations/tasks/{taskId:str}/edit"
+_USUAL = {"repeat": "weekdays", "time": "09:00", "weekday": "1"}
+
+
+@get(_NEW)
+async def show_new_task(
+    request: AnyRequest, database: Database, settings: Settings, places: Places, caller: Caller
+) -> Response[str]:
+    timezone = await _timezone(database, settings, caller)
+    return _page(request, places, _filled({"timezone": timezone, "key": forms.key()}))
+
+
+@post(_NEW)
+async def submit_new_task(
+    request: AnyRequest, database: Database, settings: Settings, places: Places, caller: Caller
+) -> Response[str]:
+    form, kind = await forms.read(request), _kind(request)
+    try:
+        given = _given(form, kind) | {"idempotencyKey": form["key"]}
+        place = await _aim(places, caller, form)
+        given["destination"] = place.destination.model_dump(exclude_none=True)
+        asked = form.parse(CreateScheduledTask, given) if kind == "scheduled" else form.parse(CreateEventTask, given)
+        task = await tasks.create(database, settings, caller, asked, place)
+    except forms.REFUSALS as error:
+        return _page(request, places, form.refused(error))
+    return forms.see_other(f"/automations/tasks/{task.task_id}")
+
+
+@get(_EDIT)
+async def show_task_editor(
+    request: AnyRequest, database: Database, settings: Settings, places: Places, caller: Caller
+) -> Response[str]:
+    task = await database.read(lambda session: tasks.changeable(session, caller, parameters.path_id(request, "taskId")))
+    return _page(request, places, _filled(fields.of_task(task, await _timezone(database, settings, caller))), task)
+
+
+@post(_EDIT)
+async def submit_task_editor(
+    request: AnyRequest, database: Database, settings: Settings, places: Places, caller: Caller
+) -> Response[str]:
+    task_id, form = parameters.path_id(request, "taskId"), await forms.read(request)
+    task = await database.read(lambda session: tasks.changeable(session, caller, task_id))
+    asked: ChangeScheduledTask | ChangeEventTask
+    try:
+        if isinstance(task, EventTask):
+            asked = form.parse(ChangeEventTask, _given(form, "event"))
+        else:
+            asked = form.parse(ChangeScheduledTask, _given(form, "scheduled"))
+            before = _filled(fields.of_task(task, await _timezone(database, settings, caller)))
+            if fields.schedule(form) == fields.schedule(before):  # its time may have passed, which is no fault then
+                asked = ChangeScheduledTask(instructions=asked.instructions)
+        moved_to = await _aim(places, caller, form) if form["channel"].strip() != fields.channel(task) else None
+        await tasks.change(database, settings, places, caller, task_id, asked, moved_to)
+    except forms.REFUSALS as error:
+        return _page(request, places, form.refused(error), task)
+    return forms.see_other(f"/automations/tasks/{task_id}")
+
+
+def _given(form: forms.Form, kind: stored.Kind) -> dict[str, object]:
+    return fields.instructions(form) | (
+        {"schedule": fields.schedule(form)} if kind == "scheduled" else fields.followed(form)
+    )
+
+
+async def _aim(places: Places, caller: Caller, form: forms.Form) -> Place:
+    """Whatever is wrong with the place is said beside its field."""
+    asked = form.parse(DestinationQuery, {"channel": form["channel"]})
+    try:
+        return await places.aim(caller, asked.channel)
+    except (Invalid, Forbidden) as error:
+        cause = str(error).removeprefix("destination: ")
+        raise problems.Refusal(problems.of(error).code, f"channel: {cause}") from None
+
+
+async def _timezone(database: Database, settings: Settings, caller: Caller) -> str:
+    actor = await database.read(lambda session: people.actor(session, caller.person_id))
+    return actor.timezone if actor and actor.timezone in timezones.known() else settings.junior_timezone
+
+
+def _filled(values: Mapping[str, str]) -> forms.Form:
+    return forms.Form({name: [value] for name, value in {**_USUAL, **values}.items()})
+
+
+def _kind(request: AnyRequest) -> stored.Kind:
+    return "scheduled" if request.scope["path_template"] == _NEW[0] else "event"
+
+
+def _page(
+    request: AnyRequest, places: Places, form: forms.Form, task: ScheduledTask | EventTask | None = None
+) -> Response[str]:
+    kind = _kind(request) if task is None else "scheduled" if isinstance(task, ScheduledTask) else "event"
+    known = {"has_slack": bool(places.client), "timezones": timezones.known()}
+    return pages.show(request, "task_form.html", form.status, form=form, task=task, kind=kind, **known)
+
+
+ROUTES = [show_new_task, submit_new_task, show_task_editor, submit_task_editor]

@@ -1,0 +1,107 @@
+"""The pages that list tasks and Watches, and a task's own page with its buttons."""
+
+import contextlib
+
+from litestar import Response, get, post
+
+from junior.automations.tasks import runs, schedules, tasks
+from junior.contract import ChangeEventTask, ChangeScheduledTask, RunScheduledTask, ScheduledTask
+from junior.errors import Invalid
+from junior.store import access
+from junior.store.automations import tasks as stored
+from junior.store.conversations.conversations import NotFound
+from junior.store.db import paging
+from junior.store.db.session import Session
+from junior_api import parameters
+from junior_api.actions import tasks as task_actions
+from junior_api.bodies import AnyRequest
+from junior_api.dashboard import forms
+from junior_api.html import pages
+from junior_api.parameters import Caller, Database, Page, Places, Settings
+
+LISTS: dict[stored.Kind, str] = {"scheduled": "/automations", "event": "/automations/event-tasks"}
+TASK = "/automations/tasks/{taskId:str}"
+
+_NEXT_RUNS = 3
+
+
+@get(list(LISTS.values()))
+async def show_tasks(
+    request: AnyRequest, database: Database, places: Places, caller: Caller, page: Page
+) -> Response[str]:
+    kind: stored.Kind = "event" if request.scope["path_template"] == LISTS["event"] else "scheduled"
+    found = await database.read(lambda session: task_actions.listed(session, caller, kind, page))
+    return pages.show(
+        request, "automations.html", kind=kind, found=found, has_slack=bool(places.client), in_words=schedules.in_words
+    )
+
+
+@get(TASK)
+async def show_task(request: AnyRequest, database: Database, caller: Caller, page: Page) -> Response[str]:
+    return await _task_page(request, database, caller, page, forms.Form())
+
+
+@post(TASK)
+async def act_on_task(
+    request: AnyRequest, database: Database, settings: Settings, places: Places, caller: Caller
+) -> Response[str]:
+    task_id, form = parameters.path_id(request, "taskId"), await forms.read(request)
+    task = await database.read(lambda session: tasks.to_stop(session, caller, task_id))
+    try:
+        match form["action"]:
+            case "run":
+                asked = form.parse(RunScheduledTask, {"idempotencyKey": form["key"]})
+                await task_actions.run(database, places, caller, task_id, asked)
+            case "pause" | "resume" as action:
+                change = (ChangeScheduledTask if task.schedule else ChangeEventTask)(paused=action == "pause")
+                await task_actions.change(database, settings, places, caller, task_id, change)
+            case _:
+                raise Invalid("action: expected run, pause or resume")
+    except forms.REFUSALS as error:
+        return await _task_page(request, database, caller, paging.Page(), form.refused(error))
+    if await database.read(lambda session: access.may(session, caller, access.SeeTask(task))):
+        return forms.see_other(f"/automations/tasks/{task_id}")
+    return forms.see_other(f"/automations/tasks/{task_id}/delete")  # the one page that shows it to them
+
+
+@get(f"{TASK}/delete")
+async def confirm_deleting_task(request: AnyRequest, database: Database, caller: Caller) -> Response[str]:
+    task_id = parameters.path_id(request, "taskId")
+    task = await database.read(
+        lambda session: tasks.one_shown(session, caller, tasks.to_stop(session, caller, task_id))
+    )
+    kind = "scheduled" if isinstance(task, ScheduledTask) else "event"
+    return pages.show(request, "task_deletion.html", task=task, kind=kind, in_words=schedules.in_words)
+
+
+@post(f"{TASK}/delete")
+async def delete_confirmed_task(request: AnyRequest, database: Database, caller: Caller) -> Response[str]:
+    form = await forms.read(request)
+    with contextlib.suppress(NotFound):  # an earlier click has deleted it
+        await task_actions.remove(database, caller, parameters.path_id(request, "taskId"))
+    return forms.see_other(LISTS["event" if form["kind"] == "event" else "scheduled"])
+
+
+async def _task_page(
+    request: AnyRequest, database: Database, caller: Caller, page: Page, form: forms.Form
+) -> Response[str]:
+    def read(session: Session) -> dict[str, object]:
+        task = tasks.get(session, caller, parameters.path_id(request, "taskId"))
+        coming = [task.next_run_at] if task.next_run_at else []
+        while coming and task.schedule and len(coming) < _NEXT_RUNS:
+            if (later := schedules.after(task.schedule, coming[-1])) is None:
+                break
+            coming.append(later)
+        return {
+            "task": tasks.one_shown(session, caller, task),
+            "kind": "scheduled" if task.schedule else "event",
+            "may_change": access.may(session, caller, access.ChangeTask(task)),
+            "coming": coming,
+            "runs": runs.page(session, task, page),
+        }
+
+    known = {"form": form, "key": forms.key(), "in_words": schedules.in_words}
+    return pages.show(request, "task.html", form.status, **known, **await database.read(read))
+
+
+ROUTES = [show_tasks, show_task, act_on_task, confirm_deleting_task, delete_confirmed_task]

@@ -1,0 +1,1 @@
+"""A Conversation's page, with its form and its live updates."""

@@ -1,0 +1,43 @@
+"""The form in which a person writes a Message."""
+
+from litestar.exceptions.http_exceptions import RequestEntityTooLarge
+
+from junior.agent.prompt.attachments import MOST_BYTES, MOST_FILES
+from junior.contract import SendMessage
+from junior_api import bodies
+from junior_api.bodies import AnyRequest
+from junior_api.dashboard import forms
+from junior_api.dashboard.forms import Form
+from junior_api.problems import Refusal
+
+MAX_BYTES = MOST_FILES * MOST_BYTES + 2 * bodies.MAX_BYTES
+
+_FILE_LIMITS = f"A Message takes up to {MOST_FILES} files, of {MOST_BYTES >> 20} MiB each."
+
+
+def values(form: Form) -> dict[str, object]:
+    """For the template. After a 503 the Message may be stored, so only then does the form keep its key."""
+    key = form["idempotencyKey"] if form.status == 503 else forms.key()
+    return {"form": form, "key": key, "most_files": MOST_FILES, "most_bytes": MOST_BYTES, "file_limits": _FILE_LIMITS}
+
+
+async def read(request: AnyRequest) -> Form:
+    try:
+        return await forms.read(request)
+    except RequestEntityTooLarge:
+        raise Refusal("body_too_large", f"{_FILE_LIMITS} Go back, and choose others.") from None
+
+
+def message(form: Form) -> SendMessage:
+    """With the API's limits."""
+    if not form["text"].strip():
+        raise Refusal("invalid_request", "Write a few words first.")
+    if len(form["text"].encode()) > bodies.MAX_BYTES:
+        raise Refusal("body_too_large", "The text is over 1 MiB. Attach it as a file.")
+    if len(form.uploads) > MOST_FILES or any(len(upload.content) > MOST_BYTES for upload in form.uploads):
+        raise Refusal("body_too_large", _FILE_LIMITS)
+    return form.parse(SendMessage, {name: form[name] for name in ("text", "idempotencyKey")})
+
+
+def files(form: Form) -> list[tuple[str, bytes]]:
+    return [(upload.name, upload.content) for upload in form.uploads]

@@ -1,0 +1,79 @@
+"""Keeps an open page current. Each event holds whole regions as they now stand, so a gap loses and doubles nothing."""
+
+import asyncio
+import contextlib
+import json
+import time
+from collections.abc import AsyncIterator, Sequence
+
+from litestar import get
+from litestar.response import Stream
+
+from junior.store import access
+from junior.worker.feed import Feed
+from junior_api.auth import callers
+from junior_api.bodies import AnyRequest
+from junior_api.dashboard.conversation import page
+from junior_api.dashboard.conversation import view as conversation_view
+from junior_api.dashboard.conversation.view import View
+from junior_api.html import pages
+from junior_api.parameters import Caller, ConversationId, Database, Settings
+from junior_api.routes import streams
+
+_REGIONS = ("heading", "transcript", "reply", "status")
+_FRAME_SECONDS = 0.08
+_REST_PER_SECOND_RENDERED = 4
+"""A costly page is updated less often, so that its stream takes at most a fifth of a processor."""
+_POLL_SECONDS = 1
+"""How soon it shows what makes no event here: a title, a delivery mark, or the work of another process on SQLite."""
+
+
+@get(f"{page.PATH}/live")
+async def stream_page(
+    request: AnyRequest, database: Database, settings: Settings, caller: Caller, conversation_id: ConversationId
+) -> Stream:
+    await database.read(lambda session: access.require_open(session, caller, conversation_id))
+    return streams.reply(request, _frames(request, database, settings, conversation_id))
+
+
+async def _frames(
+    request: AnyRequest, database: Database, settings: Settings, conversation_id: str
+) -> AsyncIterator[str]:
+    async def read() -> View:
+        """As whoever the request speaks for now, since a login may end and a channel may turn private."""
+        await callers.recheck(request, eager=False)
+        return await database.read(
+            lambda session: conversation_view.read(
+                session, settings, callers.identify(session, request), conversation_id
+            )
+        )
+
+    feed: Feed = request.app.state.feed
+    with feed.listening(conversation_id) as signals:
+        view, read_at = await read(), time.monotonic()
+        shown_view, shown_text = None, ""
+        while True:
+            text = view.so_far(feed)
+            if view != shown_view or text != shown_text:
+                regions = ["reply"] if view == shown_view else _REGIONS
+                frame, seconds = await asyncio.to_thread(_frame, regions, request=request, view=view, so_far=text)
+                yield frame
+                shown_view, shown_text = view, text
+                await asyncio.sleep(max(_FRAME_SECONDS, _REST_PER_SECOND_RENDERED * seconds))
+            news = []
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_POLL_SECONDS):
+                    news.append(await signals.get())
+            news += [signals.get_nowait() for _ in range(signals.qsize())]
+            if any(isinstance(signal, int) for signal in news) or time.monotonic() >= read_at + _POLL_SECONDS:
+                view, read_at = await read(), time.monotonic()
+
+
+def _frame(regions: Sequence[str], **values: object) -> tuple[str, float]:
+    """An event with those regions, and the seconds of processor time that it took."""
+    started = time.thread_time()
+    rendered = {name: pages.render(f"conversation/{name}.html", **values) for name in regions}
+    return f"data: {json.dumps(rendered)}\n\n", time.thread_time() - started
+
+
+ROUTES = [stream_page]

@@ -1,0 +1,1 @@
+"""Renders HTML: templates, Markdown and static files."""

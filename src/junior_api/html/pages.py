@@ -1,0 +1,57 @@
+"""Renders the HTML pages. They escape every value, and load only Junior's own files."""
+
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from litestar import MediaType, Request, Response
+
+from junior.review import approvals
+from junior.store.conversations import review_items
+from junior_api.auth import browsers
+from junior_api.html import assets, markdown, wording
+
+# Browsers hold a form's redirect to `form-action` too, so a page reaches another site only by a link.
+_POLICY = (
+    "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+)
+_HEADERS = {
+    "Content-Security-Policy": _POLICY,
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("junior_api"), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+)
+_TEMPLATES.globals["asset"] = assets.address
+_TEMPLATES.globals["has_login"] = lambda request: bool(browsers.cookie(request, browsers.LOGIN))
+_TEMPLATES.tests["granted"] = approvals.is_granted
+_TEMPLATES.filters.update(
+    markdown=markdown.blocks,
+    prose=markdown.inline,
+    dollars=wording.dollars,
+    duration=wording.duration,
+    instant=wording.instant,
+    kind=review_items.kind,
+    number=wording.number,
+    person=wording.person,
+    source=wording.source,
+    titled=wording.title,
+    utc=wording.utc,
+)
+
+
+def show(request: Request[Any, Any, Any], template: str, status: int = 200, /, **values: object) -> Response[str]:
+    """A page of the dashboard. Its template also gets `request`, and the caller as `reader`: `caller` is Jinja's."""
+    known = {"request": request, "reader": request.state.get("caller")}
+    return reply(render(template, **(known | values)), status)
+
+
+def render(template: str, /, **values: object) -> str:
+    return _TEMPLATES.get_template(template).render(values)
+
+
+def reply(html: str, status: int = 200) -> Response[str]:
+    return Response(html, status_code=status, media_type=MediaType.HTML, headers=_HEADERS)

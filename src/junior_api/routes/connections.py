@@ -1,0 +1,103 @@
+"""The routes by which people manage their connections, and those that their browsers come back to."""
+
+from datetime import timedelta
+
+from litestar import Response, delete, get, post
+
+from junior.contract import ConfirmSignIn, ConnectionPage, CreateSignIn
+from junior.contract.base import storable
+from junior.plugins.oauth import callbacks
+from junior.slack.manifest import COMMAND
+from junior.store import access
+from junior.store.db import paging
+from junior.store.people import grants
+from junior_api import bodies, parameters
+from junior_api.auth import browsers, callers
+from junior_api.bodies import AnyRequest
+from junior_api.html import pages
+from junior_api.parameters import Caller, Connections, Page
+from junior_api.problems import Refusal
+
+_PAGES = {
+    "connected": (200, "Connected"),
+    "refused": (200, "Not connected"),
+    "void": (400, "This link does not work"),
+    "forwarded": (403, "This link is someone else's"),
+    "failed": (502, "The sign-in failed"),
+    "interrupted": (503, "Try again"),
+}
+
+
+@get("/api/connections")
+async def list_connections(connections: Connections, caller: Caller, page: Page) -> Response[bytes]:
+    found, cursor = paging.by_place(await connections.listed(grants.holder(caller)), page)
+    return bodies.reply(ConnectionPage(items=found, next_cursor=cursor))
+
+
+@delete("/api/connections/{plugin:str}")
+async def remove_connection(request: AnyRequest, connections: Connections, caller: Caller) -> Response[None]:
+    outcome = await connections.remove(grants.holder(caller), parameters.path_id(request, "plugin"))
+    return Response(None, headers={"Junior-Revocation": outcome})
+
+
+@get("/api/sign-ins")
+async def list_sign_ins(connections: Connections, caller: Caller, page: Page) -> Response[bytes]:
+    return bodies.reply(await connections.pending(grants.holder(caller), page))
+
+
+@post("/api/sign-ins")
+async def create_sign_in(request: AnyRequest, connections: Connections, caller: Caller) -> Response[bytes]:
+    asked = await bodies.read(request, CreateSignIn)
+    service, *_ = connections.services(asked.plugin, mcp=asked.mcp)
+    return bodies.reply(await connections.begin(grants.holder(caller), service))
+
+
+@post("/api/sign-ins/confirm", status_code=200)
+async def confirm_sign_in(request: AnyRequest, connections: Connections, caller: Caller) -> Response[bytes]:
+    asked = await bodies.read(request, ConfirmSignIn)
+    return bodies.reply(await callbacks.confirm(connections, grants.holder(caller), asked.code))
+
+
+@get("/api/oauth/callback/{plugin:str}", opt=callers.OPEN)
+async def finish_sign_in(request: AnyRequest, connections: Connections) -> Response[str]:
+    return await _finish(request, connections, mcp=False)
+
+
+@get("/api/oauth/callback/mcp/{plugin:str}", opt=callers.OPEN)
+async def finish_mcp_sign_in(request: AnyRequest, connections: Connections) -> Response[str]:
+    return await _finish(request, connections, mcp=True)
+
+
+async def _finish(request: AnyRequest, connections: Connections, *, mcp: bool) -> Response[str]:
+    name = storable(request.path_params["plugin"])
+    cookie = f"junior_confirm_{'mcp_' if mcp else ''}{name}"
+    at_terminal = bool(request.app.state.get("at_terminal"))
+    browser = callbacks.Browser(
+        await _opener(request, connections), browsers.cookie(request, cookie) or "", at_terminal
+    )
+    ending = await callbacks.finish(connections, name, dict(request.query_params), browser, mcp=mcp)
+    if isinstance(ending, callbacks.Ending):
+        status, title = _PAGES[ending.kind]
+        return pages.reply(pages.render("notice.html", title=title, text=ending.text), status)
+    html = pages.render(
+        "confirm_sign_in.html",
+        plugin=name,
+        unconfirmed=ending,
+        slack_command=COMMAND if connections.settings.slack_bot_token else None,
+        after_login=None if at_terminal else f"{request.url.path}?{request.url.query}",
+    )
+    page, life = pages.reply(html, 202), timedelta(seconds=connections.settings.junior_sign_in_seconds)
+    browsers.set_cookie(request, page, cookie, ending.code, life)
+    return page
+
+
+async def _opener(request: AnyRequest, connections: Connections) -> access.Caller | None:
+    """Whose login or token the callback came with. A program may pass the callback on with its own token."""
+    try:
+        return await connections.database.read(lambda session: callers.identify(session, request))
+    except Refusal:
+        return None
+
+
+CALLBACKS = [finish_sign_in, finish_mcp_sign_in]
+ROUTES = [list_connections, remove_connection, list_sign_ins, create_sign_in, confirm_sign_in, *CALLBACKS]

@@ -1,0 +1,56 @@
+"""The routes that take files in, and give them out."""
+
+from urllib.parse import quote
+
+from litestar import Response, get, post
+from litestar.exceptions.http_exceptions import RequestEntityTooLarge
+
+from junior.agent.prompt.attachments import MOST_BYTES
+from junior.contract import File, UploadQuery
+from junior.store import access
+from junior.store.conversations import files
+from junior.store.db.session import Session
+from junior_api import bodies, parameters
+from junior_api.actions import conversations
+from junior_api.bodies import AnyRequest
+from junior_api.parameters import Caller, ConversationId, Database
+from junior_api.problems import Refusal
+
+_FILES = "/api/conversations/{conversationId:str}/files"
+
+
+@post(_FILES, status_code=201, request_max_body_size=MOST_BYTES)
+async def upload_file(
+    request: AnyRequest, database: Database, caller: Caller, conversation_id: ConversationId
+) -> Response[bytes]:
+    name = parameters.query(request, UploadQuery).name
+    try:
+        content = await request.body()
+    except RequestEntityTooLarge:
+        raise Refusal("body_too_large", f"The file is over {MOST_BYTES >> 20} MiB.") from None
+    return bodies.reply(
+        await database.write(lambda session: conversations.upload(session, caller, conversation_id, name, content))
+    )
+
+
+@get(f"{_FILES}/{{fileId:str}}")
+async def download_file(
+    request: AnyRequest, database: Database, caller: Caller, conversation_id: ConversationId
+) -> Response[bytes]:
+    file_id = parameters.path_id(request, "fileId")
+
+    def read(session: Session) -> tuple[File, bytes]:
+        access.require_open(session, caller, conversation_id)
+        return files.read(session, conversation_id, file_id)
+
+    file, content = await database.read(read)
+    # A page that a browser displayed from here would run with its reader's sign-in.
+    headers = {
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name, safe='')}",
+        "X-Content-Type-Options": "nosniff",
+        "Cache-Control": "no-store",
+    }
+    return Response(content, media_type="application/octet-stream", headers=headers)
+
+
+ROUTES = [upload_file, download_file]

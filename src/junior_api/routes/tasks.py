@@ -1,0 +1,97 @@
+"""The routes of Scheduled tasks and Event tasks."""
+
+from litestar import Response, delete, get, patch, post
+
+from junior.automations.tasks import runs, tasks
+from junior.contract import (
+    ChangeEventTask,
+    ChangeScheduledTask,
+    CreateEventTask,
+    CreateScheduledTask,
+    DestinationQuery,
+    RunScheduledTask,
+)
+from junior.store.automations import tasks as stored
+from junior_api import bodies, parameters
+from junior_api.actions import tasks as task_actions
+from junior_api.bodies import AnyRequest
+from junior_api.parameters import Caller, Database, Page, Places, Settings
+
+_ALL = ["/api/scheduled-tasks", "/api/event-tasks"]
+_ONE = [f"{path}/{{taskId:str}}" for path in _ALL]
+
+
+@post(_ALL, status_code=201)
+async def create_task(
+    request: AnyRequest, database: Database, settings: Settings, places: Places, caller: Caller
+) -> Response[bytes]:
+    asked: CreateScheduledTask | CreateEventTask
+    if _kind(request) == "scheduled":
+        asked = await bodies.read(request, CreateScheduledTask)
+    else:
+        asked = await bodies.read(request, CreateEventTask)
+    place = await places.aim(caller, asked.destination)
+    return bodies.reply(await task_actions.create(database, settings, caller, asked, place))
+
+
+@get(_ALL)
+async def list_tasks(request: AnyRequest, database: Database, caller: Caller, page: Page) -> Response[bytes]:
+    return bodies.reply(await database.read(lambda session: task_actions.listed(session, caller, _kind(request), page)))
+
+
+@get(_ONE)
+async def get_task(request: AnyRequest, database: Database, caller: Caller) -> Response[bytes]:
+    return bodies.reply(
+        await database.read(
+            lambda session: tasks.one_shown(session, caller, tasks.get(session, caller, *_which(request)))
+        )
+    )
+
+
+@patch(_ONE)
+async def change_task(
+    request: AnyRequest, database: Database, settings: Settings, places: Places, caller: Caller
+) -> Response[bytes]:
+    asked: ChangeScheduledTask | ChangeEventTask
+    if _kind(request) == "scheduled":
+        asked = await bodies.read(request, ChangeScheduledTask)
+    else:
+        asked = await bodies.read(request, ChangeEventTask)
+    place = await places.aim(caller, asked.destination) if asked.destination else None
+    task_id = parameters.path_id(request, "taskId")
+    return bodies.reply(await task_actions.change(database, settings, places, caller, task_id, asked, place))
+
+
+@delete(_ONE)
+async def delete_task(request: AnyRequest, database: Database, caller: Caller) -> None:
+    await task_actions.remove(database, caller, *_which(request))
+
+
+@post(f"{_ONE[0]}/runs", status_code=202)
+async def run_task(request: AnyRequest, database: Database, places: Places, caller: Caller) -> Response[bytes]:
+    asked = await bodies.read(request, RunScheduledTask, optional=True)
+    return bodies.reply(await task_actions.run(database, places, caller, parameters.path_id(request, "taskId"), asked))
+
+
+@get([f"{path}/runs" for path in _ONE])
+async def list_runs(request: AnyRequest, database: Database, caller: Caller, page: Page) -> Response[bytes]:
+    return bodies.reply(
+        await database.read(lambda session: runs.page(session, tasks.get(session, caller, *_which(request)), page))
+    )
+
+
+@get("/api/destination")
+async def find_destination(request: AnyRequest, places: Places, caller: Caller) -> Response[bytes]:
+    place = await places.aim(caller, parameters.query(request, DestinationQuery).channel)
+    return bodies.reply(place.destination)
+
+
+def _kind(request: AnyRequest) -> stored.Kind:
+    return "scheduled" if request.scope["path_template"].startswith(_ALL[0]) else "event"
+
+
+def _which(request: AnyRequest) -> tuple[str, stored.Kind]:
+    return parameters.path_id(request, "taskId"), _kind(request)
+
+
+ROUTES = [create_task, list_tasks, get_task, change_task, delete_task, run_task, list_runs, find_destination]
