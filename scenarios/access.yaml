@@ -1,4 +1,4 @@
-# Who may start a Turn. tests/contract/test_access.py holds every other way to read or act.
+# Who may start a Turn. tests/store/test_access.py holds every other way to read or act.
 scenarios:
   - name: A guest starts no Turn, is told so once in private, and their words stay as an outsider's
     covers: [access]

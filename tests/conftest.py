@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import HealthCheck, settings
 
+from junior.slack import manifest
 from junior.store.db.database import Database
 from junior.testing import postgres as postgresql
 from junior.testing.deployment import Deployment
@@ -19,6 +20,7 @@ from junior.testing.model import FakeModel
 from junior.testing.needs import needs
 from junior.testing.processes import Server
 from junior.testing.slack import FakeSlack
+from tests.support.terminal import Terminal
 
 settings.register_profile(
     "quick",
@@ -115,7 +117,7 @@ def deployment(model, database_url, tmp_path):
     """A Junior of this test's own, with no process started yet."""
     with Deployment(tmp_path / "junior", model.settings, database_url) as junior:
         yield junior
-        print(junior.observability.logs)
+        print(junior.logs)
 
 
 @pytest.fixture
@@ -123,7 +125,7 @@ def sqlite_deployment(model, tmp_path):
     """The same, on the default database alone."""
     with Deployment(tmp_path / "junior", model.settings) as junior:
         yield junior
-        print(junior.observability.logs)
+        print(junior.logs)
 
 
 @dataclass(frozen=True)
@@ -160,3 +162,29 @@ def shared(request, shared_servers, database_kind, model):
     seen = len(junior.server.stderr)
     yield junior
     print(junior.server.stderr[seen:])
+
+
+@pytest.fixture
+def chat(sqlite_deployment):
+    opened = []
+
+    def start(*arguments):
+        opened.append(Terminal(sqlite_deployment, arguments))
+        return opened[-1]
+
+    yield start
+    for terminal in opened:
+        terminal.close()
+
+
+@pytest.fixture
+def scoped(slack):
+    """The fake Slack with just the scopes of the manifest, so a call that needs another fails its test."""
+    slack.api.scopes = set(manifest.SCOPES)
+    yield slack
+    assert slack.api.scopes != set(manifest.SCOPES) or "missing_scope" not in slack.api.errors
+
+
+@pytest.fixture
+def channel(slack):
+    return slack.workspace.add_channel()

@@ -93,7 +93,7 @@ def test_schemathesis_finds_no_fault(model, slack, tmp_path):
         )
 
     print(run.stdout, run.stderr)
-    assert "Traceback" not in junior.observability.logs
+    assert "Traceback" not in junior.logs
     assert run.returncode == 0
     calls = [json.loads(line) for line in (tmp_path / "calls.jsonl").read_text().splitlines()]
     assert {phase for phase, _, _ in calls} == {"examples", "coverage", "fuzzing", "stateful"}

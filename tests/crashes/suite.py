@@ -22,7 +22,7 @@ class Suite(contextlib.ExitStack):
         self._spares = queue.SimpleQueue()
         self._template = folder / "template.db"
         with Deployment(folder, {}, f"sqlite:///{self._template}") as junior:
-            assert junior.run("upgrade").returncode == 0, junior.observability.logs
+            assert junior.run("upgrade").returncode == 0, junior.logs
 
     def points(self):
         """Those of a clean run, on each database."""
