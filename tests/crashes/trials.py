@@ -159,7 +159,7 @@ class _Trial:
         if any(post.reactions for post in self.people.channel.posts):
             return "a progress mark is shown"
         try:
-            work = self.read(lambda session: session.connection.scalar(_WORK_LEFT), patience=0.05)
+            work = self.read(lambda session: session.connection.scalar(_WORK_LEFT), timeout_seconds=0.05)
         except Unavailable:
             return "the database is away"
         return work or (self.slack.cards(self.people.channel) and "a card has buttons")
@@ -174,8 +174,8 @@ class _Trial:
             turns=self.read(lambda session: rows.select(session, TurnRecord, rows.table(TurnRecord).select())),
         )
 
-    def read(self, work, patience=waiting.PATIENCE):
-        return asyncio.run(self.database.read(work, patience=patience))
+    def read(self, work, timeout_seconds=waiting.PATIENCE):
+        return asyncio.run(self.database.read(work, timeout_seconds=timeout_seconds))
 
     def has(self, name):
         return (self.junior.folder / name).exists()

@@ -129,7 +129,7 @@ class Journal:
         await self._commit(write)
 
     async def read(self, work: Callable[[Session], T]) -> T:
-        return await self._database.read(work, patience=FOREVER)
+        return await self._database.read(work, timeout_seconds=FOREVER)
 
     async def is_current(self) -> bool:
         """False if a deletion has changed the history since the last commit. The next commit reads it again."""
@@ -207,7 +207,7 @@ class Journal:
             )
             rows.update(session, self.turn, attempts=max(self.turn.attempts - 1, 0))
 
-        await self._database.write(write, patience=FOREVER)
+        await self._database.write(write, timeout_seconds=FOREVER)
         self.holds_lease = False
 
     def _add_result(self, session: Session, turn: TurnRecord, result: ToolResult) -> TurnRecord:
@@ -246,7 +246,9 @@ class Journal:
 
         async with self._one_at_a_time:
             counted = self.turn.seconds
-            self.turn, update, self.undelivered, self.holds_lease = await self._database.write(fenced, patience=FOREVER)
+            self.turn, update, self.undelivered, self.holds_lease = await self._database.write(
+                fenced, timeout_seconds=FOREVER
+            )
             self._since += self.turn.seconds - counted  # the commit's own time is still to be counted
             update()
 

@@ -50,7 +50,7 @@ def for_run(
         except Undeliverable as error:
             if error.for_good and isinstance(source, ScheduledTaskSource | EventTaskSource):
                 pause = functools.partial(tasks.pause_for_good, task_id=source.task_id, gone=location, cause=str(error))
-                await database.write(pause, patience=FOREVER)
+                await database.write(pause, timeout_seconds=FOREVER)
             raise
         if client and message.sign_in_id:
             await authorization_links.send(

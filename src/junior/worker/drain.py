@@ -76,7 +76,7 @@ class Drain:
         find: Callable[[Session], Claim | Redelivery | None] = functools.partial(
             claims.first, lease=lease, seconds=self.settings.junior_lease_seconds, cached=cached, skills=skills
         )
-        while claim := await self.database.write(find, patience=FOREVER):
+        while claim := await self.database.write(find, timeout_seconds=FOREVER):
             if isinstance(claim, Redelivery):
                 await redelivery.run(claim, self.slack, self.database, lease, self.settings.junior_turn_attempts)
             else:
@@ -156,6 +156,6 @@ class Drain:
     async def _leave(self, write: Callable[[Session], None]) -> None:
         try:
             with contextlib.suppress(LeaseLost):
-                await self.database.write(write, patience=scheduling.STOP_SECONDS - 1)
+                await self.database.write(write, timeout_seconds=scheduling.STOP_SECONDS - 1)
         except Unavailable as error:
             log.warning("The Conversation waits for its lease to run out", cause=str(error))

@@ -136,7 +136,9 @@ class Feed:
                 upto = signal or (math.inf if signals.empty() else after)
 
     async def read(self, conversation_id: str, after: int) -> list[tuple[int, StreamEvent | None]]:
-        return await self._database.read(lambda session: _page(session, conversation_id, after), patience=FOREVER)
+        return await self._database.read(
+            lambda session: _page(session, conversation_id, after), timeout_seconds=FOREVER
+        )
 
     async def _next(self, signals: asyncio.Queue[_Signal]) -> _Signal | None:
         try:

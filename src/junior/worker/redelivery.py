@@ -41,4 +41,4 @@ async def run(claimed: Redelivery, client: Client | None, database: Database, le
         messages.mark_delivered(session, claimed.message, error)
         mailbox.withdraw(session, claimed.message)
 
-    await database.write(mark, patience=FOREVER)
+    await database.write(mark, timeout_seconds=FOREVER)

@@ -33,7 +33,9 @@ async def confirm(membership: Membership, lease: Lease, claim: Claim) -> None:
     turn, database = claim.turn, membership.database
     if not _is_needed(claim):
         return
-    watchers = await database.read(lambda session: watches.creators(session, turn.conversation_id), patience=FOREVER)
+    watchers = await database.read(
+        lambda session: watches.creators(session, turn.conversation_id), timeout_seconds=FOREVER
+    )
     person_ids = [turn.actor_id] if turn.actor_id else list(watchers)
     while True:
         try:
@@ -46,7 +48,7 @@ async def confirm(membership: Membership, lease: Lease, claim: Claim) -> None:
             log.warning("Slack does not answer, so a wake waits", cause=str(error))
             rest = _REST_SECONDS * membership.client.settings.junior_retry_seconds
             await asyncio.sleep(max(rest, error.retry_after if isinstance(error, Passing) else 0))
-    await database.read(lambda session: leases.require_held(session, lease), patience=FOREVER)
+    await database.read(lambda session: leases.require_held(session, lease), timeout_seconds=FOREVER)
 
 
 def _is_needed(claim: Claim) -> bool:

@@ -82,9 +82,9 @@ async def get_metrics(request: AnyRequest, database: Database) -> Response[bytes
     return Response(text, media_type="text/plain; version=0.0.4")
 
 
-async def _read_promptly(database: Database, work: Callable[[Session], T], patience: float) -> T:
+async def _read_promptly(database: Database, work: Callable[[Session], T], timeout_seconds: float) -> T:
     """A query to a database that has gone silent cannot be stopped, so it is left behind. Raises `Unavailable`."""
-    reading = asyncio.create_task(database.read(work, patience=patience))
+    reading = asyncio.create_task(database.read(work, timeout_seconds=timeout_seconds))
     await asyncio.wait([reading], timeout=_SILENT_SECONDS)
     if not reading.done():
         reading.add_done_callback(lambda late: late.cancelled() or late.exception())  # or asyncio would log its fault

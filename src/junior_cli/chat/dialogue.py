@@ -141,7 +141,7 @@ class Dialogue:
             return review_items.shown(session, list(filter(None, (review_items.find(session, each) for each in ids))))
 
         if ids := [message.review_item_id for message in given if message.review_item_id]:
-            self.raised.update({item.id: item for item in await self._database.read(read, patience=FOREVER)})
+            self.raised.update({item.id: item for item in await self._database.read(read, timeout_seconds=FOREVER)})
 
     async def _follow(self, message_id: str, show: Callable[[StreamEvent], None]) -> ChatResult:
         async with contextlib.aclosing(self.events()) as events:
@@ -159,7 +159,7 @@ class Dialogue:
                 await asyncio.wait_for(self.interrupted.wait(), _CHECK_SECONDS)
             except TimeoutError:
                 with contextlib.suppress(Unavailable):
-                    await self.result(message_id, patience=_CHECK_SECONDS)
+                    await self.result(message_id, timeout_seconds=_CHECK_SECONDS)
                 continue
             if not await self._database.write(
                 lambda session: outcomes.cancel(session, self.conversation_id, message_id)
@@ -167,7 +167,7 @@ class Dialogue:
                 return
             await asyncio.Future()  # the Turn's last event is on its way to `_follow`
 
-    async def result(self, message_id: str, patience: float = FOREVER) -> ChatResult | None:
+    async def result(self, message_id: str, timeout_seconds: float = FOREVER) -> ChatResult | None:
         return await self._database.read(
-            lambda session: outcomes.result(session, self.conversation_id, message_id), patience=patience
+            lambda session: outcomes.result(session, self.conversation_id, message_id), timeout_seconds=timeout_seconds
         )

@@ -177,7 +177,7 @@ async def _store(connections: Connections, sign_in: SignInRecord, attempt: Oauth
         )
         return Ending("connected", text), []
 
-    ending, unwanted = await connections.database.write(write, patience=FOREVER)
+    ending, unwanted = await connections.database.write(write, timeout_seconds=FOREVER)
     await revocation.revoke(connections.settings, connections.plugins, unwanted)
     return ending
 

@@ -101,7 +101,7 @@ class Grants:
         finally:
             await self._database.write(
                 lambda session: grants.release(session, grant, sealed) if sealed else grants.drop(session, grant),
-                patience=FOREVER,
+                timeout_seconds=FOREVER,
             )
         if sealed and not await self._database.read(lambda session: grants.is_connected(session, grant)):
             # It was unlinked meanwhile, which revoked only the tokens that these have replaced.

@@ -94,7 +94,8 @@ class Responder:
     async def _act(self, caller: Caller, did: Click | Submission, asked: ActOnReviewItem) -> None:
         source = SlackSource(kind="slack", message_ts=did.card.ts)
         await self._database.write(
-            lambda session: actions.act(session, caller, source, did.card.item_id, asked), patience=callers.PATIENCE
+            lambda session: actions.act(session, caller, source, did.card.item_id, asked),
+            timeout_seconds=callers.TIMEOUT_SECONDS,
         )
 
     async def _item(self, caller: Caller, did: Click | Submission) -> ReviewItem:

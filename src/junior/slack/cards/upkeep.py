@@ -75,7 +75,7 @@ class Upkeep:
             log.warning("Slack does not answer, so a card waits", item_id=item_id, cause=str(error))
             await asyncio.sleep(error.retry_after)
         else:
-            await self._database.write(settle, patience=FOREVER)
+            await self._database.write(settle, timeout_seconds=FOREVER)
 
     async def _update(self, post: SlackPostRecord, card: Post) -> None:
         content = {"text": card.text, "blocks": card.blocks, "parse": "none"}

@@ -12,7 +12,7 @@ from junior.store.db import rows
 from junior.store.db.database import Database
 from junior.store.db.session import Session
 
-PATIENCE = 1.5
+TIMEOUT_SECONDS = 1.5
 """Seconds, for a write."""
 LOOK_UP_SECONDS = 1
 
@@ -36,7 +36,7 @@ async def of(client: Client | None, database: Database, user_id: str) -> Caller:
         link = rows.get(session, SlackUserRecord, user_id)
         return (link.person_id, link.standing) if link and link.standing else None
 
-    if not (known := await database.write(find, patience=PATIENCE)):
+    if not (known := await database.write(find, timeout_seconds=TIMEOUT_SECONDS)):
         raise Passing(cause)
     person_id, standing = known
     if refusal := access.refusal_for(standing):

@@ -25,7 +25,7 @@ from junior.store.slack import inbox
 
 log = structlog.get_logger(__name__)
 
-_PATIENCE = 2.5
+_TIMEOUT_SECONDS = 2.5
 """Slack waits three seconds for an acknowledgement, and then sends the event again."""
 
 _LEFT_BEHIND_SECONDS = 3
@@ -35,7 +35,7 @@ _AFTER_A_FAULT_SECONDS = 30
 async def receive(database: Database, callback: events.Callback) -> None:
     """Once this returns, the event may be acknowledged. Raises `Unavailable`."""
     if entry := events.entry(callback, datetime.now(UTC)):
-        await database.write(lambda session: inbox.add(session, entry), patience=_PATIENCE)
+        await database.write(lambda session: inbox.add(session, entry), timeout_seconds=_TIMEOUT_SECONDS)
 
 
 class Intake:
@@ -101,7 +101,7 @@ class Intake:
         async with self._channels.of(lane.rpartition(":")[0]):
             if entry := await self._database.read(lambda session: inbox.first(session, lane)):
                 write = await self._admission.prepare(entry)
-                await self._database.write(functools.partial(_take, entry=entry, write=write), patience=FOREVER)
+                await self._database.write(functools.partial(_take, entry=entry, write=write), timeout_seconds=FOREVER)
                 if isinstance(entry.event, SlackRevised):  # SQLite's log still holds the old words
                     self._lanes.start("scrub", functools.partial(self._database.scrub, rewrite=False), again=True)
         return entry is not None

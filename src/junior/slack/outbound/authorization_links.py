@@ -39,7 +39,7 @@ async def send(client: Client, database: Database, sign_in_id: str, asked_at: Lo
         found = pending_authorizations.find(session, sign_in_id)
         return found, people.slack_user_id(session, found.holder_id) if found else None
 
-    record, user_id = await database.read(find, patience=FOREVER)
+    record, user_id = await database.read(find, timeout_seconds=FOREVER)
     if not (record and (sign_in := authorizations.shown(client.settings, record))):
         return
     if not (user_id := user_id or await _found_by_email(client, database, record.holder_id)):
@@ -60,7 +60,7 @@ async def _found_by_email(client: Client, database: Database, person_id: str) ->
     """Whoever made a task through the API may never have written from Slack."""
     with contextlib.suppress(SlackError):
         await Membership(client, database).confirm_person(person_id)
-    return await database.read(lambda session: people.slack_user_id(session, person_id), patience=FOREVER)
+    return await database.read(lambda session: people.slack_user_id(session, person_id), timeout_seconds=FOREVER)
 
 
 async def tell(client: Client, user_id: str, text: str) -> None:

@@ -84,10 +84,14 @@ def to(location: Location, client: Client, database: Database, lease: Lease) -> 
 
 async def _written(database: Database, message: AssistantMessage) -> formatting.Reply:
     item_id = message.review_item_id
-    card = await database.read(lambda session: upkeep.current(session, item_id), patience=FOREVER) if item_id else None
+    card = (
+        await database.read(lambda session: upkeep.current(session, item_id), timeout_seconds=FOREVER)
+        if item_id
+        else None
+    )
     written = formatting.Reply("formatted", [card]) if card else await asyncio.to_thread(formatting.reply, message.text)
     if written.form != "formatted" and await database.read(
-        lambda session: posts.is_begun(session, message.message_id, 0), patience=FOREVER
+        lambda session: posts.is_begun(session, message.message_id, 0), timeout_seconds=FOREVER
     ):
         # A release with other limits began to post this Message, and only the same split can finish it.
         return formatting.Reply("formatted", await asyncio.to_thread(formatting.unbounded_posts, message.text))
@@ -149,7 +153,7 @@ class _Part(Part):
                 upkeep.note_posted(session, self.message.review_item_id, shows)
             return posts.confirm(session, self.message.message_id, self.number, ts)
 
-        return await self.database.write(confirm, patience=FOREVER)
+        return await self.database.write(confirm, timeout_seconds=FOREVER)
 
     async def _delete(self, ts: str) -> None:
         log.warning("Another worker has made this post too, so one is deleted", message_id=self.message.message_id)
@@ -168,7 +172,7 @@ class _Part(Part):
             return session.now
 
         while True:
-            extended_at = await self.database.write(extend, patience=FOREVER)
+            extended_at = await self.database.write(extend, timeout_seconds=FOREVER)
             if (datetime.now(UTC) - extended_at).total_seconds() < seconds / 2:
                 return
 
@@ -193,7 +197,7 @@ class _Part(Part):
                     return found.ts
                 if not label and _gist(found.text or "") in (_gist(self.post.text), _gist(self._plain_text)):
                     alike.add(found.ts)
-        owned = await self.database.read(lambda session: posts.at(session, channel_id, alike), patience=FOREVER)
+        owned = await self.database.read(lambda session: posts.at(session, channel_id, alike), timeout_seconds=FOREVER)
         return max(alike - {post.ts for post in owned if post.ts}, key=float, default=None)
 
 

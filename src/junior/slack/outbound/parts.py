@@ -22,7 +22,7 @@ class Part:
         """Note that it is about to be sent. If that was noted before, give what is known of it."""
         return await self.database.write(
             lambda session: posts.begin(session, self.lease, self.location, self.message.message_id, self.number),
-            patience=FOREVER,
+            timeout_seconds=FOREVER,
         )
 
     async def require_workspace(self) -> None:

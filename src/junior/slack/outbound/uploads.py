@@ -36,7 +36,7 @@ class Upload(Part):
         self.upload_id = earlier.upload_id if earlier else None
         if ts := await self.client.retrying(self._try, attempts=attempts):
             await self.database.write(
-                lambda session: posts.confirm(session, message_id, self.number, ts), patience=FOREVER
+                lambda session: posts.confirm(session, message_id, self.number, ts), timeout_seconds=FOREVER
             )
 
     async def _try(self) -> str | None:
@@ -54,7 +54,7 @@ class Upload(Part):
         return await self._complete()
 
     async def _upload(self) -> None:
-        content = await self.database.read(self.read_content, patience=FOREVER)
+        content = await self.database.read(self.read_content, timeout_seconds=FOREVER)
         self.upload_id = None
         ticket = await self.client.call(
             payloads.UploadTicket, "files.getUploadURLExternal", filename=self.name, length=len(content)
@@ -67,7 +67,7 @@ class Upload(Part):
             leases.hold(session, self.lease)
             posts.note_upload(session, self.message.message_id, self.number, self.upload_id)
 
-        await self.database.write(note, patience=FOREVER)
+        await self.database.write(note, timeout_seconds=FOREVER)
         await self.client.call(
             Payload,
             "files.completeUploadExternal",

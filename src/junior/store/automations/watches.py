@@ -20,7 +20,7 @@ FOLLOWING = _ALL.select().where(_ALL.c.resource.in_(sa.bindparam("resources", ex
 
 
 def following(session: Session, resources: Collection[str]) -> list[WatchRecord]:
-    found, bad = rows.sift(session, WatchRecord, FOLLOWING, resources=list(resources))
+    found, bad = rows.select_valid(session, WatchRecord, FOLLOWING, resources=list(resources))
     for cause in bad:
         formats.require_newest(session, rows.BadRecord(cause))
         log.error("A Watch could not wake its Conversation", cause=cause)

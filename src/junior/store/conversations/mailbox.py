@@ -157,7 +157,7 @@ def waiting(session: Session, conversation_id: str) -> list[MailboxRecord]:
 
 def new_work(session: Session, conversation_id: str) -> list[MailboxRecord]:
     """All the inputs that would start or steer a Turn, in order. A bad row stays, for a worker to report."""
-    entries, _ = rows.sift(session, MailboxRecord, _EVERY, id=conversation_id)
+    entries, _ = rows.select_valid(session, MailboxRecord, _EVERY, id=conversation_id)
     return [entry for entry in entries if not (resumed_turn(entry.input) or isinstance(entry.input, RedeliveryInput))]
 
 

@@ -108,7 +108,9 @@ def replies_since_input(session: Session, turn_id: str) -> int:
 def inputs_holding(session: Session, conversation_id: str, word: str) -> list[MessageRecord]:
     """The inputs that Turns have taken, so nothing that was only overheard. A bad row is left out."""
     taken = (_ALL.c.conversation_id == conversation_id, _ALL.c.role == "user", _ALL.c.turn_id.is_not(None))
-    return rows.sift(session, MessageRecord, _ALL.select().where(*taken, search.holds(session, _ALL.c.text, [word])))[0]
+    return rows.select_valid(
+        session, MessageRecord, _ALL.select().where(*taken, search.holds(session, _ALL.c.text, [word]))
+    )[0]
 
 
 def last_reply(session: Session, turn: TurnRecord) -> str:

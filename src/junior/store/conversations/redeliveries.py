@@ -37,7 +37,9 @@ def page(session: Session, caller: Caller, page: Page) -> FailedDeliveryPage:
     of_message = sa.select(is_shown).where(_CONVERSATIONS.c.conversation_id == _MESSAGES.c.conversation_id)
     sieve = [of_message.scalar_subquery().is_(True)]
     has_failed = _MESSAGES.c.delivery_error.is_not(None)
-    records, bad, cursor = paging.sifted(session, MessageRecord, page, _MESSAGES.c.created_at, [has_failed], sieve)
+    records, bad, cursor = paging.by_time_filtered(
+        session, MessageRecord, page, _MESSAGES.c.created_at, [has_failed], sieve
+    )
     items = _shown(session, caller, records, bad)
     return FailedDeliveryPage(items=items, next_cursor=cursor, unreadable=bad or None)
 
@@ -67,7 +69,7 @@ def _retrying(session: Session, records: Sequence[MessageRecord]) -> set[str]:
 
 def _shown(session: Session, caller: Caller, records: Sequence[MessageRecord], bad: list[str]) -> list[FailedDelivery]:
     theirs = _CONVERSATIONS.c.conversation_id.in_({record.conversation_id for record in records})
-    owners, unreadable = rows.sift(session, ConversationRecord, _CONVERSATIONS.select().where(theirs))
+    owners, unreadable = rows.select_valid(session, ConversationRecord, _CONVERSATIONS.select().where(theirs))
     bad += unreadable
     by_id = {report.conversation_id: report for report in views.shown(session, caller, owners)}
     retrying = _retrying(session, records)

@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 log = structlog.get_logger(__name__)
 
-PATIENCE = 5.0
+TIMEOUT_SECONDS = 5.0
 """Seconds for which a caller that someone is waiting on keeps trying."""
 
 FOREVER = math.inf
@@ -70,12 +70,12 @@ class Database:
             self._kept.close()
         self.engine.dispose()
 
-    async def read(self, work: Callable[[Session], T], *, patience: float = PATIENCE) -> T:
-        return await self._keep_trying(work, writes=False, patience=patience)
+    async def read(self, work: Callable[[Session], T], *, timeout_seconds: float = TIMEOUT_SECONDS) -> T:
+        return await self._keep_trying(work, writes=False, timeout_seconds=timeout_seconds)
 
-    async def write(self, work: Callable[[Session], T], *, patience: float = PATIENCE) -> T:
-        """Commit `work`, which may be run more than once. Raises `Unavailable` after `patience` seconds."""
-        return await self._keep_trying(work, writes=True, patience=patience)
+    async def write(self, work: Callable[[Session], T], *, timeout_seconds: float = TIMEOUT_SECONDS) -> T:
+        """Commit `work`, which may be run more than once. Raises `Unavailable` after `timeout_seconds`."""
+        return await self._keep_trying(work, writes=True, timeout_seconds=timeout_seconds)
 
     def transact(self, work: Callable[[Session], T]) -> T:
         """`write`, for code that has no event loop."""
@@ -97,18 +97,18 @@ class Database:
             except sa.exc.OperationalError as error:
                 return str(error.orig)
 
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         while cause := await asyncio.get_running_loop().run_in_executor(self._writers, obstacle):
             if time.monotonic() > deadline:
                 raise Unavailable(f"the content is deleted, but SQLite's files may hold a copy ({cause}): try again")
             await asyncio.sleep(0.05)
 
-    async def _keep_trying(self, work: Callable[[Session], T], *, writes: bool, patience: float) -> T:
-        deadline = time.monotonic() + patience
+    async def _keep_trying(self, work: Callable[[Session], T], *, writes: bool, timeout_seconds: float) -> T:
+        deadline = time.monotonic() + timeout_seconds
         pause = 0.01
         while True:
             try:
-                async with self._background if writes and patience == FOREVER else contextlib.nullcontext():
+                async with self._background if writes and timeout_seconds == FOREVER else contextlib.nullcontext():
                     return await self._hop(work, writes, deadline)
             except _Interrupted as error:
                 if time.monotonic() + pause > deadline:

@@ -58,7 +58,7 @@ def by_time(
     return found, _cursor(*(getattr(found[-1], column.key) for column in key)) if more else None
 
 
-def sifted(
+def by_time_filtered(
     session: Session,
     kind: type[R],
     page: Page,

@@ -55,7 +55,9 @@ def select(session: Session, kind: type[R], statement: Statement, /, **parameter
     return [decode(kind, row) for row in statements.run(session, statement, parameters)]
 
 
-def sift(session: Session, kind: type[R], statement: Statement, /, **values: object) -> tuple[list[R], list[str]]:
+def select_valid(
+    session: Session, kind: type[R], statement: Statement, /, **values: object
+) -> tuple[list[R], list[str]]:
     """`select`, for rows of which one must not fail the others. The bad ones are named, for the caller to report."""
     good, bad = [], []
     for row in statements.run(session, statement, values):

@@ -122,7 +122,7 @@ def _in_tree(session: Session, conversation_id: str, turn_ids: Collection[str], 
 def _in_child(session: Session, child_id: str, asker_ids: Collection[str], blanker: "Blanker") -> None:
     child = conversations.lock(session, child_id)
     statement = _MESSAGES.select().filter_by(conversation_id=child_id).order_by(_MESSAGES.c.seq)
-    said = rows.sift(session, MessageRecord, statement)[0]
+    said = rows.select_valid(session, MessageRecord, statement)[0]
     asked = [
         each for each in said if isinstance(each.source, AgentInvocationSource) and each.source.turn_id in asker_ids
     ]

@@ -30,7 +30,9 @@ async def run(database: Database) -> None:
     """Work in short transactions, so that a deletion finds little left to do in its own."""
     behind = await database.read(_behind)
     for at in range(0, len(behind), _BATCH):
-        await database.write(functools.partial(_index, conversation_ids=behind[at : at + _BATCH]), patience=FOREVER)
+        await database.write(
+            functools.partial(_index, conversation_ids=behind[at : at + _BATCH]), timeout_seconds=FOREVER
+        )
 
 
 def finish(session: Session) -> None:

@@ -35,7 +35,7 @@ def load(session: Session, conversation_id: str, after_seq: int = 0) -> list[Ste
     """Lock a Conversation, and read its Steps of all epochs. A bad row is logged, and does not protect the others."""
     conversations.lock(session, conversation_id)
     statement = _ALL.select().where(_ALL.c.conversation_id == conversation_id, _ALL.c.seq > after_seq)
-    found, bad = rows.sift(session, StepRecord, statement.order_by(_ALL.c.seq))
+    found, bad = rows.select_valid(session, StepRecord, statement.order_by(_ALL.c.seq))
     for cause in bad:
         log.error("A Step could not be searched for deleted text", cause=cause)
     return found

@@ -71,7 +71,9 @@ def ranked(
     )
     if matching:
         statement = statement.where(sa.or_(sa.false(), *held))
-    found, bad = rows.sift(session, MemoryRecord, statement.order_by(*best, _ALL.c.created_at.desc()).limit(most))
+    found, bad = rows.select_valid(
+        session, MemoryRecord, statement.order_by(*best, _ALL.c.created_at.desc()).limit(most)
+    )
     for cause in bad:
         log.error("A memory could not be read", cause=cause)
     return found

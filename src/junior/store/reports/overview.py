@@ -83,7 +83,7 @@ def _bins(session: Session, day: date, zone: ZoneInfo, source: SourceKind | None
     summed, unfit = _SUMMED[session.connection.dialect.name]
     found = session.connection.execute(summed, {"start": start, "end": end}).all()
     if any(kind is None for kind, *_ in found):
-        bad += rows.sift(session, TurnRecord, unfit, start=start, end=end)[1]
+        bad += rows.select_valid(session, TurnRecord, unfit, start=start, end=end)[1]
     return [_Bin(day.isoformat(), *row) for row in found if row[0] and source in (None, row[0])]
 
 

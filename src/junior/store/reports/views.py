@@ -41,7 +41,7 @@ def conversation_page(
     """A filtered page may be short, or empty, and still have a cursor: see `paging.REACH`."""
     wanted = wanted or ConversationFilter()
     time = rows.table(ConversationRecord).c.last_activity_at
-    records, bad, cursor = paging.sifted(
+    records, bad, cursor = paging.by_time_filtered(
         session, ConversationRecord, page, time, filters.indexed(wanted), filters.sieve(session, caller, wanted)
     )
     items = shown(session, caller, records)
@@ -71,7 +71,7 @@ def last_turns(session: Session, listed: Sequence[ConversationReport]) -> tuple[
     ids = sa.select(newest.order_by(every.c.seq.desc()).limit(1).correlate(owners).scalar_subquery()).where(
         owners.c.conversation_id.in_([each.conversation_id for each in listed])
     )
-    records, bad = rows.sift(session, TurnRecord, every.select().where(every.c.turn_id.in_(ids)))
+    records, bad = rows.select_valid(session, TurnRecord, every.select().where(every.c.turn_id.in_(ids)))
     readable = {each.conversation_id for each in listed if each.transcript == "available"}
     try:
         items = turns.shown(session, records)

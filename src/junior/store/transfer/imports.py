@@ -27,7 +27,7 @@ from junior.store.transfer import export_batches, lines
 from junior.store.transfer.export_batches import Entry, Fault, Parcel
 from junior.store.transfer.layout import LAYOUT, RECORD_OF
 
-_PATIENCE = 60
+_TIMEOUT_SECONDS = 60
 _CONVERSATIONS = rows.table(ConversationRecord)
 _BY_IDS = _CONVERSATIONS.select().where(_CONVERSATIONS.c.conversation_id.in_(sa.bindparam("ids", expanding=True)))
 
@@ -80,9 +80,13 @@ def _batches(found: Iterable[Parcel | Fault]) -> Iterator[list[Parcel | Fault]]:
 
 def _commit(database: Database, batch: list[Parcel], outcome: Outcome) -> list[Fate | Fault]:
     try:
-        return asyncio.run(database.write(lambda session: _store_together(session, batch, outcome), patience=_PATIENCE))
+        return asyncio.run(
+            database.write(lambda session: _store_together(session, batch, outcome), timeout_seconds=_TIMEOUT_SECONDS)
+        )
     except (sa.exc.IntegrityError, sa.exc.DataError, rows.BadRecord):
-        return asyncio.run(database.write(lambda session: _store_apart(session, batch, outcome), patience=_PATIENCE))
+        return asyncio.run(
+            database.write(lambda session: _store_apart(session, batch, outcome), timeout_seconds=_TIMEOUT_SECONDS)
+        )
 
 
 def _store_together(session: Session, batch: list[Parcel], outcome: Outcome) -> list[Fate | Fault]:

@@ -54,7 +54,7 @@ class Tools:
         """Run a command in a new shell in /workspace, the only folder that lasts. There is no network."""
         async with self._slots:
             stored = await self._database.read(
-                lambda session: workspaces.load(session, run.conversation_id), patience=FOREVER
+                lambda session: workspaces.load(session, run.conversation_id), timeout_seconds=FOREVER
             )
             shown = {path: (entry, 0.0) for path, entry in self._skills.items()} | stored
             result = await shells.run(await self._chosen(), command, shown, self._settings)

@@ -30,11 +30,11 @@ class Tools:
         ]
 
     async def _is_risky_to_remember(self, run: AgentRun, text: str, team: bool) -> bool:
-        return team or await self.database.read(lambda session: _is_unattended(session, run), patience=FOREVER)
+        return team or await self.database.read(lambda session: _is_unattended(session, run), timeout_seconds=FOREVER)
 
     async def _is_risky_to_forget(self, run: AgentRun, id: str) -> bool:
         return await self.database.read(
-            lambda session: memories.is_teams(session, id) or _is_unattended(session, run), patience=FOREVER
+            lambda session: memories.is_teams(session, id) or _is_unattended(session, run), timeout_seconds=FOREVER
         )
 
 

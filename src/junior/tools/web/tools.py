@@ -43,7 +43,7 @@ def tools(database: Database, settings: Settings) -> list[Tool]:
             parsed = urls.parse(url)
         except Invalid:
             return False  # the call is refused before anything is sent
-        return not await database.read(lambda session: _is_written(session, run, parsed), patience=FOREVER)
+        return not await database.read(lambda session: _is_written(session, run, parsed), timeout_seconds=FOREVER)
 
     return [dataclasses.replace(fetch, guarded=is_unwritten)]
 
