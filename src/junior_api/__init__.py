@@ -1,1 +1,1 @@
-"""The web API: access checks, web input and API errors."""
+"""The HTTP API and the dashboard. `app` joins the routes, and `auth` finds each request's caller."""

@@ -1,4 +1,4 @@
-"""Puts the routes together."""
+"""Builds the web application from its routes."""
 
 import asyncio
 
@@ -39,7 +39,8 @@ from junior_api.routes import (
 )
 
 
-async def _before(request: bodies.AnyRequest) -> Response[None] | None:
+async def _authenticate(request: bodies.AnyRequest) -> Response[None] | None:
+    """Authenticate every request and apply the rate limit, before its handler runs."""
     if request.method == "OPTIONS":
         return methods.allowed(request)
     await callers.require(request)
@@ -57,7 +58,7 @@ def create(
     slack: Client | None = None,
     catalogue: Catalogue = EMPTY,
 ) -> Litestar:
-    """Setting `closing` ends the event streams, which would otherwise keep the server from stopping."""
+    """Build the API and the dashboard. Set `closing` to end the event streams, so that the server can stop."""
     accounts = Connections(database, settings, catalogue.plugins)
     commands, limiter = Commands(slack, accounts), rate_limit.Limiter(settings.junior_rate_limit)
     places, responder = Places(slack, database), Responder(slack, database)
@@ -104,7 +105,7 @@ def create(
             "conversation_id": Provide(parameters.conversation_id, sync_to_thread=False),
             "page": Provide(parameters.page, sync_to_thread=False),
         },
-        before_request=_before,
+        before_request=_authenticate,
         exception_handlers={Exception: refusals.respond},
         request_max_body_size=bodies.MAX_BYTES,
         openapi_config=None,
@@ -113,14 +114,14 @@ def create(
 
 
 def for_worker(database: Database, settings: Settings) -> Litestar:
-    """Just enough to watch a worker that has no server."""
+    """Build the health and metrics routes alone, for `junior worker`."""
     return Litestar(
         monitoring.ROUTES,
         state=State(
             {"database": database, "settings": settings, "limiter": rate_limit.Limiter(settings.junior_rate_limit)}
         ),
         dependencies={"database": Provide(lambda: database, sync_to_thread=False)},
-        before_request=_before,
+        before_request=_authenticate,
         exception_handlers={Exception: problems.respond},
         openapi_config=None,
         logging_config=None,
@@ -128,7 +129,7 @@ def for_worker(database: Database, settings: Settings) -> Litestar:
 
 
 def for_callbacks(accounts: Connections) -> Litestar:
-    """Just enough for a browser to come back to a terminal."""
+    """Build the OAuth callback routes alone, for connecting a plugin from the terminal."""
     return Litestar(
         [*connections.CALLBACKS, assets.get_static_file],
         state=State({"database": accounts.database, "settings": accounts.settings, "at_terminal": True}),

@@ -1,4 +1,4 @@
-"""Request and response bodies, through the generated types."""
+"""Parses request bodies into the generated types, and writes responses from them."""
 
 import contextlib
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""What handlers are given: path and query parameters, and what the app provides."""
+"""The arguments of route handlers: path and query parameters, and the dependencies that `app` provides."""
 
 import re
 from collections.abc import Collection
@@ -49,12 +49,12 @@ def page(request: AnyRequest) -> paging.Page:
 
 
 def query(request: AnyRequest, shape: type[C], besides: Collection[str] = ()) -> C:
-    """The query as one value. An unknown name is refused, since a misspelt filter would otherwise match everything."""
-    given = {name: values for name, values in request.query_params.dict().items() if name not in besides}
-    if repeated := [name for name, values in given.items() if len(values) > 1]:
+    """Parse the query string. An unknown name is refused, since a misspelt filter would match everything."""
+    sent = {name: values for name, values in request.query_params.dict().items() if name not in besides}
+    if repeated := [name for name, values in sent.items() if len(values) > 1]:
         raise Refusal("invalid_request", f"{repeated[0]}: expected one value")
     try:
-        return wire.parse(shape, {name: value for name, [value] in given.items()})
+        return wire.parse(shape, {name: value for name, [value] in sent.items()})
     except ValidationError as error:
         raise Refusal("invalid_request", wire.explain(error)) from None
 

@@ -1,4 +1,4 @@
-"""Turns every refusal into a problem document."""
+"""Turns each exception into a problem document (RFC 9457)."""
 
 from http import HTTPStatus
 
@@ -47,6 +47,8 @@ _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503:
 
 
 class Refusal(Exception):
+    """An error response with a stable `code`. Raise it where no error of the core fits."""
+
     def __init__(self, code: ProblemCode, detail: str, *, retry_after: int | None = None) -> None:
         super().__init__(detail)
         self.code = code
@@ -67,7 +69,7 @@ EXPECTED = (
     Unavailable,
     NewerRecord,
 )
-"""What a sound request may meet, and its sender can act on."""
+"""The errors that are no bug of Junior's, and that the sender of a request can act on."""
 
 
 def of(error: Exception) -> Problem:

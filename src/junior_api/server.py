@@ -22,7 +22,7 @@ _IDLE_SECONDS = 620
 class _Server(uvicorn.Server):
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """The caller owns the signals, since a worker in this process must hear them too."""
+        """Leave signals to the caller, since a worker in this process must hear them too."""
         yield
 
 
@@ -46,9 +46,9 @@ def url(listener: socket.socket) -> str:
 
 @contextlib.asynccontextmanager
 async def serving(app: Litestar, listener: socket.socket) -> AsyncIterator[None]:
-    """Serve in the background. On the way out, requests that have begun are answered."""
+    """Serve in the background. On exit, requests that have begun are still answered."""
     config = uvicorn.Config(
-        _measured(app),
+        _with_metrics(app),
         log_config=None,
         access_log=False,
         server_header=False,
@@ -65,19 +65,19 @@ async def serving(app: Litestar, listener: socket.socket) -> AsyncIterator[None]
         await running
 
 
-def _measured(app: ASGIApp) -> ASGIApp:
-    """Around the whole app, since its own middleware misses the requests that match no route."""
+def _with_metrics(app: ASGIApp) -> ASGIApp:
+    """Time every request. Litestar's own middleware would miss the requests that match no route."""
 
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
         began = time.monotonic()
 
-        async def note(message: Message) -> None:
+        async def send_and_observe(message: Message) -> None:
             if message["type"] == "http.response.start":
                 method = scope.get("method") if scope.get("method") in _METHODS else "other"
                 route = scope.get("path_template") or "none"
                 metrics.HTTP_SECONDS.labels(method, route, message["status"]).observe(time.monotonic() - began)
             await send(message)
 
-        await app(scope, receive, note)
+        await app(scope, receive, send_and_observe)
 
     return serve

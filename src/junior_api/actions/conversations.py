@@ -1,4 +1,4 @@
-"""What a person does to a Conversation, whether through the API or on its page."""
+"""Sends to, cancels and erases a Conversation, for the API and the dashboard alike."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,10 @@ from junior.store.retention import purge
 
 
 def send(session: Session, caller: Caller, conversation_id: str, body: SendMessage, mailbox_limit: int) -> str:
-    """The Message's id. Raises `KeyConflict` if its key came before with other text or files, or `Full`."""
+    """Admit web input, and return its Message's id.
+
+    Raises `KeyConflict` if the idempotency key was used for other content, and `Full` if the mailbox is full.
+    """
     _require_writer(session, caller, conversation_id)
     key, file_ids = key_of(caller, body), body.file_ids or []
     if known := key and mailbox.admitted(session, conversation_id, key):
@@ -40,7 +43,7 @@ def send_with_files(
     uploads: Sequence[tuple[str, bytes]],
     mailbox_limit: int,
 ) -> str:
-    """Upload and send at once. A repeat has no file ids to show, so its files are compared by content."""
+    """Upload files and send a Message in one step. A retry has no file ids, so its files are compared by content."""
     _require_writer(session, caller, conversation_id)
     if known := (key := key_of(caller, body)) and mailbox.admitted(session, conversation_id, key):
         earlier = messages.with_ids(session, [known])

@@ -1,4 +1,4 @@
-"""What a person does with a Watch, whether through the API or on its pages."""
+"""Creates, changes and ends Watches, for the API and the dashboard alike."""
 
 from junior.automations.destinations import destination_of
 from junior.automations.watches import watches
@@ -12,10 +12,10 @@ from junior.store.db.paging import Page
 from junior.store.db.session import Session
 
 
-async def create(database: Database, places: Places, caller: Caller, conversation_id: str, asked: CreateWatch) -> Watch:
+async def create(database: Database, places: Places, caller: Caller, conversation_id: str, body: CreateWatch) -> Watch:
     await _require_aim(database, places, caller, conversation_id)
     return await database.write(
-        lambda session: watches.shown(session, [watches.create(session, conversation_id, caller.person_id, asked)])[0]
+        lambda session: watches.shown(session, [watches.create(session, conversation_id, caller.person_id, body)])[0]
     )
 
 
@@ -25,13 +25,13 @@ def listed(session: Session, caller: Caller, page: Page) -> WatchPage:
 
 
 async def change(
-    database: Database, places: Places, caller: Caller, conversation_id: str, watch_id: str, asked: ChangeWatch
+    database: Database, places: Places, caller: Caller, conversation_id: str, watch_id: str, body: ChangeWatch
 ) -> Watch:
     await _require_aim(database, places, caller, conversation_id)
 
     def write(session: Session) -> Watch:
         watch = watches.get(session, conversation_id, watch_id)
-        return watches.shown(session, [watches.change(session, watch, caller.person_id, asked)])[0]
+        return watches.shown(session, [watches.change(session, watch, caller.person_id, body)])[0]
 
     return await database.write(write)
 

@@ -1,4 +1,4 @@
-"""Junior's cookies, and what a browser says of where its request came from."""
+"""Reads and sets Junior's cookies, and checks which site a browser's request came from."""
 
 from datetime import timedelta
 from typing import Any
@@ -17,13 +17,13 @@ def cookie(request: AnyRequest, name: str) -> str | None:
     return request.cookies.get(_full_name(request, name)) or None
 
 
-def set_cookie(request: AnyRequest, response: Response[Any], name: str, value: str, life: timedelta) -> None:
+def set_cookie(request: AnyRequest, response: Response[Any], name: str, value: str, lifetime: timedelta) -> None:
     # Under Strict, a link that is followed from Slack would arrive logged out.
     response.set_cookie(
         Cookie(
             _full_name(request, name),
             value=value,
-            max_age=int(life.total_seconds()),
+            max_age=int(lifetime.total_seconds()),
             httponly=True,
             samesite="lax",
             secure=_is_https(request),
@@ -36,7 +36,10 @@ def drop_cookie(request: AnyRequest, response: Response[Any], name: str) -> None
 
 
 def is_same_origin(request: AnyRequest) -> bool:
-    """Over plain HTTP a browser sends only `Origin`, and blanks that under `Referrer-Policy: no-referrer`."""
+    """Whether one of Junior's own pages sent the request.
+
+    Over plain HTTP a browser sends only `Origin`, and blanks even that under `Referrer-Policy: no-referrer`.
+    """
     if site := request.headers.get("Sec-Fetch-Site"):
         return site == "same-origin"
     scheme = "https" if _is_https(request) else "http"
@@ -46,7 +49,7 @@ def is_same_origin(request: AnyRequest) -> bool:
 
 
 def _full_name(request: AnyRequest, name: str) -> str:
-    """With the prefix, a neighbouring subdomain cannot plant one."""
+    """Add the `__Host-` prefix under HTTPS, so that a neighbouring subdomain cannot plant the cookie."""
     return f"__Host-{name}" if _is_https(request) else name
 
 

@@ -1,4 +1,4 @@
-"""Finds the caller of every request, by token or by cookie, except on the routes that say they are open."""
+"""Finds the caller of every request, by token or by cookie. Only routes that are marked `OPEN` need no caller."""
 
 from junior.contract.base import storable
 from junior.slack.members.rechecks import Rechecks
@@ -14,7 +14,7 @@ from junior_api.problems import Refusal
 
 OPEN = {"open": True}
 
-_NAMED = {
+_CHANNELS_BY_PATH_PARAMETER = {
     "conversationId": stakes.of_conversation,
     "taskId": stakes.of_task,
     "itemId": stakes.of_review_item,
@@ -23,6 +23,7 @@ _NAMED = {
 
 
 async def require(request: AnyRequest) -> None:
+    """Store the request's caller in its state, or refuse the request."""
     if request.route_handler.opt.get("open"):
         return
     if not _cookie(request):
@@ -33,7 +34,7 @@ async def require(request: AnyRequest) -> None:
     try:
         request.state.caller = await database.read(lambda session: identify(session, request))
     except access.NotMember as refusal:
-        await require_member(request, refusal.person_id)  # they may be one again
+        await require_member(request, refusal.person_id)  # Slack may have reactivated the account
         request.state.caller = await database.read(lambda session: identify(session, request))
 
 
@@ -55,8 +56,8 @@ async def require_member(
 
 
 def caller(request: AnyRequest) -> Caller:
-    signed_in: Caller = request.state.caller
-    return signed_in
+    authenticated: Caller = request.state.caller
+    return authenticated
 
 
 def credential(request: AnyRequest) -> str:
@@ -64,6 +65,7 @@ def credential(request: AnyRequest) -> str:
 
 
 def identify(session: Session, request: AnyRequest) -> Caller:
+    """Look up the caller by the request's token or cookie. Raises `Refusal` or `NotMember`."""
     if cookie := _cookie(request):
         if logged_in := logins.caller(session, cookie):
             return logged_in
@@ -75,7 +77,7 @@ def identify(session: Session, request: AnyRequest) -> Caller:
 
 
 async def logged_in(request: AnyRequest) -> Caller | None:
-    """Whose browser this is, for a route that is open."""
+    """The person whose browser is logged in, if any, for an `OPEN` route."""
     if not (cookie := browsers.cookie(request, browsers.LOGIN)):
         return None
     database: Database = request.app.state.database
@@ -83,21 +85,21 @@ async def logged_in(request: AnyRequest) -> Caller | None:
 
 
 def require_own_page(request: AnyRequest) -> None:
-    """The whole defence against cross-site writes. Browsers send the proof, so forms and scripts carry no token."""
+    """Refuse a cross-site write. Browsers say where a request came from, so forms need no CSRF token."""
     if not browsers.is_same_origin(request):
         raise Refusal("forbidden", "That did not come from one of Junior's own pages, so nothing was changed.")
 
 
 def _channels(session: Session, request: AnyRequest) -> stakes.Channels:
-    """Those of the thing that the path names. Any other request may list all that the caller can see."""
-    for name, channels_of in _NAMED.items():
+    """The channels of the thing that the path names, or else all the channels that the caller can list."""
+    for name, channels_of in _CHANNELS_BY_PATH_PARAMETER.items():
         if name in request.path_params:
             return channels_of(session, storable(request.path_params[name]))
     return stakes.of_person(session, caller(request).person_id)
 
 
 def _cookie(request: AnyRequest) -> str | None:
-    """A token wins. Any other `Authorization` may be a proxy's."""
+    """The login cookie, unless the request has a bearer token. Any other `Authorization` may be a proxy's."""
     has_token = request.headers.get("Authorization", "").lower().startswith("bearer")
     return None if has_token else browsers.cookie(request, browsers.LOGIN)
 

@@ -1,4 +1,4 @@
-"""Asks the team's OpenID Connect provider who is at a browser. Authlib is slow to import, and few teams need it."""
+"""Single sign-on through the team's OpenID Connect provider. Authlib is slow to import, so it is imported late."""
 
 import hashlib
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ class Client:
 
 @dataclass(frozen=True)
 class Attempt:
-    """All three proofs come from one secret, which only the browser's cookie holds. So any server can finish it."""
+    """One login. Its state, nonce and PKCE verifier derive from a secret in a cookie, so any server can finish it."""
 
     secret: str
 
@@ -71,7 +71,7 @@ class Provider(Document):
     token_endpoint_auth_methods_supported: tuple[str, ...] = ("client_secret_basic",)
 
 
-class _Issued(Document):
+class _TokenResponse(Document):
     id_token: str
     access_token: Annotated[str, Field(pattern=r"^[ -~]+$")]
 
@@ -81,7 +81,7 @@ class _Keys(Document):
 
 
 def client(settings: Settings) -> Client | None:
-    """None if single sign-on is off. Raises `SetupError` if it is set up by halves."""
+    """The provider's settings, or None if single sign-on is off. Raises `SetupError` if only some are set."""
     given = {
         "JUNIOR_OIDC_ISSUER": settings.junior_oidc_issuer,
         "JUNIOR_OIDC_CLIENT_ID": settings.junior_oidc_client_id,
@@ -102,7 +102,7 @@ def client(settings: Settings) -> Client | None:
 
 
 async def discover(client: Client) -> Provider:
-    """Asked at each login, which is rare enough, so that a change of keys or addresses needs no restart."""
+    """Fetch the provider's metadata. Nothing is cached, so a change of keys or addresses needs no restart."""
     provider = (await transport.send("GET", f"{client.issuer}/.well-known/openid-configuration")).read(Provider)
     if provider.issuer.rstrip("/") != client.issuer:
         raise Failed(f"the provider's own name, {provider.issuer[:200]!a}, is not JUNIOR_OIDC_ISSUER")
@@ -126,10 +126,10 @@ async def link(client: Client, attempt: Attempt) -> str:
 
 
 async def identify(client: Client, attempt: Attempt, code: str) -> Identity:
-    """Raises `Failed`."""
+    """Exchange the authorization code for a verified identity."""
     provider = await discover(client)
     issued = await _exchange(client, provider, attempt, code)
-    identity = await _verified(client, provider, attempt, issued)
+    identity = await _verify_id_token(client, provider, attempt, issued)
     if identity.is_verified is not None or not provider.userinfo_endpoint:
         return identity
     # The standard lets a provider keep these facts out of the ID token, and Okta does.
@@ -141,7 +141,7 @@ async def identify(client: Client, attempt: Attempt, code: str) -> Identity:
 
 
 def admitted_email(client: Client, identity: Identity) -> str:
-    """Raises `Forbidden` unless they are one of the team."""
+    """The email address to log in with. Raises `Forbidden` unless the identity belongs to the team."""
     if not (identity.email and identity.is_verified):
         claims = "email_verified (from Microsoft Entra, xms_edov)"
         raise Forbidden(f"Your provider does not say that your email address is verified. Junior needs {claims}.")
@@ -157,7 +157,7 @@ def admitted_email(client: Client, identity: Identity) -> str:
     return identity.email
 
 
-async def _exchange(client: Client, provider: Provider, attempt: Attempt, code: str) -> _Issued:
+async def _exchange(client: Client, provider: Provider, attempt: Attempt, code: str) -> _TokenResponse:
     form = {
         "grant_type": "authorization_code",
         "code": code,
@@ -169,10 +169,10 @@ async def _exchange(client: Client, provider: Provider, attempt: Attempt, code: 
         headers["Authorization"] = oauth.basic(client.client_id, client.client_secret)
     else:
         form |= {"client_id": client.client_id, "client_secret": client.client_secret}
-    return (await transport.send("POST", provider.token_endpoint, headers, data=form)).read(_Issued)
+    return (await transport.send("POST", provider.token_endpoint, headers, data=form)).read(_TokenResponse)
 
 
-async def _verified(client: Client, provider: Provider, attempt: Attempt, issued: _Issued) -> Identity:
+async def _verify_id_token(client: Client, provider: Provider, attempt: Attempt, issued: _TokenResponse) -> Identity:
     from authlib.oidc.core import CodeIDToken
     from joserfc import errors, jwk, jws, jwt
 

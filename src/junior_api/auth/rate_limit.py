@@ -1,4 +1,4 @@
-"""Holds each token and each login to JUNIOR_RATE_LIMIT, in this process."""
+"""Limits each token and each login to JUNIOR_RATE_LIMIT requests a minute, counted in this process."""
 
 import math
 import time
@@ -9,21 +9,21 @@ from junior_api.bodies import AnyRequest
 from junior_api.problems import Refusal
 
 EXEMPT = {"unlimited": True}
-"""For a route that only resumes or ends work which was admitted before."""
+"""Marks a route that is not limited, because it only resumes or ends work that is already admitted."""
 
 _MINUTE = 60
 
 
 class Limiter:
-    """A caller may spend a minute's allowance at once, and it comes back evenly."""
+    """A token bucket for each caller. A minute's allowance may be spent at once, and refills evenly."""
 
     def __init__(self, per_minute: int) -> None:
         self._per_minute = per_minute
-        self._whole_at: dict[str, float] = {}
-        """When each allowance is whole again, the last to be used last."""
+        self._full_at: dict[str, float] = {}
+        """When each caller's bucket will be full again. The most recent caller comes last."""
 
     async def require(self, request: AnyRequest) -> None:
-        """Call it once the caller is known, so that made-up tokens take no room."""
+        """Refuse a request that is over the limit. Authenticate first, so that made-up tokens get no bucket."""
         options = request.route_handler.opt
         if not self._per_minute or options.get("open") or options.get("unlimited"):
             return
@@ -32,12 +32,12 @@ class Limiter:
             detail = f"That is over {self._per_minute:,} requests a minute (JUNIOR_RATE_LIMIT). Try again shortly."
             raise Refusal("rate_limited", detail, retry_after=math.ceil(wait))
 
-    def _spend(self, who: str, now: float) -> float:
-        """Take one request from the allowance, or else give the seconds until it has one."""
-        while self._whole_at and self._whole_at[idlest := next(iter(self._whole_at))] <= now:
-            del self._whole_at[idlest]
-        owed = max(self._whole_at.get(who, now) - now, 0) + _MINUTE / self._per_minute
+    def _spend(self, credential: str, now: float) -> float:
+        """Take one request from the bucket. A result above 0 is the seconds to wait, and nothing was taken."""
+        while self._full_at and self._full_at[oldest := next(iter(self._full_at))] <= now:
+            del self._full_at[oldest]
+        owed = max(self._full_at.get(credential, now) - now, 0) + _MINUTE / self._per_minute
         if owed <= _MINUTE:
-            self._whole_at.pop(who, None)
-            self._whole_at[who] = now + owed
+            self._full_at.pop(credential, None)
+            self._full_at[credential] = now + owed
         return owed - _MINUTE

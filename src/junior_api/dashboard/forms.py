@@ -8,7 +8,7 @@
         return await _page(request, form.refused(error))  # with `form.status`
     return forms.see_other("/settings")
 
-A form needs no hidden token: `signin.require` refuses a write that another site's page sends.
+A form needs no hidden token: `callers.require` refuses a write that another site's page sends.
 """
 
 import dataclasses
@@ -39,22 +39,21 @@ class Upload:
 
 @dataclass(frozen=True)
 class Form:
-    """`Form()` is one that has yet to be filled in."""
+    """What was typed in a form, and why it was refused, if it was. `Form()` is a blank form."""
 
     typed: Mapping[str, Sequence[str]] = field(default_factory=dict)
     uploads: Sequence[Upload] = ()
     status: int = 200
     cause: str = ""
-    """Why it was refused."""
 
     def __getitem__(self, name: str) -> str:
-        """What was typed there, or nothing."""
+        """The text in that field, or an empty string."""
         return next(iter(self.typed.get(name, [])), "")
 
     def parse(self, shape: type[C], values: Mapping[str, object] | None = None) -> C:
-        """A request of the API, from `values` or else from every field. What is blank counts as left out."""
-        given = {name: self[name] for name in self.typed} if values is None else values
-        filled = {name: value for name, value in given.items() if value is not None and str(value).strip()}
+        """Build an API request from `values`, or else from every field. A blank value counts as left out."""
+        fields = {name: self[name] for name in self.typed} if values is None else values
+        filled = {name: value for name, value in fields.items() if value is not None and str(value).strip()}
         with bodies.explained():
             return wire.parse(shape, filled)
 
@@ -66,18 +65,18 @@ class Form:
         return dataclasses.replace(self, status=problem.status, cause=problem.detail)
 
     def error(self, name: str) -> str:
-        """The part of the cause that is about that field."""
+        """The part of `cause` that is about that field."""
         faults = (fault.partition(": ") for fault in self.cause.split("; "))
         return next((text for place, _, text in faults if name in place.split(".")), "")
 
 
 def key() -> str:
-    """An idempotency key, so that a form which is sent twice takes effect once."""
+    """Make an idempotency key, so that a form which is sent twice takes effect once."""
     return secrets.token_hex(16)
 
 
 async def read(request: AnyRequest) -> Form:
-    """URL-encoded or multipart. Browsers send each line break as CRLF."""
+    """Read a URL-encoded or multipart form. Browsers send each line break as CRLF, which becomes LF."""
     typed: dict[str, list[str]] = {}
     uploads = []
     for name, value in (await request.form()).multi_items():
@@ -89,5 +88,5 @@ async def read(request: AnyRequest) -> Form:
 
 
 def see_other(path: str) -> Response[str]:
-    """The answer to a form that was accepted, so that a reload does not send it again."""
+    """Redirect after a form is accepted, so that a reload does not send the form again."""
     return Response("", status_code=303, headers={"Location": path, "Cache-Control": "no-store"})

@@ -25,8 +25,8 @@ async def show_home() -> Response[str]:
 
 @get("/conversations")
 async def show_conversations(request: AnyRequest, database: Database, caller: Caller, page: Page) -> Response[str]:
-    given = request.query_params.dict()
-    form = Form({name: [typed] for name in given if name not in vars(page) and (typed := given[name][0].strip())})
+    query = request.query_params.dict()
+    form = Form({name: [typed] for name in query if name not in vars(page) and (typed := query[name][0].strip())})
     choices = {"sources": wording.SOURCES, "statuses": get_args(TurnStatus.__value__)}
     try:
         wanted = form.parse(ConversationFilter)
@@ -45,15 +45,15 @@ async def show_conversations(request: AnyRequest, database: Database, caller: Ca
         form=form,
         wanted=wanted,
         reach=paging.REACH,
-        marked=lambda text: _marked(text, search.words(wanted.q)),
+        marked=lambda text: _highlight(text, search.words(wanted.q)),
         **choices,
         **await database.read(read),
     )
 
 
-def _marked(text: str, words: Sequence[str]) -> Markup:
-    sought = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
-    pieces = re.split(f"({sought})", text, flags=re.IGNORECASE) if words else [text]
+def _highlight(text: str, words: Sequence[str]) -> Markup:
+    pattern = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
+    pieces = re.split(f"({pattern})", text, flags=re.IGNORECASE) if words else [text]
     return Markup().join(Markup("<mark>{}</mark>").format(each) if at % 2 else each for at, each in enumerate(pieces))
 
 

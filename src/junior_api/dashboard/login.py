@@ -26,28 +26,30 @@ from junior_api.problems import Refusal
 log = structlog.get_logger(__name__)
 
 _HOME = "/conversations"
-_RETURN, _ATTEMPT = "junior_return", "junior_attempt"
-_AWAY = timedelta(minutes=logins.LINK_MINUTES)
+_RETURN_COOKIE, _ATTEMPT_COOKIE = "junior_return", "junior_attempt"
+_COOKIE_LIFETIME = timedelta(minutes=logins.LINK_MINUTES)
 # Browsers read `//` and `/\` as the start of another host, and skip tabs and line breaks.
 _OWN_PAGE = re.compile(r"/(?!/|log(in|out))[!-\[\]-~]{0,1000}")
 
 
 @get("/login", opt=callers.OPEN)
 async def show_login(request: AnyRequest) -> Response[str]:
-    wanted = request.query_params.get("next", "")
+    next_path = request.query_params.get("next", "")
     if await callers.logged_in(request):
-        return forms.see_other(_safe(wanted))
-    page = _ways_in(request)
-    if wanted:
-        # In a cookie, since a login link comes from elsewhere and knows nothing of it.
-        browsers.set_cookie(request, page, _RETURN, quote(_safe(wanted), safe=""), _AWAY)
+        return forms.see_other(_own_page_or_home(next_path))
+    page = _login_page(request)
+    if next_path:
+        # The page to return to goes in a cookie, since a login link is made elsewhere and cannot carry it.
+        browsers.set_cookie(
+            request, page, _RETURN_COOKIE, quote(_own_page_or_home(next_path), safe=""), _COOKIE_LIFETIME
+        )
     return page
 
 
 @get("/login/link", opt=callers.OPEN)
 async def show_link(request: AnyRequest, database: Database) -> Response[str]:
-    """It changes nothing, since Slack and mail scanners fetch links too."""
-    return await _confirmation(request, database, Form({"code": [request.query_params.get("code", "")]}))
+    """Show the button that uses a login link. The GET changes nothing, since Slack and mail scanners fetch links."""
+    return await _link_page(request, database, Form({"code": [request.query_params.get("code", "")]}))
 
 
 @post("/login/link", opt=callers.OPEN)
@@ -57,17 +59,17 @@ async def use_link(request: AnyRequest, database: Database) -> Response[str]:
 
     def use(session: Session) -> str | None:
         person_id = logins.use_link(session, form["code"], form["email"].strip())
-        return person_id and _begin(session, request, person_id)
+        return person_id and _log_in(session, request, person_id)
 
     try:
         if (link := await database.read(lambda session: logins.find_link(session, form["code"]))) and link.person_id:
             await callers.require_member(request, link.person_id)
         cookie = await database.write(use)
     except NotMember as error:
-        return _ways_in(request, 403, str(error))
+        return _login_page(request, 403, str(error))
     except forms.REFUSALS as error:
-        return await _confirmation(request, database, form.refused(error))
-    return _entered(request, cookie) if cookie else _spent(request)
+        return await _link_page(request, database, form.refused(error))
+    return _logged_in(request, cookie) if cookie else _link_expired(request)
 
 
 @get("/login/sso", opt=callers.OPEN)
@@ -76,74 +78,74 @@ async def begin_sso(request: AnyRequest, settings: Settings) -> Response[str]:
     try:
         response = forms.see_other(await oidc.link(_client(settings), attempt))
     except transport.Failed as error:
-        return _failed(request, error)
-    browsers.set_cookie(request, response, _ATTEMPT, attempt.secret, _AWAY)
+        return _sso_failed(request, error)
+    browsers.set_cookie(request, response, _ATTEMPT_COOKIE, attempt.secret, _COOKIE_LIFETIME)
     return response
 
 
 @get(oidc.CALLBACK, opt=callers.OPEN)
 async def finish_sso(request: AnyRequest, database: Database, settings: Settings) -> Response[str]:
     client, answer = _client(settings), request.query_params
-    attempt = oidc.Attempt(browsers.cookie(request, _ATTEMPT) or "")
+    attempt = oidc.Attempt(browsers.cookie(request, _ATTEMPT_COOKIE) or "")
     state = storable(answer.get("state", "")).encode()
     if not (attempt.secret and hmac.compare_digest(state, attempt.proof("state").encode())):
-        return _ways_in(request, 400, "That login took too long, or began in another browser or tab. Try again.")
+        return _login_page(request, 400, "That login took too long, or began in another browser or tab. Try again.")
     if (refusal := transport.error_code(answer.get("error"))) or not answer.get("code"):
-        return _ways_in(request, 403, f"Your provider did not log you in. It answered with {refusal or 'no code'}.")
+        return _login_page(request, 403, f"Your provider did not log you in. It answered with {refusal or 'no code'}.")
     try:
         identity = await oidc.identify(client, attempt, answer["code"])
         email = oidc.admitted_email(client, identity)
     except transport.Failed as error:
-        return _failed(request, error)
+        return _sso_failed(request, error)
     except Forbidden as error:
-        return _ways_in(request, 403, str(error))
+        return _login_page(request, 403, str(error))
 
-    def meet(session: Session) -> str:
+    def find_or_create_person(session: Session) -> str:
         person = people.with_email(session, email)
         rows.update(session, person, name=person.name or storable(identity.name or "")[:200] or None)
         return person.person_id
 
-    person_id = await database.write(meet)
+    person_id = await database.write(find_or_create_person)
     try:
         await callers.require_member(request, person_id)
-        return _entered(request, await database.write(lambda session: _begin(session, request, person_id)))
+        return _logged_in(request, await database.write(lambda session: _log_in(session, request, person_id)))
     except NotMember as error:
-        return _ways_in(request, 403, str(error))
+        return _login_page(request, 403, str(error))
 
 
 @post("/logout", opt=callers.OPEN)
 async def log_out(request: AnyRequest, database: Database) -> Response[str]:
     callers.require_own_page(request)
-    await database.write(lambda session: _end(session, request))
-    return _left(request)
+    await database.write(lambda session: _log_out(session, request))
+    return _logged_out(request)
 
 
 @post("/settings/logout")
 async def log_out_everywhere(request: AnyRequest, database: Database, caller: Caller) -> Response[str]:
     await database.write(lambda session: logins.end_all(session, str(caller.person_id)))
-    return _left(request)
+    return _logged_out(request)
 
 
-async def _confirmation(request: AnyRequest, database: Database, form: Form) -> Response[str]:
+async def _link_page(request: AnyRequest, database: Database, form: Form) -> Response[str]:
     if not (link := await database.read(lambda session: logins.find_link(session, form["code"]))):
-        return _spent(request)
+        return _link_expired(request)
     actor = await database.read(lambda session: people.actor(session, link.person_id))
     return pages.show(request, "login_link.html", form.status, form=form, actor=actor, admin=link.admin)
 
 
-def _ways_in(request: AnyRequest, status: int = 200, trouble: str = "") -> Response[str]:
+def _login_page(request: AnyRequest, status: int = 200, trouble: str = "") -> Response[str]:
     settings: Settings = request.app.state.settings
     ways = {"sso": oidc.client(settings), "has_slack": bool(settings.slack_bot_token)}
     return pages.show(request, "login.html", status, trouble=trouble, minutes=logins.LINK_MINUTES, **ways)
 
 
-def _spent(request: AnyRequest) -> Response[str]:
-    return _ways_in(request, 400, "That link has been used, has expired, or was copied only in part.")
+def _link_expired(request: AnyRequest) -> Response[str]:
+    return _login_page(request, 400, "That link has been used, has expired, or was copied only in part.")
 
 
-def _failed(request: AnyRequest, error: transport.Failed) -> Response[str]:
+def _sso_failed(request: AnyRequest, error: transport.Failed) -> Response[str]:
     log.warning("Single sign-on failed", cause=str(error))
-    return _ways_in(request, 502, f"Single sign-on failed: {error}.")
+    return _login_page(request, 502, f"Single sign-on failed: {error}.")
 
 
 def _client(settings: Settings) -> oidc.Client:
@@ -152,31 +154,31 @@ def _client(settings: Settings) -> oidc.Client:
     return client
 
 
-def _begin(session: Session, request: AnyRequest, person_id: str) -> str:
-    _end(session, request)
+def _log_in(session: Session, request: AnyRequest, person_id: str) -> str:
+    _log_out(session, request)
     return logins.begin(session, person_id)
 
 
-def _end(session: Session, request: AnyRequest) -> None:
+def _log_out(session: Session, request: AnyRequest) -> None:
     if cookie := browsers.cookie(request, browsers.LOGIN):
         logins.end(session, cookie)
 
 
-def _entered(request: AnyRequest, cookie: str) -> Response[str]:
-    response = forms.see_other(_safe(unquote(browsers.cookie(request, _RETURN) or "")))
+def _logged_in(request: AnyRequest, cookie: str) -> Response[str]:
+    response = forms.see_other(_own_page_or_home(unquote(browsers.cookie(request, _RETURN_COOKIE) or "")))
     browsers.set_cookie(request, response, browsers.LOGIN, cookie, logins.LIFE)
-    for name in (_RETURN, _ATTEMPT):
+    for name in (_RETURN_COOKIE, _ATTEMPT_COOKIE):
         browsers.drop_cookie(request, response, name)
     return response
 
 
-def _left(request: AnyRequest) -> Response[str]:
+def _logged_out(request: AnyRequest) -> Response[str]:
     response = forms.see_other("/login")
     browsers.drop_cookie(request, response, browsers.LOGIN)
     return response
 
 
-def _safe(path: str) -> str:
+def _own_page_or_home(path: str) -> str:
     return path if _OWN_PAGE.fullmatch(path) else _HOME
 
 

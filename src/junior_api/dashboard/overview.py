@@ -23,8 +23,8 @@ _DELIVERIES = 10
 async def show_overview(
     request: AnyRequest, database: Database, settings: Settings, caller: Caller, page: Page
 ) -> Response[str]:
-    given = request.query_params
-    query = Form().parse(OverviewQuery, {"period": given.get("period"), "source": given.get("source")})
+    sent = request.query_params
+    query = Form().parse(OverviewQuery, {"period": sent.get("period"), "source": sent.get("source")})
     page = dataclasses.replace(page, limit=_DELIVERIES)
     report, failed = await database.read(
         lambda session: (

@@ -1,4 +1,4 @@
-"""Gives a refusal to a browser as a page, and to a program as a problem document."""
+"""Shows an error to a browser as a page, and to a program as a problem document."""
 
 from urllib.parse import urlencode
 
@@ -27,7 +27,7 @@ def _response(request: AnyRequest, error: Exception) -> Response[str]:
     if not (is_browser or (_is_dashboard(request) and "json" not in accepted)):
         return problems.respond(request, error)
     problem = problems.of(error)
-    if problem.status == 401 and is_browser and request.method == "GET" and _is_for_people(request):
+    if problem.status == 401 and is_browser and request.method == "GET" and _takes_a_login(request):
         query = request.scope["query_string"].decode("latin-1")
         return forms.see_other("/login?" + urlencode({"next": f"{path}?{query}" if query else path}))
     detail = "There is no page at this address." if isinstance(error, NotFoundException) else problem.detail
@@ -41,6 +41,6 @@ def _is_dashboard(request: AnyRequest) -> bool:
     return bool(handler and handler.opt.get("dashboard"))
 
 
-def _is_for_people(request: AnyRequest) -> bool:
-    """An open route that answers 401 wants a secret of its own, which no login gives."""
+def _takes_a_login(request: AnyRequest) -> bool:
+    """Whether logging in could help. An `OPEN` route that answers 401 wants a secret of its own."""
     return not request.route_handler.opt.get("open")

@@ -22,10 +22,10 @@ _ONE = "/review/{itemId:str}"
 
 @get("/review")
 async def show_desk(request: AnyRequest, database: Database, caller: Caller, page: Page) -> Response[str]:
-    given = parameters.query(request, ReviewFilter, besides=vars(page))
-    wanted = ReviewFilter(view=given.view or "open", conversation_id=given.conversation_id)
-    found = await database.read(lambda session: desk.page(session, caller, page, wanted))
-    return await asyncio.to_thread(pages.show, request, "review.html", found=found, view=wanted.view)
+    query = parameters.query(request, ReviewFilter, besides=vars(page))
+    filters = ReviewFilter(view=query.view or "open", conversation_id=query.conversation_id)
+    found = await database.read(lambda session: desk.page(session, caller, page, filters))
+    return await asyncio.to_thread(pages.show, request, "review.html", found=found, view=filters.view)
 
 
 @get(_ONE)
@@ -39,11 +39,11 @@ async def act_on_item(request: AnyRequest, database: Database, caller: Caller) -
     values = _values(form)
     try:
         answer = values if values and form["action"] == "answer" else None
-        asked = form.parse(ActOnReviewItem, {"action": form["action"], "values": answer})
-        await database.write(lambda session: _act(session, caller, item_id, asked, seen_taker_id=form["taker"]))
+        body = form.parse(ActOnReviewItem, {"action": form["action"], "values": answer})
+        await database.write(lambda session: _act(session, caller, item_id, body, seen_taker_id=form["taker"]))
     except forms.REFUSALS as error:
         return await _item_page(request, database, caller, form.refused(error))
-    if asked.action == "take" and any(map(str.strip, values.values())):  # a redirect would lose the draft
+    if body.action == "take" and any(map(str.strip, values.values())):  # a redirect would lose the draft
         return await _item_page(request, database, caller, form)
     return forms.see_other(f"/review/{item_id}")
 
@@ -52,22 +52,22 @@ def _values(form: forms.Form) -> dict[str, str]:
     return {name.removeprefix("values."): form[name] for name in form.typed if name.startswith("values.")}
 
 
-def _act(session: Session, caller: Caller, item_id: str, asked: ActOnReviewItem, seen_taker_id: str) -> None:
-    """The page may be stale. Nobody takes an item over unawares, and a second click is no fault."""
+def _act(session: Session, caller: Caller, item_id: str, body: ActOnReviewItem, seen_taker_id: str) -> None:
+    """Act from a page that may be stale: refuse to take an item over unawares, and ignore a second click."""
     [item] = review_items.shown(session, [desk.require_readable(session, caller, review_items.lock(session, item_id))])
     rival = item.taker if item.taker and item.taker.person_id not in (caller.person_id, seen_taker_id) else None
-    if rival and asked.action == "take" and item.status == "open":
+    if rival and body.action == "take" and item.status == "open":
         raise actions.AlreadyClosed(f"{wording.person(rival)} took this item first, so nothing was changed.")
-    if not _is_done(item, caller, asked):
-        actions.act(session, caller, WebSource(kind="web"), item_id, asked)
+    if not _is_repeat(item, caller, body):
+        actions.act(session, caller, WebSource(kind="web"), item_id, body)
 
 
-def _is_done(item: ReviewItem, caller: Caller, asked: ActOnReviewItem) -> bool:
+def _is_repeat(item: ReviewItem, caller: Caller, body: ActOnReviewItem) -> bool:
     return (
         item.closer is not None
         and item.closer.person_id == caller.person_id
-        and (asked.action, item.status) in (("answer", "answered"), ("dismiss", "dismissed"))
-        and (asked.values or {}) == {each.id: each.value for each in item.values or []}
+        and (body.action, item.status) in (("answer", "answered"), ("dismiss", "dismissed"))
+        and (body.values or {}) == {each.id: each.value for each in item.values or []}
     )
 
 

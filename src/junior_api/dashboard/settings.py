@@ -18,15 +18,15 @@ from junior_api.dashboard.forms import Form
 from junior_api.html import pages
 from junior_api.parameters import Caller, Connections, Database
 
-_UNLINKED = "junior_unlinked"
+_REMOVED_COOKIE = "junior_unlinked"
 """A cookie that carries `PLUGIN:OUTCOME` across the redirect after a connection is removed."""
 
 
 @get("/settings")
 async def show_settings(request: AnyRequest, connections: Connections, caller: Caller) -> Response[str]:
     page = await _page(request, connections, caller, Form())
-    if browsers.cookie(request, _UNLINKED):
-        browsers.drop_cookie(request, page, _UNLINKED)
+    if browsers.cookie(request, _REMOVED_COOKIE):
+        browsers.drop_cookie(request, page, _REMOVED_COOKIE)
     return page
 
 
@@ -34,11 +34,11 @@ async def show_settings(request: AnyRequest, connections: Connections, caller: C
 async def create_token(
     request: AnyRequest, database: Database, connections: Connections, caller: Caller
 ) -> Response[str]:
-    """It answers with the page, since the token must not go into an address."""
+    """Create a token, and show it in the response. A redirect would have to put the token in a URL."""
     form = await forms.read(request)
     try:
-        asked = form.parse(CreateToken, {"name": form["name"], "admin": bool(form["admin"])})
-        made = await database.write(lambda session: own_tokens.create(session, caller, asked))
+        body = form.parse(CreateToken, {"name": form["name"], "admin": bool(form["admin"])})
+        made = await database.write(lambda session: own_tokens.create(session, caller, body))
     except forms.REFUSALS as error:
         return await _page(request, connections, caller, form.refused(error))
     return await _page(request, connections, caller, Form(), made)
@@ -54,8 +54,8 @@ async def revoke_token(request: AnyRequest, database: Database, caller: Caller) 
 @post("/settings/sign-ins")
 async def create_sign_in(request: AnyRequest, connections: Connections, caller: Caller) -> Response[str]:
     form = await forms.read(request)
-    asked = form.parse(CreateSignIn, {"plugin": form["plugin"], "mcp": bool(form["mcp"])})
-    service, *_ = connections.services(asked.plugin, mcp=asked.mcp)
+    body = form.parse(CreateSignIn, {"plugin": form["plugin"], "mcp": bool(form["mcp"])})
+    service, *_ = connections.services(body.plugin, mcp=body.mcp)
     await connections.begin(grants.holder(caller), service)
     return forms.see_other("/settings#connections")
 
@@ -75,7 +75,7 @@ async def remove_connection(request: AnyRequest, connections: Connections, calle
     name = parameters.path_id(request, "plugin")
     outcome = await connections.remove(grants.holder(caller), name)
     response = forms.see_other("/settings#connections")
-    browsers.set_cookie(request, response, _UNLINKED, f"{name.strip()}:{outcome}", timedelta(minutes=1))
+    browsers.set_cookie(request, response, _REMOVED_COOKIE, f"{name.strip()}:{outcome}", timedelta(minutes=1))
     return response
 
 
@@ -107,15 +107,15 @@ async def _page(
         form=form,
         made=made,
         scope=scope,
-        unlinked=_unlinked(request),
+        unlinked=_removal_report(request),
         connections=await connections.listed(holder_id),
         links={(each.plugin, each.mcp): each.url for each in reversed(waiting)},
         **await connections.database.read(read),
     )
 
 
-def _unlinked(request: AnyRequest) -> str | None:
-    name, _, given = (browsers.cookie(request, _UNLINKED) or "").partition(":")
+def _removal_report(request: AnyRequest) -> str | None:
+    name, _, given = (browsers.cookie(request, _REMOVED_COOKIE) or "").partition(":")
     return next((revocation.report(name, outcome) for outcome in revocation.SENTENCES if outcome == given), None)
 
 

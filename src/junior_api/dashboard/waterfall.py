@@ -1,4 +1,4 @@
-"""Lays spans out along an axis. A long pause is drawn short, since an hour's wait would flatten everything else."""
+"""Lays a Turn's spans out on a time axis. A long pause is drawn short, so that it does not flatten the rest."""
 
 import bisect
 import itertools
@@ -10,14 +10,14 @@ from datetime import datetime
 from junior.contract import PauseSpan, Span
 
 _PAUSE_SHARE = 0.25
-"""The widest that a pause is drawn, beside all the time in which something was at work."""
+"""The greatest width of a pause, as a share of the time in which something was running."""
 
 
 @dataclass(frozen=True)
 class Bar:
     span: Span
     offset: float
-    """In seconds since the first span began."""
+    """Seconds since the first span began."""
     seconds: float
     left: float
     """From 0 to 100, as is `width`."""
@@ -33,7 +33,7 @@ class Waterfall:
 
 
 def of(spans: Sequence[Span], until: datetime) -> Waterfall:
-    """A span that has no end reaches to `until`."""
+    """Lay the spans out. A span that has not ended reaches to `until`."""
     zero = min(span.started_at for span in spans)
     extents = [
         (

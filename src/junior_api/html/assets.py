@@ -1,4 +1,4 @@
-"""Serves the static files. A file's address holds a hash of its content, so a browser keeps it until it changes."""
+"""Serves the static files. Each URL holds a hash of the content, so a browser can cache a file until it changes."""
 
 import hashlib
 from importlib import resources

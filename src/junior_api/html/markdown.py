@@ -11,28 +11,28 @@ from markupsafe import Markup
 
 from junior.text import markdown
 
-_LONGEST_TEXT = 50_000
-_SAFE_ADDRESS = re.compile(r"https?://|mailto:", re.IGNORECASE)
-_BARE_ADDRESS = re.compile(r"\bhttps?://(?:[^\s<>()\"]|\([^\s<>()\"]*\))+(?<![.,;:!?'*_])", re.IGNORECASE)
+_MAX_CHARACTERS = 50_000
+_SAFE_URL = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_BARE_URL = re.compile(r"\bhttps?://(?:[^\s<>()\"]|\([^\s<>()\"]*\))+(?<![.,;:!?'*_])", re.IGNORECASE)
 _TAGS = "a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s strong table tbody td th thead tr ul"
 _CELL_CLASSES = {"center", "right"}
 
 
 class _Parser(markdown.Parser):
     def validateLink(self, url: str) -> bool:  # noqa: N802
-        """A link that fails this stays as it was typed."""
-        return bool(_SAFE_ADDRESS.match(url))
+        """Allow only web and mail links. Any other link is shown as it was typed."""
+        return bool(_SAFE_URL.match(url))
 
 
 class _Renderer(RendererHTML):
     def image(self, tokens: Sequence[Token], index: int, *_: object) -> str:
-        """A link. Loading it would tell its host whatever a model was tricked into putting in its address."""
+        """Show an image as a link. Loading it would leak whatever a model was tricked into putting in its URL."""
         token = tokens[index]
         label = f"Image: {token.content or token.attrs['src']}"
         return str(Markup('<a href="{}">{}</a>').format(token.attrs["src"], label))
 
     def th_open(self, tokens: Sequence[Token], index: int, *_: object) -> str:
-        """The policy forbids the style attribute that would align a cell."""
+        """Align a cell by class, since the content security policy forbids the style attribute."""
         token = tokens[index]
         side = str(token.attrs.get("style", "")).removeprefix("text-align:")
         return f'<{token.tag} class="{side}">' if side in _CELL_CLASSES else f"<{token.tag}>"
@@ -44,7 +44,7 @@ class _Renderer(RendererHTML):
         if tokens[index].meta.get("linked"):
             return str(Markup.escape(content))
         parts, done = [], 0
-        for found in _BARE_ADDRESS.finditer(content):
+        for found in _BARE_URL.finditer(content):
             parts.append(Markup('{0}<a href="{1}">{1}</a>').format(content[done : found.start()], found[0]))
             done = found.end()
         return "".join([*parts, Markup.escape(content[done:])])
@@ -62,15 +62,15 @@ _CLEANER = nh3.Cleaner(
 
 
 def blocks(text: str) -> Markup:
-    """Text that is past a limit is shown whole, as it was typed."""
-    if len(text) <= _LONGEST_TEXT:
+    """Render Markdown. Text that is too long or too complex is shown whole, as it was typed."""
+    if len(text) <= _MAX_CHARACTERS:
         with contextlib.suppress(markdown.TooComplexError):
             return _formatted(text)
     return Markup('<div class="text">{}</div>').format(text)
 
 
 def inline(text: str) -> Markup:
-    """Only code and emphasis, for one line of Junior's own words, which may quote a request."""
+    """Render one line of Junior's own words with only code and emphasis, since the line may quote a request."""
     parser = markdown.Parser().disable(["newline", "escape", "strikethrough", "link", "image", "autolink", "entity"])
     try:
         return Markup(parser.renderInline(text))

@@ -1,4 +1,4 @@
-"""Renders the HTML pages. They escape every value, and load only Junior's own files."""
+"""Renders the HTML pages. Templates escape every value, and a page loads only Junior's own files."""
 
 from typing import Any
 
@@ -44,9 +44,9 @@ _TEMPLATES.filters.update(
 
 
 def show(request: Request[Any, Any, Any], template: str, status: int = 200, /, **values: object) -> Response[str]:
-    """A page of the dashboard. Its template also gets `request`, and the caller as `reader`: `caller` is Jinja's."""
-    known = {"request": request, "reader": request.state.get("caller")}
-    return reply(render(template, **(known | values)), status)
+    """Render a dashboard page. The template also gets `request`, and the caller as `reader` (Jinja owns `caller`)."""
+    common = {"request": request, "reader": request.state.get("caller")}
+    return reply(render(template, **(common | values)), status)
 
 
 def render(template: str, /, **values: object) -> str:

@@ -1,4 +1,4 @@
-"""How pages write times, numbers, kinds and names."""
+"""Formats times, numbers, kinds and names for the pages."""
 
 from datetime import UTC, datetime
 
@@ -40,7 +40,7 @@ def instant(moment: datetime) -> str:
 
 
 def utc(moment: datetime) -> str:
-    """For a browser that runs no script, and so cannot be asked for its zone."""
+    """Format a time in UTC, for a browser without scripts. Elsewhere a script rewrites it in the reader's zone."""
     return f"{moment.astimezone(UTC):%-d %b %Y, %H:%M} UTC"
 
 

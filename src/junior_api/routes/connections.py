@@ -1,4 +1,4 @@
-"""The routes by which people manage their connections, and those that their browsers come back to."""
+"""The routes that manage a person's plugin connections, and the OAuth callbacks."""
 
 from datetime import timedelta
 
@@ -18,7 +18,7 @@ from junior_api.html import pages
 from junior_api.parameters import Caller, Connections, Page
 from junior_api.problems import Refusal
 
-_PAGES = {
+_STATUS_AND_TITLE = {
     "connected": (200, "Connected"),
     "refused": (200, "Not connected"),
     "void": (400, "This link does not work"),
@@ -47,15 +47,15 @@ async def list_sign_ins(connections: Connections, caller: Caller, page: Page) ->
 
 @post("/api/sign-ins")
 async def create_sign_in(request: AnyRequest, connections: Connections, caller: Caller) -> Response[bytes]:
-    asked = await bodies.read(request, CreateSignIn)
-    service, *_ = connections.services(asked.plugin, mcp=asked.mcp)
+    body = await bodies.read(request, CreateSignIn)
+    service, *_ = connections.services(body.plugin, mcp=body.mcp)
     return bodies.reply(await connections.begin(grants.holder(caller), service))
 
 
 @post("/api/sign-ins/confirm", status_code=200)
 async def confirm_sign_in(request: AnyRequest, connections: Connections, caller: Caller) -> Response[bytes]:
-    asked = await bodies.read(request, ConfirmSignIn)
-    return bodies.reply(await callbacks.confirm(connections, grants.holder(caller), asked.code))
+    body = await bodies.read(request, ConfirmSignIn)
+    return bodies.reply(await callbacks.confirm(connections, grants.holder(caller), body.code))
 
 
 @get("/api/oauth/callback/{plugin:str}", opt=callers.OPEN)
@@ -73,11 +73,11 @@ async def _finish(request: AnyRequest, connections: Connections, *, mcp: bool) -
     cookie = f"junior_confirm_{'mcp_' if mcp else ''}{name}"
     at_terminal = bool(request.app.state.get("at_terminal"))
     browser = callbacks.Browser(
-        await _opener(request, connections), browsers.cookie(request, cookie) or "", at_terminal
+        await _browser_owner(request, connections), browsers.cookie(request, cookie) or "", at_terminal
     )
     ending = await callbacks.finish(connections, name, dict(request.query_params), browser, mcp=mcp)
     if isinstance(ending, callbacks.Ending):
-        status, title = _PAGES[ending.kind]
+        status, title = _STATUS_AND_TITLE[ending.kind]
         return pages.reply(pages.render("notice.html", title=title, text=ending.text), status)
     html = pages.render(
         "confirm_sign_in.html",
@@ -86,13 +86,13 @@ async def _finish(request: AnyRequest, connections: Connections, *, mcp: bool) -
         slack_command=COMMAND if connections.settings.slack_bot_token else None,
         after_login=None if at_terminal else f"{request.url.path}?{request.url.query}",
     )
-    page, life = pages.reply(html, 202), timedelta(seconds=connections.settings.junior_sign_in_seconds)
-    browsers.set_cookie(request, page, cookie, ending.code, life)
+    page, lifetime = pages.reply(html, 202), timedelta(seconds=connections.settings.junior_sign_in_seconds)
+    browsers.set_cookie(request, page, cookie, ending.code, lifetime)
     return page
 
 
-async def _opener(request: AnyRequest, connections: Connections) -> access.Caller | None:
-    """Whose login or token the callback came with. A program may pass the callback on with its own token."""
+async def _browser_owner(request: AnyRequest, connections: Connections) -> access.Caller | None:
+    """The caller whose login or token came with the callback. A program may forward one with its own token."""
     try:
         return await connections.database.read(lambda session: callers.identify(session, request))
     except Refusal:

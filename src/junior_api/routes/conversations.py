@@ -21,7 +21,7 @@ from junior.store.db.session import Session
 from junior.store.people import people
 from junior.store.reports import views
 from junior_api import bodies, parameters
-from junior_api.actions import conversations as web_input
+from junior_api.actions import conversations as actions
 from junior_api.auth import rate_limit
 from junior_api.bodies import AnyRequest
 from junior_api.parameters import Caller, ConversationId, Database, Page, Settings
@@ -42,8 +42,8 @@ async def create_conversation(request: AnyRequest, database: Database, caller: C
 
 @get("/api/conversations")
 async def list_conversations(request: AnyRequest, database: Database, caller: Caller, page: Page) -> Response[bytes]:
-    wanted = parameters.query(request, ConversationFilter, besides=vars(page))
-    return bodies.reply(await database.read(lambda session: views.conversation_page(session, caller, page, wanted)))
+    filters = parameters.query(request, ConversationFilter, besides=vars(page))
+    return bodies.reply(await database.read(lambda session: views.conversation_page(session, caller, page, filters)))
 
 
 @get(_ONE)
@@ -53,7 +53,7 @@ async def get_conversation(database: Database, caller: Caller, conversation_id: 
 
 @delete(_ONE)
 async def erase_conversation(database: Database, caller: Caller, conversation_id: ConversationId) -> None:
-    await web_input.erase(database, caller, conversation_id)
+    await actions.erase(database, caller, conversation_id)
 
 
 @post(f"{_ONE}/messages", status_code=202)
@@ -61,7 +61,7 @@ async def send_message(
     request: AnyRequest, database: Database, settings: Settings, caller: Caller, conversation_id: ConversationId
 ) -> Response[bytes]:
     body, limit = await bodies.read(request, SendMessage), settings.junior_mailbox_limit
-    message_id = await database.write(lambda session: web_input.send(session, caller, conversation_id, body, limit))
+    message_id = await database.write(lambda session: actions.send(session, caller, conversation_id, body, limit))
     return bodies.reply(MessageAccepted(message_id=message_id))
 
 
@@ -81,7 +81,7 @@ async def list_turns(
 
 @post(f"{_ONE}/cancel", status_code=200, opt=rate_limit.EXEMPT)
 async def cancel_turns(database: Database, caller: Caller, conversation_id: ConversationId) -> Response[bytes]:
-    turn_ids = await database.write(lambda session: web_input.cancel(session, caller, conversation_id))
+    turn_ids = await database.write(lambda session: actions.cancel(session, caller, conversation_id))
     return bodies.reply(TurnsCancelled(turn_ids=turn_ids))
 
 

@@ -1,4 +1,4 @@
-"""The routes that take files in, and give them out."""
+"""The routes that upload and download files."""
 
 from urllib.parse import quote
 
@@ -44,7 +44,7 @@ async def download_file(
         return files.read(session, conversation_id, file_id)
 
     file, content = await database.read(read)
-    # A page that a browser displayed from here would run with its reader's sign-in.
+    # Always an attachment: an HTML file that was shown from this origin would run with its reader's login.
     headers = {
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name, safe='')}",
         "X-Content-Type-Options": "nosniff",

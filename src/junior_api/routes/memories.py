@@ -11,8 +11,8 @@ from junior_api.parameters import Caller, Database, Page
 
 @get("/api/memories")
 async def list_memories(request: AnyRequest, database: Database, caller: Caller, page: Page) -> Response[bytes]:
-    wanted = parameters.query(request, MemoryFilter, besides=vars(page))
-    return bodies.reply(await database.read(lambda session: memory.page(session, caller, page, wanted)))
+    filters = parameters.query(request, MemoryFilter, besides=vars(page))
+    return bodies.reply(await database.read(lambda session: memory.page(session, caller, page, filters)))
 
 
 @delete("/api/memories/{memoryId:str}")

@@ -1,4 +1,4 @@
-"""What a load balancer and Prometheus ask of a process."""
+"""The routes for load balancers and Prometheus: `/health`, `/ready` and `/metrics`."""
 
 import asyncio
 import contextlib
@@ -30,7 +30,7 @@ _SILENT_SECONDS = 3
 _REMEMBERED_SECONDS = 600
 
 _scraped_at: dict[str, float] = {}
-"""By the digest of each token that has lately scraped this process."""
+"""When each token, by its digest, last scraped this process."""
 
 
 @get("/health", opt=callers.OPEN)
@@ -40,7 +40,7 @@ async def get_health() -> Response[bytes]:
 
 @get("/ready", opt=callers.OPEN)
 async def get_readiness(database: Database) -> Response[bytes]:
-    await _read_promptly(database, backlog.ping, _PROBE_SECONDS)
+    await _read_or_give_up(database, backlog.ping, _PROBE_SECONDS)
     try:
         await asyncio.wait_for(asyncio.to_thread(lambda: None), _SILENT_SECONDS)
     except TimeoutError:
@@ -48,30 +48,30 @@ async def get_readiness(database: Database) -> Response[bytes]:
     return bodies.reply(Health(status="ok"))
 
 
-async def _admit_scraper(request: AnyRequest) -> None:
-    """While the database cannot vouch for a token, one that has been scraping may go on."""
-    who, now = tokens.digest(callers.credential(request)), time.monotonic()
+async def _authenticate_scraper(request: AnyRequest) -> None:
+    """Authenticate a scrape. While the database is down, a token that has scraped lately is still accepted."""
+    digest, now = tokens.digest(callers.credential(request)), time.monotonic()
     for lapsed in [each for each, at in _scraped_at.items() if at < now - _REMEMBERED_SECONDS]:
         del _scraped_at[lapsed]
     identify = functools.partial(callers.identify, request=request)
     try:
-        request.state.caller = await _read_promptly(request.app.state.database, identify, _SCRAPE_SECONDS)
+        request.state.caller = await _read_or_give_up(request.app.state.database, identify, _SCRAPE_SECONDS)
     except Refusal:
-        _scraped_at.pop(who, None)
+        _scraped_at.pop(digest, None)
         raise
     except Unavailable:
-        if who not in _scraped_at:
+        if digest not in _scraped_at:
             raise
-    _scraped_at[who] = now
+    _scraped_at[digest] = now
     await request.app.state.limiter.require(request)
 
 
-@get("/metrics", before_request=_admit_scraper)
+@get("/metrics", before_request=_authenticate_scraper)
 async def get_metrics(request: AnyRequest, database: Database) -> Response[bytes]:
     waiting = None
     if "caller" in request.state:  # or the database has just failed to answer
         with contextlib.suppress(Unavailable):
-            waiting = await _read_promptly(database, backlog.read, _SCRAPE_SECONDS)
+            waiting = await _read_or_give_up(database, backlog.read, _SCRAPE_SECONDS)
     metrics.DATABASE_UP.set(waiting is not None)
     text = prometheus_client.generate_latest()
     if waiting:
@@ -82,8 +82,8 @@ async def get_metrics(request: AnyRequest, database: Database) -> Response[bytes
     return Response(text, media_type="text/plain; version=0.0.4")
 
 
-async def _read_promptly(database: Database, work: Callable[[Session], T], timeout_seconds: float) -> T:
-    """A query to a database that has gone silent cannot be stopped, so it is left behind. Raises `Unavailable`."""
+async def _read_or_give_up(database: Database, work: Callable[[Session], T], timeout_seconds: float) -> T:
+    """Read, or raise `Unavailable` if the database stays silent. The query cannot be stopped, so it is abandoned."""
     reading = asyncio.create_task(database.read(work, timeout_seconds=timeout_seconds))
     await asyncio.wait([reading], timeout=_SILENT_SECONDS)
     if not reading.done():

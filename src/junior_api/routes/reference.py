@@ -27,7 +27,7 @@ def _page() -> str:
     document = json.loads(_DOCUMENT)
 
     def resolved(node: dict[str, object]) -> dict[str, object]:
-        """What a `$ref` points at, under what is said beside it."""
+        """Follow a `$ref`. Keywords beside the reference override those of its target."""
         if "$ref" not in node:
             return node
         _, _, section, name = str(node["$ref"]).split("/")

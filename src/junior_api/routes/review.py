@@ -14,8 +14,8 @@ _ONE = "/api/review-items/{itemId:str}"
 
 @get("/api/review-items")
 async def list_items(request: AnyRequest, database: Database, caller: Caller, page: Page) -> Response[bytes]:
-    wanted = parameters.query(request, ReviewFilter, besides=vars(page))
-    return bodies.reply(await database.read(lambda session: desk.page(session, caller, page, wanted)))
+    filters = parameters.query(request, ReviewFilter, besides=vars(page))
+    return bodies.reply(await database.read(lambda session: desk.page(session, caller, page, filters)))
 
 
 @get(_ONE)
@@ -26,9 +26,9 @@ async def get_item(request: AnyRequest, database: Database, caller: Caller) -> R
 
 @post(f"{_ONE}/actions", status_code=200, opt=rate_limit.EXEMPT)
 async def act(request: AnyRequest, database: Database, caller: Caller) -> Response[bytes]:
-    item_id, asked = parameters.path_id(request, "itemId"), await bodies.read(request, ActOnReviewItem)
+    item_id, body = parameters.path_id(request, "itemId"), await bodies.read(request, ActOnReviewItem)
     source = WebSource(kind="web")
-    return bodies.reply(await database.write(lambda session: actions.act(session, caller, source, item_id, asked)))
+    return bodies.reply(await database.write(lambda session: actions.act(session, caller, source, item_id, body)))
 
 
 ROUTES = [list_items, get_item, act]

@@ -44,7 +44,7 @@ async def stream_events(request: AnyRequest, database: Database, conversation_id
 
 
 def reply(request: AnyRequest, frames: AsyncIterator[str]) -> Stream:
-    return Stream(_kept_alive(frames, request.app.state.closing), media_type="text/event-stream", headers=_HEADERS)
+    return Stream(_with_keep_alive(frames, request.app.state.closing), media_type="text/event-stream", headers=_HEADERS)
 
 
 async def _frames(
@@ -57,15 +57,15 @@ async def _frames(
                 await check()
                 checked_at = time.monotonic()
             resume_at = f"id: {seq}\n" if seq else ""
-            yield f"{resume_at}event: {event.type}\ndata: {_one_line(wire.dumps(event))}\n\n"
+            yield f"{resume_at}event: {event.type}\ndata: {_escape_line_breaks(wire.dumps(event))}\n\n"
 
 
-async def _kept_alive(frames: AsyncIterator[str], closing: asyncio.Event) -> AsyncIterator[str]:
-    """Add comments, so that proxies keep a quiet stream open, and end when the server stops."""
+async def _with_keep_alive(frames: AsyncIterator[str], closing: asyncio.Event) -> AsyncIterator[str]:
+    """Send comments between frames, so that proxies keep a quiet stream open. End when the server stops."""
     outbox: asyncio.Queue[str] = asyncio.Queue(1)
 
     async def pump() -> None:
-        # A revoked token, a logout, a change of privacy or a bad record. A client that comes back is told why.
+        # End quietly on a revoked token, a logout, a change of privacy or a bad record. Reconnecting gives the cause.
         with contextlib.suppress(Refusal, access.Forbidden, Unavailable, BadRecord, NewerRecord):
             async for frame in frames:
                 await outbox.put(frame)
@@ -86,6 +86,6 @@ async def _kept_alive(frames: AsyncIterator[str], closing: asyncio.Event) -> Asy
             task.cancel()
 
 
-def _one_line(data: str) -> str:
-    """JSON leaves these as they are, and many clients break lines at them."""
+def _escape_line_breaks(data: str) -> str:
+    """Escape the Unicode line separators. JSON allows them unescaped, but many clients break lines at them."""
     return data.replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")

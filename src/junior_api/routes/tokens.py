@@ -17,8 +17,8 @@ async def list_tokens(database: Database, caller: Caller, page: Page) -> Respons
 
 @post("/api/tokens", cache_control=CacheControlHeader(no_store=True))
 async def create_token(request: AnyRequest, database: Database, caller: Caller) -> Response[bytes]:
-    asked = await bodies.read(request, CreateToken, optional=True)
-    return bodies.reply(await database.write(lambda session: own_tokens.create(session, caller, asked)))
+    body = await bodies.read(request, CreateToken, optional=True)
+    return bodies.reply(await database.write(lambda session: own_tokens.create(session, caller, body)))
 
 
 @delete("/api/tokens/{tokenId:str}")

@@ -20,8 +20,8 @@ _ONE = f"{_ALL}/{{watchId:str}}"
 async def create_watch(
     request: AnyRequest, database: Database, places: Places, caller: Caller, conversation_id: ConversationId
 ) -> Response[bytes]:
-    asked = await bodies.read(request, CreateWatch)
-    return bodies.reply(await watch_actions.create(database, places, caller, conversation_id, asked))
+    body = await bodies.read(request, CreateWatch)
+    return bodies.reply(await watch_actions.create(database, places, caller, conversation_id, body))
 
 
 @get("/api/watches")
@@ -45,8 +45,8 @@ async def list_watches(
 async def change_watch(
     request: AnyRequest, database: Database, places: Places, caller: Caller, conversation_id: ConversationId
 ) -> Response[bytes]:
-    watch_id, asked = parameters.path_id(request, "watchId"), await bodies.read(request, ChangeWatch)
-    return bodies.reply(await watch_actions.change(database, places, caller, conversation_id, watch_id, asked))
+    watch_id, body = parameters.path_id(request, "watchId"), await bodies.read(request, ChangeWatch)
+    return bodies.reply(await watch_actions.change(database, places, caller, conversation_id, watch_id, body))
 
 
 @delete(_ONE)

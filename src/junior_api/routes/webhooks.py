@@ -1,4 +1,4 @@
-"""The routes that take signed input from providers."""
+"""The webhooks of Slack, GitHub and Sentry. Each checks a signature, and commits the input before it answers."""
 
 import asyncio
 import contextlib
@@ -46,12 +46,14 @@ async def receive_slack(
 
 
 async def _answer_slack_form(form: dict[str, str], responder: Responder, commands: Commands) -> Response[object]:
-    """Slack sends all but events as forms. An empty answer is a plain acknowledgement, and closes a modal."""
+    """Answer a click, a modal or a slash command. An empty answer only acknowledges, and closes a modal."""
     with bodies.explained():
-        did = interactions.read(json.loads(form.get("payload", "{}")))
+        interaction = interactions.read(json.loads(form.get("payload", "{}")))
         command = Command.model_validate(form) if "command" in form else None
     try:
-        answer = await responder.respond(did) if did else await commands.answer(command) if command else None
+        answer = (
+            await responder.respond(interaction) if interaction else await commands.answer(command) if command else None
+        )
     except SlackError as error:
         raise Refusal("slack_unavailable", f"Junior cannot call Slack: {error}.") from None
     return Response(answer) if answer else Response(b"", media_type=MediaType.TEXT)

@@ -1,4 +1,4 @@
-"""The form that makes or changes a task."""
+"""The form that creates or edits a task."""
 
 from collections.abc import Mapping
 
@@ -29,7 +29,7 @@ from junior_api.parameters import Caller, Database, Places, Settings
 
 _NEW = ["/automations/scheduled-tasks/new", "/automations/event-tasks/new"]
 _EDIT = "/automations/tasks/{taskId:str}/edit"
-_USUAL = {"repeat": "weekdays", "time": "09:00", "weekday": "1"}
+_DEFAULTS = {"repeat": "weekdays", "time": "09:00", "weekday": "1"}
 
 
 @get(_NEW)
@@ -37,7 +37,7 @@ async def show_new_task(
     request: AnyRequest, database: Database, settings: Settings, places: Places, caller: Caller
 ) -> Response[str]:
     timezone = await _timezone(database, settings, caller)
-    return _page(request, places, _filled({"timezone": timezone, "key": forms.key()}))
+    return _page(request, places, _prefilled_form({"timezone": timezone, "key": forms.key()}))
 
 
 @post(_NEW)
@@ -46,11 +46,11 @@ async def submit_new_task(
 ) -> Response[str]:
     form, kind = await forms.read(request), _kind(request)
     try:
-        given = _given(form, kind) | {"idempotencyKey": form["key"]}
+        given = _request_fields(form, kind) | {"idempotencyKey": form["key"]}
         place = await _aim(places, caller, form)
         given["destination"] = place.destination.model_dump(exclude_none=True)
-        asked = form.parse(CreateScheduledTask, given) if kind == "scheduled" else form.parse(CreateEventTask, given)
-        task = await tasks.create(database, settings, caller, asked, place)
+        body = form.parse(CreateScheduledTask, given) if kind == "scheduled" else form.parse(CreateEventTask, given)
+        task = await tasks.create(database, settings, caller, body, place)
     except forms.REFUSALS as error:
         return _page(request, places, form.refused(error))
     return forms.see_other(f"/automations/tasks/{task.task_id}")
@@ -61,7 +61,9 @@ async def show_task_editor(
     request: AnyRequest, database: Database, settings: Settings, places: Places, caller: Caller
 ) -> Response[str]:
     task = await database.read(lambda session: tasks.changeable(session, caller, parameters.path_id(request, "taskId")))
-    return _page(request, places, _filled(fields.of_task(task, await _timezone(database, settings, caller))), task)
+    return _page(
+        request, places, _prefilled_form(fields.of_task(task, await _timezone(database, settings, caller))), task
+    )
 
 
 @post(_EDIT)
@@ -70,23 +72,23 @@ async def submit_task_editor(
 ) -> Response[str]:
     task_id, form = parameters.path_id(request, "taskId"), await forms.read(request)
     task = await database.read(lambda session: tasks.changeable(session, caller, task_id))
-    asked: ChangeScheduledTask | ChangeEventTask
+    body: ChangeScheduledTask | ChangeEventTask
     try:
         if isinstance(task, EventTask):
-            asked = form.parse(ChangeEventTask, _given(form, "event"))
+            body = form.parse(ChangeEventTask, _request_fields(form, "event"))
         else:
-            asked = form.parse(ChangeScheduledTask, _given(form, "scheduled"))
-            before = _filled(fields.of_task(task, await _timezone(database, settings, caller)))
+            body = form.parse(ChangeScheduledTask, _request_fields(form, "scheduled"))
+            before = _prefilled_form(fields.of_task(task, await _timezone(database, settings, caller)))
             if fields.schedule(form) == fields.schedule(before):  # its time may have passed, which is no fault then
-                asked = ChangeScheduledTask(instructions=asked.instructions)
+                body = ChangeScheduledTask(instructions=body.instructions)
         moved_to = await _aim(places, caller, form) if form["channel"].strip() != fields.channel(task) else None
-        await tasks.change(database, settings, places, caller, task_id, asked, moved_to)
+        await tasks.change(database, settings, places, caller, task_id, body, moved_to)
     except forms.REFUSALS as error:
         return _page(request, places, form.refused(error), task)
     return forms.see_other(f"/automations/tasks/{task_id}")
 
 
-def _given(form: forms.Form, kind: stored.Kind) -> dict[str, object]:
+def _request_fields(form: forms.Form, kind: stored.Kind) -> dict[str, object]:
     return fields.instructions(form) | (
         {"schedule": fields.schedule(form)} if kind == "scheduled" else fields.followed(form)
     )
@@ -94,9 +96,9 @@ def _given(form: forms.Form, kind: stored.Kind) -> dict[str, object]:
 
 async def _aim(places: Places, caller: Caller, form: forms.Form) -> Place:
     """Whatever is wrong with the place is said beside its field."""
-    asked = form.parse(DestinationQuery, {"channel": form["channel"]})
+    body = form.parse(DestinationQuery, {"channel": form["channel"]})
     try:
-        return await places.aim(caller, asked.channel)
+        return await places.aim(caller, body.channel)
     except (Invalid, Forbidden) as error:
         cause = str(error).removeprefix("destination: ")
         raise problems.Refusal(problems.of(error).code, f"channel: {cause}") from None
@@ -107,8 +109,8 @@ async def _timezone(database: Database, settings: Settings, caller: Caller) -> s
     return actor.timezone if actor and actor.timezone in timezones.known() else settings.junior_timezone
 
 
-def _filled(values: Mapping[str, str]) -> forms.Form:
-    return forms.Form({name: [value] for name, value in {**_USUAL, **values}.items()})
+def _prefilled_form(values: Mapping[str, str]) -> forms.Form:
+    return forms.Form({name: [value] for name, value in {**_DEFAULTS, **values}.items()})
 
 
 def _kind(request: AnyRequest) -> stored.Kind:

@@ -1,4 +1,4 @@
-"""The fields of the forms for tasks and Watches, to the API's values and back."""
+"""Converts between the fields of the task and Watch forms and the API's values."""
 
 import re
 from datetime import UTC, datetime
@@ -27,11 +27,11 @@ def instructions(form: Form) -> dict[str, object]:
 
 
 def followed(form: Form) -> dict[str, object]:
-    """The schemas' own refusals would quote their patterns."""
+    """Read the resource and its event types. Checked here, since a schema's error would quote its pattern."""
     resource, events = form["resource"].strip(), form["events"].replace(",", " ").split()
-    if not _fits(Resource, resource):
+    if not _is_valid(Resource, resource):
         raise Invalid("resource: write it like github:acme/shop or sentry:acme/shop, with no spaces")
-    if not all(_fits(EventType, each) for each in events):
+    if not all(_is_valid(EventType, each) for each in events):
         raise Invalid("events: a type has only letters, digits, dots, dashes and underscores, as issue.created does")
     return {"resource": resource, "events": events}
 
@@ -43,11 +43,11 @@ def days(form: Form) -> int | None:
 
 
 def of_task(task: ScheduledTask | EventTask, timezone: str) -> dict[str, str]:
-    """The form as it would be filled in to make that task."""
+    """The field values that would create that task, to fill in the edit form."""
     fields = {"instructions": task.instructions, "channel": channel(task)}
     if isinstance(task, EventTask):
         return fields | {"resource": task.resource, "events": ", ".join(task.events or [])}
-    return fields | _of_schedule(task.schedule, timezone)
+    return fields | _storedfields(task.schedule, timezone)
 
 
 def channel(task: ScheduledTask | EventTask) -> str:
@@ -57,19 +57,19 @@ def channel(task: ScheduledTask | EventTask) -> str:
     return f"#{task.channel_name}" if task.channel_name else place.channel_id
 
 
-def _fits(shape: object, typed: str) -> bool:
+def _is_valid(shape: object, typed: str) -> bool:
     return bool(wire.adapter(shape).validator.isinstance_python(typed))
 
 
-def _of_schedule(given: Schedule, timezone: str) -> dict[str, str]:
-    if isinstance(given, OnceSchedule):
-        local = given.at.astimezone(timezones.named(timezone)).replace(tzinfo=None)
+def _storedfields(stored: Schedule, timezone: str) -> dict[str, str]:
+    if isinstance(stored, OnceSchedule):
+        local = stored.at.astimezone(timezones.named(timezone)).replace(tzinfo=None)
         return {"repeat": "once", "at": local.isoformat(timespec="minutes"), "timezone": timezone}
-    return {"cron": given.cron, "timezone": given.timezone or timezone} | _of_cron(given)
+    return {"cron": stored.cron, "timezone": stored.timezone or timezone} | _cron_fields(stored)
 
 
-def _of_cron(given: CronSchedule) -> dict[str, str]:
-    if not (simple := _AT_A_TIME.fullmatch(given.cron)):
+def _cron_fields(stored: CronSchedule) -> dict[str, str]:
+    if not (simple := _AT_A_TIME.fullmatch(stored.cron)):
         return {"repeat": "cron"}
     minute, hour, days = simple.groups()
     repeat = next((name for name, each in _WEEKDAYS.items() if each == days), "weekly")

@@ -23,7 +23,7 @@ from junior_api.parameters import Caller, ConversationId, Database, Page, Places
 
 _ALL = "/automations/watches"
 _END = f"{_ALL}/{{conversationId:str}}/{{watchId:str}}/delete"
-_OFFERED = paging.Page(limit=200)
+_CHOICES = paging.Page(limit=200)
 
 
 @get(_ALL)
@@ -49,9 +49,9 @@ async def submit_new_watch(request: AnyRequest, database: Database, places: Plac
     try:
         if not form["conversation"]:
             raise Invalid("conversation: choose the one that it is to wake")
-        given = fields.instructions(form) | fields.followed(form) | {"days": fields.days(form)}
-        asked = form.parse(CreateWatch, given | {"idempotencyKey": form["key"]})
-        await watch_actions.create(database, places, caller, form["conversation"], asked)
+        values = fields.instructions(form) | fields.followed(form) | {"days": fields.days(form)}
+        body = form.parse(CreateWatch, values | {"idempotencyKey": form["key"]})
+        await watch_actions.create(database, places, caller, form["conversation"], body)
     except forms.REFUSALS as error:
         return await _form_page(request, database, caller, form.refused(error))
     return forms.see_other(_ALL)
@@ -81,7 +81,7 @@ async def end_confirmed_watch(
 
 async def _form_page(request: AnyRequest, database: Database, caller: Caller, form: forms.Form) -> Response[str]:
     def read(session: Session) -> list[ConversationReport]:
-        found = views.conversation_page(session, caller, _OFFERED).items
+        found = views.conversation_page(session, caller, _CHOICES).items
         if form["conversation"] and all(each.conversation_id != form["conversation"] for each in found):
             with contextlib.suppress(NotFound):
                 found = [views.conversation(session, caller, form["conversation"]), *found]

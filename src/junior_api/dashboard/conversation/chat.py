@@ -1,4 +1,4 @@
-"""Starts a Conversation, writes to it, and stops its Turns."""
+"""The pages that start a Conversation, send a Message, and stop a Turn."""
 
 from litestar import Response, get, post
 
@@ -17,7 +17,7 @@ from junior_api.html import pages
 from junior_api.parameters import Caller, ConversationId, Database, Settings
 
 
-@get("/conversations/+new")  # with a sign that no id holds, since `new` could be one
+@get("/conversations/+new")  # `new` could be an id, but no id holds a `+`
 async def show_new(request: AnyRequest) -> Response[str]:
     return _new(request, Form())
 
@@ -30,7 +30,7 @@ async def start(request: AnyRequest, database: Database, settings: Settings, cal
         message = chat_form.message(form)
         conversation_id = conversations.create(
             session,
-            ids.keyed("c", message.idempotency_key, caller.person_id),  # sent twice, it finds the one that it started
+            ids.keyed("c", message.idempotency_key, caller.person_id),  # so a repeated form finds the same one
             creator_id=caller.person_id,
             visibility=form.parse(CreateConversation, {"visibility": form["visibility"]}).visibility,
         ).conversation_id

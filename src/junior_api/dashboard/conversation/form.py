@@ -16,7 +16,7 @@ _FILE_LIMITS = f"A Message takes up to {MOST_FILES} files, of {MOST_BYTES >> 20}
 
 
 def values(form: Form) -> dict[str, object]:
-    """For the template. After a 503 the Message may be stored, so only then does the form keep its key."""
+    """The template's values. After a 503 the Message may be stored, so only then is the idempotency key kept."""
     key = form["idempotencyKey"] if form.status == 503 else forms.key()
     return {"form": form, "key": key, "most_files": MOST_FILES, "most_bytes": MOST_BYTES, "file_limits": _FILE_LIMITS}
 
@@ -29,7 +29,7 @@ async def read(request: AnyRequest) -> Form:
 
 
 def message(form: Form) -> SendMessage:
-    """With the API's limits."""
+    """Read the Message from the form, under the API's limits."""
     if not form["text"].strip():
         raise Refusal("invalid_request", "Write a few words first.")
     if len(form["text"].encode()) > bodies.MAX_BYTES:

@@ -1,4 +1,4 @@
-"""A Conversation's page, and erasing it."""
+"""A Conversation's page, and the page that erases the Conversation."""
 
 import asyncio
 

@@ -1,4 +1,4 @@
-"""Keeps an open page current. Each event holds whole regions as they now stand, so a gap loses and doubles nothing."""
+"""Streams updates to an open page. Each event replaces whole regions, so a gap loses and doubles nothing."""
 
 import asyncio
 import contextlib
@@ -25,7 +25,7 @@ _FRAME_SECONDS = 0.08
 _REST_PER_SECOND_RENDERED = 4
 """A costly page is updated less often, so that its stream takes at most a fifth of a processor."""
 _POLL_SECONDS = 1
-"""How soon it shows what makes no event here: a title, a delivery mark, or the work of another process on SQLite."""
+"""How often to look for changes that raise no event: a title, a delivery mark, or another process's work on SQLite."""
 
 
 @get(f"{page.PATH}/live")
@@ -40,7 +40,7 @@ async def _frames(
     request: AnyRequest, database: Database, settings: Settings, conversation_id: str
 ) -> AsyncIterator[str]:
     async def read() -> View:
-        """As whoever the request speaks for now, since a login may end and a channel may turn private."""
+        """Authenticate again for each read, since a login may end and a channel may turn private."""
         await callers.recheck(request, eager=False)
         return await database.read(
             lambda session: conversation_view.read(
@@ -70,7 +70,7 @@ async def _frames(
 
 
 def _frame(regions: Sequence[str], **values: object) -> tuple[str, float]:
-    """An event with those regions, and the seconds of processor time that it took."""
+    """Render those regions as one event. Also returns the seconds of processor time that the rendering took."""
     started = time.thread_time()
     rendered = {name: pages.render(f"conversation/{name}.html", **values) for name in regions}
     return f"data: {json.dumps(rendered)}\n\n", time.thread_time() - started

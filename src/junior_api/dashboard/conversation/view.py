@@ -1,4 +1,4 @@
-"""All that a Conversation's page shows one reader. The number of queries does not depend on its length."""
+"""Loads everything that a Conversation's page shows one reader, in a fixed number of queries."""
 
 import dataclasses
 import itertools
@@ -48,18 +48,18 @@ class View:
     may_erase: bool
     is_admin: bool
     turns: Mapping[str, Turn] = field(default_factory=dict)
-    """Those of its Messages and the unfinished ones. Without a transcript, the newest."""
+    """The Turns of the shown Messages, and the unfinished Turns. Without a transcript, the newest Turns."""
     messages: Sequence[Message] = ()
     """Oldest first."""
     older: str | None = None
-    """The cursor of the Messages before those."""
+    """The cursor of the next older page of Messages."""
     waiting: Sequence[str | None] = ()
     """For each input in the mailbox, the id of its Message."""
     items: Mapping[str, ReviewItem] = field(default_factory=dict)
     calls: Sequence[ToolStarted | ToolFinished] = ()
-    """The newest word on each tool call of the running Turn."""
+    """The latest event of each tool call of the running Turn."""
     sign_ins: Sequence[SignIn] = ()
-    """The reader's own."""
+    """The reader's own pending links for connecting a plugin."""
     steerable: bool = False
     """Whether what the reader sends would join the running Turn."""
 
@@ -68,7 +68,7 @@ class View:
         return next((turn for turn in self.turns.values() if turn.status == "running"), None)
 
     def so_far(self, feed: Feed) -> str:
-        """The reply that is being written. SQL shows a Message a moment before the feed forgets its text."""
+        """The reply that is being written. Empty once its Message is stored, even if the feed still has it."""
         if not (turn := self.running):
             return ""
         text = feed.text_so_far(self.conversation.conversation_id, turn.turn_id)
@@ -81,7 +81,7 @@ class View:
 
 
 def outline(session: Session, settings: Settings, caller: Caller, conversation_id: str) -> View:
-    """Without Messages or Turns."""
+    """Load the Conversation's heading, without its Messages or Turns."""
     root = conversations.root(session, conversations.get(session, conversation_id))
     return View(
         conversation=views.conversation(session, caller, conversation_id),
@@ -128,7 +128,7 @@ def _with_transcript(session: Session, settings: Settings, caller: Caller, view:
 
 
 def _message_page(session: Session, caller: Caller, conversation_id: str, cursor: str | None) -> MessagePage:
-    """The newest Messages. Long ones end the page early, since each view and each update renders all of it."""
+    """A page of the newest Messages. Long Messages end the page early, since each update renders the whole page."""
     page = views.message_page(session, caller, conversation_id, Page(cursor=cursor, order="desc"))
     lengths = itertools.accumulate(len(message.text) for message in page.items)
     count = 1 + sum(length < _PAGE_CHARACTERS for length in lengths)
