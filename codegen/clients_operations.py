@@ -56,11 +56,11 @@ def title(reference: Schema) -> str:
 
 
 def of(document: Schema) -> Iterator[Operation]:
-    """Those that a token's holder can call. Signed webhooks, redirects and pages are for providers and browsers."""
+    """Those that a token's holder can call. Signed webhooks and redirects are for providers and browsers."""
     schemes = document["components"]["securitySchemes"]
     for path, route in document["paths"].items():
         for method, operation in route.items():
-            if method not in _METHODS or "dashboard" in operation.get("tags", []):
+            if method not in _METHODS:
                 continue
             ways_in = [schemes[name] for way in operation.get("security", document["security"]) for name in way]
             succeeds = any(str(status).startswith("2") for status in operation["responses"])

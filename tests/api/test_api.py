@@ -1,6 +1,5 @@
 """The web API: bad input, access, paging, event streams and erasure."""
 
-import asyncio
 import contextlib
 import http.client
 import itertools
@@ -13,12 +12,9 @@ import httpx
 import pytest
 
 from junior.contract import Problem, wire
-from junior.settings import Settings
-from junior.store.db.database import Database
 from junior.testing import waiting
 from junior.testing.model import Call, Cut, Hold, Say
-from junior.worker.feed import Feed
-from junior_api import app
+from tests.support import routes
 
 SAM = "sam@example.com"
 
@@ -48,28 +44,30 @@ def until(events, status):
     raise AssertionError(f"The stream ended after {seen}")
 
 
-def test_the_routes_are_those_of_the_document(shared, tmp_path):
-    with Database.open(f"sqlite:///{tmp_path}/routes.db") as database:
-        routes = app.create(database, Settings(), Feed(database), asyncio.Event()).routes
-    served = {(method, route.path_format) for route in routes for method in route.methods if method != "OPTIONS"}
-    assert served == set(operations(shared.client().http.get("/openapi.json").json()))
+def test_the_document_has_every_route_but_the_pages(shared):
+    pages = {*routes.dashboard(), ("GET", "/docs"), ("GET", "/static/{name}")}
+    assert routes.handlers().keys() - pages == operations(shared.client().http.get("/openapi.json").json()).keys()
+    assert not [path for _, path in pages if path.startswith("/api/")]
 
 
 @pytest.mark.parametrize("header", [None, "Bearer", "Bearer jr_unknown", "Basic cGF0OnB3", b"Bearer \xff"])
-def test_no_route_is_open_unless_the_document_says_so(shared, header):
+def test_only_the_routes_named_here_are_open(shared, header):
     http = shared.client().http
-    for (method, path), operation in operations(http.get("/openapi.json").json()).items():
+    documented = operations(http.get("/openapi.json").json())
+    for (method, path), handler in routes.handlers().items():
         request = httpx.Request(method, shared.server.url + re.sub(r"\{\w+\}", "x", path))
         request.headers["Accept"] = "application/json"
         if header:
             request.headers = httpx.Headers([*request.headers.raw, (b"Authorization", header)])
         response = http.send(request)
-        if path in {"/health", "/ready", "/openapi.json", "/docs"}:
-            assert (response.status_code, operation["security"]) == (200, [])
+        if path in {"/health", "/ready", "/openapi.json"}:
+            assert (response.status_code, documented[method, path]["security"]) == (200, [])
+        elif path == "/docs":
+            assert response.status_code == 200
         elif "/oauth/callback/" in path:
-            assert (response.status_code, operation["security"]) == (400, [])
+            assert (response.status_code, documented[method, path]["security"]) == (400, [])
         elif path.startswith(("/login", "/logout", "/static/")):
-            assert operation["security"] == []
+            assert handler.opt["open"], path
         else:
             assert problem(response).code == ("bad_signature" if "/webhooks/" in path else "unauthenticated"), path
 

@@ -22,7 +22,7 @@ OPERATIONS = {
     for method, operation in item.items()
     if method != "parameters"
 }
-API = {name for name, operation in OPERATIONS.items() if "dashboard" not in operation["tags"]}
+API = set(OPERATIONS)
 SECRET = "a-webhook-secret"
 CONFIG = """
 hooks = "{hooks}"
@@ -83,7 +83,7 @@ def test_schemathesis_finds_no_fault(model, slack, tmp_path):
             )
         )
         [own] = junior.database.transact(tokens.every)
-        options = ["--checks", "all", "--seed", seed, "--exclude-tag", "dashboard"]
+        options = ["--checks", "all", "--seed", seed]
         run = subprocess.run(
             [sys.executable, "-m", "schemathesis.cli", "run", FILE, "--url", url, *options],
             cwd=tmp_path,

@@ -5,7 +5,6 @@
 
 import importlib
 import inspect
-import json
 import sys
 from pathlib import Path
 
@@ -13,6 +12,7 @@ import typer
 
 from junior.settings import Settings
 from junior_cli import commands
+from tests.support import routes
 
 ROOT = Path(__file__).parents[2]
 SNAPSHOT = Path(__file__).with_name("surface.txt")
@@ -61,8 +61,7 @@ def surface():
     for module in map(importlib.import_module, MODULES):
         for name in public_names(module):
             lines |= {f"python {line}" for line in of_value(f"{module.__name__}.{name}", getattr(module, name))}
-    for path, item in json.loads((ROOT / "src/junior_api/openapi.json").read_bytes())["paths"].items():
-        lines |= {f"route {method.upper()} {path}" for method in item if method != "parameters"}
+    lines |= {f"route {method} {path}" for method, path in routes.handlers()}
     return lines | {f"setting {name.upper()}" for name in Settings.model_fields}
 
 

@@ -1,8 +1,6 @@
 """One table of people against every way to read or act. All but the first few ways lead into a private channel."""
 
-import json
 import re
-from importlib import resources
 
 import httpx
 import pytest
@@ -12,6 +10,7 @@ from junior.store.db import rows
 from junior.testing.model import Call
 from junior.testing.slack import events
 from tests.store.access_world import FAR, SECRET, World
+from tests.support import routes
 from tests.support.team import Junior
 
 # Each is Kim, who holds a token and a login, and was a full member in the channel when the thread began.
@@ -331,11 +330,6 @@ def test_each_kind_of_way_finds_out_by_itself_if_the_event_was_missed(become, pe
 
 
 def test_the_table_has_every_route_that_names_a_conversation_a_task_or_a_review_item():
-    paths = json.loads(resources.files("junior_api").joinpath("openapi.json").read_text("utf-8"))["paths"]
-    named = {
-        f"{method.upper()} {path}"
-        for path, operations in paths.items()
-        for method in operations.keys() - {"parameters"}
-        if re.search("{(conversation|task|item|dispatch)Id}", path)
-    }
+    served = [f"{method} {path}" for method, path in routes.handlers()]
+    named = {route for route in served if re.search("{(conversation|task|item|dispatch)Id}", route)}
     assert named - ROWS.keys() == ELSEWHERE.keys()

@@ -50,17 +50,6 @@ export class Operations extends Transport {
     });
   }
 
-  /** Give this document as a page. */
-  async getDocs(
-    options: CallOptions = {},
-  ): Promise<string> {
-    return this.text({
-      method: "GET",
-      path: `/docs`,
-      signal: options.signal,
-    });
-  }
-
   /** Start a Conversation. */
   async createConversation(
     body: models.CreateConversation | undefined = undefined,

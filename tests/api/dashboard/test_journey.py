@@ -18,6 +18,7 @@ from junior.testing.scenarios.browser import confirmation_code
 from junior.testing.slack import TEAM
 from tests.api.dashboard import visitors
 from tests.slack.installed import Installed
+from tests.support import routes
 
 SCENARIOS = Path(__file__).parents[3] / "scenarios"
 CONNECTIONS = yaml.safe_load((SCENARIOS / "connections.yaml").read_text())
@@ -67,10 +68,9 @@ def said(page):
     return page.locator(".message .prose")
 
 
-def pages_in(junior):
+def page_paths():
     """The dashboard's pages, so that a new one cannot be forgotten here."""
-    paths = junior.client().http.get("/openapi.json").json()["paths"]
-    return [path for path, item in paths.items() if "dashboard" in item.get("get", {}).get("tags", [])]
+    return [path for method, path in routes.dashboard() if method == "GET"]
 
 
 def test_chat_review_a_task_and_erasure(junior, model, slack, browser, accessible):
@@ -138,8 +138,8 @@ def test_chat_review_a_task_and_erasure(junior, model, slack, browser, accessibl
     watch = {"resource": "github:acme/shop#7", "instructions": "Tell me."}
     watch = junior.client().http.post(f"/api/conversations/{conversation}/watches", json=watch).json()
     ids = {"conversationId": conversation, "taskId": task["taskId"], "watchId": watch["watchId"]}
-    for path in pages_in(junior):
-        is_page = not re.search(r"^/$|^/login|^/static|/live$|\{turnId|\{itemId", path)  # the last two were audited
+    for path in page_paths():
+        is_page = not re.search(r"^/$|^/login|/live$|\{turnId|\{itemId", path)  # the last two were audited
         if is_page and path.format(**ids) not in visited:
             page.goto(path.format(**ids))
             audit()
@@ -276,7 +276,7 @@ def test_others_see_no_word_of_a_private_conversation(junior, model, slack):
     }
     listed = kim.http.get("/api/conversations").json()["items"]
     [child] = [each["conversationId"] for each in listed if each.get("parentConversationId") == root]
-    paths = [path for path in pages_in(junior) if not re.search("^/login|^/static|/live$", path)]
+    paths = [path for path in page_paths() if not re.search("^/login|/live$", path)]
     pages = {path.format(conversationId=each, **ids) for path in paths for each in (root, child)}
     pages |= {f"/conversations?q={word[:-1]}", f"/review?conversationId={root}", "/review?view=all"}
     streams = [f"/conversations/{root}/live", f"/api/conversations/{root}/events", f"/conversations/{child}/live"]

@@ -33,11 +33,6 @@ class Operations(Transport):
         call = Call("GET", "/openapi.json")
         return cast("dict[str, Any]", parsed(dict[str, Any], (self._send(call)).content))
 
-    def get_docs(self) -> str:
-        """Give this document as a page."""
-        call = Call("GET", "/docs")
-        return (self._send(call)).text
-
     def create_conversation(self, *, visibility: models.Visibility | None = None) -> models.ConversationReport:
         """Start a Conversation."""
         call = Call("POST", "/api/conversations", body=present({"visibility": visibility}))
@@ -906,11 +901,6 @@ class AsyncOperations(AsyncTransport):
         """Give this document."""
         call = Call("GET", "/openapi.json")
         return cast("dict[str, Any]", parsed(dict[str, Any], (await self._send(call)).content))
-
-    async def get_docs(self) -> str:
-        """Give this document as a page."""
-        call = Call("GET", "/docs")
-        return (await self._send(call)).text
 
     async def create_conversation(self, *, visibility: models.Visibility | None = None) -> models.ConversationReport:
         """Start a Conversation."""
