@@ -1,4 +1,4 @@
-"""What passes from a child's Turn to the Turns of its parent that asked."""
+"""Reports the outcome of a child's Turn to the parent's Turns that asked for it."""
 
 import itertools
 from collections import defaultdict
@@ -25,7 +25,7 @@ _MAILBOX = rows.table(MailboxRecord)
 
 
 def askers(session: Session, turn: TurnRecord) -> list[tuple[TurnRecord, list[str]]]:
-    """The parent's unfinished Turns whose inputs this Turn has taken, each with the ids of those inputs."""
+    """The parent's unfinished Turns whose inputs this child's Turn has taken, each with those inputs' ids."""
     asked = defaultdict(list)
     for message in messages.of_turn(session, turn.turn_id):
         if isinstance(message.source, AgentInvocationSource):
@@ -35,7 +35,10 @@ def askers(session: Session, turn: TurnRecord) -> list[tuple[TurnRecord, list[st
 
 
 def report(session: Session, turn: TurnRecord) -> None:
-    """Call it in the transaction that stops the Turn, so that its outcome goes exactly once."""
+    """Send a child Turn's outcome to its askers.
+
+    Call it in the transaction that stops the Turn, so that the outcome is sent exactly once.
+    """
     child = conversations.lock(session, turn.conversation_id)
     if not child.parent_conversation_id:
         return
@@ -65,8 +68,8 @@ def _reasons_to_wait(session: Session, turn: TurnRecord) -> list[str]:
 
 
 def will_resume(session: Session, turn: TurnRecord) -> bool:
-    """Whether a paused Turn will go on with no help from anyone else."""
-    # In the order in which work moves, since on PostgreSQL each statement sees later commits.
+    """Whether a paused Turn will go on by itself, because a child still works or a resume is in the mailbox."""
+    # Check in the order in which work moves (child, then mailbox), since PostgreSQL shows commits between statements.
     for asked in messages.with_ids(session, turn.awaiting or []):
         if asked.turn_id is None or asked.turn_id in _to_resume(session, asked.conversation_id):
             return True

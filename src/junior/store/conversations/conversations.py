@@ -1,4 +1,4 @@
-"""Conversations. Every write to one starts by locking its row, and its root's before that."""
+"""Creates, finds and locks Conversations. Every write to a Conversation first locks its root's row, then its own."""
 
 import textwrap
 from datetime import timedelta
@@ -24,7 +24,7 @@ _CHILDREN = _ALL.select().where(_ALL.c.parent_conversation_id == sa.bindparam("i
 
 
 class NotFound(Exception):
-    """Nothing has that id. The message is the term for what was sought."""
+    """No record has that id. The message names the kind of record, such as "Turn"."""
 
 
 def create(
@@ -37,7 +37,7 @@ def create(
     visibility: Visibility | None = None,
     thread_key: str | None = None,
 ) -> ConversationRecord:
-    """Start a Conversation, and lock it. If one already has that id or that thread, it is returned as it stands."""
+    """Create a Conversation, and lock it. If that id or thread has one already, return that one unchanged."""
     conversation = ConversationRecord(
         conversation_id=conversation_id or ids.new("c"),
         parent_conversation_id=parent_conversation_id,
@@ -76,7 +76,7 @@ def of_thread(session: Session, thread_key: str) -> ConversationRecord | None:
 
 
 def root(session: Session, conversation: ConversationRecord) -> ConversationRecord:
-    """Children have no children, so the root is the Conversation or its parent."""
+    """The root of the Conversation's tree. Children have no children, so it is the Conversation or its parent."""
     return get(session, conversation.parent_conversation_id) if conversation.parent_conversation_id else conversation
 
 
@@ -85,7 +85,7 @@ def children(session: Session, conversation_id: str) -> list[ConversationRecord]
 
 
 def lock(session: Session, conversation_id: str) -> ConversationRecord:
-    """Hold the row until the transaction ends. Asking again costs nothing."""
+    """Lock the row until the transaction ends, and return it. A second call in one transaction runs no query."""
     if conversation_id in session.locked:
         return session.locked[conversation_id]
     found = rows.first(session, ConversationRecord, _LOCK_IF_ROOT, id=conversation_id)
@@ -99,7 +99,7 @@ def lock(session: Session, conversation_id: str) -> ConversationRecord:
 
 
 def change(session: Session, conversation_id: str, /, **changes: object) -> ConversationRecord:
-    """Most transactions change the row several times, so it is checked and written once, just before the commit."""
+    """Change fields of a Conversation. A transaction's changes are checked and written once, just before its commit."""
     session.locked[conversation_id] = lock(session, conversation_id).model_copy(update=changes)
     return session.locked[conversation_id]
 
@@ -110,7 +110,7 @@ def _write_changes(session: Session, found: ConversationRecord) -> None:
 
 
 def touch(session: Session, conversation_id: str) -> None:
-    """Note that content was written."""
+    """Move `last_activity_at` forward, on the root too. Call it with every write of content."""
     conversation = lock(session, conversation_id)
     at = session.now
     if purged_at := conversation.transcript_purged_at:
@@ -122,7 +122,7 @@ def touch(session: Session, conversation_id: str) -> None:
 
 
 def is_purged(conversation: ConversationRecord) -> bool:
-    """Whether it was purged, and has had no content since."""
+    """Whether the Conversation was purged, and has had no content since."""
     purged_at = conversation.transcript_purged_at
     return purged_at is not None and purged_at >= conversation.last_activity_at
 
@@ -133,7 +133,7 @@ def add_participant(session: Session, conversation_id: str, person_id: str) -> N
 
 
 def follow_channel(session: Session, channel_id: str, visibility: Visibility, name: str | None) -> None:
-    """Give all of a channel's Conversations and tasks its privacy and its name. Call it before locking any of them."""
+    """Copy a channel's privacy and name to its Conversations and tasks. Call it before locking any of them."""
     tasks = rows.table(TaskRecord)
     changes = {"visibility": visibility} | ({"channel_name": name} if name else {})
     stale = sa.or_(*(tasks.c[column].is_distinct_from(value) for column, value in changes.items()))
@@ -145,6 +145,6 @@ def follow_channel(session: Session, channel_id: str, visibility: Visibility, na
 
 
 def title_from(text: str) -> str:
-    """Its first words."""
+    """A title made of the text's first words."""
     lines = textwrap.wrap(" ".join(text[:1000].split()), _TITLE_WIDTH - 1)
     return "".join(lines[:1]) + ("…" if len(lines) > 1 else "")

@@ -1,4 +1,4 @@
-"""The files that come with Messages."""
+"""Stores the files that are attached to Messages."""
 
 import base64
 import mimetypes
@@ -27,7 +27,7 @@ def add(
     *,
     uploader_id: str | None = None,
 ) -> File:
-    """Without `media_type`, the name decides."""
+    """Store a file. Without `media_type`, the type is guessed from the name."""
     claimed = _MEDIA_TYPE.match((media_type or _guess(name)).lower())
     file = File(
         file_id=ids.new("f"),
@@ -49,7 +49,10 @@ def stored_name(name: str) -> str:
 
 
 def upload(session: Session, conversation_id: str, name: str, content: bytes, uploader_id: str | None) -> File:
-    """Raises `Invalid`, and names the files that wait, since nothing else lists them."""
+    """Store a file for a Message that has yet to be sent.
+
+    Past the limit, the error lists the unsent files, since no route does.
+    """
     theirs = sa.select(_ALL.c.file_id).filter_by(conversation_id=conversation_id, uploader_id=uploader_id)
     if len(unsent := session.connection.scalars(theirs).all()) >= MOST_UNSENT:
         raise Invalid(f"You have {MOST_UNSENT} unsent files here, which is the most. Send some: {', '.join(unsent)}.")
@@ -57,7 +60,7 @@ def upload(session: Session, conversation_id: str, name: str, content: bytes, up
 
 
 def take_upload(session: Session, conversation_id: str, file_id: str, uploader_id: str | None) -> File:
-    """For one Message alone, since a file is removed with its Message."""
+    """Claim an uploaded file for a Message. A file has only one, since it is removed with its Message."""
     record = rows.get(session, FileRecord, file_id)
     if not (record and uploader_id and (record.conversation_id, record.uploader_id) == (conversation_id, uploader_id)):
         raise conversations.NotFound(f"file as {file_id} that you have uploaded here and not yet sent")

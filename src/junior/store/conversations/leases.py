@@ -1,6 +1,6 @@
-"""Who works on a Conversation, and when one next needs a worker.
+"""Leases: which worker has a Conversation, and when a Conversation next needs one.
 
-`due_at` is the end of the lease while there is one. So one index finds waiting work, due retries and dead workers.
+While a lease is held, `due_at` is its end. So one index finds waiting work, due retries and dead workers.
 """
 
 from collections.abc import Collection
@@ -56,7 +56,7 @@ def wake(session: Session, conversation_id: str) -> None:
 
 
 def take(session: Session, lease: Lease, seconds: float) -> bool:
-    """Take a Conversation that is due."""
+    """Take the lease of a Conversation that is due. False if it is not due, or needs a newer release."""
     conversation = conversations.lock(session, lease.conversation_id)
     if conversation.lease_token == lease.token:
         return True
@@ -73,7 +73,7 @@ def take(session: Session, lease: Lease, seconds: float) -> bool:
 
 
 def hold(session: Session, lease: Lease) -> ConversationRecord:
-    """The fence: every write of a Run starts here."""
+    """Lock the Conversation, or raise `LeaseLost`. Every write of a Run starts here, so a stale worker cannot write."""
     conversation = conversations.lock(session, lease.conversation_id)
     if conversation.lease_token != lease.token:
         raise LeaseLost
@@ -103,26 +103,26 @@ def release(session: Session, lease: Lease, *, retry_in: float | None = None) ->
 
 
 def revoke(session: Session, conversation_id: str) -> None:
-    """Stop whichever Run there is from writing again, and drop any wait for a retry."""
+    """Take the lease away, so that its Run can write no more, and cancel any retry that is set."""
     if token := conversations.lock(session, conversation_id).lease_token:
         session.revoked.add(token)
     conversations.change(session, conversation_id, lease_token=None, due_at=None, needs_format=None)
 
 
 def set_aside(session: Session, conversation_id: str) -> None:
-    """Leave a Conversation alone until its next input. The row is not read, since it may be the bad one."""
+    """Stop working on a Conversation until its next input. The row is not read, since it may be the bad record."""
     statement = _ALL.update().where(_ALL.c.conversation_id == conversation_id)
     session.connection.execute(statement, {"lease_token": None, "due_at": None})
 
 
 def leave_for_newer(session: Session, lease: Lease) -> None:
-    """It stays due, for a later release alone, and the attempt does not count. No row is read: it may be the one."""
+    """Leave a Conversation to a later release, without counting the attempt. No row is read: any may be too new."""
     here = _ALL.update().where(_ALL.c.conversation_id == lease.conversation_id)
     left = {"lease_token": None, "due_at": session.now, "needs_format": formats.KNOWN + 1}
     if session.connection.execute(here.where(_ALL.c.lease_token == lease.token), left).rowcount:
         running = _TURNS.update().filter_by(conversation_id=lease.conversation_id, status="running")
         session.connection.execute(running.where(_TURNS.c.attempts > 0).values(attempts=_TURNS.c.attempts - 1))
-    else:  # the taking was rolled back, and another worker may have come since
+    else:  # `take` was rolled back, and another worker may have the lease by now
         session.connection.execute(here.where(_ALL.c.due_at <= session.now), left)
 
 

@@ -1,4 +1,4 @@
-"""The inputs that wait for a Turn."""
+"""The mailbox: the inputs that wait for a Turn. Every entry point ends at `admit`, which also wakes a worker."""
 
 from typing import assert_never
 
@@ -38,7 +38,7 @@ _LAST_SEQ = Prepared(sa.select(sa.func.max(_ALL.c.seq)).where(_HERE))
 
 
 class KeyConflict(Exception):
-    """That idempotency key came before with other content."""
+    """That idempotency key was already used for other content."""
 
 
 class NotWaiting(Exception):
@@ -98,25 +98,26 @@ def admit_outcome(session: Session, conversation_id: str, inbound: InboundMessag
 
 
 def admit_resume(session: Session, conversation_id: str, inbound: InboundMessage) -> None:
+    """Store an input that resumes a Turn, and makes no Message."""
     conversations.touch(session, conversation_id)
     _append(session, conversation_id, inbound, None)
 
 
 def admit_redelivery(session: Session, message: MessageRecord, source: Source) -> None:
-    """It is no new content, so it does not put off the Conversation's expiry."""
+    """Ask for another Delivery of a Message. That is no new content, so it does not put off expiry."""
     inbound = InboundMessage(source=source, input=RedeliveryInput(type="redelivery", attempts=0))
     _append(session, message.conversation_id, inbound, message.message_id)
 
 
-def resumed_turn(given: Input) -> str | None:
+def resumed_turn(content: Input) -> str | None:
     """The Turn that an input resumes, if it does."""
-    match given:
+    match content:
         case ToolOutcomeInput() | CallReleasedInput() | AgentResultInput() | AgentMessageInput():
-            return given.turn_id
+            return content.turn_id
         case TextInput() | TaskInput() | ReviewInput() | RedeliveryInput():
             return None
         case _:
-            assert_never(given)
+            assert_never(content)
 
 
 def withdraw(session: Session, message: MessageRecord) -> None:
@@ -127,7 +128,7 @@ def withdraw(session: Session, message: MessageRecord) -> None:
 
 
 def admitted(session: Session, conversation_id: str, key: str) -> str | None:
-    """The id of the Message that came with that key, which may since have been removed."""
+    """The id of the Message that was admitted with that key, if any. The Message may since have been removed."""
     known = rows.get(session, IdempotencyKeyRecord, conversation_id, key)
     return known.message_id if known else None
 
@@ -137,7 +138,7 @@ def keep_key(session: Session, conversation_id: str, key: str, message_id: str) 
 
 
 def revise(session: Session, message: MessageRecord, text: str | None) -> None:
-    """Change a Message's text, or without one remove it. If it still waits, its input goes the same way."""
+    """Change a Message's text, or remove the Message if `text` is None. An input that still waits follows suit."""
     conversations.touch(session, message.conversation_id)
     its_input = _EVERY.where(_ALL.c.message_id == message.message_id)
     entry = rows.first(session, MailboxRecord, its_input, id=message.conversation_id)
@@ -151,7 +152,7 @@ def revise(session: Session, message: MessageRecord, text: str | None) -> None:
 
 
 def waiting(session: Session, conversation_id: str) -> list[MailboxRecord]:
-    """The oldest inputs, in order."""
+    """The oldest inputs that wait, in order, up to `BATCH` of them."""
     return rows.select(session, MailboxRecord, _OLDEST, id=conversation_id)
 
 
@@ -162,11 +163,12 @@ def new_work(session: Session, conversation_id: str) -> list[MailboxRecord]:
 
 
 def is_empty(session: Session, conversation_id: str) -> bool:
-    """No row is read, so a bad one counts like any other."""
+    """Whether no input waits. No row is decoded, so a bad row counts like any other."""
     return statements.scalar(session, _LAST_SEQ, {"id": conversation_id}) is None
 
 
 def take(session: Session, entry: MailboxRecord, turn: TurnRecord) -> None:
+    """Remove an input from the mailbox, and give its Message to the Turn."""
     rows.delete(session, entry)
     if entry.message_id:
         messages.assign(session, entry.message_id, turn.turn_id)
@@ -175,7 +177,7 @@ def take(session: Session, entry: MailboxRecord, turn: TurnRecord) -> None:
 def _append(session: Session, conversation_id: str, inbound: InboundMessage, message_id: str | None) -> None:
     last_seq = statements.scalar(session, _LAST_SEQ, {"id": conversation_id}) or 0
     if last_seq and conversations.lock(session, conversation_id).due_at is None:
-        waiting(session, conversation_id)  # it was set aside: refuse the input if a bad row would still block it
+        waiting(session, conversation_id)  # raises if the bad row that set the Conversation aside is still there
     entry = MailboxRecord(
         conversation_id=conversation_id,
         seq=last_seq + 1,

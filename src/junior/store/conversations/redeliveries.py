@@ -1,4 +1,4 @@
-"""Messages whose Delivery failed, and asking for another try. The try waits in the mailbox, and starts no Turn."""
+"""Lists failed Deliveries, and asks for a retry. A retry waits in the mailbox, and starts no Turn."""
 
 from collections.abc import Sequence
 
@@ -28,11 +28,11 @@ _CONVERSATIONS = rows.table(ConversationRecord)
 
 
 class NotFailed(Exception):
-    """That Message has been delivered, is on its way, or was never to be."""
+    """That Message has no failed Delivery: it is delivered, on its way, or has no Delivery at all."""
 
 
 def page(session: Session, caller: Caller, page: Page) -> FailedDeliveryPage:
-    """An admin learns of every failure, since the cause is often theirs to mend. Others learn of what they may read."""
+    """List the failed Deliveries that the caller may read. An admin sees all, since they often mend the cause."""
     is_shown = access.may_list(caller) if access.may(session, caller, access.Administer()) else access.may_read(caller)
     of_message = sa.select(is_shown).where(_CONVERSATIONS.c.conversation_id == _MESSAGES.c.conversation_id)
     sieve = [of_message.scalar_subquery().is_(True)]
@@ -45,7 +45,7 @@ def page(session: Session, caller: Caller, page: Page) -> FailedDeliveryPage:
 
 
 def request(session: Session, caller: Caller, conversation_id: str, message_id: str) -> FailedDelivery:
-    """Asking again while a try waits adds none."""
+    """Ask for a Message to be delivered again. While a retry waits, another request adds nothing."""
     conversations.lock(session, conversation_id)
     access.require_open(session, caller, conversation_id)
     message = rows.get(session, MessageRecord, message_id)

@@ -1,4 +1,4 @@
-"""Review items and their links. An item is changed under its Conversation's lock."""
+"""Stores review items, and their links to Conversations. An item is changed under its Conversation's lock."""
 
 from collections.abc import Sequence
 
@@ -49,7 +49,7 @@ def close(session: Session, item: ReviewItemRecord, status: ReviewStatus, **chan
 
 
 def link(session: Session, item_id: str, conversation_id: str) -> bool:
-    """False if they were linked already."""
+    """Link an item to a Conversation. False if they were linked already."""
     conversations.touch(session, conversation_id)
     return rows.insert_if_new(session, ReviewLinkRecord(conversation_id=conversation_id, item_id=item_id))
 
@@ -60,27 +60,27 @@ def linked(session: Session, item_id: str) -> list[str]:
 
 
 def page(
-    session: Session, caller: Caller, which: Page, wanted: ReviewFilter
+    session: Session, caller: Caller, which: Page, filters: ReviewFilter
 ) -> tuple[list[ReviewItemRecord], str | None]:
     homes = rows.table(ConversationRecord).alias()
     readable = sa.select(access.may_read(caller, homes)).where(homes.c.conversation_id == _ALL.c.conversation_id)
     where: list[sa.ColumnElement[bool]] = [readable.scalar_subquery()]
-    if (view := wanted.view or "all") != "all":
+    if (view := filters.view or "all") != "all":
         where.append(_ALL.c.status != "open" if view == "closed" else _ALL.c.status == "open")
     if view == "mine":
         taken = _ALL.c.taker_id == caller.person_id if caller.person_id else sa.false()
         is_nobodys = sa.and_(_ALL.c.approval.is_not(None), _ALL.c.taker_id.is_(None))  # its Turn has no Actor
         where.append(taken | is_nobodys if caller.admin else taken)
-    if wanted.conversation_id:
-        where.append(_is_linked_to(wanted.conversation_id))
+    if filters.conversation_id:
+        where.append(_is_linked_to(filters.conversation_id))
     return paging.by_time(session, ReviewItemRecord, which, _ALL.c.created_at, *where)
 
 
-def of_conversation(session: Session, conversation_id: str, most: int) -> list[ReviewItemRecord]:
-    """Those that it is linked to: the open ones first, and the newest first."""
+def of_conversation(session: Session, conversation_id: str, limit: int) -> list[ReviewItemRecord]:
+    """The items that are linked to a Conversation: open ones first, then newest first."""
     statement = _ALL.select().where(_is_linked_to(conversation_id))
     return rows.select(
-        session, ReviewItemRecord, statement.order_by(_ALL.c.status != "open", _ALL.c.created_at.desc()).limit(most)
+        session, ReviewItemRecord, statement.order_by(_ALL.c.status != "open", _ALL.c.created_at.desc()).limit(limit)
     )
 
 
@@ -93,20 +93,20 @@ def kind(item: ReviewItem | ReviewItemRecord) -> str:
 
 
 def announce(session: Session, item: ReviewItemRecord, conversation_id: str, turn_id: str) -> None:
-    """Link it to a Turn's Conversation, with a Message that the Turn delivers like any other."""
+    """Link an item to a Turn's Conversation, and add a Message about it, which the Turn delivers like any other."""
     if link(session, item.item_id, conversation_id):
         text = f"{kind(item)}: {item.title}"
         messages.add(session, conversation_id, "system", text, turn_id=turn_id, review_item_id=item.item_id)
 
 
 def open_in(session: Session, conversation_id: str) -> list[ReviewItemRecord]:
-    """The open items that it raised, oldest first."""
+    """The open items that a Conversation raised, oldest first."""
     statement = _ALL.select().where(_ALL.c.conversation_id == conversation_id, _ALL.c.status == "open")
     return rows.select(session, ReviewItemRecord, statement.order_by(_ALL.c.created_at))
 
 
 def approvals_of(session: Session, turn: TurnRecord) -> list[ReviewItemRecord]:
-    """Those that it still waits for."""
+    """The approvals that a Turn still waits for."""
     found = open_in(session, turn.conversation_id) if turn.waiting_on else []
     return [item for item in found if item.approval and item.approval.turn_id == turn.turn_id]
 

@@ -40,9 +40,9 @@ class Spent:
 
 
 def by_relatives(session: Session, turn: TurnRecord) -> Spent:
-    """What the other Turns that share this Turn's limits have spent.
+    """What the other Turns of this Turn's tree have spent of their shared limits.
 
-    Each of their writes locks the root Conversation, so the sum is exact within a write.
+    Each of their writes locks the root Conversation, so the sum is exact inside a write.
     """
     spent = Spent()
     for relative in _relatives(session, turn):
@@ -51,7 +51,7 @@ def by_relatives(session: Session, turn: TurnRecord) -> Spent:
 
 
 def cards_and_files(session: Session, turn: TurnRecord) -> int:
-    """How many review items, sign-ins and files a Turn and its relatives have put before people."""
+    """How many review items, connection links and files a Turn and its relatives have sent to people."""
     turn_ids = [each.turn_id for each in [turn, *_relatives(session, turn)]]
     card_id = sa.func.coalesce(_MESSAGES.c.review_item_id, _MESSAGES.c.sign_in_id)  # a parent repeats its child's
     statement = sa.select(sa.func.count(card_id.distinct()) + sa.func.count(_MESSAGES.c.files))

@@ -1,4 +1,4 @@
-"""The model's history. It only grows, except through `step_edits`."""
+"""Stores Steps, which are the model's history. Only `edits.step_edits` does anything to them but append."""
 
 from collections.abc import Iterator, Sequence
 
@@ -51,7 +51,7 @@ def open_epoch(
 ) -> TurnRecord:
     """Begin the next epoch with copies of `kept`, and move the running Turn's checkpoint to its start."""
     forgetting.start_epoch(session, conversations.lock(session, turn.conversation_id))
-    # Not to a copy: an old response there would read as the Turn's last word, and end it unanswered.
+    # The checkpoint must not be a copied Step: an old response would pass for the Turn's reply, and end the Turn.
     opening = _append(session, turn, turn.turn_id, start)
     _keep_recalled(session, turn.conversation_id, kept)
     for step in kept:
@@ -60,7 +60,7 @@ def open_epoch(
 
 
 def _keep_recalled(session: Session, conversation_id: str, kept: Sequence[StepRecord]) -> None:
-    """A memory may join the new epoch, unless one of these Steps brings it along."""
+    """Let memories be recalled again in the new epoch, except those that the kept Steps still hold."""
     inputs = [step.payload for step in kept if isinstance(step.payload, UserInput)]
     told = "".join(part for each in inputs for part in each.parts if isinstance(part, str))
     recalled = [each for each in conversations.lock(session, conversation_id).recalled or [] if each in told]
@@ -80,7 +80,7 @@ def _append(
         carried=carried or None,
         created_at=session.now,
     )
-    is_indexed = (before.indexed_step_seq or 0) == before.last_step_seq  # or else `quote_backfill` has yet to come
+    is_indexed = (before.indexed_step_seq or 0) == before.last_step_seq  # otherwise `quote_backfill` will index it
     indexed = step.seq if is_indexed else before.indexed_step_seq
     conversations.change(
         session, turn.conversation_id, last_step_seq=step.seq, epoch=step.epoch, indexed_step_seq=indexed
@@ -99,7 +99,7 @@ def after(session: Session, conversation_id: str, seq: int = 0) -> list[StepReco
 
 
 def backwards(session: Session, conversation_id: str) -> Iterator[StepRecord]:
-    """The Steps of the newest epoch, newest first. They are read as they are asked for."""
+    """The Steps of the newest epoch, newest first, read lazily."""
     conversation = conversations.get(session, conversation_id)
     where, high = {"id": conversation_id, "epoch": conversation.epoch}, conversation.last_step_seq
     while page := rows.select(session, StepRecord, _BETWEEN, **where, low=high - _PAGE + 1, high=high):
@@ -108,7 +108,7 @@ def backwards(session: Session, conversation_id: str) -> Iterator[StepRecord]:
 
 
 def of_turn(session: Session, conversation_id: str, turn_id: str) -> Iterator[StepRecord]:
-    """A Turn's Steps in the newest epoch, oldest first. They are read as they are asked for."""
+    """A Turn's Steps in the newest epoch, oldest first, read lazily."""
     where, seq = {"id": conversation_id, "epoch": conversations.get(session, conversation_id).epoch}, 0
     while step := rows.first(session, StepRecord, _NEXT_OF_TURN, **where, turn=turn_id, seq=seq):
         yield step

@@ -1,4 +1,4 @@
-"""The stored half of a Conversation's event stream."""
+"""Stores the events of a Conversation's stream. Text deltas are never stored: see `worker.feed`."""
 
 import sqlalchemy as sa
 
@@ -26,11 +26,11 @@ def append(session: Session, conversation_id: str, event: StoredEvent) -> int:
 
 
 def after(session: Session, conversation_id: str, seq: int) -> list[StreamEventRecord]:
-    """The next page of events."""
+    """The first page of the events after `seq`."""
     return rows.select(session, StreamEventRecord, _AFTER, id=conversation_id, seq=seq)
 
 
 def newest(session: Session, conversation_id: str, seq: int) -> list[StreamEventRecord]:
-    """The last page of those after `seq`, oldest first."""
+    """The last page of the events after `seq`, oldest first."""
     backwards = _AFTER.order_by(None).order_by(_ALL.c.seq.desc())
     return rows.select(session, StreamEventRecord, backwards, id=conversation_id, seq=seq)[::-1]

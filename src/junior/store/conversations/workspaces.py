@@ -1,4 +1,4 @@
-"""Each Conversation's workspace. It is kept only as rows, so no path or link in it ever means anything on the host."""
+"""Stores each Conversation's workspace, as rows. So no path or link in a workspace means anything on the host."""
 
 import base64
 import itertools
@@ -37,7 +37,7 @@ class Entry:
 FOLDER = Entry("folder", 0o755)
 
 Changes = Mapping[str, Entry | None]
-"""By absolute path. None removes what is there."""
+"""New entries by absolute path. None removes the entry at that path."""
 
 
 def load(session: Session, conversation_id: str) -> dict[str, tuple[Entry, float]]:
@@ -52,7 +52,7 @@ def find(session: Session, conversation_id: str, path: str) -> Entry | None:
 
 
 def change(session: Session, conversation_id: str, changes: Changes, *, copy_of: File | None = None) -> None:
-    """Raises `Invalid`, before it has written anything, if a path or the whole would break a limit."""
+    """Apply changes to a workspace. Raises `Invalid`, with nothing written, if a path or the total breaks a limit."""
     added = {path: entry for path, entry in changes.items() if entry}
     for path in added:
         _check(path)
@@ -77,7 +77,7 @@ def change(session: Session, conversation_id: str, changes: Changes, *, copy_of:
 
 
 def attach(session: Session, conversation_id: str, file: File, content: bytes) -> str | None:
-    """Copy a file in, under a name that is free, and give its path. None if there is no room."""
+    """Copy an attached file into the workspace under a free name, and return its path. None if there is no room."""
     name = re.sub(r"[^\w.-]+", "_", file.name).lstrip(".-") or "file"  # so that no command needs to quote it
     stem, suffix = posixpath.splitext(name.encode()[-200:].decode(errors="ignore"))
     endings = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))

@@ -1,1 +1,1 @@
-"""Removes deleted words and forgotten memories from stored history."""
+"""Removes deleted words and forgotten memories from stored history. `quotes` finds the Steps that hold them."""

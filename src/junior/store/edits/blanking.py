@@ -1,7 +1,8 @@
-"""Blanks deleted words where a Turn passed them on: in its reasoning, its tool calls and results, and its children.
+"""Blanks the words of a deleted message where a Turn repeated them: in reasoning, tool calls, results and children.
 
-The model takes a message apart, and passes a password to a tool without the sentence around it. So this works word by
-word, and only in the Turns that were given the message or that passed its words on later.
+Suppose that Pat writes "the password is hunter22", the model calls a tool with "hunter22", and Pat deletes the message.
+The sentence is nowhere in that call, so this works word by word. It touches only the Turns that were given the message,
+and later Turns that repeated its words.
 """
 
 import html
@@ -34,11 +35,11 @@ from junior.store.edits import lost_words, quotes, step_edits
 from junior.store.edits.lost_words import WORD, words
 
 _BLANK = "[…]"
-_EXPLAINED = f"\n[Each {_BLANK} stands for a word that someone has deleted. Do not copy this text as it is.]"
+_EXPLANATION = f"\n[Each {_BLANK} stands for a word that someone has deleted. Do not copy this text as it is.]"
 _TAG = re.compile(r"<[^<>]*>")
 _WORD_OR_MARKUP = re.compile(rf'</?[\w-]+| \w+="|&\w+;|{WORD.pattern}')
 _RELAYED = ("<parent-agent-task", "<agent-result ", "<agent-message ", "<tool-outcome ")
-_NOT_RUN = (
+_NOT_RUN_FAULT = (
     "This call is not run from here on, since words in it have been deleted. A crash may have hidden an earlier run."
 )
 
@@ -46,13 +47,13 @@ _MESSAGES = rows.table(MessageRecord)
 
 
 def written(session: Session, conversation_id: str) -> list[str]:
-    """The texts of a Conversation's Messages that Junior did not write."""
+    """The texts of a Conversation's inputs."""
     statement = sa.select(_MESSAGES.c.text).filter_by(conversation_id=conversation_id, role="user")
     return list(map(str, session.connection.scalars(statement)))
 
 
 def lost_between(before: Sequence[StepRecord], after: Sequence[StepRecord]) -> set[str]:
-    """The words that edits and deletions took from the inputs, between two readings of a history."""
+    """The words that edits and deletions removed from the inputs, between two readings of a history."""
 
     def given(steps: Sequence[StepRecord]) -> set[str]:
         parts = (part for step in steps if isinstance(step.payload, UserInput) for part in step.payload.parts)
@@ -63,7 +64,7 @@ def lost_between(before: Sequence[StepRecord], after: Sequence[StepRecord]) -> s
 
 
 def in_turns(session: Session, conversation_id: str, turn_ids: Collection[str], lost: Collection[str]) -> None:
-    """`turn_ids` were given the words. A word stays if a person's Message in the Conversation still has it."""
+    """Blank the `lost` words in those Turns. A word stays if another input of the Conversation still has it."""
     if not (lost := lost_words.distinctive(lost)):
         return
     lost -= words(" ".join(written(session, conversation_id)))
@@ -74,9 +75,9 @@ def in_turns(session: Session, conversation_id: str, turn_ids: Collection[str], 
 
 
 def _passed_on(steps: Sequence[StepRecord], turn_ids: Collection[str], lost: set[str]) -> tuple[set[str], set[str]]:
-    """The later Turns whose calls or reasoning hold lost words, and those words.
+    """The later Turns whose calls or reasoning repeat lost words, and the words that they repeat.
 
-    A word does not count if the model had used it before the message, or if a tool gave it first.
+    A word does not count if the model had used it before the message came, or if a tool returned it first.
     """
     later_ids: set[str] = set()
     passed: set[str] = set()
@@ -87,7 +88,7 @@ def _passed_on(steps: Sequence[StepRecord], turn_ids: Collection[str], lost: set
         elif isinstance(step.payload, ToolResult) and not quotes.is_labelled(step.payload):
             unexplained -= words(step.payload.text) - passed
         elif isinstance(step.payload, ModelResponse):
-            used = words(" ".join(_unposted(step.payload))) & unexplained
+            used = words(" ".join(_reasoning_and_arguments(step.payload))) & unexplained
             if not is_later:
                 unexplained -= used
             elif used:
@@ -96,7 +97,7 @@ def _passed_on(steps: Sequence[StepRecord], turn_ids: Collection[str], lost: set
     return later_ids, passed
 
 
-def _unposted(response: ModelResponse) -> Iterator[str]:
+def _reasoning_and_arguments(response: ModelResponse) -> Iterator[str]:
     """A response's reasoning, and the values in its calls' arguments."""
     for part in response.parts:
         if isinstance(part, ToolCall):
@@ -140,7 +141,7 @@ def _in_child(session: Session, child_id: str, asker_ids: Collection[str], blank
 def _in_conversation(
     session: Session, conversation_id: str, turn_ids: Collection[str], blanker: "Blanker", *, replies: bool = False
 ) -> None:
-    """`replies` is for a child, whose replies stand nowhere in Slack."""
+    """Blank words in those Turns' Steps and waiting inputs. Only a child's `replies` are, since none was posted."""
     stored = step_edits.load(session, conversation_id)
     blanked = [blanker.step(step, replies=replies) if step.turn_id in turn_ids else step for step in stored]
     step_edits.save(session, stored, blanked, drop_summaries=True)
@@ -152,6 +153,8 @@ def _in_conversation(
 
 @dataclass(frozen=True)
 class Blanker:
+    """Replaces each of the `lost` words with a blank."""
+
     lost: Collection[str]
 
     def text(self, text: str, pattern: re.Pattern[str] = WORD) -> str:
@@ -176,11 +179,11 @@ class Blanker:
                 return step
 
     def result(self, result: ToolResult) -> ToolResult:
-        """The model is told what the blanks are, or it might write a file back with them."""
-        if not self.lost or quotes.is_labelled(result) or _NOT_RUN in result.text:
+        """Blank a tool's result, and explain the blanks, or the model might write a file back with them."""
+        if not self.lost or quotes.is_labelled(result) or _NOT_RUN_FAULT in result.text:
             return result
-        text = result.text.removesuffix(_EXPLAINED)
-        return result if (blanked := self.text(text)) == text else rows.changed(result, text=blanked + _EXPLAINED)
+        text = result.text.removesuffix(_EXPLANATION)
+        return result if (blanked := self.text(text)) == text else rows.changed(result, text=blanked + _EXPLANATION)
 
     def response(self, response: ModelResponse, *, replies: bool = False) -> ModelResponse:
         parts = [self._response_part(part, replies=replies) for part in response.parts]
@@ -200,7 +203,7 @@ class Blanker:
         if (blanked := self._value(arguments)) == arguments:
             return part
         # The fault keeps a call that has not begun from running with blanks. One that is running ends as usual.
-        return rows.changed(part, arguments=json.dumps(blanked, ensure_ascii=False), fault=part.fault or _NOT_RUN)
+        return rows.changed(part, arguments=json.dumps(blanked, ensure_ascii=False), fault=part.fault or _NOT_RUN_FAULT)
 
     def _value(self, value: object) -> object:
         match value:

@@ -1,7 +1,7 @@
 """Keeps forgotten memories out of the histories that have read them.
 
-Only a purge may take content from stored Steps. So erasure rewrites them, and plain forgetting filters them as they
-are loaded.
+Only a purge may take content from stored Steps. So erasing a memory rewrites those Steps, but forgetting one leaves
+them, and they are filtered as they are loaded.
 """
 
 import json
@@ -36,7 +36,7 @@ _FORGOTTEN_HERE = sa.select(_QUOTES.c.subject, _QUOTES.c.epoch).where(
 
 
 def hide(session: Session, memory_id: str) -> None:
-    """Call it after deleting the memory."""
+    """Make the Conversations that have read a memory reload their history. Call it after deleting the memory."""
     for conversation_id in quotes.holders(session, [memory_id]):
         step_edits.raise_revision(session, conversation_id)
 
@@ -50,7 +50,7 @@ def erase(session: Session, memory_ids: Collection[str]) -> None:
 
 
 def filtered(session: Session, conversation: ConversationRecord, steps: list[StepRecord]) -> list[StepRecord]:
-    """Steps of the newest epoch, as the model may read them."""
+    """Steps of the newest epoch, without the memories that have been forgotten."""
     if not (conversation.history_revision and steps and (first_epochs := _forgotten(session, conversation))):
         return steps
     if min(first_epochs.values()) < conversation.epoch:
@@ -59,7 +59,7 @@ def filtered(session: Session, conversation: ConversationRecord, steps: list[Ste
 
 
 def start_epoch(session: Session, conversation: ConversationRecord) -> None:
-    """A new epoch is made from the filtered history, so its summary is free of all that was forgotten before it."""
+    """Stop tracking forgotten memories. A new epoch is built from the filtered history, so it holds none of them."""
     if conversation.history_revision:
         quotes.remove(session, conversation.conversation_id, list(_forgotten(session, conversation)))
 

@@ -1,4 +1,4 @@
-"""Splits text into words, to tell which ones an edit or a deletion has taken away."""
+"""Splits text into words, to find the words that an edit or a deletion has removed."""
 
 import re
 from collections.abc import Iterable

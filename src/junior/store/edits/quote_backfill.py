@@ -1,4 +1,4 @@
-"""Brings Conversations of format 1 up to date: after an upgrade or an import, or while an old worker still runs."""
+"""Indexes the quotes of Steps that format 1 stored: after an upgrade or an import, or while an old worker runs."""
 
 import functools
 
@@ -16,7 +16,7 @@ log = structlog.get_logger(__name__)
 
 _BATCH = 20
 _PUBLIC_DAYS = 90
-"""The period of format 1, whatever a later one keeps."""
+"""How long format 1 kept a public Conversation. It must not follow later changes to retention."""
 
 _ALL = rows.table(ConversationRecord)
 _TURNS = rows.table(TurnRecord)
@@ -27,7 +27,7 @@ _BEHIND = sa.select(_ALL.c.conversation_id).where(
 
 
 async def run(database: Database) -> None:
-    """Work in short transactions, so that a deletion finds little left to do in its own."""
+    """Index in the background, in short transactions, so that a deletion rarely has to `finish` much."""
     behind = await database.read(_behind)
     for at in range(0, len(behind), _BATCH):
         await database.write(
@@ -36,7 +36,7 @@ async def run(database: Database) -> None:
 
 
 def finish(session: Session) -> None:
-    """Call it before relying on the index. With nothing left to do, it costs one look at an empty index."""
+    """Index all that is left. Call it before relying on the index. With nothing left, it costs one quick query."""
     _index(session, _behind(session))
 
 
@@ -60,7 +60,7 @@ def _index(session: Session, conversation_ids: list[str]) -> None:
 
 
 def _was_erased(session: Session, root: ConversationRecord) -> bool:
-    """Whether a root was purged sooner after its last activity than a public one can expire."""
+    """Whether a root was erased and did not merely expire: its purge came too soon after its last activity."""
     if root.parent_conversation_id or not (purged_at := root.transcript_purged_at):
         return False
     active_at = root.last_activity_at

@@ -1,7 +1,8 @@
-"""The index of where Steps quote Slack messages and memories, so that a deletion need not search every history.
+"""An index of the Steps that quote Slack messages and memories, so that a deletion need not search every history.
 
-A memory, and a line of a `readSlack` result, name their subject. The tags of an input do not, so the index knows
-those by their digests. A copy that a new epoch carries has the same digest, and needs no row of its own.
+A quote's subject is a Slack message's `ts` or a memory's id. A memory's tag and a line of a `readSlack` result name
+their subject. The tags of an input do not, so the index stores a digest of each. A Step that is copied into a new epoch
+has the same digest, and needs no new row.
 """
 
 import hashlib
@@ -18,7 +19,7 @@ DELETED = "[This message has been deleted.]"
 EDITED = "[This message has been edited. Read it again for its text.]"
 
 MEMORY_TAG = re.compile(r'<memory id="(?P<subject>[^"]+)"[^>]*>\n[^<]*(?:</memory>\n?)?')
-"""A compaction may have cut off the closing tag."""
+"""The closing tag is optional, since a compaction may have cut it off."""
 MEMORY_ID = re.compile(r'^\{"id": "(?P<subject>y_\w+)"\}$', re.MULTILINE)
 """What the `remember` tool answers."""
 SLACK_LINE = re.compile(r"(?m)^(?P<head>\[[^\s,]+, ts (?P<subject>[\d.]+)[^\]\n]*\] (?:[^:\n]*: )?).*(?:\n  .*)*")
@@ -33,7 +34,7 @@ def digest(turn_id: str, tag: str) -> str:
 
 
 def is_labelled(result: ToolResult) -> bool:
-    """Whether the index reads the results of that tool."""
+    """Whether that tool's results name the subjects that they quote."""
     return result.name in _IN_RESULT_OF
 
 
@@ -51,7 +52,7 @@ def subjects(payload: StepPayload) -> set[str]:
 
 
 def with_lines(result: ToolResult, texts: Mapping[str, str]) -> ToolResult:
-    """A `readSlack` result in which the messages with those `ts` have other texts."""
+    """A copy of a `readSlack` result, with new texts for the messages whose `ts` are in `texts`."""
 
     def line(found: re.Match[str]) -> str:
         text = texts.get(found["subject"])
@@ -79,9 +80,9 @@ def _add(session: Session, step: StepRecord, subject: str, tag_digest: str) -> N
     rows.insert_if_new(session, quote)
 
 
-def holders(session: Session, sought: Collection[str]) -> list[str]:
-    """The Conversations that quote any of those subjects, in one order, so that two deletions lock them alike."""
-    statement = sa.select(_ALL.c.conversation_id).where(_ALL.c.subject.in_(sought)).distinct()
+def holders(session: Session, wanted_subjects: Collection[str]) -> list[str]:
+    """The Conversations that quote any of those subjects. They are sorted, so that two deletions cannot deadlock."""
+    statement = sa.select(_ALL.c.conversation_id).where(_ALL.c.subject.in_(wanted_subjects)).distinct()
     return sorted(session.connection.scalars(statement))
 
 

@@ -16,7 +16,7 @@ _ALL = rows.table(StepRecord)
 
 
 def note(text: str) -> str:
-    """A prompt part that stands for history which the model cannot read."""
+    """A prompt part that tells the model of history which it can no longer read."""
     return tags.text("history-note", text, authority="evidence-only")
 
 
@@ -27,12 +27,12 @@ _NO_SUMMARY = note(
 
 
 def revised(step: StepRecord, **changes: object) -> StepRecord:
-    """A copy with another payload."""
+    """A copy of a Step, with changes to its payload."""
     return rows.changed(step, payload=rows.changed(step.payload, **changes))
 
 
 def load(session: Session, conversation_id: str, after_seq: int = 0) -> list[StepRecord]:
-    """Lock a Conversation, and read its Steps of all epochs. A bad row is logged, and does not protect the others."""
+    """Lock a Conversation, and read its Steps of all epochs. A bad row is logged, and the rest are returned."""
     conversations.lock(session, conversation_id)
     statement = _ALL.select().where(_ALL.c.conversation_id == conversation_id, _ALL.c.seq > after_seq)
     found, bad = rows.select_valid(session, StepRecord, statement.order_by(_ALL.c.seq))
@@ -42,7 +42,7 @@ def load(session: Session, conversation_id: str, after_seq: int = 0) -> list[Ste
 
 
 def save(session: Session, before: Sequence[StepRecord], after: Sequence[StepRecord], *, drop_summaries: bool) -> bool:
-    """Store the Steps that differ, and return whether any does. `drop_summaries` applies from the first of those on."""
+    """Store the Steps that changed, and return whether any did. `drop_summaries` drops every later summary too."""
     is_changed = False
     for old, new in zip(before, after, strict=True):
         is_changed = is_changed or old != new
@@ -53,7 +53,7 @@ def save(session: Session, before: Sequence[StepRecord], after: Sequence[StepRec
 
 
 def without_summary(step: StepRecord) -> StepRecord:
-    """A summary is a model's paraphrase, so no search can tell whether it holds the words."""
+    """Drop a Step's summary. A summary is a paraphrase, so no search can tell whether it holds deleted words."""
     if isinstance(step.payload, ContextEpochStarted) and step.payload.summary:
         return revised(step, summary=None, notes=[_NO_SUMMARY, *(step.payload.notes or [])])
     return step

@@ -13,7 +13,7 @@ _MESSAGES = rows.table(MessageRecord)
 
 
 def is_made_from(session: Session, message: MessageRecord, lost: Set[str]) -> bool:
-    """Whether the title may hold or paraphrase those words of an input. Ask before the input is removed."""
+    """Whether the title may hold or paraphrase the `lost` words of an input. Ask before the input is removed."""
     title = conversations.lock(session, message.conversation_id).title
     if not (title and lost and message.turn_id and (first := _first_input(session, message.conversation_id))):
         return False
@@ -21,7 +21,7 @@ def is_made_from(session: Session, message: MessageRecord, lost: Set[str]) -> bo
 
 
 def renew(session: Session, conversation_id: str) -> None:
-    """A title becomes the first words of the first input that still stands. With none, the next Turn makes one."""
+    """Replace the title with the first words of the oldest remaining input. With no input, the next Turn makes one."""
     if conversations.lock(session, conversation_id).title is not None:
         first = _first_input(session, conversation_id)
         title = conversations.title_from(secrets.redact(first.text)) if first else None
