@@ -1,4 +1,4 @@
-"""The transcript."""
+"""Stores Messages, which are the transcript that people read."""
 
 import itertools
 from collections.abc import Sequence
@@ -68,21 +68,21 @@ def remove(session: Session, message: MessageRecord) -> None:
         files.remove(session, message.conversation_id, file)
 
 
-def take_unread(session: Session, conversation_id: str, most: int) -> list[MessageRecord]:
-    """The newest of what people said to each other since the model last read, oldest first."""
-    newest = _ALL.select().where(_UNREAD).order_by(_ALL.c.seq.desc()).limit(most)
+def take_unread(session: Session, conversation_id: str, limit: int) -> list[MessageRecord]:
+    """Mark as read what people said to each other in the thread, and return the newest of it, oldest first."""
+    newest = _ALL.select().where(_UNREAD).order_by(_ALL.c.seq.desc()).limit(limit)
     if unread := rows.select(session, MessageRecord, newest, id=conversation_id):
         session.connection.execute(_ALL.update().where(_UNREAD), {"id": conversation_id, "unread": None})
     return unread[::-1]
 
 
 def assign(session: Session, message_id: str, turn_id: str) -> None:
-    """Note which Turn took an input."""
+    """Record which Turn took an input."""
     statements.run(session, _ASSIGN, {"message": message_id, "turn_id": turn_id})
 
 
 def mark_replied(session: Session, turn_id: str) -> None:
-    """Mark the inputs that a Turn has taken. An earlier mark stays."""
+    """Record the reply time of the inputs that a Turn has taken. An earlier time stays."""
     statements.run(session, _UNANSWERED, {"turn": turn_id, "replied_at": session.now})
 
 
@@ -106,7 +106,7 @@ def replies_since_input(session: Session, turn_id: str) -> int:
 
 
 def inputs_holding(session: Session, conversation_id: str, word: str) -> list[MessageRecord]:
-    """The inputs that Turns have taken, so nothing that was only overheard. A bad row is left out."""
+    """The inputs that hold a word and that a Turn has taken, so none that was only overheard. Bad rows are skipped."""
     taken = (_ALL.c.conversation_id == conversation_id, _ALL.c.role == "user", _ALL.c.turn_id.is_not(None))
     return rows.select_valid(
         session, MessageRecord, _ALL.select().where(*taken, search.holds(session, _ALL.c.text, [word]))
@@ -114,7 +114,7 @@ def inputs_holding(session: Session, conversation_id: str, word: str) -> list[Me
 
 
 def last_reply(session: Session, turn: TurnRecord) -> str:
-    """What a Turn said last, or its notice if it failed. Empty if it has neither."""
+    """A Turn's last reply, or its failure notice if it failed. Empty if it has neither."""
     role = "system" if turn.error else "assistant"
     return next((message.text for message in reversed(of_turn(session, turn.turn_id)) if message.role == role), "")
 
