@@ -72,7 +72,7 @@ EXPECTED = (
 """The errors that are no bug of Junior's, and that the sender of a request can act on."""
 
 
-def of(error: Exception) -> Problem:
+def from_error(error: Exception) -> Problem:
     refusal = _refusal(error)
     status = _STATUS[refusal.code]
     return Problem(title=HTTPStatus(status).phrase, status=status, code=refusal.code, detail=str(refusal))
@@ -85,7 +85,7 @@ def headers(error: Exception, problem: Problem) -> dict[str, str]:
 
 
 def respond(_: object, error: Exception) -> Response[str]:
-    problem = of(error)
+    problem = from_error(error)
     return Response(
         wire.dumps(problem),
         status_code=problem.status,

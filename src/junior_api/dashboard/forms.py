@@ -58,7 +58,7 @@ class Form:
             return wire.parse(shape, filled)
 
     def refused(self, error: Exception) -> "Form":
-        problem = problems.of(error)
+        problem = problems.from_error(error)
         if isinstance(error, KeyConflict):
             cause = "This form was already sent, with other content. Send it again to add this one too."
             return dataclasses.replace(self, typed={**self.typed, "key": [key()]}, status=problem.status, cause=cause)

@@ -26,7 +26,7 @@ def _response(request: AnyRequest, error: Exception) -> Response[str]:
     is_browser = "text/html" in accepted
     if not (is_browser or (_is_dashboard(request) and "json" not in accepted)):
         return problems.respond(request, error)
-    problem = problems.of(error)
+    problem = problems.from_error(error)
     if problem.status == 401 and is_browser and request.method == "GET" and _takes_a_login(request):
         query = request.scope["query_string"].decode("latin-1")
         return forms.see_other("/login?" + urlencode({"next": f"{path}?{query}" if query else path}))

@@ -101,7 +101,7 @@ async def _aim(places: Places, caller: Caller, form: forms.Form) -> Place:
         return await places.aim(caller, body.channel)
     except (Invalid, Forbidden) as error:
         cause = str(error).removeprefix("destination: ")
-        raise problems.Refusal(problems.of(error).code, f"channel: {cause}") from None
+        raise problems.Refusal(problems.from_error(error).code, f"channel: {cause}") from None
 
 
 async def _timezone(database: Database, settings: Settings, caller: Caller) -> str:
