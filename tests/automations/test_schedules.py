@@ -44,7 +44,7 @@ spans = st.integers(0, 4 * 24 * 4).map(lambda quarters: quarters * 15 * MINUTE)
 
 
 def runs(schedule, instant):
-    while instant := schedules.after(schedule, instant):
+    while instant := schedules.next_run(schedule, instant):
         yield instant
 
 
@@ -58,11 +58,11 @@ def runs(schedule, instant):
 def test_a_daily_task_runs_once_on_a_day_when_the_clocks_change(cron, start, expected):
     schedule = CronSchedule(cron=cron, timezone=NEW_YORK)
     now = datetime.fromisoformat(start).astimezone(UTC)
-    next_run_at, ran = schedules.after(schedule, now), []
+    next_run_at, ran = schedules.next_run(schedule, now), []
     for _ in range(3 * 24 * 60):
         if next_run_at <= (now := now + MINUTE):
             ran.append(schedules.newest_due(schedule, next_run_at, now))
-        next_run_at = schedules.after(schedule, now)  # afresh, as if the task were resumed at each minute
+        next_run_at = schedules.next_run(schedule, now)  # afresh, as if the task were resumed at each minute
     assert [f"{due.astimezone(ZoneInfo(NEW_YORK)):%m-%d %H:%M%z}" for due in ran] == expected
 
 
@@ -79,7 +79,9 @@ def test_any_daily_task_runs_once_each_local_day(change, hour, minute):
 def test_the_next_run_does_not_depend_on_when_it_is_asked_for(change, cron, span):
     zone, start = change
     schedule = CronSchedule(cron=cron, timezone=zone)
-    assert schedules.after(schedule, start + span) == next(due for due in runs(schedule, start) if due > start + span)
+    assert schedules.next_run(schedule, start + span) == next(
+        due for due in runs(schedule, start) if due > start + span
+    )
 
 
 @settings(max_examples=200)
@@ -87,7 +89,7 @@ def test_the_next_run_does_not_depend_on_when_it_is_asked_for(change, cron, span
 def test_after_downtime_the_newest_run_is_due_unless_it_is_over_a_day_late(change, cron, downtime):
     zone, start = change
     schedule = CronSchedule(cron=cron, timezone=zone)
-    first = schedules.after(schedule, start)
+    first = schedules.next_run(schedule, start)
     now = first + downtime
     *_, newest = itertools.takewhile(lambda due: due <= now, runs(schedule, start))
     assert schedules.newest_due(schedule, first, now) == (newest if now - newest <= DAY else None)
@@ -102,19 +104,19 @@ def test_a_repeated_run_that_is_exactly_a_day_late_is_made_up_for():
 def test_a_single_run_is_made_up_for_within_a_day(late, is_run):
     once = OnceSchedule(at=NOW)
     assert schedules.newest_due(once, NOW, NOW + late) == (NOW if is_run else None)
-    assert schedules.after(once, NOW + late) is None
+    assert schedules.next_run(once, NOW + late) is None
 
 
 def test_a_schedule_is_stored_in_one_spelling():
     asked = CronSchedule(cron=" 0  9 * *\tmon-fri\r\n", timezone="europe/VIENNA")
-    assert schedules.checked(asked, "UTC", NOW) == CronSchedule(cron="0 9 * * mon-fri", timezone="Europe/Vienna")
+    assert schedules.validate(asked, "UTC", NOW) == CronSchedule(cron="0 9 * * mon-fri", timezone="Europe/Vienna")
 
 
 @settings(max_examples=300)
 @given(st.lists(st.just("*") | st.text("0123*/,-#LW²", min_size=1, max_size=4), min_size=4, max_size=6))
 def test_any_cron_is_refused_by_name_or_runs_on_whole_minutes(fields):
     try:
-        schedule = schedules.checked(CronSchedule(cron=" ".join(fields)), NEW_YORK, NOW)
+        schedule = schedules.validate(CronSchedule(cron=" ".join(fields)), NEW_YORK, NOW)
     except Invalid as error:
         outcome = str(error).startswith("cron: ")
     else:

@@ -214,7 +214,7 @@ def test_a_command_that_takes_too_long_or_too_much_memory_is_stopped(junior, mod
 def test_real_processes_are_limited_in_number_and_output_and_end_with_the_command(desk):
     crowd = "perl -e 'while ($n < 200 && defined($pid = fork)) { $pid or exec qw(sleep 4321); $n++ } print $n'"
     started, flood = desk.do(bash(crowd), bash("yes"))
-    assert 100 < int(started) < bubblewrap.MOST_PROCESSES
+    assert 100 < int(started) < bubblewrap.MAX_PROCESSES
     assert flood.endswith(f"[The command printed over 16 MiB. {UNCHANGED}]")
     waiting.until(lambda: not sleepers("4321"), "the sandbox's processes to end")
 

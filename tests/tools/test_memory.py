@@ -208,7 +208,7 @@ def test_limits_repeats_and_secrets(junior):
     assert "at most 500" in long["error"]
     assert "Bad arguments" in blank["error"]
     assert listed(junior, junior.pat) == ["It is [redacted]"]
-    plant(junior, first, *map(str, range(memory.MOST["person"] - 1)))
+    plant(junior, first, *map(str, range(memory.MAX_MEMORIES["person"] - 1)))
     assert "Forget one first" in junior.use(here, remember("One more"))[0]["error"]
 
 

@@ -34,8 +34,8 @@ PAGES = {
     "unknown": ("text/plain; charset=nonsense", "Grüße".encode("cp1252")),
     "json": ("application/problem+json", b'{"open": 3}'),
     "long": ("text/plain", LONG.encode()),
-    "full": ("text/plain", b"a" * download.MOST_BYTES),
-    "large": ("text/plain", b"a" * (download.MOST_BYTES + 1)),
+    "full": ("text/plain", b"a" * download.MAX_BYTES),
+    "large": ("text/plain", b"a" * (download.MAX_BYTES + 1)),
     "pdf": ("application/pdf", b"%PDF-1.7"),
     "binary": ("text/html", gzip.compress(ARTICLE.encode(), mtime=0)),
     "script": ("text/html", b"<html><body><script>render()</script></body></html>"),
@@ -58,7 +58,7 @@ class Site:
             case "hops":
                 return web.Response(text="Arrived.")
             case "packed":
-                packed = gzip.compress(b"a" * (download.MOST_BYTES + 1))
+                packed = gzip.compress(b"a" * (download.MAX_BYTES + 1))
                 return web.Response(body=packed, content_type="text/plain", headers={"Content-Encoding": "gzip"})
             case "endless":
                 response = web.StreamResponse(headers={"Content-Type": "text/plain"})

@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from junior.agent import inputs, limits, silence
+from junior.agent import inputs, limits
 from junior.agent.calls import execution, repetition
 from junior.agent.history.epochs import Epoch
 from junior.agent.history.history import History
 from junior.agent.models import outages
 from junior.agent.prompt.skills import Skills
-from junior.agent.tool import Commit, ToolError
+from junior.agent.tool import Commit, ToolError, is_silence
 from junior.contract import (
     AgentInvocationSource,
     MessageRecord,
@@ -160,14 +160,14 @@ class Journal:
 
     async def add_commit(self, call: ToolCall, commit: Commit) -> None:
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
-            result = execution.returned(call, commit.write(session))
+            result = execution.from_value(call, commit.write(session))
             self._limit_cards_and_files(session, turn)
             return self._add_result(session, turns.get(session, turn.turn_id) or turn, result)
 
         try:
             await self._commit(write)
-        except execution.REFUSALS as error:
-            await self.add_result(execution.refused(call, error))
+        except execution.EXPECTED_ERRORS as error:
+            await self.add_result(execution.from_error(call, error))
 
     async def mark_delivered(self, message: MessageRecord, error: str | None) -> None:
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
@@ -271,7 +271,7 @@ class Journal:
         if isinstance(newest, ModelResponse):
             if len(results) < len(_calls(newest)):
                 return turn
-            if not results or any(result.status == "waiting" or silence.is_kept(result) for result in results):
+            if not results or any(result.status == "waiting" or is_silence(result) for result in results):
                 return turns.set_status(session, turn, "paused" if turn.waiting_on or turn.awaiting else "completed")
         return self._steer(session, turn, below=1)
 

@@ -7,7 +7,7 @@ import structlog
 
 from junior.agent import limits, telemetry
 from junior.agent.calls import execution, repetition
-from junior.agent.calls.guardian import Ask, Guardian
+from junior.agent.calls.guardian import Guardian, RequestApproval
 from junior.agent.definition import Agent
 from junior.agent.failure import TurnFailed
 from junior.agent.journal import Journal
@@ -26,7 +26,7 @@ INTERRUPTED = "Each try to deliver it was interrupted"
 
 
 async def run(
-    agent: Agent, agent_run: AgentRun, journal: Journal, settings: Settings, on_text: OnText, ask: Ask
+    agent: Agent, agent_run: AgentRun, journal: Journal, settings: Settings, on_text: OnText, ask: RequestApproval
 ) -> None:
     """Go on until the Turn pauses, ends, or must wait for a model that is down."""
     guardian = Guardian(agent, agent_run, journal, settings, ask)

@@ -14,9 +14,9 @@ Delivery = Callable[[AssistantMessage], Awaitable[None]]
 class Undeliverable(Exception):
     """A Delivery has given up. The message is recorded on the Message, which is tried again only on request."""
 
-    def __init__(self, cause: str, *, for_good: bool = False) -> None:
+    def __init__(self, cause: str, *, permanent: bool = False) -> None:
         super().__init__(cause)
-        self.for_good = for_good
+        self.permanent = permanent
         """The Location itself takes no posts."""
 
 

@@ -2,13 +2,13 @@
 
 from junior.agent import inputs
 from junior.agent.run import AgentRun
-from junior.agent.tool import Commit, ToolError, atomic
-from junior.contract import AgentInvocationSource, ToolResult
+from junior.agent.tool import STAY_SILENT, Commit, ToolError, atomic
+from junior.contract import AgentInvocationSource
 from junior.store.conversations import messages
 from junior.store.db.session import Session
 
 
-@atomic("staySilent", read_only=True)
+@atomic(STAY_SILENT, read_only=True)
 async def stay_silent(run: AgentRun) -> Commit:
     """End this Turn with no reply. Use it when a <task> has nothing worth reporting, and write no text with it."""
 
@@ -21,7 +21,3 @@ async def stay_silent(run: AgentRun) -> Commit:
         return "The Turn ends with no reply."
 
     return Commit(check)
-
-
-def is_kept(result: ToolResult) -> bool:
-    return result.name == stay_silent.name and result.status == "ok"

@@ -12,8 +12,10 @@ import pydantic
 from pydantic.json_schema import GenerateJsonSchema
 
 from junior.agent.run import AgentRun
-from junior.contract import ToolCall
+from junior.contract import ToolCall, ToolResult
 from junior.store.db.session import Session
+
+STAY_SILENT = "staySilent"
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 _SUPPLIED = (AgentRun, ToolCall)
@@ -136,6 +138,11 @@ def atomic(name: str, *, read_only: bool = False, guarded: bool | Risk = False) 
     return lambda function: dataclasses.replace(
         tool(name=name, read_only=read_only)(function), atomic=True, guarded=guarded
     )
+
+
+def is_silence(result: ToolResult) -> bool:
+    """Whether this result ends its Turn with no reply."""
+    return result.name == STAY_SILENT and result.status == "ok"
 
 
 def _arguments(function: Function, hints: Mapping[str, Any]) -> type[pydantic.BaseModel]:

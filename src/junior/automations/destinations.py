@@ -17,10 +17,10 @@ class Place:
     channel_name: str | None
 
 
-Aim = Callable[[Caller, Destination | str], Awaitable[Place]]
+ResolveDestination = Callable[[Caller, Destination | str], Awaitable[Place]]
 """Checks a Destination, or a channel by name, id or link, with its provider. Raises `Invalid` or `Forbidden`."""
 
-Confirm = Callable[[stakes.Channels], Awaitable[None]]
+ConfirmMembers = Callable[[stakes.Channels], Awaitable[None]]
 """Asks the provider who is in those of the channels that are private."""
 
 

@@ -18,7 +18,7 @@ from junior.store.db import ids, rows
 from junior.store.db.session import Session
 
 
-def known(session: Session, asked: CreateDispatch) -> DispatchAccepted | None:
+def find_by_key(session: Session, asked: CreateDispatch) -> DispatchAccepted | None:
     record = rows.find(session, DispatchRecord, plugin=asked.plugin, key=asked.idempotency_key)
     return DispatchAccepted(dispatch_id=record.dispatch_id, conversation_id=record.conversation_id) if record else None
 
@@ -33,7 +33,7 @@ def admit(
         conversation_id=ids.new("c"),
         creator_id=caller.person_id,
     )
-    if not rows.insert_if_new(session, record) and (earlier := known(session, asked)):
+    if not rows.insert_if_new(session, record) and (earlier := find_by_key(session, asked)):
         return earlier
     destinations.start_conversation(session, record.conversation_id, place, None, asked.input)
     source = PluginDispatchSource(kind="plugin_dispatch", plugin=asked.plugin, dispatch_id=record.dispatch_id)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from junior.agent.tool import Tool
-from junior.automations.destinations import Aim, Confirm
+from junior.automations.destinations import ConfirmMembers, ResolveDestination
 from junior.automations.tasks import tools
 from junior.automations.watches import tools as watch_tools
 from junior.settings import Settings
@@ -14,8 +14,8 @@ from junior.store.db.database import Database
 class Tools:
     database: Database
     settings: Settings
-    aim: Aim
-    confirm: Confirm
+    aim: ResolveDestination
+    confirm: ConfirmMembers
 
     def for_watches(self) -> list[Tool]:
         return watch_tools.Tools(self.database, self.aim).every()

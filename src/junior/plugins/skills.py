@@ -26,8 +26,10 @@ def read(path: Path) -> tuple[Skill, list[Fault]]:
         notes.append(front.fault(["name"], f"the skill is {name}, so its folder should have that name"))
     if idle := [key for key in front.keys if key not in _LONGEST]:
         notes.append(Fault(f"read, but not acted on: {', '.join(idle)}"))
-    if len(body) > execution.RESULT_CHARACTERS:
-        notes.append(Fault(f"only {execution.RESULT_CHARACTERS:,} characters are loaded: move the rest to other files"))
+    if len(body) > execution.MAX_RESULT_CHARACTERS:
+        notes.append(
+            Fault(f"only {execution.MAX_RESULT_CHARACTERS:,} characters are loaded: move the rest to other files")
+        )
     return Skill(name, _field(front, "description"), body, path.parent.resolve()), notes
 
 

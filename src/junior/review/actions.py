@@ -52,7 +52,7 @@ def act(session: Session, caller: Caller, source: Source, item_id: str, asked: A
         if desk.may_link(session, item, conversation_id) and access.readable(session, caller, [conversation]):
             _save(session, conversation, caller, source, item, change)
     if item.approval and asked.action != "take":
-        approvals.settle(session, item, item.approval, source)
+        approvals.resume_turn(session, item, item.approval, source)
     return review_items.shown(session, [item])[0]
 
 

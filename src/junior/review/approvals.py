@@ -35,7 +35,7 @@ APPROVE, REFUSE = "Approve", "Refuse"
 DECISION = ReviewField(id="decision", label="Decision", options=[APPROVE, REFUSE])
 
 
-def ask(session: Session, run: AgentRun, call: ToolCall, reason: str, *, seconds: float) -> Pause:
+def request(session: Session, run: AgentRun, call: ToolCall, reason: str, *, seconds: float) -> Pause:
     approver_id = run.actor.person_id if run.actor else None
     item = ReviewItemRecord(
         item_id=ids.new("r"),
@@ -61,7 +61,7 @@ def is_granted(item: ReviewItem | ReviewItemRecord) -> bool:
     return item.status == "answered" and [each.value for each in item.values or []] == [APPROVE]
 
 
-def settle(session: Session, item: ReviewItemRecord, approval: Approval, source: Source) -> None:
+def resume_turn(session: Session, item: ReviewItemRecord, approval: Approval, source: Source) -> None:
     """Resume the Turn of an item that has just been closed."""
     given: Input
     if is_granted(item):
@@ -94,7 +94,7 @@ async def expire(database: Database, set_aside: set[str]) -> None:
 def _expire(session: Session, item_id: str) -> None:
     item = review_items.lock(session, item_id)
     if item.status == "open" and item.approval and (turn := turns.get(session, item.approval.turn_id)):
-        settle(session, review_items.close(session, item, "expired"), item.approval, turn.source)
+        resume_turn(session, review_items.close(session, item, "expired"), item.approval, turn.source)
 
 
 def _spelled_out(arguments: str) -> str:

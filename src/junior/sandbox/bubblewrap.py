@@ -10,7 +10,7 @@ from junior.sandbox.processes import Launch
 from junior.settings import Settings
 from junior.store.conversations.workspaces import ROOT
 
-MOST_PROCESSES = 128
+MAX_PROCESSES = 128
 
 # Not all of /usr, since /usr/src and /usr/local/etc are common homes for an app and its settings.
 _SYSTEM = (
@@ -28,7 +28,7 @@ _SCRIPT = f"""
 tar --extract --same-permissions --delay-directory-restore --warning=no-timestamp --file - || exit
 (
   echo 1000 >/proc/self/oom_score_adj
-  ulimit -c 0 -u {MOST_PROCESSES} -d "$1" && cd {ROOT} && exec bash -c 'eval "$(<{archives.COMMAND})"'
+  ulimit -c 0 -u {MAX_PROCESSES} -d "$1" && cd {ROOT} && exec bash -c 'eval "$(<{archives.COMMAND})"'
 ) </dev/null >&2
 echo $? >/run/status
 chmod -R u+rX {ROOT}

@@ -41,7 +41,7 @@ async def choose(settings: Settings) -> Shell:
         return Shell("bashkit", _bashkit(settings))
     try:
         shell = Shell("bubblewrap", bubblewrap.launch(settings))
-        await prove(shell, settings)
+        await self_test(shell, settings)
     except SetupError as error:
         if settings.junior_sandbox == "bubblewrap":
             raise SetupError(f"JUNIOR_SANDBOX names bubblewrap, which does not work here: {error}") from None
@@ -49,7 +49,7 @@ async def choose(settings: Settings) -> Shell:
     return shell
 
 
-async def prove(shell: Shell, settings: Settings) -> None:
+async def self_test(shell: Shell, settings: Settings) -> None:
     """Raises `SetupError`. An installed bubblewrap may still be refused its namespaces, as in most containers."""
     patient = settings.model_copy(update={"junior_sandbox_seconds": 30})
     try:

@@ -48,8 +48,10 @@ def for_run(
         try:
             await post(message)
         except Undeliverable as error:
-            if error.for_good and isinstance(source, ScheduledTaskSource | EventTaskSource):
-                pause = functools.partial(tasks.pause_for_good, task_id=source.task_id, gone=location, cause=str(error))
+            if error.permanent and isinstance(source, ScheduledTaskSource | EventTaskSource):
+                pause = functools.partial(
+                    tasks.pause_for_lost_destination, task_id=source.task_id, gone=location, cause=str(error)
+                )
                 await database.write(pause, timeout_seconds=FOREVER)
             raise
         if client and message.sign_in_id:

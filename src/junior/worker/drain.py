@@ -104,7 +104,7 @@ class Drain:
         if self._membership:
             await wake_checks.confirm(self._membership, lease, claim)
         journal = await self._open_journal(lease, claim)
-        ask = functools.partial(approvals.ask, seconds=self.settings.junior_approval_seconds)
+        ask = functools.partial(approvals.request, seconds=self.settings.junior_approval_seconds)
         with (
             telemetry.run(journal, self.agent.model_for(turn), self.settings.junior_bot_name),
             self.feed.writing(conversation.conversation_id, turn.turn_id, conversation.last_event_seq) as on_text,

@@ -27,7 +27,7 @@ async def create(
     database: Database, settings: Settings, caller: Caller, asked: CreateScheduledTask | CreateEventTask, place: Place
 ) -> ScheduledTask | EventTask:
     def write(session: Session) -> ScheduledTask | EventTask:
-        return tasks.one_shown(session, caller, tasks.create(session, caller, asked, place, settings.junior_timezone))
+        return tasks.view(session, caller, tasks.create(session, caller, asked, place, settings.junior_timezone))
 
     return await database.write(write)
 
@@ -35,12 +35,12 @@ async def create(
 def listed(session: Session, caller: Caller, kind: stored.Kind, page: Page) -> ScheduledTaskPage | EventTaskPage:
     records, cursor = stored.page(session, caller, kind, page)
     if kind == "scheduled":
-        return ScheduledTaskPage(items=tasks.shown(session, ScheduledTask, records), next_cursor=cursor)
-    return EventTaskPage(items=tasks.shown(session, EventTask, records), next_cursor=cursor)
+        return ScheduledTaskPage(items=tasks.views(session, ScheduledTask, records), next_cursor=cursor)
+    return EventTaskPage(items=tasks.views(session, EventTask, records), next_cursor=cursor)
 
 
 def changeable(session: Session, caller: Caller, task_id: str) -> ScheduledTask | EventTask:
-    return tasks.one_shown(session, caller, tasks.to_change(session, caller, task_id))
+    return tasks.view(session, caller, tasks.get_to_change(session, caller, task_id))
 
 
 async def change(
@@ -53,12 +53,12 @@ async def change(
     moved_to: Place | None = None,
 ) -> ScheduledTask | EventTask:
     kind: stored.Kind = "scheduled" if isinstance(asked, ChangeScheduledTask) else "event"
-    if moved_to is None and not tasks.only_pauses(asked):
+    if moved_to is None and not tasks.is_pause_only(asked):
         await _require_aim(database, places, caller, task_id, kind)
 
     def write(session: Session) -> ScheduledTask | EventTask:
         task = tasks.change(session, caller, task_id, asked, moved_to, settings.junior_timezone)
-        return tasks.one_shown(session, caller, task)
+        return tasks.view(session, caller, task)
 
     return await database.write(write)
 

@@ -15,13 +15,13 @@ from junior.store.db.session import Session
 async def create(database: Database, places: Places, caller: Caller, conversation_id: str, body: CreateWatch) -> Watch:
     await _require_aim(database, places, caller, conversation_id)
     return await database.write(
-        lambda session: watches.shown(session, [watches.create(session, conversation_id, caller.person_id, body)])[0]
+        lambda session: watches.views(session, [watches.create(session, conversation_id, caller.person_id, body)])[0]
     )
 
 
 def listed(session: Session, caller: Caller, page: Page) -> WatchPage:
     records, cursor = stored.readable_page(session, caller, page)
-    return WatchPage(items=watches.shown(session, records), next_cursor=cursor)
+    return WatchPage(items=watches.views(session, records), next_cursor=cursor)
 
 
 async def change(
@@ -31,7 +31,7 @@ async def change(
 
     def write(session: Session) -> Watch:
         watch = watches.get(session, conversation_id, watch_id)
-        return watches.shown(session, [watches.change(session, watch, caller.person_id, body)])[0]
+        return watches.views(session, [watches.change(session, watch, caller.person_id, body)])[0]
 
     return await database.write(write)
 

@@ -49,7 +49,7 @@ def _earlier(session: Session, request: AnyRequest, asked: Contract) -> object:
             key = web_input.key_of(caller, asked)
             return key and mailbox.admitted(session, parameters.conversation_id(request), key)
         case CreateDispatch():
-            return dispatches.known(session, asked)
+            return dispatches.find_by_key(session, asked)
         case SendEvent():
             return rows.find(session, EventRecord, key=f"api:{asked.idempotency_key}")
         case CreateWatch(idempotency_key=str(key)):

@@ -42,9 +42,7 @@ async def list_tasks(request: AnyRequest, database: Database, caller: Caller, pa
 @get(_ONE)
 async def get_task(request: AnyRequest, database: Database, caller: Caller) -> Response[bytes]:
     return bodies.reply(
-        await database.read(
-            lambda session: tasks.one_shown(session, caller, tasks.get(session, caller, *_which(request)))
-        )
+        await database.read(lambda session: tasks.view(session, caller, tasks.get(session, caller, *_which(request))))
     )
 
 

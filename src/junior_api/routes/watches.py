@@ -36,7 +36,7 @@ async def list_watches(
     def read(session: Session) -> WatchPage:
         access.require_open(session, caller, conversation_id)
         records, cursor = stored.page(session, conversation_id, page)
-        return WatchPage(items=watches.shown(session, records), next_cursor=cursor)
+        return WatchPage(items=watches.views(session, records), next_cursor=cursor)
 
     return bodies.reply(await database.read(read))
 

@@ -73,7 +73,7 @@ async def receive_github(request: AnyRequest, database: Database, settings: Sett
     secret = settings.github_webhook_secret
     body = await _signed_body(request, github.is_signed, "X-Hub-Signature-256", secret, "GITHUB_WEBHOOK_SECRET")
     kind = request.headers.get("X-GitHub-Event", "").lower()
-    return await _admit(database, payloads.key("github", body), lambda: github.event(kind, body))
+    return await _admit(database, payloads.idempotency_key("github", body), lambda: github.parse_event(kind, body))
 
 
 @post("/api/webhooks/sentry", status_code=200, opt=callers.OPEN, request_max_body_size=_MAX_MIB * 2**20)
@@ -81,7 +81,7 @@ async def receive_sentry(request: AnyRequest, database: Database, settings: Sett
     secret = settings.sentry_webhook_secret
     body = await _signed_body(request, sentry.is_signed, "Sentry-Hook-Signature", secret, "SENTRY_WEBHOOK_SECRET")
     kind = request.headers.get("Sentry-Hook-Resource", "").lower()
-    return await _admit(database, payloads.key("sentry", body), lambda: sentry.event(kind, body))
+    return await _admit(database, payloads.idempotency_key("sentry", body), lambda: sentry.parse_event(kind, body))
 
 
 async def _signed_body(
@@ -104,7 +104,7 @@ async def _admit(database: Database, key: str, read: Callable[[], Event | None])
     try:
         with bodies.explained():
             event = await asyncio.to_thread(read)
-    except payloads.Unusable as error:
+    except payloads.UnusablePayload as error:
         raise Refusal("invalid_request", str(error)) from None
     if event is None:
         return {}

@@ -11,6 +11,6 @@ def shell(settings: Settings) -> Finding:
     chosen = asyncio.run(shells.choose(settings))
     if chosen.name == "bubblewrap":
         return Finding("ok", "bubblewrap: commands have this system's programs, and no network.")
-    asyncio.run(shells.prove(chosen, settings))
+    asyncio.run(shells.self_test(chosen, settings))
     why = f" bubblewrap would give them this system's, but: {chosen.obstacle}" if chosen.obstacle else ""
     return Finding("ok", f"bashkit: commands have only its built-in programs, and no network.{why}")

@@ -22,10 +22,10 @@ from junior.store.db.formats import NewerRecord
 
 log = structlog.get_logger(__name__)
 
-RESULT_CHARACTERS = 40_000
+MAX_RESULT_CHARACTERS = 40_000
 _IN_DOUBT = "outcome unknown. It may have taken effect, so check before you repeat it."
 
-REFUSALS = (ToolError, Invalid, Forbidden, NotFound, pydantic.ValidationError)
+EXPECTED_ERRORS = (ToolError, Invalid, Forbidden, NotFound, pydantic.ValidationError)
 """The errors whose words are meant for whoever asked."""
 
 Guard = Callable[[Tool, ToolCall], Awaitable[ToolResult | Commit | None]]
@@ -43,7 +43,7 @@ async def execute(call: ToolCall, tools: Mapping[str, Tool], run: AgentRun, guar
     try:
         arguments = await app_tools.bind(tool, call, run) if tool.from_app else tool.bind(call, run)
     except app_tools.NotRun as error:
-        return refused(call, error)
+        return from_error(call, error)
     except pydantic.ValidationError as error:
         return result(call, "error", f"Bad arguments: {wire.explain(error)}")
     except Exception as error:  # from a validator of the tool's own
@@ -54,8 +54,8 @@ async def execute(call: ToolCall, tools: Mapping[str, Tool], run: AgentRun, guar
     try:
         async with limit:
             return await _invoke(tool, call, arguments)
-    except REFUSALS as error:
-        return refused(call, error)
+    except EXPECTED_ERRORS as error:
+        return from_error(call, error)
     except (Exception, SystemExit, asyncio.CancelledError) as error:
         if (task := asyncio.current_task()) and task.cancelling():
             raise asyncio.CancelledError from error
@@ -67,11 +67,11 @@ async def execute(call: ToolCall, tools: Mapping[str, Tool], run: AgentRun, guar
         return result(call, "error", f"{type(error).__name__}: {error}")
 
 
-def returned(call: ToolCall, value: object) -> ToolResult:
+def from_value(call: ToolCall, value: object) -> ToolResult:
     return result(call, "waiting", value.text) if isinstance(value, Pause) else result(call, "ok", _text(value))
 
 
-def refused(call: ToolCall, error: Exception) -> ToolResult:
+def from_error(call: ToolCall, error: Exception) -> ToolResult:
     if isinstance(error, OutcomeUnknown):
         return result(call, "unknown", f"{error} The call was sent: {_IN_DOUBT}")
     if isinstance(error, pydantic.ValidationError):
@@ -84,15 +84,18 @@ def interrupted(call: ToolCall) -> ToolResult:
 
 
 def result(call: ToolCall, status: ToolStatus, text: str) -> ToolResult:
-    return ToolResult(type="tool_result", call_id=call.call_id, name=call.name, status=status, text=fit(text))
+    return ToolResult(
+        type="tool_result", call_id=call.call_id, name=call.name, status=status, text=redact_and_cut(text)
+    )
 
 
-def fit(text: str) -> str:
+def redact_and_cut(text: str) -> str:
     """Make a tool's words fit for the history: without secrets, and not too long."""
     text = secrets.redact(text)
-    if len(text) <= RESULT_CHARACTERS:
+    if len(text) <= MAX_RESULT_CHARACTERS:
         return text
-    return f"{text[:RESULT_CHARACTERS]}\n[Cut: these are the first {RESULT_CHARACTERS:,} of {len(text):,} characters.]"
+    kept = text[:MAX_RESULT_CHARACTERS]
+    return f"{kept}\n[Cut: these are the first {len(kept):,} of {len(text):,} characters.]"
 
 
 def _timed_out(call: ToolCall, tool: Tool) -> ToolResult:
@@ -115,7 +118,7 @@ def _text(value: object) -> str:
 
 async def _invoke(tool: Tool, call: ToolCall, arguments: Mapping[str, object]) -> ToolResult | Commit:
     def convert(value: object) -> ToolResult | Commit:
-        return value if isinstance(value, Commit) else returned(call, value)
+        return value if isinstance(value, Commit) else from_value(call, value)
 
     if tool.from_app:
         return await app_tools.call(tool, arguments, convert)

@@ -27,7 +27,7 @@ from junior.text import tags
 
 log = structlog.get_logger(__name__)
 
-Ask = Callable[[Session, AgentRun, ToolCall, str], Pause]
+RequestApproval = Callable[[Session, AgentRun, ToolCall, str], Pause]
 """Puts a call before a person, with the reason."""
 
 _POLICY = """\
@@ -60,7 +60,7 @@ class Guardian:
     run: AgentRun
     journal: Journal
     settings: Settings
-    ask: Ask
+    ask: RequestApproval
 
     async def check(self, tool: Tool, call: ToolCall) -> ToolResult | Commit | None:
         """What is to happen in place of the call, or None if it may run."""

@@ -5,9 +5,9 @@ from typing import assert_never
 
 from pydantic_ai import messages as ai
 
-from junior.agent import silence
 from junior.agent.history import mapping
 from junior.agent.models import tokens
+from junior.agent.tool import is_silence
 from junior.contract import ContextEpochStarted, ModelResponse, StepPayload, StepRecord, ToolCall, ToolResult, UserInput
 
 _ENDED = "[That request ended before I replied. I will not take it up again unless I am asked to.]"
@@ -103,7 +103,7 @@ class History:
         if result.call_id in self._calls:
             self._results[result.call_id] = result
             self._waiting |= result.status == "waiting"
-            self._silent |= silence.is_kept(result)
+            self._silent |= is_silence(result)
             if len(self._results) == len(self._calls):
                 self._close_calls()
 

@@ -95,15 +95,17 @@ def part(inbound: InboundMessage, now: datetime, item: ReviewItemRecord | None =
         case TaskInput():
             return task_part.of(given)
         case ToolOutcomeInput():
-            return tags.outcome(given.call_id, given.status, execution.fit(text))
+            return tags.outcome(given.call_id, given.status, execution.redact_and_cut(text))
         case AgentMessageInput():
             attributes = {"conversation_id": sender, "source": source.kind, "visibility": given.visibility}
-            return tags.data("agent-message", "The agent of another Conversation", execution.fit(text), **attributes)
+            return tags.data(
+                "agent-message", "The agent of another Conversation", execution.redact_and_cut(text), **attributes
+            )
         case AgentResultInput():
             return tags.data(
                 "agent-result",
                 "A child agent",
-                execution.fit(text),
+                execution.redact_and_cut(text),
                 conversation_id=sender,
                 name=given.name,
                 source=source.kind,

@@ -51,7 +51,11 @@ def tools(skills: Skills) -> list[Tool]:
 def parts(skills: Skills, texts: Iterable[str]) -> list[str]:
     """One for each skill that these words of a person's name."""
     names = dict.fromkeys(name.lower() for text in texts for name in _NAMED.findall(text))
-    return [tags.text("skill", execution.fit(_loaded(skills[name])), name=name) for name in names if name in skills]
+    return [
+        tags.text("skill", execution.redact_and_cut(_loaded(skills[name])), name=name)
+        for name in names
+        if name in skills
+    ]
 
 
 def _loaded(skill: Skill) -> str:

@@ -64,7 +64,7 @@ async def start_due(database: Database, left: set[str]) -> None:
 def start_now(session: Session, caller: Caller, task_id: str, key: str | None = None) -> TaskRun:
     """Run a Scheduled task for the caller, who may not act as its creator. A key starts one run."""
     stored_tasks.lock(session, task_id)
-    task = tasks.to_change(session, caller, task_id, "scheduled")
+    task = tasks.get_to_change(session, caller, task_id, "scheduled")
     conversation_id = conversation_id_for(task.task_id, key)
     if earlier := conversations.find(session, conversation_id):
         return TaskRun(conversation_id=conversation_id, created_at=earlier.created_at)
@@ -104,7 +104,7 @@ def created_by(session: Session, person_id: str | None) -> str | None:
     return f"{people.name(creator)} <@{user_id}>" if user_id else people.name(creator)
 
 
-def behind_posts(session: Session, conversation_id: str, channel_id: str, thread_ts: str) -> list[Remark]:
+def remarks_from_runs(session: Session, conversation_id: str, channel_id: str, thread_ts: str) -> list[Remark]:
     """The input and reply of each run that has posted in a Conversation's thread. Each is given once."""
     posts = slack_posts.by_others(session, conversation_id, channel_id, thread_ts)
     remarks = []
@@ -129,7 +129,7 @@ def _start_if_due(session: Session, task_id: str) -> None:
         _start_held(session, task)
         return
     due = schedules.newest_due(task.schedule, task.next_run_at, session.now)
-    following = schedules.after(task.schedule, session.now)
+    following = schedules.next_run(task.schedule, session.now)
     reason = None if due else "A run was skipped, since it was over 24 hours late"
     task = rows.update(
         session, task, next_run_at=following, status="active" if following else "finished", reason=reason

@@ -10,11 +10,11 @@ from junior.contract import CronSchedule, OnceSchedule, Schedule
 from junior.errors import Invalid
 from junior.text import timezones
 
-LATEST = timedelta(hours=24)
+MAX_DELAY = timedelta(hours=24)
 """A run that is later than this is skipped."""
 
 
-def checked(schedule: Schedule, timezone: str, now: datetime) -> Schedule:
+def validate(schedule: Schedule, timezone: str, now: datetime) -> Schedule:
     """The schedule as it is stored, with its time zone spelled out. Raises `Invalid`."""
     if isinstance(schedule, OnceSchedule):
         if schedule.at <= now:
@@ -28,7 +28,7 @@ def checked(schedule: Schedule, timezone: str, now: datetime) -> Schedule:
     except ValueError as error:
         raise Invalid(f"timezone: {error}") from None
     try:
-        first = after(whole, now)
+        first = next_run(whole, now)
     except (CronSimError, ValueError) as error:
         raise Invalid(f"cron: {error}. Its fields are minute, hour, day, month and weekday") from None
     if first is None:
@@ -36,17 +36,17 @@ def checked(schedule: Schedule, timezone: str, now: datetime) -> Schedule:
     return whole
 
 
-def after(schedule: Schedule, instant: datetime) -> datetime | None:
+def next_run(schedule: Schedule, instant: datetime) -> datetime | None:
     return next(_times(schedule, instant), None)
 
 
-def in_words(schedule: CronSchedule) -> str:
+def describe(schedule: CronSchedule) -> str:
     return f"{CronSim(schedule.cron, datetime.now(UTC)).explain()} ({schedule.timezone})"
 
 
 def newest_due(schedule: Schedule, first_due: datetime, now: datetime) -> datetime | None:
     """Of the runs that have fallen due since `first_due`, the one to make up for."""
-    start = max(first_due, now - LATEST)
+    start = max(first_due, now - MAX_DELAY)
     later = itertools.takewhile(lambda due: due <= now, _times(schedule, start - timedelta.resolution))
     return max([*later, *([first_due] if first_due == start else [])], default=None)
 

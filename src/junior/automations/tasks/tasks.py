@@ -58,16 +58,16 @@ def get(session: Session, caller: Caller, task_id: str, kind: tasks.Kind | None 
     return task
 
 
-def to_change(session: Session, caller: Caller, task_id: str, kind: tasks.Kind | None = None) -> TaskRecord:
+def get_to_change(session: Session, caller: Caller, task_id: str, kind: tasks.Kind | None = None) -> TaskRecord:
     task = get(session, caller, task_id, kind)
     access.require(session, caller, ChangeTask(task))
     return task
 
 
-def to_stop(session: Session, caller: Caller, task_id: str, kind: tasks.Kind | None = None) -> TaskRecord:
+def get_to_stop(session: Session, caller: Caller, task_id: str, kind: tasks.Kind | None = None) -> TaskRecord:
     """A task that the caller may pause or delete, though perhaps not see."""
     task = _find(session, task_id, kind)
-    return task if access.may(session, caller, StopTask(task)) else to_change(session, caller, task_id, kind)
+    return task if access.may(session, caller, StopTask(task)) else get_to_change(session, caller, task_id, kind)
 
 
 def change(
@@ -81,7 +81,7 @@ def change(
     """Whoever changes what a task does, where or on which Events becomes its Actor, so nobody acts as another."""
     tasks.lock(session, task_id)
     kind: tasks.Kind = "scheduled" if isinstance(asked, ChangeScheduledTask) else "event"
-    task = (to_stop if only_pauses(asked) and not place else to_change)(session, caller, task_id, kind)
+    task = (get_to_stop if is_pause_only(asked) and not place else get_to_change)(session, caller, task_id, kind)
     changed = rows.changed(task, instructions=asked.instructions or task.instructions)
     if place:
         changed = rows.changed(changed, **vars(place), channel_id=place.destination.channel_id)
@@ -103,14 +103,14 @@ def delete(
     session: Session, caller: Caller, task_id: str, kind: tasks.Kind | None = None, *, by_turn_id: str | None = None
 ) -> None:
     tasks.lock(session, task_id)
-    tasks.delete(session, to_stop(session, caller, task_id, kind), by_turn_id=by_turn_id)
+    tasks.delete(session, get_to_stop(session, caller, task_id, kind), by_turn_id=by_turn_id)
 
 
-def only_pauses(asked: ChangeScheduledTask | ChangeEventTask) -> bool:
+def is_pause_only(asked: ChangeScheduledTask | ChangeEventTask) -> bool:
     return asked == type(asked)(paused=True)
 
 
-def pause_for_good(session: Session, task_id: str, gone: Location, cause: str) -> None:
+def pause_for_lost_destination(session: Session, task_id: str, gone: Location, cause: str) -> None:
     """The task may have been moved while its run was at work."""
     task = tasks.lock(session, task_id)
     if task and task.status != "paused" and task.destination == destination_of(gone):
@@ -120,7 +120,7 @@ def pause_for_good(session: Session, task_id: str, gone: Location, cause: str) -
         )
 
 
-def shown(session: Session, shape: type[Shown], records: Sequence[TaskRecord]) -> list[Shown]:
+def views(session: Session, shape: type[Shown], records: Sequence[TaskRecord]) -> list[Shown]:
     creators = people.actors(session, (task.creator_id for task in records))
     fields = shape.model_fields.keys() - {"creator", "redacted"}
     return [
@@ -129,11 +129,11 @@ def shown(session: Session, shape: type[Shown], records: Sequence[TaskRecord]) -
     ]
 
 
-def one_shown(session: Session, caller: Caller, task: TaskRecord) -> ScheduledTask | EventTask:
+def view(session: Session, caller: Caller, task: TaskRecord) -> ScheduledTask | EventTask:
     """Someone who may only stop a task gets placeholders for what it does, where, and for whom."""
     is_hidden = not access.may(session, caller, SeeTask(task))
     task = _redacted(task) if is_hidden else task
-    whole = shown(session, ScheduledTask, [task])[0] if task.schedule else shown(session, EventTask, [task])[0]
+    whole = views(session, ScheduledTask, [task])[0] if task.schedule else views(session, EventTask, [task])[0]
     return whole.model_copy(update={"redacted": True}) if is_hidden else whole
 
 
@@ -182,15 +182,15 @@ def _triggered(
         return rows.changed(task, resource=resource, events=task.events if asked.events is None else asked.events)
     if asked.schedule is None:
         return task
-    schedule = schedules.checked(asked.schedule, getattr(task.schedule, "timezone", None) or timezone, session.now)
+    schedule = schedules.validate(asked.schedule, getattr(task.schedule, "timezone", None) or timezone, session.now)
     if task.status != "paused":
         task = rows.changed(task, status="active", reason=None)
-    return rows.changed(task, schedule=schedule, next_run_at=schedules.after(schedule, session.now))
+    return rows.changed(task, schedule=schedule, next_run_at=schedules.next_run(schedule, session.now))
 
 
 def _resumed(session: Session, task: TaskRecord, *, rescheduled: bool) -> TaskRecord:
     # An Event task is due at once, in case it holds Events from before the pause.
-    next_run_at = schedules.after(task.schedule, session.now) if task.schedule else session.now
+    next_run_at = schedules.next_run(task.schedule, session.now) if task.schedule else session.now
     if next_run_at is None and not rescheduled:
         raise Invalid("paused: its time has passed, so give it a new schedule too")
     return rows.changed(task, status="active", reason=None, next_run_at=next_run_at)

@@ -6,7 +6,7 @@ from junior.agent import authority
 from junior.agent.run import AgentRun
 from junior.agent.tool import Commit, Tool, ToolError, atomic
 from junior.automations import destinations
-from junior.automations.destinations import Aim, Confirm, Place
+from junior.automations.destinations import ConfirmMembers, Place, ResolveDestination
 from junior.automations.tasks import runs, tasks
 from junior.contract import (
     ChangeEventTask,
@@ -42,8 +42,8 @@ _TWO_KINDS = "A Scheduled task has a schedule, and an Event task a resource. One
 class Tools:
     database: Database
     settings: Settings
-    aim: Aim
-    confirm: Confirm
+    aim: ResolveDestination
+    confirm: ConfirmMembers
 
     def every(self) -> list[Tool]:
         return [
@@ -113,12 +113,12 @@ class Tools:
         await self.confirm(await self.database.read(lambda session: stakes.of_task(session, id)))
         if starts_work and not place:  # the caller may have left the channel since
             caller = await self.database.read(lambda session: _planner(session, run))
-            found = await self.database.read(lambda session: tasks.to_change(session, caller, id))
+            found = await self.database.read(lambda session: tasks.get_to_change(session, caller, id))
             await self.aim(caller, found.destination)
 
         def change(session: Session) -> str:
             caller = (_planner if starts_work else authority.require)(session, run)
-            task = tasks.to_stop(session, caller, id)
+            task = tasks.get_to_stop(session, caller, id)
             if run_now and not task.schedule:
                 raise ToolError("An Event task runs only for an Event.")
             schedule = _new_schedule(task, cron, at, timezone)
@@ -226,4 +226,4 @@ def _fits_here(session: Session, run: AgentRun, task: TaskRecord) -> bool:
 
 
 def _told(session: Session, caller: Caller, task: TaskRecord) -> str:
-    return wire.dumps(tasks.one_shown(session, caller, task))
+    return wire.dumps(tasks.view(session, caller, task))

@@ -6,7 +6,7 @@ from junior.agent import authority
 from junior.agent.run import AgentRun
 from junior.agent.tool import Commit, Tool, atomic
 from junior.automations import destinations
-from junior.automations.destinations import Aim
+from junior.automations.destinations import ResolveDestination
 from junior.automations.watches import watches
 from junior.contract import (
     ChangeWatch,
@@ -23,7 +23,7 @@ from junior.store.db.session import Session
 @dataclass(frozen=True)
 class Tools:
     database: Database
-    aim: Aim
+    aim: ResolveDestination
 
     def every(self) -> list[Tool]:
         return [
@@ -84,4 +84,4 @@ class Tools:
 
 
 def _told(session: Session, watch: WatchRecord) -> str:
-    return wire.dumps(watches.shown(session, [watch])[0])
+    return wire.dumps(watches.views(session, [watch])[0])

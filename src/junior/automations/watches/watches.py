@@ -103,7 +103,7 @@ def _woken_by(session: Session, turn: TurnRecord, candidates: Sequence[WatchReco
     }
 
 
-def shown(session: Session, records: Sequence[WatchRecord]) -> list[Watch]:
+def views(session: Session, records: Sequence[WatchRecord]) -> list[Watch]:
     creators = people.actors(session, (watch.creator_id for watch in records))
     fields = Watch.model_fields.keys() - {"creator"}
     return [

@@ -53,7 +53,7 @@ def is_signed(body: bytes, signature: str, secret: str) -> bool:
     return payloads.is_signed(body, signature, secret, "sha256=")
 
 
-def event(kind: str, body: bytes) -> Event | None:
+def parse_event(kind: str, body: bytes) -> Event | None:
     """`kind` is the `X-GitHub-Event` header. Raises `ValueError` or `RecursionError` for a body that cannot be read."""
     if kind not in ACTIONS:
         return None

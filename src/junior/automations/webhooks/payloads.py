@@ -17,7 +17,7 @@ Word = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,100}$")]
 Url = Annotated[str, Field(pattern=r"^https?://[A-Za-z0-9_.:/?#=&%~+-]{1,500}$")]
 
 
-class Unusable(Exception):
+class UnusablePayload(Exception):
     """The payload is well formed, but does not say what it is about."""
 
 
@@ -30,7 +30,7 @@ def is_signed(body: bytes, signature: str, secret: str, prefix: str = "") -> boo
     return hmac.compare_digest(expected.encode(), signature.lower().encode())
 
 
-def key(provider: str, body: bytes) -> str:
+def idempotency_key(provider: str, body: bytes) -> str:
     """Only the body is signed, so a delivery's id header could be changed in a replay."""
     return f"{provider}:{hashlib.sha256(body).hexdigest()}"
 

@@ -98,7 +98,7 @@ def is_signed(body: bytes, signature: str, secret: str) -> bool:
     return payloads.is_signed(body, signature, secret)
 
 
-def event(kind: str, body: bytes) -> Event | None:
+def parse_event(kind: str, body: bytes) -> Event | None:
     """`kind` is the `Sentry-Hook-Resource` header. Raises `ValueError` or `RecursionError` for an unreadable body."""
     if kind not in ACTIONS:
         return None
@@ -197,5 +197,5 @@ def _organization(*urls: str | None) -> str | None:
 
 def _name(organization: str | None, project: str | None, part: str) -> str:
     if not (organization or project):
-        raise payloads.Unusable("The payload names neither an organization nor a project.")
+        raise payloads.UnusablePayload("The payload names neither an organization nor a project.")
     return f"{'/'.join(filter(None, [organization, project]))}#{part}"

@@ -51,7 +51,9 @@ def admit(
     if overheard := message_with(session, conversation_id, key_of(event.ts, overheard=True)):
         messages.remove(session, overheard)  # the copy that did not show the mention came first
     attached = [files.add(session, conversation_id, file.name, file.media_type, data) for file, data in downloads]
-    remarks = runs.behind_posts(session, conversation_id, event.channel_id, event.thread_ts) + (words.context or [])
+    remarks = runs.remarks_from_runs(session, conversation_id, event.channel_id, event.thread_ts) + (
+        words.context or []
+    )
     inbound = InboundMessage(
         source=SlackSource(kind="slack", message_ts=event.ts),
         actor=people.actor(session, person_id),

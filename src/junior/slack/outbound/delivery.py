@@ -77,7 +77,7 @@ def to(location: Location, client: Client, database: Database, lease: Lease) -> 
         try:
             await (share(message, uploads, message.text) if uploads else reply(message))
         except SlackError as error:
-            raise Undeliverable(str(error), for_good=bool(_GONE.fullmatch(str(error)))) from None
+            raise Undeliverable(str(error), permanent=bool(_GONE.fullmatch(str(error)))) from None
 
     return deliver
 

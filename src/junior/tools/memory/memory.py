@@ -10,7 +10,7 @@ from junior.store.db import ids, paging, rows
 from junior.store.db.session import Session
 from junior.store.people import memories
 
-MOST: dict[MemoryScope, int] = {"person": 500, "team": 2_000}
+MAX_MEMORIES: dict[MemoryScope, int] = {"person": 500, "team": 2_000}
 
 
 def remember(session: Session, caller: Caller, conversation_id: str, scope: MemoryScope, text: str) -> MemoryRecord:
@@ -32,8 +32,8 @@ def remember(session: Session, caller: Caller, conversation_id: str, scope: Memo
     )
     if twin := memories.twin(session, memory):
         return twin
-    if memories.count_beside(session, memory) >= MOST[scope]:
-        raise Invalid(f"This {scope} has {MOST[scope]:,} memories, which is the most. Forget one first.")
+    if memories.count_beside(session, memory) >= MAX_MEMORIES[scope]:
+        raise Invalid(f"This {scope} has {MAX_MEMORIES[scope]:,} memories, which is the most. Forget one first.")
     return rows.insert(session, memory)
 
 

@@ -12,7 +12,7 @@ from yarl import URL
 from junior.agent.tool import ToolError
 from junior.security import addresses
 
-MOST_BYTES, MOST_REDIRECTS = 5 << 20, 10
+MAX_BYTES, MAX_REDIRECTS = 5 << 20, 10
 
 _HEADERS = {"User-Agent": "Junior (webFetch)", "Accept": "text/html, text/*;q=0.9, */*;q=0.5"}
 _TEXT = re.compile(r"text/.*|application/(.*\+)?(json|xml|javascript|toml|(x-)?(yaml|ndjson))|")
@@ -44,11 +44,11 @@ async def get(url: URL, allowed: Sequence[addresses.Network]) -> Download:
     try:
         async with (
             aiohttp.ClientSession(connector=connector, headers=_HEADERS, timeout=aiohttp.ClientTimeout()) as http,
-            http.get(url, max_redirects=MOST_REDIRECTS + 1) as response,
+            http.get(url, max_redirects=MAX_REDIRECTS + 1) as response,
         ):
             return await _read(response)
     except aiohttp.TooManyRedirects:
-        raise ToolError(f"The page redirects more than {MOST_REDIRECTS} times.") from None
+        raise ToolError(f"The page redirects more than {MAX_REDIRECTS} times.") from None
     except aiohttp.RedirectClientError:
         raise ToolError("The page redirects to something that is no http or https URL.") from None
     except aiohttp.ClientConnectorError as error:
@@ -69,6 +69,6 @@ async def _read(response: aiohttp.ClientResponse) -> Download:
     content = bytearray()
     async for chunk in response.content.iter_chunked(1 << 16):  # decompressed, and only as fast as it is read
         content += chunk
-        if len(content) > MOST_BYTES:
-            raise ToolError(f"The page is larger than {MOST_BYTES >> 20} MiB.")
+        if len(content) > MAX_BYTES:
+            raise ToolError(f"The page is larger than {MAX_BYTES >> 20} MiB.")
     return Download(response.url, media_type, response.charset, bytes(content))

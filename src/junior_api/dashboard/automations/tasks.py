@@ -32,7 +32,7 @@ async def show_tasks(
     kind: stored.Kind = "event" if request.scope["path_template"] == LISTS["event"] else "scheduled"
     found = await database.read(lambda session: task_actions.listed(session, caller, kind, page))
     return pages.show(
-        request, "automations.html", kind=kind, found=found, has_slack=bool(places.client), in_words=schedules.in_words
+        request, "automations.html", kind=kind, found=found, has_slack=bool(places.client), in_words=schedules.describe
     )
 
 
@@ -46,7 +46,7 @@ async def act_on_task(
     request: AnyRequest, database: Database, settings: Settings, places: Places, caller: Caller
 ) -> Response[str]:
     task_id, form = parameters.path_id(request, "taskId"), await forms.read(request)
-    task = await database.read(lambda session: tasks.to_stop(session, caller, task_id))
+    task = await database.read(lambda session: tasks.get_to_stop(session, caller, task_id))
     try:
         match form["action"]:
             case "run":
@@ -67,11 +67,9 @@ async def act_on_task(
 @get(f"{TASK}/delete")
 async def confirm_deleting_task(request: AnyRequest, database: Database, caller: Caller) -> Response[str]:
     task_id = parameters.path_id(request, "taskId")
-    task = await database.read(
-        lambda session: tasks.one_shown(session, caller, tasks.to_stop(session, caller, task_id))
-    )
+    task = await database.read(lambda session: tasks.view(session, caller, tasks.get_to_stop(session, caller, task_id)))
     kind = "scheduled" if isinstance(task, ScheduledTask) else "event"
-    return pages.show(request, "task_deletion.html", task=task, kind=kind, in_words=schedules.in_words)
+    return pages.show(request, "task_deletion.html", task=task, kind=kind, in_words=schedules.describe)
 
 
 @post(f"{TASK}/delete")
@@ -89,18 +87,18 @@ async def _task_page(
         task = tasks.get(session, caller, parameters.path_id(request, "taskId"))
         coming = [task.next_run_at] if task.next_run_at else []
         while coming and task.schedule and len(coming) < _NEXT_RUNS:
-            if (later := schedules.after(task.schedule, coming[-1])) is None:
+            if (later := schedules.next_run(task.schedule, coming[-1])) is None:
                 break
             coming.append(later)
         return {
-            "task": tasks.one_shown(session, caller, task),
+            "task": tasks.view(session, caller, task),
             "kind": "scheduled" if task.schedule else "event",
             "may_change": access.may(session, caller, access.ChangeTask(task)),
             "coming": coming,
             "runs": runs.page(session, task, page),
         }
 
-    known = {"form": form, "key": forms.key(), "in_words": schedules.in_words}
+    known = {"form": form, "key": forms.key(), "in_words": schedules.describe}
     return pages.show(request, "task.html", form.status, **known, **await database.read(read))
 
 

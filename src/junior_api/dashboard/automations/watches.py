@@ -63,7 +63,7 @@ async def confirm_ending_watch(
 ) -> Response[str]:
     def read(session: Session) -> Watch:
         access.require_open(session, caller, conversation_id)
-        return watches.shown(session, [watches.get(session, conversation_id, parameters.path_id(request, "watchId"))])[
+        return watches.views(session, [watches.get(session, conversation_id, parameters.path_id(request, "watchId"))])[
             0
         ]
 
