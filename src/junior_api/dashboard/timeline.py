@@ -30,7 +30,7 @@ async def show_timeline(
         timeline=timeline,
         conversation=conversation,
         seconds=max((until - (timeline.turn.created_at or until)).total_seconds(), 0),
-        chart=waterfall.of(timeline.spans, until) if timeline.spans else None,
+        chart=waterfall.lay_out(timeline.spans, until) if timeline.spans else None,
         usage_of=_usage_of,
     )
 

@@ -32,7 +32,7 @@ class Waterfall:
     is_shortened: bool
 
 
-def of(spans: Sequence[Span], until: datetime) -> Waterfall:
+def lay_out(spans: Sequence[Span], until: datetime) -> Waterfall:
     """Lay the spans out. A span that has not ended reaches to `until`."""
     zero = min(span.started_at for span in spans)
     extents = [

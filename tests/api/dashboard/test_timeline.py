@@ -101,7 +101,7 @@ def test_a_failed_turn_names_its_cause(shared, model):
 
 
 def test_an_hours_pause_leaves_room_for_the_work(database_kind):
-    chart = waterfall.of([span(ModelSpan, 0, 2), span(PauseSpan, 2, 3602), span(ModelSpan, 3602, 3604)], ZERO)
+    chart = waterfall.lay_out([span(ModelSpan, 0, 2), span(PauseSpan, 2, 3602), span(ModelSpan, 3602, 3604)], ZERO)
 
     assert [(bar.left, bar.width, bar.seconds) for bar in chart.bars] == [(0, 40, 2), (40, 20, 3600), (60, 40, 2)]
     assert (chart.ticks, chart.is_shortened) == ([0, 1802, 3604], True)
@@ -109,7 +109,7 @@ def test_an_hours_pause_leaves_room_for_the_work(database_kind):
 
 @given(st.lists(st.tuples(st.sampled_from([ModelSpan, PauseSpan]), st.integers(0, 9), st.integers(0, 9)), min_size=1))
 def test_bars_keep_their_order_and_stay_on_the_axis(database_kind, drawn):
-    bars = waterfall.of([span(kind, start, start + length) for kind, start, length in drawn], ZERO).bars
+    bars = waterfall.lay_out([span(kind, start, start + length) for kind, start, length in drawn], ZERO).bars
 
     assert all(0 <= bar.left <= bar.left + bar.width <= 100.001 for bar in bars)
     assert all((one.offset < other.offset) == (one.left < other.left) for one in bars for other in bars)
