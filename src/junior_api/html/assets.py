@@ -19,7 +19,7 @@ _FILES = {
 _HASHES = {name: hashlib.sha256(content).hexdigest()[:12] for name, content in _FILES.items()}
 
 
-def address(name: str) -> str:
+def url(name: str) -> str:
     return f"/static/{name}?v={_HASHES[name]}"
 
 

@@ -25,7 +25,7 @@ _HEADERS = {
 _TEMPLATES = Environment(
     loader=PackageLoader("junior_api"), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
 )
-_TEMPLATES.globals["asset"] = assets.address
+_TEMPLATES.globals["asset"] = assets.url
 _TEMPLATES.globals["has_login"] = lambda request: bool(browsers.cookie(request, browsers.LOGIN))
 _TEMPLATES.tests["granted"] = approvals.is_granted
 _TEMPLATES.filters.update(
