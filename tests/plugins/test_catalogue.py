@@ -115,9 +115,12 @@ mcp:
   headers: {Key: "${SHOP_KEY}"}
 """
     plugin = load(tmp_path, {"plugins/shop/plugin.yaml": MANIFEST + text}).plugins["shop"]
-    assert manifests.missing(plugin) == "SHOP_KEY"
+    assert manifests.missing_settings(plugin) == "SHOP_KEY"
     monkeypatch.setenv("SHOP_KEY", "k")
-    assert (manifests.missing(plugin), manifests.fill(plugin, plugin.mcp.url)) == ("", "https://shop.example/mcp")
+    assert (manifests.missing_settings(plugin), manifests.fill(plugin, plugin.mcp.url)) == (
+        "",
+        "https://shop.example/mcp",
+    )
 
 
 def test_a_skill_that_only_strays_from_the_specification_loads_with_notes(tmp_path):

@@ -155,8 +155,8 @@ def _pass_requests_on(session: Session, turn: TurnRecord, entry: MailboxRecord) 
     if isinstance(entry.source, AgentInvocationSource) and (childs := turns.get(session, entry.source.turn_id)):
         for item in review_items.approvals_of(session, childs):
             review_items.announce(session, item, turn.conversation_id, turn.turn_id)
-        for sign_in in pending_authorizations.of_turn(session, childs):
-            pending_authorizations.announce(session, sign_in, turn.conversation_id, turn.turn_id)
+        for authorization in pending_authorizations.of_turn(session, childs):
+            pending_authorizations.announce(session, authorization, turn.conversation_id, turn.turn_id)
 
 
 def _join(session: Session, turn: TurnRecord, batch: Sequence[MailboxRecord], known: Skills) -> TurnRecord:

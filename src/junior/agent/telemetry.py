@@ -45,7 +45,7 @@ def run(journal: Journal, model: Model, agent_name: str) -> Iterator[None]:
             metrics.RUN_SECONDS.labels(turn.source.kind, outcome).observe(time.monotonic() - began)
             span.set_attribute("junior.outcome", outcome)
             if journal.turn.error:
-                traces.fail(span, journal.turn.error.code)
+                traces.mark_failed(span, journal.turn.error.code)
 
 
 @contextlib.contextmanager
@@ -58,7 +58,7 @@ def model_request(model: Model) -> Iterator[Callable[[ai.ModelResponse], None]]:
             yield lambda response: _note(span, model, response)
         except BaseException as error:
             outcome = "error" if isinstance(error, Exception) else "interrupted"
-            traces.fail(span, error_type(error))
+            traces.mark_failed(span, error_type(error))
             raise
         finally:
             metrics.MODEL_SECONDS.labels(model.model_name, outcome).observe(time.monotonic() - began)
@@ -84,7 +84,7 @@ async def tool_call(
             metrics.TOOL_SECONDS.labels(name, outcome).observe(time.monotonic() - began)
             span.set_attribute("junior.outcome", outcome)
             if outcome in ("error", "unknown", "interrupted"):
-                traces.fail(span, outcome)
+                traces.mark_failed(span, outcome)
 
 
 def error_type(error: BaseException) -> str:

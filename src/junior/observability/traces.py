@@ -29,7 +29,7 @@ def span(
     )
 
 
-def fail(failed: Span, kind: str) -> None:
+def mark_failed(failed: Span, kind: str) -> None:
     failed.set_attribute("error.type", kind)
     failed.set_status(trace.StatusCode.ERROR)
 

@@ -42,7 +42,7 @@ async def fetch(client: httpx.AsyncClient, request: httpx.Request) -> Answer:
         ):
             # httpx would decompress each chunk whole, through any number of layers, before the limit is checked.
             encoding = response.headers.get("content-encoding", "")
-            async for chunk in http_bodies.decompressed(response.aiter_raw(), encoding):
+            async for chunk in http_bodies.decompress(response.aiter_raw(), encoding):
                 body += chunk
                 if len(body) > _MOST_BYTES:
                     return Answer(response, None)
@@ -53,7 +53,7 @@ async def fetch(client: httpx.AsyncClient, request: httpx.Request) -> Answer:
     return Answer(response, bytes(body))
 
 
-async def words(answer: Answer, fields: Sequence[str] = ()) -> str:
+async def describe(answer: Answer, fields: Sequence[str] = ()) -> str:
     """Nothing is cut here: a cut could halve a secret before it is redacted."""
     head = answer.head
     shown = [f"{name}: {value}" for name, value in head.headers.items() if _SHOWN.fullmatch(name)]
@@ -72,7 +72,7 @@ async def _body(answer: Answer, fields: Sequence[str]) -> str:
 
 
 def _text(body: bytes, content_type: str, charset: str | None, fields: Sequence[str]) -> str:
-    text = http_bodies.decoded(body, charset) or body.decode(errors="replace")
+    text = http_bodies.decode(body, charset) or body.decode(errors="replace")
     if "\0" in text:
         return f"[{len(body):,} bytes that are not text.]"
     if not re.match(r"application/([\w.-]+\+)?json", content_type, re.IGNORECASE):

@@ -30,7 +30,7 @@ class Credentials:
         self._app = github_app.installation(plugin, own) if isinstance(own, GithubAppCredentials) else None
 
     def headers(self) -> dict[str, str]:
-        """Raises `manifests.Unset`."""
+        """Raises `manifests.MissingSettingError`."""
         return {name: manifests.fill(self.plugin, value) for name, value in manifests.api_headers(self.plugin).items()}
 
     async def bearer(
@@ -43,25 +43,27 @@ class Credentials:
         if has_client and (run.actor or not static):
             service, grants = Service(plugin), self._grants
             token = await (grants.rejected(run, service, rejected) if rejected else grants.token(run, service))
-            return Bearer(token) if token else await grants.sign_in(run, call, service)
+            return Bearer(token) if token else await grants.pause_to_connect(run, call, service)
         if self._app:
             return Bearer(await self._app.token(client, root, rejected))
         if static:
             if not (static.isascii() and static.isprintable()):
-                raise manifests.Unset(plugin, f"{self._static_setting} to one line of ASCII")
+                raise manifests.MissingSettingError(plugin, f"{self._static_setting} to one line of ASCII")
             return Bearer(static, self._static_setting)
-        if needed := manifests.missing(plugin):
-            raise manifests.Unset(plugin, needed)
+        if needed := manifests.missing_settings(plugin):
+            raise manifests.MissingSettingError(plugin, needed)
         return Bearer()
 
 
-def conceal(plugin: PluginManifest) -> None:
+def register_secrets(plugin: PluginManifest) -> None:
     """Have the secrets that a manifest names redacted from now on, whatever their settings are called."""
     for name in _secret_settings(plugin):
         value = manifests.setting(plugin, name) or ""
-        secrets.keep(value, value.rpartition(" ")[2])  # with a scheme, such as `Bearer`, and without
+        secrets.register_permanently(value, value.rpartition(" ")[2])  # with a scheme, such as `Bearer`, and without
     if isinstance(own := plugin.credentials, GithubAppCredentials):
-        secrets.keep(*github_app.pem(manifests.setting(plugin, own.private_key_env) or "").splitlines()[1:-1])
+        secrets.register_permanently(
+            *github_app.pem(manifests.setting(plugin, own.private_key_env) or "").splitlines()[1:-1]
+        )
 
 
 def _secret_settings(plugin: PluginManifest) -> Iterator[str]:
@@ -75,6 +77,6 @@ def _secret_settings(plugin: PluginManifest) -> Iterator[str]:
     if isinstance(plugin.mcp, HttpMcp):
         holders += (plugin.mcp.headers or {}).values()
     if isinstance(plugin.mcp, StdioMcp):
-        holders += [value for name, value in (plugin.mcp.env or {}).items() if secrets.is_named(name)]
+        holders += [value for name, value in (plugin.mcp.env or {}).items() if secrets.is_secret_name(name)]
     defaulted = {name for name, declared in (plugin.env_vars or {}).items() if declared.default is not None}
     yield from (name for name in manifests.PLACEHOLDER.findall(" ".join(holders)) if name not in defaulted)

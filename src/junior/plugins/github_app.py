@@ -38,16 +38,18 @@ class Installation:
         async with self._minting:
             if time.time() >= self._until or self._token == rejected:
                 self._token, self._until = await self._mint(client, root), time.time() + _KEPT_SECONDS
-            secrets.learn(self._token)
+            secrets.register(self._token)
             return self._token
 
     async def _mint(self, client: httpx.AsyncClient, root: httpx.URL) -> str:
         given = {name: manifests.setting(self.plugin, name) or "" for name in _setting_names(self.app)}
         if unset := [name for name, value in given.items() if not value]:
-            raise manifests.Unset(self.plugin, *unset)
+            raise manifests.MissingSettingError(self.plugin, *unset)
         app_id, private_key, installation_id = given.values()
         if not re.fullmatch(r"[0-9]+", installation_id):
-            raise manifests.Unset(self.plugin, f"{self.app.installation_id_env} to the installation's number")
+            raise manifests.MissingSettingError(
+                self.plugin, f"{self.app.installation_id_env} to the installation's number"
+            )
         headers = {"Authorization": f"Bearer {self._signed(app_id, private_key)}"}
         url = root.join(f"app/installations/{installation_id}/access_tokens")
         try:
@@ -59,7 +61,7 @@ class Installation:
                 return _Minted.model_validate_json(answer.body or b"").token
             said = f"HTTP {answer.head.status_code}"
         else:
-            said = await api_responses.words(answer, ["message"])
+            said = await api_responses.describe(answer, ["message"])
         advice = f" An operator must check {', '.join(given)}." if answer.head.status_code in {401, 404} else ""
         raise ToolError(f"GitHub gave the App no token, so nothing was sent.{advice}\n{said}")
 
@@ -71,8 +73,8 @@ class Installation:
             signed = jwt.encode({"alg": "RS256"}, claims, RSAKey.import_key(pem(private_key)))
         except (ValueError, JoseError):
             wanted = f"{self.app.private_key_env} to the App's private key, or to the path of its .pem file"
-            raise manifests.Unset(self.plugin, wanted) from None
-        secrets.learn(signed)
+            raise manifests.MissingSettingError(self.plugin, wanted) from None
+        secrets.register(signed)
         return signed
 
 

@@ -28,7 +28,7 @@ IDLE = {
 PLACEHOLDER = re.compile(r"\$\{([A-Za-z_]\w*)\}", re.ASCII)
 
 
-class Unset(ToolError):
+class MissingSettingError(ToolError):
     """A plugin needs settings that have no value. The message says which to set."""
 
     def __init__(self, plugin: PluginManifest, *names: str) -> None:
@@ -57,9 +57,9 @@ def setting(plugin: PluginManifest, name: str) -> str | None:
 
 
 def fill(plugin: PluginManifest, text: str) -> str:
-    """`text`, with the setting in place of each `${NAME}`. Raises `Unset`."""
+    """`text`, with the setting in place of each `${NAME}`. Raises `MissingSettingError`."""
     if unset := [name for name in PLACEHOLDER.findall(text) if setting(plugin, name) is None]:
-        raise Unset(plugin, *unset)
+        raise MissingSettingError(plugin, *unset)
     return PLACEHOLDER.sub(lambda found: setting(plugin, found[1]) or "", text)
 
 
@@ -74,7 +74,7 @@ def api_headers(plugin: PluginManifest) -> dict[str, str]:
     return (plugin.api_headers or {}) | ((plugin.credentials and plugin.credentials.api_headers) or {})
 
 
-def missing(plugin: PluginManifest) -> str:
+def missing_settings(plugin: PluginManifest) -> str:
     """The settings that it still needs, in words, or else nothing."""
     acted_on = [str(value) for place, value in _values(plugin) if place[-1] not in {*IDLE, "description"}]
     needs = _unset(plugin, *PLACEHOLDER.findall(" ".join(acted_on)))

@@ -23,28 +23,28 @@ from junior.settings import Settings
 C = TypeVar("C", bound=Contract)
 
 
-class OtherSecret(Invalid):
+class DecryptionError(Invalid):
     """The value was sealed with another secret, or has been tampered with."""
 
 
-def seal(settings: Settings, purpose: str, value: Contract) -> str:
+def encrypt(settings: Settings, purpose: str, value: Contract) -> str:
     return _cipher(settings, purpose).encrypt(wire.dumps(value).encode()).decode()
 
 
-def unseal(settings: Settings, purpose: str, kind: type[C], sealed: str) -> C:
+def decrypt(settings: Settings, purpose: str, kind: type[C], sealed: str) -> C:
     try:
         return wire.loads(kind, _cipher(settings, purpose).decrypt(sealed.encode()))
     except InvalidToken:
-        raise OtherSecret("It was encrypted with another JUNIOR_SECRET.") from None
+        raise DecryptionError("It was encrypted with another JUNIOR_SECRET.") from None
 
 
-def key(settings: Settings, purpose: str) -> bytes:
+def derive_key(settings: Settings, purpose: str) -> bytes:
     """32 bytes. Raises `Invalid` if there is no secret, and none can be made."""
     return HKDF(SHA256(), 32, salt=None, info=purpose.encode()).derive(os.fsencode(_secret(settings)))
 
 
 def _cipher(settings: Settings, purpose: str) -> Fernet:
-    return Fernet(base64.urlsafe_b64encode(key(settings, purpose)))
+    return Fernet(base64.urlsafe_b64encode(derive_key(settings, purpose)))
 
 
 def _secret(settings: Settings) -> str:
@@ -54,7 +54,7 @@ def _secret(settings: Settings) -> str:
     if url.get_backend_name() != "sqlite":
         raise Invalid("An operator must set JUNIOR_SECRET, to the same long random text on every machine.")
     secret = _kept_in(Path(f"{url.database}.secret").absolute())
-    secrets.learn(secret)
+    secrets.register(secret)
     return secret
 
 

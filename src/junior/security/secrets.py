@@ -27,12 +27,12 @@ def redact(text: str) -> str:
     return _known().sub("[redacted]", text)
 
 
-def is_named(name: str) -> bool:
+def is_secret_name(name: str) -> bool:
     """Whether a variable or a header of that name holds a secret."""
     return bool(_SECRET_NAME.search(name))
 
 
-def learn(*values: str) -> None:
+def register(*values: str) -> None:
     """Redact these too. Call it at each use of a secret, since those that were used longest ago are forgotten."""
     global _learned
     used = dict.fromkeys(spelling for value in values if len(value) >= _SHORTEST for spelling in _spellings(value))
@@ -40,7 +40,7 @@ def learn(*values: str) -> None:
         _learned = dict.fromkeys([*(each for each in _learned if each not in used), *used][-_MOST_LEARNED:])
 
 
-def keep(*values: str) -> None:
+def register_permanently(*values: str) -> None:
     """Redact these for as long as the process runs."""
     _kept.update(values)
     _known.cache_clear()

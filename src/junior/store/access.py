@@ -95,7 +95,7 @@ class Forget:
 
 
 @dataclass(frozen=True)
-class OpenSignIn:
+class FinishAuthorization:
     """Come back from a plugin's sign-in page in a browser that is logged in."""
 
     owner_id: str | None
@@ -149,7 +149,7 @@ Action = (
     | Resume
     | Decide
     | Forget
-    | OpenSignIn
+    | FinishAuthorization
     | SeeTask
     | ChangeTask
     | StopTask
@@ -194,7 +194,7 @@ def refusal(session: Session, caller: Caller, action: Action) -> str | None:
         case Forget(memory):
             allowed = caller.admin or _is(caller, memory.creator_id)
             return _unless(allowed, "Only its creator or an admin may delete a team memory.")
-        case OpenSignIn(owner_id):
+        case FinishAuthorization(owner_id):
             allowed = _is(caller, owner_id) if owner_id else caller.admin
             return _unless(allowed, "Only the person for whom a sign-in link was made may use it.")
         case SeeTask(task):

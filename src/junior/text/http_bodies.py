@@ -11,7 +11,7 @@ _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 _NOT_CHARSETS = {"idna", "punycode", "unicode-escape", "raw-unicode-escape"}
 
 
-async def decompressed(chunks: AsyncIterable[bytes], content_encoding: str) -> AsyncGenerator[bytes]:
+async def decompress(chunks: AsyncIterable[bytes], content_encoding: str) -> AsyncGenerator[bytes]:
     """Undo one layer of gzip or deflate in small pieces, so that the caller can stop at its limit of size.
 
     Any other encoding is passed on as it is. Raises `zlib.error`.
@@ -27,7 +27,7 @@ async def decompressed(chunks: AsyncIterable[bytes], content_encoding: str) -> A
             chunk = decompressor.unconsumed_tail
 
 
-def decoded(content: bytes, charset: str | None) -> str | None:
+def decode(content: bytes, charset: str | None) -> str | None:
     """The text in the charset that a server named, or None if that is no charset."""
     with contextlib.suppress(LookupError, ValueError):
         if charset and (name := codecs.lookup(charset).name) not in _NOT_CHARSETS:

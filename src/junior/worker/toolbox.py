@@ -36,7 +36,7 @@ def gather(
     own += skills.tools(catalogue.skills)
     own += http_request.tools(catalogue.plugins, grants, settings)
     for plugin in catalogue.plugins.values():
-        credentials.conceal(plugin)
+        credentials.register_secrets(plugin)
     if any(plugin.mcp for plugin in catalogue.plugins.values()):
         from junior.tools.mcp import tools as mcp_tools  # the SDK is slow to import
 

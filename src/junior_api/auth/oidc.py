@@ -10,7 +10,7 @@ from junior.contract import Email
 from junior.errors import SetupError
 from junior.plugins.oauth import client as oauth
 from junior.plugins.oauth import transport
-from junior.plugins.oauth.transport import Failed
+from junior.plugins.oauth.transport import OauthError
 from junior.settings import Settings
 from junior.store.access import Forbidden
 from junior.text.outside_json import Payload as Document
@@ -105,7 +105,7 @@ async def discover(client: Client) -> Provider:
     """Fetch the provider's metadata. Nothing is cached, so a change of keys or addresses needs no restart."""
     provider = (await transport.send("GET", f"{client.issuer}/.well-known/openid-configuration")).read(Provider)
     if provider.issuer.rstrip("/") != client.issuer:
-        raise Failed(f"the provider's own name, {provider.issuer[:200]!a}, is not JUNIOR_OIDC_ISSUER")
+        raise OauthError(f"the provider's own name, {provider.issuer[:200]!a}, is not JUNIOR_OIDC_ISSUER")
     return provider
 
 
@@ -122,7 +122,7 @@ async def link(client: Client, attempt: Attempt) -> str:
         "code_challenge": create_s256_code_challenge(attempt.proof("verifier")),
         "code_challenge_method": "S256",
     }
-    return str(transport.parse((await discover(client)).authorization_endpoint).update_query(query))
+    return str(transport.safe_url((await discover(client)).authorization_endpoint).update_query(query))
 
 
 async def identify(client: Client, attempt: Attempt, code: str) -> Identity:
@@ -136,7 +136,7 @@ async def identify(client: Client, attempt: Attempt, code: str) -> Identity:
     bearer = {"Authorization": f"Bearer {issued.access_token}"}
     answer = await transport.send("GET", provider.userinfo_endpoint, bearer)
     if (fuller := answer.read(Identity)).sub != identity.sub:
-        raise Failed("the provider described someone else")
+        raise OauthError("the provider described someone else")
     return fuller
 
 
@@ -187,4 +187,4 @@ async def _verify_id_token(client: Client, provider: Provider, attempt: Attempt,
         return Identity.model_validate(token.claims)
     except (errors.JoseError, ValueError) as error:
         fault = getattr(error, "claim", None) or getattr(error, "error", "malformed")
-        raise Failed(f"the provider's ID token does not hold up ({fault})") from None
+        raise OauthError(f"the provider's ID token does not hold up ({fault})") from None

@@ -77,7 +77,7 @@ async def begin_sso(request: AnyRequest, settings: Settings) -> Response[str]:
     attempt = oidc.Attempt(secrets.token_urlsafe(32))
     try:
         response = forms.see_other(await oidc.link(_client(settings), attempt))
-    except transport.Failed as error:
+    except transport.OauthError as error:
         return _sso_failed(request, error)
     browsers.set_cookie(request, response, _ATTEMPT_COOKIE, attempt.secret, _COOKIE_LIFETIME)
     return response
@@ -95,7 +95,7 @@ async def finish_sso(request: AnyRequest, database: Database, settings: Settings
     try:
         identity = await oidc.identify(client, attempt, answer["code"])
         email = oidc.admitted_email(client, identity)
-    except transport.Failed as error:
+    except transport.OauthError as error:
         return _sso_failed(request, error)
     except Forbidden as error:
         return _login_page(request, 403, str(error))
@@ -143,7 +143,7 @@ def _link_expired(request: AnyRequest) -> Response[str]:
     return _login_page(request, 400, "That link has been used, has expired, or was copied only in part.")
 
 
-def _sso_failed(request: AnyRequest, error: transport.Failed) -> Response[str]:
+def _sso_failed(request: AnyRequest, error: transport.OauthError) -> Response[str]:
     log.warning("Single sign-on failed", cause=str(error))
     return _login_page(request, 502, f"Single sign-on failed: {error}.")
 

@@ -108,7 +108,7 @@ async def _page(
         made=made,
         scope=scope,
         unlinked=_removal_report(request),
-        connections=await connections.listed(holder_id),
+        connections=await connections.of_holder(holder_id),
         links={(each.plugin, each.mcp): each.url for each in reversed(waiting)},
         **await connections.database.read(read),
     )
@@ -116,7 +116,7 @@ async def _page(
 
 def _removal_report(request: AnyRequest) -> str | None:
     name, _, given = (browsers.cookie(request, _REMOVED_COOKIE) or "").partition(":")
-    return next((revocation.report(name, outcome) for outcome in revocation.SENTENCES if outcome == given), None)
+    return next((revocation.describe(name, outcome) for outcome in revocation.SENTENCES if outcome == given), None)
 
 
 ROUTES = [show_settings, create_token, revoke_token, create_sign_in, confirm_sign_in, remove_connection, forget_memory]

@@ -30,7 +30,7 @@ _STATUS_AND_TITLE = {
 
 @get("/api/connections")
 async def list_connections(connections: Connections, caller: Caller, page: Page) -> Response[bytes]:
-    found, cursor = paging.by_place(await connections.listed(grants.holder(caller)), page)
+    found, cursor = paging.by_place(await connections.of_holder(grants.holder(caller)), page)
     return bodies.reply(ConnectionPage(items=found, next_cursor=cursor))
 
 
@@ -76,7 +76,7 @@ async def _finish(request: AnyRequest, connections: Connections, *, mcp: bool) -
         await _browser_owner(request, connections), browsers.cookie(request, cookie) or "", at_terminal
     )
     ending = await callbacks.finish(connections, name, dict(request.query_params), browser, mcp=mcp)
-    if isinstance(ending, callbacks.Ending):
+    if isinstance(ending, callbacks.Result):
         status, title = _STATUS_AND_TITLE[ending.kind]
         return pages.reply(pages.render("notice.html", title=title, text=ending.text), status)
     html = pages.render(

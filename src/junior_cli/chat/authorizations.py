@@ -19,7 +19,7 @@ async def waiting(dialogue: Dialogue) -> SignInRecord | None:
         children = conversations.children(session, dialogue.conversation_id)
         tree = [dialogue.conversation_id, *(child.conversation_id for child in children)]
         paused = (turn for each in tree for turn in turns.unfinished(session, each))
-        found = (sign_in for turn in paused for sign_in in pending_authorizations.of_turn(session, turn))
+        found = (authorization for turn in paused for authorization in pending_authorizations.of_turn(session, turn))
         return next((each for each in found if each.holder_id == grants.TERMINAL), None)
 
     return await dialogue.connections.database.read(find)
@@ -31,13 +31,13 @@ async def make(dialogue: Dialogue, wanted: SignInRecord, out: IO[str]) -> str | 
 
     connections = dialogue.connections
     opening = await connections.database.read(lambda session: items.opening_of(session, wanted.turn_id))
-    miss = authorizations.lapse(wanted)
+    miss = authorizations.expiry(wanted)
     dialogue.interrupted.clear()
     try:
         [service] = connections.services(wanted.plugin, mcp=wanted.mcp)
-        await browser.sign_in(connections, service, out, dialogue.interrupted)
+        await browser.connect(connections, service, out, dialogue.interrupted)
     except (SetupError, conversations.NotFound) as error:
-        miss = authorizations.Miss(
+        miss = authorizations.Failure(
             "failed", str(error).rstrip(".") if isinstance(error, SetupError) else "The plugin is gone"
         )
     dialogue.interrupted.clear()

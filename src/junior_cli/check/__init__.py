@@ -22,7 +22,7 @@ CHECKS: dict[str, Check] = {
     "App files": core.app_files,
     "Plugins": plugins.files,
     "Database": core.database,
-    "Sign-ins": connections.sign_ins,
+    "Sign-ins": connections.readiness,
     "Logins": logins.single_sign_on,
     "Model": core.model,
     "Fast model": functools.partial(core.other_model, "AI_FAST_MODEL"),

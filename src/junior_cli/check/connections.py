@@ -17,7 +17,7 @@ from junior_cli.check.findings import Finding
 _SHORTEST_SECRET = 32
 
 
-def sign_ins(settings: Settings) -> Finding | list[Finding]:
+def readiness(settings: Settings) -> Finding | list[Finding]:
     plugins = catalogue.load().plugins.values()
     if not any(map(client.services, plugins)):
         return []
@@ -26,7 +26,7 @@ def sign_ins(settings: Settings) -> Finding | list[Finding]:
     held = _grants(settings)
     try:
         if held or not settings.database_url.startswith("sqlite"):
-            encryption.key(settings, authorizations.PURPOSE)
+            encryption.derive_key(settings, authorizations.PURPOSE)
         if lost := sum(not _opens(settings, grant) for grant in held):
             cure = "Restore it, or have those people connect again."
             return Finding("FAIL", f"Connections that were encrypted with another JUNIOR_SECRET: {lost}. {cure}")
@@ -41,9 +41,9 @@ def sign_ins(settings: Settings) -> Finding | list[Finding]:
 
 def _endpoints(plugin: PluginManifest) -> list[Finding]:
     try:
-        with contextlib.suppress(manifests.Unset):  # the plugin's own check names those
-            client.entrance(plugin)
-    except transport.Failed as error:
+        with contextlib.suppress(manifests.MissingSettingError):  # the plugin's own check names those
+            client.authorization_endpoint(plugin)
+    except transport.OauthError as error:
         return [Finding("FAIL", f"Nobody can sign in to {plugin.name}: {error}.")]
     return []
 
@@ -59,7 +59,7 @@ def _grants(settings: Settings) -> list[GrantRecord]:
 
 def _opens(settings: Settings, grant: GrantRecord) -> bool:
     try:
-        encryption.unseal(settings, authorizations.PURPOSE, OauthTokens, grant.sealed)
-    except encryption.OtherSecret:
+        encryption.decrypt(settings, authorizations.PURPOSE, OauthTokens, grant.sealed)
+    except encryption.DecryptionError:
         return False
     return True

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from junior.plugins.oauth.transport import Failed
+from junior.plugins.oauth.transport import OauthError
 from junior.settings import Settings
 from junior_cli.check.findings import Finding
 
@@ -14,6 +14,6 @@ def single_sign_on(settings: Settings) -> Finding | list[Finding]:
         return []
     try:
         asyncio.run(oidc.discover(client))
-    except Failed as error:
+    except OauthError as error:
         return Finding("FAIL", f"Nobody can log in through {client.issuer}: {error}.")
     return Finding("ok", f"For {', '.join(client.domains)}. The provider must allow {client.redirect_uri}.")

@@ -21,10 +21,10 @@ def files(_: Settings) -> list[Finding]:
 
 def _settings(plugin: PluginManifest) -> Finding:
     try:
-        with contextlib.suppress(manifests.Unset):
+        with contextlib.suppress(manifests.MissingSettingError):
             domains.roots(plugin)
     except ToolError as error:
         return Finding("FAIL", str(error))
-    if missing := manifests.missing(plugin):
+    if missing := manifests.missing_settings(plugin):
         return Finding("warn", f"Read the plugin {plugin.name}. For its tools to work, set {missing}.")
     return Finding("ok", f"Read the plugin {plugin.name}, which lacks no setting.")

@@ -28,7 +28,7 @@ def run(action: Callable[[Connections], Coroutine[None, None, None]]) -> None:
 
 
 async def show(connections: Connections) -> None:
-    if not (found := await connections.listed(TERMINAL)):
+    if not (found := await connections.of_holder(TERMINAL)):
         print("No plugin needs a sign-in.", file=sys.stderr)
     for each in found:
         state = f"connected on {each.connected_at:%Y-%m-%d}" if each.connected_at else "not connected"
@@ -37,7 +37,7 @@ async def show(connections: Connections) -> None:
 
 async def link(connections: Connections, name: str) -> None:
     for service in connections.services(name):
-        if not await browser.sign_in(connections, service, sys.stdout, asyncio.Event()):
+        if not await browser.connect(connections, service, sys.stdout, asyncio.Event()):
             raise SetupError(f"The sign-in to {service.name} was refused, failed or lapsed")
         print(f"{service.name} is connected.")
 
@@ -53,4 +53,4 @@ async def confirm(connections: Connections, code: str) -> None:
 
 
 async def unlink(connections: Connections, name: str) -> None:
-    print(revocation.report(name.strip().lower(), await connections.remove(TERMINAL, name)))
+    print(revocation.describe(name.strip().lower(), await connections.remove(TERMINAL, name)))

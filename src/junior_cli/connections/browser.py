@@ -27,7 +27,7 @@ WRONG_CODE = "No sign-in of the terminal waits for that code. It may be mistyped
 _POLL_SECONDS = 0.1
 
 
-async def sign_in(connections: Connections, service: Service, out: IO[str], stop: asyncio.Event) -> bool:
+async def connect(connections: Connections, service: Service, out: IO[str], stop: asyncio.Event) -> bool:
     """Whether they connected before the link lapsed, or `stop` was set. Raises `SetupError`."""
     started = datetime.now(UTC)
     async with _listening(connections) as local:
@@ -39,7 +39,7 @@ async def sign_in(connections: Connections, service: Service, out: IO[str], stop
         await _wait(local, link.sign_in_id, out, stop)
     return any(
         (each.plugin, each.mcp) == (service.name, service.mcp) and each.connected_at and each.connected_at >= started
-        for each in await connections.listed(TERMINAL)
+        for each in await connections.of_holder(TERMINAL)
     )
 
 
@@ -51,7 +51,7 @@ async def _wait(connections: Connections, sign_in_id: str, out: IO[str], stop: a
             lambda session: pending_authorizations.find(session, sign_in_id)
         ):
             if stop.is_set():
-                await callbacks.give_up(connections, record)
+                await callbacks.decline(connections, record)
             elif record.expires_at < datetime.now(UTC):
                 break
             elif not typed.empty():

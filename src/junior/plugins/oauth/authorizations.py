@@ -48,7 +48,7 @@ class Link:
 
 
 @dataclass(frozen=True)
-class Miss:
+class Failure:
     """Why no grant came of a sign-in."""
 
     status: OutcomeStatus
@@ -57,7 +57,7 @@ class Miss:
 
 async def link(settings: Settings, service: Service) -> Link:
     if not settings.junior_base_url:
-        raise transport.Failed(f"Nobody can sign in to {service.name} until an operator sets JUNIOR_BASE_URL.")
+        raise transport.OauthError(f"Nobody can sign in to {service.name} until an operator sets JUNIOR_BASE_URL.")
     redirect_uri = service.redirect_uri(settings.junior_base_url)
     try:
         if service.mcp:
@@ -65,15 +65,15 @@ async def link(settings: Settings, service: Service) -> Link:
 
             entrance = await discovery.entrance(settings, service, redirect_uri)
         else:
-            entrance = client.entrance(service.plugin)
-    except transport.Failed as error:
+            entrance = client.authorization_endpoint(service.plugin)
+    except transport.OauthError as error:
         raise type(error)(f"A sign-in to {service.name} cannot begin: {error}.") from None
     state, attempt = client.attempt(service, entrance, redirect_uri)
-    return Link(pending_authorizations.digest(state), encryption.seal(settings, PURPOSE, attempt))
+    return Link(pending_authorizations.digest(state), encryption.encrypt(settings, PURPOSE, attempt))
 
 
 def add(session: Session, settings: Settings, holder_id: str, service: Service, made: Link | None) -> SignInRecord:
-    sign_in = SignInRecord(
+    authorization = SignInRecord(
         sign_in_id=ids.new("s"),
         holder_id=holder_id,
         plugin=service.name,
@@ -85,7 +85,7 @@ def add(session: Session, settings: Settings, holder_id: str, service: Service, 
         created_at=session.now,
         expires_at=session.now + timedelta(seconds=settings.junior_sign_in_seconds),
     )
-    return rows.insert(session, sign_in)
+    return rows.insert(session, authorization)
 
 
 def of_turn(session: Session, holder_id: str, service: Service, turn_id: str | None) -> SignInRecord | None:
@@ -93,26 +93,28 @@ def of_turn(session: Session, holder_id: str, service: Service, turn_id: str | N
     return next((each for each in found if each.turn_id == turn_id), None)
 
 
-def wait(session: Session, sign_in: SignInRecord, run: AgentRun, call: ToolCall) -> Pause:
-    calls = [*sign_in.calls, rows.changed(call, state=None)]
-    sign_in = rows.update(session, sign_in, conversation_id=run.conversation_id, turn_id=run.turn_id, calls=calls)
-    pending_authorizations.announce(session, sign_in, run.conversation_id, run.turn_id)
+def wait(session: Session, authorization: SignInRecord, run: AgentRun, call: ToolCall) -> Pause:
+    calls = [*authorization.calls, rows.changed(call, state=None)]
+    authorization = rows.update(
+        session, authorization, conversation_id=run.conversation_id, turn_id=run.turn_id, calls=calls
+    )
+    pending_authorizations.announce(session, authorization, run.conversation_id, run.turn_id)
     return Pause(
-        f"This call has not run. It is waiting for the person, who gets a link, to sign in to {sign_in.plugin}."
+        f"This call has not run. It is waiting for the person, who gets a link, to sign in to {authorization.plugin}."
     )
 
 
-def shown(settings: Settings, sign_in: SignInRecord) -> SignIn | None:
+def with_link(settings: Settings, authorization: SignInRecord) -> SignIn | None:
     """With its link, if it has one that this process can read."""
     with contextlib.suppress(Invalid):
-        if sign_in.sealed:
+        if authorization.sealed:
             fields = SignIn.model_fields.keys() & SignInRecord.model_fields.keys()
-            url = encryption.unseal(settings, PURPOSE, OauthAttempt, sign_in.sealed).url
-            return SignIn(url=url, **{name: getattr(sign_in, name) for name in fields})
+            url = encryption.decrypt(settings, PURPOSE, OauthAttempt, authorization.sealed).url
+            return SignIn(url=url, **{name: getattr(authorization, name) for name in fields})
     return None
 
 
-def settle_all(session: Session, made: SignInRecord, miss: Miss | None = None) -> bool:
+def settle_all(session: Session, made: SignInRecord, miss: Failure | None = None) -> bool:
     """Whichever link the person took, it answers for all that waits on them there. True if a Turn did."""
     waiting = pending_authorizations.of_holder(session, made.holder_id, made.plugin, mcp=made.mcp)
     for each in waiting:
@@ -132,29 +134,29 @@ async def expire(database: Database, set_aside: set[str]) -> None:
 
 
 def _expire(session: Session, sign_in_id: str) -> None:
-    if (sign_in := pending_authorizations.lock(session, sign_in_id)) and not pending_authorizations.is_busy(
-        session, sign_in
+    if (authorization := pending_authorizations.lock(session, sign_in_id)) and not pending_authorizations.is_busy(
+        session, authorization
     ):
-        settle(session, sign_in_id, lapse(sign_in))
+        settle(session, sign_in_id, expiry(authorization))
 
 
-def lapse(sign_in: SignInRecord) -> Miss:
-    return Miss("expired", f"The person did not sign in to {sign_in.plugin} in time")
+def expiry(authorization: SignInRecord) -> Failure:
+    return Failure("expired", f"The person did not sign in to {authorization.plugin} in time")
 
 
-def settle(session: Session, sign_in_id: str, miss: Miss | None) -> None:
+def settle(session: Session, sign_in_id: str, miss: Failure | None) -> None:
     """Resume its Turn, unless it has been settled already."""
-    if not (sign_in := pending_authorizations.lock(session, sign_in_id)):
+    if not (authorization := pending_authorizations.lock(session, sign_in_id)):
         return
-    rows.delete(session, sign_in)
-    turn = turns.get(session, sign_in.turn_id) if sign_in.turn_id else None
+    rows.delete(session, authorization)
+    turn = turns.get(session, authorization.turn_id) if authorization.turn_id else None
     if turn and turn.waiting_on:  # an import may have brought the sign-in of a Turn that has ended since
-        for call in sign_in.calls:
+        for call in authorization.calls:
             inbound = InboundMessage(source=turn.source, input=_resume(turn.turn_id, call, miss))
             mailbox.admit_resume(session, turn.conversation_id, inbound)
 
 
-def _resume(turn_id: str, call: ToolCall, miss: Miss | None) -> Input:
+def _resume(turn_id: str, call: ToolCall, miss: Failure | None) -> Input:
     if miss is None:
         return CallReleasedInput(type="call_released", turn_id=turn_id, call=call)
     text = f"{miss.cause}. The call was not run."

@@ -10,7 +10,7 @@ from junior.agent.tool import ToolError
 from junior.contract import Connection, GrantRecord, OauthAttempt, SignInRecord
 from junior.errors import Invalid
 from junior.plugins.oauth import authorizations, client, confirmations, revocation, transport
-from junior.plugins.oauth.authorizations import Miss
+from junior.plugins.oauth.authorizations import Failure
 from junior.plugins.oauth.connections import Connections
 from junior.security import encryption
 from junior.store import access
@@ -39,7 +39,7 @@ class Browser:
 
 
 @dataclass(frozen=True)
-class Ending:
+class Result:
     """What the person is told when their browser comes back."""
 
     kind: Literal["connected", "refused", "failed", "interrupted", "void", "forwarded"]
@@ -55,12 +55,12 @@ class Unconfirmed:
     is_for_terminal: bool
 
 
-_VOID = Ending("void", "This link has been used, has expired, or is not one that Junior made. Nothing was changed.")
+_VOID = Result("void", "This link has been used, has expired, or is not one that Junior made. Nothing was changed.")
 
 
 async def finish(
     connections: Connections, name: str, answer: Mapping[str, str], browser: Browser, *, mcp: bool
-) -> Ending | Unconfirmed:
+) -> Result | Unconfirmed:
     """Act on a callback, whose query is `answer`."""
     database, digest = connections.database, pending_authorizations.digest(answer.get("state", ""))
     found = await database.read(lambda session: rows.find(session, SignInRecord, digest=digest, plugin=name, mcp=mcp))
@@ -69,20 +69,22 @@ async def finish(
     try:
         attempt = _attempt(connections, found)
     except Invalid as error:
-        return Ending("failed", f"This link cannot be read. {error}")
+        return Result("failed", f"This link cannot be read. {error}")
     if not _is_answer_to(attempt, answer):
         return _VOID
     if not (
-        sign_in := await database.write(lambda session: pending_authorizations.claim(session, found, _CLAIM_SECONDS))
+        authorization := await database.write(
+            lambda session: pending_authorizations.claim(session, found, _CLAIM_SECONDS)
+        )
     ):
         return _VOID
-    if not await database.read(lambda session: _may_open(session, browser, sign_in)):
-        return await _refuse_forwarded(connections, sign_in)
+    if not await database.read(lambda session: _may_open(session, browser, authorization)):
+        return await _refuse_forwarded(connections, authorization)
     if (refusal := transport.error_code(answer.get("error"))) == "access_denied":
-        return await give_up(connections, sign_in)
+        return await decline(connections, authorization)
     if refusal:
-        return await _fail(connections, sign_in, f"its server answered {refusal}")
-    return await _take_code(connections, sign_in, answer["code"], browser)
+        return await _fail(connections, authorization, f"its server answered {refusal}")
+    return await _take_code(connections, authorization, answer["code"], browser)
 
 
 async def confirm(connections: Connections, holder_id: str, code: str) -> Connection:
@@ -100,128 +102,131 @@ async def confirm(connections: Connections, holder_id: str, code: str) -> Connec
                 return claimed, callback.authorization_code
         raise NotFound("confirmation code")
 
-    sign_in, authorization_code = await database.write(claim)
-    ending = await _exchange(connections, sign_in, authorization_code, was_held=True)
+    authorization, authorization_code = await database.write(claim)
+    ending = await _exchange(connections, authorization, authorization_code, was_held=True)
     if ending.kind != "connected":
         raise Invalid(ending.text)
-    listed = await connections.listed(holder_id)
-    return next(each for each in listed if (each.plugin, each.mcp) == (sign_in.plugin, sign_in.mcp))
+    listed = await connections.of_holder(holder_id)
+    return next(each for each in listed if (each.plugin, each.mcp) == (authorization.plugin, authorization.mcp))
 
 
-async def give_up(connections: Connections, sign_in: SignInRecord) -> Ending:
-    miss = Miss("refused", f"The person chose not to sign in to {sign_in.plugin}")
-    await connections.database.write(lambda session: authorizations.settle_all(session, sign_in, miss))
-    return Ending("refused", f"You chose not to connect {sign_in.plugin}. You can close this page.")
+async def decline(connections: Connections, authorization: SignInRecord) -> Result:
+    miss = Failure("refused", f"The person chose not to sign in to {authorization.plugin}")
+    await connections.database.write(lambda session: authorizations.settle_all(session, authorization, miss))
+    return Result("refused", f"You chose not to connect {authorization.plugin}. You can close this page.")
 
 
 async def _take_code(
-    connections: Connections, sign_in: SignInRecord, code: str, browser: Browser
-) -> Ending | Unconfirmed:
+    connections: Connections, authorization: SignInRecord, code: str, browser: Browser
+) -> Result | Unconfirmed:
     """Exchange the provider's code if the browser is the owner's, and otherwise hold it. The sign-in is claimed."""
-    earlier = confirmations.held(connections.settings, sign_in)
+    earlier = confirmations.held(connections.settings, authorization)
     own = earlier if earlier and confirmations.matches(earlier, browser.confirmation_code) else None
     reloaded = own if own and own.authorization_code == code else None
     if earlier and not reloaded and confirmations.is_spent(earlier, code):
-        await connections.database.write(lambda session: pending_authorizations.release(session, sign_in))
+        await connections.database.write(lambda session: pending_authorizations.release(session, authorization))
         return _VOID
-    if _is_owners(browser, sign_in) or (own and own.confirmed):
-        return await _exchange(connections, sign_in, code, was_held=bool(reloaded))
+    if _is_owners(browser, authorization) or (own and own.confirmed):
+        return await _exchange(connections, authorization, code, was_held=bool(reloaded))
     callback = reloaded or confirmations.new(earlier, code)
 
     def hold(session: Session) -> Unconfirmed:
-        confirmations.hold(session, connections.settings, sign_in, callback)
-        pending_authorizations.release(session, sign_in)
-        return Unconfirmed(callback.confirmation_code, _owner(session, sign_in), sign_in.holder_id == grants.TERMINAL)
+        confirmations.hold(session, connections.settings, authorization, callback)
+        pending_authorizations.release(session, authorization)
+        return Unconfirmed(
+            callback.confirmation_code, _owner(session, authorization), authorization.holder_id == grants.TERMINAL
+        )
 
     return await connections.database.write(hold)
 
 
-async def _exchange(connections: Connections, sign_in: SignInRecord, code: str, *, was_held: bool) -> Ending:
-    attempt = _attempt(connections, sign_in)
+async def _exchange(connections: Connections, authorization: SignInRecord, code: str, *, was_held: bool) -> Result:
+    attempt = _attempt(connections, authorization)
     try:
-        tokens = await client.exchange(connections.plugins[sign_in.plugin], attempt, code)
+        tokens = await client.exchange(connections.plugins[authorization.plugin], attempt, code)
     except ToolError as error:
-        if isinstance(error, transport.Unreachable):
+        if isinstance(error, transport.TransientError):
             cure = "Reload this page to try again." if not was_held else "Reload the page in your browser to try again."
         elif was_held:  # some providers' codes last under a minute, and their errors for that differ
             cure = "Its answer may have expired. Open the link again in the same browser, which needs no second code."
         else:
-            return await _fail(connections, sign_in, str(error))
-        await connections.database.write(lambda session: pending_authorizations.release(session, sign_in))
-        return Ending("interrupted", f"The sign-in is not finished: {error}. {cure}")
+            return await _fail(connections, authorization, str(error))
+        await connections.database.write(lambda session: pending_authorizations.release(session, authorization))
+        return Result("interrupted", f"The sign-in is not finished: {error}. {cure}")
     return await _store(
-        connections, sign_in, attempt, encryption.seal(connections.settings, authorizations.PURPOSE, tokens)
+        connections, authorization, attempt, encryption.encrypt(connections.settings, authorizations.PURPOSE, tokens)
     )
 
 
-async def _store(connections: Connections, sign_in: SignInRecord, attempt: OauthAttempt, sealed: str) -> Ending:
+async def _store(connections: Connections, authorization: SignInRecord, attempt: OauthAttempt, sealed: str) -> Result:
     """Store the grant, unless the sign-in has ended during the exchange, as it does when its holder is deactivated."""
 
-    def write(session: Session) -> tuple[Ending, list[GrantRecord]]:
+    def write(session: Session) -> tuple[Result, list[GrantRecord]]:
         grant = GrantRecord(
-            holder_id=sign_in.holder_id,
-            plugin=sign_in.plugin,
-            mcp=sign_in.mcp,
+            holder_id=authorization.holder_id,
+            plugin=authorization.plugin,
+            mcp=authorization.mcp,
             audience=attempt.audience,
             sealed=sealed,
             created_at=session.now,
         )
-        if not pending_authorizations.is_open(session, sign_in):
+        if not pending_authorizations.is_open(session, authorization):
             # A provider may revoke all of an account's tokens at once, those of a stored grant included.
             return _VOID, [] if grants.is_connected(session, grant) else [grant]
         grants.put(session, grant)
-        onward = "Your request now goes on. " if authorizations.settle_all(session, sign_in) else ""
+        onward = "Your request now goes on. " if authorizations.settle_all(session, authorization) else ""
+        owner = _owner(session, authorization)
         text = (
-            f"{sign_in.plugin} is now connected for {_owner(session, sign_in)}. {onward}You can close this page. "
-            f"If that is not you, someone else can now use your account: revoke this app at {sign_in.plugin}."
+            f"{authorization.plugin} is now connected for {owner}. {onward}You can close this page. "
+            f"If that is not you, someone else can now use your account: revoke this app at {authorization.plugin}."
         )
-        return Ending("connected", text), []
+        return Result("connected", text), []
 
     ending, unwanted = await connections.database.write(write, timeout_seconds=FOREVER)
     await revocation.revoke(connections.settings, connections.plugins, unwanted)
     return ending
 
 
-async def _fail(connections: Connections, sign_in: SignInRecord, cause: str) -> Ending:
-    log.warning("A sign-in failed", plugin=sign_in.plugin, cause=cause)
-    miss = Miss("failed", f"The sign-in to {sign_in.plugin} failed: {cause}")
-    await connections.database.write(lambda session: authorizations.settle_all(session, sign_in, miss))
-    return Ending("failed", f"{miss.cause}.")
+async def _fail(connections: Connections, authorization: SignInRecord, cause: str) -> Result:
+    log.warning("A sign-in failed", plugin=authorization.plugin, cause=cause)
+    miss = Failure("failed", f"The sign-in to {authorization.plugin} failed: {cause}")
+    await connections.database.write(lambda session: authorizations.settle_all(session, authorization, miss))
+    return Result("failed", f"{miss.cause}.")
 
 
-async def _refuse_forwarded(connections: Connections, sign_in: SignInRecord) -> Ending:
+async def _refuse_forwarded(connections: Connections, authorization: SignInRecord) -> Result:
     """The link ends here, or the callback's address would still work in its owner's browser."""
-    miss = Miss("failed", f"Someone else opened the link for {sign_in.plugin}, so it no longer works")
-    await connections.database.write(lambda session: authorizations.settle_all(session, sign_in, miss))
-    owner = await connections.database.read(lambda session: _owner(session, sign_in))
-    return Ending(
+    miss = Failure("failed", f"Someone else opened the link for {authorization.plugin}, so it no longer works")
+    await connections.database.write(lambda session: authorizations.settle_all(session, authorization, miss))
+    owner = await connections.database.read(lambda session: _owner(session, authorization))
+    return Result(
         "forwarded",
-        f"It would have let {owner} use your {sign_in.plugin} account, so nothing was connected. "
+        f"It would have let {owner} use your {authorization.plugin} account, so nothing was connected. "
         "To connect your own, ask for a link yourself.",
     )
 
 
-def _attempt(connections: Connections, sign_in: SignInRecord) -> OauthAttempt:
-    assert sign_in.sealed, "only a sign-in with a link has a callback"
-    return encryption.unseal(connections.settings, authorizations.PURPOSE, OauthAttempt, sign_in.sealed)
+def _attempt(connections: Connections, authorization: SignInRecord) -> OauthAttempt:
+    assert authorization.sealed, "only a sign-in with a link has a callback"
+    return encryption.decrypt(connections.settings, authorizations.PURPOSE, OauthAttempt, authorization.sealed)
 
 
-def _owner(session: Session, sign_in: SignInRecord) -> str:
+def _owner(session: Session, authorization: SignInRecord) -> str:
     """By email if there is one, since anyone can take another's name."""
-    actor = people.actor(session, sign_in.holder_id)
+    actor = people.actor(session, authorization.holder_id)
     return (actor.email or people.name(actor)) if actor else "the terminal"
 
 
-def _may_open(session: Session, browser: Browser, sign_in: SignInRecord) -> bool:
+def _may_open(session: Session, browser: Browser, authorization: SignInRecord) -> bool:
     """A browser that is not logged in goes on, and must then be confirmed by a code."""
-    owner_id = None if sign_in.holder_id == grants.TERMINAL else sign_in.holder_id
-    return browser.caller is None or access.may(session, browser.caller, access.OpenSignIn(owner_id))
+    owner_id = None if authorization.holder_id == grants.TERMINAL else authorization.holder_id
+    return browser.caller is None or access.may(session, browser.caller, access.FinishAuthorization(owner_id))
 
 
-def _is_owners(browser: Browser, sign_in: SignInRecord) -> bool:
-    if sign_in.holder_id == grants.TERMINAL:
+def _is_owners(browser: Browser, authorization: SignInRecord) -> bool:
+    if authorization.holder_id == grants.TERMINAL:
         return browser.at_terminal
-    return browser.caller is not None and browser.caller.person_id == sign_in.holder_id
+    return browser.caller is not None and browser.caller.person_id == authorization.holder_id
 
 
 def _is_answer_to(attempt: OauthAttempt, answer: Mapping[str, str]) -> bool:

@@ -17,7 +17,7 @@ from yarl import URL
 from junior.contract import HttpMcp, OauthAttempt, OauthClient, OauthTokens, PluginManifest, PluginOauth
 from junior.plugins import manifests
 from junior.plugins.oauth import transport
-from junior.plugins.oauth.transport import Failed, Revoked
+from junior.plugins.oauth.transport import OauthError, PermanentError
 from junior.security import secrets
 from junior.text.outside_json import Payload
 
@@ -59,7 +59,7 @@ class Service:
 
 
 @dataclass(frozen=True)
-class Entrance:
+class AuthorizationEndpoint:
     """Where people sign in, and as which client."""
 
     client: OauthClient
@@ -77,21 +77,25 @@ def services(plugin: PluginManifest) -> list[Service]:
 
 def declared(plugin: PluginManifest) -> PluginOauth:
     if plugin.oauth is None:
-        raise Failed(f"The {plugin.name} plugin has no `oauth` in its manifest")
+        raise OauthError(f"The {plugin.name} plugin has no `oauth` in its manifest")
     return plugin.oauth
 
 
-def entrance(plugin: PluginManifest, resource: str | None = None, scope: str | None = None) -> Entrance:
-    """As the manifest gives it. Raises `manifests.Unset` or `Failed`."""
+def authorization_endpoint(
+    plugin: PluginManifest, resource: str | None = None, scope: str | None = None
+) -> AuthorizationEndpoint:
+    """As the manifest gives it. Raises `manifests.MissingSettingError` or `OauthError`."""
     oauth = declared(plugin)
     authorize, token = (
-        transport.parse(manifests.fill(plugin, url)) for url in (oauth.authorize_endpoint, oauth.token_endpoint)
+        transport.safe_url(manifests.fill(plugin, url)) for url in (oauth.authorize_endpoint, oauth.token_endpoint)
     )
     client = OauthClient(client_id=login(plugin)[0], method="manifest", token_endpoint=str(token), resource=resource)
-    return Entrance(client, authorize, {"scope": oauth.scope or scope, **_filled(plugin, oauth.authorize_params)})
+    return AuthorizationEndpoint(
+        client, authorize, {"scope": oauth.scope or scope, **_filled(plugin, oauth.authorize_params)}
+    )
 
 
-def attempt(service: Service, at: Entrance, redirect_uri: str) -> tuple[str, OauthAttempt]:
+def attempt(service: Service, at: AuthorizationEndpoint, redirect_uri: str) -> tuple[str, OauthAttempt]:
     """A new link, and its state. A server that does not know PKCE must ignore it, so every link has it."""
     state, verifier = f"jrs_{random.token_urlsafe(32)}", random.token_urlsafe(48)
     query = {
@@ -125,7 +129,7 @@ async def refresh(plugin: PluginManifest, old: OauthTokens) -> OauthTokens:
 
 
 def conceal(tokens: OauthTokens) -> OauthTokens:
-    secrets.learn(*filter(None, [tokens.access_token, tokens.refresh_token, tokens.client.client_secret]))
+    secrets.register(*filter(None, [tokens.access_token, tokens.refresh_token, tokens.client.client_secret]))
     return tokens
 
 
@@ -135,11 +139,11 @@ def basic(client_id: str, secret: str) -> str:
 
 
 def authenticated(plugin: PluginManifest | None, client: OauthClient) -> tuple[dict[str, str], dict[str, str]]:
-    """The headers and the form fields by which Junior proves that it is `client`. Raises `Failed`."""
+    """The headers and the form fields by which Junior proves that it is `client`. Raises `OauthError`."""
     client_id, secret, is_basic = client.client_id, client.client_secret, client.method == "client_secret_basic"
     if client.method == "manifest":
         if plugin is None:
-            raise Failed("the plugin that held the client's secret is gone")
+            raise OauthError("the plugin that held the client's secret is gone")
         (client_id, secret), is_basic = login(plugin), declared(plugin).token_auth_method == "basic"
     if not is_basic:
         return {}, _present({"client_id": client_id, "client_secret": secret})
@@ -158,7 +162,7 @@ async def _ask(plugin: PluginManifest, client: OauthClient, form: dict[str, str 
         "POST", client.token_endpoint, headers, data=json.dumps(fields) if as_json else fields
     )
     if client.method != "manifest" and answer.fields.get("error") in ("invalid_client", "unauthorized_client"):
-        raise Revoked(f"{answer.host} has forgotten Junior's registration")
+        raise PermanentError(f"{answer.host} has forgotten Junior's registration")
     issued = answer.read(_Issued)
     tokens = OauthTokens(
         client=client,
@@ -176,12 +180,12 @@ def _refresh_at(life: float | None) -> datetime | None:
 
 
 def login(plugin: PluginManifest) -> tuple[str, str]:
-    """The id and the secret of the manifest's client. Raises `manifests.Unset`."""
+    """The id and the secret of the manifest's client. Raises `manifests.MissingSettingError`."""
     names = (declared(plugin).client_id_env, declared(plugin).client_secret_env)
     if unset := [name for name in names if not manifests.setting(plugin, name)]:
-        raise manifests.Unset(plugin, *unset)
+        raise manifests.MissingSettingError(plugin, *unset)
     client_id, secret = (manifests.setting(plugin, name) or "" for name in names)
-    secrets.learn(secret)
+    secrets.register(secret)
     return client_id, secret
 
 

@@ -22,14 +22,14 @@ _ALPHABET = "23456789ABCDEFGHJKMNPQRSTVWXYZ"
 _MOST_CALLBACKS = 20
 
 
-def held(settings: Settings, sign_in: SignInRecord) -> HeldCallback | None:
-    """Raises `sealing.OtherSecret`."""
-    sealed = sign_in.sealed_callback
-    return encryption.unseal(settings, authorizations.PURPOSE, HeldCallback, sealed) if sealed else None
+def held(settings: Settings, authorization: SignInRecord) -> HeldCallback | None:
+    """Raises `sealing.DecryptionError`."""
+    sealed = authorization.sealed_callback
+    return encryption.decrypt(settings, authorizations.PURPOSE, HeldCallback, sealed) if sealed else None
 
 
-def hold(session: Session, settings: Settings, sign_in: SignInRecord, callback: HeldCallback) -> None:
-    rows.update(session, sign_in, sealed_callback=encryption.seal(settings, authorizations.PURPOSE, callback))
+def hold(session: Session, settings: Settings, authorization: SignInRecord, callback: HeldCallback) -> None:
+    rows.update(session, authorization, sealed_callback=encryption.encrypt(settings, authorizations.PURPOSE, callback))
 
 
 def new(earlier: HeldCallback | None, authorization_code: str) -> HeldCallback:

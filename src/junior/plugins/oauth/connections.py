@@ -23,7 +23,7 @@ class Connections:
     settings: Settings
     plugins: Mapping[str, PluginManifest]
 
-    async def listed(self, holder_id: str) -> list[Connection]:
+    async def of_holder(self, holder_id: str) -> list[Connection]:
         """With those of plugins that are gone, so that they can be removed."""
         held = await self.database.read(lambda session: grants.of_holder(session, holder_id))
         offered = {(each.name, each.mcp): None for plugin in self.plugins.values() for each in client.services(plugin)}
@@ -32,7 +32,7 @@ class Connections:
 
     async def pending(self, holder_id: str, page: Page) -> SignInPage:
         found, cursor = await self.database.read(lambda session: pending_authorizations.page(session, holder_id, page))
-        shown = (authorizations.shown(self.settings, each) for each in found)
+        shown = (authorizations.with_link(self.settings, each) for each in found)
         return SignInPage(items=list(filter(None, shown)), next_cursor=cursor)
 
     def services(self, name: str, *, mcp: bool | None = None) -> list[Service]:
@@ -54,7 +54,7 @@ class Connections:
                 rows.delete(session, earlier)
             return authorizations.add(session, self.settings, holder_id, service, link)
 
-        shown = authorizations.shown(self.settings, await self.database.write(write))
+        shown = authorizations.with_link(self.settings, await self.database.write(write))
         assert shown, "it has just been sealed"
         return shown
 

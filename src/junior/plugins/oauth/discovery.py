@@ -14,8 +14,8 @@ from junior.contract import HttpMcp, OauthClient
 from junior.plugins import manifests
 from junior.plugins.oauth import client as oauth
 from junior.plugins.oauth import transport
-from junior.plugins.oauth.client import Entrance, Service
-from junior.plugins.oauth.transport import D, Failed, Unreachable
+from junior.plugins.oauth.client import AuthorizationEndpoint, Service
+from junior.plugins.oauth.transport import D, OauthError, TransientError
 from junior.security import addresses
 from junior.settings import Settings
 from junior.text.outside_json import Payload
@@ -31,9 +31,9 @@ class _Registered(Payload):
     token_endpoint_auth_method: _Method | None = None
 
 
-async def entrance(settings: Settings, service: Service, redirect_uri: str) -> Entrance:
+async def entrance(settings: Settings, service: Service, redirect_uri: str) -> AuthorizationEndpoint:
     """Junior registers afresh for each link. A server that has forgotten a client says so only in the browser."""
-    server = transport.parse(service.address)
+    server = transport.safe_url(service.address)
     challenge = await _challenge(service)
     described = await _resource(settings, server, _parameter(challenge, "resource_metadata"))
     issuer = await _issuer(settings, server, str(described.authorization_servers[0]))
@@ -44,11 +44,11 @@ async def entrance(settings: Settings, service: Service, redirect_uri: str) -> E
     resource, token_endpoint = str(described.resource), str(issuer.token_endpoint)
     own = service.plugin.oauth
     if own and manifests.fill(service.plugin, own.token_endpoint) == token_endpoint:
-        return oauth.entrance(service.plugin, resource, scope)
-    authorize = transport.parse(str(issuer.authorization_endpoint))
+        return oauth.authorization_endpoint(service.plugin, resource, scope)
+    authorize = transport.safe_url(str(issuer.authorization_endpoint))
     await _vet(settings, server, token_endpoint)
     if not issuer.registration_endpoint:
-        raise Failed("its server registers no clients, so an operator must add one to the manifest, under `oauth`")
+        raise OauthError("its server registers no clients, so an operator must add one to the manifest, under `oauth`")
     await _vet(settings, server, str(issuer.registration_endpoint))
     method, registered = await _register(issuer, redirect_uri, settings.junior_bot_name, scope)
     client = OauthClient(
@@ -59,20 +59,23 @@ async def entrance(settings: Settings, service: Service, redirect_uri: str) -> E
         resource=resource,
     )
     names_issuer = bool(issuer.authorization_response_iss_parameter_supported)
-    return Entrance(client, authorize, {"scope": scope}, str(issuer.issuer), names_issuer)
+    return AuthorizationEndpoint(client, authorize, {"scope": scope}, str(issuer.issuer), names_issuer)
 
 
 async def revocation_endpoint(settings: Settings, client: OauthClient, service: Service | None) -> str | None:
-    """Where the server that issued a client's tokens revokes them, if its metadata says. Raises `Failed`.
+    """Where the server that issued a client's tokens revokes them, if its metadata says. Raises `OauthError`.
 
     `service` is what the grant was made for, or None if the app has that no more.
     """
     if client.resource:
-        server = transport.parse(service.address if service else client.resource)
+        server = transport.safe_url(service.address if service else client.resource)
         named = _parameter(await _challenge(service), "resource_metadata") if service else None
         issuers = [str((await _resource(settings, server, named)).authorization_servers[0])]
     elif service:
-        server, authorize = transport.parse(client.token_endpoint), oauth.entrance(service.plugin).endpoint
+        server, authorize = (
+            transport.safe_url(client.token_endpoint),
+            oauth.authorization_endpoint(service.plugin).endpoint,
+        )
         issuers = [str(server.origin()), str(authorize.origin())]
     else:
         return None
@@ -108,19 +111,19 @@ async def _resource(settings: Settings, server: URL, named: str | None) -> Prote
             {"resource": own, "authorization_servers": [str(server.origin())]}
         )
     if not check_resource_allowed(own, str(found.resource)):
-        raise Failed(f"{server.host} asks for a token that is meant for another server")
+        raise OauthError(f"{server.host} asks for a token that is meant for another server")
     return found
 
 
 async def _issuer(settings: Settings, server: URL, name: str) -> OAuthMetadata:
-    host = transport.parse(name).host
+    host = transport.safe_url(name).host
     places = well_known.build_oauth_authorization_server_metadata_discovery_urls(name, str(server))
     if not (found := await _first(settings, server, OAuthMetadata, places)):
-        raise Failed(f"{host} does not say how to sign in, and may need no sign-in")
+        raise OauthError(f"{host} does not say how to sign in, and may need no sign-in")
     if str(found.issuer).rstrip("/") != name.rstrip("/"):
-        raise Failed(f"{host} describes another authorization server than itself")
+        raise OauthError(f"{host} describes another authorization server than itself")
     if "S256" not in (found.code_challenge_methods_supported or []):
-        raise Failed(f"{host} does not support PKCE with S256")
+        raise OauthError(f"{host} does not support PKCE with S256")
     return found
 
 
@@ -144,16 +147,16 @@ async def _first(settings: Settings, server: URL, shape: type[D], places: Iterab
         await _vet(settings, server, place)
         try:
             return (await transport.send("GET", place)).read(shape)
-        except Unreachable:
+        except TransientError:
             raise
-        except Failed:
+        except OauthError:
             continue
     return None
 
 
 async def _vet(settings: Settings, server: URL, url: str) -> None:
     """A server must not send Junior into its private network. If a name turns private later, TLS fails there."""
-    host = transport.parse(url).raw_host
+    host = transport.safe_url(url).raw_host
     if host == server.raw_host:
         return
     try:
@@ -161,6 +164,6 @@ async def _vet(settings: Settings, server: URL, url: str) -> None:
     except (OSError, UnicodeError):
         return  # only a proxy may know the name
     if not all(addresses.is_allowed(str(place[0]), settings.junior_web_allowed_networks) for *_, place in found):
-        raise Failed(
+        raise OauthError(
             f"{server.host} names a private address, which an operator can allow in JUNIOR_WEB_ALLOWED_NETWORKS"
         )

@@ -2,9 +2,9 @@
 
     token = await grants.token(run, service)
     if token is None:
-        return await grants.sign_in(run, call, service)
+        return await grants.pause_to_connect(run, call, service)
 
-After a 401, ask `rejected` for another token and try once more; if it has none, return `sign_in`.
+After a 401, ask `rejected` for another token and try once more; if it has none, return `authorization`.
 Each call raises only errors whose words are meant for the model.
 """
 
@@ -50,7 +50,7 @@ class Grants:
         """Another token, in place of one that the service has refused. None if they must sign in again."""
         return await self._token(run, service, token)
 
-    async def sign_in(self, run: AgentRun, call: ToolCall, service: Service) -> Commit:
+    async def pause_to_connect(self, run: AgentRun, call: ToolCall, service: Service) -> Commit:
         """What a tool returns to pause. Once the Actor has signed in, the same call is run again."""
         holder_id = await self._database.read(lambda session: _holder(session, run))
         if holder_id is None:
@@ -62,8 +62,8 @@ class Grants:
 
         def write(session: Session) -> Pause:
             shared = authorizations.of_turn(session, holder_id, service, run.turn_id)
-            sign_in = shared or authorizations.add(session, self._settings, holder_id, service, link)
-            return authorizations.wait(session, sign_in, run, call)
+            authorization = shared or authorizations.add(session, self._settings, holder_id, service, link)
+            return authorizations.wait(session, authorization, run, call)
 
         return Commit(write)
 
@@ -92,10 +92,10 @@ class Grants:
         sealed: str | None = grant.sealed
         try:
             new = await client.refresh(service.plugin, old) if old.refresh_token else None
-            sealed = encryption.seal(self._settings, authorizations.PURPOSE, new) if new else None
-        except transport.Revoked:
+            sealed = encryption.encrypt(self._settings, authorizations.PURPOSE, new) if new else None
+        except transport.PermanentError:
             sealed = None
-        except transport.Failed as error:
+        except transport.OauthError as error:
             cure = f"If that lasts, the person can {_anew(grant)}."
             raise ToolError(f"The connection to {service.name} cannot be refreshed now: {error}. {cure}") from None
         finally:
@@ -110,8 +110,8 @@ class Grants:
 
     def _open(self, grant: GrantRecord) -> OauthTokens:
         try:
-            return client.conceal(encryption.unseal(self._settings, authorizations.PURPOSE, OauthTokens, grant.sealed))
-        except encryption.OtherSecret:
+            return client.conceal(encryption.decrypt(self._settings, authorizations.PURPOSE, OauthTokens, grant.sealed))
+        except encryption.DecryptionError:
             raise ToolError(
                 f"The connection to {grant.plugin} was encrypted with another JUNIOR_SECRET. An operator must restore "
                 f"that, or the person must {_anew(grant)}."

@@ -47,7 +47,7 @@ async def revoke_retired(database: Database, settings: Settings, plugins: Mappin
         await revoke(settings, plugins, await database.write(grants.remove_retired))
 
 
-def report(name: str, outcome: Outcome) -> str:
+def describe(name: str, outcome: Outcome) -> str:
     """What to tell a person who has unlinked that plugin."""
     return f"{name} is no longer connected. {SENTENCES[outcome].format(name)}"
 
@@ -62,7 +62,7 @@ async def _attempt(settings: Settings, plugin: PluginManifest | None, grant: Gra
 
 
 async def _revoke(settings: Settings, plugin: PluginManifest | None, grant: GrantRecord) -> Outcome:
-    tokens = client.conceal(encryption.unseal(settings, authorizations.PURPOSE, OauthTokens, grant.sealed))
+    tokens = client.conceal(encryption.decrypt(settings, authorizations.PURPOSE, OauthTokens, grant.sealed))
     offered = client.services(plugin) if plugin else []
     service = next((each for each in offered if each.mcp == grant.mcp and each.audience == grant.audience), None)
     if tokens.client.method == "manifest":
@@ -83,7 +83,7 @@ async def _revoke(settings: Settings, plugin: PluginManifest | None, grant: Gran
 
 def _is_issuer(plugin: PluginManifest, tokens: OauthTokens) -> bool:
     """Whether the manifest still names the token endpoint that these tokens came from, its query aside."""
-    now, then = client.entrance(plugin).client.token_endpoint, tokens.client.token_endpoint
+    now, then = client.authorization_endpoint(plugin).client.token_endpoint, tokens.client.token_endpoint
     return now.partition("?")[0] == then.partition("?")[0]
 
 
@@ -107,7 +107,7 @@ async def _send(plugin: PluginManifest | None, endpoint: str, tokens: OauthToken
 async def _send_to_github(plugin: PluginManifest, endpoint: str, tokens: OauthTokens) -> None:
     """GitHub's "Delete an app authorization", which finds the grant by an access token that is still valid."""
     if tokens.refresh_token and tokens.refresh_at and tokens.refresh_at <= datetime.now(UTC):
-        with contextlib.suppress(transport.Revoked):
+        with contextlib.suppress(transport.PermanentError):
             tokens = await client.refresh(plugin, tokens)
     headers = {"Authorization": client.basic(*client.login(plugin)), "Accept": "application/vnd.github+json"}
     (await transport.send("DELETE", endpoint, headers, json={"access_token": tokens.access_token})).read(Payload)

@@ -23,15 +23,15 @@ _MOST_BYTES = 2**20
 _ERROR_CODE = re.compile(r"[a-z_]{1,64}")
 
 
-class Failed(ToolError):
+class OauthError(ToolError):
     """The message names the cause, and holds none of the server's own prose."""
 
 
-class Unreachable(Failed):
+class TransientError(OauthError):
     """Another try may work."""
 
 
-class Revoked(Failed):
+class PermanentError(OauthError):
     """The code or refresh token will never work."""
 
 
@@ -46,17 +46,17 @@ class Answer:
     fields: dict[str, Any]
 
     def read(self, shape: type[D]) -> D:
-        """Raises `Failed`. Some servers send their errors with the status 200."""
+        """Raises `OauthError`. Some servers send their errors with the status 200."""
         code = error_code(self.fields.get("error"))
         if self.status in (408, 429) or self.status >= 500:
-            raise Unreachable(f"{self.host} answered {self.status}")
+            raise TransientError(f"{self.host} answered {self.status}")
         if code or not 200 <= self.status < 300:
-            kind = Revoked if code in ("invalid_grant", "bad_refresh_token") else Failed
+            kind = PermanentError if code in ("invalid_grant", "bad_refresh_token") else OauthError
             raise kind(f"{self.host} answered {code or self.status}")
         try:
             return shape.model_validate(self.fields)
         except ValidationError as error:
-            raise Failed(f"{self.host} sent an answer that is of no use ({wire.explain(error)})") from None
+            raise OauthError(f"{self.host} sent an answer that is of no use ({wire.explain(error)})") from None
 
 
 def error_code(given: object) -> str | None:
@@ -64,19 +64,19 @@ def error_code(given: object) -> str | None:
     return (given if isinstance(given, str) and _ERROR_CODE.fullmatch(given) else "an error") if given else None
 
 
-def parse(url: str) -> URL:
+def safe_url(url: str) -> URL:
     """Plain HTTP would show passwords, codes and tokens, so it is for loopback only."""
     with contextlib.suppress(ValueError):
         parsed = URL(url)
         is_safe = parsed.scheme == "https" or (parsed.scheme == "http" and addresses.is_loopback(parsed.host))
         if is_safe and parsed.host and "@" not in parsed.raw_authority:
             return parsed
-    raise Failed("an address for signing in is not HTTPS, or holds a login")
+    raise OauthError("an address for signing in is not HTTPS, or holds a login")
 
 
 async def send(method: str, url: str, headers: Mapping[str, str] | None = None, **body: Any) -> Answer:  # noqa: ANN401
     """The request may hold a secret, so no redirect is followed, and no proxy is shown plain HTTP."""
-    address, content = parse(url), bytearray()
+    address, content = safe_url(url), bytearray()
     host, sent = address.host or "", {"Accept": "application/json", **(headers or {})}
     try:
         async with (
@@ -86,9 +86,9 @@ async def send(method: str, url: str, headers: Mapping[str, str] | None = None, 
             while response.content_type != "text/event-stream" and (chunk := await response.content.readany()):
                 content += chunk
                 if len(content) > _MOST_BYTES:
-                    raise Failed(f"{host} sent over 1 MiB")
+                    raise OauthError(f"{host} sent over 1 MiB")
     except (aiohttp.ClientError, TimeoutError, ValueError) as error:  # their messages may quote a header
-        raise Unreachable(f"{host} gave no answer ({type(error).__name__})") from None
+        raise TransientError(f"{host} gave no answer ({type(error).__name__})") from None
     challenge = ", ".join(response.headers.getall("WWW-Authenticate", []))
     return Answer(host, response.status, challenge, _fields(content.decode("utf-8-sig", "replace")))
 

@@ -87,7 +87,7 @@ class Commands:
         lines = [
             f"• {authorization_links.label(each.plugin, mcp=each.mcp)}: "
             + ("connected" if each.connected_at else f"not connected. `{COMMAND} link {each.plugin}`")
-            for each in await self._connections.listed(holder_id)
+            for each in await self._connections.of_holder(holder_id)
         ]
         return "\n".join(lines) or "No plugin here needs a sign-in."
 
@@ -113,4 +113,4 @@ class Commands:
         return f"{authorization_links.label(connection.plugin, mcp=connection.mcp)} is now connected."
 
     async def _unlink(self, name: str, holder_id: str) -> str:
-        return revocation.report(name, await self._connections.remove(holder_id, name))
+        return revocation.describe(name, await self._connections.remove(holder_id, name))

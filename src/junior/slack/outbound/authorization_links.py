@@ -18,13 +18,13 @@ from junior.text.outside_json import Payload
 log = structlog.get_logger(__name__)
 
 
-def words(sign_in: SignIn) -> str:
-    end = f"<!date^{sign_in.expires_at.timestamp():.0f}^{{time}}|{sign_in.expires_at:%H:%M} UTC>"
+def words(authorization: SignIn) -> str:
+    end = f"<!date^{authorization.expires_at.timestamp():.0f}^{{time}}|{authorization.expires_at:%H:%M} UTC>"
     return (
-        f"<{markup.escape(sign_in.url)}|Sign in to {label(sign_in.plugin, mcp=sign_in.mcp)}>. "
+        f"<{markup.escape(authorization.url)}|Sign in to {label(authorization.plugin, mcp=authorization.mcp)}>. "
         f"This link is for you alone, and works once, until {end}. "
         f"If your browser then shows a code, send `{manifest.COMMAND} confirm CODE` outside any thread. "
-        f"For a new link: `{manifest.COMMAND} link {sign_in.plugin}`"
+        f"For a new link: `{manifest.COMMAND} link {authorization.plugin}`"
     )
 
 
@@ -40,7 +40,7 @@ async def send(client: Client, database: Database, sign_in_id: str, asked_at: Lo
         return found, people.slack_user_id(session, found.holder_id) if found else None
 
     record, user_id = await database.read(find, timeout_seconds=FOREVER)
-    if not (record and (sign_in := authorizations.shown(client.settings, record))):
+    if not (record and (authorization := authorizations.with_link(client.settings, record))):
         return
     if not (user_id := user_id or await _found_by_email(client, database, record.holder_id)):
         log.warning("A sign-in link was not sent, since Slack knows no such person", sign_in_id=sign_in_id)
@@ -48,12 +48,12 @@ async def send(client: Client, database: Database, sign_in_id: str, asked_at: Lo
     if asked_at:
         place = {"channel": asked_at.channel_id, "thread_ts": asked_at.thread_ts, "user": user_id}
         try:
-            await client.ask(Payload, "chat.postEphemeral", text=words(sign_in), **place)
+            await client.ask(Payload, "chat.postEphemeral", text=words(authorization), **place)
         except SlackError as error:
             log.info("A sign-in link goes by direct message", sign_in_id=sign_in_id, cause=str(error))
         else:
             return
-    await tell(client, user_id, words(sign_in))
+    await tell(client, user_id, words(authorization))
 
 
 async def _found_by_email(client: Client, database: Database, person_id: str) -> str | None:

@@ -110,8 +110,8 @@ def set_status(session: Session, turn: TurnRecord, status: TurnStatus) -> TurnRe
         case "completed" | "failed" | "cancelled":
             for item in review_items.approvals_of(session, turn):
                 review_items.close(session, item, "closed")
-            for sign_in in pending_authorizations.of_turn(session, turn):
-                rows.delete(session, sign_in)
+            for authorization in pending_authorizations.of_turn(session, turn):
+                rows.delete(session, authorization)
             stopped = rows.update(
                 session,
                 turn,

@@ -30,25 +30,29 @@ def lock(session: Session, sign_in_id: str) -> SignInRecord | None:
     return rows.first(session, SignInRecord, _ALL.select().filter_by(sign_in_id=sign_in_id).with_for_update())
 
 
-def claim(session: Session, sign_in: SignInRecord, seconds: float) -> SignInRecord | None:
+def claim(session: Session, authorization: SignInRecord, seconds: float) -> SignInRecord | None:
     """Take the sole right to finish a sign-in, which does not lapse meanwhile. Gives the row as it is now."""
-    if not (found := lock(session, sign_in.sign_in_id)) or found.expires_at <= session.now or is_busy(session, found):
+    if (
+        not (found := lock(session, authorization.sign_in_id))
+        or found.expires_at <= session.now
+        or is_busy(session, found)
+    ):
         return None
     return rows.update(session, found, busy_until=session.now + timedelta(seconds=seconds))
 
 
-def is_open(session: Session, sign_in: SignInRecord) -> bool:
+def is_open(session: Session, authorization: SignInRecord) -> bool:
     """Whether the row still exists, and will until the commit. Its siblings are locked too, in their usual order."""
-    siblings = of_holder(session, sign_in.holder_id, sign_in.plugin, mcp=sign_in.mcp)
-    return sign_in.sign_in_id in {each.sign_in_id for each in siblings if lock(session, each.sign_in_id)}
+    siblings = of_holder(session, authorization.holder_id, authorization.plugin, mcp=authorization.mcp)
+    return authorization.sign_in_id in {each.sign_in_id for each in siblings if lock(session, each.sign_in_id)}
 
 
-def is_busy(session: Session, sign_in: SignInRecord) -> bool:
-    return sign_in.busy_until is not None and sign_in.busy_until > session.now
+def is_busy(session: Session, authorization: SignInRecord) -> bool:
+    return authorization.busy_until is not None and authorization.busy_until > session.now
 
 
-def release(session: Session, sign_in: SignInRecord) -> None:
-    session.connection.execute(_ALL.update().filter_by(sign_in_id=sign_in.sign_in_id).values(busy_until=None))
+def release(session: Session, authorization: SignInRecord) -> None:
+    session.connection.execute(_ALL.update().filter_by(sign_in_id=authorization.sign_in_id).values(busy_until=None))
 
 
 def of_holder(session: Session, holder_id: str, plugin: str, *, mcp: bool) -> list[SignInRecord]:
@@ -77,9 +81,9 @@ def lapsed(session: Session) -> list[str]:
     return list(session.connection.scalars(_LAPSED, {"now": session.now}))
 
 
-def announce(session: Session, sign_in: SignInRecord, conversation_id: str, turn_id: str) -> None:
+def announce(session: Session, authorization: SignInRecord, conversation_id: str, turn_id: str) -> None:
     """Add a Message that the Turn delivers like any other. Delivery then gives the person their link."""
-    if turn_id not in sign_in.shown_in:
-        rows.update(session, sign_in, shown_in=[*sign_in.shown_in, turn_id])
-        text = f"Waiting for a sign-in to {sign_in.plugin}. Only the person whom this is for gets the link."
-        messages.add(session, conversation_id, "system", text, turn_id=turn_id, sign_in_id=sign_in.sign_in_id)
+    if turn_id not in authorization.shown_in:
+        rows.update(session, authorization, shown_in=[*authorization.shown_in, turn_id])
+        text = f"Waiting for a sign-in to {authorization.plugin}. Only the person whom this is for gets the link."
+        messages.add(session, conversation_id, "system", text, turn_id=turn_id, sign_in_id=authorization.sign_in_id)

@@ -14,7 +14,7 @@ from junior.testing.scenarios.stage import Stage
 from junior.testing.slack import FakeSlack
 
 
-def sign_in(stage: Stage, oauth: FakeOauth, messages: list[Message], answer: ScenarioSignIn) -> None:
+def connect(stage: Stage, oauth: FakeOauth, messages: list[Message], answer: ScenarioSignIn) -> None:
     """Answer the oldest that those Messages announce. The callback is called twice, and must work once."""
     database = stage.deployment.database
     announced = {message.sign_in_id: message for message in messages if message.sign_in_id}

@@ -90,7 +90,7 @@ class Play:
                 self._resume(action.resume)
             case SignInAction():
                 announced = self.stage.client(self.creator).messages(self.conversation_id)
-                browser.sign_in(self.stage, self._oauth, announced, action.sign_in)
+                browser.connect(self.stage, self._oauth, announced, action.sign_in)
             case DeskAction():
                 self._desk.act(action.review, self.review_items())
             case DaysAction():

@@ -23,7 +23,7 @@ from junior.settings import Settings
 
 _MOST_SENT = 2**20
 _MOST_REDIRECTS = 5
-_SIGN_IN_SECONDS = 60
+_AUTHORIZATION_SECONDS = 60
 _READS = {"GET", "HEAD"}
 _NAME, _VALUE = re.compile(r"[A-Za-z0-9_-]+"), re.compile(r"[\t -~]*")
 # They say who asks, where the request goes or where it ends; or, as `range` does, they could halve an echoed secret.
@@ -46,7 +46,7 @@ def tools(plugins: Mapping[str, PluginManifest], grants: Grants, settings: Setti
     if not reachable:
         return []
     seconds = settings.junior_http_seconds
-    made = tool(name="httpRequest", timeout=4 * seconds + _SIGN_IN_SECONDS)(_Apis(reachable, seconds).request)
+    made = tool(name="httpRequest", timeout=4 * seconds + _AUTHORIZATION_SECONDS)(_Apis(reachable, seconds).request)
     description = f"{made.description}\nThe plugins: {', '.join(sorted(reachable))}."
     return [dataclasses.replace(made, description=description, guarded=_may_write)]
 
@@ -95,9 +95,9 @@ class _Apis:
                 if answer.head.status_code != httpx.codes.UNAUTHORIZED or bearer.static_setting or not bearer.token:
                     break
         if answer.head.is_success:
-            return await api_responses.words(answer, fields or ())
+            return await api_responses.describe(answer, fields or ())
         kind = OutcomeUnknown if is_write and answer.head.is_server_error else ToolError  # as a gateway's timeout is
-        raise kind(f"{_advice(answer, bearer)}\n{await api_responses.words(answer)}".strip())
+        raise kind(f"{_advice(answer, bearer)}\n{await api_responses.describe(answer)}".strip())
 
 
 async def _may_write(

@@ -61,7 +61,7 @@ class _Limited(httpx2.AsyncByteStream):
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         try:
-            async for chunk in http_bodies.decompressed(self.stream, self.content_encoding):
+            async for chunk in http_bodies.decompress(self.stream, self.content_encoding):
                 self.left -= len(chunk)
                 if self.left < 0:
                     self.endpoint.overflowed = True

@@ -27,7 +27,7 @@ T = TypeVar("T")
 Work = Callable[[Visit, Sequence[types.Tool]], Awaitable[T]]
 
 _MOST_REMEMBERED = 2_000
-_SIGN_IN_SECONDS = 120
+_AUTHORIZATION_SECONDS = 120
 
 
 class Tools:
@@ -39,7 +39,7 @@ class Tools:
         """By Turn and plugin. A Turn has one Actor, so what a server told one person decides nothing for another."""
 
     def every(self) -> list[Tool]:
-        timeout = 4 * self._seconds + _SIGN_IN_SECONDS  # two visits at their longest, so that theirs is the limit
+        timeout = 4 * self._seconds + _AUTHORIZATION_SECONDS  # two visits at their longest, so that theirs is the limit
         search = tool(name="searchMcpTools", read_only=True, timeout=timeout)(self.search)
         call = tool(name="callMcpTool", timeout=timeout)(self.call)
         listed = [f"- {name}: {' '.join(plugin.description.split())}" for name, plugin in self._plugins.items()]
@@ -100,8 +100,8 @@ class Tools:
         try:
             return await self._as_actor(run, plugin, work)
         except Failed as failure:
-            if isinstance(failure, Unauthorized) and _takes_sign_ins(plugin):
-                return await self._grants.sign_in(run, call, Service(plugin, mcp=True))
+            if isinstance(failure, Unauthorized) and _uses_oauth(plugin):
+                return await self._grants.pause_to_connect(run, call, Service(plugin, mcp=True))
             kind = OutcomeUnknown if failure.in_doubt else ToolError
             raise kind(f"The {plugin.name} server {str(failure).rstrip('.')}.") from None
 
@@ -109,7 +109,7 @@ class Tools:
         """Without a grant it goes without a token, since only a 401 shows that a server wants one."""
         _server(plugin, None)  # a missing setting comes before any grant
         service = Service(plugin, mcp=True)
-        token = await self._grants.token(run, service) if _takes_sign_ins(plugin) else None
+        token = await self._grants.token(run, service) if _uses_oauth(plugin) else None
         try:
             return await self._visit(run, plugin, token, work)
         except Unauthorized:  # a 401 has changed nothing, so it is safe to try again
@@ -135,7 +135,7 @@ def _allows(plugin: PluginManifest, name: str) -> bool:
     return plugin.mcp.allowed_tools is None or name in plugin.mcp.allowed_tools
 
 
-def _takes_sign_ins(plugin: PluginManifest) -> bool:
+def _uses_oauth(plugin: PluginManifest) -> bool:
     return isinstance(plugin.mcp, HttpMcp) and "authorization" not in map(str.lower, plugin.mcp.headers or {})
 
 
@@ -156,6 +156,6 @@ def _filled(plugin: PluginManifest, words: Sequence[str], named: Mapping[str, st
     fill(" ".join([*words, *named.values()]))  # to name every missing setting at once
     values = {name: fill(value) for name, value in named.items()}
     for name, value in values.items():
-        if secrets.is_named(name) or name.lower() == "authorization":
-            secrets.learn(value, value.rpartition(" ")[2])  # with its scheme, such as `Bearer`, and without
+        if secrets.is_secret_name(name) or name.lower() == "authorization":
+            secrets.register(value, value.rpartition(" ")[2])  # with its scheme, such as `Bearer`, and without
     return [*map(fill, words)], values

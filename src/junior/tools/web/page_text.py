@@ -33,7 +33,7 @@ def _decoded(download: Download) -> str:
     # A declaration that could be read as ASCII is not in UTF-16, whatever it says.
     declared = [name.decode() for name in _DECLARED.findall(content[:4096])[:1] if b"utf-16" not in name.lower()]
     for charset in [*marked, download.charset, *declared]:
-        if (text := http_bodies.decoded(content, charset)) is not None:
+        if (text := http_bodies.decode(content, charset)) is not None:
             return text
     try:
         return content.decode()

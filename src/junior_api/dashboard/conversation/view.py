@@ -58,7 +58,7 @@ class View:
     items: Mapping[str, ReviewItem] = field(default_factory=dict)
     calls: Sequence[ToolStarted | ToolFinished] = ()
     """The latest event of each tool call of the running Turn."""
-    sign_ins: Sequence[SignIn] = ()
+    authorization_links: Sequence[SignIn] = ()
     """The reader's own pending links for connecting a plugin."""
     steerable: bool = False
     """Whether what the reader sends would join the running Turn."""
@@ -123,7 +123,7 @@ def _with_transcript(session: Session, settings: Settings, caller: Caller, view:
         items={item.id: item for item in items},
         calls=_calls(session, running) if running else [],
         steerable=running is not None and _is_steerable(session, caller, running),
-        sign_ins=[link for each in here if (link := authorizations.shown(settings, each))],
+        authorization_links=[link for each in here if (link := authorizations.with_link(settings, each))],
     )
 
 
