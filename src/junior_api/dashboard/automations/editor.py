@@ -62,7 +62,7 @@ async def show_task_editor(
 ) -> Response[str]:
     task = await database.read(lambda session: tasks.changeable(session, caller, parameters.path_id(request, "taskId")))
     return _page(
-        request, places, _prefilled_form(fields.of_task(task, await _timezone(database, settings, caller))), task
+        request, places, _prefilled_form(fields.from_task(task, await _timezone(database, settings, caller))), task
     )
 
 
@@ -78,7 +78,7 @@ async def submit_task_editor(
             body = form.parse(ChangeEventTask, _request_fields(form, "event"))
         else:
             body = form.parse(ChangeScheduledTask, _request_fields(form, "scheduled"))
-            before = _prefilled_form(fields.of_task(task, await _timezone(database, settings, caller)))
+            before = _prefilled_form(fields.from_task(task, await _timezone(database, settings, caller)))
             if fields.schedule(form) == fields.schedule(before):  # its time may have passed, which is no fault then
                 body = ChangeScheduledTask(instructions=body.instructions)
         moved_to = await _aim(places, caller, form) if form["channel"].strip() != fields.channel(task) else None
@@ -90,7 +90,7 @@ async def submit_task_editor(
 
 def _request_fields(form: forms.Form, kind: stored.Kind) -> dict[str, object]:
     return fields.instructions(form) | (
-        {"schedule": fields.schedule(form)} if kind == "scheduled" else fields.followed(form)
+        {"schedule": fields.schedule(form)} if kind == "scheduled" else fields.event_filter(form)
     )
 
 

@@ -26,7 +26,7 @@ def instructions(form: Form) -> dict[str, object]:
     return {"instructions": form["instructions"]}
 
 
-def followed(form: Form) -> dict[str, object]:
+def event_filter(form: Form) -> dict[str, object]:
     """Read the resource and its event types. Checked here, since a schema's error would quote its pattern."""
     resource, events = form["resource"].strip(), form["events"].replace(",", " ").split()
     if not _is_valid(Resource, resource):
@@ -42,7 +42,7 @@ def days(form: Form) -> int | None:
     return int(typed) if typed else None
 
 
-def of_task(task: ScheduledTask | EventTask, timezone: str) -> dict[str, str]:
+def from_task(task: ScheduledTask | EventTask, timezone: str) -> dict[str, str]:
     """The field values that would create that task, to fill in the edit form."""
     fields = {"instructions": task.instructions, "channel": channel(task)}
     if isinstance(task, EventTask):

@@ -49,7 +49,7 @@ async def submit_new_watch(request: AnyRequest, database: Database, places: Plac
     try:
         if not form["conversation"]:
             raise Invalid("conversation: choose the one that it is to wake")
-        values = fields.instructions(form) | fields.followed(form) | {"days": fields.days(form)}
+        values = fields.instructions(form) | fields.event_filter(form) | {"days": fields.days(form)}
         body = form.parse(CreateWatch, values | {"idempotencyKey": form["key"]})
         await watch_actions.create(database, places, caller, form["conversation"], body)
     except forms.REFUSALS as error:
