@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from junior.agent import silence
 from junior.agent.prompt import skills
 from junior.agent.tool import Tool
 from junior.automations import tools as automation_tools
@@ -20,7 +19,7 @@ from junior.store.db.database import Database
 from junior.tools.files import tools as sandbox_tools
 from junior.tools.http import tools as http_request
 from junior.tools.memory import tools as memory_tools
-from junior.tools.turn import clock, handoff
+from junior.tools.turn import clock, handoff, silence
 from junior.tools.web import tools as web
 
 
