@@ -69,7 +69,7 @@ async def sweeping(
         database.listeners.remove(on_commit)
 
 
-class Keyed:
+class KeyedTasks:
     def __init__(self) -> None:
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._again: set[str] = set()
@@ -94,7 +94,7 @@ class Keyed:
             del self._tasks[key]
 
 
-class Shares:
+class KeyedSemaphore:
     """Lets only so many in at once for each key, in the order in which they came."""
 
     def __init__(self, most: int) -> None:

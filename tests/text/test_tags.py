@@ -78,9 +78,12 @@ def every_part(text):
     ]
     file = contract.File(file_id="f_1", name=text()[:255], media_type="text/plain", size=1)
     return [
-        *(prompt.part(contract.InboundMessage(source=s, actor=actor, input=i), NOW, item) for s, i, item in inputs),
+        *(
+            prompt.for_input(contract.InboundMessage(source=s, actor=actor, input=i), NOW, item)
+            for s, i, item in inputs
+        ),
         prompt.thread_context([contract.Remark(author=text(), text=text())]),
-        prompt.left_out([text(), text()]),
+        prompt.files_left_out([text(), text()]),
         *attachments.parts(file, text().encode(), text())[0],
     ]
 

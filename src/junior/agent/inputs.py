@@ -38,21 +38,21 @@ from junior.store.db.session import Session
 from junior.store.edits import quotes
 from junior.store.people import pending_authorizations, people
 
-Delivered = Callable[[Source], bool]
+HasDelivery = Callable[[Source], bool]
 """Whether a Run for that Source has Delivery in this Conversation. The work owner decides."""
 
 
-MOST_AUTOMATED_TURNS = 25
+MAX_AUTOMATED_TURNS = 25
 _TOO_MANY = TurnError(
     code="automation_limit",
-    detail=f"Events have started {MOST_AUTOMATED_TURNS} Turns here in a row, so I ignore more until a person writes.",
+    detail=f"Events have started {MAX_AUTOMATED_TURNS} Turns here in a row, so I ignore more until a person writes.",
 )
 ADVISOR = "advisor:"
 """How the id of an advisor's Conversation begins."""
 
 
 def next_turn(
-    session: Session, conversation_id: str, delivered: Delivered, known: Skills
+    session: Session, conversation_id: str, delivered: HasDelivery, known: Skills
 ) -> TurnRecord | MailboxRecord | None:
     """Start or resume a Turn for the oldest input, if one waits. One that needs no Turn is given back as it is."""
     while waiting := mailbox.waiting(session, conversation_id):
@@ -63,19 +63,19 @@ def next_turn(
             paused = turns.get(session, turn_id)
             if paused and paused.status == "paused":
                 return _resume(session, paused, waiting)
-        elif (in_a_row := _count_automated(session, first)) <= MOST_AUTOMATED_TURNS + 1:
+        elif (in_a_row := _count_automated(session, first)) <= MAX_AUTOMATED_TURNS + 1:
             turn = _start(session, first)
             turn = _join(session, turn, _batch(turn, waiting, delivered), known)
             return (
                 turns.add_error(session, turn, _TOO_MANY)
-                if in_a_row > MOST_AUTOMATED_TURNS and _is_unattended(session, turn)
+                if in_a_row > MAX_AUTOMATED_TURNS and _is_unattended(session, turn)
                 else turn
             )
         rows.delete(session, first)  # its Turn ended while it waited, or wakes have been stopped
     return None
 
 
-def is_persons(source: Source) -> bool:
+def is_from_person(source: Source) -> bool:
     match source:
         case SlackSource() | WebSource() | LocalSource():
             return True
@@ -105,7 +105,7 @@ def _start(session: Session, first: MailboxRecord) -> TurnRecord:
     return rows.update(session, turn, on_advisor=True) if turn.conversation_id.startswith(ADVISOR) else turn
 
 
-def steer(session: Session, turn: TurnRecord, delivered: Delivered, known: Skills) -> TurnRecord:
+def steer(session: Session, turn: TurnRecord, delivered: HasDelivery, known: Skills) -> TurnRecord:
     try:
         batch = _batch(turn, mailbox.waiting(session, turn.conversation_id), delivered)
     except BadRecord:
@@ -113,7 +113,7 @@ def steer(session: Session, turn: TurnRecord, delivered: Delivered, known: Skill
     return _join(session, turn, batch, known) if batch else turn
 
 
-def _batch(turn: TurnRecord, waiting: Sequence[MailboxRecord], delivered: Delivered) -> list[MailboxRecord]:
+def _batch(turn: TurnRecord, waiting: Sequence[MailboxRecord], delivered: HasDelivery) -> list[MailboxRecord]:
     def belongs(entry: MailboxRecord) -> bool:
         return (
             mailbox.resumed_turn(entry.input) is None
@@ -168,7 +168,7 @@ def _join(session: Session, turn: TurnRecord, batch: Sequence[MailboxRecord], kn
     parts += recall.parts(session, turn, batch)
     left_out = [each for words in given for each in words.left_out or []]
     if left_out:
-        parts.append(prompt.left_out(left_out))
+        parts.append(prompt.files_left_out(left_out))
     attached = [(each.source, each.input.files or []) for each in batch if isinstance(each.input, TextInput)]
     for source, file in ((source, file) for source, its_files in attached for file in its_files):
         _, content = files.read(session, turn.conversation_id, file.file_id)
@@ -178,16 +178,16 @@ def _join(session: Session, turn: TurnRecord, batch: Sequence[MailboxRecord], kn
         parts += shown
         from_slack += [(_slack_ts(source), part) for part in shown if isinstance(part, str)]
         left_out += [hidden] if hidden else []
-    typed = [entry.input.text for entry in batch if isinstance(entry.input, TextInput) and is_persons(entry.source)]
+    typed = [entry.input.text for entry in batch if isinstance(entry.input, TextInput) and is_from_person(entry.source)]
     parts += skills.parts(known, typed)
     for entry in batch:
         inbound = InboundMessage(source=entry.source, actor=actors.get(entry.actor_id), input=entry.input)
         item = review_items.find(session, entry.input.change.item_id) if isinstance(entry.input, ReviewInput) else None
-        if part := prompt.part(inbound, session.now, item):
+        if part := prompt.for_input(inbound, session.now, item):
             parts.append(part)
             from_slack += [(_slack_ts(entry.source), part)] if isinstance(entry.input, TextInput) else []
         mailbox.take(session, entry, turn)
-        if is_persons(entry.source) or isinstance(entry.input, ReviewInput):
+        if is_from_person(entry.source) or isinstance(entry.input, ReviewInput):
             conversations.change(session, turn.conversation_id, automated_turns=None)
     if not parts:
         return turn
@@ -204,7 +204,7 @@ def _slack_ts(source: Source | None) -> str | None:
 def _overheard(session: Session, turn: TurnRecord) -> list[Remark]:
     if not conversations.get(session, turn.conversation_id).location:
         return []
-    unread = messages.shown(session, messages.take_unread(session, turn.conversation_id, prompt.MOST_REMARKS))
+    unread = messages.shown(session, messages.take_unread(session, turn.conversation_id, prompt.MAX_REMARKS))
     outsiders = people.non_members(session, {each.actor.person_id for each in unread if each.actor})
     return [
         Remark(

@@ -46,10 +46,10 @@ class Journal:
         turn: TurnRecord,
         history: History,
         undelivered: Sequence[MessageRecord],
-        delivered: inputs.Delivered,
+        delivered: inputs.HasDelivery,
         skills: Skills,
         settings: Settings,
-        root_delivered: inputs.Delivered,
+        root_delivered: inputs.HasDelivery,
     ) -> None:
         self.turn = turn
         self.history = history

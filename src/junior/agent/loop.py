@@ -12,7 +12,7 @@ from junior.agent.definition import Agent
 from junior.agent.failure import TurnFailed
 from junior.agent.journal import Journal
 from junior.agent.models import responses
-from junior.agent.models.request import Outage
+from junior.agent.models.request import OutageError
 from junior.agent.models.responses import OnText
 from junior.agent.run import AgentRun, Delivery, Undeliverable
 from junior.agent.tool import Commit
@@ -31,7 +31,7 @@ async def run(
     """Go on until the Turn pauses, ends, or must wait for a model that is down."""
     guardian = Guardian(agent, agent_run, journal, settings, ask)
     await journal.read_relatives()
-    outage: Outage | None = None
+    outage: OutageError | None = None
     while journal.turn.status == "running":
         if journal.undelivered:
             assert agent_run.delivery, "only a Run with Delivery has undelivered Messages"
@@ -49,7 +49,7 @@ async def run(
             else:
                 repetition.check(journal.history.steps, journal.turn.turn_id)
                 await responses.advance(agent, journal, settings, on_text)
-        except Outage as failure:
+        except OutageError as failure:
             outage = failure
             await journal.record_outage(failure.error)
         except TurnFailed as failure:

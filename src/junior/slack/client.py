@@ -56,7 +56,7 @@ class Client:
         self.settings = settings
         # The SDK's own retry sends a post again after a hang-up, when Slack may have stored the first.
         self.web = AsyncWebClient(token, settings.slack_api_url, session=http, retry_handlers=[])
-        self.posting = periodic_jobs.Shares(AT_ONCE)
+        self.posting = periodic_jobs.KeyedSemaphore(AT_ONCE)
         self._http = http
         self._bot: payloads.Bot | None = None
         self._asking = asyncio.Lock()

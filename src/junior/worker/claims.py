@@ -43,14 +43,16 @@ class Claim:
     """The Steps that `cached` lacks."""
 
 
-def first(session: Session, lease: Lease, seconds: float, cached: Cached, skills: Skills) -> Claim | Redelivery | None:
-    return following(session, lease, cached, skills) if leases.take(session, lease, seconds) else None
+def first_claim(
+    session: Session, lease: Lease, seconds: float, cached: Cached, skills: Skills
+) -> Claim | Redelivery | None:
+    return next_claim(session, lease, cached, skills) if leases.take(session, lease, seconds) else None
 
 
-def following(session: Session, lease: Lease, cached: Cached, skills: Skills) -> Claim | Redelivery | None:
+def next_claim(session: Session, lease: Lease, cached: Cached, skills: Skills) -> Claim | Redelivery | None:
     """The lease goes back under the row lock that `mailbox.admit` takes, so no wake is lost."""
     conversation = leases.hold(session, lease)
-    delivered = delivered_in(conversation)
+    delivered = has_delivery_in(conversation)
     if interrupted := turns.running(session, lease.conversation_id):
         turn: TurnRecord | MailboxRecord | None = rows.update(session, interrupted, attempts=interrupted.attempts + 1)
     else:
@@ -91,9 +93,9 @@ def hand_back(session: Session, lease: Lease) -> None:
         rows.update(session, turn, attempts=max(turn.attempts - 1, 0))
 
 
-def delivered_in(conversation: ConversationRecord) -> inputs.Delivered:
+def has_delivery_in(conversation: ConversationRecord) -> inputs.HasDelivery:
     def delivered(source: Source) -> bool:
-        return delivery.target(source, conversation) is not None
+        return delivery.location_for(source, conversation) is not None
 
     return delivered
 

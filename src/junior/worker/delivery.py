@@ -26,7 +26,7 @@ from junior.store.conversations.leases import Lease
 from junior.store.db.database import FOREVER, Database
 
 
-def target(source: Source, conversation: ConversationRecord) -> Location | None:
+def location_for(source: Source, conversation: ConversationRecord) -> Location | None:
     """Where a Run for that Source delivers, if anywhere."""
     match source:
         case WebSource() | LocalSource() | AgentInvocationSource():
@@ -40,7 +40,7 @@ def target(source: Source, conversation: ConversationRecord) -> Location | None:
 def for_run(
     source: Source, conversation: ConversationRecord, client: Client | None, database: Database, lease: Lease
 ) -> Delivery | None:
-    if (location := target(source, conversation)) is None:
+    if (location := location_for(source, conversation)) is None:
         return None
     post = slack.to(location, client, database, lease) if client else _without_slack
 

@@ -74,7 +74,7 @@ class Drain:
     async def _run_turns(self, lease: Lease, others_wait: Callable[[], bool]) -> None:
         cached, skills = self._histories.take(lease.conversation_id), self.agent.skills
         find: Callable[[Session], Claim | Redelivery | None] = functools.partial(
-            claims.first, lease=lease, seconds=self.settings.junior_lease_seconds, cached=cached, skills=skills
+            claims.first_claim, lease=lease, seconds=self.settings.junior_lease_seconds, cached=cached, skills=skills
         )
         while claim := await self.database.write(find, timeout_seconds=FOREVER):
             if isinstance(claim, Redelivery):
@@ -88,7 +88,7 @@ class Drain:
             if others_wait():
                 find = functools.partial(claims.give_way, lease=lease)
             else:
-                find = functools.partial(claims.following, lease=lease, cached=cached, skills=skills)
+                find = functools.partial(claims.next_claim, lease=lease, cached=cached, skills=skills)
         self._histories.keep(lease.conversation_id, cached)
 
     async def _run(self, lease: Lease, claim: Claim) -> Journal:
@@ -124,7 +124,7 @@ class Drain:
     async def _open_journal(self, lease: Lease, claim: Claim) -> Journal:
         """The Turn, ready for the loop: recovered if it was interrupted, or failing if it cannot go on."""
         history, error = claim.cached.history, None
-        delivered = claims.delivered_in(claim.conversation)
+        delivered = claims.has_delivery_in(claim.conversation)
         attempts = self.settings.junior_turn_attempts
         if isinstance(claim.new_steps, BadRecord):
             history, error = History(), TurnError(code="bad_record", detail=f"{claim.new_steps}.")
@@ -143,7 +143,7 @@ class Drain:
             delivered,
             self.agent.skills,
             self.settings,
-            claims.delivered_in(claim.root),
+            claims.has_delivery_in(claim.root),
         )
         if error and not claim.turn.error:
             await journal.fail(error)

@@ -5,7 +5,7 @@ from urllib.parse import quote
 from litestar import Response, get, post
 from litestar.exceptions.http_exceptions import RequestEntityTooLarge
 
-from junior.agent.prompt.attachments import MOST_BYTES
+from junior.agent.prompt.attachments import MAX_FILE_BYTES
 from junior.contract import File, UploadQuery
 from junior.store import access
 from junior.store.conversations import files
@@ -19,7 +19,7 @@ from junior_api.problems import Refusal
 _FILES = "/api/conversations/{conversationId:str}/files"
 
 
-@post(_FILES, status_code=201, request_max_body_size=MOST_BYTES)
+@post(_FILES, status_code=201, request_max_body_size=MAX_FILE_BYTES)
 async def upload_file(
     request: AnyRequest, database: Database, caller: Caller, conversation_id: ConversationId
 ) -> Response[bytes]:
@@ -27,7 +27,7 @@ async def upload_file(
     try:
         content = await request.body()
     except RequestEntityTooLarge:
-        raise Refusal("body_too_large", f"The file is over {MOST_BYTES >> 20} MiB.") from None
+        raise Refusal("body_too_large", f"The file is over {MAX_FILE_BYTES >> 20} MiB.") from None
     return bodies.reply(
         await database.write(lambda session: conversations.upload(session, caller, conversation_id, name, content))
     )

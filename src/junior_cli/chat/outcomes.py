@@ -46,7 +46,7 @@ def cancel(session: Session, conversation_id: str, message_id: str) -> bool:
         if isinstance(ahead, TurnRecord):
             turns.cancel(session, conversation_id)
         else:
-            inputs.next_turn(session, conversation_id, claims.delivered_in(conversation), known={})
+            inputs.next_turn(session, conversation_id, claims.has_delivery_in(conversation), known={})
     if not is_over(session, turn):
         turns.cancel(session, conversation_id)
     return True

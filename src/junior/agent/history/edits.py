@@ -27,7 +27,7 @@ from junior.store.people import people
 from junior.text import tags
 
 _DELETED_PART = step_edits.note("A message or a file stood here, and has been deleted. Do not act on it.")
-_INSTRUCTION, _FILE, _QUOTE = "<current-instruction", "<file ", f'<message author="{prompt.QUOTED}"'
+_INSTRUCTION, _FILE, _QUOTE = "<current-instruction", "<file ", f'<message author="{prompt.QUOTED_AUTHOR}"'
 _COPY = re.compile(r'\A<file [^>]* path="[^"]*/([^"/]+)"')
 
 
@@ -52,7 +52,7 @@ class Edit:
         return prompt.remark_text(text) in map(prompt.remark_text, self.previous_texts)
 
 
-def in_thread(session: Session, conversation_id: str, edit: Edit, message: MessageRecord | None) -> None:
+def apply_to_thread(session: Session, conversation_id: str, edit: Edit, message: MessageRecord | None) -> None:
     """Rewrite the inputs of the thread's own Conversation. `message` is the Message as it stood before the edit."""
     stored = step_edits.load(session, conversation_id)
     links = quotes.linked(session, conversation_id)
@@ -80,7 +80,7 @@ def _readers(stored: Sequence[StepRecord], file_names: Collection[str]) -> set[s
     }
 
 
-def in_results(session: Session, edit: Edit) -> None:
+def apply_to_results(session: Session, edit: Edit) -> None:
     """Rewrite the `readSlack` results of every Conversation.
 
     Only the message's own channel is given new text, since the readers of another may no longer be allowed to see it.
@@ -108,7 +108,7 @@ def _result_words(step: StepRecord) -> set[str]:
     return lost_words.words(step.payload.text) if isinstance(step.payload, ToolResult) else set()
 
 
-def in_reply(session: Session, reply: MessageRecord) -> None:
+def remove_reply(session: Session, reply: MessageRecord) -> None:
     """Take a deleted post of Junior's out of the response that made it."""
     stored = step_edits.load(session, reply.conversation_id)
     said = {

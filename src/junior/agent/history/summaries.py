@@ -53,7 +53,7 @@ class Summariser:
             try:
                 response = await self.ask(instructions, tags.markup("history", so_far + piece))
             except TurnFailed as failure:
-                if isinstance(failure, request.Outage) or failure.error.code == "time_limit":
+                if isinstance(failure, request.OutageError) or failure.error.code == "time_limit":
                     raise
                 log.warning("AI_FAST_MODEL gave no summary", cause=failure.error.code)
                 return None

@@ -34,7 +34,7 @@ class _Stalled(Exception):
     """The provider has sent nothing for too long."""
 
 
-class TransientFailure(TurnFailed):
+class TransientModelError(TurnFailed):
     """Another try may work."""
 
     def __init__(self, error: TurnError, cause: str, retry_after: float) -> None:
@@ -44,15 +44,15 @@ class TransientFailure(TurnFailed):
         self.retry_after = retry_after
 
 
-class Outage(TransientFailure):
+class OutageError(TransientModelError):
     """The provider is down, overloaded or limiting requests, which is worth waiting out."""
 
 
-class Overflow(TurnFailed):
+class ContextOverflowError(TurnFailed):
     """The provider says that the request is too long."""
 
 
-class Rejected(TurnFailed):
+class RequestRejected(TurnFailed):
     """The provider refuses the request, perhaps for something in the history."""
 
 
@@ -162,15 +162,15 @@ def _classified(model: Model, error: Exception, text: _Text) -> TurnFailed:
     status = error.status_code if isinstance(error, exceptions.ModelHTTPError) else None
     is_full = _CONTEXT_FULL.search(failure.detail or "")
     if isinstance(error, exceptions.ModelContextWindowExceededError) or status == 413 or is_full:
-        return Overflow(failure)
+        return ContextOverflowError(failure)
     if failure.code == "model_unavailable":
         retry_after = (error.retry_after if isinstance(error, exceptions.ModelAPIError) else None) or 0
-        kind = Outage if _is_outage(error, text) else TransientFailure
+        kind = OutageError if _is_outage(error, text) else TransientModelError
         return kind(failure, telemetry.error_type(error), retry_after)
     if isinstance(error, exceptions.ModelAuthenticationError | exceptions.ModelQuotaExceededError):
         return TurnFailed(failure)
     if isinstance(error, exceptions.ContentFilterError | exceptions.UserError) or status in (400, 415, 422):
-        return Rejected(failure)
+        return RequestRejected(failure)
     return TurnFailed(failure)
 
 

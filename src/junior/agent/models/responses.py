@@ -70,7 +70,7 @@ async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: O
             return
         try:
             await journal.add_response(*await _with_rollback(respond, journal.history, turn_id))
-        except request.Overflow:
+        except request.ContextOverflowError:
             await compaction.shrink(journal, summariser)
     except (TurnFailed, _HistoryChanged) as error:
         for paid in summariser.responses:  # of a compaction that was cut short
@@ -94,8 +94,8 @@ async def _with_rollback(
 ) -> tuple[ModelResponse, Epoch | None]:
     try:
         return await respond(history), None
-    except request.Rejected:
+    except request.RequestRejected:
         for epoch in rollback.forms(history, turn_id):
-            with contextlib.suppress(request.Rejected):
+            with contextlib.suppress(request.RequestRejected):
                 return await respond(epoch.history()), epoch
         raise

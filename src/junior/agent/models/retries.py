@@ -9,7 +9,7 @@ import structlog
 
 from junior.agent import limits
 from junior.agent.journal import Journal
-from junior.agent.models.request import Outage, TransientFailure
+from junior.agent.models.request import OutageError, TransientModelError
 from junior.contract import ModelResponse
 from junior.settings import Settings
 
@@ -21,7 +21,7 @@ _LONGEST_HOLD_SECONDS = 20
 
 
 async def send(journal: Journal, settings: Settings, one_try: Callable[[], Awaitable[ModelResponse]]) -> ModelResponse:
-    """Raises `TurnFailed`, or its subclass `Outage` if the Turn should wait. An outage spends none of its time."""
+    """Raises `TurnFailed`, or its subclass `OutageError` if the Turn should wait. An outage spends none of its time."""
     first_began = time.monotonic()
     attempt = 0
     while True:
@@ -32,11 +32,11 @@ async def send(journal: Journal, settings: Settings, one_try: Callable[[], Await
                 return await one_try()
         except TimeoutError:
             raise limits.out_of_time(settings) from None
-        except TransientFailure as failure:
+        except TransientModelError as failure:
             back_off = min(settings.junior_retry_seconds * 2.0 ** min(attempt - 1, 30), _LONGEST_BACK_OFF)
             wait = max(failure.retry_after, back_off / 2) + random.uniform(0, back_off / 2)
             is_last = attempt >= settings.junior_model_attempts
-            if isinstance(failure, Outage):
+            if isinstance(failure, OutageError):
                 is_long = time.monotonic() - first_began + wait > _LONGEST_HOLD_SECONDS
                 is_last = is_last or is_long or journal.turn.outage_since is not None
                 journal.exclude_seconds(time.monotonic() - began + (0 if is_last else wait))

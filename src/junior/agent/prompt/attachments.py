@@ -8,8 +8,8 @@ from junior.contract import File, ImagePart, PromptPart
 from junior.security import secrets
 from junior.text import tags
 
-MOST_FILES = 3
-MOST_BYTES = 5 * 1024 * 1024
+MAX_FILES = 3
+MAX_FILE_BYTES = 5 * 1024 * 1024
 _CHARACTERS = 100_000
 
 # By their first bytes, since a provider refuses the whole history over one image that is not what it claims to be.

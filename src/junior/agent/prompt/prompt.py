@@ -29,8 +29,8 @@ from junior.security import secrets
 from junior.store.people import people
 from junior.text import tags
 
-MOST_REMARKS = 80
-QUOTED = "quoted in the input"
+MAX_REMARKS = 80
+QUOTED_AUTHOR = "quoted in the input"
 """The author of a remark that came with an input, such as a forwarded message."""
 _QUESTION_CHARACTERS = 512
 _REMARK_CHARACTERS = 4_000
@@ -78,7 +78,7 @@ def minimal_system(bot_name: str, app: App) -> str:
     return _joined(f"You are {bot_name}, a helpful assistant.", app.soul, app.world)
 
 
-def part(inbound: InboundMessage, now: datetime, item: ReviewItemRecord | None = None) -> str | None:
+def for_input(inbound: InboundMessage, now: datetime, item: ReviewItemRecord | None = None) -> str | None:
     """`item` is the review item that the input is about. A released call has no part until it has run."""
     given, source, actor = inbound.input, inbound.source, inbound.actor
     if isinstance(given, CallReleasedInput | RedeliveryInput):
@@ -145,7 +145,7 @@ def remark_text(text: str) -> str:
     return text[:_REMARK_CHARACTERS] + ("…" if text[_REMARK_CHARACTERS:] else "")
 
 
-def left_out(files: Sequence[str]) -> str:
+def files_left_out(files: Sequence[str]) -> str:
     return tags.text("files-left-out", "\n".join(files), authority="evidence-only")
 
 

@@ -30,10 +30,10 @@ def parts(session: Session, turn: TurnRecord, batch: Sequence[MailboxRecord]) ->
     if not (new := [each for each in best if each.memory_id not in known][: _AN_EPOCH - len(known)]):
         return []
     conversations.change(session, turn.conversation_id, recalled=[*known, *(each.memory_id for each in new)])
-    return [told(session, new)]
+    return [memories_part(session, new)]
 
 
-def told(session: Session, records: Sequence[MemoryRecord]) -> str:
+def memories_part(session: Session, records: Sequence[MemoryRecord]) -> str:
     return tags.markup("memories", "\n".join(map(_tag, memories.shown(session, records))), authority="evidence-only")
 
 

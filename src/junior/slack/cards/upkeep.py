@@ -43,7 +43,7 @@ class Upkeep:
     def __init__(self, client: Client, database: Database) -> None:
         self._client = client
         self._database = database
-        self._items = periodic_jobs.Keyed()
+        self._items = periodic_jobs.KeyedTasks()
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

@@ -146,7 +146,9 @@ class Admission:
         )
         if event.quoted:
             context.append(
-                Remark(author=prompt.QUOTED, text=await self.directory.readable(event.quoted), message_ts=event.ts)
+                Remark(
+                    author=prompt.QUOTED_AUTHOR, text=await self.directory.readable(event.quoted), message_ts=event.ts
+                )
             )
         # Last, since an answer from before a slow download could make a channel public that has turned private.
         channel = await self.directory.channel(event.channel_id)

@@ -43,7 +43,7 @@ class Commands:
     def __init__(self, client: Client | None, connections: Connections) -> None:
         self._client = client
         self._connections = connections
-        self._late = periodic_jobs.Keyed()
+        self._late = periodic_jobs.KeyedTasks()
 
     async def answer(self, command: Command) -> Acknowledgement:
         """Raises `Unavailable` or `SlackError`."""

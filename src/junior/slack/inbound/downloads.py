@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Sequence
 
-from junior.agent.prompt.attachments import MOST_BYTES, MOST_FILES
+from junior.agent.prompt.attachments import MAX_FILE_BYTES, MAX_FILES
 from junior.contract import SlackFile
 from junior.slack.client import Client, SlackError
 
@@ -13,13 +13,13 @@ async def fetch(client: Client, files: Sequence[SlackFile]) -> tuple[list[tuple[
     kept: list[tuple[SlackFile, bytes]] = []
     left_out = []
     for file in files:
-        if (file.size or 0) > MOST_BYTES:
-            left_out.append(f"{file.name} (over {MOST_BYTES >> 20} MiB)")
-        elif len(kept) == MOST_FILES:
-            left_out.append(f"{file.name} (more than {MOST_FILES} files)")
+        if (file.size or 0) > MAX_FILE_BYTES:
+            left_out.append(f"{file.name} (over {MAX_FILE_BYTES >> 20} MiB)")
+        elif len(kept) == MAX_FILES:
+            left_out.append(f"{file.name} (more than {MAX_FILES} files)")
         else:
             try:
-                download = functools.partial(client.download, file.url or "", file.media_type, MOST_BYTES)
+                download = functools.partial(client.download, file.url or "", file.media_type, MAX_FILE_BYTES)
                 kept.append((file, await client.retrying(download, attempts=3)))
             except SlackError as error:
                 left_out.append(f"{file.name} ({error})")

@@ -46,8 +46,8 @@ class Intake:
         self._database = database
         self._membership = Membership(client, database)
         self._admission = Admission(client, Directory(client), self._membership, database)
-        self._lanes = periodic_jobs.Keyed()
-        self._channels = periodic_jobs.Shares(AT_ONCE)
+        self._lanes = periodic_jobs.KeyedTasks()
+        self._channels = periodic_jobs.KeyedSemaphore(AT_ONCE)
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

@@ -26,7 +26,7 @@ def apply(session: Session, event: SlackRevised, text: str | None, quoted: str, 
     if thread := recording.conversation(session, event):
         conversations.lock(session, thread.conversation_id)
         _in_thread(session, thread.conversation_id, event, edit, replies)
-    edits.in_results(session, edit)
+    edits.apply_to_results(session, edit)
 
 
 async def current_text(client: Client, event: SlackPosted) -> str:
@@ -47,7 +47,7 @@ def _delete_reply(session: Session, event: SlackRevised) -> list[MessageRecord]:
     for reply in replies:
         mailbox.revise(session, reply, None)
         if reply.role == "assistant":
-            edits.in_reply(session, reply)
+            edits.remove_reply(session, reply)
     return replies
 
 
@@ -68,7 +68,7 @@ def _in_thread(
     elif mailbox.admitted(session, conversation_id, key):
         titles.clear_purged(session, conversation_id)
     _revise_waiting(session, conversation_id, edit)
-    edits.in_thread(session, conversation_id, edit, next(iter(found), None))
+    edits.apply_to_thread(session, conversation_id, edit, next(iter(found), None))
 
 
 def _missing_files(message: MessageRecord, remaining: list[str]) -> set[str]:
@@ -99,7 +99,7 @@ def _revise_waiting(session: Session, conversation_id: str, edit: Edit) -> None:
     def revised(remark: Remark) -> Remark | None:
         if not (remark.message_ts == edit.ts if remark.message_ts else edit.was(remark.text)):
             return remark
-        text = edit.quoted if remark.author == prompt.QUOTED else edit.remark
+        text = edit.quoted if remark.author == prompt.QUOTED_AUTHOR else edit.remark
         return rows.changed(remark, text=text) if text else None
 
     for entry in mailbox.waiting(session, conversation_id):

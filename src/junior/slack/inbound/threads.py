@@ -47,7 +47,7 @@ def since(client: Client, location: Location, time: datetime) -> AsyncIterator[p
 
 async def before(client: Client, channel_id: str, thread_ts: str, ts: str) -> list[payloads.Message]:
     """The newest messages of a thread that came before `ts`, oldest first."""
-    newest: deque[payloads.Message] = deque(maxlen=prompt.MOST_REMARKS)
+    newest: deque[payloads.Message] = deque(maxlen=prompt.MAX_REMARKS)
     async for message in read(client, channel_id, thread_ts, latest=ts):
         if message.ts and float(message.ts) < float(ts) and message.subtype != "tombstone":
             newest.append(message)

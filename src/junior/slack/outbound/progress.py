@@ -26,8 +26,8 @@ class Progress:
     def __init__(self, client: Client, database: Database) -> None:
         self._client = client
         self._database = database
-        self._marks = periodic_jobs.Keyed()
-        self._channels = periodic_jobs.Shares(AT_ONCE)
+        self._marks = periodic_jobs.KeyedTasks()
+        self._channels = periodic_jobs.KeyedSemaphore(AT_ONCE)
         self._changed = asyncio.Event()
 
     @contextlib.asynccontextmanager

@@ -63,7 +63,7 @@ async def search(run: AgentRun, query: Annotated[str, Field(max_length=500)] = "
             for scope in recall.SCOPES
         ]
         found = [each for pool in pools for each in pool[:_OF_A_SCOPE]]
-        lines = [recall.told(session, found) if found else "None found."]
+        lines = [recall.memories_part(session, found) if found else "None found."]
         if any(pool[_OF_A_SCOPE:] for pool in pools):
             lines.append("There are more: search with other words.")
         if readers.caller and not readers.is_alone:  # said whether or not there is any, so that it gives nothing away
@@ -80,4 +80,4 @@ async def forget(run: AgentRun, id: Id) -> Commit:
 
 def _is_unattended(session: Session, run: AgentRun) -> bool:
     """A task's run acts for its creator, but on text from outside, and with nobody watching."""
-    return not inputs.is_persons(authority.origin(session, run))
+    return not inputs.is_from_person(authority.origin(session, run))

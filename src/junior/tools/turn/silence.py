@@ -15,7 +15,8 @@ async def stay_silent(run: AgentRun) -> Commit:
     def check(session: Session) -> str:
         unanswered = [each.source for each in messages.of_turn(session, run.turn_id) if not each.replied_at]
         if any(
-            source and (inputs.is_persons(source) or isinstance(source, AgentInvocationSource)) for source in unanswered
+            source and (inputs.is_from_person(source) or isinstance(source, AgentInvocationSource))
+            for source in unanswered
         ):
             raise ToolError("Someone waits for an answer, so give one.")
         return "The Turn ends with no reply."

@@ -53,7 +53,7 @@ def _is_written(session: Session, run: AgentRun, url: URL) -> bool:
     root = conversations.root(session, conversations.get(session, run.conversation_id))
     return any(
         # The Message of a review action quotes the agent's own question and options.
-        each.source and inputs.is_persons(each.source) and not each.change and urls.is_written(url, each.text)
+        each.source and inputs.is_from_person(each.source) and not each.change and urls.is_written(url, each.text)
         for each in messages.inputs_holding(session, root.conversation_id, url.host or "")
     )
 

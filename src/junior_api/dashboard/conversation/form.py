@@ -2,7 +2,7 @@
 
 from litestar.exceptions.http_exceptions import RequestEntityTooLarge
 
-from junior.agent.prompt.attachments import MOST_BYTES, MOST_FILES
+from junior.agent.prompt.attachments import MAX_FILE_BYTES, MAX_FILES
 from junior.contract import SendMessage
 from junior_api import bodies
 from junior_api.bodies import AnyRequest
@@ -10,15 +10,21 @@ from junior_api.dashboard import forms
 from junior_api.dashboard.forms import Form
 from junior_api.problems import Refusal
 
-MAX_BYTES = MOST_FILES * MOST_BYTES + 2 * bodies.MAX_BYTES
+MAX_BYTES = MAX_FILES * MAX_FILE_BYTES + 2 * bodies.MAX_BYTES
 
-_FILE_LIMITS = f"A Message takes up to {MOST_FILES} files, of {MOST_BYTES >> 20} MiB each."
+_FILE_LIMITS = f"A Message takes up to {MAX_FILES} files, of {MAX_FILE_BYTES >> 20} MiB each."
 
 
 def values(form: Form) -> dict[str, object]:
     """The template's values. After a 503 the Message may be stored, so only then is the idempotency key kept."""
     key = form["idempotencyKey"] if form.status == 503 else forms.key()
-    return {"form": form, "key": key, "most_files": MOST_FILES, "most_bytes": MOST_BYTES, "file_limits": _FILE_LIMITS}
+    return {
+        "form": form,
+        "key": key,
+        "most_files": MAX_FILES,
+        "most_bytes": MAX_FILE_BYTES,
+        "file_limits": _FILE_LIMITS,
+    }
 
 
 async def read(request: AnyRequest) -> Form:
@@ -34,7 +40,7 @@ def message(form: Form) -> SendMessage:
         raise Refusal("invalid_request", "Write a few words first.")
     if len(form["text"].encode()) > bodies.MAX_BYTES:
         raise Refusal("body_too_large", "The text is over 1 MiB. Attach it as a file.")
-    if len(form.uploads) > MOST_FILES or any(len(upload.content) > MOST_BYTES for upload in form.uploads):
+    if len(form.uploads) > MAX_FILES or any(len(upload.content) > MAX_FILE_BYTES for upload in form.uploads):
         raise Refusal("body_too_large", _FILE_LIMITS)
     return form.parse(SendMessage, {name: form[name] for name in ("text", "idempotencyKey")})
 

@@ -145,4 +145,4 @@ def _calls(session: Session, turn: TurnRecord) -> list[ToolStarted | ToolFinishe
 
 def _is_steerable(session: Session, caller: Caller, turn: TurnRecord) -> bool:
     conversation = conversations.get(session, turn.conversation_id)
-    return turn.actor_id == caller.person_id and delivery.target(turn.source, conversation) is None
+    return turn.actor_id == caller.person_id and delivery.location_for(turn.source, conversation) is None
