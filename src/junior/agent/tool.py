@@ -21,7 +21,7 @@ _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 _SUPPLIED = (AgentRun, ToolCall)
 
 Function = Callable[..., Any]
-Risk = Callable[..., Awaitable[bool]]
+RiskCheck = Callable[..., Awaitable[bool]]
 """Takes a tool's own arguments, and says whether that call goes to Guardian. It must not raise."""
 
 
@@ -68,7 +68,7 @@ class Tool:
     _supplied: Mapping[str, type]
     atomic: bool = False
     """All that it changes is in its `Commit`, so a call that was interrupted has changed nothing."""
-    guarded: bool | Risk = True
+    guarded: bool | RiskCheck = True
     """Whether a call goes to Guardian first."""
     ordered: bool = False
     """The calls of one response to such tools run one by one, and each sees what those before it committed."""
@@ -133,11 +133,32 @@ def tool(
     return make(function) if function else make
 
 
-def atomic(name: str, *, read_only: bool = False, guarded: bool | Risk = False) -> Callable[[Function], Tool]:
-    """`tool`, for a function that returns a `Commit`."""
-    return lambda function: dataclasses.replace(
-        tool(name=name, read_only=read_only)(function), atomic=True, guarded=guarded
-    )
+def builtin(
+    name: str,
+    *,
+    read_only: bool = False,
+    atomic: bool = False,
+    guarded: bool | RiskCheck | None = None,
+    ordered: bool = False,
+    timeout: float = 60,
+    appendix: str = "",
+) -> Callable[[Function], Tool]:
+    """Declare one of Junior's own tools: `tool`, with the fields of `Tool` that an app cannot set.
+
+    Unless `guarded` is given, all but `read_only` tools go to Guardian. `appendix` follows the docstring.
+    """
+
+    def make(function: Function) -> Tool:
+        made = tool(name=name, read_only=read_only, timeout=timeout)(function)
+        return dataclasses.replace(
+            made,
+            description=f"{made.description}\n{appendix}" if appendix else made.description,
+            atomic=atomic,
+            guarded=made.guarded if guarded is None else guarded,
+            ordered=ordered,
+        )
+
+    return make
 
 
 def is_silence(result: ToolResult) -> bool:

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from junior.agent.run import AgentRun
-from junior.agent.tool import Commit, ToolError, atomic
+from junior.agent.tool import Commit, Tool, ToolError, builtin
 from junior.contract import Id, ReviewField, ReviewItemRecord
 from junior.review import desk
 from junior.store.conversations import conversations, review_items
@@ -19,7 +19,11 @@ Title = Annotated[str, Field(pattern=r"\S", max_length=200)]
 Words = Annotated[str, Field(pattern=r"\S", max_length=10_000)]
 
 
-@atomic("addReviewItem")
+def tools() -> list[Tool]:
+    return [add, list_items, link, update]
+
+
+@builtin("addReviewItem", atomic=True, guarded=False)
 async def add(
     run: AgentRun,
     title: Title,
@@ -50,7 +54,7 @@ async def add(
     return Commit(write)
 
 
-@atomic("listReviewItems", read_only=True)
+@builtin("listReviewItems", read_only=True, atomic=True)
 async def list_items(run: AgentRun) -> Commit:
     """List this Conversation's review items."""
 
@@ -61,7 +65,7 @@ async def list_items(run: AgentRun) -> Commit:
     return Commit(read)
 
 
-@atomic("linkReviewItem")
+@builtin("linkReviewItem", atomic=True, guarded=False)
 async def link(run: AgentRun, id: Id) -> Commit:
     """Have this Conversation hear the answer to another's review item too."""
 
@@ -73,7 +77,7 @@ async def link(run: AgentRun, id: Id) -> Commit:
     return Commit(write)
 
 
-@atomic("updateReviewItem")
+@builtin("updateReviewItem", atomic=True, guarded=False)
 async def update(run: AgentRun, id: Id, reply: Words | None = None, close: bool = False) -> Commit:
     """Add a reply to a review item of yours, or close one that needs nobody any more."""
     if not (reply or close):
@@ -94,9 +98,6 @@ async def update(run: AgentRun, id: Id, reply: Words | None = None, close: bool 
         return _told(review_items.close(session, item, "closed") if close else item)
 
     return Commit(write)
-
-
-TOOLS = [add, list_items, link, update]
 
 
 def _reachable(session: Session, run: AgentRun, item_id: str) -> ReviewItemRecord:

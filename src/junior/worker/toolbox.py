@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from junior.agent.prompt import skills
 from junior.agent.tool import Tool
-from junior.automations import tools as automation_tools
-from junior.automations.children import tools
+from junior.automations.children import tools as child_tools
+from junior.automations.tasks import tools as task_tools
+from junior.automations.watches import tools as watch_tools
 from junior.plugins import credentials
 from junior.plugins.catalogue import EMPTY, Catalogue
 from junior.plugins.oauth.grants import Grants
@@ -14,35 +14,42 @@ from junior.settings import Settings
 from junior.slack import tools as slack_tools
 from junior.slack.client import Client
 from junior.slack.destinations import Places
-from junior.slack.members.directory import Directory
 from junior.store.db.database import Database
-from junior.tools.files import tools as sandbox_tools
-from junior.tools.http import tools as http_request
+from junior.tools import skills
+from junior.tools.files import tools as file_tools
+from junior.tools.http import tools as http_tools
 from junior.tools.memory import tools as memory_tools
 from junior.tools.turn import clock, handoff, silence
-from junior.tools.web import tools as web
+from junior.tools.web import tools as web_tools
 
 
 def gather(
     database: Database, settings: Settings, slack: Client | None, apps: Iterable[Tool], catalogue: Catalogue = EMPTY
 ) -> dict[str, Tool]:
-    """An app's tool replaces Junior's of the same name, so that a release which adds one breaks no app."""
+    """Every tool by name. An app's tool replaces Junior's of the same name, so that a new built-in breaks no app."""
     places = Places(slack, database)
     grants = Grants(database, settings)
-    automations = automation_tools.Tools(database, settings, places.aim, places.confirm)
-    own = [*clock.tools(settings), silence.stay_silent, *tools.TOOLS, *review_tools.TOOLS, *automations.for_watches()]
-    own += [*web.tools(database, settings), *memory_tools.Tools(database).every()]
-    own += skills.tools(catalogue.skills)
-    own += http_request.tools(catalogue.plugins, grants, settings)
+    own = [
+        *clock.tools(settings),
+        *silence.tools(),
+        *child_tools.tools(),
+        *review_tools.tools(),
+        *watch_tools.tools(database, places.aim),
+        *web_tools.tools(database, settings),
+        *memory_tools.tools(database),
+        *skills.tools(catalogue.skills),
+        *http_tools.tools(catalogue.plugins, grants, settings),
+    ]
     for plugin in catalogue.plugins.values():
         credentials.register_secrets(plugin)
     if any(plugin.mcp for plugin in catalogue.plugins.values()):
         from junior.tools.mcp import tools as mcp_tools  # the SDK is slow to import
 
-        own += mcp_tools.Tools(catalogue.plugins, grants, settings).every()
-    own += sandbox_tools.Tools(database, settings, catalogue.skills).every()
+        own += mcp_tools.tools(catalogue.plugins, grants, settings)
+    own += file_tools.tools(database, settings, catalogue.skills)
     if settings.ai_advisor_model:
-        own.append(handoff.hand_off)
+        own += handoff.tools()
     if slack:
-        own += [*automations.for_tasks(), *slack_tools.Tools(slack, places, Directory(slack)).every()]
+        own += task_tools.tools(database, settings, places.aim, places.confirm)
+        own += slack_tools.tools(slack, database, places)
     return {tool.name: tool for tool in [*own, *apps]}

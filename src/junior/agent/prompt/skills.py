@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from junior.agent.calls import execution
-from junior.agent.tool import Tool, ToolError, tool
 from junior.security import secrets
 from junior.text import tags
 
@@ -37,27 +36,16 @@ def listing(skills: Skills) -> str:
     return f"{_RULE}\n" + tags.text("skills", "\n".join(lines)) if skills else ""
 
 
-def tools(skills: Skills) -> list[Tool]:
-    @tool(name="loadSkill", read_only=True)
-    async def load_skill(name: str) -> str:
-        """Read one of the skills that <skills> lists."""
-        if skill := skills.get(name.strip().removeprefix("/").lower()):
-            return _loaded(skill)
-        raise ToolError(f"There is no skill named {name}. The skills are: {', '.join(sorted(skills))}.")
-
-    return [load_skill] if skills else []
-
-
 def parts(skills: Skills, texts: Iterable[str]) -> list[str]:
     """One for each skill that these words of a person's name."""
     names = dict.fromkeys(name.lower() for text in texts for name in _NAMED.findall(text))
     return [
-        tags.text("skill", execution.redact_and_cut(_loaded(skills[name])), name=name)
+        tags.text("skill", execution.redact_and_cut(render(skills[name])), name=name)
         for name in names
         if name in skills
     ]
 
 
-def _loaded(skill: Skill) -> str:
+def render(skill: Skill) -> str:
     """The folder comes first, since a long body is cut, and its rest must then be read from there."""
     return f"This is /skills/{skill.name}/SKILL.md. Its files are in that folder of the sandbox.\n\n{skill.body}"

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from junior.agent import inputs
 from junior.agent.run import AgentRun
-from junior.agent.tool import Commit, ToolError, atomic
+from junior.agent.tool import Commit, Tool, ToolError, builtin
 from junior.contract import AgentMessageInput, ConversationId, ConversationRecord, InboundMessage, TextInput, TurnRecord
 from junior.store.conversations import children, conversations, mailbox, turns
 from junior.store.db import ids, rows
@@ -18,20 +18,24 @@ MOST_CHILDREN = 8
 Words = Annotated[str, Field(pattern=r"\S")]
 
 
-@atomic("spawnAgent")
+def tools() -> list[Tool]:
+    return [spawn_agent, ask_advisor, message_agent]
+
+
+@builtin("spawnAgent", atomic=True, guarded=False)
 async def spawn_agent(run: AgentRun, task: Words, name: Annotated[str, Field(max_length=80)] | None = None) -> Commit:
     """Start a child agent on a task, and return at once. It knows only what `task` says."""
     return Commit(lambda session: _ask(session, run, ids.new("c"), name, task))
 
 
-@atomic("askAdvisor")
+@builtin("askAdvisor", atomic=True, guarded=False)
 async def ask_advisor(run: AgentRun, question: Words) -> Commit:
     """Ask a stronger model about a hard problem. It is a child that remembers what you asked it before, and no more."""
     advisor_id = inputs.ADVISOR + hashlib.sha256(run.conversation_id.encode()).hexdigest()[:24]
     return Commit(lambda session: _ask(session, run, advisor_id, "advisor", question))
 
 
-@atomic("messageAgent")
+@builtin("messageAgent", atomic=True, guarded=False)
 async def message_agent(run: AgentRun, text: Words, child: ConversationId | None = None) -> Commit:
     """Send a message to the child with that conversationId or, without `child`, to your parent."""
 
@@ -48,9 +52,6 @@ async def message_agent(run: AgentRun, text: Words, child: ConversationId | None
         return "Sent. Its answer will come as <agent-result>."
 
     return Commit(send)
-
-
-TOOLS = [spawn_agent, ask_advisor, message_agent]
 
 
 def _ask(session: Session, run: AgentRun, child_id: str, name: str | None, task: str) -> dict[str, str]:

@@ -1,10 +1,8 @@
 """The tools by which people make and manage tasks in plain words."""
 
-from dataclasses import dataclass
-
 from junior.agent import authority
 from junior.agent.run import AgentRun
-from junior.agent.tool import Commit, Tool, ToolError, atomic
+from junior.agent.tool import Commit, Tool, ToolError, builtin
 from junior.automations import destinations
 from junior.automations.destinations import ConfirmMembers, Place, ResolveDestination
 from junior.automations.tasks import runs, tasks
@@ -38,24 +36,22 @@ _MOST_LISTED = 100
 _TWO_KINDS = "A Scheduled task has a schedule, and an Event task a resource. One cannot become the other."
 
 
-@dataclass(frozen=True)
-class Tools:
-    database: Database
-    settings: Settings
-    aim: ResolveDestination
-    confirm: ConfirmMembers
+def tools(database: Database, settings: Settings, resolve: ResolveDestination, confirm: ConfirmMembers) -> list[Tool]:
+    async def choose_place(run: AgentRun, channel: str | None, in_this_thread: bool) -> tuple[Caller, Place]:
+        caller = await database.read(lambda session: _planner(session, run))
+        if channel:
+            place = await resolve(caller, channel)
+            if not in_this_thread:
+                return caller, place
+            if not run.location or run.location.channel_id != place.destination.channel_id:
+                raise ToolError("This thread is not in that channel. Give `channel` or `in_this_thread`, not both.")
+        if run.location is None:
+            raise ToolError("This Conversation is not in Slack, so name the `channel` to post in.")
+        here = destinations.destination_of(run.location)
+        return caller, await resolve(caller, here if in_this_thread else rows.changed(here, thread_ts=None))
 
-    def every(self) -> list[Tool]:
-        return [
-            atomic("createScheduledTask", guarded=True)(self.create_scheduled_task),
-            atomic("createEventTask", guarded=True)(self.create_event_task),
-            atomic("changeTask", guarded=True)(self.change_task),
-            atomic("deleteTask", guarded=True)(self.delete_task),
-            atomic("listTasks", read_only=True)(self.list_tasks),
-        ]
-
+    @builtin("createScheduledTask", atomic=True)
     async def create_scheduled_task(
-        self,
         run: AgentRun,
         instructions: str,
         cron: str | None = None,
@@ -71,13 +67,13 @@ class Tools:
         """
         if (schedule := _schedule(cron, at, timezone)) is None:
             raise ToolError("Give `cron` or `at`.")
-        caller, place = await self._place(run, channel, in_this_thread)
+        caller, place = await choose_place(run, channel, in_this_thread)
         asked = CreateScheduledTask(instructions=instructions, schedule=schedule, destination=place.destination)
-        zone = clock.timezone_of(run, self.settings)
+        zone = clock.timezone_of(run, settings)
         return Commit(lambda session: _told(session, caller, tasks.create(session, caller, asked, place, zone)))
 
+    @builtin("createEventTask", atomic=True)
     async def create_event_task(
-        self,
         run: AgentRun,
         instructions: str,
         resource: str,
@@ -86,14 +82,14 @@ class Tools:
         in_this_thread: bool = False,
     ) -> Commit:
         """Run instructions afresh for each Event of a resource, with no end. It posts as a Scheduled task does."""
-        caller, place = await self._place(run, channel, in_this_thread)
+        caller, place = await choose_place(run, channel, in_this_thread)
         asked = CreateEventTask(
             instructions=instructions, resource=resource, events=events, destination=place.destination
         )
         return Commit(lambda session: _told(session, caller, tasks.create(session, caller, asked, place, "UTC")))
 
+    @builtin("changeTask", atomic=True)
     async def change_task(
-        self,
         run: AgentRun,
         id: Id,
         instructions: str | None = None,
@@ -108,13 +104,13 @@ class Tools:
         run_now: bool = False,
     ) -> Commit:
         """Change, pause, resume or run a task. What is left out stays as it is."""
-        place = (await self._place(run, channel, in_this_thread))[1] if channel or in_this_thread else None
+        place = (await choose_place(run, channel, in_this_thread))[1] if channel or in_this_thread else None
         starts_work = any([instructions, cron, at, timezone, resource, events is not None, run_now, paused is False])
-        await self.confirm(await self.database.read(lambda session: stakes.of_task(session, id)))
+        await confirm(await database.read(lambda session: stakes.of_task(session, id)))
         if starts_work and not place:  # the caller may have left the channel since
-            caller = await self.database.read(lambda session: _planner(session, run))
-            found = await self.database.read(lambda session: tasks.get_to_change(session, caller, id))
-            await self.aim(caller, found.destination)
+            caller = await database.read(lambda session: _planner(session, run))
+            found = await database.read(lambda session: tasks.get_to_change(session, caller, id))
+            await resolve(caller, found.destination)
 
         def change(session: Session) -> str:
             caller = (_planner if starts_work else authority.require)(session, run)
@@ -131,23 +127,25 @@ class Tools:
                 if task.schedule
                 else ChangeEventTask(instructions=instructions, resource=resource, events=events, paused=paused)
             )
-            task = tasks.change(session, caller, id, asked, place, clock.timezone_of(run, self.settings))
+            task = tasks.change(session, caller, id, asked, place, clock.timezone_of(run, settings))
             if run_now:
                 _run_once(session, caller, id, children.root_turn_id(run))
             return _told(session, caller, task) if _fits_here(session, run, task) else "It is changed."
 
         return Commit(change)
 
-    async def delete_task(self, run: AgentRun, id: Id) -> Commit:
+    @builtin("deleteTask", atomic=True)
+    async def delete_task(run: AgentRun, id: Id) -> Commit:
         """Delete a task."""
 
         def delete(session: Session) -> None:
             tasks.delete(session, authority.require(session, run), id, by_turn_id=children.root_turn_id(run))
 
-        await self.confirm(await self.database.read(lambda session: stakes.of_task(session, id)))
+        await confirm(await database.read(lambda session: stakes.of_task(session, id)))
         return Commit(delete)
 
-    async def list_tasks(self, run: AgentRun) -> Commit:
+    @builtin("listTasks", read_only=True, atomic=True)
+    async def list_tasks(run: AgentRun) -> Commit:
         """List the tasks of this channel, and the person's own."""
 
         def around(session: Session) -> list[TaskRecord]:
@@ -169,21 +167,10 @@ class Tools:
             more = ["[Older tasks are left out. The API lists them all.]"] if found[_MOST_LISTED:] else []
             return "\n".join([*more, *(_told(session, caller, task) for task in visible)]) or "None."
 
-        await self.confirm(await self.database.read(private_channels))
+        await confirm(await database.read(private_channels))
         return Commit(show)
 
-    async def _place(self, run: AgentRun, channel: str | None, in_this_thread: bool) -> tuple[Caller, Place]:
-        caller = await self.database.read(lambda session: _planner(session, run))
-        if channel:
-            place = await self.aim(caller, channel)
-            if not in_this_thread:
-                return caller, place
-            if not run.location or run.location.channel_id != place.destination.channel_id:
-                raise ToolError("This thread is not in that channel. Give `channel` or `in_this_thread`, not both.")
-        if run.location is None:
-            raise ToolError("This Conversation is not in Slack, so name the `channel` to post in.")
-        here = destinations.destination_of(run.location)
-        return caller, await self.aim(caller, here if in_this_thread else rows.changed(here, thread_ts=None))
+    return [create_scheduled_task, create_event_task, change_task, delete_task, list_tasks]
 
 
 def _planner(session: Session, run: AgentRun) -> Caller:

@@ -1,10 +1,8 @@
 """The tools by which people make and manage a Conversation's Watches in plain words."""
 
-from dataclasses import dataclass
-
 from junior.agent import authority
 from junior.agent.run import AgentRun
-from junior.agent.tool import Commit, Tool, atomic
+from junior.agent.tool import Commit, Tool, builtin
 from junior.automations import destinations
 from junior.automations.destinations import ResolveDestination
 from junior.automations.watches import watches
@@ -20,21 +18,17 @@ from junior.store.db.database import Database
 from junior.store.db.session import Session
 
 
-@dataclass(frozen=True)
-class Tools:
-    database: Database
-    aim: ResolveDestination
+def tools(database: Database, resolve: ResolveDestination) -> list[Tool]:
+    async def require_watcher(run: AgentRun) -> str | None:
+        """The Actor's person id. They must be allowed to post where the Watch will."""
+        caller = await database.read(lambda session: authority.require(session, run))
+        if run.location:
+            await resolve(caller, destinations.destination_of(run.location))
+        return caller.person_id
 
-    def every(self) -> list[Tool]:
-        return [
-            atomic("createWatch", guarded=True)(self.create_watch),
-            atomic("changeWatch", guarded=True)(self.change_watch),
-            atomic("deleteWatch", guarded=True)(self.delete_watch),
-            atomic("listWatches", read_only=True)(self.list_watches),
-        ]
-
+    @builtin("createWatch", atomic=True)
     async def create_watch(
-        self, run: AgentRun, resource: str, instructions: str, events: list[str] | None = None, days: int | None = None
+        run: AgentRun, resource: str, instructions: str, events: list[str] | None = None, days: int | None = None
     ) -> Commit:
         """Wake this Conversation at each Event of a resource, for 14 days or up to 30.
 
@@ -42,11 +36,11 @@ class Tools:
         types such as pull_request.merged or issue.created, or to whole families such as check_run.
         """
         asked = CreateWatch(resource=resource, instructions=instructions, events=events, days=days)
-        creator_id = await self._watcher(run)
+        creator_id = await require_watcher(run)
         return Commit(lambda session: _told(session, watches.create(session, run.conversation_id, creator_id, asked)))
 
+    @builtin("changeWatch", atomic=True)
     async def change_watch(
-        self,
         run: AgentRun,
         id: Id,
         instructions: str | None = None,
@@ -55,7 +49,7 @@ class Tools:
     ) -> Commit:
         """Change a Watch of this Conversation. `days` counts from now."""
         asked = ChangeWatch(instructions=instructions, events=events, days=days)
-        editor_id = await self._watcher(run)
+        editor_id = await require_watcher(run)
 
         def change(session: Session) -> str:
             watch = watches.get(session, run.conversation_id, id)
@@ -63,11 +57,13 @@ class Tools:
 
         return Commit(change)
 
-    async def delete_watch(self, run: AgentRun, id: Id) -> Commit:
+    @builtin("deleteWatch", atomic=True)
+    async def delete_watch(run: AgentRun, id: Id) -> Commit:
         """End a Watch of this Conversation."""
         return Commit(lambda session: watches.delete(session, run.conversation_id, id, by_turn_id=run.turn_id))
 
-    async def list_watches(self, run: AgentRun) -> Commit:
+    @builtin("listWatches", read_only=True, atomic=True)
+    async def list_watches(run: AgentRun) -> Commit:
         """List this Conversation's Watches."""
 
         def show(session: Session) -> str:
@@ -76,11 +72,7 @@ class Tools:
 
         return Commit(show)
 
-    async def _watcher(self, run: AgentRun) -> str | None:
-        caller = await self.database.read(lambda session: authority.require(session, run))
-        if run.location:
-            await self.aim(caller, destinations.destination_of(run.location))
-        return caller.person_id
+    return [create_watch, change_watch, delete_watch, list_watches]
 
 
 def _told(session: Session, watch: WatchRecord) -> str:

@@ -1,7 +1,6 @@
 """The tools that work in a Conversation's workspace. Each stores its changes together with its result."""
 
 import asyncio
-import dataclasses
 import functools
 import posixpath
 from collections.abc import Mapping
@@ -13,7 +12,7 @@ from pydantic import PositiveInt
 from junior.agent.prompt import attachments
 from junior.agent.prompt.skills import Skill
 from junior.agent.run import AgentRun
-from junior.agent.tool import Commit, Tool, ToolError, atomic, tool
+from junior.agent.tool import Commit, Tool, ToolError, builtin
 from junior.contract.base import encodable
 from junior.errors import Invalid, SetupError
 from junior.sandbox import paths, shells, skill_files
@@ -31,33 +30,39 @@ _SENT_BYTES = 10 * 2**20
 _PAGE_CHARACTERS = 30_000
 
 
-class Tools:
-    def __init__(self, database: Database, settings: Settings, skills: Mapping[str, Skill]) -> None:
-        self._database = database
-        self._settings = settings
-        self._skills = skill_files.read(skills)
-        self._slots = asyncio.Semaphore(_AT_ONCE)
-        self._shell: shells.Shell | None = None
+def tools(database: Database, settings: Settings, skills: Mapping[str, Skill]) -> list[Tool]:
+    """Nothing that these tools do reaches beyond the Conversation, so none of them is guarded."""
+    skill_entries, slots = skill_files.read(skills), asyncio.Semaphore(_AT_ONCE)
+    shell: shells.Shell | None = None
 
-    def every(self) -> list[Tool]:
-        """Nothing that they do reaches beyond the Conversation, so Guardian is not asked."""
-        made = [
-            tool(timeout=self._settings.junior_turn_seconds)(self.bash),  # a command has its own limit
-            tool(name="readFile", read_only=True)(self.read_file),
-            atomic("writeFile")(self.write_file),
-            atomic("editFile")(self.edit_file),
-            atomic("sendFile")(self.send_file),
-        ]
-        return [dataclasses.replace(each, guarded=False, ordered=True) for each in made]
+    async def choose_shell() -> shells.Shell:
+        nonlocal shell
+        if shell is None:
+            try:
+                shell = await shells.choose(settings)
+            except SetupError as error:
+                raise ToolError(str(error)) from None
+            if shell.obstacle:
+                log.info("The sandbox is bashkit, since bubblewrap does not work", cause=shell.obstacle)
+        return shell
 
-    async def bash(self, command: str, run: AgentRun) -> Commit:
+    def finder(session: Session, run: AgentRun) -> paths.Find:
+        def find(path: str) -> Entry | None:
+            if path.startswith(f"{ROOT}/"):
+                return workspaces.find(session, run.conversation_id, path)
+            return FOLDER if path == ROOT else skill_entries.get(path)
+
+        return functools.cache(find)
+
+    @builtin("bash", guarded=False, ordered=True, timeout=settings.junior_turn_seconds)  # a command has its own limit
+    async def bash(command: str, run: AgentRun) -> Commit:
         """Run a command in a new shell in /workspace, the only folder that lasts. There is no network."""
-        async with self._slots:
-            stored = await self._database.read(
+        async with slots:
+            stored = await database.read(
                 lambda session: workspaces.load(session, run.conversation_id), timeout_seconds=FOREVER
             )
-            shown = {path: (entry, 0.0) for path, entry in self._skills.items()} | stored
-            result = await shells.run(await self._chosen(), command, shown, self._settings)
+            shown = {path: (entry, 0.0) for path, entry in skill_entries.items()} | stored
+            result = await shells.run(await choose_shell(), command, shown, settings)
         before = {path: entry for path, (entry, _) in stored.items()}
         after = result.workspace
         changes = {path: after.get(path) for path in before | after if before.get(path) != after.get(path)}
@@ -71,31 +76,35 @@ class Tools:
 
         return Commit(keep)
 
-    async def read_file(self, path: str, run: AgentRun, line: PositiveInt = 1) -> str:
+    @builtin("readFile", read_only=True, ordered=True)
+    async def read_file(path: str, run: AgentRun, line: PositiveInt = 1) -> str:
         """Read a text file in /workspace or /skills, from that line on."""
-        _, entry = await self._database.read(lambda session: paths.file(path, self._finder(session, run)))
+        _, entry = await database.read(lambda session: paths.file(path, finder(session, run)))
         return await asyncio.to_thread(_page, entry.content, line)
 
-    def write_file(self, path: str, text: str, run: AgentRun) -> Commit:
+    @builtin("writeFile", atomic=True, guarded=False, ordered=True)
+    def write_file(path: str, text: str, run: AgentRun) -> Commit:
         """Create or replace a file in /workspace."""
-        return Commit(lambda session: self._write(session, run, path, encodable(text).encode()))
+        return Commit(lambda session: _write(session, run, finder(session, run), path, encodable(text).encode()))
 
-    def edit_file(self, path: str, old: str, new: str, run: AgentRun) -> Commit:
+    @builtin("editFile", atomic=True, guarded=False, ordered=True)
+    def edit_file(path: str, old: str, new: str, run: AgentRun) -> Commit:
         """Replace text that occurs just once in a file."""
 
         def edit(session: Session) -> str:
-            _, entry = paths.file(path, self._finder(session, run))
-            return self._write(session, run, path, _replaced(entry.content, old, new))
+            _, entry = paths.file(path, find := finder(session, run))
+            return _write(session, run, find, path, _replaced(entry.content, old, new))
 
         return Commit(edit)
 
-    def send_file(self, path: str, run: AgentRun) -> Commit:
+    @builtin("sendFile", atomic=True, guarded=False, ordered=True)
+    def send_file(path: str, run: AgentRun) -> Commit:
         """Send people here a file from /workspace."""
 
         def send(session: Session) -> str:
             if conversations.get(session, run.conversation_id).parent_conversation_id:
                 raise ToolError("A child agent cannot send files. Put what matters in your reply.")
-            resolved, entry = paths.file(path, self._finder(session, run))
+            resolved, entry = paths.file(path, finder(session, run))
             if not 0 < (size := len(entry.content)) <= _SENT_BYTES:
                 raise ToolError(f"{resolved} has {size:,} bytes. A file may have from 1 byte to 10 MiB.")
             file = files.add(session, run.conversation_id, posixpath.basename(resolved), None, entry.content)
@@ -105,34 +114,18 @@ class Tools:
 
         return Commit(send)
 
-    async def _chosen(self) -> shells.Shell:
-        if self._shell is None:
-            try:
-                self._shell = await shells.choose(self._settings)
-            except SetupError as error:
-                raise ToolError(str(error)) from None
-            if self._shell.obstacle:
-                log.info("The sandbox is bashkit, since bubblewrap does not work", cause=self._shell.obstacle)
-        return self._shell
+    return [bash, read_file, write_file, edit_file, send_file]
 
-    def _finder(self, session: Session, run: AgentRun) -> paths.Find:
-        def find(path: str) -> Entry | None:
-            if path.startswith(f"{ROOT}/"):
-                return workspaces.find(session, run.conversation_id, path)
-            return FOLDER if path == ROOT else self._skills.get(path)
 
-        return functools.cache(find)
-
-    def _write(self, session: Session, run: AgentRun, path: str, content: bytes) -> str:
-        find = self._finder(session, run)
-        resolved = paths.resolve(path, find)
-        earlier = find(resolved)
-        if not resolved.startswith(f"{ROOT}/") or (earlier and earlier.kind == "folder"):
-            raise ToolError(f"{resolved} cannot be written. Name a file in {ROOT}.")
-        missing = {str(folder): FOLDER for folder in PurePosixPath(resolved).parents[:-1] if not find(str(folder))}
-        written = Entry("file", earlier.mode if earlier else 0o644, content)
-        workspaces.change(session, run.conversation_id, {**missing, resolved: written})
-        return f"Wrote {resolved}."
+def _write(session: Session, run: AgentRun, find: paths.Find, path: str, content: bytes) -> str:
+    resolved = paths.resolve(path, find)
+    earlier = find(resolved)
+    if not resolved.startswith(f"{ROOT}/") or (earlier and earlier.kind == "folder"):
+        raise ToolError(f"{resolved} cannot be written. Name a file in {ROOT}.")
+    missing = {str(folder): FOLDER for folder in PurePosixPath(resolved).parents[:-1] if not find(str(folder))}
+    written = Entry("file", earlier.mode if earlier else 0o644, content)
+    workspaces.change(session, run.conversation_id, {**missing, resolved: written})
+    return f"Wrote {resolved}."
 
 
 def _page(content: bytes, line: int) -> str:

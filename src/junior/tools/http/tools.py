@@ -1,19 +1,17 @@
 """`httpRequest`: the host calls a plugin's API, and adds the credential that the model never sees."""
 
-import dataclasses
 import functools
 import json
 import re
 import ssl
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import httpx
 from pydantic import BeforeValidator, WithJsonSchema
 
 from junior.agent.run import AgentRun
-from junior.agent.tool import Commit, OutcomeUnknown, Tool, ToolError, tool
+from junior.agent.tool import Commit, OutcomeUnknown, Tool, ToolError, builtin
 from junior.contract import PluginManifest, ToolCall
 from junior.plugins import api_responses, domains, manifests
 from junior.plugins.api_responses import Answer
@@ -41,23 +39,15 @@ Json = Annotated[dict[str, Any] | list[Any], WithJsonSchema({"type": "object", "
 
 
 def tools(plugins: Mapping[str, PluginManifest], grants: Grants, settings: Settings) -> list[Tool]:
-    """None, unless some plugin has an API."""
+    """No tools, unless some plugin has an API."""
     reachable = {name: Credentials(plugin, grants) for name, plugin in plugins.items() if manifests.domains(plugin)}
     if not reachable:
         return []
     seconds = settings.junior_http_seconds
-    made = tool(name="httpRequest", timeout=4 * seconds + _AUTHORIZATION_SECONDS)(_Apis(reachable, seconds).request)
-    description = f"{made.description}\nThe plugins: {', '.join(sorted(reachable))}."
-    return [dataclasses.replace(made, description=description, guarded=_may_write)]
+    appendix = f"The plugins: {', '.join(sorted(reachable))}."
 
-
-@dataclass(frozen=True)
-class _Apis:
-    credentials: Mapping[str, Credentials]
-    seconds: float
-
-    async def request(
-        self,
+    @builtin("httpRequest", guarded=_may_write, timeout=4 * seconds + _AUTHORIZATION_SECONDS, appendix=appendix)
+    async def http_request(
         run: AgentRun,
         call: ToolCall,
         plugin: str,
@@ -74,8 +64,8 @@ class _Apis:
         `url` is a path or a whole address. The body is `json` or `text`.
         `fields` keeps only those keys of a JSON answer, such as "items.user.login".
         """
-        if not (credentials := self.credentials.get(plugin.strip().lower())):
-            raise ToolError(f"No plugin named {plugin!r} has an API. These do: {', '.join(sorted(self.credentials))}.")
+        if not (credentials := reachable.get(plugin.strip().lower())):
+            raise ToolError(f"No plugin named {plugin!r} has an API. These do: {', '.join(sorted(reachable))}.")
         roots = domains.roots(credentials.plugin)
         address = domains.resolve(roots, url)
         if query:
@@ -83,7 +73,7 @@ class _Apis:
         body, content_type = _body(method, json, text)
         sent = _headers(credentials, headers or {}, content_type)
         bearer, is_write = Bearer(), await _may_write(url, method, query, headers)
-        async with _client(roots, self.seconds) as client:
+        async with _client(roots, seconds) as client:
             for _ in range(2):  # a 401 has changed nothing, so it is safe to try again with a new token
                 given = await credentials.bearer(run, call, client, roots[0], rejected=bearer.token)
                 if isinstance(given, Commit):
@@ -98,6 +88,8 @@ class _Apis:
             return await api_responses.describe(answer, fields or ())
         kind = OutcomeUnknown if is_write and answer.head.is_server_error else ToolError  # as a gateway's timeout is
         raise kind(f"{_advice(answer, bearer)}\n{await api_responses.describe(answer)}".strip())
+
+    return [http_request]
 
 
 async def _may_write(

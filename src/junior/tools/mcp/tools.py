@@ -1,7 +1,6 @@
 """Two fixed tools stand for those of every MCP server, so that the model's tool list never changes."""
 
 import contextlib
-import dataclasses
 import difflib
 import functools
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -10,7 +9,7 @@ from typing import Any, TypeVar
 from mcp import types
 
 from junior.agent.run import AgentRun
-from junior.agent.tool import Commit, OutcomeUnknown, Tool, ToolError, tool
+from junior.agent.tool import Commit, OutcomeUnknown, Tool, ToolError, builtin
 from junior.contract import HttpMcp, PluginManifest, StdioMcp, ToolCall
 from junior.errors import Invalid
 from junior.plugins import manifests, mcp_urls
@@ -30,37 +29,26 @@ _MOST_REMEMBERED = 2_000
 _AUTHORIZATION_SECONDS = 120
 
 
-class Tools:
-    def __init__(self, plugins: Mapping[str, PluginManifest], grants: Grants, settings: Settings) -> None:
-        self._plugins = {name: plugins[name] for name in sorted(plugins) if plugins[name].mcp}
-        self._grants = grants
-        self._seconds = settings.junior_mcp_seconds
-        self._read_only: dict[tuple[str, str], set[str]] = {}
-        """By Turn and plugin. A Turn has one Actor, so what a server told one person decides nothing for another."""
+def tools(plugins: Mapping[str, PluginManifest], grants: Grants, settings: Settings) -> list[Tool]:
+    servers = _Servers(plugins, grants, settings)
+    listing = "\n".join(f"- {name}: {' '.join(each.description.split())}" for name, each in servers.plugins.items())
+    timeout = 4 * settings.junior_mcp_seconds + _AUTHORIZATION_SECONDS  # two visits, so that theirs is the limit
 
-    def every(self) -> list[Tool]:
-        timeout = 4 * self._seconds + _AUTHORIZATION_SECONDS  # two visits at their longest, so that theirs is the limit
-        search = tool(name="searchMcpTools", read_only=True, timeout=timeout)(self.search)
-        call = tool(name="callMcpTool", timeout=timeout)(self.call)
-        listed = [f"- {name}: {' '.join(plugin.description.split())}" for name, plugin in self._plugins.items()]
-        return [
-            dataclasses.replace(search, description="\n".join([search.description, *listed])),
-            dataclasses.replace(call, guarded=self._is_risky),
-        ]
-
-    async def search(self, run: AgentRun, call: ToolCall, plugin: str, query: str = "") -> dict[str, object] | Commit:
+    @builtin("searchMcpTools", read_only=True, timeout=timeout, appendix=listing)
+    async def search_tools(run: AgentRun, call: ToolCall, plugin: str, query: str = "") -> dict[str, object] | Commit:
         """Find a plugin's tools, by keywords or by name, with their arguments. The plugins:"""
 
         async def work(visit: Visit, offered: Sequence[types.Tool]) -> dict[str, object]:
             return text.found(offered, query, visit.client.instructions)
 
-        return await self._for_model(run, call, self._named(plugin), work)
+        return await servers.run_or_connect(run, call, servers.get(plugin), work)
 
-    async def call(
-        self, run: AgentRun, call: ToolCall, plugin: str, tool: str, arguments: dict[str, Any] | None = None
+    @builtin("callMcpTool", guarded=servers.is_risky, timeout=timeout)
+    async def call_tool(
+        run: AgentRun, call: ToolCall, plugin: str, tool: str, arguments: dict[str, Any] | None = None
     ) -> str | Commit:
         """Call a tool of a plugin's MCP server. Get its name and arguments from searchMcpTools first."""
-        manifest = self._named(plugin)
+        manifest = servers.get(plugin)
         if not _allows(manifest, tool):
             raise ToolError(f"The {manifest.name} plugin has no tool named {tool} among those that it allows.")
 
@@ -71,16 +59,29 @@ class Tools:
                 raise Failed(f"has no tool named {tool}{hint}")
             return await visit.call(by_name[tool], arguments or {})
 
-        returned = await self._for_model(run, call, manifest, work)
+        returned = await servers.run_or_connect(run, call, manifest, work)
         if isinstance(returned, Commit):
             return returned
         if returned.is_error:
             raise ToolError(text.result(returned) or f"{tool} failed, and gave no reason.")
         return text.result(returned)
 
-    async def _is_risky(self, run: AgentRun, plugin: str, tool: str, **_: object) -> bool:
+    return [search_tools, call_tool]
+
+
+class _Servers:
+    """Visits the plugins' servers as a Run's Actor, and remembers which of their tools are read-only."""
+
+    def __init__(self, plugins: Mapping[str, PluginManifest], grants: Grants, settings: Settings) -> None:
+        self.plugins = {name: plugins[name] for name in sorted(plugins) if plugins[name].mcp}
+        self._grants = grants
+        self._seconds = settings.junior_mcp_seconds
+        self._read_only: dict[tuple[str, str], set[str]] = {}
+        """By Turn and plugin. A Turn has one Actor, so what a server told one person decides nothing for another."""
+
+    async def is_risky(self, run: AgentRun, plugin: str, tool: str, **_: object) -> bool:
         try:
-            manifest = self._named(plugin)
+            manifest = self.get(plugin)
             _server(manifest, None)
         except ToolError:
             return False  # the call will be refused unsent, so nobody need be asked about it
@@ -91,12 +92,12 @@ class Tools:
                 await self._as_actor(run, manifest, _nothing)
         return tool not in self._read_only.get((run.turn_id, manifest.name), ())
 
-    def _named(self, name: str) -> PluginManifest:
-        if not (plugin := self._plugins.get(name.strip().lower())):
-            raise ToolError(f"There is no MCP plugin named {name}. There are: {', '.join(self._plugins)}.")
+    def get(self, name: str) -> PluginManifest:
+        if not (plugin := self.plugins.get(name.strip().lower())):
+            raise ToolError(f"There is no MCP plugin named {name}. There are: {', '.join(self.plugins)}.")
         return plugin
 
-    async def _for_model(self, run: AgentRun, call: ToolCall, plugin: PluginManifest, work: Work[T]) -> T | Commit:
+    async def run_or_connect(self, run: AgentRun, call: ToolCall, plugin: PluginManifest, work: Work[T]) -> T | Commit:
         try:
             return await self._as_actor(run, plugin, work)
         except Failed as failure:

@@ -1,6 +1,5 @@
 """The tools by which the agent remembers, searches and forgets."""
 
-from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field
@@ -8,7 +7,7 @@ from pydantic import Field
 from junior.agent import authority, inputs
 from junior.agent.prompt import recall
 from junior.agent.run import AgentRun
-from junior.agent.tool import Commit, Tool, atomic
+from junior.agent.tool import Commit, Tool, builtin
 from junior.contract import Id
 from junior.store.db.database import FOREVER, Database
 from junior.store.db.session import Session
@@ -18,64 +17,60 @@ from junior.tools.memory import memory
 _OF_A_SCOPE = 20
 
 
-@dataclass(frozen=True)
-class Tools:
-    database: Database
+def tools(database: Database) -> list[Tool]:
+    async def is_risky_to_remember(run: AgentRun, text: str, team: bool) -> bool:
+        return team or await database.read(lambda session: _is_unattended(session, run), timeout_seconds=FOREVER)
 
-    def every(self) -> list[Tool]:
-        return [
-            atomic("remember", guarded=self._is_risky_to_remember)(remember),
-            atomic("searchMemories", read_only=True)(search),
-            atomic("forget", guarded=self._is_risky_to_forget)(forget),
-        ]
-
-    async def _is_risky_to_remember(self, run: AgentRun, text: str, team: bool) -> bool:
-        return team or await self.database.read(lambda session: _is_unattended(session, run), timeout_seconds=FOREVER)
-
-    async def _is_risky_to_forget(self, run: AgentRun, id: str) -> bool:
-        return await self.database.read(
+    async def is_risky_to_forget(run: AgentRun, id: str) -> bool:
+        return await database.read(
             lambda session: memories.is_teams(session, id) or _is_unattended(session, run), timeout_seconds=FOREVER
         )
 
+    @builtin("remember", atomic=True, guarded=is_risky_to_remember)
+    async def remember(
+        run: AgentRun, text: Annotated[str, Field(pattern=r"\S", max_length=500)], team: bool = False
+    ) -> Commit:
+        """Keep one lasting fact for later Conversations: for this person, or with `team` for everyone."""
 
-async def remember(
-    run: AgentRun, text: Annotated[str, Field(pattern=r"\S", max_length=500)], team: bool = False
-) -> Commit:
-    """Keep one lasting fact for later Conversations: for this person, or with `team` for everyone."""
+        def write(session: Session) -> dict[str, str]:
+            caller = authority.require(session, run)
+            return {
+                "id": memory.remember(
+                    session, caller, run.conversation_id, "team" if team else "person", text
+                ).memory_id
+            }
 
-    def write(session: Session) -> dict[str, str]:
-        caller = authority.require(session, run)
-        return {
-            "id": memory.remember(session, caller, run.conversation_id, "team" if team else "person", text).memory_id
-        }
+        return Commit(write)
 
-    return Commit(write)
+    @builtin("searchMemories", read_only=True, atomic=True)
+    async def search(run: AgentRun, query: Annotated[str, Field(max_length=500)] = "") -> Commit:
+        """Find memories by their words, or with no query list the newest."""
 
+        def read(session: Session) -> str:
+            readers = memories.audience(session, authority.of(session, run), run.conversation_id)
+            sought, matching = memories.stems(query), bool(query.strip())
+            pools = [
+                memories.ranked(session, readers, scope, sought, _OF_A_SCOPE + 1, matching=matching)
+                for scope in recall.SCOPES
+            ]
+            found = [each for pool in pools for each in pool[:_OF_A_SCOPE]]
+            lines = [recall.memories_part(session, found) if found else "None found."]
+            if any(pool[_OF_A_SCOPE:] for pool in pools):
+                lines.append("There are more: search with other words.")
+            if (
+                readers.caller and not readers.is_alone
+            ):  # said whether or not there is any, so that it gives nothing away
+                lines.append("Others can read this, so anything learned in private is left out.")
+            return "\n".join(lines)
 
-async def search(run: AgentRun, query: Annotated[str, Field(max_length=500)] = "") -> Commit:
-    """Find memories by their words, or with no query list the newest."""
+        return Commit(read)
 
-    def read(session: Session) -> str:
-        readers = memories.audience(session, authority.of(session, run), run.conversation_id)
-        sought, matching = memories.stems(query), bool(query.strip())
-        pools = [
-            memories.ranked(session, readers, scope, sought, _OF_A_SCOPE + 1, matching=matching)
-            for scope in recall.SCOPES
-        ]
-        found = [each for pool in pools for each in pool[:_OF_A_SCOPE]]
-        lines = [recall.memories_part(session, found) if found else "None found."]
-        if any(pool[_OF_A_SCOPE:] for pool in pools):
-            lines.append("There are more: search with other words.")
-        if readers.caller and not readers.is_alone:  # said whether or not there is any, so that it gives nothing away
-            lines.append("Others can read this, so anything learned in private is left out.")
-        return "\n".join(lines)
+    @builtin("forget", atomic=True, guarded=is_risky_to_forget)
+    async def forget(run: AgentRun, id: Id) -> Commit:
+        """Delete a memory."""
+        return Commit(lambda session: memory.forget(session, authority.require(session, run), id))
 
-    return Commit(read)
-
-
-async def forget(run: AgentRun, id: Id) -> Commit:
-    """Delete a memory."""
-    return Commit(lambda session: memory.forget(session, authority.require(session, run), id))
+    return [remember, search, forget]
 
 
 def _is_unattended(session: Session, run: AgentRun) -> bool:

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from junior.agent.run import AgentRun
-from junior.agent.tool import Tool, ToolError, tool
+from junior.agent.tool import Tool, ToolError, builtin
 from junior.settings import Settings
 from junior.text import timezones
 
@@ -13,7 +13,7 @@ def timezone_of(run: AgentRun, settings: Settings) -> str:
 
 
 def tools(settings: Settings) -> list[Tool]:
-    @tool(name="currentTime", read_only=True)
+    @builtin("currentTime", read_only=True)
     async def current_time(run: AgentRun, timezone: str | None = None) -> str:
         """Tell the date and time now, in the person's time zone or in another, such as Europe/Vienna."""
         try:

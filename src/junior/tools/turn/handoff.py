@@ -1,13 +1,17 @@
 """The tool that moves the rest of a Turn to `AI_ADVISOR_MODEL`."""
 
 from junior.agent.run import AgentRun
-from junior.agent.tool import Commit, atomic
+from junior.agent.tool import Commit, Tool, builtin
 from junior.store.conversations import turns
 from junior.store.db import rows
 from junior.store.db.session import Session
 
 
-@atomic("handOff")
+def tools() -> list[Tool]:
+    return [hand_off]
+
+
+@builtin("handOff", atomic=True, guarded=False)
 async def hand_off(run: AgentRun) -> Commit:
     """Let a stronger model do the rest of this Turn, with your history. Use it when the work is beyond you."""
 

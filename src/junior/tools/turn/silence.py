@@ -2,13 +2,17 @@
 
 from junior.agent import inputs
 from junior.agent.run import AgentRun
-from junior.agent.tool import STAY_SILENT, Commit, ToolError, atomic
+from junior.agent.tool import STAY_SILENT, Commit, Tool, ToolError, builtin
 from junior.contract import AgentInvocationSource
 from junior.store.conversations import messages
 from junior.store.db.session import Session
 
 
-@atomic(STAY_SILENT, read_only=True)
+def tools() -> list[Tool]:
+    return [stay_silent]
+
+
+@builtin(STAY_SILENT, read_only=True, atomic=True)
 async def stay_silent(run: AgentRun) -> Commit:
     """End this Turn with no reply. Use it when a <task> has nothing worth reporting, and write no text with it."""
 

@@ -1,7 +1,6 @@
 """The tool that reads a web page."""
 
 import asyncio
-import dataclasses
 from typing import Annotated
 
 from pydantic import Field
@@ -9,7 +8,7 @@ from yarl import URL
 
 from junior.agent import inputs
 from junior.agent.run import AgentRun
-from junior.agent.tool import Tool, ToolError, tool
+from junior.agent.tool import Tool, ToolError, builtin
 from junior.errors import Invalid
 from junior.security import isolation, secrets
 from junior.settings import Settings
@@ -28,15 +27,6 @@ _ESCAPED_PIECE = 32_000
 def tools(database: Database, settings: Settings) -> list[Tool]:
     seconds = settings.junior_web_timeout_seconds
 
-    @tool(name="webFetch", read_only=True, timeout=seconds)
-    async def fetch(
-        run: AgentRun, url: Annotated[str, Field(max_length=urls.LONGEST)], start: Annotated[int, Field(ge=0)] = 0
-    ) -> str:
-        """Read the main text of a public web page. The URL itself is sent to that site."""
-        download = await web_download.get(urls.parse(url), settings.junior_web_allowed_networks)
-        text = await isolation.run(page_text.of, download, imports=["trafilatura"], seconds=seconds)
-        return await asyncio.to_thread(_told, download.url, text, start)
-
     async def is_unwritten(run: AgentRun, url: str, start: int) -> bool:
         """A URL can carry data out, unless a person chose every character of it."""
         try:
@@ -45,7 +35,16 @@ def tools(database: Database, settings: Settings) -> list[Tool]:
             return False  # the call is refused before anything is sent
         return not await database.read(lambda session: _is_written(session, run, parsed), timeout_seconds=FOREVER)
 
-    return [dataclasses.replace(fetch, guarded=is_unwritten)]
+    @builtin("webFetch", read_only=True, guarded=is_unwritten, timeout=seconds)
+    async def fetch(
+        run: AgentRun, url: Annotated[str, Field(max_length=urls.LONGEST)], start: Annotated[int, Field(ge=0)] = 0
+    ) -> str:
+        """Read the main text of a public web page. The URL itself is sent to that site."""
+        download = await web_download.get(urls.parse(url), settings.junior_web_allowed_networks)
+        text = await isolation.run(page_text.of, download, imports=["trafilatura"], seconds=seconds)
+        return await asyncio.to_thread(_told, download.url, text, start)
+
+    return [fetch]
 
 
 def _is_written(session: Session, run: AgentRun, url: URL) -> bool:
