@@ -9,7 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from junior import contract
-from junior.agent.prompt import attachments, prompt
+from junior.agent.prompt import attachments, input_parts
 from junior.text import tags
 
 NOW = datetime(2026, 3, 2, 9, 30, tzinfo=UTC)
@@ -79,11 +79,11 @@ def every_part(text):
     file = contract.File(file_id="f_1", name=text()[:255], media_type="text/plain", size=1)
     return [
         *(
-            prompt.for_input(contract.InboundMessage(source=s, actor=actor, input=i), NOW, item)
+            input_parts.for_input(contract.InboundMessage(source=s, actor=actor, input=i), NOW, item)
             for s, i, item in inputs
         ),
-        prompt.thread_context([contract.Remark(author=text(), text=text())]),
-        prompt.files_left_out([text(), text()]),
+        input_parts.thread_context([contract.Remark(author=text(), text=text())]),
+        input_parts.files_left_out([text(), text()]),
         *attachments.parts(file, text().encode(), text())[0],
     ]
 

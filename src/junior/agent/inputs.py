@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import assert_never
 
-from junior.agent.prompt import attachments, prompt, recall, skills
+from junior.agent.prompt import attachments, input_parts, recall, skills
 from junior.agent.prompt.skills import Skills
 from junior.contract import (
     AgentInvocationSource,
@@ -163,12 +163,12 @@ def _join(session: Session, turn: TurnRecord, batch: Sequence[MailboxRecord], kn
     actors = people.actors(session, (entry.actor_id for entry in batch))
     given = [entry.input for entry in batch if isinstance(entry.input, TextInput)]
     remarks = [remark for words in given for remark in words.context or []] + _overheard(session, turn)
-    parts: list[PromptPart] = [prompt.thread_context(remarks)] if remarks else []
-    from_slack = [(remark.message_ts, prompt.remark_tag(remark)) for remark in remarks]
+    parts: list[PromptPart] = [input_parts.thread_context(remarks)] if remarks else []
+    from_slack = [(remark.message_ts, input_parts.remark_tag(remark)) for remark in remarks]
     parts += recall.parts(session, turn, batch)
     left_out = [each for words in given for each in words.left_out or []]
     if left_out:
-        parts.append(prompt.files_left_out(left_out))
+        parts.append(input_parts.files_left_out(left_out))
     attached = [(each.source, each.input.files or []) for each in batch if isinstance(each.input, TextInput)]
     for source, file in ((source, file) for source, its_files in attached for file in its_files):
         _, content = files.read(session, turn.conversation_id, file.file_id)
@@ -183,7 +183,7 @@ def _join(session: Session, turn: TurnRecord, batch: Sequence[MailboxRecord], kn
     for entry in batch:
         inbound = InboundMessage(source=entry.source, actor=actors.get(entry.actor_id), input=entry.input)
         item = review_items.find(session, entry.input.change.item_id) if isinstance(entry.input, ReviewInput) else None
-        if part := prompt.for_input(inbound, session.now, item):
+        if part := input_parts.for_input(inbound, session.now, item):
             parts.append(part)
             from_slack += [(_slack_ts(entry.source), part)] if isinstance(entry.input, TextInput) else []
         mailbox.take(session, entry, turn)
@@ -204,7 +204,7 @@ def _slack_ts(source: Source | None) -> str | None:
 def _overheard(session: Session, turn: TurnRecord) -> list[Remark]:
     if not conversations.get(session, turn.conversation_id).location:
         return []
-    unread = messages.shown(session, messages.take_unread(session, turn.conversation_id, prompt.MAX_REMARKS))
+    unread = messages.shown(session, messages.take_unread(session, turn.conversation_id, input_parts.MAX_REMARKS))
     outsiders = people.non_members(session, {each.actor.person_id for each in unread if each.actor})
     return [
         Remark(

@@ -14,7 +14,7 @@ from junior.agent.definition import Agent
 from junior.agent.failure import TurnFailed
 from junior.agent.journal import Journal
 from junior.agent.models import request, tokens
-from junior.agent.prompt import prompt
+from junior.agent.prompt import input_parts
 from junior.agent.run import AgentRun
 from junior.agent.tool import Commit, Pause, Tool
 from junior.contract import AgentInvocationSource, ModelResponse, StepRecord, ToolCall, ToolResult, UserInput
@@ -128,7 +128,7 @@ def _recent(of_turn: Iterable[StepRecord], backwards: Iterable[StepRecord]) -> l
 
 def _entries(step: StepRecord) -> Iterator[str]:
     if isinstance(step.payload, UserInput):
-        yield from (part for part in step.payload.parts if isinstance(part, str) and prompt.is_job(part))
+        yield from (part for part in step.payload.parts if isinstance(part, str) and input_parts.is_job(part))
     elif isinstance(step.payload, ModelResponse) and (said := steps.words(step.payload)):
         yield tags.text("agent-said", said)
 

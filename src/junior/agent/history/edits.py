@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from junior.agent.prompt import prompt
+from junior.agent.prompt import input_parts
 from junior.contract import (
     MessageRecord,
     ModelResponse,
@@ -27,7 +27,7 @@ from junior.store.people import people
 from junior.text import tags
 
 _DELETED_PART = step_edits.note("A message or a file stood here, and has been deleted. Do not act on it.")
-_INSTRUCTION, _FILE, _QUOTE = "<current-instruction", "<file ", f'<message author="{prompt.QUOTED_AUTHOR}"'
+_INSTRUCTION, _FILE, _QUOTE = "<current-instruction", "<file ", f'<message author="{input_parts.QUOTED_AUTHOR}"'
 _COPY = re.compile(r'\A<file [^>]* path="[^"]*/([^"/]+)"')
 
 
@@ -49,7 +49,7 @@ class Edit:
 
     def was(self, text: str) -> bool:
         """Whether a remark's text is the message's old one."""
-        return prompt.remark_text(text) in map(prompt.remark_text, self.previous_texts)
+        return input_parts.remark_text(text) in map(input_parts.remark_text, self.previous_texts)
 
 
 def apply_to_thread(session: Session, conversation_id: str, edit: Edit, message: MessageRecord | None) -> None:
@@ -88,7 +88,9 @@ def apply_to_results(session: Session, edit: Edit) -> None:
     for conversation_id in quotes.holders(session, [edit.ts]):
         stored = step_edits.load(session, conversation_id)
         is_here = conversations.root(session, conversations.get(session, conversation_id)).channel_id == edit.channel_id
-        text = quotes.DELETED if edit.text is None else prompt.remark_text(edit.remark) if is_here else quotes.EDITED
+        text = (
+            quotes.DELETED if edit.text is None else input_parts.remark_text(edit.remark) if is_here else quotes.EDITED
+        )
         rewritten = [
             rows.changed(step, payload=quotes.with_lines(step.payload, {edit.ts: text}))
             if isinstance(step.payload, ToolResult)
@@ -185,10 +187,10 @@ def _edited(tag: str, edit: Edit) -> str | None:
     if tag.startswith(_FILE):
         return None if _is_file_of(tag, edit.removed_files) else tag
     if tag.startswith(_QUOTE):
-        return _with_body(tag, prompt.remark_text(edit.quoted)) if edit.quoted else None
+        return _with_body(tag, input_parts.remark_text(edit.quoted)) if edit.quoted else None
     if tag.startswith(_INSTRUCTION):
         return _with_body(tag, secrets.redact(edit.text))
-    return _with_body(tag, prompt.remark_text(edit.remark))
+    return _with_body(tag, input_parts.remark_text(edit.remark))
 
 
 def _unlinked(
@@ -224,7 +226,7 @@ def _of_overheard(
     session: Session, found: Sequence[tuple[StepRecord, str]], edit: Edit, message: MessageRecord
 ) -> list[tuple[StepRecord, str]]:
     actor = people.actor(session, message.actor_id)
-    opening = prompt.remark_tag(Remark(author=people.name(actor) if actor else "a bot", text=""))
+    opening = input_parts.remark_tag(Remark(author=people.name(actor) if actor else "a bot", text=""))
     remarks = [(step, tag) for step, tag in found if tag.startswith("<message ")]
     theirs = [(step, tag) for step, tag in remarks if tag.startswith(opening.partition(">")[0])]
     later = [(step, tag) for step, tag in theirs if step.created_at >= message.created_at and not step.carried]
@@ -232,7 +234,7 @@ def _of_overheard(
         if same := [(step, tag) for step, tag in candidates if edit.was(_body(tag))]:
             return same[:1]
     # Format 1 gave an edit to the Message alone. Its tag is then one of that author's that matches no Message.
-    standing = set(map(prompt.remark_text, blanking.written(session, message.conversation_id)))
+    standing = set(map(input_parts.remark_text, blanking.written(session, message.conversation_id)))
     return [(step, tag) for step, tag in later if step is later[0][0] and _body(tag) not in standing]
 
 

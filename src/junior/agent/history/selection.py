@@ -9,7 +9,7 @@ from junior.agent.history import epochs
 from junior.agent.history.epochs import Group
 from junior.agent.history.history import History
 from junior.agent.models import tokens
-from junior.agent.prompt import prompt
+from junior.agent.prompt import input_parts
 from junior.contract import (
     ModelResponse,
     PromptPart,
@@ -110,7 +110,7 @@ def _waits(group: Group, turn: TurnRecord) -> bool:
 
 
 def _has_job(groups: Sequence[Group], turn: TurnRecord) -> bool:
-    return any(prompt.is_job(part) for group in groups if _is_input_of(group, turn) for part in _parts(group[0]))
+    return any(input_parts.is_job(part) for group in groups if _is_input_of(group, turn) for part in _parts(group[0]))
 
 
 def _parts(step: StepRecord) -> list[PromptPart]:
@@ -135,7 +135,9 @@ def _fitting(parts: Sequence[PromptPart], room: int) -> list[PromptPart]:
     """As many as fit: what was asked before its background, and the small before the large."""
     room -= tokens.of(UserInput(type="user_input", parts=[_TOO_LARGE]))
     fitting = []
-    for _, size, at in sorted((not prompt.is_job(part), tokens.of_part(part), at) for at, part in enumerate(parts)):
+    for _, size, at in sorted(
+        (not input_parts.is_job(part), tokens.of_part(part), at) for at, part in enumerate(parts)
+    ):
         if size <= room:
             room -= size
             fitting.append(at)

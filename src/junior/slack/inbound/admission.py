@@ -11,7 +11,7 @@ from typing import assert_never
 
 import structlog
 
-from junior.agent.prompt import prompt
+from junior.agent.prompt import input_parts
 from junior.contract import (
     ConversationRecord,
     Remark,
@@ -147,7 +147,9 @@ class Admission:
         if event.quoted:
             context.append(
                 Remark(
-                    author=prompt.QUOTED_AUTHOR, text=await self.directory.readable(event.quoted), message_ts=event.ts
+                    author=input_parts.QUOTED_AUTHOR,
+                    text=await self.directory.readable(event.quoted),
+                    message_ts=event.ts,
                 )
             )
         # Last, since an answer from before a slow download could make a channel public that has turned private.

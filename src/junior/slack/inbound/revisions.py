@@ -5,7 +5,7 @@ from collections import Counter
 
 from junior.agent.history import edits
 from junior.agent.history.edits import Edit
-from junior.agent.prompt import prompt
+from junior.agent.prompt import input_parts
 from junior.contract import MessageRecord, Remark, SlackPosted, SlackRevised, TextInput
 from junior.slack.client import Client, Refused
 from junior.slack.inbound import recording, threads
@@ -99,7 +99,7 @@ def _revise_waiting(session: Session, conversation_id: str, edit: Edit) -> None:
     def revised(remark: Remark) -> Remark | None:
         if not (remark.message_ts == edit.ts if remark.message_ts else edit.was(remark.text)):
             return remark
-        text = edit.quoted if remark.author == prompt.QUOTED_AUTHOR else edit.remark
+        text = edit.quoted if remark.author == input_parts.QUOTED_AUTHOR else edit.remark
         return rows.changed(remark, text=text) if text else None
 
     for entry in mailbox.waiting(session, conversation_id):

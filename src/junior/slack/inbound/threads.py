@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import AsyncIterator
 from datetime import datetime, timedelta
 
-from junior.agent.prompt import prompt
+from junior.agent.prompt import input_parts
 from junior.contract import Location
 from junior.slack import payloads
 from junior.slack.client import Client
@@ -47,7 +47,7 @@ def since(client: Client, location: Location, time: datetime) -> AsyncIterator[p
 
 async def before(client: Client, channel_id: str, thread_ts: str, ts: str) -> list[payloads.Message]:
     """The newest messages of a thread that came before `ts`, oldest first."""
-    newest: deque[payloads.Message] = deque(maxlen=prompt.MAX_REMARKS)
+    newest: deque[payloads.Message] = deque(maxlen=input_parts.MAX_REMARKS)
     async for message in read(client, channel_id, thread_ts, latest=ts):
         if message.ts and float(message.ts) < float(ts) and message.subtype != "tombstone":
             newest.append(message)
