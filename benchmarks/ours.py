@@ -17,7 +17,7 @@ from benchmarks.trial import Sent, Turn
 from junior import runtime, tool
 from junior.agent.app import App
 from junior.agent.definition import Agent
-from junior.agent.prompt import input_parts
+from junior.agent.prompt import system_prompt
 from junior.contract import InboundMessage, LocalSource, TextInput
 from junior.observability import logs
 from junior.settings import Settings
@@ -34,7 +34,7 @@ async def junior(path: Path) -> AsyncIterator[Turn]:
     """A Turn lasts from admission to the release of the lease."""
     logs.configure(logging.WARNING)
     model = _Instant()
-    agent = Agent(model, None, input_parts.system("Junior", App()), {look_up.name: look_up})
+    agent = Agent(model, None, system_prompt.full("Junior", App()), {look_up.name: look_up})
 
     async def turn(conversation_id: str, question: str) -> tuple[str, Sent]:
         def admit(session: Session) -> None:

@@ -11,7 +11,7 @@ from junior import periodic_jobs
 from junior.agent import app
 from junior.agent.definition import Agent
 from junior.agent.models import providers
-from junior.agent.prompt import input_parts, skills
+from junior.agent.prompt import skills, system_prompt
 from junior.automations.tasks import runs
 from junior.plugins.catalogue import EMPTY, Catalogue
 from junior.plugins.oauth import authorizations, revocation
@@ -45,9 +45,9 @@ def load_agent(settings: Settings, catalogue: Catalogue) -> Agent:
         for name in (settings.ai_fast_model, settings.ai_advisor_model, settings.ai_guardian_model)
     )
     if providers.is_local(model):
-        return Agent(model, fast, input_parts.minimal_system(settings.junior_bot_name, team), {}, advisor)
+        return Agent(model, fast, system_prompt.minimal(settings.junior_bot_name, team), {}, advisor)
     tools = {tool.name: tool for tool in team.tools}
-    system = input_parts.system(settings.junior_bot_name, team, skills.listing(catalogue.skills))
+    system = system_prompt.full(settings.junior_bot_name, team, skills.listing(catalogue.skills))
     return Agent(model, fast or model, system, tools, advisor, guardian, catalogue.skills)
 
 
