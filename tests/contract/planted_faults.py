@@ -28,8 +28,8 @@ FAULTS = [
     Fault(
         "web input gets Delivery",
         "worker/delivery.py",
-        "    match source:\n",
-        "    match source:\n        case WebSource():\n            return conversation.location\n",
+        "if sources.has_delivery(source) else",
+        'if sources.has_delivery(source) or source.kind == "web" else',
         "Web input in a Slack-linked Conversation has the thread as Location, and stays off Slack",
         "slack-webhook",
         "+  delivery: true",

@@ -1,7 +1,8 @@
 """With whose rights a Run's tools act."""
 
+from junior import sources
 from junior.agent.run import AgentRun
-from junior.contract import AgentInvocationSource, DispatchRecord, LocalSource, PluginDispatchSource, Source, TurnRecord
+from junior.contract import DispatchRecord, Source, TurnRecord
 from junior.store import access
 from junior.store.access import Caller, Forbidden
 from junior.store.conversations import turns
@@ -11,7 +12,8 @@ from junior.store.db.session import Session
 
 def origin(session: Session, run: AgentRun | TurnRecord) -> Source:
     """The Source that set this work going. For a child, it is that of the parent's Turn."""
-    asker = turns.get(session, run.source.turn_id) if isinstance(run.source, AgentInvocationSource) else None
+    invocation = sources.invocation(run.source)
+    asker = turns.get(session, invocation.turn_id) if invocation else None
     return asker.source if asker else run.source
 
 
@@ -24,17 +26,15 @@ def of(session: Session, run: AgentRun) -> Caller | None:
 
 def reader(session: Session, run: AgentRun) -> Caller:
     """Whose channels a Run may read. A dispatch acts for nobody, but may read what the admin who sent it could."""
-    source = origin(session, run)
-    dispatch = (
-        rows.get(session, DispatchRecord, source.dispatch_id) if isinstance(source, PluginDispatchSource) else None
-    )
+    dispatch_id = sources.dispatch_id(origin(session, run))
+    dispatch = rows.get(session, DispatchRecord, dispatch_id) if dispatch_id else None
     if dispatch and dispatch.creator_id:
         return access.caller(session, dispatch.creator_id)
     return of(session, run) or access.NOBODY
 
 
 def without_actor(session: Session, run: AgentRun | TurnRecord) -> Caller | None:
-    return access.TERMINAL if isinstance(origin(session, run), LocalSource) else None
+    return access.TERMINAL if sources.is_terminal(origin(session, run)) else None
 
 
 def require(session: Session, run: AgentRun) -> Caller:

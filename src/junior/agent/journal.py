@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from junior import sources
 from junior.agent import inputs, limits
 from junior.agent.calls import execution, repetition
 from junior.agent.history.epochs import Epoch
@@ -14,7 +15,6 @@ from junior.agent.models import outages
 from junior.agent.prompt.skills import Skills
 from junior.agent.tool import Commit, ToolError, is_silence
 from junior.contract import (
-    AgentInvocationSource,
     MessageRecord,
     ModelResponse,
     StepPayload,
@@ -215,7 +215,7 @@ class Journal:
 
     def _limit_cards_and_files(self, session: Session, turn: TurnRecord) -> None:
         """Refuse a call, and so undo its write, if it would flood a thread."""
-        may_post = self._delivered(turn.source) or isinstance(turn.source, AgentInvocationSource)
+        may_post = self._delivered(turn.source) or sources.invocation(turn.source)
         most = limits.MOST_CARDS_AND_FILES
         if may_post and _new_posts(session, turn) and spending.cards_and_files(session, turn) > most:
             raise ToolError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from junior import sources
 from junior.contract import (
     ActOnReviewItem,
     ConversationRecord,
@@ -9,7 +10,6 @@ from junior.contract import (
     EventRecord,
     FieldValue,
     InboundMessage,
-    LocalSource,
     ResourceEventSource,
     ReviewChange,
     ReviewInput,
@@ -103,7 +103,7 @@ def _is_local(session: Session, conversation: ConversationRecord) -> bool:
     """A child is as its root. An Actor there would become the only participant, and shut the terminal out."""
     root = conversations.root(session, conversation)
     first = None if root.location else turns.first(session, root.conversation_id)
-    return first is not None and isinstance(first.source, LocalSource)
+    return first is not None and sources.is_terminal(first.source)
 
 
 def _event(session: Session, change: ReviewChange) -> ResourceEventSource:

@@ -3,10 +3,11 @@
 from collections import deque
 from datetime import UTC, datetime
 
+from junior import sources
 from junior.agent import authority
 from junior.agent.run import AgentRun
 from junior.agent.tool import Tool, ToolError, builtin
-from junior.contract import SlackSource, SlackTs, Source
+from junior.contract import SlackTs, Source
 from junior.contract.base import Instant
 from junior.slack import payloads
 from junior.slack.client import Client, SlackError
@@ -67,7 +68,7 @@ def tools(client: Client, database: Database, places: Places) -> list[Tool]:
         """React to the Slack message that asked, or to another in this channel. `emoji` is a name such as thumbsup."""
         if not (run.delivery and run.location):
             raise ToolError("This Turn does not answer in Slack, so it cannot react there.")
-        ts = message_ts or (run.source.message_ts if isinstance(run.source, SlackSource) else None)
+        ts = message_ts or sources.message_ts(run.source)
         if ts is None:
             raise ToolError("No Slack message started this Turn, so give `message_ts`.")
         if not (name := emoji.strip(": ")):

@@ -1,23 +1,15 @@
-"""Decides on Delivery: the required-behaviour matrix, as code."""
+"""Decides whether a Run has Delivery, and through which provider."""
 
 import functools
-from typing import assert_never
 
+from junior import sources
 from junior.agent.run import Delivery, Undeliverable
 from junior.automations.tasks import tasks
 from junior.contract import (
-    AgentInvocationSource,
     AssistantMessage,
     ConversationRecord,
-    EventTaskSource,
-    LocalSource,
     Location,
-    PluginDispatchSource,
-    ResourceEventSource,
-    ScheduledTaskSource,
-    SlackSource,
     Source,
-    WebSource,
 )
 from junior.slack.client import Client
 from junior.slack.outbound import authorization_links
@@ -28,13 +20,7 @@ from junior.store.db.database import FOREVER, Database
 
 def location_for(source: Source, conversation: ConversationRecord) -> Location | None:
     """Where a Run for that Source delivers, if anywhere."""
-    match source:
-        case WebSource() | LocalSource() | AgentInvocationSource():
-            return None
-        case SlackSource() | ResourceEventSource() | ScheduledTaskSource() | EventTaskSource() | PluginDispatchSource():
-            return conversation.location
-        case _:
-            assert_never(source)
+    return conversation.location if sources.has_delivery(source) else None
 
 
 def for_run(
@@ -42,21 +28,23 @@ def for_run(
 ) -> Delivery | None:
     if (location := location_for(source, conversation)) is None:
         return None
-    post = slack.to(location, client, database, lease) if client else _without_slack
+    match location.provider:
+        case "slack":
+            post = slack.to(location, client, database, lease) if client else _without_slack
 
     async def deliver(message: AssistantMessage) -> None:
         try:
             await post(message)
         except Undeliverable as error:
-            if error.permanent and isinstance(source, ScheduledTaskSource | EventTaskSource):
+            if error.permanent and (task_id := sources.task_id(source)):
                 pause = functools.partial(
-                    tasks.pause_for_lost_destination, task_id=source.task_id, gone=location, cause=str(error)
+                    tasks.pause_for_lost_destination, task_id=task_id, gone=location, cause=str(error)
                 )
                 await database.write(pause, timeout_seconds=FOREVER)
             raise
         if client and message.sign_in_id:
             await authorization_links.send(
-                client, database, message.sign_in_id, location if isinstance(source, SlackSource) else None
+                client, database, message.sign_in_id, location if sources.message_ts(source) else None
             )
 
     return deliver

@@ -1,20 +1,9 @@
 """Before a wake or a resumed Turn runs, confirms with Slack that its people are on the team and in its channel."""
 
 import asyncio
-from typing import assert_never
 
 import structlog
 
-from junior.contract import (
-    AgentInvocationSource,
-    EventTaskSource,
-    LocalSource,
-    PluginDispatchSource,
-    ResourceEventSource,
-    ScheduledTaskSource,
-    SlackSource,
-    WebSource,
-)
 from junior.slack.client import Passing, SlackError
 from junior.slack.members.membership import Membership
 from junior.store.automations import watches
@@ -42,7 +31,9 @@ async def confirm(membership: Membership, lease: Lease, claim: Claim) -> None:
             for person_id in filter(None, person_ids):
                 await membership.confirm_person(person_id)
             if claim.location:
-                await membership.confirm_channel(claim.location.channel_id)
+                match claim.location.provider:
+                    case "slack":
+                        await membership.confirm_channel(claim.location.channel_id)
             break
         except SlackError as error:
             log.warning("Slack does not answer, so a wake waits", cause=str(error))
@@ -55,12 +46,10 @@ def _is_needed(claim: Claim) -> bool:
     turn = claim.turn
     if turn.outage_since:  # the tries of a Turn that waits for the model must not use up Slack's rate limits
         return False
-    match turn.source:
-        case WebSource() | LocalSource():  # these go on while Slack is down
+    match turn.source.kind:
+        case "web" | "local":  # these go on while Slack is down
             return False
-        case SlackSource() | AgentInvocationSource():  # checked when the work began, but a pause can last for days
+        case "slack" | "agent_invocation":  # checked when the work began, but a pause can last for days
             return bool(claim.location and turn.tool_calls and not claim.interrupted)
-        case ResourceEventSource() | ScheduledTaskSource() | EventTaskSource() | PluginDispatchSource():
+        case "resource_event" | "scheduled_task" | "event_task" | "plugin_dispatch":
             return True
-        case _:
-            assert_never(turn.source)

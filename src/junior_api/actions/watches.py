@@ -1,6 +1,6 @@
 """Creates, changes and ends Watches, for the API and the dashboard alike."""
 
-from junior.automations.destinations import destination_of
+from junior import locations
 from junior.automations.watches import watches
 from junior.contract import ChangeWatch, CreateWatch, Watch, WatchPage
 from junior.slack.destinations import Places
@@ -47,4 +47,4 @@ async def end(database: Database, caller: Caller, conversation_id: str, watch_id
 async def _require_aim(database: Database, places: Places, caller: Caller, conversation_id: str) -> None:
     conversation = await database.read(lambda session: access.require_open(session, caller, conversation_id))
     if conversation.location:
-        await places.aim(caller, destination_of(conversation.location))
+        await places.aim(caller, locations.as_destination(conversation.location))

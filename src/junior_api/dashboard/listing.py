@@ -27,7 +27,7 @@ async def show_home() -> Response[str]:
 async def show_conversations(request: AnyRequest, database: Database, caller: Caller, page: Page) -> Response[str]:
     query = request.query_params.dict()
     form = Form({name: [typed] for name in query if name not in vars(page) and (typed := query[name][0].strip())})
-    choices = {"sources": wording.SOURCES, "statuses": get_args(TurnStatus.__value__)}
+    choices = {"source_names": wording.SOURCES, "statuses": get_args(TurnStatus.__value__)}
     try:
         wanted = form.parse(ConversationFilter)
     except forms.REFUSALS as error:

@@ -5,6 +5,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from litestar import MediaType, Request, Response
 
+from junior import locations, sources
 from junior.review import approvals
 from junior.store.conversations import review_items
 from junior_api.auth import browsers
@@ -27,6 +28,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.globals["asset"] = assets.url
 _TEMPLATES.globals["has_login"] = lambda request: bool(browsers.cookie(request, browsers.LOGIN))
+_TEMPLATES.globals.update(locations=locations, sources=sources)
 _TEMPLATES.tests["granted"] = approvals.is_granted
 _TEMPLATES.filters.update(
     markdown=markdown.blocks,

@@ -1,19 +1,11 @@
 """Formats times, numbers, kinds and names for the pages."""
 
 from datetime import UTC, datetime
+from typing import get_args
 
-from junior.contract import Actor, ConversationReport, Destination, Location
+from junior.contract import Actor, ConversationReport, SourceKind
 
-SOURCES = {
-    "slack": "Slack",
-    "web": "Web",
-    "local": "Local",
-    "resource_event": "Resource event",
-    "scheduled_task": "Scheduled task",
-    "event_task": "Event task",
-    "plugin_dispatch": "Plugin dispatch",
-    "agent_invocation": "Agent invocation",
-}
+SOURCES: dict[str, str] = {kind: kind.replace("_", " ").capitalize() for kind in get_args(SourceKind.__value__)}
 
 
 def source(kind: str) -> str:
@@ -27,12 +19,6 @@ def person(actor: Actor) -> str:
 def title(conversation: ConversationReport) -> str:
     kind = {"redacted": "Private", "expired": "Expired"}.get(conversation.transcript, "Untitled")
     return conversation.title or f"{kind} Conversation"
-
-
-def slack_link(place: Location | Destination) -> str:
-    if place.thread_ts:
-        return f"https://slack.com/archives/{place.channel_id}/p{place.thread_ts.replace('.', '')}"
-    return f"https://slack.com/app_redirect?team={place.team_id}&channel={place.channel_id}"
 
 
 def instant(moment: datetime) -> str:

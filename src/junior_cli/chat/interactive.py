@@ -9,8 +9,9 @@ from prompt_toolkit import PromptSession
 from prompt_toolkit.application import run_in_terminal
 from rich.console import Console
 
+from junior import sources
 from junior.agent.models import providers
-from junior.contract import LocalSource, Message, ReviewItem, TextDelta, TextReset
+from junior.contract import Message, ReviewItem, TextDelta, TextReset
 from junior.errors import SetupError
 from junior.settings import Settings
 from junior.store.db.database import Unavailable
@@ -47,7 +48,7 @@ async def talk(dialogue: Dialogue, settings: Settings, stdout: TextIO) -> int:
 
 
 def _was_typed(message: Message) -> bool:
-    return isinstance(message.source, LocalSource) and not message.change
+    return message.source is not None and sources.is_terminal(message.source) and not message.change
 
 
 async def _list(dialogue: Dialogue, screen: Screen) -> None:

@@ -2,8 +2,9 @@
 
 from typing import assert_never
 
+from junior import sources
 from junior.agent import inputs
-from junior.contract import ChatResult, LocalSource, TurnRecord
+from junior.contract import ChatResult, TurnRecord
 from junior.errors import SetupError
 from junior.store.conversations import children, conversations, mailbox, messages, turns
 from junior.store.db.session import Session
@@ -41,7 +42,7 @@ def cancel(session: Session, conversation_id: str, message_id: str) -> bool:
     conversation = conversations.lock(session, conversation_id)
     while (turn := _turn_of(session, message_id)) is None:
         ahead = turns.running(session, conversation_id) or mailbox.waiting(session, conversation_id)[0]
-        if not isinstance(ahead.source, LocalSource):
+        if not sources.is_terminal(ahead.source):
             return False
         if isinstance(ahead, TurnRecord):
             turns.cancel(session, conversation_id)

@@ -12,8 +12,8 @@ from rich.segment import Segments
 from rich.spinner import Spinner
 from rich.text import Text
 
+from junior import sources
 from junior.contract import (
-    LocalSource,
     Message,
     MessageCreated,
     ReviewItem,
@@ -98,9 +98,7 @@ class Screen:
                 self._print(Text(text, "yellow" if message.sign_in_id else "red"))
             case "user":
                 source = message.source
-                origin = (
-                    "" if source is None or isinstance(source, LocalSource) or message.change else f"({source.kind}) "
-                )
+                origin = "" if source is None or sources.is_terminal(source) or message.change else f"({source.kind}) "
                 self._print(Text.assemble((PROMPT, "bold cyan"), (origin, "dim"), (text, "bold")))
             case _:
                 assert_never(message.role)

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import assert_never
 from zoneinfo import ZoneInfo
 
+from junior import locations
 from junior.contract import (
     Actor,
     ChildSpan,
@@ -161,7 +162,7 @@ def _short(text: str) -> str:
 def _channel(report: ConversationReport) -> str:
     if report.channel_name:
         return f"#{report.channel_name}"
-    return report.location.channel_id if report.location else ""
+    return locations.channel_id(report.location) if report.location else ""
 
 
 def _name(actor: Actor | None) -> str:

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from junior.contract import SourceKind
+from junior.contract import Source
 from junior_api.html import markdown, wording
 
 LINK = '<a href="{}" target="_blank" rel="noopener noreferrer nofollow">{}</a>'
@@ -59,4 +59,6 @@ def test_no_markdown_runs_or_loads_anything(text):
 
 
 def test_each_kind_of_source_has_a_name():
-    assert set(wording.SOURCES) == set(get_args(SourceKind.__value__))
+    assert set(wording.SOURCES) == {
+        get_args(source.model_fields["kind"].annotation)[0] for source in get_args(get_args(Source.__value__)[0])
+    }

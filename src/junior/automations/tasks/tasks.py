@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
+from junior import locations
 from junior.automations import departures, idempotency, resources
-from junior.automations.destinations import Place, destination_of
+from junior.automations.destinations import Place
 from junior.automations.tasks import schedules
 from junior.contract import (
     ChangeEventTask,
@@ -38,7 +39,7 @@ def create(
         task_id=task_id,
         instructions=asked.instructions,
         destination=place.destination,
-        channel_id=place.destination.channel_id,
+        channel_id=locations.channel_id(place.destination),
         channel_name=place.channel_name,
         visibility=place.visibility,
         status="active",
@@ -84,7 +85,7 @@ def change(
     task = (get_to_stop if is_pause_only(asked) and not place else get_to_change)(session, caller, task_id, kind)
     changed = rows.changed(task, instructions=asked.instructions or task.instructions)
     if place:
-        changed = rows.changed(changed, **vars(place), channel_id=place.destination.channel_id)
+        changed = rows.changed(changed, **vars(place), channel_id=locations.channel_id(place.destination))
     if asked.paused is False and task.status == "paused":
         changed = _resumed(
             session, changed, rescheduled=bool(isinstance(asked, ChangeScheduledTask) and asked.schedule)
@@ -113,7 +114,7 @@ def is_pause_only(asked: ChangeScheduledTask | ChangeEventTask) -> bool:
 def pause_for_lost_destination(session: Session, task_id: str, gone: Location, cause: str) -> None:
     """The task may have been moved while its run was at work."""
     task = tasks.lock(session, task_id)
-    if task and task.status != "paused" and task.destination == destination_of(gone):
+    if task and task.status != "paused" and task.destination == locations.as_destination(gone):
         reason = f"Its Destination takes no posts: {cause}"
         rows.update(
             session, task, status="paused" if task.status == "active" else task.status, reason=reason, next_run_at=None
@@ -164,7 +165,7 @@ def _redacted(task: TaskRecord) -> TaskRecord:
     return rows.changed(
         task,
         instructions="[redacted]",
-        destination=rows.changed(task.destination, channel_id="REDACTED", thread_ts=None),
+        destination=locations.redacted(task.destination),
         resource=task.resource and "redacted:redacted",
         **dict.fromkeys(["channel_name", "reason", "creator_id", "events", "last_conversation_id"]),
     )

@@ -1,9 +1,9 @@
 """The tools by which people make and manage tasks in plain words."""
 
+from junior import locations, sources
 from junior.agent import authority
 from junior.agent.run import AgentRun
 from junior.agent.tool import Commit, Tool, ToolError, builtin
-from junior.automations import destinations
 from junior.automations.destinations import ConfirmMembers, Place, ResolveDestination
 from junior.automations.tasks import runs, tasks
 from junior.contract import (
@@ -12,11 +12,9 @@ from junior.contract import (
     CreateEventTask,
     CreateScheduledTask,
     CronSchedule,
-    EventTaskSource,
     Id,
     OnceSchedule,
     Schedule,
-    ScheduledTaskSource,
     TaskRecord,
     wire,
 )
@@ -25,7 +23,6 @@ from junior.store import access
 from junior.store.access import Caller
 from junior.store.automations import tasks as stored_tasks
 from junior.store.conversations import children, conversations
-from junior.store.db import rows
 from junior.store.db.database import Database
 from junior.store.db.session import Session
 from junior.store.slack import stakes
@@ -43,12 +40,11 @@ def tools(database: Database, settings: Settings, resolve: ResolveDestination, c
             place = await resolve(caller, channel)
             if not in_this_thread:
                 return caller, place
-            if not run.location or run.location.channel_id != place.destination.channel_id:
+            if not run.location or locations.channel_id(run.location) != locations.channel_id(place.destination):
                 raise ToolError("This thread is not in that channel. Give `channel` or `in_this_thread`, not both.")
         if run.location is None:
             raise ToolError("This Conversation is not in Slack, so name the `channel` to post in.")
-        here = destinations.destination_of(run.location)
-        return caller, await resolve(caller, here if in_this_thread else rows.changed(here, thread_ts=None))
+        return caller, await resolve(caller, locations.as_destination(run.location, in_thread=in_this_thread))
 
     @builtin("createScheduledTask", atomic=True)
     async def create_scheduled_task(
@@ -149,7 +145,7 @@ def tools(database: Database, settings: Settings, resolve: ResolveDestination, c
         """List the tasks of this channel, and the person's own."""
 
         def around(session: Session) -> list[TaskRecord]:
-            channel_id = run.location.channel_id if run.location else None
+            channel_id = locations.channel_id(run.location) if run.location else None
             person_id = run.actor.person_id if run.actor else None
             return stored_tasks.around(session, channel_id, person_id, _MOST_LISTED + 1)
 
@@ -175,7 +171,7 @@ def tools(database: Database, settings: Settings, resolve: ResolveDestination, c
 
 def _planner(session: Session, run: AgentRun) -> Caller:
     """Each run is a new Conversation, so no limit on Turns would stop tasks that start each other."""
-    if isinstance(authority.origin(session, run), ScheduledTaskSource | EventTaskSource):
+    if sources.task_id(authority.origin(session, run)):
         raise ToolError("This is a task's run, which may only pause or delete tasks. Do the work that it asks for now.")
     return authority.require(session, run)
 
@@ -207,7 +203,7 @@ def _new_schedule(task: TaskRecord, cron: str | None, at: str | None, timezone: 
 
 def _fits_here(session: Session, run: AgentRun, task: TaskRecord) -> bool:
     """A private place's task is told of only there, or where its owner reads alone."""
-    if task.visibility == "public" or (run.location and run.location.channel_id == task.channel_id):
+    if task.visibility == "public" or (run.location and locations.channel_id(run.location) == task.channel_id):
         return True
     return access.reads_alone(session, authority.of(session, run), run.conversation_id)
 

@@ -1,9 +1,9 @@
 """The tools by which people make and manage a Conversation's Watches in plain words."""
 
+from junior import locations
 from junior.agent import authority
 from junior.agent.run import AgentRun
 from junior.agent.tool import Commit, Tool, builtin
-from junior.automations import destinations
 from junior.automations.destinations import ResolveDestination
 from junior.automations.watches import watches
 from junior.contract import (
@@ -23,7 +23,7 @@ def tools(database: Database, resolve: ResolveDestination) -> list[Tool]:
         """The Actor's person id. They must be allowed to post where the Watch will."""
         caller = await database.read(lambda session: authority.require(session, run))
         if run.location:
-            await resolve(caller, destinations.destination_of(run.location))
+            await resolve(caller, locations.as_destination(run.location))
         return caller.person_id
 
     @builtin("createWatch", atomic=True)

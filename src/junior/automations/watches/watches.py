@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
+from junior import sources
 from junior.automations import idempotency, resources
 from junior.contract import (
     ChangeWatch,
     CreateWatch,
     EventRecord,
-    ResourceEventSource,
     TaskInput,
     TurnRecord,
     Watch,
@@ -91,10 +91,10 @@ def remove(session: Session, watch: WatchRecord, *, by_turn_id: str | None = Non
 
 def _woken_by(session: Session, turn: TurnRecord, candidates: Sequence[WatchRecord]) -> set[str]:
     """The ids of the Watches that match the Events which a Turn has taken."""
-    sources = [message.source for message in messages.of_turn(session, turn.turn_id)]
-    records = (
-        rows.get(session, EventRecord, each.event_id) for each in sources if isinstance(each, ResourceEventSource)
-    )
+    event_ids = [
+        sources.watched_event_id(each.source) for each in messages.of_turn(session, turn.turn_id) if each.source
+    ]
+    records = (rows.get(session, EventRecord, event_id) for event_id in event_ids if event_id)
     return {
         watch.watch_id
         for event in (record.event for record in records if record and record.event)

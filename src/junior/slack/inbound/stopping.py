@@ -1,6 +1,7 @@
 """What a `stop` in Slack cancels. One that a retry or the catch-up brings late must spare what was asked after it."""
 
-from junior.contract import MessageRecord, SlackSource
+from junior import sources
+from junior.contract import MessageRecord
 from junior.store.conversations import conversations, mailbox, messages, turns
 from junior.store.db.session import Session
 
@@ -9,8 +10,8 @@ _CLOCK_SKEW_SECONDS = 60
 
 def cancel_earlier_work(session: Session, conversation_id: str, stop_ts: str, person_id: str | None) -> None:
     def is_later(message: MessageRecord) -> bool:
-        if isinstance(message.source, SlackSource):
-            return float(message.source.message_ts) > float(stop_ts)
+        if ts := message.source and sources.message_ts(message.source):
+            return float(ts) > float(stop_ts)
         return message.role == "user" and message.created_at.timestamp() > float(stop_ts) + _CLOCK_SKEW_SECONDS
 
     conversations.lock(session, conversation_id)

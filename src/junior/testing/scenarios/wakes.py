@@ -6,7 +6,7 @@ import json
 import uuid
 from datetime import UTC, datetime, timedelta
 
-from junior.automations import destinations
+from junior import locations
 from junior.contract import (
     CreateDispatch,
     CreateEventTask,
@@ -45,7 +45,7 @@ class Wakes:
 
     def __init__(self, stage: Stage, thread: Thread, location: Location | None, provider: Entry) -> None:
         self._stage, self._thread = stage, thread
-        self._destination = destinations.destination_of(location) if location else None
+        self._destination = locations.as_destination(location) if location else None
         self._project = f"shop-{uuid.uuid4().hex[:12]}"
         self._resource = f"{'sentry' if provider == entries.SENTRY_WEBHOOK else 'github'}:acme/{self._project}"
         self._provider = provider

@@ -3,11 +3,11 @@
 import re
 from datetime import UTC, datetime
 
+from junior import locations
 from junior.contract import CronSchedule, EventTask, EventType, OnceSchedule, Resource, Schedule, ScheduledTask, wire
 from junior.errors import Invalid
 from junior.text import timezones
 from junior_api.dashboard.forms import Form
-from junior_api.html import wording
 
 _WEEKDAYS = {"daily": "*", "weekdays": "1-5"}
 _AT_A_TIME = re.compile(r"([0-9]{1,2}) ([0-9]{1,2}) \* \* (\*|1-5|[0-6])")
@@ -52,9 +52,9 @@ def from_task(task: ScheduledTask | EventTask, timezone: str) -> dict[str, str]:
 
 def channel(task: ScheduledTask | EventTask) -> str:
     place = task.destination
-    if place.thread_ts:
-        return wording.slack_link(place)
-    return f"#{task.channel_name}" if task.channel_name else place.channel_id
+    if locations.is_thread(place):
+        return locations.url(place)
+    return f"#{task.channel_name}" if task.channel_name else locations.channel_id(place)
 
 
 def _is_valid(shape: object, typed: str) -> bool:

@@ -31,7 +31,6 @@ from junior.store.reports import views
 from junior.store.retention import expiry
 from junior.worker import delivery
 from junior.worker.feed import Feed
-from junior_api.html import wording
 
 _MANY = Page(limit=200)
 _PAGE_CHARACTERS = 250_000
@@ -74,10 +73,6 @@ class View:
         text = feed.text_so_far(self.conversation.conversation_id, turn.turn_id)
         said = [each.text for each in self.messages if each.role == "assistant" and each.turn_id == turn.turn_id]
         return "" if said and said[-1].startswith(text.strip()) else text
-
-    @property
-    def slack_link(self) -> str | None:
-        return wording.slack_link(self.conversation.location) if self.conversation.location else None
 
 
 def outline(session: Session, settings: Settings, caller: Caller, conversation_id: str) -> View:
