@@ -71,9 +71,9 @@ def prompt(
     turn: Annotated[str | None, typer.Option(metavar="ID", help="Only those of this Turn.")] = None,
 ) -> None:
     """Print the prompt parts that the model was sent."""
-    from junior_cli.conversations import reading
+    from junior_cli.conversations import subcommands
 
-    reading.prompt(conversation, turn)
+    subcommands.prompt(conversation, turn)
 
 
 @app.command()
@@ -151,7 +151,7 @@ def retention(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count what has expired, and remove nothing.")] = False,
 ) -> None:
     """Remove the content that has expired. A worker does this daily."""
-    from junior_cli import removal
+    from junior_cli import retention as removal
 
     raise typer.Exit(removal.expire(dry_run=dry_run))
 
@@ -159,7 +159,7 @@ def retention(
 @app.command()
 def purge(conversation: Annotated[str, typer.Argument(metavar="ID", help="The root, or any child.")]) -> None:
     """Erase the content of one Conversation tree, for good."""
-    from junior_cli import removal
+    from junior_cli import retention as removal
 
     removal.erase(conversation)
 

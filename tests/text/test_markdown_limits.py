@@ -17,7 +17,7 @@ from junior.slack import formatting
 from junior.slack.formatting import markup
 from junior.testing.slack import content
 from junior_api.html import markdown
-from junior_cli.chat.prose import Draft, Prose
+from junior_cli.chat.markdown import Draft, Prose
 
 WIDTH = 80
 WORD = "ж"  # in no mark, address or margin, so each can be counted

@@ -22,7 +22,7 @@ from junior.slack import client
 from junior.store.db import ids
 from junior.store.db.database import Database
 from junior.worker.feed import Feed
-from junior_cli.chat import checks, oneshot
+from junior_cli.chat import oneshot, validation
 from junior_cli.chat.dialogue import Dialogue
 from junior_cli.watchdog import Watchdog
 
@@ -35,7 +35,7 @@ def run(settings: Settings, *, prompt: str | None, conversation_id: str | None, 
     logs.configure(logging.ERROR)  # chat itself tells of a Turn that fails
     if as_json and prompt is None:
         raise SetupError("--json needs -p TEXT, or -p - to read standard input")
-    conversation_id = ids.new("c") if conversation_id is None else checks.conversation_id(conversation_id)
+    conversation_id = ids.new("c") if conversation_id is None else validation.conversation_id(conversation_id)
     try:
         is_interactive = prompt is None and bool(sys.stdin and sys.stdin.isatty())
         talk = _interactive(settings) if is_interactive else _oneshot(prompt, as_json)
@@ -83,7 +83,7 @@ def _interactive(settings: Settings) -> Callable[[Dialogue], Awaitable[int]]:
 
 
 def _oneshot(prompt: str | None, as_json: bool) -> Callable[[Dialogue], Awaitable[int]]:
-    text = checks.standard_input() if prompt is None or prompt == "-" else checks.text(prompt)
+    text = validation.standard_input() if prompt is None or prompt == "-" else validation.text(prompt)
     return functools.partial(oneshot.talk, text=text, stdout=sys.stdout, as_json=as_json)
 
 

@@ -26,7 +26,7 @@ from junior.store.db.database import FOREVER, Database, Unavailable
 from junior.store.db.session import Session
 from junior.worker.feed import Feed
 from junior.worker.scheduling import Worker
-from junior_cli.chat import outcomes
+from junior_cli.chat import turn_results
 from junior_cli.review import items
 
 STILL_WAITING = "Your message waits behind a Turn that began elsewhere, and will still be answered."
@@ -162,12 +162,13 @@ class Dialogue:
                     await self.result(message_id, timeout_seconds=_CHECK_SECONDS)
                 continue
             if not await self._database.write(
-                lambda session: outcomes.cancel(session, self.conversation_id, message_id)
+                lambda session: turn_results.cancel(session, self.conversation_id, message_id)
             ):
                 return
             await asyncio.Future()  # the Turn's last event is on its way to `_follow`
 
     async def result(self, message_id: str, timeout_seconds: float = FOREVER) -> ChatResult | None:
         return await self._database.read(
-            lambda session: outcomes.result(session, self.conversation_id, message_id), timeout_seconds=timeout_seconds
+            lambda session: turn_results.result(session, self.conversation_id, message_id),
+            timeout_seconds=timeout_seconds,
         )

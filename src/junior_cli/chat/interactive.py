@@ -15,7 +15,7 @@ from junior.contract import Message, ReviewItem, TextDelta, TextReset
 from junior.errors import SetupError
 from junior.settings import Settings
 from junior.store.db.database import Unavailable
-from junior_cli.chat import authorizations, checks, consent, keyboard
+from junior_cli.chat import approval_prompt, authorizations, keyboard, validation
 from junior_cli.chat.dialogue import STILL_WAITING, Dialogue
 from junior_cli.chat.screen import Screen
 from junior_cli.review import items
@@ -63,7 +63,7 @@ async def _decide(dialogue: Dialogue, screen: Screen, asked: set[str]) -> None:
     """Ask once about each sign-in and approval, and follow the Turn that it resumes."""
     with contextlib.suppress(Unavailable):  # the item stays open, and sending says what is wrong
         while item := await _next_item(dialogue, screen, asked):
-            if (approve := await consent.ask(item)) is None:
+            if (approve := await approval_prompt.ask(item)) is None:
                 screen.note("It stays open, and /review asks again.")
                 continue
             dialogue.interrupted.clear()
@@ -83,7 +83,7 @@ async def _next_item(dialogue: Dialogue, screen: Screen, asked: set[str]) -> Rev
         if message_id := await authorizations.make(dialogue, wanted, screen.file):
             with screen.working():
                 await dialogue.wait(message_id, screen.show)
-    return consent.next_item(await dialogue.open_items(), asked)
+    return approval_prompt.next_item(await dialogue.open_items(), asked)
 
 
 def _recap(screen: Screen, earlier: list[Message]) -> None:
@@ -122,7 +122,7 @@ async def _ask(typed: str, dialogue: Dialogue, screen: Screen) -> None:
     dialogue.interrupted.clear()
     with screen.working():
         try:
-            message_id = await dialogue.send(checks.text(typed))
+            message_id = await dialogue.send(validation.text(typed))
         except (SetupError, Unavailable) as error:
             screen.note(f"Sending failed: {error}. The up arrow brings your message back.", "red")
             return

@@ -8,7 +8,7 @@ from typing import TextIO, assert_never
 from junior.agent.models import outages
 from junior.contract import ChatResult, MessageCreated, StreamEvent, wire
 from junior.errors import SetupError
-from junior_cli import controls, downloads
+from junior_cli import file_hints, sanitize
 from junior_cli.chat import authorizations
 from junior_cli.chat.dialogue import STILL_WAITING, Dialogue
 from junior_cli.review import items
@@ -40,10 +40,10 @@ async def _finish(dialogue: Dialogue, message_id: str, stdout: TextIO, *, as_jso
         return _INTERRUPTED
     reply, notice, status = _report(result, dialogue)
     if notice:
-        print(controls.visible(notice), file=sys.stderr)
+        print(sanitize.visible(notice), file=sys.stderr)
     for item in await dialogue.open_items(result.turn_id):
         print(items.describe(item), file=sys.stderr)
-    for hint in downloads.hints(result.conversation_id, await dialogue.sent_files(result.turn_id)):
+    for hint in file_hints.hints(result.conversation_id, await dialogue.sent_files(result.turn_id)):
         print(hint, file=sys.stderr)
     if result.status == "paused" and (wanted := await authorizations.waiting(dialogue)):
         print(f"It waits for a sign-in: junior connections link {wanted.plugin}", file=sys.stderr)
@@ -61,7 +61,7 @@ def _tell_of_outage(event: StreamEvent) -> None:
         and event.message.role == "system"
         and event.message.text.startswith(outages.NOTICE)
     ):
-        print(controls.visible(event.message.text), file=sys.stderr, flush=True)
+        print(sanitize.visible(event.message.text), file=sys.stderr, flush=True)
 
 
 async def _decide(dialogue: Dialogue, turn_id: str, asked: set[str]) -> bool:
@@ -71,10 +71,10 @@ async def _decide(dialogue: Dialogue, turn_id: str, asked: set[str]) -> bool:
     if wanted := await authorizations.waiting(dialogue):
         await authorizations.make(dialogue, wanted, sys.stderr)
         return True
-    from junior_cli.chat import consent  # its library is slow to import
+    from junior_cli.chat import approval_prompt  # its library is slow to import
 
-    item = consent.next_item(await dialogue.open_items(turn_id), asked)
-    if item and (approve := await consent.ask(item)) is not None:
+    item = approval_prompt.next_item(await dialogue.open_items(turn_id), asked)
+    if item and (approve := await approval_prompt.ask(item)) is not None:
         try:
             await dialogue.decide(item, approve=approve)
         except SetupError as error:
@@ -100,5 +100,5 @@ def _report(result: ChatResult, dialogue: Dialogue) -> tuple[str, str, int]:
 def _write(text: str, stdout: TextIO) -> None:
     """A file or a pipe gets the text as it is, in UTF-8 whatever the locale."""
     if text:
-        stdout.buffer.write(f"{controls.visible(text) if stdout.isatty() else text}\n".encode())
+        stdout.buffer.write(f"{sanitize.visible(text) if stdout.isatty() else text}\n".encode())
         stdout.buffer.flush()

@@ -25,8 +25,8 @@ from junior.contract import (
     ToolStatus,
     TurnStatusChanged,
 )
-from junior_cli import controls, downloads
-from junior_cli.chat.prose import Draft, Prose
+from junior_cli import file_hints, sanitize
+from junior_cli.chat.markdown import Draft, Prose
 from junior_cli.review import items
 
 PROMPT = "❯ "  # noqa: RUF001
@@ -86,7 +86,7 @@ class Screen:
                 assert_never(event)
 
     def message(self, message: Message) -> None:
-        text = controls.visible(message.text)
+        text = sanitize.visible(message.text)
         match message.role:
             case "assistant":
                 self._print(Prose(text))
@@ -102,7 +102,7 @@ class Screen:
                 self._print(Text.assemble((PROMPT, "bold cyan"), (origin, "dim"), (text, "bold")))
             case _:
                 assert_never(message.role)
-        for hint in downloads.hints(self._conversation_id, message.files):
+        for hint in file_hints.hints(self._conversation_id, message.files):
             self.note(hint)
 
     @property
@@ -111,11 +111,11 @@ class Screen:
         return self._console.file
 
     def heading(self, name: str, model: str) -> None:
-        self._print(Text.assemble((controls.visible(name), "bold cyan"), "  ", controls.visible(model)), gap=False)
+        self._print(Text.assemble((sanitize.visible(name), "bold cyan"), "  ", sanitize.visible(model)), gap=False)
         self.note("Enter sends · Alt-Enter adds a line · Ctrl-C cancels · Ctrl-D leaves")
 
     def note(self, text: str, style: str = "dim") -> None:
-        self._print(Text(controls.visible(text), style))
+        self._print(Text(sanitize.visible(text), style))
 
     def _status(self, event: TurnStatusChanged) -> None:
         draft, self._draft, self._calls = self._draft, Draft(), {}

@@ -12,30 +12,30 @@ _Name = Annotated[str, typer.Argument(metavar="PLUGIN", help="From `junior conne
 @app.command("list")
 def list_() -> None:
     """Show what can be connected, and what is."""
-    from junior_cli.connections import actions
+    from junior_cli.connections import subcommands
 
-    actions.run(actions.show)
+    subcommands.run(subcommands.show)
 
 
 @app.command()
 def link(name: _Name) -> None:
     """Print a sign-in link, and wait until it has been used."""
-    from junior_cli.connections import actions
+    from junior_cli.connections import subcommands
 
-    actions.run(lambda connections: actions.link(connections, name))
+    subcommands.run(lambda connections: subcommands.link(connections, name))
 
 
 @app.command()
 def confirm(code: Annotated[str, typer.Argument(metavar="CODE", help="From the page in your browser.")]) -> None:
     """Finish a sign-in whose browser shows a confirmation code."""
-    from junior_cli.connections import actions
+    from junior_cli.connections import subcommands
 
-    actions.run(lambda connections: actions.confirm(connections, code))
+    subcommands.run(lambda connections: subcommands.confirm(connections, code))
 
 
 @app.command()
 def unlink(name: _Name) -> None:
     """Remove a connection, and revoke it at its provider if that can be done."""
-    from junior_cli.connections import actions
+    from junior_cli.connections import subcommands
 
-    actions.run(lambda connections: actions.unlink(connections, name))
+    subcommands.run(lambda connections: subcommands.unlink(connections, name))

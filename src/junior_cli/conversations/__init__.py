@@ -25,10 +25,10 @@ def list_conversations(
     as_json: _Json = False,
 ) -> None:
     """List Conversations by last activity, newest first."""
-    from junior_cli.conversations import reading
+    from junior_cli.conversations import subcommands
 
     flags = {"q": search, "source": source, "person": person, "status": status, "channel": channel}
-    raise typer.Exit(reading.listing(flags | {"since": since, "until": until}, limit, as_json=as_json))
+    raise typer.Exit(subcommands.listing(flags | {"since": since, "until": until}, limit, as_json=as_json))
 
 
 @app.command()
@@ -38,11 +38,11 @@ def show(
     as_json: _Json = False,
 ) -> None:
     """Show a Conversation's Turns and transcript."""
-    from junior_cli.conversations import reading
+    from junior_cli.conversations import subcommands
 
     if turn is not None:
-        raise typer.Exit(reading.timeline(conversation_id, turn, as_json=as_json))
-    reading.conversation(conversation_id, as_json=as_json)
+        raise typer.Exit(subcommands.timeline(conversation_id, turn, as_json=as_json))
+    subcommands.conversation(conversation_id, as_json=as_json)
 
 
 @app.command()
@@ -52,9 +52,9 @@ def save(
     to: Annotated[str | None, typer.Option(metavar="PATH", help="Where to. Default: its own name, here.")] = None,
 ) -> None:
     """Save a Message's file. Nothing is written over."""
-    from junior_cli.conversations import reading
+    from junior_cli.conversations import subcommands
 
-    reading.save(conversation_id, file_id, to)
+    subcommands.save(conversation_id, file_id, to)
 
 
 @app.command()
@@ -65,6 +65,6 @@ def usage(
     as_json: _Json = False,
 ) -> None:
     """Add up Turns, tokens and cost, by default for the last 30 days."""
-    from junior_cli.conversations import reading
+    from junior_cli.conversations import subcommands
 
-    raise typer.Exit(reading.spending(by, {"since": since, "until": until}, as_json=as_json))
+    raise typer.Exit(subcommands.spending(by, {"since": since, "until": until}, as_json=as_json))

@@ -25,7 +25,7 @@ from junior.contract import (
     UsageReport,
 )
 from junior.store.people import people
-from junior_cli import columns, controls, downloads
+from junior_cli import columns, file_hints, sanitize
 
 _DETAIL = 100
 _SPENT = ("IN", "OUT", "COST")
@@ -54,14 +54,14 @@ def conversation(report: ConversationReport, turns: Sequence[Turn], messages: Se
         "Transcript": report.transcript,
     }
     blocks = [
-        "\n".join(f"{name}: {controls.line(value)}" for name, value in facts.items() if value),
+        "\n".join(f"{name}: {sanitize.line(value)}" for name, value in facts.items() if value),
         _turns(turns, zone),
     ]
     for message in messages:
-        body = "\n".join([controls.visible(message.text), *downloads.hints(report.conversation_id, message.files)])
+        body = "\n".join([sanitize.visible(message.text), *file_hints.hints(report.conversation_id, message.files)])
         text = textwrap.indent(body, "  ")  # so that no text can pass for a heading
         blocks.append(
-            f"{_time(message.created_at, zone)} {controls.line(_name(message.actor)) or message.role}\n{text}"
+            f"{_time(message.created_at, zone)} {sanitize.line(_name(message.actor)) or message.role}\n{text}"
         )
     return "\n\n".join(blocks)
 
@@ -76,7 +76,7 @@ def timeline(found: Timeline, zone: ZoneInfo) -> str:
             f"{(span.ended_at - span.started_at).total_seconds():.3f}" if span.ended_at else "…",
             span.type,
             *_spent(_usage_of(span)),
-            _short(controls.line(_detail(span))),
+            _short(sanitize.line(_detail(span))),
         )
         for span in found.spans
     ]

@@ -25,17 +25,17 @@ def list_items(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, in the API's shape.")] = False,
 ) -> None:
     """List review items, newest first."""
-    from junior_cli.review import counter
+    from junior_cli.review import subcommands
 
-    counter.listing(view, conversation, limit, as_json=as_json)
+    subcommands.listing(view, conversation, limit, as_json=as_json)
 
 
 @app.command()
 def take(item: _Id) -> None:
     """Note in its Conversations that an item is being dealt with. No Turn starts."""
-    from junior_cli.review import counter
+    from junior_cli.review import subcommands
 
-    counter.act("take", item, no_wait=True, as_json=False)
+    subcommands.act("take", item, no_wait=True, as_json=False)
 
 
 @app.command()
@@ -46,30 +46,30 @@ def answer(
     as_json: _Json = False,
 ) -> None:
     """Answer a question, and print the reply."""
-    from junior_cli.review import counter
+    from junior_cli.review import subcommands
 
-    raise typer.Exit(counter.act("answer", item, values, no_wait=no_wait, as_json=as_json))
+    raise typer.Exit(subcommands.act("answer", item, values, no_wait=no_wait, as_json=as_json))
 
 
 @app.command()
 def dismiss(item: _Id, no_wait: _NoWait = False, as_json: _Json = False) -> None:
     """Close an item with no answer, and print the reply."""
-    from junior_cli.review import counter
+    from junior_cli.review import subcommands
 
-    raise typer.Exit(counter.act("dismiss", item, no_wait=no_wait, as_json=as_json))
+    raise typer.Exit(subcommands.act("dismiss", item, no_wait=no_wait, as_json=as_json))
 
 
 @app.command()
 def approve(item: _Id, no_wait: _NoWait = False, as_json: _Json = False) -> None:
     """Let the call that an item shows run, and print the reply."""
-    from junior_cli.review import counter
+    from junior_cli.review import subcommands
 
-    raise typer.Exit(counter.act("approve", item, no_wait=no_wait, as_json=as_json))
+    raise typer.Exit(subcommands.act("approve", item, no_wait=no_wait, as_json=as_json))
 
 
 @app.command()
 def refuse(item: _Id, no_wait: _NoWait = False, as_json: _Json = False) -> None:
     """Refuse the call that an item shows, and print the reply."""
-    from junior_cli.review import counter
+    from junior_cli.review import subcommands
 
-    raise typer.Exit(counter.act("refuse", item, no_wait=no_wait, as_json=as_json))
+    raise typer.Exit(subcommands.act("refuse", item, no_wait=no_wait, as_json=as_json))

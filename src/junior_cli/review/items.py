@@ -9,7 +9,7 @@ from junior.store.conversations import children, messages, review_items, turns
 from junior.store.db.paging import Page
 from junior.store.db.session import Session
 from junior.store.people import people
-from junior_cli import controls
+from junior_cli import sanitize
 
 _MOST = 200
 
@@ -59,7 +59,7 @@ def describe(item: ReviewItem, *, with_command: bool = True) -> str:
     if with_command and item.status == "open" and (command := _command(item)):
         lines.append(command)
     head = f"{review_items.kind(item)} {item.id} in {item.conversation_id} ({item.status}): {item.title}"
-    return controls.visible("\n".join([head, *(textwrap.indent(line, "  ") for line in lines)]))
+    return sanitize.visible("\n".join([head, *(textwrap.indent(line, "  ") for line in lines)]))
 
 
 def _command(item: ReviewItem) -> str | None:

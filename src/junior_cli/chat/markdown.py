@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from junior.text.markdown import Parser, TooComplexError
-from junior_cli import controls
+from junior_cli import sanitize
 from junior_cli.chat.highlighting import Highlighter
 
 _HEAD_LINES = {"fence": 1, "table_open": 2}
@@ -62,7 +62,7 @@ class Prose(markdown.Markdown):
 
     def __init__(self, text: str) -> None:
         super().__init__("", hyperlinks=False)
-        self.markup = controls.visible(text)
+        self.markup = sanitize.visible(text)
         self.parsed = _parse(self.markup)
         self.highlighter = Highlighter()
         _tidy(self.parsed)
@@ -135,7 +135,7 @@ def _width_needed(tokens: Sequence[Token]) -> int:
 
 def _tidy(tokens: Iterable[Token]) -> None:
     for token in tokens:
-        token.content = controls.visible(token.content)  # the parser decodes `&#x202e;`, and `%1b` in an address
+        token.content = sanitize.visible(token.content)  # the parser decodes `&#x202e;`, and `%1b` in an address
         if token.type == "softbreak":
             token.type = "hardbreak"
         _tidy(token.children or ())

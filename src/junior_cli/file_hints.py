@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from junior.contract import File
-from junior_cli import controls
+from junior_cli import sanitize
 
 
 def hints(conversation_id: str, files: Iterable[File] | None) -> list[str]:
     return [
-        controls.visible(f"To save {file.name}: junior conversations save {conversation_id} {file.file_id}")
+        sanitize.visible(f"To save {file.name}: junior conversations save {conversation_id} {file.file_id}")
         for file in files or []
     ]

@@ -19,7 +19,7 @@ from junior.store.db import rows
 from junior.store.db.database import Database
 from junior.store.db.paging import Page
 from junior.store.db.session import Session
-from junior_cli import controls
+from junior_cli import sanitize
 from junior_cli.review import items
 
 Verb = Literal["take", "answer", "dismiss", "approve", "refuse"]
@@ -61,7 +61,7 @@ def act(verb: Verb, item_id: str, words: Sequence[str] = (), *, no_wait: bool, a
         except ValidationError as error:
             raise SetupError(wire.explain(error)) from None
         except (access.Forbidden, actions.AlreadyClosed, Invalid) as error:
-            raise SetupError(controls.visible(str(error))) from None
+            raise SetupError(sanitize.visible(str(error))) from None
         print(f"{_DONE[verb]} {item.id}.", file=sys.stderr)
         for other in others:
             print(f"It also waits in {other}, for a worker or: junior chat --conversation {other}", file=sys.stderr)

@@ -32,7 +32,7 @@ from junior.store.db.database import Database
 from junior.store.db.paging import Page
 from junior.store.db.session import Session
 from junior.store.reports import timelines, usage, views
-from junior_cli import controls
+from junior_cli import sanitize
 from junior_cli.conversations import layout
 
 T = TypeVar("T")
@@ -110,7 +110,7 @@ def prompt(conversation_id: str, turn_id: str | None) -> None:
     if found and all(each.transcript == "expired" for each in found):
         raise SetupError("Those prompt parts have expired, or were erased")
     text = "".join(f"{block}\n\n" for each in found for block in layout.parts(each, headed=turn_id is None))[:-1]
-    sys.stdout.buffer.write((controls.visible(text) if sys.stdout.isatty() else text).encode())
+    sys.stdout.buffer.write((sanitize.visible(text) if sys.stdout.isatty() else text).encode())
 
 
 def save(conversation_id: str, file_id: str, to: str | None) -> None:
@@ -128,8 +128,8 @@ def save(conversation_id: str, file_id: str, to: str | None) -> None:
         with path.open("xb") as saved:
             saved.write(content)
     except OSError as error:
-        raise SetupError(f"{controls.line(str(path))}: {error.strerror}. Name another place with --to") from None
-    print(f"Saved {controls.line(str(path))}.")
+        raise SetupError(f"{sanitize.line(str(path))}: {error.strerror}. Name another place with --to") from None
+    print(f"Saved {sanitize.line(str(path))}.")
 
 
 def spending(by: str, flags: Mapping[str, str | None], *, as_json: bool) -> int:
@@ -195,5 +195,5 @@ def _time(flag: str, text: str, zone: ZoneInfo) -> datetime:
 
 def _complain(bad: Sequence[str]) -> int:
     for cause in bad:
-        print(f"junior: {controls.line(cause)}", file=sys.stderr)
+        print(f"junior: {sanitize.line(cause)}", file=sys.stderr)
     return 1 if bad else 0
