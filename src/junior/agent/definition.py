@@ -14,8 +14,8 @@ from junior.agent.tool import Tool
 from junior.contract import TurnRecord
 from junior.settings import Settings
 
-_USUAL_WINDOW = 128_000
-_AROUND_A_TOOL = 24
+_DEFAULT_WINDOW = 128_000
+_TOOL_OVERHEAD = 24
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,9 @@ class Agent:
     instructions: str
     tools: Mapping[str, Tool]
     advisor_model: Model | None = None
-    """If it is another than `model`."""
+    """For advisors, and for Turns after a handoff. None stands for `model`."""
     guardian_model: Model | None = None
-    """Likewise."""
+    """For judging tool calls. None stands for `model`."""
     skills: Skills = field(default_factory=dict)
 
     def model_for(self, turn: TurnRecord) -> Model:
@@ -44,10 +44,10 @@ class Agent:
     @functools.cached_property
     def overhead(self) -> int:
         """The tokens that each request spends before its history."""
-        told = [json.dumps([tool.name, tool.description, tool.schema]) for tool in self.tools.values()]
-        return tokens.of_text(self.instructions) + sum(len(each) // 4 + _AROUND_A_TOOL for each in told)
+        described = [json.dumps([tool.name, tool.description, tool.schema]) for tool in self.tools.values()]
+        return tokens.of_text(self.instructions) + sum(len(each) // 4 + _TOOL_OVERHEAD for each in described)
 
     def window(self, model: Model, settings: Settings) -> int:
-        """`AI_CONTEXT_TOKENS` overrules the look-up for the main model, and stands in for it for the others."""
+        """A model's context window. `AI_CONTEXT_TOKENS` overrules the main model's, and is the others' fallback."""
         stated = settings.ai_context_tokens
-        return (stated if model is self.model else None) or model.context_window or stated or _USUAL_WINDOW
+        return (stated if model is self.model else None) or model.context_window or stated or _DEFAULT_WINDOW

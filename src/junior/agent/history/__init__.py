@@ -1,1 +1,1 @@
-"""The Steps that a model reads, and their compaction and rollback."""
+"""The Steps that a model reads, and their compaction, rollback and edits. Start at `history`."""

@@ -12,10 +12,10 @@ from junior.agent.models import tokens
 from junior.contract import ContextEpochStarted, TurnError, TurnRecord
 from junior.store.edits import step_edits
 
-LEAST_ROOM = 400
+MIN_ROOM = 400
 _SUMMARY_SHARE, _SUMMARY_TOKENS = 0.25, 4_000
-_MOST_LISTED = 5
-_NOTES = 200
+_MAX_LISTED_CALLS = 5
+_NOTE_TOKENS = 200
 """Tokens set aside for the Step that opens the epoch, less its summary."""
 
 _LEFT_OUT = "Left out: part of the input, which is too large for the model's context window."
@@ -31,38 +31,38 @@ _NO_ROOM = TurnError(
 
 async def compact(journal: Journal, summariser: Summariser, room: int) -> None:
     """Bring the history within `room` tokens, or raise `TurnFailed`."""
-    if room < LEAST_ROOM:
+    if room < MIN_ROOM:
         raise TurnFailed(_NO_ROOM)
     paused = await journal.paused_turns()
-    chosen = selection.choose(journal.history, journal.turn, paused, room - _NOTES)
-    await _open(journal, summariser, chosen, paused, room)
+    chosen = selection.choose(journal.history, journal.turn, paused, room - _NOTE_TOKENS)
+    await _open_epoch(journal, summariser, chosen, paused, room)
 
 
 async def shrink(journal: Journal, summariser: Summariser) -> None:
-    """For a provider that knows better than the estimate. Each call takes something out, or raises `TurnFailed`."""
+    """Shorten a history that the provider found too long. Each call takes something out, or raises `TurnFailed`."""
     history, paused = journal.history, await journal.paused_turns()
     whole = [step for group in epochs.groups(history.steps) for step in group]
     for room in (history.tokens, history.tokens // 2):  # the Turn's own inputs go last
         chosen = selection.choose(history, journal.turn, paused, room)
-        if tokens.of_steps(chosen.kept) < tokens.of_steps(whole) or chosen.jobless:
-            await _open(journal, summariser, chosen, paused, room + _NOTES)
+        if tokens.of_steps(chosen.kept) < tokens.of_steps(whole) or chosen.lost_job:
+            await _open_epoch(journal, summariser, chosen, paused, room + _NOTE_TOKENS)
             return
     if not (history.start and history.start.summary):
         raise TurnFailed(_TOO_LARGE)
-    await _open(journal, summariser, chosen, paused, 0)  # only the summary is left to take out
+    await _open_epoch(journal, summariser, chosen, paused, 0)  # only the summary is left to take out
 
 
-async def _open(
+async def _open_epoch(
     journal: Journal, summariser: Summariser, chosen: Selection, paused: Sequence[TurnRecord], room: int
 ) -> None:
     earlier = journal.history.start
     summary = earlier.summary if earlier else None
     is_lossy = bool(earlier and epochs.DROPPED in (earlier.notes or []))
-    spare = room - _NOTES - tokens.of_steps(chosen.kept)
+    spare = room - _NOTE_TOKENS - tokens.of_steps(chosen.kept)
     if chosen.dropped:
         replaced = tokens.of_steps(chosen.dropped) + tokens.of_text(summary or "")
-        most = int(min(spare, room * _SUMMARY_SHARE, _SUMMARY_TOKENS, replaced))
-        fresh = await summariser.summarise(summary, [step.payload for step in chosen.dropped], most)
+        max_tokens = int(min(spare, room * _SUMMARY_SHARE, _SUMMARY_TOKENS, replaced))
+        fresh = await summariser.summarise(summary, [step.payload for step in chosen.dropped], max_tokens)
         summary, is_lossy = fresh or summary, fresh is None
     if summary and tokens.of_part(summary) > spare:
         summary, is_lossy = None, True
@@ -72,15 +72,15 @@ async def _open(
         Epoch(start, chosen.kept),
         summariser.responses,
         footnote=_LEFT_OUT if chosen.left_out else None,
-        error=_TOO_LARGE if chosen.jobless else None,
+        error=_TOO_LARGE if chosen.lost_job else None,
     )
 
 
 def _still_open(turns: Sequence[TurnRecord]) -> list[str]:
-    """From the Turns' own records, so that no summary can lose it."""
+    """A note on the outcomes still to come, made from the Turns' records so that no summary can lose it."""
     calls = [call_id for turn in turns for call_id in turn.waiting_on]
     children = sum(len(turn.awaiting or []) for turn in turns)
     if not (calls or children):
         return []
-    listed = f" ({', '.join(calls[-_MOST_LISTED:])})" if calls else ""
+    listed = f" ({', '.join(calls[-_MAX_LISTED_CALLS:])})" if calls else ""
     return [step_edits.note(f"Outcomes still to come: {len(calls)} of tool calls{listed}, {children} of child agents.")]

@@ -44,10 +44,10 @@ class Edit:
     remark: str
     """The text with those and with its files' names, as thread context shows a message. Empty if it was deleted."""
     previous_texts: Collection[str] = ()
-    """By these, a copy is found that has no row in the index."""
+    """Used to find the copies that have no row in the index."""
     removed_files: Collection[str] = ()
 
-    def was(self, text: str) -> bool:
+    def is_previous_text(self, text: str) -> bool:
         """Whether a remark's text is the message's old one."""
         return input_parts.remark_text(text) in map(input_parts.remark_text, self.previous_texts)
 
@@ -59,7 +59,7 @@ def apply_to_thread(session: Session, conversation_id: str, edit: Edit, message:
     own = {link.digest for link in links if link.subject == edit.ts}
     twins = Counter(link.digest for link in links if link.subject != edit.ts)
     if not own or (message and message.role != "user"):
-        own |= _unlinked(session, stored, edit, message, twins)
+        own |= _unindexed_digests(session, stored, edit, message, twins)
     if not own:
         return
     quotes.remove(session, conversation_id, [edit.ts], is_linked=True)
@@ -67,10 +67,10 @@ def apply_to_thread(session: Session, conversation_id: str, edit: Edit, message:
     rewritten = list(map(rewriter.step, stored))
     lost = rewriter.old_words - lost_words.words(edit.remark)
     step_edits.save(session, stored, rewritten, drop_summaries=edit.text is None or bool(lost))
-    blanking.in_turns(session, conversation_id, rewriter.turn_ids | _readers(stored, rewriter.file_names), lost)
+    blanking.in_turns(session, conversation_id, rewriter.turn_ids | _turns_that_read(stored, rewriter.file_names), lost)
 
 
-def _readers(stored: Sequence[StepRecord], file_names: Collection[str]) -> set[str]:
+def _turns_that_read(stored: Sequence[StepRecord], file_names: Collection[str]) -> set[str]:
     """The Turns with a call that names one of those files of the workspace."""
     return {
         step.turn_id
@@ -193,21 +193,25 @@ def _edited(tag: str, edit: Edit) -> str | None:
     return _with_body(tag, input_parts.remark_text(edit.remark))
 
 
-def _unlinked(
+def _unindexed_digests(
     session: Session, stored: Sequence[StepRecord], edit: Edit, message: MessageRecord | None, linked: Collection[str]
 ) -> set[str]:
-    """The digests of a message's copies that the index lacks, as it does all those of format 1."""
+    """The digests of a message's copies that the index lacks. It lacks every copy that format 1 stored."""
     found = [(step, tag) for step in stored for tag in _tags(step) if quotes.digest(step.turn_id, tag) not in linked]
     if message and message.role == "user" and message.turn_id:
-        found = _of_input(session, [(step, tag) for step, tag in found if step.turn_id == message.turn_id], message)
+        found = _tags_of_input(
+            session, [(step, tag) for step, tag in found if step.turn_id == message.turn_id], message
+        )
     elif message and message.role == "user":
-        found = [] if message.unread else _of_overheard(session, found, edit, message)
+        found = [] if message.unread else _tags_of_overheard(session, found, edit, message)
     else:
-        found = [(step, tag) for step, tag in found if tag.startswith("<message ") and edit.was(_body(tag))]
+        found = [
+            (step, tag) for step, tag in found if tag.startswith("<message ") and edit.is_previous_text(_body(tag))
+        ]
     return {quotes.digest(step.turn_id, tag) for step, tag in found}
 
 
-def _of_input(
+def _tags_of_input(
     session: Session, of_turn: Sequence[tuple[StepRecord, str]], message: MessageRecord
 ) -> list[tuple[StepRecord, str]]:
     asked = [(step, tag) for step, tag in of_turn if tag.startswith(_INSTRUCTION)]
@@ -222,7 +226,7 @@ def _of_input(
     ]
 
 
-def _of_overheard(
+def _tags_of_overheard(
     session: Session, found: Sequence[tuple[StepRecord, str]], edit: Edit, message: MessageRecord
 ) -> list[tuple[StepRecord, str]]:
     actor = people.actor(session, message.actor_id)
@@ -231,7 +235,7 @@ def _of_overheard(
     theirs = [(step, tag) for step, tag in remarks if tag.startswith(opening.partition(">")[0])]
     later = [(step, tag) for step, tag in theirs if step.created_at >= message.created_at and not step.carried]
     for candidates in (later, remarks):
-        if same := [(step, tag) for step, tag in candidates if edit.was(_body(tag))]:
+        if same := [(step, tag) for step, tag in candidates if edit.is_previous_text(_body(tag))]:
             return same[:1]
     # Format 1 gave an edit to the Message alone. Its tag is then one of that author's that matches no Message.
     standing = set(map(input_parts.remark_text, blanking.written(session, message.conversation_id)))

@@ -17,7 +17,7 @@ class Epoch:
     kept: Sequence[StepRecord]
 
     def history(self) -> History:
-        """As it would be, once stored."""
+        """The history that this epoch would make, once stored."""
         history = History()
         history.add("", self.start)
         history.extend(self.kept)

@@ -17,9 +17,9 @@ _NO_RESULT = "This call was interrupted. Whether it took effect is unknown."
 
 
 class History:
-    """Each Step is mapped once, so a request costs the same at any length, and extends the one before it.
+    """An epoch's Steps, and `messages` made from them, which every provider accepts whenever no call is open.
 
-    `messages` is acceptable to every provider whenever no call is open.
+    Each Step is mapped once, so a request costs the same at any length, and extends the request before it.
     """
 
     def __init__(self, revision: int | None = None) -> None:
@@ -38,7 +38,7 @@ class History:
         self.tokens = 0
         """An estimate."""
         self.counted = (0, 0)
-        """At the newest request: that estimate, and the provider's count of the whole request."""
+        """For the newest request: the estimate in `tokens`, and the provider's count of the whole request."""
         self.steps: list[StepRecord] = []
         self.size = 0
         """Characters held."""
@@ -68,7 +68,7 @@ class History:
                 self._begin(payload)
             case _:
                 assert_never(payload)
-        self.tokens += tokens.of(payload)
+        self.tokens += tokens.of_payload(payload)
 
     def open_calls(self) -> list[ToolCall]:
         """The calls of the newest response that have no result yet."""
@@ -108,7 +108,7 @@ class History:
                 self._close_calls()
 
     def _close_calls(self) -> None:
-        """Providers want one result for each call, together, in the order of the calls."""
+        """Add the results as one message: providers want one for each call, in the order of the calls."""
         if self._calls:
             results = [self._results.get(call_id) or _interrupted(call) for call_id, call in self._calls.items()]
             self.messages.append(mapping.results_message(results))

@@ -1,4 +1,4 @@
-"""Steps to and from Pydantic AI's messages. Stored data outlives that library's versions, so it has its own form."""
+"""Converts Steps to and from Pydantic AI's messages. Steps have their own form, to outlive its versions."""
 
 import base64
 import json

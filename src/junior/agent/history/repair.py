@@ -1,4 +1,4 @@
-"""Making a tool call acceptable to every provider, whatever the model sent."""
+"""Makes a tool call acceptable to every provider, whatever the model sent."""
 
 import json
 import math

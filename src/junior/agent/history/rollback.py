@@ -1,4 +1,9 @@
-"""Plainer forms of a history that a provider has refused."""
+"""Offers plainer histories to send in place of one that a provider has refused.
+
+Say that an input holds words which the provider answers with HTTP 400. Junior sends the history again without images
+and reasoning, if it had any, is refused again, and fails that Turn. The next Turn's history still holds the words, so
+it is refused too. Junior then sends it with a note in place of the failed Turn's input, and that Turn is answered.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,11 +15,11 @@ from junior.store.db import rows
 from junior.store.edits import step_edits
 
 _NO_IMAGE = step_edits.note("An image stood here. The model's provider refused it, so you cannot see it.")
-_REFUSED = "This was taken out, since the model's provider refused it."
+_REFUSED = "This was accepted_seq out, since the model's provider refused it."
 
 
-def forms(history: History, turn_id: str) -> Iterator[Epoch]:
-    """Each loses more than the one before. Only a form that the provider accepts is stored."""
+def fallbacks(history: History, turn_id: str) -> Iterator[Epoch]:
+    """The epochs to try, each of which loses more than the last. Only the one that the provider accepts is stored."""
     earlier = history.start
     start = ContextEpochStarted(
         type="context_epoch_started",
@@ -23,22 +28,22 @@ def forms(history: History, turn_id: str) -> Iterator[Epoch]:
         notes=earlier.notes if earlier else None,
     )
     whole = [step for group in epochs.groups(history.steps) for step in group]
-    plain = list(map(_plain, whole))
+    plain = list(map(_without_extras, whole))
     if plain != whole:
         yield Epoch(start, plain)
     # The provider took all that came before its last response, so the fault is likely in a Turn that died since.
-    taken = max((step.seq for step in whole if isinstance(step.payload, ModelResponse)), default=0)
-    dead = {step.seq for step in whole if step.seq > taken and step.turn_id != turn_id}
+    accepted_seq = max((step.seq for step in whole if isinstance(step.payload, ModelResponse)), default=0)
+    dead = {step.seq for step in whole if step.seq > accepted_seq and step.turn_id != turn_id}
     if dead:
-        yield Epoch(start, [_blank(step) if step.seq in dead else step for step in plain])
+        yield Epoch(start, [_blanked(step) if step.seq in dead else step for step in plain])
     lossy = rows.changed(start, notes=list(dict.fromkeys([epochs.DROPPED, *(start.notes or [])])))
-    if dead and taken:
+    if dead and accepted_seq:
         yield Epoch(lossy, _of_turn(plain, turn_id))
     if dead and start.summary:
         yield Epoch(rows.changed(lossy, summary=None), _of_turn(plain, turn_id))
 
 
-def _plain(step: StepRecord) -> StepRecord:
+def _without_extras(step: StepRecord) -> StepRecord:
     match step.payload:
         case UserInput(parts=parts):
             return step_edits.revised(step, parts=[part if isinstance(part, str) else _NO_IMAGE for part in parts])
@@ -49,7 +54,7 @@ def _plain(step: StepRecord) -> StepRecord:
             return step
 
 
-def _blank(step: StepRecord) -> StepRecord:
+def _blanked(step: StepRecord) -> StepRecord:
     if isinstance(step.payload, ToolResult):
         return step_edits.revised(step, text=_REFUSED)
     return step_edits.revised(step, parts=[step_edits.note(_REFUSED)])

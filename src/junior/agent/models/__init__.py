@@ -1,1 +1,1 @@
-"""Connects to models, sends requests, and handles their failures."""
+"""Connects to models, sends requests, and handles their failures. Start at `responses`."""

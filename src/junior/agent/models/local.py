@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 _WINDOW_TOKENS = 2048  # a CPU reads a few hundred tokens a second, at best
 _REPLY_TOKENS = 512
 _TEMPLATE_TOKENS = 8  # what a chat template adds to a message
-_LONGEST_TOKEN = 32
+_MAX_TOKEN_CHARACTERS = 32
 _STOP_SECONDS = 0.5
 _INSTRUCTION_TAG = re.compile(r"</?current-instruction[^>]*>")  # small models copy it into their replies
 
@@ -173,7 +173,7 @@ class _LocalModel(Model):
         return chat[::-1]
 
     def _tokens(self, text: str) -> int:
-        if len(text) > self._window * _LONGEST_TOKEN:
+        if len(text) > self._window * _MAX_TOKEN_CHARACTERS:
             return self._window
         return len(self._runner.tokenize_text(text, False, None)) + _TEMPLATE_TOKENS
 

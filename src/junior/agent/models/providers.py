@@ -1,4 +1,4 @@
-"""Choosing a model, and connecting to its provider."""
+"""Chooses a model, and connects to its provider."""
 
 import os
 from collections.abc import Callable
@@ -33,7 +33,7 @@ def chosen(settings: Settings) -> str:
 
 
 def is_on_trial(settings: Settings) -> bool:
-    """Whether the trial model stands in, unasked."""
+    """Whether the trial model is in use because no other is set up."""
     return not settings.ai_model and chosen(settings) == TRIAL
 
 
@@ -60,7 +60,7 @@ def connect(name: str, settings: Settings) -> "Model":
 
 
 def is_local(model: "Model") -> bool:
-    """Whether it runs in this process. Such a model gets no tools, and a minimal system prompt."""
+    """Whether the model runs in this process. Such a model gets no tools, and a minimal system prompt."""
     return model.system == "local"
 
 

@@ -1,4 +1,4 @@
-"""One try at a model request, and what kind of failure it met."""
+"""Makes one try at a model request, and classifies its failure."""
 
 import asyncio
 import re
@@ -26,11 +26,11 @@ _CONTEXT_FULL = re.compile(r"context size has been exceeded|exceeds the availabl
 """llama.cpp's words, which may come with HTTP 500 and must not be taken for an outage."""
 
 
-class _Spoiled(Exception):
+class _UnusableReplyError(Exception):
     """The provider reported no error, but its reply cannot be used."""
 
 
-class _Stalled(Exception):
+class _StreamStalled(Exception):
     """The provider has sent nothing for too long."""
 
 
@@ -40,7 +40,7 @@ class TransientModelError(TurnFailed):
     def __init__(self, error: TurnError, cause: str, retry_after: float) -> None:
         super().__init__(error)
         self.cause = cause
-        """For logs: it has none of the provider's words."""
+        """The cause for logs, without the provider's words."""
         self.retry_after = retry_after
 
 
@@ -66,30 +66,32 @@ async def respond(
     on_reset: Callable[[], None],
 ) -> ModelResponse:
     """One try at the model's next response. Raises TurnFailed. `on_reset` voids the text of a try that failed."""
-    parameters, text = _parameters(instructions, tools), _Text(on_text)
+    parameters, text = _parameters(instructions, tools), _TextRelay(on_text)
     try:
-        return await _try(model, list(history.messages), parameters, history.call_ids, settings.ai_stall_seconds, text)
+        return await _stream_response(
+            model, list(history.messages), parameters, history.call_ids, settings.ai_stall_seconds, text
+        )
     except Exception as error:  # SDKs raise all kinds of errors over a malformed stream
         if text.begun:
             on_reset()
-        raise _classified(model, error, text) from None
+        raise _classify(model, error, text) from None
 
 
 async def ask(model: Model, instructions: str, text: str) -> ModelResponse:
     """One try at a question that has no history and no tools. Raises TurnFailed."""
     messages: list[ai.ModelMessage] = [ai.ModelRequest.user_text_prompt(text)]
-    unheard = _Text(lambda _: None)
+    discarded = _TextRelay(lambda _: None)
     try:
-        return await _try(model, messages, _parameters(instructions, ()), (), _ASK_STALL_SECONDS, unheard)
+        return await _stream_response(model, messages, _parameters(instructions, ()), (), _ASK_STALL_SECONDS, discarded)
     except Exception as error:
-        raise _classified(model, error, unheard) from None
+        raise _classify(model, error, discarded) from None
 
 
 def _parameters(instructions: str, tools: Sequence[ToolDefinition]) -> ModelRequestParameters:
     return ModelRequestParameters(function_tools=list(tools), instruction_parts=[ai.InstructionPart(instructions)])
 
 
-class _Text:
+class _TextRelay:
     """Passes on a stream's text. Half a surrogate pair waits for its other half."""
 
     def __init__(self, on_text: Callable[[str], None]) -> None:
@@ -122,13 +124,13 @@ class _Text:
             self._held = ""
 
 
-async def _try(
+async def _stream_response(
     model: Model,
     messages: list[ai.ModelMessage],
     parameters: ModelRequestParameters,
     taken_ids: Container[str],
     stall_seconds: float,
-    text: _Text,
+    text: _TextRelay,
 ) -> ModelResponse:
     # History is valid as it is built, so only a model with a quirk pays for the library's pass over all of it.
     if any(model.profile.get(quirk) for quirk in _QUIRKS):
@@ -143,22 +145,22 @@ async def _try(
                     if patience:
                         stall.reschedule(asyncio.get_running_loop().time() + patience)
         except TimeoutError:
-            raise _Stalled(f"it sent nothing for {stall_seconds:g} seconds (AI_STALL_SECONDS)") from None
+            raise _StreamStalled(f"it sent nothing for {stall_seconds:g} seconds (AI_STALL_SECONDS)") from None
         text.flush()
         response = stream.get()
         note(response)
         if response.finish_reason == "content_filter":
             raise exceptions.ContentFilterError("the provider's content filter stopped the reply")
         if response.state != "complete" or response.finish_reason == "error":
-            raise _Spoiled("its reply broke off")
+            raise _UnusableReplyError("its reply broke off")
         stored = mapping.stored_response(response, taken_ids)
         if stored is None:
-            raise _Spoiled("its reply was empty")
+            raise _UnusableReplyError("its reply was empty")
         return stored
 
 
-def _classified(model: Model, error: Exception, text: _Text) -> TurnFailed:
-    failure = _failure(model, error)
+def _classify(model: Model, error: Exception, text: _TextRelay) -> TurnFailed:
+    failure = _turn_error(model, error)
     status = error.status_code if isinstance(error, exceptions.ModelHTTPError) else None
     is_full = _CONTEXT_FULL.search(failure.detail or "")
     if isinstance(error, exceptions.ModelContextWindowExceededError) or status == 413 or is_full:
@@ -174,31 +176,34 @@ def _classified(model: Model, error: Exception, text: _Text) -> TurnFailed:
     return TurnFailed(failure)
 
 
-def _is_outage(error: Exception, text: _Text) -> bool:
-    """A reply that began and then went wrong is no outage: it may be billed, and may go wrong each time."""
+def _is_outage(error: Exception, text: _TextRelay) -> bool:
+    """Whether to wait the failure out. Not if the reply had begun: it may be billed, and may go wrong each time."""
     if isinstance(error, exceptions.ModelRateLimitError | exceptions.ModelUnavailableError):
         return True
     if isinstance(error, exceptions.ModelServerError):
         return not text.has_output  # OpenAI and Anthropic open the stream first, and report their errors in it
-    return isinstance(error, exceptions.ModelHTTPError | exceptions.ModelConnectionError | _Stalled) and not text.opened
+    return (
+        isinstance(error, exceptions.ModelHTTPError | exceptions.ModelConnectionError | _StreamStalled)
+        and not text.opened
+    )
 
 
-def _failure(model: Model, error: Exception) -> TurnError:
+def _turn_error(model: Model, error: Exception) -> TurnError:
     status = error.status_code if isinstance(error, exceptions.ModelHTTPError) else None
     cause = _cause(error)
     if isinstance(error, exceptions.ModelAuthenticationError) or status == 401:
         # Providers quote part of the key, which redaction would not know.
         detail = f"The provider of {model.model_name} refused the key (HTTP {status or 401})."
         return TurnError(code="model_credentials", detail=f"{detail} Check {providers.key_setting(model)}.")
-    final = (
+    permanent = (
         exceptions.ModelRequestRejectedError,
         exceptions.ModelQuotaExceededError,
         exceptions.ContentFilterError,
         exceptions.UserError,
     )
-    passing = (exceptions.ModelRateLimitError, exceptions.ModelUnavailableError, exceptions.ModelServerError)
+    transient = (exceptions.ModelRateLimitError, exceptions.ModelUnavailableError, exceptions.ModelServerError)
     refused = status is not None and 300 <= status < 500 and status not in (408, 409, 429)
-    if isinstance(error, final) or (refused and not isinstance(error, passing)) or status in (501, 505):
+    if isinstance(error, permanent) or (refused and not isinstance(error, transient)) or status in (501, 505):
         return TurnError(code="model_refused", detail=f"{model.model_name} refused the request: {cause}")
     if "ended without a `finish_reason`" in cause:
         cause += ". If this server never sends one, set AI_REQUIRE_FINISH_REASON=false."

@@ -1,4 +1,4 @@
-"""Gets the model's next response, with a history that it will take."""
+"""Gets the model's next response, compacting or rolling back the history where it must."""
 
 import contextlib
 import functools
@@ -18,8 +18,8 @@ from junior.settings import Settings
 
 OnText = Callable[[TextDelta | TextReset], None]
 
-_FULL = 0.9
-_DENSEST = 4
+_USABLE_SHARE = 0.9
+_MAX_DENSITY = 4
 """No text takes more than this many times its estimate."""
 
 
@@ -81,12 +81,12 @@ async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: O
 
 
 def _room(history: History, window: int, overhead: int) -> int:
-    """What the history may hold, as it is estimated. The provider's last count corrects for denser text."""
+    """How many estimated tokens the history may hold. The provider's last count corrects for denser text."""
     estimated, counted = history.counted
-    density = min(max(counted / (estimated + overhead), 1), _DENSEST)
-    # Only a new epoch forgets that count, so it must not be what rules one out.
-    least = min(compaction.LEAST_ROOM, int(window * _FULL) - overhead)
-    return max(int(window * _FULL / density) - overhead, least)
+    density = min(max(counted / (estimated + overhead), 1), _MAX_DENSITY)
+    # Only a new epoch resets the provider's count, so that count must always leave room for a compaction.
+    min_room = min(compaction.MIN_ROOM, int(window * _USABLE_SHARE) - overhead)
+    return max(int(window * _USABLE_SHARE / density) - overhead, min_room)
 
 
 async def _with_rollback(
@@ -95,7 +95,7 @@ async def _with_rollback(
     try:
         return await respond(history), None
     except request.RequestRejected:
-        for epoch in rollback.forms(history, turn_id):
+        for epoch in rollback.fallbacks(history, turn_id):
             with contextlib.suppress(request.RequestRejected):
                 return await respond(epoch.history()), epoch
         raise

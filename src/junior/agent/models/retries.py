@@ -15,13 +15,13 @@ from junior.settings import Settings
 
 log = structlog.get_logger(__name__)
 
-_LONGEST_BACK_OFF = 30
-_LONGEST_HOLD_SECONDS = 20
+_MAX_BACK_OFF_SECONDS = 30
+_MAX_HOLD_SECONDS = 20
 """An outage that lasts longer is waited out without a worker."""
 
 
 async def send(journal: Journal, settings: Settings, one_try: Callable[[], Awaitable[ModelResponse]]) -> ModelResponse:
-    """Raises `TurnFailed`, or its subclass `OutageError` if the Turn should wait. An outage spends none of its time."""
+    """Send with back-off. Raises `TurnFailed`, or `OutageError` if the Turn should wait, which costs it no time."""
     first_began = time.monotonic()
     attempt = 0
     while True:
@@ -33,11 +33,11 @@ async def send(journal: Journal, settings: Settings, one_try: Callable[[], Await
         except TimeoutError:
             raise limits.out_of_time(settings) from None
         except TransientModelError as failure:
-            back_off = min(settings.junior_retry_seconds * 2.0 ** min(attempt - 1, 30), _LONGEST_BACK_OFF)
+            back_off = min(settings.junior_retry_seconds * 2.0 ** min(attempt - 1, 30), _MAX_BACK_OFF_SECONDS)
             wait = max(failure.retry_after, back_off / 2) + random.uniform(0, back_off / 2)
             is_last = attempt >= settings.junior_model_attempts
             if isinstance(failure, OutageError):
-                is_long = time.monotonic() - first_began + wait > _LONGEST_HOLD_SECONDS
+                is_long = time.monotonic() - first_began + wait > _MAX_HOLD_SECONDS
                 is_last = is_last or is_long or journal.turn.outage_since is not None
                 journal.exclude_seconds(time.monotonic() - began + (0 if is_last else wait))
             if is_last:

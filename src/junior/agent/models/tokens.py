@@ -5,33 +5,33 @@ from collections.abc import Iterable
 
 from junior.contract import PromptPart, StepPayload, StepRecord, UserInput, wire
 
-_BYTES = 4
-_IMAGE = 1_600
-_AROUND_A_PART = 8
-_AROUND_A_STEP = 24
+_BYTES_PER_TOKEN = 4
+_IMAGE_TOKENS = 1_600
+_PART_OVERHEAD = 8
+_STEP_OVERHEAD = 24
 
 
 def of_text(text: str) -> int:
-    return len(json.dumps(text, ensure_ascii=False).encode()) // _BYTES + 1
+    return len(json.dumps(text, ensure_ascii=False).encode()) // _BYTES_PER_TOKEN + 1
 
 
 def of_part(part: PromptPart) -> int:
-    return _AROUND_A_PART + (of_text(part) if isinstance(part, str) else _IMAGE)
+    return _PART_OVERHEAD + (of_text(part) if isinstance(part, str) else _IMAGE_TOKENS)
 
 
-def of(payload: StepPayload) -> int:
+def of_payload(payload: StepPayload) -> int:
     if isinstance(payload, UserInput):
-        return _AROUND_A_STEP + sum(map(of_part, payload.parts))
-    return _AROUND_A_STEP + len(wire.dumps(payload).encode()) // _BYTES
+        return _STEP_OVERHEAD + sum(map(of_part, payload.parts))
+    return _STEP_OVERHEAD + len(wire.dumps(payload).encode()) // _BYTES_PER_TOKEN
 
 
 def of_steps(steps: Iterable[StepRecord]) -> int:
-    return sum(of(step.payload) for step in steps)
+    return sum(of_payload(step.payload) for step in steps)
 
 
-def cut(text: str, most: int) -> str:
-    """Its beginning, if the whole is more than `most` tokens."""
+def cut(text: str, max_tokens: int) -> str:
+    """Shorten a text to about `max_tokens`, keeping its beginning and marking the cut."""
     kept = text
-    while kept and (size := of_text(kept)) > most:
-        kept = kept[: max(0, len(kept) * (most - 8) // size)]
+    while kept and (size := of_text(kept)) > max_tokens:
+        kept = kept[: max(0, len(kept) * (max_tokens - 8) // size)]
     return text if kept == text else f"{kept} [Cut to fit.]"

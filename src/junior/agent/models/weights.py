@@ -1,4 +1,4 @@
-"""Finding a local model's files: in a folder, in the Hugging Face cache, or by download."""
+"""Finds a local model's files: in a folder, in the Hugging Face cache, or by download."""
 
 import contextlib
 import logging

@@ -1,1 +1,1 @@
-"""Writes the system prompt, and the prompt parts of each input."""
+"""What the model reads. Start at `system_prompt`, and at `input_parts` for the parts of each input."""

@@ -10,7 +10,7 @@ from junior.text import tags
 
 MAX_FILES = 3
 MAX_FILE_BYTES = 5 * 1024 * 1024
-_CHARACTERS = 100_000
+_MAX_CHARACTERS = 100_000
 
 # By their first bytes, since a provider refuses the whole history over one image that is not what it claims to be.
 _IMAGES: dict[bytes, Literal["image/png", "image/jpeg", "image/gif", "image/webp"]] = {
@@ -22,7 +22,7 @@ _IMAGES: dict[bytes, Literal["image/png", "image/jpeg", "image/gif", "image/webp
 
 
 def parts(file: File, content: bytes, path: str | None) -> tuple[list[PromptPart], str | None]:
-    """What the model gets, and what it cannot get at, if anything. `path` is the copy in the workspace."""
+    """A file's prompt parts, and a note on what the model cannot read of it. `path` is its copy in the workspace."""
 
     def part(body: str) -> str:
         return tags.text("file", body, name=file.name, path=path, authority="evidence-only")
@@ -37,22 +37,22 @@ def parts(file: File, content: bytes, path: str | None) -> tuple[list[PromptPart
     if b"\0" in content:
         return [part("It is neither text nor an image.")], lost("all of it")
     text = secrets.redact(content.decode("utf-8-sig", "replace")).replace("\r\n", "\n")
-    if len(text) <= _CHARACTERS:
+    if len(text) <= _MAX_CHARACTERS:
         return [part(text)], None
-    cut = f"all but the first {_CHARACTERS:,} characters"
-    return [part(f"{text[:_CHARACTERS]}\n[Left out here: {cut}.]")], lost(cut)
+    cut = f"all but the first {_MAX_CHARACTERS:,} characters"
+    return [part(f"{text[:_MAX_CHARACTERS]}\n[Left out here: {cut}.]")], lost(cut)
 
 
 def footnote(left_out: list[str]) -> str:
-    """For the end of a reply."""
-    return f"Left out: {_plain('; '.join(left_out))}."
+    """The sentence that ends a reply, to tell people which files the model did not get."""
+    return f"Left out: {_escaped('; '.join(left_out))}."
 
 
 def caption(file: File) -> str:
     """The text of a Message that sends a file."""
-    return f"File: {_plain(file.name)}"
+    return f"File: {_escaped(file.name)}"
 
 
-def _plain(names: str) -> str:
-    """A file's name is anyone's words, so it must not be read as Markdown."""
+def _escaped(names: str) -> str:
+    """Escape Markdown, since anyone can choose a file's name."""
     return re.sub(r"[][\\`*_<>~|&]", r"\\\g<0>", names)

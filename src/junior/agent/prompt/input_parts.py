@@ -51,7 +51,7 @@ def for_input(inbound: InboundMessage, now: datetime, item: ReviewItemRecord | N
         case TextInput() | ReviewInput():
             return tags.text("current-instruction", text, **_author(actor, now))
         case TaskInput():
-            return task_part.of(content)
+            return task_part.for_task(content)
         case ToolOutcomeInput():
             return tags.outcome(content.call_id, content.status, execution.redact_and_cut(text))
         case AgentMessageInput():

@@ -9,7 +9,7 @@ from junior.text import tags
 _OPENING = re.compile(r"<(?![@#][A-Z][A-Z0-9]{1,63}(\|[^<>]*)?>)")
 
 
-def of(task: TaskInput) -> str:
+def for_task(task: TaskInput) -> str:
     events = task.events or []
     body = [
         *(_order(order) for order in task.orders),
@@ -39,7 +39,7 @@ def _event(index: int, event: Event) -> str:
 
 
 def _fact(name: str, text: str | None) -> str:
-    """A Slack mention stays as it is, so that the model can copy it."""
+    """Wrap a text in a tag, escaping it. A Slack mention stays as it is, so that the model can copy it."""
     return tags.markup(name, _OPENING.sub("&lt;", secrets.redact(text))) if text else ""
 
 
