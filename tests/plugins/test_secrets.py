@@ -15,7 +15,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 
 from junior.contract import ConversationRecord, StepRecord, ToolResult
-from junior.slack.inbound import threads
+from junior.slack import threads
 from junior.store import tables
 from junior.store.conversations import workspaces
 from junior.store.db import rows

@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 
-from junior.slack.inbound import threads
+from junior.slack import threads
 from junior.store.conversations import conversations
 from junior.store.slack import inbox
 from junior.testing import waiting

@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from junior.slack import formatting
-from junior.slack.formatting import markup
-from junior.slack.inbound import flattening
+from junior.slack.formatting import flattening, markup
 from junior.testing.slack import content
 
 UNSEEN = "\u200b"

@@ -8,7 +8,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from junior.contract import MessageRecord, OnceSchedule, SlackInboxRecord, SlackRevised, TaskRecord
-from junior.slack.inbound import threads
+from junior.slack import threads
 from junior.store.conversations import conversations, turns
 from junior.store.db import rows
 from junior.store.db.database import Database

@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import Field, model_validator
 
 from junior.contract import Email, SlackId, SlackTs, Standing, Visibility
-from junior.slack.inbound import flattening
+from junior.slack.formatting import flattening
 from junior.text.outside_json import Maybe, Payload
 
 

@@ -9,10 +9,9 @@ from junior.agent.run import AgentRun
 from junior.agent.tool import Tool, ToolError, builtin
 from junior.contract import SlackTs, Source
 from junior.contract.base import Instant
-from junior.slack import payloads
+from junior.slack import payloads, threads
 from junior.slack.client import Client, SlackError
 from junior.slack.destinations import Places
-from junior.slack.inbound import threads
 from junior.slack.members.directory import Directory
 from junior.store import access
 from junior.store.access import Caller

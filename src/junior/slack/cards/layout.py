@@ -6,8 +6,7 @@ from junior.contract import Actor, ReviewField, ReviewItem
 from junior.review import approvals
 from junior.slack.cards import blocks
 from junior.slack.cards.blocks import Block, Passage
-from junior.slack.formatting import Post, markup, pieces
-from junior.slack.inbound import flattening
+from junior.slack.formatting import Post, flattening, markup, pieces
 from junior.store.conversations import review_items
 
 Button = Literal["answer", "read", "take", "dismiss", "approve", "refuse"]

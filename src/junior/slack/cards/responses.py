@@ -13,7 +13,7 @@ from junior.slack.cards import layout
 from junior.slack.cards.interactions import Click, Filled, Submission
 from junior.slack.client import Client, SlackError
 from junior.slack.formatting import markup
-from junior.slack.inbound import callers
+from junior.slack.members import identity
 from junior.slack.members.membership import Membership
 from junior.slack.members.rechecks import Rechecks
 from junior.store.access import Caller, Forbidden
@@ -39,7 +39,7 @@ class Responder:
     async def respond(self, did: Click | Submission) -> Acknowledgement:
         """Once this returns, any action is committed. Raises `Unavailable` or `SlackError` if none is."""
         try:
-            caller, _ = await asyncio.gather(callers.of(self._client, self._database, did.user_id), self._recheck(did))
+            caller, _ = await asyncio.gather(identity.of(self._client, self._database, did.user_id), self._recheck(did))
             item = await self._item(caller, did)
             return await (self._click(caller, did, item) if isinstance(did, Click) else self._submit(caller, did, item))
         except conversations.NotFound:
@@ -56,7 +56,7 @@ class Responder:
         """A form can stay open after its person has left the channel."""
         channels = await self._database.read(lambda session: stakes.of_review_item(session, did.card.item_id))
         if self._rechecks:
-            await self._rechecks.confirm(None, channels, seconds=callers.LOOK_UP_SECONDS)
+            await self._rechecks.confirm(None, channels, seconds=identity.LOOK_UP_SECONDS)
 
     async def _click(self, caller: Caller, click: Click, item: ReviewItem) -> Acknowledgement:
         match click.button:
@@ -76,7 +76,7 @@ class Responder:
     async def _open(self, click: Click, item: ReviewItem) -> Acknowledgement:
         view = layout.form(item, click.card.model_dump_json())
         try:
-            await callers.require(self._client).call(Payload, "views.open", trigger_id=click.trigger_id, view=view)
+            await identity.require(self._client).call(Payload, "views.open", trigger_id=click.trigger_id, view=view)
         except SlackError as error:
             return await self._tell(click, f"The form did not open ({error}). Try again. {layout.elsewhere(item.id)}")
         return None
@@ -95,7 +95,7 @@ class Responder:
         source = SlackSource(kind="slack", message_ts=did.card.ts)
         await self._database.write(
             lambda session: actions.act(session, caller, source, did.card.item_id, asked),
-            timeout_seconds=callers.TIMEOUT_SECONDS,
+            timeout_seconds=identity.TIMEOUT_SECONDS,
         )
 
     async def _item(self, caller: Caller, did: Click | Submission) -> ReviewItem:
@@ -105,7 +105,7 @@ class Responder:
         """Only that person sees it. If it cannot be sent, their form must not close as if all were well."""
         place = {"channel": did.card.channel_id, "thread_ts": did.card.thread_ts, "user": did.user_id}
         try:
-            await callers.require(self._client).call(Payload, "chat.postEphemeral", text=markup.escape(note), **place)
+            await identity.require(self._client).call(Payload, "chat.postEphemeral", text=markup.escape(note), **place)
         except SlackError as error:
             log.warning("A private note was not sent", channel_id=did.card.channel_id, cause=str(error))
             return _errors(list(did.fields)[:1], note) if isinstance(did, Submission) else None

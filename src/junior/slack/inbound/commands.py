@@ -14,8 +14,8 @@ from junior.slack import logins
 from junior.slack.cards.responses import Acknowledgement
 from junior.slack.client import Client
 from junior.slack.formatting import markup
-from junior.slack.inbound import callers
 from junior.slack.manifest import COMMAND
+from junior.slack.members import identity
 from junior.slack.outbound import authorization_links
 from junior.store.access import NotMember
 from junior.store.conversations.conversations import NotFound
@@ -75,7 +75,7 @@ class Commands:
             case _:
                 return _HELP
         try:
-            holder_id = grants.holder(await callers.of(self._client, database, command.user_id))
+            holder_id = grants.holder(await identity.of(self._client, database, command.user_id))
         except NotMember as error:
             return str(error)
         try:

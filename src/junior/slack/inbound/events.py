@@ -17,7 +17,7 @@ from junior.contract import (
     SlackTs,
     SlackUserChanged,
 )
-from junior.slack.inbound import threads
+from junior.slack import threads
 from junior.slack.payloads import File, Message, User
 from junior.text.outside_json import Maybe, Payload
 

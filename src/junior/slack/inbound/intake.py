@@ -10,10 +10,10 @@ import structlog
 
 from junior import periodic_jobs
 from junior.contract import SlackInboxRecord, SlackRevised
-from junior.slack.cards.upkeep import Upkeep
+from junior.slack.cards.refresh import Upkeep
 from junior.slack.client import AT_ONCE, Client, Passing, Refused
 from junior.slack.inbound import events
-from junior.slack.inbound.admission import Admission, Write
+from junior.slack.inbound.reply_policy import Admission, Write
 from junior.slack.members import sweep
 from junior.slack.members.directory import Directory
 from junior.slack.members.membership import Membership

@@ -7,8 +7,9 @@ from junior.agent.history import edits
 from junior.agent.history.edits import Edit
 from junior.agent.prompt import input_parts
 from junior.contract import MessageRecord, Remark, SlackPosted, SlackRevised, TextInput
+from junior.slack import threads
 from junior.slack.client import Client, Refused
-from junior.slack.inbound import recording, threads
+from junior.slack.inbound import ingest
 from junior.store.conversations import conversations, files, mailbox, messages
 from junior.store.db import rows
 from junior.store.db.session import Session
@@ -20,10 +21,10 @@ def apply(session: Session, event: SlackRevised, text: str | None, quoted: str, 
     """The texts are readable ones, without Slack's markup. `text` is None for a deletion."""
     quote_backfill.finish(session)
     previous = [previous_text] if previous_text else []
-    remark = "" if text is None else recording.remark_text(text, quoted, event.file_names or [])
+    remark = "" if text is None else ingest.remark_text(text, quoted, event.file_names or [])
     edit = Edit(event.channel_id, event.ts, text, quoted, remark, previous)
     replies = _delete_reply(session, event) if text is None else []
-    if thread := recording.conversation(session, event):
+    if thread := ingest.conversation(session, event):
         conversations.lock(session, thread.conversation_id)
         _in_thread(session, thread.conversation_id, event, edit, replies)
     edits.apply_to_results(session, edit)
@@ -54,9 +55,9 @@ def _delete_reply(session: Session, event: SlackRevised) -> list[MessageRecord]:
 def _in_thread(
     session: Session, conversation_id: str, event: SlackRevised, edit: Edit, replies: list[MessageRecord]
 ) -> None:
-    key = recording.key_of(edit.ts)
-    asked = recording.message_with(session, conversation_id, key)
-    overheard = recording.message_with(session, conversation_id, recording.key_of(edit.ts, overheard=True))
+    key = ingest.key_of(edit.ts)
+    asked = ingest.message_with(session, conversation_id, key)
+    overheard = ingest.message_with(session, conversation_id, ingest.key_of(edit.ts, overheard=True))
     found = [each for each in (asked, overheard, *replies) if each]
     edit = dataclasses.replace(edit, previous_texts=[*edit.previous_texts, *(each.text for each in found)])
     if asked:

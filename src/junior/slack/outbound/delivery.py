@@ -12,11 +12,10 @@ import structlog
 from junior import periodic_jobs
 from junior.agent.run import Delivery, Undeliverable
 from junior.contract import AssistantMessage, File, Location
-from junior.slack import formatting, payloads
-from junior.slack.cards import layout, upkeep
+from junior.slack import formatting, payloads, threads
+from junior.slack.cards import layout, refresh
 from junior.slack.client import Client, Passing, Refused, SlackError
 from junior.slack.formatting import markup
-from junior.slack.inbound import threads
 from junior.slack.outbound.parts import Part
 from junior.slack.outbound.uploads import Upload
 from junior.store.conversations import files, leases
@@ -85,7 +84,7 @@ def to(location: Location, client: Client, database: Database, lease: Lease) -> 
 async def _written(database: Database, message: AssistantMessage) -> formatting.Reply:
     item_id = message.review_item_id
     card = (
-        await database.read(lambda session: upkeep.current(session, item_id), timeout_seconds=FOREVER)
+        await database.read(lambda session: refresh.current(session, item_id), timeout_seconds=FOREVER)
         if item_id
         else None
     )
@@ -150,7 +149,7 @@ class _Part(Part):
     async def _confirm(self, ts: str, *, shows: formatting.Post | None) -> bool:
         def confirm(session: Session) -> bool:
             if self.message.review_item_id:
-                upkeep.note_posted(session, self.message.review_item_id, shows)
+                refresh.note_posted(session, self.message.review_item_id, shows)
             return posts.confirm(session, self.message.message_id, self.number, ts)
 
         return await self.database.write(confirm, timeout_seconds=FOREVER)

@@ -8,9 +8,8 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from junior.slack import payloads
+from junior.slack import payloads, threads
 from junior.slack.client import Passing, Refused, SlackError
-from junior.slack.inbound import threads
 from junior.slack.outbound.parts import Part
 from junior.store.conversations import leases
 from junior.store.db.database import FOREVER

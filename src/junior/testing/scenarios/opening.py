@@ -16,7 +16,7 @@ from junior.contract import (
     WatchAction,
     WebAction,
 )
-from junior.slack.inbound import threads
+from junior.slack import threads
 from junior.store.conversations import conversations
 from junior.store.db.session import Session
 from junior.store.people import people

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from junior.contract import SlackInboxRecord, SlackPosted, SlackRevised
-from junior.slack import payloads
-from junior.slack.inbound import events, threads
+from junior.slack import payloads, threads
+from junior.slack.inbound import events
 from junior.slack.inbound.catch_up.history import Message
 from junior.store.conversations import conversations
 from junior.store.db.session import Session

@@ -16,8 +16,8 @@ from junior.contract import (
     TextInput,
     Visibility,
 )
-from junior.slack import payloads
-from junior.slack.inbound import stopping, threads
+from junior.slack import payloads, threads
+from junior.slack.inbound import stopping
 from junior.store.conversations import conversations, files, mailbox, messages, turns
 from junior.store.db import ids, rows
 from junior.store.db.session import Session

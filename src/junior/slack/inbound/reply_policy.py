@@ -24,9 +24,9 @@ from junior.contract import (
     Standing,
     TextInput,
 )
-from junior.slack import payloads
+from junior.slack import payloads, threads
 from junior.slack.client import Client, SlackError
-from junior.slack.inbound import downloads, outsiders, recording, revisions, threads
+from junior.slack.inbound import downloads, ingest, outsiders, revisions
 from junior.slack.members import membership
 from junior.slack.members.directory import Directory
 from junior.slack.members.membership import Membership
@@ -97,9 +97,9 @@ class Admission:
 
     async def _channel_changed(self, event: SlackChannelChanged) -> None:
         if event.private:  # at once, since that much is known even while Slack is down
-            await self.database.write(lambda session: recording.follow(session, event.channel_id, None, private=True))
+            await self.database.write(lambda session: ingest.follow(session, event.channel_id, None, private=True))
         if not await self.membership.confirm_channel(event.channel_id, private=event.private):
-            await self.database.write(lambda session: recording.follow(session, event.channel_id, None, private=True))
+            await self.database.write(lambda session: ingest.follow(session, event.channel_id, None, private=True))
 
     async def _members_changed(self, event: SlackMembersChanged) -> None:
         """Until Slack has confirmed the members, that user is not among them."""
@@ -111,7 +111,7 @@ class Admission:
         if event.user_id == bot.user_id:
             return None
         conversation, is_known = await self.database.read(
-            lambda session: (recording.conversation(session, event), recording.is_known(session, event))
+            lambda session: (ingest.conversation(session, event), ingest.is_known(session, event))
         )
         mentioned = event.addressed or bool(re.search(rf"<@{bot.user_id}[|>]", event.text))
         for_junior = not event.by_bot and (mentioned or (conversation and self.client.settings.junior_slack_follow_ups))
@@ -124,18 +124,18 @@ class Admission:
                 return None
             event = event.model_copy(update={"text": await revisions.current_text(self.client, event)})
         text = await self._words(event.text, bot)
-        is_stop = bool(_STOP.fullmatch(text) and (conversation or recording.opens_direct_message(event)))
+        is_stop = bool(_STOP.fullmatch(text) and (conversation or ingest.opens_direct_message(event)))
         author = await self._author(event, bot, fresh=bool(for_junior) and not is_stop)
         if author.is_person and (refusal := access.refusal_for(author.standing)):
             if mentioned or is_stop:
                 await outsiders.tell(self.client, self.database, event, refusal)
         elif author.is_person and is_stop:
-            return lambda session: recording.stop(session, event, text, author.person_id(session))
+            return lambda session: ingest.stop(session, event, text, author.person_id(session))
         elif author.is_person and for_junior:
             return await self._input(event, text, author, conversation)
         quoted = await self.directory.readable(event.quoted or "")
-        text = recording.remark_text(text, quoted, [file.name for file in event.files])
-        return lambda session: recording.overhear(session, event, text, author.person_id(session))
+        text = ingest.remark_text(text, quoted, [file.name for file in event.files])
+        return lambda session: ingest.overhear(session, event, text, author.person_id(session))
 
     async def _input(
         self, event: SlackPosted, text: str, author: _Author, conversation: ConversationRecord | None
@@ -157,7 +157,7 @@ class Admission:
         if channel and (event.private or channel.visibility == "private"):
             await self._meet_members(channel.id, str(author.user_id))
         words = TextInput(type="text", text=text, context=context or None, left_out=left_out or None)
-        return lambda session: recording.admit(session, event, channel, author.person_id(session), words, kept)
+        return lambda session: ingest.admit(session, event, channel, author.person_id(session), words, kept)
 
     async def _meet_members(self, channel_id: str, author_id: str) -> None:
         """Learn who is in a private channel, unless the author is known to be there.
@@ -168,7 +168,7 @@ class Admission:
             await self.membership.confirm_channel(channel_id, private=True)
 
     async def _revised(self, event: SlackRevised, bot: payloads.Bot) -> Write:
-        is_ours = await self.database.read(lambda session: recording.conversation(session, event))
+        is_ours = await self.database.read(lambda session: ingest.conversation(session, event))
         text = None if event.text is None else await self._words(event.text, bot)
         previous = (await self.directory.readable(event.previous_text or "")).strip() if is_ours else ""
         quoted = await self.directory.readable(event.quoted or "")
