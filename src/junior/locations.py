@@ -41,7 +41,10 @@ def as_destination(place: Location, *, in_thread: bool = True) -> Destination:
     """The same place as a Destination or, without `in_thread`, the top of its channel."""
     match place.provider:
         case "slack":
-            return Destination(**vars(place) | {"thread_ts": place.thread_ts if in_thread else None})
+            thread_ts = place.thread_ts if in_thread else None
+            return Destination(
+                provider="slack", team_id=place.team_id, channel_id=place.channel_id, thread_ts=thread_ts
+            )
 
 
 def redacted(place: Destination) -> Destination:

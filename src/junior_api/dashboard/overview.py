@@ -47,7 +47,7 @@ async def show_overview(
         failed=failed,
         charts=drawn,
         height=charts.HEIGHT,
-        sources=wording.SOURCES,
+        source_names=wording.SOURCES,
     )
 
 
