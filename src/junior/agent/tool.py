@@ -22,11 +22,11 @@ _SUPPLIED = (AgentRun, ToolCall)
 
 Function = Callable[..., Any]
 RiskCheck = Callable[..., Awaitable[bool]]
-"""Takes a tool's own arguments, and says whether that call goes to Guardian. It must not raise."""
+"""Says, from a call's arguments, whether the call goes to Guardian. It must not raise."""
 
 
-class _Lean(GenerateJsonSchema):
-    """A schema goes in every request, and titles only repeat the names."""
+class _UntitledFields(GenerateJsonSchema):
+    """Leaves out titles, which only repeat the names and would cost tokens in every request."""
 
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
@@ -42,7 +42,7 @@ class Pause:
 
 @dataclass(frozen=True)
 class Commit:
-    """Returned by one of Junior's own tools. `write` gives the result, and commits with it, so it happens just once."""
+    """A built-in tool's database work. `write` runs in the transaction that stores its result, so it happens once."""
 
     write: Callable[[Session], object]
 
@@ -67,11 +67,11 @@ class Tool:
     _arguments: type[pydantic.BaseModel]
     _supplied: Mapping[str, type]
     atomic: bool = False
-    """All that it changes is in its `Commit`, so a call that was interrupted has changed nothing."""
+    """The tool changes things only in its `Commit`, so an interrupted call has changed nothing and can run again."""
     guarded: bool | RiskCheck = True
     """Whether a call goes to Guardian first."""
     ordered: bool = False
-    """The calls of one response to such tools run one by one, and each sees what those before it committed."""
+    """Within one response, calls to ordered tools run one by one, and each sees what the earlier ones committed."""
     from_app: bool = False
     """An app's tool runs in threads and on a loop apart from Junior's. Junior's own must never block."""
 
@@ -87,9 +87,9 @@ class Tool:
 
     def bind(self, call: ToolCall, run: AgentRun) -> dict[str, object]:
         """The function's arguments for one call. Raises `pydantic.ValidationError`."""
-        given = self._arguments.model_validate_json(call.arguments)
+        parsed = self._arguments.model_validate_json(call.arguments)
         supplied = {name: run if kind is AgentRun else call for name, kind in self._supplied.items()}
-        return {field.removeprefix("of_"): value for field, value in given} | supplied
+        return {field.removeprefix("of_"): value for field, value in parsed} | supplied
 
 
 @overload
@@ -114,10 +114,9 @@ def tool(
             raise ValueError(f"the timeout of {tool_name} must be above 0")
         hints = typing.get_type_hints(function, include_extras=True)
         supplied = {parameter: hint for parameter, hint in hints.items() if hint in _SUPPLIED and parameter != "return"}
-        arguments = _arguments(function, hints)
-        schema = {
-            key: value for key, value in arguments.model_json_schema(schema_generator=_Lean).items() if key != "title"
-        }
+        arguments = _arguments_model(function, hints)
+        schema = arguments.model_json_schema(schema_generator=_UntitledFields)
+        del schema["title"]
         return Tool(
             tool_name,
             inspect.getdoc(function) or "",
@@ -166,7 +165,7 @@ def is_silence(result: ToolResult) -> bool:
     return result.name == STAY_SILENT and result.status == "ok"
 
 
-def _arguments(function: Function, hints: Mapping[str, Any]) -> type[pydantic.BaseModel]:
+def _arguments_model(function: Function, hints: Mapping[str, Any]) -> type[pydantic.BaseModel]:
     fields: dict[str, Any] = {}
     for name, parameter in inspect.signature(function).parameters.items():
         if name not in hints or parameter.kind not in {parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY}:

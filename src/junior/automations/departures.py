@@ -1,4 +1,4 @@
-"""Ends what someone had set going, once they have left the team or a private channel."""
+"""Stops a person's tasks, Watches and Turns when they leave the team or a private channel."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""A Destination that someone has been found free to aim at."""
+"""Where an automation posts, and the checks on that place which a provider supplies."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -12,16 +12,18 @@ from junior.store.slack import stakes
 
 @dataclass(frozen=True)
 class Place:
+    """A Destination, with what its provider says about it."""
+
     destination: Destination
     visibility: Visibility
     channel_name: str | None
 
 
 ResolveDestination = Callable[[Caller, Destination | str], Awaitable[Place]]
-"""Checks a Destination, or a channel by name, id or link, with its provider. Raises `Invalid` or `Forbidden`."""
+"""Looks up a Destination or a channel's name, id or link for a caller to post in. Raises `Invalid` or `Forbidden`."""
 
 ConfirmMembers = Callable[[stakes.Channels], Awaitable[None]]
-"""Asks the provider who is in those of the channels that are private."""
+"""Refreshes, from the provider, the members of the private channels among these."""
 
 
 def destination_of(location: Location) -> Destination:

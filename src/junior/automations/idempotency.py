@@ -7,15 +7,15 @@ from junior.contract import CreateEventTask, CreateScheduledTask, CreateWatch, T
 from junior.store.conversations.mailbox import KeyConflict
 
 Request = CreateScheduledTask | CreateEventTask | CreateWatch
-Made = TypeVar("Made", TaskRecord, WatchRecord)
+Record = TypeVar("Made", TaskRecord, WatchRecord)
 
 
 def digest(asked: Request) -> str | None:
-    """It is stored, since what the request made may be edited before the retry comes."""
+    """A hash of a keyed request. It is stored, since the task or Watch may be edited before the retry comes."""
     return asked.idempotency_key and hashlib.sha256(wire.dumps(asked).encode()).hexdigest()
 
 
-def require_same(made: Made, asked: Request) -> Made:
-    if made.request_digest != digest(asked):
+def require_same(record: Record, asked: Request) -> Record:
+    if record.request_digest != digest(asked):
         raise KeyConflict
-    return made
+    return record

@@ -1,4 +1,4 @@
-"""Which followers hear of an Event."""
+"""Matches an Event's resource and type against what Watches and Event tasks follow."""
 
 import re
 import string
@@ -7,28 +7,28 @@ from collections.abc import Sequence
 from junior.contract import Event
 from junior.errors import Invalid
 
-_ANY_CASE = ("github:", "sentry:")
+_CASE_INSENSITIVE = ("github:", "sentry:")
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)  # `lower` can make a text longer
 _GITHUB_ADDRESS = re.compile(r"https?://(www\.)?github\.com/|github:[^/#]*/[^/#]*/", re.IGNORECASE)
 
 
 def normal(resource: str) -> str:
-    """The spelling by which it is stored and matched."""
-    return resource.translate(_LOWER) if resource.lower().startswith(_ANY_CASE) else resource
+    """The spelling by which a resource is stored and matched."""
+    return resource.translate(_LOWER) if resource.lower().startswith(_CASE_INSENSITIVE) else resource
 
 
 def followed(resource: str) -> str:
-    """The same for a follower. A pasted address is refused, since it would wait for ever."""
+    """Normalize a resource that someone wants to follow. A pasted URL is refused, since no Event would match it."""
     if _GITHUB_ADDRESS.match(resource):
         raise Invalid("resource: write github:OWNER/REPO, or github:OWNER/REPO#42 for an issue or a pull request")
     return normal(resource)
 
 
 def covering(event: Event) -> set[str]:
-    """The Event's resources, and those that hold them."""
+    """The Event's resources and their parents, such as a pull request's repository."""
     own = {normal(resource) for resource in [event.resource, *(event.related or [])]}
-    holders = {resource.partition("#")[0] for resource in own}
-    return own | holders | {holder.partition("/")[0] for holder in holders if holder.startswith("sentry:")}
+    parents = {resource.partition("#")[0] for resource in own}
+    return own | parents | {parent.partition("/")[0] for parent in parents if parent.startswith("sentry:")}
 
 
 def passes(event: Event, wanted: Sequence[str] | None) -> bool:

@@ -1,1 +1,1 @@
-"""The review desk: what the agent asks people, and what they do about it."""
+"""The agent raises review items (`tools`, `approvals`); people see (`desk`) and answer (`actions`) them."""

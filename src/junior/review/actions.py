@@ -33,13 +33,13 @@ class AlreadyClosed(Exception):
 
 
 def act(session: Session, caller: Caller, source: Source, item_id: str, asked: ActOnReviewItem) -> ReviewItem:
-    """Raises `NotFound`, `Forbidden`, `AlreadyClosed` or `Invalid`, and then has changed nothing."""
+    """Change an item and tell its Conversations, or raise `NotFound`, `Forbidden`, `AlreadyClosed` or `Invalid`."""
     item = desk.require_readable(session, caller, review_items.lock(session, item_id))
     if item.approval:
         access.require(session, caller, access.Decide(item.approval))
     if item.status != "open" or (item.expires_at and item.expires_at <= session.now):
         raise AlreadyClosed(f"This review item is already {'expired' if item.status == 'open' else item.status}.")
-    change = ReviewChange(item_id=item_id, action=asked.action, values=_values(item, asked))
+    change = ReviewChange(item_id=item_id, action=asked.action, values=_validate_values(item, asked))
     if asked.action != "take":
         status: ReviewStatus = "answered" if asked.action == "answer" else "dismissed"
         item = review_items.close(session, item, status, closer_id=caller.person_id, values=change.values)
@@ -50,13 +50,13 @@ def act(session: Session, caller: Caller, source: Source, item_id: str, asked: A
     for conversation_id in review_items.linked(session, item_id):
         conversation = conversations.lock(session, conversation_id)
         if desk.may_link(session, item, conversation_id) and access.readable(session, caller, [conversation]):
-            _save(session, conversation, caller, source, item, change)
+            _tell_conversation(session, conversation, caller, source, item, change)
     if item.approval and asked.action != "take":
         approvals.resume_turn(session, item, item.approval, source)
     return review_items.shown(session, [item])[0]
 
 
-def _values(item: ReviewItemRecord, asked: ActOnReviewItem) -> list[FieldValue] | None:
+def _validate_values(item: ReviewItemRecord, asked: ActOnReviewItem) -> list[FieldValue] | None:
     given: Mapping[str, str] = asked.values or {}
     if asked.action != "answer":
         if given:
@@ -78,7 +78,7 @@ def _values(item: ReviewItemRecord, asked: ActOnReviewItem) -> list[FieldValue] 
     return values
 
 
-def _save(
+def _tell_conversation(
     session: Session,
     conversation: ConversationRecord,
     caller: Caller,
@@ -86,10 +86,10 @@ def _save(
     item: ReviewItemRecord,
     change: ReviewChange,
 ) -> None:
-    conversation_id, text = conversation.conversation_id, _prose(item, change)
+    conversation_id, text = conversation.conversation_id, _describe(item, change)
     actor = people.actor(session, caller.person_id)
     if _is_local(session, conversation):
-        source, actor = _event(session, change), None
+        source, actor = _record_event(session, change), None
     if change.action == "take" or item.approval:
         actor_id = actor.person_id if actor else None
         saved = messages.add(session, conversation_id, "user", text, source=source, actor_id=actor_id, change=change)
@@ -100,22 +100,22 @@ def _save(
 
 
 def _is_local(session: Session, conversation: ConversationRecord) -> bool:
-    """A child is as its root. An Actor there would become the only participant, and shut the terminal out."""
+    """Whether the terminal began the tree. An Actor would be its only participant, and shut the terminal out."""
     root = conversations.root(session, conversation)
     first = None if root.location else turns.first(session, root.conversation_id)
     return first is not None and sources.is_terminal(first.source)
 
 
-def _event(session: Session, change: ReviewChange) -> ResourceEventSource:
+def _record_event(session: Session, change: ReviewChange) -> ResourceEventSource:
     event = Event(resource=f"review:{change.item_id}", type=f"review_item.{change.action}", summary="A person acted.")
     event_id = ids.new("e")
     rows.insert(session, EventRecord(event_id=event_id, key=f"review:{event_id}", event=event, created_at=session.now))
     return ResourceEventSource(kind="resource_event", event_id=event_id)
 
 
-def _prose(item: ReviewItemRecord, change: ReviewChange) -> str:
-    did = {"take": "Took", "answer": "Answered", "dismiss": "Dismissed"}[change.action]
+def _describe(item: ReviewItemRecord, change: ReviewChange) -> str:
+    verb = {"take": "Took", "answer": "Answered", "dismiss": "Dismissed"}[change.action]
     labels = {field.id: field.label for field in item.fields or []}
     return "\n".join(
-        [f"{did} “{item.title}”.", *(f"- {labels[each.id]}: {each.value}" for each in change.values or [])]
+        [f"{verb} “{item.title}”.", *(f"- {labels[each.id]}: {each.value}" for each in change.values or [])]
     )

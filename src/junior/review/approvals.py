@@ -1,4 +1,4 @@
-"""Approvals. The stored call runs because its stored item was approved, and for no other reason."""
+"""Asks people to approve tool calls. A stored call runs only because its stored item was approved."""
 
 import contextlib
 import functools
@@ -41,7 +41,7 @@ def request(session: Session, run: AgentRun, call: ToolCall, reason: str, *, sec
         item_id=ids.new("r"),
         conversation_id=run.conversation_id,
         title=f"Run {call.name}?",
-        question=f"{call.name} {_spelled_out(call.arguments)}\n\n{reason}".strip(),
+        question=f"{call.name} {_format_arguments(call.arguments)}\n\n{reason}".strip(),
         fields=[DECISION],
         status="open",
         approval=Approval(turn_id=run.turn_id, call=rows.changed(call, state=None), approver_id=approver_id),
@@ -63,23 +63,23 @@ def is_granted(item: ReviewItem | ReviewItemRecord) -> bool:
 
 def resume_turn(session: Session, item: ReviewItemRecord, approval: Approval, source: Source) -> None:
     """Resume the Turn of an item that has just been closed."""
-    given: Input
+    outcome: Input
     if is_granted(item):
-        given = CallReleasedInput(type="call_released", turn_id=approval.turn_id, call=approval.call)
+        outcome = CallReleasedInput(type="call_released", turn_id=approval.turn_id, call=approval.call)
     else:
         lapsed = item.status == "expired"
-        given = ToolOutcomeInput(
+        outcome = ToolOutcomeInput(
             type="tool_outcome",
             turn_id=approval.turn_id,
             call_id=approval.call.call_id,
             status="expired" if lapsed else "refused",
             text=f"{'Nobody approved this call in time' if lapsed else 'A person refused this call'}. It was not run.",
         )
-    mailbox.admit_resume(session, item.conversation_id, InboundMessage(source=source, input=given))
+    mailbox.admit_resume(session, item.conversation_id, InboundMessage(source=source, input=outcome))
 
 
 async def expire(database: Database, set_aside: set[str]) -> None:
-    """An item that meets a bad row joins `set_aside`, so that it is reported once and holds up no other."""
+    """Close lapsed approvals. One with a bad row joins `set_aside`, so it is logged once and holds up no other."""
     for item_id in await database.read(review_items.lapsed):
         if item_id in set_aside:
             continue
@@ -97,7 +97,7 @@ def _expire(session: Session, item_id: str) -> None:
         resume_turn(session, review_items.close(session, item, "expired"), item.approval, turn.source)
 
 
-def _spelled_out(arguments: str) -> str:
-    """Characters that do not show, or that reorder others, must not hide anything from the approver."""
+def _format_arguments(arguments: str) -> str:
+    """Format arguments for the approver, escaping the invisible and reordering characters that could hide text."""
     text = json.dumps(json.loads(arguments), indent=2, ensure_ascii=False)
     return "".join(each if each.isprintable() or each == "\n" else json.dumps(each)[1:-1] for each in text)

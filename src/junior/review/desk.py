@@ -13,7 +13,7 @@ def get(session: Session, caller: Caller, item_id: str) -> ReviewItem:
 
 
 def require_readable(session: Session, caller: Caller, item: ReviewItemRecord | None) -> ReviewItemRecord:
-    """To someone who may not read it, an item does not exist."""
+    """Return the item, or raise `NotFound`: to someone who may not read it, an item does not exist."""
     if item is None or not access.readable(session, caller, [conversations.get(session, item.conversation_id)]):
         raise conversations.NotFound("review item")
     return item
@@ -29,7 +29,7 @@ def page(session: Session, caller: Caller, which: Page, wanted: ReviewFilter) ->
 
 
 def may_link(session: Session, item: ReviewItemRecord, conversation_id: str) -> bool:
-    """A private item stays within its tree."""
+    """Whether that Conversation may hear of the item. A private item stays within its own tree."""
     return _root(session, item.conversation_id).visibility == "public" or is_in_tree(session, item, conversation_id)
 
 

@@ -13,7 +13,7 @@ COMMAND = "/run/command"
 _STATUS = "/run/status"
 
 LARGEST = MOST_BYTES + MOST_ENTRIES * 4096
-"""The most that a full workspace takes, with the headers of an archive or the pages of a file system."""
+"""The size of a full workspace, counting the headers of an archive or the pages of a file system."""
 
 _TYPES = {"file": tarfile.REGTYPE, "folder": tarfile.DIRTYPE, "link": tarfile.SYMTYPE}
 
@@ -33,7 +33,7 @@ def pack(entries: Mapping[str, tuple[Entry, float]]) -> bytes:
 
 
 def unpack(packed: bytes) -> tuple[dict[str, Entry], int]:
-    """The workspace, and the command's exit status, which comes last and so shows that nothing is missing.
+    """Read the workspace and the command's exit status. The status comes last, which proves the archive complete.
 
     The command could have written any of these bytes. Raises `ToolError`.
     """
@@ -47,7 +47,7 @@ def unpack(packed: bytes) -> tuple[dict[str, Entry], int]:
                     return entries, int(_content(archive, member, 8))
                 parent = posixpath.dirname(path)
                 is_inside = parent == ROOT or (parent in entries and entries[parent].kind == "folder")
-                if is_inside and path not in entries and (entry := _entry(archive, member, entries, room)):
+                if is_inside and path not in entries and (entry := _read_entry(archive, member, entries, room)):
                     entries[path] = entry
                     room -= len(entry.content)
             if archive.next():
@@ -57,8 +57,10 @@ def unpack(packed: bytes) -> tuple[dict[str, Entry], int]:
     raise ToolError("The sandbox ended before its workspace could be read.")
 
 
-def _entry(archive: tarfile.TarFile, member: tarfile.TarInfo, earlier: Mapping[str, Entry], room: int) -> Entry | None:
-    """Its owner can always read it. Pipes and devices are dropped, and a hard link becomes a copy."""
+def _read_entry(
+    archive: tarfile.TarFile, member: tarfile.TarInfo, earlier: Mapping[str, Entry], room: int
+) -> Entry | None:
+    """Convert a member to an entry that its owner can read. Pipes and devices are dropped, and hard links copied."""
     if member.isdir():
         return Entry("folder", member.mode & 0o777 | 0o500)
     if member.issym():

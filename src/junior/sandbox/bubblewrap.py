@@ -13,14 +13,14 @@ from junior.store.conversations.workspaces import ROOT
 MAX_PROCESSES = 128
 
 # Not all of /usr, since /usr/src and /usr/local/etc are common homes for an app and its settings.
-_SYSTEM = (
+_SYSTEM_PATHS = (
     *("/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"),
     *(f"/usr/{name}" for name in ("bin", "sbin", "lib", "lib64", "libexec", "include", "share")),
     *("/usr/local/bin", "/usr/local/lib"),
 )
 # There is room to overfill the workspace, so that a full disk never passes for a result that fits.
-_SCRATCH = (ROOT, "/tmp", "/dev/shm", "/run", "/skills")
-_ROOM = 2 * archives.LARGEST
+_WRITABLE_PATHS = (ROOT, "/tmp", "/dev/shm", "/run", "/skills")
+_TMPFS_BYTES = 2 * archives.LARGEST
 _NOBODY = 65534
 _ENVIRONMENT = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": "/tmp", "LANG": "C.UTF-8"}
 
@@ -37,17 +37,17 @@ exec tar --create --warning=none --file - workspace run/status
 
 
 def launch(settings: Settings) -> Launch:
-    """Raises `SetupError`."""
+    """The bwrap command line. Raises `SetupError` if bwrap is not installed."""
     if not (program := shutil.which("bwrap")):
         raise SetupError("bwrap is not installed")
     arguments = [program, "--unshare-all", "--unshare-user", "--disable-userns", "--die-with-parent", "--new-session"]
     arguments += ["--hostname", "sandbox", "--proc", "/proc", "--dev", "/dev"]
-    for path in _SYSTEM:
+    for path in _SYSTEM_PATHS:
         arguments += ["--ro-bind-try", path, path]
-    for path in _working_folder():
+    for path in _paths_to_hide():
         arguments += ["--tmpfs", path, "--remount-ro", path]
-    for path in _SCRATCH:
-        arguments += ["--size", str(_ROOM), "--tmpfs", path]
+    for path in _WRITABLE_PATHS:
+        arguments += ["--size", str(_TMPFS_BYTES), "--tmpfs", path]
     # Above the limit that `processes` enforces: this one still holds while the worker is too busy to look.
     data_kib = 2 * 1024 * settings.junior_sandbox_memory_mib
     arguments += ["--remount-ro", "/dev", "--remount-ro", "/", "bash", "-c", _SCRIPT, "sandbox", str(data_kib)]
@@ -55,8 +55,8 @@ def launch(settings: Settings) -> Launch:
     return Launch(arguments, _ENVIRONMENT, _NOBODY if os.geteuid() == 0 else None)
 
 
-def _working_folder() -> list[str]:
-    """Wherever the system's folders would show it, with its `.env` and its database."""
+def _paths_to_hide() -> list[str]:
+    """Where the system's folders would expose Junior's working folder, with its `.env` and its database."""
     here = Path.cwd()
-    real = {path: Path(path).resolve() for path in _SYSTEM}
+    real = {path: Path(path).resolve() for path in _SYSTEM_PATHS}
     return [str(path / here.relative_to(target)) for path, target in real.items() if here.is_relative_to(target)]

@@ -30,14 +30,14 @@ def main(seconds: float) -> None:
     for found in skills.read_dir("/"):  # a new file system comes with /dev, /home and /tmp
         skills.remove(f"/{found['name']}", recursive=True)
     command, held_back = "", []
-    for member, content in _received():
+    for member, content in _read_archive():
         try:
             if member.name == "run/command":
                 command = content.decode()
             elif member.name.startswith("workspace/"):
-                _place(disk, f"/{member.name}", member, content)
+                _extract(disk, f"/{member.name}", member, content)
             elif member.name.startswith("skills/"):
-                _place(skills, member.name.removeprefix("skills"), member, content)
+                _extract(skills, member.name.removeprefix("skills"), member, content)
         except (RuntimeError, UnicodeError) as error:  # it is past bashkit's own limits, and must not be lost
             _print(f"[This sandbox cannot show /{member.name}: {error}]\n")
             held_back.append((member, content))
@@ -59,14 +59,14 @@ def _print(text: str) -> None:
     sys.stderr.buffer.flush()
 
 
-def _received() -> Iterator[_Member]:
+def _read_archive() -> Iterator[_Member]:
     with tarfile.open(fileobj=sys.stdin.buffer, mode="r|", encoding="utf-8") as archive:
         for member in archive:
             file = archive.extractfile(member) if member.isfile() else None
             yield member, file.read() if file else b""
 
 
-def _place(disk: bashkit.FileSystem, path: str, member: tarfile.TarInfo, content: bytes) -> None:
+def _extract(disk: bashkit.FileSystem, path: str, member: tarfile.TarInfo, content: bytes) -> None:
     if member.issym():
         disk.symlink(member.linkname, path)
         return

@@ -6,23 +6,23 @@ from collections.abc import Callable
 from junior.agent.tool import ToolError
 from junior.store.conversations.workspaces import ROOT, Entry
 
-_MOST_STEPS = 1000
+_MAX_STEPS = 1000
 
 Find = Callable[[str], Entry | None]
 
 
 def resolve(path: str, find: Find) -> str:
-    """An absolute path with no link in it. Its end need not exist."""
-    reached, ahead = "/", posixpath.join(ROOT, path).split("/")
-    for _ in range(_MOST_STEPS):
-        if not ahead:
+    """Make a path absolute and follow its links. The last part need not exist."""
+    reached, remaining = "/", posixpath.join(ROOT, path).split("/")
+    for _ in range(_MAX_STEPS):
+        if not remaining:
             return reached
-        step = posixpath.normpath(posixpath.join(reached, ahead.pop(0)))
+        step = posixpath.normpath(posixpath.join(reached, remaining.pop(0)))
         entry = find(step)
         if entry and entry.kind == "link":
             target = entry.content.decode(errors="replace")
-            reached, ahead = "/" if target.startswith("/") else reached, target.split("/") + ahead
-        elif entry and entry.kind == "file" and ahead:
+            reached, remaining = "/" if target.startswith("/") else reached, target.split("/") + remaining
+        elif entry and entry.kind == "file" and remaining:
             raise ToolError(f"{step} is a file, not a folder.")
         else:
             reached = step

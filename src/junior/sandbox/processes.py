@@ -13,9 +13,9 @@ from junior.sandbox import archives
 from junior.settings import Settings
 from junior.store.conversations.workspaces import TOO_LARGE
 
-_MOST_OUTPUT = 16 * 2**20
-_KEPT_AT_EACH_END = 15_000
-_WEIGH_SECONDS = 0.1
+_MAX_OUTPUT_BYTES = 16 * 2**20
+_KEPT_BYTES = 15_000
+_MEMORY_POLL_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,11 @@ class Outcome:
     output: str
     archive: bytes
     stopped: str | None
-    """Which limit it ran into."""
+    """Which limit stopped the command, if one did."""
 
 
-class _Stop(Exception):
-    """A limit was reached."""
+class _LimitReached(Exception):
+    """Its message tells the model which limit."""
 
 
 async def run(launch: Launch, archive: bytes, settings: Settings) -> Outcome:
@@ -60,41 +60,41 @@ async def run(launch: Launch, archive: bytes, settings: Settings) -> Outcome:
     output, returned, stopped = bytearray(), bytearray(), None
     try:
         async with asyncio.timeout(settings.junior_sandbox_seconds), asyncio.TaskGroup() as group:
-            weighing = group.create_task(_weigh(process.pid, settings.junior_sandbox_memory_mib))
-            flood = f"The command printed over {_MOST_OUTPUT >> 20} MiB."
-            printing = group.create_task(_read(process.stderr, output, _MOST_OUTPUT, flood))
+            watcher = group.create_task(_watch_memory(process.pid, settings.junior_sandbox_memory_mib))
+            flood = f"The command printed over {_MAX_OUTPUT_BYTES >> 20} MiB."
+            printing = group.create_task(_read(process.stderr, output, _MAX_OUTPUT_BYTES, flood))
             returning = group.create_task(_read(process.stdout, returned, archives.LARGEST, TOO_LARGE))
             await asyncio.wait([printing, returning])
             await process.wait()
-            weighing.cancel()
+            watcher.cancel()
     except* TimeoutError:
         stopped = f"The command ran for over {settings.junior_sandbox_seconds:g} seconds."
-    except* _Stop as limits:
+    except* _LimitReached as limits:
         stopped = str(limits.exceptions[0])
     finally:
         if process.returncode is None:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             await asyncio.gather(process.stdout.read(), process.stderr.read(), process.wait())
-    return Outcome(_shortened(output), bytes(returned), stopped)
+    return Outcome(_cut_middle(output), bytes(returned), stopped)
 
 
-async def _read(stream: asyncio.StreamReader, into: bytearray, most: int, too_much: str) -> None:
+async def _read(stream: asyncio.StreamReader, into: bytearray, max_bytes: int, message: str) -> None:
     while chunk := await stream.read(2**20):
         into += chunk
-        if len(into) > most:
-            raise _Stop(too_much)
+        if len(into) > max_bytes:
+            raise _LimitReached(message)
 
 
-async def _weigh(pid: int, most_mib: int) -> None:
-    """The system's own limits are for one process at a time, and macOS has none."""
+async def _watch_memory(pid: int, max_mib: int) -> None:
+    """Poll the memory of a process tree. The system's own limits are for single processes, and macOS has none."""
     while True:
-        await asyncio.sleep(_WEIGH_SECONDS)
-        if await asyncio.to_thread(_resident, pid) > most_mib * 2**20:
-            raise _Stop(f"The command took over {most_mib:,} MiB of memory.")
+        await asyncio.sleep(_MEMORY_POLL_SECONDS)
+        if await asyncio.to_thread(_resident_bytes, pid) > max_mib * 2**20:
+            raise _LimitReached(f"The command took over {max_mib:,} MiB of memory.")
 
 
-def _resident(pid: int) -> int:
+def _resident_bytes(pid: int) -> int:
     total = 0
     with contextlib.suppress(psutil.Error):
         first = psutil.Process(pid)
@@ -104,7 +104,7 @@ def _resident(pid: int) -> int:
     return total
 
 
-def _shortened(output: bytearray) -> str:
-    if (dropped := len(output) - 2 * _KEPT_AT_EACH_END) > 0:
-        output[_KEPT_AT_EACH_END:-_KEPT_AT_EACH_END] = f"\n[Cut: {dropped:,} bytes are left out here.]\n".encode()
+def _cut_middle(output: bytearray) -> str:
+    if (dropped := len(output) - 2 * _KEPT_BYTES) > 0:
+        output[_KEPT_BYTES:-_KEPT_BYTES] = f"\n[Cut: {dropped:,} bytes are left out here.]\n".encode()
     return output.decode(errors="replace")

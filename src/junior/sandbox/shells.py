@@ -36,24 +36,24 @@ class Result:
 
 
 async def choose(settings: Settings) -> Shell:
-    """Raises `SetupError` if the settings demand bubblewrap, and it does not work."""
+    """Pick bubblewrap if it works, or else bashkit. Raises `SetupError` if the settings demand bubblewrap in vain."""
     if settings.junior_sandbox == "bashkit":
-        return Shell("bashkit", _bashkit(settings))
+        return Shell("bashkit", _bashkit_launch(settings))
     try:
         shell = Shell("bubblewrap", bubblewrap.launch(settings))
         await self_test(shell, settings)
     except SetupError as error:
         if settings.junior_sandbox == "bubblewrap":
             raise SetupError(f"JUNIOR_SANDBOX names bubblewrap, which does not work here: {error}") from None
-        return Shell("bashkit", _bashkit(settings), str(error))
+        return Shell("bashkit", _bashkit_launch(settings), str(error))
     return shell
 
 
 async def self_test(shell: Shell, settings: Settings) -> None:
-    """Raises `SetupError`. An installed bubblewrap may still be refused its namespaces, as in most containers."""
-    patient = settings.model_copy(update={"junior_sandbox_seconds": 30})
+    """Run `true`, or raise `SetupError`. Most containers refuse an installed bubblewrap its namespaces."""
+    relaxed = settings.model_copy(update={"junior_sandbox_seconds": 30})
     try:
-        result = await run(shell, "true", {}, patient)
+        result = await run(shell, "true", {}, relaxed)
     except (ToolError, OSError) as error:
         raise SetupError(str(error).partition("\n")[0]) from None
     if result.status:
@@ -61,10 +61,10 @@ async def self_test(shell: Shell, settings: Settings) -> None:
 
 
 async def run(shell: Shell, command: str, entries: Mapping[str, tuple[Entry, float]], settings: Settings) -> Result:
-    """Raises `ToolError`, with the output so far, if the command leaves no workspace that can be kept."""
+    """Run a command on these files. Raises `ToolError`, with the output so far, if its workspace cannot be kept."""
     script = Entry("file", 0o444, encodable(command).encode())
-    given = await asyncio.to_thread(archives.pack, {**entries, archives.COMMAND: (script, 0)})
-    outcome = await processes.run(shell.launch, given, settings)
+    archive = await asyncio.to_thread(archives.pack, {**entries, archives.COMMAND: (script, 0)})
+    outcome = await processes.run(shell.launch, archive, settings)
     if outcome.stopped:
         raise discarded(outcome.output, outcome.stopped)
     try:
@@ -78,8 +78,8 @@ def discarded(output: str, cause: str) -> ToolError:
     return ToolError(f"{output.rstrip()}\n[{cause} The workspace is as it was before this command.]".lstrip())
 
 
-def _bashkit(settings: Settings) -> Launch:
-    """In a process of its own, which can be weighed and killed, and which holds no secret."""
+def _bashkit_launch(settings: Settings) -> Launch:
+    """Run the emulator in a process of its own, which can be measured and killed, and which holds no secret."""
     script = Path(__file__).with_name("emulator.py")
     last_resort = settings.junior_sandbox_seconds + 30  # for when the worker has died
     libraries = os.pathsep.join(map(os.path.abspath, filter(None, sys.path)))

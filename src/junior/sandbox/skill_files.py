@@ -13,10 +13,10 @@ log = structlog.get_logger(__name__)
 
 ROOT = "/skills"
 
-_MOST_BYTES = 32 * 2**20
-_MOST_ENTRIES = 4000
+_MAX_BYTES = 32 * 2**20
+_MAX_ENTRIES = 4000
 _FOLDER = Entry("folder", 0o555)
-_NOT_SHOWN = (".", "__pycache__", "node_modules")
+_HIDDEN_PREFIXES = (".", "__pycache__", "node_modules")
 
 
 def read(skills: Mapping[str, Skill]) -> dict[str, Entry]:
@@ -24,8 +24,8 @@ def read(skills: Mapping[str, Skill]) -> dict[str, Entry]:
     for name, skill in skills.items():
         try:
             for path, entry in _walk(skill.folder, f"{ROOT}/{name}"):
-                if size + len(entry.content) > _MOST_BYTES or len(entries) > _MOST_ENTRIES:
-                    raise OSError(f"together, skills may have {_MOST_BYTES >> 20} MiB and {_MOST_ENTRIES:,} files")
+                if size + len(entry.content) > _MAX_BYTES or len(entries) > _MAX_ENTRIES:
+                    raise OSError(f"together, skills may have {_MAX_BYTES >> 20} MiB and {_MAX_ENTRIES:,} files")
                 entries[path] = entry
                 size += len(entry.content)
         except OSError as error:
@@ -33,19 +33,19 @@ def read(skills: Mapping[str, Skill]) -> dict[str, Entry]:
     return entries
 
 
-def _walk(folder: Path, shown: str) -> Iterator[tuple[str, Entry]]:
-    """A link stays a link, and hidden files stay out, so that no `.env` comes along."""
-    yield shown, _FOLDER
+def _walk(folder: Path, sandbox_path: str) -> Iterator[tuple[str, Entry]]:
+    """List a skill's files. Links are not followed and hidden files are skipped, so that no `.env` comes along."""
+    yield sandbox_path, _FOLDER
     for path in sorted(folder.iterdir()):
-        if path.name.startswith(_NOT_SHOWN):
+        if path.name.startswith(_HIDDEN_PREFIXES):
             continue
         is_main = path.name.lower() == "skill.md"  # the model is told to look for it in the standard spelling
-        inside = f"{shown}/{'SKILL.md' if is_main else path.name}"
+        inside = f"{sandbox_path}/{'SKILL.md' if is_main else path.name}"
         if path.is_symlink():
             yield inside, Entry("link", 0o777, os.fsencode(path.readlink()))
         elif path.is_dir():
             yield from _walk(path, inside)
         elif path.is_file():
             with path.open("rb") as file:
-                content = file.read(_MOST_BYTES + 1)
+                content = file.read(_MAX_BYTES + 1)
             yield inside, Entry("file", 0o555 if os.access(path, os.X_OK) else 0o444, content)

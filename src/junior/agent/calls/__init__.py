@@ -1,1 +1,1 @@
-"""Runs the model's tool calls. Start at `execution`."""
+"""Runs tool calls. Start at `execution`: `guardian` judges a call first, and `app_tools` isolates an app's code."""

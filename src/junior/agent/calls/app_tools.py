@@ -19,12 +19,12 @@ T = TypeVar("T")
 
 log = structlog.get_logger(__name__)
 
-_LEAST_VALIDATION_SECONDS = 5
+_MIN_VALIDATION_SECONDS = 5
 
 _shared_loop = ToolLoop()
-"""One for all the tools, since a client, a lock or a pool that they share works on one loop only."""
+"""All app tools run on one loop, since a client, a lock or a pool that they share works on one loop only."""
 _spare_loops: dict[str, ToolLoop] = collections.defaultdict(ToolLoop)
-"""By tool, for while the shared loop is blocked. The tool that blocked it can then block only its own."""
+"""A loop for each tool, used while the shared loop is blocked, so that the culprit can block only its own."""
 _threads: dict[str, ToolThreads] = collections.defaultdict(ToolThreads)
 
 
@@ -36,12 +36,12 @@ class NotRun(ToolError):
 
 
 async def bind(tool: Tool, call: ToolCall, run: AgentRun) -> dict[str, object]:
-    """`tool.bind` in one of the tool's threads, since validators are the app's code too. Raises `NotRun`."""
+    """Run `tool.bind` in one of the tool's threads, since validators are the app's code too. Raises `NotRun`."""
     threads, run = _threads[tool.name], _usable_from_any_loop(run)
     if threads.hung >= MOST_THREADS:
         log.warning("A tool is refused until its hung calls end", tool=tool.name)
         raise NotRun(f"{tool.name} still has {MOST_THREADS} hung calls, and takes no more until some of them end")
-    seconds = max(tool.timeout, _LEAST_VALIDATION_SECONDS)
+    seconds = max(tool.timeout, _MIN_VALIDATION_SECONDS)
     try:
         async with asyncio.timeout(seconds):
             return await threads.run(lambda: tool.bind(call, run))
@@ -62,9 +62,9 @@ async def call(tool: Tool, arguments: Mapping[str, object], convert: Callable[[o
     return await _on_loop(tool, lambda: value, convert) if isinstance(value, Awaitable) else value
 
 
-async def _on_loop(tool: Tool, begin: Callable[[], Awaitable[object]], convert: Callable[[object], T]) -> T:
+async def _on_loop(tool: Tool, start: Callable[[], Awaitable[object]], convert: Callable[[object], T]) -> T:
     async def work() -> T:
-        return convert(await begin())
+        return convert(await start())
 
     with contextlib.suppress(LoopBlocked):
         return await _shared_loop.run(work, _threads[tool.name])
@@ -76,7 +76,7 @@ async def _on_loop(tool: Tool, begin: Callable[[], Awaitable[object]], convert: 
 
 
 def _usable_from_any_loop(run: AgentRun) -> AgentRun:
-    """A Delivery uses Junior's connections, so it must run on Junior's loop wherever a tool awaits it."""
+    """Make the Run's Delivery execute on Junior's loop, which owns its connections, wherever a tool awaits it."""
     if not (delivery := run.delivery):
         return run
     loop = asyncio.get_running_loop()

@@ -39,20 +39,20 @@ class _Executor(ThreadPoolExecutor):
 
 class ToolLoop:
     def __init__(self) -> None:
-        self._unanswered_since: float | None = None
+        self._waiting_since: float | None = None
 
     @functools.cached_property
     def _loop(self) -> asyncio.AbstractEventLoop:
         loop = asyncio.new_event_loop()
         loop.set_default_executor(_Executor())
         threading.Thread(target=_run_forever, args=[loop], name="app-tool-loop", daemon=True).start()
-        atexit.register(_finish, loop)
+        atexit.register(_cancel_tasks_at_exit, loop)
         return loop
 
     async def run(self, work: Callable[[], Coroutine[None, None, T]], threads: ToolThreads) -> T:
         """Run `work` as a task of this loop, with the caller's context variables. Raises `LoopBlocked`."""
-        if (since := self._unanswered_since) is None:
-            since = self._unanswered_since = time.monotonic()
+        if (since := self._waiting_since) is None:
+            since = self._waiting_since = time.monotonic()
         if (seconds_left := since + BLOCKED_SECONDS - time.monotonic()) <= 0:
             raise LoopBlocked
         job: Job[T] = threads.new_job()
@@ -60,11 +60,11 @@ class ToolLoop:
 
         def start() -> None:
             nonlocal task
-            self._unanswered_since = None
+            self._waiting_since = None
             if job.set_running_or_notify_cancel():
                 _caller_threads.set(threads)
                 task = self._loop.create_task(work())
-                task.add_done_callback(lambda done: _settle(job, done))
+                task.add_done_callback(lambda done: _copy_outcome(job, done))
 
         self._loop.call_soon_threadsafe(start)
         outcome = asyncio.wrap_future(job)
@@ -82,7 +82,7 @@ class ToolLoop:
         return outcome.result()
 
 
-def _settle(job: Job[T], task: asyncio.Task[T]) -> None:
+def _copy_outcome(job: Job[T], task: asyncio.Task[T]) -> None:
     try:
         job.set_result(task.result())
     except BaseException as error:
@@ -96,7 +96,7 @@ def _run_forever(loop: asyncio.AbstractEventLoop) -> None:
             loop.run_forever()
 
 
-def _finish(loop: asyncio.AbstractEventLoop) -> None:
+def _cancel_tasks_at_exit(loop: asyncio.AbstractEventLoop) -> None:
     """Give the tasks that tools left in the background a moment for their `finally` blocks."""
 
     async def cancel_others() -> None:

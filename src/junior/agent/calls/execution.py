@@ -23,13 +23,13 @@ from junior.store.db.formats import NewerRecord
 log = structlog.get_logger(__name__)
 
 MAX_RESULT_CHARACTERS = 40_000
-_IN_DOUBT = "outcome unknown. It may have taken effect, so check before you repeat it."
+_UNKNOWN_ADVICE = "outcome unknown. It may have taken effect, so check before you repeat it."
 
 EXPECTED_ERRORS = (ToolError, Invalid, Forbidden, NotFound, pydantic.ValidationError)
-"""The errors whose words are meant for whoever asked."""
+"""Errors whose messages are written for the model, and so become the call's result."""
 
 Guard = Callable[[Tool, ToolCall], Awaitable[ToolResult | Commit | None]]
-"""Gives what is to happen in place of a call, or None if it may run."""
+"""Checks a call before it runs. Returns what replaces the call, or None if the call may run."""
 
 
 async def execute(call: ToolCall, tools: Mapping[str, Tool], run: AgentRun, guard: Guard) -> ToolResult | Commit:
@@ -48,8 +48,8 @@ async def execute(call: ToolCall, tools: Mapping[str, Tool], run: AgentRun, guar
         return result(call, "error", f"Bad arguments: {wire.explain(error)}")
     except Exception as error:  # from a validator of the tool's own
         return result(call, "error", f"Bad arguments: {type(error).__name__}: {error}")
-    if instead := await guard(tool, call):
-        return instead
+    if replacement := await guard(tool, call):
+        return replacement
     limit = asyncio.timeout(tool.timeout)
     try:
         async with limit:
@@ -68,19 +68,19 @@ async def execute(call: ToolCall, tools: Mapping[str, Tool], run: AgentRun, guar
 
 
 def from_value(call: ToolCall, value: object) -> ToolResult:
-    return result(call, "waiting", value.text) if isinstance(value, Pause) else result(call, "ok", _text(value))
+    return result(call, "waiting", value.text) if isinstance(value, Pause) else result(call, "ok", _as_text(value))
 
 
 def from_error(call: ToolCall, error: Exception) -> ToolResult:
     if isinstance(error, OutcomeUnknown):
-        return result(call, "unknown", f"{error} The call was sent: {_IN_DOUBT}")
+        return result(call, "unknown", f"{error} The call was sent: {_UNKNOWN_ADVICE}")
     if isinstance(error, pydantic.ValidationError):
         return result(call, "error", f"{error.title}: {wire.explain(error)}")
     return result(call, "error", f"There is no such {error}." if isinstance(error, NotFound) else str(error))
 
 
 def interrupted(call: ToolCall) -> ToolResult:
-    return result(call, "unknown", f"The call was interrupted: {_IN_DOUBT}")
+    return result(call, "unknown", f"The call was interrupted: {_UNKNOWN_ADVICE}")
 
 
 def result(call: ToolCall, status: ToolStatus, text: str) -> ToolResult:
@@ -90,7 +90,7 @@ def result(call: ToolCall, status: ToolStatus, text: str) -> ToolResult:
 
 
 def redact_and_cut(text: str) -> str:
-    """Make a tool's words fit for the history: without secrets, and not too long."""
+    """Prepare a tool's output for the history."""
     text = secrets.redact(text)
     if len(text) <= MAX_RESULT_CHARACTERS:
         return text
@@ -105,7 +105,7 @@ def _timed_out(call: ToolCall, tool: Tool) -> ToolResult:
     )
 
 
-def _text(value: object) -> str:
+def _as_text(value: object) -> str:
     if value is None or (isinstance(value, str) and not value.strip()):
         return "Done, with no output."
     if isinstance(value, str):

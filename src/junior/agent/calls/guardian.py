@@ -28,7 +28,7 @@ from junior.text import tags
 log = structlog.get_logger(__name__)
 
 RequestApproval = Callable[[Session, AgentRun, ToolCall, str], Pause]
-"""Puts a call before a person, with the reason."""
+"""Asks a person to approve a call, with Guardian's reason."""
 
 _POLICY = """\
 You are Guardian. An AI agent wants to make the tool call in <call>, for the person in <acts-for>. Answer with one \
@@ -51,7 +51,7 @@ _VERDICT = re.compile(
     re.IGNORECASE | re.DOTALL | re.ASCII,
 )
 _VERDICTS: dict[str, Verdict] = {"allow": "allow", "ask": "ask", "deny": "deny"}
-_ENTRIES, _ENTRY_TOKENS, _REASON_CHARACTERS = 12, 2_000, 300
+_MAX_ENTRIES, _ENTRY_TOKENS, _REASON_CHARACTERS = 12, 2_000, 300
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Guardian:
     ask: RequestApproval
 
     async def check(self, tool: Tool, call: ToolCall) -> ToolResult | Commit | None:
-        """What is to happen in place of the call, or None if it may run."""
+        """Return a denial or a request for approval, or None if the call may run."""
         verdict, reason = await self._verdict(tool, call)
         match verdict:
             case "allow":
@@ -76,7 +76,7 @@ class Guardian:
                 assert_never(verdict)
 
     async def check_approved(self, tool: Tool, call: ToolCall) -> ToolResult | Commit | None:
-        """An operator may have forbidden the tool while the call waited."""
+        """Check a call that a person has approved: an operator may have forbidden the tool while the call waited."""
         is_forbidden = self.settings.junior_tool_verdicts.get(tool.name.lower()) == "deny"
         return await self.check(tool, call) if is_forbidden else None
 
@@ -85,10 +85,10 @@ class Guardian:
             return fixed, "JUNIOR_TOOL_VERDICTS says so."
         if not await tool.is_guarded(call, self.run):
             return "allow", ""
-        case = await self._case(tool, call)
+        description = await self._describe_call(tool, call)
         try:
             async with asyncio.timeout(self.settings.ai_guardian_seconds):
-                response = await request.ask(self.agent.guardian_model or self.agent.model, _POLICY, case)
+                response = await request.ask(self.agent.guardian_model or self.agent.model, _POLICY, description)
         except (TurnFailed, TimeoutError) as error:
             log.warning("Guardian gave no verdict", tool=tool.name, cause=str(error) or "timeout")
             return "ask", "Guardian gave no verdict."
@@ -97,13 +97,13 @@ class Guardian:
             return "ask", "Guardian's verdict could not be read."
         return _VERDICTS[said[1].casefold()], " ".join(secrets.redact(said[2]).split())[:_REASON_CHARACTERS]
 
-    async def _case(self, tool: Tool, call: ToolCall) -> str:
-        """Tool results are left out, so that what the agent has read cannot work on Guardian too."""
+    async def _describe_call(self, tool: Tool, call: ToolCall) -> str:
+        """Guardian's input. Tool results are left out, so that text which misled the agent cannot mislead it too."""
         source, actor = self.run.source, self.run.actor
         own = self.journal.history.steps
-        entries = _recent((step for step in own if step.turn_id == self.run.turn_id), reversed(own))
+        entries = _recent_entries((step for step in own if step.turn_id == self.run.turn_id), reversed(own))
         if isinstance(source, AgentInvocationSource):
-            entries = await self.journal.read(lambda session: _parents(session, source)) + entries
+            entries = await self.journal.read(lambda session: _parent_entries(session, source)) + entries
         return "\n".join(
             [
                 tags.markup("history", "\n".join(entries)),
@@ -113,17 +113,17 @@ class Guardian:
         )
 
 
-def _parents(session: Session, source: AgentInvocationSource) -> list[str]:
+def _parent_entries(session: Session, source: AgentInvocationSource) -> list[str]:
     parent_id = source.conversation_id
-    return _recent(steps.of_turn(session, parent_id, source.turn_id), steps.backwards(session, parent_id))
+    return _recent_entries(steps.of_turn(session, parent_id, source.turn_id), steps.backwards(session, parent_id))
 
 
-def _recent(of_turn: Iterable[StepRecord], backwards: Iterable[StepRecord]) -> list[str]:
+def _recent_entries(of_turn: Iterable[StepRecord], backwards: Iterable[StepRecord]) -> list[str]:
     """The newest entries, and what began the Turn however long ago that was."""
     opening = itertools.islice((entry for step in of_turn for entry in _entries(step)), 1)
     entries = (entry for step in backwards for entry in reversed(list(_entries(step))))
-    newest = list(itertools.islice(entries, _ENTRIES))[::-1]
-    return [_shortened(entry) for entry in [*(each for each in opening if each not in newest), *newest]]
+    newest = list(itertools.islice(entries, _MAX_ENTRIES))[::-1]
+    return [_truncate(entry) for entry in [*(first for first in opening if first not in newest), *newest]]
 
 
 def _entries(step: StepRecord) -> Iterator[str]:
@@ -133,7 +133,7 @@ def _entries(step: StepRecord) -> Iterator[str]:
         yield tags.text("agent-said", said)
 
 
-def _shortened(entry: str) -> str:
-    """With its closing tag, so that what follows is not taken for part of it."""
+def _truncate(entry: str) -> str:
+    """Cut a long entry but keep its closing tag, so that the next entry is not read as part of it."""
     body, _, closing = entry.rpartition("\n")
     return f"{tokens.cut(body, _ENTRY_TOKENS)}\n{closing}"

@@ -23,7 +23,7 @@ _Outcome = tuple[str, str, str]
 
 def with_warning(steps: Sequence[StepRecord], turn_id: str, result: ToolResult) -> ToolResult:
     """The result to store next, with a warning if its call keeps failing that way."""
-    if _is_failure(result) and _repeats([*_payloads(steps, turn_id), result])[result.call_id] >= _WARN_AT:
+    if _is_failure(result) and _count_repeats([*_payloads(steps, turn_id), result])[result.call_id] >= _WARN_AT:
         return rows.changed(result, text=result.text + _WARNING)
     return result
 
@@ -32,14 +32,14 @@ def check(steps: Sequence[StepRecord], turn_id: str) -> None:
     """Raises `TurnFailed` if the newest results show that warnings have not helped."""
     newest = itertools.takewhile(lambda each: isinstance(each, ToolResult), (step.payload for step in reversed(steps)))
     if warned := [each for each in newest if isinstance(each, ToolResult) and each.text.endswith(_WARNING)]:
-        repeats = _repeats(_payloads(steps, turn_id))
+        repeats = _count_repeats(_payloads(steps, turn_id))
         for result in warned:
             if repeats[result.call_id] >= _FAIL_AT:
                 detail = f"The same call to {result.name} failed {_FAIL_AT} times with the same result."
                 raise TurnFailed(TurnError(code="repeated_failure", detail=detail))
 
 
-def _repeats(payloads: Iterable[StepPayload]) -> Counter[str]:
+def _count_repeats(payloads: Iterable[StepPayload]) -> Counter[str]:
     """For each failed call, by id: how many responses have had that failure since the Turn last learnt anything."""
     repeats: Counter[str] = Counter()
     calls: dict[str, ToolCall] = {}

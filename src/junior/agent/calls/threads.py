@@ -15,7 +15,7 @@ MOST_THREADS = 100
 
 
 class Job(Future[T]):
-    """Work for a tool, on another thread than Junior's."""
+    """A piece of a tool's work, which runs off Junior's thread."""
 
     abandoned = False
     """Its caller has stopped waiting."""
@@ -30,7 +30,7 @@ class Job(Future[T]):
 
 
 class ToolThreads:
-    """A pool of daemon threads. Python joins a `ThreadPoolExecutor`'s at exit, which one hung call would prevent."""
+    """A pool of daemon threads. With `ThreadPoolExecutor`, one hung call would keep Python from exiting."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -52,7 +52,7 @@ class ToolThreads:
         return job
 
     async def run(self, work: Callable[[], T]) -> T:
-        """As `asyncio.to_thread` does."""
+        """Like `asyncio.to_thread`, in this pool."""
         return await asyncio.wrap_future(self.submit(functools.partial(contextvars.copy_context().run, work)))
 
     def submit(self, work: Callable[[], T]) -> Job[T]:

@@ -1,1 +1,1 @@
-"""Child agents and the advisor."""
+"""The tools that start child agents and the advisor. `store.conversations.children` brings their results back."""

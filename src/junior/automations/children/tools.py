@@ -13,9 +13,9 @@ from junior.store.conversations import children, conversations, mailbox, turns
 from junior.store.db import ids, rows
 from junior.store.db.session import Session
 
-MOST_CHILDREN = 8
+_MAX_CHILDREN = 8
 
-Words = Annotated[str, Field(pattern=r"\S")]
+Text = Annotated[str, Field(pattern=r"\S")]
 
 
 def tools() -> list[Tool]:
@@ -23,20 +23,20 @@ def tools() -> list[Tool]:
 
 
 @builtin("spawnAgent", atomic=True, guarded=False)
-async def spawn_agent(run: AgentRun, task: Words, name: Annotated[str, Field(max_length=80)] | None = None) -> Commit:
+async def spawn_agent(run: AgentRun, task: Text, name: Annotated[str, Field(max_length=80)] | None = None) -> Commit:
     """Start a child agent on a task, and return at once. It knows only what `task` says."""
-    return Commit(lambda session: _ask(session, run, ids.new("c"), name, task))
+    return Commit(lambda session: _start_child(session, run, ids.new("c"), name, task))
 
 
 @builtin("askAdvisor", atomic=True, guarded=False)
-async def ask_advisor(run: AgentRun, question: Words) -> Commit:
+async def ask_advisor(run: AgentRun, question: Text) -> Commit:
     """Ask a stronger model about a hard problem. It is a child that remembers what you asked it before, and no more."""
     advisor_id = inputs.ADVISOR + hashlib.sha256(run.conversation_id.encode()).hexdigest()[:24]
-    return Commit(lambda session: _ask(session, run, advisor_id, "advisor", question))
+    return Commit(lambda session: _start_child(session, run, advisor_id, "advisor", question))
 
 
 @builtin("messageAgent", atomic=True, guarded=False)
-async def message_agent(run: AgentRun, text: Words, child: ConversationId | None = None) -> Commit:
+async def message_agent(run: AgentRun, text: Text, child: ConversationId | None = None) -> Commit:
     """Send a message to the child with that conversationId or, without `child`, to your parent."""
 
     def send(session: Session) -> str:
@@ -44,36 +44,38 @@ async def message_agent(run: AgentRun, text: Words, child: ConversationId | None
         visibility = conversations.root(session, sender).visibility or "private"
         message = AgentMessageInput(type="agent_message", text=text, visibility=visibility)
         if sender.parent_conversation_id and child in (None, sender.parent_conversation_id):
-            return _tell_parent(session, turn, message)
+            return _send_to_parent(session, turn, message)
         found = conversations.find(session, child) if child else None
         if found is None or found.parent_conversation_id != sender.conversation_id:
             raise ToolError("Give `child` the conversationId of one of your children.")
-        _give(session, run, found, message)
+        _send_to_child(session, run, found, message)
         return "Sent. Its answer will come as <agent-result>."
 
     return Commit(send)
 
 
-def _ask(session: Session, run: AgentRun, child_id: str, name: str | None, task: str) -> dict[str, str]:
+def _start_child(session: Session, run: AgentRun, child_id: str, name: str | None, task: str) -> dict[str, str]:
     if conversations.lock(session, run.conversation_id).parent_conversation_id:
         raise ToolError("A child agent cannot start another. Do the work yourself.")
     child = conversations.create(session, child_id, parent_conversation_id=run.conversation_id)
     conversations.change(session, child_id, name=name, title=child.title or conversations.title_from(task))
-    _give(session, run, child, TextInput(type="text", text=task))
+    _send_to_child(session, run, child, TextInput(type="text", text=task))
     return {"conversationId": child_id, "status": "started"}
 
 
-def _give(session: Session, run: AgentRun, child: ConversationRecord, given: TextInput | AgentMessageInput) -> None:
-    if len({*children.at_work(session, run.conversation_id), child.conversation_id}) > MOST_CHILDREN:
-        raise ToolError(f"{MOST_CHILDREN} children are at work already. Wait for the result of one.")
+def _send_to_child(
+    session: Session, run: AgentRun, child: ConversationRecord, body: TextInput | AgentMessageInput
+) -> None:
+    if len({*children.at_work(session, run.conversation_id), child.conversation_id}) > _MAX_CHILDREN:
+        raise ToolError(f"{_MAX_CHILDREN} children are at work already. Wait for the result of one.")
     turn = _turn(session, run)
-    inbound = InboundMessage(source=children.source(turn), actor=run.actor, input=given)
+    inbound = InboundMessage(source=children.source(turn), actor=run.actor, input=body)
     rows.update(
         session, turn, awaiting=[*(turn.awaiting or []), mailbox.admit(session, child.conversation_id, inbound)]
     )
 
 
-def _tell_parent(session: Session, turn: TurnRecord, message: AgentMessageInput) -> str:
+def _send_to_parent(session: Session, turn: TurnRecord, message: AgentMessageInput) -> str:
     askers = children.askers(session, turn)
     if not askers:
         raise ToolError("No Turn of your parent waits for you, so it would not read that.")

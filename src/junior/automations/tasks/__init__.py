@@ -1,1 +1,1 @@
-"""Scheduled tasks and Event tasks."""
+"""Scheduled tasks and Event tasks: `tasks` makes and changes them, and `runs` starts them when they are due."""

@@ -39,30 +39,30 @@ from junior.text import timezones
 
 log = structlog.get_logger(__name__)
 
-RUNS_AN_HOUR = 10
-_EVENTS_A_RUN = 100
-_TEXT_A_RUN = 100_000
+_RUNS_PER_HOUR = 10
+_EVENTS_PER_RUN = 100
+_TEXT_PER_RUN = 100_000
 
 
-async def start_due(database: Database, left: set[str]) -> None:
-    """Any number of workers may do this at once: a task's row is locked while its run is stored.
+async def start_due(database: Database, skipped: set[str]) -> None:
+    """Start every task that is due. Workers may do this at once: a task's row is locked while its run is stored.
 
-    A task of a later release joins `left`. It stays due, for a newer worker.
+    A task that a later release wrote joins `skipped`, and stays due for a newer worker.
     """
-    while due := await database.read(lambda session: stored_tasks.due(session, left)):
+    while due := await database.read(lambda session: stored_tasks.due(session, skipped)):
         for task_id in due:
             try:
                 await database.write(functools.partial(_start_if_due, task_id=task_id))
             except NewerRecord as error:
                 log.warning("A task is left for a newer worker", task_id=task_id, cause=str(error))
-                left.add(task_id)
+                skipped.add(task_id)
             except (BadRecord, CronSimError, ValueError) as error:
                 log.error("A task is set aside until it is changed", task_id=task_id, cause=str(error))
                 await database.write(functools.partial(stored_tasks.set_aside, task_id=task_id))
 
 
 def start_now(session: Session, caller: Caller, task_id: str, key: str | None = None) -> TaskRun:
-    """Run a Scheduled task for the caller, who may not act as its creator. A key starts one run."""
+    """Run a Scheduled task now, as the caller and not as its creator. A repeated key returns the first run."""
     stored_tasks.lock(session, task_id)
     task = tasks.get_to_change(session, caller, task_id, "scheduled")
     conversation_id = conversation_id_for(task.task_id, key)
@@ -144,57 +144,50 @@ def _start_scheduled(
     zone = timezones.named((task.schedule.timezone if isinstance(task.schedule, CronSchedule) else None) or "UTC")
     times = {"due": due, "last run": task.last_run_at}
     details = [f"{name}: {at.astimezone(zone).isoformat(timespec='seconds')}" for name, at in times.items() if at]
-    given = TaskInput(
+    job = TaskInput(
         type="task",
         text=task.instructions,
         about=f"task:{task.task_id}",
-        orders=[_order(session, task)],
+        orders=[_instructions(session, task)],
         details=details,
     )
     _start(
-        session,
-        task,
-        actor_id,
-        conversation_id,
-        ScheduledTaskSource(kind="scheduled_task", task_id=task.task_id),
-        given,
+        session, task, actor_id, conversation_id, ScheduledTaskSource(kind="scheduled_task", task_id=task.task_id), job
     )
 
 
 def _start_held(session: Session, task: TaskRecord) -> None:
-    recent = stored_tasks.run_times(session, task.task_id, RUNS_AN_HOUR)
-    if len(recent) == RUNS_AN_HOUR and (free_at := recent[-1] + timedelta(hours=1)) > session.now:
+    recent = stored_tasks.run_times(session, task.task_id, _RUNS_PER_HOUR)
+    if len(recent) == _RUNS_PER_HOUR and (free_at := recent[-1] + timedelta(hours=1)) > session.now:
         rows.update(session, task, next_run_at=free_at)
         return
     task = rows.update(session, task, next_run_at=None)
-    held, count = stored_tasks.take_held(session, task.task_id, _EVENTS_A_RUN)
+    held, count = stored_tasks.take_held(session, task.task_id, _EVENTS_PER_RUN)
     if not held:
         return
-    room = _TEXT_A_RUN // len(held)
+    room = _TEXT_PER_RUN // len(held)
     events = [rows.changed(each, text=each.text and each.text[:room]) for each in held]
-    given = TaskInput(
+    job = TaskInput(
         type="task",
         text="\n\n".join([task.instructions, *(f"{event.summary} ({event.resource})" for event in events)]),
         about=events[0].resource if len(events) == 1 else task.resource or "",
-        orders=[_order(session, task)],
+        orders=[_instructions(session, task)],
         details=[f"older events left out: {count - len(held)}"] if count > len(held) else None,
         events=events,
     )
-    _start(
-        session, task, task.creator_id, ids.new("c"), EventTaskSource(kind="event_task", task_id=task.task_id), given
-    )
+    _start(session, task, task.creator_id, ids.new("c"), EventTaskSource(kind="event_task", task_id=task.task_id), job)
 
 
-def _order(session: Session, task: TaskRecord) -> Order:
+def _instructions(session: Session, task: TaskRecord) -> Order:
     return Order(instructions=task.instructions, created_by=created_by(session, task.creator_id))
 
 
 def _start(
-    session: Session, task: TaskRecord, actor_id: str | None, conversation_id: str, source: Source, given: TaskInput
+    session: Session, task: TaskRecord, actor_id: str | None, conversation_id: str, source: Source, job: TaskInput
 ) -> None:
     place = destinations.Place(task.destination, task.visibility, task.channel_name)
     destinations.start_conversation(session, conversation_id, place, actor_id, task.instructions)
-    inbound = InboundMessage(source=source, actor=people.actor(session, actor_id), input=given)
+    inbound = InboundMessage(source=source, actor=people.actor(session, actor_id), input=job)
     mailbox.admit(session, conversation_id, inbound)
     rows.insert(session, TaskRunRecord(conversation_id=conversation_id, task_id=task.task_id, created_at=session.now))
     rows.update(session, task, last_run_at=session.now, last_conversation_id=conversation_id)

@@ -24,20 +24,20 @@ def validate(schedule: Schedule, timezone: str, now: datetime) -> Schedule:
     if len(fields) == 6:
         raise Invalid("cron: a task runs at most once a minute, so give five fields and none for seconds")
     try:
-        whole = CronSchedule(cron=" ".join(fields), timezone=timezones.named(schedule.timezone or timezone).key)
+        complete = CronSchedule(cron=" ".join(fields), timezone=timezones.named(schedule.timezone or timezone).key)
     except ValueError as error:
         raise Invalid(f"timezone: {error}") from None
     try:
-        first = next_run(whole, now)
+        first = next_run(complete, now)
     except (CronSimError, ValueError) as error:
         raise Invalid(f"cron: {error}. Its fields are minute, hour, day, month and weekday") from None
     if first is None:
         raise Invalid("cron: that time never comes")
-    return whole
+    return complete
 
 
 def next_run(schedule: Schedule, instant: datetime) -> datetime | None:
-    return next(_times(schedule, instant), None)
+    return next(_times_after(schedule, instant), None)
 
 
 def describe(schedule: CronSchedule) -> str:
@@ -45,17 +45,17 @@ def describe(schedule: CronSchedule) -> str:
 
 
 def newest_due(schedule: Schedule, first_due: datetime, now: datetime) -> datetime | None:
-    """Of the runs that have fallen due since `first_due`, the one to make up for."""
+    """The latest run that has fallen due since `first_due`, unless it is more than `MAX_DELAY` late."""
     start = max(first_due, now - MAX_DELAY)
-    later = itertools.takewhile(lambda due: due <= now, _times(schedule, start - timedelta.resolution))
+    later = itertools.takewhile(lambda due: due <= now, _times_after(schedule, start - timedelta.resolution))
     return max([*later, *([first_due] if first_due == start else [])], default=None)
 
 
-def _times(schedule: Schedule, instant: datetime) -> Iterator[datetime]:
+def _times_after(schedule: Schedule, instant: datetime) -> Iterator[datetime]:
     if isinstance(schedule, OnceSchedule):
         times: Iterator[datetime] = iter([schedule.at])
     else:
         local = instant.astimezone(timezones.named(schedule.timezone or "UTC"))
         times = (due.astimezone(UTC) for due in CronSim(schedule.cron, local))
-    # In the hour that comes twice, cron may offer a time of its first pass.
+    # When clocks go back and an hour repeats, cron may offer a time that has already passed.
     return (due for due in times if due > instant)

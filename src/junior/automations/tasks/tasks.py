@@ -26,7 +26,7 @@ from junior.store.db import ids, rows
 from junior.store.db.session import Session
 from junior.store.people import people
 
-Shown = TypeVar("Shown", ScheduledTask, EventTask)
+View = TypeVar("Shown", ScheduledTask, EventTask)
 
 
 def create(
@@ -47,12 +47,12 @@ def create(
         created_at=session.now,
         request_digest=idempotency.digest(asked),
     )
-    rows.insert_if_new(session, _triggered(session, task, asked, timezone))
+    rows.insert_if_new(session, _with_trigger(session, task, asked, timezone))
     return idempotency.require_same(get(session, caller, task_id), asked)
 
 
 def get(session: Session, caller: Caller, task_id: str, kind: tasks.Kind | None = None) -> TaskRecord:
-    """To someone who may not see it, a task does not exist."""
+    """Return a task, or raise `NotFound`: to someone who may not see it, a task does not exist."""
     task = _find(session, task_id, kind)
     if not access.may(session, caller, SeeTask(task)):
         raise NotFound("task")
@@ -79,7 +79,7 @@ def change(
     place: Place | None,
     timezone: str,
 ) -> TaskRecord:
-    """Whoever changes what a task does, where or on which Events becomes its Actor, so nobody acts as another."""
+    """Change a task. Whoever changes its `_definition` becomes its Actor, so nobody acts as another."""
     tasks.lock(session, task_id)
     kind: tasks.Kind = "scheduled" if isinstance(asked, ChangeScheduledTask) else "event"
     task = (get_to_stop if is_pause_only(asked) and not place else get_to_change)(session, caller, task_id, kind)
@@ -90,12 +90,12 @@ def change(
         changed = _resumed(
             session, changed, rescheduled=bool(isinstance(asked, ChangeScheduledTask) and asked.schedule)
         )
-    changed = _triggered(session, changed, asked, timezone)
-    if _job(changed) != _job(task):
+    changed = _with_trigger(session, changed, asked, timezone)
+    if _definition(changed) != _definition(task):
         changed = rows.changed(changed, creator_id=caller.person_id)
     if asked.paused or changed.status == "paused":
         changed = rows.changed(changed, status="paused", next_run_at=None)
-    elif cause := _absence(session, changed):
+    elif cause := _why_actor_is_absent(session, changed):
         raise Invalid(f"{cause}. To take the task over, change its instructions.")
     return rows.save(session, task, changed)
 
@@ -111,17 +111,17 @@ def is_pause_only(asked: ChangeScheduledTask | ChangeEventTask) -> bool:
     return asked == type(asked)(paused=True)
 
 
-def pause_for_lost_destination(session: Session, task_id: str, gone: Location, cause: str) -> None:
-    """The task may have been moved while its run was at work."""
+def pause_for_lost_destination(session: Session, task_id: str, location: Location, cause: str) -> None:
+    """Pause a task whose Destination takes no more posts, unless the task was moved while its run was at work."""
     task = tasks.lock(session, task_id)
-    if task and task.status != "paused" and task.destination == locations.as_destination(gone):
+    if task and task.status != "paused" and task.destination == locations.as_destination(location):
         reason = f"Its Destination takes no posts: {cause}"
         rows.update(
             session, task, status="paused" if task.status == "active" else task.status, reason=reason, next_run_at=None
         )
 
 
-def views(session: Session, shape: type[Shown], records: Sequence[TaskRecord]) -> list[Shown]:
+def views(session: Session, shape: type[View], records: Sequence[TaskRecord]) -> list[View]:
     creators = people.actors(session, (task.creator_id for task in records))
     fields = shape.model_fields.keys() - {"creator", "redacted"}
     return [
@@ -131,7 +131,7 @@ def views(session: Session, shape: type[Shown], records: Sequence[TaskRecord]) -
 
 
 def view(session: Session, caller: Caller, task: TaskRecord) -> ScheduledTask | EventTask:
-    """Someone who may only stop a task gets placeholders for what it does, where, and for whom."""
+    """A task as the API shows it. Someone who may only stop it gets placeholders for what, where and for whom."""
     is_hidden = not access.may(session, caller, SeeTask(task))
     task = _redacted(task) if is_hidden else task
     whole = views(session, ScheduledTask, [task])[0] if task.schedule else views(session, EventTask, [task])[0]
@@ -145,12 +145,12 @@ def _find(session: Session, task_id: str, kind: tasks.Kind | None) -> TaskRecord
     return task
 
 
-def _job(task: TaskRecord) -> tuple[object, ...]:
-    """A form gives the instructions back with other line ends, which is no change."""
+def _definition(task: TaskRecord) -> tuple[object, ...]:
+    """What a task does, where, and on which Events. Whitespace is ignored, since a form changes line ends."""
     return task.instructions.split(), task.destination, task.resource, set(task.events or [])
 
 
-def _absence(session: Session, task: TaskRecord) -> str | None:
+def _why_actor_is_absent(session: Session, task: TaskRecord) -> str | None:
     """Why the task cannot act for its Actor, if it cannot."""
     if task.creator_id is None:
         return None
@@ -171,7 +171,7 @@ def _redacted(task: TaskRecord) -> TaskRecord:
     )
 
 
-def _triggered(
+def _with_trigger(
     session: Session,
     task: TaskRecord,
     asked: CreateScheduledTask | CreateEventTask | ChangeScheduledTask | ChangeEventTask,

@@ -29,13 +29,13 @@ from junior.store.slack import stakes
 from junior.text import timezones
 from junior.tools.turn import clock
 
-_MOST_LISTED = 100
+_MAX_LISTED = 100
 _TWO_KINDS = "A Scheduled task has a schedule, and an Event task a resource. One cannot become the other."
 
 
 def tools(database: Database, settings: Settings, resolve: ResolveDestination, confirm: ConfirmMembers) -> list[Tool]:
     async def choose_place(run: AgentRun, channel: str | None, in_this_thread: bool) -> tuple[Caller, Place]:
-        caller = await database.read(lambda session: _planner(session, run))
+        caller = await database.read(lambda session: _require_planner(session, run))
         if channel:
             place = await resolve(caller, channel)
             if not in_this_thread:
@@ -61,12 +61,12 @@ def tools(database: Database, settings: Settings, resolve: ResolveDestination, c
         A run knows only its instructions. The time zone is the person's unless they name another. It posts at the top
         of this channel, unless they ask for this thread or name another `channel`.
         """
-        if (schedule := _schedule(cron, at, timezone)) is None:
+        if (schedule := _parse_schedule(cron, at, timezone)) is None:
             raise ToolError("Give `cron` or `at`.")
         caller, place = await choose_place(run, channel, in_this_thread)
         asked = CreateScheduledTask(instructions=instructions, schedule=schedule, destination=place.destination)
         zone = clock.timezone_of(run, settings)
-        return Commit(lambda session: _told(session, caller, tasks.create(session, caller, asked, place, zone)))
+        return Commit(lambda session: _json(session, caller, tasks.create(session, caller, asked, place, zone)))
 
     @builtin("createEventTask", atomic=True)
     async def create_event_task(
@@ -82,7 +82,7 @@ def tools(database: Database, settings: Settings, resolve: ResolveDestination, c
         asked = CreateEventTask(
             instructions=instructions, resource=resource, events=events, destination=place.destination
         )
-        return Commit(lambda session: _told(session, caller, tasks.create(session, caller, asked, place, "UTC")))
+        return Commit(lambda session: _json(session, caller, tasks.create(session, caller, asked, place, "UTC")))
 
     @builtin("changeTask", atomic=True)
     async def change_task(
@@ -104,12 +104,12 @@ def tools(database: Database, settings: Settings, resolve: ResolveDestination, c
         starts_work = any([instructions, cron, at, timezone, resource, events is not None, run_now, paused is False])
         await confirm(await database.read(lambda session: stakes.of_task(session, id)))
         if starts_work and not place:  # the caller may have left the channel since
-            caller = await database.read(lambda session: _planner(session, run))
+            caller = await database.read(lambda session: _require_planner(session, run))
             found = await database.read(lambda session: tasks.get_to_change(session, caller, id))
             await resolve(caller, found.destination)
 
         def change(session: Session) -> str:
-            caller = (_planner if starts_work else authority.require)(session, run)
+            caller = (_require_planner if starts_work else authority.require)(session, run)
             task = tasks.get_to_stop(session, caller, id)
             if run_now and not task.schedule:
                 raise ToolError("An Event task runs only for an Event.")
@@ -126,7 +126,7 @@ def tools(database: Database, settings: Settings, resolve: ResolveDestination, c
             task = tasks.change(session, caller, id, asked, place, clock.timezone_of(run, settings))
             if run_now:
                 _run_once(session, caller, id, children.root_turn_id(run))
-            return _told(session, caller, task) if _fits_here(session, run, task) else "It is changed."
+            return _json(session, caller, task) if _may_show_here(session, run, task) else "It is changed."
 
         return Commit(change)
 
@@ -144,24 +144,24 @@ def tools(database: Database, settings: Settings, resolve: ResolveDestination, c
     async def list_tasks(run: AgentRun) -> Commit:
         """List the tasks of this channel, and the person's own."""
 
-        def around(session: Session) -> list[TaskRecord]:
+        def candidates(session: Session) -> list[TaskRecord]:
             channel_id = locations.channel_id(run.location) if run.location else None
             person_id = run.actor.person_id if run.actor else None
-            return stored_tasks.around(session, channel_id, person_id, _MOST_LISTED + 1)
+            return stored_tasks.around(session, channel_id, person_id, _MAX_LISTED + 1)
 
         def private_channels(session: Session) -> stakes.Channels:
-            fitting = (task for task in around(session) if _fits_here(session, run, task))
-            return {task.channel_id: task.visibility == "private" for task in fitting}
+            showable = (task for task in candidates(session) if _may_show_here(session, run, task))
+            return {task.channel_id: task.visibility == "private" for task in showable}
 
         def show(session: Session) -> str:
-            caller, found = authority.of(session, run) or access.NOBODY, around(session)
+            caller, found = authority.of(session, run) or access.NOBODY, candidates(session)
             visible = (
                 task
-                for task in found[:_MOST_LISTED]
-                if access.may(session, caller, access.SeeTask(task)) and _fits_here(session, run, task)
+                for task in found[:_MAX_LISTED]
+                if access.may(session, caller, access.SeeTask(task)) and _may_show_here(session, run, task)
             )
-            more = ["[Older tasks are left out. The API lists them all.]"] if found[_MOST_LISTED:] else []
-            return "\n".join([*more, *(_told(session, caller, task) for task in visible)]) or "None."
+            more = ["[Older tasks are left out. The API lists them all.]"] if found[_MAX_LISTED:] else []
+            return "\n".join([*more, *(_json(session, caller, task) for task in visible)]) or "None."
 
         await confirm(await database.read(private_channels))
         return Commit(show)
@@ -169,21 +169,21 @@ def tools(database: Database, settings: Settings, resolve: ResolveDestination, c
     return [create_scheduled_task, create_event_task, change_task, delete_task, list_tasks]
 
 
-def _planner(session: Session, run: AgentRun) -> Caller:
-    """Each run is a new Conversation, so no limit on Turns would stop tasks that start each other."""
+def _require_planner(session: Session, run: AgentRun) -> Caller:
+    """The caller, unless this is a task's run. Each run is a new Conversation, so no limit would stop a chain."""
     if sources.task_id(authority.origin(session, run)):
         raise ToolError("This is a task's run, which may only pause or delete tasks. Do the work that it asks for now.")
     return authority.require(session, run)
 
 
 def _run_once(session: Session, caller: Caller, task_id: str, turn_id: str) -> None:
-    """Each run has limits of its own, so a Turn that ran a task again and again would multiply its limits."""
+    """Start a task at most once in a Turn. Each run has its own limits, so repeats would multiply the Turn's."""
     if conversations.find(session, runs.conversation_id_for(task_id, turn_id)):
         raise ToolError("This Turn has started a run of that task already. The run posts its own reply.")
     runs.start_now(session, caller, task_id, key=turn_id)
 
 
-def _schedule(cron: str | None, at: str | None, timezone: str | None) -> Schedule | None:
+def _parse_schedule(cron: str | None, at: str | None, timezone: str | None) -> Schedule | None:
     if cron and at:
         raise ToolError("Give `cron` or `at`, not both.")
     try:
@@ -196,17 +196,17 @@ def _schedule(cron: str | None, at: str | None, timezone: str | None) -> Schedul
 
 
 def _new_schedule(task: TaskRecord, cron: str | None, at: str | None, timezone: str | None) -> Schedule | None:
-    """A time zone alone goes with the `cron` that the task has."""
+    """The schedule that a change asks for. A time zone alone applies to the task's present `cron`."""
     kept = task.schedule.cron if timezone and not at and isinstance(task.schedule, CronSchedule) else None
-    return _schedule(cron or kept, at, timezone)
+    return _parse_schedule(cron or kept, at, timezone)
 
 
-def _fits_here(session: Session, run: AgentRun, task: TaskRecord) -> bool:
-    """A private place's task is told of only there, or where its owner reads alone."""
+def _may_show_here(session: Session, run: AgentRun, task: TaskRecord) -> bool:
+    """A private channel's task may be shown only in that channel, or where the caller is the only reader."""
     if task.visibility == "public" or (run.location and locations.channel_id(run.location) == task.channel_id):
         return True
     return access.reads_alone(session, authority.of(session, run), run.conversation_id)
 
 
-def _told(session: Session, caller: Caller, task: TaskRecord) -> str:
+def _json(session: Session, caller: Caller, task: TaskRecord) -> str:
     return wire.dumps(tasks.view(session, caller, task))

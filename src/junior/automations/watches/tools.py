@@ -37,7 +37,7 @@ def tools(database: Database, resolve: ResolveDestination) -> list[Tool]:
         """
         asked = CreateWatch(resource=resource, instructions=instructions, events=events, days=days)
         creator_id = await require_watcher(run)
-        return Commit(lambda session: _told(session, watches.create(session, run.conversation_id, creator_id, asked)))
+        return Commit(lambda session: _json(session, watches.create(session, run.conversation_id, creator_id, asked)))
 
     @builtin("changeWatch", atomic=True)
     async def change_watch(
@@ -53,7 +53,7 @@ def tools(database: Database, resolve: ResolveDestination) -> list[Tool]:
 
         def change(session: Session) -> str:
             watch = watches.get(session, run.conversation_id, id)
-            return _told(session, watches.change(session, watch, editor_id, asked))
+            return _json(session, watches.change(session, watch, editor_id, asked))
 
         return Commit(change)
 
@@ -68,12 +68,12 @@ def tools(database: Database, resolve: ResolveDestination) -> list[Tool]:
 
         def show(session: Session) -> str:
             found = stored_watches.of(session, run.conversation_id)
-            return "\n".join(_told(session, watch) for watch in found) or "None."
+            return "\n".join(_json(session, watch) for watch in found) or "None."
 
         return Commit(show)
 
     return [create_watch, change_watch, delete_watch, list_watches]
 
 
-def _told(session: Session, watch: WatchRecord) -> str:
+def _json(session: Session, watch: WatchRecord) -> str:
     return wire.dumps(watches.views(session, [watch])[0])

@@ -21,8 +21,8 @@ from junior.store.db import ids, rows
 from junior.store.db.session import Session
 from junior.store.people import people
 
-_DAYS = 14
-_MOST = 1000
+_DEFAULT_DAYS = 14
+_MAX_WATCHES = 1000
 
 
 def create(session: Session, conversation_id: str, creator_id: str | None, asked: CreateWatch) -> WatchRecord:
@@ -31,8 +31,8 @@ def create(session: Session, conversation_id: str, creator_id: str | None, asked
     watch_id = ids.keyed("w", asked.idempotency_key, conversation_id, creator_id)
     if earlier := rows.get(session, WatchRecord, watch_id):
         return idempotency.require_same(earlier, asked)
-    if watches.count(session, conversation_id) >= _MOST:
-        raise Invalid(f"A Conversation can have {_MOST:,} Watches. End one first.")
+    if watches.count(session, conversation_id) >= _MAX_WATCHES:
+        raise Invalid(f"A Conversation can have {_MAX_WATCHES:,} Watches. End one first.")
     conversations.touch(session, conversation_id)
     watch = WatchRecord(
         watch_id=watch_id,
@@ -43,7 +43,7 @@ def create(session: Session, conversation_id: str, creator_id: str | None, asked
         creator_id=creator_id,
         created_at=session.now,
         request_digest=idempotency.digest(asked),
-        expires_at=session.now + timedelta(days=asked.days or _DAYS),
+        expires_at=session.now + timedelta(days=asked.days or _DEFAULT_DAYS),
     )
     return rows.insert(session, watch)
 
@@ -56,7 +56,7 @@ def get(session: Session, conversation_id: str, watch_id: str) -> WatchRecord:
 
 
 def change(session: Session, watch: WatchRecord, editor_id: str | None, asked: ChangeWatch) -> WatchRecord:
-    """Whoever rewrites its instructions is named as their author."""
+    """Change a Watch. Whoever rewrites its instructions becomes its creator."""
     conversations.touch(session, watch.conversation_id)
     return rows.update(
         session,

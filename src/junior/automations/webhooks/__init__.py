@@ -1,1 +1,1 @@
-"""Turns the webhooks of GitHub and Sentry into Events."""
+"""Turns webhooks into Events. `github` and `sentry` each have an `is_signed` and a `parse_event`."""

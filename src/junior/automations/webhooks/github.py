@@ -54,7 +54,7 @@ def is_signed(body: bytes, signature: str, secret: str) -> bool:
 
 
 def parse_event(kind: str, body: bytes) -> Event | None:
-    """`kind` is the `X-GitHub-Event` header. Raises `ValueError` or `RecursionError` for a body that cannot be read."""
+    """The Event, if Junior uses this `X-GitHub-Event` kind. A bad body raises `ValueError` or `RecursionError`."""
     if kind not in ACTIONS:
         return None
     if body.startswith(b"payload="):
@@ -158,7 +158,7 @@ def _comment(kind: str, hook: CommentHook) -> Event:
 
 def _check(kind: str, hook: CheckHook) -> Event:
     check, repository = hook.check, hook.repository.full_name
-    pulls = list(dict.fromkeys(_checked_name(hook, pull) for pull in check.pull_requests or [] if pull))
+    pulls = list(dict.fromkeys(_checked_pull_name(hook, pull) for pull in check.pull_requests or [] if pull))
     # Anyone can open a pull request from our branch into a fork, under a name of their choice. It is only related.
     name = next((pull for pull in pulls if pull.startswith(f"{repository}#")), repository)
     outcome = _OUTCOMES.get(check.conclusion or "")
@@ -182,8 +182,8 @@ def _check(kind: str, hook: CheckHook) -> Event:
     )
 
 
-def _checked_name(hook: CheckHook, pull: CheckedPullRequest) -> str:
-    """A pull request's number counts in its base repository, which may not be the one that ran the check."""
+def _checked_pull_name(hook: CheckHook, pull: CheckedPullRequest) -> str:
+    """OWNER/REPO#NUMBER in the pull request's base repository, which may not be the one that ran the check."""
     is_elsewhere = pull.base.repo is not None and pull.base.repo.id != hook.repository.id
     found = _PULL_REQUEST_URL.search(pull.url or "")
     return f"{found[1] if is_elsewhere and found else hook.repository.full_name}#{pull.number}"

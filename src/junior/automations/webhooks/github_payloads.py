@@ -1,4 +1,4 @@
-"""The little that Junior reads of GitHub's own JSON. Other fields are passed over."""
+"""The fields that Junior reads from GitHub's webhooks. Others are ignored."""
 
 from typing import Annotated
 
@@ -35,7 +35,7 @@ class Branch(Payload):
 
 
 class Issue(Payload):
-    """Or a pull request, which GitHub numbers and comments on as an issue."""
+    """An issue, or a pull request, which GitHub numbers and comments on as an issue."""
 
     number: Number
     title: Maybe[str] = None
@@ -51,7 +51,7 @@ class Issue(Payload):
 
 
 class Comment(Payload):
-    """Or a review."""
+    """A comment or a review."""
 
     body: Maybe[str] = None
     html_url: Maybe[Url] = None

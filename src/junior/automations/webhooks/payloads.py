@@ -1,4 +1,4 @@
-"""What the webhooks share in reading a provider's JSON, and in keeping outside words apart from facts."""
+"""What all webhooks share: signatures, and keeping untrusted `text` apart from checked `details`."""
 
 import hashlib
 import hmac
@@ -31,7 +31,7 @@ def is_signed(body: bytes, signature: str, secret: str, prefix: str = "") -> boo
 
 
 def idempotency_key(provider: str, body: bytes) -> str:
-    """Only the body is signed, so a delivery's id header could be changed in a replay."""
+    """Identify a delivery by its body. Only the body is signed, so a replay could change an id header."""
     return f"{provider}:{hashlib.sha256(body).hexdigest()}"
 
 
@@ -41,7 +41,7 @@ def details(facts: Mapping[str, str | int | None]) -> list[str] | None:
 
 
 def text(words: Mapping[str, str | None]) -> str | None:
-    """Give the longest last, since the end is what is cut."""
+    """Join labelled outside text for an Event. Give the longest last, since the end is cut."""
     whole = "\n".join(f"{label}: {value}" for label, value in words.items() if value)
     whole = whole.replace("\r\n", "\n")
     return (whole if len(whole) <= TEXT_LIMIT else whole[: TEXT_LIMIT - len(_CUT)] + _CUT) or None

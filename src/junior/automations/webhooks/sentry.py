@@ -99,7 +99,7 @@ def is_signed(body: bytes, signature: str, secret: str) -> bool:
 
 
 def parse_event(kind: str, body: bytes) -> Event | None:
-    """`kind` is the `Sentry-Hook-Resource` header. Raises `ValueError` or `RecursionError` for an unreadable body."""
+    """The Event, if Junior uses this `Sentry-Hook-Resource`. A bad body raises `ValueError` or `RecursionError`."""
     if kind not in ACTIONS:
         return None
     fields = json.loads(body)
@@ -191,7 +191,7 @@ def _metric_alert(action: str, hook: _MetricHook) -> Event:
 
 
 def _organization(*urls: str | None) -> str | None:
-    """No payload has a field for its slug, but its addresses hold it."""
+    """The organization's slug, taken from a URL, since no payload has a field for it."""
     return next((found[1] or found[2] for url in urls if (found := _ORGANIZATION.match(url or ""))), None)
 
 

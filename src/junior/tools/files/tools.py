@@ -25,14 +25,14 @@ from junior.store.db.session import Session
 
 log = structlog.get_logger(__name__)
 
-_AT_ONCE = 8
-_SENT_BYTES = 10 * 2**20
+_CONCURRENT_COMMANDS = 8
+_MAX_SENT_BYTES = 10 * 2**20
 _PAGE_CHARACTERS = 30_000
 
 
 def tools(database: Database, settings: Settings, skills: Mapping[str, Skill]) -> list[Tool]:
     """Nothing that these tools do reaches beyond the Conversation, so none of them is guarded."""
-    skill_entries, slots = skill_files.read(skills), asyncio.Semaphore(_AT_ONCE)
+    skill_entries, slots = skill_files.read(skills), asyncio.Semaphore(_CONCURRENT_COMMANDS)
     shell: shells.Shell | None = None
 
     async def choose_shell() -> shells.Shell:
@@ -61,20 +61,20 @@ def tools(database: Database, settings: Settings, skills: Mapping[str, Skill]) -
             stored = await database.read(
                 lambda session: workspaces.load(session, run.conversation_id), timeout_seconds=FOREVER
             )
-            shown = {path: (entry, 0.0) for path, entry in skill_entries.items()} | stored
-            result = await shells.run(await choose_shell(), command, shown, settings)
+            visible = {path: (entry, 0.0) for path, entry in skill_entries.items()} | stored
+            result = await shells.run(await choose_shell(), command, visible, settings)
         before = {path: entry for path, (entry, _) in stored.items()}
         after = result.workspace
         changes = {path: after.get(path) for path in before | after if before.get(path) != after.get(path)}
 
-        def keep(session: Session) -> str:
+        def store(session: Session) -> str:
             try:
                 workspaces.change(session, run.conversation_id, changes)
             except Invalid as error:
                 raise shells.discarded(result.output, str(error)) from None
             return f"{result.output.rstrip()}\n[Exit status {result.status}]" if result.status else result.output
 
-        return Commit(keep)
+        return Commit(store)
 
     @builtin("readFile", read_only=True, ordered=True)
     async def read_file(path: str, run: AgentRun, line: PositiveInt = 1) -> str:
@@ -93,7 +93,7 @@ def tools(database: Database, settings: Settings, skills: Mapping[str, Skill]) -
 
         def edit(session: Session) -> str:
             _, entry = paths.file(path, find := finder(session, run))
-            return _write(session, run, find, path, _replaced(entry.content, old, new))
+            return _write(session, run, find, path, _replace_once(entry.content, old, new))
 
         return Commit(edit)
 
@@ -105,7 +105,7 @@ def tools(database: Database, settings: Settings, skills: Mapping[str, Skill]) -
             if conversations.get(session, run.conversation_id).parent_conversation_id:
                 raise ToolError("A child agent cannot send files. Put what matters in your reply.")
             resolved, entry = paths.file(path, finder(session, run))
-            if not 0 < (size := len(entry.content)) <= _SENT_BYTES:
+            if not 0 < (size := len(entry.content)) <= _MAX_SENT_BYTES:
                 raise ToolError(f"{resolved} has {size:,} bytes. A file may have from 1 byte to 10 MiB.")
             file = files.add(session, run.conversation_id, posixpath.basename(resolved), None, entry.content)
             text = attachments.caption(file)
@@ -144,8 +144,8 @@ def _page(content: bytes, line: int) -> str:
     return f"{page}\n[Cut: read on from line {following}.]"
 
 
-def _replaced(content: bytes, old: str, new: str) -> bytes:
-    """The model reads every line ending as LF, and the file keeps its own."""
+def _replace_once(content: bytes, old: str, new: str) -> bytes:
+    """Replace the one occurrence of `old`. The model reads every line ending as LF, but the file keeps its own."""
     before, after = encodable(old).encode(), encodable(new).encode()
     if b"\r\n" in content and content.count(b"\n") == content.count(b"\r\n"):
         before, after = (text.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n") for text in (before, after))

@@ -19,12 +19,12 @@ from junior.plugins.credentials import Bearer, Credentials
 from junior.plugins.oauth.grants import Grants
 from junior.settings import Settings
 
-_MOST_SENT = 2**20
-_MOST_REDIRECTS = 5
+_MAX_BODY_BYTES = 2**20
+_MAX_REDIRECTS = 5
 _AUTHORIZATION_SECONDS = 60
-_READS = {"GET", "HEAD"}
+_READ_METHODS = {"GET", "HEAD"}
 _NAME, _VALUE = re.compile(r"[A-Za-z0-9_-]+"), re.compile(r"[\t -~]*")
-# They say who asks, where the request goes or where it ends; or, as `range` does, they could halve an echoed secret.
+# These say who asks, where the request goes or where it ends. `range` could split an echoed secret past redaction.
 _RESERVED = re.compile(
     r"authorization|cookie|host|proxy-.*|forwarded|x-forwarded-.*|x-(host|original-ur[il]|rewrite-url)"
     r"|content-length|transfer-encoding|connection|upgrade|expect|te|accept-encoding|range"
@@ -95,29 +95,29 @@ def tools(plugins: Mapping[str, PluginManifest], grants: Grants, settings: Setti
 async def _may_write(
     url: str, method: Method, query: Query | None, headers: Mapping[str, str] | None, **_: object
 ) -> bool:
-    """Many servers let a header or a parameter, such as `X-HTTP-Method-Override` or `_method`, make a GET a write."""
+    """Whether a request may write. On many servers `X-HTTP-Method-Override` or `_method` makes a GET a write."""
     names = [*httpx.QueryParams(url.partition("?")[2].replace(";", "&")), *(query or {}), *(headers or {})]
-    return method not in _READS or any("method" in name.lower() for name in names)
+    return method not in _READ_METHODS or any("method" in name.lower() for name in names)
 
 
 def _body(method: Method, value: object, text: str | None) -> tuple[bytes | None, str | None]:
-    """With its media type."""
-    if not text and (value is None or (not value and method in _READS)):
+    """The request's body and its media type."""
+    if not text and (value is None or (not value and method in _READ_METHODS)):
         return None, None
-    if method in _READS:
+    if method in _READ_METHODS:
         raise ToolError(f"A {method} request has no body. Use `query`, or another `method`.")
     if text and value:
         raise ToolError("Give `json` or `text`, and not both.")
     body = (text or json.dumps(value, ensure_ascii=False)).encode()
-    if len(body) > _MOST_SENT:
-        raise ToolError(f"The body is over {_MOST_SENT >> 20} MiB, so nothing was sent.")
+    if len(body) > _MAX_BODY_BYTES:
+        raise ToolError(f"The body is over {_MAX_BODY_BYTES >> 20} MiB, so nothing was sent.")
     return body, "text/plain; charset=utf-8" if text else "application/json"
 
 
 def _headers(credentials: Credentials, given: Mapping[str, str], content_type: str | None) -> httpx.Headers:
     fixed = credentials.headers()
-    taken = {_plain(name) for name in fixed} - {"accept", "content-type"}
-    if refused := [name for name in given if _RESERVED.fullmatch(_plain(name)) or _plain(name) in taken]:
+    taken = {_canonical(name) for name in fixed} - {"accept", "content-type"}
+    if refused := [name for name in given if _RESERVED.fullmatch(_canonical(name)) or _canonical(name) in taken]:
         raise ToolError(f"Leave out {', '.join(refused)}: only Junior sets that. Nothing was sent.")
     headers = httpx.Headers({"Content-Type": content_type} if content_type else {})
     for name, value in [*fixed.items(), *given.items()]:
@@ -127,16 +127,16 @@ def _headers(credentials: Credentials, given: Mapping[str, str], content_type: s
     return headers
 
 
-def _plain(header: str) -> str:
-    """Behind CGI, WSGI and Rack, `_` and `-` are the same."""
+def _canonical(header: str) -> str:
+    """Spell a header name for comparison. Behind CGI, WSGI and Rack, `_` and `-` are the same."""
     return header.lower().replace("_", "-")
 
 
 async def _send(
     client: httpx.AsyncClient, request: httpx.Request, roots: Sequence[httpx.URL], *, is_write: bool
 ) -> Answer:
-    """A write follows no redirect, since Guardian saw only its first address."""
-    for _ in range(_MOST_REDIRECTS + 1):
+    """Send a request, following a read's redirects within the API. Guardian saw only a write's first address."""
+    for _ in range(_MAX_REDIRECTS + 1):
         try:
             answer = await api_responses.fetch(client, request)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
@@ -148,7 +148,7 @@ async def _send(
             return answer
         headers = {name: value for name, value in request.headers.items() if name != "host"}
         request = client.build_request(request.method, onward.url, headers=headers)
-    raise ToolError(f"There were more than {_MOST_REDIRECTS} redirects.")
+    raise ToolError(f"There were more than {_MAX_REDIRECTS} redirects.")
 
 
 def _advice(answer: Answer, bearer: Bearer) -> str:
@@ -160,7 +160,7 @@ def _advice(answer: Answer, bearer: Bearer) -> str:
 
 
 def _client(roots: Sequence[httpx.URL], seconds: float) -> httpx.AsyncClient:
-    """One for each call, so that no cookie passes from one person to the next. No proxy is shown plain http."""
+    """A new client for each call, so that no cookie passes between people. Plain http never goes through a proxy."""
     is_encrypted = all(root.scheme == "https" for root in roots)
     return httpx.AsyncClient(headers={"User-Agent": "Junior"}, verify=_trust(), trust_env=is_encrypted, timeout=seconds)
 

@@ -1,1 +1,1 @@
-"""The tools that list and call the tools of MCP servers."""
+"""The tools that search and call MCP servers. Start at `tools`; `client` connects over `http` or `stdio`."""

@@ -1,4 +1,4 @@
-"""One visit to an MCP server. Nothing is kept between visits, so nothing of one person's can serve another."""
+"""A visit is one short connection to an MCP server. Visits share nothing, so no state passes between people."""
 
 import contextlib
 import importlib.metadata
@@ -19,9 +19,9 @@ from junior.tools.mcp.stdio import Program
 
 Server = Endpoint | Program
 
-_MOST_MEBIBYTES, _MOST_TOOLS, _MOST_PAGES, _CAUSE_CHARACTERS = 16, 5_000, 200, 1_000
+_MAX_MIB, _MAX_TOOLS, _MAX_PAGES, _CAUSE_CHARACTERS = 16, 5_000, 200, 1_000
 _JUNIOR = types.Implementation(name="junior", version=importlib.metadata.version("junior"))
-_NOT_TAKEN = {types.METHOD_NOT_FOUND, types.INVALID_PARAMS}
+_REJECTION_CODES = {types.METHOD_NOT_FOUND, types.INVALID_PARAMS}
 
 # The SDK logs what a server sent, which may be people's words. Each such fault reaches us as an error too.
 for name in ("mcp", "client"):
@@ -29,7 +29,7 @@ for name in ("mcp", "client"):
 
 
 class Failed(Exception):
-    """The visit came to nothing. The message ends the sentence "The server"."""
+    """A visit failed. The message completes a sentence that begins "The server"."""
 
     def __init__(self, cause: str, *, in_doubt: bool = False) -> None:
         super().__init__(cause)
@@ -52,14 +52,14 @@ class Visit:
     async def tools(self) -> list[types.Tool]:
         found: list[types.Tool] = []
         cursor = None
-        for _ in range(_MOST_PAGES):
+        for _ in range(_MAX_PAGES):
             page = await self.client.list_tools(cursor=cursor)
             found += page.tools
-            if len(found) > _MOST_TOOLS:
+            if len(found) > _MAX_TOOLS:
                 break
             if not (cursor := page.next_cursor):
                 return found
-        raise Failed(f"lists more than {_MOST_TOOLS:,} tools, or {_MOST_PAGES} pages of them")
+        raise Failed(f"lists more than {_MAX_TOOLS:,} tools, or {_MAX_PAGES} pages of them")
 
     async def call(self, tool: types.Tool, arguments: dict[str, JsonValue]) -> types.CallToolResult:
         self.is_writing = not is_read_only(tool)
@@ -73,8 +73,8 @@ def is_read_only(tool: types.Tool) -> bool:
 
 @contextlib.asynccontextmanager
 async def visit(server: Server, seconds: float) -> AsyncIterator[Visit]:
-    """Connecting and listing have `seconds` between them, and a call has as long again. Raises only `Failed`."""
-    transport = server.open(_MOST_MEBIBYTES * 2**20)
+    """Open a visit. Connecting and listing share `seconds`; a call gets as long again. Raises only `Failed`."""
+    transport = server.open(_MAX_MIB * 2**20)
     client = Client(transport, client_info=_JUNIOR, cache=None, validate_tool_results=False)
     current = Visit(client, anyio.move_on_after(seconds), seconds)
     is_done = False
@@ -86,12 +86,12 @@ async def visit(server: Server, seconds: float) -> AsyncIterator[Visit]:
         if not is_done:
             raise TimeoutError
     except Exception as error:
-        if not is_done:  # or it was only the leaving that failed
-            raise _failure(_first(error), server, current) from None
+        if not is_done:  # a failure while disconnecting does not matter
+            raise _failure(_first_error(error), server, current) from None
 
 
-def _first(error: BaseException) -> BaseException:
-    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+def _first_error(error: BaseException) -> BaseException:
+    return _first_error(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
 def _failure(error: BaseException, server: Server, current: Visit) -> Failed:
@@ -100,12 +100,12 @@ def _failure(error: BaseException, server: Server, current: Visit) -> Failed:
     answer = server.answer if isinstance(server, Endpoint) else None
     if answer and answer.status_code == HTTPStatus.UNAUTHORIZED:
         return Unauthorized("refused the credential (HTTP 401)")
-    cause = f"sent more than {_MOST_MEBIBYTES} MiB" if server.overflowed else _cause(error, current.seconds)
+    cause = f"sent more than {_MAX_MIB} MiB" if server.overflowed else _cause(error, current.seconds)
     if answer and not answer.is_success:
         cause += f" (HTTP {answer.status_code})"
-    if isinstance(server, Program) and (said := secrets.redact(server.complaints.decode(errors="replace")).strip()):
-        cause += f". Its standard error ends: {said[-_CAUSE_CHARACTERS:]}"
-    is_refusal = (answer and answer.is_client_error) or (isinstance(error, MCPError) and error.code in _NOT_TAKEN)
+    if isinstance(server, Program) and (stderr := secrets.redact(server.complaints.decode(errors="replace")).strip()):
+        cause += f". Its standard error ends: {stderr[-_CAUSE_CHARACTERS:]}"
+    is_refusal = (answer and answer.is_client_error) or (isinstance(error, MCPError) and error.code in _REJECTION_CODES)
     return Failed(cause, in_doubt=current.is_writing and not is_refusal)
 
 

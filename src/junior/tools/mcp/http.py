@@ -11,7 +11,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from junior.text import http_bodies
 
-_FAREWELL = httpx2.Timeout(2).as_dict()
+_DISCONNECT_TIMEOUT = httpx2.Timeout(2).as_dict()
 
 
 @dataclass
@@ -21,22 +21,22 @@ class Endpoint:
     url: str = field(repr=False)
     headers: Mapping[str, str] = field(repr=False)
     answer: httpx2.Response | None = None
-    """To the latest message, once it has come."""
+    """The response to the latest message, once it has come."""
     overflowed: bool = False
 
     @contextlib.asynccontextmanager
-    async def open(self, most_bytes: int) -> AsyncIterator[TransportStreams]:
+    async def open(self, max_bytes: int) -> AsyncIterator[TransportStreams]:
         async def on_request(request: httpx2.Request) -> None:
             request.headers["Accept-Encoding"] = "identity"
             if request.method == "POST":
                 self.answer = None
             elif request.method == "DELETE":
-                request.extensions["timeout"] = _FAREWELL
+                request.extensions["timeout"] = _DISCONNECT_TIMEOUT
 
         async def on_response(response: httpx2.Response) -> None:
             assert isinstance(response.stream, httpx2.AsyncByteStream)
             # A server may compress all the same, and the limit must count the bytes after decompression.
-            response.stream = _Limited(response.stream, response.headers.pop("content-encoding", ""), most_bytes, self)
+            response.stream = _Capped(response.stream, response.headers.pop("content-encoding", ""), max_bytes, self)
             if response.request.method == "POST":
                 self.answer = response
 
@@ -53,7 +53,7 @@ class Endpoint:
 
 
 @dataclass
-class _Limited(httpx2.AsyncByteStream):
+class _Capped(httpx2.AsyncByteStream):
     stream: httpx2.AsyncByteStream
     content_encoding: str
     left: int

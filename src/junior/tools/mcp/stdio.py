@@ -15,10 +15,10 @@ from mcp.types import jsonrpc_message_adapter
 from pydantic import ValidationError
 
 _GRACE_SECONDS = 1
-_LAST_BYTES = 16_384
+_STDERR_BYTES = 16_384
 
-# It leads the server's process group, and kills the group when its own input closes, as it does if Junior is killed.
-_WARDEN = ("/bin/sh", "-c", "trap '' HUP INT TERM; read _; kill -s KILL 0")
+# This shell kills the server's process group when its own input closes, which happens even if Junior is killed.
+_GROUP_LEADER = ("/bin/sh", "-c", "trap '' HUP INT TERM; read _; kill -s KILL 0")
 
 
 @dataclass
@@ -32,24 +32,24 @@ class Program:
     overflowed: bool = False
 
     @contextlib.asynccontextmanager
-    async def open(self, most_bytes: int) -> AsyncIterator[TransportStreams]:
-        heard, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
-        outgoing, said = anyio.create_memory_object_stream[SessionMessage]()
-        async with heard, incoming, outgoing, said, self._run(most_bytes) as server, anyio.create_task_group() as pumps:
-            pumps.start_soon(self._listen, server, heard)
-            pumps.start_soon(_speak, server, said)
-            pumps.start_soon(self._overhear, server)
+    async def open(self, max_bytes: int) -> AsyncIterator[TransportStreams]:
+        inbox, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
+        outgoing, sent = anyio.create_memory_object_stream[SessionMessage]()
+        async with inbox, incoming, outgoing, sent, self._run(max_bytes) as server, anyio.create_task_group() as pumps:
+            pumps.start_soon(self._read_messages, server, inbox)
+            pumps.start_soon(_write_messages, server, sent)
+            pumps.start_soon(self._read_stderr, server)
             try:
                 yield incoming, outgoing
             finally:
-                await _dismiss(server)
+                await _stop(server)
                 pumps.cancel_scope.cancel()
 
     @contextlib.asynccontextmanager
-    async def _run(self, most_bytes: int) -> AsyncIterator[Process]:
-        warden = await asyncio.create_subprocess_exec(*_WARDEN, stdin=PIPE, env={}, process_group=0)
-        assert warden.stdin
-        started = [warden]
+    async def _run(self, max_bytes: int) -> AsyncIterator[Process]:
+        leader = await asyncio.create_subprocess_exec(*_GROUP_LEADER, stdin=PIPE, env={}, process_group=0)
+        assert leader.stdin
+        started = [leader]
         try:
             server = await asyncio.create_subprocess_exec(
                 shutil.which(self.command[0]) or self.command[0],
@@ -58,42 +58,42 @@ class Program:
                 stdout=PIPE,
                 stderr=PIPE,
                 env=self.environment,
-                process_group=warden.pid,
-                limit=most_bytes,
+                process_group=leader.pid,
+                limit=max_bytes,
             )
             started.append(server)
             yield server
         finally:
-            warden.stdin.close()
+            leader.stdin.close()
             with anyio.move_on_after(_GRACE_SECONDS, shield=True):
                 for process in started:
                     await process.communicate()
 
-    async def _listen(self, server: Process, heard: MemoryObjectSendStream[SessionMessage | Exception]) -> None:
+    async def _read_messages(self, server: Process, inbox: MemoryObjectSendStream[SessionMessage | Exception]) -> None:
         assert server.stdout
-        with heard, contextlib.suppress(anyio.BrokenResourceError):
+        with inbox, contextlib.suppress(anyio.BrokenResourceError):
             try:
                 async for line in server.stdout:
                     with contextlib.suppress(ValidationError):  # many servers print a banner
-                        await heard.send(SessionMessage(jsonrpc_message_adapter.validate_json(line, by_name=False)))
+                        await inbox.send(SessionMessage(jsonrpc_message_adapter.validate_json(line, by_name=False)))
             except ValueError:
                 self.overflowed = True
 
-    async def _overhear(self, server: Process) -> None:
+    async def _read_stderr(self, server: Process) -> None:
         assert server.stderr
-        while more := await server.stderr.read(_LAST_BYTES):
-            self.complaints = (self.complaints + more)[-_LAST_BYTES:]
+        while chunk := await server.stderr.read(_STDERR_BYTES):
+            self.complaints = (self.complaints + chunk)[-_STDERR_BYTES:]
 
 
-async def _speak(server: Process, said: MemoryObjectReceiveStream[SessionMessage]) -> None:
+async def _write_messages(server: Process, sent: MemoryObjectReceiveStream[SessionMessage]) -> None:
     assert server.stdin
-    async for each in said:
+    async for each in sent:
         if not server.stdin.is_closing():
             server.stdin.write(f"{each.message.model_dump_json(by_alias=True, exclude_unset=True)}\n".encode())
 
 
-async def _dismiss(server: Process) -> None:
-    """The end of its input asks it to leave."""
+async def _stop(server: Process) -> None:
+    """Ask the server to exit, by closing its input."""
     assert server.stdin
     server.stdin.close()
     with anyio.move_on_after(_GRACE_SECONDS, shield=True):

@@ -8,7 +8,7 @@ from mcp import types
 
 from junior.tools.mcp import client
 
-_MOST_IN_FULL, _FULL_CHARACTERS, _MOST_NAMED, _INSTRUCTION_CHARACTERS = 8, 20_000, 300, 2_000
+_MAX_IN_FULL, _FULL_CHARACTERS, _MAX_NAMED, _INSTRUCTION_CHARACTERS = 8, 20_000, 300, 2_000
 _WORD = re.compile(r"[A-Z]?[a-z]+|[^\W_]+")
 
 
@@ -18,28 +18,28 @@ def found(tools: Sequence[types.Tool], query: str, instructions: str | None) -> 
     scores = {tool.name: _score(tool, query, wanted) for tool in tools}
     ranked = sorted(tools, key=lambda tool: -scores[tool.name])
     full: list[dict[str, object]] = []
-    for tool in ranked[:_MOST_IN_FULL]:
-        if (wanted and not scores[tool.name]) or (full and len(json.dumps([*full, _told(tool)])) > _FULL_CHARACTERS):
+    for tool in ranked[:_MAX_IN_FULL]:
+        if (wanted and not scores[tool.name]) or (full and len(json.dumps([*full, _entry(tool)])) > _FULL_CHARACTERS):
             break
-        full.append(_told(tool))
+        full.append(_entry(tool))
     others = [tool.name for tool in ranked[len(full) :]]
     extras = {
-        "otherTools": others[:_MOST_NAMED],
-        "notListed": len(others[_MOST_NAMED:]),
+        "otherTools": others[:_MAX_NAMED],
+        "notListed": len(others[_MAX_NAMED:]),
         "serverNotes": (instructions or "")[:_INSTRUCTION_CHARACTERS],
     }
     return {"tools": full} | {key: value for key, value in extras.items() if value}
 
 
 def result(returned: types.CallToolResult) -> str:
-    """A server should repeat its structured content as text, so that is added only where it has not."""
-    parts = [_part(block) for block in returned.content]
+    """A call's result as text. Structured content is added only if the server has not repeated it as text."""
+    parts = [_block_text(block) for block in returned.content]
     if returned.structured_content is not None and not any(block.type == "text" for block in returned.content):
         parts.append(json.dumps(returned.structured_content, ensure_ascii=False))
     return "\n".join(parts)
 
 
-def _told(tool: types.Tool) -> dict[str, object]:
+def _entry(tool: types.Tool) -> dict[str, object]:
     return {
         "name": tool.name,
         "description": tool.description or tool.title or "",
@@ -58,7 +58,7 @@ def _words(text: str) -> set[str]:
     return {word.casefold().removesuffix("s") for word in _WORD.findall(text)}
 
 
-def _part(block: types.ContentBlock) -> str:
+def _block_text(block: types.ContentBlock) -> str:
     match block:
         case types.TextContent():
             return block.text

@@ -25,7 +25,7 @@ from junior.tools.mcp.stdio import Program
 T = TypeVar("T")
 Work = Callable[[Visit, Sequence[types.Tool]], Awaitable[T]]
 
-_MOST_REMEMBERED = 2_000
+_MAX_REMEMBERED = 2_000
 _AUTHORIZATION_SECONDS = 120
 
 
@@ -49,7 +49,7 @@ def tools(plugins: Mapping[str, PluginManifest], grants: Grants, settings: Setti
     ) -> str | Commit:
         """Call a tool of a plugin's MCP server. Get its name and arguments from searchMcpTools first."""
         manifest = servers.get(plugin)
-        if not _allows(manifest, tool):
+        if not _is_allowed(manifest, tool):
             raise ToolError(f"The {manifest.name} plugin has no tool named {tool} among those that it allows.")
 
         async def work(visit: Visit, offered: Sequence[types.Tool]) -> types.CallToolResult:
@@ -85,11 +85,11 @@ class _Servers:
             _server(manifest, None)
         except ToolError:
             return False  # the call will be refused unsent, so nobody need be asked about it
-        if not _allows(manifest, tool):
+        if not _is_allowed(manifest, tool):
             return False
         if (run.turn_id, manifest.name) not in self._read_only:
             with contextlib.suppress(Failed, ToolError, Invalid):
-                await self._as_actor(run, manifest, _nothing)
+                await self._as_actor(run, manifest, _list_only)
         return tool not in self._read_only.get((run.turn_id, manifest.name), ())
 
     def get(self, name: str) -> PluginManifest:
@@ -107,7 +107,7 @@ class _Servers:
             raise kind(f"The {plugin.name} server {str(failure).rstrip('.')}.") from None
 
     async def _as_actor(self, run: AgentRun, plugin: PluginManifest, work: Work[T]) -> T:
-        """Without a grant it goes without a token, since only a 401 shows that a server wants one."""
+        """Visit with the Actor's token or, if they have none, without: only a 401 shows that a server wants one."""
         _server(plugin, None)  # a missing setting comes before any grant
         service = Service(plugin, mcp=True)
         token = await self._grants.token(run, service) if _uses_oauth(plugin) else None
@@ -120,18 +120,18 @@ class _Servers:
 
     async def _visit(self, run: AgentRun, plugin: PluginManifest, token: str | None, work: Work[T]) -> T:
         async with client.visit(_server(plugin, token), self._seconds) as visit:
-            offered = [each for each in await visit.tools() if _allows(plugin, each.name)]
+            offered = [each for each in await visit.tools() if _is_allowed(plugin, each.name)]
             self._read_only[run.turn_id, plugin.name] = {each.name for each in offered if client.is_read_only(each)}
-            if len(self._read_only) > _MOST_REMEMBERED:
+            if len(self._read_only) > _MAX_REMEMBERED:
                 del self._read_only[next(iter(self._read_only))]
             return await work(visit, offered)
 
 
-async def _nothing(*_: object) -> None:
-    """For a visit that only lists."""
+async def _list_only(*_: object) -> None:
+    """The work of a visit that is made only to learn which tools are read-only."""
 
 
-def _allows(plugin: PluginManifest, name: str) -> bool:
+def _is_allowed(plugin: PluginManifest, name: str) -> bool:
     assert plugin.mcp
     return plugin.mcp.allowed_tools is None or name in plugin.mcp.allowed_tools
 
@@ -141,18 +141,18 @@ def _uses_oauth(plugin: PluginManifest) -> bool:
 
 
 def _server(plugin: PluginManifest, token: str | None) -> Server:
-    """Raises `ToolError`, with what an operator must mend."""
+    """The server that a manifest describes. Raises `ToolError`, with what an operator must mend."""
     assert plugin.mcp
     match plugin.mcp:
         case HttpMcp(url=url, headers=headers):
-            [url], headers = _filled(plugin, [url], headers or {})
+            [url], headers = _expand(plugin, [url], headers or {})
             mcp_urls.require_safe(plugin)
             return Endpoint(url, headers | ({"Authorization": f"Bearer {token}"} if token else {}))
         case StdioMcp(command=command, args=args, env=env):
-            return Program(*_filled(plugin, [command, *(args or [])], env or {}))
+            return Program(*_expand(plugin, [command, *(args or [])], env or {}))
 
 
-def _filled(plugin: PluginManifest, words: Sequence[str], named: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
+def _expand(plugin: PluginManifest, words: Sequence[str], named: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
     fill = functools.partial(manifests.fill, plugin)
     fill(" ".join([*words, *named.values()]))  # to name every missing setting at once
     values = {name: fill(value) for name, value in named.items()}

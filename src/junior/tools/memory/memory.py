@@ -14,7 +14,7 @@ MAX_MEMORIES: dict[MemoryScope, int] = {"person": 500, "team": 2_000}
 
 
 def remember(session: Session, caller: Caller, conversation_id: str, scope: MemoryScope, text: str) -> MemoryRecord:
-    """What is remembered already is not stored twice."""
+    """Store a memory, or return the same one if it is stored already."""
     root = conversations.root(session, conversations.lock(session, conversation_id))
     if scope == "team" and root.visibility != "public":
         raise Forbidden(
@@ -30,8 +30,8 @@ def remember(session: Session, caller: Caller, conversation_id: str, scope: Memo
         creator_id=caller.person_id,
         created_at=session.now,
     )
-    if twin := memories.twin(session, memory):
-        return twin
+    if duplicate := memories.twin(session, memory):
+        return duplicate
     if memories.count_beside(session, memory) >= MAX_MEMORIES[scope]:
         raise Invalid(f"This {scope} has {MAX_MEMORIES[scope]:,} memories, which is the most. Forget one first.")
     return rows.insert(session, memory)

@@ -14,7 +14,7 @@ from junior.store.db.session import Session
 from junior.store.people import memories
 from junior.tools.memory import memory
 
-_OF_A_SCOPE = 20
+_RESULTS_PER_SCOPE = 20
 
 
 def tools(database: Database) -> list[Tool]:
@@ -48,14 +48,14 @@ def tools(database: Database) -> list[Tool]:
 
         def read(session: Session) -> str:
             readers = memories.audience(session, authority.of(session, run), run.conversation_id)
-            sought, matching = memories.stems(query), bool(query.strip())
+            stems, matching = memories.stems(query), bool(query.strip())
             pools = [
-                memories.ranked(session, readers, scope, sought, _OF_A_SCOPE + 1, matching=matching)
+                memories.ranked(session, readers, scope, stems, _RESULTS_PER_SCOPE + 1, matching=matching)
                 for scope in recall.SCOPES
             ]
-            found = [each for pool in pools for each in pool[:_OF_A_SCOPE]]
+            found = [each for pool in pools for each in pool[:_RESULTS_PER_SCOPE]]
             lines = [recall.memories_part(session, found) if found else "None found."]
-            if any(pool[_OF_A_SCOPE:] for pool in pools):
+            if any(pool[_RESULTS_PER_SCOPE:] for pool in pools):
                 lines.append("There are more: search with other words.")
             if (
                 readers.caller and not readers.is_alone
@@ -74,5 +74,5 @@ def tools(database: Database) -> list[Tool]:
 
 
 def _is_unattended(session: Session, run: AgentRun) -> bool:
-    """A task's run acts for its creator, but on text from outside, and with nobody watching."""
+    """Whether no person began this work. A task's run acts for its creator, but on outside text and unwatched."""
     return not inputs.is_from_person(authority.origin(session, run))

@@ -1,1 +1,1 @@
-"""The tools about the Turn itself: the time, and a handoff to the advisor model."""
+"""The tools about the Turn itself: the time, ending with no reply, and a handoff to the advisor model."""

@@ -1,4 +1,4 @@
-"""The tool that tells the time, which the system prompt cannot do and stay the same."""
+"""The tool that tells the time. The system prompt leaves the time out, so that it can be cached."""
 
 from datetime import datetime
 

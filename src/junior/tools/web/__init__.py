@@ -1,1 +1,1 @@
-"""`webFetch`, which reads a web page."""
+"""`webFetch`, which reads a web page. Start at `tools`."""

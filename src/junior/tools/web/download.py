@@ -29,7 +29,7 @@ class Download:
 
 
 async def get(url: URL, allowed: Sequence[addresses.Network]) -> Download:
-    """Raises `ToolError`. It has no time limit of its own."""
+    """Download a page, or raise `ToolError`. The caller sets the time limit."""
     refused = []
 
     def open_socket(found: aiohttp.AddrInfoType) -> socket.socket:

@@ -16,39 +16,38 @@ from junior.store.conversations import conversations, messages
 from junior.store.db.database import FOREVER, Database
 from junior.store.db.session import Session
 from junior.text import tags
-from junior.tools.web import download as web_download
-from junior.tools.web import page_text, urls
+from junior.tools.web import download, page_text, urls
 
-PIECE = 20_000
-_ESCAPED_PIECE = 32_000
+_PIECE_CHARACTERS = 20_000
+_ESCAPED_CHARACTERS = 32_000
 """Below the length at which a result is cut, so that its tag is always closed."""
 
 
 def tools(database: Database, settings: Settings) -> list[Tool]:
     seconds = settings.junior_web_timeout_seconds
 
-    async def is_unwritten(run: AgentRun, url: str, start: int) -> bool:
+    async def is_risky(run: AgentRun, url: str, start: int) -> bool:
         """A URL can carry data out, unless a person chose every character of it."""
         try:
             parsed = urls.parse(url)
         except Invalid:
             return False  # the call is refused before anything is sent
-        return not await database.read(lambda session: _is_written(session, run, parsed), timeout_seconds=FOREVER)
+        return not await database.read(lambda session: _person_wrote(session, run, parsed), timeout_seconds=FOREVER)
 
-    @builtin("webFetch", read_only=True, guarded=is_unwritten, timeout=seconds)
-    async def fetch(
+    @builtin("webFetch", read_only=True, guarded=is_risky, timeout=seconds)
+    async def web_fetch(
         run: AgentRun, url: Annotated[str, Field(max_length=urls.LONGEST)], start: Annotated[int, Field(ge=0)] = 0
     ) -> str:
         """Read the main text of a public web page. The URL itself is sent to that site."""
-        download = await web_download.get(urls.parse(url), settings.junior_web_allowed_networks)
-        text = await isolation.run(page_text.of, download, imports=["trafilatura"], seconds=seconds)
-        return await asyncio.to_thread(_told, download.url, text, start)
+        page = await download.get(urls.parse(url), settings.junior_web_allowed_networks)
+        text = await isolation.run(page_text.of, page, imports=["trafilatura"], seconds=seconds)
+        return await asyncio.to_thread(_format_piece, page.url, text, start)
 
-    return [fetch]
+    return [web_fetch]
 
 
-def _is_written(session: Session, run: AgentRun, url: URL) -> bool:
-    """A child's task is an agent's words, so a child goes by its parent's Conversation."""
+def _person_wrote(session: Session, run: AgentRun, url: URL) -> bool:
+    """Whether a person wrote this URL in the root Conversation. A child's own task is only an agent's words."""
     root = conversations.root(session, conversations.get(session, run.conversation_id))
     return any(
         # The Message of a review action quotes the agent's own question and options.
@@ -57,13 +56,13 @@ def _is_written(session: Session, run: AgentRun, url: URL) -> bool:
     )
 
 
-def _told(url: URL, text: str, start: int) -> str:
+def _format_piece(url: URL, text: str, start: int) -> str:
     text = secrets.redact(text)  # before it is cut or escaped, which would hide a secret
     if start >= len(text):
         raise ToolError(f"The page has only {len(text):,} characters.")
-    piece = text[start : start + PIECE]
-    while len(tags.escape(piece)) > _ESCAPED_PIECE:
+    piece = text[start : start + _PIECE_CHARACTERS]
+    while len(tags.escape(piece)) > _ESCAPED_CHARACTERS:
         piece = piece[: len(piece) // 2]
-    told = tags.data("external-text", "Someone outside", piece, source=secrets.redact(str(url))[:1_000])
+    tagged = tags.data("external-text", "Someone outside", piece, source=secrets.redact(str(url))[:1_000])
     end = start + len(piece)
-    return told if end == len(text) else f"{told}\nThe page has {len(text):,} characters. Read on with start={end}."
+    return tagged if end == len(text) else f"{tagged}\nThe page has {len(text):,} characters. Read on with start={end}."

@@ -1,4 +1,4 @@
-"""Reads a URL, and says whether a text holds that very one."""
+"""Parses a URL, and says whether a text contains exactly that URL."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _BRACKETS = {")": "(", "]": "[", "}": "{"}
 
 
 def parse(text: str) -> URL:
-    """As it will be sent, so without a fragment. Raises `Invalid`."""
+    """The URL as it will be sent, so without a fragment. Raises `Invalid`."""
     try:
         url = URL(text.strip())
         is_web = url.scheme in ("http", "https") and url.host and url.port
@@ -30,21 +30,21 @@ def parse(text: str) -> URL:
 
 
 def is_written(url: URL, text: str) -> bool:
-    """A URL that only begins like one in the text, or is a piece of one, is not written there."""
+    """Whether the text contains this whole URL. A prefix or an extension of a URL in the text does not count."""
     host = (url.host or "").lower()
     words = (word for word in _BETWEEN_WORDS.split(text) if len(word) <= 2 * LONGEST and host in word.lower())
     return any(_is_same(url, spelling) for word in words for spelling in _spellings(word))
 
 
 def _spellings(word: str) -> Iterator[str]:
-    """With and without the sentence's punctuation. People leave the scheme out, and Slack then gives none."""
+    """The URLs that a word may mean: with and without closing punctuation, and with either scheme if it has none."""
     whole = _SCHEME.fullmatch(word)
     for start in [whole[1]] if whole else [f"{scheme}://{word.lstrip(_OPENING)}" for scheme in ("https", "http")]:
         yield start
-        yield _trimmed(start)
+        yield _strip_punctuation(start)
 
 
-def _trimmed(word: str) -> str:
+def _strip_punctuation(word: str) -> str:
     word = word.rstrip(_CLOSING)
     while word[-1] in _BRACKETS and word.count(word[-1]) > word.count(_BRACKETS[word[-1]]):
         word = word[:-1].rstrip(_CLOSING)
