@@ -12,7 +12,7 @@ from junior.store.conversations.workspaces import MOST_BYTES, MOST_ENTRIES, ROOT
 COMMAND = "/run/command"
 _STATUS = "/run/status"
 
-LARGEST = MOST_BYTES + MOST_ENTRIES * 4096
+MAX_ARCHIVE_BYTES = MOST_BYTES + MOST_ENTRIES * 4096
 """The size of a full workspace, counting the headers of an archive or the pages of a file system."""
 
 _TYPES = {"file": tarfile.REGTYPE, "folder": tarfile.DIRTYPE, "link": tarfile.SYMTYPE}

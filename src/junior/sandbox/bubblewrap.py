@@ -20,7 +20,7 @@ _SYSTEM_PATHS = (
 )
 # There is room to overfill the workspace, so that a full disk never passes for a result that fits.
 _WRITABLE_PATHS = (ROOT, "/tmp", "/dev/shm", "/run", "/skills")
-_TMPFS_BYTES = 2 * archives.LARGEST
+_TMPFS_BYTES = 2 * archives.MAX_ARCHIVE_BYTES
 _NOBODY = 65534
 _ENVIRONMENT = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": "/tmp", "LANG": "C.UTF-8"}
 

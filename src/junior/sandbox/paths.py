@@ -29,7 +29,7 @@ def resolve(path: str, find: Find) -> str:
     raise ToolError("That path is too long, or its links form a loop.")
 
 
-def file(path: str, find: Find) -> tuple[str, Entry]:
+def require_file(path: str, find: Find) -> tuple[str, Entry]:
     entry = find(resolved := resolve(path, find))
     if entry is None:
         raise ToolError(f"There is no file {resolved} in /workspace or /skills.")

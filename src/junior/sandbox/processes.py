@@ -63,7 +63,7 @@ async def run(launch: Launch, archive: bytes, settings: Settings) -> Outcome:
             watcher = group.create_task(_watch_memory(process.pid, settings.junior_sandbox_memory_mib))
             flood = f"The command printed over {_MAX_OUTPUT_BYTES >> 20} MiB."
             printing = group.create_task(_read(process.stderr, output, _MAX_OUTPUT_BYTES, flood))
-            returning = group.create_task(_read(process.stdout, returned, archives.LARGEST, TOO_LARGE))
+            returning = group.create_task(_read(process.stdout, returned, archives.MAX_ARCHIVE_BYTES, TOO_LARGE))
             await asyncio.wait([printing, returning])
             await process.wait()
             watcher.cancel()

@@ -66,15 +66,15 @@ async def run(shell: Shell, command: str, entries: Mapping[str, tuple[Entry, flo
     archive = await asyncio.to_thread(archives.pack, {**entries, archives.COMMAND: (script, 0)})
     outcome = await processes.run(shell.launch, archive, settings)
     if outcome.stopped:
-        raise discarded(outcome.output, outcome.stopped)
+        raise discard_error(outcome.output, outcome.stopped)
     try:
         workspace, status = await isolation.run(archives.unpack, outcome.archive, memory_mib=_UNPACKING_MIB)
     except (ToolError, isolation.ParserStopped) as error:
-        raise discarded(outcome.output, str(error)) from None
+        raise discard_error(outcome.output, str(error)) from None
     return Result(outcome.output, status, workspace)
 
 
-def discarded(output: str, cause: str) -> ToolError:
+def discard_error(output: str, cause: str) -> ToolError:
     return ToolError(f"{output.rstrip()}\n[{cause} The workspace is as it was before this command.]".lstrip())
 
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 import structlog
 
 from junior.agent.calls.event_loops import LoopBlocked, ToolLoop
-from junior.agent.calls.threads import MOST_THREADS, ToolThreads
+from junior.agent.calls.threads import MAX_THREADS, ToolThreads
 from junior.agent.run import AgentRun
 from junior.agent.tool import Tool, ToolError
 from junior.contract import AssistantMessage, ToolCall
@@ -38,9 +38,9 @@ class NotRun(ToolError):
 async def bind(tool: Tool, call: ToolCall, run: AgentRun) -> dict[str, object]:
     """Run `tool.bind` in one of the tool's threads, since validators are the app's code too. Raises `NotRun`."""
     threads, run = _threads[tool.name], _usable_from_any_loop(run)
-    if threads.hung >= MOST_THREADS:
+    if threads.hung >= MAX_THREADS:
         log.warning("A tool is refused until its hung calls end", tool=tool.name)
-        raise NotRun(f"{tool.name} still has {MOST_THREADS} hung calls, and takes no more until some of them end")
+        raise NotRun(f"{tool.name} still has {MAX_THREADS} hung calls, and takes no more until some of them end")
     seconds = max(tool.timeout, _MIN_VALIDATION_SECONDS)
     try:
         async with asyncio.timeout(seconds):

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-MOST_THREADS = 100
+MAX_THREADS = 100
 
 
 class Job(Future[T]):
@@ -58,7 +58,7 @@ class ToolThreads:
     def submit(self, work: Callable[[], T]) -> Job[T]:
         job = self.new_job()
         with self._lock:
-            if self._threads < MOST_THREADS:
+            if self._threads < MAX_THREADS:
                 threading.Thread(target=self._work, name="app-tool", daemon=True).start()
                 self._threads += 1
             self._queue[job] = work

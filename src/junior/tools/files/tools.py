@@ -71,7 +71,7 @@ def tools(database: Database, settings: Settings, skills: Mapping[str, Skill]) -
             try:
                 workspaces.change(session, run.conversation_id, changes)
             except Invalid as error:
-                raise shells.discarded(result.output, str(error)) from None
+                raise shells.discard_error(result.output, str(error)) from None
             return f"{result.output.rstrip()}\n[Exit status {result.status}]" if result.status else result.output
 
         return Commit(store)
@@ -79,7 +79,7 @@ def tools(database: Database, settings: Settings, skills: Mapping[str, Skill]) -
     @builtin("readFile", read_only=True, ordered=True)
     async def read_file(path: str, run: AgentRun, line: PositiveInt = 1) -> str:
         """Read a text file in /workspace or /skills, from that line on."""
-        _, entry = await database.read(lambda session: paths.file(path, finder(session, run)))
+        _, entry = await database.read(lambda session: paths.require_file(path, finder(session, run)))
         return await asyncio.to_thread(_page, entry.content, line)
 
     @builtin("writeFile", atomic=True, guarded=False, ordered=True)
@@ -92,7 +92,7 @@ def tools(database: Database, settings: Settings, skills: Mapping[str, Skill]) -
         """Replace text that occurs just once in a file."""
 
         def edit(session: Session) -> str:
-            _, entry = paths.file(path, find := finder(session, run))
+            _, entry = paths.require_file(path, find := finder(session, run))
             return _write(session, run, find, path, _replace_once(entry.content, old, new))
 
         return Commit(edit)
@@ -104,7 +104,7 @@ def tools(database: Database, settings: Settings, skills: Mapping[str, Skill]) -
         def send(session: Session) -> str:
             if conversations.get(session, run.conversation_id).parent_conversation_id:
                 raise ToolError("A child agent cannot send files. Put what matters in your reply.")
-            resolved, entry = paths.file(path, finder(session, run))
+            resolved, entry = paths.require_file(path, finder(session, run))
             if not 0 < (size := len(entry.content)) <= _MAX_SENT_BYTES:
                 raise ToolError(f"{resolved} has {size:,} bytes. A file may have from 1 byte to 10 MiB.")
             file = files.add(session, run.conversation_id, posixpath.basename(resolved), None, entry.content)

@@ -28,7 +28,7 @@ for name in ("mcp", "client"):
     logging.getLogger(name).setLevel(logging.CRITICAL)
 
 
-class Failed(Exception):
+class VisitFailed(Exception):
     """A visit failed. The message completes a sentence that begins "The server"."""
 
     def __init__(self, cause: str, *, in_doubt: bool = False) -> None:
@@ -37,7 +37,7 @@ class Failed(Exception):
         """A call that changes something may have been carried out."""
 
 
-class Unauthorized(Failed):
+class Unauthorized(VisitFailed):
     """The server wants a token, or another one."""
 
 
@@ -59,7 +59,7 @@ class Visit:
                 break
             if not (cursor := page.next_cursor):
                 return found
-        raise Failed(f"lists more than {_MAX_TOOLS:,} tools, or {_MAX_PAGES} pages of them")
+        raise VisitFailed(f"lists more than {_MAX_TOOLS:,} tools, or {_MAX_PAGES} pages of them")
 
     async def call(self, tool: types.Tool, arguments: dict[str, JsonValue]) -> types.CallToolResult:
         self.is_writing = not is_read_only(tool)
@@ -73,7 +73,7 @@ def is_read_only(tool: types.Tool) -> bool:
 
 @contextlib.asynccontextmanager
 async def visit(server: Server, seconds: float) -> AsyncIterator[Visit]:
-    """Open a visit. Connecting and listing share `seconds`; a call gets as long again. Raises only `Failed`."""
+    """Open a visit. Connecting and listing share `seconds`; a call gets as long again. Raises only `VisitFailed`."""
     transport = server.open(_MAX_MIB * 2**20)
     client = Client(transport, client_info=_JUNIOR, cache=None, validate_tool_results=False)
     current = Visit(client, anyio.move_on_after(seconds), seconds)
@@ -94,8 +94,8 @@ def _first_error(error: BaseException) -> BaseException:
     return _first_error(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
-def _failure(error: BaseException, server: Server, current: Visit) -> Failed:
-    if isinstance(error, Failed):
+def _failure(error: BaseException, server: Server, current: Visit) -> VisitFailed:
+    if isinstance(error, VisitFailed):
         return error
     answer = server.answer if isinstance(server, Endpoint) else None
     if answer and answer.status_code == HTTPStatus.UNAUTHORIZED:
@@ -106,7 +106,7 @@ def _failure(error: BaseException, server: Server, current: Visit) -> Failed:
     if isinstance(server, Program) and (stderr := secrets.redact(server.complaints.decode(errors="replace")).strip()):
         cause += f". Its standard error ends: {stderr[-_CAUSE_CHARACTERS:]}"
     is_refusal = (answer and answer.is_client_error) or (isinstance(error, MCPError) and error.code in _REJECTION_CODES)
-    return Failed(cause, in_doubt=current.is_writing and not is_refusal)
+    return VisitFailed(cause, in_doubt=current.is_writing and not is_refusal)
 
 
 def _cause(error: BaseException, seconds: float) -> str:

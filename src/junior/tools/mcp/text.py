@@ -12,7 +12,7 @@ _MAX_IN_FULL, _FULL_CHARACTERS, _MAX_NAMED, _INSTRUCTION_CHARACTERS = 8, 20_000,
 _WORD = re.compile(r"[A-Z]?[a-z]+|[^\W_]+")
 
 
-def found(tools: Sequence[types.Tool], query: str, instructions: str | None) -> dict[str, object]:
+def search_results(tools: Sequence[types.Tool], query: str, instructions: str | None) -> dict[str, object]:
     """The best matches in full, and the names of the rest, since a match by words can miss."""
     wanted = _words(query)
     scores = {tool.name: _score(tool, query, wanted) for tool in tools}
@@ -31,7 +31,7 @@ def found(tools: Sequence[types.Tool], query: str, instructions: str | None) -> 
     return {"tools": full} | {key: value for key, value in extras.items() if value}
 
 
-def result(returned: types.CallToolResult) -> str:
+def call_result(returned: types.CallToolResult) -> str:
     """A call's result as text. Structured content is added only if the server has not repeated it as text."""
     parts = [_block_text(block) for block in returned.content]
     if returned.structured_content is not None and not any(block.type == "text" for block in returned.content):

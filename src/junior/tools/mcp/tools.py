@@ -18,7 +18,7 @@ from junior.plugins.oauth.grants import Grants
 from junior.security import secrets
 from junior.settings import Settings
 from junior.tools.mcp import client, text
-from junior.tools.mcp.client import Failed, Server, Unauthorized, Visit
+from junior.tools.mcp.client import Server, Unauthorized, Visit, VisitFailed
 from junior.tools.mcp.http import Endpoint
 from junior.tools.mcp.stdio import Program
 
@@ -39,7 +39,7 @@ def tools(plugins: Mapping[str, PluginManifest], grants: Grants, settings: Setti
         """Find a plugin's tools, by keywords or by name, with their arguments. The plugins:"""
 
         async def work(visit: Visit, offered: Sequence[types.Tool]) -> dict[str, object]:
-            return text.found(offered, query, visit.client.instructions)
+            return text.search_results(offered, query, visit.client.instructions)
 
         return await servers.run_or_connect(run, call, servers.get(plugin), work)
 
@@ -56,15 +56,15 @@ def tools(plugins: Mapping[str, PluginManifest], grants: Grants, settings: Setti
             by_name = {each.name: each for each in offered}
             if tool not in by_name:
                 hint = "".join(f". Try {name}" for name in difflib.get_close_matches(tool, by_name, 1))
-                raise Failed(f"has no tool named {tool}{hint}")
+                raise VisitFailed(f"has no tool named {tool}{hint}")
             return await visit.call(by_name[tool], arguments or {})
 
         returned = await servers.run_or_connect(run, call, manifest, work)
         if isinstance(returned, Commit):
             return returned
         if returned.is_error:
-            raise ToolError(text.result(returned) or f"{tool} failed, and gave no reason.")
-        return text.result(returned)
+            raise ToolError(text.call_result(returned) or f"{tool} failed, and gave no reason.")
+        return text.call_result(returned)
 
     return [search_tools, call_tool]
 
@@ -88,7 +88,7 @@ class _Servers:
         if not _is_allowed(manifest, tool):
             return False
         if (run.turn_id, manifest.name) not in self._read_only:
-            with contextlib.suppress(Failed, ToolError, Invalid):
+            with contextlib.suppress(VisitFailed, ToolError, Invalid):
                 await self._as_actor(run, manifest, _list_only)
         return tool not in self._read_only.get((run.turn_id, manifest.name), ())
 
@@ -100,7 +100,7 @@ class _Servers:
     async def run_or_connect(self, run: AgentRun, call: ToolCall, plugin: PluginManifest, work: Work[T]) -> T | Commit:
         try:
             return await self._as_actor(run, plugin, work)
-        except Failed as failure:
+        except VisitFailed as failure:
             if isinstance(failure, Unauthorized) and _uses_oauth(plugin):
                 return await self._grants.pause_to_connect(run, call, Service(plugin, mcp=True))
             kind = OutcomeUnknown if failure.in_doubt else ToolError

@@ -15,7 +15,7 @@ _CHARSET = re.compile(rb"""<(?:meta[^>]{0,200}charset|\?xml[^>]{0,50}encoding)\s
 _LOOKS_LIKE_HTML = re.compile(r"\s*<(!doctype html|html|head|body)", re.IGNORECASE)
 
 
-def of(download: Download) -> str:
+def extract(download: Download) -> str:
     """Markdown for HTML, and any other text as it is. Raises `ToolError`."""
     text = _decode(download)
     if "\0" in text[:1024]:

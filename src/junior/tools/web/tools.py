@@ -36,11 +36,11 @@ def tools(database: Database, settings: Settings) -> list[Tool]:
 
     @builtin("webFetch", read_only=True, guarded=is_risky, timeout=seconds)
     async def web_fetch(
-        run: AgentRun, url: Annotated[str, Field(max_length=urls.LONGEST)], start: Annotated[int, Field(ge=0)] = 0
+        run: AgentRun, url: Annotated[str, Field(max_length=urls.MAX_LENGTH)], start: Annotated[int, Field(ge=0)] = 0
     ) -> str:
         """Read the main text of a public web page. The URL itself is sent to that site."""
         page = await download.get(urls.parse(url), settings.junior_web_allowed_networks)
-        text = await isolation.run(page_text.of, page, imports=["trafilatura"], seconds=seconds)
+        text = await isolation.run(page_text.extract, page, imports=["trafilatura"], seconds=seconds)
         return await asyncio.to_thread(_format_piece, page.url, text, start)
 
     return [web_fetch]

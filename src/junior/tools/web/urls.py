@@ -7,7 +7,7 @@ from yarl import URL
 
 from junior.errors import Invalid
 
-LONGEST = 4_096
+MAX_LENGTH = 4_096
 
 _BETWEEN_WORDS = re.compile(r"""[\s<>"`\u3000-\u303f\uff00-\uff20]+|\]\(""")
 _SCHEME = re.compile(r"[^/?#]*?(https?://.+)", re.IGNORECASE)
@@ -32,7 +32,7 @@ def parse(text: str) -> URL:
 def is_written(url: URL, text: str) -> bool:
     """Whether the text contains this whole URL. A prefix or an extension of a URL in the text does not count."""
     host = (url.host or "").lower()
-    words = (word for word in _BETWEEN_WORDS.split(text) if len(word) <= 2 * LONGEST and host in word.lower())
+    words = (word for word in _BETWEEN_WORDS.split(text) if len(word) <= 2 * MAX_LENGTH and host in word.lower())
     return any(_is_same(url, spelling) for word in words for spelling in _spellings(word))
 
 
