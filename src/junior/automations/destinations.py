@@ -3,7 +3,8 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from junior.contract import Destination, Location, Visibility
+from junior import locations
+from junior.contract import Destination, Visibility
 from junior.store.access import Caller
 from junior.store.conversations import conversations
 from junior.store.db.session import Session
@@ -26,14 +27,10 @@ ConfirmMembers = Callable[[stakes.Channels], Awaitable[None]]
 """Refreshes, from the provider, the members of the private channels among these."""
 
 
-def destination_of(location: Location) -> Destination:
-    return Destination(**vars(location))
-
-
 def start_conversation(
     session: Session, conversation_id: str, place: Place | None, creator_id: str | None, title: str
 ) -> None:
-    location = Location(**vars(place.destination)) if place else None
+    location = locations.as_location(place.destination) if place else None
     visibility = place.visibility if place else None
     conversations.create(session, conversation_id, creator_id=creator_id, location=location, visibility=visibility)
     conversations.change(
