@@ -9,6 +9,7 @@ from typing import assert_never
 
 import structlog
 
+from junior import sources
 from junior.agent.calls import execution
 from junior.agent.definition import Agent
 from junior.agent.failure import TurnFailed
@@ -102,8 +103,8 @@ class Guardian:
         source, actor = self.run.source, self.run.actor
         own = self.journal.history.steps
         entries = _recent_entries((step for step in own if step.turn_id == self.run.turn_id), reversed(own))
-        if isinstance(source, AgentInvocationSource):
-            entries = await self.journal.read(lambda session: _parent_entries(session, source)) + entries
+        if invocation := sources.invocation(source):
+            entries = await self.journal.read(lambda session: _parent_entries(session, invocation)) + entries
         return "\n".join(
             [
                 tags.markup("history", "\n".join(entries)),

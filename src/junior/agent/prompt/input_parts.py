@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import assert_never
 
+from junior import sources
 from junior.agent.calls import execution
 from junior.agent.prompt import task_part
 from junior.contract import (
     Actor,
-    AgentInvocationSource,
     AgentMessageInput,
     AgentResultInput,
     CallReleasedInput,
@@ -41,7 +41,7 @@ def for_input(inbound: InboundMessage, now: datetime, item: ReviewItemRecord | N
     content, source, actor = inbound.input, inbound.source, inbound.actor
     if isinstance(content, CallReleasedInput | RedeliveryInput):
         return None
-    sender = source.conversation_id if isinstance(source, AgentInvocationSource) else None
+    sender = invocation.conversation_id if (invocation := sources.invocation(source)) else None
     text = secrets.redact(content.text)  # before it is escaped, which would change how a secret is spelled
     match content:
         case TextInput() if sender:
