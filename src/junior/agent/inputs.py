@@ -2,26 +2,19 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from typing import assert_never
 
+from junior import sources
 from junior.agent.prompt import attachments, input_parts, recall, skills
 from junior.agent.prompt.skills import Skills
 from junior.contract import (
-    AgentInvocationSource,
     AgentResultInput,
     CallReleasedInput,
-    EventTaskSource,
     InboundMessage,
-    LocalSource,
     MailboxRecord,
-    PluginDispatchSource,
     PromptPart,
     RedeliveryInput,
     Remark,
-    ResourceEventSource,
     ReviewInput,
-    ScheduledTaskSource,
-    SlackSource,
     Source,
     TaskInput,
     TextInput,
@@ -29,7 +22,6 @@ from junior.contract import (
     TurnError,
     TurnRecord,
     UserInput,
-    WebSource,
 )
 from junior.store.conversations import conversations, files, mailbox, messages, review_items, steps, turns, workspaces
 from junior.store.db import rows
@@ -73,18 +65,6 @@ def next_turn(
             )
         rows.delete(session, first)  # its Turn ended while it waited, or wakes have been stopped
     return None
-
-
-def is_from_person(source: Source) -> bool:
-    match source:
-        case SlackSource() | WebSource() | LocalSource():
-            return True
-        case ResourceEventSource() | ScheduledTaskSource() | EventTaskSource() | PluginDispatchSource():
-            return False
-        case AgentInvocationSource():
-            return False
-        case _:
-            assert_never(source)
 
 
 def _count_automated(session: Session, first: MailboxRecord) -> int:
@@ -152,7 +132,8 @@ def _pass_requests_on(session: Session, turn: TurnRecord, entry: MailboxRecord) 
     """A child has no Delivery, so its parent's Turn shows people what it waits for."""
     if not isinstance(entry.input, AgentResultInput):
         return
-    if isinstance(entry.source, AgentInvocationSource) and (childs := turns.get(session, entry.source.turn_id)):
+    invocation = sources.invocation(entry.source)
+    if invocation and (childs := turns.get(session, invocation.turn_id)):
         for item in review_items.approvals_of(session, childs):
             review_items.announce(session, item, turn.conversation_id, turn.turn_id)
         for authorization in pending_authorizations.of_turn(session, childs):
@@ -164,7 +145,7 @@ def _join(session: Session, turn: TurnRecord, batch: Sequence[MailboxRecord], kn
     given = [entry.input for entry in batch if isinstance(entry.input, TextInput)]
     remarks = [remark for words in given for remark in words.context or []] + _overheard(session, turn)
     parts: list[PromptPart] = [input_parts.thread_context(remarks)] if remarks else []
-    from_slack = [(remark.message_ts, input_parts.remark_tag(remark)) for remark in remarks]
+    quoted = [(remark.message_ts, input_parts.remark_tag(remark)) for remark in remarks]
     parts += recall.parts(session, turn, batch)
     left_out = [each for words in given for each in words.left_out or []]
     if left_out:
@@ -176,29 +157,29 @@ def _join(session: Session, turn: TurnRecord, batch: Sequence[MailboxRecord], kn
             file, content, workspaces.attach(session, turn.conversation_id, file, content)
         )
         parts += shown
-        from_slack += [(_slack_ts(source), part) for part in shown if isinstance(part, str)]
+        quoted += [(sources.message_ts(source), part) for part in shown if isinstance(part, str)]
         left_out += [hidden] if hidden else []
-    typed = [entry.input.text for entry in batch if isinstance(entry.input, TextInput) and is_from_person(entry.source)]
+    typed = [
+        entry.input.text
+        for entry in batch
+        if isinstance(entry.input, TextInput) and sources.is_from_person(entry.source)
+    ]
     parts += skills.parts(known, typed)
     for entry in batch:
         inbound = InboundMessage(source=entry.source, actor=actors.get(entry.actor_id), input=entry.input)
         item = review_items.find(session, entry.input.change.item_id) if isinstance(entry.input, ReviewInput) else None
         if part := input_parts.for_input(inbound, session.now, item):
             parts.append(part)
-            from_slack += [(_slack_ts(entry.source), part)] if isinstance(entry.input, TextInput) else []
+            quoted += [(sources.message_ts(entry.source), part)] if isinstance(entry.input, TextInput) else []
         mailbox.take(session, entry, turn)
-        if is_from_person(entry.source) or isinstance(entry.input, ReviewInput):
+        if sources.is_from_person(entry.source) or isinstance(entry.input, ReviewInput):
             conversations.change(session, turn.conversation_id, automated_turns=None)
     if not parts:
         return turn
     step = steps.append(session, turn, UserInput(type="user_input", parts=parts))
-    quotes.link(session, step, [(ts, tag) for ts, tag in from_slack if ts])
+    quotes.link(session, step, [(ts, tag) for ts, tag in quoted if ts])
     footnote = " ".join(filter(None, [turn.footnote, attachments.footnote(left_out) if left_out else None]))
     return rows.update(session, turn, checkpoint=step.seq, footnote=footnote or None)
-
-
-def _slack_ts(source: Source | None) -> str | None:
-    return source.message_ts if isinstance(source, SlackSource) else None
 
 
 def _overheard(session: Session, turn: TurnRecord) -> list[Remark]:
@@ -210,7 +191,7 @@ def _overheard(session: Session, turn: TurnRecord) -> list[Remark]:
         Remark(
             author=people.name(each.actor) if each.actor else "a bot",
             text=each.text,
-            message_ts=_slack_ts(each.source),
+            message_ts=sources.message_ts(each.source) if each.source else None,
             outsider=bool(each.actor and each.actor.person_id in outsiders) or None,
         )
         for each in unread

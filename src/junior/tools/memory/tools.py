@@ -4,7 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from junior.agent import authority, inputs
+from junior import sources
+from junior.agent import authority
 from junior.agent.prompt import recall
 from junior.agent.run import AgentRun
 from junior.agent.tool import Commit, Tool, builtin
@@ -75,4 +76,4 @@ def tools(database: Database) -> list[Tool]:
 
 def _is_unattended(session: Session, run: AgentRun) -> bool:
     """Whether no person began this work. A task's run acts for its creator, but on outside text and unwatched."""
-    return not inputs.is_from_person(authority.origin(session, run))
+    return not sources.is_from_person(authority.origin(session, run))

@@ -1,9 +1,8 @@
 """The tool by which a wake that has nothing to report ends with no reply."""
 
-from junior.agent import inputs
+from junior import sources
 from junior.agent.run import AgentRun
 from junior.agent.tool import STAY_SILENT, Commit, Tool, ToolError, builtin
-from junior.contract import AgentInvocationSource
 from junior.store.conversations import messages
 from junior.store.db.session import Session
 
@@ -18,10 +17,7 @@ async def stay_silent(run: AgentRun) -> Commit:
 
     def check(session: Session) -> str:
         unanswered = [each.source for each in messages.of_turn(session, run.turn_id) if not each.replied_at]
-        if any(
-            source and (inputs.is_from_person(source) or isinstance(source, AgentInvocationSource))
-            for source in unanswered
-        ):
+        if any(source and (sources.is_from_person(source) or sources.invocation(source)) for source in unanswered):
             raise ToolError("Someone waits for an answer, so give one.")
         return "The Turn ends with no reply."
 

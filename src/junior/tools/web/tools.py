@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 from yarl import URL
 
-from junior.agent import inputs
+from junior import sources
 from junior.agent.run import AgentRun
 from junior.agent.tool import Tool, ToolError, builtin
 from junior.errors import Invalid
@@ -51,7 +51,7 @@ def _person_wrote(session: Session, run: AgentRun, url: URL) -> bool:
     root = conversations.root(session, conversations.get(session, run.conversation_id))
     return any(
         # The Message of a review action quotes the agent's own question and options.
-        each.source and inputs.is_from_person(each.source) and not each.change and urls.is_written(url, each.text)
+        each.source and sources.is_from_person(each.source) and not each.change and urls.is_written(url, each.text)
         for each in messages.inputs_holding(session, root.conversation_id, url.host or "")
     )
 
