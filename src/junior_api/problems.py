@@ -9,7 +9,7 @@ from litestar.exceptions import HTTPException
 from junior.contract import Problem, ProblemCode, wire
 from junior.errors import Invalid
 from junior.review.actions import AlreadyClosed
-from junior.slack.client import Passing
+from junior.slack.client import TransientError
 from junior.store.access import Forbidden, NotMember
 from junior.store.conversations.conversations import NotFound
 from junior.store.conversations.mailbox import KeyConflict, NotWaiting
@@ -60,7 +60,7 @@ EXPECTED = (
     NotFound,
     Forbidden,
     Invalid,
-    Passing,
+    TransientError,
     Full,
     KeyConflict,
     NotWaiting,
@@ -106,7 +106,7 @@ def _refusal(error: Exception) -> Refusal:
             return Refusal("forbidden", str(error))
         case Invalid():
             return Refusal("invalid_request", str(error))
-        case Passing():
+        case TransientError():
             return Refusal("slack_unavailable", f"Slack must confirm that channel, and does not answer: {error}.")
         case Full():
             return Refusal(

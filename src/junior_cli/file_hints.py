@@ -6,8 +6,8 @@ from junior.contract import File
 from junior_cli import sanitize
 
 
-def hints(conversation_id: str, files: Iterable[File] | None) -> list[str]:
+def for_files(conversation_id: str, files: Iterable[File] | None) -> list[str]:
     return [
-        sanitize.visible(f"To save {file.name}: junior conversations save {conversation_id} {file.file_id}")
+        sanitize.text(f"To save {file.name}: junior conversations save {conversation_id} {file.file_id}")
         for file in files or []
     ]

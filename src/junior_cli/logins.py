@@ -7,14 +7,14 @@ from junior.errors import SetupError
 from junior.store.db.database import Database
 from junior.store.db.session import Session
 from junior.store.people import logins, people, tokens
-from junior_cli.tokens import address
+from junior_cli.tokens import parse_email
 
 _DEFAULT_URL = "http://127.0.0.1:3000"
 _TERMS = f"It works once, for {logins.LINK_MINUTES} minutes"
 
 
 def print_link(email: str, *, admin: bool) -> None:
-    checked, configured = address(email), settings.load()
+    checked, configured = parse_email(email), settings.load()
 
     def add(session: Session) -> str:
         person_id = people.with_email(session, checked).person_id
@@ -27,7 +27,7 @@ def print_link(email: str, *, admin: bool) -> None:
 
 
 def log_out(email: str) -> None:
-    checked = address(email)
+    checked = parse_email(email)
 
     def end(session: Session) -> int:
         if not (person := people.find(session, checked)):

@@ -5,11 +5,11 @@ _OTHERS = dict.fromkeys([*range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x20
 _SYMBOLS = _C0 | _OTHERS
 
 
-def visible(text: str) -> str:
+def text(raw: str) -> str:
     """Put a symbol, such as ␛, in place of each control character and each override of the writing direction."""
-    return text.replace("\r\n", "\n").translate(_SYMBOLS)
+    return raw.replace("\r\n", "\n").translate(_SYMBOLS)
 
 
-def line(text: str) -> str:
-    """`visible`, and on one line."""
-    return visible(" ".join(text.split()))
+def line(raw: str) -> str:
+    """Sanitize like `text`, and collapse blank space to fit on one line."""
+    return text(" ".join(raw.split()))

@@ -12,7 +12,7 @@ from junior.store.people import people, tokens
 from junior_cli import columns
 
 
-def address(email: str) -> str:
+def parse_email(email: str) -> str:
     try:
         return str(wire.adapter(Email).validate_python(email.strip()))
     except ValidationError:
@@ -20,7 +20,7 @@ def address(email: str) -> str:
 
 
 def create(email: str, *, admin: bool) -> None:
-    checked = address(email)
+    checked = parse_email(email)
     with Database.open(settings.load().database_url) as database:
         print(database.transact(lambda session: tokens.create(session, checked, admin=admin)))
 

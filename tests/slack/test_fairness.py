@@ -2,7 +2,7 @@
 
 import pytest
 
-from junior.slack.client import AT_ONCE
+from junior.slack.client import CALLS_PER_CHANNEL
 from junior.testing import waiting
 from junior.testing.slack import Hold
 
@@ -10,13 +10,13 @@ from junior.testing.slack import Hold
 @pytest.mark.parametrize("method", ["conversations.info", "chat.postMessage"])
 def test_a_channel_that_waits_for_slack_takes_only_its_share(install, sqlite_deployment, model, slack, channel, method):
     """Held at the first method, its events wait in the inbox. At the second, its Runs keep their slots."""
-    slots = 2 * (AT_ONCE + 1)
+    slots = 2 * (CALLS_PER_CHANNEL + 1)
     model.otherwise = "Done."
     junior = install(sqlite_deployment, JUNIOR_CONCURRENCY=str(slots)).serve()
-    holds = [Hold() for _ in range(AT_ONCE + 1)]
+    holds = [Hold() for _ in range(CALLS_PER_CHANNEL + 1)]
     slack.script(method, *holds, when=channel.id)
     flood = [slack.mention(channel, f"Number {number}") for number in range(slots + 1)]
-    for hold in holds[:AT_ONCE]:
+    for hold in holds[:CALLS_PER_CHANNEL]:
         hold.wait()
     if method == "chat.postMessage":
         junior.take_in()

@@ -17,7 +17,7 @@ from junior.slack import formatting
 from junior.slack.formatting import markup
 from junior.testing.slack import content
 from junior_api.html import markdown
-from junior_cli.chat.markdown import Draft, Prose
+from junior_cli.chat.markdown import Draft, TerminalMarkdown
 
 WIDTH = 80
 WORD = "ж"  # in no mark, address or margin, so each can be counted
@@ -60,7 +60,7 @@ def in_slack(text):
 
 
 def in_terminal(text, width=WIDTH):
-    lines = console(width).render_lines(Prose(text), pad=False)
+    lines = console(width).render_lines(TerminalMarkdown(text), pad=False)
     return "\n".join("".join(segment.text for segment in line).rstrip() for line in lines)
 
 
@@ -171,7 +171,7 @@ def test_a_draft_is_drawn_once_however_many_frames_show_it():
 
 
 def colours(text):
-    lines = console().render_lines(Prose(text))
+    lines = console().render_lines(TerminalMarkdown(text))
     return {segment.style.color for line in lines for segment in line if segment.style and segment.style.color}
 
 

@@ -21,28 +21,28 @@ from junior.slack import payloads
 T = TypeVar("T")
 P = TypeVar("P", bound=BaseModel)
 
-AT_ONCE = 4
+CALLS_PER_CHANNEL = 4
 """Calls of one kind for one channel. Slack's rate limits and the connections are shared with every other channel."""
 
-_PASSING = {
+_TRANSIENT_CODES = {
     *("ratelimited", "rate_limited", "service_unavailable", "request_timeout", "team_added_to_org"),
     *("org_login_required", "fatal_error", "internal_error"),
 }
 _FILE_HOSTS = {"files.slack.com", "files.slack-gov.com"}
-_LONGEST_BACK_OFF = 60
-_LONGEST_RETRY_AFTER = 3600
-_MOST_PAGES = 100
+_MAX_BACK_OFF_SECONDS = 60
+_MAX_RETRY_AFTER_SECONDS = 3600
+_MAX_PAGES = 100
 
 
 class SlackError(Exception):
     """The message is Slack's code for the error, or a few words if it gave none."""
 
 
-class Refused(SlackError):
+class PermanentError(SlackError):
     """Another try would end the same way."""
 
 
-class Passing(SlackError):
+class TransientError(SlackError):
     """Another try may work. Unless it is `throttled`, this one may have worked too."""
 
     def __init__(self, cause: str, retry_after: float = 0) -> None:
@@ -56,7 +56,7 @@ class Client:
         self.settings = settings
         # The SDK's own retry sends a post again after a hang-up, when Slack may have stored the first.
         self.web = AsyncWebClient(token, settings.slack_api_url, session=http, retry_handlers=[])
-        self.posting = periodic_jobs.KeyedSemaphore(AT_ONCE)
+        self.posting = periodic_jobs.KeyedSemaphore(CALLS_PER_CHANNEL)
         self._http = http
         self._bot: payloads.Bot | None = None
         self._asking = asyncio.Lock()
@@ -70,20 +70,20 @@ class Client:
             return self._bot
 
     async def call(self, shape: type[P], method: str, /, **arguments: object) -> P:
-        """One try. Raises `Refused` or `Passing`."""
+        """One try. Raises `PermanentError` or `TransientError`."""
         given = {name: value for name, value in arguments.items() if value is not None}
         body: dict[str, Any] = {"json" if method.startswith(("chat.", "views.")) else "data": given}
         limit = (method, given.get("channel") if method.startswith("chat.") else None)  # posts count by channel
         if (wait := self._retry_at.get(limit, 0) - time.monotonic()) > 0:
-            raise Passing("ratelimited", wait)
+            raise TransientError("ratelimited", wait)
         try:
             return shape.model_validate((await self.web.api_call(method, **body)).data)
         except SlackApiError as error:
-            if isinstance(failure := _sorted(error), Passing) and failure.retry_after:
+            if isinstance(failure := _classify(error), TransientError) and failure.retry_after:
                 self._retry_at[limit] = time.monotonic() + failure.retry_after
             raise failure from None
         except (aiohttp.ClientError, TimeoutError, ValidationError, UnicodeError) as error:
-            raise Passing(f"no answer from Slack ({type(error).__name__})") from None
+            raise TransientError(f"no answer from Slack ({type(error).__name__})") from None
 
     async def ask(self, shape: type[P], method: str, /, **arguments: object) -> P:
         """A call that is safe to repeat, tried a few times."""
@@ -93,7 +93,7 @@ class Client:
         self, shape: type[payloads.PageT], method: str, /, **arguments: object
     ) -> AsyncIterator[payloads.PageT]:
         cursor = None
-        for _ in range(_MOST_PAGES):
+        for _ in range(_MAX_PAGES):
             yield (page := await self.ask(shape, method, limit=999, cursor=cursor, **arguments))
             if not (cursor := page.response_metadata.next_cursor):
                 return
@@ -102,40 +102,40 @@ class Client:
         for attempt in range(1, attempts):
             try:
                 return await action()
-            except Passing as error:
-                back_off = self.settings.junior_retry_seconds * min(2 ** (attempt - 1), _LONGEST_BACK_OFF)
+            except TransientError as error:
+                back_off = self.settings.junior_retry_seconds * min(2 ** (attempt - 1), _MAX_BACK_OFF_SECONDS)
                 await asyncio.sleep(max(error.retry_after, back_off / 2) + random.uniform(0, back_off / 2))
         return await action()
 
     async def download(self, url: str, media_type: str | None, most_bytes: int) -> bytes:
         """Raises `SlackError`. The token goes to no host but Slack's, so no redirect is followed."""
         if not self._is_slacks(url):
-            raise Refused("it is not kept at Slack")
+            raise PermanentError("it is not kept at Slack")
         headers = {"Authorization": f"Bearer {self.web.token}"}
         content = bytearray()
         try:
             async with self._http.get(url, headers=headers, allow_redirects=False, proxy=self.web.proxy) as response:
                 _require_ok(response)
                 if response.content_type == "text/html" and media_type != "text/html":
-                    raise Refused("Slack sent a web page in its place, as it does without the files:read scope")
+                    raise PermanentError("Slack sent a web page in its place, as it does without the files:read scope")
                 async for chunk in response.content.iter_any():
                     content += chunk
                     if len(content) > most_bytes:
-                        raise Refused(f"over {most_bytes >> 20} MiB")
+                        raise PermanentError(f"over {most_bytes >> 20} MiB")
         except (aiohttp.ClientError, TimeoutError):
-            raise Passing("the download broke off") from None
+            raise TransientError("the download broke off") from None
         return bytes(content)
 
     async def upload(self, url: str, content: bytes) -> None:
         """Raises `SlackError`. The address is its own permission, so the token stays here."""
         if not self._is_slacks(url):
-            raise Refused("the upload address is not Slack's")
+            raise PermanentError("the upload address is not Slack's")
         try:
             body = io.BytesIO(content)
             async with self._http.post(url, data=body, allow_redirects=False, proxy=self.web.proxy) as response:
                 _require_ok(response)
         except (aiohttp.ClientError, TimeoutError):
-            raise Passing("the upload broke off") from None
+            raise TransientError("the upload broke off") from None
 
     def _is_slacks(self, url: str) -> bool:
         try:
@@ -159,17 +159,17 @@ async def connected(settings: Settings) -> AsyncIterator[Client | None]:
 
 def _require_ok(response: aiohttp.ClientResponse) -> None:
     if response.status != 200:
-        kind = Passing if response.status == 429 or response.status >= 500 else Refused
+        kind = TransientError if response.status == 429 or response.status >= 500 else PermanentError
         raise kind(f"Slack answered {response.status}")
 
 
-def _sorted(error: SlackApiError) -> SlackError:
+def _classify(error: SlackApiError) -> SlackError:
     response = error.response  # the SDK's own, or aiohttp's if the body was not JSON
     status = getattr(response, "status_code", None) or response.status
     body = getattr(response, "data", None)
     code = str(body.get("error", "")) if isinstance(body, dict) else ""
     asked = str(response.headers.get("Retry-After", ""))
-    if status == 429 or code in _PASSING or status >= 500 or not code:
+    if status == 429 or code in _TRANSIENT_CODES or status >= 500 or not code:
         cause = "ratelimited" if status == 429 else code or f"HTTP {status}"
-        return Passing(cause, min(int(asked), _LONGEST_RETRY_AFTER) if asked.isdecimal() else 0)
-    return Refused(code)
+        return TransientError(cause, min(int(asked), _MAX_RETRY_AFTER_SECONDS) if asked.isdecimal() else 0)
+    return PermanentError(code)

@@ -8,7 +8,7 @@ from junior.automations.destinations import Place
 from junior.contract import Destination
 from junior.errors import Invalid
 from junior.slack import payloads
-from junior.slack.client import Client, Refused
+from junior.slack.client import Client, PermanentError
 from junior.slack.members.membership import Membership
 from junior.store import access
 from junior.store.access import Caller
@@ -27,7 +27,7 @@ _LINK = re.compile(
 
 
 class Places:
-    """Each method raises `Passing` while Slack does not answer."""
+    """Each method raises `TransientError` while Slack does not answer."""
 
     def __init__(self, client: Client | None, database: Database) -> None:
         self.client, self.database = client, database
@@ -75,7 +75,7 @@ class Places:
         raise Invalid(f"Junior sees no channel named #{name}. If it is private, you and Junior must both be in it.")
 
     async def _named(self, name: str) -> payloads.Channel | None:
-        with contextlib.suppress(Refused):
+        with contextlib.suppress(PermanentError):
             kinds = "public_channel,private_channel"
             async for page in self._membership.client.pages(
                 payloads.ChannelPage, "conversations.list", types=kinds, exclude_archived="true"
@@ -103,5 +103,5 @@ class Places:
 def _token_explained() -> Iterator[None]:
     try:
         yield
-    except Refused as error:
+    except PermanentError as error:
         raise Invalid(f"destination: Slack refuses SLACK_BOT_TOKEN ({error})") from None

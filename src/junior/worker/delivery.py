@@ -30,7 +30,7 @@ def for_run(
         return None
     match location.provider:
         case "slack":
-            post = slack.to(location, client, database, lease) if client else _without_slack
+            post = slack.for_location(location, client, database, lease) if client else _without_slack
 
     async def deliver(message: AssistantMessage) -> None:
         try:

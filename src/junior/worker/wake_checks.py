@@ -4,7 +4,7 @@ import asyncio
 
 import structlog
 
-from junior.slack.client import Passing, SlackError
+from junior.slack.client import SlackError, TransientError
 from junior.slack.members.membership import Membership
 from junior.store.automations import watches
 from junior.store.conversations import leases
@@ -38,7 +38,7 @@ async def confirm(membership: Membership, lease: Lease, claim: Claim) -> None:
         except SlackError as error:
             log.warning("Slack does not answer, so a wake waits", cause=str(error))
             rest = _REST_SECONDS * membership.client.settings.junior_retry_seconds
-            await asyncio.sleep(max(rest, error.retry_after if isinstance(error, Passing) else 0))
+            await asyncio.sleep(max(rest, error.retry_after if isinstance(error, TransientError) else 0))
     await database.read(lambda session: leases.require_held(session, lease), timeout_seconds=FOREVER)
 
 

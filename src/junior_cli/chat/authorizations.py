@@ -12,7 +12,7 @@ from junior_cli.chat.dialogue import Dialogue
 from junior_cli.review import items
 
 
-async def waiting(dialogue: Dialogue) -> SignInRecord | None:
+async def pending(dialogue: Dialogue) -> SignInRecord | None:
     """The oldest, a child's included."""
 
     def find(session: Session) -> SignInRecord | None:
@@ -25,12 +25,12 @@ async def waiting(dialogue: Dialogue) -> SignInRecord | None:
     return await dialogue.connections.database.read(find)
 
 
-async def make(dialogue: Dialogue, wanted: SignInRecord, out: IO[str]) -> str | None:
+async def authorize(dialogue: Dialogue, wanted: SignInRecord, out: IO[str]) -> str | None:
     """However it ends, the Turn is told. Gives the id of the input whose Turn then goes on, if it is here."""
     from junior_cli.connections import browser  # the web server is slow to import
 
     connections = dialogue.connections
-    opening = await connections.database.read(lambda session: items.opening_of(session, wanted.turn_id))
+    opening = await connections.database.read(lambda session: items.first_input(session, wanted.turn_id))
     miss = authorizations.expiry(wanted)
     dialogue.interrupted.clear()
     try:

@@ -115,7 +115,7 @@ class Dialogue:
         """Give the id of the input whose Turn now goes on, if it is here. Raises `SetupError` if it is too late."""
 
         def write(session: Session) -> str | None:
-            opening = items.opening(session, items.act(session, item.id, approvals.decision(approve=approve)))
+            opening = items.resumed_input(session, items.act(session, item.id, approvals.decision(approve=approve)))
             return opening.message_id if opening and opening.conversation_id == self.conversation_id else None
 
         try:

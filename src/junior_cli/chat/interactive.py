@@ -55,7 +55,7 @@ async def _list(dialogue: Dialogue, screen: Screen) -> None:
     if not (found := await dialogue.open_items()):
         screen.note("No review item is open here.")
     for item in found:
-        if not items.is_ours_to_approve(item):
+        if not items.may_approve(item):
             screen.note(items.describe(item), "yellow")
 
 
@@ -79,8 +79,8 @@ async def _decide(dialogue: Dialogue, screen: Screen, asked: set[str]) -> None:
 
 async def _next_item(dialogue: Dialogue, screen: Screen, asked: set[str]) -> ReviewItem | None:
     """Sign-ins are made on the way."""
-    while wanted := await authorizations.waiting(dialogue):
-        if message_id := await authorizations.make(dialogue, wanted, screen.file):
+    while wanted := await authorizations.pending(dialogue):
+        if message_id := await authorizations.authorize(dialogue, wanted, screen.file):
             with screen.working():
                 await dialogue.wait(message_id, screen.show)
     return approval_prompt.next_item(await dialogue.open_items(), asked)

@@ -42,7 +42,7 @@ class _Code(markdown.MarkdownElement):
 
     @classmethod
     def create(cls, markdown: markdown.Markdown, token: Token) -> "_Code":
-        assert isinstance(markdown, Prose)
+        assert isinstance(markdown, TerminalMarkdown)
         return cls(token, markdown.highlighter)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
@@ -50,7 +50,7 @@ class _Code(markdown.MarkdownElement):
         yield Syntax(self._code, lexer, theme="ansi_dark", word_wrap=True, padding=1)
 
 
-class Prose(markdown.Markdown):
+class TerminalMarkdown(markdown.Markdown):
     """Links show their address, so that their words cannot disguise it. Text past a limit is shown as it was typed."""
 
     elements: ClassVar = markdown.Markdown.elements | {
@@ -62,7 +62,7 @@ class Prose(markdown.Markdown):
 
     def __init__(self, text: str) -> None:
         super().__init__("", hyperlinks=False)
-        self.markup = sanitize.visible(text)
+        self.markup = sanitize.text(text)
         self.parsed = _parse(self.markup)
         self.highlighter = Highlighter()
         _tidy(self.parsed)
@@ -96,7 +96,7 @@ class Draft:
     def lines(self, console: Console, count: int) -> list[list[Segment]]:
         """Drawn again only when the text or the terminal's width has changed."""
         if self._drawn[0] != (wanted := (self._end, console.width)):
-            self._drawn = wanted, console.render_lines(Prose(self._end), pad=False, new_lines=True)
+            self._drawn = wanted, console.render_lines(TerminalMarkdown(self._end), pad=False, new_lines=True)
         return self._drawn[1][-count:]
 
 
@@ -135,7 +135,7 @@ def _width_needed(tokens: Sequence[Token]) -> int:
 
 def _tidy(tokens: Iterable[Token]) -> None:
     for token in tokens:
-        token.content = sanitize.visible(token.content)  # the parser decodes `&#x202e;`, and `%1b` in an address
+        token.content = sanitize.text(token.content)  # the parser decodes `&#x202e;`, and `%1b` in an address
         if token.type == "softbreak":
             token.type = "hardbreak"
         _tidy(token.children or ())

@@ -40,12 +40,12 @@ async def _finish(dialogue: Dialogue, message_id: str, stdout: TextIO, *, as_jso
         return _INTERRUPTED
     reply, notice, status = _report(result, dialogue)
     if notice:
-        print(sanitize.visible(notice), file=sys.stderr)
+        print(sanitize.text(notice), file=sys.stderr)
     for item in await dialogue.open_items(result.turn_id):
         print(items.describe(item), file=sys.stderr)
-    for hint in file_hints.hints(result.conversation_id, await dialogue.sent_files(result.turn_id)):
+    for hint in file_hints.for_files(result.conversation_id, await dialogue.sent_files(result.turn_id)):
         print(hint, file=sys.stderr)
-    if result.status == "paused" and (wanted := await authorizations.waiting(dialogue)):
+    if result.status == "paused" and (wanted := await authorizations.pending(dialogue)):
         print(f"It waits for a sign-in: junior connections link {wanted.plugin}", file=sys.stderr)
     try:
         _write(wire.dumps(result) if as_json else reply, stdout)
@@ -61,15 +61,15 @@ def _tell_of_outage(event: StreamEvent) -> None:
         and event.message.role == "system"
         and event.message.text.startswith(outages.NOTICE)
     ):
-        print(sanitize.visible(event.message.text), file=sys.stderr, flush=True)
+        print(sanitize.text(event.message.text), file=sys.stderr, flush=True)
 
 
 async def _decide(dialogue: Dialogue, turn_id: str, asked: set[str]) -> bool:
     """Put the next sign-in or approval to the person at the terminal. False if there is no person, or neither."""
     if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
         return False
-    if wanted := await authorizations.waiting(dialogue):
-        await authorizations.make(dialogue, wanted, sys.stderr)
+    if wanted := await authorizations.pending(dialogue):
+        await authorizations.authorize(dialogue, wanted, sys.stderr)
         return True
     from junior_cli.chat import approval_prompt  # its library is slow to import
 
@@ -100,5 +100,5 @@ def _report(result: ChatResult, dialogue: Dialogue) -> tuple[str, str, int]:
 def _write(text: str, stdout: TextIO) -> None:
     """A file or a pipe gets the text as it is, in UTF-8 whatever the locale."""
     if text:
-        stdout.buffer.write(f"{sanitize.visible(text) if stdout.isatty() else text}\n".encode())
+        stdout.buffer.write(f"{sanitize.text(text) if stdout.isatty() else text}\n".encode())
         stdout.buffer.flush()

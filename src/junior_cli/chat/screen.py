@@ -26,7 +26,7 @@ from junior.contract import (
     TurnStatusChanged,
 )
 from junior_cli import file_hints, sanitize
-from junior_cli.chat.markdown import Draft, Prose
+from junior_cli.chat.markdown import Draft, TerminalMarkdown
 from junior_cli.review import items
 
 PROMPT = "❯ "  # noqa: RUF001
@@ -86,13 +86,13 @@ class Screen:
                 assert_never(event)
 
     def message(self, message: Message) -> None:
-        text = sanitize.visible(message.text)
+        text = sanitize.text(message.text)
         match message.role:
             case "assistant":
-                self._print(Prose(text))
+                self._print(TerminalMarkdown(text))
             case "system" if message.review_item_id:
                 item = self._raised.get(message.review_item_id)
-                asked_inline = item is None or items.is_ours_to_approve(item)
+                asked_inline = item is None or items.may_approve(item)
                 self._print(Text(items.describe(item) if item and not asked_inline else text, "yellow"))
             case "system":
                 self._print(Text(text, "yellow" if message.sign_in_id else "red"))
@@ -102,7 +102,7 @@ class Screen:
                 self._print(Text.assemble((PROMPT, "bold cyan"), (origin, "dim"), (text, "bold")))
             case _:
                 assert_never(message.role)
-        for hint in file_hints.hints(self._conversation_id, message.files):
+        for hint in file_hints.for_files(self._conversation_id, message.files):
             self.note(hint)
 
     @property
@@ -111,17 +111,17 @@ class Screen:
         return self._console.file
 
     def heading(self, name: str, model: str) -> None:
-        self._print(Text.assemble((sanitize.visible(name), "bold cyan"), "  ", sanitize.visible(model)), gap=False)
+        self._print(Text.assemble((sanitize.text(name), "bold cyan"), "  ", sanitize.text(model)), gap=False)
         self.note("Enter sends · Alt-Enter adds a line · Ctrl-C cancels · Ctrl-D leaves")
 
     def note(self, text: str, style: str = "dim") -> None:
-        self._print(Text(sanitize.visible(text), style))
+        self._print(Text(sanitize.text(text), style))
 
     def _status(self, event: TurnStatusChanged) -> None:
         draft, self._draft, self._calls = self._draft, Draft(), {}
         if event.status == "cancelled":
             if draft.text.strip():
-                self._print(Prose(draft.text))
+                self._print(TerminalMarkdown(draft.text))
             self.note("The Turn was cancelled.", "yellow")
         elif event.status == "paused":
             self.note("The Turn is paused, and will go on when its outcome arrives.", "yellow")

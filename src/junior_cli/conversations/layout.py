@@ -58,7 +58,7 @@ def conversation(report: ConversationReport, turns: Sequence[Turn], messages: Se
         _turns(turns, zone),
     ]
     for message in messages:
-        body = "\n".join([sanitize.visible(message.text), *file_hints.hints(report.conversation_id, message.files)])
+        body = "\n".join([sanitize.text(message.text), *file_hints.for_files(report.conversation_id, message.files)])
         text = textwrap.indent(body, "  ")  # so that no text can pass for a heading
         blocks.append(
             f"{_time(message.created_at, zone)} {sanitize.line(_name(message.actor)) or message.role}\n{text}"

@@ -110,7 +110,7 @@ def prompt(conversation_id: str, turn_id: str | None) -> None:
     if found and all(each.transcript == "expired" for each in found):
         raise SetupError("Those prompt parts have expired, or were erased")
     text = "".join(f"{block}\n\n" for each in found for block in layout.parts(each, headed=turn_id is None))[:-1]
-    sys.stdout.buffer.write((sanitize.visible(text) if sys.stdout.isatty() else text).encode())
+    sys.stdout.buffer.write((sanitize.text(text) if sys.stdout.isatty() else text).encode())
 
 
 def save(conversation_id: str, file_id: str, to: str | None) -> None:

@@ -26,12 +26,12 @@ def open_in(session: Session, conversation_id: str, turn_id: str | None) -> list
     return sorted(wanted, key=lambda item: item.created_at)
 
 
-def opening(session: Session, item: ReviewItem) -> MessageRecord | None:
+def resumed_input(session: Session, item: ReviewItem) -> MessageRecord | None:
     """The input that began the Turn in which the reply to an approval comes: for a child's, the parent's."""
-    return opening_of(session, item.approval.turn_id if item.approval else None)
+    return first_input(session, item.approval.turn_id if item.approval else None)
 
 
-def opening_of(session: Session, turn_id: str | None) -> MessageRecord | None:
+def first_input(session: Session, turn_id: str | None) -> MessageRecord | None:
     turn = turns.get(session, turn_id) if turn_id else None
     if turn is None:
         return None
@@ -39,7 +39,7 @@ def opening_of(session: Session, turn_id: str | None) -> MessageRecord | None:
     return messages.of_turn(session, turn.turn_id)[0]
 
 
-def is_ours_to_approve(item: ReviewItem) -> bool:
+def may_approve(item: ReviewItem) -> bool:
     return item.approval is not None and item.approval.approver_id is None
 
 
@@ -59,12 +59,12 @@ def describe(item: ReviewItem, *, with_command: bool = True) -> str:
     if with_command and item.status == "open" and (command := _command(item)):
         lines.append(command)
     head = f"{review_items.kind(item)} {item.id} in {item.conversation_id} ({item.status}): {item.title}"
-    return sanitize.visible("\n".join([head, *(textwrap.indent(line, "  ") for line in lines)]))
+    return sanitize.text("\n".join([head, *(textwrap.indent(line, "  ") for line in lines)]))
 
 
 def _command(item: ReviewItem) -> str | None:
     if item.approval:
-        ours = is_ours_to_approve(item)
+        ours = may_approve(item)
         return f"To decide: junior review approve {item.id}, or junior review refuse {item.id}" if ours else None
     if item.fields:
         return f"To answer: junior review answer {item.id} {' '.join(f'{field.id}=VALUE' for field in item.fields)}"

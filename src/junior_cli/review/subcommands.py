@@ -48,7 +48,7 @@ def act(verb: Verb, item_id: str, words: Sequence[str] = (), *, no_wait: bool, a
     def write(session: Session) -> tuple[ReviewItem, MessageRecord | None, list[str]]:
         item = items.act(session, item_id, _asked(verb, desk.get(session, access.TERMINAL, item_id), words))
         if verb == "take" or item.approval:
-            return item, items.opening(session, item), []
+            return item, items.resumed_input(session, item), []
         inputs = [found for each in review_items.linked(session, item_id) if (found := _input(session, each, item))]
         own = next(each for each in inputs if each.conversation_id == item.conversation_id)
         return item, own, [each.conversation_id for each in inputs if each != own]
@@ -61,7 +61,7 @@ def act(verb: Verb, item_id: str, words: Sequence[str] = (), *, no_wait: bool, a
         except ValidationError as error:
             raise SetupError(wire.explain(error)) from None
         except (access.Forbidden, actions.AlreadyClosed, Invalid) as error:
-            raise SetupError(sanitize.visible(str(error))) from None
+            raise SetupError(sanitize.text(str(error))) from None
         print(f"{_DONE[verb]} {item.id}.", file=sys.stderr)
         for other in others:
             print(f"It also waits in {other}, for a worker or: junior chat --conversation {other}", file=sys.stderr)

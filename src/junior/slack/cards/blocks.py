@@ -40,7 +40,7 @@ def rich(passage: Passage) -> Block:
     return {"type": "rich_text", "elements": parts + ([{"type": kind, "elements": [body]}] if passage.text else [])}
 
 
-def aside(text: str) -> Block:
+def footnote(text: str) -> Block:
     return {"type": "context", "elements": [plain(text)]}
 
 

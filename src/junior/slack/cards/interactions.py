@@ -10,7 +10,7 @@ from junior.slack.cards import layout
 from junior.text.outside_json import Maybe, Payload
 
 
-class Card(Payload):
+class CardRef(Payload):
     """Which card it is. A form carries this, since Slack does not say where one was opened."""
 
     item_id: Id
@@ -23,7 +23,7 @@ class _Option(Payload):
     value: int
 
 
-class Filled(Payload):
+class FieldValue(Payload):
     value: Maybe[Annotated[str, Field(max_length=10_000)]] = None
     selected_option: Maybe[_Option] = None
 
@@ -31,7 +31,7 @@ class Filled(Payload):
 @dataclass(frozen=True)
 class Click:
     user_id: str
-    card: Card
+    card: CardRef
     button: layout.Button
     trigger_id: str
 
@@ -39,8 +39,8 @@ class Click:
 @dataclass(frozen=True)
 class Submission:
     user_id: str
-    card: Card
-    fields: dict[str, Filled]
+    card: CardRef
+    fields: dict[str, FieldValue]
 
 
 class _User(Payload):
@@ -59,11 +59,11 @@ class _Action(Payload):
 
 
 class _State(Payload):
-    values: dict[str, dict[str, Filled]]
+    values: dict[str, dict[str, FieldValue]]
 
 
 class _View(Payload):
-    private_metadata: Json[Card]
+    private_metadata: Json[CardRef]
     state: _State
 
 
@@ -81,9 +81,9 @@ def read(payload: object) -> Click | Submission | None:
     given = _Interaction.model_validate(payload)
     if given.user and given.type == "block_actions" and given.actions and (at := given.container):
         [action] = given.actions
-        card = Card(item_id=action.value, channel_id=at.channel_id, ts=at.message_ts, thread_ts=at.thread_ts)
+        card = CardRef(item_id=action.value, channel_id=at.channel_id, ts=at.message_ts, thread_ts=at.thread_ts)
         return Click(given.user.id, card, action.action_id, given.trigger_id or "")
     if given.user and given.type == "view_submission" and (view := given.view):
-        fields = {name: inputs.get(layout.INPUT, Filled()) for name, inputs in view.state.values.items()}
+        fields = {name: inputs.get(layout.INPUT, FieldValue()) for name, inputs in view.state.values.items()}
         return Submission(given.user.id, view.private_metadata, fields)
     return None

@@ -27,16 +27,16 @@ def card(item: ReviewItem, *, with_answer: bool) -> Post:
     if not is_whole or item.replies or (answer and not with_answer):
         buttons.append("read")
     if not is_whole:
-        shown.append(blocks.aside("This is too long for a card. Press Read all for the rest."))
+        shown.append(blocks.footnote("This is too long for a card. Press Read all for the rest."))
     if item.replies:
-        shown.append(blocks.aside(f"Replies from the agent: {len(item.replies)}. Press Read all to see them."))
+        shown.append(blocks.footnote(f"Replies from the agent: {len(item.replies)}. Press Read all to see them."))
     if item.status != "open":
-        shown.append(blocks.aside(outcome(item)))
+        shown.append(blocks.footnote(outcome(item)))
     elif item.approval or item.taker:
-        shown.append(blocks.aside(_holder(item)) | {"block_id": flattening.FOR_PEOPLE_ONLY})
+        shown.append(blocks.footnote(_holder(item)) | {"block_id": flattening.FOR_PEOPLE_ONLY})
     if buttons:
         shown.append({"type": "actions", "elements": [_button(each, item) for each in buttons]})
-    return Post(markup.escape(f"{review_items.kind(item)}: {item.title}").replace("@", f"@{pieces.UNSEEN}"), shown)
+    return Post(markup.escape(f"{review_items.kind(item)}: {item.title}").replace("@", f"@{pieces.ZERO_WIDTH}"), shown)
 
 
 def form(item: ReviewItem, origin: str) -> Block:
@@ -44,7 +44,7 @@ def form(item: ReviewItem, origin: str) -> Block:
     replies = [Passage(reply, "Reply from the agent") for reply in item.replies or []]
     shown, is_whole = blocks.fit([_asked(item), *_answer(item), *replies], _FORM_ROOM)
     if not is_whole:
-        shown.append(blocks.aside(f"The rest is too long for Slack. {elsewhere(item.id)}"))
+        shown.append(blocks.footnote(f"The rest is too long for Slack. {fallback_hint(item.id)}"))
     view = {"type": "modal", "title": blocks.plain(review_items.kind(item)), "private_metadata": origin}
     if item.status != "open" or not item.fields or (item.approval and not is_whole):
         return view | {"blocks": shown}
@@ -67,7 +67,7 @@ def outcome(item: ReviewItem) -> str:
             assert_never(item.status)
 
 
-def elsewhere(item_id: str) -> str:
+def fallback_hint(item_id: str) -> str:
     return f"Review item {item_id} can be read and closed with `junior review`, or through the API."
 
 

@@ -10,7 +10,7 @@ import structlog
 from junior import periodic_jobs
 from junior.contract import MessageRecord, SlackPostRecord
 from junior.slack.cards import layout
-from junior.slack.client import Client, Passing, Refused
+from junior.slack.client import Client, PermanentError, TransientError
 from junior.slack.formatting import Post
 from junior.store.conversations import review_items
 from junior.store.db.database import FOREVER, Database
@@ -23,7 +23,7 @@ log = structlog.get_logger(__name__)
 _ATTEMPTS = 30
 
 
-def current(session: Session, item_id: str) -> Post | None:
+def current_card(session: Session, item_id: str) -> Post | None:
     """The card as it should be now, unless the item is gone. Words that were typed elsewhere stay off Slack."""
     if (item := review_items.find(session, item_id)) is None:
         return None
@@ -33,11 +33,11 @@ def current(session: Session, item_id: str) -> Post | None:
 
 def note_posted(session: Session, item_id: str, card: Post | None) -> None:
     """A sweep cannot update a card while it is on its way. `card` is None if nobody knows what it shows."""
-    if (item := cards.lock(session, item_id)) and current(session, item_id) != card:
+    if (item := cards.lock(session, item_id)) and current_card(session, item_id) != card:
         cards.mark(session, item, stale=True)
 
 
-class Upkeep:
+class CardRefresher:
     """Any number of processes may run one."""
 
     def __init__(self, client: Client, database: Database) -> None:
@@ -59,7 +59,7 @@ class Upkeep:
 
     async def _refresh(self, item_id: str) -> None:
         def look(session: Session) -> tuple[Post | None, list[SlackPostRecord]]:
-            return current(session, item_id), cards.posts(session, item_id)
+            return current_card(session, item_id), cards.posts(session, item_id)
 
         def settle(session: Session) -> None:
             # This marks as well as clears: a slow update may have landed on top of another process's newer one.
@@ -71,7 +71,7 @@ class Upkeep:
             if card:
                 for post in posts:
                     await self._update(post, card)
-        except Passing as error:
+        except TransientError as error:
             log.warning("Slack does not answer, so a card waits", item_id=item_id, cause=str(error))
             await asyncio.sleep(error.retry_after)
         else:
@@ -84,7 +84,7 @@ class Upkeep:
         )
         try:
             await self._client.retrying(call, attempts=_ATTEMPTS)
-        except Refused as error:
+        except PermanentError as error:
             log.warning("A card was not updated", message_id=post.message_id, cause=str(error))
 
 

@@ -10,7 +10,7 @@ from junior.contract import ActOnReviewItem, ReviewItem, SlackSource
 from junior.errors import Invalid
 from junior.review import actions, approvals, desk
 from junior.slack.cards import layout
-from junior.slack.cards.interactions import Click, Filled, Submission
+from junior.slack.cards.interactions import Click, FieldValue, Submission
 from junior.slack.client import Client, SlackError
 from junior.slack.formatting import markup
 from junior.slack.members import identity
@@ -39,7 +39,9 @@ class Responder:
     async def respond(self, did: Click | Submission) -> Acknowledgement:
         """Once this returns, any action is committed. Raises `Unavailable` or `SlackError` if none is."""
         try:
-            caller, _ = await asyncio.gather(identity.of(self._client, self._database, did.user_id), self._recheck(did))
+            caller, _ = await asyncio.gather(
+                identity.caller_for(self._client, self._database, did.user_id), self._recheck(did)
+            )
             item = await self._item(caller, did)
             return await (self._click(caller, did, item) if isinstance(did, Click) else self._submit(caller, did, item))
         except conversations.NotFound:
@@ -76,9 +78,13 @@ class Responder:
     async def _open(self, click: Click, item: ReviewItem) -> Acknowledgement:
         view = layout.form(item, click.card.model_dump_json())
         try:
-            await identity.require(self._client).call(Payload, "views.open", trigger_id=click.trigger_id, view=view)
+            await identity.require_client(self._client).call(
+                Payload, "views.open", trigger_id=click.trigger_id, view=view
+            )
         except SlackError as error:
-            return await self._tell(click, f"The form did not open ({error}). Try again. {layout.elsewhere(item.id)}")
+            return await self._tell(
+                click, f"The form did not open ({error}). Try again. {layout.fallback_hint(item.id)}"
+            )
         return None
 
     async def _submit(self, caller: Caller, submission: Submission, item: ReviewItem) -> Acknowledgement:
@@ -105,14 +111,16 @@ class Responder:
         """Only that person sees it. If it cannot be sent, their form must not close as if all were well."""
         place = {"channel": did.card.channel_id, "thread_ts": did.card.thread_ts, "user": did.user_id}
         try:
-            await identity.require(self._client).call(Payload, "chat.postEphemeral", text=markup.escape(note), **place)
+            await identity.require_client(self._client).call(
+                Payload, "chat.postEphemeral", text=markup.escape(note), **place
+            )
         except SlackError as error:
             log.warning("A private note was not sent", channel_id=did.card.channel_id, cause=str(error))
             return _errors(list(did.fields)[:1], note) if isinstance(did, Submission) else None
         return None
 
 
-def _value(filled: Filled, options: list[str] | None) -> str:
+def _value(filled: FieldValue, options: list[str] | None) -> str:
     if options and filled.selected_option:
         return dict(enumerate(options)).get(filled.selected_option.value, "")
     return filled.value or ""

@@ -19,7 +19,7 @@ POST = Room(2200, 45)
 WIDTH = POST.characters - 100
 """The longest line. The rest of a post is for its fences, indent and style marks."""
 
-UNSEEN = "\u200b"
+ZERO_WIDTH = "\u200b"
 """A space of no width. Mrkdwn has no escape character, so this is what parts or joins its marks."""
 
 _FENCE = "```"
@@ -66,7 +66,7 @@ def plain(source: str) -> Iterator[str]:
 
 def unfenced(text: str) -> str:
     """With nothing in it that would open or close a block of code."""
-    return _TICKS.sub(lambda ticks: UNSEEN.join(ticks[0]), text)
+    return _TICKS.sub(lambda ticks: ZERO_WIDTH.join(ticks[0]), text)
 
 
 def cut(text: str, width: int) -> list[str]:

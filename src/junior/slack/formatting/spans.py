@@ -10,12 +10,12 @@ from typing import Literal
 from markdown_it.token import Token
 
 from junior.slack.formatting import markup, pieces
-from junior.slack.formatting.pieces import UNSEEN
+from junior.slack.formatting.pieces import ZERO_WIDTH
 
 _MARKS = {"strong": "*", "em": "_", "s": "~"}
 _LINKABLE = re.compile(r"(?:https?://|mailto:|tel:|slack://)[^\s|`]+", re.IGNORECASE)
 _CROWD = re.compile(r"(?<![^\W_])@(?=(?:here|channel|everyone|group)(?![^\W_]))", re.IGNORECASE)
-_AROUND = len(f"{UNSEEN}*_~``~_*{UNSEEN}")
+_AROUND = len(f"{ZERO_WIDTH}*_~``~_*{ZERO_WIDTH}")
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def _wrapped(spans: Sequence[Span]) -> Iterator[list[Span]]:
 def _parts(span: Span) -> list[Span]:
     if span.kind not in ("text", "code"):
         return [span]
-    text = pieces.unfenced(_CROWD.sub(f"@{UNSEEN}", span.text) if span.kind == "text" else span.text)
+    text = pieces.unfenced(_CROWD.sub(f"@{ZERO_WIDTH}", span.text) if span.kind == "text" else span.text)
     return [replace(span, text=part) for part in pieces.cut(text, pieces.WIDTH - _AROUND)]
 
 
@@ -98,7 +98,7 @@ def _written(span: Span) -> str:
         case "link" if span.text == span.url:
             return f"<{markup.escape(span.url)}>"
         case "link":
-            label = pieces.unfenced(_CROWD.sub(f"@{UNSEEN}", span.text))
+            label = pieces.unfenced(_CROWD.sub(f"@{ZERO_WIDTH}", span.text))
             return f"<{markup.escape(span.url)}|{markup.escape(label)}>"
         case "mention":
             return f"<{span.text}>"
@@ -130,7 +130,7 @@ def _joined(texts: Iterable[str]) -> str:
     joined: list[str] = []
     for text in texts:
         if joined and _touches(joined[-1][-1], text[0]):
-            joined.append(UNSEEN)
+            joined.append(ZERO_WIDTH)
         joined.append(text)
     return "".join(joined)
 

@@ -56,7 +56,7 @@ class Commands:
 
     async def _follow_up(self, command: Command, answering: Awaitable[str]) -> None:
         if self._client:
-            await authorization_links.tell(self._client, command.user_id, await answering)
+            await authorization_links.send_direct_message(self._client, command.user_id, await answering)
 
     async def _words(self, command: Command) -> str:
         action: Callable[[str], Awaitable[str]]
@@ -75,7 +75,7 @@ class Commands:
             case _:
                 return _HELP
         try:
-            holder_id = grants.holder(await identity.of(self._client, database, command.user_id))
+            holder_id = grants.holder(await identity.caller_for(self._client, database, command.user_id))
         except NotMember as error:
             return str(error)
         try:
@@ -95,7 +95,7 @@ class Commands:
         lines = []
         for service in self._connections.services(name):
             try:
-                lines.append(authorization_links.words(await self._connections.begin(holder_id, service)))
+                lines.append(authorization_links.link_text(await self._connections.begin(holder_id, service)))
             except Invalid as error:
                 lines.append(markup.escape(str(error)))
         return "\n".join(lines)

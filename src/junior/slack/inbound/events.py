@@ -65,7 +65,7 @@ class Callback(Payload):
         return installed or self.team_id
 
 
-def entry(callback: Callback, now: datetime) -> SlackInboxRecord | None:
+def inbox_entry(callback: Callback, now: datetime) -> SlackInboxRecord | None:
     if not (callback.event and (event := _read(callback, callback.event))):
         return None
     happened = callback.event.event_ts or f"{now.timestamp():.6f}"

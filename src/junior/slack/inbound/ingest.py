@@ -25,14 +25,14 @@ from junior.store.people import people
 from junior.store.slack import posts
 
 
-def conversation(session: Session, event: SlackPosted | SlackRevised) -> ConversationRecord | None:
+def find_conversation(session: Session, event: SlackPosted | SlackRevised) -> ConversationRecord | None:
     return conversations.of_thread(session, _thread_key(event))
 
 
 def is_known(session: Session, event: SlackPosted) -> bool:
     """Whether it has been admitted, or is one of Junior's own posts."""
-    thread = conversation(session, event)
-    admitted = thread and mailbox.admitted(session, thread.conversation_id, key_of(event.ts))
+    thread = find_conversation(session, event)
+    admitted = thread and mailbox.admitted(session, thread.conversation_id, idempotency_key(event.ts))
     return bool(admitted or (event.by_bot and posts.at(session, event.channel_id, [event.ts])))
 
 
@@ -46,9 +46,9 @@ def admit(
 ) -> None:
     """As an input, with its files, and with what any task's run in that thread was asked."""
     conversation_id = _open(session, event, channel, person_id)
-    if mailbox.admitted(session, conversation_id, key_of(event.ts)):
+    if mailbox.admitted(session, conversation_id, idempotency_key(event.ts)):
         return
-    if overheard := message_with(session, conversation_id, key_of(event.ts, overheard=True)):
+    if overheard := message_by_key(session, conversation_id, idempotency_key(event.ts, overheard=True)):
         messages.remove(session, overheard)  # the copy that did not show the mention came first
     attached = [files.add(session, conversation_id, file.name, file.media_type, data) for file, data in downloads]
     remarks = runs.remarks_from_runs(session, conversation_id, event.channel_id, event.thread_ts) + (
@@ -59,18 +59,18 @@ def admit(
         actor=people.actor(session, person_id),
         input=rows.changed(words, context=remarks or None, files=attached or None),
     )
-    message_id = mailbox.admit(session, conversation_id, inbound, key=key_of(event.ts))
+    message_id = mailbox.admit(session, conversation_id, inbound, key=idempotency_key(event.ts))
     rows.insert(session, SlackMarkRecord(message_id=message_id, channel_id=event.channel_id, ts=event.ts, shown=False))
 
 
 def overhear(session: Session, event: SlackPosted, text: str, person_id: str | None, *, unread: bool = True) -> bool:
     """Store a Message that starts no Turn. False if it is stored already, or there is no Conversation for it."""
-    follow(session, event.channel_id, None, event.private)
-    if not (thread := conversation(session, event)):
+    update_channel(session, event.channel_id, None, event.private)
+    if not (thread := find_conversation(session, event)):
         return False
-    conversation_id, key = thread.conversation_id, key_of(event.ts, overheard=True)
+    conversation_id, key = thread.conversation_id, idempotency_key(event.ts, overheard=True)
     conversations.lock(session, conversation_id)
-    if any(mailbox.admitted(session, conversation_id, each) for each in (key, key_of(event.ts))):
+    if any(mailbox.admitted(session, conversation_id, each) for each in (key, idempotency_key(event.ts))):
         return False
     source = SlackSource(kind="slack", message_ts=event.ts)
     message = messages.add(session, conversation_id, "user", text, source=source, actor_id=person_id, unread=unread)
@@ -90,7 +90,7 @@ def stop(session: Session, event: SlackPosted, text: str, person_id: str | None)
     if opens_direct_message(event):
         others = turns.at_work_in(session, event.channel_id)
         _open(session, event, None, person_id)
-    if overhear(session, event, text, person_id, unread=False) and (thread := conversation(session, event)):
+    if overhear(session, event, text, person_id, unread=False) and (thread := find_conversation(session, event)):
         for conversation_id in [thread.conversation_id, *others]:
             stopping.cancel_earlier_work(session, conversation_id, event.ts, person_id)
 
@@ -99,7 +99,7 @@ def opens_direct_message(event: SlackPosted) -> bool:
     return event.ts == event.thread_ts and event.channel_id.startswith("D")
 
 
-def follow(session: Session, channel_id: str, channel: payloads.Channel | None, private: bool) -> None:
+def update_channel(session: Session, channel_id: str, channel: payloads.Channel | None, private: bool) -> None:
     """Give the channel's Conversations its privacy and name, if anything is known of those."""
     if channel or private:
         name = channel.name if channel else None
@@ -107,12 +107,12 @@ def follow(session: Session, channel_id: str, channel: payloads.Channel | None, 
 
 
 def _open(session: Session, event: SlackPosted, channel: payloads.Channel | None, creator_id: str | None) -> str:
-    follow(session, event.channel_id, channel, event.private)
+    update_channel(session, event.channel_id, channel, event.private)
     key, visibility = _thread_key(event), _visibility(channel, event.private)
     location = Location(provider="slack", team_id=event.team_id, channel_id=event.channel_id, thread_ts=event.thread_ts)
     # Everyone sees the id of a private Conversation, so that must not name its channel.
     new_id = key if visibility == "public" else f"slack:{ids.new('c')}"
-    thread = conversation(session, event) or conversations.create(
+    thread = find_conversation(session, event) or conversations.create(
         session, new_id, creator_id=creator_id, location=location, visibility=visibility, thread_key=key
     )
     conversation_id = conversations.lock(session, thread.conversation_id).conversation_id
@@ -125,7 +125,7 @@ def _visibility(channel: payloads.Channel | None, private: bool) -> Visibility:
     return channel.visibility if channel and not private else "private"
 
 
-def message_with(session: Session, conversation_id: str, key: str) -> MessageRecord | None:
+def message_by_key(session: Session, conversation_id: str, key: str) -> MessageRecord | None:
     message_id = mailbox.admitted(session, conversation_id, key)
     return rows.get(session, MessageRecord, message_id) if message_id else None
 
@@ -134,6 +134,6 @@ def _thread_key(event: SlackPosted | SlackRevised) -> str:
     return threads.key(event.team_id, event.channel_id, event.thread_ts)
 
 
-def key_of(ts: str, *, overheard: bool = False) -> str:
+def idempotency_key(ts: str, *, overheard: bool = False) -> str:
     """The Conversation stands for the team and the channel. A copy that was only overheard must not hide a mention."""
     return f"slack-overheard:{ts}" if overheard else f"slack:{ts}"

@@ -10,14 +10,14 @@ import structlog
 
 from junior import periodic_jobs
 from junior.contract import SlackInboxRecord, SlackRevised
-from junior.slack.cards.refresh import Upkeep
-from junior.slack.client import AT_ONCE, Client, Passing, Refused
+from junior.slack.cards.refresh import CardRefresher
+from junior.slack.client import CALLS_PER_CHANNEL, Client, PermanentError, TransientError
 from junior.slack.inbound import events
-from junior.slack.inbound.reply_policy import Admission, Write
+from junior.slack.inbound.reply_policy import ReplyPolicy, Write
 from junior.slack.members import sweep
 from junior.slack.members.directory import Directory
 from junior.slack.members.membership import Membership
-from junior.slack.outbound.progress import Progress
+from junior.slack.outbound.progress import ProgressReactions
 from junior.store.db.database import FOREVER, Database, Unavailable
 from junior.store.db.formats import NewerRecord
 from junior.store.db.session import Session
@@ -34,7 +34,7 @@ _AFTER_A_FAULT_SECONDS = 30
 
 async def receive(database: Database, callback: events.Callback) -> None:
     """Once this returns, the event may be acknowledged. Raises `Unavailable`."""
-    if entry := events.entry(callback, datetime.now(UTC)):
+    if entry := events.inbox_entry(callback, datetime.now(UTC)):
         await database.write(lambda session: inbox.add(session, entry), timeout_seconds=_TIMEOUT_SECONDS)
 
 
@@ -45,9 +45,9 @@ class Intake:
         self._client = client
         self._database = database
         self._membership = Membership(client, database)
-        self._admission = Admission(client, Directory(client), self._membership, database)
+        self._admission = ReplyPolicy(client, Directory(client), self._membership, database)
         self._lanes = periodic_jobs.KeyedTasks()
-        self._channels = periodic_jobs.KeyedSemaphore(AT_ONCE)
+        self._channels = periodic_jobs.KeyedSemaphore(CALLS_PER_CHANNEL)
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -55,8 +55,8 @@ class Intake:
         confirm_all = functools.partial(sweep.run_if_due, self._membership)
         try:
             async with (
-                Progress(self._client, self._database).running(),
-                Upkeep(self._client, self._database).running(),
+                ProgressReactions(self._client, self._database).running(),
+                CardRefresher(self._client, self._database).running(),
                 periodic_jobs.running(
                     periodic_jobs.repeat(self._sweep, 1), periodic_jobs.repeat(confirm_all, sweep.POLL_SECONDS)
                 ),
@@ -84,10 +84,10 @@ class Intake:
         except NewerRecord as error:
             log.warning("An event from Slack is left for a newer process", conversation_id=lane, cause=str(error))
             await asyncio.sleep(rest)
-        except Refused as error:
+        except PermanentError as error:
             log.error("Slack refuses SLACK_BOT_TOKEN, so its events wait: run `junior check`", cause=str(error))
             await asyncio.sleep(rest)
-        except Passing as error:
+        except TransientError as error:
             log.warning("Slack does not answer, so its events wait", cause=str(error))
             await asyncio.sleep(error.retry_after)
         except Unavailable as error:

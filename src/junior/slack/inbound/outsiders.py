@@ -3,7 +3,7 @@
 import structlog
 
 from junior.contract import SlackNoticeRecord, SlackPosted
-from junior.slack.client import Client, Passing, Refused
+from junior.slack.client import Client, PermanentError, TransientError
 from junior.slack.formatting import markup
 from junior.store.db import rows
 from junior.store.db.database import Database
@@ -15,8 +15,8 @@ log = structlog.get_logger(__name__)
 _ADVICE = "So it will not act on your message. Ask a member of the team to mention it."
 
 
-async def tell(client: Client, database: Database, event: SlackPosted, cause: str) -> None:
-    """Once for each person and thread. Raises `Passing`, so that the event waits and the notice is tried again."""
+async def notify(client: Client, database: Database, event: SlackPosted, cause: str) -> None:
+    """Send the notice, once for each person and thread. A `TransientError` makes the event wait for another try."""
 
     def claim(session: Session) -> SlackNoticeRecord | None:
         notice = SlackNoticeRecord(key=f"{event.channel_id}:{event.thread_ts}:{event.user_id}", created_at=session.now)
@@ -29,8 +29,8 @@ async def tell(client: Client, database: Database, event: SlackPosted, cause: st
     place = {"channel": event.channel_id, "thread_ts": thread_ts, "user": event.user_id}
     try:
         await client.call(Payload, "chat.postEphemeral", text=markup.escape(f"{cause} {_ADVICE}"), **place)
-    except Refused as error:
+    except PermanentError as error:
         log.warning("A private note was not sent", channel_id=event.channel_id, cause=str(error))
-    except Passing:
+    except TransientError:
         await database.write(lambda session: rows.delete(session, notice))
         raise

@@ -68,7 +68,7 @@ class _Author:
 
 
 @dataclass(frozen=True)
-class Admission:
+class ReplyPolicy:
     client: Client
     directory: Directory
     membership: Membership
@@ -97,9 +97,13 @@ class Admission:
 
     async def _channel_changed(self, event: SlackChannelChanged) -> None:
         if event.private:  # at once, since that much is known even while Slack is down
-            await self.database.write(lambda session: ingest.follow(session, event.channel_id, None, private=True))
+            await self.database.write(
+                lambda session: ingest.update_channel(session, event.channel_id, None, private=True)
+            )
         if not await self.membership.confirm_channel(event.channel_id, private=event.private):
-            await self.database.write(lambda session: ingest.follow(session, event.channel_id, None, private=True))
+            await self.database.write(
+                lambda session: ingest.update_channel(session, event.channel_id, None, private=True)
+            )
 
     async def _members_changed(self, event: SlackMembersChanged) -> None:
         """Until Slack has confirmed the members, that user is not among them."""
@@ -111,7 +115,7 @@ class Admission:
         if event.user_id == bot.user_id:
             return None
         conversation, is_known = await self.database.read(
-            lambda session: (ingest.conversation(session, event), ingest.is_known(session, event))
+            lambda session: (ingest.find_conversation(session, event), ingest.is_known(session, event))
         )
         mentioned = event.addressed or bool(re.search(rf"<@{bot.user_id}[|>]", event.text))
         for_junior = not event.by_bot and (mentioned or (conversation and self.client.settings.junior_slack_follow_ups))
@@ -128,7 +132,7 @@ class Admission:
         author = await self._author(event, bot, fresh=bool(for_junior) and not is_stop)
         if author.is_person and (refusal := access.refusal_for(author.standing)):
             if mentioned or is_stop:
-                await outsiders.tell(self.client, self.database, event, refusal)
+                await outsiders.notify(self.client, self.database, event, refusal)
         elif author.is_person and is_stop:
             return lambda session: ingest.stop(session, event, text, author.person_id(session))
         elif author.is_person and for_junior:
@@ -168,7 +172,7 @@ class Admission:
             await self.membership.confirm_channel(channel_id, private=True)
 
     async def _revised(self, event: SlackRevised, bot: payloads.Bot) -> Write:
-        is_ours = await self.database.read(lambda session: ingest.conversation(session, event))
+        is_ours = await self.database.read(lambda session: ingest.find_conversation(session, event))
         text = None if event.text is None else await self._words(event.text, bot)
         previous = (await self.directory.readable(event.previous_text or "")).strip() if is_ours else ""
         quoted = await self.directory.readable(event.quoted or "")

@@ -8,7 +8,7 @@ from junior.agent.history.edits import Edit
 from junior.agent.prompt import input_parts
 from junior.contract import MessageRecord, Remark, SlackPosted, SlackRevised, TextInput
 from junior.slack import threads
-from junior.slack.client import Client, Refused
+from junior.slack.client import Client, PermanentError
 from junior.slack.inbound import ingest
 from junior.store.conversations import conversations, files, mailbox, messages
 from junior.store.db import rows
@@ -24,7 +24,7 @@ def apply(session: Session, event: SlackRevised, text: str | None, quoted: str, 
     remark = "" if text is None else ingest.remark_text(text, quoted, event.file_names or [])
     edit = Edit(event.channel_id, event.ts, text, quoted, remark, previous)
     replies = _delete_reply(session, event) if text is None else []
-    if thread := ingest.conversation(session, event):
+    if thread := ingest.find_conversation(session, event):
         conversations.lock(session, thread.conversation_id)
         _in_thread(session, thread.conversation_id, event, edit, replies)
     edits.apply_to_results(session, edit)
@@ -36,7 +36,7 @@ async def current_text(client: Client, event: SlackPosted) -> str:
         async for message in threads.read(client, event.channel_id, event.thread_ts):
             if message.ts == event.ts:
                 return message.whole_text if event.by_bot else message.text or ""
-    except Refused:
+    except PermanentError:
         pass
     return event.text
 
@@ -55,9 +55,9 @@ def _delete_reply(session: Session, event: SlackRevised) -> list[MessageRecord]:
 def _in_thread(
     session: Session, conversation_id: str, event: SlackRevised, edit: Edit, replies: list[MessageRecord]
 ) -> None:
-    key = ingest.key_of(edit.ts)
-    asked = ingest.message_with(session, conversation_id, key)
-    overheard = ingest.message_with(session, conversation_id, ingest.key_of(edit.ts, overheard=True))
+    key = ingest.idempotency_key(edit.ts)
+    asked = ingest.message_by_key(session, conversation_id, key)
+    overheard = ingest.message_by_key(session, conversation_id, ingest.idempotency_key(edit.ts, overheard=True))
     found = [each for each in (asked, overheard, *replies) if each]
     edit = dataclasses.replace(edit, previous_texts=[*edit.previous_texts, *(each.text for each in found)])
     if asked:

@@ -14,7 +14,7 @@ from junior import periodic_jobs
 from junior.settings import Settings
 from junior.slack.cards import interactions
 from junior.slack.cards.responses import Acknowledgement, Responder
-from junior.slack.client import Client, Refused, SlackError
+from junior.slack.client import Client, PermanentError, SlackError
 from junior.slack.inbound import events, intake
 from junior.slack.inbound.catch_up import watermark
 from junior.slack.inbound.commands import Command, Commands
@@ -47,7 +47,7 @@ async def listen(settings: Settings, database: Database, responder: Responder, c
                 opened = await client.call(_Opened, "apps.connections.open")
                 async with http.ws_connect(opened.url, heartbeat=_HEARTBEAT_SECONDS, proxy=client.web.proxy) as socket:
                     back_off = 0.1 if await _follow(socket, settings, database, responder, commands) else back_off
-            except Refused as error:
+            except PermanentError as error:
                 log.error("Slack refuses SLACK_APP_TOKEN: run `junior check`", cause=str(error))
                 back_off = _LONGEST_BACK_OFF
             except SlackError as error:

@@ -9,7 +9,7 @@ import structlog
 
 from junior.contract import Remark
 from junior.slack import payloads
-from junior.slack.client import Client, Refused, SlackError
+from junior.slack.client import Client, PermanentError, SlackError
 from junior.slack.formatting import markup
 
 T = TypeVar("T")
@@ -35,7 +35,7 @@ class Directory:
             return self._users[user_id]
         try:
             self._users[user_id] = (await self._client.ask(payloads.UserInfo, "users.info", user=user_id)).user
-        except Refused as error:
+        except PermanentError as error:
             if str(error) not in ("user_not_found", "user_not_visible"):
                 raise
             return None
@@ -45,7 +45,7 @@ class Directory:
         """None if Slack shows Junior no such channel. It is asked each time, since privacy hangs on the answer."""
         try:
             return (await self._client.ask(payloads.ChannelInfo, "conversations.info", channel=channel_id)).channel
-        except Refused as error:
+        except PermanentError as error:
             if str(error) != "channel_not_found":
                 raise
             return None

@@ -4,7 +4,7 @@ import asyncio
 
 from junior.contract import SlackUserRecord, Standing
 from junior.slack import payloads
-from junior.slack.client import Client, Passing, Refused, SlackError
+from junior.slack.client import Client, PermanentError, SlackError, TransientError
 from junior.slack.members import membership
 from junior.store import access
 from junior.store.access import Caller
@@ -17,12 +17,12 @@ TIMEOUT_SECONDS = 1.5
 LOOK_UP_SECONDS = 1
 
 
-async def of(client: Client | None, database: Database, user_id: str) -> Caller:
+async def caller_for(client: Client | None, database: Database, user_id: str) -> Caller:
     """If Slack is slow to say who they are, they are who they were last time.
 
     Raises `NotMember`, `Unavailable`, or `SlackError` if Slack has never said.
     """
-    client = require(client)
+    client = require_client(client)
     bot, user, cause = await client.bot(), None, "it is slow to answer"
     try:
         async with asyncio.timeout(LOOK_UP_SECONDS):
@@ -37,14 +37,14 @@ async def of(client: Client | None, database: Database, user_id: str) -> Caller:
         return (link.person_id, link.standing) if link and link.standing else None
 
     if not (known := await database.write(find, timeout_seconds=TIMEOUT_SECONDS)):
-        raise Passing(cause)
+        raise TransientError(cause)
     person_id, standing = known
     if refusal := access.refusal_for(standing):
         raise access.NotMember(refusal, person_id)
     return await database.read(lambda session: access.caller(session, person_id))
 
 
-def require(client: Client | None) -> Client:
+def require_client(client: Client | None) -> Client:
     if client is None:
-        raise Refused("SLACK_BOT_TOKEN is not set")
+        raise PermanentError("SLACK_BOT_TOKEN is not set")
     return client

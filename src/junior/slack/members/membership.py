@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from junior.automations import departures
 from junior.contract import ChannelRecord, PersonRecord, SlackUserRecord
 from junior.slack import payloads
-from junior.slack.client import Client, Refused
+from junior.slack.client import Client, PermanentError
 from junior.slack.members.directory import Directory
 from junior.store.conversations import conversations
 from junior.store.db import rows
@@ -100,7 +100,7 @@ class Membership:
     async def has_joined(self, person_id: str, channel_id: str) -> bool:
         """Whether a person is in a channel. It stores nothing, so it suits a public one of any size."""
         links = await self.database.read(lambda session: people.slack_users(session, person_id))
-        with contextlib.suppress(Refused):
+        with contextlib.suppress(PermanentError):
             async for page in self.client.pages(payloads.MemberPage, "conversations.members", channel=channel_id):
                 if any(link.user_id in page.members for link in links):
                     return True
@@ -112,7 +112,7 @@ class Membership:
         try:
             pages = self.client.pages(payloads.MemberPage, "conversations.members", channel=channel_id)
             return [user_id async for page in pages for user_id in page.members]
-        except Refused as error:
+        except PermanentError as error:
             if str(error) != "channel_not_found":
                 raise
         return None
@@ -128,7 +128,7 @@ class Membership:
     async def _by_email(self, email: str, *, or_deactivated: bool) -> payloads.User | None:
         try:
             return (await self.client.ask(payloads.UserInfo, "users.lookupByEmail", email=email)).user
-        except Refused as error:
+        except PermanentError as error:
             if str(error) == "missing_scope":  # without users:read.email, no address leads to a Slack user
                 return None
             if str(error) != "users_not_found":

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import structlog
 
-from junior.slack.client import Passing, Refused
+from junior.slack.client import PermanentError, TransientError
 from junior.slack.members.membership import Membership
 from junior.store.db.database import Unavailable
 from junior.store.slack import stakes
@@ -93,11 +93,11 @@ class Rechecks:
 async def _ask(ask: Callable[[], Awaitable[object]], allowance: _Allowance) -> bool:
     try:
         await ask()
-    except Refused as error:  # it may be about this one alone, so the others are still asked about
+    except PermanentError as error:  # it may be about this one alone, so the others are still asked about
         log.warning("Slack refuses to confirm a person or a channel: run `junior check`", cause=str(error))
-    except (Passing, Unavailable) as error:
+    except (TransientError, Unavailable) as error:
         log.warning("Slack did not confirm a person or a channel", cause=str(error))
-        asked_for = error.retry_after if isinstance(error, Passing) else 0
+        asked_for = error.retry_after if isinstance(error, TransientError) else 0
         allowance.rest_until = time.monotonic() + max(asked_for, _REST_SECONDS)
         return False
     except Exception:

@@ -11,7 +11,7 @@ from datetime import timedelta
 
 import structlog
 
-from junior.slack.client import Passing, SlackError
+from junior.slack.client import SlackError, TransientError
 from junior.slack.members.membership import Membership
 from junior.store.db import periodic
 from junior.store.db.session import Session
@@ -41,7 +41,7 @@ async def run_if_due(membership: Membership) -> None:
             await ask()
         except SlackError as error:
             log.warning("Slack did not confirm a person or a channel", cause=str(error))
-            wait += error.retry_after if isinstance(error, Passing) else 0
+            wait += error.retry_after if isinstance(error, TransientError) else 0
         await database.write(lambda session: periodic.put_off(session, NAME, _HOURLY))  # a long pass stays the only one
         await asyncio.sleep(wait)
 

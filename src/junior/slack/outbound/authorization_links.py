@@ -18,7 +18,7 @@ from junior.text.outside_json import Payload
 log = structlog.get_logger(__name__)
 
 
-def words(authorization: SignIn) -> str:
+def link_text(authorization: SignIn) -> str:
     end = f"<!date^{authorization.expires_at.timestamp():.0f}^{{time}}|{authorization.expires_at:%H:%M} UTC>"
     return (
         f"<{markup.escape(authorization.url)}|Sign in to {label(authorization.plugin, mcp=authorization.mcp)}>. "
@@ -48,12 +48,12 @@ async def send(client: Client, database: Database, sign_in_id: str, asked_at: Lo
     if asked_at:
         place = {"channel": asked_at.channel_id, "thread_ts": asked_at.thread_ts, "user": user_id}
         try:
-            await client.ask(Payload, "chat.postEphemeral", text=words(authorization), **place)
+            await client.ask(Payload, "chat.postEphemeral", text=link_text(authorization), **place)
         except SlackError as error:
             log.info("A sign-in link goes by direct message", sign_in_id=sign_in_id, cause=str(error))
         else:
             return
-    await tell(client, user_id, words(authorization))
+    await send_direct_message(client, user_id, link_text(authorization))
 
 
 async def _found_by_email(client: Client, database: Database, person_id: str) -> str | None:
@@ -63,7 +63,7 @@ async def _found_by_email(client: Client, database: Database, person_id: str) ->
     return await database.read(lambda session: people.slack_user_id(session, person_id), timeout_seconds=FOREVER)
 
 
-async def tell(client: Client, user_id: str, text: str) -> None:
+async def send_direct_message(client: Client, user_id: str, text: str) -> None:
     """By direct message. Slack must not fetch the link for a preview."""
     try:
         await client.ask(

@@ -14,7 +14,7 @@ from junior.agent.run import Delivery, Undeliverable
 from junior.contract import AssistantMessage, File, Location
 from junior.slack import formatting, payloads, threads
 from junior.slack.cards import layout, refresh
-from junior.slack.client import Client, Passing, Refused, SlackError
+from junior.slack.client import Client, PermanentError, SlackError, TransientError
 from junior.slack.formatting import markup
 from junior.slack.outbound.parts import Part
 from junior.slack.outbound.uploads import Upload
@@ -44,7 +44,7 @@ _NamedContent = tuple[str, Callable[[Session], bytes]]
 """A file's name, and how to read its content."""
 
 
-def to(location: Location, client: Client, database: Database, lease: Lease) -> Delivery:
+def for_location(location: Location, client: Client, database: Database, lease: Lease) -> Delivery:
     async def say(message: AssistantMessage, posts: list[formatting.Post], first: int = 0) -> None:
         for part, post in enumerate(posts, first):
             await _Part(client, database, lease, location, message, part, post).send()
@@ -53,7 +53,7 @@ def to(location: Location, client: Client, database: Database, lease: Lease) -> 
         try:
             for part, (name, read) in enumerate(uploads, first):
                 await Upload(client, database, lease, location, message, part, name, read).send(_ATTEMPTS)
-        except Refused as error:
+        except PermanentError as error:
             if not _GONE.fullmatch(str(error)):  # the model has been told that it was sent, and will say so
                 where = "It can be downloaded from the transcript." if message.files else "It is in the transcript."
                 notice = f"{caption}\n\nSlack refused it (`{error}`). {where}"
@@ -84,7 +84,7 @@ def to(location: Location, client: Client, database: Database, lease: Lease) -> 
 async def _written(database: Database, message: AssistantMessage) -> formatting.Reply:
     item_id = message.review_item_id
     card = (
-        await database.read(lambda session: refresh.current(session, item_id), timeout_seconds=FOREVER)
+        await database.read(lambda session: refresh.current_card(session, item_id), timeout_seconds=FOREVER)
         if item_id
         else None
     )
@@ -117,7 +117,7 @@ class _Part(Part):
             return
         try:
             await self._post_under_lease(rich=True)
-        except Refused as error:
+        except PermanentError as error:
             if not (self.post.blocks and _RICH_FORM_REFUSED.fullmatch(str(error))):
                 raise
             await self._post_under_lease(rich=False)
@@ -140,7 +140,7 @@ class _Part(Part):
                 unfurl_media=False,
                 metadata={"event_type": _EVENT_TYPE, "event_payload": self._label},
             )
-        except Passing as error:
+        except TransientError as error:
             self.may_be_there |= not error.throttled
             raise
         if not await self._confirm(posted.ts, shows=self.post):
@@ -179,7 +179,7 @@ class _Part(Part):
     def _plain_text(self) -> str:
         """A card without its blocks has no buttons."""
         item_id = self.message.review_item_id
-        return f"{self.post.text}\n{layout.elsewhere(item_id)}" if item_id else self.post.text
+        return f"{self.post.text}\n{layout.fallback_hint(item_id)}" if item_id else self.post.text
 
     @property
     def _label(self) -> dict[str, object]:

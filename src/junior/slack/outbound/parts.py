@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from junior.contract import AssistantMessage, Location, SlackPostRecord
-from junior.slack.client import Client, Refused
+from junior.slack.client import Client, PermanentError
 from junior.store.conversations.leases import Lease
 from junior.store.db.database import FOREVER, Database
 from junior.store.slack import posts
@@ -27,4 +27,4 @@ class Part:
 
     async def require_workspace(self) -> None:
         if (await self.client.bot()).team_id != self.location.team_id:
-            raise Refused("team_not_found")
+            raise PermanentError("team_not_found")

@@ -9,7 +9,7 @@ import structlog
 
 from junior import periodic_jobs
 from junior.contract import SlackMarkRecord, StreamEventRecord
-from junior.slack.client import AT_ONCE, Client, SlackError
+from junior.slack.client import CALLS_PER_CHANNEL, Client, SlackError
 from junior.store.db import rows
 from junior.store.db.database import Database
 from junior.store.db.session import Session
@@ -22,12 +22,12 @@ _REACTION = "eyes"
 _BREATH_SECONDS = 0.05
 
 
-class Progress:
+class ProgressReactions:
     def __init__(self, client: Client, database: Database) -> None:
         self._client = client
         self._database = database
         self._marks = periodic_jobs.KeyedTasks()
-        self._channels = periodic_jobs.KeyedSemaphore(AT_ONCE)
+        self._channels = periodic_jobs.KeyedSemaphore(CALLS_PER_CHANNEL)
         self._changed = asyncio.Event()
 
     @contextlib.asynccontextmanager

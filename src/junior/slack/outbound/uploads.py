@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from junior.slack import payloads, threads
-from junior.slack.client import Passing, Refused, SlackError
+from junior.slack.client import PermanentError, SlackError, TransientError
 from junior.slack.outbound.parts import Part
 from junior.store.conversations import leases
 from junior.store.db.database import FOREVER
@@ -46,7 +46,7 @@ class Upload(Part):
                 return ts
             try:
                 return await self._complete()
-            except Refused:  # it was completed before, or it has lapsed
+            except PermanentError:  # it was completed before, or it has lapsed
                 if ts := await self._wait_for_post():
                     return ts
         await self._upload()
@@ -97,5 +97,5 @@ class Upload(Part):
         return None
 
 
-class _NotYet(Passing):
+class _NotYet(TransientError):
     pass

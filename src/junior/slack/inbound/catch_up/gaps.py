@@ -17,7 +17,7 @@ from junior import periodic_jobs
 from junior.contract import SlackGapRecord, SlackInboxRecord, SlackRevised
 from junior.slack.client import Client, SlackError
 from junior.slack.inbound.catch_up import missed
-from junior.slack.inbound.catch_up.history import Listing, Message, Reader
+from junior.slack.inbound.catch_up.history import HistoryReader, Listing, Message
 from junior.store.conversations.leases import LeaseLost
 from junior.store.db import rows
 from junior.store.db.database import Database
@@ -69,11 +69,11 @@ def running(client: Client, database: Database) -> AbstractAsyncContextManager[N
         return any(isinstance(record, SlackGapRecord) for record in session.inserted)
 
     return periodic_jobs.sweeping(
-        database, functools.partial(_sweep, Reader(client, database)), opens_a_gap, asyncio.Event()
+        database, functools.partial(_sweep, HistoryReader(client, database)), opens_a_gap, asyncio.Event()
     )
 
 
-async def _sweep(reader: Reader) -> None:
+async def _sweep(reader: HistoryReader) -> None:
     def next_gap(session: Session) -> SlackGapRecord | None:
         gap = gaps.next_due(session)
         return gap if gap and gaps.may_lease(session, reader.token) else None
@@ -89,7 +89,7 @@ async def _sweep(reader: Reader) -> None:
             log.info("The catch-up on Slack is done")
 
 
-async def _work_on(reader: Reader, gap: SlackGapRecord) -> None:
+async def _work_on(reader: HistoryReader, gap: SlackGapRecord) -> None:
     place = {name: value for name, value in [("channel_id", gap.channel_id), ("thread_ts", gap.thread_ts)] if value}
     parts: list[SlackGapRecord] = []
     try:
@@ -110,7 +110,7 @@ async def _work_on(reader: Reader, gap: SlackGapRecord) -> None:
     await reader.database.write(functools.partial(gaps.close, gap=gap, parts=parts))
 
 
-async def _postpone(reader: Reader, gap: SlackGapRecord) -> None:
+async def _postpone(reader: HistoryReader, gap: SlackGapRecord) -> None:
     """The wait grows with the gap's age."""
     age = (datetime.now(UTC) - gap.ended_at).total_seconds()
     seconds = _RETRY_SECONDS * reader.client.settings.junior_retry_seconds + age / 4
@@ -128,7 +128,7 @@ def _plan(session: Session, gap: SlackGapRecord) -> _Search:
     return _Search(gap, since, more_pages=3, revised_within=timedelta(days=7))
 
 
-async def _read(reader: Reader, search: _Search) -> list[SlackGapRecord]:
+async def _read(reader: HistoryReader, search: _Search) -> list[SlackGapRecord]:
     """Read the gap's place, and give the parts of it that are left for later."""
     gap = search.gap
     if not gap.channel_id:
@@ -139,7 +139,7 @@ async def _read(reader: Reader, search: _Search) -> list[SlackGapRecord]:
     return []
 
 
-async def _read_workspace(reader: Reader, search: _Search) -> list[SlackGapRecord]:
+async def _read_workspace(reader: HistoryReader, search: _Search) -> list[SlackGapRecord]:
     channel_ids = await reader.channel_ids()
     log.info(
         "Catching up on Slack. Replies in old threads that Junior has no recent part in cannot be found",
@@ -154,7 +154,7 @@ async def _read_workspace(reader: Reader, search: _Search) -> list[SlackGapRecor
     ]
 
 
-async def _read_channel(reader: Reader, search: _Search, channel_id: str) -> list[SlackGapRecord]:
+async def _read_channel(reader: HistoryReader, search: _Search, channel_id: str) -> list[SlackGapRecord]:
     bot = await reader.client.bot()
     active = await reader.database.read(lambda session: threads.active(session, channel_id, search.oldest))
     listing = await reader.channel(
@@ -191,7 +191,7 @@ def _changed(listing: Listing, search: _Search, active: set[str]) -> dict[str, M
     }
 
 
-async def _read_thread(reader: Reader, search: _Search, thread: missed.Thread) -> None:
+async def _read_thread(reader: HistoryReader, search: _Search, thread: missed.Thread) -> None:
     known = await reader.database.read(thread.known)  # before Slack is asked, or a new message would look deleted
     try:
         listing = await reader.thread(thread.channel_id, thread.ts, oldest=None if known.stored else search.since)
@@ -208,14 +208,14 @@ async def _read_thread(reader: Reader, search: _Search, thread: missed.Thread) -
     await _enqueue(reader, search, thread, list(listing.messages.values()), deleted)
 
 
-async def _confirm_gone(reader: Reader, thread: missed.Thread) -> Listing:
+async def _confirm_gone(reader: HistoryReader, thread: missed.Thread) -> Listing:
     """An empty listing, which is complete only if the channel's history lacks the thread's first message too."""
     found = await reader.message(thread.channel_id, thread.ts)
     return Listing(ended=found.ended and not found.messages, has_holes=found.has_holes)
 
 
 async def _enqueue(
-    reader: Reader, search: _Search, thread: missed.Thread, messages: list[Message], deleted: list[str]
+    reader: HistoryReader, search: _Search, thread: missed.Thread, messages: list[Message], deleted: list[str]
 ) -> None:
     """Edits and deletions go first, so that no answer is made from words that have been taken back.
 

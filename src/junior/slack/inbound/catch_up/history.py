@@ -10,7 +10,7 @@ from pydantic import model_validator
 
 from junior.contract import SlackTs
 from junior.slack import payloads
-from junior.slack.client import Client, Passing
+from junior.slack.client import Client, TransientError
 from junior.store.conversations.leases import LeaseLost
 from junior.store.db import ids
 from junior.store.db.database import Database
@@ -79,7 +79,7 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class Reader:
+class HistoryReader:
     """Its methods raise `SlackError`, and `LeaseLost` if another process has taken over."""
 
     client: Client
@@ -150,7 +150,7 @@ class Reader:
         while True:
             try:
                 return await self.client.call(shape, method, **arguments)
-            except Passing as error:
+            except TransientError as error:
                 if not (error.throttled or error.retry_after):
                     raise
                 # Twice as long as asked: where Slack allows one call a minute, a live call then gets the next one.
