@@ -373,7 +373,7 @@ with engine.begin() as connection:
     session = Session(connection)
     turn = rows.insert(session, wire.parse(TurnRecord, example | {"footer": "a", "mood": "calm"}))
     rows.update(session, turn, footer="b")
-    turn = rows.find(session, TurnRecord, footer="b")
+    turn = rows.find(session, TurnRecord, rows.table(TurnRecord).c.footer == "b")
     print(turn.footer, turn.mood, *connection.exec_driver_sql("SELECT footnote, mood FROM junior_turns").one())
 print(lines.parse(json.dumps({"turn": example | {"footnote": "exported"}}).encode()).footer)
 """

@@ -13,6 +13,7 @@ from yarl import URL
 from junior.contract import SignInRecord
 from junior.security import secrets
 from junior.store.db import rows
+from junior.store.tables import SignInRow
 from junior.testing import waiting
 from junior.testing.model import Say
 from junior.testing.scenarios.browser import confirmation_code, links_for, links_in
@@ -76,7 +77,7 @@ def test_a_link_lapses_and_ends_with_its_turn(person, served, oauth):
     callbacks = [each.ask() and each.callback(*each.links()) for each in people]
 
     def age(session):
-        record = rows.find(session, SignInRecord, conversation_id=late.conversation)
+        record = rows.find(session, SignInRecord, SignInRow.conversation_id == late.conversation)
         assert (record.expires_at - record.created_at).total_seconds() == 600
         rows.update(session, record, expires_at=session.now)
 

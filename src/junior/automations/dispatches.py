@@ -16,10 +16,13 @@ from junior.store.access import Caller
 from junior.store.conversations import conversations, mailbox, messages, turns
 from junior.store.db import ids, rows
 from junior.store.db.session import Session
+from junior.store.tables import DispatchRow
 
 
 def find_by_key(session: Session, asked: CreateDispatch) -> DispatchAccepted | None:
-    record = rows.find(session, DispatchRecord, plugin=asked.plugin, key=asked.idempotency_key)
+    record = rows.find(
+        session, DispatchRecord, DispatchRow.plugin == asked.plugin, DispatchRow.key == asked.idempotency_key
+    )
     return DispatchAccepted(dispatch_id=record.dispatch_id, conversation_id=record.conversation_id) if record else None
 
 

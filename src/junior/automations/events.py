@@ -12,6 +12,7 @@ from junior.store.conversations import conversations, mailbox
 from junior.store.db import formats, ids, rows
 from junior.store.db.rows import BadRecord
 from junior.store.db.session import Session
+from junior.store.tables import EventRow
 
 log = structlog.get_logger(__name__)
 
@@ -24,7 +25,7 @@ def admit(session: Session, key: str, event: Event) -> str:
         event = rows.changed(event, text=f"{event.text[:TEXT_LIMIT]}…")
     record = EventRecord(event_id=ids.new("e"), key=key, event=event, created_at=session.now)
     if not rows.insert_if_new(session, record):
-        return (rows.find(session, EventRecord, key=key) or record).event_id
+        return (rows.find(session, EventRecord, EventRow.key == key) or record).event_id
     covering = resources.covering(event)
     for task in tasks.following(session, covering):
         if task.status == "active" and resources.passes(event, task.events):

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from typing import assert_never
 
 import sqlalchemy as sa
+from sqlalchemy.orm import aliased
 
 from junior.contract import (
     Approval,
     ConversationRecord,
     MemoryRecord,
-    ParticipantRecord,
     PluginDispatchSource,
     ResourceEventSource,
     Source,
@@ -23,14 +23,10 @@ from junior.contract import (
     Visibility,
 )
 from junior.store.conversations import conversations
-from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.people import people, tokens
 from junior.store.slack import channels
-
-_CONVERSATIONS = rows.table(ConversationRecord)
-_PARTICIPANTS = rows.table(ParticipantRecord)
-_TASKS = rows.table(TaskRecord)
+from junior.store.tables import ConversationRow, ParticipantRow, TaskRow
 
 
 @dataclass(frozen=True)
@@ -235,8 +231,8 @@ def require_open(session: Session, caller: Caller, conversation_id: str) -> Conv
 def readable(session: Session, caller: Caller, among: Sequence[ConversationRecord]) -> set[str]:
     """The ids of the Conversations that the caller may `Open`, in one query."""
     root_ids = {each.conversation_id: each.parent_conversation_id or each.conversation_id for each in among}
-    statement = sa.select(_CONVERSATIONS.c.conversation_id).where(
-        _CONVERSATIONS.c.conversation_id.in_(set(root_ids.values())), _may_read_root(caller, _CONVERSATIONS)
+    statement = sa.select(ConversationRow.conversation_id).where(
+        ConversationRow.conversation_id.in_(set(root_ids.values())), _may_read_root(caller, ConversationRow)
     )
     open_roots = set(session.connection.scalars(statement))
     return {conversation_id for conversation_id, root_id in root_ids.items() if root_id in open_roots}
@@ -247,17 +243,19 @@ def reads_alone(session: Session, caller: Caller | None, conversation_id: str) -
     root = conversations.root(session, conversations.get(session, conversation_id))
     if caller is None or root.visibility == "public":
         return False
-    participants = sa.select(_PARTICIPANTS.c.person_id).filter_by(conversation_id=root.conversation_id).limit(2)
+    participants = (
+        sa.select(ParticipantRow.person_id).where(ParticipantRow.conversation_id == root.conversation_id).limit(2)
+    )
     if list(session.connection.scalars(participants)) != ([caller.person_id] if caller.person_id else []):
         return False
     return root.channel_id is None or channels.is_direct_message_of(session, root.channel_id, caller.person_id)
 
 
-def may_read(caller: Caller, conversation: sa.FromClause = _CONVERSATIONS) -> sa.ColumnElement[bool]:
+def may_read(caller: Caller, conversation: type[ConversationRow] = ConversationRow) -> sa.ColumnElement[bool]:
     """`Open` as SQL, for a row of the table of Conversations or of an alias."""
-    root = _CONVERSATIONS.alias()
+    root = aliased(ConversationRow)
     # Not EXISTS, which PostgreSQL may answer by first listing every root that the caller may read.
-    is_open = sa.select(_may_read_root(caller, root)).where(root.c.conversation_id == _root_id(conversation))
+    is_open = sa.select(_may_read_root(caller, root)).where(root.conversation_id == _root_id(conversation))
     return is_open.correlate_except(root).scalar_subquery()
 
 
@@ -267,29 +265,29 @@ def may_list(caller: Caller) -> sa.ColumnElement[bool]:
     The id of a thread that began in public names its channel, so only readers see it listed once that is private.
     The terminal can read the database itself.
     """
-    names_channel = _root_id(_CONVERSATIONS).like("slack:%:%")
+    names_channel = _root_id(ConversationRow).like("slack:%:%")
     return sa.true() if caller == TERMINAL else sa.case((names_channel, may_read(caller)), else_=sa.true()).is_(True)
 
 
 def may_see_task(caller: Caller) -> sa.ColumnElement[bool]:
     """`SeeTask` as SQL."""
-    return (_TASKS.c.visibility == "public") | _TASKS.c.channel_id.in_(channels.of_person(caller.person_id))
+    return (TaskRow.visibility == "public") | TaskRow.channel_id.in_(channels.of_person(caller.person_id))
 
 
-def _may_read_root(caller: Caller, root: sa.FromClause) -> sa.ColumnElement[bool]:
+def _may_read_root(caller: Caller, root: type[ConversationRow]) -> sa.ColumnElement[bool]:
     participants = (
-        sa.exists().where(_PARTICIPANTS.c.conversation_id == root.c.conversation_id).correlate_except(_PARTICIPANTS)
+        sa.exists().where(ParticipantRow.conversation_id == root.conversation_id).correlate_except(ParticipantRow)
     )
-    takes_part = participants.where(_PARTICIPANTS.c.person_id == caller.person_id)
+    takes_part = participants.where(ParticipantRow.person_id == caller.person_id)
     return sa.case(
-        (root.c.visibility == "public", sa.true()),
-        (root.c.channel_id.is_not(None), root.c.channel_id.in_(channels.of_person(caller.person_id))),
+        (root.visibility == "public", sa.true()),
+        (root.channel_id.is_not(None), root.channel_id.in_(channels.of_person(caller.person_id))),
         else_=takes_part | ~participants if caller.admin else takes_part,
     )
 
 
-def _root_id(conversation: sa.FromClause) -> sa.ColumnElement[str]:
-    return sa.func.coalesce(conversation.c.parent_conversation_id, conversation.c.conversation_id)
+def _root_id(conversation: type[ConversationRow]) -> sa.ColumnElement[str]:
+    return sa.func.coalesce(conversation.parent_conversation_id, conversation.conversation_id)
 
 
 def _closed(session: Session, conversation: ConversationRecord) -> str:

@@ -18,6 +18,7 @@ from junior.store.conversations import conversations, mailbox
 from junior.store.db import ids, rows
 from junior.store.db.database import Database
 from junior.store.db.session import Session
+from junior.store.tables import EventRow
 from junior_api import bodies, parameters
 from junior_api.actions import conversations as web_input
 from junior_api.auth import callers
@@ -51,7 +52,7 @@ def _earlier(session: Session, request: AnyRequest, asked: Contract) -> object:
         case CreateDispatch():
             return dispatches.find_by_key(session, asked)
         case SendEvent():
-            return rows.find(session, EventRecord, key=f"api:{asked.idempotency_key}")
+            return rows.find(session, EventRecord, EventRow.key == f"api:{asked.idempotency_key}")
         case CreateWatch(idempotency_key=str(key)):
             watch_id = ids.keyed("w", key, parameters.conversation_id(request), caller.person_id)
             return rows.get(session, WatchRecord, watch_id)

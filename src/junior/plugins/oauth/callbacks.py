@@ -63,7 +63,7 @@ async def finish(
 ) -> Result | Unconfirmed:
     """Act on a callback, whose query is `answer`."""
     database, digest = connections.database, pending_authorizations.digest(answer.get("state", ""))
-    found = await database.read(lambda session: rows.find(session, SignInRecord, digest=digest, plugin=name, mcp=mcp))
+    found = await database.read(lambda session: pending_authorizations.with_digest(session, digest, name, mcp=mcp))
     if not (found and found.sealed and name in connections.plugins):
         return _VOID
     try:

@@ -4,19 +4,20 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 import structlog
+from sqlalchemy.orm import aliased
 
-from junior.contract import ConversationRecord, WatchRecord
+from junior.contract import WatchRecord
 from junior.store import access
 from junior.store.access import Caller
 from junior.store.db import formats, paging, rows
 from junior.store.db.session import Session
+from junior.store.tables import ConversationRow, WatchRow
 
 log = structlog.get_logger(__name__)
 
-_ALL = rows.table(WatchRecord)
-_LIVE = _ALL.select().where(_ALL.c.expires_at > sa.bindparam("now"))
+_LIVE = sa.select(WatchRow).where(WatchRow.expires_at > sa.bindparam("now"))
 
-FOLLOWING = _ALL.select().where(_ALL.c.resource.in_(sa.bindparam("resources", expanding=True)))
+FOLLOWING = sa.select(WatchRow).where(WatchRow.resource.in_(sa.bindparam("resources", expanding=True)))
 
 
 def following(session: Session, resources: Collection[str]) -> list[WatchRecord]:
@@ -28,33 +29,37 @@ def following(session: Session, resources: Collection[str]) -> list[WatchRecord]
 
 
 def of(session: Session, conversation_id: str) -> list[WatchRecord]:
-    statement = _LIVE.where(_ALL.c.conversation_id == conversation_id).order_by(_ALL.c.created_at)
+    statement = _LIVE.where(WatchRow.conversation_id == conversation_id).order_by(WatchRow.created_at)
     return rows.select(session, WatchRecord, statement, now=session.now)
 
 
 def count(session: Session, conversation_id: str) -> int:
-    live = sa.select(sa.func.count()).where(_ALL.c.conversation_id == conversation_id, _ALL.c.expires_at > session.now)
+    live = sa.select(sa.func.count()).where(
+        WatchRow.conversation_id == conversation_id, WatchRow.expires_at > session.now
+    )
     return session.connection.scalar(live) or 0
 
 
 def page(session: Session, conversation_id: str, asked: paging.Page) -> tuple[list[WatchRecord], str | None]:
-    live = (_ALL.c.conversation_id == conversation_id, _ALL.c.expires_at > session.now)
-    return paging.by_time(session, WatchRecord, asked, _ALL.c.created_at, *live)
+    live = (WatchRow.conversation_id == conversation_id, WatchRow.expires_at > session.now)
+    return paging.by_time(session, WatchRecord, asked, WatchRow.created_at, *live)
 
 
 def readable_page(session: Session, caller: Caller, asked: paging.Page) -> tuple[list[WatchRecord], str | None]:
-    homes = rows.table(ConversationRecord).alias()
-    readable = sa.select(access.may_read(caller, homes)).where(homes.c.conversation_id == _ALL.c.conversation_id)
-    live = _ALL.c.expires_at > session.now
-    return paging.by_time(session, WatchRecord, asked, _ALL.c.created_at, live, readable.scalar_subquery())
+    homes = aliased(ConversationRow)
+    readable = sa.select(access.may_read(caller, homes)).where(homes.conversation_id == WatchRow.conversation_id)
+    live = WatchRow.expires_at > session.now
+    return paging.by_time(session, WatchRecord, asked, WatchRow.created_at, live, readable.scalar_subquery())
 
 
 def end(session: Session, resource: str) -> None:
     """Let a resource's Watches expire. Their rows stay, since the people behind a last wake are still to be checked."""
-    live = _ALL.update().where(_ALL.c.resource == resource, _ALL.c.expires_at > session.now)
-    session.connection.execute(live.values(expires_at=session.now))
+    live = sa.update(WatchRow).where(WatchRow.resource == resource, WatchRow.expires_at > session.now)
+    session.connection.execute(live.values({WatchRow.expires_at: session.now}))
 
 
 def creators(session: Session, conversation_id: str) -> set[str | None]:
     """The people who made a Conversation's Watches. One that has expired counts, since its last wake may still wait."""
-    return set(session.connection.scalars(sa.select(_ALL.c.creator_id).filter_by(conversation_id=conversation_id)))
+    return set(
+        session.connection.scalars(sa.select(WatchRow.creator_id).where(WatchRow.conversation_id == conversation_id))
+    )

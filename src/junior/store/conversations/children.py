@@ -9,19 +9,14 @@ from junior.contract import (
     AgentInvocationSource,
     AgentResultInput,
     AgentRun,
-    ConversationRecord,
     InboundMessage,
-    MailboxRecord,
     ToolResult,
     TurnRecord,
 )
 from junior.store.conversations import conversations, mailbox, messages, steps
 from junior.store.db import rows
 from junior.store.db.session import Session
-
-_ALL = rows.table(ConversationRecord)
-_TURNS = rows.table(TurnRecord)
-_MAILBOX = rows.table(MailboxRecord)
+from junior.store.tables import ConversationRow, MailboxRow, TurnRow
 
 
 def askers(session: Session, turn: TurnRecord) -> list[tuple[TurnRecord, list[str]]]:
@@ -101,7 +96,11 @@ def root_turn(session: Session, turn: TurnRecord) -> TurnRecord:
 
 def at_work(session: Session, parent_id: str) -> list[str]:
     """The children that have a running Turn or a waiting input."""
-    running = sa.exists().where(_TURNS.c.conversation_id == _ALL.c.conversation_id, sa.text("status = 'running'"))
-    waiting = sa.exists().where(_MAILBOX.c.conversation_id == _ALL.c.conversation_id)
-    statement = sa.select(_ALL.c.conversation_id).where(_ALL.c.parent_conversation_id == parent_id, running | waiting)
+    running = sa.exists().where(
+        TurnRow.conversation_id == ConversationRow.conversation_id, TurnRow.status == sa.literal_column("'running'")
+    )
+    waiting = sa.exists().where(MailboxRow.conversation_id == ConversationRow.conversation_id)
+    statement = sa.select(ConversationRow.conversation_id).where(
+        ConversationRow.parent_conversation_id == parent_id, running | waiting
+    )
     return list(session.connection.scalars(statement))

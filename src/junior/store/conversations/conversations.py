@@ -5,22 +5,30 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from junior.contract import ConversationRecord, Location, ParticipantRecord, TaskRecord, Visibility
+from junior.contract import ConversationRecord, Location, ParticipantRecord, Visibility
 from junior.store.db import ids, rows, statements
 from junior.store.db.session import Session
 from junior.store.db.statements import Prepared
+from junior.store.tables import ConversationRow, TaskRow
 
 _TITLE_WIDTH = 80
 
-_ALL = rows.table(ConversationRecord)
-_LOCK = _ALL.select().where(_ALL.c.conversation_id == sa.bindparam("id")).with_for_update(key_share=True)
-_LOCK_IF_ROOT = Prepared(_LOCK.where(_ALL.c.parent_conversation_id.is_(None)))
+_LOCK = (
+    sa.select(ConversationRow)
+    .where(ConversationRow.conversation_id == sa.bindparam("id"))
+    .with_for_update(key_share=True)
+)
+_LOCK_IF_ROOT = Prepared(_LOCK.where(ConversationRow.parent_conversation_id.is_(None)))
 _OF_THREAD = Prepared(
-    sa.select(sa.func.max(_ALL.c.conversation_id)).where(
-        (_ALL.c.conversation_id == sa.bindparam("key")) | (_ALL.c.thread_key == sa.bindparam("key"))
+    sa.select(sa.func.max(ConversationRow.conversation_id)).where(
+        (ConversationRow.conversation_id == sa.bindparam("key")) | (ConversationRow.thread_key == sa.bindparam("key"))
     )
 )
-_CHILDREN = _ALL.select().where(_ALL.c.parent_conversation_id == sa.bindparam("id")).order_by(_ALL.c.created_at)
+_CHILDREN = (
+    sa.select(ConversationRow)
+    .where(ConversationRow.parent_conversation_id == sa.bindparam("id"))
+    .order_by(ConversationRow.created_at)
+)
 
 
 class NotFound(Exception):
@@ -106,7 +114,7 @@ def change(session: Session, conversation_id: str, /, **changes: object) -> Conv
 
 def _write_changes(session: Session, found: ConversationRecord) -> None:
     if changes := rows.differences(found, session.locked[found.conversation_id]):
-        rows.update(session, found, **changes)
+        rows.save(session, found, rows.changed(found, **changes))
 
 
 def touch(session: Session, conversation_id: str) -> None:
@@ -134,14 +142,15 @@ def add_participant(session: Session, conversation_id: str, person_id: str) -> N
 
 def follow_channel(session: Session, channel_id: str, visibility: Visibility, name: str | None) -> None:
     """Copy a channel's privacy and name to its Conversations and tasks. Call it before locking any of them."""
-    tasks = rows.table(TaskRecord)
-    changes = {"visibility": visibility} | ({"channel_name": name} if name else {})
-    stale = sa.or_(*(tasks.c[column].is_distinct_from(value) for column, value in changes.items()))
-    session.connection.execute(tasks.update().where(tasks.c.channel_id == channel_id, stale), changes)
-    update = _ALL.update().where(_ALL.c.channel_id == channel_id)
-    session.connection.execute(update.where(_ALL.c.visibility.is_distinct_from(visibility)), {"visibility": visibility})
+    changes = [(TaskRow.visibility, visibility), *([(TaskRow.channel_name, name)] if name else [])]
+    stale = sa.or_(*(column.is_distinct_from(value) for column, value in changes))
+    session.connection.execute(sa.update(TaskRow).where(TaskRow.channel_id == channel_id, stale).values(dict(changes)))
+    update = sa.update(ConversationRow).where(ConversationRow.channel_id == channel_id)
+    stale = ConversationRow.visibility.is_distinct_from(visibility)
+    session.connection.execute(update.where(stale).values({ConversationRow.visibility: visibility}))
     if name:  # a name that a purge has scrubbed compares as unknown, and so stays scrubbed
-        session.connection.execute(update.where(_ALL.c.channel_name != name), {"channel_name": name})
+        stale = ConversationRow.channel_name != name
+        session.connection.execute(update.where(stale).values({ConversationRow.channel_name: name}))
 
 
 def title_from(text: str) -> str:

@@ -11,10 +11,10 @@ from junior.errors import Invalid
 from junior.store.conversations import conversations, workspaces
 from junior.store.db import ids, rows
 from junior.store.db.session import Session
+from junior.store.tables import FileRow
 
 MOST_UNSENT = 20
 
-_ALL = rows.table(FileRecord)
 _MEDIA_TYPE = re.compile(r"[a-z0-9.+-]{1,100}/[a-z0-9.+_-]{1,150}")
 
 
@@ -53,7 +53,9 @@ def upload(session: Session, conversation_id: str, name: str, content: bytes, up
 
     Past the limit, the error lists the unsent files, since no route does.
     """
-    theirs = sa.select(_ALL.c.file_id).filter_by(conversation_id=conversation_id, uploader_id=uploader_id)
+    theirs = sa.select(FileRow.file_id).where(
+        FileRow.conversation_id == conversation_id, FileRow.uploader_id == uploader_id
+    )
     if len(unsent := session.connection.scalars(theirs).all()) >= MOST_UNSENT:
         raise Invalid(f"You have {MOST_UNSENT} unsent files here, which is the most. Send some: {', '.join(unsent)}.")
     return add(session, conversation_id, name, None, content, uploader_id=uploader_id)
@@ -75,7 +77,7 @@ def read(session: Session, conversation_id: str, file_id: str) -> tuple[File, by
 
 
 def remove(session: Session, conversation_id: str, file: File) -> None:
-    session.connection.execute(_ALL.delete().filter_by(file_id=file.file_id))
+    session.connection.execute(sa.delete(FileRow).where(FileRow.file_id == file.file_id))
     workspaces.detach(session, conversation_id, file)
 
 

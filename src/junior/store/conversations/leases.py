@@ -9,32 +9,35 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from junior.contract import ConversationRecord, TurnRecord
+from junior.contract import ConversationRecord
 from junior.store.conversations import conversations
-from junior.store.db import formats, ids, rows
+from junior.store.db import formats, ids
 from junior.store.db.session import Session
+from junior.store.tables import ConversationRow, TurnRow
 
-_ALL = rows.table(ConversationRecord)
-_TURNS = rows.table(TurnRecord)
 _PLACE_IN_CHANNEL = sa.func.row_number().over(
-    partition_by=sa.func.coalesce(_ALL.c.channel_id, _ALL.c.conversation_id), order_by=_ALL.c.due_at
+    partition_by=sa.func.coalesce(ConversationRow.channel_id, ConversationRow.conversation_id),
+    order_by=ConversationRow.due_at,
 )
 _DUE = (
-    sa.select(_ALL.c.conversation_id, _ALL.c.channel_id)
-    .where(_ALL.c.due_at.is_not(None), _ALL.c.due_at <= sa.bindparam("now"))
-    .where(sa.func.coalesce(_ALL.c.needs_format, 0) <= formats.KNOWN)
-    .order_by(_PLACE_IN_CHANNEL, _ALL.c.due_at)
+    sa.select(ConversationRow.conversation_id, ConversationRow.channel_id)
+    .where(ConversationRow.due_at.is_not(None), ConversationRow.due_at <= sa.bindparam("now"))
+    .where(sa.func.coalesce(ConversationRow.needs_format, 0) <= formats.KNOWN)
+    .order_by(_PLACE_IN_CHANNEL, ConversationRow.due_at)
     .limit(sa.bindparam("limit"))
 )
-_IN_TREE = sa.or_(_ALL.c.conversation_id == sa.bindparam("root"), _ALL.c.parent_conversation_id == sa.bindparam("root"))
+_IN_TREE = sa.or_(
+    ConversationRow.conversation_id == sa.bindparam("root"),
+    ConversationRow.parent_conversation_id == sa.bindparam("root"),
+)
 _HELD = sa.and_(
-    _ALL.c.conversation_id.in_(sa.bindparam("ids", expanding=True)),
-    _ALL.c.lease_token.in_(sa.bindparam("tokens", expanding=True)),
+    ConversationRow.conversation_id.in_(sa.bindparam("ids", expanding=True)),
+    ConversationRow.lease_token.in_(sa.bindparam("tokens", expanding=True)),
 )
 # A row that is locked is passed over, so that one stuck Conversation cannot cost a worker all its leases.
-_UNLOCKED = sa.select(_ALL.c.conversation_id).where(_HELD).with_for_update(key_share=True, skip_locked=True)
-_RENEW = _ALL.update().where(_ALL.c.conversation_id.in_(_UNLOCKED))
-_STILL_HELD = sa.select(_ALL.c.lease_token).where(_HELD)
+_UNLOCKED = sa.select(ConversationRow.conversation_id).where(_HELD).with_for_update(key_share=True, skip_locked=True)
+_RENEW = sa.update(ConversationRow).where(ConversationRow.conversation_id.in_(_UNLOCKED))
+_STILL_HELD = sa.select(ConversationRow.lease_token).where(_HELD)
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,7 @@ def require_held(session: Session, lease: Lease) -> None:
 def renew(session: Session, leases: Collection[Lease], seconds: float) -> list[Lease]:
     """Extend the leases that still hold, and return the others."""
     which = {"ids": [lease.conversation_id for lease in leases], "tokens": [lease.token for lease in leases]}
-    session.connection.execute(_RENEW, {**which, "due_at": session.now + timedelta(seconds=seconds)})
+    session.connection.execute(_RENEW.values({ConversationRow.due_at: session.now + timedelta(seconds=seconds)}), which)
     held = set(session.connection.scalars(_STILL_HELD, which))
     return [lease for lease in leases if lease.token not in held]
 
@@ -111,19 +114,25 @@ def revoke(session: Session, conversation_id: str) -> None:
 
 def set_aside(session: Session, conversation_id: str) -> None:
     """Stop working on a Conversation until its next input. The row is not read, since it may be the bad record."""
-    statement = _ALL.update().where(_ALL.c.conversation_id == conversation_id)
-    session.connection.execute(statement, {"lease_token": None, "due_at": None})
+    statement = sa.update(ConversationRow).where(ConversationRow.conversation_id == conversation_id)
+    session.connection.execute(statement.values({ConversationRow.lease_token: None, ConversationRow.due_at: None}))
 
 
 def leave_for_newer(session: Session, lease: Lease) -> None:
     """Leave a Conversation to a later release, without counting the attempt. No row is read: any may be too new."""
-    here = _ALL.update().where(_ALL.c.conversation_id == lease.conversation_id)
-    left = {"lease_token": None, "due_at": session.now, "needs_format": formats.KNOWN + 1}
-    if session.connection.execute(here.where(_ALL.c.lease_token == lease.token), left).rowcount:
-        running = _TURNS.update().filter_by(conversation_id=lease.conversation_id, status="running")
-        session.connection.execute(running.where(_TURNS.c.attempts > 0).values(attempts=_TURNS.c.attempts - 1))
+    here = sa.update(ConversationRow).where(ConversationRow.conversation_id == lease.conversation_id)
+    left = {
+        ConversationRow.lease_token: None,
+        ConversationRow.due_at: session.now,
+        ConversationRow.needs_format: formats.KNOWN + 1,
+    }
+    if session.connection.execute(here.where(ConversationRow.lease_token == lease.token).values(left)).rowcount:
+        running = sa.update(TurnRow).where(
+            TurnRow.conversation_id == lease.conversation_id, TurnRow.status == "running"
+        )
+        session.connection.execute(running.where(TurnRow.attempts > 0).values({TurnRow.attempts: TurnRow.attempts - 1}))
     else:  # `take` was rolled back, and another worker may have the lease by now
-        session.connection.execute(here.where(_ALL.c.due_at <= session.now), left)
+        session.connection.execute(here.where(ConversationRow.due_at <= session.now).values(left))
 
 
 def due(session: Session, limit: int, root_id: str | None = None) -> dict[str, str | None]:

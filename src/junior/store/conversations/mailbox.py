@@ -26,15 +26,15 @@ from junior.store.db import rows, statements
 from junior.store.db.session import Session
 from junior.store.db.statements import Prepared
 from junior.store.people import pending_authorizations
+from junior.store.tables import MailboxRow
 
 BATCH = 200
 """The most inputs that join a history at once. The rest join before the next model request."""
 
-_ALL = rows.table(MailboxRecord)
-_HERE = _ALL.c.conversation_id == sa.bindparam("id")
-_EVERY = _ALL.select().where(_HERE).order_by(_ALL.c.seq)
+_HERE = MailboxRow.conversation_id == sa.bindparam("id")
+_EVERY = sa.select(MailboxRow).where(_HERE).order_by(MailboxRow.seq)
 _OLDEST = Prepared(_EVERY.limit(BATCH))
-_LAST_SEQ = Prepared(sa.select(sa.func.max(_ALL.c.seq)).where(_HERE))
+_LAST_SEQ = Prepared(sa.select(sa.func.max(MailboxRow.seq)).where(_HERE))
 
 
 class KeyConflict(Exception):
@@ -123,7 +123,7 @@ def resumed_turn(content: Input) -> str | None:
 def withdraw(session: Session, message: MessageRecord) -> None:
     """Take an input out of the mailbox. Its Message stays."""
     conversations.lock(session, message.conversation_id)
-    statement = _ALL.delete().where(_HERE, _ALL.c.message_id == message.message_id)
+    statement = sa.delete(MailboxRow).where(_HERE, MailboxRow.message_id == message.message_id)
     session.connection.execute(statement, {"id": message.conversation_id})
 
 
@@ -140,7 +140,7 @@ def keep_key(session: Session, conversation_id: str, key: str, message_id: str) 
 def revise(session: Session, message: MessageRecord, text: str | None) -> None:
     """Change a Message's text, or remove the Message if `text` is None. An input that still waits follows suit."""
     conversations.touch(session, message.conversation_id)
-    its_input = _EVERY.where(_ALL.c.message_id == message.message_id)
+    its_input = _EVERY.where(MailboxRow.message_id == message.message_id)
     entry = rows.first(session, MailboxRecord, its_input, id=message.conversation_id)
     if text is None:
         messages.remove(session, message)

@@ -12,15 +12,21 @@ from junior.store.db.session import Session
 from junior.store.db.statements import Prepared
 from junior.store.people import people
 from junior.store.reports import search
+from junior.store.tables import MessageRow
 
-_ALL = rows.table(MessageRecord)
-_BY_IDS = _ALL.select().where(_ALL.c.message_id.in_(sa.bindparam("ids", expanding=True)))
-_OF_TURN = Prepared(_ALL.select().where(_ALL.c.turn_id == sa.bindparam("turn")).order_by(_ALL.c.seq))
-_ASSIGN = Prepared(_ALL.update().where(_ALL.c.message_id == sa.bindparam("message")))
-_UNANSWERED = Prepared(
-    _ALL.update().where(_ALL.c.turn_id == sa.bindparam("turn"), _ALL.c.role == "user", _ALL.c.replied_at.is_(None))
+_BY_IDS = sa.select(MessageRow).where(MessageRow.message_id.in_(sa.bindparam("ids", expanding=True)))
+_OF_TURN = Prepared(sa.select(MessageRow).where(MessageRow.turn_id == sa.bindparam("turn")).order_by(MessageRow.seq))
+_ASSIGN = Prepared(
+    sa.update(MessageRow)
+    .where(MessageRow.message_id == sa.bindparam("message"))
+    .values({MessageRow.turn_id: sa.bindparam("turn")})
 )
-_UNREAD = sa.and_(_ALL.c.conversation_id == sa.bindparam("id"), _ALL.c.unread.is_not(None))
+_UNANSWERED = Prepared(
+    sa.update(MessageRow)
+    .where(MessageRow.turn_id == sa.bindparam("turn"), MessageRow.role == "user", MessageRow.replied_at.is_(None))
+    .values({MessageRow.replied_at: sa.bindparam("now")})
+)
+_UNREAD = sa.and_(MessageRow.conversation_id == sa.bindparam("id"), MessageRow.unread.is_not(None))
 
 
 def add(
@@ -70,20 +76,22 @@ def remove(session: Session, message: MessageRecord) -> None:
 
 def take_unread(session: Session, conversation_id: str, limit: int) -> list[MessageRecord]:
     """Mark as read what people said to each other in the thread, and return the newest of it, oldest first."""
-    newest = _ALL.select().where(_UNREAD).order_by(_ALL.c.seq.desc()).limit(limit)
+    newest = sa.select(MessageRow).where(_UNREAD).order_by(MessageRow.seq.desc()).limit(limit)
     if unread := rows.select(session, MessageRecord, newest, id=conversation_id):
-        session.connection.execute(_ALL.update().where(_UNREAD), {"id": conversation_id, "unread": None})
+        session.connection.execute(
+            sa.update(MessageRow).where(_UNREAD).values({MessageRow.unread: None}), {"id": conversation_id}
+        )
     return unread[::-1]
 
 
 def assign(session: Session, message_id: str, turn_id: str) -> None:
     """Record which Turn took an input."""
-    statements.run(session, _ASSIGN, {"message": message_id, "turn_id": turn_id})
+    statements.run(session, _ASSIGN, {"message": message_id, "turn": turn_id})
 
 
 def mark_replied(session: Session, turn_id: str) -> None:
     """Record the reply time of the inputs that a Turn has taken. An earlier time stays."""
-    statements.run(session, _UNANSWERED, {"turn": turn_id, "replied_at": session.now})
+    statements.run(session, _UNANSWERED, {"turn": turn_id, "now": session.now})
 
 
 def mark_delivered(session: Session, message: MessageRecord, error: str | None) -> None:
@@ -107,9 +115,9 @@ def replies_since_input(session: Session, turn_id: str) -> int:
 
 def inputs_holding(session: Session, conversation_id: str, word: str) -> list[MessageRecord]:
     """The inputs that hold a word and that a Turn has taken, so none that was only overheard. Bad rows are skipped."""
-    taken = (_ALL.c.conversation_id == conversation_id, _ALL.c.role == "user", _ALL.c.turn_id.is_not(None))
+    taken = (MessageRow.conversation_id == conversation_id, MessageRow.role == "user", MessageRow.turn_id.is_not(None))
     return rows.select_valid(
-        session, MessageRecord, _ALL.select().where(*taken, search.holds(session, _ALL.c.text, [word]))
+        session, MessageRecord, sa.select(MessageRow).where(*taken, search.holds(session, MessageRow.text, [word]))
     )[0]
 
 

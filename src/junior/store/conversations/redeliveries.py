@@ -8,7 +8,6 @@ from junior.contract import (
     ConversationRecord,
     FailedDelivery,
     FailedDeliveryPage,
-    MailboxRecord,
     MessageRecord,
     TurnRecord,
 )
@@ -19,12 +18,9 @@ from junior.store.db import paging, rows
 from junior.store.db.paging import Page
 from junior.store.db.session import Session
 from junior.store.reports import views
+from junior.store.tables import ConversationRow, MailboxRow, MessageRow
 
 _EXCERPT = 200
-
-_MESSAGES = rows.table(MessageRecord)
-_MAILBOX = rows.table(MailboxRecord)
-_CONVERSATIONS = rows.table(ConversationRecord)
 
 
 class NotFailed(Exception):
@@ -34,11 +30,11 @@ class NotFailed(Exception):
 def page(session: Session, caller: Caller, page: Page) -> FailedDeliveryPage:
     """List the failed Deliveries that the caller may read. An admin sees all, since they often mend the cause."""
     is_shown = access.may_list(caller) if access.may(session, caller, access.Administer()) else access.may_read(caller)
-    of_message = sa.select(is_shown).where(_CONVERSATIONS.c.conversation_id == _MESSAGES.c.conversation_id)
+    of_message = sa.select(is_shown).where(ConversationRow.conversation_id == MessageRow.conversation_id)
     sieve = [of_message.scalar_subquery().is_(True)]
-    has_failed = _MESSAGES.c.delivery_error.is_not(None)
+    has_failed = MessageRow.delivery_error.is_not(None)
     records, bad, cursor = paging.by_time_filtered(
-        session, MessageRecord, page, _MESSAGES.c.created_at, [has_failed], sieve
+        session, MessageRecord, page, MessageRow.created_at, [has_failed], sieve
     )
     items = _shown(session, caller, records, bad)
     return FailedDeliveryPage(items=items, next_cursor=cursor, unreadable=bad or None)
@@ -60,16 +56,16 @@ def request(session: Session, caller: Caller, conversation_id: str, message_id: 
 
 
 def _retrying(session: Session, records: Sequence[MessageRecord]) -> set[str]:
-    statement = sa.select(_MAILBOX.c.message_id).where(
-        _MAILBOX.c.conversation_id.in_({record.conversation_id for record in records}),
-        _MAILBOX.c.message_id.in_([record.message_id for record in records]),
+    statement = sa.select(MailboxRow.message_id).where(
+        MailboxRow.conversation_id.in_({record.conversation_id for record in records}),
+        MailboxRow.message_id.in_([record.message_id for record in records]),
     )
     return set(session.connection.scalars(statement))
 
 
 def _shown(session: Session, caller: Caller, records: Sequence[MessageRecord], bad: list[str]) -> list[FailedDelivery]:
-    theirs = _CONVERSATIONS.c.conversation_id.in_({record.conversation_id for record in records})
-    owners, unreadable = rows.select_valid(session, ConversationRecord, _CONVERSATIONS.select().where(theirs))
+    theirs = ConversationRow.conversation_id.in_({record.conversation_id for record in records})
+    owners, unreadable = rows.select_valid(session, ConversationRecord, sa.select(ConversationRow).where(theirs))
     bad += unreadable
     by_id = {report.conversation_id: report for report in views.shown(session, caller, owners)}
     retrying = _retrying(session, records)

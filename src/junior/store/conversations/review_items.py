@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import sqlalchemy as sa
+from sqlalchemy.orm import aliased
 
 from junior.contract import (
-    ConversationRecord,
     ReviewFilter,
     ReviewItem,
     ReviewItemRecord,
@@ -20,10 +20,11 @@ from junior.store.db import paging, rows
 from junior.store.db.paging import Page
 from junior.store.db.session import Session
 from junior.store.people import people
+from junior.store.tables import ConversationRow, ReviewItemRow, ReviewLinkRow
 
-_ALL = rows.table(ReviewItemRecord)
-_LINKS = rows.table(ReviewLinkRecord)
-_LAPSED = sa.select(_ALL.c.item_id).where(_ALL.c.expires_at.is_not(None), _ALL.c.expires_at <= sa.bindparam("now"))
+_LAPSED = sa.select(ReviewItemRow.item_id).where(
+    ReviewItemRow.expires_at.is_not(None), ReviewItemRow.expires_at <= sa.bindparam("now")
+)
 
 
 def find(session: Session, item_id: str) -> ReviewItemRecord | None:
@@ -55,37 +56,43 @@ def link(session: Session, item_id: str, conversation_id: str) -> bool:
 
 
 def linked(session: Session, item_id: str) -> list[str]:
-    statement = sa.select(_LINKS.c.conversation_id).where(_LINKS.c.item_id == item_id)
+    statement = sa.select(ReviewLinkRow.conversation_id).where(ReviewLinkRow.item_id == item_id)
     return sorted(session.connection.scalars(statement))
 
 
 def page(
     session: Session, caller: Caller, which: Page, filters: ReviewFilter
 ) -> tuple[list[ReviewItemRecord], str | None]:
-    homes = rows.table(ConversationRecord).alias()
-    readable = sa.select(access.may_read(caller, homes)).where(homes.c.conversation_id == _ALL.c.conversation_id)
+    homes = aliased(ConversationRow)
+    readable = sa.select(access.may_read(caller, homes)).where(homes.conversation_id == ReviewItemRow.conversation_id)
     where: list[sa.ColumnElement[bool]] = [readable.scalar_subquery()]
     if (view := filters.view or "all") != "all":
-        where.append(_ALL.c.status != "open" if view == "closed" else _ALL.c.status == "open")
+        where.append(ReviewItemRow.status != "open" if view == "closed" else ReviewItemRow.status == "open")
     if view == "mine":
-        taken = _ALL.c.taker_id == caller.person_id if caller.person_id else sa.false()
-        is_nobodys = sa.and_(_ALL.c.approval.is_not(None), _ALL.c.taker_id.is_(None))  # its Turn has no Actor
+        taken = ReviewItemRow.taker_id == caller.person_id if caller.person_id else sa.false()
+        is_nobodys = sa.and_(
+            ReviewItemRow.approval.is_not(None), ReviewItemRow.taker_id.is_(None)
+        )  # its Turn has no Actor
         where.append(taken | is_nobodys if caller.admin else taken)
     if filters.conversation_id:
         where.append(_is_linked_to(filters.conversation_id))
-    return paging.by_time(session, ReviewItemRecord, which, _ALL.c.created_at, *where)
+    return paging.by_time(session, ReviewItemRecord, which, ReviewItemRow.created_at, *where)
 
 
 def of_conversation(session: Session, conversation_id: str, limit: int) -> list[ReviewItemRecord]:
     """The items that are linked to a Conversation: open ones first, then newest first."""
-    statement = _ALL.select().where(_is_linked_to(conversation_id))
+    statement = sa.select(ReviewItemRow).where(_is_linked_to(conversation_id))
     return rows.select(
-        session, ReviewItemRecord, statement.order_by(_ALL.c.status != "open", _ALL.c.created_at.desc()).limit(limit)
+        session,
+        ReviewItemRecord,
+        statement.order_by(ReviewItemRow.status != "open", ReviewItemRow.created_at.desc()).limit(limit),
     )
 
 
 def _is_linked_to(conversation_id: str) -> sa.ColumnElement[bool]:
-    return _ALL.c.item_id.in_(sa.select(_LINKS.c.item_id).where(_LINKS.c.conversation_id == conversation_id))
+    return ReviewItemRow.item_id.in_(
+        sa.select(ReviewLinkRow.item_id).where(ReviewLinkRow.conversation_id == conversation_id)
+    )
 
 
 def kind(item: ReviewItem | ReviewItemRecord) -> str:
@@ -101,8 +108,10 @@ def announce(session: Session, item: ReviewItemRecord, conversation_id: str, tur
 
 def open_in(session: Session, conversation_id: str) -> list[ReviewItemRecord]:
     """The open items that a Conversation raised, oldest first."""
-    statement = _ALL.select().where(_ALL.c.conversation_id == conversation_id, _ALL.c.status == "open")
-    return rows.select(session, ReviewItemRecord, statement.order_by(_ALL.c.created_at))
+    statement = sa.select(ReviewItemRow).where(
+        ReviewItemRow.conversation_id == conversation_id, ReviewItemRow.status == "open"
+    )
+    return rows.select(session, ReviewItemRecord, statement.order_by(ReviewItemRow.created_at))
 
 
 def approvals_of(session: Session, turn: TurnRecord) -> list[ReviewItemRecord]:
@@ -112,7 +121,7 @@ def approvals_of(session: Session, turn: TurnRecord) -> list[ReviewItemRecord]:
 
 
 def lapsed(session: Session) -> list[str]:
-    return list(session.connection.scalars(_LAPSED.order_by(_ALL.c.expires_at), {"now": session.now}))
+    return list(session.connection.scalars(_LAPSED.order_by(ReviewItemRow.expires_at), {"now": session.now}))
 
 
 def shown(session: Session, records: Sequence[ReviewItemRecord]) -> list[ReviewItem]:

@@ -6,19 +6,17 @@ from typing import Self
 
 import sqlalchemy as sa
 
-from junior.contract import AgentInvocationSource, ConversationRecord, MessageRecord, TurnRecord
+from junior.contract import AgentInvocationSource, TurnRecord
 from junior.store.conversations import children
 from junior.store.db import rows
 from junior.store.db.session import Session
+from junior.store.tables import ConversationRow, MessageRow, TurnRow
 
-_TURNS = rows.table(TurnRecord)
-_CONVERSATIONS = rows.table(ConversationRecord)
-_MESSAGES = rows.table(MessageRecord)
 _OF_CHILDREN = (
-    _TURNS.select()
-    .join(_CONVERSATIONS, _CONVERSATIONS.c.conversation_id == _TURNS.c.conversation_id)
-    .where(_CONVERSATIONS.c.parent_conversation_id == sa.bindparam("id"))
-    .where(sa.cast(_TURNS.c.source, sa.Text).contains(sa.bindparam("root")))
+    sa.select(TurnRow)
+    .join(ConversationRow, ConversationRow.conversation_id == TurnRow.conversation_id)
+    .where(ConversationRow.parent_conversation_id == sa.bindparam("id"))
+    .where(sa.cast(TurnRow.source, sa.Text).contains(sa.bindparam("root")))
 )
 
 
@@ -53,11 +51,9 @@ def by_relatives(session: Session, turn: TurnRecord) -> Spent:
 def cards_and_files(session: Session, turn: TurnRecord) -> int:
     """How many review items, connection links and files a Turn and its relatives have sent to people."""
     turn_ids = [each.turn_id for each in [turn, *_relatives(session, turn)]]
-    card_id = sa.func.coalesce(_MESSAGES.c.review_item_id, _MESSAGES.c.sign_in_id)  # a parent repeats its child's
-    statement = sa.select(sa.func.count(card_id.distinct()) + sa.func.count(_MESSAGES.c.files))
-    return (
-        session.connection.scalar(statement.where(_MESSAGES.c.turn_id.in_(turn_ids), _MESSAGES.c.role != "user")) or 0
-    )
+    card_id = sa.func.coalesce(MessageRow.review_item_id, MessageRow.sign_in_id)  # a parent repeats its child's
+    statement = sa.select(sa.func.count(card_id.distinct()) + sa.func.count(MessageRow.files))
+    return session.connection.scalar(statement.where(MessageRow.turn_id.in_(turn_ids), MessageRow.role != "user")) or 0
 
 
 def _relatives(session: Session, turn: TurnRecord) -> Sequence[TurnRecord]:

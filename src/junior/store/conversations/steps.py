@@ -21,15 +21,17 @@ from junior.store.db.session import Session
 from junior.store.db.statements import Prepared
 from junior.store.edits import forgetting, quotes
 from junior.store.slack import revisions as slack_revisions
+from junior.store.tables import StepRow
 
 _PAGE = 16
 
-_ALL = rows.table(StepRecord)
-_IN_EPOCH = _ALL.select().where(_ALL.c.conversation_id == sa.bindparam("id"), _ALL.c.epoch == sa.bindparam("epoch"))
-_LATER = _IN_EPOCH.where(_ALL.c.seq > sa.bindparam("seq")).order_by(_ALL.c.seq)
+_IN_EPOCH = sa.select(StepRow).where(
+    StepRow.conversation_id == sa.bindparam("id"), StepRow.epoch == sa.bindparam("epoch")
+)
+_LATER = _IN_EPOCH.where(StepRow.seq > sa.bindparam("seq")).order_by(StepRow.seq)
 _AFTER = Prepared(_LATER)
-_NEXT_OF_TURN = _LATER.where(_ALL.c.turn_id == sa.bindparam("turn")).limit(1)
-_BETWEEN = _IN_EPOCH.where(_ALL.c.seq.between(sa.bindparam("low"), sa.bindparam("high"))).order_by(_ALL.c.seq.desc())
+_NEXT_OF_TURN = _LATER.where(StepRow.turn_id == sa.bindparam("turn")).limit(1)
+_BETWEEN = _IN_EPOCH.where(StepRow.seq.between(sa.bindparam("low"), sa.bindparam("high"))).order_by(StepRow.seq.desc())
 
 
 def append(session: Session, turn: TurnRecord, payload: StepPayload) -> StepRecord:

@@ -6,14 +6,14 @@ from junior.contract import StoredEvent, StreamEventRecord
 from junior.store.conversations import conversations
 from junior.store.db import rows
 from junior.store.db.session import Session
+from junior.store.tables import StreamEventRow
 
 PAGE = 200
 
-_ALL = rows.table(StreamEventRecord)
 _AFTER = (
-    _ALL.select()
-    .where(_ALL.c.conversation_id == sa.bindparam("id"), _ALL.c.seq > sa.bindparam("seq"))
-    .order_by(_ALL.c.seq)
+    sa.select(StreamEventRow)
+    .where(StreamEventRow.conversation_id == sa.bindparam("id"), StreamEventRow.seq > sa.bindparam("seq"))
+    .order_by(StreamEventRow.seq)
     .limit(PAGE)
 )
 
@@ -32,5 +32,5 @@ def after(session: Session, conversation_id: str, seq: int) -> list[StreamEventR
 
 def newest(session: Session, conversation_id: str, seq: int) -> list[StreamEventRecord]:
     """The last page of the events after `seq`, oldest first."""
-    backwards = _AFTER.order_by(None).order_by(_ALL.c.seq.desc())
+    backwards = _AFTER.order_by(None).order_by(StreamEventRow.seq.desc())
     return rows.select(session, StreamEventRecord, backwards, id=conversation_id, seq=seq)[::-1]

@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 import sqlalchemy as sa
 
 from junior.contract import (
-    ConversationRecord,
     LocalSource,
     MailboxRecord,
     ModelResponse,
@@ -30,17 +29,19 @@ from junior.store.db import ids, rows
 from junior.store.db.session import Session
 from junior.store.db.statements import Prepared
 from junior.store.people import pending_authorizations, people
+from junior.store.tables import ConversationRow, MailboxRow, TurnRow
 from junior.text import tags
 
 _NO_USAGE = Usage(input_tokens=0, output_tokens=0)
 _MOST_UPDATES = 8
 _UPDATES_LEFT_OUT = "Some progress updates were not posted here. They are on this conversation's page in the dashboard."
 
-_ALL = rows.table(TurnRecord)
-_HERE = _ALL.select().where(_ALL.c.conversation_id == sa.bindparam("id"))
-_RUNNING = Prepared(_HERE.where(sa.text("status = 'running'")))  # spelled out, so that the partial index is used
-_IS_UNFINISHED = _ALL.c.status.in_(["running", "paused"])
-_UNFINISHED = _HERE.where(_IS_UNFINISHED).order_by(_ALL.c.seq)
+_HERE = sa.select(TurnRow).where(TurnRow.conversation_id == sa.bindparam("id"))
+_RUNNING = Prepared(
+    _HERE.where(TurnRow.status == sa.literal_column("'running'"))
+)  # spelled out, so that the partial index is used
+_IS_UNFINISHED = TurnRow.status.in_(["running", "paused"])
+_UNFINISHED = _HERE.where(_IS_UNFINISHED).order_by(TurnRow.seq)
 
 
 def start(session: Session, first: MailboxRecord) -> TurnRecord:
@@ -69,11 +70,11 @@ def get(session: Session, turn_id: str) -> TurnRecord | None:
 
 
 def with_ids(session: Session, turn_ids: Collection[str]) -> list[TurnRecord]:
-    return rows.select(session, TurnRecord, _ALL.select().where(_ALL.c.turn_id.in_(turn_ids)))
+    return rows.select(session, TurnRecord, sa.select(TurnRow).where(TurnRow.turn_id.in_(turn_ids)))
 
 
 def first(session: Session, conversation_id: str) -> TurnRecord | None:
-    return rows.first(session, TurnRecord, _HERE.order_by(_ALL.c.seq).limit(1), id=conversation_id)
+    return rows.first(session, TurnRecord, _HERE.order_by(TurnRow.seq).limit(1), id=conversation_id)
 
 
 def running(session: Session, conversation_id: str) -> TurnRecord | None:
@@ -86,14 +87,14 @@ def unfinished(session: Session, conversation_id: str) -> list[TurnRecord]:
 
 def at_work_in(session: Session, channel_id: str) -> list[str]:
     """The Conversations of a channel that have unfinished work."""
-    return at_work(session, rows.table(ConversationRecord).c.channel_id == channel_id)
+    return at_work(session, ConversationRow.channel_id == channel_id)
 
 
 def at_work(session: Session, *conditions: sa.ColumnElement[bool]) -> list[str]:
     """The Conversations that meet the conditions, and have a running Turn, a paused Turn or a waiting input."""
-    conversation_id = rows.table(ConversationRecord).c.conversation_id
-    has_turn = sa.exists().where(_ALL.c.conversation_id == conversation_id, _IS_UNFINISHED)
-    has_input = sa.exists().where(rows.table(MailboxRecord).c.conversation_id == conversation_id)
+    conversation_id = ConversationRow.conversation_id
+    has_turn = sa.exists().where(TurnRow.conversation_id == conversation_id, _IS_UNFINISHED)
+    has_input = sa.exists().where(MailboxRow.conversation_id == conversation_id)
     statement = sa.select(conversation_id).where(*conditions, has_turn | has_input).order_by(conversation_id)
     return list(session.connection.scalars(statement))
 

@@ -15,6 +15,7 @@ from junior.errors import Invalid
 from junior.store.conversations import conversations
 from junior.store.db import rows
 from junior.store.db.session import Session
+from junior.store.tables import WorkspaceEntryRow
 
 ROOT = "/workspace"
 MOST_BYTES = 64 * 2**20
@@ -23,7 +24,6 @@ TOO_LARGE = f"A workspace holds at most {MOST_BYTES >> 20} MiB and {MOST_ENTRIES
 
 _PATH_BYTES = 1024
 _NAME_BYTES = 255
-_ALL = rows.table(WorkspaceEntryRecord)
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,11 @@ Changes = Mapping[str, Entry | None]
 
 def load(session: Session, conversation_id: str) -> dict[str, tuple[Entry, float]]:
     """Each entry, with the time of its last change."""
-    found = rows.select(session, WorkspaceEntryRecord, _ALL.select().filter_by(conversation_id=conversation_id))
+    found = rows.select(
+        session,
+        WorkspaceEntryRecord,
+        sa.select(WorkspaceEntryRow).where(WorkspaceEntryRow.conversation_id == conversation_id),
+    )
     return {record.path: (_entry(record), record.modified_at.timestamp()) for record in found}
 
 
@@ -61,7 +65,11 @@ def change(session: Session, conversation_id: str, changes: Changes, *, copy_of:
     if sum(sizes) > MOST_BYTES or len(sizes) > MOST_ENTRIES:
         raise Invalid(TOO_LARGE)
     conversations.touch(session, conversation_id)
-    session.connection.execute(_ALL.delete().filter_by(conversation_id=conversation_id).where(_ALL.c.path.in_(changes)))
+    session.connection.execute(
+        sa.delete(WorkspaceEntryRow).where(
+            WorkspaceEntryRow.conversation_id == conversation_id, WorkspaceEntryRow.path.in_(changes)
+        )
+    )
     for path, entry in added.items():
         record = WorkspaceEntryRecord(
             conversation_id=conversation_id,
@@ -92,7 +100,11 @@ def attach(session: Session, conversation_id: str, file: File, content: bytes) -
 
 def detach(session: Session, conversation_id: str, file: File) -> None:
     """Remove the copy of an attached file, unless it has been changed since."""
-    session.connection.execute(_ALL.delete().filter_by(conversation_id=conversation_id, file_id=file.file_id))
+    session.connection.execute(
+        sa.delete(WorkspaceEntryRow).where(
+            WorkspaceEntryRow.conversation_id == conversation_id, WorkspaceEntryRow.file_id == file.file_id
+        )
+    )
 
 
 def _entry(record: WorkspaceEntryRecord) -> Entry:
@@ -100,8 +112,10 @@ def _entry(record: WorkspaceEntryRecord) -> Entry:
 
 
 def _sizes(session: Session, conversation_id: str) -> dict[str, int]:
-    statement = sa.select(_ALL.c.path, _ALL.c.size).filter_by(conversation_id=conversation_id)
-    return {row.path: row.size for row in session.connection.execute(statement)}
+    statement = sa.select(WorkspaceEntryRow.path, WorkspaceEntryRow.size).where(
+        WorkspaceEntryRow.conversation_id == conversation_id
+    )
+    return dict(session.connection.execute(statement).all())
 
 
 def _check(path: str) -> None:

@@ -8,15 +8,14 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from junior.contract import MigrationRecord
-from junior.store.db import rows
 from junior.store.db.rows import BadRecord
 from junior.store.db.session import Session
+from junior.store.tables import MigrationRow
 
 MIGRATIONS = sorted(Path(__file__).parents[1].glob("migrations/versions/*.py"))
 KNOWN = len(MIGRATIONS)
 
-_STORED = sa.select(sa.func.count()).where(rows.table(MigrationRecord).c.name.endswith(".py"))
+_STORED = sa.select(sa.func.count()).where(MigrationRow.name.endswith(".py"))
 
 
 class NewerRecord(Exception):

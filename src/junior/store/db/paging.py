@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, TypeVar
 
 import sqlalchemy as sa
+from sqlalchemy.orm import InstrumentedAttribute
 
 from junior.contract.base import Contract
 from junior.store.db import rows
@@ -49,10 +50,10 @@ def by_place(every: list[R], page: Page) -> tuple[list[R], str | None]:
 
 
 def by_time(
-    session: Session, kind: type[R], page: Page, time: sa.Column[Any], *where: sa.ColumnElement[bool]
+    session: Session, kind: type[R], page: Page, time: InstrumentedAttribute[datetime], *where: sa.ColumnElement[bool]
 ) -> tuple[list[R], str | None]:
     """Newest first unless asked otherwise."""
-    key = [time, *rows.table(kind).primary_key]
+    key = _key(kind, time)
     statement = _ordered(rows.table(kind).select().where(*where), key, _after(page), page.order or "desc")
     found, more = _read(session, kind, statement, page.limit)
     return found, _cursor(*(getattr(found[-1], column.key) for column in key)) if more else None
@@ -62,13 +63,13 @@ def by_time_filtered(
     session: Session,
     kind: type[R],
     page: Page,
-    time: sa.Column[Any],
+    time: InstrumentedAttribute[datetime],
     indexed: Sequence[sa.ColumnElement[bool]],
     sieve: Sequence[sa.ColumnElement[bool]],
 ) -> tuple[list[R], list[str], str | None]:
     """As `by_time`, with the names of bad rows between its results. `sieve` is tried on at most `REACH` rows."""
     table, order = rows.table(kind), page.order or "desc"
-    key = [time, *table.primary_key]
+    key = _key(kind, time)
     statement = _ordered(table.select().where(*indexed), key, _after(page), order)
     edge = _edge(session, statement.with_only_columns(*key)) if sieve else None
     if edge:
@@ -87,6 +88,10 @@ def by_time_filtered(
         if len(read) <= wanted:
             return found, bad, _cursor(*edge) if edge else None
     return found, bad, _cursor(*(getattr(found[-1], column.key) for column in key))
+
+
+def _key(kind: type[Contract], time: InstrumentedAttribute[datetime]) -> list[sa.Column[Any]]:
+    return [rows.table(kind).c[time.key], *rows.table(kind).primary_key]
 
 
 def _edge(session: Session, keys: sa.Select[Any]) -> Sequence[Any] | None:

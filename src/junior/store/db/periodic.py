@@ -7,16 +7,15 @@ import sqlalchemy as sa
 from junior.contract import ChoreRecord
 from junior.store.db import rows
 from junior.store.db.session import Session
-
-_ALL = rows.table(ChoreRecord)
+from junior.store.tables import ChoreRow
 
 
 def take(session: Session, name: str, hold_for: timedelta, *, first_in: timedelta = timedelta()) -> bool:
     """True if the job is due, and then no other process takes it for that long."""
     rows.insert_if_new(session, ChoreRecord(name=name, due_at=session.now + first_in))
-    return put_off(session, name, hold_for, _ALL.c.due_at <= session.now)
+    return put_off(session, name, hold_for, ChoreRow.due_at <= session.now)
 
 
 def put_off(session: Session, name: str, by: timedelta, *only_if: sa.ColumnElement[bool]) -> bool:
-    statement = _ALL.update().where(_ALL.c.name == name, *only_if).values(due_at=session.now + by)
+    statement = sa.update(ChoreRow).where(ChoreRow.name == name, *only_if).values({ChoreRow.due_at: session.now + by})
     return session.connection.execute(statement).rowcount == 1

@@ -45,9 +45,9 @@ def get(session: Session, kind: type[R], *key: object) -> R | None:
     return first(session, kind, _select(kind), **dict(zip(_key_names(kind), key, strict=True)))
 
 
-def find(session: Session, kind: type[R], /, **values: object) -> R | None:
-    """A row by the columns of a unique index."""
-    return first(session, kind, table(kind).select().filter_by(**values))
+def find(session: Session, kind: type[R], *where: sa.ColumnExpressionArgument[bool]) -> R | None:
+    """The one record that meets the conditions, if any does."""
+    return first(session, kind, table(kind).select().where(*where))
 
 
 def select(session: Session, kind: type[R], statement: Statement, /, **parameters: object) -> list[R]:

@@ -33,6 +33,7 @@ from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.edits import lost_words, quotes, step_edits
 from junior.store.edits.lost_words import WORD, words
+from junior.store.tables import MessageRow
 
 _BLANK = "[…]"
 _EXPLANATION = f"\n[Each {_BLANK} stands for a word that someone has deleted. Do not copy this text as it is.]"
@@ -43,12 +44,12 @@ _NOT_RUN_FAULT = (
     "This call is not run from here on, since words in it have been deleted. A crash may have hidden an earlier run."
 )
 
-_MESSAGES = rows.table(MessageRecord)
-
 
 def written(session: Session, conversation_id: str) -> list[str]:
     """The texts of a Conversation's inputs."""
-    statement = sa.select(_MESSAGES.c.text).filter_by(conversation_id=conversation_id, role="user")
+    statement = sa.select(MessageRow.text).where(
+        MessageRow.conversation_id == conversation_id, MessageRow.role == "user"
+    )
     return list(map(str, session.connection.scalars(statement)))
 
 
@@ -122,7 +123,7 @@ def _in_tree(session: Session, conversation_id: str, turn_ids: Collection[str], 
 
 def _in_child(session: Session, child_id: str, asker_ids: Collection[str], blanker: "Blanker") -> None:
     child = conversations.lock(session, child_id)
-    statement = _MESSAGES.select().filter_by(conversation_id=child_id).order_by(_MESSAGES.c.seq)
+    statement = sa.select(MessageRow).where(MessageRow.conversation_id == child_id).order_by(MessageRow.seq)
     said = rows.select_valid(session, MessageRecord, statement)[0]
     asked = [
         each for each in said if isinstance(each.source, AgentInvocationSource) and each.source.turn_id in asker_ids

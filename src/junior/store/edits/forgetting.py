@@ -11,9 +11,7 @@ import sqlalchemy as sa
 
 from junior.contract import (
     ConversationRecord,
-    MemoryRecord,
     ModelResponse,
-    QuoteRecord,
     ResponsePart,
     StepRecord,
     ToolCall,
@@ -23,15 +21,14 @@ from junior.contract import (
 from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.edits import quotes, step_edits
+from junior.store.tables import MemoryRow, QuoteRow
 
 _FORGOTTEN = "[A memory stood here, and has been forgotten.]"
 
-_QUOTES = rows.table(QuoteRecord)
-_MEMORIES = rows.table(MemoryRecord)
-_FORGOTTEN_HERE = sa.select(_QUOTES.c.subject, _QUOTES.c.epoch).where(
-    _QUOTES.c.conversation_id == sa.bindparam("id"),
-    _QUOTES.c.subject.startswith("y_", autoescape=True),
-    ~sa.exists().where(_MEMORIES.c.memory_id == _QUOTES.c.subject),
+_FORGOTTEN_HERE = sa.select(QuoteRow.subject, QuoteRow.epoch).where(
+    QuoteRow.conversation_id == sa.bindparam("id"),
+    QuoteRow.subject.startswith("y_", autoescape=True),
+    ~sa.exists().where(MemoryRow.memory_id == QuoteRow.subject),
 )
 
 

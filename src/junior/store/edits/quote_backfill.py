@@ -5,12 +5,13 @@ import functools
 import sqlalchemy as sa
 import structlog
 
-from junior.contract import ConversationRecord, TurnRecord
+from junior.contract import ConversationRecord
 from junior.store.conversations import conversations
 from junior.store.db import rows
 from junior.store.db.database import FOREVER, Database
 from junior.store.db.session import Session
 from junior.store.edits import quotes, step_edits, titles
+from junior.store.tables import ConversationRow, TurnRow
 
 log = structlog.get_logger(__name__)
 
@@ -18,11 +19,10 @@ _BATCH = 20
 _PUBLIC_DAYS = 90
 """How long format 1 kept a public Conversation. It must not follow later changes to retention."""
 
-_ALL = rows.table(ConversationRecord)
-_TURNS = rows.table(TurnRecord)
 # Spelled as the partial index is. SQLite needs the bare column on the left, and a range of the indexed column.
-_BEHIND = sa.select(_ALL.c.conversation_id).where(
-    sa.text("last_step_seq > 0 AND last_step_seq > coalesce(indexed_step_seq, 0)")
+_BEHIND = sa.select(ConversationRow.conversation_id).where(
+    ConversationRow.last_step_seq > sa.literal_column("0"),
+    ConversationRow.last_step_seq > sa.func.coalesce(ConversationRow.indexed_step_seq, sa.literal_column("0")),
 )
 
 
@@ -65,6 +65,6 @@ def _was_erased(session: Session, root: ConversationRecord) -> bool:
         return False
     active_at = root.last_activity_at
     if not conversations.is_purged(root):  # it has been used again, and only its Turns tell of the time before
-        earlier = (_TURNS.c.conversation_id == root.conversation_id, _TURNS.c.created_at <= purged_at)
-        active_at = session.connection.scalar(sa.select(sa.func.max(_TURNS.c.created_at)).where(*earlier)) or active_at
+        earlier = (TurnRow.conversation_id == root.conversation_id, TurnRow.created_at <= purged_at)
+        active_at = session.connection.scalar(sa.select(sa.func.max(TurnRow.created_at)).where(*earlier)) or active_at
     return active_at <= purged_at and (purged_at - active_at).days < _PUBLIC_DAYS

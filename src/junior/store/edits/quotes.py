@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from junior.contract import QuoteRecord, StepPayload, StepRecord, ToolResult, UserInput
 from junior.store.db import rows
 from junior.store.db.session import Session
+from junior.store.tables import QuoteRow
 
 DELETED = "[This message has been deleted.]"
 EDITED = "[This message has been edited. Read it again for its text.]"
@@ -26,7 +27,6 @@ SLACK_LINE = re.compile(r"(?m)^(?P<head>\[[^\s,]+, ts (?P<subject>[\d.]+)[^\]\n]
 REMARK_TAG = re.compile(r"<message [^>]*>\n[^<]*</message>")
 
 _IN_RESULT_OF = {"readSlack": SLACK_LINE, "searchMemories": MEMORY_TAG, "remember": MEMORY_ID}
-_ALL = rows.table(QuoteRecord)
 
 
 def digest(turn_id: str, tag: str) -> str:
@@ -82,17 +82,17 @@ def _add(session: Session, step: StepRecord, subject: str, tag_digest: str) -> N
 
 def holders(session: Session, wanted_subjects: Collection[str]) -> list[str]:
     """The Conversations that quote any of those subjects. They are sorted, so that two deletions cannot deadlock."""
-    statement = sa.select(_ALL.c.conversation_id).where(_ALL.c.subject.in_(wanted_subjects)).distinct()
+    statement = sa.select(QuoteRow.conversation_id).where(QuoteRow.subject.in_(wanted_subjects)).distinct()
     return sorted(session.connection.scalars(statement))
 
 
 def linked(session: Session, conversation_id: str) -> list[QuoteRecord]:
     """The rows of a Conversation that have a digest."""
-    statement = _ALL.select().where(_ALL.c.conversation_id == conversation_id, _ALL.c.digest != "")
+    statement = sa.select(QuoteRow).where(QuoteRow.conversation_id == conversation_id, QuoteRow.digest != "")
     return rows.select(session, QuoteRecord, statement)
 
 
 def remove(session: Session, conversation_id: str, gone: Collection[str], *, is_linked: bool = False) -> None:
     """Delete the rows of those subjects that have no digest or, with `is_linked`, those that have one."""
-    statement = _ALL.delete().where(_ALL.c.conversation_id == conversation_id, _ALL.c.subject.in_(gone))
-    session.connection.execute(statement.where(_ALL.c.digest != "" if is_linked else _ALL.c.digest == ""))
+    statement = sa.delete(QuoteRow).where(QuoteRow.conversation_id == conversation_id, QuoteRow.subject.in_(gone))
+    session.connection.execute(statement.where(QuoteRow.digest != "" if is_linked else QuoteRow.digest == ""))

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
+import sqlalchemy as sa
 import structlog
 
 from junior.contract import ContextEpochStarted, StepRecord
 from junior.store.conversations import conversations
 from junior.store.db import rows
 from junior.store.db.session import Session
+from junior.store.tables import StepRow
 from junior.text import tags
 
 log = structlog.get_logger(__name__)
-
-_ALL = rows.table(StepRecord)
 
 
 def note(text: str) -> str:
@@ -34,8 +34,8 @@ def revised(step: StepRecord, **changes: object) -> StepRecord:
 def load(session: Session, conversation_id: str, after_seq: int = 0) -> list[StepRecord]:
     """Lock a Conversation, and read its Steps of all epochs. A bad row is logged, and the rest are returned."""
     conversations.lock(session, conversation_id)
-    statement = _ALL.select().where(_ALL.c.conversation_id == conversation_id, _ALL.c.seq > after_seq)
-    found, bad = rows.select_valid(session, StepRecord, statement.order_by(_ALL.c.seq))
+    statement = sa.select(StepRow).where(StepRow.conversation_id == conversation_id, StepRow.seq > after_seq)
+    found, bad = rows.select_valid(session, StepRecord, statement.order_by(StepRow.seq))
     for cause in bad:
         log.error("A Step could not be searched for deleted text", cause=cause)
     return found

@@ -2,14 +2,15 @@
 
 from collections.abc import Set
 
+import sqlalchemy as sa
+
 from junior.contract import MessageRecord
 from junior.security import secrets
 from junior.store.conversations import conversations
 from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.edits import lost_words
-
-_MESSAGES = rows.table(MessageRecord)
+from junior.store.tables import MessageRow
 
 
 def is_made_from(session: Session, message: MessageRecord, lost: Set[str]) -> bool:
@@ -38,6 +39,6 @@ def clear_purged(session: Session, root_id: str) -> None:
 
 
 def _first_input(session: Session, conversation_id: str) -> MessageRecord | None:
-    inputs = _MESSAGES.select().filter_by(conversation_id=conversation_id, role="user")
-    oldest = inputs.where(_MESSAGES.c.turn_id.is_not(None)).order_by(_MESSAGES.c.seq).limit(1)
+    inputs = sa.select(MessageRow).where(MessageRow.conversation_id == conversation_id, MessageRow.role == "user")
+    oldest = inputs.where(MessageRow.turn_id.is_not(None)).order_by(MessageRow.seq).limit(1)
     return rows.first(session, MessageRecord, oldest)

@@ -13,13 +13,13 @@ from junior.contract import MigrationRecord
 from junior.errors import SetupError
 from junior.store.db import engines, formats, rows
 from junior.store.db.session import Session
+from junior.store.tables import MigrationRow
 
 if TYPE_CHECKING:
     from alembic.config import Config
 
 FOLDER = Path(__file__).parent
 
-_APPLIED = rows.table(MigrationRecord)
 _LOCK = 0x6A756E696F72  # "junior"
 _LOCK_WAIT = 60
 
@@ -87,9 +87,9 @@ def _upgrade_queue(connection: sa.Connection, missing: list[Path], *, is_new: bo
 
 
 def _applied(connection: sa.Connection) -> dict[str, str]:
-    if not sa.inspect(connection).has_table(_APPLIED.name):
+    if not sa.inspect(connection).has_table(rows.table(MigrationRecord).name):
         return {}
-    return dict(connection.execute(sa.select(_APPLIED.c.name, _APPLIED.c.checksum)).all())
+    return dict(connection.execute(sa.select(MigrationRow.name, MigrationRow.checksum)).all())
 
 
 def _has_other_tables(connection: sa.Connection) -> bool:

@@ -8,6 +8,7 @@ from junior.contract import GrantRecord
 from junior.store.access import Caller
 from junior.store.db import ids, rows
 from junior.store.db.session import Session
+from junior.store.tables import GrantRow
 
 TERMINAL = "terminal"
 """The holder that stands for the user of the terminal, who is no person."""
@@ -15,8 +16,7 @@ TERMINAL = "terminal"
 _RETIRED = "retired"
 """How the holder id of a grant begins when the grant belongs to nobody, and only waits to be revoked."""
 
-_ALL = rows.table(GrantRecord)
-_IS_RETIRED = _ALL.c.holder_id.startswith(f"{_RETIRED}_", autoescape=True)
+_IS_RETIRED = GrantRow.holder_id.startswith(f"{_RETIRED}_", autoescape=True)
 
 
 def holder(caller: Caller) -> str:
@@ -24,43 +24,54 @@ def holder(caller: Caller) -> str:
 
 
 def of_holder(session: Session, holder_id: str) -> list[GrantRecord]:
-    return rows.select(session, GrantRecord, _ALL.select().filter_by(holder_id=holder_id))
+    return rows.select(session, GrantRecord, sa.select(GrantRow).where(GrantRow.holder_id == holder_id))
 
 
 def every(session: Session) -> list[GrantRecord]:
-    return rows.select(session, GrantRecord, _ALL.select())
+    return rows.select(session, GrantRecord, sa.select(GrantRow))
 
 
 def put(session: Session, grant: GrantRecord) -> None:
     if not rows.insert_if_new(session, grant):
-        session.connection.execute(_ALL.update().where(_place_of(grant)).values(vars(grant)))
+        session.connection.execute(sa.update(GrantRow).where(_place_of(grant)).values(vars(grant)))
 
 
 def claim(session: Session, grant: GrantRecord, seconds: float) -> bool:
     """Take the sole right to refresh it. False if another Run has that, or has refreshed it already."""
-    is_free = _ALL.c.busy_until.is_(None) | (_ALL.c.busy_until <= session.now)
-    statement = _ALL.update().where(_unchanged(grant), is_free)
-    return session.connection.execute(statement, {"busy_until": session.now + timedelta(seconds=seconds)}).rowcount > 0
+    is_free = GrantRow.busy_until.is_(None) | (GrantRow.busy_until <= session.now)
+    statement = sa.update(GrantRow).where(_unchanged(grant), is_free)
+    return (
+        session.connection.execute(
+            statement.values({GrantRow.busy_until: session.now + timedelta(seconds=seconds)})
+        ).rowcount
+        > 0
+    )
 
 
 def release(session: Session, grant: GrantRecord, sealed: str) -> None:
-    session.connection.execute(_ALL.update().where(_unchanged(grant)).values(sealed=sealed, busy_until=None))
+    session.connection.execute(
+        sa.update(GrantRow).where(_unchanged(grant)).values({GrantRow.sealed: sealed, GrantRow.busy_until: None})
+    )
 
 
 def drop(session: Session, grant: GrantRecord) -> None:
-    session.connection.execute(_ALL.delete().where(_unchanged(grant)))
+    session.connection.execute(sa.delete(GrantRow).where(_unchanged(grant)))
 
 
 def remove(session: Session, holder_id: str, plugin: str) -> list[GrantRecord]:
     """Delete the grants for a plugin's API and for its MCP server. Gives them, so that they can be revoked."""
     return rows.select(
-        session, GrantRecord, _ALL.delete().filter_by(holder_id=holder_id, plugin=plugin).returning(_ALL)
+        session,
+        GrantRecord,
+        sa.delete(GrantRow).where(GrantRow.holder_id == holder_id, GrantRow.plugin == plugin).returning(GrantRow),
     )
 
 
 def retire(session: Session, holder_id: str) -> None:
     """Take a person's grants from them, and keep the tokens for a worker to revoke. No Run can use them."""
-    session.connection.execute(_ALL.update().filter_by(holder_id=holder_id).values(holder_id=ids.new(_RETIRED)))
+    session.connection.execute(
+        sa.update(GrantRow).where(GrantRow.holder_id == holder_id).values({GrantRow.holder_id: ids.new(_RETIRED)})
+    )
 
 
 def has_retired(session: Session) -> bool:
@@ -68,7 +79,7 @@ def has_retired(session: Session) -> bool:
 
 
 def remove_retired(session: Session) -> list[GrantRecord]:
-    return rows.select(session, GrantRecord, _ALL.delete().where(_IS_RETIRED).returning(_ALL))
+    return rows.select(session, GrantRecord, sa.delete(GrantRow).where(_IS_RETIRED).returning(GrantRow))
 
 
 def is_connected(session: Session, grant: GrantRecord) -> bool:
@@ -77,8 +88,8 @@ def is_connected(session: Session, grant: GrantRecord) -> bool:
 
 
 def _place_of(grant: GrantRecord) -> sa.ColumnElement[bool]:
-    return sa.and_(*(column == getattr(grant, column.name) for column in _ALL.primary_key))
+    return (GrantRow.holder_id == grant.holder_id) & (GrantRow.plugin == grant.plugin) & (GrantRow.mcp == grant.mcp)
 
 
 def _unchanged(grant: GrantRecord) -> sa.ColumnElement[bool]:
-    return _place_of(grant) & (_ALL.c.sealed == grant.sealed)
+    return _place_of(grant) & (GrantRow.sealed == grant.sealed)

@@ -3,6 +3,7 @@
 import secrets
 from datetime import timedelta
 
+import sqlalchemy as sa
 from pydantic import ValidationError
 
 from junior.contract import Email, LoginLinkRecord, LoginRecord, wire
@@ -12,18 +13,16 @@ from junior.store.access import Caller
 from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.people import people, tokens
+from junior.store.tables import LoginLinkRow, LoginRow
 
 LIFE = timedelta(days=14)
 LINK_MINUTES = 15
-
-_LOGINS = rows.table(LoginRecord)
-_LINKS = rows.table(LoginLinkRecord)
 
 
 def begin(session: Session, person_id: str) -> str:
     """The value for the browser's cookie. Raises `NotMember`."""
     access.caller(session, person_id)
-    session.connection.execute(_LOGINS.delete().where(_LOGINS.c.expires_at <= session.now))
+    session.connection.execute(sa.delete(LoginRow).where(LoginRow.expires_at <= session.now))
     cookie = f"jrc_{secrets.token_urlsafe(32)}"
     login = LoginRecord(
         digest=tokens.digest(cookie), person_id=person_id, created_at=session.now, expires_at=session.now + LIFE
@@ -40,19 +39,19 @@ def caller(session: Session, cookie: str) -> Caller | None:
 
 
 def end(session: Session, cookie: str) -> None:
-    session.connection.execute(_LOGINS.delete().filter_by(digest=tokens.digest(cookie)))
+    session.connection.execute(sa.delete(LoginRow).where(LoginRow.digest == tokens.digest(cookie)))
 
 
 def end_all(session: Session, person_id: str) -> int:
     """Their unused links go too. Gives the number of browsers."""
-    session.connection.execute(_LINKS.delete().filter_by(person_id=person_id))
-    theirs = _LOGINS.delete().filter_by(person_id=person_id).where(_LOGINS.c.expires_at > session.now)
+    session.connection.execute(sa.delete(LoginLinkRow).where(LoginLinkRow.person_id == person_id))
+    theirs = sa.delete(LoginRow).where(LoginRow.person_id == person_id).where(LoginRow.expires_at > session.now)
     return session.connection.execute(theirs).rowcount
 
 
 def add_link(session: Session, base_url: str, person_id: str | None, *, admin: bool = False) -> str:
     """Without a person it is the first admin's, and works only while there is no admin."""
-    session.connection.execute(_LINKS.delete().where(_LINKS.c.expires_at <= session.now))
+    session.connection.execute(sa.delete(LoginLinkRow).where(LoginLinkRow.expires_at <= session.now))
     code = f"jrl_{secrets.token_urlsafe(32)}"
     expires_at = session.now + timedelta(minutes=LINK_MINUTES)
     rows.insert(
@@ -74,8 +73,11 @@ def use_link(session: Session, code: str, email: str) -> str | None:
     if not (link := find_link(session, code)):
         return None
     # All the first admin's links go at once, so that of two browsers which race, one finds its own gone.
-    spent = _LINKS.c.digest == link.digest if link.person_id else _LINKS.c.person_id.is_(None)
-    if link.digest not in session.connection.scalars(_LINKS.delete().where(spent).returning(_LINKS.c.digest)).all():
+    spent = LoginLinkRow.digest == link.digest if link.person_id else LoginLinkRow.person_id.is_(None)
+    if (
+        link.digest
+        not in session.connection.scalars(sa.delete(LoginLinkRow).where(spent).returning(LoginLinkRow.digest)).all()
+    ):
         return None
     person_id = link.person_id or _newcomer(session, email)
     if link.admin:

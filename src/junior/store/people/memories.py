@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 import structlog
 
-from junior.contract import ConversationRecord, Memory, MemoryRecord, MemoryScope
+from junior.contract import Memory, MemoryRecord, MemoryScope
 from junior.store import access
 from junior.store.access import Caller
 from junior.store.conversations import conversations
@@ -17,6 +17,7 @@ from junior.store.db.statements import Prepared
 from junior.store.edits import forgetting, quote_backfill
 from junior.store.people import people
 from junior.store.reports import search
+from junior.store.tables import ConversationRow, MemoryRow
 
 log = structlog.get_logger(__name__)
 
@@ -24,19 +25,17 @@ _MOST_WORDS = 16
 _WORD = re.compile(r"\w{1,40}")
 _ENDING = re.compile(r"(?<=\w{4})(ing|ed|es|s)$")
 
-_ALL = rows.table(MemoryRecord)
-_CONVERSATIONS = rows.table(ConversationRecord)
 
 # A channel that turns private takes its memories with it. One that turns public does not publish them.
-_IS_PUBLIC = (_ALL.c.visibility == "public") & sa.exists().where(
-    _CONVERSATIONS.c.conversation_id == _ALL.c.conversation_id, _CONVERSATIONS.c.visibility == "public"
+_IS_PUBLIC = (MemoryRow.visibility == "public") & sa.exists().where(
+    ConversationRow.conversation_id == MemoryRow.conversation_id, ConversationRow.visibility == "public"
 )
-_IS_SHARED = (_ALL.c.scope == "team") & _IS_PUBLIC
+_IS_SHARED = (MemoryRow.scope == "team") & _IS_PUBLIC
 _ANY = Prepared(
     sa.select(
-        sa.exists().where(_ALL.c.scope == "team")
-        | sa.exists().where(_ALL.c.scope == "person", _ALL.c.creator_id == sa.bindparam("person"))
-        | sa.exists().where(_ALL.c.scope == "person", _ALL.c.creator_id.is_(None))
+        sa.exists().where(MemoryRow.scope == "team")
+        | sa.exists().where(MemoryRow.scope == "person", MemoryRow.creator_id == sa.bindparam("person"))
+        | sa.exists().where(MemoryRow.scope == "person", MemoryRow.creator_id.is_(None))
     )
 )
 
@@ -62,17 +61,19 @@ def ranked(
     session: Session, readers: Audience, scope: MemoryScope, sought: Sequence[str], most: int, *, matching: bool = False
 ) -> list[MemoryRecord]:
     """Those that hold the most of `sought` first, then the newest. With `matching`, none that holds nothing of it."""
-    held = [search.holds(session, _ALL.c.text, [word]) for word in sought]
+    held = [search.holds(session, MemoryRow.text, [word]) for word in sought]
     weights = [sa.case((holds, len(word)), else_=0) for holds, word in zip(held, sought, strict=True)]
     best = [sum(weights[1:], weights[0]).desc()] if weights else []
     # The lock makes a deletion wait for this transaction, so that it finds the Step that quotes the memory.
     statement = (
-        _ALL.select().where(_ALL.c.scope == scope, _surfaces(readers)).with_for_update(read=True, key_share=True)
+        sa.select(MemoryRow)
+        .where(MemoryRow.scope == scope, _surfaces(readers))
+        .with_for_update(read=True, key_share=True)
     )
     if matching:
         statement = statement.where(sa.or_(sa.false(), *held))
     found, bad = rows.select_valid(
-        session, MemoryRecord, statement.order_by(*best, _ALL.c.created_at.desc()).limit(most)
+        session, MemoryRecord, statement.order_by(*best, MemoryRow.created_at.desc()).limit(most)
     )
     for cause in bad:
         log.error("A memory could not be read", cause=cause)
@@ -87,7 +88,7 @@ def stems(text: str, shortest: int = 1) -> list[str]:
 
 def twin(session: Session, memory: MemoryRecord) -> MemoryRecord | None:
     """One that says the same already, and surfaces wherever this one would."""
-    statement = _ALL.select().where(_pool(memory), _ALL.c.text == memory.text)
+    statement = sa.select(MemoryRow).where(_pool(memory), MemoryRow.text == memory.text)
     return rows.first(
         session, MemoryRecord, statement.where(_IS_PUBLIC) if memory.visibility == "public" else statement
     )
@@ -101,26 +102,26 @@ def count_beside(session: Session, memory: MemoryRecord) -> int:
 def page(
     session: Session, caller: Caller, asked: paging.Page, scope: MemoryScope | None
 ) -> tuple[list[MemoryRecord], str | None]:
-    of_scope = [_ALL.c.scope == scope] if scope else []
-    return paging.by_time(session, MemoryRecord, asked, _ALL.c.created_at, _is_listed(caller), *of_scope)
+    of_scope = [MemoryRow.scope == scope] if scope else []
+    return paging.by_time(session, MemoryRecord, asked, MemoryRow.created_at, _is_listed(caller), *of_scope)
 
 
 def get(session: Session, caller: Caller, memory_id: str) -> MemoryRecord:
     """One that is not listed for the caller is as good as missing."""
-    statement = _ALL.select().where(_ALL.c.memory_id == memory_id, _is_listed(caller))
+    statement = sa.select(MemoryRow).where(MemoryRow.memory_id == memory_id, _is_listed(caller))
     if (memory := rows.first(session, MemoryRecord, statement)) is None:
         raise conversations.NotFound("memory")
     return memory
 
 
 def is_teams(session: Session, memory_id: str) -> bool:
-    return bool(session.connection.scalar(sa.select(_ALL.c.scope == "team").where(_ALL.c.memory_id == memory_id)))
+    return bool(session.connection.scalar(sa.select(MemoryRow.scope == "team").where(MemoryRow.memory_id == memory_id)))
 
 
 def shown(session: Session, records: Sequence[MemoryRecord]) -> list[Memory]:
     creators = people.actors(session, (record.creator_id for record in records))
-    among = _ALL.c.memory_id.in_([record.memory_id for record in records])
-    public = set(session.connection.scalars(sa.select(_ALL.c.memory_id).where(among, _IS_PUBLIC)))
+    among = MemoryRow.memory_id.in_([record.memory_id for record in records])
+    public = set(session.connection.scalars(sa.select(MemoryRow.memory_id).where(among, _IS_PUBLIC)))
     return [
         Memory(
             memory_id=record.memory_id,
@@ -137,7 +138,7 @@ def shown(session: Session, records: Sequence[MemoryRecord]) -> list[Memory]:
 
 def erase(session: Session, root_id: str) -> None:
     """Delete all that was learned in that tree, with its copies in the Steps of other Conversations."""
-    statement = _ALL.delete().where(_ALL.c.conversation_id == root_id).returning(_ALL.c.memory_id)
+    statement = sa.delete(MemoryRow).where(MemoryRow.conversation_id == root_id).returning(MemoryRow.memory_id)
     if erased := session.connection.scalars(statement).all():
         quote_backfill.finish(session)
         forgetting.erase(session, erased)
@@ -153,17 +154,19 @@ def forget(session: Session, memory: MemoryRecord) -> None:
 def _surfaces(readers: Audience) -> sa.ColumnElement[bool]:
     if readers.caller is None:
         return _IS_SHARED
-    theirs = _ALL.c.creator_id == readers.caller.person_id
+    theirs = MemoryRow.creator_id == readers.caller.person_id
     return _IS_SHARED | (theirs if readers.is_alone else theirs & _IS_PUBLIC)
 
 
 def _is_listed(caller: Caller) -> sa.ColumnElement[bool]:
     """Admins stand in for the terminal, as they do for its Conversations."""
-    of_terminal = _ALL.c.creator_id.is_(None) if caller.admin else sa.false()
-    return _IS_SHARED | (_ALL.c.creator_id == caller.person_id) | of_terminal
+    of_terminal = MemoryRow.creator_id.is_(None) if caller.admin else sa.false()
+    return _IS_SHARED | (MemoryRow.creator_id == caller.person_id) | of_terminal
 
 
 def _pool(memory: MemoryRecord) -> sa.ColumnElement[bool]:
     return (
-        _IS_SHARED if memory.scope == "team" else (_ALL.c.scope == "person") & (_ALL.c.creator_id == memory.creator_id)
+        _IS_SHARED
+        if memory.scope == "team"
+        else (MemoryRow.scope == "person") & (MemoryRow.creator_id == memory.creator_id)
     )

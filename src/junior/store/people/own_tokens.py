@@ -8,15 +8,15 @@ from junior.store.conversations.conversations import NotFound
 from junior.store.db import paging, rows
 from junior.store.db.session import Session
 from junior.store.people import tokens
+from junior.store.tables import TokenRow
 
 MOST = 500
 
-_ALL = rows.table(TokenRecord)
-
 
 def page(session: Session, caller: Caller, asked: paging.Page) -> TokenPage:
-    live = (_ALL.c.person_id == caller.person_id, _ALL.c.revoked_at.is_(None))
-    found, cursor = paging.by_time(session, TokenRecord, asked, _ALL.c.created_at, *live)
+    found, cursor = paging.by_time(
+        session, TokenRecord, asked, TokenRow.created_at, tokens.is_live_for(caller.person_id)
+    )
     shown = [
         Token(token_id=each.token_id, name=each.name, admin=each.admin, created_at=each.created_at) for each in found
     ]
@@ -39,7 +39,9 @@ def create(session: Session, caller: Caller, asked: CreateToken) -> NewToken:
 
 
 def revoke(session: Session, caller: Caller, token_id: str) -> None:
-    if not (record := rows.find(session, TokenRecord, token_id=token_id, person_id=caller.person_id, revoked_at=None)):
+    if not (
+        record := rows.find(session, TokenRecord, TokenRow.token_id == token_id, tokens.is_live_for(caller.person_id))
+    ):
         raise NotFound("token")
     if record.admin and not access.may(session, caller, access.Administer()):
         raise Forbidden("Only an admin may revoke an admin's token.")

@@ -10,9 +10,9 @@ from junior.store.conversations import conversations, messages
 from junior.store.db import paging, rows
 from junior.store.db.paging import Page
 from junior.store.db.session import Session
+from junior.store.tables import SignInRow
 
-_ALL = rows.table(SignInRecord)
-_LAPSED = sa.select(_ALL.c.sign_in_id).where(_ALL.c.expires_at <= sa.bindparam("now"))
+_LAPSED = sa.select(SignInRow.sign_in_id).where(SignInRow.expires_at <= sa.bindparam("now"))
 
 
 def digest(state: str) -> str:
@@ -23,11 +23,19 @@ def find(session: Session, sign_in_id: str) -> SignInRecord | None:
     return rows.get(session, SignInRecord, sign_in_id)
 
 
+def with_digest(session: Session, digest: str, plugin: str, *, mcp: bool) -> SignInRecord | None:
+    return rows.find(
+        session, SignInRecord, SignInRow.digest == digest, SignInRow.plugin == plugin, SignInRow.mcp == mcp
+    )
+
+
 def lock(session: Session, sign_in_id: str) -> SignInRecord | None:
     """One that a Turn waits for is changed under its Conversation's lock."""
     if (found := find(session, sign_in_id)) and found.conversation_id:
         conversations.lock(session, found.conversation_id)
-    return rows.first(session, SignInRecord, _ALL.select().filter_by(sign_in_id=sign_in_id).with_for_update())
+    return rows.first(
+        session, SignInRecord, sa.select(SignInRow).where(SignInRow.sign_in_id == sign_in_id).with_for_update()
+    )
 
 
 def claim(session: Session, authorization: SignInRecord, seconds: float) -> SignInRecord | None:
@@ -52,29 +60,39 @@ def is_busy(session: Session, authorization: SignInRecord) -> bool:
 
 
 def release(session: Session, authorization: SignInRecord) -> None:
-    session.connection.execute(_ALL.update().filter_by(sign_in_id=authorization.sign_in_id).values(busy_until=None))
+    session.connection.execute(
+        sa.update(SignInRow)
+        .where(SignInRow.sign_in_id == authorization.sign_in_id)
+        .values({SignInRow.busy_until: None})
+    )
 
 
 def of_holder(session: Session, holder_id: str, plugin: str, *, mcp: bool) -> list[SignInRecord]:
-    statement = _ALL.select().filter_by(holder_id=holder_id, plugin=plugin, mcp=mcp)
-    return rows.select(session, SignInRecord, statement.order_by(_ALL.c.conversation_id, _ALL.c.created_at))
+    statement = sa.select(SignInRow).where(
+        SignInRow.holder_id == holder_id, SignInRow.plugin == plugin, SignInRow.mcp == mcp
+    )
+    return rows.select(session, SignInRecord, statement.order_by(SignInRow.conversation_id, SignInRow.created_at))
 
 
 def awaiting_confirmation(session: Session, holder_id: str) -> list[SignInRecord]:
-    is_held = _ALL.c.sealed_callback.is_not(None) & (_ALL.c.expires_at > session.now)
-    return rows.select(session, SignInRecord, _ALL.select().filter_by(holder_id=holder_id).where(is_held))
+    is_held = SignInRow.sealed_callback.is_not(None) & (SignInRow.expires_at > session.now)
+    return rows.select(
+        session, SignInRecord, sa.select(SignInRow).where(SignInRow.holder_id == holder_id).where(is_held)
+    )
 
 
 def page(session: Session, holder_id: str, which: Page) -> tuple[list[SignInRecord], str | None]:
-    is_live = _ALL.c.expires_at > session.now
-    return paging.by_time(session, SignInRecord, which, _ALL.c.created_at, _ALL.c.holder_id == holder_id, is_live)
+    is_live = SignInRow.expires_at > session.now
+    return paging.by_time(session, SignInRecord, which, SignInRow.created_at, SignInRow.holder_id == holder_id, is_live)
 
 
 def of_turn(session: Session, turn: TurnRecord) -> list[SignInRecord]:
     if not turn.waiting_on:
         return []
-    statement = _ALL.select().filter_by(conversation_id=turn.conversation_id, turn_id=turn.turn_id)
-    return rows.select(session, SignInRecord, statement.order_by(_ALL.c.created_at))
+    statement = sa.select(SignInRow).where(
+        SignInRow.conversation_id == turn.conversation_id, SignInRow.turn_id == turn.turn_id
+    )
+    return rows.select(session, SignInRecord, statement.order_by(SignInRow.created_at))
 
 
 def lapsed(session: Session) -> list[str]:

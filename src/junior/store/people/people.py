@@ -7,12 +7,11 @@ import sqlalchemy as sa
 from junior.contract import Actor, PersonRecord, SlackUserRecord, Standing
 from junior.store.db import ids, rows
 from junior.store.db.session import Session
+from junior.store.tables import PersonRow, SlackUserRow
 
-_ALL = rows.table(PersonRecord)
-_LINKS = rows.table(SlackUserRecord)
-_LINKS_OF = _LINKS.select().where(_LINKS.c.person_id.in_(sa.bindparam("ids", expanding=True)))
-_BY_EMAIL = _ALL.select().where(_ALL.c.email == sa.bindparam("email"))
-_BY_IDS = _ALL.select().where(_ALL.c.person_id.in_(sa.bindparam("ids", expanding=True)))
+_LINKS_OF = sa.select(SlackUserRow).where(SlackUserRow.person_id.in_(sa.bindparam("ids", expanding=True)))
+_BY_EMAIL = sa.select(PersonRow).where(PersonRow.email == sa.bindparam("email"))
+_BY_IDS = sa.select(PersonRow).where(PersonRow.person_id.in_(sa.bindparam("ids", expanding=True)))
 
 
 def with_email(session: Session, email: str) -> PersonRecord:
@@ -54,7 +53,7 @@ def slack_user_id(session: Session, person_id: str) -> str | None:
 
 
 def slack_users(session: Session, person_id: str) -> list[SlackUserRecord]:
-    return rows.select(session, SlackUserRecord, _LINKS.select().where(_LINKS.c.person_id == person_id))
+    return rows.select(session, SlackUserRecord, sa.select(SlackUserRow).where(SlackUserRow.person_id == person_id))
 
 
 def non_members(session: Session, person_ids: Collection[str]) -> dict[str, Standing]:

@@ -9,10 +9,10 @@ from junior.contract import TokenRecord
 from junior.store.db import ids, rows
 from junior.store.db.session import Session
 from junior.store.people import people
+from junior.store.tables import TokenRow
 
-_ALL = rows.table(TokenRecord)
-_LIVE = _ALL.select().where(_ALL.c.digest == sa.bindparam("digest"), _ALL.c.revoked_at.is_(None))
-_IS_ADMINS = sa.exists().where(_ALL.c.admin, _ALL.c.revoked_at.is_(None))
+_LIVE = sa.select(TokenRow).where(TokenRow.digest == sa.bindparam("digest"), TokenRow.revoked_at.is_(None))
+_IS_ADMINS = sa.exists().where(TokenRow.admin, TokenRow.revoked_at.is_(None))
 _UNSHOWN = "Admin rights, from a login link"
 
 
@@ -41,7 +41,7 @@ def find(session: Session, token: str) -> TokenRecord | None:
 
 def is_admin(session: Session, person_id: str) -> bool:
     """A person is an admin while they hold an admin's token."""
-    return bool(session.connection.scalar(sa.select(_IS_ADMINS.where(_ALL.c.person_id == person_id))))
+    return bool(session.connection.scalar(sa.select(_IS_ADMINS.where(TokenRow.person_id == person_id))))
 
 
 def has_admin(session: Session) -> bool:
@@ -50,12 +50,12 @@ def has_admin(session: Session) -> bool:
 
 def make_admin(session: Session, person_id: str) -> None:
     """Give them an admin's token that nobody is shown. It is listed, and revoking it takes the rights away."""
-    if not rows.find(session, TokenRecord, person_id=person_id, name=_UNSHOWN, admin=True, revoked_at=None):
+    if not rows.find(session, TokenRecord, is_live_for(person_id), TokenRow.admin, TokenRow.name == _UNSHOWN):
         add(session, person_id, admin=True, name=_UNSHOWN)
 
 
 def every(session: Session) -> list[TokenRecord]:
-    return rows.select(session, TokenRecord, _ALL.select().order_by(_ALL.c.created_at))
+    return rows.select(session, TokenRecord, sa.select(TokenRow).order_by(TokenRow.created_at))
 
 
 def revoke(session: Session, token_or_id: str) -> TokenRecord | None:
@@ -65,8 +65,12 @@ def revoke(session: Session, token_or_id: str) -> TokenRecord | None:
 
 def revoke_all(session: Session, person_id: str) -> None:
     session.connection.execute(
-        _ALL.update().filter_by(person_id=person_id, revoked_at=None), {"revoked_at": session.now}
+        sa.update(TokenRow).where(is_live_for(person_id)).values({TokenRow.revoked_at: session.now})
     )
+
+
+def is_live_for(person_id: str | None) -> sa.ColumnElement[bool]:
+    return (TokenRow.person_id == person_id) & TokenRow.revoked_at.is_(None)
 
 
 def digest(token: str) -> str:

@@ -4,16 +4,15 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from junior.contract import ConversationRecord, MailboxRecord, SlackInboxRecord
 from junior.store.conversations import conversations
-from junior.store.db import rows
 from junior.store.db.session import Session
+from junior.store.tables import ConversationRow, MailboxRow, SlackInboxRow
 
-_DUE_AT = rows.table(ConversationRecord).c.due_at
+_DUE_AT = ConversationRow.due_at
 _FIRST_DUE = sa.select(_DUE_AT).where(_DUE_AT.is_not(None)).order_by(_DUE_AT).limit(1)
-_INPUTS = sa.select(sa.func.count()).select_from(rows.table(MailboxRecord))
-_INPUTS_HERE = _INPUTS.where(rows.table(MailboxRecord).c.conversation_id == sa.bindparam("id"))
-_SLACK_EVENTS = sa.select(sa.func.count()).select_from(rows.table(SlackInboxRecord))
+_INPUTS = sa.select(sa.func.count()).select_from(MailboxRow)
+_INPUTS_HERE = _INPUTS.where(MailboxRow.conversation_id == sa.bindparam("id"))
+_SLACK_EVENTS = sa.select(sa.func.count()).select_from(SlackInboxRow)
 
 
 class Full(Exception):

@@ -2,25 +2,21 @@
 
 import sqlalchemy as sa
 
-from junior.contract import ConversationFilter, ConversationRecord, PersonRecord, SourceKind, TurnRecord
+from junior.contract import ConversationFilter, SourceKind
 from junior.store import access
 from junior.store.access import Caller
-from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.reports import search
-
-_ALL = rows.table(ConversationRecord)
-_PEOPLE = rows.table(PersonRecord)
-_TURNS = rows.table(TurnRecord)
+from junior.store.tables import ConversationRow, PersonRow, TurnRow
 
 
 def indexed(wanted: ConversationFilter) -> list[sa.ColumnElement[bool]]:
     """The conditions that an index answers in the list's order."""
-    found = [_ALL.c.channel_id == wanted.channel] if wanted.channel else []
+    found = [ConversationRow.channel_id == wanted.channel] if wanted.channel else []
     if wanted.since:
-        found.append(_ALL.c.last_activity_at >= wanted.since)
+        found.append(ConversationRow.last_activity_at >= wanted.since)
     if wanted.until:
-        found.append(_ALL.c.last_activity_at < wanted.until)
+        found.append(ConversationRow.last_activity_at < wanted.until)
     return found
 
 
@@ -29,7 +25,7 @@ def sieve(session: Session, caller: Caller, wanted: ConversationFilter) -> list[
     found: list[sa.ColumnElement[bool]] = []
     if of_turn := _of_turn(wanted):
         # Not EXISTS, which PostgreSQL may answer by reading every Turn.
-        turn = sa.select(_TURNS.c.seq).where(_TURNS.c.conversation_id == _ALL.c.conversation_id, *of_turn)
+        turn = sa.select(TurnRow.seq).where(TurnRow.conversation_id == ConversationRow.conversation_id, *of_turn)
         found.append(turn.limit(1).scalar_subquery().is_not(None))
     if words := search.words(wanted.q):
         # CASE fixes the order, so that not even the time taken depends on words that the caller may not read.
@@ -43,16 +39,16 @@ def sieve(session: Session, caller: Caller, wanted: ConversationFilter) -> list[
 
 def is_from(kind: SourceKind) -> sa.ColumnElement[bool]:
     """Of a Turn. It reads the Source as text, since one row that is not JSON would make a JSON function fail."""
-    return sa.type_coerce(_TURNS.c.source, sa.Text).contains(f'"kind":"{kind}"', autoescape=True)
+    return sa.type_coerce(TurnRow.source, sa.Text).contains(f'"kind":"{kind}"', autoescape=True)
 
 
 def _of_turn(wanted: ConversationFilter) -> list[sa.ColumnElement[bool]]:
-    found = [_TURNS.c.status == wanted.status] if wanted.status else []
+    found = [TurnRow.status == wanted.status] if wanted.status else []
     if wanted.source:
         found.append(is_from(wanted.source))
     if wanted.person and "@" in wanted.person:
-        person_id = sa.select(_PEOPLE.c.person_id).where(_PEOPLE.c.email == wanted.person.lower())
-        found.append(_TURNS.c.actor_id == person_id.scalar_subquery())
+        person_id = sa.select(PersonRow.person_id).where(PersonRow.email == wanted.person.lower())
+        found.append(TurnRow.actor_id == person_id.scalar_subquery())
     elif wanted.person:
-        found.append(_TURNS.c.actor_id == wanted.person)
+        found.append(TurnRow.actor_id == wanted.person)
     return found

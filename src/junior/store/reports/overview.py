@@ -13,8 +13,6 @@ import sqlalchemy as sa
 from junior.contract import (
     Figures,
     MailboxDepth,
-    MailboxRecord,
-    MessageRecord,
     Overview,
     OverviewQuery,
     SourceKind,
@@ -23,24 +21,22 @@ from junior.contract import (
 from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.reports import filters
+from junior.store.tables import MailboxRow, MessageRow, TurnRow
 
 KINDS: tuple[SourceKind, ...] = get_args(SourceKind.__value__)
 
 _MOST_NAMED = 20
 
-_TURNS = rows.table(TurnRecord)
-_MAILBOX = rows.table(MailboxRecord)
-_MESSAGES = rows.table(MessageRecord)
-_USAGE = sa.type_coerce(_TURNS.c.usage, sa.Text)
+_USAGE = sa.type_coerce(TurnRow.usage, sa.Text)
 
 # To about two digits, so that the rows from which percentiles are taken stay few however many Turns there are.
 _SECONDS = sa.case(
-    (_TURNS.c.ended_at.is_(None), None),
+    (TurnRow.ended_at.is_(None), None),
     *(
-        (_TURNS.c.seconds < limit, sa.func.round(_TURNS.c.seconds * steps, type_=sa.Float) / steps)
+        (TurnRow.seconds < limit, sa.func.round(TurnRow.seconds * steps, type_=sa.Float) / steps)
         for limit, steps in ((1.0, 100.0), (10.0, 10.0), (100.0, 1.0))
     ),
-    else_=sa.func.round(_TURNS.c.seconds / 10.0) * 10,
+    else_=sa.func.round(TurnRow.seconds / 10.0) * 10,
 )
 
 
@@ -89,15 +85,15 @@ def _bins(session: Session, day: date, zone: ZoneInfo, source: SourceKind | None
 
 def _statements(is_sound: sa.ColumnElement[Any], cost: sa.ColumnElement[Any]) -> tuple[sa.Executable, sa.Executable]:
     """A day's bins, and its Turns that fit none. JSON is looked at only once it is known not to fail the query."""
-    that_day = (_TURNS.c.created_at >= sa.bindparam("start"), _TURNS.c.created_at < sa.bindparam("end"))
+    that_day = (TurnRow.created_at >= sa.bindparam("start"), TurnRow.created_at < sa.bindparam("end"))
     kind = sa.case((is_sound, sa.case(*((filters.is_from(kind), kind) for kind in KINDS))))
     each = sa.select(
-        kind.label("kind"), _SECONDS.label("seconds"), _TURNS.c.status, sa.case((is_sound, cost)).label("cost")
+        kind.label("kind"), _SECONDS.label("seconds"), TurnRow.status, sa.case((is_sound, cost)).label("cost")
     )
     turn = each.where(*that_day).subquery().c
     failed = sa.func.count().filter(turn.status == "failed")
     summed = sa.select(turn.kind, turn.seconds, sa.func.count(), failed, sa.func.sum(turn.cost))
-    unfit = _TURNS.select().where(*that_day, kind.is_(None))
+    unfit = sa.select(TurnRow).where(*that_day, kind.is_(None))
     return summed.group_by(turn.kind, turn.seconds), unfit.limit(_MOST_NAMED)
 
 
@@ -136,15 +132,15 @@ def _percentile(took: Counter[float], share: float) -> float | None:
 
 
 def _depth(session: Session) -> MailboxDepth:
-    came_at = sa.select(_MESSAGES.c.created_at).where(
-        _MESSAGES.c.message_id == _MAILBOX.c.message_id, _MESSAGES.c.role == "user"
+    came_at = sa.select(MessageRow.created_at).where(
+        MessageRow.message_id == MailboxRow.message_id, MessageRow.role == "user"
     )
     waiting = sa.select(
-        sa.func.count(), sa.func.count(_MAILBOX.c.conversation_id.distinct()), sa.func.min(came_at.scalar_subquery())
+        sa.func.count(), sa.func.count(MailboxRow.conversation_id.distinct()), sa.func.min(came_at.scalar_subquery())
     )
     inputs, conversations, oldest_at = session.connection.execute(waiting).one()
     # Spelled out, so that the partial index is used.
-    running = sa.select(sa.func.count()).select_from(_TURNS).where(sa.text("status = 'running'"))
+    running = sa.select(sa.func.count()).select_from(TurnRow).where(TurnRow.status == sa.literal_column("'running'"))
     return MailboxDepth(
         inputs=inputs,
         conversations=conversations,

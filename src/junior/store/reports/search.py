@@ -5,14 +5,10 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from junior.contract import ConversationRecord, MessageRecord
-from junior.store.db import rows
 from junior.store.db.session import Session
+from junior.store.tables import ConversationRow, MessageRow
 
 _BEFORE, _WIDTH = 40, 160
-
-_ALL = rows.table(ConversationRecord)
-_MESSAGES = rows.table(MessageRecord)
 
 
 def words(query: str | None) -> list[str]:
@@ -21,25 +17,25 @@ def words(query: str | None) -> list[str]:
 
 def matches(session: Session, sought: Sequence[str]) -> sa.ColumnElement[bool]:
     """Whether a Conversation's title, or one of its Messages, holds every word. Access is not checked."""
-    return holds(session, _ALL.c.title, sought) | _first(session, _MESSAGES.c.seq, sought).is_not(None)
+    return holds(session, ConversationRow.title, sought) | _first(session, MessageRow.seq, sought).is_not(None)
 
 
 def excerpts(session: Session, sought: Sequence[str], conversation_ids: Sequence[str]) -> dict[str, str]:
-    statement = sa.select(_ALL.c.conversation_id, _first(session, _MESSAGES.c.text, sought))
-    found = session.connection.execute(statement.where(_ALL.c.conversation_id.in_(conversation_ids)))
+    statement = sa.select(ConversationRow.conversation_id, _first(session, MessageRow.text, sought))
+    found = session.connection.execute(statement.where(ConversationRow.conversation_id.in_(conversation_ids)))
     return {conversation_id: _around(sought[0], text) for conversation_id, text in found if isinstance(text, str)}
 
 
-def holds(session: Session, text: sa.ColumnElement[str], sought: Sequence[str]) -> sa.ColumnElement[bool]:
+def holds(session: Session, text: sa.SQLColumnExpression[str | None], sought: Sequence[str]) -> sa.ColumnElement[bool]:
     if session.connection.dialect.name == "sqlite":
         return sa.and_(*(text.bool_op("GLOB")(f"*{_glob(word)}*") for word in sought))
     return sa.and_(*(text.regexp_match(_regex(word)) for word in sought))
 
 
-def _first(session: Session, column: sa.ColumnElement[object], sought: Sequence[str]) -> sa.ScalarSelect[object]:
-    here = _MESSAGES.c.conversation_id == _ALL.c.conversation_id
-    statement = sa.select(column).where(here, holds(session, _MESSAGES.c.text, sought))
-    return statement.order_by(_MESSAGES.c.seq).limit(1).scalar_subquery()
+def _first(session: Session, column: sa.SQLColumnExpression[object], sought: Sequence[str]) -> sa.ScalarSelect[object]:
+    here = MessageRow.conversation_id == ConversationRow.conversation_id
+    statement = sa.select(column).where(here, holds(session, MessageRow.text, sought))
+    return statement.order_by(MessageRow.seq).limit(1).scalar_subquery()
 
 
 def _glob(word: str) -> str:

@@ -9,7 +9,6 @@ import sqlalchemy as sa
 from junior.contract import (
     ChildSpan,
     ContextEpochStarted,
-    ConversationRecord,
     EpochSpan,
     InputSpan,
     MessageRecord,
@@ -33,11 +32,7 @@ from junior.store.access import Caller
 from junior.store.conversations import conversations, steps, turns
 from junior.store.db import rows
 from junior.store.db.session import Session
-
-_CONVERSATIONS = rows.table(ConversationRecord)
-_EVENTS = rows.table(StreamEventRecord)
-_MESSAGES = rows.table(MessageRecord)
-_STEPS = rows.table(StepRecord)
+from junior.store.tables import ConversationRow, MessageRow, StepRow, StreamEventRow
 
 
 def of_turn(session: Session, caller: Caller, conversation_id: str, turn_id: str) -> Timeline:
@@ -46,10 +41,10 @@ def of_turn(session: Session, caller: Caller, conversation_id: str, turn_id: str
     if turn is None or turn.conversation_id != conversation_id:
         raise conversations.NotFound("Turn")
     [shown] = turns.shown(session, [turn])
-    statement = _STEPS.select().where(
-        _STEPS.c.conversation_id == conversation_id, _STEPS.c.turn_id == turn_id, _STEPS.c.carried.is_not(True)
+    statement = sa.select(StepRow).where(
+        StepRow.conversation_id == conversation_id, StepRow.turn_id == turn_id, StepRow.carried.is_not(True)
     )
-    stored = rows.select(session, StepRecord, statement.order_by(_STEPS.c.seq))
+    stored = rows.select(session, StepRecord, statement.order_by(StepRow.seq))
     if not stored and conversation.transcript_purged_at:
         return Timeline(turn=shown, transcript="expired", spans=[])
     spans = _spans(stored, is_root=conversation.parent_conversation_id is None)
@@ -156,20 +151,24 @@ def _last(session: Session, turn: TurnRecord, spans: Sequence[Span]) -> Iterator
 
 
 def _was_paused(session: Session, turn: TurnRecord) -> bool:
-    statement = _EVENTS.select().where(
-        _EVENTS.c.conversation_id == turn.conversation_id, _EVENTS.c.seq > turn.seq, _names(_EVENTS.c.event, turn)
+    statement = sa.select(StreamEventRow).where(
+        StreamEventRow.conversation_id == turn.conversation_id,
+        StreamEventRow.seq > turn.seq,
+        _names(StreamEventRow.event, turn),
     )
-    events = [record.event for record in rows.select(session, StreamEventRecord, statement.order_by(_EVENTS.c.seq))]
+    events = [
+        record.event for record in rows.select(session, StreamEventRecord, statement.order_by(StreamEventRow.seq))
+    ]
     return [event.status for event in events if isinstance(event, TurnStatusChanged)][-2:] == ["paused", "cancelled"]
 
 
 def _children(session: Session, turn: TurnRecord) -> tuple[list[ChildSpan], list[str]]:
     """One span for each Turn of a child that took this one's inputs, and the names of children's bad rows."""
     asked = (
-        sa.select(_MESSAGES)
-        .join(_CONVERSATIONS)
-        .where(_CONVERSATIONS.c.parent_conversation_id == turn.conversation_id, _names(_MESSAGES.c.source, turn))
-        .order_by(_MESSAGES.c.created_at, _MESSAGES.c.message_id)
+        sa.select(MessageRow)
+        .join(ConversationRow)
+        .where(ConversationRow.parent_conversation_id == turn.conversation_id, _names(MessageRow.source, turn))
+        .order_by(MessageRow.created_at, MessageRow.message_id)
     )
     spans: dict[str, ChildSpan] = {}
     bad = []
@@ -194,5 +193,5 @@ def _child(session: Session, message: MessageRecord, asker: TurnRecord) -> Child
     )
 
 
-def _names(column: sa.ColumnElement[object], turn: TurnRecord) -> sa.ColumnElement[bool]:
+def _names(column: sa.SQLColumnExpression[object], turn: TurnRecord) -> sa.ColumnElement[bool]:
     return sa.type_coerce(column, sa.Text).contains(f'"{turn.turn_id}"', autoescape=True)

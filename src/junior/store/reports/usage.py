@@ -11,17 +11,15 @@ from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from junior.contract import Actor, ConversationRecord, TurnRecord, Usage, UsageGroup, UsageQuery, UsageReport
+from junior.contract import Actor, TurnRecord, Usage, UsageGroup, UsageQuery, UsageReport
 from junior.store import access
 from junior.store.access import Caller
 from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.people import people
+from junior.store.tables import ConversationRow, TurnRow
 
 _DAYS = 30
-
-_TURNS = rows.table(TurnRecord)
-_CONVERSATIONS = rows.table(ConversationRecord)
 
 
 class _Key(NamedTuple):
@@ -99,11 +97,11 @@ def _turns(
     session: Session, caller: Caller | None, since: datetime, until: datetime | None, bad: list[str]
 ) -> Iterator[tuple[TurnRecord, bool]]:
     """Each with whether `caller` may know its Actor. Bad rows are named in `bad`."""
-    statement = sa.select(_TURNS, access.may_read(caller) if caller else sa.false()).where(
-        _TURNS.c.created_at >= since, _TURNS.c.created_at < until if until else sa.true()
+    statement = sa.select(TurnRow, access.may_read(caller) if caller else sa.false()).where(
+        TurnRow.created_at >= since, TurnRow.created_at < until if until else sa.true()
     )
     if caller:
-        statement = statement.join_from(_TURNS, _CONVERSATIONS)
+        statement = statement.join_from(TurnRow, ConversationRow)
     for row in session.connection.execute(statement.execution_options(yield_per=1_000)):
         try:
             yield rows.decode(TurnRecord, row), bool(row[-1])

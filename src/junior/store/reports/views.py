@@ -24,6 +24,7 @@ from junior.store.db import paging, rows
 from junior.store.db.paging import Page
 from junior.store.db.session import Session
 from junior.store.reports import filters, search
+from junior.store.tables import ConversationRow, TurnRow
 
 
 def conversation(session: Session, caller: Caller, conversation_id: str) -> ConversationReport:
@@ -40,7 +41,7 @@ def conversation_page(
 ) -> ConversationPage:
     """A filtered page may be short, or empty, and still have a cursor: see `paging.REACH`."""
     wanted = wanted or ConversationFilter()
-    time = rows.table(ConversationRecord).c.last_activity_at
+    time = ConversationRow.last_activity_at
     records, bad, cursor = paging.by_time_filtered(
         session, ConversationRecord, page, time, filters.indexed(wanted), filters.sieve(session, caller, wanted)
     )
@@ -66,12 +67,11 @@ def turn_page(session: Session, caller: Caller, conversation_id: str, page: Page
 
 def last_turns(session: Session, listed: Sequence[ConversationReport]) -> tuple[dict[str, Turn], list[str]]:
     """The newest Turn of each, as `turn_page` would give it, and the names of bad rows."""
-    every, owners = rows.table(TurnRecord), rows.table(ConversationRecord)
-    newest = sa.select(every.c.turn_id).where(every.c.conversation_id == owners.c.conversation_id)
-    ids = sa.select(newest.order_by(every.c.seq.desc()).limit(1).correlate(owners).scalar_subquery()).where(
-        owners.c.conversation_id.in_([each.conversation_id for each in listed])
+    newest = sa.select(TurnRow.turn_id).where(TurnRow.conversation_id == ConversationRow.conversation_id)
+    ids = sa.select(newest.order_by(TurnRow.seq.desc()).limit(1).correlate(ConversationRow).scalar_subquery()).where(
+        ConversationRow.conversation_id.in_([each.conversation_id for each in listed])
     )
-    records, bad = rows.select_valid(session, TurnRecord, every.select().where(every.c.turn_id.in_(ids)))
+    records, bad = rows.select_valid(session, TurnRecord, sa.select(TurnRow).where(TurnRow.turn_id.in_(ids)))
     readable = {each.conversation_id for each in listed if each.transcript == "available"}
     try:
         items = turns.shown(session, records)

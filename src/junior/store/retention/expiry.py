@@ -16,6 +16,7 @@ from junior.store.db.session import Session
 from junior.store.retention import purge
 from junior.store.retention.rules import RULES, Aged
 from junior.store.slack import revisions
+from junior.store.tables import ConversationRow
 
 log = structlog.get_logger(__name__)
 
@@ -28,10 +29,10 @@ _CHORE = "retention"
 _DAILY = timedelta(days=1)
 _TAKEOVER = timedelta(hours=1)
 
-_ALL = rows.table(ConversationRecord)
 # Spelled as the partial index is. With purged trees left out of that, a pass costs what has expired and no more.
-_ROOT_WITH_CONTENT = sa.text(
-    "parent_conversation_id IS NULL AND (transcript_purged_at IS NULL OR transcript_purged_at < last_activity_at)"
+_ROOT_WITH_CONTENT = ConversationRow.parent_conversation_id.is_(None) & (
+    ConversationRow.transcript_purged_at.is_(None)
+    | (ConversationRow.transcript_purged_at < ConversationRow.last_activity_at)
 )
 
 Place = tuple[datetime, str]
@@ -90,17 +91,19 @@ async def _trees(database: Database, dry_run: bool) -> tuple[int, int]:
 
 def _oldest(session: Session, after: Place | None) -> list[Place]:
     found: list[Place] = []
-    place = (_ALL.c.last_activity_at, _ALL.c.conversation_id)
+    place = (ConversationRow.last_activity_at, ConversationRow.conversation_id)
     for visibility in _PERIODS:
         statement = sa.select(*place).where(_ROOT_WITH_CONTENT, _has_expired(session, visibility))
         if after:
             statement = statement.where(place[0] >= after[0], (place[0] > after[0]) | (place[1] > after[1]))
-        found += map(tuple, session.connection.execute(statement.order_by(_ALL.c.visibility, *place).limit(BATCH)))
+        found += session.connection.execute(statement.order_by(ConversationRow.visibility, *place).limit(BATCH))
     return sorted(found, key=lambda each: each[0])[:BATCH]
 
 
 def _has_expired(session: Session, visibility: Visibility | None) -> sa.ColumnElement[bool]:
-    return (_ALL.c.visibility == visibility) & (_ALL.c.last_activity_at <= session.now - _PERIODS[visibility])
+    return (ConversationRow.visibility == visibility) & (
+        ConversationRow.last_activity_at <= session.now - _PERIODS[visibility]
+    )
 
 
 def _purge_if_expired(session: Session, root_id: str) -> bool:
@@ -116,7 +119,7 @@ async def _rows(database: Database, table: sa.Table, rule: Aged, dry_run: bool) 
     [key] = table.primary_key
 
     def old(session: Session) -> sa.Select[str]:
-        full = table.c[rule.emptied].is_not(None) if rule.emptied else sa.true()
+        full = rule.emptied.is_not(None) if rule.emptied else sa.true()
         return sa.select(key).where(full, table.c.created_at <= session.now - SHORT)
 
     def count(session: Session) -> int:
@@ -128,7 +131,7 @@ async def _rows(database: Database, table: sa.Table, rule: Aged, dry_run: bool) 
         ).all()
         if keys:
             for column in rule.referrers:
-                session.connection.execute(column.table.delete().where(column.in_(keys)))
+                session.connection.execute(sa.delete(column.class_).where(column.in_(keys)))
             removal = table.update().values({rule.emptied: None}) if rule.emptied else table.delete()
             session.connection.execute(removal.where(key.in_(keys)))
         return len(keys)

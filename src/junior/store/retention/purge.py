@@ -1,13 +1,13 @@
 """Removes the content of a Conversation tree. Call `Database.scrub` after the commit."""
 
-from junior.contract import SlackInboxRecord
+import sqlalchemy as sa
+
 from junior.store.conversations import conversations
 from junior.store.db import formats, rows
 from junior.store.db.session import Session
 from junior.store.people import memories
 from junior.store.retention.rules import RULES, Deleted, Scrubbed
-
-_INBOX = rows.table(SlackInboxRecord)
+from junior.store.tables import SlackInboxRow
 
 
 def tree(session: Session, conversation_id: str, *, erasing: bool = False) -> None:
@@ -18,7 +18,7 @@ def tree(session: Session, conversation_id: str, *, erasing: bool = False) -> No
     for kind, rule in RULES.items():  # all deleting comes first, so that no Turn which ends has anything to pass on
         if isinstance(rule, Deleted):
             table = rows.table(kind)
-            session.connection.execute(table.delete().where(table.c[rule.column].in_(ids)))
+            session.connection.execute(table.delete().where(table.c.conversation_id.in_(ids)))
     for rule in RULES.values():
         if isinstance(rule, Scrubbed):
             for member_id in ids:
@@ -28,6 +28,7 @@ def tree(session: Session, conversation_id: str, *, erasing: bool = False) -> No
 def erase(session: Session, conversation_id: str) -> None:
     """Purge a tree, and what retention would leave: its memories, and what Slack has sent that is not admitted yet."""
     root = conversations.root(session, conversations.get(session, conversation_id))
-    session.connection.execute(_INBOX.delete().where(_INBOX.c.lane == (root.thread_key or root.conversation_id)))
+    lane = root.thread_key or root.conversation_id
+    session.connection.execute(sa.delete(SlackInboxRow).where(SlackInboxRow.lane == lane))
     tree(session, conversation_id, erasing=True)
     memories.erase(session, root.conversation_id)  # under the tree's lock, so that no Run is adding one

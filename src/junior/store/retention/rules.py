@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
+from sqlalchemy.orm import QueryableAttribute
 
 from junior import contract
 from junior.contract.base import Contract
@@ -11,13 +12,17 @@ from junior.store.automations import tasks
 from junior.store.conversations import conversations, leases, turns
 from junior.store.db import rows
 from junior.store.db.session import Session
+from junior.store.tables import (
+    EventRow,
+    HeldEventRow,
+    TaskRow,
+    TurnRow,
+)
 
 
 @dataclass(frozen=True)
 class Deleted:
-    """Its rows go when their Conversation's tree is purged."""
-
-    column: str = "conversation_id"
+    """A row is deleted when the tree of its `conversation_id` is purged."""
 
 
 @dataclass(frozen=True)
@@ -31,8 +36,8 @@ class Scrubbed:
 class Aged:
     """Its rows belong to no tree. Two weeks after its `created_at`, a row goes, or loses just the column `emptied`."""
 
-    emptied: str | None = None
-    referrers: Sequence[sa.Column[str]] = ()
+    emptied: sa.SQLColumnExpression[object] | None = None
+    referrers: Sequence[QueryableAttribute[str]] = ()
     """The rows that hold its key in one of these columns are deleted too."""
 
 
@@ -42,9 +47,6 @@ class Kept:
 
 
 Rule = Deleted | Scrubbed | Aged | Kept
-
-_TASKS = rows.table(contract.TaskRecord)
-_TURNS = rows.table(contract.TurnRecord)
 
 
 def _conversation(session: Session, conversation_id: str, is_public_expiry: bool) -> None:
@@ -58,17 +60,21 @@ def _turns(session: Session, conversation_id: str, is_public_expiry: bool) -> No
     leases.revoke(session, conversation_id)
     for turn in turns.unfinished(session, conversation_id):
         turns.set_status(session, turn, "cancelled")  # which drops its footnote too
-    here = _TURNS.c.conversation_id == conversation_id
-    for turn in rows.select(session, contract.TurnRecord, _TURNS.select().where(here, _TURNS.c.error.is_not(None))):
+    here = TurnRow.conversation_id == conversation_id
+    for turn in rows.select(session, contract.TurnRecord, sa.select(TurnRow).where(here, TurnRow.error.is_not(None))):
         rows.update(session, turn, error=turn.error and contract.TurnError(code=turn.error.code))
     if not is_public_expiry:
-        session.connection.execute(_TURNS.update().where(here).values(actor_id=None))
+        session.connection.execute(sa.update(TurnRow).where(here).values({TurnRow.actor_id: None}))
 
 
 def _finished_task(session: Session, conversation_id: str, _: bool) -> None:
     """A task that will never run again is only one more copy of its last run's input."""
     if run := rows.get(session, contract.TaskRunRecord, conversation_id):
-        spent = _TASKS.select().filter_by(task_id=run.task_id, status="finished", last_conversation_id=conversation_id)
+        spent = sa.select(TaskRow).where(
+            TaskRow.task_id == run.task_id,
+            TaskRow.status == "finished",
+            TaskRow.last_conversation_id == conversation_id,
+        )
         if task := rows.first(session, contract.TaskRecord, spent.with_for_update()):
             tasks.delete(session, task)
 
@@ -88,7 +94,7 @@ RULES: dict[type[Contract], Rule] = {
     contract.TurnRecord: Scrubbed(_turns),
     contract.TaskRecord: Scrubbed(_finished_task),
     contract.ConversationRecord: Scrubbed(_conversation),
-    contract.EventRecord: Aged(emptied="event", referrers=[rows.table(contract.HeldEventRecord).c.event_id]),
+    contract.EventRecord: Aged(emptied=EventRow.event, referrers=[HeldEventRow.event_id]),
     contract.SlackInboxRecord: Aged(),
     contract.SlackRevisionRecord: Aged(),
     contract.SlackNoticeRecord: Aged(),

@@ -6,17 +6,18 @@ from junior.contract import MessageRecord, ReviewItemRecord, SlackPostRecord, Sl
 from junior.store.conversations import conversations, review_items
 from junior.store.db import rows
 from junior.store.db.session import Session
+from junior.store.tables import MessageRow, ReviewItemRow, SlackPostRow
 
-_ITEMS = rows.table(ReviewItemRecord)
-_MESSAGES = rows.table(MessageRecord)
-_POSTS = rows.table(SlackPostRecord)
-
-_STALE = sa.select(_ITEMS.c.item_id).where(_ITEMS.c.changed_at.is_not(None)).order_by(_ITEMS.c.changed_at.desc())
+_STALE = (
+    sa.select(ReviewItemRow.item_id)
+    .where(ReviewItemRow.changed_at.is_not(None))
+    .order_by(ReviewItemRow.changed_at.desc())
+)
 _OF_ITEM = (
-    _POSTS.select()
-    .join(_MESSAGES, _MESSAGES.c.message_id == _POSTS.c.message_id)
-    .where(_MESSAGES.c.review_item_id == sa.bindparam("item"), _POSTS.c.ts.is_not(None))
-    .order_by(_POSTS.c.message_id)
+    sa.select(SlackPostRow)
+    .join(MessageRow, MessageRow.message_id == SlackPostRow.message_id)
+    .where(MessageRow.review_item_id == sa.bindparam("item"), SlackPostRow.ts.is_not(None))
+    .order_by(SlackPostRow.message_id)
 )
 
 
@@ -44,8 +45,8 @@ def mark(session: Session, item: ReviewItemRecord, *, stale: bool) -> None:
 def was_answered_on_one(session: Session, item: ReviewItemRecord) -> bool:
     if item.status != "answered":
         return False
-    at_closing = _MESSAGES.select().where(
-        _MESSAGES.c.conversation_id == item.conversation_id, _MESSAGES.c.created_at == item.closed_at
+    at_closing = sa.select(MessageRow).where(
+        MessageRow.conversation_id == item.conversation_id, MessageRow.created_at == item.closed_at
     )
     return any(
         message.change and message.change.item_id == item.item_id and isinstance(message.source, SlackSource)

@@ -5,16 +5,13 @@ from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
-from junior.contract import ChannelMemberRecord, ChannelRecord, SlackUserRecord
+from junior.contract import ChannelMemberRecord, ChannelRecord
 from junior.store.db import rows
 from junior.store.db.session import Session
+from junior.store.tables import ChannelMemberRow, ChannelRow, SlackUserRow
 
 TRUSTED_FOR = timedelta(minutes=5)
 """An older list of members admits nobody, so a channel closes while Slack cannot confirm it."""
-
-_ALL = rows.table(ChannelRecord)
-_MEMBERS = rows.table(ChannelMemberRecord)
-_USERS = rows.table(SlackUserRecord)
 
 
 def find(session: Session, channel_id: str) -> ChannelRecord | None:
@@ -24,24 +21,36 @@ def find(session: Session, channel_id: str) -> ChannelRecord | None:
 def confirm(session: Session, channel: ChannelRecord, user_ids: Collection[str]) -> bool:
     """Store a channel's members. False, with nothing changed, if Slack has since been asked again."""
     if not rows.insert_if_new(session, channel):
-        older = _ALL.update().filter_by(channel_id=channel.channel_id).where(_ALL.c.confirmed_at < channel.confirmed_at)
+        older = (
+            sa.update(ChannelRow)
+            .where(ChannelRow.channel_id == channel.channel_id)
+            .where(ChannelRow.confirmed_at < channel.confirmed_at)
+        )
         if not session.connection.execute(older.values(vars(channel))).rowcount:
             return False
-    stored = set(session.connection.scalars(sa.select(_MEMBERS.c.user_id).filter_by(channel_id=channel.channel_id)))
+    stored = set(
+        session.connection.scalars(
+            sa.select(ChannelMemberRow.user_id).where(ChannelMemberRow.channel_id == channel.channel_id)
+        )
+    )
     for user_id in stored.difference(user_ids):
         remove_member(session, channel.channel_id, user_id)
     if joined := set(user_ids) - stored:
         added = [ChannelMemberRecord(channel_id=channel.channel_id, user_id=user_id) for user_id in joined]
-        session.connection.execute(_MEMBERS.insert(), list(map(vars, added)))
+        session.connection.execute(sa.insert(ChannelMemberRow), list(map(vars, added)))
     return True
 
 
 def remove_member(session: Session, channel_id: str, user_id: str) -> None:
-    session.connection.execute(_MEMBERS.delete().filter_by(channel_id=channel_id, user_id=user_id))
+    session.connection.execute(
+        sa.delete(ChannelMemberRow).where(
+            ChannelMemberRow.channel_id == channel_id, ChannelMemberRow.user_id == user_id
+        )
+    )
 
 
 def has_member(session: Session, channel_id: str, person_id: str | None) -> bool:
-    here = of_person(person_id).where(_ALL.c.channel_id == channel_id)
+    here = of_person(person_id).where(ChannelRow.channel_id == channel_id)
     return session.connection.scalar(here.limit(1)) is not None
 
 
@@ -51,28 +60,30 @@ def has_user(session: Session, channel_id: str, user_id: str) -> bool:
 
 
 def is_direct_message_of(session: Session, channel_id: str, person_id: str | None) -> bool:
-    here = of_person(person_id).where(_ALL.c.channel_id == channel_id, _ALL.c.direct)
+    here = of_person(person_id).where(ChannelRow.channel_id == channel_id, ChannelRow.direct)
     return session.connection.scalar(here.limit(1)) is not None
 
 
 def people_in(channel_id: str) -> sa.Select[str]:
     """Selects the ids of the people who were in a private channel when Slack was last asked."""
-    here = _USERS.c.user_id.in_(sa.select(_MEMBERS.c.user_id).filter_by(channel_id=channel_id))
-    return sa.select(_USERS.c.person_id).where(here)
+    here = SlackUserRow.user_id.in_(
+        sa.select(ChannelMemberRow.user_id).where(ChannelMemberRow.channel_id == channel_id)
+    )
+    return sa.select(SlackUserRow.person_id).where(here)
 
 
 def of_person(person_id: str | None) -> sa.Select[str]:
     """Selects the ids of the private channels that a person can be trusted to be in now."""
-    is_trusted = _ALL.c.direct | (_ALL.c.confirmed_at > datetime.now(UTC) - TRUSTED_FOR)
+    is_trusted = ChannelRow.direct | (ChannelRow.confirmed_at > datetime.now(UTC) - TRUSTED_FOR)
     return last_seen_in(person_id).where(is_trusted)
 
 
 def last_seen_in(person_id: str | None) -> sa.Select[str]:
     """Selects the ids of the private channels that a person was in when Slack was last asked, however long ago."""
     return (
-        sa.select(_ALL.c.channel_id)
-        .join(_MEMBERS)
-        .join(_USERS, _USERS.c.user_id == _MEMBERS.c.user_id)
-        .where(_USERS.c.person_id == person_id, sa.func.coalesce(_USERS.c.standing, "member") == "member")
+        sa.select(ChannelRow.channel_id)
+        .join(ChannelMemberRow)
+        .join(SlackUserRow, SlackUserRow.user_id == ChannelMemberRow.user_id)
+        .where(SlackUserRow.person_id == person_id, sa.func.coalesce(SlackUserRow.standing, "member") == "member")
         .correlate(None)
     )

@@ -12,17 +12,17 @@ from junior.contract import SlackGapRecord, SlackWatermarkRecord
 from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.slack import threads
+from junior.store.tables import SlackGapRow, SlackWatermarkRow
 
 _NAME = "events"
 _SILENCE = timedelta(minutes=1)
 """A watermark that is this much overdue shows that the process was frozen, or that its machine slept."""
 
-_GAPS = rows.table(SlackGapRecord)
-_LOCK = rows.table(SlackWatermarkRecord).select().with_for_update()
+_LOCK = sa.select(SlackWatermarkRow).with_for_update()
 _NEXT = (
-    _GAPS.select()
-    .where(_GAPS.c.due_at <= sa.bindparam("now"))
-    .order_by(_GAPS.c.priority, _GAPS.c.started_at, _GAPS.c.key)
+    sa.select(SlackGapRow)
+    .where(SlackGapRow.due_at <= sa.bindparam("now"))
+    .order_by(SlackGapRow.priority, SlackGapRow.started_at, SlackGapRow.key)
     .limit(1)
 )
 
@@ -56,7 +56,7 @@ def next_due(session: Session) -> SlackGapRecord | None:
 
 
 def is_empty(session: Session) -> bool:
-    return not session.connection.scalar(sa.select(sa.exists(_GAPS.select())))
+    return not session.connection.scalar(sa.select(sa.exists(sa.select(SlackGapRow))))
 
 
 def part(gap: SlackGapRecord, channel_id: str, thread_ts: str | None, priority: int) -> SlackGapRecord:
@@ -68,7 +68,9 @@ def part(gap: SlackGapRecord, channel_id: str, thread_ts: str | None, priority: 
 def close(session: Session, gap: SlackGapRecord, parts: Iterable[SlackGapRecord] = ()) -> None:
     """Replace a gap with the parts that are left to read. A gap that another outage has widened meanwhile stays."""
     _lock(session)
-    session.connection.execute(_GAPS.delete().where(_GAPS.c.key == gap.key, _GAPS.c.ended_at == gap.ended_at))
+    session.connection.execute(
+        sa.delete(SlackGapRow).where(SlackGapRow.key == gap.key, SlackGapRow.ended_at == gap.ended_at)
+    )
     for each in parts:
         _add(session, each)
 

@@ -8,17 +8,22 @@ from junior.contract import SlackInboxRecord, SlackRevised
 from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.slack import revisions
+from junior.store.tables import SlackInboxRow
 
-_ALL = rows.table(SlackInboxRecord)
-_FIRST = _ALL.select().where(_ALL.c.lane == sa.bindparam("lane")).order_by(_ALL.c.position, _ALL.c.created_at).limit(1)
+_FIRST = (
+    sa.select(SlackInboxRow)
+    .where(SlackInboxRow.lane == sa.bindparam("lane"))
+    .order_by(SlackInboxRow.position, SlackInboxRow.created_at)
+    .limit(1)
+)
 _LANES = (
-    sa.select(_ALL.c.lane)
-    .where(_ALL.c.created_at <= sa.bindparam("before"))
-    .group_by(_ALL.c.lane)
+    sa.select(SlackInboxRow.lane)
+    .where(SlackInboxRow.created_at <= sa.bindparam("before"))
+    .group_by(SlackInboxRow.lane)
     .order_by(sa.func.random())  # so that a flood hides no other lane for long
     .limit(1000)
 )
-_TAKE = _ALL.delete().where(_ALL.c.key == sa.bindparam("key"))
+_TAKE = sa.delete(SlackInboxRow).where(SlackInboxRow.key == sa.bindparam("key"))
 
 
 def add(session: Session, entry: SlackInboxRecord) -> None:
@@ -42,4 +47,4 @@ def lanes(session: Session, older_than: float) -> list[str]:
 
 
 def is_empty(session: Session) -> bool:
-    return not session.connection.scalar(sa.select(sa.exists(_ALL.select())))
+    return not session.connection.scalar(sa.select(sa.exists(sa.select(SlackInboxRow))))

@@ -4,34 +4,33 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 
-from junior.contract import Location, MailboxRecord, MessageRecord, SlackMarkRecord, SlackPostRecord, TurnRecord
+from junior.contract import Location, SlackMarkRecord, SlackPostRecord
 from junior.store.conversations import leases
 from junior.store.conversations.leases import Lease
 from junior.store.db import rows
 from junior.store.db.session import Session
+from junior.store.tables import MailboxRow, MessageRow, SlackMarkRow, SlackPostRow, TurnRow
 
-_POSTS = rows.table(SlackPostRecord)
-_MARKS = rows.table(SlackMarkRecord)
-_MAILBOX = rows.table(MailboxRecord)
-_MESSAGES = rows.table(MessageRecord)
-_TURNS = rows.table(TurnRecord)
-
-_AT = _POSTS.select().where(
-    _POSTS.c.channel_id == sa.bindparam("channel"), _POSTS.c.ts.in_(sa.bindparam("stamps", expanding=True))
+_AT = sa.select(SlackPostRow).where(
+    SlackPostRow.channel_id == sa.bindparam("channel"), SlackPostRow.ts.in_(sa.bindparam("stamps", expanding=True))
 )
-_LOCKED = _POSTS.select().filter_by(message_id=sa.bindparam("message"), part=sa.bindparam("part")).with_for_update()
+_LOCKED = (
+    sa.select(SlackPostRow)
+    .where(SlackPostRow.message_id == sa.bindparam("message"), SlackPostRow.part == sa.bindparam("part"))
+    .with_for_update()
+)
 _WAITS = sa.exists().where(
-    _MAILBOX.c.conversation_id == _MESSAGES.c.conversation_id, _MAILBOX.c.message_id == _MESSAGES.c.message_id
+    MailboxRow.conversation_id == MessageRow.conversation_id, MailboxRow.message_id == MessageRow.message_id
 )
-_IS_OVER = sa.case((_TURNS.c.status.is_(None), ~_WAITS), else_=_TURNS.c.status != "running")
+_IS_OVER = sa.case((TurnRow.status.is_(None), ~_WAITS), else_=TurnRow.status != "running")
 _TO_TEND = (
-    sa.select(_MARKS, _IS_OVER)
-    .outerjoin(_MESSAGES, _MESSAGES.c.message_id == _MARKS.c.message_id)
-    .outerjoin(_TURNS, _TURNS.c.turn_id == _MESSAGES.c.turn_id)
-    .where(sa.or_(_IS_OVER, ~_MARKS.c.shown))
+    sa.select(SlackMarkRow, _IS_OVER)
+    .outerjoin(MessageRow, MessageRow.message_id == SlackMarkRow.message_id)
+    .outerjoin(TurnRow, TurnRow.turn_id == MessageRow.turn_id)
+    .where(sa.or_(_IS_OVER, ~SlackMarkRow.shown))
 )
-_THIS_MARK = _MARKS.c.message_id == sa.bindparam("message")
-_SHOW = _MARKS.update().where(_THIS_MARK).values(shown=True)
+_THIS_MARK = SlackMarkRow.message_id == sa.bindparam("message")
+_SHOW = sa.update(SlackMarkRow).where(_THIS_MARK).values({SlackMarkRow.shown: True})
 _STILL_TO_TEND = _TO_TEND.where(_THIS_MARK)
 
 
@@ -75,10 +74,12 @@ def at(session: Session, channel_id: str, stamps: Collection[str]) -> list[Slack
 
 def by_others(session: Session, conversation_id: str, channel_id: str, thread_ts: str) -> list[SlackPostRecord]:
     """The newest few posts that other Conversations have in a thread, oldest first."""
-    statement = _POSTS.select().where(
-        _POSTS.c.channel_id == channel_id, _POSTS.c.thread_ts == thread_ts, _POSTS.c.conversation_id != conversation_id
+    statement = sa.select(SlackPostRow).where(
+        SlackPostRow.channel_id == channel_id,
+        SlackPostRow.thread_ts == thread_ts,
+        SlackPostRow.conversation_id != conversation_id,
     )
-    return rows.select(session, SlackPostRecord, statement.order_by(_POSTS.c.created_at.desc()).limit(5))[::-1]
+    return rows.select(session, SlackPostRecord, statement.order_by(SlackPostRow.created_at.desc()).limit(5))[::-1]
 
 
 def marks_to_tend(session: Session) -> list[tuple[SlackMarkRecord, bool]]:

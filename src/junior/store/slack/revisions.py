@@ -8,8 +8,7 @@ import sqlalchemy as sa
 from junior.contract import SlackRevised, SlackRevisionRecord
 from junior.store.db import rows
 from junior.store.db.session import Session
-
-_ALL = rows.table(SlackRevisionRecord)
+from junior.store.tables import SlackRevisionRow
 
 
 def find(session: Session, channel_id: str, ts: str) -> SlackRevisionRecord | None:
@@ -24,17 +23,19 @@ def note(session: Session, event: SlackRevised, position: float) -> bool:
     )
     if rows.insert_if_new(session, revision):
         return True
-    is_news = sa.true() if deleted else ~_ALL.c.deleted & (_ALL.c.position <= position)
+    is_news = sa.true() if deleted else ~SlackRevisionRow.deleted & (SlackRevisionRow.position <= position)
     return bool(
-        session.connection.execute(_ALL.update().where(_ALL.c.key == revision.key, is_news), vars(revision)).rowcount
+        session.connection.execute(
+            sa.update(SlackRevisionRow).where(SlackRevisionRow.key == revision.key, is_news), vars(revision)
+        ).rowcount
     )
 
 
 def since(session: Session, stamps: Collection[str], time: datetime) -> list[SlackRevisionRecord]:
     """The revisions of those messages that Junior has heard of since that time."""
-    statement = _ALL.select().where(_ALL.c.ts.in_(stamps), _ALL.c.created_at >= time)
+    statement = sa.select(SlackRevisionRow).where(SlackRevisionRow.ts.in_(stamps), SlackRevisionRow.created_at >= time)
     return rows.select(session, SlackRevisionRecord, statement)
 
 
 def any_since(session: Session, time: datetime) -> bool:
-    return bool(session.connection.scalar(sa.select(sa.exists().where(_ALL.c.created_at >= time))))
+    return bool(session.connection.scalar(sa.select(sa.exists().where(SlackRevisionRow.created_at >= time))))

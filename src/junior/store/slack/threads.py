@@ -6,18 +6,14 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from junior.contract import ConversationRecord, IdempotencyKeyRecord, MessageRecord, SlackPostRecord
+from junior.contract import ConversationRecord
 from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.edits import quotes
 from junior.store.retention import expiry
+from junior.store.tables import ConversationRow, IdempotencyKeyRow, MessageRow, SlackPostRow
 
-_CONVERSATIONS = rows.table(ConversationRecord)
-_KEYS = rows.table(IdempotencyKeyRecord)
-_MESSAGES = rows.table(MessageRecord)
-_POSTS = rows.table(SlackPostRecord)
-
-_OF_A_THREAD = _CONVERSATIONS.c.conversation_id.startswith("slack:")
+_OF_A_THREAD = ConversationRow.conversation_id.startswith("slack:")
 _INPUT, _OVERHEARD = "slack:", "slack-overheard:"
 
 
@@ -35,18 +31,18 @@ class Known:
 
 def known(session: Session, conversation: ConversationRecord | None, channel_id: str, thread_ts: str) -> Known:
     posts = (
-        sa.select(_POSTS.c.ts)
-        .join(_MESSAGES, _MESSAGES.c.message_id == _POSTS.c.message_id)
-        .where(_POSTS.c.channel_id == channel_id, _POSTS.c.thread_ts == thread_ts, _POSTS.c.ts.is_not(None))
+        sa.select(SlackPostRow.ts)
+        .join(MessageRow, MessageRow.message_id == SlackPostRow.message_id)
+        .where(SlackPostRow.channel_id == channel_id, SlackPostRow.thread_ts == thread_ts, SlackPostRow.ts.is_not(None))
     )
-    stored = set(session.connection.scalars(posts))
+    stored = set(filter(None, session.connection.scalars(posts)))
     if not conversation:
         return Known(frozenset(), frozenset(stored), None)
     keys = (
-        sa.select(_KEYS.c.key, _MESSAGES.c.message_id)
-        .outerjoin(_MESSAGES, _MESSAGES.c.message_id == _KEYS.c.message_id)
-        .where(_KEYS.c.conversation_id == conversation.conversation_id)
-        .where(sa.or_(_KEYS.c.key.startswith(_INPUT), _KEYS.c.key.startswith(_OVERHEARD)))
+        sa.select(IdempotencyKeyRow.key, MessageRow.message_id)
+        .outerjoin(MessageRow, MessageRow.message_id == IdempotencyKeyRow.message_id)
+        .where(IdempotencyKeyRow.conversation_id == conversation.conversation_id)
+        .where(sa.or_(IdempotencyKeyRow.key.startswith(_INPUT), IdempotencyKeyRow.key.startswith(_OVERHEARD)))
     )
     taken = [(key.partition(":")[2], message_id) for key, message_id in session.connection.execute(keys)]
     stored.update(ts for ts, message_id in taken if message_id)
@@ -58,13 +54,15 @@ def known(session: Session, conversation: ConversationRecord | None, channel_id:
 
 def posted(session: Session, message_ids: Collection[str]) -> set[str]:
     """Those of the Messages that this database has posted, or begun to post."""
-    return set(session.connection.scalars(sa.select(_POSTS.c.message_id).where(_POSTS.c.message_id.in_(message_ids))))
+    return set(
+        session.connection.scalars(sa.select(SlackPostRow.message_id).where(SlackPostRow.message_id.in_(message_ids)))
+    )
 
 
 def active(session: Session, channel_id: str, since: datetime) -> dict[str, datetime]:
     """The channel's threads whose Conversations were active since then, each with its last activity."""
-    statement = _CONVERSATIONS.select().where(
-        _CONVERSATIONS.c.channel_id == channel_id, _CONVERSATIONS.c.last_activity_at >= since, _OF_A_THREAD
+    statement = sa.select(ConversationRow).where(
+        ConversationRow.channel_id == channel_id, ConversationRow.last_activity_at >= since, _OF_A_THREAD
     )
     return {
         each.location.thread_ts: each.last_activity_at
@@ -74,14 +72,14 @@ def active(session: Session, channel_id: str, since: datetime) -> dict[str, date
 
 
 def active_channels(session: Session, since: datetime) -> set[str]:
-    recent = sa.select(_CONVERSATIONS.c.channel_id).where(_CONVERSATIONS.c.last_activity_at >= since, _OF_A_THREAD)
+    recent = sa.select(ConversationRow.channel_id).where(ConversationRow.last_activity_at >= since, _OF_A_THREAD)
     return set(session.connection.scalars(recent.distinct()))
 
 
 def newest_ts(session: Session, *, before: datetime) -> str | None:
     """The newest input from Slack that was written before that time. This reads every key, so it is slow."""
-    newest = sa.select(sa.func.max(_KEYS.c.key)).where(
-        _KEYS.c.key.startswith(_INPUT), _KEYS.c.key < f"{_INPUT}{before.timestamp():.6f}"
+    newest = sa.select(sa.func.max(IdempotencyKeyRow.key)).where(
+        IdempotencyKeyRow.key.startswith(_INPUT), IdempotencyKeyRow.key < f"{_INPUT}{before.timestamp():.6f}"
     )
     key: str | None = session.connection.scalar(newest)
     return key and key.removeprefix(_INPUT)

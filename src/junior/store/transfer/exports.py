@@ -10,17 +10,18 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 import sqlalchemy as sa
+from sqlalchemy.orm import aliased
 
-from junior.contract import ConversationRecord, ExportEnd, ExportTreeEnd, FileRecord, MigrationRecord
+from junior.contract import ConversationRecord, ExportEnd, ExportTreeEnd, FileRecord
 from junior.contract.base import Contract
 from junior.errors import SetupError
 from junior.store import migrations
 from junior.store.db import engines, rows
 from junior.store.db.database import Database, Unavailable
+from junior.store.tables import ConversationRow, MigrationRow
 from junior.store.transfer import lines
 from junior.store.transfer.layout import LAYOUT, RECORD_OF
 
-_CONVERSATIONS = rows.table(ConversationRecord)
 _BYTES_IN_MEMORY = 2**20
 
 _Rows = Iterable[tuple[type[Contract], sa.Row[Any]]]
@@ -51,7 +52,7 @@ def write(
 
     with _snapshot(database) as connection:
         _require_known_tables(connection)
-        total = connection.scalar(sa.select(sa.func.count()).where(_CONVERSATIONS.c.parent_conversation_id.is_(None)))
+        total = connection.scalar(sa.select(sa.func.count()).where(ConversationRow.parent_conversation_id.is_(None)))
         file.write(lines.dump(lines.HEADER))
         write_loose(LAYOUT.before)
         by_root = [_rows(connection, table, _by_root(connection, table)) for table in LAYOUT.trees]
@@ -96,7 +97,7 @@ def _snapshot(database: Database) -> Iterator[sa.Connection]:
 
 def _require_known_tables(connection: sa.Connection) -> None:
     """This release runs on a later one's database, but would export it without what that release added."""
-    for name in connection.scalars(sa.select(rows.table(MigrationRecord).c.name)).all():
+    for name in connection.scalars(sa.select(MigrationRow.name)).all():
         if name.endswith(".py") and not (migrations.FOLDER / "versions" / name).exists():
             raise SetupError(f"The database has the migration {name} of a later release: export it with that release")
 
@@ -115,10 +116,10 @@ def _by_root(connection: sa.Connection, table: sa.Table) -> sa.Executable:
     while key := LAYOUT.trees[holder]:
         holder = key.column.table
         source = source.outerjoin(holder, key.parent == key.column)
-    member = _CONVERSATIONS.alias()
-    source = source.outerjoin(member, member.c.conversation_id == holder.c.conversation_id)
-    root_id = sa.func.coalesce(member.c.parent_conversation_id, holder.c.conversation_id, "")
-    is_child = member.c.parent_conversation_id.is_not(None)
+    member = aliased(ConversationRow)
+    source = source.outerjoin(member, member.conversation_id == holder.c.conversation_id)
+    root_id = sa.func.coalesce(member.parent_conversation_id, holder.c.conversation_id, "")
+    is_child = member.parent_conversation_id.is_not(None)
     statement = sa.select(table, root_id).select_from(source)
     return statement.order_by(_bytewise(connection, root_id), is_child, *_order(connection, table))
 

@@ -23,13 +23,13 @@ from junior.store.db import rows
 from junior.store.db.database import Database
 from junior.store.db.session import Session
 from junior.store.retention import expiry
+from junior.store.tables import ConversationRow, PersonRow
 from junior.store.transfer import export_batches, lines
 from junior.store.transfer.export_batches import Entry, Fault, Parcel
 from junior.store.transfer.layout import LAYOUT, RECORD_OF
 
 _TIMEOUT_SECONDS = 60
-_CONVERSATIONS = rows.table(ConversationRecord)
-_BY_IDS = _CONVERSATIONS.select().where(_CONVERSATIONS.c.conversation_id.in_(sa.bindparam("ids", expanding=True)))
+_BY_IDS = sa.select(ConversationRow).where(ConversationRow.conversation_id.in_(sa.bindparam("ids", expanding=True)))
 
 
 class Fate(Enum):
@@ -161,7 +161,7 @@ def _store_record(session: Session, record: Contract, outcome: Outcome) -> Fate:
     if rows.insert_if_new(session, record):
         return Fate.RECORD_ADDED
     if isinstance(record, PersonRecord) and record.email:
-        same = rows.find(session, PersonRecord, email=record.email)
+        same = rows.find(session, PersonRecord, PersonRow.email == record.email)
         if same and same.person_id != record.person_id:
             outcome.people[record.person_id] = same.person_id
     return Fate.RECORD_PASSED
@@ -175,11 +175,11 @@ def _is_spent(session: Session, record: Contract) -> bool:
             return is_old or conversations.of_thread(session, record.lane) is not None
         case TaskRecord(schedule=schedule) if schedule and not rows.get(session, TaskRecord, record.task_id):
             # A finished task is purged with its last run, which may have come after the export.
-            ids = _CONVERSATIONS.c.conversation_id
+            ids = ConversationRow.conversation_id
             is_its_run = (ids == record.last_conversation_id) | ids.startswith(
                 f"task:{record.task_id}:", autoescape=True
             )
-            purged = sa.exists().where(is_its_run, _CONVERSATIONS.c.transcript_purged_at.is_not(None))
+            purged = sa.exists().where(is_its_run, ConversationRow.transcript_purged_at.is_not(None))
             return bool(session.connection.scalar(sa.select(purged)))
         case HeldEventRecord():
             task, event = rows.get(session, TaskRecord, record.task_id), rows.get(session, EventRecord, record.event_id)
@@ -228,4 +228,4 @@ def _references(record: Contract) -> list[tuple[sa.ForeignKey, object]]:
 
 
 def _target(session: Session, key: sa.ForeignKey, value: object) -> Contract | None:
-    return rows.find(session, RECORD_OF[key.column.table], **{key.column.key: value})
+    return rows.find(session, RECORD_OF[key.column.table], key.column == value)
