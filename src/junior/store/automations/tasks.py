@@ -6,11 +6,10 @@ from typing import Literal
 
 import sqlalchemy as sa
 
+from junior import sources
 from junior.contract import (
     Event,
     EventRecord,
-    EventTaskSource,
-    ScheduledTaskSource,
     TaskRecord,
     TaskRunRecord,
 )
@@ -61,14 +60,13 @@ def set_aside(session: Session, task_id: str) -> None:
 def cancel_runs(session: Session, task_id: str, *, except_turn_id: str | None = None) -> None:
     """Cancel the unfinished work of a task's runs. What people have asked in those Conversations goes on."""
     its_runs = sa.select(TaskRunRow.conversation_id).where(TaskRunRow.task_id == task_id)
-    from_task = ScheduledTaskSource | EventTaskSource
     for conversation_id in turns.at_work(session, ConversationRow.conversation_id.in_(its_runs)):
         conversations.lock(session, conversation_id)
         for entry in mailbox.new_work(session, conversation_id)[:1]:  # a run's input is its Conversation's first
-            if isinstance(entry.source, from_task):
+            if sources.task_id(entry.source):
                 turns.start_to_cancel(session, entry)
         for turn in turns.unfinished(session, conversation_id):
-            if isinstance(turn.source, from_task) and turn.turn_id != except_turn_id:
+            if sources.task_id(turn.source) and turn.turn_id != except_turn_id:
                 turns.cancel_one(session, turn)
 
 

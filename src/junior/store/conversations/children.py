@@ -5,6 +5,7 @@ from collections import defaultdict
 
 import sqlalchemy as sa
 
+from junior import sources
 from junior.contract import (
     AgentInvocationSource,
     AgentResultInput,
@@ -23,8 +24,8 @@ def askers(session: Session, turn: TurnRecord) -> list[tuple[TurnRecord, list[st
     """The parent's unfinished Turns whose inputs this child's Turn has taken, each with those inputs' ids."""
     asked = defaultdict(list)
     for message in messages.of_turn(session, turn.turn_id):
-        if isinstance(message.source, AgentInvocationSource):
-            asked[message.source.turn_id].append(message.message_id)
+        if invocation := message.source and sources.invocation(message.source):
+            asked[invocation.turn_id].append(message.message_id)
     found = ((rows.get(session, TurnRecord, turn_id), inputs) for turn_id, inputs in asked.items())
     return [(asker, inputs) for asker, inputs in found if asker and asker.status in ("running", "paused")]
 
@@ -86,7 +87,7 @@ def source(turn: TurnRecord) -> AgentInvocationSource:
 
 def root_turn_id(turn: TurnRecord | AgentRun) -> str:
     """The parent's Turn that a child's Turn works for. Any other Turn is its own root."""
-    return turn.source.turn_id if isinstance(turn.source, AgentInvocationSource) else turn.turn_id
+    return (sources.invocation(turn.source) or turn).turn_id
 
 
 def root_turn(session: Session, turn: TurnRecord) -> TurnRecord:

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
+from junior import locations
 from junior.contract import ConversationRecord, Location, ParticipantRecord, Visibility
 from junior.store.db import ids, rows, statements
 from junior.store.db.session import Session
@@ -50,7 +51,7 @@ def create(
         conversation_id=conversation_id or ids.new("c"),
         parent_conversation_id=parent_conversation_id,
         location=location,
-        channel_id=location.channel_id if location else None,
+        channel_id=locations.channel_id(location) if location else None,
         thread_key=thread_key,
         visibility=visibility,
         creator_id=creator_id,

@@ -6,7 +6,8 @@ from typing import Self
 
 import sqlalchemy as sa
 
-from junior.contract import AgentInvocationSource, TurnRecord
+from junior import sources
+from junior.contract import TurnRecord
 from junior.store.conversations import children
 from junior.store.db import rows
 from junior.store.db.session import Session
@@ -63,4 +64,4 @@ def _relatives(session: Session, turn: TurnRecord) -> Sequence[TurnRecord]:
 
 
 def has_relatives_at_work(turn: TurnRecord) -> bool:
-    return bool(turn.awaiting) or isinstance(turn.source, AgentInvocationSource)
+    return bool(turn.awaiting or sources.invocation(turn.source))

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
+from junior import sources
 from junior.contract import (
-    LocalSource,
     MailboxRecord,
     ModelResponse,
     ModelUsage,
@@ -22,7 +22,6 @@ from junior.contract import (
     TurnStatusChanged,
     Usage,
     UserInput,
-    WebSource,
 )
 from junior.store.conversations import children, conversations, leases, mailbox, messages, review_items, steps, stream
 from junior.store.db import ids, rows
@@ -257,12 +256,11 @@ def cancel_one(session: Session, turn: TurnRecord, *, withdraw_steers: bool = Tr
 def _steers(session: Session, turn: TurnRecord) -> list[MailboxRecord]:
     """The waiting inputs with the Turn's Actor and Delivery, even those behind another person's input."""
     has_location = conversations.lock(session, turn.conversation_id).location is not None
-    undelivered = WebSource | LocalSource
     return [
         entry
         for entry in mailbox.new_work(session, turn.conversation_id)
         if entry.actor_id == turn.actor_id
-        and not (has_location and isinstance(entry.source, undelivered) != isinstance(turn.source, undelivered))
+        and not (has_location and sources.has_delivery(entry.source) != sources.has_delivery(turn.source))
     ]
 
 

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from junior import sources
 from junior.contract import (
-    AgentInvocationSource,
     AgentMessageInput,
     AgentResultInput,
     MessageRecord,
@@ -125,9 +125,8 @@ def _in_child(session: Session, child_id: str, asker_ids: Collection[str], blank
     child = conversations.lock(session, child_id)
     statement = sa.select(MessageRow).where(MessageRow.conversation_id == child_id).order_by(MessageRow.seq)
     said = rows.select_valid(session, MessageRecord, statement)[0]
-    asked = [
-        each for each in said if isinstance(each.source, AgentInvocationSource) and each.source.turn_id in asker_ids
-    ]
+    invocations = [(each, sources.invocation(each.source)) for each in said if each.source]
+    asked = [each for each, invocation in invocations if invocation and invocation.turn_id in asker_ids]
     turn_ids = {message.turn_id for message in asked if message.turn_id}
     for message in asked + [each for turn_id in turn_ids for each in messages.of_turn(session, turn_id)]:
         if (text := blanker.text(message.text)) != message.text:

@@ -2,7 +2,8 @@
 
 import sqlalchemy as sa
 
-from junior.contract import MessageRecord, ReviewItemRecord, SlackPostRecord, SlackSource
+from junior import sources
+from junior.contract import MessageRecord, ReviewItemRecord, SlackPostRecord
 from junior.store.conversations import conversations, review_items
 from junior.store.db import rows
 from junior.store.db.session import Session
@@ -49,6 +50,9 @@ def was_answered_on_one(session: Session, item: ReviewItemRecord) -> bool:
         MessageRow.conversation_id == item.conversation_id, MessageRow.created_at == item.closed_at
     )
     return any(
-        message.change and message.change.item_id == item.item_id and isinstance(message.source, SlackSource)
+        message.change
+        and message.change.item_id == item.item_id
+        and message.source
+        and sources.message_ts(message.source)
         for message in rows.select(session, MessageRecord, at_closing)
     )
