@@ -40,10 +40,10 @@ def admit(
         return earlier
     destinations.start_conversation(session, record.conversation_id, place, None, asked.input)
     source = PluginDispatchSource(kind="plugin_dispatch", plugin=asked.plugin, dispatch_id=record.dispatch_id)
-    given = TaskInput(
+    task_input = TaskInput(
         type="task", text=asked.input, about=f"plugin:{asked.plugin}", orders=[Order(instructions=asked.input)]
     )
-    mailbox.admit(session, record.conversation_id, InboundMessage(source=source, input=given))
+    mailbox.admit(session, record.conversation_id, InboundMessage(source=source, input=task_input))
     return DispatchAccepted(dispatch_id=record.dispatch_id, conversation_id=record.conversation_id)
 
 

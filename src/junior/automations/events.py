@@ -20,7 +20,7 @@ TEXT_LIMIT = 20_000
 
 
 def admit(session: Session, key: str, event: Event) -> str:
-    """Return the Event's id. A key is admitted once."""
+    """Store an Event, start what follows it, and return its id. A repeated key returns the first Event's id."""
     if event.text and len(event.text) > TEXT_LIMIT:
         event = rows.changed(event, text=f"{event.text[:TEXT_LIMIT]}…")
     record = EventRecord(event_id=ids.new("e"), key=key, event=event, created_at=session.now)
@@ -29,7 +29,7 @@ def admit(session: Session, key: str, event: Event) -> str:
     covering = resources.covering(event)
     for task in tasks.following(session, covering):
         if task.status == "active" and resources.passes(event, task.events):
-            runs.hear(session, task, record)
+            runs.start_for_event(session, task, record)
     watching = defaultdict(list)
     for watch in watches.following(session, covering):
         if resources.passes(event, watch.events):
@@ -53,11 +53,11 @@ def _wake(session: Session, conversation_id: str, matched: list[WatchRecord], ev
     orders = [
         Order(
             instructions=watch.instructions,
-            created_by=runs.created_by(session, watch.creator_id),
+            created_by=runs.creator_label(session, watch.creator_id),
             watch_id=watch.watch_id,
         )
         for watch in matched
     ]
-    given = TaskInput(type="task", text=event.summary, about=event.resource, orders=orders, events=[event])
+    task_input = TaskInput(type="task", text=event.summary, about=event.resource, orders=orders, events=[event])
     source = ResourceEventSource(kind="resource_event", event_id=event_id)
-    mailbox.admit(session, conversation_id, InboundMessage(source=source, input=given))
+    mailbox.admit(session, conversation_id, InboundMessage(source=source, input=task_input))

@@ -77,7 +77,7 @@ def conversation_id_for(task_id: str, key: str | None) -> str:
     return ids.keyed("c", key, task_id)
 
 
-def hear(session: Session, task: TaskRecord, event: EventRecord) -> None:
+def start_for_event(session: Session, task: TaskRecord, event: EventRecord) -> None:
     """Run an Event task for an Event or, if it has had its runs for this hour, hold the Event back."""
     rows.insert(session, HeldEventRecord(task_id=task.task_id, event_id=event.event_id))
     _start_held(session, task)
@@ -97,7 +97,7 @@ def page(session: Session, task: TaskRecord, asked: Page) -> TaskRunPage:
     return TaskRunPage(items=items, next_cursor=cursor, unreadable=bad or None)
 
 
-def created_by(session: Session, person_id: str | None) -> str | None:
+def creator_label(session: Session, person_id: str | None) -> str | None:
     if (creator := people.actor(session, person_id)) is None:
         return None
     user_id = people.slack_user_id(session, creator.person_id)
@@ -179,7 +179,7 @@ def _start_held(session: Session, task: TaskRecord) -> None:
 
 
 def _instructions(session: Session, task: TaskRecord) -> Order:
-    return Order(instructions=task.instructions, created_by=created_by(session, task.creator_id))
+    return Order(instructions=task.instructions, created_by=creator_label(session, task.creator_id))
 
 
 def _start(
