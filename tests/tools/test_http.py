@@ -2,7 +2,7 @@
 
 import socket
 
-import httpx
+import httpx2
 import pytest
 
 from junior.agent.tool import ToolError
@@ -104,7 +104,7 @@ def roots(entry):
     ],
 )
 def test_a_host_covers_itself_alone_over_https(url, is_covered):
-    assert domains.covers(roots("Api.Acme.example"), httpx.URL(url)) == is_covered
+    assert domains.covers(roots("Api.Acme.example"), httpx2.URL(url)) == is_covered
 
 
 @pytest.mark.parametrize("entry", ["http://acme.example", "http://localhost.acme.example", "http://192.0.2.1:9000"])

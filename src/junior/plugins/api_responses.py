@@ -4,11 +4,10 @@ import asyncio
 import contextlib
 import json
 import re
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import httpx
+import httpx2
 
 from junior.security import isolation
 from junior.text import http_bodies
@@ -26,38 +25,28 @@ _SHOWN = re.compile(
 
 @dataclass(frozen=True)
 class Answer:
-    head: httpx.Response
+    head: httpx2.Response
     body: bytes | None
     """None if it is over the limit."""
 
 
-async def fetch(client: httpx.AsyncClient, request: httpx.Request) -> Answer:
-    """The client's timeout holds for the whole exchange, so that a trickle ends too. Raises `httpx.HTTPError`."""
-    body = bytearray()
-    request.headers["Accept-Encoding"] = "gzip"
+async def fetch(client: httpx2.AsyncClient, request: httpx2.Request) -> Answer:
+    """Send the request. The client's timeout covers the whole exchange, so a trickle ends too. Raises `HTTPError`."""
     try:
         async with (
             asyncio.timeout(client.timeout.read),
             contextlib.aclosing(await client.send(request, stream=True)) as response,
         ):
-            # httpx would decompress each chunk whole, through any number of layers, before the limit is checked.
-            encoding = response.headers.get("content-encoding", "")
-            async for chunk in http_bodies.decompress(response.aiter_raw(), encoding):
-                body += chunk
-                if len(body) > _MOST_BYTES:
-                    return Answer(response, None)
-    except (TimeoutError, httpx.TimeoutException):
-        raise httpx.ReadTimeout(f"no whole answer in {client.timeout.read:g} seconds") from None
-    except zlib.error as error:
-        raise httpx.DecodingError(str(error)) from None
-    return Answer(response, bytes(body))
+            return Answer(response, await http_bodies.read(response, _MOST_BYTES))
+    except (TimeoutError, httpx2.TimeoutException):
+        raise httpx2.ReadTimeout(f"no whole answer in {client.timeout.read:g} seconds") from None
 
 
 async def describe(answer: Answer, fields: Sequence[str] = ()) -> str:
     """Nothing is cut here: a cut could halve a secret before it is redacted."""
     head = answer.head
     shown = [f"{name}: {value}" for name, value in head.headers.items() if _SHOWN.fullmatch(name)]
-    status = f"HTTP {head.status_code} {httpx.codes.get_reason_phrase(head.status_code)}".strip()
+    status = f"HTTP {head.status_code} {httpx2.codes.get_reason_phrase(head.status_code)}".strip()
     return "\n".join([status, *shown, "", await _body(answer, fields)]).strip()
 
 

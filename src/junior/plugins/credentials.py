@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import httpx
+import httpx2
 
 from junior.agent.run import AgentRun
 from junior.agent.tool import Commit
@@ -34,7 +34,7 @@ class Credentials:
         return {name: manifests.fill(self.plugin, value) for name, value in manifests.api_headers(self.plugin).items()}
 
     async def bearer(
-        self, run: AgentRun, call: ToolCall, client: httpx.AsyncClient, root: httpx.URL, rejected: str | None = None
+        self, run: AgentRun, call: ToolCall, client: httpx2.AsyncClient, root: httpx2.URL, rejected: str | None = None
     ) -> Bearer | Commit:
         """A person who can sign in never borrows the team's token. The `Commit` pauses until they have."""
         plugin = self.plugin

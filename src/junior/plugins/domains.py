@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from urllib.parse import unquote
 
-import httpx
+import httpx2
 
 from junior.agent.tool import ToolError
 from junior.contract import PluginManifest
@@ -12,24 +12,24 @@ from junior.plugins import manifests
 from junior.security import addresses
 
 
-def roots(plugin: PluginManifest) -> list[httpx.URL]:
+def roots(plugin: PluginManifest) -> list[httpx2.URL]:
     """Its `api-domains`, each as an address that ends with a slash. Raises `ToolError`."""
     return [_root(plugin, entry) for entry in manifests.domains(plugin)]
 
 
-def resolve(roots: Sequence[httpx.URL], given: str) -> httpx.URL:
+def resolve(roots: Sequence[httpx2.URL], given: str) -> httpx2.URL:
     """A path stands under the first root. Raises `ToolError` for an address that is under none."""
     given = given.strip()
     try:
-        url = httpx.URL(given if re.match(r"[\w+.-]+://", given) else f"{roots[0]}{given.lstrip('/')}")
-    except (httpx.InvalidURL, ValueError) as error:
+        url = httpx2.URL(given if re.match(r"[\w+.-]+://", given) else f"{roots[0]}{given.lstrip('/')}")
+    except (httpx2.InvalidURL, ValueError) as error:
         raise ToolError(f"`url` is neither a path nor an address: {error}") from None
     if not covers(roots, url):
         raise ToolError(f"This plugin reaches only {', '.join(map(str, roots))}, so nothing was sent.")
     return url
 
 
-def covers(roots: Sequence[httpx.URL], url: httpx.URL) -> bool:
+def covers(roots: Sequence[httpx2.URL], url: httpx2.URL) -> bool:
     path = url.raw_path.decode().partition("?")[0]
     climbs = ".." in re.split(r"[/\\;]", unquote(path))  # some servers decode a path before they resolve it
     return not url.userinfo and any(
@@ -39,17 +39,17 @@ def covers(roots: Sequence[httpx.URL], url: httpx.URL) -> bool:
     )
 
 
-def _origin(url: httpx.URL) -> tuple[str, bytes, int]:
+def _origin(url: httpx2.URL) -> tuple[str, bytes, int]:
     return url.scheme, url.raw_host, url.port or (443 if url.scheme == "https" else 80)
 
 
-def _root(plugin: PluginManifest, entry: str) -> httpx.URL:
+def _root(plugin: PluginManifest, entry: str) -> httpx2.URL:
     text = manifests.fill(plugin, entry)
     fault = f"The {plugin.name} plugin is not set up: {entry} in its api-domains must be"
     try:
-        url = httpx.URL(f"{'' if '://' in text else 'https://'}{text}".rstrip("/") + "/")
-    except (httpx.InvalidURL, ValueError):
-        url = httpx.URL()
+        url = httpx2.URL(f"{'' if '://' in text else 'https://'}{text}".rstrip("/") + "/")
+    except (httpx2.InvalidURL, ValueError):
+        url = httpx2.URL()
     is_host = re.fullmatch(rb"[\w.:-]+", url.raw_host) and 0 < (url.port or 443) < 2**16
     if not is_host or url.scheme not in {"http", "https"} or url.userinfo or url.query or url.fragment:
         raise ToolError(f"{fault} a host, or an address such as https://example.com/api.")

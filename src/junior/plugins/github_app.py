@@ -7,7 +7,7 @@ import textwrap
 import time
 from pathlib import Path
 
-import httpx
+import httpx2
 import pydantic
 from joserfc import jwt
 from joserfc.errors import JoseError
@@ -33,7 +33,7 @@ class Installation:
         self._token, self._until = "", 0.0
         self._minting = asyncio.Lock()
 
-    async def token(self, client: httpx.AsyncClient, root: httpx.URL, rejected: str | None = None) -> str:
+    async def token(self, client: httpx2.AsyncClient, root: httpx2.URL, rejected: str | None = None) -> str:
         """Raises `ToolError`, with what to mend."""
         async with self._minting:
             if time.time() >= self._until or self._token == rejected:
@@ -41,11 +41,9 @@ class Installation:
             secrets.register(self._token)
             return self._token
 
-    async def _mint(self, client: httpx.AsyncClient, root: httpx.URL) -> str:
-        given = {name: manifests.setting(self.plugin, name) or "" for name in _setting_names(self.app)}
-        if unset := [name for name, value in given.items() if not value]:
-            raise manifests.MissingSettingError(self.plugin, *unset)
-        app_id, private_key, installation_id = given.values()
+    async def _mint(self, client: httpx2.AsyncClient, root: httpx2.URL) -> str:
+        names = _setting_names(self.app)
+        app_id, private_key, installation_id = manifests.required_settings(self.plugin, *names)
         if not re.fullmatch(r"[0-9]+", installation_id):
             raise manifests.MissingSettingError(
                 self.plugin, f"{self.app.installation_id_env} to the installation's number"
@@ -54,7 +52,7 @@ class Installation:
         url = root.join(f"app/installations/{installation_id}/access_tokens")
         try:
             answer = await api_responses.fetch(client, client.build_request("POST", url, headers=headers))
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             raise ToolError(f"{root.host} could not be asked for the App's token ({type(error).__name__}).") from None
         if answer.head.is_success:
             with contextlib.suppress(pydantic.ValidationError):
@@ -62,7 +60,7 @@ class Installation:
             said = f"HTTP {answer.head.status_code}"
         else:
             said = await api_responses.describe(answer, ["message"])
-        advice = f" An operator must check {', '.join(given)}." if answer.head.status_code in {401, 404} else ""
+        advice = f" An operator must check {', '.join(names)}." if answer.head.status_code in {401, 404} else ""
         raise ToolError(f"GitHub gave the App no token, so nothing was sent.{advice}\n{said}")
 
     def _signed(self, app_id: str, private_key: str) -> str:

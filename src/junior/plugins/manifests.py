@@ -56,6 +56,13 @@ def setting(plugin: PluginManifest, name: str) -> str | None:
     return given.strip() or (declared.default if declared else None)
 
 
+def required_settings(plugin: PluginManifest, *names: str) -> list[str]:
+    """The value of each setting. Raises `MissingSettingError`."""
+    if unset := [name for name in names if not setting(plugin, name)]:
+        raise MissingSettingError(plugin, *unset)
+    return [setting(plugin, name) or "" for name in names]
+
+
 def fill(plugin: PluginManifest, text: str) -> str:
     """`text`, with the setting in place of each `${NAME}`. Raises `MissingSettingError`."""
     if unset := [name for name in PLACEHOLDER.findall(text) if setting(plugin, name) is None]:

@@ -5,16 +5,29 @@ import contextlib
 import zlib
 from collections.abc import AsyncGenerator, AsyncIterable
 
+import httpx2
+
 _PIECE_BYTES = 2**16
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 # Python has codecs of these names, but no text is written in them, and the first two take quadratic time.
 _NOT_CHARSETS = {"idna", "punycode", "unicode-escape", "raw-unicode-escape"}
 
 
+async def read(response: httpx2.Response, max_bytes: int) -> bytes | None:
+    """The decompressed body of a streamed response, or None if it is over the limit. Raises `httpx2.HTTPError`."""
+    body = bytearray()
+    async with contextlib.aclosing(response.aiter_raw()) as raw:
+        async for chunk in decompress(raw, response.headers.get("content-encoding", "")):
+            body += chunk
+            if len(body) > max_bytes:
+                return None
+    return bytes(body)
+
+
 async def decompress(chunks: AsyncIterable[bytes], content_encoding: str) -> AsyncGenerator[bytes]:
     """Undo one layer of gzip or deflate in small pieces, so that the caller can stop at its limit of size.
 
-    Any other encoding is passed on as it is. Raises `zlib.error`.
+    Any other encoding is passed on as it is. httpx2 would undo five layers, whose work no limit of size can bound.
     """
     is_compressed = content_encoding.strip().lower() in ("gzip", "deflate")
     decompressor = zlib.decompressobj(_GZIP_OR_ZLIB)
@@ -22,9 +35,12 @@ async def decompress(chunks: AsyncIterable[bytes], content_encoding: str) -> Asy
         if not is_compressed:
             yield chunk
             continue
-        while not decompressor.eof and (piece := decompressor.decompress(chunk, _PIECE_BYTES)):
-            yield piece
-            chunk = decompressor.unconsumed_tail
+        try:
+            while not decompressor.eof and (piece := decompressor.decompress(chunk, _PIECE_BYTES)):
+                yield piece
+                chunk = decompressor.unconsumed_tail
+        except zlib.error as error:
+            raise httpx2.DecodingError(str(error)) from None
 
 
 def decode(content: bytes, charset: str | None) -> str | None:

@@ -8,8 +8,7 @@ from pydantic import Field
 
 from junior.contract import Email
 from junior.errors import SetupError
-from junior.plugins.oauth import client as oauth
-from junior.plugins.oauth import transport
+from junior.plugins.oauth import protocol, transport
 from junior.plugins.oauth.transport import OauthError
 from junior.settings import Settings
 from junior.store.access import Forbidden
@@ -110,19 +109,10 @@ async def discover(client: Client) -> Provider:
 
 
 async def link(client: Client, attempt: Attempt) -> str:
-    from authlib.oauth2.rfc7636 import create_s256_code_challenge
-
-    query = {
-        "response_type": "code",
-        "scope": "openid email profile",
-        "client_id": client.client_id,
-        "redirect_uri": client.redirect_uri,
-        "state": attempt.proof("state"),
-        "nonce": attempt.proof("nonce"),
-        "code_challenge": create_s256_code_challenge(attempt.proof("verifier")),
-        "code_challenge_method": "S256",
-    }
-    return str(transport.safe_url((await discover(client)).authorization_endpoint).update_query(query))
+    endpoint = transport.safe_url((await discover(client)).authorization_endpoint)
+    endpoint = endpoint.update_query(scope="openid email profile", nonce=attempt.proof("nonce"))
+    state, verifier = attempt.proof("state"), attempt.proof("verifier")
+    return protocol.authorization_url(endpoint, client.client_id, client.redirect_uri, state, verifier)
 
 
 async def identify(client: Client, attempt: Attempt, code: str) -> Identity:
@@ -158,18 +148,13 @@ def admitted_email(client: Client, identity: Identity) -> str:
 
 
 async def _exchange(client: Client, provider: Provider, attempt: Attempt, code: str) -> _TokenResponse:
-    form = {
-        "grant_type": "authorization_code",
-        "code": code,
-        "redirect_uri": client.redirect_uri,
-        "code_verifier": attempt.proof("verifier"),
-    }
-    headers = {}
-    if "client_secret_basic" in provider.token_endpoint_auth_methods_supported:
-        headers["Authorization"] = oauth.basic(client.client_id, client.client_secret)
-    else:
-        form |= {"client_id": client.client_id, "client_secret": client.client_secret}
-    return (await transport.send("POST", provider.token_endpoint, headers, data=form)).read(_TokenResponse)
+    uses_basic = "client_secret_basic" in provider.token_endpoint_auth_methods_supported
+    credentials = protocol.ClientCredentials(client.client_id, client.client_secret, uses_basic)
+    parameters = {"code": code, "redirect_uri": client.redirect_uri, "code_verifier": attempt.proof("verifier")}
+    response = await protocol.request_tokens(
+        provider.token_endpoint, credentials, {}, "authorization_code", **parameters
+    )
+    return response.read(_TokenResponse)
 
 
 async def _verify_id_token(client: Client, provider: Provider, attempt: Attempt, issued: _TokenResponse) -> Identity:

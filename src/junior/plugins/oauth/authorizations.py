@@ -63,12 +63,12 @@ async def link(settings: Settings, service: Service) -> Link:
         if service.mcp:
             from junior.plugins.oauth import discovery  # the MCP SDK is slow to import
 
-            entrance = await discovery.entrance(settings, service, redirect_uri)
+            endpoint = await discovery.authorization_endpoint(settings, service, redirect_uri)
         else:
-            entrance = client.authorization_endpoint(service.plugin)
+            endpoint = client.authorization_endpoint(service.plugin)
     except transport.OauthError as error:
         raise type(error)(f"A sign-in to {service.name} cannot begin: {error}.") from None
-    state, attempt = client.attempt(service, entrance, redirect_uri)
+    state, attempt = client.new_attempt(service, endpoint, redirect_uri)
     return Link(pending_authorizations.digest(state), encryption.encrypt(settings, PURPOSE, attempt))
 
 

@@ -23,7 +23,7 @@ from junior.store.people import grants, pending_authorizations, people
 
 log = structlog.get_logger(__name__)
 
-_CLAIM_SECONDS = 2 * transport.SECONDS
+_CLAIM_SECONDS = 2 * transport.TIMEOUT_SECONDS
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from junior.plugins import manifests
 from junior.plugins.oauth import client as oauth
 from junior.plugins.oauth import transport
 from junior.plugins.oauth.client import AuthorizationEndpoint, Service
-from junior.plugins.oauth.transport import D, OauthError, TransientError
+from junior.plugins.oauth.transport import Model, OauthError, TransientError
 from junior.security import addresses
 from junior.settings import Settings
 from junior.text.outside_json import Payload
@@ -31,7 +31,7 @@ class _Registered(Payload):
     token_endpoint_auth_method: _Method | None = None
 
 
-async def entrance(settings: Settings, service: Service, redirect_uri: str) -> AuthorizationEndpoint:
+async def authorization_endpoint(settings: Settings, service: Service, redirect_uri: str) -> AuthorizationEndpoint:
     """Junior registers afresh for each link. A server that has forgotten a client says so only in the browser."""
     server = transport.safe_url(service.address)
     challenge = await _challenge(service)
@@ -74,7 +74,7 @@ async def revocation_endpoint(settings: Settings, client: OauthClient, service: 
     elif service:
         server, authorize = (
             transport.safe_url(client.token_endpoint),
-            oauth.authorization_endpoint(service.plugin).endpoint,
+            oauth.authorization_endpoint(service.plugin).url,
         )
         issuers = [str(server.origin()), str(authorize.origin())]
     else:
@@ -142,7 +142,7 @@ async def _register(issuer: OAuthMetadata, redirect_uri: str, name: str, scope: 
     return method, (await transport.send("POST", str(issuer.registration_endpoint), json=asked)).read(_Registered)
 
 
-async def _first(settings: Settings, server: URL, shape: type[D], places: Iterable[str]) -> D | None:
+async def _first(settings: Settings, server: URL, shape: type[Model], places: Iterable[str]) -> Model | None:
     for place in dict.fromkeys(places):
         await _vet(settings, server, place)
         try:

@@ -86,7 +86,7 @@ class Grants:
 
     async def _refresh(self, service: Service, grant: GrantRecord, old: OauthTokens) -> None:
         """A refresh token may work only once, and a second use may revoke the grant. So one Run asks for all."""
-        if not await self._database.write(lambda session: grants.claim(session, grant, 2 * transport.SECONDS)):
+        if not await self._database.write(lambda session: grants.claim(session, grant, 2 * transport.TIMEOUT_SECONDS)):
             await asyncio.sleep(_POLL_SECONDS)
             return
         sealed: str | None = grant.sealed
@@ -110,7 +110,9 @@ class Grants:
 
     def _open(self, grant: GrantRecord) -> OauthTokens:
         try:
-            return client.conceal(encryption.decrypt(self._settings, authorizations.PURPOSE, OauthTokens, grant.sealed))
+            return client.register_secrets(
+                encryption.decrypt(self._settings, authorizations.PURPOSE, OauthTokens, grant.sealed)
+            )
         except encryption.DecryptionError:
             raise ToolError(
                 f"The connection to {grant.plugin} was encrypted with another JUNIOR_SECRET. An operator must restore "

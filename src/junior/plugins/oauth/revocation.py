@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import dataclasses
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Literal
@@ -12,7 +13,7 @@ from junior.agent.tool import ToolError
 from junior.contract import GrantRecord, OauthTokens, PluginManifest
 from junior.errors import Invalid
 from junior.plugins import manifests
-from junior.plugins.oauth import authorizations, client, transport
+from junior.plugins.oauth import authorizations, client, protocol, transport
 from junior.security import encryption
 from junior.settings import Settings
 from junior.store.db.database import Database
@@ -62,13 +63,13 @@ async def _attempt(settings: Settings, plugin: PluginManifest | None, grant: Gra
 
 
 async def _revoke(settings: Settings, plugin: PluginManifest | None, grant: GrantRecord) -> Outcome:
-    tokens = client.conceal(encryption.decrypt(settings, authorizations.PURPOSE, OauthTokens, grant.sealed))
+    tokens = client.register_secrets(encryption.decrypt(settings, authorizations.PURPOSE, OauthTokens, grant.sealed))
     offered = client.services(plugin) if plugin else []
     service = next((each for each in offered if each.mcp == grant.mcp and each.audience == grant.audience), None)
     if tokens.client.method == "manifest":
         if not (service and _is_issuer(service.plugin, tokens)):
             return "unsupported"  # the manifest's endpoints and secret are another provider's
-        declared = client.declared(service.plugin)
+        declared = client.oauth_section(service.plugin)
         if declared.revocation_endpoint:
             send = _send_to_github if declared.revocation_method == "github" else _send
             await send(service.plugin, manifests.fill(service.plugin, declared.revocation_endpoint), tokens)
@@ -88,20 +89,14 @@ def _is_issuer(plugin: PluginManifest, tokens: OauthTokens) -> bool:
 
 
 async def _send(plugin: PluginManifest | None, endpoint: str, tokens: OauthTokens) -> None:
-    """RFC 7009. Both tokens are sent, since a server need not end the access token with the refresh token."""
-    headers, proof = client.authenticated(plugin, tokens.client)
-    if tokens.client.method == "none":
-        proof["client_secret"] = ""  # OAuth reads an empty field as absent, and older MCP SDK servers demand this one
-
-    async def post(token: str, kind: str) -> transport.Answer:
-        return await transport.send("POST", endpoint, headers, data={"token": token, "token_type_hint": kind, **proof})
-
+    """Revoke both tokens, since a server need not end the access token with the refresh token."""
+    credentials = client.credentials(plugin, tokens.client)
     if tokens.refresh_token:
-        (await post(tokens.refresh_token, "refresh_token")).read(Payload)
-    answer = await post(tokens.access_token, "access_token")
+        (await protocol.revoke_token(endpoint, credentials, tokens.refresh_token, "refresh_token")).read(Payload)
+    response = await protocol.revoke_token(endpoint, credentials, tokens.access_token, "access_token")
     # Some servers answer 400 for an access token that went with its refresh token, or that they cannot revoke alone.
-    if not (tokens.refresh_token and answer.status == 400):
-        answer.read(Payload)
+    if not (tokens.refresh_token and response.status == 400):
+        response.read(Payload)
 
 
 async def _send_to_github(plugin: PluginManifest, endpoint: str, tokens: OauthTokens) -> None:
@@ -109,5 +104,6 @@ async def _send_to_github(plugin: PluginManifest, endpoint: str, tokens: OauthTo
     if tokens.refresh_token and tokens.refresh_at and tokens.refresh_at <= datetime.now(UTC):
         with contextlib.suppress(transport.PermanentError):
             tokens = await client.refresh(plugin, tokens)
-    headers = {"Authorization": client.basic(*client.login(plugin)), "Accept": "application/vnd.github+json"}
+    headers, _ = protocol.authenticate(dataclasses.replace(client.manifest_credentials(plugin), uses_basic=True))
+    headers["Accept"] = "application/vnd.github+json"
     (await transport.send("DELETE", endpoint, headers, json={"access_token": tokens.access_token})).read(Payload)

@@ -1,5 +1,6 @@
-"""One request to an authorization server, and what its answer means."""
+"""Sends one request to an authorization server, within limits of size and time, and reads the response."""
 
+import asyncio
 import contextlib
 import json
 import re
@@ -8,23 +9,24 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
-import aiohttp
+import httpx2
 from pydantic import BaseModel, ValidationError
 from yarl import URL
 
 from junior.agent.tool import ToolError
 from junior.contract import wire
-from junior.security import addresses
+from junior.security import addresses, http_clients
+from junior.text import http_bodies
 
-SECONDS = 15
+TIMEOUT_SECONDS = 15
 """The longest that one request may take."""
 
-_MOST_BYTES = 2**20
+_MAX_BYTES = 2**20
 _ERROR_CODE = re.compile(r"[a-z_]{1,64}")
 
 
 class OauthError(ToolError):
-    """The message names the cause, and holds none of the server's own prose."""
+    """A step of OAuth failed. The message names the cause, and holds none of the server's own prose."""
 
 
 class TransientError(OauthError):
@@ -35,18 +37,19 @@ class PermanentError(OauthError):
     """The code or refresh token will never work."""
 
 
-D = TypeVar("D", bound=BaseModel)
+Model = TypeVar("Model", bound=BaseModel)
 
 
 @dataclass(frozen=True)
-class Answer:
+class Response:
     host: str
     status: int
     challenge: str
+    """The `WWW-Authenticate` headers."""
     fields: dict[str, Any]
 
-    def read(self, shape: type[D]) -> D:
-        """Raises `OauthError`. Some servers send their errors with the status 200."""
+    def read(self, shape: type[Model]) -> Model:
+        """Parse a success, or raise `OauthError`. Some servers send their errors with the status 200."""
         code = error_code(self.fields.get("error"))
         if self.status in (408, 429) or self.status >= 500:
             raise TransientError(f"{self.host} answered {self.status}")
@@ -59,13 +62,13 @@ class Answer:
             raise OauthError(f"{self.host} sent an answer that is of no use ({wire.explain(error)})") from None
 
 
-def error_code(given: object) -> str | None:
-    """Only a code goes on to the model, since anything longer could hold instructions or a secret."""
-    return (given if isinstance(given, str) and _ERROR_CODE.fullmatch(given) else "an error") if given else None
+def error_code(error: object) -> str | None:
+    """A server's `error` field, if it is a mere code: anything longer could hold instructions or a secret."""
+    return (error if isinstance(error, str) and _ERROR_CODE.fullmatch(error) else "an error") if error else None
 
 
 def safe_url(url: str) -> URL:
-    """Plain HTTP would show passwords, codes and tokens, so it is for loopback only."""
+    """Parse an HTTPS URL. Plain HTTP would show passwords, codes and tokens, so it is for loopback only."""
     with contextlib.suppress(ValueError):
         parsed = URL(url)
         is_safe = parsed.scheme == "https" or (parsed.scheme == "http" and addresses.is_loopback(parsed.host))
@@ -74,23 +77,31 @@ def safe_url(url: str) -> URL:
     raise OauthError("an address for signing in is not HTTPS, or holds a login")
 
 
-async def send(method: str, url: str, headers: Mapping[str, str] | None = None, **body: Any) -> Answer:  # noqa: ANN401
-    """The request may hold a secret, so no redirect is followed, and no proxy is shown plain HTTP."""
-    address, content = safe_url(url), bytearray()
+async def send(
+    method: str,
+    url: str,
+    headers: Mapping[str, str] | None = None,
+    *,
+    form: Mapping[str, str] | None = None,
+    json: Mapping[str, object] | None = None,
+) -> Response:
+    """Send a request that may hold a secret, so no redirect is followed. Raises `OauthError`."""
+    address = safe_url(url)
     host, sent = address.host or "", {"Accept": "application/json", **(headers or {})}
     try:
         async with (
-            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(SECONDS), trust_env=address.scheme == "https") as http,
-            http.request(method, address, headers=sent, allow_redirects=False, **body) as response,
+            asyncio.timeout(TIMEOUT_SECONDS),
+            http_clients.for_credentials(is_https=address.scheme == "https", timeout_seconds=TIMEOUT_SECONDS) as client,
+            client.stream(method, str(address), headers=sent, data=form, json=json) as response,
         ):
-            while response.content_type != "text/event-stream" and (chunk := await response.content.readany()):
-                content += chunk
-                if len(content) > _MOST_BYTES:
-                    raise OauthError(f"{host} sent over 1 MiB")
-    except (aiohttp.ClientError, TimeoutError, ValueError) as error:  # their messages may quote a header
+            is_endless = response.headers.get("Content-Type", "").lower().startswith("text/event-stream")
+            body = b"" if is_endless else await http_bodies.read(response, _MAX_BYTES)
+    except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError) as error:  # their messages may quote a header
         raise TransientError(f"{host} gave no answer ({type(error).__name__})") from None
-    challenge = ", ".join(response.headers.getall("WWW-Authenticate", []))
-    return Answer(host, response.status, challenge, _fields(content.decode("utf-8-sig", "replace")))
+    if body is None:
+        raise OauthError(f"{host} sent over 1 MiB")
+    challenge = response.headers.get("WWW-Authenticate", "")
+    return Response(host, response.status_code, challenge, _fields(body.decode("utf-8-sig", "replace")))
 
 
 def _fields(text: str) -> dict[str, Any]:

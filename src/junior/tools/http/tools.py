@@ -1,13 +1,11 @@
 """`httpRequest`: the host calls a plugin's API, and adds the credential that the model never sees."""
 
-import functools
 import json
 import re
-import ssl
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
-import httpx
+import httpx2
 from pydantic import BeforeValidator, WithJsonSchema
 
 from junior.agent.run import AgentRun
@@ -17,6 +15,7 @@ from junior.plugins import api_responses, domains, manifests
 from junior.plugins.api_responses import Answer
 from junior.plugins.credentials import Bearer, Credentials
 from junior.plugins.oauth.grants import Grants
+from junior.security import http_clients
 from junior.settings import Settings
 
 _MAX_BODY_BYTES = 2**20
@@ -73,7 +72,8 @@ def tools(plugins: Mapping[str, PluginManifest], grants: Grants, settings: Setti
         body, content_type = _body(method, json, text)
         sent = _headers(credentials, headers or {}, content_type)
         bearer, is_write = Bearer(), await _may_write(url, method, query, headers)
-        async with _client(roots, seconds) as client:
+        is_https = all(root.scheme == "https" for root in roots)
+        async with http_clients.for_credentials(is_https=is_https, timeout_seconds=seconds) as client:
             for _ in range(2):  # a 401 has changed nothing, so it is safe to try again with a new token
                 given = await credentials.bearer(run, call, client, roots[0], rejected=bearer.token)
                 if isinstance(given, Commit):
@@ -82,7 +82,7 @@ def tools(plugins: Mapping[str, PluginManifest], grants: Grants, settings: Setti
                     sent["Authorization"] = f"Bearer {bearer.token}"
                 request = client.build_request(method, address, headers=sent, content=body)
                 answer = await _send(client, request, roots, is_write=is_write)
-                if answer.head.status_code != httpx.codes.UNAUTHORIZED or bearer.static_setting or not bearer.token:
+                if answer.head.status_code != httpx2.codes.UNAUTHORIZED or bearer.static_setting or not bearer.token:
                     break
         if answer.head.is_success:
             return await api_responses.describe(answer, fields or ())
@@ -96,7 +96,7 @@ async def _may_write(
     url: str, method: Method, query: Query | None, headers: Mapping[str, str] | None, **_: object
 ) -> bool:
     """Whether a request may write. On many servers `X-HTTP-Method-Override` or `_method` makes a GET a write."""
-    names = [*httpx.QueryParams(url.partition("?")[2].replace(";", "&")), *(query or {}), *(headers or {})]
+    names = [*httpx2.QueryParams(url.partition("?")[2].replace(";", "&")), *(query or {}), *(headers or {})]
     return method not in _READ_METHODS or any("method" in name.lower() for name in names)
 
 
@@ -114,12 +114,12 @@ def _body(method: Method, value: object, text: str | None) -> tuple[bytes | None
     return body, "text/plain; charset=utf-8" if text else "application/json"
 
 
-def _headers(credentials: Credentials, given: Mapping[str, str], content_type: str | None) -> httpx.Headers:
+def _headers(credentials: Credentials, given: Mapping[str, str], content_type: str | None) -> httpx2.Headers:
     fixed = credentials.headers()
     taken = {_canonical(name) for name in fixed} - {"accept", "content-type"}
     if refused := [name for name in given if _RESERVED.fullmatch(_canonical(name)) or _canonical(name) in taken]:
         raise ToolError(f"Leave out {', '.join(refused)}: only Junior sets that. Nothing was sent.")
-    headers = httpx.Headers({"Content-Type": content_type} if content_type else {})
+    headers = httpx2.Headers({"Content-Type": content_type} if content_type else {})
     for name, value in [*fixed.items(), *given.items()]:
         if not (_NAME.fullmatch(name) and _VALUE.fullmatch(value)):
             raise ToolError(f"The header {name!r} must have a plain name, and one line of ASCII as its value.")
@@ -133,14 +133,14 @@ def _canonical(header: str) -> str:
 
 
 async def _send(
-    client: httpx.AsyncClient, request: httpx.Request, roots: Sequence[httpx.URL], *, is_write: bool
+    client: httpx2.AsyncClient, request: httpx2.Request, roots: Sequence[httpx2.URL], *, is_write: bool
 ) -> Answer:
     """Send a request, following a read's redirects within the API. Guardian saw only a write's first address."""
     for _ in range(_MAX_REDIRECTS + 1):
         try:
             answer = await api_responses.fetch(client, request)
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            kind = OutcomeUnknown if is_write and not isinstance(error, httpx.ConnectError) else ToolError
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            kind = OutcomeUnknown if is_write and not isinstance(error, httpx2.ConnectError) else ToolError
             cause = f"{type(error).__name__}: {error}".strip(": .")
             raise kind(f"The request to {request.url.host} failed ({cause}).") from None
         onward = answer.head.next_request
@@ -154,17 +154,6 @@ async def _send(
 def _advice(answer: Answer, bearer: Bearer) -> str:
     if answer.head.has_redirect_location:
         return "The redirect was not followed. Only a read's is, and only within the plugin's API."
-    if answer.head.status_code == httpx.codes.UNAUTHORIZED and bearer.static_setting:
+    if answer.head.status_code == httpx2.codes.UNAUTHORIZED and bearer.static_setting:
         return f"The credential was refused. An operator must check {bearer.static_setting}."
     return ""
-
-
-def _client(roots: Sequence[httpx.URL], seconds: float) -> httpx.AsyncClient:
-    """A new client for each call, so that no cookie passes between people. Plain http never goes through a proxy."""
-    is_encrypted = all(root.scheme == "https" for root in roots)
-    return httpx.AsyncClient(headers={"User-Agent": "Junior"}, verify=_trust(), trust_env=is_encrypted, timeout=seconds)
-
-
-@functools.cache
-def _trust() -> ssl.SSLContext:
-    return httpx.create_ssl_context()

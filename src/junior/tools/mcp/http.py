@@ -1,7 +1,6 @@
 """MCP's streamable HTTP transport: the SDK's, with a limit of size and with the status that it would swallow."""
 
 import contextlib
-import zlib
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, field
 
@@ -60,15 +59,12 @@ class _Capped(httpx2.AsyncByteStream):
     endpoint: Endpoint
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        try:
-            async for chunk in http_bodies.decompress(self.stream, self.content_encoding):
-                self.left -= len(chunk)
-                if self.left < 0:
-                    self.endpoint.overflowed = True
-                    raise httpx2.ReadError("too long")
-                yield chunk
-        except zlib.error as error:
-            raise httpx2.DecodingError(str(error)) from None
+        async for chunk in http_bodies.decompress(self.stream, self.content_encoding):
+            self.left -= len(chunk)
+            if self.left < 0:
+                self.endpoint.overflowed = True
+                raise httpx2.ReadError("too long")
+            yield chunk
 
     async def aclose(self) -> None:
         await self.stream.aclose()
