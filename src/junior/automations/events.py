@@ -28,11 +28,11 @@ def admit(session: Session, key: str, event: Event) -> str:
         return (rows.find(session, EventRecord, EventRow.key == key) or record).event_id
     covering = resources.covering(event)
     for task in tasks.following(session, covering):
-        if task.status == "active" and resources.passes(event, task.events):
+        if task.status == "active" and resources.matches_types(event, task.events):
             runs.start_for_event(session, task, record)
     watching = defaultdict(list)
     for watch in watches.following(session, covering):
-        if resources.passes(event, watch.events):
+        if resources.matches_types(event, watch.events):
             watching[watch.conversation_id].append(watch)
     for conversation_id in sorted(watching):
         try:
@@ -41,7 +41,7 @@ def admit(session: Session, key: str, event: Event) -> str:
             formats.require_newest(session, error)
             log.error("A Watch could not wake its Conversation", conversation_id=conversation_id, cause=str(error))
     if event.type.lower() in ("pull_request.closed", "pull_request.merged") and "#" in event.resource:
-        watches.end(session, resources.normal(event.resource))
+        watches.end(session, resources.normalize(event.resource))
     return record.event_id
 
 

@@ -24,7 +24,7 @@ _UNPACKING_MIB = 1024  # a full workspace is held several times over on its way 
 class Shell:
     name: Literal["bubblewrap", "bashkit"]
     launch: Launch
-    obstacle: str | None = None
+    fallback_cause: str | None = None
     """Why bubblewrap was tried and passed over."""
 
 

@@ -33,7 +33,7 @@ class Places:
         self.client, self.database = client, database
         self.membership = Membership(client, database) if client else None
 
-    async def aim(self, caller: Caller, target: Destination | str) -> Place:
+    async def resolve(self, caller: Caller, target: Destination | str) -> Place:
         """Check a Destination, or a channel by name, id or link, for a task or a Watch."""
         with _token_explained():
             if caller.person_id:
@@ -46,7 +46,7 @@ class Places:
         return place
 
     async def find(self, caller: Caller, target: Destination | str) -> Place:
-        """`aim` without its check of the caller, for a dispatch. It only posts, so its sender need not be there."""
+        """`resolve` without its check of the caller, for a dispatch. It only posts, so its sender need not be there."""
         with _token_explained():
             team_id = (await self._membership.client.bot()).team_id
             if isinstance(target, str):

@@ -34,7 +34,7 @@ def gather(
         *silence.tools(),
         *child_tools.tools(),
         *review_tools.tools(),
-        *watch_tools.tools(database, places.aim),
+        *watch_tools.tools(database, places.resolve),
         *web_tools.tools(database, settings),
         *memory_tools.tools(database),
         *skills.tools(catalogue.skills),
@@ -50,6 +50,6 @@ def gather(
     if settings.ai_advisor_model:
         own += handoff.tools()
     if slack:
-        own += task_tools.tools(database, settings, places.aim, places.confirm)
+        own += task_tools.tools(database, settings, places.resolve, places.confirm)
         own += slack_tools.tools(slack, database, places)
     return {tool.name: tool for tool in [*own, *apps]}

@@ -54,7 +54,7 @@ async def change(
 ) -> ScheduledTask | EventTask:
     kind: stored.Kind = "scheduled" if isinstance(asked, ChangeScheduledTask) else "event"
     if moved_to is None and not tasks.is_pause_only(asked):
-        await _require_aim(database, places, caller, task_id, kind)
+        await _require_place(database, places, caller, task_id, kind)
 
     def write(session: Session) -> ScheduledTask | EventTask:
         task = tasks.change(session, caller, task_id, asked, moved_to, settings.junior_timezone)
@@ -68,12 +68,12 @@ async def remove(database: Database, caller: Caller, task_id: str, kind: stored.
 
 
 async def run(database: Database, places: Places, caller: Caller, task_id: str, asked: RunScheduledTask) -> TaskRun:
-    await _require_aim(database, places, caller, task_id, "scheduled")
+    await _require_place(database, places, caller, task_id, "scheduled")
     key = asked.idempotency_key and f"{caller.person_id}:{asked.idempotency_key}"
     return await database.write(lambda session: runs.start_now(session, caller, task_id, key))
 
 
-async def _require_aim(database: Database, places: Places, caller: Caller, task_id: str, kind: stored.Kind) -> None:
+async def _require_place(database: Database, places: Places, caller: Caller, task_id: str, kind: stored.Kind) -> None:
     """A run reads its channel and posts there, and the caller may have left it since."""
     task = await database.read(lambda session: tasks.get(session, caller, task_id, kind))
-    await places.aim(caller, task.destination)
+    await places.resolve(caller, task.destination)

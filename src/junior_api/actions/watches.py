@@ -13,7 +13,7 @@ from junior.store.db.session import Session
 
 
 async def create(database: Database, places: Places, caller: Caller, conversation_id: str, body: CreateWatch) -> Watch:
-    await _require_aim(database, places, caller, conversation_id)
+    await _require_place(database, places, caller, conversation_id)
     return await database.write(
         lambda session: watches.views(session, [watches.create(session, conversation_id, caller.person_id, body)])[0]
     )
@@ -27,7 +27,7 @@ def listed(session: Session, caller: Caller, page: Page) -> WatchPage:
 async def change(
     database: Database, places: Places, caller: Caller, conversation_id: str, watch_id: str, body: ChangeWatch
 ) -> Watch:
-    await _require_aim(database, places, caller, conversation_id)
+    await _require_place(database, places, caller, conversation_id)
 
     def write(session: Session) -> Watch:
         watch = watches.get(session, conversation_id, watch_id)
@@ -44,7 +44,7 @@ async def end(database: Database, caller: Caller, conversation_id: str, watch_id
     await database.write(write)
 
 
-async def _require_aim(database: Database, places: Places, caller: Caller, conversation_id: str) -> None:
+async def _require_place(database: Database, places: Places, caller: Caller, conversation_id: str) -> None:
     conversation = await database.read(lambda session: access.require_open(session, caller, conversation_id))
     if conversation.location:
-        await places.aim(caller, locations.as_destination(conversation.location))
+        await places.resolve(caller, locations.as_destination(conversation.location))

@@ -30,7 +30,7 @@ async def create_task(
         asked = await bodies.read(request, CreateScheduledTask)
     else:
         asked = await bodies.read(request, CreateEventTask)
-    place = await places.aim(caller, asked.destination)
+    place = await places.resolve(caller, asked.destination)
     return bodies.reply(await task_actions.create(database, settings, caller, asked, place))
 
 
@@ -55,7 +55,7 @@ async def change_task(
         asked = await bodies.read(request, ChangeScheduledTask)
     else:
         asked = await bodies.read(request, ChangeEventTask)
-    place = await places.aim(caller, asked.destination) if asked.destination else None
+    place = await places.resolve(caller, asked.destination) if asked.destination else None
     task_id = parameters.path_id(request, "taskId")
     return bodies.reply(await task_actions.change(database, settings, places, caller, task_id, asked, place))
 
@@ -80,7 +80,7 @@ async def list_runs(request: AnyRequest, database: Database, caller: Caller, pag
 
 @get("/api/destination")
 async def find_destination(request: AnyRequest, places: Places, caller: Caller) -> Response[bytes]:
-    place = await places.aim(caller, parameters.query(request, DestinationQuery).channel)
+    place = await places.resolve(caller, parameters.query(request, DestinationQuery).channel)
     return bodies.reply(place.destination)
 
 

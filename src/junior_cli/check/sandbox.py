@@ -12,5 +12,5 @@ def shell(settings: Settings) -> Finding:
     if chosen.name == "bubblewrap":
         return Finding("ok", "bubblewrap: commands have this system's programs, and no network.")
     asyncio.run(shells.self_test(chosen, settings))
-    why = f" bubblewrap would give them this system's, but: {chosen.obstacle}" if chosen.obstacle else ""
+    why = f" bubblewrap would give them this system's, but: {chosen.fallback_cause}" if chosen.fallback_cause else ""
     return Finding("ok", f"bashkit: commands have only its built-in programs, and no network.{why}")

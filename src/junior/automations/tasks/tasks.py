@@ -179,7 +179,7 @@ def _with_trigger(
 ) -> TaskRecord:
     """The task with the schedule, or the resource and types, that are asked for."""
     if isinstance(asked, CreateEventTask | ChangeEventTask):
-        resource = resources.followed(asked.resource) if asked.resource else task.resource
+        resource = resources.normalize_followed(asked.resource) if asked.resource else task.resource
         return rows.changed(task, resource=resource, events=task.events if asked.events is None else asked.events)
     if asked.schedule is None:
         return task

@@ -37,7 +37,7 @@ def create(session: Session, conversation_id: str, creator_id: str | None, asked
     watch = WatchRecord(
         watch_id=watch_id,
         conversation_id=conversation_id,
-        resource=resources.followed(asked.resource),
+        resource=resources.normalize_followed(asked.resource),
         events=asked.events,
         instructions=asked.instructions,
         creator_id=creator_id,
@@ -99,7 +99,7 @@ def _woken_by(session: Session, turn: TurnRecord, candidates: Sequence[WatchReco
         watch.watch_id
         for event in (record.event for record in records if record and record.event)
         for watch in candidates
-        if watch.resource in resources.covering(event) and resources.passes(event, watch.events)
+        if watch.resource in resources.covering(event) and resources.matches_types(event, watch.events)
     }
 
 

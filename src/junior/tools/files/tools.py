@@ -42,8 +42,8 @@ def tools(database: Database, settings: Settings, skills: Mapping[str, Skill]) -
                 shell = await shells.choose(settings)
             except SetupError as error:
                 raise ToolError(str(error)) from None
-            if shell.obstacle:
-                log.info("The sandbox is bashkit, since bubblewrap does not work", cause=shell.obstacle)
+            if shell.fallback_cause:
+                log.info("The sandbox is bashkit, since bubblewrap does not work", cause=shell.fallback_cause)
         return shell
 
     def finder(session: Session, run: AgentRun) -> paths.Find:

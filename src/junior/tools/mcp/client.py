@@ -103,8 +103,8 @@ def _failure(error: BaseException, server: Server, current: Visit) -> VisitFaile
     cause = f"sent more than {_MAX_MIB} MiB" if server.overflowed else _cause(error, current.seconds)
     if answer and not answer.is_success:
         cause += f" (HTTP {answer.status_code})"
-    if isinstance(server, Program) and (stderr := secrets.redact(server.complaints.decode(errors="replace")).strip()):
-        cause += f". Its standard error ends: {stderr[-_CAUSE_CHARACTERS:]}"
+    if isinstance(server, Program) and (tail := secrets.redact(server.stderr_tail.decode(errors="replace")).strip()):
+        cause += f". Its standard error ends: {tail[-_CAUSE_CHARACTERS:]}"
     is_refusal = (answer and answer.is_client_error) or (isinstance(error, MCPError) and error.code in _REJECTION_CODES)
     return VisitFailed(cause, in_doubt=current.is_writing and not is_refusal)
 

@@ -27,7 +27,7 @@ class Program:
 
     command: Sequence[str]
     environment: Mapping[str, str] = field(repr=False)
-    complaints: bytes = b""
+    stderr_tail: bytes = b""
     """The end of its standard error."""
     overflowed: bool = False
 
@@ -82,7 +82,7 @@ class Program:
     async def _read_stderr(self, server: Process) -> None:
         assert server.stderr
         while chunk := await server.stderr.read(_STDERR_BYTES):
-            self.complaints = (self.complaints + chunk)[-_STDERR_BYTES:]
+            self.stderr_tail = (self.stderr_tail + chunk)[-_STDERR_BYTES:]
 
 
 async def _write_messages(server: Process, sent: MemoryObjectReceiveStream[SessionMessage]) -> None:

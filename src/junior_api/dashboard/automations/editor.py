@@ -47,7 +47,7 @@ async def submit_new_task(
     form, kind = await forms.read(request), _kind(request)
     try:
         given = _request_fields(form, kind) | {"idempotencyKey": form["key"]}
-        place = await _aim(places, caller, form)
+        place = await _resolve(places, caller, form)
         given["destination"] = place.destination.model_dump(exclude_none=True)
         body = form.parse(CreateScheduledTask, given) if kind == "scheduled" else form.parse(CreateEventTask, given)
         task = await tasks.create(database, settings, caller, body, place)
@@ -81,7 +81,7 @@ async def submit_task_editor(
             before = _prefilled_form(fields.from_task(task, await _timezone(database, settings, caller)))
             if fields.schedule(form) == fields.schedule(before):  # its time may have passed, which is no fault then
                 body = ChangeScheduledTask(instructions=body.instructions)
-        moved_to = await _aim(places, caller, form) if form["channel"].strip() != fields.channel(task) else None
+        moved_to = await _resolve(places, caller, form) if form["channel"].strip() != fields.channel(task) else None
         await tasks.change(database, settings, places, caller, task_id, body, moved_to)
     except forms.REFUSALS as error:
         return _page(request, places, form.refused(error), task)
@@ -94,11 +94,11 @@ def _request_fields(form: forms.Form, kind: stored.Kind) -> dict[str, object]:
     )
 
 
-async def _aim(places: Places, caller: Caller, form: forms.Form) -> Place:
+async def _resolve(places: Places, caller: Caller, form: forms.Form) -> Place:
     """Whatever is wrong with the place is said beside its field."""
     body = form.parse(DestinationQuery, {"channel": form["channel"]})
     try:
-        return await places.aim(caller, body.channel)
+        return await places.resolve(caller, body.channel)
     except (Invalid, Forbidden) as error:
         cause = str(error).removeprefix("destination: ")
         raise problems.Refusal(problems.from_error(error).code, f"channel: {cause}") from None
