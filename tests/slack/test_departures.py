@@ -10,7 +10,7 @@ from junior.slack.members import sweep
 from junior.store.conversations import conversations, review_items, turns
 from junior.store.db import rows
 from junior.store.people import grants, people, tokens
-from junior.store.slack import inbox
+from junior.store.slack import accounts, inbox
 from junior.testing import waiting
 from junior.testing.model import Call, Hold
 from junior.testing.slack import TEAM, Refuse
@@ -165,7 +165,7 @@ def test_the_task_of_an_outsider_whom_slack_has_stopped_showing_does_not_run(jun
     task, model.otherwise = schedule(junior, channel), "Reported."
 
     def meet(session):
-        return people.of_slack_user(session, "U0GONE", email=None, name="Olga", timezone=None).person_id
+        return accounts.link_person(session, "U0GONE", email=None, name="Olga", timezone=None).person_id
 
     junior.edit(TaskRecord, task["taskId"], creator_id=junior.transact(meet))
     junior.make_due(task, seconds=0)

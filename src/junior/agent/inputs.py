@@ -29,6 +29,7 @@ from junior.store.db.rows import BadRecord
 from junior.store.db.session import Session
 from junior.store.edits import quotes
 from junior.store.people import pending_authorizations, people
+from junior.store.slack import accounts
 
 HasDelivery = Callable[[Source], bool]
 """Whether a Run for that Source has Delivery in this Conversation. The work owner decides."""
@@ -186,7 +187,7 @@ def _overheard(session: Session, turn: TurnRecord) -> list[Remark]:
     if not conversations.get(session, turn.conversation_id).location:
         return []
     unread = messages.shown(session, messages.take_unread(session, turn.conversation_id, input_parts.MAX_REMARKS))
-    outsiders = people.non_members(session, {each.actor.person_id for each in unread if each.actor})
+    outsiders = accounts.non_members(session, {each.actor.person_id for each in unread if each.actor})
     return [
         Remark(
             author=people.name(each.actor) if each.actor else "a bot",

@@ -10,12 +10,11 @@ from typing import assert_never
 import sqlalchemy as sa
 from sqlalchemy.orm import aliased
 
+from junior import sources
 from junior.contract import (
     Approval,
     ConversationRecord,
     MemoryRecord,
-    PluginDispatchSource,
-    ResourceEventSource,
     Source,
     Standing,
     TaskRecord,
@@ -24,8 +23,8 @@ from junior.contract import (
 )
 from junior.store.conversations import conversations
 from junior.store.db.session import Session
-from junior.store.people import people, tokens
-from junior.store.slack import channels
+from junior.store.people import tokens
+from junior.store.slack import accounts, channels
 from junior.store.tables import ConversationRow, ParticipantRow, TaskRow
 
 
@@ -39,7 +38,7 @@ class Caller:
 
 TERMINAL = Caller(None, admin=True)
 NOBODY = Caller(None, admin=False)
-"""Stands for a wake that has no Actor."""
+"""The caller of a wake that has no Actor."""
 
 
 class Forbidden(Exception):
@@ -47,7 +46,7 @@ class Forbidden(Exception):
 
 
 class NotMember(Forbidden):
-    """That person may do nothing at all."""
+    """The person is not a full, active member of the team, and may do nothing at all."""
 
     def __init__(self, cause: str, person_id: str) -> None:
         super().__init__(cause)
@@ -124,7 +123,7 @@ class AimAt:
     channel_id: str
     visibility: Visibility
     has_joined: bool
-    """Whether the caller is in it, if it is public. Only the members of private channels are stored."""
+    """Whether the caller is in the channel, if that is public. Only the members of private channels are stored."""
 
 
 @dataclass(frozen=True)
@@ -155,8 +154,8 @@ Action = (
 
 
 def caller(session: Session, person_id: str, *, admin: bool | None = None) -> Caller:
-    """That person as a caller. `admin` is given for a token, which has its own rights. Raises `NotMember`."""
-    if cause := refusal_for(people.non_members(session, [person_id]).get(person_id, "member")):
+    """A person as a caller. Pass `admin` for a token, which has its own rights. Raises `NotMember`."""
+    if cause := refusal_for(accounts.non_members(session, [person_id]).get(person_id, "member")):
         raise NotMember(cause, person_id)
     return Caller(person_id, tokens.is_admin(session, person_id) if admin is None else admin)
 
@@ -164,49 +163,53 @@ def caller(session: Session, person_id: str, *, admin: bool | None = None) -> Ca
 def refusal_for(standing: Standing) -> str | None:
     """Why someone of that standing may not use Junior, or None for one of the team's full, active members."""
     kind = {"guest": "a guest's", "outsider": "from outside this workspace"}.get(standing, standing)
-    return _unless(
+    return _refusal_unless(
         standing == "member", f"Junior works only for full members of this team, and your Slack account is {kind}."
     )
 
 
 def refusal(session: Session, caller: Caller, action: Action) -> str | None:
-    """Why the caller may not do that, or None if they may."""
+    """Why the caller may not take the action, or None if they may."""
     match action:
         case Administer():
-            return _unless(caller.admin, "This needs an admin's token.")
+            return _refusal_unless(caller.admin, "This needs an admin's token.")
         case Open(conversation):
-            return None if readable(session, caller, [conversation]) else _closed(session, conversation)
+            return None if readable(session, caller, [conversation]) else _open_refusal(session, conversation)
         case Erase(root):
-            allowed = caller.admin or _is(caller, root.creator_id)
-            return _unless(allowed, "Only an admin or its creator may erase a Conversation.")
-        case Resume(turn):  # it goes on with its Actor's rights, so nobody else may put words in it
-            allowed = _is(caller, turn.actor_id) if turn.actor_id else caller.admin
-            return _unless(allowed, "Only a Turn's Actor may resume it, or an admin if it has none.")
+            allowed = caller.admin or _is_person(caller, root.creator_id)
+            return _refusal_unless(allowed, "Only an admin or its creator may erase a Conversation.")
+        case Resume(turn):  # the Turn keeps its Actor's rights, so nobody else may put words in it
+            allowed = _is_person(caller, turn.actor_id) if turn.actor_id else caller.admin
+            return _refusal_unless(allowed, "Only a Turn's Actor may resume it, or an admin if it has none.")
         case Decide(Approval(approver_id=None)):
-            return _unless(caller.admin, "Only an admin may decide on this call.")
+            return _refusal_unless(caller.admin, "Only an admin may decide on this call.")
         case Decide(approval):
-            allowed = _is(caller, approval.approver_id)
-            return _unless(allowed, "Only the person whom its Turn acts for may decide on this call.")
+            allowed = _is_person(caller, approval.approver_id)
+            return _refusal_unless(allowed, "Only the person whom its Turn acts for may decide on this call.")
         case Forget(memory):
-            allowed = caller.admin or _is(caller, memory.creator_id)
-            return _unless(allowed, "Only its creator or an admin may delete a team memory.")
+            allowed = caller.admin or _is_person(caller, memory.creator_id)
+            return _refusal_unless(allowed, "Only its creator or an admin may delete a team memory.")
         case FinishAuthorization(owner_id):
-            allowed = _is(caller, owner_id) if owner_id else caller.admin
-            return _unless(allowed, "Only the person for whom a sign-in link was made may use it.")
+            allowed = _is_person(caller, owner_id) if owner_id else caller.admin
+            return _refusal_unless(allowed, "Only the person for whom a sign-in link was made may use it.")
         case SeeTask(task):
             allowed = task.visibility == "public" or channels.has_member(session, task.channel_id, caller.person_id)
-            return _unless(allowed, "Only the people who are in its private channel may see a task.")
+            return _refusal_unless(allowed, "Only the people who are in its private channel may see a task.")
         case ChangeTask(task):
             return refusal(session, caller, SeeTask(task)) or refusal(session, caller, StopTask(task))
         case StopTask(task):
-            allowed = caller.admin or _is(caller, task.creator_id)
-            return _unless(allowed, "Only its creator or an admin may change a task.")
+            allowed = caller.admin or _is_person(caller, task.creator_id)
+            return _refusal_unless(allowed, "Only its creator or an admin may change a task.")
         case AimAt(visibility="public"):
             allowed = caller.admin or action.has_joined
-            return _unless(allowed, "Only an admin or a member of that channel may aim a task or a Watch at it.")
+            return _refusal_unless(
+                allowed, "Only an admin or a member of that channel may aim a task or a Watch at it."
+            )
         case AimAt(channel_id):
             allowed = channels.has_member(session, channel_id, caller.person_id)
-            return _unless(allowed, "To aim a task or a Watch at a private channel, you and Junior must be in it.")
+            return _refusal_unless(
+                allowed, "To aim a task or a Watch at a private channel, you and Junior must be in it."
+            )
         case ReadChannel():
             return _channel_refusal(session, caller, action)
         case _:
@@ -228,9 +231,9 @@ def require_open(session: Session, caller: Caller, conversation_id: str) -> Conv
     return conversation
 
 
-def readable(session: Session, caller: Caller, among: Sequence[ConversationRecord]) -> set[str]:
+def readable(session: Session, caller: Caller, records: Sequence[ConversationRecord]) -> set[str]:
     """The ids of the Conversations that the caller may `Open`, in one query."""
-    root_ids = {each.conversation_id: each.parent_conversation_id or each.conversation_id for each in among}
+    root_ids = {each.conversation_id: each.parent_conversation_id or each.conversation_id for each in records}
     statement = sa.select(ConversationRow.conversation_id).where(
         ConversationRow.conversation_id.in_(set(root_ids.values())), _may_read_root(caller, ConversationRow)
     )
@@ -262,10 +265,10 @@ def may_read(caller: Caller, conversation: type[ConversationRow] = ConversationR
 def may_list(caller: Caller) -> sa.ColumnElement[bool]:
     """As SQL, whether a list may show a Conversation, if only redacted.
 
-    The id of a thread that began in public names its channel, so only readers see it listed once that is private.
-    The terminal can read the database itself.
+    The id of a thread that began in public names its channel, so once the channel is private only readers see it.
+    The terminal sees all, since it can read the database itself.
     """
-    names_channel = _root_id(ConversationRow).like("slack:%:%")
+    names_channel = channels.is_named_by(_root_id(ConversationRow))
     return sa.true() if caller == TERMINAL else sa.case((names_channel, may_read(caller)), else_=sa.true()).is_(True)
 
 
@@ -290,7 +293,7 @@ def _root_id(conversation: type[ConversationRow]) -> sa.ColumnElement[str]:
     return sa.func.coalesce(conversation.parent_conversation_id, conversation.conversation_id)
 
 
-def _closed(session: Session, conversation: ConversationRecord) -> str:
+def _open_refusal(session: Session, conversation: ConversationRecord) -> str:
     if conversations.root(session, conversation).channel_id:
         return "This Conversation is in a private channel, and only those whom Slack now shows there may do that."
     return "This Conversation is private, and only its participants may do that."
@@ -298,19 +301,20 @@ def _closed(session: Session, conversation: ConversationRecord) -> str:
 
 def _channel_refusal(session: Session, caller: Caller, action: ReadChannel) -> str | None:
     if action.visibility == "public":
-        allowed = action.is_current or caller != NOBODY or isinstance(action.origin, PluginDispatchSource)
-        return _unless(allowed, "This Turn acts for nobody, so only the current channel can be read.")
+        is_dispatch = sources.dispatch_id(action.origin) is not None
+        allowed = action.is_current or caller != NOBODY or is_dispatch
+        return _refusal_unless(allowed, "This Turn acts for nobody, so only the current channel can be read.")
     if not action.is_current:
         return "Only the current channel and public ones can be read."
-    # A Watch ends when the person who made it leaves the channel.
-    is_watch = isinstance(action.origin, ResourceEventSource)
+    # A Watch needs no check of membership, since it ends when its creator leaves the channel.
+    is_watch = sources.watched_event_id(action.origin) is not None
     allowed = is_watch or channels.has_member(session, action.channel_id, caller.person_id)
-    return _unless(allowed, "This channel is private, and can be read only for someone who is in it now.")
+    return _refusal_unless(allowed, "This channel is private, and can be read only for someone who is in it now.")
 
 
-def _is(caller: Caller, person_id: str | None) -> bool:
+def _is_person(caller: Caller, person_id: str | None) -> bool:
     return person_id is not None and caller.person_id == person_id
 
 
-def _unless(allowed: bool, cause: str) -> str | None:
+def _refusal_unless(allowed: bool, cause: str) -> str | None:
     return None if allowed else cause

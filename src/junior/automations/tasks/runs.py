@@ -15,7 +15,6 @@ from junior.contract import (
     HeldEventRecord,
     InboundMessage,
     Order,
-    Remark,
     ScheduledTaskSource,
     Source,
     TaskInput,
@@ -26,7 +25,7 @@ from junior.contract import (
 )
 from junior.store.access import Caller
 from junior.store.automations import tasks as stored_tasks
-from junior.store.conversations import conversations, mailbox, messages, turns
+from junior.store.conversations import conversations, mailbox, turns
 from junior.store.db import ids, rows
 from junior.store.db.database import Database
 from junior.store.db.formats import NewerRecord
@@ -34,7 +33,7 @@ from junior.store.db.paging import Page
 from junior.store.db.rows import BadRecord
 from junior.store.db.session import Session
 from junior.store.people import people
-from junior.store.slack import posts as slack_posts
+from junior.store.slack import accounts
 from junior.text import timezones
 
 log = structlog.get_logger(__name__)
@@ -100,25 +99,7 @@ def page(session: Session, task: TaskRecord, asked: Page) -> TaskRunPage:
 def creator_label(session: Session, person_id: str | None) -> str | None:
     if (creator := people.actor(session, person_id)) is None:
         return None
-    user_id = people.slack_user_id(session, creator.person_id)
-    return f"{people.name(creator)} <@{user_id}>" if user_id else people.name(creator)
-
-
-def remarks_from_runs(session: Session, conversation_id: str, channel_id: str, thread_ts: str) -> list[Remark]:
-    """The input and reply of each run that has posted in a Conversation's thread. Each is given once."""
-    posts = slack_posts.by_others(session, conversation_id, channel_id, thread_ts)
-    remarks = []
-    for posted in sorted(
-        messages.with_ids(session, [post.message_id for post in posts]), key=lambda each: each.created_at
-    ):
-        key = f"run:{posted.turn_id}"
-        if posted.turn_id and not mailbox.admitted(session, conversation_id, key):
-            mailbox.keep_key(session, conversation_id, key, posted.message_id)
-            remarks += [
-                Remark(author="the task that you ran" if said.role == "user" else "you", text=said.text)
-                for said in messages.of_turn(session, posted.turn_id)
-            ]
-    return remarks
+    return " ".join(filter(None, [people.name(creator), accounts.mention(session, creator.person_id)]))
 
 
 def _start_if_due(session: Session, task_id: str) -> None:

@@ -25,6 +25,7 @@ from junior.store.conversations.conversations import NotFound
 from junior.store.db import ids, rows
 from junior.store.db.session import Session
 from junior.store.people import people
+from junior.store.slack import accounts
 
 View = TypeVar("Shown", ScheduledTask, EventTask)
 
@@ -154,7 +155,7 @@ def _why_actor_is_absent(session: Session, task: TaskRecord) -> str | None:
     """Why the task cannot act for its Actor, if it cannot."""
     if task.creator_id is None:
         return None
-    if people.non_members(session, [task.creator_id]):
+    if accounts.non_members(session, [task.creator_id]):
         return departures.LEFT_TEAM
     return (
         None if access.may(session, access.caller(session, task.creator_id), SeeTask(task)) else departures.LEFT_CHANNEL

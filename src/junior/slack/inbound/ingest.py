@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from junior.automations.tasks import runs
 from junior.contract import (
     ConversationRecord,
     InboundMessage,
     Location,
     MessageRecord,
+    Remark,
     SlackFile,
     SlackMarkRecord,
     SlackPosted,
@@ -51,9 +51,7 @@ def admit(
     if overheard := message_by_key(session, conversation_id, idempotency_key(event.ts, overheard=True)):
         messages.remove(session, overheard)  # the copy that did not show the mention came first
     attached = [files.add(session, conversation_id, file.name, file.media_type, data) for file, data in downloads]
-    remarks = runs.remarks_from_runs(session, conversation_id, event.channel_id, event.thread_ts) + (
-        words.context or []
-    )
+    remarks = _remarks_from_runs(session, conversation_id, event) + (words.context or [])
     inbound = InboundMessage(
         source=SlackSource(kind="slack", message_ts=event.ts),
         actor=people.actor(session, person_id),
@@ -119,6 +117,23 @@ def _open(session: Session, event: SlackPosted, channel: payloads.Channel | None
     if channel:
         conversations.change(session, conversation_id, channel_name=channel.name)
     return conversation_id
+
+
+def _remarks_from_runs(session: Session, conversation_id: str, event: SlackPosted) -> list[Remark]:
+    """The input and reply of each task's run that has posted in a Conversation's thread. Each is given once."""
+    message_ids = [
+        post.message_id for post in posts.by_others(session, conversation_id, event.channel_id, event.thread_ts)
+    ]
+    remarks = []
+    for posted in sorted(messages.with_ids(session, message_ids), key=lambda each: each.created_at):
+        key = f"run:{posted.turn_id}"
+        if posted.turn_id and not mailbox.admitted(session, conversation_id, key):
+            mailbox.keep_key(session, conversation_id, key, posted.message_id)
+            remarks += [
+                Remark(author="the task that you ran" if said.role == "user" else "you", text=said.text)
+                for said in messages.of_turn(session, posted.turn_id)
+            ]
+    return remarks
 
 
 def _visibility(channel: payloads.Channel | None, private: bool) -> Visibility:

@@ -16,7 +16,7 @@ from junior.store.db import rows
 from junior.store.db.database import Database
 from junior.store.db.session import Session
 from junior.store.people import people
-from junior.store.slack import channels, stakes
+from junior.store.slack import accounts, channels, stakes
 
 _LIST_SECONDS = 600
 
@@ -45,7 +45,7 @@ class Membership:
     async def confirm_person(self, person_id: str) -> None:
         """Bring a person's standing up to date. One who has not written from Slack is found by their address."""
         links, actor = await self.database.read(
-            lambda session: (people.slack_users(session, person_id), people.actor(session, person_id))
+            lambda session: (accounts.of_person(session, person_id), people.actor(session, person_id))
         )
         bot = await self.client.bot()
         users = []
@@ -99,7 +99,7 @@ class Membership:
 
     async def has_joined(self, person_id: str, channel_id: str) -> bool:
         """Whether a person is in a channel. It stores nothing, so it suits a public one of any size."""
-        links = await self.database.read(lambda session: people.slack_users(session, person_id))
+        links = await self.database.read(lambda session: accounts.of_person(session, person_id))
         with contextlib.suppress(PermanentError):
             async for page in self.client.pages(payloads.MemberPage, "conversations.members", channel=channel_id):
                 if any(link.user_id in page.members for link in links):
@@ -120,7 +120,7 @@ class Membership:
     async def _link(self, person_ids: Iterable[str]) -> None:
         """Find the Slack users of these people, or they would seem to be in no channel."""
         unlinked = await self.database.read(
-            lambda session: [each for each in person_ids if not people.slack_users(session, each)]
+            lambda session: [each for each in person_ids if not accounts.of_person(session, each)]
         )
         for person_id in unlinked:
             await self.confirm_person(person_id)
@@ -155,12 +155,12 @@ def record(session: Session, user: payloads.User, bot: payloads.Bot, *, is_fresh
     email = user.confirmed_email(bot) if is_fresh or known is None else None
     if known and email and standing != "member" and not people.find(session, email):
         email = None  # admins often rename a leaver's account, and the old address must stay shut out
-    person = people.of_slack_user(session, user.id, email=email, name=user.shown_name, timezone=user.tz)
-    if known and known.person_id != person.person_id and not people.slack_users(session, known.person_id):
+    person = accounts.link_person(session, user.id, email=email, name=user.shown_name, timezone=user.tz)
+    if known and known.person_id != person.person_id and not accounts.of_person(session, known.person_id):
         departures.hand_over(session, known.person_id, person.person_id)
     link = rows.get(session, SlackUserRecord, user.id)
     if link and (is_fresh or link.standing is None):
         rows.update(session, link, standing=standing)
-        if standing != "member" and people.non_members(session, [person.person_id]):
+        if standing != "member" and accounts.non_members(session, [person.person_id]):
             departures.leave_team(session, person.person_id)
     return person

@@ -12,7 +12,8 @@ from junior.slack.formatting import markup
 from junior.slack.members.membership import Membership
 from junior.store.db.database import FOREVER, Database
 from junior.store.db.session import Session
-from junior.store.people import pending_authorizations, people
+from junior.store.people import pending_authorizations
+from junior.store.slack import accounts
 from junior.text.outside_json import Payload
 
 log = structlog.get_logger(__name__)
@@ -37,7 +38,7 @@ async def send(client: Client, database: Database, sign_in_id: str, asked_at: Lo
 
     def find(session: Session) -> tuple[SignInRecord | None, str | None]:
         found = pending_authorizations.find(session, sign_in_id)
-        return found, people.slack_user_id(session, found.holder_id) if found else None
+        return found, accounts.user_id_of(session, found.holder_id) if found else None
 
     record, user_id = await database.read(find, timeout_seconds=FOREVER)
     if not (record and (authorization := authorizations.with_link(client.settings, record))):
@@ -60,7 +61,7 @@ async def _found_by_email(client: Client, database: Database, person_id: str) ->
     """Whoever made a task through the API may never have written from Slack."""
     with contextlib.suppress(SlackError):
         await Membership(client, database).confirm_person(person_id)
-    return await database.read(lambda session: people.slack_user_id(session, person_id), timeout_seconds=FOREVER)
+    return await database.read(lambda session: accounts.user_id_of(session, person_id), timeout_seconds=FOREVER)
 
 
 async def send_direct_message(client: Client, user_id: str, text: str) -> None:

@@ -64,6 +64,11 @@ def is_direct_message_of(session: Session, channel_id: str, person_id: str | Non
     return session.connection.scalar(here.limit(1)) is not None
 
 
+def is_named_by(conversation_id: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
+    """As SQL, whether a Conversation's id spells out a channel, as that of a thread which began in public does."""
+    return conversation_id.like("slack:%:%")
+
+
 def people_in(channel_id: str) -> sa.Select[str]:
     """Selects the ids of the people who were in a private channel when Slack was last asked."""
     here = SlackUserRow.user_id.in_(
