@@ -49,7 +49,7 @@ def act(session: Session, caller: Caller, source: Source, item_id: str, asked: A
         item = review_items.change(session, item, taker_id=caller.person_id)
     for conversation_id in review_items.linked(session, item_id):
         conversation = conversations.lock(session, conversation_id)
-        if desk.may_link(session, item, conversation_id) and access.readable(session, caller, [conversation]):
+        if desk.may_link(session, item, conversation_id) and access.readable_ids(session, caller, [conversation]):
             _tell_conversation(session, conversation, caller, source, item, change)
     if item.approval and asked.action != "take":
         approvals.resume_turn(session, item, item.approval, source)

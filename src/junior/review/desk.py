@@ -14,7 +14,7 @@ def get(session: Session, caller: Caller, item_id: str) -> ReviewItem:
 
 def require_readable(session: Session, caller: Caller, item: ReviewItemRecord | None) -> ReviewItemRecord:
     """Return the item, or raise `NotFound`: to someone who may not read it, an item does not exist."""
-    if item is None or not access.readable(session, caller, [conversations.get(session, item.conversation_id)]):
+    if item is None or not access.readable_ids(session, caller, [conversations.get(session, item.conversation_id)]):
         raise conversations.NotFound("review item")
     return item
 
@@ -22,7 +22,7 @@ def require_readable(session: Session, caller: Caller, item: ReviewItemRecord | 
 def page(session: Session, caller: Caller, which: Page, wanted: ReviewFilter) -> ReviewItemPage:
     if linked_to := wanted.conversation_id:
         conversation = conversations.find(session, linked_to)
-        if conversation is None or not access.readable(session, caller, [conversation]):
+        if conversation is None or not access.readable_ids(session, caller, [conversation]):
             return ReviewItemPage(items=[])
     records, cursor = review_items.page(session, caller, which, wanted)
     return ReviewItemPage(items=review_items.shown(session, records), next_cursor=cursor)

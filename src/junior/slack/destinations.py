@@ -41,7 +41,7 @@ class Places:
             place = await self.find(caller, target)
             channel_id, must_ask = place.destination.channel_id, place.visibility == "public" and not caller.admin
             has_joined = must_ask and await self._membership.has_joined(str(caller.person_id), channel_id)
-        action = access.AimAt(channel_id, place.visibility, has_joined)
+        action = access.UseDestination(channel_id, place.visibility, has_joined)
         await self.database.read(lambda session: access.require(session, caller, action))
         return place
 

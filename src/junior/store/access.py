@@ -117,7 +117,7 @@ class StopTask:
 
 
 @dataclass(frozen=True)
-class AimAt:
+class UseDestination:
     """Make a channel the Destination of a task or a Watch."""
 
     channel_id: str
@@ -148,19 +148,19 @@ Action = (
     | SeeTask
     | ChangeTask
     | StopTask
-    | AimAt
+    | UseDestination
     | ReadChannel
 )
 
 
 def caller(session: Session, person_id: str, *, admin: bool | None = None) -> Caller:
     """A person as a caller. Pass `admin` for a token, which has its own rights. Raises `NotMember`."""
-    if cause := refusal_for(accounts.non_members(session, [person_id]).get(person_id, "member")):
+    if cause := standing_refusal(accounts.non_members(session, [person_id]).get(person_id, "member")):
         raise NotMember(cause, person_id)
     return Caller(person_id, tokens.is_admin(session, person_id) if admin is None else admin)
 
 
-def refusal_for(standing: Standing) -> str | None:
+def standing_refusal(standing: Standing) -> str | None:
     """Why someone of that standing may not use Junior, or None for one of the team's full, active members."""
     kind = {"guest": "a guest's", "outsider": "from outside this workspace"}.get(standing, standing)
     return _refusal_unless(
@@ -174,7 +174,7 @@ def refusal(session: Session, caller: Caller, action: Action) -> str | None:
         case Administer():
             return _refusal_unless(caller.admin, "This needs an admin's token.")
         case Open(conversation):
-            return None if readable(session, caller, [conversation]) else _open_refusal(session, conversation)
+            return None if readable_ids(session, caller, [conversation]) else _open_refusal(session, conversation)
         case Erase(root):
             allowed = caller.admin or _is_person(caller, root.creator_id)
             return _refusal_unless(allowed, "Only an admin or its creator may erase a Conversation.")
@@ -200,12 +200,12 @@ def refusal(session: Session, caller: Caller, action: Action) -> str | None:
         case StopTask(task):
             allowed = caller.admin or _is_person(caller, task.creator_id)
             return _refusal_unless(allowed, "Only its creator or an admin may change a task.")
-        case AimAt(visibility="public"):
+        case UseDestination(visibility="public"):
             allowed = caller.admin or action.has_joined
             return _refusal_unless(
                 allowed, "Only an admin or a member of that channel may aim a task or a Watch at it."
             )
-        case AimAt(channel_id):
+        case UseDestination(channel_id):
             allowed = channels.has_member(session, channel_id, caller.person_id)
             return _refusal_unless(
                 allowed, "To aim a task or a Watch at a private channel, you and Junior must be in it."
@@ -231,7 +231,7 @@ def require_open(session: Session, caller: Caller, conversation_id: str) -> Conv
     return conversation
 
 
-def readable(session: Session, caller: Caller, records: Sequence[ConversationRecord]) -> set[str]:
+def readable_ids(session: Session, caller: Caller, records: Sequence[ConversationRecord]) -> set[str]:
     """The ids of the Conversations that the caller may `Open`, in one query."""
     root_ids = {each.conversation_id: each.parent_conversation_id or each.conversation_id for each in records}
     statement = sa.select(ConversationRow.conversation_id).where(
@@ -241,7 +241,7 @@ def readable(session: Session, caller: Caller, records: Sequence[ConversationRec
     return {conversation_id for conversation_id, root_id in root_ids.items() if root_id in open_roots}
 
 
-def reads_alone(session: Session, caller: Caller | None, conversation_id: str) -> bool:
+def is_only_reader(session: Session, caller: Caller | None, conversation_id: str) -> bool:
     """Whether the caller is the Conversation's only reader, so that what is private to them may be told there."""
     root = conversations.root(session, conversations.get(session, conversation_id))
     if caller is None or root.visibility == "public":

@@ -205,7 +205,7 @@ def _may_show_here(session: Session, run: AgentRun, task: TaskRecord) -> bool:
     """A private channel's task may be shown only in that channel, or where the caller is the only reader."""
     if task.visibility == "public" or (run.location and locations.channel_id(run.location) == task.channel_id):
         return True
-    return access.reads_alone(session, authority.of(session, run), run.conversation_id)
+    return access.is_only_reader(session, authority.of(session, run), run.conversation_id)
 
 
 def _json(session: Session, caller: Caller, task: TaskRecord) -> str:

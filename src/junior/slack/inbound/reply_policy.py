@@ -130,7 +130,7 @@ class ReplyPolicy:
         text = await self._words(event.text, bot)
         is_stop = bool(_STOP.fullmatch(text) and (conversation or ingest.opens_direct_message(event)))
         author = await self._author(event, bot, fresh=bool(for_junior) and not is_stop)
-        if author.is_person and (refusal := access.refusal_for(author.standing)):
+        if author.is_person and (refusal := access.standing_refusal(author.standing)):
             if mentioned or is_stop:
                 await outsiders.notify(self.client, self.database, event, refusal)
         elif author.is_person and is_stop:

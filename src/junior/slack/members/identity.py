@@ -39,7 +39,7 @@ async def caller_for(client: Client | None, database: Database, user_id: str) ->
     if not (known := await database.write(find, timeout_seconds=TIMEOUT_SECONDS)):
         raise TransientError(cause)
     person_id, standing = known
-    if refusal := access.refusal_for(standing):
+    if refusal := access.standing_refusal(standing):
         raise access.NotMember(refusal, person_id)
     return await database.read(lambda session: access.caller(session, person_id))
 

@@ -49,7 +49,7 @@ class Audience:
 
 
 def audience(session: Session, caller: Caller | None, conversation_id: str) -> Audience:
-    return Audience(caller, access.reads_alone(session, caller, conversation_id))
+    return Audience(caller, access.is_only_reader(session, caller, conversation_id))
 
 
 def may_exist(session: Session, person_id: str | None) -> bool:

@@ -59,7 +59,7 @@ def message_page(session: Session, caller: Caller, conversation_id: str, page: P
 
 
 def turn_page(session: Session, caller: Caller, conversation_id: str, page: Page) -> TurnPage:
-    may_read = access.readable(session, caller, [conversations.get(session, conversation_id)])
+    may_read = access.readable_ids(session, caller, [conversations.get(session, conversation_id)])
     records, cursor = paging.by_seq(session, TurnRecord, page, conversation_id)
     items = turns.shown(session, records)
     return TurnPage(items=items if may_read else list(map(_redacted, items)), next_cursor=cursor)
@@ -84,7 +84,7 @@ def last_turns(session: Session, listed: Sequence[ConversationReport]) -> tuple[
 
 
 def shown(session: Session, caller: Caller, records: Sequence[ConversationRecord]) -> list[ConversationReport]:
-    readable = access.readable(session, caller, records)
+    readable = access.readable_ids(session, caller, records)
     return [
         ConversationReport(
             conversation_id=record.conversation_id,

@@ -84,7 +84,7 @@ def outline(session: Session, settings: Settings, caller: Caller, conversation_i
         children=views.children(session, caller, conversation_id),
         expires_at=expiry.expires_at(root),
         bot_name=settings.junior_bot_name,
-        may_write=bool(access.readable(session, caller, [root])),
+        may_write=bool(access.readable_ids(session, caller, [root])),
         may_erase=access.may(session, caller, access.Erase(root)),
         is_admin=access.may(session, caller, access.Administer()),
     )
