@@ -7,7 +7,7 @@ from junior.contract import CreateEventTask, CreateScheduledTask, CreateWatch, T
 from junior.store.conversations.mailbox import KeyConflict
 
 Request = CreateScheduledTask | CreateEventTask | CreateWatch
-Record = TypeVar("Made", TaskRecord, WatchRecord)
+Record = TypeVar("Record", TaskRecord, WatchRecord)
 
 
 def digest(asked: Request) -> str | None:

@@ -38,7 +38,7 @@ def for_run(
         except Undeliverable as error:
             if error.permanent and (task_id := sources.task_id(source)):
                 pause = functools.partial(
-                    tasks.pause_for_lost_destination, task_id=task_id, gone=location, cause=str(error)
+                    tasks.pause_for_lost_destination, task_id=task_id, location=location, cause=str(error)
                 )
                 await database.write(pause, timeout_seconds=FOREVER)
             raise

@@ -27,7 +27,7 @@ from junior.store.db.session import Session
 from junior.store.people import people
 from junior.store.slack import accounts
 
-View = TypeVar("Shown", ScheduledTask, EventTask)
+View = TypeVar("View", ScheduledTask, EventTask)
 
 
 def create(
