@@ -9,7 +9,7 @@ import structlog
 
 from junior.store.db.database import Database, Unavailable
 from junior.store.db.formats import NewerRecord
-from junior.store.db.session import Session
+from junior.store.db.signals import Signal
 
 log = structlog.get_logger(__name__)
 
@@ -50,23 +50,13 @@ async def with_grace(work: Coroutine[None, None, None], seconds: float) -> None:
 
 @contextlib.asynccontextmanager
 async def sweeping(
-    database: Database,
-    sweep: Callable[[], Awaitable[object]],
-    concerns: Callable[[Session], bool],
-    sooner: asyncio.Event,
+    database: Database, sweep: Callable[[], Awaitable[object]], signal: Signal[object]
 ) -> AsyncIterator[None]:
-    """Sweep each second, and whenever `sooner` is set. A commit of this process that `concerns` picks sets it."""
-
-    def on_commit(session: Session) -> None:
-        if concerns(session):
-            sooner.set()
-
-    database.listeners.append(on_commit)
-    try:
+    """Sweep each second, and at once after a commit of this process that sends the signal."""
+    sooner = asyncio.Event()
+    with database.subscribe(signal, lambda _: sooner.set()):
         async with running(repeat(sweep, 1, sooner)):
             yield
-    finally:
-        database.listeners.remove(on_commit)
 
 
 class KeyedTasks:

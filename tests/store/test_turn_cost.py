@@ -54,13 +54,16 @@ def converse(database):
 def test_a_turn_commits_its_input_and_each_step_and_the_last_gives_the_lease_back(database):
     commits = []
 
-    def note(session):
-        if session.inserted or any(each.lease_token for each in session.locked.values()):
-            added = [record.payload.type for record in session.inserted if hasattr(record, "payload")]
-            commits.append((*added, session.locked["c"].lease_token is not None))
+    class Noting(Database):
+        async def write(self, work, **options):
+            session, result = await super().write(lambda session: (session, work(session)), **options)
+            if session.signals or any(each.lease_token for each in session.locked.values()):
+                added = [step.payload.type for step in session.new_steps]
+                commits.append((*added, session.locked["c"].lease_token is not None))
+            return result
 
-    database.listeners.append(note)
-    converse(database)
+    with Noting(database.engine) as noting:
+        converse(noting)
 
     held = [("user_input", True), ("model_response", True), ("tool_result", True)]
     assert commits == [(False,), *held, ("model_response", False)] * TURNS

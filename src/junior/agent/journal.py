@@ -18,7 +18,6 @@ from junior.contract import (
     MessageRecord,
     ModelResponse,
     StepPayload,
-    StepRecord,
     ToolCall,
     ToolResult,
     TurnError,
@@ -255,7 +254,7 @@ class Journal:
     def _history_update(self, session: Session) -> Callable[[], None]:
         """What brings `history` up to date, once this transaction has committed."""
         if not self.history.steps or self._is_current(session):
-            return functools.partial(self.history.extend, _new_steps(session))
+            return functools.partial(self.history.extend, session.new_steps)
         self._deleted_words |= self._newly_deleted(session)
         conversation = conversations.get(session, self.turn.conversation_id)
         whole = steps.after(session, conversation.conversation_id)
@@ -281,21 +280,16 @@ class Journal:
         return inputs.steer(session, turn, self._delivered, self._skills) if has_room else turn
 
     def _since_checkpoint(self, session: Session, turn: TurnRecord) -> tuple[StepPayload, list[ToolResult]]:
-        added = _new_steps(session)
+        added = session.new_steps
         last_seq = (added or self.history.steps)[-1].seq
         count = last_seq - turn.checkpoint + 1
         newest, *later = (step.payload for step in [*self.history.steps[-count:], *added][-count:])
         return newest, [payload for payload in later if isinstance(payload, ToolResult)]
 
 
-def _new_steps(session: Session) -> list[StepRecord]:
-    return [record for record in session.inserted if isinstance(record, StepRecord)]
-
-
 def _new_posts(session: Session, turn: TurnRecord) -> list[MessageRecord]:
     """The Messages of this transaction that Delivery would post. A tool may have stored another Conversation's too."""
-    added = (record for record in session.inserted if isinstance(record, MessageRecord))
-    return [message for message in added if message.turn_id == turn.turn_id and messages.awaits_delivery(message)]
+    return [each for each in session.new_messages if each.turn_id == turn.turn_id and messages.awaits_delivery(each)]
 
 
 def _calls(response: ModelResponse) -> list[ToolCall]:

@@ -13,21 +13,21 @@ from typing import TYPE_CHECKING, Self, assert_never
 
 from junior import periodic_jobs
 from junior.contract import (
+    ConversationRecord,
     DraftNote,
     FollowedNote,
     JoinedNote,
     MessageCreated,
-    MessageRecord,
     MessageStored,
     RelayNote,
     StoredNote,
     StreamEvent,
-    StreamEventRecord,
     TextDelta,
     TextReset,
     TurnStatusChanged,
 )
 from junior.store.conversations import messages, stream
+from junior.store.db import signals
 from junior.store.db.database import FOREVER, Database
 from junior.store.db.session import Session
 from junior.worker import drafts
@@ -43,7 +43,7 @@ _RELAYED_POLL_SECONDS = 1
 _REMIND_SECONDS = 10
 _BACKLOG = 10_000
 
-_Signal = Live | int
+_Update = Live | int
 """A delta, or the `seq` of an event that has just been committed."""
 
 
@@ -51,12 +51,13 @@ class Feed:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._relay: Relay | None = None
-        self._followers: defaultdict[str, set[asyncio.Queue[_Signal]]] = defaultdict(set)
+        self._followers: defaultdict[str, set[asyncio.Queue[_Update]]] = defaultdict(set)
         self._followed_elsewhere: dict[str, float] = {}
         """When another process last said so."""
         self._written: dict[str, Draft] = {}
         self._heard: dict[str, Draft] = {}
-        database.listeners.append(self._on_commit)
+        database.subscribe(signals.EVENTS_STORED, self._on_events)
+        database.subscribe(signals.REPLY_STORED, self._on_reply)
 
     @contextlib.asynccontextmanager
     async def relaying(self) -> AsyncIterator[Self]:
@@ -100,22 +101,22 @@ class Feed:
         return draft.text if draft and draft.turn_id == turn_id else ""
 
     @contextlib.contextmanager
-    def listening(self, conversation_id: str) -> Iterator[asyncio.Queue[_Signal]]:
+    def listening(self, conversation_id: str) -> Iterator[asyncio.Queue[_Update]]:
         if conversation_id not in self._followers:
             self._announce([conversation_id])
-        signals: asyncio.Queue[_Signal] = asyncio.Queue(_BACKLOG)
-        self._followers[conversation_id].add(signals)
+        updates: asyncio.Queue[_Update] = asyncio.Queue(_BACKLOG)
+        self._followers[conversation_id].add(updates)
         try:
-            yield signals
+            yield updates
         finally:
-            self._followers[conversation_id].discard(signals)
+            self._followers[conversation_id].discard(updates)
             if not self._followers[conversation_id]:
                 del self._followers[conversation_id]
                 self._heard.pop(conversation_id, None)
 
     async def follow(self, conversation_id: str, after: int = 0) -> AsyncGenerator[tuple[int | None, StreamEvent]]:
         """Each event after that `seq`, with its own if it is stored. It never ends."""
-        with self.listening(conversation_id) as signals:
+        with self.listening(conversation_id) as updates:
             page = await self.read(conversation_id, after)
             upto, ended = math.inf, 0
             while True:
@@ -128,29 +129,29 @@ class Feed:
                 if len(page) == stream.PAGE and after == page[-1][0]:
                     page = await self.read(conversation_id, after)
                     continue
-                while isinstance(signal := await self._next(signals), Live):
-                    if signal.since >= ended:
-                        yield None, signal.event
+                while isinstance(update := await self._next(updates), Live):
+                    if update.since >= ended:
+                        yield None, update.event
                 page = await self.read(conversation_id, after)
                 # Deltas are queued before their Message is committed, so a page must not overtake the queue.
-                upto = signal or (math.inf if signals.empty() else after)
+                upto = update or (math.inf if updates.empty() else after)
 
     async def read(self, conversation_id: str, after: int) -> list[tuple[int, StreamEvent | None]]:
         return await self._database.read(
             lambda session: _page(session, conversation_id, after), timeout_seconds=FOREVER
         )
 
-    async def _next(self, signals: asyncio.Queue[_Signal]) -> _Signal | None:
+    async def _next(self, updates: asyncio.Queue[_Update]) -> _Update | None:
         try:
             async with asyncio.timeout(_RELAYED_POLL_SECONDS if self._relay else _POLL_SECONDS):
-                return await signals.get()
+                return await updates.get()
         except TimeoutError:
             return None
 
-    def _publish(self, conversation_id: str, signal: _Signal) -> None:
+    def _publish(self, conversation_id: str, update: _Update) -> None:
         for follower in self._followers.get(conversation_id, ()):
             with contextlib.suppress(asyncio.QueueFull):  # a slow reader loses deltas, and never a stored event
-                follower.put_nowait(signal)
+                follower.put_nowait(update)
 
     def _tell(self, conversation_id: str, notes: Iterable[RelayNote]) -> None:
         if self._relay and conversation_id in self._followed_elsewhere:
@@ -193,18 +194,16 @@ class Feed:
             case _:
                 assert_never(note)
 
-    def _on_commit(self, session: Session) -> None:
-        events = (record for record in session.inserted if isinstance(record, StreamEventRecord))
-        newest = {record.conversation_id: record.seq for record in events}
-        for conversation_id, seq in newest.items():
-            self._publish(conversation_id, seq)
-            if conversation_id in self._followed_elsewhere:
-                self._tell(conversation_id, [StoredNote(type="stored", conversation_id=conversation_id, seq=seq)])
-        replies = (each for each in session.inserted if isinstance(each, MessageRecord) and each.role == "assistant")
-        for reply in replies:
-            if draft := self._written.get(reply.conversation_id):
-                draft.start_over(newest.get(reply.conversation_id, draft.since))
-                self._tell(reply.conversation_id, drafts.notes(draft, 0))
+    def _on_events(self, conversation: ConversationRecord) -> None:
+        conversation_id, seq = conversation.conversation_id, conversation.last_event_seq
+        self._publish(conversation_id, seq)
+        if conversation_id in self._followed_elsewhere:
+            self._tell(conversation_id, [StoredNote(type="stored", conversation_id=conversation_id, seq=seq)])
+
+    def _on_reply(self, conversation: ConversationRecord) -> None:
+        if draft := self._written.get(conversation.conversation_id):
+            draft.start_over(conversation.last_event_seq)
+            self._tell(conversation.conversation_id, drafts.notes(draft, 0))
 
 
 def _ends_a_draft(event: StreamEvent) -> bool:

@@ -7,9 +7,11 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Self, TypeVar
 
 from junior import periodic_jobs
+from junior.contract import ConversationRecord
 from junior.settings import Settings
 from junior.store.conversations import leases
 from junior.store.conversations.leases import Lease
+from junior.store.db import signals
 from junior.store.db.database import Database
 from junior.store.db.session import Session
 
@@ -53,12 +55,15 @@ class Worker:
 
             background.append(queue.receive_wakes(self._database.engine.url, self.wake))
         tasks = [asyncio.create_task(chore) for chore in background]
-        self._database.listeners.append(self._on_commit)
         try:
-            yield self
+            with (
+                self._database.subscribe(signals.WAKE, self._on_wake),
+                self._database.subscribe(signals.LEASE_TAKEN, self._on_lease_taken),
+                self._database.subscribe(signals.LEASE_REVOKED, self._on_lease_revoked),
+            ):
+                yield self
         finally:
             self._stopping = True
-            self._database.listeners.remove(self._on_commit)
             tasks += self._drains.values()
             for task in tasks:
                 _cancel_once(task)
@@ -100,17 +105,19 @@ class Worker:
         if self._others_wait:
             self._sweep_now.set()
 
-    def _on_commit(self, session: Session) -> None:
-        for conversation_id, conversation in session.locked.items():
-            if (lease := Lease(conversation_id, conversation.lease_token or "")) in self._drains:
-                self._held.add(lease)
-                self._channels[lease] = conversation.channel_id
-        if session.revoked:
-            self._stop([lease for lease in self._drains if lease.token in session.revoked])
-        for conversation_id in session.woken:
-            tree = {conversation_id, session.locked[conversation_id].parent_conversation_id}
-            if self._only in tree if self._only else self._database.is_sqlite:
-                self.wake(conversation_id)
+    def _on_wake(self, conversation: ConversationRecord) -> None:
+        """On PostgreSQL, a worker for all Conversations gets its wakes from the queue instead."""
+        tree = (conversation.conversation_id, conversation.parent_conversation_id)
+        if self._only in tree if self._only else self._database.is_sqlite:
+            self.wake(conversation.conversation_id)
+
+    def _on_lease_taken(self, conversation: ConversationRecord) -> None:
+        if (lease := Lease(conversation.conversation_id, conversation.lease_token or "")) in self._drains:
+            self._held.add(lease)
+            self._channels[lease] = conversation.channel_id
+
+    def _on_lease_revoked(self, token: str) -> None:
+        self._stop([lease for lease in self._drains if lease.token == token])
 
     async def _sweep(self) -> None:
         slots = self._settings.junior_concurrency

@@ -8,11 +8,12 @@ from collections.abc import AsyncIterator
 import structlog
 
 from junior import periodic_jobs
-from junior.contract import MessageRecord, SlackPostRecord
+from junior.contract import SlackPostRecord
 from junior.slack.cards import layout
 from junior.slack.client import Client, PermanentError, TransientError
 from junior.slack.formatting import Post
 from junior.store.conversations import review_items
+from junior.store.db import signals
 from junior.store.db.database import FOREVER, Database
 from junior.store.db.session import Session
 from junior.store.slack import cards
@@ -48,7 +49,7 @@ class CardRefresher:
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         try:
-            async with periodic_jobs.sweeping(self._database, self._sweep, _changes_an_item, asyncio.Event()):
+            async with periodic_jobs.sweeping(self._database, self._sweep, signals.REVIEW_ITEM_CHANGED):
                 yield
         finally:
             await self._items.close()
@@ -86,7 +87,3 @@ class CardRefresher:
             await self._client.retrying(call, attempts=_ATTEMPTS)
         except PermanentError as error:
             log.warning("A card was not updated", message_id=post.message_id, cause=str(error))
-
-
-def _changes_an_item(session: Session) -> bool:
-    return any(isinstance(record, MessageRecord) and record.change for record in session.inserted)

@@ -18,6 +18,7 @@ from junior.slack.members import sweep
 from junior.slack.members.directory import Directory
 from junior.slack.members.membership import Membership
 from junior.slack.outbound.progress import ProgressReactions
+from junior.store.db import signals
 from junior.store.db.database import FOREVER, Database, Unavailable
 from junior.store.db.formats import NewerRecord
 from junior.store.db.session import Session
@@ -51,7 +52,7 @@ class Intake:
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        self._database.listeners.append(self._on_commit)
+        subscription = self._database.subscribe(signals.SLACK_EVENT_STORED, self._on_event)
         confirm_all = functools.partial(sweep.run_if_due, self._membership)
         try:
             async with (
@@ -63,13 +64,11 @@ class Intake:
             ):
                 yield
         finally:
-            self._database.listeners.remove(self._on_commit)
+            subscription.close()
             await self._lanes.close()
 
-    def _on_commit(self, session: Session) -> None:
-        for record in session.inserted:
-            if isinstance(record, SlackInboxRecord):
-                self._lanes.start(record.lane, functools.partial(self._drain, record.lane), again=True)
+    def _on_event(self, lane: str) -> None:
+        self._lanes.start(lane, functools.partial(self._drain, lane), again=True)
 
     async def _sweep(self) -> None:
         for lane in await self._database.read(lambda session: inbox.lanes(session, _LEFT_BEHIND_SECONDS)):

@@ -8,11 +8,10 @@ from collections.abc import AsyncIterator
 import structlog
 
 from junior import periodic_jobs
-from junior.contract import SlackMarkRecord, StreamEventRecord
+from junior.contract import ConversationRecord, SlackMarkRecord
 from junior.slack.client import CALLS_PER_CHANNEL, Client, SlackError
-from junior.store.db import rows
+from junior.store.db import rows, signals
 from junior.store.db.database import Database
-from junior.store.db.session import Session
 from junior.store.slack import posts
 from junior.text.outside_json import Payload
 
@@ -33,10 +32,15 @@ class ProgressReactions:
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         try:
-            async with periodic_jobs.sweeping(self._database, self._sweep, _moves_a_turn_in_slack, self._changed):
-                yield
+            with self._database.subscribe(signals.EVENTS_STORED, self._on_events):
+                async with periodic_jobs.running(periodic_jobs.repeat(self._sweep, 1, self._changed)):
+                    yield
         finally:
             await self._marks.close()
+
+    def _on_events(self, conversation: ConversationRecord) -> None:
+        if conversation.location:
+            self._changed.set()
 
     async def _sweep(self) -> None:
         for mark, is_over in await self._database.read(posts.marks_to_tend):
@@ -63,8 +67,3 @@ class ProgressReactions:
         except SlackError as error:
             if str(error) not in ("already_reacted", "no_reaction", "message_not_found"):
                 log.info("A progress mark was not changed", method=method, cause=str(error))
-
-
-def _moves_a_turn_in_slack(session: Session) -> bool:
-    in_slack = any(conversation.location for conversation in session.locked.values())
-    return in_slack and any(isinstance(record, StreamEventRecord) for record in session.inserted)

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from junior.contract import ConversationRecord
 from junior.store.conversations import conversations
-from junior.store.db import formats, ids
+from junior.store.db import formats, ids, signals
 from junior.store.db.session import Session
 from junior.store.tables import ConversationRow, TurnRow
 
@@ -55,13 +55,14 @@ def wake(session: Session, conversation_id: str) -> None:
     conversation = conversations.lock(session, conversation_id)
     if conversation.due_at is None:
         conversations.change(session, conversation_id, due_at=session.now)
-        session.woken.add(conversation_id)
+        session.after_commit(signals.WAKE, conversation_id)
 
 
 def take(session: Session, lease: Lease, seconds: float) -> bool:
     """Take the lease of a Conversation that is due. False if it is not due, or needs a newer release."""
     conversation = conversations.lock(session, lease.conversation_id)
-    if conversation.lease_token == lease.token:
+    if conversation.lease_token == lease.token:  # taken by `Worker.submit`, before its drain began
+        session.after_commit(signals.LEASE_TAKEN, lease.conversation_id)
         return True
     # A wake can be stamped a moment later than this transaction began, or by a clock that is a little ahead.
     slack = timedelta(seconds=0 if conversation.lease_token else 0.1)
@@ -71,7 +72,8 @@ def take(session: Session, lease: Lease, seconds: float) -> bool:
         return False
     due_at = session.now + timedelta(seconds=seconds)
     conversations.change(session, lease.conversation_id, lease_token=lease.token, due_at=due_at, needs_format=None)
-    session.woken.discard(lease.conversation_id)
+    session.signals.pop((signals.WAKE, lease.conversation_id), None)  # it has its worker now
+    session.after_commit(signals.LEASE_TAKEN, lease.conversation_id)
     return True
 
 
@@ -102,13 +104,13 @@ def release(session: Session, lease: Lease, *, retry_in: float | None = None) ->
     due_at = None if retry_in is None else session.now + timedelta(seconds=retry_in)
     conversations.change(session, lease.conversation_id, lease_token=None, due_at=due_at)
     if retry_in == 0:
-        session.woken.add(lease.conversation_id)
+        session.after_commit(signals.WAKE, lease.conversation_id)
 
 
 def revoke(session: Session, conversation_id: str) -> None:
     """Take the lease away, so that its Run can write no more, and cancel any retry that is set."""
     if token := conversations.lock(session, conversation_id).lease_token:
-        session.revoked.add(token)
+        session.after_commit(signals.LEASE_REVOKED, token)
     conversations.change(session, conversation_id, lease_token=None, due_at=None, needs_format=None)
 
 

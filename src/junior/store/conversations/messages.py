@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from junior.contract import File, Message, MessageRecord, MessageStored, ReviewChange, Role, Source, TurnRecord
 from junior.store.conversations import conversations, files, stream
-from junior.store.db import ids, rows, statements
+from junior.store.db import ids, rows, signals, statements
 from junior.store.db.session import Session
 from junior.store.db.statements import Prepared
 from junior.store.people import people
@@ -64,6 +64,11 @@ def add(
         created_at=session.now,
     )
     conversations.touch(session, conversation_id)
+    if role == "assistant":
+        session.after_commit(signals.REPLY_STORED, conversation_id)
+    if change:
+        session.after_commit(signals.REVIEW_ITEM_CHANGED, change.item_id)
+    session.new_messages.append(message)
     return rows.insert(session, message)
 
 

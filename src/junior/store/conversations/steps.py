@@ -90,6 +90,7 @@ def _append(
     if is_indexed and not carried:
         quotes.index(session, step)
     conversations.touch(session, turn.conversation_id)
+    session.new_steps.append(step)
     return rows.insert(session, step)
 
 

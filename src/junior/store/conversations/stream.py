@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from junior.contract import StoredEvent, StreamEventRecord
 from junior.store.conversations import conversations
-from junior.store.db import rows
+from junior.store.db import rows, signals
 from junior.store.db.session import Session
 from junior.store.tables import StreamEventRow
 
@@ -22,6 +22,7 @@ def append(session: Session, conversation_id: str, event: StoredEvent) -> int:
     seq = conversations.lock(session, conversation_id).last_event_seq + 1
     conversations.change(session, conversation_id, last_event_seq=seq)
     rows.insert(session, StreamEventRecord(conversation_id=conversation_id, seq=seq, event=event))
+    session.after_commit(signals.EVENTS_STORED, conversation_id)
     return seq
 
 

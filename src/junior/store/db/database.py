@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import math
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self, TypeVar
@@ -12,9 +13,10 @@ import sqlalchemy as sa
 import structlog
 
 from junior.store import migrations
-from junior.store.db import engines, formats, statements
+from junior.store.db import engines, formats, signals, statements
 from junior.store.db.rows import BadRecord
 from junior.store.db.session import Session
+from junior.store.db.signals import Signal
 from junior.store.db.statements import Prepared
 
 T = TypeVar("T")
@@ -41,8 +43,7 @@ class Database:
     def __init__(self, engine: sa.Engine) -> None:
         self.engine = engine
         self.is_sqlite = engine.dialect.name == "sqlite"
-        self.listeners: list[Callable[[Session], None]] = []
-        """Called on the event loop, after each commit of `write`."""
+        self._receivers: defaultdict[Signal[object], list[Callable[..., object]]] = defaultdict(list)
         self._readers = ThreadPoolExecutor(engines.CONNECTIONS - 1, "junior-sql")
         self._writers = ThreadPoolExecutor(1, "junior-sql-writer") if self.is_sqlite else self._readers
         # Writes that nobody waits for queue here, and not at the threads or in the event loop. Slack's events then
@@ -69,6 +70,13 @@ class Database:
         if self._kept:
             self._kept.close()
         self.engine.dispose()
+
+    def subscribe(self, signal: Signal[T], receiver: Callable[[T], object]) -> contextlib.ExitStack:
+        """Call `receiver` after each commit that sends the signal. In a `with` statement, only until that ends."""
+        self._receivers[signal].append(receiver)
+        subscription = contextlib.ExitStack()
+        subscription.callback(self._receivers[signal].remove, receiver)
+        return subscription
 
     async def read(self, work: Callable[[Session], T], *, timeout_seconds: float = TIMEOUT_SECONDS) -> T:
         return await self._keep_trying(work, writes=False, timeout_seconds=timeout_seconds)
@@ -122,7 +130,7 @@ class Database:
         threads = self._writers if writes else self._readers
         outcome = asyncio.get_running_loop().run_in_executor(threads, self._transaction, work, writes, deadline)
         if writes:
-            outcome.add_done_callback(self._announce)
+            outcome.add_done_callback(self._send_signals)
         try:
             _, result = await asyncio.shield(outcome)
         except asyncio.CancelledError:
@@ -130,10 +138,12 @@ class Database:
             raise
         return result
 
-    def _announce(self, outcome: asyncio.Future[tuple[Session, T]]) -> None:
+    def _send_signals(self, outcome: asyncio.Future[tuple[Session, T]]) -> None:
         if not outcome.exception():
-            for listener in self.listeners:
-                listener(outcome.result()[0])
+            session, _ = outcome.result()
+            for signal, key in session.signals:
+                for receiver in self._receivers[signal]:
+                    receiver(signal.payload(session.locked, key))
 
     @contextlib.contextmanager
     def _writers_own(self) -> Iterator[sa.Connection]:
@@ -162,10 +172,10 @@ class Database:
                     raise
                 for finish in session.before_commit:
                     finish()
-                if session.woken and not self.is_sqlite:
+                if not self.is_sqlite and (woken := [key for signal, key in session.signals if signal is signals.WAKE]):
                     from junior.store.db import queue  # Procrastinate is slow to import, and SQLite has no use for it
 
-                    queue.defer_wakes(session)
+                    queue.defer_wakes(session, woken)
                 if writes:
                     failure = Unavailable
                     connection.commit()

@@ -28,11 +28,11 @@ _POOL_SECONDS = 2
 _sender = procrastinate.App(connector=procrastinate.SyncPsycopgConnector())
 
 
-def defer_wakes(session: Session) -> None:
+def defer_wakes(session: Session, conversation_ids: list[str]) -> None:
     """The wakes commit or roll back with the session."""
     deferrer = _sender.configure_task(_WAKE, queue=_QUEUE, connection=session.connection.connection.driver_connection)
     try:
-        for conversation_id in session.woken:
+        for conversation_id in conversation_ids:
             deferrer.defer(conversation_id=conversation_id)
     except procrastinate.exceptions.ConnectorException as error:
         raise sa.exc.OperationalError(None, None, error.__cause__ or error) from error

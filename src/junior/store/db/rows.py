@@ -28,17 +28,13 @@ def table(kind: type[Contract]) -> sa.Table:
 
 def insert(session: Session, record: R) -> R:
     statements.run(session, _insert(type(record)), vars(record))
-    session.inserted.append(record)
     return record
 
 
 def insert_if_new(session: Session, record: Contract) -> bool:
     """Insert, unless a row has the same key or unique value. Safe against another transaction that does the same."""
     statement = _insert_if_new(type(record), session.connection.dialect.name)
-    is_new = bool(statements.run(session, statement, vars(record)))
-    if is_new:
-        session.inserted.append(record)
-    return is_new
+    return bool(statements.run(session, statement, vars(record)))
 
 
 def get(session: Session, kind: type[R], *key: object) -> R | None:

@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from junior.contract import ConversationRecord
-from junior.contract.base import Contract
+from junior.contract import ConversationRecord, MessageRecord, StepRecord
+from junior.store.db.signals import Signal
 
 
 @dataclass
 class Session:
-    """A transaction, and what it has done. Once it commits, the database's listeners are given it."""
+    """A transaction, and what it has done."""
 
     connection: sa.Connection
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
@@ -21,8 +21,12 @@ class Session:
     """The Conversations whose rows it has locked, as they now stand."""
     before_commit: list[Callable[[], object]] = field(default_factory=list)
 
-    inserted: list[Contract] = field(default_factory=list)
-    woken: set[str] = field(default_factory=set)
-    """The Conversations that need a worker."""
-    revoked: set[str] = field(default_factory=set)
-    """The tokens of the leases that it took away."""
+    new_steps: list[StepRecord] = field(default_factory=list)
+    new_messages: list[MessageRecord] = field(default_factory=list)
+    """With `new_steps`, this spares a Run reading back what it has just written."""
+    signals: dict[tuple[Signal[object], str], None] = field(default_factory=dict)
+    """An ordered set."""
+
+    def after_commit(self, signal: Signal[object], key: str) -> None:
+        """Send the signal if this transaction commits: once for that key, however often this is called."""
+        self.signals[signal, key] = None

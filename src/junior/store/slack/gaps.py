@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 
 from junior.contract import SlackGapRecord, SlackWatermarkRecord
-from junior.store.db import rows
+from junior.store.db import rows, signals
 from junior.store.db.session import Session
 from junior.store.slack import threads
 from junior.store.tables import SlackGapRow, SlackWatermarkRow
@@ -113,3 +113,4 @@ def _add(session: Session, gap: SlackGapRecord) -> None:
         rows.update(session, earlier, started_at=started_at, ended_at=ended_at, priority=priority, due_at=session.now)
     else:
         rows.insert(session, gap)
+        session.after_commit(signals.SLACK_GAP_OPENED, gap.key)

@@ -5,7 +5,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from junior.contract import SlackInboxRecord, SlackRevised
-from junior.store.db import rows
+from junior.store.db import rows, signals
 from junior.store.db.session import Session
 from junior.store.slack import revisions
 from junior.store.tables import SlackInboxRow
@@ -28,8 +28,9 @@ _TAKE = sa.delete(SlackInboxRow).where(SlackInboxRow.key == sa.bindparam("key"))
 
 def add(session: Session, entry: SlackInboxRecord) -> None:
     """Store an event, unless it is there already, or is an edit that a later change has overtaken."""
-    if not isinstance(entry.event, SlackRevised) or revisions.note(session, entry.event, entry.position):
-        rows.insert_if_new(session, entry)
+    is_current = not isinstance(entry.event, SlackRevised) or revisions.note(session, entry.event, entry.position)
+    if is_current and rows.insert_if_new(session, entry):
+        session.after_commit(signals.SLACK_EVENT_STORED, entry.lane)
 
 
 def first(session: Session, lane: str) -> SlackInboxRecord | None:

@@ -3,7 +3,6 @@
 A gap is deleted only after its place has been read, and reading a place twice does no harm. So a crash loses nothing.
 """
 
-import asyncio
 import contextlib
 import functools
 from contextlib import AbstractAsyncContextManager
@@ -19,7 +18,7 @@ from junior.slack.client import Client, SlackError
 from junior.slack.inbound.catch_up import missed
 from junior.slack.inbound.catch_up.history import HistoryReader, Listing, Message
 from junior.store.conversations.leases import LeaseLost
-from junior.store.db import rows
+from junior.store.db import rows, signals
 from junior.store.db.database import Database
 from junior.store.db.session import Session
 from junior.store.slack import gaps, inbox, threads
@@ -64,12 +63,8 @@ class _Search:
 
 def running(client: Client, database: Database) -> AbstractAsyncContextManager[None]:
     """Any number of processes may run this. The one with the lease does the work."""
-
-    def opens_a_gap(session: Session) -> bool:
-        return any(isinstance(record, SlackGapRecord) for record in session.inserted)
-
     return periodic_jobs.sweeping(
-        database, functools.partial(_sweep, HistoryReader(client, database)), opens_a_gap, asyncio.Event()
+        database, functools.partial(_sweep, HistoryReader(client, database)), signals.SLACK_GAP_OPENED
     )
 
 
