@@ -1,31 +1,50 @@
-"""Puts a worker together from the settings and the app folder."""
+"""Wires a process together. `server_process`, `worker_process` and `chat_process` list what each command runs.
+
+The command line adds what belongs to it: signals, the terminal, and the HTTP server, which the core may not import.
+The agent is imported inside functions, so that `junior serve --no-worker` starts without the model libraries.
+"""
 
 import contextlib
 import dataclasses
 import functools
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import AbstractAsyncContextManager
+from typing import TYPE_CHECKING
 
 import structlog
 
 from junior import periodic_jobs
 from junior.agent import app
-from junior.agent.definition import Agent
-from junior.agent.models import providers
 from junior.agent.prompt import skills, system_prompt
 from junior.automations.tasks import runs
 from junior.plugins.catalogue import EMPTY, Catalogue
+from junior.plugins.catalogue import load as load_plugins
 from junior.plugins.oauth import authorizations, revocation
+from junior.plugins.oauth.connections import Connections
 from junior.review import approvals
 from junior.settings import Settings
+from junior.slack import client
+from junior.slack.cards.refresh import CardRefresher
+from junior.slack.cards.responses import Responder
 from junior.slack.client import Client
+from junior.slack.inbound import socket_mode
+from junior.slack.inbound.catch_up import watermark
+from junior.slack.inbound.catch_up.gaps import CatchUp
+from junior.slack.inbound.commands import Commands
+from junior.slack.inbound.intake import Intake
+from junior.slack.inbound.reply_policy import ReplyPolicy
+from junior.slack.members import sweep
+from junior.slack.members.directory import Directory
+from junior.slack.members.membership import Membership
+from junior.slack.outbound.progress import ProgressReactions
 from junior.store.db.database import Database
 from junior.store.edits import quote_backfill
 from junior.store.retention import expiry
-from junior.worker import toolbox
-from junior.worker.drain import Drain
 from junior.worker.feed import Feed
-from junior.worker.scheduling import Worker
-from junior.worker.titles import Titles
+
+if TYPE_CHECKING:
+    from junior.agent.definition import Agent
+    from junior.worker.scheduling import Worker
 
 log = structlog.get_logger(__name__)
 
@@ -36,8 +55,68 @@ _REVOCATION_SECONDS = 3
 _RETENTION_SECONDS = 600
 
 
-def load_agent(settings: Settings, catalogue: Catalogue) -> Agent:
+@contextlib.asynccontextmanager
+async def server_process(
+    database: Database,
+    settings: Settings,
+    catalogue: Catalogue,
+    agent: "Agent | None",
+    http: Callable[[Feed, Client | None], AbstractAsyncContextManager[object]],
+) -> AsyncIterator[None]:
+    """`junior serve`. `http` serves the API, the dashboard and Slack's webhook. With `--no-worker`, `agent` is None."""
+    async with (
+        Feed(database).relaying() as feed,
+        client.connected(settings) as slack,
+        http(feed, slack),
+        _slack_jobs(database, settings, slack) if slack else contextlib.nullcontext(),
+        working(database, settings, agent, feed, slack, catalogue) if agent else contextlib.nullcontext(),
+        periodic_jobs.running(*_slack_receivers(database, settings, slack, catalogue)),
+    ):
+        yield
+
+
+@contextlib.asynccontextmanager
+async def worker_process(
+    database: Database, settings: Settings, catalogue: Catalogue, agent: "Agent"
+) -> AsyncIterator[None]:
+    """`junior worker`. It receives nothing from Slack, but takes in the events that a server has stored."""
+    async with (
+        Feed(database).relaying() as feed,
+        client.connected(settings) as slack,
+        _slack_jobs(database, settings, slack) if slack else contextlib.nullcontext(),
+        working(database, settings, agent, feed, slack, catalogue),
+    ):
+        yield
+
+
+@contextlib.asynccontextmanager
+async def chat_process(
+    database: Database, settings: Settings, catalogue: Catalogue, agent: "Agent", conversation_id: str
+) -> AsyncIterator[tuple["Worker", Feed]]:
+    """`junior chat`, and `junior review` while it follows a Turn: a worker for one Conversation and its children."""
+    feed = Feed(database)
+    async with (
+        client.connected(settings) as slack,
+        working(database, settings, agent, feed, slack, catalogue, only=conversation_id) as worker,
+    ):
+        yield worker, feed
+
+
+def load_catalogue(announce: Callable[[str], None]) -> Catalogue:
+    """Read the app's plugins and skills, and announce each that is left out."""
+    catalogue = load_plugins()
+    for fault in catalogue.faults:
+        announce(f"Left out: {fault}")
+    return catalogue
+
+
+def load_agent(settings: Settings, catalogue: Catalogue, announce: Callable[[str], None]) -> "Agent":
     """Read the app folder and reach the models. For a local one, this downloads and loads it. Raises `SetupError`."""
+    from junior.agent.definition import Agent
+    from junior.agent.models import providers
+
+    if providers.is_on_trial(settings):
+        announce(providers.TRIAL_BANNER)
     team = app.load()
     model = providers.connect(providers.chosen(settings), settings)
     fast, advisor, guardian = (
@@ -55,14 +134,20 @@ def load_agent(settings: Settings, catalogue: Catalogue) -> Agent:
 async def working(
     database: Database,
     settings: Settings,
-    agent: Agent,
+    agent: "Agent",
     feed: Feed,
     slack: Client | None = None,
     catalogue: Catalogue = EMPTY,
     *,
     only: str | None = None,
-) -> AsyncIterator[Worker]:
-    """Run a worker in the background; with `only`, for that Conversation and its children alone."""
+) -> AsyncIterator["Worker"]:
+    """Run a worker and its periodic jobs. With `only`, it serves that Conversation and its children alone."""
+    from junior.agent.models import providers
+    from junior.worker import toolbox
+    from junior.worker.drain import Drain
+    from junior.worker.scheduling import Worker
+    from junior.worker.titles import Titles
+
     if not providers.is_local(agent.model):
         tools = toolbox.gather(database, settings, slack, agent.tools.values(), catalogue)
         agent = dataclasses.replace(agent, tools=tools)
@@ -84,3 +169,30 @@ async def working(
             yield worker
     finally:
         await titles.finish(_TITLE_SECONDS)
+
+
+@contextlib.asynccontextmanager
+async def _slack_jobs(database: Database, settings: Settings, slack: Client) -> AsyncIterator[None]:
+    """Take stored events in, keep reactions, cards and memberships current, and catch up after an outage."""
+    membership, retry_seconds = Membership(slack, database), settings.junior_retry_seconds
+    policy = ReplyPolicy(slack, Directory(slack), membership, database, settings.junior_slack_follow_ups)
+    confirm_members = functools.partial(sweep.run_if_due, membership, database, retry_seconds)
+    async with (
+        Intake(policy, database, retry_seconds).running(),
+        ProgressReactions(slack, database).running(),
+        CardRefresher(slack, database).running(),
+        periodic_jobs.running(periodic_jobs.repeat(confirm_members, sweep.POLL_SECONDS)),
+        CatchUp(slack, database, settings.junior_lease_seconds, retry_seconds).running(),
+    ):
+        yield
+
+
+def _slack_receivers(
+    database: Database, settings: Settings, slack: Client | None, catalogue: Catalogue
+) -> list[Coroutine[None, None, None]]:
+    """Socket Mode, which advances the watermark while it is connected; or, beside the webhook, the watermark alone."""
+    if settings.slack_app_token:
+        connections = Connections(database, settings, catalogue.plugins)
+        commands = Commands(slack, database, connections, settings.junior_base_url)
+        return [socket_mode.listen(settings, database, Responder(slack, database), commands)]
+    return [watermark.advance(database, settings.junior_lease_seconds)] if settings.slack_signing_secret else []

@@ -60,9 +60,10 @@ def create(
 ) -> Litestar:
     """Build the API and the dashboard. Set `closing` to end the event streams, so that the server can stop."""
     accounts = Connections(database, settings, catalogue.plugins)
-    commands, limiter = Commands(slack, accounts), rate_limit.Limiter(settings.junior_rate_limit)
+    commands = Commands(slack, database, accounts, settings.junior_base_url)
+    limiter = rate_limit.Limiter(settings.junior_rate_limit)
     places, responder = Places(slack, database), Responder(slack, database)
-    rechecks = Rechecks(places.membership) if places.membership else None
+    rechecks = Rechecks(places.membership) if slack else None
     return Litestar(
         [
             *monitoring.ROUTES,

@@ -52,12 +52,12 @@ class TransientError(SlackError):
 
 
 class Client:
-    def __init__(self, settings: Settings, http: aiohttp.ClientSession, token: str | None) -> None:
-        self.settings = settings
+    def __init__(self, http: aiohttp.ClientSession, api_url: str, token: str | None, retry_seconds: float) -> None:
         # The SDK's own retry sends a post again after a hang-up, when Slack may have stored the first.
-        self.web = AsyncWebClient(token, settings.slack_api_url, session=http, retry_handlers=[])
+        self.web = AsyncWebClient(token, api_url, session=http, retry_handlers=[])
         self.posting = periodic_jobs.KeyedSemaphore(CALLS_PER_CHANNEL)
         self._http = http
+        self._retry_seconds = retry_seconds
         self._bot: payloads.Bot | None = None
         self._asking = asyncio.Lock()
         self._retry_at: dict[tuple[str, object], float] = {}
@@ -103,7 +103,7 @@ class Client:
             try:
                 return await action()
             except TransientError as error:
-                back_off = self.settings.junior_retry_seconds * min(2 ** (attempt - 1), _MAX_BACK_OFF_SECONDS)
+                back_off = self._retry_seconds * min(2 ** (attempt - 1), _MAX_BACK_OFF_SECONDS)
                 await asyncio.sleep(max(error.retry_after, back_off / 2) + random.uniform(0, back_off / 2))
         return await action()
 
@@ -154,7 +154,7 @@ async def connected(settings: Settings) -> AsyncIterator[Client | None]:
         yield None
         return
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(settings.junior_slack_timeout_seconds)) as http:
-        yield Client(settings, http, settings.slack_bot_token)
+        yield Client(http, settings.slack_api_url, settings.slack_bot_token, settings.junior_retry_seconds)
 
 
 def _require_ok(response: aiohttp.ClientResponse) -> None:

@@ -1,6 +1,7 @@
 """Finds the channel that someone names, and confirms with Slack that they may aim a task or a Watch at it."""
 
 import contextlib
+import functools
 import re
 from collections.abc import Iterator
 
@@ -30,30 +31,35 @@ class Places:
     """Each method raises `TransientError` while Slack does not answer."""
 
     def __init__(self, client: Client | None, database: Database) -> None:
-        self.client, self.database = client, database
-        self.membership = Membership(client, database) if client else None
+        self._optional_client = client
+        self._database = database
+        self.has_slack = client is not None
+
+    @functools.cached_property
+    def membership(self) -> Membership:
+        return Membership(self._client, self._database)
 
     async def resolve(self, caller: Caller, target: Destination | str) -> Place:
         """Check a Destination, or a channel by name, id or link, for a task or a Watch."""
         with _token_explained():
             if caller.person_id:
-                await self._membership.confirm_person(caller.person_id)
+                await self.membership.confirm_person(caller.person_id)
             place = await self.find(caller, target)
             channel_id, must_ask = place.destination.channel_id, place.visibility == "public" and not caller.admin
-            has_joined = must_ask and await self._membership.has_joined(str(caller.person_id), channel_id)
+            has_joined = must_ask and await self.membership.has_joined(str(caller.person_id), channel_id)
         action = access.UseDestination(channel_id, place.visibility, has_joined)
-        await self.database.read(lambda session: access.require(session, caller, action))
+        await self._database.read(lambda session: access.require(session, caller, action))
         return place
 
     async def find(self, caller: Caller, target: Destination | str) -> Place:
         """`resolve` without its check of the caller, for a dispatch. It only posts, so its sender need not be there."""
         with _token_explained():
-            team_id = (await self._membership.client.bot()).team_id
+            team_id = (await self._client.bot()).team_id
             if isinstance(target, str):
                 target = await self._destination(caller, team_id, target.strip())
             if target.team_id != team_id:
                 raise Invalid(f"destination: Junior is in the workspace {team_id}, not {target.team_id}")
-            channel = await self._membership.confirm_channel(target.channel_id)
+            channel = await self.membership.confirm_channel(target.channel_id)
         return Place(target, channel.visibility, channel.name) if channel else Place(target, "private", None)
 
     async def confirm(self, channels: stakes.Channels) -> None:
@@ -61,7 +67,7 @@ class Places:
         for channel_id, is_private in channels.items():
             if is_private:
                 with _token_explained():
-                    await self._membership.confirm_members(channel_id)
+                    await self.membership.confirm_members(channel_id)
 
     async def channel_id(self, caller: Caller, name_or_id: str) -> str:
         """A private channel is found by its name only for its members, since the name may be a secret too."""
@@ -70,14 +76,14 @@ class Places:
             return spelled[1]
         name = given.removeprefix("#").lower()
         found = await self._named(name)
-        if found and (not found.is_private or await self._membership.has_joined(str(caller.person_id), found.id)):
+        if found and (not found.is_private or await self.membership.has_joined(str(caller.person_id), found.id)):
             return found.id
         raise Invalid(f"Junior sees no channel named #{name}. If it is private, you and Junior must both be in it.")
 
     async def _named(self, name: str) -> payloads.Channel | None:
         with contextlib.suppress(PermanentError):
             kinds = "public_channel,private_channel"
-            async for page in self._membership.client.pages(
+            async for page in self._client.pages(
                 payloads.ChannelPage, "conversations.list", types=kinds, exclude_archived="true"
             ):
                 if found := next((each for each in page.channels if name in (each.name, each.id.lower())), None):
@@ -93,10 +99,10 @@ class Places:
         return Destination(provider="slack", team_id=team_id, channel_id=await self.channel_id(caller, given))
 
     @property
-    def _membership(self) -> Membership:
-        if self.membership is None:
+    def _client(self) -> Client:
+        if self._optional_client is None:
             raise Invalid("destination: Slack is not set up, since SLACK_BOT_TOKEN is not set")
-        return self.membership
+        return self._optional_client
 
 
 @contextlib.contextmanager

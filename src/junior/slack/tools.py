@@ -27,7 +27,6 @@ def tools(client: Client, database: Database, places: Places) -> list[Tool]:
     directory = Directory(client)
 
     async def require_readable(reader: Caller, origin: Source, channel_id: str, *, is_current: bool) -> None:
-        assert places.membership, "the tool exists only with Slack"
         found = await places.membership.confirm_channel(channel_id)
         action = access.ReadChannel(channel_id, found.visibility if found else "private", is_current, origin)
         await database.read(lambda session: access.require(session, reader, action))

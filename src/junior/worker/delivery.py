@@ -11,6 +11,7 @@ from junior.contract import (
     Location,
     Source,
 )
+from junior.settings import Settings
 from junior.slack.client import Client
 from junior.slack.outbound import authorization_links
 from junior.slack.outbound import delivery as slack
@@ -24,13 +25,19 @@ def location_for(source: Source, conversation: ConversationRecord) -> Location |
 
 
 def for_run(
-    source: Source, conversation: ConversationRecord, client: Client | None, database: Database, lease: Lease
+    source: Source,
+    conversation: ConversationRecord,
+    client: Client | None,
+    database: Database,
+    settings: Settings,
+    lease: Lease,
 ) -> Delivery | None:
     if (location := location_for(source, conversation)) is None:
         return None
     match location.provider:
         case "slack":
-            post = slack.for_location(location, client, database, lease) if client else _without_slack
+            seconds = settings.junior_lease_seconds
+            post = slack.for_location(location, client, database, lease, seconds) if client else _without_slack
 
     async def deliver(message: AssistantMessage) -> None:
         try:
@@ -44,7 +51,7 @@ def for_run(
             raise
         if client and message.sign_in_id:
             await authorization_links.send(
-                client, database, message.sign_in_id, location if sources.message_ts(source) else None
+                client, database, settings, message.sign_in_id, location if sources.message_ts(source) else None
             )
 
     return deliver

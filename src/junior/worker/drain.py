@@ -78,7 +78,7 @@ class Drain:
         )
         while claim := await self.database.write(find, timeout_seconds=FOREVER):
             if isinstance(claim, Redelivery):
-                await redelivery.run(claim, self.slack, self.database, lease, self.settings.junior_turn_attempts)
+                await redelivery.run(claim, self.slack, self.database, self.settings, lease)
             else:
                 with structlog.contextvars.bound_contextvars(turn_id=claim.turn.turn_id):
                     journal = await self._run(lease, claim)
@@ -99,10 +99,10 @@ class Drain:
             source=turn.source,
             actor=claim.actor,
             location=claim.location,
-            delivery=delivery.for_run(turn.source, conversation, self.slack, self.database, lease),
+            delivery=delivery.for_run(turn.source, conversation, self.slack, self.database, self.settings, lease),
         )
         if self._membership:
-            await wake_checks.confirm(self._membership, lease, claim)
+            await wake_checks.confirm(self._membership, self.database, lease, claim, self.settings.junior_retry_seconds)
         journal = await self._open_journal(lease, claim)
         ask = functools.partial(approvals.request, seconds=self.settings.junior_approval_seconds)
         with (

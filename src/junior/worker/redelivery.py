@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from junior.agent import loop
 from junior.contract import ConversationRecord, MailboxRecord, MessageRecord, RedeliveryInput
+from junior.settings import Settings
 from junior.slack.client import Client
 from junior.store.conversations import leases, mailbox, messages
 from junior.store.conversations.leases import Lease
@@ -31,9 +32,10 @@ def claim(session: Session, conversation: ConversationRecord, entry: MailboxReco
     return Redelivery(conversation, entry, message, entry.input.attempts)
 
 
-async def run(claimed: Redelivery, client: Client | None, database: Database, lease: Lease, attempts: int) -> None:
-    deliver = delivery.for_run(claimed.entry.source, claimed.conversation, client, database, lease)
+async def run(claimed: Redelivery, client: Client | None, database: Database, settings: Settings, lease: Lease) -> None:
+    deliver = delivery.for_run(claimed.entry.source, claimed.conversation, client, database, settings, lease)
     assert deliver, "only a Run with Delivery can have failed at it"
+    attempts = settings.junior_turn_attempts
     error = await loop.deliver(deliver, claimed.message) if claimed.interruptions < attempts else loop.INTERRUPTED
 
     def mark(session: Session) -> None:

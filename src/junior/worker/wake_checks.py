@@ -9,7 +9,7 @@ from junior.slack.members.membership import Membership
 from junior.store.automations import watches
 from junior.store.conversations import leases
 from junior.store.conversations.leases import Lease
-from junior.store.db.database import FOREVER
+from junior.store.db.database import FOREVER, Database
 from junior.worker.claims import Claim
 
 log = structlog.get_logger(__name__)
@@ -17,9 +17,9 @@ log = structlog.get_logger(__name__)
 _REST_SECONDS = 10
 
 
-async def confirm(membership: Membership, lease: Lease, claim: Claim) -> None:
+async def confirm(membership: Membership, database: Database, lease: Lease, claim: Claim, retry_seconds: float) -> None:
     """Wait until Slack answers. Raises `LeaseLost` if someone has left, since that cancels their work."""
-    turn, database = claim.turn, membership.database
+    turn = claim.turn
     if not _is_needed(claim):
         return
     watchers = await database.read(
@@ -37,7 +37,7 @@ async def confirm(membership: Membership, lease: Lease, claim: Claim) -> None:
             break
         except SlackError as error:
             log.warning("Slack does not answer, so a wake waits", cause=str(error))
-            rest = _REST_SECONDS * membership.client.settings.junior_retry_seconds
+            rest = _REST_SECONDS * retry_seconds
             await asyncio.sleep(max(rest, error.retry_after if isinstance(error, TransientError) else 0))
     await database.read(lambda session: leases.require_held(session, lease), timeout_seconds=FOREVER)
 

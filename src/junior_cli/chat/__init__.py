@@ -10,18 +10,14 @@ from collections.abc import Awaitable, Callable
 
 from junior import runtime
 from junior.agent.definition import Agent
-from junior.agent.models import providers
 from junior.contract import MessageRecord
 from junior.errors import SetupError
 from junior.observability import logs, traces
-from junior.plugins import catalogue
 from junior.plugins.catalogue import Catalogue
 from junior.plugins.oauth.connections import Connections
 from junior.settings import Settings
-from junior.slack import client
 from junior.store.db import ids
 from junior.store.db.database import Database
-from junior.worker.feed import Feed
 from junior_cli.chat import oneshot, validation
 from junior_cli.chat.dialogue import Dialogue
 from junior_cli.watchdog import Watchdog
@@ -63,15 +59,14 @@ def _hold(
     *,
     is_interactive: bool,
 ) -> int:
-    if providers.is_on_trial(settings):
-        print(providers.TRIAL_BANNER, file=sys.stderr)
-    found = catalogue.load()
-    for fault in found.faults:
-        print(f"Left out: {fault}", file=sys.stderr)
+    announce = functools.partial(print, file=sys.stderr)
+    catalogue = runtime.load_catalogue(announce)
     watchdog = Watchdog(settings.junior_stop_seconds)
     with traces.exporting(), contextlib.redirect_stdout(sys.stderr):  # an app's tools may print
-        agent = runtime.load_agent(settings, found)
-        status = asyncio.run(_work(database, settings, agent, found, conversation_id, talk, watchdog, is_interactive))
+        agent = runtime.load_agent(settings, catalogue, announce)
+        status = asyncio.run(
+            _work(database, settings, agent, catalogue, conversation_id, talk, watchdog, is_interactive)
+        )
     watchdog.exit_despite_threads(status)
     return status
 
@@ -91,18 +86,14 @@ async def _work(
     database: Database,
     settings: Settings,
     agent: Agent,
-    found: Catalogue,
+    catalogue: Catalogue,
     conversation_id: str,
     talk: Callable[[Dialogue], Awaitable[int]],
     watchdog: Watchdog,
     is_interactive: bool,
 ) -> int:
-    feed = Feed(database)
-    async with (
-        client.connected(settings) as slack,
-        runtime.working(database, settings, agent, feed, slack, found, only=conversation_id) as worker,
-    ):
-        dialogue = Dialogue(database, worker, feed, Connections(database, settings, found.plugins), conversation_id)
+    async with runtime.chat_process(database, settings, catalogue, agent, conversation_id) as (worker, feed):
+        dialogue = Dialogue(database, worker, feed, Connections(database, settings, catalogue.plugins), conversation_id)
         talking = asyncio.ensure_future(talk(dialogue))
         received: list[signal.Signals] = []
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncGenerator, Callable
+from typing import IO
 
 from junior.contract import (
     ChatResult,
@@ -13,17 +14,20 @@ from junior.contract import (
     MessageCreated,
     MessageRecord,
     ReviewItem,
+    SignInRecord,
     StreamEvent,
     TextInput,
     TurnStatusChanged,
 )
 from junior.errors import SetupError
+from junior.plugins.oauth import authorizations
 from junior.plugins.oauth.connections import Connections
 from junior.review import actions, approvals
 from junior.store.conversations import conversations, mailbox, messages, review_items, turns
 from junior.store.db import rows
 from junior.store.db.database import FOREVER, Database, Unavailable
 from junior.store.db.session import Session
+from junior.store.people import grants, pending_authorizations
 from junior.worker.feed import Feed
 from junior.worker.scheduling import Worker
 from junior_cli.chat import turn_results
@@ -38,7 +42,6 @@ class Dialogue:
     def __init__(
         self, database: Database, worker: Worker, feed: Feed, connections: Connections, conversation_id: str
     ) -> None:
-        self.connections = connections
         self.conversation_id = conversation_id
         self.is_stored = False
         self.interrupted = asyncio.Event()
@@ -47,6 +50,7 @@ class Dialogue:
         self._database = database
         self._worker = worker
         self._feed = feed
+        self._connections = connections
         self._seen = 0
         self._sent: set[str] = set()
 
@@ -124,6 +128,38 @@ class Dialogue:
             raise SetupError(str(error)) from None
         except conversations.NotFound:
             raise SetupError("This review item was erased.") from None
+
+    async def pending_authorization(self) -> SignInRecord | None:
+        """The oldest plugin authorization that a Turn here, or a child's, waits for from the terminal."""
+
+        def find(session: Session) -> SignInRecord | None:
+            children = conversations.children(session, self.conversation_id)
+            tree = [self.conversation_id, *(child.conversation_id for child in children)]
+            paused = (turn for each in tree for turn in turns.unfinished(session, each))
+            found = (
+                authorization for turn in paused for authorization in pending_authorizations.of_turn(session, turn)
+            )
+            return next((each for each in found if each.holder_id == grants.TERMINAL), None)
+
+        return await self._database.read(find)
+
+    async def authorize(self, wanted: SignInRecord, out: IO[str]) -> str | None:
+        """Connect the plugin and tell the Turn how that ended. Returns the id of the input that resumes, if here."""
+        from junior_cli.connections import browser  # the web server is slow to import
+
+        opening = await self._database.read(lambda session: items.first_input(session, wanted.turn_id))
+        failure = authorizations.expiry(wanted)
+        self.interrupted.clear()
+        try:
+            [service] = self._connections.services(wanted.plugin, mcp=wanted.mcp)
+            await browser.connect(self._connections, service, out, self.interrupted)
+        except (SetupError, conversations.NotFound) as error:
+            failure = authorizations.Failure(
+                "failed", str(error).rstrip(".") if isinstance(error, SetupError) else "The plugin is gone"
+            )
+        self.interrupted.clear()
+        await self._database.write(lambda session: authorizations.settle(session, wanted.sign_in_id, failure))
+        return opening.message_id if opening and opening.conversation_id == self.conversation_id else None
 
     async def wait(self, message_id: str, show: Callable[[StreamEvent], None] = lambda _: None) -> ChatResult | None:
         """The result of that input's Turn. `None` if an interrupt finds the input waiting behind others' work."""

@@ -15,7 +15,7 @@ from junior.contract import Message, ReviewItem, TextDelta, TextReset
 from junior.errors import SetupError
 from junior.settings import Settings
 from junior.store.db.database import Unavailable
-from junior_cli.chat import approval_prompt, authorizations, keyboard, validation
+from junior_cli.chat import approval_prompt, keyboard, validation
 from junior_cli.chat.dialogue import STILL_WAITING, Dialogue
 from junior_cli.chat.screen import Screen
 from junior_cli.review import items
@@ -79,8 +79,8 @@ async def _decide(dialogue: Dialogue, screen: Screen, asked: set[str]) -> None:
 
 async def _next_item(dialogue: Dialogue, screen: Screen, asked: set[str]) -> ReviewItem | None:
     """Sign-ins are made on the way."""
-    while wanted := await authorizations.pending(dialogue):
-        if message_id := await authorizations.authorize(dialogue, wanted, screen.file):
+    while wanted := await dialogue.pending_authorization():
+        if message_id := await dialogue.authorize(wanted, screen.file):
             with screen.working():
                 await dialogue.wait(message_id, screen.show)
     return approval_prompt.next_item(await dialogue.open_items(), asked)

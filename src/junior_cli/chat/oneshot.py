@@ -9,7 +9,6 @@ from junior.agent.models import outages
 from junior.contract import ChatResult, MessageCreated, StreamEvent, wire
 from junior.errors import SetupError
 from junior_cli import file_hints, sanitize
-from junior_cli.chat import authorizations
 from junior_cli.chat.dialogue import STILL_WAITING, Dialogue
 from junior_cli.review import items
 
@@ -45,7 +44,7 @@ async def _finish(dialogue: Dialogue, message_id: str, stdout: TextIO, *, as_jso
         print(items.describe(item), file=sys.stderr)
     for hint in file_hints.for_files(result.conversation_id, await dialogue.sent_files(result.turn_id)):
         print(hint, file=sys.stderr)
-    if result.status == "paused" and (wanted := await authorizations.pending(dialogue)):
+    if result.status == "paused" and (wanted := await dialogue.pending_authorization()):
         print(f"It waits for a sign-in: junior connections link {wanted.plugin}", file=sys.stderr)
     try:
         _write(wire.dumps(result) if as_json else reply, stdout)
@@ -68,8 +67,8 @@ async def _decide(dialogue: Dialogue, turn_id: str, asked: set[str]) -> bool:
     """Put the next sign-in or approval to the person at the terminal. False if there is no person, or neither."""
     if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
         return False
-    if wanted := await authorizations.pending(dialogue):
-        await authorizations.authorize(dialogue, wanted, sys.stderr)
+    if wanted := await dialogue.pending_authorization():
+        await dialogue.authorize(wanted, sys.stderr)
         return True
     from junior_cli.chat import approval_prompt  # its library is slow to import
 

@@ -10,7 +10,6 @@ from junior.contract.base import storable
 from junior.errors import Invalid
 from junior.plugins.oauth import callbacks, revocation
 from junior.plugins.oauth.connections import Connections
-from junior.slack import logins
 from junior.slack.cards.responses import Acknowledgement
 from junior.slack.client import Client
 from junior.slack.formatting import markup
@@ -20,7 +19,8 @@ from junior.slack.outbound import authorization_links
 from junior.store.access import NotMember
 from junior.store.conversations.conversations import NotFound
 from junior.store.db import ids
-from junior.store.people import grants
+from junior.store.db.database import Database
+from junior.store.people import grants, logins
 from junior.text.outside_json import Payload
 
 _SECONDS = 2.5
@@ -40,8 +40,12 @@ class Command(Payload):
 
 
 class Commands:
-    def __init__(self, client: Client | None, connections: Connections) -> None:
+    def __init__(
+        self, client: Client | None, database: Database, connections: Connections, base_url: str | None
+    ) -> None:
         self._client = client
+        self._database = database
+        self._base_url = base_url
         self._connections = connections
         self._late = periodic_jobs.KeyedTasks()
 
@@ -60,10 +64,9 @@ class Commands:
 
     async def _words(self, command: Command) -> str:
         action: Callable[[str], Awaitable[str]]
-        database = self._connections.database
         match storable(command.text).lower().replace("`", " ").split():
             case ["login"] | ["log", "in"]:
-                action = functools.partial(logins.words, database, self._connections.settings.junior_base_url)
+                action = self._login
             case ["link", name]:
                 action = functools.partial(self._link, name)
             case ["confirm", *code] if code:
@@ -75,13 +78,22 @@ class Commands:
             case _:
                 return _HELP
         try:
-            holder_id = grants.holder(await identity.caller_for(self._client, database, command.user_id))
+            holder_id = grants.holder(await identity.caller_for(self._client, self._database, command.user_id))
         except NotMember as error:
             return str(error)
         try:
             return await action(holder_id)
         except NotFound as error:
             return f"There is no such {error}.\n{await self._list(holder_id)}"
+
+    async def _login(self, person_id: str) -> str:
+        if not (base_url := self._base_url):
+            return "I do not know the dashboard's address. An operator must set JUNIOR_BASE_URL."
+        link = await self._database.write(lambda session: logins.add_link(session, base_url, person_id))
+        return (
+            f"<{markup.escape(link)}|Log in to the dashboard>. "
+            f"This link is for you alone, and works once, for {logins.LINK_MINUTES} minutes."
+        )
 
     async def _list(self, holder_id: str) -> str:
         lines = [

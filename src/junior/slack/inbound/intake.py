@@ -10,14 +10,9 @@ import structlog
 
 from junior import periodic_jobs
 from junior.contract import SlackInboxRecord, SlackRevised
-from junior.slack.cards.refresh import CardRefresher
-from junior.slack.client import CALLS_PER_CHANNEL, Client, PermanentError, TransientError
+from junior.slack.client import CALLS_PER_CHANNEL, PermanentError, TransientError
 from junior.slack.inbound import events
 from junior.slack.inbound.reply_policy import ReplyPolicy, Write
-from junior.slack.members import sweep
-from junior.slack.members.directory import Directory
-from junior.slack.members.membership import Membership
-from junior.slack.outbound.progress import ProgressReactions
 from junior.store.db import signals
 from junior.store.db.database import FOREVER, Database, Unavailable
 from junior.store.db.formats import NewerRecord
@@ -42,26 +37,18 @@ async def receive(database: Database, callback: events.Callback) -> None:
 class Intake:
     """Any number of processes may run one. Two that take the same event only ask Slack twice."""
 
-    def __init__(self, client: Client, database: Database) -> None:
-        self._client = client
+    def __init__(self, policy: ReplyPolicy, database: Database, retry_seconds: float) -> None:
+        self._policy = policy
         self._database = database
-        self._membership = Membership(client, database)
-        self._admission = ReplyPolicy(client, Directory(client), self._membership, database)
+        self._retry_seconds = retry_seconds
         self._lanes = periodic_jobs.KeyedTasks()
         self._channels = periodic_jobs.KeyedSemaphore(CALLS_PER_CHANNEL)
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         subscription = self._database.subscribe(signals.SLACK_EVENT_STORED, self._on_event)
-        confirm_all = functools.partial(sweep.run_if_due, self._membership)
         try:
-            async with (
-                ProgressReactions(self._client, self._database).running(),
-                CardRefresher(self._client, self._database).running(),
-                periodic_jobs.running(
-                    periodic_jobs.repeat(self._sweep, 1), periodic_jobs.repeat(confirm_all, sweep.POLL_SECONDS)
-                ),
-            ):
+            async with periodic_jobs.running(periodic_jobs.repeat(self._sweep, 1)):
                 yield
         finally:
             subscription.close()
@@ -76,7 +63,7 @@ class Intake:
 
     async def _drain(self, lane: str) -> None:
         """An event that cannot be taken in stays, with those behind it, so that mending the cause loses nothing."""
-        rest = _AFTER_A_FAULT_SECONDS * self._client.settings.junior_retry_seconds
+        rest = _AFTER_A_FAULT_SECONDS * self._retry_seconds
         try:
             while await self._take_first(lane):
                 pass
@@ -99,7 +86,7 @@ class Intake:
         """A thread's lane is its channel's and one more part, so a change of privacy does not wait behind threads."""
         async with self._channels.of(lane.rpartition(":")[0]):
             if entry := await self._database.read(lambda session: inbox.first(session, lane)):
-                write = await self._admission.prepare(entry)
+                write = await self._policy.prepare(entry)
                 await self._database.write(functools.partial(_take, entry=entry, write=write), timeout_seconds=FOREVER)
                 if isinstance(entry.event, SlackRevised):  # SQLite's log still holds the old words
                     self._lanes.start("scrub", functools.partial(self._database.scrub, rewrite=False), again=True)

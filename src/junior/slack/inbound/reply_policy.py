@@ -73,6 +73,8 @@ class ReplyPolicy:
     directory: Directory
     membership: Membership
     database: Database
+    answers_follow_ups: bool
+    """Whether a message in a thread that has a Conversation is an input even without a mention."""
 
     async def prepare(self, entry: SlackInboxRecord) -> Write | None:
         """Raises `SlackError` while Slack will not give the facts on which access depends, so that the event waits."""
@@ -118,7 +120,7 @@ class ReplyPolicy:
             lambda session: (ingest.find_conversation(session, event), ingest.is_known(session, event))
         )
         mentioned = event.addressed or bool(re.search(rf"<@{bot.user_id}[|>]", event.text))
-        for_junior = not event.by_bot and (mentioned or (conversation and self.client.settings.junior_slack_follow_ups))
+        for_junior = not event.by_bot and (mentioned or (conversation and self.answers_follow_ups))
         if is_known or not (conversation or for_junior):
             return None
         if revised := await self.database.read(

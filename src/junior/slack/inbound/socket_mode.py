@@ -5,7 +5,9 @@ The SDK's own client is not used. After a failed connection it tries the same si
 
 import asyncio
 import contextlib
+import functools
 import json
+from collections.abc import Awaitable, Callable
 
 import aiohttp
 import structlog
@@ -37,16 +39,22 @@ class _Envelope(Payload):
     payload: Maybe[dict[str, object]] = None
 
 
+_Handler = Callable[[_Envelope], Awaitable[Acknowledgement]]
+
+
 async def listen(settings: Settings, database: Database, responder: Responder, commands: Commands) -> None:
     """Stay connected until cancelled."""
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(settings.junior_slack_timeout_seconds)) as http:
-        client = Client(settings, http, settings.slack_app_token)
+        client = Client(http, settings.slack_api_url, settings.slack_app_token, settings.junior_retry_seconds)
+        handle = functools.partial(_handle, database, responder, commands)
         back_off = 0.5
         while True:
             try:
                 opened = await client.call(_Opened, "apps.connections.open")
                 async with http.ws_connect(opened.url, heartbeat=_HEARTBEAT_SECONDS, proxy=client.web.proxy) as socket:
-                    back_off = 0.1 if await _follow(socket, settings, database, responder, commands) else back_off
+                    back_off = (
+                        0.1 if await _follow(socket, handle, database, settings.junior_lease_seconds) else back_off
+                    )
             except PermanentError as error:
                 log.error("Slack refuses SLACK_APP_TOKEN: run `junior check`", cause=str(error))
                 back_off = _LONGEST_BACK_OFF
@@ -59,26 +67,22 @@ async def listen(settings: Settings, database: Database, responder: Responder, c
 
 
 async def _follow(
-    socket: aiohttp.ClientWebSocketResponse,
-    settings: Settings,
-    database: Database,
-    responder: Responder,
-    commands: Commands,
+    socket: aiohttp.ClientWebSocketResponse, handle: _Handler, database: Database, lease_seconds: float
 ) -> bool:
     """Until Slack ends the connection. True if it had said hello."""
     greeted = False
-    async with asyncio.TaskGroup() as answers, contextlib.AsyncExitStack() as while_connected:
+    async with asyncio.TaskGroup() as answers, contextlib.AsyncExitStack() as connected:
         async for frame in socket:
             if frame.type != aiohttp.WSMsgType.TEXT or (envelope := _read(frame.data)) is None:
                 continue
             if envelope.type == "hello":
                 log.info("Socket Mode is connected")
-                await while_connected.enter_async_context(periodic_jobs.running(watermark.advance(settings, database)))
+                await connected.enter_async_context(periodic_jobs.running(watermark.advance(database, lease_seconds)))
                 greeted = True
             elif envelope.type == "disconnect":
                 break
             elif envelope.envelope_id:
-                answers.create_task(_answer(socket, envelope, database, responder, commands))
+                answers.create_task(_answer(socket, envelope, handle))
     return greeted
 
 
@@ -90,16 +94,10 @@ def _read(text: str) -> _Envelope | None:
         return None
 
 
-async def _answer(
-    socket: aiohttp.ClientWebSocketResponse,
-    envelope: _Envelope,
-    database: Database,
-    responder: Responder,
-    commands: Commands,
-) -> None:
+async def _answer(socket: aiohttp.ClientWebSocketResponse, envelope: _Envelope, handle: _Handler) -> None:
     """Without an acknowledgement, Slack sends the envelope again."""
     try:
-        payload = await _handle(envelope, database, responder, commands)
+        payload = await handle(envelope)
         await socket.send_json({"envelope_id": envelope.envelope_id, **({"payload": payload} if payload else {})})
     except (Unavailable, SlackError, aiohttp.ClientError, OSError) as error:
         log.warning("An event from Slack was not acknowledged", cause=str(error))
@@ -107,7 +105,7 @@ async def _answer(
         log.exception("An event from Slack was not acknowledged")
 
 
-async def _handle(envelope: _Envelope, database: Database, responder: Responder, commands: Commands) -> Acknowledgement:
+async def _handle(database: Database, responder: Responder, commands: Commands, envelope: _Envelope) -> Acknowledgement:
     match envelope.type:
         case "events_api":
             await intake.receive(database, events.Callback.model_validate(envelope.payload or {}))

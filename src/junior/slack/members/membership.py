@@ -25,7 +25,7 @@ class Membership:
     """Each method asks Slack afresh, and raises `SlackError` while Slack will not say."""
 
     def __init__(self, client: Client, database: Database) -> None:
-        self.client, self.database = client, database
+        self._client, self._database = client, database
         self._directory = Directory(client)
         self._deactivated: dict[str, payloads.User] = {}
         self._listed_at: float | None = None
@@ -33,21 +33,21 @@ class Membership:
 
     async def confirm_user(self, user_id: str) -> None:
         """Bring up to date the person behind a Slack user, if Junior knows them by that user or by their address."""
-        bot, user = await self.client.bot(), await self._directory.user(user_id, fresh=True)
+        bot, user = await self._client.bot(), await self._directory.user(user_id, fresh=True)
 
         def write(session: Session) -> None:
             email = user and user.confirmed_email(bot)
             if user and (rows.get(session, SlackUserRecord, user.id) or (email and people.find(session, email))):
                 record(session, user, bot)
 
-        await self.database.write(write)
+        await self._database.write(write)
 
     async def confirm_person(self, person_id: str) -> None:
         """Bring a person's standing up to date. One who has not written from Slack is found by their address."""
-        links, actor = await self.database.read(
+        links, actor = await self._database.read(
             lambda session: (accounts.of_person(session, person_id), people.actor(session, person_id))
         )
-        bot = await self.client.bot()
+        bot = await self._client.bot()
         users = []
         for link in links:
             if user := await self._directory.user(link.user_id, fresh=True):
@@ -60,7 +60,7 @@ class Membership:
             users[:0] = [found] if found and found.confirmed_email(bot) else []
         stored = {link.user_id: link.standing for link in links}
         if news := [user for user in users if (user.standing(bot.team_id), stored.get(user.id)) != ("member",) * 2]:
-            await self.database.write(lambda session: [record(session, user, bot) for user in news])
+            await self._database.write(lambda session: [record(session, user, bot) for user in news])
 
     async def confirm_channel(self, channel_id: str, *, private: bool = False) -> payloads.Channel | None:
         """Bring a channel's privacy, name and members up to date. `private` overrules an answer that lags an event."""
@@ -78,13 +78,13 @@ class Membership:
                 if user_ids is not None:
                     departures.leave_channel(session, channel_id)
 
-        await self.database.write(write)
+        await self._database.write(write)
         return channel
 
     async def confirm_members(self, channel_id: str) -> None:
         """`confirm_channel` for one that is known to be private. It spares the call that every mention needs."""
         asked_at = datetime.now(UTC)
-        known = await self.database.read(lambda session: channels.find(session, channel_id))
+        known = await self._database.read(lambda session: channels.find(session, channel_id))
         if known is None:
             await self.confirm_channel(channel_id)
         elif not known.direct:
@@ -95,22 +95,22 @@ class Membership:
                 if is_newest and user_ids is not None:
                     departures.leave_channel(session, channel_id)
 
-            await self.database.write(write)
+            await self._database.write(write)
 
     async def has_joined(self, person_id: str, channel_id: str) -> bool:
         """Whether a person is in a channel. It stores nothing, so it suits a public one of any size."""
-        links = await self.database.read(lambda session: accounts.of_person(session, person_id))
+        links = await self._database.read(lambda session: accounts.of_person(session, person_id))
         with contextlib.suppress(PermanentError):
-            async for page in self.client.pages(payloads.MemberPage, "conversations.members", channel=channel_id):
+            async for page in self._client.pages(payloads.MemberPage, "conversations.members", channel=channel_id):
                 if any(link.user_id in page.members for link in links):
                     return True
         return False
 
     async def _members(self, channel_id: str) -> list[str] | None:
         """None if Junior cannot see the channel, which says nothing of who has left it."""
-        await self._link(await self.database.read(lambda session: stakes.authors_in(session, channel_id)))
+        await self._link(await self._database.read(lambda session: stakes.authors_in(session, channel_id)))
         try:
-            pages = self.client.pages(payloads.MemberPage, "conversations.members", channel=channel_id)
+            pages = self._client.pages(payloads.MemberPage, "conversations.members", channel=channel_id)
             return [user_id async for page in pages for user_id in page.members]
         except PermanentError as error:
             if str(error) != "channel_not_found":
@@ -119,7 +119,7 @@ class Membership:
 
     async def _link(self, person_ids: Iterable[str]) -> None:
         """Find the Slack users of these people, or they would seem to be in no channel."""
-        unlinked = await self.database.read(
+        unlinked = await self._database.read(
             lambda session: [each for each in person_ids if not accounts.of_person(session, each)]
         )
         for person_id in unlinked:
@@ -127,7 +127,7 @@ class Membership:
 
     async def _by_email(self, email: str, *, or_deactivated: bool) -> payloads.User | None:
         try:
-            return (await self.client.ask(payloads.UserInfo, "users.lookupByEmail", email=email)).user
+            return (await self._client.ask(payloads.UserInfo, "users.lookupByEmail", email=email)).user
         except PermanentError as error:
             if str(error) == "missing_scope":  # without users:read.email, no address leads to a Slack user
                 return None
@@ -141,7 +141,7 @@ class Membership:
             if self._listed_at is None or time.monotonic() > self._listed_at + _LIST_SECONDS:
                 self._deactivated = {
                     user.profile.email.lower(): user
-                    async for page in self.client.pages(payloads.UserPage, "users.list")
+                    async for page in self._client.pages(payloads.UserPage, "users.list")
                     for user in page.members
                     if user.deleted and user.profile.email
                 }

@@ -14,6 +14,7 @@ import structlog
 from junior.slack.client import SlackError, TransientError
 from junior.slack.members.membership import Membership
 from junior.store.db import periodic
+from junior.store.db.database import Database
 from junior.store.db.session import Session
 from junior.store.slack import channels, stakes
 
@@ -26,9 +27,8 @@ _PACE_SECONDS = 3
 """Between calls, which leaves most of Slack's rate limits to mentions."""
 
 
-async def run_if_due(membership: Membership) -> None:
+async def run_if_due(membership: Membership, database: Database, retry_seconds: float) -> None:
     """Of all the processes that ask, one does it."""
-    database = membership.database
     if not await database.write(lambda session: periodic.take(session, NAME, _HOURLY, first_in=_HOURLY)):
         return
     asks: list[Callable[[], Awaitable[object]]] = [
@@ -36,7 +36,7 @@ async def run_if_due(membership: Membership) -> None:
         *(functools.partial(membership.confirm_channel, each) for each in await database.read(_changeable)),
     ]
     for ask in asks:
-        wait = _PACE_SECONDS * membership.client.settings.junior_retry_seconds
+        wait = _PACE_SECONDS * retry_seconds
         try:
             await ask()
         except SlackError as error:

@@ -6,6 +6,7 @@ import structlog
 
 from junior.contract import Location, SignIn, SignInRecord
 from junior.plugins.oauth import authorizations
+from junior.settings import Settings
 from junior.slack import manifest
 from junior.slack.client import Client, SlackError
 from junior.slack.formatting import markup
@@ -33,7 +34,9 @@ def label(plugin: str, *, mcp: bool) -> str:
     return f"{plugin} (MCP)" if mcp else plugin
 
 
-async def send(client: Client, database: Database, sign_in_id: str, asked_at: Location | None) -> None:
+async def send(
+    client: Client, database: Database, settings: Settings, sign_in_id: str, asked_at: Location | None
+) -> None:
     """Where they asked, if they did. Slack shows an ephemeral message only to someone who is there."""
 
     def find(session: Session) -> tuple[SignInRecord | None, str | None]:
@@ -41,7 +44,7 @@ async def send(client: Client, database: Database, sign_in_id: str, asked_at: Lo
         return found, accounts.user_id_of(session, found.holder_id) if found else None
 
     record, user_id = await database.read(find, timeout_seconds=FOREVER)
-    if not (record and (authorization := authorizations.with_link(client.settings, record))):
+    if not (record and (authorization := authorizations.with_link(settings, record))):
         return
     if not (user_id := user_id or await _found_by_email(client, database, record.holder_id)):
         log.warning("A sign-in link was not sent, since Slack knows no such person", sign_in_id=sign_in_id)

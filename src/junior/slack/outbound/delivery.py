@@ -44,10 +44,12 @@ _NamedContent = tuple[str, Callable[[Session], bytes]]
 """A file's name, and how to read its content."""
 
 
-def for_location(location: Location, client: Client, database: Database, lease: Lease) -> Delivery:
+def for_location(
+    location: Location, client: Client, database: Database, lease: Lease, lease_seconds: float
+) -> Delivery:
     async def say(message: AssistantMessage, posts: list[formatting.Post], first: int = 0) -> None:
         for part, post in enumerate(posts, first):
-            await _Part(client, database, lease, location, message, part, post).send()
+            await _Part(client, database, lease, location, message, part, post, lease_seconds).send()
 
     async def share(message: AssistantMessage, uploads: list[_NamedContent], caption: str, first: int = 0) -> None:
         try:
@@ -100,6 +102,7 @@ async def _written(database: Database, message: AssistantMessage) -> formatting.
 @dataclass
 class _Part(Part):
     post: formatting.Post
+    lease_seconds: float
     may_be_there: bool = False
 
     async def send(self) -> None:
@@ -163,16 +166,15 @@ class _Part(Part):
 
     async def _secure_lease(self) -> None:
         """A Run that was cancelled, purged or replaced posts nothing, even if that happened during this very check."""
-        seconds = self.client.settings.junior_lease_seconds
 
         def extend(session: Session) -> datetime:
             leases.hold(session, self.lease)
-            leases.renew(session, [self.lease], seconds)
+            leases.renew(session, [self.lease], self.lease_seconds)
             return session.now
 
         while True:
             extended_at = await self.database.write(extend, timeout_seconds=FOREVER)
-            if (datetime.now(UTC) - extended_at).total_seconds() < seconds / 2:
+            if (datetime.now(UTC) - extended_at).total_seconds() < self.lease_seconds / 2:
                 return
 
     @property

@@ -121,7 +121,7 @@ def _page(
     request: AnyRequest, places: Places, form: forms.Form, task: ScheduledTask | EventTask | None = None
 ) -> Response[str]:
     kind = _kind(request) if task is None else "scheduled" if isinstance(task, ScheduledTask) else "event"
-    known = {"has_slack": bool(places.client), "timezones": timezones.known()}
+    known = {"has_slack": places.has_slack, "timezones": timezones.known()}
     return pages.show(request, "task_form.html", form.status, form=form, task=task, kind=kind, **known)
 
 

@@ -32,7 +32,7 @@ async def show_tasks(
     kind: stored.Kind = "event" if request.scope["path_template"] == LISTS["event"] else "scheduled"
     found = await database.read(lambda session: task_actions.listed(session, caller, kind, page))
     return pages.show(
-        request, "automations.html", kind=kind, found=found, has_slack=bool(places.client), in_words=schedules.describe
+        request, "automations.html", kind=kind, found=found, has_slack=places.has_slack, in_words=schedules.describe
     )
 
 

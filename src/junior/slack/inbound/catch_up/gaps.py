@@ -18,7 +18,7 @@ from junior.slack.client import Client, SlackError
 from junior.slack.inbound.catch_up import missed
 from junior.slack.inbound.catch_up.history import HistoryReader, Listing, Message
 from junior.store.conversations.leases import LeaseLost
-from junior.store.db import rows, signals
+from junior.store.db import ids, rows, signals
 from junior.store.db.database import Database
 from junior.store.db.session import Session
 from junior.store.slack import gaps, inbox, threads
@@ -61,55 +61,155 @@ class _Search:
         return self.gap.ended_at - _LOOK_BACK
 
 
-def running(client: Client, database: Database) -> AbstractAsyncContextManager[None]:
-    """Any number of processes may run this. The one with the lease does the work."""
-    return periodic_jobs.sweeping(
-        database, functools.partial(_sweep, HistoryReader(client, database)), signals.SLACK_GAP_OPENED
-    )
+class CatchUp:
+    """The background job that reads the gaps. Any number of processes may run one: the lease's holder does the work."""
 
+    def __init__(self, client: Client, database: Database, lease_seconds: float, retry_seconds: float) -> None:
+        self._client = client
+        self._database = database
+        self._retry_seconds = retry_seconds
+        self._token = ids.new("l")
+        self._history = HistoryReader(client, database, self._token, lease_seconds, retry_seconds)
 
-async def _sweep(reader: HistoryReader) -> None:
-    def next_gap(session: Session) -> SlackGapRecord | None:
-        gap = gaps.next_due(session)
-        return gap if gap and gaps.may_lease(session, reader.token) else None
+    def running(self) -> AbstractAsyncContextManager[None]:
+        return periodic_jobs.sweeping(self._database, self._sweep, signals.SLACK_GAP_OPENED)
 
-    if not await reader.database.read(next_gap):
-        return
-    with contextlib.suppress(LeaseLost):
-        await reader.pause(0)
-        while gap := await reader.database.read(next_gap):
-            await _work_on(reader, gap)
-        await reader.database.write(functools.partial(gaps.release, token=reader.token))
-        if await reader.database.read(gaps.is_empty):
-            log.info("The catch-up on Slack is done")
+    async def _sweep(self) -> None:
+        def next_gap(session: Session) -> SlackGapRecord | None:
+            gap = gaps.next_due(session)
+            return gap if gap and gaps.may_lease(session, self._token) else None
 
-
-async def _work_on(reader: HistoryReader, gap: SlackGapRecord) -> None:
-    place = {name: value for name, value in [("channel_id", gap.channel_id), ("thread_ts", gap.thread_ts)] if value}
-    parts: list[SlackGapRecord] = []
-    try:
-        search = await reader.database.read(functools.partial(_plan, gap=gap))
-        if search.gap.started_at > gap.started_at:
-            lost = {"since": gap.started_at.isoformat(), "until": search.gap.started_at.isoformat()}
-            log.warning("Slack messages from over 24 hours before Junior's return are not read", **lost, **place)
-        parts = await _read(reader, search)
-    except SlackError as error:
-        if str(error) not in _UNREADABLE and datetime.now(UTC) - gap.ended_at < _LONGEST_GAP:
-            log.warning("Slack's history cannot be read yet, so the catch-up waits", cause=str(error), **place)
-            await _postpone(reader, gap)
+        if not await self._database.read(next_gap):
             return
-        log.warning("Slack's history cannot be read, so missed messages stay unanswered", cause=str(error), **place)
-    except (rows.BadRecord, ValueError):
-        await _postpone(reader, gap)  # so that one bad row or message holds up no other place
-        raise
-    await reader.database.write(functools.partial(gaps.close, gap=gap, parts=parts))
+        with contextlib.suppress(LeaseLost):
+            await self._history.pause(0)
+            while gap := await self._database.read(next_gap):
+                await self._work_on(gap)
+            await self._database.write(functools.partial(gaps.release, token=self._token))
+            if await self._database.read(gaps.is_empty):
+                log.info("The catch-up on Slack is done")
 
+    async def _work_on(self, gap: SlackGapRecord) -> None:
+        place = {name: value for name, value in [("channel_id", gap.channel_id), ("thread_ts", gap.thread_ts)] if value}
+        parts: list[SlackGapRecord] = []
+        try:
+            search = await self._database.read(functools.partial(_plan, gap=gap))
+            if search.gap.started_at > gap.started_at:
+                lost = {"since": gap.started_at.isoformat(), "until": search.gap.started_at.isoformat()}
+                log.warning("Slack messages from over 24 hours before Junior's return are not read", **lost, **place)
+            parts = await self._read(search)
+        except SlackError as error:
+            if str(error) not in _UNREADABLE and datetime.now(UTC) - gap.ended_at < _LONGEST_GAP:
+                log.warning("Slack's history cannot be read yet, so the catch-up waits", cause=str(error), **place)
+                await self._postpone(gap)
+                return
+            log.warning("Slack's history cannot be read, so missed messages stay unanswered", cause=str(error), **place)
+        except (rows.BadRecord, ValueError):
+            await self._postpone(gap)  # so that one bad row or message holds up no other place
+            raise
+        await self._database.write(functools.partial(gaps.close, gap=gap, parts=parts))
 
-async def _postpone(reader: HistoryReader, gap: SlackGapRecord) -> None:
-    """The wait grows with the gap's age."""
-    age = (datetime.now(UTC) - gap.ended_at).total_seconds()
-    seconds = _RETRY_SECONDS * reader.client.settings.junior_retry_seconds + age / 4
-    await reader.database.write(functools.partial(gaps.postpone, gap=gap, seconds=seconds))
+    async def _postpone(self, gap: SlackGapRecord) -> None:
+        """The wait grows with the gap's age."""
+        age = (datetime.now(UTC) - gap.ended_at).total_seconds()
+        seconds = _RETRY_SECONDS * self._retry_seconds + age / 4
+        await self._database.write(functools.partial(gaps.postpone, gap=gap, seconds=seconds))
+
+    async def _read(self, search: _Search) -> list[SlackGapRecord]:
+        """Read the gap's place, and give the parts of it that are left for later."""
+        gap = search.gap
+        if not gap.channel_id:
+            return await self._read_workspace(search)
+        if not gap.thread_ts:
+            return await self._read_channel(search, gap.channel_id)
+        await self._read_thread(search, missed.Thread(await self._client.bot(), gap.channel_id, gap.thread_ts))
+        return []
+
+    async def _read_workspace(self, search: _Search) -> list[SlackGapRecord]:
+        channel_ids = await self._history.channel_ids()
+        log.info(
+            "Catching up on Slack. Replies in old threads that Junior has no recent part in cannot be found",
+            since=search.gap.started_at.isoformat(),
+            channels=len(channel_ids),
+            threads_since=search.oldest.date().isoformat(),
+        )
+        active = await self._database.read(functools.partial(threads.active_channels, since=search.oldest))
+        return [
+            gaps.part(search.gap, each, None, _Priority.ACTIVE_CHANNEL if each in active else _Priority.OTHER_CHANNEL)
+            for each in channel_ids
+        ]
+
+    async def _read_channel(self, search: _Search, channel_id: str) -> list[SlackGapRecord]:
+        bot = await self._client.bot()
+        active = await self._database.read(lambda session: threads.active(session, channel_id, search.oldest))
+        listing = await self._history.channel(
+            channel_id, back_to=search.since, oldest=search.oldest.timestamp(), more_pages=search.more_pages
+        )
+        if not listing.ended:
+            lost = "Replies in older threads" if listing.reaches(search.since) else "Older messages"
+            read_to = min(listing.messages, key=float, default=None)
+            log.warning(f"{lost} of a busy channel cannot be found", channel_id=channel_id, read_back_to=read_to)
+
+        later = {
+            ts: _Priority.REVISIONS for ts, at in active.items() if at > search.gap.started_at - search.revised_within
+        }
+        later |= {ts: _Priority.NEW_REPLIES for ts in active if ts not in listing.messages}
+        for thread_ts, message in _changed(listing, search, set(active)).items():
+            thread = missed.Thread(bot, channel_id, thread_ts)
+            if not message.thread_ts:
+                await self._enqueue(search, thread, [message], deleted=[])
+                continue
+            try:
+                await self._read_thread(search, thread)
+                later.pop(thread_ts, None)
+            except SlackError:  # it is tried again as a gap of its own, so that it holds up no other thread
+                later[thread_ts] = _Priority.NEW_REPLIES
+        return [gaps.part(search.gap, channel_id, ts, priority) for ts, priority in later.items()]
+
+    async def _read_thread(self, search: _Search, thread: missed.Thread) -> None:
+        known = await self._database.read(thread.known)  # first, or a new message would look deleted
+        try:
+            listing = await self._history.thread(
+                thread.channel_id, thread.ts, oldest=None if known.stored else search.since
+            )
+        except SlackError as error:
+            if str(error) != "thread_not_found":
+                raise
+            listing = await self._confirm_gone(thread) if known.stored else Listing()
+        else:
+            if not listing.ended:
+                log.warning("The end of a long thread was not read", channel_id=thread.channel_id, thread_ts=thread.ts)
+        # Slack's free plan hides old messages, and the newest may not show yet. Neither kind counts as deleted.
+        certain = [ts for ts in known.stored if search.oldest.timestamp() < float(ts) < search.gap.ended_at.timestamp()]
+        deleted = (
+            [ts for ts in certain if ts not in listing.messages] if listing.ended and not listing.has_holes else []
+        )
+        await self._enqueue(search, thread, list(listing.messages.values()), deleted)
+
+    async def _confirm_gone(self, thread: missed.Thread) -> Listing:
+        """An empty listing, which is complete only if the channel's history lacks the thread's first message too."""
+        found = await self._history.message(thread.channel_id, thread.ts)
+        return Listing(ended=found.ended and not found.messages, has_holes=found.has_holes)
+
+    async def _enqueue(
+        self, search: _Search, thread: missed.Thread, messages: list[Message], deleted: list[str]
+    ) -> None:
+        """Edits and deletions go first, so that no answer is made from words that have been taken back.
+
+        The posts are committed together, so that the inbox takes them in order.
+        """
+        entries = await self._database.read(
+            lambda session: missed.inbox_entries(session, thread, messages, deleted, search.since)
+        )
+        if not entries:
+            return
+        revisions = [entry for entry in entries if isinstance(entry.event, SlackRevised)]
+        others = [entry for entry in entries if not isinstance(entry.event, SlackRevised)]
+        log.info("Missed Slack events were found", channel_id=thread.channel_id, ts=thread.ts, events=len(entries))
+        for batch in filter(None, [revisions, others]):
+            await self._database.write(functools.partial(_add_all, entries=batch))
+            await self._history.wait_for_inbox()
+            await self._history.pause(0)
 
 
 def _plan(session: Session, gap: SlackGapRecord) -> _Search:
@@ -123,58 +223,6 @@ def _plan(session: Session, gap: SlackGapRecord) -> _Search:
     return _Search(gap, since, more_pages=3, revised_within=timedelta(days=7))
 
 
-async def _read(reader: HistoryReader, search: _Search) -> list[SlackGapRecord]:
-    """Read the gap's place, and give the parts of it that are left for later."""
-    gap = search.gap
-    if not gap.channel_id:
-        return await _read_workspace(reader, search)
-    if not gap.thread_ts:
-        return await _read_channel(reader, search, gap.channel_id)
-    await _read_thread(reader, search, missed.Thread(await reader.client.bot(), gap.channel_id, gap.thread_ts))
-    return []
-
-
-async def _read_workspace(reader: HistoryReader, search: _Search) -> list[SlackGapRecord]:
-    channel_ids = await reader.channel_ids()
-    log.info(
-        "Catching up on Slack. Replies in old threads that Junior has no recent part in cannot be found",
-        since=search.gap.started_at.isoformat(),
-        channels=len(channel_ids),
-        threads_since=search.oldest.date().isoformat(),
-    )
-    active = await reader.database.read(functools.partial(threads.active_channels, since=search.oldest))
-    return [
-        gaps.part(search.gap, each, None, _Priority.ACTIVE_CHANNEL if each in active else _Priority.OTHER_CHANNEL)
-        for each in channel_ids
-    ]
-
-
-async def _read_channel(reader: HistoryReader, search: _Search, channel_id: str) -> list[SlackGapRecord]:
-    bot = await reader.client.bot()
-    active = await reader.database.read(lambda session: threads.active(session, channel_id, search.oldest))
-    listing = await reader.channel(
-        channel_id, back_to=search.since, oldest=search.oldest.timestamp(), more_pages=search.more_pages
-    )
-    if not listing.ended:
-        lost = "Replies in older threads" if listing.reaches(search.since) else "Older messages"
-        read_to = min(listing.messages, key=float, default=None)
-        log.warning(f"{lost} of a busy channel cannot be found", channel_id=channel_id, read_back_to=read_to)
-
-    later = {ts: _Priority.REVISIONS for ts, at in active.items() if at > search.gap.started_at - search.revised_within}
-    later |= {ts: _Priority.NEW_REPLIES for ts in active if ts not in listing.messages}
-    for thread_ts, message in _changed(listing, search, set(active)).items():
-        thread = missed.Thread(bot, channel_id, thread_ts)
-        if not message.thread_ts:
-            await _enqueue(reader, search, thread, [message], deleted=[])
-            continue
-        try:
-            await _read_thread(reader, search, thread)
-            later.pop(thread_ts, None)
-        except SlackError:  # it is tried again as a gap of its own, so that it holds up no other thread
-            later[thread_ts] = _Priority.NEW_REPLIES
-    return [gaps.part(search.gap, channel_id, ts, priority) for ts, priority in later.items()]
-
-
 def _changed(listing: Listing, search: _Search, active: set[str]) -> dict[str, Message]:
     """The threads in which a channel's history shows something new, oldest first, each with a message that shows it."""
     return {
@@ -184,50 +232,6 @@ def _changed(listing: Listing, search: _Search, active: set[str]) -> dict[str, M
         or message.edited_after(search.since)
         or (message.subtype == "tombstone" and message.ts in active)
     }
-
-
-async def _read_thread(reader: HistoryReader, search: _Search, thread: missed.Thread) -> None:
-    known = await reader.database.read(thread.known)  # before Slack is asked, or a new message would look deleted
-    try:
-        listing = await reader.thread(thread.channel_id, thread.ts, oldest=None if known.stored else search.since)
-    except SlackError as error:
-        if str(error) != "thread_not_found":
-            raise
-        listing = await _confirm_gone(reader, thread) if known.stored else Listing()
-    else:
-        if not listing.ended:
-            log.warning("The end of a long thread was not read", channel_id=thread.channel_id, thread_ts=thread.ts)
-    # Slack's free plan hides old messages, and the newest may not show yet. Neither kind is taken for deleted.
-    certain = [ts for ts in known.stored if search.oldest.timestamp() < float(ts) < search.gap.ended_at.timestamp()]
-    deleted = [ts for ts in certain if ts not in listing.messages] if listing.ended and not listing.has_holes else []
-    await _enqueue(reader, search, thread, list(listing.messages.values()), deleted)
-
-
-async def _confirm_gone(reader: HistoryReader, thread: missed.Thread) -> Listing:
-    """An empty listing, which is complete only if the channel's history lacks the thread's first message too."""
-    found = await reader.message(thread.channel_id, thread.ts)
-    return Listing(ended=found.ended and not found.messages, has_holes=found.has_holes)
-
-
-async def _enqueue(
-    reader: HistoryReader, search: _Search, thread: missed.Thread, messages: list[Message], deleted: list[str]
-) -> None:
-    """Edits and deletions go first, so that no answer is made from words that have been taken back.
-
-    The posts are committed together, so that the inbox takes them in order.
-    """
-    entries = await reader.database.read(
-        lambda session: missed.inbox_entries(session, thread, messages, deleted, search.since)
-    )
-    if not entries:
-        return
-    revisions = [entry for entry in entries if isinstance(entry.event, SlackRevised)]
-    others = [entry for entry in entries if not isinstance(entry.event, SlackRevised)]
-    log.info("Missed Slack events were found", channel_id=thread.channel_id, ts=thread.ts, events=len(entries))
-    for batch in filter(None, [revisions, others]):
-        await reader.database.write(functools.partial(_add_all, entries=batch))
-        await reader.wait_for_inbox()
-        await reader.pause(0)
 
 
 def _add_all(session: Session, entries: list[SlackInboxRecord]) -> None:

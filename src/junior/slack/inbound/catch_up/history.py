@@ -12,7 +12,6 @@ from junior.contract import SlackTs
 from junior.slack import payloads
 from junior.slack.client import Client, TransientError
 from junior.store.conversations.leases import LeaseLost
-from junior.store.db import ids
 from junior.store.db.database import Database
 from junior.store.slack import gaps, inbox
 from junior.text.outside_json import Maybe, Payload
@@ -84,7 +83,9 @@ class HistoryReader:
 
     client: Client
     database: Database
-    token: str = field(default_factory=lambda: ids.new("l"))
+    lease_token: str
+    lease_seconds: float
+    retry_seconds: float
 
     async def channel_ids(self) -> list[str]:
         """The channels, group DMs and DMs that the bot is in."""
@@ -129,8 +130,8 @@ class HistoryReader:
 
     async def pause(self, seconds: float) -> None:
         """The lease covers the wait, so a process that takes over after a crash obeys `Retry-After` too."""
-        length = seconds + self.client.settings.junior_lease_seconds
-        if not await self.database.write(functools.partial(gaps.lease, token=self.token, seconds=length)):
+        length = seconds + self.lease_seconds
+        if not await self.database.write(functools.partial(gaps.lease, token=self.lease_token, seconds=length)):
             raise LeaseLost
         await asyncio.sleep(seconds)
 
@@ -145,7 +146,7 @@ class HistoryReader:
 
     async def _call(self, shape: type[payloads.PageT], method: str, /, **arguments: object) -> payloads.PageT:
         await self.wait_for_inbox()
-        pause = _PAUSE_SECONDS * self.client.settings.junior_retry_seconds
+        pause = _PAUSE_SECONDS * self.retry_seconds
         await self.pause(pause)
         while True:
             try:

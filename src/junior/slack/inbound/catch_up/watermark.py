@@ -6,16 +6,15 @@ from datetime import UTC, datetime
 import structlog
 
 from junior import periodic_jobs
-from junior.settings import Settings
 from junior.store.db.database import Database, Unavailable
 from junior.store.slack import gaps
 
 log = structlog.get_logger(__name__)
 
 
-async def advance(settings: Settings, database: Database) -> None:
+async def advance(database: Database, lease_seconds: float) -> None:
     """Run this for as long as events can reach the process. Each start, and each failed write, leaves a gap to read."""
-    interval = settings.junior_lease_seconds / 3
+    interval = lease_seconds / 3
     resumed_at: datetime | None = datetime.now(UTC)
 
     async def note() -> None:
