@@ -24,7 +24,7 @@ def generate() -> dict[Path, str]:
         **{path: _formatted(path, _NOTICE + source) for path, source in python.items()},
         Path("src/junior_api/openapi.json"): document,
         **reference.render(loaded, Path("schemas"), document),
-        Path("README.md"): reference_matrix.render(loaded, Path("scenarios"), Path("README.md")),
+        reference_matrix.PAGE: reference_matrix.render(loaded, Path("scenarios")),
     }
 
 

@@ -1,4 +1,4 @@
-"""The manual as a whole: a reader can reach each page, follow each link, and look each setting up."""
+"""What `mkdocs build --strict` cannot check: the index, links that enter or leave docs/, and each setting's row."""
 
 import functools
 import re
@@ -7,8 +7,9 @@ from pathlib import Path
 from junior.settings import Settings
 
 ROOT = Path(__file__).resolve().parents[1]
-README = ROOT / "README.md"
-PAGES = sorted((ROOT / "docs").rglob("*.md"))
+DOCS = ROOT / "docs"
+INDEX = DOCS / "index.md"
+PAGES = sorted(DOCS.rglob("*.md"))
 
 
 def prose(page):
@@ -26,20 +27,23 @@ def links(page):
     return {((page.parent / (file or page.name)).resolve(), anchor) for file, anchor in found}
 
 
-def test_the_readme_leads_to_every_page():
-    assert set(PAGES) - {target for target, _ in links(README)} == set()
+def test_the_readme_leads_to_every_page_through_the_index():
+    """GitHub shows no navigation."""
+    assert (INDEX, "") in links(ROOT / "README.md")
+    assert set(PAGES) - {target for target, _ in links(INDEX)} == {INDEX}
 
 
-def test_every_link_leads_somewhere():
+def test_every_link_that_enters_or_leaves_the_site_leads_somewhere():
     broken = [
         f"{page.name}: {target.name}#{anchor}"
-        for page in [README, ROOT / "DEVELOPERS.md", *PAGES]
+        for page in [*ROOT.glob("*.md"), *PAGES]
         for target, anchor in links(page)
+        if not (page.is_relative_to(DOCS) and target.is_relative_to(DOCS))
         if not target.exists() or (anchor and anchor not in anchors(target))
     ]
     assert broken == []
 
 
 def test_every_setting_has_a_row():
-    first_cells = "".join(re.findall(r"^\| (.*?) \|", prose(ROOT / "docs/settings.md"), re.MULTILINE))
+    first_cells = "".join(re.findall(r"^\| (.*?) \|", prose(DOCS / "reference/settings.md"), re.MULTILINE))
     assert [name for name in Settings.model_fields if f"`{name.upper()}`" not in first_cells] == []

@@ -1,4 +1,4 @@
-"""The generated reference pages, and the README's matrix."""
+"""The generated reference pages, and the matrix of where a reply goes."""
 
 import codecs
 import json
@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from codegen import reference_matrix, schemas
+from codegen.reference_matrix import PAGE
 from tests.test_manual import anchors
 
 ROOT = Path(__file__).parents[2]
@@ -23,22 +24,23 @@ def test_every_schema_and_operation_has_its_place():
 
 @pytest.fixture
 def matrix(tmp_path, monkeypatch):
-    """Renders the README in a scratch copy, which is the working folder."""
+    """Renders the matrix's page in a scratch copy, which is the working folder."""
     shutil.copytree(ROOT / "scenarios", tmp_path / "scenarios")
-    shutil.copy(ROOT / "README.md", tmp_path)
+    (tmp_path / PAGE).parent.mkdir(parents=True)
+    shutil.copy(ROOT / PAGE, tmp_path / PAGE)
     monkeypatch.chdir(tmp_path)
-    return lambda: reference_matrix.render(SCHEMAS, Path("scenarios"), Path("README.md"))
+    return lambda: reference_matrix.render(SCHEMAS, Path("scenarios"))
 
 
 def test_the_matrix_is_the_same_from_files_with_a_bom_and_crlf(matrix):
-    for path in [Path("README.md"), *Path("scenarios").glob("*.yaml")]:
+    for path in [PAGE, *Path("scenarios").glob("*.yaml")]:
         path.write_bytes(codecs.BOM_UTF8 + path.read_bytes().replace(b"\n", b"\r\n"))
-    assert matrix() == (ROOT / "README.md").read_text("utf-8")
+    assert matrix() == (ROOT / PAGE).read_text("utf-8")
 
 
 @pytest.mark.parametrize(
     ("file", "text", "cause"),
-    [("README.md", "# Junior\n", "needs one line `<!-- matrix"), ("scenarios/new.yaml", "a: 1\nb: ]", "line 2")],
+    [(PAGE, "# Turns\n", "needs one line `<!-- matrix"), ("scenarios/new.yaml", "a: 1\nb: ]", "line 2")],
 )
 def test_a_broken_file_is_named_with_its_cause(matrix, file, text, cause):
     Path(file).write_text(text)

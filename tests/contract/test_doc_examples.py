@@ -1,4 +1,4 @@
-"""The examples in the manual's pages on the API, run as they are written, but for the server's address."""
+"""The manual's examples for the API, tools and plugins, run as they are written, but for the server's address."""
 
 import json
 import os
@@ -16,6 +16,7 @@ from markdown_it import MarkdownIt
 from junior.contract import ProblemCode
 from junior.testing import waiting
 from junior.testing.deployment import Deployment
+from junior.testing.model import Call
 from junior.testing.needs import needs
 from junior.testing.slack import TEAM
 
@@ -24,10 +25,10 @@ ADDRESS = re.compile(r"https?://[^/\s\"']+")
 STRICT = 'set -e -o pipefail; curl() { command curl --disable --fail-with-body "$@" && echo; }\n'
 
 
-def examples(page, language):
+def examples(page, *languages):
     """All of the page's examples, so that one in a language that nothing runs is noticed."""
     fences = [token for token in MarkdownIt().parse((DOCS / page).read_text("utf-8")) if token.type == "fence"]
-    assert {fence.info for fence in fences} == {language}
+    assert {fence.info for fence in fences} == set(languages)
     return [fence.content for fence in fences]
 
 
@@ -72,14 +73,14 @@ def shell(served, tmp_path):
 def test_the_api_page_gets_a_reply(shell, model):
     model.script("It is Monday.")
 
-    printed = shell("api.md", until='"status":"completed"')
+    printed = shell("start/build-on-the-api.md", until='"status":"completed"')
 
     events = [json.loads(data) for data in re.findall("^data: (.*}$)", printed, re.MULTILINE)]
     assert [event["message"]["text"] for event in events if "message" in event] == ["What day is it?", "It is Monday."]
 
 
 def test_the_api_page_lists_every_error_code():
-    errors = (DOCS / "api.md").read_text("utf-8").partition("## Errors")[2]
+    errors = (DOCS / "reference/api.md").read_text("utf-8").partition("## Errors")[2]
 
     assert [code for code in typing.get_args(ProblemCode.__value__) if f"`{code}`" not in errors] == []
 
@@ -87,15 +88,15 @@ def test_the_api_page_lists_every_error_code():
 def test_the_events_page_sends_an_event_and_makes_a_watch(shell, admin):
     conversation_id = admin.create()
 
-    printed = shell("events.md", TOKEN=admin.token, ID=conversation_id)
+    printed = shell("how-to/events.md", TOKEN=admin.token, ID=conversation_id)
 
-    event, watch = map(json.loads, re.findall("{.*}", printed))
+    watch, event = map(json.loads, re.findall("{.*}", printed))
     assert list(event) == ["eventId"]
     assert admin.http.get(f"/api/conversations/{conversation_id}/watches").json() == {"items": [watch]}
 
 
 def test_the_automations_page_makes_a_task_that_posts(admin, model, slack):
-    [example] = examples("automations.md", "json")
+    [example] = examples("how-to/automations.md", "json")
     channel = slack.workspace.add_channel(id=json.loads(example)["destination"]["channelId"])
     model.script("A quiet day.")
 
@@ -104,3 +105,33 @@ def test_the_automations_page_makes_a_task_that_posts(admin, model, slack):
     admin.http.post(f"/api/scheduled-tasks/{made.json()['taskId']}/runs")
 
     assert [post.text for post in slack.wait_for_replies(channel)] == ["A quiet day."]
+
+
+def test_the_tools_page_answers_and_resumes(sqlite_deployment, model):
+    builds, deploy, outcome = examples("how-to/tools.md", "python", "json")
+    sqlite_deployment.write("app/tools/builds.py", builds)
+    sqlite_deployment.write("app/tools/deploy.py", deploy)
+    pat = sqlite_deployment.client(sqlite_deployment.serve(JUNIOR_TOOL_VERDICTS="deploy=allow"))
+    model.script(Call("build_status", {"build": 7}), Call("deploy", {"build": 7}, id="c1"), "It is live.")
+
+    turn = pat.ask(here := pat.create(), "Deploy build 7 if it is green.")
+    pat.http.post(f"/api/conversations/{here}/turns/{turn.turn_id}/resume", content=outcome.replace("…", "c1"))
+
+    pat.wait_for_turns(here, "completed")
+    assert model.requests[1].results == ["Build 7 is green, pat@example.com."]
+    assert "Build 7 is live." in model.requests[2].parts[-1]
+
+
+def test_the_manifests_and_the_skill_of_the_guides_load(sqlite_deployment, model):
+    guides = "".join(page.read_text("utf-8") for page in DOCS.glob("how-to/*.md"))
+    manifests = re.findall(r"```yaml\n(name: (\w+)\n.*?)```", guides, re.DOTALL)
+    for text, name in manifests:
+        sqlite_deployment.write(f"app/plugins/{name}/plugin.yaml", text)
+    sqlite_deployment.write("app/skills/triage/SKILL.md", *examples("how-to/skills.md", "markdown"))
+    model.otherwise = "OK"
+
+    report = sqlite_deployment.run("check").stdout
+
+    assert manifests
+    assert "FAIL" not in report
+    assert [name for name in ["triage", *dict(manifests).values()] if not re.search(rf"\b{name}\b", report)] == []
