@@ -1,4 +1,4 @@
-# A server and a worker on PostgreSQL. docs/deploying.md says what goes in .env.
+# A server and a worker on PostgreSQL. docs/how-to/machines.md says what goes in .env.
 
 x-junior: &junior
   build: .

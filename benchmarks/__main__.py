@@ -12,7 +12,7 @@ from junior.testing import postgres
 
 T = TypeVar("T")
 
-_DOCS = Path(__file__).parents[1] / "docs"
+_DOCS = Path(__file__).parents[1] / "docs/reference"
 
 
 def main() -> None:

@@ -69,7 +69,7 @@ def _home_spelled_out(url: str) -> str:
 
 
 class Settings(BaseSettings):
-    """Each field is the environment variable of the same name. docs/settings.md says what they mean."""
+    """Each field is the environment variable of the same name. docs/reference/settings.md says what they mean."""
 
     model_config = SettingsConfigDict(frozen=True, env_ignore_empty=True, allow_inf_nan=False)
 

@@ -333,7 +333,8 @@ def hostile(provider, kind, action):
 
 @pytest.mark.parametrize(("provider", "module"), [("github", github), ("sentry", sentry)])
 def test_every_type_is_in_the_manual_and_keeps_outside_words_in_its_text(hooks, provider, module):
-    manual = (ROOT / "docs/events.md").read_text().lower().split(f"## {provider}'s types")[1].split("\n## ")[0]
+    page = (ROOT / "docs/reference/events.md").read_text().lower()
+    manual = page.split(f"## {provider}'s types")[1].split("\n## ")[0]
     for kind, actions in module.ACTIONS.items():
         for action in actions:
             event = hooks.event(provider, kind, hostile(provider, kind, action))

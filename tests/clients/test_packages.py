@@ -1,4 +1,4 @@
-"""The clients as packages: installed alone, type-checked, and running the examples of docs/clients.md."""
+"""The clients as packages: installed alone, type-checked, and running the examples of docs/how-to/clients.md."""
 
 import os
 import re
@@ -8,7 +8,7 @@ import pytest
 
 from tests.clients.programs import ROOT, run
 
-MANUAL = (ROOT / "docs/clients.md").read_text("utf-8")
+MANUAL = (ROOT / "docs/how-to/clients.md").read_text("utf-8")
 
 # Each checker also fails on a suppression that suppresses nothing.
 PYTHON_MISTAKES = """

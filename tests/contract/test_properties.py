@@ -122,7 +122,7 @@ def parsed(title, value):
 
 
 def as_kept(value):
-    """What docs/concepts.md says becomes of a value, worked out without the generated types."""
+    """What docs/reference/limits.md says becomes of a value, worked out without the generated types."""
     match value:
         case dict():
             return {name: as_kept(field) for name, field in value.items()}

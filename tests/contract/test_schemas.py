@@ -182,7 +182,7 @@ def test_where_python_and_json_schema_differ_by_default(title, value, expected):
     ids=["before-year-1", "after-year-9999", "exponent", "digits"],
 )
 def test_what_only_the_type_refuses(title, text, cause):
-    """These are the exceptions that docs/concepts.md states."""
+    """These are the exceptions that docs/reference/limits.md states."""
     assert validator(title).is_valid(json.loads(text))
     with pytest.raises(ValidationError, match=cause):
         wire.loads(getattr(contract, title), text)

@@ -1,4 +1,4 @@
-"""The long run of the crash suite. docs/crashes.md has the method."""
+"""The long run of the crash suite. docs/reference/crashes.md has the method."""
 
 import argparse
 import collections
@@ -41,7 +41,8 @@ class Tally:
             count = sum((database, point) in hit for point in found)
             print(f"{database}: the process was killed or frozen at {count} of {len(found)} points")
         print(f"{len(self.struck)} faults struck. {len(self.missed)} more trials never reached theirs.")
-        print(f"{len(self.in_the_window)} doubled a post in the known window, and deleted it (docs/crashes.md).")
+        doubled = len(self.in_the_window)
+        print(f"{doubled} doubled a post in the known window, and deleted it (docs/reference/crashes.md).")
         print(f"{len(self.failed)} failed.", *(f"  --replay {fault}" for fault in self.failed), sep="\n")
 
 

@@ -55,7 +55,7 @@ class Fault(NamedTuple):
         return fault
 
     def excuses(self, breaches):
-        """The window that docs/slack.md describes: the lease was checked, and the request has not left."""
+        """The window that docs/reference/slack.md describes: the lease was checked, and the request has not left."""
         is_late = self.kind in ("freeze", "stall") and (self.place, self.how) == ("slack:chat.postMessage", "before")
         return is_late and breaches == {"posted_once": "1 posted and deleted again"}
 

@@ -19,7 +19,7 @@ from junior.testing.slack import TEAM
 from tests.slack.installed import conversation_id
 
 WORD = "zanzibar"
-MANUAL = Path(__file__).parents[2] / "docs/retention.md"
+MANUAL = Path(__file__).parents[2] / "docs/reference/retention.md"
 
 
 def table_names(connection):

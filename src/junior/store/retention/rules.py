@@ -1,4 +1,4 @@
-"""How long each table keeps people's words. A new table needs a line in `RULES`, and a row in docs/retention.md."""
+"""How long each table keeps content. A new table needs a line in `RULES` and a row in docs/reference/retention.md."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
