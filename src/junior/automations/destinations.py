@@ -8,7 +8,7 @@ from junior.contract import Destination, Visibility
 from junior.store.access import Caller
 from junior.store.conversations import conversations
 from junior.store.db.session import Session
-from junior.store.slack import stakes
+from junior.store.slack import in_use
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Place:
 ResolveDestination = Callable[[Caller, Destination | str], Awaitable[Place]]
 """Looks up a Destination or a channel's name, id or link for a caller to post in. Raises `Invalid` or `Forbidden`."""
 
-ConfirmMembers = Callable[[stakes.Channels], Awaitable[None]]
+ConfirmMembers = Callable[[in_use.Channels], Awaitable[None]]
 """Refreshes, from the provider, the members of the private channels among these."""
 
 

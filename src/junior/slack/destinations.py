@@ -14,7 +14,7 @@ from junior.slack.members.membership import Membership
 from junior.store import access
 from junior.store.access import Caller
 from junior.store.db.database import Database
-from junior.store.slack import stakes
+from junior.store.slack import in_use
 
 _MENTION = re.compile(r"<#([CDG][A-Z0-9]{1,63})(?:\|[^>]*)?>")
 _CHANNEL_ID = re.compile(r"#?([CDG](?=.*[0-9])[A-Z0-9]{1,63})")
@@ -62,7 +62,7 @@ class Places:
             channel = await self.membership.confirm_channel(target.channel_id)
         return Place(target, channel.visibility, channel.name) if channel else Place(target, "private", None)
 
-    async def confirm(self, channels: stakes.Channels) -> None:
+    async def confirm(self, channels: in_use.Channels) -> None:
         """Learn who is in those of these channels that are private, before a tool decides by that."""
         for channel_id, is_private in channels.items():
             if is_private:

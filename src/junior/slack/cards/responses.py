@@ -19,7 +19,7 @@ from junior.slack.members.rechecks import Rechecks
 from junior.store.access import Caller, Forbidden
 from junior.store.conversations import conversations
 from junior.store.db.database import Database
-from junior.store.slack import stakes
+from junior.store.slack import in_use
 from junior.text.outside_json import Payload
 
 log = structlog.get_logger(__name__)
@@ -56,7 +56,7 @@ class Responder:
 
     async def _recheck(self, did: Click | Submission) -> None:
         """A form can stay open after its person has left the channel."""
-        channels = await self._database.read(lambda session: stakes.of_review_item(session, did.card.item_id))
+        channels = await self._database.read(lambda session: in_use.of_review_item(session, did.card.item_id))
         if self._rechecks:
             await self._rechecks.confirm(None, channels, seconds=identity.LOOK_UP_SECONDS)
 

@@ -33,7 +33,7 @@ from junior.slack.members.membership import Membership
 from junior.store import access
 from junior.store.db.database import Database
 from junior.store.db.session import Session
-from junior.store.slack import channels, stakes
+from junior.store.slack import channels, in_use
 from junior.store.slack import revisions as slack_revisions
 
 log = structlog.get_logger(__name__)
@@ -109,7 +109,7 @@ class ReplyPolicy:
 
     async def _members_changed(self, event: SlackMembersChanged) -> None:
         """Until Slack has confirmed the members, that user is not among them."""
-        if await self.database.read(lambda session: stakes.is_private(session, event.channel_id)):
+        if await self.database.read(lambda session: in_use.is_private(session, event.channel_id)):
             await self.database.write(lambda session: channels.remove_member(session, event.channel_id, event.user_id))
             await self.membership.confirm_members(event.channel_id)
 

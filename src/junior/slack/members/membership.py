@@ -16,7 +16,7 @@ from junior.store.db import rows
 from junior.store.db.database import Database
 from junior.store.db.session import Session
 from junior.store.people import people
-from junior.store.slack import accounts, channels, stakes
+from junior.store.slack import accounts, channels, in_use
 
 _LIST_SECONDS = 600
 
@@ -108,7 +108,7 @@ class Membership:
 
     async def _members(self, channel_id: str) -> list[str] | None:
         """None if Junior cannot see the channel, which says nothing of who has left it."""
-        await self._link(await self._database.read(lambda session: stakes.authors_in(session, channel_id)))
+        await self._link(await self._database.read(lambda session: in_use.authors_in(session, channel_id)))
         try:
             pages = self._client.pages(payloads.MemberPage, "conversations.members", channel=channel_id)
             return [user_id async for page in pages for user_id in page.members]

@@ -15,7 +15,7 @@ import structlog
 from junior.slack.client import PermanentError, TransientError
 from junior.slack.members.membership import Membership
 from junior.store.db.database import Unavailable
-from junior.store.slack import stakes
+from junior.store.slack import in_use
 
 log = structlog.get_logger(__name__)
 
@@ -56,7 +56,7 @@ class Rechecks:
         """The newest for each person and channel, oldest first."""
 
     async def confirm(
-        self, person_id: str | None, channels: stakes.Channels, *, eager: bool = True, seconds: float = _WAIT_SECONDS
+        self, person_id: str | None, channels: in_use.Channels, *, eager: bool = True, seconds: float = _WAIT_SECONDS
     ) -> None:
         """Without `eager`, as for a stream that asks every second, only stale answers are renewed."""
         now, membership = time.monotonic(), self._membership

@@ -16,7 +16,7 @@ from junior.slack.members.membership import Membership
 from junior.store.db import periodic
 from junior.store.db.database import Database
 from junior.store.db.session import Session
-from junior.store.slack import channels, stakes
+from junior.store.slack import channels, in_use
 
 log = structlog.get_logger(__name__)
 
@@ -32,7 +32,7 @@ async def run_if_due(membership: Membership, database: Database, retry_seconds: 
     if not await database.write(lambda session: periodic.take(session, NAME, _HOURLY, first_in=_HOURLY)):
         return
     asks: list[Callable[[], Awaitable[object]]] = [
-        *(functools.partial(membership.confirm_person, each) for each in await database.read(stakes.every_person)),
+        *(functools.partial(membership.confirm_person, each) for each in await database.read(in_use.every_person)),
         *(functools.partial(membership.confirm_channel, each) for each in await database.read(_changeable)),
     ]
     for ask in asks:
@@ -48,5 +48,5 @@ async def run_if_due(membership: Membership, database: Database, retry_seconds: 
 
 def _changeable(session: Session) -> list[str]:
     return [
-        each for each in stakes.every_channel(session) if not ((known := channels.find(session, each)) and known.direct)
+        each for each in in_use.every_channel(session) if not ((known := channels.find(session, each)) and known.direct)
     ]
