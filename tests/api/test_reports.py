@@ -32,7 +32,7 @@ from junior.contract import (
     wire,
 )
 from junior.store.access import Caller
-from junior.store.conversations import conversations, mailbox, steps, turns
+from junior.store.conversations import conversations, mailbox, steps, turn_output, turn_states
 from junior.store.db import paging, rows
 from junior.store.db.database import Database
 from junior.store.people import people
@@ -68,7 +68,7 @@ def begin(session, name, text="Hello", *, by=PAT, source=None, channel=None, **f
     inbound = InboundMessage(source=source or {"kind": "web"}, actor=actor, input={"type": "text", "text": text})
     mailbox.admit(session, name, inbound)
     [entry] = mailbox.waiting(session, name)
-    turn = turns.start(session, entry)
+    turn = turn_states.start(session, entry)
     mailbox.take(session, entry, turn)
     steps.append(session, turn, UserInput(type="user_input", parts=[text]))
     return turn
@@ -81,8 +81,8 @@ def store(database, name, text="Hello", *, hour=0, status="completed", responses
         session.now = START + timedelta(hours=hour)
         turn = begin(session, name, text, **fields)
         for each in responses:
-            turn = turns.add_response(session, turn, each)
-        return turns.set_status(session, rows.update(session, turn, seconds=seconds), status)
+            turn = turn_output.add_response(session, turn, each)
+        return turn_states.stop(session, rows.update(session, turn, seconds=seconds), status)
 
     return database.transact(write)
 
@@ -248,12 +248,12 @@ def test_usage_is_split_by_day_person_model_and_source(database):
 def test_an_epoch_is_a_span_and_its_copies_are_not(database, reason, epoch_ends):
     def write(session):
         session.now = START
-        turn = turns.add_response(session, begin(session, "a", by=None), response())
+        turn = turn_output.add_response(session, begin(session, "a", by=None), response())
         session.now += timedelta(seconds=5)
         start = ContextEpochStarted(type="context_epoch_started", reason=reason, summary="So far", notes=["Note"])
         turn = steps.open_epoch(session, turn, start, steps.after(session, "a"))
         session.now += timedelta(seconds=2)
-        turn = turns.set_status(session, turns.add_response(session, turn, response()), "completed")
+        turn = turn_states.stop(session, turn_output.add_response(session, turn, response()), "completed")
         return timelines.of_turn(session, ADMIN, "a", turn.turn_id).spans
 
     spans = database.transact(write)
@@ -273,7 +273,7 @@ def test_released_calls_have_spans_while_they_run_and_after_and_share_one_pause(
     def write(session):
         def finish(turn, call, status):
             result = ToolResult(type="tool_result", call_id=call.call_id, name=call.name, status=status, text="So.")
-            return turns.add_result(session, turn, result)
+            return turn_output.add_result(session, turn, result)
 
         def shown():
             return [
@@ -283,7 +283,7 @@ def test_released_calls_have_spans_while_they_run_and_after_and_share_one_pause(
             ]
 
         session.now = START
-        turn = turns.add_response(session, begin(session, "a", by=None), rows.changed(response(), parts=calls))
+        turn = turn_output.add_response(session, begin(session, "a", by=None), rows.changed(response(), parts=calls))
         for call in calls:
             turn = finish(turn, call, "waiting")
         session.now += timedelta(seconds=60)
@@ -292,7 +292,7 @@ def test_released_calls_have_spans_while_they_run_and_after_and_share_one_pause(
         for call, status in zip(calls, ("ok", "error"), strict=True):
             session.now += timedelta(seconds=3)
             turn = finish(turn, call, status)
-        turns.set_status(session, turn, "completed")
+        turn_states.stop(session, turn, "completed")
         return running, shown()
 
     pause = ("pause", None, 0, 60)
@@ -426,7 +426,7 @@ def test_a_bad_row_keeps_no_event_from_other_watches_and_no_run_from_its_tasks_l
     def set_up(session):
         task = rows.insert(session, example(TaskRecord, creator_id=None, last_conversation_id=None))
         for name in "ab":
-            turns.set_status(session, begin(session, name), "completed")
+            turn_states.stop(session, begin(session, name), "completed")
             rows.insert(session, TaskRunRecord(conversation_id=name, task_id=task.task_id, created_at=START))
             watch = {"resource": "github:acme/shop", "events": None, "expires_at": session.now + timedelta(days=1)}
             rows.insert(session, example(WatchRecord, watch_id=name, conversation_id=name, creator_id=None, **watch))

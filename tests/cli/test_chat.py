@@ -15,7 +15,7 @@ from junior.contract import (
     TurnRecord,
     WebSource,
 )
-from junior.store.conversations import conversations, leases, mailbox, turns
+from junior.store.conversations import conversations, leases, mailbox, turn_states
 from junior.store.db import rows
 from junior.store.people import people
 from junior.testing import processes, waiting
@@ -141,7 +141,7 @@ def test_a_turn_that_is_cancelled_from_elsewhere_exits_1(sqlite_deployment, mode
     model.script(held := Hold())
     chat = sqlite_deployment.start("chat", "--json", "-p", "Hi", "--conversation", "ours")
     held.wait()
-    sqlite_deployment.database.transact(lambda session: turns.cancel(session, "ours"))
+    sqlite_deployment.database.transact(lambda session: turn_states.cancel_conversation(session, "ours"))
     assert chat.wait().returncode == 1
     assert json.loads(chat.stdout)["status"] == "cancelled"
 

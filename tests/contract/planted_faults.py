@@ -56,7 +56,7 @@ FAULTS = [
     ),
     Fault(
         "a resume forgets the Actor",
-        "agent/inputs.py",
+        "store/conversations/turn_states.py",
         "        waiting_on=[call_id for",
         "        actor_id=None,\n        waiting_on=[call_id for",
         "A Turn resumed after a pause has its Source, Actor and Location, and still no Delivery",
@@ -65,7 +65,7 @@ FAULTS = [
     ),
     Fault(
         "a Message is stored only when delivered",
-        "store/conversations/turns.py",
+        "store/conversations/turn_output.py",
         '        messages.add(session, turn.conversation_id, "assistant"',
         '        if turn.source.kind not in ("web", "local", "agent_invocation"):\n'
         '            messages.add(session, turn.conversation_id, "assistant"',

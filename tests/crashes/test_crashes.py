@@ -62,9 +62,9 @@ from junior.agent.tool import Tool
 Tool.repeatable = True
 """
 USAGE_IS_ADDED_TWICE = """
-from junior.store import turns
-add = turns.add_usage
-turns.add_usage = lambda session, turn, response, **more: add(session, add(session, turn, response), response, **more)
+from junior.store.conversations import turn_output
+add = turn_output.add_usage
+turn_output.add_usage = lambda session, turn, reply, **more: add(session, add(session, turn, reply), reply, **more)
 """
 
 

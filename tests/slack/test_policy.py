@@ -3,7 +3,7 @@
 import pytest
 
 from junior.contract import MessageRecord, SlackMarkRecord
-from junior.store.conversations import turns
+from junior.store.conversations import turn_states
 from junior.store.db import rows
 from junior.store.slack import posts
 from junior.testing import waiting
@@ -210,7 +210,7 @@ def test_a_mark_that_is_shown_after_its_turn_has_ended_is_cleared_by_whoever_sho
             session, SlackMarkRecord(message_id=asked.message_id, channel_id="C1", ts="1.000001", shown=False)
         )
         stays = posts.show_mark(session, mark)
-        turns.set_status(session, turn, "completed")
+        turn_states.stop(session, turn, "completed")
         return stays, posts.show_mark(session, mark)
 
     assert sqlite_deployment.database.transact(show_twice) == (True, False)

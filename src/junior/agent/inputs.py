@@ -8,7 +8,6 @@ from junior.agent.prompt import attachments, input_parts, recall, skills
 from junior.agent.prompt.skills import Skills
 from junior.contract import (
     AgentResultInput,
-    CallReleasedInput,
     InboundMessage,
     MailboxRecord,
     PromptPart,
@@ -18,12 +17,21 @@ from junior.contract import (
     Source,
     TaskInput,
     TextInput,
-    ToolOutcomeInput,
     TurnError,
     TurnRecord,
     UserInput,
 )
-from junior.store.conversations import conversations, files, mailbox, messages, review_items, steps, turns, workspaces
+from junior.store.conversations import (
+    conversations,
+    files,
+    mailbox,
+    messages,
+    review_items,
+    steps,
+    turn_states,
+    turns,
+    workspaces,
+)
 from junior.store.db import rows
 from junior.store.db.rows import BadRecord
 from junior.store.db.session import Session
@@ -36,18 +44,16 @@ HasDelivery = Callable[[Source], bool]
 
 
 MAX_AUTOMATED_TURNS = 25
-_TOO_MANY = TurnError(
+_TOO_MANY_AUTOMATED = TurnError(
     code="automation_limit",
     detail=f"Events have started {MAX_AUTOMATED_TURNS} Turns here in a row, so I ignore more until a person writes.",
 )
-ADVISOR = "advisor:"
-"""How the id of an advisor's Conversation begins."""
 
 
 def next_turn(
-    session: Session, conversation_id: str, delivered: HasDelivery, known: Skills
+    session: Session, conversation_id: str, has_delivery: HasDelivery, known_skills: Skills
 ) -> TurnRecord | MailboxRecord | None:
-    """Start or resume a Turn for the oldest input, if one waits. One that needs no Turn is given back as it is."""
+    """Start or resume a Turn for the oldest input, if one waits. A redelivery needs none: its entry is returned."""
     while waiting := mailbox.waiting(session, conversation_id):
         first = waiting[0]
         if isinstance(first.input, RedeliveryInput):
@@ -57,19 +63,16 @@ def next_turn(
             if paused and paused.status == "paused":
                 return _resume(session, paused, waiting)
         elif (in_a_row := _count_automated(session, first)) <= MAX_AUTOMATED_TURNS + 1:
-            turn = _start(session, first)
-            turn = _join(session, turn, _batch(turn, waiting, delivered), known)
-            return (
-                turns.add_error(session, turn, _TOO_MANY)
-                if in_a_row > MAX_AUTOMATED_TURNS and _is_unattended(session, turn)
-                else turn
-            )
+            turn = turn_states.start(session, first)
+            turn = _add_to_history(session, turn, _batch(turn, waiting, has_delivery), known_skills)
+            is_over_limit = in_a_row > MAX_AUTOMATED_TURNS and _is_unattended(session, turn)
+            return turn_states.begin_failing(session, turn, _TOO_MANY_AUTOMATED) if is_over_limit else turn
         rows.delete(session, first)  # its Turn ended while it waited, or wakes have been stopped
     return None
 
 
 def _count_automated(session: Session, first: MailboxRecord) -> int:
-    """How many Turns in a row wakes will have started, with the one for this input."""
+    """Count the Turn for this input, and return how many in a row automations have then started."""
     if not isinstance(first.input, TaskInput):
         return 0
     in_a_row = (conversations.lock(session, first.conversation_id).automated_turns or 0) + 1
@@ -81,26 +84,22 @@ def _is_unattended(session: Session, turn: TurnRecord) -> bool:
     return conversations.lock(session, turn.conversation_id).automated_turns is not None
 
 
-def _start(session: Session, first: MailboxRecord) -> TurnRecord:
-    turn = turns.start(session, first)
-    return rows.update(session, turn, on_advisor=True) if turn.conversation_id.startswith(ADVISOR) else turn
-
-
-def steer(session: Session, turn: TurnRecord, delivered: HasDelivery, known: Skills) -> TurnRecord:
+def steer(session: Session, turn: TurnRecord, has_delivery: HasDelivery, known_skills: Skills) -> TurnRecord:
+    """Add the waiting inputs that have a running Turn's Actor and Delivery to its history."""
     try:
-        batch = _batch(turn, mailbox.waiting(session, turn.conversation_id), delivered)
+        batch = _batch(turn, mailbox.waiting(session, turn.conversation_id), has_delivery)
     except BadRecord:
         return turn  # this Turn's reply must not go down with that row, which is reported when its own turn comes
-    return _join(session, turn, batch, known) if batch else turn
+    return _add_to_history(session, turn, batch, known_skills) if batch else turn
 
 
-def _batch(turn: TurnRecord, waiting: Sequence[MailboxRecord], delivered: HasDelivery) -> list[MailboxRecord]:
+def _batch(turn: TurnRecord, waiting: Sequence[MailboxRecord], has_delivery: HasDelivery) -> list[MailboxRecord]:
     def belongs(entry: MailboxRecord) -> bool:
         return (
             mailbox.resumed_turn(entry.input) is None
             and not isinstance(entry.input, RedeliveryInput)
             and entry.actor_id == turn.actor_id
-            and delivered(entry.source) == delivered(turn.source)
+            and has_delivery(entry.source) == has_delivery(turn.source)
         )
 
     return list(itertools.takewhile(belongs, waiting))
@@ -111,44 +110,35 @@ def _resume(session: Session, turn: TurnRecord, waiting: Sequence[MailboxRecord]
         return mailbox.resumed_turn(entry.input) == turn.turn_id
 
     batch = list(itertools.takewhile(resumes, waiting))
-    arrived = {entry.input.call_id for entry in batch if isinstance(entry.input, ToolOutcomeInput)}
-    released = [entry.input.call for entry in batch if isinstance(entry.input, CallReleasedInput)]
-    arrived |= {call.call_id for call in released}
-    answered = {each for entry in batch if isinstance(entry.input, AgentResultInput) for each in entry.input.answers}
-    turn = rows.update(
-        session,
-        turn,
-        waiting_on=[call_id for call_id in turn.waiting_on if call_id not in arrived],
-        released=released or None,
-        released_at=session.now if released else None,
-        awaiting=[message_id for message_id in turn.awaiting or [] if message_id not in answered] or None,
-    )
-    turn = turns.set_status(session, turn, "running")
+    turn = turn_states.resume(session, turn, batch)
     for entry in batch:
-        _pass_requests_on(session, turn, entry)
-    return _join(session, turn, batch, known={})
+        _show_child_requests(session, turn, entry)
+    return _add_to_history(session, turn, batch, {})
 
 
-def _pass_requests_on(session: Session, turn: TurnRecord, entry: MailboxRecord) -> None:
-    """A child has no Delivery, so its parent's Turn shows people what it waits for."""
+def _show_child_requests(session: Session, turn: TurnRecord, entry: MailboxRecord) -> None:
+    """Show in the parent's Turn the approvals and authorizations that a child waits for, since it has no Delivery."""
     if not isinstance(entry.input, AgentResultInput):
         return
     invocation = sources.invocation(entry.source)
-    if invocation and (childs := turns.get(session, invocation.turn_id)):
-        for item in review_items.approvals_of(session, childs):
+    if invocation and (child_turn := turns.get(session, invocation.turn_id)):
+        for item in review_items.approvals_of(session, child_turn):
             review_items.announce(session, item, turn.conversation_id, turn.turn_id)
-        for authorization in pending_authorizations.of_turn(session, childs):
+        for authorization in pending_authorizations.of_turn(session, child_turn):
             pending_authorizations.announce(session, authorization, turn.conversation_id, turn.turn_id)
 
 
-def _join(session: Session, turn: TurnRecord, batch: Sequence[MailboxRecord], known: Skills) -> TurnRecord:
+def _add_to_history(
+    session: Session, turn: TurnRecord, batch: Sequence[MailboxRecord], known_skills: Skills
+) -> TurnRecord:
+    """Take inputs out of the mailbox, and store them as one Step with their context, memories, files and skills."""
     actors = people.actors(session, (entry.actor_id for entry in batch))
-    given = [entry.input for entry in batch if isinstance(entry.input, TextInput)]
-    remarks = [remark for words in given for remark in words.context or []] + _overheard(session, turn)
+    text_inputs = [entry.input for entry in batch if isinstance(entry.input, TextInput)]
+    remarks = [remark for each in text_inputs for remark in each.context or []] + _overheard(session, turn)
     parts: list[PromptPart] = [input_parts.thread_context(remarks)] if remarks else []
     quoted = [(remark.message_ts, input_parts.remark_tag(remark)) for remark in remarks]
     parts += recall.parts(session, turn, batch)
-    left_out = [each for words in given for each in words.left_out or []]
+    left_out = [name for each in text_inputs for name in each.left_out or []]
     if left_out:
         parts.append(input_parts.files_left_out(left_out))
     attached = [(each.source, each.input.files or []) for each in batch if isinstance(each.input, TextInput)]
@@ -165,7 +155,7 @@ def _join(session: Session, turn: TurnRecord, batch: Sequence[MailboxRecord], kn
         for entry in batch
         if isinstance(entry.input, TextInput) and sources.is_from_person(entry.source)
     ]
-    parts += skills.parts(known, typed)
+    parts += skills.parts(known_skills, typed)
     for entry in batch:
         inbound = InboundMessage(source=entry.source, actor=actors.get(entry.actor_id), input=entry.input)
         item = review_items.find(session, entry.input.change.item_id) if isinstance(entry.input, ReviewInput) else None

@@ -2,31 +2,38 @@
 
 import asyncio
 import functools
-import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from junior import sources
-from junior.agent import inputs, limits
+from junior.agent import inputs, limits, next_action
 from junior.agent.calls import execution, repetition
 from junior.agent.history.epochs import Epoch
 from junior.agent.history.history import History
 from junior.agent.models import outages
 from junior.agent.prompt.skills import Skills
-from junior.agent.tool import Commit, ToolError, is_silence
+from junior.agent.tool import Commit, ToolError
 from junior.contract import (
     MessageRecord,
     ModelResponse,
-    StepPayload,
     ToolCall,
     ToolResult,
     TurnError,
     TurnRecord,
 )
 from junior.settings import Settings
-from junior.store.conversations import conversations, leases, mailbox, messages, spending, steps, turns
+from junior.store.conversations import (
+    conversations,
+    leases,
+    mailbox,
+    messages,
+    spending,
+    steps,
+    turn_output,
+    turn_states,
+    turns,
+)
 from junior.store.conversations.leases import Lease
-from junior.store.conversations.spending import Spent
 from junior.store.db import rows
 from junior.store.db.database import FOREVER, Database, Unavailable
 from junior.store.db.session import Session
@@ -45,45 +52,26 @@ class Journal:
         turn: TurnRecord,
         history: History,
         undelivered: Sequence[MessageRecord],
-        delivered: inputs.HasDelivery,
+        has_delivery: inputs.HasDelivery,
         skills: Skills,
         settings: Settings,
-        root_delivered: inputs.HasDelivery,
+        root_has_delivery: inputs.HasDelivery,
     ) -> None:
         self.turn = turn
         self.history = history
+        self.meter = limits.Meter(turn, settings)
         self.undelivered = list(undelivered)
         self.holds_lease = True
-        """A commit that stops the Turn and finds the mailbox empty gives it back, which saves a commit."""
+        """A commit that stops the Turn and finds the mailbox empty also gives the lease back, to save a commit."""
         self._database = database
         self._lease = lease
-        self._delivered = delivered
-        self._root_delivered = root_delivered
-        self._by_relatives = Spent()
+        self._has_delivery = has_delivery
+        self._root_has_delivery = root_has_delivery
         self._skills = skills
         self._settings = settings
-        self._since = time.monotonic()
         self._one_at_a_time = asyncio.Lock()
         self._deleted_words: set[str] = set()
-        """Deleted since the last model request was built. That request's calls may bring them back in a result."""
-
-    @property
-    def seconds(self) -> float:
-        """The Turn's own running time. It stands still during a model's outage."""
-        return self.turn.seconds + (0 if self.turn.outage_since else max(time.monotonic() - self._since, 0))
-
-    @property
-    def spent(self) -> Spent:
-        """What counts toward the limits: this Turn's spending, and its relatives' as of the last commit."""
-        return self._by_relatives.plus(self.turn, self.seconds)
-
-    @property
-    def seconds_left(self) -> float:
-        return self._settings.junior_turn_seconds - self.spent.seconds
-
-    def exclude_seconds(self, seconds: float) -> None:
-        """Keep that much of this Run from counting toward the time limit."""
-        self._since += seconds
+        """Words deleted since the last model request was built. Its calls may bring them back in a result."""
 
     @property
     def open_calls(self) -> list[ToolCall]:
@@ -92,23 +80,24 @@ class Journal:
     async def read_relatives(self) -> None:
         """Learn what the Turns that share this one's limits have spent. A Turn that has made no call has no child."""
         if self.turn.tool_calls or spending.has_relatives_at_work(self.turn):
-            self._by_relatives = await self.read(lambda session: spending.by_relatives(session, self.turn))
+            self.meter.by_relatives = await self.read(lambda session: spending.by_relatives(session, self.turn))
 
     async def catch_up(self) -> None:
         """Take in what arrived while no Run was going."""
         await self._commit(lambda session, turn: turn)
 
     async def add_response(self, response: ModelResponse, epoch: Epoch | None = None) -> None:
-        """With `epoch`, that is the history which the model answered."""
+        """Store a model response as a Step. `epoch` is the history that the request was rolled back to, if it was."""
 
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
             if epoch and self._is_current(session):
                 turn = steps.open_epoch(session, turn, epoch.start, epoch.kept)
             lost = self._deleted_words = self._newly_deleted(session)
             stored = blanking.Blanker(lost).response(response) if lost else response
-            turn = turns.add_response(session, turn, stored, limit_updates=self._delivered(turn.source))
+            turn = turn_output.add_response(session, turn, stored, limit_updates=self._has_delivery(turn.source))
             # What arrived during the last request steers this Turn. What arrives from now on is an answer to its reply.
-            return turn if _calls(response) else self._steer(session, turn, below=0.5)
+            has_calls = any(isinstance(part, ToolCall) for part in response.parts)
+            return turn if has_calls else self._steer(session, turn, below=0.5)
 
         await self._commit(write)
 
@@ -117,13 +106,13 @@ class Journal:
     ) -> None:
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
             for summary in summaries:
-                turn = turns.add_usage(session, turn, summary)
+                turn = turn_output.add_usage(session, turn, summary)
             if not self._is_current(session):  # the epoch may hold deleted words, so the loop makes another
                 return turn
             turn = steps.open_epoch(session, turn, epoch.start, epoch.kept)
             if footnote:
-                turn = turns.add_footnote(session, turn, footnote)
-            return turns.add_error(session, turn, error) if error else turn
+                turn = turn_output.add_footnote(session, turn, footnote)
+            return turn_states.begin_failing(session, turn, error) if error else turn
 
         await self._commit(write)
 
@@ -148,7 +137,7 @@ class Journal:
         return [turn for turn in found if turn.status == "paused"]
 
     async def add_usage(self, response: ModelResponse) -> None:
-        await self._commit(lambda session, turn: turns.add_usage(session, turn, response))
+        await self._commit(lambda session, turn: turn_output.add_usage(session, turn, response))
 
     async def add_result(self, result: ToolResult) -> None:
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
@@ -173,27 +162,31 @@ class Journal:
             messages.mark_delivered(session, message, error)
             return turn
 
-        self._since = time.monotonic()  # waiting for Slack is not the Turn's own time
-        await self._commit(write, marked=message)
+        self.meter.exclude_time_since_commit()  # waiting for Slack is not the Turn's own time
+        await self._commit(write, delivered=message)
 
     async def fail(self, error: TurnError) -> None:
-        """Store the notice. The Turn ends once that is delivered."""
+        """Close the open calls and store a notice of the error. The Turn ends once the notice is delivered."""
 
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
             if error.code in limits.CHECKED_BEFORE_CALLS:
-                turn = turns.close_calls(session, turn, "error", "This call was not run: the Turn had reached a limit.")
+                turn = turn_output.close_calls(
+                    session, turn, "error", "This call was not run: the Turn had reached a limit."
+                )
             elif error.code != "bad_record":
-                turn = turns.close_calls(session, turn, "unknown", "The Turn failed during this call: outcome unknown.")
-            return turns.add_error(session, turn, error)
+                turn = turn_output.close_calls(
+                    session, turn, "unknown", "The Turn failed during this call: outcome unknown."
+                )
+            return turn_states.begin_failing(session, turn, error)
 
         await self._commit(write)
 
     async def record_outage(self, error: TurnError) -> None:
         """Store the notice of an outage if it is new, or the Turn's failure if it has lasted too long."""
         await self._commit(
-            lambda session, turn: outages.record(session, turn, error, self._settings, self._root_delivered)
+            lambda session, turn: outages.record(session, turn, error, self._settings, self._root_has_delivery)
         )
-        if self._delivered(self.turn.source):  # a child may have stored the notice during this Run
+        if self._has_delivery(self.turn.source):  # a child may have stored the notice during this Run
             said = await self.read(lambda session: messages.of_turn(session, self.turn.turn_id))
             self.undelivered = list(filter(messages.awaits_delivery, said))
 
@@ -204,55 +197,54 @@ class Journal:
             leases.release(
                 session, self._lease, retry_in=outages.next_wait(session, self.turn, retry_after, self._settings)
             )
-            rows.update(session, self.turn, attempts=max(self.turn.attempts - 1, 0))
+            turn_states.refund_attempt(session, self.turn)
 
         await self._database.write(write, timeout_seconds=FOREVER)
         self.holds_lease = False
 
     def _add_result(self, session: Session, turn: TurnRecord, result: ToolResult) -> TurnRecord:
-        return turns.add_result(session, turn, repetition.with_warning(self.history.steps, turn.turn_id, result))
+        return turn_output.add_result(session, turn, repetition.with_warning(self.history.steps, turn.turn_id, result))
 
     def _limit_cards_and_files(self, session: Session, turn: TurnRecord) -> None:
         """Refuse a call, and so undo its write, if it would flood a thread."""
-        may_post = self._delivered(turn.source) or sources.invocation(turn.source)
-        most = limits.MOST_CARDS_AND_FILES
-        if may_post and _new_posts(session, turn) and spending.cards_and_files(session, turn) > most:
+        may_post = self._has_delivery(turn.source) or sources.invocation(turn.source)
+        limit = limits.MAX_CARDS_AND_FILES
+        if may_post and _new_posts(session, turn) and spending.cards_and_files(session, turn) > limit:
             raise ToolError(
-                f"This call was not run: a Turn may bring up at most {most} review items, approvals, sign-ins and "
+                f"This call was not run: a Turn may bring up at most {limit} review items, approvals, sign-ins and "
                 "files. Say in your reply what is left to do."
             )
 
     async def _commit(
-        self, write: Callable[[Session, TurnRecord], TurnRecord], marked: MessageRecord | None = None
+        self, write: Callable[[Session, TurnRecord], TurnRecord], delivered: MessageRecord | None = None
     ) -> None:
         def fenced(session: Session) -> tuple[TurnRecord, Callable[[], None], list[MessageRecord], bool]:
             last_seq = leases.hold(session, self._lease).last_step_seq
             if self.history.steps and self.history.steps[-1].seq != last_seq:
                 raise Unavailable("a commit that seemed to fail went through")
             if spending.has_relatives_at_work(self.turn):
-                self._by_relatives = spending.by_relatives(session, self.turn)
+                self.meter.by_relatives = spending.by_relatives(session, self.turn)
             turn = write(session, self.turn)
-            undelivered = [message for message in self.undelivered if message is not marked]
-            if self._delivered(turn.source):
+            undelivered = [message for message in self.undelivered if message is not delivered]
+            if self._has_delivery(turn.source):
                 undelivered += _new_posts(session, turn)
             if not undelivered:
                 turn = self._move_on(session, turn)
-            turn = rows.update(session, turn, seconds=round(self.seconds, 3))
+            turn = rows.update(session, turn, seconds=round(self.meter.seconds, 3))
             goes_on = turn.status == "running" or not mailbox.is_empty(session, turn.conversation_id)
             if not goes_on:
                 leases.release(session, self._lease)
             return turn, self._history_update(session), undelivered, goes_on
 
         async with self._one_at_a_time:
-            counted = self.turn.seconds
             self.turn, update, self.undelivered, self.holds_lease = await self._database.write(
                 fenced, timeout_seconds=FOREVER
             )
-            self._since += self.turn.seconds - counted  # the commit's own time is still to be counted
+            self.meter.note_commit(self.turn)
             update()
 
     def _history_update(self, session: Session) -> Callable[[], None]:
-        """What brings `history` up to date, once this transaction has committed."""
+        """The function that brings `history` up to date, once this transaction has committed."""
         if not self.history.steps or self._is_current(session):
             return functools.partial(self.history.extend, session.new_steps)
         self._deleted_words |= self._newly_deleted(session)
@@ -261,36 +253,18 @@ class Journal:
         return functools.partial(self.history.replace, whole, conversation.history_revision)
 
     def _move_on(self, session: Session, turn: TurnRecord) -> TurnRecord:
-        """End the Turn, or steer it if a model request comes next."""
-        if turn.error:
-            return turns.set_status(session, turn, "failed")
-        if turn.released:
-            return turn
-        newest, results = self._since_checkpoint(session, turn)
-        if isinstance(newest, ModelResponse):
-            if len(results) < len(_calls(newest)):
-                return turn
-            if not results or any(result.status == "waiting" or is_silence(result) for result in results):
-                return turns.set_status(session, turn, "paused" if turn.waiting_on or turn.awaiting else "completed")
-        return self._steer(session, turn, below=1)
+        """Finish the Turn, or steer it if a model request comes next."""
+        action = next_action.choose(turn, self.history.steps, session.new_steps)
+        if action == "finish":
+            return turn_states.finish(session, turn)
+        return self._steer(session, turn, below=1) if action == "ask_model" else turn
 
     def _steer(self, session: Session, turn: TurnRecord, *, below: float) -> TurnRecord:
-        """Once that share of a limit is spent, an input is better off with a Turn of its own."""
-        has_room = limits.share_spent(self._by_relatives.plus(turn, self.seconds), self._settings) < below
-        return inputs.steer(session, turn, self._delivered, self._skills) if has_room else turn
-
-    def _since_checkpoint(self, session: Session, turn: TurnRecord) -> tuple[StepPayload, list[ToolResult]]:
-        added = session.new_steps
-        last_seq = (added or self.history.steps)[-1].seq
-        count = last_seq - turn.checkpoint + 1
-        newest, *later = (step.payload for step in [*self.history.steps[-count:], *added][-count:])
-        return newest, [payload for payload in later if isinstance(payload, ToolResult)]
+        """Take in waiting inputs, unless `below` of a limit is spent: they are then better off with their own Turn."""
+        has_room = self.meter.share_spent(turn) < below
+        return inputs.steer(session, turn, self._has_delivery, self._skills) if has_room else turn
 
 
 def _new_posts(session: Session, turn: TurnRecord) -> list[MessageRecord]:
     """The Messages of this transaction that Delivery would post. A tool may have stored another Conversation's too."""
     return [each for each in session.new_messages if each.turn_id == turn.turn_id and messages.awaits_delivery(each)]
-
-
-def _calls(response: ModelResponse) -> list[ToolCall]:
-    return [part for part in response.parts if isinstance(part, ToolCall)]

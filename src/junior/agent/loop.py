@@ -42,7 +42,7 @@ async def run(
             await journal.wait_for_model(outage.retry_after)
             return
         try:
-            limits.check(journal.spent, settings)
+            limits.check(journal.meter.spent, settings)
             if open_calls := journal.open_calls:
                 guard = guardian.check_approved if journal.turn.released else guardian.check
                 await _call_tools(agent, agent_run, open_calls, journal, guard)
@@ -66,7 +66,7 @@ async def recover(agent: Agent, journal: Journal) -> None:
 
 
 async def deliver(delivery: Delivery, message: MessageRecord) -> str | None:
-    """Gives the cause, if it fails."""
+    """Hand a stored Message to a Delivery, and return the cause if that fails."""
     try:
         await delivery(
             AssistantMessage(
@@ -91,7 +91,7 @@ async def _call_tools(
     journal: Journal,
     guard: execution.Guard,
 ) -> None:
-    deadline = asyncio.get_running_loop().time() + journal.seconds_left
+    deadline = asyncio.get_running_loop().time() + journal.meter.seconds_left
     slots = asyncio.Semaphore(PARALLEL_CALLS)
 
     async def call_one(call: ToolCall) -> None:

@@ -12,7 +12,7 @@ from junior.contract import (
     TaskRecord,
     WatchRecord,
 )
-from junior.store.conversations import conversations, mailbox, turns
+from junior.store.conversations import conversations, mailbox, turn_states, turns
 from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.people import grants, logins, tokens
@@ -78,7 +78,7 @@ def _cancel_turns(session: Session, conversation_ids: list[str], has_left: Calla
         conversations.lock(session, conversation_id)
         for turn in turns.unfinished(session, conversation_id):
             if turn.actor_id and has_left(turn.actor_id):
-                turns.cancel_one(session, turn)
+                turn_states.cancel(session, turn)
         for entry in mailbox.new_work(session, conversation_id):
             if entry.actor_id and has_left(entry.actor_id):
                 rows.delete(session, entry)

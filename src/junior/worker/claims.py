@@ -14,9 +14,9 @@ from junior.contract import (
     StepRecord,
     TurnRecord,
 )
-from junior.store.conversations import conversations, leases, mailbox, messages, steps, turns
+from junior.store.conversations import conversations, leases, mailbox, messages, steps, turn_states, turns
 from junior.store.conversations.leases import Lease
-from junior.store.db import formats, rows
+from junior.store.db import formats
 from junior.store.db.rows import BadRecord
 from junior.store.db.session import Session
 from junior.store.people import people
@@ -50,20 +50,20 @@ def first_claim(
 
 
 def next_claim(session: Session, lease: Lease, cached: Cached, skills: Skills) -> Claim | Redelivery | None:
-    """The lease goes back under the row lock that `mailbox.admit` takes, so no wake is lost."""
+    """Claim the next Turn, or give the lease back under the row lock of `mailbox.admit`, so that no wake is lost."""
     conversation = leases.hold(session, lease)
-    delivered = has_delivery_in(conversation)
+    has_delivery = has_delivery_in(conversation)
     if interrupted := turns.running(session, lease.conversation_id):
-        turn: TurnRecord | MailboxRecord | None = rows.update(session, interrupted, attempts=interrupted.attempts + 1)
+        turn: TurnRecord | MailboxRecord | None = turn_states.count_attempt(session, interrupted)
     else:
-        turn = inputs.next_turn(session, lease.conversation_id, delivered, skills)
+        turn = inputs.next_turn(session, lease.conversation_id, has_delivery, skills)
     if turn is None:
         leases.release(session, lease)
         return None
     if isinstance(turn, MailboxRecord):
         return redelivery.claim(session, conversation, turn)
     undelivered = []
-    if (interrupted or turn.error or turn.awaiting) and delivered(turn.source):
+    if (interrupted or turn.error or turn.awaiting) and has_delivery(turn.source):
         undelivered = list(filter(messages.awaits_delivery, messages.of_turn(session, turn.turn_id)))
     cached = cached.valid_for(conversation)
     root = conversations.root(session, conversation)
@@ -81,7 +81,7 @@ def next_claim(session: Session, lease: Lease, cached: Cached, skills: Skills) -
 
 
 def give_way(session: Session, lease: Lease) -> None:
-    """Go to the back of the line, if there is more to do."""
+    """Give the lease back so that other Conversations get a slot, and ask for a wake if inputs still wait."""
     leases.hold(session, lease)
     leases.release(session, lease, retry_in=None if mailbox.is_empty(session, lease.conversation_id) else 0)
 
@@ -90,14 +90,14 @@ def hand_back(session: Session, lease: Lease) -> None:
     """Let another worker go on at once. Being stopped is not the Turn's fault, so the attempt does not count."""
     leases.release(session, lease, retry_in=0)
     if turn := turns.running(session, lease.conversation_id):
-        rows.update(session, turn, attempts=max(turn.attempts - 1, 0))
+        turn_states.refund_attempt(session, turn)
 
 
 def has_delivery_in(conversation: ConversationRecord) -> inputs.HasDelivery:
-    def delivered(source: Source) -> bool:
+    def has_delivery(source: Source) -> bool:
         return delivery.location_for(source, conversation) is not None
 
-    return delivered
+    return has_delivery
 
 
 def _steps_after(session: Session, conversation_id: str, seq: int) -> list[StepRecord] | BadRecord:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from junior.contract import File, InboundMessage, SendMessage, TextInput, WebSource
 from junior.store import access
 from junior.store.access import Caller
-from junior.store.conversations import conversations, files, mailbox, messages, turns
+from junior.store.conversations import conversations, files, mailbox, messages, turn_states
 from junior.store.db.database import Database
 from junior.store.db.session import Session
 from junior.store.people import people
@@ -64,7 +64,7 @@ def upload(session: Session, caller: Caller, conversation_id: str, name: str, co
 
 def cancel(session: Session, caller: Caller, conversation_id: str) -> list[str]:
     access.require_open(session, caller, conversation_id)
-    return [turn.turn_id for turn in turns.cancel(session, conversation_id, caller.person_id)]
+    return [turn.turn_id for turn in turn_states.cancel_conversation(session, conversation_id, caller.person_id)]
 
 
 async def erase(database: Database, caller: Caller, conversation_id: str) -> None:

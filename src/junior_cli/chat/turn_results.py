@@ -6,7 +6,7 @@ from junior import sources
 from junior.agent import inputs
 from junior.contract import ChatResult, TurnRecord
 from junior.errors import SetupError
-from junior.store.conversations import children, conversations, mailbox, messages, turns
+from junior.store.conversations import children, conversations, mailbox, messages, turn_states, turns
 from junior.store.db.session import Session
 from junior.worker import claims
 
@@ -45,11 +45,11 @@ def cancel(session: Session, conversation_id: str, message_id: str) -> bool:
         if not sources.is_terminal(ahead.source):
             return False
         if isinstance(ahead, TurnRecord):
-            turns.cancel(session, conversation_id)
+            turn_states.cancel_conversation(session, conversation_id)
         else:
-            inputs.next_turn(session, conversation_id, claims.has_delivery_in(conversation), known={})
+            inputs.next_turn(session, conversation_id, claims.has_delivery_in(conversation), known_skills={})
     if not is_over(session, turn):
-        turns.cancel(session, conversation_id)
+        turn_states.cancel_conversation(session, conversation_id)
     return True
 
 

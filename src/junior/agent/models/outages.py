@@ -5,17 +5,21 @@ from collections.abc import Callable
 
 from junior.contract import Source, TurnError, TurnRecord
 from junior.settings import Settings
-from junior.store.conversations import children, mailbox, messages, turns
+from junior.store.conversations import children, mailbox, messages, turn_states
 from junior.store.db import rows
 from junior.store.db.session import Session
 
 NOTICE = "The model is not answering right now. I will keep trying, and answer here when it is back."
 
-_LONGEST_BACK_OFF = 30
+_MAX_BACK_OFF_SECONDS = 30
 
 
 def record(
-    session: Session, turn: TurnRecord, error: TurnError, settings: Settings, root_delivered: Callable[[Source], bool]
+    session: Session,
+    turn: TurnRecord,
+    error: TurnError,
+    settings: Settings,
+    root_has_delivery: Callable[[Source], bool],
 ) -> TurnRecord:
     """Note that the model is down and tell people, or fail the Turn if it has waited long enough."""
     waited = _waited(session, turn)
@@ -24,22 +28,22 @@ def record(
             error = rows.changed(
                 error, detail=f"{error.detail} I tried for {waited:,.0f} seconds (JUNIOR_MODEL_OUTAGE_SECONDS)."
             )
-        return turns.add_error(session, turn, error)
+        return turn_states.begin_failing(session, turn, error)
     root = children.root_turn(session, turn)
     if not mailbox.admitted(session, root.conversation_id, key := f"outage:{root.turn_id}"):
         notice = messages.add(
             session, root.conversation_id, "system", f"{NOTICE} ({error.detail})", turn_id=root.turn_id
         )
         mailbox.keep_key(session, root.conversation_id, key, notice.message_id)
-        if root.turn_id != turn.turn_id and root_delivered(root.source):
+        if root.turn_id != turn.turn_id and root_has_delivery(root.source):
             mailbox.admit_redelivery(session, notice, root.source)  # a child has no Delivery, and its root is paused
-    return rows.update(session, turn, outage_since=turn.outage_since or session.now)
+    return turn_states.begin_outage(session, turn)
 
 
 def next_wait(session: Session, turn: TurnRecord, retry_after: float, settings: Settings) -> float:
     """Seconds until the next try. The last try comes when the Turn has waited as long as it may."""
     waited = _waited(session, turn)
-    back_off = min(max(waited / 4, settings.junior_retry_seconds), _LONGEST_BACK_OFF)
+    back_off = min(max(waited / 4, settings.junior_retry_seconds), _MAX_BACK_OFF_SECONDS)
     wait = max(retry_after, back_off / 2) + random.uniform(0, back_off / 2)
     return max(min(wait, settings.junior_model_outage_seconds - waited), 0)
 

@@ -28,7 +28,7 @@ async def send(journal: Journal, settings: Settings, one_try: Callable[[], Await
         attempt += 1
         began = time.monotonic()
         try:
-            async with asyncio.timeout(journal.seconds_left):
+            async with asyncio.timeout(journal.meter.seconds_left):
                 return await one_try()
         except TimeoutError:
             raise limits.out_of_time(settings) from None
@@ -39,7 +39,7 @@ async def send(journal: Journal, settings: Settings, one_try: Callable[[], Await
             if isinstance(failure, OutageError):
                 is_long = time.monotonic() - first_began + wait > _MAX_HOLD_SECONDS
                 is_last = is_last or is_long or journal.turn.outage_since is not None
-                journal.exclude_seconds(time.monotonic() - began + (0 if is_last else wait))
+                journal.meter.exclude_seconds(time.monotonic() - began + (0 if is_last else wait))
             if is_last:
                 raise
             log.info(

@@ -1,11 +1,9 @@
 """The tools by which an agent starts children and an advisor, and talks with them."""
 
-import hashlib
 from typing import Annotated
 
 from pydantic import Field
 
-from junior.agent import inputs
 from junior.agent.run import AgentRun
 from junior.agent.tool import Commit, Tool, ToolError, builtin
 from junior.contract import AgentMessageInput, ConversationId, ConversationRecord, InboundMessage, TextInput, TurnRecord
@@ -31,8 +29,9 @@ async def spawn_agent(run: AgentRun, task: Text, name: Annotated[str, Field(max_
 @builtin("askAdvisor", atomic=True, guarded=False)
 async def ask_advisor(run: AgentRun, question: Text) -> Commit:
     """Ask a stronger model about a hard problem. It is a child that remembers what you asked it before, and no more."""
-    advisor_id = inputs.ADVISOR + hashlib.sha256(run.conversation_id.encode()).hexdigest()[:24]
-    return Commit(lambda session: _start_child(session, run, advisor_id, "advisor", question))
+    return Commit(
+        lambda session: _start_child(session, run, children.advisor_id(run.conversation_id), "advisor", question)
+    )
 
 
 @builtin("messageAgent", atomic=True, guarded=False)

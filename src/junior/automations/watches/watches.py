@@ -16,7 +16,7 @@ from junior.contract import (
 )
 from junior.errors import Invalid
 from junior.store.automations import watches
-from junior.store.conversations import conversations, mailbox, messages, turns
+from junior.store.conversations import conversations, mailbox, messages, turn_states, turns
 from junior.store.db import ids, rows
 from junior.store.db.session import Session
 from junior.store.people import people
@@ -80,7 +80,7 @@ def remove(session: Session, watch: WatchRecord, *, by_turn_id: str | None = Non
     others = watches.of(session, conversation_id)
     for turn in turns.unfinished(session, conversation_id):
         if turn.turn_id != by_turn_id and _woken_by(session, turn, [watch, *others]) == {watch_id}:
-            turns.cancel_one(session, turn, withdraw_steers=False)
+            turn_states.cancel(session, turn, withdraw_steers=False)
     for entry in mailbox.new_work(session, conversation_id):
         if isinstance(entry.input, TaskInput) and any(order.watch_id == watch_id for order in entry.input.orders):
             if orders := [order for order in entry.input.orders if order.watch_id != watch_id]:

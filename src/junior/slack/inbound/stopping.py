@@ -2,7 +2,7 @@
 
 from junior import sources
 from junior.contract import MessageRecord
-from junior.store.conversations import conversations, mailbox, messages, turns
+from junior.store.conversations import conversations, mailbox, messages, turn_states, turns
 from junior.store.db.session import Session
 
 _CLOCK_SKEW_SECONDS = 60
@@ -21,13 +21,13 @@ def cancel_earlier_work(session: Session, conversation_id: str, stop_ts: str, pe
     unfinished = turns.unfinished(session, conversation_id)
     earlier = [turn for turn in unfinished if not any(map(is_later, messages.of_turn(session, turn.turn_id)))]
     if earlier == unfinished and not later_ids:
-        turns.cancel(session, conversation_id, person_id)
+        turn_states.cancel_conversation(session, conversation_id, person_id)
         return
     for entry in waiting:
         if entry.actor_id == person_id and entry.message_id not in later_ids:
             if running := turns.running(session, conversation_id):
                 mailbox.take(session, entry, running)  # it ends with that Turn, and the model never reads it
             else:
-                earlier.append(turns.start_to_cancel(session, entry))
+                earlier.append(turn_states.start_to_cancel(session, entry))
     for turn in earlier:
-        turns.cancel_one(session, turn, withdraw_steers=False)
+        turn_states.cancel(session, turn, withdraw_steers=False)

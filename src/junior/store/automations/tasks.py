@@ -15,7 +15,7 @@ from junior.contract import (
 )
 from junior.store import access
 from junior.store.access import Caller
-from junior.store.conversations import conversations, mailbox, turns
+from junior.store.conversations import conversations, mailbox, turn_states, turns
 from junior.store.db import paging, rows
 from junior.store.db.session import Session
 from junior.store.tables import ConversationRow, EventRow, HeldEventRow, TaskRow, TaskRunRow
@@ -64,10 +64,10 @@ def cancel_runs(session: Session, task_id: str, *, except_turn_id: str | None = 
         conversations.lock(session, conversation_id)
         for entry in mailbox.new_work(session, conversation_id)[:1]:  # a run's input is its Conversation's first
             if sources.task_id(entry.source):
-                turns.start_to_cancel(session, entry)
+                turn_states.start_to_cancel(session, entry)
         for turn in turns.unfinished(session, conversation_id):
             if sources.task_id(turn.source) and turn.turn_id != except_turn_id:
-                turns.cancel_one(session, turn)
+                turn_states.cancel(session, turn)
 
 
 def delete(session: Session, task: TaskRecord, *, by_turn_id: str | None = None) -> None:

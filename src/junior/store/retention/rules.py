@@ -9,7 +9,7 @@ from sqlalchemy.orm import QueryableAttribute
 from junior import contract
 from junior.contract.base import Contract
 from junior.store.automations import tasks
-from junior.store.conversations import conversations, leases, turns
+from junior.store.conversations import conversations, leases, turn_states, turns
 from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.tables import (
@@ -59,7 +59,7 @@ def _conversation(session: Session, conversation_id: str, is_public_expiry: bool
 def _turns(session: Session, conversation_id: str, is_public_expiry: bool) -> None:
     leases.revoke(session, conversation_id)
     for turn in turns.unfinished(session, conversation_id):
-        turns.set_status(session, turn, "cancelled")  # which drops its footnote too
+        turn_states.stop(session, turn, "cancelled")  # which drops its footnote too
     here = TurnRow.conversation_id == conversation_id
     for turn in rows.select(session, contract.TurnRecord, sa.select(TurnRow).where(here, TurnRow.error.is_not(None))):
         rows.update(session, turn, error=turn.error and contract.TurnError(code=turn.error.code))
