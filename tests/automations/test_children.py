@@ -1,5 +1,6 @@
 """Child agents and the advisor: what they read, what comes back, and what stops them."""
 
+import hashlib
 import json
 import signal
 
@@ -182,11 +183,20 @@ def test_the_advisor_is_one_child_on_its_own_model_that_keeps_its_history(junior
         junior.pat.send(parent, "Go.")
         junior.settle()
     junior.pat.wait_for_turns(parent, "completed", "completed")
-    assert len(junior.children(parent)) == 1
+    released_id = "advisor:" + hashlib.sha256(parent.encode()).hexdigest()[:24]  # stored advisors are found by it
+    assert junior.children(parent) == [released_id]
     advised = last_request(model, CHILD)
     assert (advised.model, advised.replies, len(advised.parts)) == ("wise", ["Because."], 2)
     assert last_request(model, PARENT).model == "scripted"
     assert [part.splitlines()[2] for part in parts(model, "agent-result")] == ["Because.", "Slowly."]
+
+
+def test_a_child_that_is_named_advisor_is_not_one(junior, model):
+    model.script(Call("spawnAgent", {"task": "Count.", "name": "advisor"}), "Begun.", "It is 7.", when=PARENT)
+    model.script("7.", when=CHILD)
+    junior.pat.send(parent := junior.pat.create(), "Go.")
+    junior.pat.wait_for_turns(parent, "completed")
+    assert last_request(model, CHILD).model == "scripted"
 
 
 def test_a_child_and_its_parent_message_each_other(on_each, model):
