@@ -84,6 +84,25 @@ def first_day(environment, home, model):
     return junior
 
 
+def run_the_guides_pytest_examples(environment, folder):
+    """With no conftest.py, so the fixtures can come only from the plugin."""
+    guide = (ROOT / "docs/how-to/scenarios.md").read_text("utf-8")
+    for source, path in re.findall(r"```\w+\n(# (\S+)\n.*?)```", guide, re.DOTALL):
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(source, "utf-8")
+    settings = processes.environment({"HOME": str(folder), "PYTHONPATH": ""})
+    pytest = [environment / "bin/pytest", "-W", "error", "-k", "hang_up or http"]
+    assert "2 passed" in run(*pytest, cwd=folder, env=settings)
+
+
+def test_the_pytest_plugin_imports_only_itself_and_the_standard_library():
+    """pytest loads it in every project that has Junior installed."""
+    code = "import sys, pytest; old = set(sys.modules); import junior.testing.fixtures; print(*set(sys.modules) - old)"
+    loaded = run(sys.executable, "-c", code).split()
+    added = {name for name in loaded if name.partition(".")[0] not in sys.stdlib_module_names}
+    assert added == {"junior", "junior.testing", "junior.testing.fixtures", "junior.testing.needs"}
+
+
 def test_the_wheel_and_a_git_url_each_install_a_junior_that_works(model, tmp_path):
     """They take turns in one environment, to save time."""
     needs(shutil.which("git"), "git")
@@ -109,3 +128,6 @@ def test_the_wheel_and_a_git_url_each_install_a_junior_that_works(model, tmp_pat
     shipped = junior("scenarios", "-k", "local input has no", "--junit", tmp_path / "report.xml")
     assert "1 passed, 0 failed." in shipped
     assert Path(ElementTree.parse(tmp_path / "report.xml").find(".//testcase").get("file")).is_relative_to(environment)
+
+    install("pytest")
+    run_the_guides_pytest_examples(environment, tmp_path / "kim")

@@ -10,6 +10,7 @@ from codegen import schemas
 from junior.contract import Rule, Source
 from junior.testing import scenarios
 from junior.testing.scenarios import entries
+from junior.testing.scenarios.cells import DATABASES
 from tests.contract import planted_faults
 
 ROOT = Path(__file__).parents[2]
@@ -61,7 +62,7 @@ def test_each_fault_can_still_be_planted_and_its_scenario_is_there():
         assert (fault.scenario, fault.entry) in {(cell.name, cell.entry.name) for cell in CELLS}
 
 
-@pytest.mark.parametrize("database", scenarios.DATABASES)
+@pytest.mark.parametrize("database", DATABASES)
 def test_the_grid_has_no_hole(database):
     cells = [cell for cell in CELLS if cell.database == database]
 

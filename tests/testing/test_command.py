@@ -15,7 +15,7 @@ from junior.testing.model import Call, Say
 from junior_cli.commands import app
 
 ROOT = Path(__file__).parents[2]
-DOCS = (ROOT / "docs/scenarios.md").read_text("utf-8")
+DOCS = (ROOT / "docs/how-to/scenarios.md").read_text("utf-8")
 
 MIXED = """\
 scenarios:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from junior.testing import scenarios
 from junior.testing.scenarios import compare
 
-DOCS = Path(__file__).parents[2] / "docs/scenarios.md"
+DOCS = Path(__file__).parents[2] / "docs/reference/scenarios.md"
 
 WRONG = """\
 scenarios:

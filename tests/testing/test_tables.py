@@ -5,6 +5,7 @@ import re
 import pytest
 
 from junior.testing import scenarios
+from junior.testing.scenarios import tables
 
 SOUND = """\
 scenarios:
@@ -34,8 +35,8 @@ def saved(tmp_path, text):
 
 
 def test_a_bom_and_crlf_change_nothing(tmp_path):
-    clean = scenarios.load(saved(tmp_path, SOUND))
-    assert scenarios.load(saved(tmp_path, "\ufeff\r\n" + SOUND.replace("\n", "\r\n"))) == clean
+    clean = tables.load(saved(tmp_path, SOUND))
+    assert tables.load(saved(tmp_path, "\ufeff\r\n" + SOUND.replace("\n", "\r\n"))) == clean
 
 
 BROKEN = [
@@ -93,8 +94,8 @@ BROKEN = [
 
 @pytest.mark.parametrize(("text", "cause"), BROKEN, ids=[cause for _, cause in BROKEN])
 def test_a_broken_table_is_refused_with_its_file_place_and_cause(tmp_path, text, cause):
-    with pytest.raises(scenarios.TableError, match=rf"table\.yaml.*{re.escape(cause)}"):
-        scenarios.load(saved(tmp_path, text))
+    with pytest.raises(tables.TableError, match=rf"table\.yaml.*{re.escape(cause)}"):
+        tables.load(saved(tmp_path, text))
 
 
 @pytest.mark.parametrize(

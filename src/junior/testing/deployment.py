@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -12,7 +13,7 @@ from junior.store.people import tokens
 from junior.testing.client import Client
 from junior.testing.processes import Process, Server
 
-__all__ = ["Deployment", "Process", "Server"]
+__all__ = ["Deployment", "Process", "Server", "Shared"]
 
 P = TypeVar("P", bound=Process)
 
@@ -110,3 +111,14 @@ class Deployment:
         self.processes.append(process)
         self._stack.callback(process.kill)
         return process
+
+
+@dataclass(frozen=True)
+class Shared:
+    """A deployment with a running server, which several tests use in turn."""
+
+    deployment: Deployment
+    server: Server
+
+    def client(self, email: str = "pat@example.com", *, admin: bool = False) -> Client:
+        return self.deployment.client(self.server, email, admin=admin)

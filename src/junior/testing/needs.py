@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+__all__ = ["needs"]
+
 
 def needs(present: object, install: str) -> None:
     """Unless `present` is truthy, skip the test and say what to install. In CI nothing is skipped, so it fails."""

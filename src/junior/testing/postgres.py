@@ -17,6 +17,8 @@ from psycopg import sql
 
 from junior.testing.processes import Process
 
+__all__ = ["Postgres"]
+
 INSTALL = "PostgreSQL's server (`apt install postgresql`, or `brew install postgresql`)"
 
 _OFF_PATH = ("usr/lib/postgresql/*/bin", "usr/pgsql-*/bin", "opt/homebrew/opt/postgresql*/bin")

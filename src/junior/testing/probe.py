@@ -8,6 +8,8 @@ from junior import contract
 from junior.agent.run import AgentRun
 from junior.contract import wire
 
+__all__ = ["hold", "record"]
+
 
 def record(run: AgentRun) -> None:
     """Note that a tool ran, and in which Run."""

@@ -10,10 +10,9 @@ from playwright.sync_api import expect
 from junior.contract import OnceSchedule, TaskRecord
 from junior.store.db import rows
 from junior.testing import waiting
-from junior.testing.deployment import Deployment
+from junior.testing.deployment import Deployment, Shared
 from junior.testing.slack import TEAM
 from tests.api.dashboard.reading import accepted, fields, words
-from tests.conftest import Shared
 
 NEW = "/automations/scheduled-tasks/new"
 

@@ -1,7 +1,9 @@
-"""Runs scenario tables through Junior's real entry points. docs/scenarios.md gives the format."""
+"""Runs scenario tables through Junior's real entry points. docs/reference/scenarios.md gives the format.
 
-from junior.testing.scenarios.cells import DATABASES, Cell, cells_of
+Start at `runner`: `tables` reads a file, `play` performs its actions, and `outcome` and `compare` judge the result.
+"""
+
+from junior.testing.scenarios.cells import cells_of
 from junior.testing.scenarios.runner import Runner
-from junior.testing.scenarios.tables import TableError, load
 
-__all__ = ["DATABASES", "Cell", "Runner", "TableError", "cells_of", "load"]
+__all__ = ["Runner", "cells_of"]

@@ -7,9 +7,9 @@ with FakeSlack() as slack:
     slack.verify()
 """
 
-from junior.testing.slack.faults import DropMetadata, HangUp, Hold, Mishap, RateLimit, Refuse, Status
+from junior.testing.slack.faults import DropMetadata, HangUp, Hold, RateLimit, Refuse, Status
 from junior.testing.slack.server import FakeSlack
-from junior.testing.slack.webapi import Call
+from junior.testing.slack.webapi import Call, WebApi
 from junior.testing.slack.workspace import BOT, TEAM, Channel, File, Post, User, Workspace
 
 __all__ = [
@@ -22,11 +22,11 @@ __all__ = [
     "File",
     "HangUp",
     "Hold",
-    "Mishap",
     "Post",
     "RateLimit",
     "Refuse",
     "Status",
     "User",
+    "WebApi",
     "Workspace",
 ]

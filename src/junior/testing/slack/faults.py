@@ -40,7 +40,7 @@ class HangUp:
 class DropMetadata:
     """The post is stored without its metadata, and then `then` happens."""
 
-    then: "Mishap" = None
+    then: "Fault" = None
 
 
 class Hold(Gate):
@@ -54,5 +54,5 @@ class Hold(Gate):
         self.stored = stored
 
 
-Mishap: TypeAlias = Refuse | RateLimit | Status | HangUp | DropMetadata | Hold | None
+Fault: TypeAlias = Refuse | RateLimit | Status | HangUp | DropMetadata | Hold | None
 """`None` lets a call go as usual."""

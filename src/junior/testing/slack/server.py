@@ -12,7 +12,7 @@ from aiohttp import web
 
 from junior.testing import loopback, waiting
 from junior.testing.slack import events, interactions, webapi
-from junior.testing.slack.faults import DropMetadata, Hold, Mishap
+from junior.testing.slack.faults import DropMetadata, Fault, Hold
 from junior.testing.slack.sockets import Sockets
 from junior.testing.slack.webapi import Call, WebApi
 from junior.testing.slack.workspace import BOT, TEAM, Channel, File, Json, Post, User, Workspace
@@ -84,12 +84,12 @@ class FakeSlack:
         if self.api.faults:
             raise AssertionError("The fake Slack refused:\n" + "\n".join(self.api.faults))
 
-    def script(self, method: str, *mishaps: Mishap, when: str = "") -> None:
+    def script(self, method: str, *faults: Fault, when: str = "") -> None:
         """Have these happen to the method's next calls, one each. With `when`, only to calls with that text."""
         with self.api.lock:
-            self.api.script += [(method, when, mishap) for mishap in mishaps]
-        last = (mishap.then if isinstance(mishap, DropMetadata) else mishap for mishap in mishaps)
-        self._holds += [mishap for mishap in last if isinstance(mishap, Hold)]
+            self.api.script += [(method, when, fault) for fault in faults]
+        last = (fault.then if isinstance(fault, DropMetadata) else fault for fault in faults)
+        self._holds += [fault for fault in last if isinstance(fault, Hold)]
 
     def calls(self, method: str | None = None) -> list[Call]:
         return [call for call in self.api.calls if method in {None, call.method}]

@@ -9,7 +9,7 @@ from aiohttp import web
 
 from junior.testing import gates
 from junior.testing.slack import arguments, events, reading, reference, writing
-from junior.testing.slack.faults import DropMetadata, HangUp, Hold, Mishap, RateLimit, Refuse, Status
+from junior.testing.slack.faults import DropMetadata, Fault, HangUp, Hold, RateLimit, Refuse, Status
 from junior.testing.slack.reference import Malformed, Refusal
 from junior.testing.slack.sockets import Sockets
 from junior.testing.slack.workspace import Json, Post, Workspace
@@ -26,20 +26,24 @@ class Call:
 
 
 class WebApi:
-    """One test's Slack."""
+    """The Web API of one test's workspace."""
+
+    scopes: set[str]
+    page_size: int
+    down: bool
+    """While it is set, every call gets 503."""
 
     def __init__(self, workspace: Workspace, sockets: Sockets, announce: Callable[[list[Json]], None]) -> None:
         self.workspace = workspace
         self.scopes = set(reference.SCOPES)
         self.page_size = 1000
         self.down = False
-        """While it is set, every call gets 503."""
         self.calls: list[Call] = []
         self.errors: list[str] = []
         """Each `error` that a call was answered with."""
         self.downloads: list[str] = []
         self.faults: list[str] = []
-        self.script: list[tuple[str, str, Mishap]] = []
+        self.script: list[tuple[str, str, Fault]] = []
         self.lock = threading.Lock()
         self._sockets, self._announce = sockets, announce
         self._limited: list[tuple[Call, int]] = []
@@ -57,7 +61,7 @@ class WebApi:
                 return await self._suffer(Status(), call, http)
             self._check_token(name, http)
             self._check_scope(call)
-            return await self._suffer(self._next_mishap(call), call, http)
+            return await self._suffer(self._next_fault(call), call, http)
         except Refusal as refusal:
             self.errors.append(str(refusal))
             if isinstance(refusal, Malformed):
@@ -81,8 +85,8 @@ class WebApi:
         if not (file := self.workspace.uploads.get(http.match_info["id"])):
             raise web.HTTPNotFound
         body = await http.read()
-        if isinstance(mishap := self._next_mishap(Call("upload", {"filename": file.name})), Status):
-            return web.Response(status=mishap.status)
+        if isinstance(fault := self._next_fault(Call("upload", {"filename": file.name})), Status):
+            return web.Response(status=fault.status)
         if len(body) != file.size:
             self.faults.append(f"An upload of {len(body)} bytes was announced as {file.size}")
             raise web.HTTPBadRequest
@@ -103,39 +107,37 @@ class WebApi:
         if enough and not enough & self.scopes:
             raise Refusal("missing_scope", needed=",".join(sorted(enough)), provided=",".join(sorted(self.scopes)))
 
-    def _next_mishap(self, call: Call) -> Mishap:
+    def _next_fault(self, call: Call) -> Fault:
         with self.lock:
             for index, (method, when, _) in enumerate(self.script):
                 if method == call.method and when in str(call.arguments):
                     return self.script.pop(index)[2]
         return None
 
-    async def _suffer(self, mishap: Mishap, call: Call, http: web.Request) -> web.Response:
-        if isinstance(mishap, Refuse | Status | HangUp) and mishap.stored:
+    async def _suffer(self, fault: Fault, call: Call, http: web.Request) -> web.Response:
+        if isinstance(fault, Refuse | Status | HangUp) and fault.stored:
             self._perform(call)
-        match mishap:
+        match fault:
             case None:
                 return self._perform(call)
             case Refuse():
-                raise Refusal(mishap.error)
+                raise Refusal(fault.error)
             case RateLimit():
-                self._limited.append((call, mishap.retry_after))
-                headers = {"Retry-After": str(mishap.retry_after)}
+                self._limited.append((call, fault.retry_after))
+                headers = {"Retry-After": str(fault.retry_after)}
                 return web.json_response({"ok": False, "error": "ratelimited"}, status=429, headers=headers)
             case Status():
-                return web.Response(
-                    status=mishap.status, text="<h1>Something went wrong</h1>", content_type="text/html"
-                )
+                return web.Response(status=fault.status, text="<h1>Something went wrong</h1>", content_type="text/html")
             case HangUp():
                 assert http.transport
                 http.transport.abort()
                 return web.Response()
             case DropMetadata():
                 kept = {name: value for name, value in call.arguments.items() if name != "metadata"}
-                return await self._suffer(mishap.then, Call(call.method, kept), http)
+                return await self._suffer(fault.then, Call(call.method, kept), http)
             case Hold():
-                response = self._perform(call) if mishap.stored else None
-                await gates.stand_at(mishap)
+                response = self._perform(call) if fault.stored else None
+                await gates.stand_at(fault)
                 return self._perform(call) if response is None else response
 
     def _perform(self, call: Call) -> web.Response:
