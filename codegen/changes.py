@@ -1,7 +1,7 @@
 """One difference between two contracts, and whom it breaks."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Set
+from dataclasses import dataclass, replace
 from enum import Flag, auto
 
 
@@ -40,6 +40,12 @@ class Change:
     breaks: Party = NOBODY
     new_format: bool = False
     """A new worker may store something that an old one does not know."""
+    operation_id: str | None = None
+    """Of a route that left the document. A changelog may name the route by it."""
+
+    def is_excused(self, announced: Set[str]) -> bool:
+        """Whether this is a break that the changelog names. No upgrade step makes up for lost data."""
+        return bool(self.breaks and Party.STORE not in self.breaks and {self.path, self.operation_id} & announced)
 
     def __str__(self) -> str:
         line = f"{'breaking' if self.breaks else 'safe':8}  {self.path}: {self.what}"
@@ -53,7 +59,7 @@ def merged(found: Iterable[Change]) -> list[Change]:
     once: dict[tuple[str, str], Change] = {}
     for change in found:
         seen = once.get((change.path, change.what), change)
-        once[change.path, change.what] = Change(
-            change.path, change.what, seen.breaks | change.breaks, seen.new_format or change.new_format
+        once[change.path, change.what] = replace(
+            change, breaks=seen.breaks | change.breaks, new_format=seen.new_format or change.new_format
         )
     return sorted(once.values(), key=lambda change: (not change.breaks, change.path, change.what))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from codegen import changes, migrations, records, routes, snapshots
+from codegen import changelog, changes, migrations, records, routes, snapshots
 from codegen.changes import Change, Party
 from codegen.schemas import DEFS, SchemaError
 from codegen.shapes import Comparison
@@ -14,7 +14,7 @@ _FILES = {"ScenarioTable": Party.TABLE, "PluginManifest": Party.MANIFEST, "Expor
 
 
 def report(root: Path, ref: str) -> bool:
-    """Print how the checkout differs from `ref`, and say whether that is safe. Raises `GitError` or `SchemaError`."""
+    """Print how the checkout differs from `ref`, and say whether it may. Raises `GitError` or `SchemaError`."""
     old, new = snapshots.of_commit(root, ref), snapshots.of_checkout(root)
     found = migrations.missing(new.schemas, root / snapshots.VERSIONS)
     if old.schemas:
@@ -25,11 +25,13 @@ def report(root: Path, ref: str) -> bool:
             found.append(Change("migrations", advice, Party.STORE))
     else:
         print(f"{ref} has no schemas, so all of them are new.")
-    for change in changes.merged(found):
-        print(change)
-    breaking = sum(bool(change.breaks) for change in found)
-    print(f"Against {ref}: {breaking} breaking, {len(found) - breaking} safe.")
-    return not breaking
+    found, announced = changes.merged(found), changelog.announced_since(root, ref)
+    for change in found:
+        print(f"{change}; allowed by the changelog" if change.is_excused(announced) else change)
+    breaking, excused = sum(bool(each.breaks) for each in found), sum(each.is_excused(announced) for each in found)
+    allowed = f" ({excused} allowed by the changelog)" if excused else ""
+    print(f"Against {ref}: {breaking} breaking{allowed}, {len(found) - breaking} safe.")
+    return breaking == excused
 
 
 def compare(old: Snapshot, new: Snapshot, today: date) -> list[Change]:
@@ -50,7 +52,7 @@ def _changes(old: Snapshot, new: Snapshot, today: date) -> Iterator[Change]:
     for title in kept - {title for view in views.values() for title, _ in view.seen}:
         yield from _type(views[Party.PROGRAM], title)
     for title in old.schemas.keys() - kept:
-        yield views[Party.PROGRAM].removal(title, old.schemas[title], "type removed")
+        yield views[_FILES.get(title, Party.PROGRAM)].removal(title, old.schemas[title], "type removed")
     yield from (Change(title, "type added") for title in new.schemas.keys() - kept)
     for name, text in old.migrations.items():
         if new.migrations.get(name) != text:  # `junior upgrade` would refuse the database

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 
 from codegen import openapi, shapes
 from codegen.changes import Change, Party
@@ -16,7 +17,7 @@ def compare(old: Schema, new: Schema, requests: Comparison, responses: Compariso
     yield from (Change(route, "route added") for route in after.keys() - before.keys())
     for route, was in before.items():
         if route not in after:
-            yield requests.removal(route, was, "route removed")
+            yield replace(requests.removal(route, was, "route removed"), operation_id=was.get("operationId"))
             continue
         now = after[route]
         yield from shapes.deprecation(route, was, now)

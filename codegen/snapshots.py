@@ -56,6 +56,12 @@ def find(root: Path, ref: str) -> str | None:
     return _git(root, *arguments).decode().strip() or None
 
 
+def read_file(root: Path, ref: str, path: str) -> str:
+    """A file's text at a commit, or nothing if the commit lacks that file."""
+    entry = _git(root, "ls-tree", "--end-of-options", ref, path).decode().split()
+    return _git(root, "cat-file", "blob", entry[2]).decode("utf-8-sig") if entry else ""
+
+
 def merge_base(root: Path, ref: str) -> str | None:
     commit = find(root, ref)
     return (commit and _git(root, "merge-base", "HEAD", commit).decode().strip()) or None

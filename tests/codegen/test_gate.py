@@ -16,6 +16,7 @@ from alembic import command
 from codegen import baselines, dialect, gate, migrations, openapi, snapshots
 from codegen.schemas import SchemaError
 from junior.store import migrations as store_migrations
+from tests.support.repositories import commit, git
 
 ROOT = Path(__file__).parents[2]
 VERSIONS = ROOT / snapshots.VERSIONS
@@ -299,18 +300,6 @@ def test_a_draft_is_refused_with_its_cause(contract, edits, name, cause):
         migrations.draft(edited(contract, edits).schemas, VERSIONS, name)
 
 
-def git(folder, *arguments):
-    environment = {**os.environ, "GIT_CONFIG_GLOBAL": os.devnull}
-    who = ["-c", "user.name=Pat", "-c", "user.email=pat@example.com"]
-    return subprocess.check_output(["git", *who, *arguments], cwd=folder, env=environment, text=True).strip()
-
-
-def commit(folder):
-    git(folder, "add", "--all")
-    git(folder, "commit", "--quiet", "--allow-empty", "--message=Change")
-    return git(folder, "rev-parse", "HEAD")
-
-
 def replace(path, old, new):
     text = path.read_text("utf-8")
     assert old in text
@@ -449,6 +438,59 @@ def test_ci_reports_a_break_and_fails_on_it_once_there_is_a_release(project, cap
     replace(project / "DEVELOPERS.md", "format-1.sql", "the last one")
     with pytest.raises(snapshots.GitError, match="commit hashes"):
         baselines.check(project)
+
+
+BREAKS = "# Changelog\n\n| Break | Upgrade step |\n|---|---|\n"
+ANNOUNCED = BREAKS + "| `TurnStatus` has no `paused`. | Read `waitingOn`. |\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "passes"),
+    [
+        (ANNOUNCED, True),
+        ("\ufeff" + ANNOUNCED.replace("\n", "\r\n"), True),
+        (BREAKS + "| `TurnStatus` has no `paused`. | |\n", False),
+        (BREAKS + "| `TurnStatus` has no `paused`. | - |\n", False),
+        (BREAKS + "| `TurnStatus` has no `paused`. |\n", False),
+        (BREAKS + "| `Turn` has changed. | Read its `TurnStatus`. |\n", False),
+        (BREAKS + "\n- `TurnStatus` has no `paused`. Read `waitingOn`.\n", False),
+        (ANNOUNCED.replace("Upgrade step", "Why"), False),
+    ],
+)
+def test_a_break_passes_only_if_the_changelog_names_it_with_an_upgrade_step(project, text, passes):
+    replace(project / "schemas/turn-status.json", '"paused",', "")
+    (project / "CHANGELOG.md").write_bytes(text.encode())
+
+    assert gate.report(project, "HEAD") == passes
+
+
+def test_a_changelog_row_excuses_no_later_break(project, capsys):
+    release = git(project, "rev-parse", "HEAD")
+    replace(project / "schemas/turn-status.json", '"paused",', "")
+    (project / "CHANGELOG.md").write_text(ANNOUNCED)
+    later = commit(project)
+    assert gate.report(project, release)
+    assert capsys.readouterr().out.endswith("1 breaking (1 allowed by the changelog), 0 safe.\n")
+
+    replace(project / "schemas/turn-status.json", '"failed",', "")
+    assert not gate.report(project, later)
+
+
+@pytest.mark.parametrize(
+    ("edits", "name", "is_excused"),
+    [
+        ({SEND: GONE}, POST, True),
+        ({SEND: GONE}, "sendMessage", True),
+        ({SEND: GONE}, "getHealth", False),
+        ({"TurnStatus|enum": minus("paused")}, "TurnStatus", False),
+        ({"TurnRecord|properties|footnote": GONE}, "TurnRecord.footnote", False),
+        ({"ExportLine": GONE}, "ExportLine", False),
+    ],
+)
+def test_the_changelog_can_excuse_a_route_and_never_stored_data(contract, edits, name, is_excused):
+    breaks = [change for change in gate.compare(contract, edited(contract, edits), TODAY) if change.breaks]
+
+    assert [change.is_excused({name}) for change in breaks] == [is_excused]
 
 
 def test_a_base_binds_only_if_it_comes_after_a_release(project):

@@ -10,16 +10,18 @@ from junior_client.models import Problem, ProblemCode
 class JuniorError(Exception):
     """A request was refused."""
 
+    status: int
+    code: ProblemCode | Unrecognized | None
+    """None if the answer was not Junior's, but a proxy's, say."""
+    detail: str
+    retry_after: int | None
+    """The seconds to wait before another try, if the answer named them."""
+
     def __init__(
         self, status: int, code: ProblemCode | Unrecognized | None, detail: str, retry_after: int | None = None
     ) -> None:
         super().__init__(status, code, detail, retry_after)
-        self.status = status
-        self.code = code
-        """None if the answer was not Junior's, but a proxy's, say."""
-        self.detail = detail
-        self.retry_after = retry_after
-        """The seconds to wait before another try, if the answer named them."""
+        self.status, self.code, self.detail, self.retry_after = status, code, detail, retry_after
 
     def __str__(self) -> str:
         return f"{self.code or 'HTTP'} ({self.status}): {self.detail}"
@@ -27,6 +29,8 @@ class JuniorError(Exception):
 
 class StillWaiting(TimeoutError):
     """No reply came in time. The Turn goes on, and `wait_for_reply` can take up the wait again."""
+
+    message_id: str
 
     def __init__(self, message_id: str) -> None:
         super().__init__(message_id)
