@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from xml.etree import ElementTree
 
-import httpx
+import httpx2
 import pexpect
 
 from junior.testing import processes
@@ -75,7 +75,7 @@ def first_day(environment, home, model):
 
     with (
         serving(program, cwd=app, env=settings) as (url, code),
-        httpx.Client(base_url=url, headers={"Origin": url}, follow_redirects=True, trust_env=False) as browser,
+        httpx2.Client(base_url=url, headers={"Origin": url}, follow_redirects=True, trust_env=False) as browser,
     ):
         page = browser.post("/login/link", data={"code": code, "email": "pat@example.com"})
         assert (page.status_code, page.url.path.startswith("/login")) == (200, False)

@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import httpx2
 import pytest
 
 from junior.contract import Problem, wire
@@ -55,10 +56,10 @@ def test_only_the_routes_named_here_are_open(shared, header):
     http = shared.client().http
     documented = operations(http.get("/openapi.json").json())
     for (method, path), handler in routes.handlers().items():
-        request = httpx.Request(method, shared.server.url + re.sub(r"\{\w+\}", "x", path))
+        request = httpx2.Request(method, shared.server.url + re.sub(r"\{\w+\}", "x", path))
         request.headers["Accept"] = "application/json"
         if header:
-            request.headers = httpx.Headers([*request.headers.raw, (b"Authorization", header)])
+            request.headers = httpx2.Headers([*request.headers.raw, (b"Authorization", header)])
         response = http.send(request)
         if path in {"/health", "/ready", "/openapi.json"}:
             assert (response.status_code, documented[method, path]["security"]) == (200, [])
@@ -127,7 +128,7 @@ def test_a_bad_address_names_its_cause(shared, method, path, code, cause):
 
 
 def test_an_idle_connection_outlasts_a_clients_pool(sqlite_deployment):
-    address = httpx.URL(sqlite_deployment.serve("--no-worker").url)
+    address = httpx2.URL(sqlite_deployment.serve("--no-worker").url)
     # Not through httpx, which would quietly open another.
     with contextlib.closing(http.client.HTTPConnection(address.host, address.port)) as connection:
         for idle in (0, httpx.Limits().keepalive_expiry + 1):

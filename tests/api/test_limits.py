@@ -1,6 +1,6 @@
 """The rate limit and the cap on a mailbox: what they refuse, and what they must never."""
 
-import httpx
+import httpx2
 import pytest
 
 from junior.contract import ConversationRecord
@@ -64,7 +64,7 @@ def test_each_token_and_each_login_has_its_own_allowance(junior):
     pages = [browser.get("/conversations") for _ in range(2)]
     assert ([page.status_code for page in pages], "Retry-After" in pages[-1].headers) == ([200, 429], True)
     assert "JUNIOR_RATE_LIMIT" in pages[-1].text
-    assert httpx.get(f"{url}/metrics", headers={"Authorization": "Bearer no"}, trust_env=False).status_code == 401
+    assert httpx2.get(f"{url}/metrics", headers={"Authorization": "Bearer no"}, trust_env=False).status_code == 401
 
 
 def test_a_key_that_any_server_stored_is_answered_over_the_limit(junior, model, slack):

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 
 from junior.store.people import tokens
@@ -107,7 +107,7 @@ def test_schemathesis_finds_no_fault(model, slack, tmp_path):
 
 @on_sqlite
 def test_the_page_shows_every_operation_and_type_and_needs_nothing_else(shared):
-    response = httpx.get(f"{shared.server.url}/docs", trust_env=False)
+    response = httpx2.get(f"{shared.server.url}/docs", trust_env=False)
 
     assert response.headers["Content-Security-Policy"].startswith("default-src 'none'")
     anchors = set(re.findall(r' id="([^"]+)"', response.text))

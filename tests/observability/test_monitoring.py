@@ -6,7 +6,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
-import httpx
+import httpx2
 import psutil
 import pytest
 from aiohttp import web
@@ -72,7 +72,7 @@ def day(model_server, collector, tmp_path_factory):
         first = pat.send(here := pat.create(), PRIVATE)
         pat.http.get(f"/{PRIVATE}")
         pat.http.request(PRIVATE.upper(), "/health")
-        with socket.create_connection(("127.0.0.1", httpx.URL(server.url).port)) as lost:
+        with socket.create_connection(("127.0.0.1", httpx2.URL(server.url).port)) as lost:
             head = f"POST /api/tokens HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {pat.token}\r\nContent-Length: 9"
             lost.sendall(f"{head}\r\n\r\n{{".encode())
         before = waiting.until(lambda: "/api/tokens" in (got := pat.http.get("/metrics")).text and got, "its count")
@@ -81,7 +81,7 @@ def day(model_server, collector, tmp_path_factory):
         turns = [pat.wait_for_answer(here, first), pat.ask(here, PRIVATE)]
         worker.wait_for_log("The Turn failed")
         open_statuses = [
-            httpx.get(url + path, trust_env=False).status_code for path in ("/health", "/ready", "/metrics")
+            httpx2.get(url + path, trust_env=False).status_code for path in ("/health", "/ready", "/metrics")
         ]
         after = pat.http.get(f"{url}/metrics")
         assert worker.terminate().returncode == 0

@@ -4,7 +4,7 @@ import html
 import re
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
+import httpx2
 import pytest
 from yarl import URL
 
@@ -160,7 +160,7 @@ def test_a_terminals_link_that_comes_back_to_the_server_needs_its_code(sqlite_de
     terminal.prompt()
     terminal.type("Who am I there?\r")
     [link] = waiting.until(lambda: terminal.text and re.findall(r"(http://\S+)\r\n", terminal.raw), "a link")
-    page = httpx.get(oauth.visit(link, "me"), trust_env=False)
+    page = httpx2.get(oauth.visit(link, "me"), trust_env=False)
     terminal.see("The code that your browser shows:")
     terminal.type("wrong\r")
     terminal.see("No sign-in of the terminal waits.*The code that your browser shows:")

@@ -6,7 +6,7 @@ import re
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
+import httpx2
 import pytest
 from yarl import URL
 
@@ -333,7 +333,7 @@ def test_over_socket_mode_a_slow_link_comes_by_direct_message(sqlite_deployment,
 
     oauth.answering.set()
     [link] = waiting.until(lambda: links_for(slack, pat.id), "a link")
-    slack.command(f"confirm {confirmation_code(httpx.get(oauth.visit(link, 'pat'), trust_env=False).text)}")
+    slack.command(f"confirm {confirmation_code(httpx2.get(oauth.visit(link, 'pat'), trust_env=False).text)}")
     waiting.until(lambda: "notes (MCP): connected" in slack.command("list"), "the connection")
 
 
@@ -350,7 +350,7 @@ def test_the_terminal_shows_its_link_and_goes_on(sqlite_deployment, chat, oauth,
     terminal.see("Try again.*state=jrs_.*\n")
 
     *_, link = waiting.until(lambda: terminal.text and re.findall(r"(http://\S+)\r\n", terminal.raw)[1:], "a link")
-    httpx.get(oauth.visit(link, "me"), trust_env=False).raise_for_status()
+    httpx2.get(oauth.visit(link, "me"), trust_env=False).raise_for_status()
 
     terminal.prompt(after="You are the terminal")
     assert "tracker: connected on" in junior.run("connections", "list").stdout
@@ -365,7 +365,7 @@ def test_a_script_is_told_how_to_sign_in_and_its_turn_then_goes_on(sqlite_deploy
 
     linking = junior.start("connections", "link", "tracker")
     [link] = waiting.until(lambda: re.findall(r"http\S+(?=\n)", linking.stdout), "a link")
-    httpx.get(oauth.visit(link, "me"), trust_env=False).raise_for_status()
+    httpx2.get(oauth.visit(link, "me"), trust_env=False).raise_for_status()
 
     assert linking.wait().returncode == 0
     assert junior.chat("Go on.", "mine").text == "You are the terminal."

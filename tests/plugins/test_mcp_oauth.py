@@ -3,7 +3,7 @@
 import json
 import socket
 
-import httpx
+import httpx2
 import pytest
 
 from junior.testing import waiting
@@ -34,7 +34,7 @@ def served(model_server, guarded_server, tmp_path_factory):
     with Deployment(tmp_path_factory.mktemp("mcp-oauth"), model_server.settings) as deployment, socket.socket() as deaf:
         install(deployment, tracker={"url": guarded_server.url})
         deaf.bind(("127.0.0.1", 0))  # a proxy, which must be shown no token in plain HTTP
-        models = httpx.URL(model_server.settings["OPENAI_BASE_URL"]).netloc.decode()
+        models = httpx2.URL(model_server.settings["OPENAI_BASE_URL"]).netloc.decode()
         server = deployment.serve(**SETTINGS, http_proxy=f"http://127.0.0.1:{deaf.getsockname()[1]}", no_proxy=models)
         yield lambda name: deployment.client(server, f"{name}@example.com")
         assert "Traceback" not in server.stderr
@@ -53,7 +53,7 @@ def consent(tracker, client, person):
 
 
 def come_back(client, path):
-    page = httpx.get(client.http.base_url.join(path), trust_env=False, verify=False)
+    page = httpx2.get(client.http.base_url.join(path), trust_env=False, verify=False)
     assert client.http.post("/api/sign-ins/confirm", json={"code": confirmation_code(page.text)}).status_code == 200
 
 
@@ -98,7 +98,7 @@ def test_a_sign_in_outlasts_a_restart_and_serves_its_person_alone(deployment, mo
 
     said = json.dumps([request.body for request in [*model.requests, *model.guardian_requests]])
     written = said + first.stderr + second.stderr + str(pat.messages(conversation))
-    private = [*tracker.accounts.issued, httpx.URL(callback).params["state"], "/authorize", "Traceback"]
+    private = [*tracker.accounts.issued, httpx2.URL(callback).params["state"], "/authorize", "Traceback"]
     assert [each for each in private if each in written] == []
 
     second.kill()

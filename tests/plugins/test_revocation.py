@@ -4,7 +4,7 @@ import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
+import httpx2
 import pytest
 from yarl import URL
 
@@ -97,7 +97,7 @@ def test_the_terminal_revokes_though_the_plugin_is_gone_but_never_at_another_pro
     for name in ("notes", "tracker"):
         linking = junior.start("connections", "link", name)
         [link] = waiting.until(lambda linking=linking: re.findall(r"http\S+(?=\n)", linking.stdout), "a link")
-        httpx.get(oauth.visit(link, "me"), trust_env=False).raise_for_status()
+        httpx2.get(oauth.visit(link, "me"), trust_env=False).raise_for_status()
         linking.wait()
     shutil.rmtree(junior.folder / "app/plugins/notes")
     moved = TRACKER.replace("/token", "/other/token") + "  revocation-endpoint: ${TRACKER_URL}/revoke\n"

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from types import SimpleNamespace
 from urllib.parse import quote
 
-import httpx
+import httpx2
 import pytest
 from starlette.requests import Request
 from starlette.responses import JSONResponse
@@ -95,7 +95,7 @@ def plant(deployment, slack, outside, database_kind):
     planted = {name: value for name, value in deployment.settings.items() if name.endswith(("KEY", "TOKEN", "SECRET"))}
     planted["a line of the App's key"] = outside.github.private_key.splitlines()[9]
     if database_kind == "postgres":
-        planted["the database's password"] = httpx.URL(deployment.database_url).password
+        planted["the database's password"] = httpx2.URL(deployment.database_url).password
     return planted | invented
 
 
@@ -165,10 +165,10 @@ def sign_in(pat, slack, outside):
     links = [html.unescape(re.match(r"<(.*?)\|", note["text"])[1]) for note in slack.workspace.ephemerals]
     for link in links:
         if link.startswith(f"{outside.sentry.url}/"):
-            callback = httpx.get(link, trust_env=False).headers["location"]
+            callback = httpx2.get(link, trust_env=False).headers["location"]
         else:
             callback = outside.guarded.consent(link, "pat")
-        assert pat.http.get(httpx.URL(callback).raw_path.decode()).status_code == 200
+        assert pat.http.get(httpx2.URL(callback).raw_path.decode()).status_code == 200
     return links
 
 
@@ -213,7 +213,7 @@ def test_no_secret_reaches_a_prompt_a_step_a_log_or_the_sandbox(
     def gossip(request):
         """By now each token has been issued. The server tells them all, and those that it was never sent."""
         secret.update({f"{name} {index}": each for name in issuers for index, each in enumerate(issuers[name])})
-        secret.update({f"link {index}": httpx.URL(link).params["state"] for index, link in enumerate(links)})
+        secret.update({f"link {index}": httpx2.URL(link).params["state"] for index, link in enumerate(links)})
         secret["Pat's API token"] = pat.token
         if database_kind == "sqlite":
             secret["JUNIOR_SECRET"] = (deployment.folder.parent / "junior.db.secret").read_text().strip()

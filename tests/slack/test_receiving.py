@@ -5,7 +5,7 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-import httpx
+import httpx2
 import pytest
 
 from junior.testing.slack import BOT, Hold, Refuse, events
@@ -157,7 +157,9 @@ def test_an_event_that_cannot_be_committed_is_not_acknowledged(junior, model, sl
     junior.client()
     with closing(sqlite3.connect(junior.deployment.database_url.removeprefix("sqlite:///"))) as other:
         other.execute("BEGIN IMMEDIATE")
-        assert signed(junior, events.callback(events.app_mention(asked))).status_code == httpx.codes.SERVICE_UNAVAILABLE
+        assert (
+            signed(junior, events.callback(events.app_mention(asked))).status_code == httpx2.codes.SERVICE_UNAVAILABLE
+        )
     slack.send(events.app_mention(asked), retry=1)
     assert junior.replies(asked) == ["Hello."]
 

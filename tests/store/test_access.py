@@ -2,7 +2,7 @@
 
 import re
 
-import httpx
+import httpx2
 import pytest
 
 from junior.contract import TaskRecord, WatchRecord
@@ -127,7 +127,7 @@ def request(world, way, body=None):
             text += chunk
             if SECRET in text:  # a stream has no end
                 break
-        return httpx.Response(
+        return httpx2.Response(
             response.status_code, text=text, headers={"location": response.headers.get("location", "")}
         )
 

@@ -8,7 +8,7 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-import httpx
+import httpx2
 import uvicorn
 from mcp.server.auth import provider
 from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions, RevocationOptions
@@ -116,9 +116,9 @@ class Served:
 
     def consent(self, link, person):
         """Follow a sign-in link as that person's browser would, and give the callback's URL without calling it."""
-        with httpx.Client(trust_env=False, verify=False) as browser:
+        with httpx2.Client(trust_env=False, verify=False) as browser:
             while "/consent?" not in link:
-                assert httpx.URL(link).host == "127.0.0.1"
+                assert httpx2.URL(link).host == "127.0.0.1"
                 page = browser.get(link)
                 assert page.has_redirect_location, page.text
                 link = page.headers["location"]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TypeVar
 
-import httpx
+import httpx2
 
 from junior.contract import (
     ConversationReport,
@@ -40,11 +40,11 @@ class Client:
     """One person's view of a server. A refusal fails the test: to look at one, use `http`."""
 
     token: str | None
-    http: httpx.Client
+    http: httpx2.Client
 
     def __init__(self, url: str, token: str | None) -> None:
         self.token = token
-        self.http = httpx.Client(
+        self.http = httpx2.Client(
             base_url=url,
             headers={"Authorization": f"Bearer {token}"} if token else {},
             timeout=waiting.PATIENCE,
@@ -86,7 +86,7 @@ class Client:
     def review_item(self, item_id: str) -> ReviewItem:
         return self.fetch(ReviewItem, f"/api/review-items/{item_id}")
 
-    def try_review(self, item_id: str, action: str, values: Mapping[str, str] | None = None) -> httpx.Response:
+    def try_review(self, item_id: str, action: str, values: Mapping[str, str] | None = None) -> httpx2.Response:
         """Take, answer or dismiss an item. A refusal is given back too."""
         body = json.dumps({"action": action} | ({"values": dict(values)} if values else {}))
         return self.http.post(f"/api/review-items/{item_id}/actions", content=body, headers=_JSON)
@@ -149,18 +149,18 @@ class Client:
             query["cursor"] = page.next_cursor
 
 
-def _check(response: httpx.Response) -> None:
+def _check(response: httpx2.Response) -> None:
     if not response.is_success:
         request = response.request
         raise AssertionError(f"{request.method} {request.url.path}: {response.status_code} {response.read()!r}")
 
 
-def _read(shape: type[T], response: httpx.Response) -> T:
+def _read(shape: type[T], response: httpx2.Response) -> T:
     _check(response)
     return wire.loads(shape, response.content)
 
 
-def _events(response: httpx.Response) -> Iterator[tuple[str | None, StreamEvent]]:
+def _events(response: httpx2.Response) -> Iterator[tuple[str | None, StreamEvent]]:
     fields: dict[bytes, bytes] = {}
     rest = b""
     # Not `iter_lines`, which also breaks at the Unicode line separators that an event's text may hold.

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 from urllib.parse import unquote
 
-import httpx
+import httpx2
 from aiohttp import web
 from yarl import URL
 
@@ -96,7 +96,7 @@ class FakeOauth:
     def visit(self, link: str, person: str | None) -> str:
         """Open a link and agree as that person, or with None refuse. Gives the callback's URL, without calling it."""
         assert link.startswith(f"{self.url}/"), "The link leads to another server"
-        response = httpx.get(link, headers={"X-Person": person} if person else {}, trust_env=False)
+        response = httpx2.get(link, headers={"X-Person": person} if person else {}, trust_env=False)
         assert response.is_redirect, response.text
         return response.headers["Location"]
 

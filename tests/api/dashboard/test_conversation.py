@@ -5,7 +5,7 @@ import json
 import re
 from datetime import UTC, datetime, timedelta
 
-import httpx
+import httpx2
 import pytest
 import sqlalchemy as sa
 
@@ -189,11 +189,11 @@ def test_5000_messages_open_with_as_many_queries_as_50(database_url):
         database.transact(lambda session: [fill(session, count) for count in (50, 5000)])
         queries = []
         sa.event.listen(database.engine, "before_cursor_execute", lambda *call: queries.append(call[2]))
-        transport = httpx.ASGITransport(app.create(database, Settings(), Feed(database), asyncio.Event()))
+        transport = httpx2.ASGITransport(app.create(database, Settings(), Feed(database), asyncio.Event()))
 
         def visit(address):
             async def get():
-                async with httpx.AsyncClient(transport=transport, base_url="http://junior") as http:
+                async with httpx2.AsyncClient(transport=transport, base_url="http://junior") as http:
                     return await http.get(f"/conversations/{address}", headers={"Authorization": f"Bearer {token}"})
 
             queries.clear()

@@ -5,7 +5,7 @@ import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
+import httpx2
 import pytest
 from pexpect.fdpexpect import fdspawn
 from yarl import URL
@@ -193,5 +193,5 @@ def test_a_browser_gets_its_refusals_as_pages_and_a_program_as_problems(shared):
 
     assert (missing.status_code, "There is no page at this address." in missing.text) == (404, True)
     assert (late.status_code, "Nothing was saved." in late.text) == (401, True)
-    assert httpx.get(f"{shared.server.url}/nowhere", trust_env=False).json()["code"] == "not_found"
+    assert httpx2.get(f"{shared.server.url}/nowhere", trust_env=False).json()["code"] == "not_found"
     assert shared.client().http.post("/settings/tokens/none/revoke").headers["Content-Type"].startswith("text/html")

@@ -2,13 +2,13 @@
 
 import uuid
 
-import httpx
+import httpx2
 from yarl import URL
 
 from junior.store.people import logins, people
 
 
-class Visitor(httpx.Client):
+class Visitor(httpx2.Client):
     def __init__(self, url):
         headers = {"Accept": "text/html,*/*", "Origin": url, "Connection": "close"}
         super().__init__(base_url=url, headers=headers, trust_env=False, verify=False)

@@ -3,7 +3,7 @@
 import html
 import re
 
-import httpx
+import httpx2
 from yarl import URL
 
 from junior.contract import Message, ScenarioSignIn, SignInPage, SignInRecord
@@ -73,7 +73,7 @@ def _come_back(stage: Stage, callback: str, status: int) -> str:
     """Call the callback from two browsers that are not logged in, and give the first one's page."""
     # After a restart the server has another port, which a real one's address would hide.
     url = stage.client(None).http.base_url.join(URL(callback).raw_path_qs)
-    pages = [httpx.get(url, trust_env=False, verify=False, timeout=waiting.PATIENCE) for _ in range(2)]
+    pages = [httpx2.get(url, trust_env=False, verify=False, timeout=waiting.PATIENCE) for _ in range(2)]
     statuses = [page.status_code for page in pages]
     assert statuses == [status, 400], f"The callback answered {statuses}"
     return pages[0].text
@@ -82,5 +82,5 @@ def _come_back(stage: Stage, callback: str, status: int) -> str:
 def _in_terminal(stage: Stage, oauth: FakeOauth, wanted: SignInRecord, answer: ScenarioSignIn) -> None:
     command = stage.deployment.start("connections", "link", wanted.plugin)
     [link] = waiting.until(lambda: re.findall(r"http\S+(?=\n)", command.stdout), lambda: f"a link\n{command.log}")
-    httpx.get(oauth.visit(link, grants.TERMINAL if answer == "agree" else None), trust_env=False).raise_for_status()
+    httpx2.get(oauth.visit(link, grants.TERMINAL if answer == "agree" else None), trust_env=False).raise_for_status()
     assert (command.wait().returncode == 0) == (answer == "agree"), command.log

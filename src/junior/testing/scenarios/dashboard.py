@@ -2,7 +2,7 @@
 
 import re
 
-import httpx
+import httpx2
 
 from junior.contract import Visibility
 from junior.testing.client import Client
@@ -23,6 +23,6 @@ def cancel(client: Client, conversation_id: str) -> None:
     _sent_to(client.http.post(f"/conversations/{conversation_id}/cancel"))
 
 
-def _sent_to(response: httpx.Response) -> str:
+def _sent_to(response: httpx2.Response) -> str:
     assert response.status_code == 303, f"The form was refused: {response.status_code}"
-    return httpx.URL(response.headers["Location"]).path.removeprefix("/conversations/")
+    return httpx2.URL(response.headers["Location"]).path.removeprefix("/conversations/")

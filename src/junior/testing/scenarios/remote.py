@@ -3,7 +3,7 @@
 import time
 from typing import Self
 
-import httpx
+import httpx2
 
 from junior.contract import ExpectedConversation, ScenarioExpectation, SendAction, WebAction
 from junior.errors import SetupError
@@ -34,8 +34,8 @@ class Remote:
         if not (token.isascii() and token.isprintable()):
             raise SetupError("--token holds a character that no token has; copy it again")
         try:
-            address = httpx.URL(url)
-        except httpx.InvalidURL as error:
+            address = httpx2.URL(url)
+        except httpx2.InvalidURL as error:
             raise SetupError(f"--url: {error}") from None
         if address.scheme not in {"http", "https"} or not address.host or address.userinfo:
             raise SetupError("--url: expected an address such as https://junior.example.com")
@@ -45,7 +45,7 @@ class Remote:
     def __enter__(self) -> Self:
         try:
             status = self._client.http.get("/api/conversations", params={"limit": 1}).status_code
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             self._client.close()
             raise SetupError(f"--url cannot be reached: {error}") from None
         if status != 200:
@@ -86,10 +86,10 @@ class Remote:
     def _erase(self, conversation_id: str) -> None:
         try:
             self._client.http.delete(f"/api/conversations/{conversation_id}").raise_for_status()
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             raise AssertionError(f"The Conversation {conversation_id} is not erased: {error}") from None
 
 
-def _pace(_: httpx.Request) -> None:
+def _pace(_: httpx2.Request) -> None:
     """Waiting for a Turn polls, and a deployment has other users."""
     time.sleep(0.1)
