@@ -156,7 +156,7 @@ def test_a_change_shows_though_the_card_was_on_its_way(junior, model, slack, cha
     held.wait()
     [card] = slack.cards(asked)
     slack.click(card, "Take")
-    waiting.until(lambda: not junior.deployment.database.transact(cards.stale), "the sweep")
+    waiting.until(lambda: not junior.deployment.database.transact(cards.stale_item_ids), "the sweep")
     held.release()
     wait_until_shown(card, "Taken by Pat.")
     junior.finish(asked)

@@ -209,8 +209,8 @@ def test_a_mark_that_is_shown_after_its_turn_has_ended_is_cleared_by_whoever_sho
         mark = rows.insert(
             session, SlackMarkRecord(message_id=asked.message_id, channel_id="C1", ts="1.000001", shown=False)
         )
-        stays = posts.show_mark(session, mark)
+        stays = posts.note_reaction_added(session, mark)
         turn_states.stop(session, turn, "completed")
-        return stays, posts.show_mark(session, mark)
+        return stays, posts.note_reaction_added(session, mark)
 
     assert sqlite_deployment.database.transact(show_twice) == (True, False)

@@ -23,7 +23,7 @@ class Place:
 ResolveDestination = Callable[[Caller, Destination | str], Awaitable[Place]]
 """Looks up a Destination or a channel's name, id or link for a caller to post in. Raises `Invalid` or `Forbidden`."""
 
-ConfirmMembers = Callable[[in_use.Channels], Awaitable[None]]
+ConfirmMembers = Callable[[in_use.ChannelPrivacy], Awaitable[None]]
 """Refreshes, from the provider, the members of the private channels among these."""
 
 

@@ -62,7 +62,7 @@ class Places:
             channel = await self.membership.confirm_channel(target.channel_id)
         return Place(target, channel.visibility, channel.name) if channel else Place(target, "private", None)
 
-    async def confirm(self, channels: in_use.Channels) -> None:
+    async def confirm(self, channels: in_use.ChannelPrivacy) -> None:
         """Learn who is in those of these channels that are private, before a tool decides by that."""
         for channel_id, is_private in channels.items():
             if is_private:

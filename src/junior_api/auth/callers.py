@@ -15,10 +15,10 @@ from junior_api.problems import Refusal
 OPEN = {"open": True}
 
 _CHANNELS_BY_PATH_PARAMETER = {
-    "conversationId": in_use.of_conversation,
-    "taskId": in_use.of_task,
-    "itemId": in_use.of_review_item,
-    "dispatchId": in_use.of_dispatch,
+    "conversationId": in_use.channels_of_conversation,
+    "taskId": in_use.channels_of_task,
+    "itemId": in_use.channels_of_review_item,
+    "dispatchId": in_use.channels_of_dispatch,
 }
 
 
@@ -46,7 +46,7 @@ async def recheck(request: AnyRequest, *, eager: bool = True) -> None:
 
 
 async def require_member(
-    request: AnyRequest, person_id: str, channels: in_use.Channels | None = None, *, eager: bool = True
+    request: AnyRequest, person_id: str, channels: in_use.ChannelPrivacy | None = None, *, eager: bool = True
 ) -> None:
     """Confirm a person, and those channels, with Slack. Raises `NotMember`."""
     rechecks: Rechecks | None = request.app.state.get("rechecks")
@@ -90,12 +90,12 @@ def require_own_page(request: AnyRequest) -> None:
         raise Refusal("forbidden", "That did not come from one of Junior's own pages, so nothing was changed.")
 
 
-def _channels(session: Session, request: AnyRequest) -> in_use.Channels:
+def _channels(session: Session, request: AnyRequest) -> in_use.ChannelPrivacy:
     """The channels of the thing that the path names, or else all the channels that the caller can list."""
     for name, channels_of in _CHANNELS_BY_PATH_PARAMETER.items():
         if name in request.path_params:
             return channels_of(session, storable(request.path_params[name]))
-    return in_use.of_person(session, caller(request).person_id)
+    return in_use.channels_of_person(session, caller(request).person_id)
 
 
 def _cookie(request: AnyRequest) -> str | None:

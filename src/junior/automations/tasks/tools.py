@@ -102,7 +102,7 @@ def tools(database: Database, settings: Settings, resolve: ResolveDestination, c
         """Change, pause, resume or run a task. What is left out stays as it is."""
         place = (await choose_place(run, channel, in_this_thread))[1] if channel or in_this_thread else None
         starts_work = any([instructions, cron, at, timezone, resource, events is not None, run_now, paused is False])
-        await confirm(await database.read(lambda session: in_use.of_task(session, id)))
+        await confirm(await database.read(lambda session: in_use.channels_of_task(session, id)))
         if starts_work and not place:  # the caller may have left the channel since
             caller = await database.read(lambda session: _require_planner(session, run))
             found = await database.read(lambda session: tasks.get_to_change(session, caller, id))
@@ -137,7 +137,7 @@ def tools(database: Database, settings: Settings, resolve: ResolveDestination, c
         def delete(session: Session) -> None:
             tasks.delete(session, authority.require(session, run), id, by_turn_id=children.root_turn_id(run))
 
-        await confirm(await database.read(lambda session: in_use.of_task(session, id)))
+        await confirm(await database.read(lambda session: in_use.channels_of_task(session, id)))
         return Commit(delete)
 
     @builtin("listTasks", read_only=True, atomic=True)
@@ -149,7 +149,7 @@ def tools(database: Database, settings: Settings, resolve: ResolveDestination, c
             person_id = run.actor.person_id if run.actor else None
             return stored_tasks.around(session, channel_id, person_id, _MAX_LISTED + 1)
 
-        def private_channels(session: Session) -> in_use.Channels:
+        def private_channels(session: Session) -> in_use.ChannelPrivacy:
             showable = (task for task in candidates(session) if _may_show_here(session, run, task))
             return {task.channel_id: task.visibility == "private" for task in showable}
 

@@ -33,7 +33,7 @@ def card(item: ReviewItem, *, with_answer: bool) -> Post:
     if item.status != "open":
         shown.append(blocks.footnote(outcome(item)))
     elif item.approval or item.taker:
-        shown.append(blocks.footnote(_holder(item)) | {"block_id": flattening.FOR_PEOPLE_ONLY})
+        shown.append(blocks.footnote(_holder(item)) | {"block_id": flattening.HIDDEN_FROM_MODEL})
     if buttons:
         shown.append({"type": "actions", "elements": [_button(each, item) for each in buttons]})
     return Post(markup.escape(f"{review_items.kind(item)}: {item.title}").replace("@", f"@{pieces.ZERO_WIDTH}"), shown)

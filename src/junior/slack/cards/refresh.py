@@ -29,13 +29,13 @@ def current_card(session: Session, item_id: str) -> Post | None:
     if (item := review_items.find(session, item_id)) is None:
         return None
     [shown] = review_items.shown(session, [item])
-    return layout.card(shown, with_answer=cards.was_answered_on_one(session, item))
+    return layout.card(shown, with_answer=cards.was_answered_in_slack(session, item))
 
 
 def note_posted(session: Session, item_id: str, card: Post | None) -> None:
     """A sweep cannot update a card while it is on its way. `card` is None if nobody knows what it shows."""
     if (item := cards.lock(session, item_id)) and current_card(session, item_id) != card:
-        cards.mark(session, item, stale=True)
+        cards.set_stale(session, item, stale=True)
 
 
 class CardRefresher:
@@ -55,7 +55,7 @@ class CardRefresher:
             await self._items.close()
 
     async def _sweep(self) -> None:
-        for item_id in await self._database.read(cards.stale):
+        for item_id in await self._database.read(cards.stale_item_ids):
             self._items.start(item_id, functools.partial(self._refresh, item_id))
 
     async def _refresh(self, item_id: str) -> None:
@@ -65,7 +65,7 @@ class CardRefresher:
         def settle(session: Session) -> None:
             # This marks as well as clears: a slow update may have landed on top of another process's newer one.
             if item := cards.lock(session, item_id):
-                cards.mark(session, item, stale=look(session) != (card, posts))
+                cards.set_stale(session, item, stale=look(session) != (card, posts))
 
         card, posts = await self._database.read(look)
         try:

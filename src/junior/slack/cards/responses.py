@@ -56,7 +56,7 @@ class Responder:
 
     async def _recheck(self, did: Click | Submission) -> None:
         """A form can stay open after its person has left the channel."""
-        channels = await self._database.read(lambda session: in_use.of_review_item(session, did.card.item_id))
+        channels = await self._database.read(lambda session: in_use.channels_of_review_item(session, did.card.item_id))
         if self._rechecks:
             await self._rechecks.confirm(None, channels, seconds=identity.LOOK_UP_SECONDS)
 

@@ -10,7 +10,7 @@ from junior.slack.formatting import markup
 LIMIT = 50_000
 """Characters that `text_of` keeps. Slack cuts a message's own text at 40,000."""
 
-FOR_PEOPLE_ONLY = "junior_for_people_only"
+HIDDEN_FROM_MODEL = "junior_for_people_only"
 """The id of a block that `text_of` leaves out, so that the model never reads it."""
 
 _DEPTH = 12
@@ -80,7 +80,7 @@ def _block(node: object, depth: int) -> str:
         return ""
     if isinstance(node, list):
         return _lines(_block(child, depth - 1) for child in node)
-    if not isinstance(node, Mapping) or node.get("block_id") == FOR_PEOPLE_ONLY:
+    if not isinstance(node, Mapping) or node.get("block_id") == HIDDEN_FROM_MODEL:
         return ""
     children = (_block(child, depth - 1) for child in _objects(node.get("elements")))
     match node.get("type"):

@@ -33,7 +33,7 @@ def is_known(session: Session, event: SlackPosted) -> bool:
     """Whether it has been admitted, or is one of Junior's own posts."""
     thread = find_conversation(session, event)
     admitted = thread and mailbox.admitted(session, thread.conversation_id, idempotency_key(event.ts))
-    return bool(admitted or (event.by_bot and posts.at(session, event.channel_id, [event.ts])))
+    return bool(admitted or (event.by_bot and posts.find_by_ts(session, event.channel_id, [event.ts])))
 
 
 def admit(
@@ -122,7 +122,8 @@ def _open(session: Session, event: SlackPosted, channel: payloads.Channel | None
 def _remarks_from_runs(session: Session, conversation_id: str, event: SlackPosted) -> list[Remark]:
     """The input and reply of each task's run that has posted in a Conversation's thread. Each is given once."""
     message_ids = [
-        post.message_id for post in posts.by_others(session, conversation_id, event.channel_id, event.thread_ts)
+        post.message_id
+        for post in posts.by_other_conversations(session, conversation_id, event.channel_id, event.thread_ts)
     ]
     remarks = []
     for posted in sorted(messages.with_ids(session, message_ids), key=lambda each: each.created_at):

@@ -43,7 +43,7 @@ async def current_text(client: Client, event: SlackPosted) -> str:
 
 def _delete_reply(session: Session, event: SlackRevised) -> list[MessageRecord]:
     """Remove the Message behind one of Junior's own posts, if the Slack message is one."""
-    posts = slack_posts.at(session, event.channel_id, [event.ts])
+    posts = slack_posts.find_by_ts(session, event.channel_id, [event.ts])
     replies = messages.with_ids(session, [post.message_id for post in posts])
     for reply in replies:
         mailbox.revise(session, reply, None)
@@ -98,7 +98,7 @@ def _revise_waiting(session: Session, conversation_id: str, edit: Edit) -> None:
     """Revise the remarks and files that wait in the mailbox with an input."""
 
     def revised(remark: Remark) -> Remark | None:
-        if not (remark.message_ts == edit.ts if remark.message_ts else edit.was(remark.text)):
+        if not (remark.message_ts == edit.ts if remark.message_ts else edit.is_previous_text(remark.text)):
             return remark
         text = edit.quoted if remark.author == input_parts.QUOTED_AUTHOR else edit.remark
         return rows.changed(remark, text=text) if text else None

@@ -56,7 +56,12 @@ class Rechecks:
         """The newest for each person and channel, oldest first."""
 
     async def confirm(
-        self, person_id: str | None, channels: in_use.Channels, *, eager: bool = True, seconds: float = _WAIT_SECONDS
+        self,
+        person_id: str | None,
+        channels: in_use.ChannelPrivacy,
+        *,
+        eager: bool = True,
+        seconds: float = _WAIT_SECONDS,
     ) -> None:
         """Without `eager`, as for a stream that asks every second, only stale answers are renewed."""
         now, membership = time.monotonic(), self._membership

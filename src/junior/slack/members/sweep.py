@@ -32,7 +32,7 @@ async def run_if_due(membership: Membership, database: Database, retry_seconds: 
     if not await database.write(lambda session: periodic.take(session, NAME, _HOURLY, first_in=_HOURLY)):
         return
     asks: list[Callable[[], Awaitable[object]]] = [
-        *(functools.partial(membership.confirm_person, each) for each in await database.read(in_use.every_person)),
+        *(functools.partial(membership.confirm_person, each) for each in await database.read(in_use.all_people)),
         *(functools.partial(membership.confirm_channel, each) for each in await database.read(_changeable)),
     ]
     for ask in asks:
@@ -48,5 +48,5 @@ async def run_if_due(membership: Membership, database: Database, retry_seconds: 
 
 def _changeable(session: Session) -> list[str]:
     return [
-        each for each in in_use.every_channel(session) if not ((known := channels.find(session, each)) and known.direct)
+        each for each in in_use.all_channels(session) if not ((known := channels.find(session, each)) and known.direct)
     ]

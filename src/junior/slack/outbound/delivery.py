@@ -198,7 +198,9 @@ class _Part(Part):
                     return found.ts
                 if not label and _gist(found.text or "") in (_gist(self.post.text), _gist(self._plain_text)):
                     alike.add(found.ts)
-        owned = await self.database.read(lambda session: posts.at(session, channel_id, alike), timeout_seconds=FOREVER)
+        owned = await self.database.read(
+            lambda session: posts.find_by_ts(session, channel_id, alike), timeout_seconds=FOREVER
+        )
         return max(alike - {post.ts for post in owned if post.ts}, key=float, default=None)
 
 

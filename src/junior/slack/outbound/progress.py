@@ -43,13 +43,13 @@ class ProgressReactions:
             self._changed.set()
 
     async def _sweep(self) -> None:
-        for mark, is_over in await self._database.read(posts.marks_to_tend):
+        for mark, is_over in await self._database.read(posts.pending_reactions):
             self._marks.start(mark.message_id, functools.partial(self._clear if is_over else self._show, mark))
         await asyncio.sleep(_BREATH_SECONDS)  # so that a busy worker's commits share a sweep
 
     async def _show(self, mark: SlackMarkRecord) -> None:
         await self._react("reactions.add", mark, attempts=1)
-        if not await self._database.write(lambda session: posts.show_mark(session, mark)):
+        if not await self._database.write(lambda session: posts.note_reaction_added(session, mark)):
             await self._clear(mark)
         self._changed.set()
 

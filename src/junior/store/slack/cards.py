@@ -22,7 +22,7 @@ _OF_ITEM = (
 )
 
 
-def stale(session: Session) -> list[str]:
+def stale_item_ids(session: Session) -> list[str]:
     """The ids of items that have changed since their cards, if they have any, were drawn. The newest come first."""
     return list(session.connection.scalars(_STALE.limit(100)))
 
@@ -39,11 +39,11 @@ def lock(session: Session, item_id: str) -> ReviewItemRecord | None:
         return None
 
 
-def mark(session: Session, item: ReviewItemRecord, *, stale: bool) -> None:
+def set_stale(session: Session, item: ReviewItemRecord, *, stale: bool) -> None:
     rows.update(session, item, changed_at=session.now if stale else None)
 
 
-def was_answered_on_one(session: Session, item: ReviewItemRecord) -> bool:
+def was_answered_in_slack(session: Session, item: ReviewItemRecord) -> bool:
     if item.status != "answered":
         return False
     at_closing = sa.select(MessageRow).where(

@@ -59,7 +59,7 @@ def is_empty(session: Session) -> bool:
     return not session.connection.scalar(sa.select(sa.exists(sa.select(SlackGapRow))))
 
 
-def part(gap: SlackGapRecord, channel_id: str, thread_ts: str | None, priority: int) -> SlackGapRecord:
+def narrowed(gap: SlackGapRecord, channel_id: str, thread_ts: str | None, priority: int) -> SlackGapRecord:
     """The same gap, for one channel or thread in its place."""
     key = ":".join(filter(None, ["workspace", channel_id, thread_ts]))
     return rows.changed(gap, key=key, channel_id=channel_id, thread_ts=thread_ts, priority=priority)

@@ -22,7 +22,7 @@ from junior.store.tables import (
     WatchRow,
 )
 
-Channels = dict[str, bool]
+ChannelPrivacy = dict[str, bool]
 """Channels by id, each with whether it is stored as private."""
 
 
@@ -30,26 +30,26 @@ _PURGED_AT = ConversationRow.transcript_purged_at
 _HAS_CONTENT = _PURGED_AT.is_(None) | (ConversationRow.last_activity_at > _PURGED_AT)
 
 
-def of_conversation(session: Session, conversation_id: str) -> Channels:
-    return _of_roots(session, [conversation_id])
+def channels_of_conversation(session: Session, conversation_id: str) -> ChannelPrivacy:
+    return _root_channels(session, [conversation_id])
 
 
-def of_review_item(session: Session, item_id: str) -> Channels:
+def channels_of_review_item(session: Session, item_id: str) -> ChannelPrivacy:
     """The channels of the Conversations that hear its answer."""
 
-    return _of_roots(session, sa.select(ReviewLinkRow.conversation_id).where(ReviewLinkRow.item_id == item_id))
+    return _root_channels(session, sa.select(ReviewLinkRow.conversation_id).where(ReviewLinkRow.item_id == item_id))
 
 
-def of_dispatch(session: Session, dispatch_id: str) -> Channels:
+def channels_of_dispatch(session: Session, dispatch_id: str) -> ChannelPrivacy:
 
-    return _of_roots(session, sa.select(DispatchRow.conversation_id).where(DispatchRow.dispatch_id == dispatch_id))
+    return _root_channels(session, sa.select(DispatchRow.conversation_id).where(DispatchRow.dispatch_id == dispatch_id))
 
 
-def of_task(session: Session, task_id: str) -> Channels:
+def channels_of_task(session: Session, task_id: str) -> ChannelPrivacy:
     return _channels(session, TaskRow, TaskRow.task_id == task_id)
 
 
-def of_person(session: Session, person_id: str | None) -> Channels:
+def channels_of_person(session: Session, person_id: str | None) -> ChannelPrivacy:
     """The private channels whose content a list may hold for this person."""
     took_part = sa.select(ParticipantRow.conversation_id).where(ParticipantRow.person_id == person_id)
     has_conversation = sa.exists().where(ConversationRow.channel_id == ChannelRow.channel_id, _HAS_CONTENT)
@@ -61,11 +61,11 @@ def of_person(session: Session, person_id: str | None) -> Channels:
     return dict.fromkeys([*private, *session.connection.scalars(seen_in)], True)
 
 
-def every_channel(session: Session) -> Channels:
+def all_channels(session: Session) -> ChannelPrivacy:
     return _channels(session, ConversationRow, _HAS_CONTENT) | _channels(session, TaskRow)
 
 
-def every_person(session: Session) -> list[str]:
+def all_people(session: Session) -> list[str]:
     """Those who hold a token, a login, a connection, an active task or a Watch."""
     holders: sa.CompoundSelect[str | None] = sa.union(
         sa.select(TokenRow.person_id).where(TokenRow.revoked_at.is_(None)),
@@ -90,14 +90,16 @@ def is_private(session: Session, channel_id: str) -> bool:
     return any(_channels(session, table, table.channel_id == channel_id).get(channel_id) for table in tables)
 
 
-def _of_roots(session: Session, conversation_ids: Collection[str] | sa.Select[Any]) -> Channels:
+def _root_channels(session: Session, conversation_ids: Collection[str] | sa.Select[Any]) -> ChannelPrivacy:
     member = aliased(ConversationRow)
     root_id = sa.func.coalesce(member.parent_conversation_id, member.conversation_id)
     roots = sa.select(root_id).where(member.conversation_id.in_(conversation_ids))
     return _channels(session, ConversationRow, ConversationRow.conversation_id.in_(roots))
 
 
-def _channels(session: Session, table: type[ConversationRow | TaskRow], *where: sa.ColumnElement[bool]) -> Channels:
+def _channels(
+    session: Session, table: type[ConversationRow | TaskRow], *where: sa.ColumnElement[bool]
+) -> ChannelPrivacy:
     statement = sa.select(table.channel_id, table.visibility).where(table.channel_id.is_not(None), *where)
     found = session.connection.execute(statement.distinct())
     return {channel_id: visibility != "public" for channel_id, visibility in found if channel_id}

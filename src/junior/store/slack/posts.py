@@ -11,7 +11,7 @@ from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.tables import MailboxRow, MessageRow, SlackMarkRow, SlackPostRow, TurnRow
 
-_AT = sa.select(SlackPostRow).where(
+_BY_TS = sa.select(SlackPostRow).where(
     SlackPostRow.channel_id == sa.bindparam("channel"), SlackPostRow.ts.in_(sa.bindparam("stamps", expanding=True))
 )
 _LOCKED = (
@@ -23,15 +23,15 @@ _WAITS = sa.exists().where(
     MailboxRow.conversation_id == MessageRow.conversation_id, MailboxRow.message_id == MessageRow.message_id
 )
 _IS_OVER = sa.case((TurnRow.status.is_(None), ~_WAITS), else_=TurnRow.status != "running")
-_TO_TEND = (
+_PENDING_REACTIONS = (
     sa.select(SlackMarkRow, _IS_OVER)
     .outerjoin(MessageRow, MessageRow.message_id == SlackMarkRow.message_id)
     .outerjoin(TurnRow, TurnRow.turn_id == MessageRow.turn_id)
     .where(sa.or_(_IS_OVER, ~SlackMarkRow.shown))
 )
-_THIS_MARK = SlackMarkRow.message_id == sa.bindparam("message")
-_SHOW = sa.update(SlackMarkRow).where(_THIS_MARK).values({SlackMarkRow.shown: True})
-_STILL_TO_TEND = _TO_TEND.where(_THIS_MARK)
+_THIS_REACTION = SlackMarkRow.message_id == sa.bindparam("message")
+_SHOW = sa.update(SlackMarkRow).where(_THIS_REACTION).values({SlackMarkRow.shown: True})
+_STILL_PENDING = _PENDING_REACTIONS.where(_THIS_REACTION)
 
 
 def begin(session: Session, lease: Lease, location: Location, message_id: str, part: int) -> SlackPostRecord | None:
@@ -67,12 +67,14 @@ def note_upload(session: Session, message_id: str, part: int, upload_id: str | N
         rows.update(session, post, upload_id=upload_id)
 
 
-def at(session: Session, channel_id: str, stamps: Collection[str]) -> list[SlackPostRecord]:
+def find_by_ts(session: Session, channel_id: str, stamps: Collection[str]) -> list[SlackPostRecord]:
     """Junior's posts among those Slack messages."""
-    return rows.select(session, SlackPostRecord, _AT, channel=channel_id, stamps=list(stamps))
+    return rows.select(session, SlackPostRecord, _BY_TS, channel=channel_id, stamps=list(stamps))
 
 
-def by_others(session: Session, conversation_id: str, channel_id: str, thread_ts: str) -> list[SlackPostRecord]:
+def by_other_conversations(
+    session: Session, conversation_id: str, channel_id: str, thread_ts: str
+) -> list[SlackPostRecord]:
     """The newest few posts that other Conversations have in a thread, oldest first."""
     statement = sa.select(SlackPostRow).where(
         SlackPostRow.channel_id == channel_id,
@@ -82,13 +84,15 @@ def by_others(session: Session, conversation_id: str, channel_id: str, thread_ts
     return rows.select(session, SlackPostRecord, statement.order_by(SlackPostRow.created_at.desc()).limit(5))[::-1]
 
 
-def marks_to_tend(session: Session) -> list[tuple[SlackMarkRecord, bool]]:
+def pending_reactions(session: Session) -> list[tuple[SlackMarkRecord, bool]]:
     """The marks that are still to be added or are to be removed, each with whether its work is over."""
-    return [(rows.decode(SlackMarkRecord, row), bool(row[-1])) for row in session.connection.execute(_TO_TEND)]
+    return [
+        (rows.decode(SlackMarkRecord, row), bool(row[-1])) for row in session.connection.execute(_PENDING_REACTIONS)
+    ]
 
 
-def show_mark(session: Session, mark: SlackMarkRecord) -> bool:
+def note_reaction_added(session: Session, mark: SlackMarkRecord) -> bool:
     """False if its work has ended meanwhile: another process may have removed the reaction before this one added it."""
     this = {"message": mark.message_id}
     is_there = session.connection.execute(_SHOW, this).rowcount == 1
-    return is_there and not session.connection.execute(_STILL_TO_TEND, this).first()
+    return is_there and not session.connection.execute(_STILL_PENDING, this).first()

@@ -18,7 +18,7 @@ _INPUT, _OVERHEARD = "slack:", "slack-overheard:"
 
 
 @dataclass(frozen=True)
-class Known:
+class KnownMessages:
     """The messages of one thread, each by its `ts`."""
 
     taken: frozenset[str]
@@ -29,7 +29,9 @@ class Known:
     """When the thread's Conversation was erased. One that only expired is not counted."""
 
 
-def known(session: Session, conversation: ConversationRecord | None, channel_id: str, thread_ts: str) -> Known:
+def known_messages(
+    session: Session, conversation: ConversationRecord | None, channel_id: str, thread_ts: str
+) -> KnownMessages:
     posts = (
         sa.select(SlackPostRow.ts)
         .join(MessageRow, MessageRow.message_id == SlackPostRow.message_id)
@@ -37,7 +39,7 @@ def known(session: Session, conversation: ConversationRecord | None, channel_id:
     )
     stored = set(filter(None, session.connection.scalars(posts)))
     if not conversation:
-        return Known(frozenset(), frozenset(stored), None)
+        return KnownMessages(frozenset(), frozenset(stored), None)
     keys = (
         sa.select(IdempotencyKeyRow.key, MessageRow.message_id)
         .outerjoin(MessageRow, MessageRow.message_id == IdempotencyKeyRow.message_id)
@@ -49,7 +51,7 @@ def known(session: Session, conversation: ConversationRecord | None, channel_id:
     stored.update(quote.subject for quote in quotes.linked(session, conversation.conversation_id))
     purged_at = conversation.transcript_purged_at
     erased_at = purged_at if purged_at and purged_at < expiry.expires_at(conversation) else None
-    return Known(frozenset(ts for ts, _ in taken), frozenset(stored), erased_at)
+    return KnownMessages(frozenset(ts for ts, _ in taken), frozenset(stored), erased_at)
 
 
 def posted(session: Session, message_ids: Collection[str]) -> set[str]:

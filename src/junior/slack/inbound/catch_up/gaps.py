@@ -135,7 +135,9 @@ class CatchUp:
         )
         active = await self._database.read(functools.partial(threads.active_channels, since=search.oldest))
         return [
-            gaps.part(search.gap, each, None, _Priority.ACTIVE_CHANNEL if each in active else _Priority.OTHER_CHANNEL)
+            gaps.narrowed(
+                search.gap, each, None, _Priority.ACTIVE_CHANNEL if each in active else _Priority.OTHER_CHANNEL
+            )
             for each in channel_ids
         ]
 
@@ -164,7 +166,7 @@ class CatchUp:
                 later.pop(thread_ts, None)
             except SlackError:  # it is tried again as a gap of its own, so that it holds up no other thread
                 later[thread_ts] = _Priority.NEW_REPLIES
-        return [gaps.part(search.gap, channel_id, ts, priority) for ts, priority in later.items()]
+        return [gaps.narrowed(search.gap, channel_id, ts, priority) for ts, priority in later.items()]
 
     async def _read_thread(self, search: _Search, thread: missed.Thread) -> None:
         known = await self._database.read(thread.known)  # first, or a new message would look deleted

@@ -12,7 +12,7 @@ from junior.store.conversations import conversations
 from junior.store.db.session import Session
 from junior.store.slack import revisions
 from junior.store.slack import threads as slack_threads
-from junior.store.slack.threads import Known
+from junior.store.slack.threads import KnownMessages
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,9 @@ class Thread:
     channel_id: str
     ts: str
 
-    def known(self, session: Session) -> Known:
+    def known(self, session: Session) -> KnownMessages:
         found = conversations.of_thread(session, threads.key(self.bot.team_id, self.channel_id, self.ts))
-        return slack_threads.known(session, found, self.channel_id, self.ts)
+        return slack_threads.known_messages(session, found, self.channel_id, self.ts)
 
 
 def inbox_entries(
@@ -50,7 +50,7 @@ def _was_received(session: Session, entry: SlackInboxRecord) -> bool:
 
 
 def _posted(
-    session: Session, thread: Thread, messages: Collection[Message], known: Known, since: float
+    session: Session, thread: Thread, messages: Collection[Message], known: KnownMessages, since: float
 ) -> Iterator[SlackInboxRecord]:
     """Replies from before the first mention are left out: they come with that mention, as its context."""
     erased_at = known.erased_at.timestamp() if known.erased_at else 0  # erasure empties the inbox, and keeps no keys
