@@ -1,4 +1,4 @@
-"""With whose rights a Run's tools act."""
+"""Decides with whose rights a Run's tools act."""
 
 from junior import sources
 from junior.agent.run import AgentRun
@@ -10,34 +10,34 @@ from junior.store.db import rows
 from junior.store.db.session import Session
 
 
-def origin(session: Session, run: AgentRun | TurnRecord) -> Source:
+def originating_source(session: Session, run: AgentRun | TurnRecord) -> Source:
     """The Source that set this work going. For a child, it is that of the parent's Turn."""
     invocation = sources.invocation(run.source)
     asker = turns.get(session, invocation.turn_id) if invocation else None
     return asker.source if asker else run.source
 
 
-def of(session: Session, run: AgentRun) -> Caller | None:
-    """None for a wake that speaks for nobody. Raises `NotMember`."""
+def caller_for(session: Session, run: AgentRun) -> Caller | None:
+    """Whose rights a Run has, or None for a wake that speaks for nobody. Raises `NotMember`."""
     if run.actor:
         return access.caller(session, run.actor.person_id)
-    return without_actor(session, run)
+    return caller_without_actor(session, run)
 
 
-def reader(session: Session, run: AgentRun) -> Caller:
+def reader_for(session: Session, run: AgentRun) -> Caller:
     """Whose channels a Run may read. A dispatch acts for nobody, but may read what the admin who sent it could."""
-    dispatch_id = sources.dispatch_id(origin(session, run))
+    dispatch_id = sources.dispatch_id(originating_source(session, run))
     dispatch = rows.get(session, DispatchRecord, dispatch_id) if dispatch_id else None
     if dispatch and dispatch.creator_id:
         return access.caller(session, dispatch.creator_id)
-    return of(session, run) or access.NOBODY
+    return caller_for(session, run) or access.NOBODY
 
 
-def without_actor(session: Session, run: AgentRun | TurnRecord) -> Caller | None:
-    return access.TERMINAL if sources.is_terminal(origin(session, run)) else None
+def caller_without_actor(session: Session, run: AgentRun | TurnRecord) -> Caller | None:
+    return access.TERMINAL if sources.is_terminal(originating_source(session, run)) else None
 
 
-def require(session: Session, run: AgentRun) -> Caller:
-    if caller := of(session, run):
+def require_caller(session: Session, run: AgentRun) -> Caller:
+    if caller := caller_for(session, run):
         return caller
     raise Forbidden("This Turn acts for nobody, and only a person may do that.")

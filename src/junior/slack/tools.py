@@ -45,7 +45,7 @@ def tools(client: Client, database: Database, places: Places) -> list[Tool]:
         if since and until and since >= until:
             raise ToolError("`since` must come before `until`.")
         reader, origin = await database.read(
-            lambda session: (authority.reader(session, run), authority.origin(session, run))
+            lambda session: (authority.reader_for(session, run), authority.originating_source(session, run))
         )
         try:
             channel_id = await places.channel_id(reader, channel) if channel else here.channel_id if here else None

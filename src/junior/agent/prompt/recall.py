@@ -23,7 +23,9 @@ def parts(session: Session, turn: TurnRecord, batch: Sequence[MailboxRecord]) ->
     if not (asked and memories.may_exist(session, turn.actor_id)):
         return []
     known = conversations.lock(session, turn.conversation_id).recalled or []
-    caller = access.Caller(turn.actor_id, admin=False) if turn.actor_id else authority.without_actor(session, turn)
+    caller = (
+        access.Caller(turn.actor_id, admin=False) if turn.actor_id else authority.caller_without_actor(session, turn)
+    )
     readers = memories.audience(session, caller, turn.conversation_id)
     sought = memories.stems(" ".join(asked), _SHORTEST_WORD)
     best = [each for scope in SCOPES for each in memories.ranked(session, readers, scope, sought, _OF_A_SCOPE)]

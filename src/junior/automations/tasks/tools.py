@@ -109,7 +109,7 @@ def tools(database: Database, settings: Settings, resolve: ResolveDestination, c
             await resolve(caller, found.destination)
 
         def change(session: Session) -> str:
-            caller = (_require_planner if starts_work else authority.require)(session, run)
+            caller = (_require_planner if starts_work else authority.require_caller)(session, run)
             task = tasks.get_to_stop(session, caller, id)
             if run_now and not task.schedule:
                 raise ToolError("An Event task runs only for an Event.")
@@ -135,7 +135,7 @@ def tools(database: Database, settings: Settings, resolve: ResolveDestination, c
         """Delete a task."""
 
         def delete(session: Session) -> None:
-            tasks.delete(session, authority.require(session, run), id, by_turn_id=children.root_turn_id(run))
+            tasks.delete(session, authority.require_caller(session, run), id, by_turn_id=children.root_turn_id(run))
 
         await confirm(await database.read(lambda session: in_use.channels_of_task(session, id)))
         return Commit(delete)
@@ -154,7 +154,7 @@ def tools(database: Database, settings: Settings, resolve: ResolveDestination, c
             return {task.channel_id: task.visibility == "private" for task in showable}
 
         def show(session: Session) -> str:
-            caller, found = authority.of(session, run) or access.NOBODY, candidates(session)
+            caller, found = authority.caller_for(session, run) or access.NOBODY, candidates(session)
             visible = (
                 task
                 for task in found[:_MAX_LISTED]
@@ -171,9 +171,9 @@ def tools(database: Database, settings: Settings, resolve: ResolveDestination, c
 
 def _require_planner(session: Session, run: AgentRun) -> Caller:
     """The caller, unless this is a task's run. Each run is a new Conversation, so no limit would stop a chain."""
-    if sources.task_id(authority.origin(session, run)):
+    if sources.task_id(authority.originating_source(session, run)):
         raise ToolError("This is a task's run, which may only pause or delete tasks. Do the work that it asks for now.")
-    return authority.require(session, run)
+    return authority.require_caller(session, run)
 
 
 def _run_once(session: Session, caller: Caller, task_id: str, turn_id: str) -> None:
@@ -205,7 +205,7 @@ def _may_show_here(session: Session, run: AgentRun, task: TaskRecord) -> bool:
     """A private channel's task may be shown only in that channel, or where the caller is the only reader."""
     if task.visibility == "public" or (run.location and locations.channel_id(run.location) == task.channel_id):
         return True
-    return access.is_only_reader(session, authority.of(session, run), run.conversation_id)
+    return access.is_only_reader(session, authority.caller_for(session, run), run.conversation_id)
 
 
 def _json(session: Session, caller: Caller, task: TaskRecord) -> str:

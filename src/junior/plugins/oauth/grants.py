@@ -140,5 +140,5 @@ def _anew(grant: GrantRecord) -> str:
 
 
 def _holder(session: Session, run: AgentRun) -> str | None:
-    caller = authority.of(session, run)
+    caller = authority.caller_for(session, run)
     return grants.holder(caller) if caller else None

@@ -34,7 +34,7 @@ def tools(database: Database) -> list[Tool]:
         """Keep one lasting fact for later Conversations: for this person, or with `team` for everyone."""
 
         def write(session: Session) -> dict[str, str]:
-            caller = authority.require(session, run)
+            caller = authority.require_caller(session, run)
             return {
                 "id": memory.remember(
                     session, caller, run.conversation_id, "team" if team else "person", text
@@ -48,7 +48,7 @@ def tools(database: Database) -> list[Tool]:
         """Find memories by their words, or with no query list the newest."""
 
         def read(session: Session) -> str:
-            readers = memories.audience(session, authority.of(session, run), run.conversation_id)
+            readers = memories.audience(session, authority.caller_for(session, run), run.conversation_id)
             stems, matching = memories.stems(query), bool(query.strip())
             pools = [
                 memories.ranked(session, readers, scope, stems, _RESULTS_PER_SCOPE + 1, matching=matching)
@@ -69,11 +69,11 @@ def tools(database: Database) -> list[Tool]:
     @builtin("forget", atomic=True, guarded=is_risky_to_forget)
     async def forget(run: AgentRun, id: Id) -> Commit:
         """Delete a memory."""
-        return Commit(lambda session: memory.forget(session, authority.require(session, run), id))
+        return Commit(lambda session: memory.forget(session, authority.require_caller(session, run), id))
 
     return [remember, search, forget]
 
 
 def _is_unattended(session: Session, run: AgentRun) -> bool:
     """Whether no person began this work. A task's run acts for its creator, but on outside text and unwatched."""
-    return not sources.is_from_person(authority.origin(session, run))
+    return not sources.is_from_person(authority.originating_source(session, run))
