@@ -1,4 +1,4 @@
-"""Background work: tasks that repeat, and tasks of which one at a time runs for each key."""
+"""Runs background jobs: on a timer, after a signal, or one at a time for each key."""
 
 import asyncio
 import contextlib
@@ -13,23 +13,23 @@ from junior.store.db.signals import Signal
 
 log = structlog.get_logger(__name__)
 
-_LEFT_SECONDS = 10
+_NEWER_RECORD_PAUSE_SECONDS = 10
 
 
-async def repeat(chore: Callable[[], Awaitable[object]], seconds: float, sooner: asyncio.Event | None = None) -> None:
-    """Do it every so many seconds, and whenever `sooner` is set."""
+async def repeat(job: Callable[[], Awaitable[object]], seconds: float, sooner: asyncio.Event | None = None) -> None:
+    """Run a job every so many seconds, and whenever `sooner` is set. A failure is logged, and the job goes on."""
     sooner = sooner or asyncio.Event()
     while True:
         sooner.clear()
-        await _logged(chore)
+        await _run_logged(job)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await sooner.wait()
 
 
 @contextlib.asynccontextmanager
-async def running(*chores: Coroutine[None, None, None]) -> AsyncIterator[None]:
-    tasks = [asyncio.create_task(chore) for chore in chores]
+async def running(*jobs: Coroutine[None, None, None]) -> AsyncIterator[None]:
+    tasks = [asyncio.create_task(job) for job in jobs]
     try:
         yield
     finally:
@@ -37,7 +37,7 @@ async def running(*chores: Coroutine[None, None, None]) -> AsyncIterator[None]:
 
 
 async def with_grace(work: Coroutine[None, None, None], seconds: float) -> None:
-    """If this is cancelled, `work` first gets that long to finish."""
+    """Await `work`, and on cancellation give it that many seconds to finish."""
     task = asyncio.create_task(work)
     try:
         await asyncio.wait([task])
@@ -60,49 +60,51 @@ async def sweeping(
 
 
 class KeyedTasks:
+    """Runs at most one background job at a time for each key."""
+
     def __init__(self) -> None:
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._again: set[str] = set()
 
-    def start(self, key: str, chore: Callable[[], Awaitable[object]], *, again: bool = False) -> None:
-        """If that key's chore is under way, nothing starts. With `again`, it is then done once more."""
+    def start(self, key: str, job: Callable[[], Awaitable[object]], *, again: bool = False) -> None:
+        """Start a job, unless that key has one running. With `again`, the running job is then repeated once."""
         if key not in self._tasks:
-            self._tasks[key] = asyncio.create_task(self._run(key, chore))
+            self._tasks[key] = asyncio.create_task(self._run(key, job))
         elif again:
             self._again.add(key)
 
     async def close(self) -> None:
         await _cancel(list(self._tasks.values()))
 
-    async def _run(self, key: str, chore: Callable[[], Awaitable[object]]) -> None:
+    async def _run(self, key: str, job: Callable[[], Awaitable[object]]) -> None:
         try:
-            await _logged(chore)
+            await _run_logged(job)
             while key in self._again:
                 self._again.remove(key)
-                await _logged(chore)
+                await _run_logged(job)
         finally:
             del self._tasks[key]
 
 
 class KeyedSemaphore:
-    """Lets only so many in at once for each key, in the order in which they came."""
+    """Gives each key its own semaphore, which lasts while anyone holds or awaits it."""
 
-    def __init__(self, most: int) -> None:
-        self._most = most
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
         self._in_use: weakref.WeakValueDictionary[str, asyncio.Semaphore] = weakref.WeakValueDictionary()
 
-    def of(self, key: str) -> asyncio.Semaphore:
-        return self._in_use.setdefault(key, asyncio.Semaphore(self._most))
+    def for_key(self, key: str) -> asyncio.Semaphore:
+        return self._in_use.setdefault(key, asyncio.Semaphore(self._limit))
 
 
-async def _logged(chore: Callable[[], Awaitable[object]]) -> None:
+async def _run_logged(job: Callable[[], Awaitable[object]]) -> None:
     try:
-        await chore()
+        await job()
     except Unavailable as error:
         log.warning("The database is unavailable", cause=str(error))
     except NewerRecord as error:
         log.warning("A background task is left for a newer process", cause=str(error))
-        await asyncio.sleep(_LEFT_SECONDS)
+        await asyncio.sleep(_NEWER_RECORD_PAUSE_SECONDS)
     except Exception:
         log.exception("A background task failed")
 

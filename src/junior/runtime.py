@@ -161,7 +161,7 @@ async def working(
         (functools.partial(quote_backfill.run, database), _RETENTION_SECONDS),
         (functools.partial(expiry.run_if_due, database), _RETENTION_SECONDS),
     ]
-    timed = [] if only else [periodic_jobs.repeat(chore, seconds) for chore, seconds in periodic]
+    timed = [] if only else [periodic_jobs.repeat(job, seconds) for job, seconds in periodic]
     lapsing = periodic_jobs.repeat(functools.partial(approvals.expire, database, set()), _LAPSE_SECONDS)
     unused_links = periodic_jobs.repeat(functools.partial(authorizations.expire, database, set()), _LAPSE_SECONDS)
     try:

@@ -63,7 +63,7 @@ def test_a_lost_or_repeated_note_never_garbles_the_text():
     def hear(offset, text, *, again=False, draft_id="d_1"):
         where = {"conversation_id": "c", "turn_id": "t_1", "draft_id": draft_id, "since": 0}
         note = DraftNote(type="draft", **where, offset=offset, text=text, again=again)
-        return [getattr(live.event, "text", "reset") for live in drafts.hear(heard, note)]
+        return [getattr(live.event, "text", "reset") for live in drafts.apply_note(heard, note)]
 
     heard = {}
     assert [hear(2, "c"), hear(0, "abc", again=True), hear(3, "d"), hear(5, "f")] == [[], ["reset", "abc"], ["d"], []]

@@ -1,1 +1,1 @@
-"""The one model loop, and what it needs: prompt, history, models and tools."""
+"""The one model loop, and what it needs: prompt, history, models and tools. Start at `loop`."""

@@ -27,7 +27,7 @@ class App:
 
 
 def load(folder: Path = FOLDER) -> App:
-    """Every part is optional. Raises `SetupError`, naming the file."""
+    """Read the folder, in which every part is optional. Raises `SetupError`, naming the file."""
     return App(_prose(folder, "SOUL.md"), _prose(folder, "WORLD.md"), _tools(find(folder, "tools")))
 
 

@@ -13,14 +13,7 @@ from junior.agent.history.history import History
 from junior.agent.models import outages
 from junior.agent.prompt.skills import Skills
 from junior.agent.tool import Commit, ToolError
-from junior.contract import (
-    MessageRecord,
-    ModelResponse,
-    ToolCall,
-    ToolResult,
-    TurnError,
-    TurnRecord,
-)
+from junior.contract import MessageRecord, ModelResponse, ToolCall, ToolResult, TurnError, TurnRecord
 from junior.settings import Settings
 from junior.store.conversations import (
     conversations,
@@ -40,6 +33,9 @@ from junior.store.db.session import Session
 from junior.store.edits import blanking
 
 T = TypeVar("T")
+
+_NOT_RUN = "This call was not run: the Turn had reached a limit."
+_CUT_SHORT = "The Turn failed during this call: outcome unknown."
 
 
 class Journal:
@@ -83,7 +79,7 @@ class Journal:
             self.meter.by_relatives = await self.read(lambda session: spending.by_relatives(session, self.turn))
 
     async def catch_up(self) -> None:
-        """Take in what arrived while no Run was going."""
+        """Commit nothing new, so that the Turn moves on and takes in the inputs and deletions that have arrived."""
         await self._commit(lambda session, turn: turn)
 
     async def add_response(self, response: ModelResponse, epoch: Epoch | None = None) -> None:
@@ -147,6 +143,8 @@ class Journal:
         await self._commit(write)
 
     async def add_commit(self, call: ToolCall, commit: Commit) -> None:
+        """Run a tool's write and store its result in one transaction, so that the write happens exactly once."""
+
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
             result = execution.from_value(call, commit.write(session))
             self._limit_cards_and_files(session, turn)
@@ -170,13 +168,9 @@ class Journal:
 
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
             if error.code in limits.CHECKED_BEFORE_CALLS:
-                turn = turn_output.close_calls(
-                    session, turn, "error", "This call was not run: the Turn had reached a limit."
-                )
+                turn = turn_output.close_calls(session, turn, "error", _NOT_RUN)
             elif error.code != "bad_record":
-                turn = turn_output.close_calls(
-                    session, turn, "unknown", "The Turn failed during this call: outcome unknown."
-                )
+                turn = turn_output.close_calls(session, turn, "unknown", _CUT_SHORT)
             return turn_states.begin_failing(session, turn, error)
 
         await self._commit(write)

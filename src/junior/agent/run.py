@@ -12,7 +12,7 @@ Delivery = Callable[[AssistantMessage], Awaitable[None]]
 
 
 class Undeliverable(Exception):
-    """A Delivery has given up. The message is recorded on the Message, which is tried again only on request."""
+    """A Delivery has given up. The cause is recorded on the Message, which is tried again only on request."""
 
     def __init__(self, cause: str, *, permanent: bool = False) -> None:
         super().__init__(cause)

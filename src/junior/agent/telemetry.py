@@ -29,7 +29,7 @@ _PROVIDERS = {
 @contextlib.contextmanager
 def run(journal: Journal, model: Model, agent_name: str) -> Iterator[None]:
     turn, began = journal.turn, time.monotonic()
-    attributes = _about(model, "invoke_agent") | {
+    attributes = _model_attributes(model, "invoke_agent") | {
         "gen_ai.agent.name": agent_name,
         "gen_ai.conversation.id": turn.conversation_id,
         "junior.turn.id": turn.turn_id,
@@ -50,12 +50,12 @@ def run(journal: Journal, model: Model, agent_name: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def model_request(model: Model) -> Iterator[Callable[[ai.ModelResponse], None]]:
-    """One try. Gives the function to call with its response."""
+    """Measure one try at a model request. Yields the function to call with its response."""
     began, outcome = time.monotonic(), "ok"
     kind = SpanKind.INTERNAL if providers.is_local(model) else SpanKind.CLIENT
-    with traces.span(f"chat {model.model_name}", _about(model, "chat"), kind) as span:
+    with traces.span(f"chat {model.model_name}", _model_attributes(model, "chat"), kind) as span:
         try:
-            yield lambda response: _note(span, model, response)
+            yield lambda response: _record_response(span, model, response)
         except BaseException as error:
             outcome = "error" if isinstance(error, Exception) else "interrupted"
             traces.mark_failed(span, error_type(error))
@@ -88,11 +88,11 @@ async def tool_call(
 
 
 def error_type(error: BaseException) -> str:
-    """Without the provider's words, which may quote the request."""
+    """Name an error for logs and spans without the provider's words, which may quote the request."""
     return str(error.status_code) if isinstance(error, exceptions.ModelHTTPError) else type(error).__name__
 
 
-def _about(model: Model, operation: str) -> dict[str, str]:
+def _model_attributes(model: Model, operation: str) -> dict[str, str]:
     return {
         "gen_ai.operation.name": operation,
         "gen_ai.provider.name": _PROVIDERS.get(model.system, model.system),
@@ -100,7 +100,7 @@ def _about(model: Model, operation: str) -> dict[str, str]:
     }
 
 
-def _note(span: Span, model: Model, response: ai.ModelResponse) -> None:
+def _record_response(span: Span, model: Model, response: ai.ModelResponse) -> None:
     used = response.usage
     for kind, count in (
         ("input", used.input_tokens),

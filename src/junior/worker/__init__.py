@@ -1,1 +1,1 @@
-"""Takes Conversations that have work, and runs their Turns."""
+"""Takes Conversations that have work, and runs their Turns. Start at `scheduling`, then `drain`."""

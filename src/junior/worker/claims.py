@@ -21,7 +21,7 @@ from junior.store.db.rows import BadRecord
 from junior.store.db.session import Session
 from junior.store.people import people
 from junior.worker import delivery, redelivery
-from junior.worker.histories import Cached
+from junior.worker.histories import CachedHistory
 from junior.worker.redelivery import Redelivery
 
 
@@ -38,18 +38,18 @@ class Claim:
     interrupted: bool
     """An earlier Run left this Turn running."""
     undelivered: list[MessageRecord]
-    cached: Cached
+    cached: CachedHistory
     new_steps: list[StepRecord] | BadRecord
     """The Steps that `cached` lacks."""
 
 
 def first_claim(
-    session: Session, lease: Lease, seconds: float, cached: Cached, skills: Skills
+    session: Session, lease: Lease, seconds: float, cached: CachedHistory, skills: Skills
 ) -> Claim | Redelivery | None:
     return next_claim(session, lease, cached, skills) if leases.take(session, lease, seconds) else None
 
 
-def next_claim(session: Session, lease: Lease, cached: Cached, skills: Skills) -> Claim | Redelivery | None:
+def next_claim(session: Session, lease: Lease, cached: CachedHistory, skills: Skills) -> Claim | Redelivery | None:
     """Claim the next Turn, or give the lease back under the row lock of `mailbox.admit`, so that no wake is lost."""
     conversation = leases.hold(session, lease)
     has_delivery = has_delivery_in(conversation)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from junior.contract import DraftNote, TextDelta, TextReset
 from junior.store.db import ids
 
-_PIECE = 1000
-"""Characters. JSON spends up to six bytes on each, and a note has 8,000."""
+_NOTE_CHARACTERS = 1000
+"""JSON spends up to six bytes on a character, and a note has 8,000."""
 
 
 @dataclass
@@ -17,7 +17,7 @@ class Draft:
     conversation_id: str
     turn_id: str
     since: int
-    """The `seq` of an event that it comes after. A later Message has overtaken it."""
+    """The `seq` of the last event before this draft. A reply that is stored after that event replaces the draft."""
     draft_id: str = field(default_factory=lambda: ids.new("d"))
     text: str = ""
 
@@ -26,7 +26,7 @@ class Draft:
 
 
 @dataclass(frozen=True)
-class Live:
+class LiveEvent:
     """An event that is never stored, with its draft's `since`."""
 
     event: TextDelta | TextReset
@@ -34,8 +34,8 @@ class Live:
 
 
 def notes(draft: Draft, start: int, *, again: bool = False) -> Iterator[DraftNote]:
-    """Its text from `start` on. An empty draft makes one note, which ends the draft before it."""
-    for offset in range(start, len(draft.text) or 1, _PIECE):
+    """Split a draft's text from `start` on into notes. An empty draft makes one, which ends the previous draft."""
+    for offset in range(start, len(draft.text) or 1, _NOTE_CHARACTERS):
         yield DraftNote(
             type="draft",
             conversation_id=draft.conversation_id,
@@ -43,26 +43,26 @@ def notes(draft: Draft, start: int, *, again: bool = False) -> Iterator[DraftNot
             draft_id=draft.draft_id,
             since=draft.since,
             offset=offset,
-            text=draft.text[offset : offset + _PIECE],
+            text=draft.text[offset : offset + _NOTE_CHARACTERS],
             again=again,
         )
 
 
-def hear(heard: dict[str, Draft], note: DraftNote) -> list[Live]:
-    """Add a note to the copy of its draft. After a lost note, the copy stands still until the text is said again."""
-    news = []
-    draft = heard.get(note.conversation_id)
+def apply_note(copies: dict[str, Draft], note: DraftNote) -> list[LiveEvent]:
+    """Add a note to the copy of its draft. After a lost note, the copy stands still until the text is sent again."""
+    events = []
+    draft = copies.get(note.conversation_id)
     if draft is None or draft.draft_id != note.draft_id:
         if draft and draft.text:
-            news.append(_reset(draft))
-        draft = heard[note.conversation_id] = Draft(note.conversation_id, note.turn_id, note.since, note.draft_id)
+            events.append(_reset(draft))
+        draft = copies[note.conversation_id] = Draft(note.conversation_id, note.turn_id, note.since, note.draft_id)
     if note.offset <= len(draft.text) and (text := note.text[len(draft.text) - note.offset :]):
         if note.again and not draft.text:  # a client that comes from another server has seen some of it
-            news.append(_reset(draft))
+            events.append(_reset(draft))
         draft.text += text
-        news.append(Live(TextDelta(type="text.delta", turn_id=draft.turn_id, text=text), draft.since))
-    return news
+        events.append(LiveEvent(TextDelta(type="text.delta", turn_id=draft.turn_id, text=text), draft.since))
+    return events
 
 
-def _reset(draft: Draft) -> Live:
-    return Live(TextReset(type="text.reset", turn_id=draft.turn_id), draft.since)
+def _reset(draft: Draft) -> LiveEvent:
+    return LiveEvent(TextReset(type="text.reset", turn_id=draft.turn_id), draft.since)

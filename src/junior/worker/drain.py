@@ -28,7 +28,7 @@ from junior.store.db.session import Session
 from junior.worker import claims, delivery, redelivery, scheduling, wake_checks
 from junior.worker.claims import Claim
 from junior.worker.feed import Feed
-from junior.worker.histories import Histories
+from junior.worker.histories import HistoryCache
 from junior.worker.redelivery import Redelivery
 from junior.worker.titles import Titles
 
@@ -43,7 +43,7 @@ class Drain:
     feed: Feed
     titles: Titles
     slack: Client | None
-    _histories: Histories = field(default_factory=Histories)
+    _histories: HistoryCache = field(default_factory=HistoryCache)
 
     @functools.cached_property
     def _membership(self) -> Membership | None:
@@ -124,7 +124,7 @@ class Drain:
     async def _open_journal(self, lease: Lease, claim: Claim) -> Journal:
         """The Turn, ready for the loop: recovered if it was interrupted, or failing if it cannot go on."""
         history, error = claim.cached.history, None
-        delivered = claims.has_delivery_in(claim.conversation)
+        has_delivery = claims.has_delivery_in(claim.conversation)
         attempts = self.settings.junior_turn_attempts
         if isinstance(claim.new_steps, BadRecord):
             history, error = History(), TurnError(code="bad_record", detail=f"{claim.new_steps}.")
@@ -132,7 +132,7 @@ class Drain:
             history.extend(claim.new_steps)
             if claim.turn.attempts > attempts:
                 error = TurnError(code="attempt_limit", detail=f"It was interrupted {attempts} times.")
-        if providers.is_on_trial(self.settings) and delivered(claim.turn.source):
+        if providers.is_on_trial(self.settings) and has_delivery(claim.turn.source):
             error = TurnError(code="model_missing", detail=f"I have no model yet: {providers.ALTERNATIVES}.")
         journal = Journal(
             self.database,
@@ -140,7 +140,7 @@ class Drain:
             claim.turn,
             history,
             claim.undelivered,
-            delivered,
+            has_delivery,
             self.agent.skills,
             self.settings,
             claims.has_delivery_in(claim.root),

@@ -31,7 +31,7 @@ from junior.store.db import signals
 from junior.store.db.database import FOREVER, Database
 from junior.store.db.session import Session
 from junior.worker import drafts
-from junior.worker.drafts import Draft, Live
+from junior.worker.drafts import Draft, LiveEvent
 
 if TYPE_CHECKING:
     from junior.store.db.relay import Relay
@@ -43,7 +43,7 @@ _RELAYED_POLL_SECONDS = 1
 _REMIND_SECONDS = 10
 _BACKLOG = 10_000
 
-_Update = Live | int
+_Update = LiveEvent | int
 """A delta, or the `seq` of an event that has just been committed."""
 
 
@@ -53,9 +53,9 @@ class Feed:
         self._relay: Relay | None = None
         self._followers: defaultdict[str, set[asyncio.Queue[_Update]]] = defaultdict(set)
         self._followed_elsewhere: dict[str, float] = {}
-        """When another process last said so."""
-        self._written: dict[str, Draft] = {}
-        self._heard: dict[str, Draft] = {}
+        """For each Conversation, when another process last said that it follows it."""
+        self._local_drafts: dict[str, Draft] = {}
+        self._remote_drafts: dict[str, Draft] = {}
         database.subscribe(signals.EVENTS_STORED, self._on_events)
         database.subscribe(signals.REPLY_STORED, self._on_reply)
 
@@ -76,15 +76,15 @@ class Feed:
     def writing(
         self, conversation_id: str, turn_id: str, since: int
     ) -> Iterator[Callable[[TextDelta | TextReset], None]]:
-        """For the length of a Run that comes after the event `since`, gives the function that takes its deltas."""
-        draft = self._written[conversation_id] = Draft(conversation_id, turn_id, since)
-        self._heard.pop(conversation_id, None)
+        """Give a Run the function that passes its deltas to followers. `since` is the last event's `seq` before it."""
+        draft = self._local_drafts[conversation_id] = Draft(conversation_id, turn_id, since)
+        self._remote_drafts.pop(conversation_id, None)
 
         def on_text(event: TextDelta | TextReset) -> None:
-            self._publish(conversation_id, Live(event, draft.since))
+            self._publish(conversation_id, LiveEvent(event, draft.since))
             if isinstance(event, TextDelta):
                 draft.text += event.text
-                self._tell(conversation_id, drafts.notes(draft, len(draft.text) - len(event.text)))
+                self._relay_notes(conversation_id, drafts.notes(draft, len(draft.text) - len(event.text)))
             else:
                 self._clear(draft)
 
@@ -92,18 +92,18 @@ class Feed:
             yield on_text
         finally:
             self._clear(draft)
-            if self._written.get(conversation_id) is draft:
-                del self._written[conversation_id]
+            if self._local_drafts.get(conversation_id) is draft:
+                del self._local_drafts[conversation_id]
 
     def text_so_far(self, conversation_id: str, turn_id: str) -> str:
         """What that Turn has written since its last Message, as far as this process knows."""
-        draft = self._written.get(conversation_id) or self._heard.get(conversation_id)
+        draft = self._local_drafts.get(conversation_id) or self._remote_drafts.get(conversation_id)
         return draft.text if draft and draft.turn_id == turn_id else ""
 
     @contextlib.contextmanager
     def listening(self, conversation_id: str) -> Iterator[asyncio.Queue[_Update]]:
         if conversation_id not in self._followers:
-            self._announce([conversation_id])
+            self._announce_following([conversation_id])
         updates: asyncio.Queue[_Update] = asyncio.Queue(_BACKLOG)
         self._followers[conversation_id].add(updates)
         try:
@@ -112,10 +112,10 @@ class Feed:
             self._followers[conversation_id].discard(updates)
             if not self._followers[conversation_id]:
                 del self._followers[conversation_id]
-                self._heard.pop(conversation_id, None)
+                self._remote_drafts.pop(conversation_id, None)
 
     async def follow(self, conversation_id: str, after: int = 0) -> AsyncGenerator[tuple[int | None, StreamEvent]]:
-        """Each event after that `seq`, with its own if it is stored. It never ends."""
+        """Yield each event after that `seq`, for ever. A stored event comes with its `seq`, and a delta with None."""
         with self.listening(conversation_id) as updates:
             page = await self.read(conversation_id, after)
             upto, ended = math.inf, 0
@@ -129,7 +129,7 @@ class Feed:
                 if len(page) == stream.PAGE and after == page[-1][0]:
                     page = await self.read(conversation_id, after)
                     continue
-                while isinstance(update := await self._next(updates), Live):
+                while isinstance(update := await self._next(updates), LiveEvent):
                     if update.since >= ended:
                         yield None, update.event
                 page = await self.read(conversation_id, after)
@@ -153,7 +153,7 @@ class Feed:
             with contextlib.suppress(asyncio.QueueFull):  # a slow reader loses deltas, and never a stored event
                 follower.put_nowait(update)
 
-    def _tell(self, conversation_id: str, notes: Iterable[RelayNote]) -> None:
+    def _relay_notes(self, conversation_id: str, notes: Iterable[RelayNote]) -> None:
         if self._relay and conversation_id in self._followed_elsewhere:
             for note in notes:
                 self._relay.send(note)
@@ -161,35 +161,37 @@ class Feed:
     def _clear(self, draft: Draft) -> None:
         if draft.text:
             draft.start_over(draft.since)
-            self._tell(draft.conversation_id, drafts.notes(draft, 0))
+            self._relay_notes(draft.conversation_id, drafts.notes(draft, 0))
 
-    def _announce(self, conversation_ids: Iterable[str]) -> None:
+    def _announce_following(self, conversation_ids: Iterable[str]) -> None:
         if self._relay:
             for conversation_id in conversation_ids:
                 self._relay.send(FollowedNote(type="followed", conversation_id=conversation_id))
 
     async def _remind(self) -> None:
-        self._announce(self._followers)
+        self._announce_following(self._followers)
         lapsed = time.monotonic() - 2.5 * _REMIND_SECONDS
         self._followed_elsewhere = {each: at for each, at in self._followed_elsewhere.items() if at > lapsed}
 
     def _on_open(self) -> None:
         assert self._relay
         self._relay.send(JoinedNote(type="joined"))
-        self._announce(self._followers)
+        self._announce_following(self._followers)
 
     def _on_note(self, note: RelayNote) -> None:
         match note:
             case JoinedNote():
-                self._announce(self._followers)
+                self._announce_following(self._followers)
             case FollowedNote():
                 self._followed_elsewhere[note.conversation_id] = time.monotonic()
-                if (draft := self._written.get(note.conversation_id)) and draft.text:
-                    self._tell(note.conversation_id, drafts.notes(draft, 0, again=True))
+                if (draft := self._local_drafts.get(note.conversation_id)) and draft.text:
+                    self._relay_notes(note.conversation_id, drafts.notes(draft, 0, again=True))
             case StoredNote():
                 self._publish(note.conversation_id, note.seq)
             case DraftNote():
-                for live in drafts.hear(self._heard, note) if note.conversation_id in self._followers else ():
+                for live in (
+                    drafts.apply_note(self._remote_drafts, note) if note.conversation_id in self._followers else ()
+                ):
                     self._publish(note.conversation_id, live)
             case _:
                 assert_never(note)
@@ -198,12 +200,12 @@ class Feed:
         conversation_id, seq = conversation.conversation_id, conversation.last_event_seq
         self._publish(conversation_id, seq)
         if conversation_id in self._followed_elsewhere:
-            self._tell(conversation_id, [StoredNote(type="stored", conversation_id=conversation_id, seq=seq)])
+            self._relay_notes(conversation_id, [StoredNote(type="stored", conversation_id=conversation_id, seq=seq)])
 
     def _on_reply(self, conversation: ConversationRecord) -> None:
-        if draft := self._written.get(conversation.conversation_id):
+        if draft := self._local_drafts.get(conversation.conversation_id):
             draft.start_over(conversation.last_event_seq)
-            self._tell(conversation.conversation_id, drafts.notes(draft, 0))
+            self._relay_notes(conversation.conversation_id, drafts.notes(draft, 0))
 
 
 def _ends_a_draft(event: StreamEvent) -> bool:
@@ -213,7 +215,7 @@ def _ends_a_draft(event: StreamEvent) -> bool:
 
 
 def _page(session: Session, conversation_id: str, after: int) -> list[tuple[int, StreamEvent | None]]:
-    """`None` stands for a Message that has been removed."""
+    """The next stored events, with their Messages filled in. None stands for a Message that has been removed."""
     records = stream.after(session, conversation_id, after)
     wanted = [record.event.message_id for record in records if isinstance(record.event, MessageStored)]
     created = {

@@ -1,4 +1,4 @@
-"""Another try at a Message whose Delivery failed. It has its Turn's Delivery, rebuilt, and no model."""
+"""Tries again to deliver a Message whose Delivery failed. It rebuilds the Turn's Delivery, and asks no model."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ from junior.worker import delivery
 
 @dataclass(frozen=True)
 class Redelivery:
-    """Its entry stays in the mailbox until the outcome is stored, so a crash loses nothing."""
+    """A claimed redelivery. Its entry stays in the mailbox until the outcome is stored, so a crash loses nothing."""
 
     conversation: ConversationRecord
     entry: MailboxRecord

@@ -1,4 +1,4 @@
-"""The worker: it drains the Conversations that wakes and its sweep bring, and keeps their leases alive."""
+"""The worker: it starts a drain for each Conversation that is woken or found due, and renews the leases."""
 
 import asyncio
 import contextlib
@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 SWEEP_SECONDS = 1.0
 STOP_SECONDS = 5.0
-_BREATH_SECONDS = 0.05
+_SWEEP_PAUSE_SECONDS = 0.05
 _LOOK_AHEAD = 100
 
 Drain = Callable[[Lease, Callable[[], bool]], Awaitable[None]]
@@ -28,7 +28,7 @@ Drain = Callable[[Lease, Callable[[], bool]], Awaitable[None]]
 
 class Worker:
     def __init__(self, database: Database, settings: Settings, drain: Drain, only: str | None = None) -> None:
-        """With `only`, it works on that Conversation and its children, and leaves the rest to other workers."""
+        """`only` limits the worker to that Conversation and its children, and leaves the rest to other workers."""
         self._database = database
         self._settings = settings
         self._drain = drain
@@ -36,8 +36,8 @@ class Worker:
         self._drains: dict[Lease, asyncio.Task[None]] = {}
         self._held: set[Lease] = set()
         self._channels: dict[Lease, str | None] = {}
-        """A drain that a wake started is missing here until its first commit."""
-        self._share = max(settings.junior_concurrency // 2, 1)
+        """Each drain's channel. A drain that a wake started is missing here until it has taken its lease."""
+        self._channel_slots = max(settings.junior_concurrency // 2, 1)
         """The most slots that one channel gets, since its Runs may all be waiting for Slack."""
         self._others_wait = False
         self._sweep_now = asyncio.Event()
@@ -54,7 +54,7 @@ class Worker:
             from junior.store.db import queue  # Procrastinate is slow to import, and SQLite has no use for it
 
             background.append(queue.receive_wakes(self._database.engine.url, self.wake))
-        tasks = [asyncio.create_task(chore) for chore in background]
+        tasks = [asyncio.create_task(job) for job in background]
         try:
             with (
                 self._database.subscribe(signals.WAKE, self._on_wake),
@@ -70,8 +70,8 @@ class Worker:
             await asyncio.wait(tasks, timeout=STOP_SECONDS)
 
     def wake(self, conversation_id: str) -> None:
-        """While slots are scarce, the sweep decides whose turn it is."""
-        if self._others_wait or len(self._drains) >= self._share:
+        """Start a drain at once or, while slots are scarce, have the sweep decide which Conversation is next."""
+        if self._others_wait or len(self._drains) >= self._channel_slots:
             self._sweep_now.set()
         else:
             self._start(Lease(conversation_id))
@@ -125,20 +125,22 @@ class Worker:
         busy = {lease.conversation_id for lease in self._drains}
         taken = Counter(self._channels.values())
         del taken[None]
-        share = self._share - len(self._drains.keys() - self._channels.keys())  # those could be any channel's
+        per_channel = self._channel_slots - len(
+            self._drains.keys() - self._channels.keys()
+        )  # drains of an unknown channel count for all
         waiting = [each for each in due.items() if each[0] not in busy]
         self._others_wait = False
         for conversation_id, channel_id in sorted(waiting, key=lambda each: taken[each[1]]):
-            if len(self._drains) >= slots or (channel_id and taken[channel_id] >= share):
+            if len(self._drains) >= slots or (channel_id and taken[channel_id] >= per_channel):
                 self._others_wait = True
             else:
                 taken[channel_id] += 1
                 self._start(lease := Lease(conversation_id))
                 self._channels[lease] = channel_id
-        await asyncio.sleep(_BREATH_SECONDS)  # so that a busy worker's wakes share a sweep
+        await asyncio.sleep(_SWEEP_PAUSE_SECONDS)  # so that a busy worker's wakes share a sweep
 
     async def _renew(self) -> None:
-        """This is also how a worker learns that another process has cancelled its Turn."""
+        """Extend the leases, and stop the drains that have lost theirs, as when another process cancels a Turn."""
         if held := list(self._held):
             seconds = self._settings.junior_lease_seconds
             self._stop(await self._database.write(lambda session: leases.renew(session, held, seconds)))

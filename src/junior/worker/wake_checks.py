@@ -14,7 +14,7 @@ from junior.worker.claims import Claim
 
 log = structlog.get_logger(__name__)
 
-_REST_SECONDS = 10
+_RETRY_PAUSE_SECONDS = 10
 
 
 async def confirm(membership: Membership, database: Database, lease: Lease, claim: Claim, retry_seconds: float) -> None:
@@ -37,8 +37,8 @@ async def confirm(membership: Membership, database: Database, lease: Lease, clai
             break
         except SlackError as error:
             log.warning("Slack does not answer, so a wake waits", cause=str(error))
-            rest = _REST_SECONDS * retry_seconds
-            await asyncio.sleep(max(rest, error.retry_after if isinstance(error, TransientError) else 0))
+            pause = _RETRY_PAUSE_SECONDS * retry_seconds
+            await asyncio.sleep(max(pause, error.retry_after if isinstance(error, TransientError) else 0))
     await database.read(lambda session: leases.require_held(session, lease), timeout_seconds=FOREVER)
 
 

@@ -13,7 +13,7 @@ from junior.text import tags
 
 SCOPES: tuple[MemoryScope, ...] = ("person", "team")
 
-_OF_A_SCOPE, _AN_EPOCH = 8, 100
+_MAX_PER_SCOPE, _MAX_PER_EPOCH = 8, 100
 _READ_CHARACTERS, _SHORTEST_WORD = 2_000, 3
 
 
@@ -28,8 +28,8 @@ def parts(session: Session, turn: TurnRecord, batch: Sequence[MailboxRecord]) ->
     )
     readers = memories.audience(session, caller, turn.conversation_id)
     sought = memories.stems(" ".join(asked), _SHORTEST_WORD)
-    best = [each for scope in SCOPES for each in memories.ranked(session, readers, scope, sought, _OF_A_SCOPE)]
-    if not (new := [each for each in best if each.memory_id not in known][: _AN_EPOCH - len(known)]):
+    best = [each for scope in SCOPES for each in memories.ranked(session, readers, scope, sought, _MAX_PER_SCOPE)]
+    if not (new := [each for each in best if each.memory_id not in known][: _MAX_PER_EPOCH - len(known)]):
         return []
     conversations.change(session, turn.conversation_id, recalled=[*known, *(each.memory_id for each in new)])
     return [memories_part(session, new)]

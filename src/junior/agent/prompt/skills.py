@@ -31,13 +31,13 @@ Skills = Mapping[str, Skill]
 
 
 def listing(skills: Skills) -> str:
-    """For the system prompt. It is sorted, so that every machine sends the same bytes."""
+    """List the skills for the system prompt, sorted so that every machine sends the same bytes."""
     lines = [secrets.redact(f"- {name}: {skills[name].description}") for name in sorted(skills)]
     return f"{_RULE}\n" + tags.text("skills", "\n".join(lines)) if skills else ""
 
 
 def parts(skills: Skills, texts: Iterable[str]) -> list[str]:
-    """One for each skill that these words of a person's name."""
+    """A prompt part for each skill that a person has named in these texts with `/name`."""
     names = dict.fromkeys(name.lower() for text in texts for name in _NAMED.findall(text))
     return [
         tags.text("skill", execution.redact_and_cut(render(skills[name])), name=name)
@@ -47,5 +47,5 @@ def parts(skills: Skills, texts: Iterable[str]) -> list[str]:
 
 
 def render(skill: Skill) -> str:
-    """The folder comes first, since a long body is cut, and its rest must then be read from there."""
+    """A skill's text for the model. Its folder comes first, since the rest of a cut body must be read from there."""
     return f"This is /skills/{skill.name}/SKILL.md. Its files are in that folder of the sandbox.\n\n{skill.body}"

@@ -84,7 +84,7 @@ class Intake:
 
     async def _take_first(self, lane: str) -> bool:
         """A thread's lane is its channel's and one more part, so a change of privacy does not wait behind threads."""
-        async with self._channels.of(lane.rpartition(":")[0]):
+        async with self._channels.for_key(lane.rpartition(":")[0]):
             if entry := await self._database.read(lambda session: inbox.first(session, lane)):
                 write = await self._policy.prepare(entry)
                 await self._database.write(functools.partial(_take, entry=entry, write=write), timeout_seconds=FOREVER)

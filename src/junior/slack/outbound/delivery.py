@@ -110,7 +110,7 @@ class _Part(Part):
         if earlier and earlier.ts:
             return
         self.may_be_there = earlier is not None
-        async with self.client.posting.of(self.location.channel_id):
+        async with self.client.posting.for_key(self.location.channel_id):
             await self.client.retrying(self._try, attempts=_ATTEMPTS)
 
     async def _try(self) -> None:

@@ -62,7 +62,7 @@ class ProgressReactions:
             self._client.call, Payload, method, channel=mark.channel_id, timestamp=mark.ts, name=_REACTION
         )
         try:
-            async with self._channels.of(mark.channel_id):
+            async with self._channels.for_key(mark.channel_id):
                 await self._client.retrying(call, attempts=attempts)
         except SlackError as error:
             if str(error) not in ("already_reacted", "no_reaction", "message_not_found"):

@@ -49,7 +49,7 @@ async def _frames(
         )
 
     feed: Feed = request.app.state.feed
-    with feed.listening(conversation_id) as signals:
+    with feed.listening(conversation_id) as updates:
         view, read_at = await read(), time.monotonic()
         shown_view, shown_text = None, ""
         while True:
@@ -63,8 +63,8 @@ async def _frames(
             news = []
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_POLL_SECONDS):
-                    news.append(await signals.get())
-            news += [signals.get_nowait() for _ in range(signals.qsize())]
+                    news.append(await updates.get())
+            news += [updates.get_nowait() for _ in range(updates.qsize())]
             if any(isinstance(signal, int) for signal in news) or time.monotonic() >= read_at + _POLL_SECONDS:
                 view, read_at = await read(), time.monotonic()
 
