@@ -45,6 +45,12 @@ def compatibility(session: nox.Session) -> None:
     _run(session, "python", "-m", "codegen.baselines")
 
 
+@nox.session
+def docs(session: nox.Session) -> None:
+    """Build the manual into site/, and check its links, anchors and navigation."""
+    _run(session, "mkdocs", "build", "--strict")
+
+
 @nox.session(default=False)
 def faults(session: nox.Session) -> None:
     """Plant faults in scratch copies, and demand that a named scenario fails for each."""
