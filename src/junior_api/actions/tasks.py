@@ -1,4 +1,4 @@
-"""What a person does with a task, whether through the API or on its pages."""
+"""Creates, changes, runs and deletes tasks, for the API and the dashboard alike."""
 
 from junior.automations.destinations import Place
 from junior.automations.tasks import runs, tasks
@@ -24,10 +24,10 @@ from junior.store.db.session import Session
 
 
 async def create(
-    database: Database, settings: Settings, caller: Caller, asked: CreateScheduledTask | CreateEventTask, place: Place
+    database: Database, settings: Settings, caller: Caller, body: CreateScheduledTask | CreateEventTask, place: Place
 ) -> ScheduledTask | EventTask:
     def write(session: Session) -> ScheduledTask | EventTask:
-        return tasks.view(session, caller, tasks.create(session, caller, asked, place, settings.junior_timezone))
+        return tasks.view(session, caller, tasks.create(session, caller, body, place, settings.junior_timezone))
 
     return await database.write(write)
 
@@ -49,15 +49,15 @@ async def change(
     places: Places,
     caller: Caller,
     task_id: str,
-    asked: ChangeScheduledTask | ChangeEventTask,
+    body: ChangeScheduledTask | ChangeEventTask,
     moved_to: Place | None = None,
 ) -> ScheduledTask | EventTask:
-    kind: stored.Kind = "scheduled" if isinstance(asked, ChangeScheduledTask) else "event"
-    if moved_to is None and not tasks.is_pause_only(asked):
+    kind: stored.Kind = "scheduled" if isinstance(body, ChangeScheduledTask) else "event"
+    if moved_to is None and not tasks.is_pause_only(body):
         await _require_place(database, places, caller, task_id, kind)
 
     def write(session: Session) -> ScheduledTask | EventTask:
-        task = tasks.change(session, caller, task_id, asked, moved_to, settings.junior_timezone)
+        task = tasks.change(session, caller, task_id, body, moved_to, settings.junior_timezone)
         return tasks.view(session, caller, task)
 
     return await database.write(write)
@@ -67,9 +67,9 @@ async def remove(database: Database, caller: Caller, task_id: str, kind: stored.
     await database.write(lambda session: tasks.delete(session, caller, task_id, kind))
 
 
-async def run(database: Database, places: Places, caller: Caller, task_id: str, asked: RunScheduledTask) -> TaskRun:
+async def run(database: Database, places: Places, caller: Caller, task_id: str, body: RunScheduledTask) -> TaskRun:
     await _require_place(database, places, caller, task_id, "scheduled")
-    key = asked.idempotency_key and f"{caller.person_id}:{asked.idempotency_key}"
+    key = body.idempotency_key and f"{caller.person_id}:{body.idempotency_key}"
     return await database.write(lambda session: runs.start_now(session, caller, task_id, key))
 
 

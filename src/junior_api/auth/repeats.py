@@ -1,4 +1,4 @@
-"""Tells whether a request repeats an idempotency key that is stored. Refusing it would hide that it was accepted."""
+"""Recognises a retry by its stored idempotency key. The rate limit lets one pass, so the sender learns the outcome."""
 
 from junior.automations import dispatches
 from junior.contract import (
@@ -38,21 +38,21 @@ _BODIES: dict[str, type[Contract]] = {
 async def is_one(request: AnyRequest) -> bool:
     if request.method != "POST" or not (shape := _BODIES.get(request.scope["path_template"])):
         return False
-    asked = await bodies.read(request, shape, optional=True)
+    body = await bodies.read(request, shape, optional=True)
     database: Database = request.app.state.database
-    return bool(await database.read(lambda session: _earlier(session, request, asked)))
+    return bool(await database.read(lambda session: _find_original(session, request, body)))
 
 
-def _earlier(session: Session, request: AnyRequest, asked: Contract) -> object:
+def _find_original(session: Session, request: AnyRequest, body: Contract) -> object:
     caller = callers.caller(request)
-    match asked:
+    match body:
         case SendMessage():
-            key = web_input.key_of(caller, asked)
+            key = web_input.key_of(caller, body)
             return key and mailbox.admitted(session, parameters.conversation_id(request), key)
         case CreateDispatch():
-            return dispatches.find_by_key(session, asked)
+            return dispatches.find_by_key(session, body)
         case SendEvent():
-            return rows.find(session, EventRecord, EventRow.key == f"api:{asked.idempotency_key}")
+            return rows.find(session, EventRecord, EventRow.key == f"api:{body.idempotency_key}")
         case CreateWatch(idempotency_key=str(key)):
             watch_id = ids.keyed("w", key, parameters.conversation_id(request), caller.person_id)
             return rows.get(session, WatchRecord, watch_id)

@@ -25,13 +25,13 @@ _ONE = [f"{path}/{{taskId:str}}" for path in _ALL]
 async def create_task(
     request: AnyRequest, database: Database, settings: Settings, places: Places, caller: Caller
 ) -> Response[bytes]:
-    asked: CreateScheduledTask | CreateEventTask
+    body: CreateScheduledTask | CreateEventTask
     if _kind(request) == "scheduled":
-        asked = await bodies.read(request, CreateScheduledTask)
+        body = await bodies.read(request, CreateScheduledTask)
     else:
-        asked = await bodies.read(request, CreateEventTask)
-    place = await places.resolve(caller, asked.destination)
-    return bodies.reply(await task_actions.create(database, settings, caller, asked, place))
+        body = await bodies.read(request, CreateEventTask)
+    place = await places.resolve(caller, body.destination)
+    return bodies.reply(await task_actions.create(database, settings, caller, body, place))
 
 
 @get(_ALL)
@@ -42,7 +42,9 @@ async def list_tasks(request: AnyRequest, database: Database, caller: Caller, pa
 @get(_ONE)
 async def get_task(request: AnyRequest, database: Database, caller: Caller) -> Response[bytes]:
     return bodies.reply(
-        await database.read(lambda session: tasks.view(session, caller, tasks.get(session, caller, *_which(request))))
+        await database.read(
+            lambda session: tasks.view(session, caller, tasks.get(session, caller, *_id_and_kind(request)))
+        )
     )
 
 
@@ -50,31 +52,33 @@ async def get_task(request: AnyRequest, database: Database, caller: Caller) -> R
 async def change_task(
     request: AnyRequest, database: Database, settings: Settings, places: Places, caller: Caller
 ) -> Response[bytes]:
-    asked: ChangeScheduledTask | ChangeEventTask
+    body: ChangeScheduledTask | ChangeEventTask
     if _kind(request) == "scheduled":
-        asked = await bodies.read(request, ChangeScheduledTask)
+        body = await bodies.read(request, ChangeScheduledTask)
     else:
-        asked = await bodies.read(request, ChangeEventTask)
-    place = await places.resolve(caller, asked.destination) if asked.destination else None
+        body = await bodies.read(request, ChangeEventTask)
+    place = await places.resolve(caller, body.destination) if body.destination else None
     task_id = parameters.path_id(request, "taskId")
-    return bodies.reply(await task_actions.change(database, settings, places, caller, task_id, asked, place))
+    return bodies.reply(await task_actions.change(database, settings, places, caller, task_id, body, place))
 
 
 @delete(_ONE)
 async def delete_task(request: AnyRequest, database: Database, caller: Caller) -> None:
-    await task_actions.remove(database, caller, *_which(request))
+    await task_actions.remove(database, caller, *_id_and_kind(request))
 
 
 @post(f"{_ONE[0]}/runs", status_code=202)
 async def run_task(request: AnyRequest, database: Database, places: Places, caller: Caller) -> Response[bytes]:
-    asked = await bodies.read(request, RunScheduledTask, optional=True)
-    return bodies.reply(await task_actions.run(database, places, caller, parameters.path_id(request, "taskId"), asked))
+    body = await bodies.read(request, RunScheduledTask, optional=True)
+    return bodies.reply(await task_actions.run(database, places, caller, parameters.path_id(request, "taskId"), body))
 
 
 @get([f"{path}/runs" for path in _ONE])
 async def list_runs(request: AnyRequest, database: Database, caller: Caller, page: Page) -> Response[bytes]:
     return bodies.reply(
-        await database.read(lambda session: runs.page(session, tasks.get(session, caller, *_which(request)), page))
+        await database.read(
+            lambda session: runs.page(session, tasks.get(session, caller, *_id_and_kind(request)), page)
+        )
     )
 
 
@@ -88,7 +92,7 @@ def _kind(request: AnyRequest) -> stored.Kind:
     return "scheduled" if request.scope["path_template"].startswith(_ALL[0]) else "event"
 
 
-def _which(request: AnyRequest) -> tuple[str, stored.Kind]:
+def _id_and_kind(request: AnyRequest) -> tuple[str, stored.Kind]:
     return parameters.path_id(request, "taskId"), _kind(request)
 
 

@@ -22,11 +22,11 @@ async def send_event(request: AnyRequest, database: Database, caller: Caller) ->
 @post("/api/dispatches", status_code=202)
 async def create_dispatch(request: AnyRequest, database: Database, places: Places, caller: Caller) -> Response[bytes]:
     await _require_admin(database, caller)
-    asked = await bodies.read(request, CreateDispatch)
-    if earlier := await database.read(lambda session: dispatches.find_by_key(session, asked)):
+    body = await bodies.read(request, CreateDispatch)
+    if earlier := await database.read(lambda session: dispatches.find_by_key(session, body)):
         return bodies.reply(earlier)
-    place = await places.find(caller, asked.destination) if asked.destination else None
-    return bodies.reply(await database.write(lambda session: dispatches.admit(session, caller, asked, place)))
+    place = await places.find(caller, body.destination) if body.destination else None
+    return bodies.reply(await database.write(lambda session: dispatches.admit(session, caller, body, place)))
 
 
 @get("/api/dispatches/{dispatchId:str}")

@@ -1,4 +1,4 @@
-"""The pages that list tasks and Watches, and a task's own page with its buttons."""
+"""The pages that list tasks, and a task's own page with its buttons."""
 
 import contextlib
 
@@ -50,8 +50,8 @@ async def act_on_task(
     try:
         match form["action"]:
             case "run":
-                asked = form.parse(RunScheduledTask, {"idempotencyKey": form["key"]})
-                await task_actions.run(database, places, caller, task_id, asked)
+                body = form.parse(RunScheduledTask, {"idempotencyKey": form["key"]})
+                await task_actions.run(database, places, caller, task_id, body)
             case "pause" | "resume" as action:
                 change = (ChangeScheduledTask if task.schedule else ChangeEventTask)(paused=action == "pause")
                 await task_actions.change(database, settings, places, caller, task_id, change)
@@ -61,7 +61,7 @@ async def act_on_task(
         return await _task_page(request, database, caller, paging.Page(), form.refused(error))
     if await database.read(lambda session: access.may(session, caller, access.SeeTask(task))):
         return forms.see_other(f"/automations/tasks/{task_id}")
-    return forms.see_other(f"/automations/tasks/{task_id}/delete")  # the one page that shows it to them
+    return forms.see_other(f"/automations/tasks/{task_id}/delete")  # an admin outside its channel sees only this
 
 
 @get(f"{TASK}/delete")
