@@ -4,9 +4,9 @@ import re
 import sys
 from pathlib import Path
 
-from codegen import gate, snapshots
+from codegen.compatibility import gate, snapshots
+from codegen.compatibility.snapshots import GitError
 from codegen.schemas import SchemaError
-from codegen.snapshots import GitError
 
 _LINE = "Released commit for each format version:"
 

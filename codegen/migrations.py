@@ -12,7 +12,7 @@ from alembic.operations import MigrateOperation, Operations, ops
 from alembic.script import ScriptDirectory
 
 from codegen import tables
-from codegen.changes import Change, Party
+from codegen.compatibility.changes import Change, Party
 from codegen.schemas import SchemaError, Schemas
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9 _-]{0,59}")

@@ -13,7 +13,8 @@ import pytest
 import sqlalchemy as sa
 from alembic import command
 
-from codegen import baselines, dialect, gate, migrations, openapi, snapshots
+from codegen import baselines, dialect, migrations, openapi
+from codegen.compatibility import gate, snapshots
 from codegen.schemas import SchemaError
 from junior.store import migrations as store_migrations
 from tests.support.repositories import commit, git

@@ -16,7 +16,8 @@ from pathlib import Path
 import pytest
 import typer
 
-from codegen import baselines, changelog, snapshots
+from codegen import baselines
+from codegen.compatibility import changelog, snapshots
 from junior.settings import Settings
 from junior.testing import fixtures
 from junior.testing.needs import needs

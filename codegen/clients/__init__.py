@@ -7,7 +7,7 @@ from pathlib import Path
 
 import jinja2
 
-from codegen import clients_operations, clients_python, clients_typescript
+from codegen.clients import operations, python, typescript
 from codegen.schemas import Schema, Schemas, objects
 
 _FILES = {
@@ -19,14 +19,14 @@ _FILES = {
 def render(openapi: str, language: str) -> dict[Path, str]:
     document = json.loads(openapi)
     schemas: Schemas = document["components"]["schemas"]
-    operations = list(clients_operations.of(document))
-    answers = [schema for operation in operations for schema in operation.results]
+    methods = list(operations.of(document))
+    answers = [schema for operation in methods for schema in operation.results]
     received = _reachable(schemas, [*answers, {"$ref": "Problem"}])
     # In Python a body's fields are keyword arguments, so the body itself needs no class.
-    arguments = [[each.schema for each in operation.parameters + operation.fields] for operation in operations]
-    bodies = [operation.body for operation in operations if not operation.fields]
+    arguments = [[each.schema for each in operation.parameters + operation.fields] for operation in methods]
+    bodies = [operation.body for operation in methods if not operation.fields]
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        loader=jinja2.FileSystemLoader(Path(__file__).parents[1] / "templates"),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -35,12 +35,12 @@ def render(openapi: str, language: str) -> dict[Path, str]:
     environment.filters |= {"quoted": json.dumps, "wrapped": _wrapped}
     facts = {
         "schemas": schemas,
-        "operations": operations,
+        "operations": methods,
         "received": received,
         "tags": _tags(schemas),
         "in_python": _in_order(schemas, received | _reachable(schemas, [arguments, bodies])),
-        "py": clients_python,
-        "ts": clients_typescript,
+        "py": python,
+        "ts": typescript,
     }
     return {path: environment.get_template(f"client_{path.name}.jinja").render(facts) for path in _FILES[language]}
 
@@ -52,7 +52,7 @@ def _wrapped(text: str) -> list[str]:
 def _tags(schemas: Schemas) -> dict[str, str]:
     """The field that tells each member of a union from the others, by the member's title."""
     return {
-        clients_operations.title(member): union["discriminator"]["propertyName"]
+        operations.title(member): union["discriminator"]["propertyName"]
         for union in schemas.values()
         if "discriminator" in union
         for member in union["oneOf"]
@@ -60,7 +60,7 @@ def _tags(schemas: Schemas) -> dict[str, str]:
 
 
 def _named(root: object) -> list[str]:
-    return [clients_operations.title(node) for node in objects(root) if "$ref" in node]
+    return [operations.title(node) for node in objects(root) if "$ref" in node]
 
 
 def _reachable(schemas: Schemas, root: object) -> set[str]:

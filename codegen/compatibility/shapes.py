@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
 
-from codegen.changes import EVERYONE, NOBODY, READERS, WRITERS, Change, Party
+from codegen.compatibility.changes import EVERYONE, NOBODY, READERS, WRITERS, Change, Party
 from codegen.schemas import DEFS, Schema, Schemas, objects
 
 _NOTES = {"$comment", "title", "description", "examples", "deprecated", "x-deprecation", "x-sql"}

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from codegen import changelog, changes, migrations, records, routes, snapshots
-from codegen.changes import Change, Party
+from codegen import migrations
+from codegen.compatibility import changelog, changes, records, routes, snapshots
+from codegen.compatibility.changes import Change, Party
+from codegen.compatibility.shapes import Comparison
+from codegen.compatibility.snapshots import Snapshot
 from codegen.schemas import DEFS, SchemaError
-from codegen.shapes import Comparison
-from codegen.snapshots import Snapshot
 
 _FILES = {"ScenarioTable": Party.TABLE, "PluginManifest": Party.MANIFEST, "ExportLine": Party.STORE}
 

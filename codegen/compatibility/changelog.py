@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from codegen import snapshots
+from codegen.compatibility import snapshots
 
 _FILE = "CHANGELOG.md"
 _HEADER = ["Break", "Upgrade step"]

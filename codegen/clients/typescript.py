@@ -5,7 +5,7 @@ import re
 
 from pydantic.alias_generators import to_camel, to_snake
 
-from codegen.clients_operations import Operation, title
+from codegen.clients.operations import Operation, title
 from codegen.schemas import Schema, Schemas
 
 _SCALARS = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from codegen import tables
-from codegen.changes import NOBODY, Change, Party
+from codegen.compatibility.changes import NOBODY, Change, Party
+from codegen.compatibility.shapes import Comparison
 from codegen.schemas import Schema, Schemas
-from codegen.shapes import Comparison
 
 
 def compare(store: Comparison) -> Iterator[Change]:

@@ -4,10 +4,11 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 
-from codegen import openapi, shapes
-from codegen.changes import Change, Party
+from codegen import openapi
+from codegen.compatibility import shapes
+from codegen.compatibility.changes import Change, Party
+from codegen.compatibility.shapes import Comparison
 from codegen.schemas import Schema
-from codegen.shapes import Comparison
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
 
