@@ -1,1 +1,1 @@
-"""Turns `schemas/` into the Pydantic types, the SQLModel tables and the OpenAPI bundle."""
+"""Turns `schemas/` into types, tables, the OpenAPI document, clients and reference pages. Start at `__main__`."""

@@ -46,15 +46,15 @@ def main() -> None:
     if options.against is not None and options.migration is not None:
         parser.error("--against writes nothing, so it cannot go with --migration")
     os.chdir(Path(__file__).parent.parent)
-    is_safe = options.against is None or _is_safe(options.against)
+    passes = options.against is None or _passes_gate(options.against)
     if options.against is None or options.check:
-        _write(check=options.check)
+        _write_files(check=options.check)
     if options.migration is not None:
-        _draft(options.migration)
-    sys.exit(0 if is_safe else 1)
+        _draft_migration(options.migration)
+    sys.exit(0 if passes else 1)
 
 
-def _is_safe(ref: str) -> bool:
+def _passes_gate(ref: str) -> bool:
     from codegen.compatibility import gate  # brings Alembic, which generating does not need
 
     try:
@@ -64,7 +64,7 @@ def _is_safe(ref: str) -> bool:
         sys.exit(2)  # 1 means a break
 
 
-def _draft(name: str) -> None:
+def _draft_migration(name: str) -> None:
     from codegen import migrations
 
     try:
@@ -75,7 +75,7 @@ def _draft(name: str) -> None:
     print(f"wrote {path}")
 
 
-def _write(*, check: bool) -> None:
+def _write_files(*, check: bool) -> None:
     try:
         files = generate()
     except schemas.SchemaError as error:

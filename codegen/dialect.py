@@ -29,7 +29,7 @@ _SQL = {
 }
 _DISCRIMINATOR = {"type": "object", "required": ["propertyName"], "properties": {"propertyName": {"type": "string"}}}
 _OTHER_KEYWORDS = ["$schema", "$defs", "$comment", "description", "examples", "default", "deprecated", "then", "else"]
-_TERMS = {
+_DEPRECATION_TERMS = {
     "type": "object",
     "additionalProperties": False,
     "required": ["owner", "removeAfter"],
@@ -39,11 +39,11 @@ _DEPRECATION = {
     "if": {"type": "object", "required": ["deprecated"], "properties": {"deprecated": {"const": True}}},
     "then": {"required": ["x-deprecation"]},
     "dependentSchemas": {"x-deprecation": {"required": ["deprecated"], "properties": {"deprecated": {"const": True}}}},
-    "properties": {"x-deprecation": _TERMS},
+    "properties": {"x-deprecation": _DEPRECATION_TERMS},
 }
 
 DEPRECATION = Draft202012Validator(_DEPRECATION, format_checker=Draft202012Validator.FORMAT_CHECKER)
-"""What is deprecated names its owner, and the day after which it may go."""
+"""Checks that a deprecation names its owner, and the day after which the part may go."""
 
 _FILE: dict[str, Any] = {
     "$id": "urn:junior:schema-file",
@@ -55,7 +55,7 @@ _FILE: dict[str, Any] = {
         "title": {"pattern": "^[A-Z][A-Za-z0-9]*$"},
         "discriminator": _DISCRIMINATOR,
         "x-sql": _SQL,
-        "x-deprecation": _TERMS,
+        "x-deprecation": _DEPRECATION_TERMS,
     },
     "additionalProperties": False,  # JSON Schema itself ignores a misspelt keyword
     "dependentRequired": {"x-sql": ["properties", "required"], "discriminator": ["oneOf"]},

@@ -20,10 +20,11 @@ _NO_STEPS = '"""No table changes. It tells older workers that rows may now hold 
 
 
 class _Instant(sa.Text):
-    """Stands for the store's type. Importing that needs generated code, which may be stale."""
+    """Stands for the store's time column, whose import needs generated code that may be stale."""
 
 
 def missing(schemas: Schemas, versions: Path) -> list[Change]:
+    """A break for each thing that the records need and no migration makes."""
     try:
         steps = _steps(schemas, versions)
     except SchemaError as error:  # the other changes are still worth listing
@@ -70,7 +71,7 @@ def _steps(schemas: Schemas, versions: Path) -> list[tuple[str, str, str | None]
         stale = list(_drop_indexes_with_another_condition(connection, wanted))
         found = produce_migrations(context, wanted).upgrade_ops
     assert found is not None
-    operations = [*stale, *_flat(found)]
+    operations = [*stale, *_flatten(found)]
     new_columns = {(each.table_name, each.column.name) for each in operations if isinstance(each, ops.AddColumnOp)}
     return [
         _step(operation)
@@ -81,7 +82,7 @@ def _steps(schemas: Schemas, versions: Path) -> list[tuple[str, str, str | None]
 
 
 def _drop_indexes_with_another_condition(connection: sa.Connection, wanted: sa.MetaData) -> Iterator[ops.DropIndexOp]:
-    """Alembic does not compare conditions. With the index gone, it makes the new one."""
+    """Drop each index whose `where` has changed, so that Alembic, which does not compare those, makes it again."""
     made = sa.MetaData()
     made.reflect(connection)
     conditions = {index.name: _condition(index) for table in wanted.tables.values() for index in table.indexes}
@@ -96,9 +97,9 @@ def _condition(index: sa.Index) -> str:
     return str(index.dialect_options["sqlite"]["where"])
 
 
-def _flat(container: ops.OpContainer) -> Iterator[MigrateOperation]:
+def _flatten(container: ops.OpContainer) -> Iterator[MigrateOperation]:
     for operation in container.ops:
-        yield from _flat(operation) if isinstance(operation, ops.OpContainer) else [operation]
+        yield from _flatten(operation) if isinstance(operation, ops.OpContainer) else [operation]
 
 
 def _step(operation: MigrateOperation) -> tuple[str, str, str | None]:
@@ -134,12 +135,12 @@ def _step(operation: MigrateOperation) -> tuple[str, str, str | None]:
 
 
 def _code(operation: MigrateOperation) -> str:
-    lines = render_python_code(ops.UpgradeOps([operation]), render_item=_spelled_out).splitlines()
+    lines = render_python_code(ops.UpgradeOps([operation]), render_item=_render_instant).splitlines()
     code = " ".join(line.strip() for line in lines[1:-1])  # less Alembic's two comments
     return code.replace(", unique=False", "").replace(", )", ")")
 
 
-def _spelled_out(_kind: str, item: object, _context: object) -> str | Literal[False]:
+def _render_instant(_kind: str, item: object, _context: object) -> str | Literal[False]:
     return "columns.Instant()" if isinstance(item, _Instant) else False
 
 

@@ -62,15 +62,15 @@ def _operations(api: Schema) -> Iterator[Schema]:
             yield {
                 **operation,
                 "route": f"{method.upper()} {path}",
-                "parameters": [_component(api, parameter) for parameter in parameters],
-                "requestBody": _component(api, operation.get("requestBody", {})),
-                "responses": {status: _component(api, each) for status, each in operation["responses"].items()},
+                "parameters": [_resolved(api, parameter) for parameter in parameters],
+                "requestBody": _resolved(api, operation.get("requestBody", {})),
+                "responses": {status: _resolved(api, each) for status, each in operation["responses"].items()},
                 "security": [name for way in operation.get("security", api["security"]) for name in way],
             }
 
 
-def _component(api: Schema, node: Schema) -> Schema:
-    """With what is said beside the reference."""
+def _resolved(api: Schema, node: Schema) -> Schema:
+    """The component that `node` refers to, with the keys that stand beside the `$ref`."""
     return component(api, node) | node
 
 

@@ -38,7 +38,7 @@ def render(schemas: Schemas) -> str:
 
 
 def column_name(record: Schema, field: str) -> str:
-    """A renamed field may keep its column. Only SQL sees that name."""
+    """A field's name in SQL. It differs if the field was renamed and kept its column."""
     return str(record["x-sql"].get("columns", {}).get(field, to_snake(field)))
 
 

@@ -1,4 +1,4 @@
-"""Writes the types and the methods of both clients, from the OpenAPI document."""
+"""Writes the types and the methods of both clients, from the OpenAPI document. Start at `render`."""
 
 import graphlib
 import json
@@ -19,7 +19,7 @@ _FILES = {
 def render(openapi: str, language: str) -> dict[Path, str]:
     document = json.loads(openapi)
     schemas: Schemas = document["components"]["schemas"]
-    methods = list(operations.of(document))
+    methods = list(operations.callable_with_token(document))
     answers = [schema for operation in methods for schema in operation.results]
     received = _reachable(schemas, [*answers, {"$ref": "Problem"}])
     # In Python a body's fields are keyword arguments, so the body itself needs no class.
@@ -38,7 +38,7 @@ def render(openapi: str, language: str) -> dict[Path, str]:
         "operations": methods,
         "received": received,
         "tags": _tags(schemas),
-        "in_python": _in_order(schemas, received | _reachable(schemas, [arguments, bodies])),
+        "in_python": _in_definition_order(schemas, received | _reachable(schemas, [arguments, bodies])),
         "py": python,
         "ts": typescript,
     }
@@ -59,19 +59,19 @@ def _tags(schemas: Schemas) -> dict[str, str]:
     }
 
 
-def _named(root: object) -> list[str]:
+def _references(root: object) -> list[str]:
     return [operations.title(node) for node in objects(root) if "$ref" in node]
 
 
 def _reachable(schemas: Schemas, root: object) -> set[str]:
     titles: set[str] = set()
-    while found := set(_named(root)) - titles:
+    while found := set(_references(root)) - titles:
         titles |= found
         root = [schemas[title] for title in found]
     return titles
 
 
-def _in_order(schemas: Schemas, titles: set[str]) -> dict[str, Schema]:
-    """An alias is evaluated where it stands, so it must follow what it names. A class's fields are not."""
-    needs = {title: [] if "properties" in schemas[title] else _named(schemas[title]) for title in sorted(titles)}
+def _in_definition_order(schemas: Schemas, titles: set[str]) -> dict[str, Schema]:
+    """Put each alias after the types that it names. A class's fields are evaluated later, so need no order."""
+    needs = {name: [] if "properties" in schemas[name] else _references(schemas[name]) for name in sorted(titles)}
     return {title: schemas[title] for title in graphlib.TopologicalSorter(needs).static_order()}

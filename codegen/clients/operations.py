@@ -7,7 +7,7 @@ from typing import Literal
 from codegen import openapi
 from codegen.schemas import Schema, SchemaError
 
-Form = Literal["json", "events", "text", "bytes", "nothing"]
+ResponseKind = Literal["json", "events", "text", "bytes", "nothing"]
 
 _METHODS = ("get", "put", "post", "patch", "delete")
 _JSON = "application/json"
@@ -36,13 +36,13 @@ class Operation:
     """That body's properties, if it is a plain object."""
     upload: str | None
     """The default media type of a body that is not JSON."""
-    form: Form
+    response_kind: ResponseKind
     results: list[Schema]
     may_be_empty: bool
     item: Schema | None
     """What a page holds, if the operation is a list."""
 
-    def at(self, *places: str) -> list[Parameter]:
+    def parameters_in(self, *places: str) -> list[Parameter]:
         return [parameter for parameter in self.parameters + self.fields if parameter.place in places]
 
     @property
@@ -55,16 +55,16 @@ def title(reference: Schema) -> str:
     return str(reference["$ref"]).rpartition("/")[2]
 
 
-def of(document: Schema) -> Iterator[Operation]:
-    """Those that a token's holder can call. Signed webhooks and redirects are for providers and browsers."""
+def callable_with_token(document: Schema) -> Iterator[Operation]:
+    """The operations that get a method. Signed webhooks and redirects are for providers and browsers."""
     schemes = document["components"]["securitySchemes"]
     for path, route in document["paths"].items():
         for method, operation in route.items():
             if method not in _METHODS:
                 continue
-            ways_in = [schemes[name] for way in operation.get("security", document["security"]) for name in way]
+            accepted = [schemes[name] for way in operation.get("security", document["security"]) for name in way]
             succeeds = any(str(status).startswith("2") for status in operation["responses"])
-            if succeeds and (not ways_in or any(way.get("scheme") == "bearer" for way in ways_in)):
+            if succeeds and (not accepted or any(way.get("scheme") == "bearer" for way in accepted)):
                 yield _operation(document, path, method, route)
 
 
@@ -95,10 +95,10 @@ def _operation(document: Schema, path: str, method: str, route: Schema) -> Opera
         for status, response in operation["responses"].items()
         if str(status).startswith("2")
     ]
-    forms = {_form(media_type) for content in contents for media_type in content}
-    form: Form = "bytes" if len(forms) > 1 else next(iter(forms), "nothing")
+    kinds = {_response_kind(media_type) for content in contents for media_type in content}
+    kind: ResponseKind = "bytes" if len(kinds) > 1 else next(iter(kinds), "nothing")
     results = [media.get("schema", {}) for content in contents for media in content.values()]
-    page = openapi.component(document, results[0]).get("properties", {}) if form == "json" and len(results) == 1 else {}
+    page = openapi.component(document, results[0]).get("properties", {}) if kind == "json" and len(results) == 1 else {}
     is_list = {"items", "nextCursor"} <= page.keys() and any(each.name == "cursor" for each in parameters)
     return Operation(
         name=operation["operationId"],
@@ -110,14 +110,14 @@ def _operation(document: Schema, path: str, method: str, route: Schema) -> Opera
         body_required=request.get("required", False),
         fields=[] if properties.keys() & {each.name for each in parameters} else fields,
         upload="application/octet-stream" if upload and "*" in upload else upload,
-        form=form,
-        results=results if form in ("json", "events") else [],
-        may_be_empty=form == "json" and not all(contents),
+        response_kind=kind,
+        results=results if kind in ("json", "events") else [],
+        may_be_empty=kind == "json" and not all(contents),
         item=page["items"]["items"] if is_list else None,
     )
 
 
-def _form(media_type: str) -> Form:
+def _response_kind(media_type: str) -> ResponseKind:
     if media_type == _JSON:
         return "json"
     if media_type == "text/event-stream":

@@ -21,12 +21,12 @@ def needs_alias(wire: str) -> bool:
 
 
 def is_named(schema: Schema) -> bool:
-    """Whether it gets a class or an alias. An id is a plain `str`."""
+    """Whether a schema gets a class or an alias. An id is a plain `str`."""
     return bool(schema.keys() & {"properties", "enum", "oneOf"})
 
 
 def annotation(schemas: Schemas, schema: Schema | bool, *, received: bool = False, prefix: str = "") -> str:
-    """What is `received` may hold values that a later release adds."""
+    """A schema's type. One that is `received` from the server also allows values that a later release adds."""
 
     def inner(part: Schema | bool) -> str:
         return annotation(schemas, part, received=received, prefix=prefix)
@@ -60,7 +60,7 @@ def annotation(schemas: Schemas, schema: Schema | bool, *, received: bool = Fals
 
 def result(schemas: Schemas, operation: Operation) -> str:
     if not operation.results:
-        return {"text": "str", "bytes": "bytes", "nothing": "None"}[operation.form]
+        return {"text": "str", "bytes": "bytes", "nothing": "None"}[operation.response_kind]
     members = [*operation.results, *([{"type": "null"}] if operation.may_be_empty else [])]
     return annotation(schemas, {"anyOf": members}, received=True, prefix="models.")
 

@@ -20,7 +20,7 @@ def key(wire: str) -> str:
 
 
 def annotation(schemas: Schemas, schema: Schema | bool, *, received: bool = False, prefix: str = "") -> str:
-    """What is `received` may hold values that a later release adds."""
+    """A schema's type. One that is `received` from the server also allows values that a later release adds."""
 
     def inner(part: Schema | bool) -> str:
         return annotation(schemas, part, received=received, prefix=prefix)
@@ -51,7 +51,7 @@ def annotation(schemas: Schemas, schema: Schema | bool, *, received: bool = Fals
 
 def result(schemas: Schemas, operation: Operation) -> str:
     if not operation.results:
-        return {"text": "string", "bytes": "Blob", "nothing": "void"}[operation.form]
+        return {"text": "string", "bytes": "Blob", "nothing": "void"}[operation.response_kind]
     members = annotation(schemas, {"anyOf": operation.results}, received=True, prefix="models.")
     return f"{members} | undefined" if operation.may_be_empty else members
 

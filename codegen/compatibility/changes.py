@@ -19,11 +19,11 @@ class Party(Flag):
 NOBODY = Party(0)
 EVERYONE = ~NOBODY
 WRITERS = Party.REQUEST | Party.STORE | Party.TABLE | Party.MANIFEST
-"""Their old values must still be accepted."""
+"""The parties whose old values must still be accepted."""
 READERS = Party.RESPONSE | Party.PROGRAM
-"""They must not be handed what they were told could not come."""
+"""The parties that must not be handed a value which the old schema ruled out."""
 
-_NAMES = {
+_PARTY_NAMES = {
     Party.REQUEST: "a request",
     Party.RESPONSE: "a response's reader",
     Party.STORE: "stored rows",
@@ -41,7 +41,7 @@ class Change:
     new_format: bool = False
     """A new worker may store something that an old one does not know."""
     operation_id: str | None = None
-    """Of a route that left the document. A changelog may name the route by it."""
+    """Set for a route that left the document, so that a changelog can name the operation."""
 
     def is_excused(self, announced: Set[str]) -> bool:
         """Whether this is a break that the changelog names. No upgrade step makes up for lost data."""
@@ -50,7 +50,7 @@ class Change:
     def __str__(self) -> str:
         line = f"{'breaking' if self.breaks else 'safe':8}  {self.path}: {self.what}"
         if self.breaks:
-            return f"{line}; breaks {', '.join(_NAMES[party] for party in self.breaks)}"
+            return f"{line}; breaks {', '.join(_PARTY_NAMES[party] for party in self.breaks)}"
         return f"{line}; a new format" if self.new_format else line
 
 

@@ -11,11 +11,11 @@ from codegen.compatibility.shapes import Comparison
 from codegen.compatibility.snapshots import Snapshot
 from codegen.schemas import DEFS, SchemaError
 
-_FILES = {"ScenarioTable": Party.TABLE, "PluginManifest": Party.MANIFEST, "ExportLine": Party.STORE}
+_FILE_OWNERS = {"ScenarioTable": Party.TABLE, "PluginManifest": Party.MANIFEST, "ExportLine": Party.STORE}
 
 
 def report(root: Path, ref: str) -> bool:
-    """Print how the checkout differs from `ref`, and say whether it may. Raises `GitError` or `SchemaError`."""
+    """Print how the checkout differs from `ref`, and say if it passes. Raises `GitError` or `SchemaError`."""
     old, new = snapshots.of_commit(root, ref), snapshots.of_checkout(root)
     found = migrations.missing(new.schemas, root / snapshots.VERSIONS)
     if old.schemas:
@@ -40,20 +40,20 @@ def compare(old: Snapshot, new: Snapshot, today: date) -> list[Change]:
 
 
 def _changes(old: Snapshot, new: Snapshot, today: date) -> Iterator[Change]:
-    views = {party: Comparison(old.schemas, new.schemas, today, party) for party in Party}
+    comparisons = {party: Comparison(old.schemas, new.schemas, today, party) for party in Party}
     try:
-        yield from routes.compare(old.openapi, new.openapi, views[Party.REQUEST], views[Party.RESPONSE])
+        yield from routes.compare(old.openapi, new.openapi, comparisons[Party.REQUEST], comparisons[Party.RESPONSE])
     except (LookupError, AttributeError, TypeError, ValueError) as error:
         raise SchemaError(f"schemas/api/openapi.yaml: a route is malformed, or names nothing: {error!r}") from None
-    yield from records.compare(views[Party.STORE])
+    yield from records.compare(comparisons[Party.STORE])
     kept = old.schemas.keys() & new.schemas.keys()
-    for title in kept & _FILES.keys():
-        yield from _type(views[_FILES[title]], title)
+    for title in kept & _FILE_OWNERS.keys():
+        yield from _compare_type(comparisons[_FILE_OWNERS[title]], title)
     # What no route, row or table holds is there for programs: `AgentRun`, or what `junior chat` prints as JSON.
-    for title in kept - {title for view in views.values() for title, _ in view.seen}:
-        yield from _type(views[Party.PROGRAM], title)
+    for title in kept - {title for comparison in comparisons.values() for title, _ in comparison.seen}:
+        yield from _compare_type(comparisons[Party.PROGRAM], title)
     for title in old.schemas.keys() - kept:
-        yield views[_FILES.get(title, Party.PROGRAM)].removal(title, old.schemas[title], "type removed")
+        yield comparisons[_FILE_OWNERS.get(title, Party.PROGRAM)].removal(title, old.schemas[title], "type removed")
     yield from (Change(title, "type added") for title in new.schemas.keys() - kept)
     for name, text in old.migrations.items():
         if new.migrations.get(name) != text:  # `junior upgrade` would refuse the database
@@ -61,5 +61,5 @@ def _changes(old: Snapshot, new: Snapshot, today: date) -> Iterator[Change]:
     yield from (Change(name, "migration added") for name in new.migrations.keys() - old.migrations.keys())
 
 
-def _type(view: Comparison, title: str) -> Iterator[Change]:
-    return view.of(title, {"$ref": DEFS + title}, {"$ref": DEFS + title})
+def _compare_type(comparison: Comparison, title: str) -> Iterator[Change]:
+    return comparison.compare(title, {"$ref": DEFS + title}, {"$ref": DEFS + title})

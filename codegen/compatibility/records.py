@@ -19,26 +19,26 @@ def compare(store: Comparison) -> Iterator[Change]:
         new = after[table]
         store.seen.add((title, new["title"]))
         # A row knows columns, so a field that kept its column is compared under the name that it had.
-        had = {tables.column_name(old, name): name for name in old["properties"]}
-        names = {name: had.get(tables.column_name(new, name), name) for name in new["properties"]}
+        old_names = {tables.column_name(old, name): name for name in old["properties"]}
+        names = {name: old_names.get(tables.column_name(new, name), name) for name in new["properties"]}
         for name, was in names.items():
             if name != was:
                 # `junior import` knows a field by its name and by its column's, and by no name in between.
                 breaks = Party.STORE if was in old["x-sql"].get("columns", {}) else NOBODY
                 yield Change(f"{title}.{was}", f"renamed to {name}, in the same column", breaks)
-            elif name in old["properties"] and tables.column_name(new, name) not in had:
+            elif name in old["properties"] and tables.column_name(new, name) not in old_names:
                 yield Change(f"{title}.{name}", f"moved to the column {tables.column_name(new, name)}", Party.STORE)
         fields = {names[name]: schema for name, schema in new["properties"].items()}
         required = [names[name] for name in new["required"]]
-        yield from store.of(title, old, new | {"properties": fields, "required": required})
-        yield from _keys(old, new)
+        yield from store.compare(title, old, new | {"properties": fields, "required": required})
+        yield from _compare_keys(old, new)
 
 
 def _by_table(schemas: Schemas) -> dict[str, Schema]:
     return {schema["x-sql"]["table"]: schema for schema in schemas.values() if "x-sql" in schema}
 
 
-def _keys(old: Schema, new: Schema) -> Iterator[Change]:
+def _compare_keys(old: Schema, new: Schema) -> Iterator[Change]:
     title = old["title"]
     existing = {tables.column_name(old, name) for name in old["properties"]}
     before, after = _constraints(old), _constraints(new)

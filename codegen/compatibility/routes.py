@@ -29,8 +29,8 @@ def compare(old: Schema, new: Schema, requests: Comparison, responses: Compariso
         if accepted != accepts:
             still_works = all(any(needed <= held for needed in accepts) for held in accepted)
             yield Change(route, "security changed", Party(0) if still_works else Party.REQUEST)
-        yield from requests.of(f"{route} request", _request(old, was), _request(new, now))
-        yield from responses.of(f"{route} response", _responses(old, was), _responses(new, now))
+        yield from requests.compare(f"{route} request", _request(old, was), _request(new, now))
+        yield from responses.compare(f"{route} response", _responses(old, was), _responses(new, now))
 
 
 def _operations(document: Schema) -> dict[str, Schema]:

@@ -1,4 +1,4 @@
-"""Compares two versions of a schema, as one party sees them."""
+"""Compares two versions of a schema, from the side of one party: a request, a reader, the store and so on."""
 
 import json
 import math
@@ -9,8 +9,8 @@ from datetime import date
 from codegen.compatibility.changes import EVERYONE, NOBODY, READERS, WRITERS, Change, Party
 from codegen.schemas import DEFS, Schema, Schemas, objects
 
-_NOTES = {"$comment", "title", "description", "examples", "deprecated", "x-deprecation", "x-sql"}
-_WALKED = {"type", "enum", "const", "default", "properties", "required", "additionalProperties", "items", "oneOf"}
+_ANNOTATIONS = {"$comment", "title", "description", "examples", "deprecated", "x-deprecation", "x-sql"}
+_STRUCTURE = {"type", "enum", "const", "default", "properties", "required", "additionalProperties", "items", "oneOf"}
 _FLOORS = {"minimum": -math.inf, "exclusiveMinimum": -math.inf, "minLength": 0, "minItems": 0, "minProperties": 0}
 _CEILINGS = dict.fromkeys(["maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"], math.inf)
 _UNSET: Schema = {**_FLOORS, **_CEILINGS, "uniqueItems": False}
@@ -26,19 +26,19 @@ class Comparison:
     seen: set[tuple[str, str]] = field(default_factory=set)
     """The pairs of titles compared so far. A type is reported once, however many fields have it."""
 
-    def of(self, path: str, old: Schema | bool, new: Schema | bool) -> Iterator[Change]:
+    def compare(self, path: str, old: Schema | bool, new: Schema | bool) -> Iterator[Change]:
         if old is False or new is False or (old is True and new is True):
             if old is not new:
                 yield self._tighter(path, "no longer allowed") if new is False else self._added(path, "now allowed")
             return
         old, new = ({} if side is True else side for side in (old, new))
         yield from deprecation(path, old, new)
-        if all(side.keys() - _NOTES == {"$ref"} for side in (old, new)):
+        if all(side.keys() - _ANNOTATIONS == {"$ref"} for side in (old, new)):
             titles = old["$ref"].removeprefix(DEFS), new["$ref"].removeprefix(DEFS)
             if titles[0] == titles[1]:
                 if titles not in self.seen:
                     self.seen.add(titles)
-                    yield from self.of(titles[0], self.old[titles[0]], self.new[titles[1]])
+                    yield from self.compare(titles[0], self.old[titles[0]], self.new[titles[1]])
                 return
             if titles in self.seen and any("$ref" in node for node in objects(self.old[titles[0]])):
                 return  # it may hold itself
@@ -57,15 +57,15 @@ class Comparison:
         yield from self._limits(path, old, new)
         yield from self._fields(path, old, new)
         for keyword, suffix in (("items", "[]"), ("additionalProperties", ".*")):
-            yield from self.of(path + suffix, old.get(keyword, True), new.get(keyword, True))
+            yield from self.compare(path + suffix, old.get(keyword, True), new.get(keyword, True))
 
     def removal(self, path: str, old: Schema | bool, what: str = "removed") -> Change:
-        """What was deprecated may go once its day has passed, unless rows still hold it."""
+        """The change that removing `old` is. A deprecated part may go after its date, unless rows still hold it."""
         terms = old.get("x-deprecation") if isinstance(old, dict) else None
         if not terms:
             return self._change(path, what, EVERYONE)
         is_due = self.today > date.fromisoformat(terms["removeAfter"])
-        return self._change(path, f"{what} ({_terms(terms)})", Party.STORE if is_due else EVERYONE)
+        return self._change(path, f"{what} ({_describe_deprecation(terms)})", Party.STORE if is_due else EVERYONE)
 
     def _narrowed(self, path: str, old: Schema, new: Schema) -> Change | None:
         if not _types(old) - _types(new):
@@ -78,7 +78,7 @@ class Comparison:
         before, after = _named_members(self.old, old, tag), _named_members(self.new, new, tag)
         for name, member in before.items():
             if name in after:
-                yield from self.of(path, member, after[name])
+                yield from self.compare(path, member, after[name])
             else:
                 yield self.removal(path, _inlined(self.old, member), f"member {name} removed")
         for name in after.keys() - before.keys():
@@ -86,7 +86,7 @@ class Comparison:
             yield (self._added if tag else self._looser)(path, f"member {name} added")
 
     def _values(self, path: str, old: Schema, new: Schema) -> Iterator[Change]:
-        before, after = _listed(old), _listed(new)
+        before, after = _allowed_values(old), _allowed_values(new)
         if before and after:
             yield from (self._change(path, f"value {value} removed", EVERYONE) for value in before - after)
             add = self._added if "enum" in old else self._looser
@@ -96,15 +96,15 @@ class Comparison:
         elif before:
             yield self._looser(path, "no longer limited to listed values")
         if "default" in old and old["default"] != new.get("default"):
-            yield self._change(path, _edit("default", old, new), WRITERS)
+            yield self._change(path, _describe_edit("default", old, new), WRITERS)
 
     def _limits(self, path: str, old: Schema, new: Schema) -> Iterator[Change]:
-        for keyword in (old.keys() | new.keys()) - _NOTES - _WALKED:
+        for keyword in (old.keys() | new.keys()) - _ANNOTATIONS - _STRUCTURE:
             unset = _UNSET.get(keyword)
-            before, after, what = old.get(keyword, unset), new.get(keyword, unset), _edit(keyword, old, new)
+            before, after, what = old.get(keyword, unset), new.get(keyword, unset), _describe_edit(keyword, old, new)
             if before == after:
                 for reference in (node for node in objects(before) if "$ref" in node):
-                    yield from self.of(path, reference, reference)
+                    yield from self.compare(path, reference, reference)
             elif keyword in _FLOORS | _CEILINGS:
                 has_risen = (_UNSET | new)[keyword] > (_UNSET | old)[keyword]
                 yield (self._tighter if has_risen == (keyword in _FLOORS) else self._looser)(path, what)
@@ -131,7 +131,7 @@ class Comparison:
                 yield self._tighter(place, "now required")
             if name in was_required and name not in required:
                 yield self._looser(place, "now optional")
-            yield from self.of(place, schema, after[name])
+            yield from self.compare(place, schema, after[name])
         for name in added:
             place = f"{path}.{name}"
             yield self._tighter(place, "added, required") if name in required else self._added(place, "added, optional")
@@ -152,10 +152,10 @@ class Comparison:
 def deprecation(path: str, old: Schema, new: Schema) -> Iterator[Change]:
     before, after = old.get("x-deprecation"), new.get("x-deprecation")
     if before != after:
-        yield Change(path, _terms(after) if after else "no longer deprecated")
+        yield Change(path, _describe_deprecation(after) if after else "no longer deprecated")
 
 
-def _terms(terms: Schema) -> str:
+def _describe_deprecation(terms: Schema) -> str:
     return f"deprecated by {terms['owner']}, may go after {terms['removeAfter']}"
 
 
@@ -172,7 +172,7 @@ def _types(schema: Schema) -> set[str]:
     return types | {"integer"} if "number" in types else types
 
 
-def _listed(schema: Schema) -> set[str]:
+def _allowed_values(schema: Schema) -> set[str]:
     values = [schema["const"]] if "const" in schema else schema.get("enum", [])
     return {json.dumps(value, ensure_ascii=False, sort_keys=True) for value in values}
 
@@ -186,6 +186,6 @@ def _named_members(schemas: Schemas, union: Schema, tag: str | None) -> dict[str
     return named
 
 
-def _edit(keyword: str, old: Schema, new: Schema) -> str:
+def _describe_edit(keyword: str, old: Schema, new: Schema) -> str:
     before, after = (json.dumps(side[keyword], default=str) if keyword in side else "none" for side in (old, new))
     return f"{keyword} changed from {before} to {after}"

@@ -26,7 +26,7 @@ class Snapshot:
 
 
 def of_checkout(root: Path) -> Snapshot:
-    """Examples are left to `--check`, so that a stale one does not hide the change that made it stale."""
+    """Read the working tree. Examples are left to `--check`, so that a stale one does not hide its cause."""
     return _snapshot(root, schemas.load(root / "schemas", check_examples=False))
 
 
@@ -45,7 +45,7 @@ def of_commit(root: Path, ref: str) -> Snapshot:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(contents.read(size + 1)[:-1])
         try:
-            return _snapshot(Path(folder), _unchecked(Path(folder, "schemas")))
+            return _snapshot(Path(folder), _load_unchecked(Path(folder, "schemas")))
         except SchemaError as error:
             raise SchemaError(str(error).replace(f"{folder}/", f"{ref}:")) from None
 
@@ -67,13 +67,13 @@ def merge_base(root: Path, ref: str) -> str | None:
     return (commit and _git(root, "merge-base", "HEAD", commit).decode().strip()) or None
 
 
-def holds(root: Path, ref: str, earlier: str) -> bool:
+def is_ancestor(root: Path, earlier: str, ref: str) -> bool:
     """Whether `earlier` is `ref` or one of its ancestors."""
     return not _git(root, "rev-list", "--max-count=1", earlier, f"^{ref}", "--")
 
 
-def adding(root: Path, file: str) -> str:
-    """The commit that added a file. While that is still to be made, the one that it will follow."""
+def commit_that_added(root: Path, file: str) -> str:
+    """The commit that added a file. While the file is uncommitted, `HEAD`."""
     if not (root / file).is_file():
         raise GitError(f"{file} is not in this checkout")
     added = _git(root, "log", "--diff-filter=A", "--format=%H", "--", file).decode().split()
@@ -96,8 +96,8 @@ def _snapshot(root: Path, loaded: Schemas) -> Snapshot:
     return Snapshot(loaded, openapi.read(document) if document.exists() else {}, migrations)
 
 
-def _unchecked(folder: Path) -> Schemas:
-    """A commit was written to the style rules of its day, so today's are not applied to it."""
+def _load_unchecked(folder: Path) -> Schemas:
+    """Load a commit's schemas without today's style rules, since they were written to those of their day."""
     found: Schemas = {}
     for path in folder.rglob("*.json"):
         try:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from codegen import matrix, schemas
-from codegen.matrix import PAGE
+from codegen import schemas
+from codegen.matrix import PAGE, render
 from tests.test_manual import anchors
 
 ROOT = Path(__file__).parents[2]
@@ -29,7 +29,7 @@ def matrix(tmp_path, monkeypatch):
     (tmp_path / PAGE).parent.mkdir(parents=True)
     shutil.copy(ROOT / PAGE, tmp_path / PAGE)
     monkeypatch.chdir(tmp_path)
-    return lambda: matrix.render(SCHEMAS, Path("scenarios"))
+    return lambda: render(SCHEMAS, Path("scenarios"))
 
 
 def test_the_matrix_is_the_same_from_files_with_a_bom_and_crlf(matrix):
