@@ -54,7 +54,7 @@ def following(session: Session, resources: Collection[str]) -> list[TaskRecord]:
 
 def set_aside(session: Session, task_id: str) -> None:
     """The row is not read, since it may be the bad one."""
-    session.connection.execute(sa.update(TaskRow).where(TaskRow.task_id == task_id).values({TaskRow.next_run_at: None}))
+    rows.update_where(session, {TaskRow.next_run_at: None}, TaskRow.task_id == task_id)
 
 
 def cancel_runs(session: Session, task_id: str, *, except_turn_id: str | None = None) -> None:
@@ -85,9 +85,7 @@ def page(session: Session, caller: Caller, kind: Kind, asked: paging.Page) -> tu
 def around(session: Session, channel_id: str | None, creator_id: str | None, most: int) -> list[TaskRecord]:
     """The newest tasks that are aimed at that channel or were made by that person."""
     either = sa.or_(TaskRow.channel_id == channel_id, TaskRow.creator_id == creator_id)
-    return rows.select(
-        session, TaskRecord, sa.select(TaskRow).where(either).order_by(TaskRow.created_at.desc()).limit(most)
-    )
+    return rows.where(session, TaskRecord, either, order_by=TaskRow.created_at.desc(), limit=most)
 
 
 def run_page(session: Session, task_id: str, asked: paging.Page) -> tuple[list[TaskRunRecord], str | None]:
@@ -107,4 +105,4 @@ def take_held(session: Session, task_id: str, most: int) -> tuple[list[Event], i
     its = HeldEventRow.task_id == task_id
     newest = sa.select(EventRow).join(HeldEventRow).where(its).order_by(EventRow.created_at.desc()).limit(most)
     events = [record.event for record in rows.select(session, EventRecord, newest) if record.event]
-    return events[::-1], session.connection.execute(sa.delete(HeldEventRow).where(its)).rowcount
+    return events[::-1], rows.delete_where(session, HeldEventRow, its)

@@ -34,10 +34,7 @@ def of(session: Session, conversation_id: str) -> list[WatchRecord]:
 
 
 def count(session: Session, conversation_id: str) -> int:
-    live = sa.select(sa.func.count()).where(
-        WatchRow.conversation_id == conversation_id, WatchRow.expires_at > session.now
-    )
-    return session.connection.scalar(live) or 0
+    return rows.count(session, WatchRow.conversation_id == conversation_id, WatchRow.expires_at > session.now)
 
 
 def page(session: Session, conversation_id: str, asked: paging.Page) -> tuple[list[WatchRecord], str | None]:
@@ -54,12 +51,11 @@ def readable_page(session: Session, caller: Caller, asked: paging.Page) -> tuple
 
 def end(session: Session, resource: str) -> None:
     """Let a resource's Watches expire. Their rows stay, since the people behind a last wake are still to be checked."""
-    live = sa.update(WatchRow).where(WatchRow.resource == resource, WatchRow.expires_at > session.now)
-    session.connection.execute(live.values({WatchRow.expires_at: session.now}))
+    rows.update_where(
+        session, {WatchRow.expires_at: session.now}, WatchRow.resource == resource, WatchRow.expires_at > session.now
+    )
 
 
 def creators(session: Session, conversation_id: str) -> set[str | None]:
     """The people who made a Conversation's Watches. One that has expired counts, since its last wake may still wait."""
-    return set(
-        session.connection.scalars(sa.select(WatchRow.creator_id).where(WatchRow.conversation_id == conversation_id))
-    )
+    return set(rows.scalars(session, WatchRow.creator_id, WatchRow.conversation_id == conversation_id))

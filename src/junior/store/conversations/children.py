@@ -114,7 +114,6 @@ def at_work(session: Session, parent_id: str) -> list[str]:
         TurnRow.conversation_id == ConversationRow.conversation_id, TurnRow.status == sa.literal_column("'running'")
     )
     waiting = sa.exists().where(MailboxRow.conversation_id == ConversationRow.conversation_id)
-    statement = sa.select(ConversationRow.conversation_id).where(
-        ConversationRow.parent_conversation_id == parent_id, running | waiting
+    return rows.scalars(
+        session, ConversationRow.conversation_id, ConversationRow.parent_conversation_id == parent_id, running | waiting
     )
-    return list(session.connection.scalars(statement))

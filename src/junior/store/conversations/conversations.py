@@ -2,6 +2,7 @@
 
 import textwrap
 from datetime import timedelta
+from typing import Unpack
 
 import sqlalchemy as sa
 
@@ -10,7 +11,7 @@ from junior.contract import ConversationRecord, Location, ParticipantRecord, Vis
 from junior.store.db import ids, rows, statements
 from junior.store.db.session import Session
 from junior.store.db.statements import Prepared
-from junior.store.tables import ConversationRow, TaskRow
+from junior.store.tables import ConversationFields, ConversationRow, TaskRow
 
 _TITLE_WIDTH = 80
 
@@ -107,7 +108,7 @@ def lock(session: Session, conversation_id: str) -> ConversationRecord:
     return found
 
 
-def change(session: Session, conversation_id: str, /, **changes: object) -> ConversationRecord:
+def change(session: Session, conversation_id: str, /, **changes: Unpack[ConversationFields]) -> ConversationRecord:
     """Change fields of a Conversation. A transaction's changes are checked and written once, just before its commit."""
     session.locked[conversation_id] = lock(session, conversation_id).model_copy(update=changes)
     return session.locked[conversation_id]
@@ -145,13 +146,11 @@ def follow_channel(session: Session, channel_id: str, visibility: Visibility, na
     """Copy a channel's privacy and name to its Conversations and tasks. Call it before locking any of them."""
     changes = [(TaskRow.visibility, visibility), *([(TaskRow.channel_name, name)] if name else [])]
     stale = sa.or_(*(column.is_distinct_from(value) for column, value in changes))
-    session.connection.execute(sa.update(TaskRow).where(TaskRow.channel_id == channel_id, stale).values(dict(changes)))
-    update = sa.update(ConversationRow).where(ConversationRow.channel_id == channel_id)
-    stale = ConversationRow.visibility.is_distinct_from(visibility)
-    session.connection.execute(update.where(stale).values({ConversationRow.visibility: visibility}))
+    rows.update_where(session, dict(changes), TaskRow.channel_id == channel_id, stale)
+    here, stale = ConversationRow.channel_id == channel_id, ConversationRow.visibility.is_distinct_from(visibility)
+    rows.update_where(session, {ConversationRow.visibility: visibility}, here, stale)
     if name:  # a name that a purge has scrubbed compares as unknown, and so stays scrubbed
-        stale = ConversationRow.channel_name != name
-        session.connection.execute(update.where(stale).values({ConversationRow.channel_name: name}))
+        rows.update_where(session, {ConversationRow.channel_name: name}, here, ConversationRow.channel_name != name)
 
 
 def title_from(text: str) -> str:

@@ -77,7 +77,7 @@ def read(session: Session, conversation_id: str, file_id: str) -> tuple[File, by
 
 
 def remove(session: Session, conversation_id: str, file: File) -> None:
-    session.connection.execute(sa.delete(FileRow).where(FileRow.file_id == file.file_id))
+    rows.delete_where(session, FileRow, FileRow.file_id == file.file_id)
     workspaces.detach(session, conversation_id, file)
 
 

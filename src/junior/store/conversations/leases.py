@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from junior.contract import ConversationRecord
 from junior.store.conversations import conversations
-from junior.store.db import formats, ids, signals
+from junior.store.db import formats, ids, rows, signals
 from junior.store.db.session import Session
 from junior.store.tables import ConversationRow, TurnRow
 
@@ -116,8 +116,8 @@ def revoke(session: Session, conversation_id: str) -> None:
 
 def set_aside(session: Session, conversation_id: str) -> None:
     """Stop working on a Conversation until its next input. The row is not read, since it may be the bad record."""
-    statement = sa.update(ConversationRow).where(ConversationRow.conversation_id == conversation_id)
-    session.connection.execute(statement.values({ConversationRow.lease_token: None, ConversationRow.due_at: None}))
+    here = ConversationRow.conversation_id == conversation_id
+    rows.update_where(session, {ConversationRow.lease_token: None, ConversationRow.due_at: None}, here)
 
 
 def leave_for_newer(session: Session, lease: Lease) -> None:
@@ -129,10 +129,8 @@ def leave_for_newer(session: Session, lease: Lease) -> None:
         ConversationRow.needs_format: formats.KNOWN + 1,
     }
     if session.connection.execute(here.where(ConversationRow.lease_token == lease.token).values(left)).rowcount:
-        running = sa.update(TurnRow).where(
-            TurnRow.conversation_id == lease.conversation_id, TurnRow.status == "running"
-        )
-        session.connection.execute(running.where(TurnRow.attempts > 0).values({TurnRow.attempts: TurnRow.attempts - 1}))
+        running = (TurnRow.conversation_id == lease.conversation_id) & (TurnRow.status == "running")
+        rows.update_where(session, {TurnRow.attempts: TurnRow.attempts - 1}, running, TurnRow.attempts > 0)
     else:  # `take` was rolled back, and another worker may have the lease by now
         session.connection.execute(here.where(ConversationRow.due_at <= session.now).values(left))
 

@@ -1,6 +1,7 @@
 """Stores review items, and their links to Conversations. An item is changed under its Conversation's lock."""
 
 from collections.abc import Sequence
+from typing import Unpack
 
 import sqlalchemy as sa
 from sqlalchemy.orm import aliased
@@ -20,7 +21,7 @@ from junior.store.db import paging, rows
 from junior.store.db.paging import Page
 from junior.store.db.session import Session
 from junior.store.people import people
-from junior.store.tables import ConversationRow, ReviewItemRow, ReviewLinkRow
+from junior.store.tables import ConversationRow, ReviewItemFields, ReviewItemRow, ReviewLinkRow
 
 _LAPSED = sa.select(ReviewItemRow.item_id).where(
     ReviewItemRow.expires_at.is_not(None), ReviewItemRow.expires_at <= sa.bindparam("now")
@@ -40,13 +41,15 @@ def lock(session: Session, item_id: str) -> ReviewItemRecord:
     return found
 
 
-def change(session: Session, item: ReviewItemRecord, **changes: object) -> ReviewItemRecord:
+def change(session: Session, item: ReviewItemRecord, **changes: Unpack[ReviewItemFields]) -> ReviewItemRecord:
     conversations.touch(session, item.conversation_id)
-    return rows.update(session, item, changed_at=session.now, **changes)
+    return rows.update(session, item, **changes | {"changed_at": session.now})
 
 
-def close(session: Session, item: ReviewItemRecord, status: ReviewStatus, **changes: object) -> ReviewItemRecord:
-    return change(session, item, status=status, closed_at=session.now, expires_at=None, **changes)
+def close(
+    session: Session, item: ReviewItemRecord, outcome: ReviewStatus, /, **changes: Unpack[ReviewItemFields]
+) -> ReviewItemRecord:
+    return change(session, item, **changes | {"status": outcome, "closed_at": session.now, "expires_at": None})
 
 
 def link(session: Session, item_id: str, conversation_id: str) -> bool:
@@ -56,8 +59,7 @@ def link(session: Session, item_id: str, conversation_id: str) -> bool:
 
 
 def linked(session: Session, item_id: str) -> list[str]:
-    statement = sa.select(ReviewLinkRow.conversation_id).where(ReviewLinkRow.item_id == item_id)
-    return sorted(session.connection.scalars(statement))
+    return sorted(rows.scalars(session, ReviewLinkRow.conversation_id, ReviewLinkRow.item_id == item_id))
 
 
 def page(
@@ -70,10 +72,8 @@ def page(
         where.append(ReviewItemRow.status != "open" if view == "closed" else ReviewItemRow.status == "open")
     if view == "mine":
         taken = ReviewItemRow.taker_id == caller.person_id if caller.person_id else sa.false()
-        is_nobodys = sa.and_(
-            ReviewItemRow.approval.is_not(None), ReviewItemRow.taker_id.is_(None)
-        )  # its Turn has no Actor
-        where.append(taken | is_nobodys if caller.admin else taken)
+        has_no_actor = ReviewItemRow.approval.is_not(None) & ReviewItemRow.taker_id.is_(None)
+        where.append(taken | has_no_actor if caller.admin else taken)
     if filters.conversation_id:
         where.append(_is_linked_to(filters.conversation_id))
     return paging.by_time(session, ReviewItemRecord, which, ReviewItemRow.created_at, *where)
@@ -108,10 +108,8 @@ def announce(session: Session, item: ReviewItemRecord, conversation_id: str, tur
 
 def open_in(session: Session, conversation_id: str) -> list[ReviewItemRecord]:
     """The open items that a Conversation raised, oldest first."""
-    statement = sa.select(ReviewItemRow).where(
-        ReviewItemRow.conversation_id == conversation_id, ReviewItemRow.status == "open"
-    )
-    return rows.select(session, ReviewItemRecord, statement.order_by(ReviewItemRow.created_at))
+    is_open_here = (ReviewItemRow.conversation_id == conversation_id) & (ReviewItemRow.status == "open")
+    return rows.where(session, ReviewItemRecord, is_open_here, order_by=ReviewItemRow.created_at)
 
 
 def approvals_of(session: Session, turn: TurnRecord) -> list[ReviewItemRecord]:

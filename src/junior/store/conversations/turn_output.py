@@ -1,5 +1,7 @@
 """Stores what a running Turn produces: responses and tool results, with their Steps, Messages, events and usage."""
 
+from typing import Unpack
+
 from junior.contract import (
     ModelResponse,
     ModelUsage,
@@ -16,6 +18,7 @@ from junior.contract import (
 from junior.store.conversations import messages, steps, stream
 from junior.store.db import rows
 from junior.store.db.session import Session
+from junior.store.tables import TurnFields
 from junior.text import tags
 
 NO_USAGE = Usage(input_tokens=0, output_tokens=0)
@@ -55,7 +58,7 @@ def add_footnote(session: Session, turn: TurnRecord, footnote: str) -> TurnRecor
     return rows.update(session, turn, footnote=" ".join(filter(None, [turn.footnote, footnote])))
 
 
-def add_usage(session: Session, turn: TurnRecord, response: ModelResponse, **changes: object) -> TurnRecord:
+def add_usage(session: Session, turn: TurnRecord, response: ModelResponse, **changes: Unpack[TurnFields]) -> TurnRecord:
     """Count a response, which need not make a Step: a summary does not. `changes` are written along with it."""
     model = response.model if turn.model is None else turn.model
     others = {each.model: each.usage for each in turn.other_usage or []}
@@ -63,7 +66,7 @@ def add_usage(session: Session, turn: TurnRecord, response: ModelResponse, **cha
         others[response.model] = _sum(others.get(response.model, NO_USAGE), response.usage)
     shares = [ModelUsage(model=name, usage=usage) for name, usage in others.items()]
     usage = _sum(turn.usage, response.usage)
-    return rows.update(session, turn, usage=usage, model=model, other_usage=shares or None, **changes)
+    return rows.update(session, turn, **changes | {"usage": usage, "model": model, "other_usage": shares or None})
 
 
 def add_result(session: Session, turn: TurnRecord, result: ToolResult) -> TurnRecord:

@@ -42,6 +42,7 @@ from junior.store.conversations import (
 from junior.store.db import ids, rows
 from junior.store.db.session import Session
 from junior.store.people import pending_authorizations
+from junior.store.tables import TurnFields
 
 
 def start(session: Session, first: MailboxRecord) -> TurnRecord:
@@ -165,8 +166,8 @@ def stop(
             review_items.close(session, item, "closed")
         for authorization in pending_authorizations.of_turn(session, turn):
             rows.delete(session, authorization)
-        cleared = dict.fromkeys(["released", "awaiting", "footnote", "outage_since"])
-        stopped = rows.update(session, turn, status=status, ended_at=session.now, waiting_on=[], **cleared)
+        cleared = TurnFields(waiting_on=[], released=None, awaiting=None, footnote=None, outage_since=None)
+        stopped = rows.update(session, turn, **cleared | {"status": status, "ended_at": session.now})
         _cancel_children(session, turn.awaiting or [])
     children.report(session, stopped)
     return stopped

@@ -26,7 +26,7 @@ def get(session: Session, turn_id: str) -> TurnRecord | None:
 
 
 def with_ids(session: Session, turn_ids: Collection[str]) -> list[TurnRecord]:
-    return rows.select(session, TurnRecord, sa.select(TurnRow).where(TurnRow.turn_id.in_(turn_ids)))
+    return rows.where(session, TurnRecord, TurnRow.turn_id.in_(turn_ids))
 
 
 def first(session: Session, conversation_id: str) -> TurnRecord | None:

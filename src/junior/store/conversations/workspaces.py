@@ -42,11 +42,7 @@ Changes = Mapping[str, Entry | None]
 
 def load(session: Session, conversation_id: str) -> dict[str, tuple[Entry, float]]:
     """Each entry, with the time of its last change."""
-    found = rows.select(
-        session,
-        WorkspaceEntryRecord,
-        sa.select(WorkspaceEntryRow).where(WorkspaceEntryRow.conversation_id == conversation_id),
-    )
+    found = rows.where(session, WorkspaceEntryRecord, _is_in(conversation_id))
     return {record.path: (_entry(record), record.modified_at.timestamp()) for record in found}
 
 
@@ -65,11 +61,7 @@ def change(session: Session, conversation_id: str, changes: Changes, *, copy_of:
     if sum(sizes) > MOST_BYTES or len(sizes) > MOST_ENTRIES:
         raise Invalid(TOO_LARGE)
     conversations.touch(session, conversation_id)
-    session.connection.execute(
-        sa.delete(WorkspaceEntryRow).where(
-            WorkspaceEntryRow.conversation_id == conversation_id, WorkspaceEntryRow.path.in_(changes)
-        )
-    )
+    rows.delete_where(session, WorkspaceEntryRow, _is_in(conversation_id), WorkspaceEntryRow.path.in_(changes))
     for path, entry in added.items():
         record = WorkspaceEntryRecord(
             conversation_id=conversation_id,
@@ -100,21 +92,19 @@ def attach(session: Session, conversation_id: str, file: File, content: bytes) -
 
 def detach(session: Session, conversation_id: str, file: File) -> None:
     """Remove the copy of an attached file, unless it has been changed since."""
-    session.connection.execute(
-        sa.delete(WorkspaceEntryRow).where(
-            WorkspaceEntryRow.conversation_id == conversation_id, WorkspaceEntryRow.file_id == file.file_id
-        )
-    )
+    rows.delete_where(session, WorkspaceEntryRow, _is_in(conversation_id), WorkspaceEntryRow.file_id == file.file_id)
 
 
 def _entry(record: WorkspaceEntryRecord) -> Entry:
     return Entry(record.kind, record.mode, base64.b64decode(record.content))
 
 
+def _is_in(conversation_id: str) -> sa.ColumnElement[bool]:
+    return WorkspaceEntryRow.conversation_id == conversation_id
+
+
 def _sizes(session: Session, conversation_id: str) -> dict[str, int]:
-    statement = sa.select(WorkspaceEntryRow.path, WorkspaceEntryRow.size).where(
-        WorkspaceEntryRow.conversation_id == conversation_id
-    )
+    statement = sa.select(WorkspaceEntryRow.path, WorkspaceEntryRow.size).where(_is_in(conversation_id))
     return dict(session.connection.execute(statement).all())
 
 

@@ -17,5 +17,4 @@ def take(session: Session, name: str, hold_for: timedelta, *, first_in: timedelt
 
 
 def put_off(session: Session, name: str, by: timedelta, *only_if: sa.ColumnElement[bool]) -> bool:
-    statement = sa.update(ChoreRow).where(ChoreRow.name == name, *only_if).values({ChoreRow.due_at: session.now + by})
-    return session.connection.execute(statement).rowcount == 1
+    return rows.update_where(session, {ChoreRow.due_at: session.now + by}, ChoreRow.name == name, *only_if) == 1

@@ -1,11 +1,14 @@
-"""Moves records in and out of their tables, checking each against its schema."""
+"""Reads and writes records, checking each against its schema. Conditions name columns through `tables`."""
 
 import functools
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from pydantic import ValidationError, create_model
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.orm import QueryableAttribute
+from sqlmodel import SQLModel
 
 from junior.contract import wire
 from junior.contract.base import Contract
@@ -13,9 +16,12 @@ from junior.store import tables
 from junior.store.columns import Unreadable
 from junior.store.db import statements
 from junior.store.db.session import Session
-from junior.store.db.statements import Prepared, Row, Statement
+from junior.store.db.statements import Prepared, Statement, Values
 
 R = TypeVar("R", bound=Contract)
+T = TypeVar("T")
+
+Condition = sa.ColumnExpressionArgument[bool]
 
 
 class BadRecord(Exception):
@@ -41,9 +47,42 @@ def get(session: Session, kind: type[R], *key: object) -> R | None:
     return first(session, kind, _select(kind), **dict(zip(_key_names(kind), key, strict=True)))
 
 
-def find(session: Session, kind: type[R], *where: sa.ColumnExpressionArgument[bool]) -> R | None:
-    """The one record that meets the conditions, if any does."""
-    return first(session, kind, table(kind).select().where(*where))
+def find(session: Session, kind: type[R], *conditions: Condition) -> R | None:
+    """Any one record that meets the conditions."""
+    return first(session, kind, table(kind).select().where(*conditions))
+
+
+def where(
+    session: Session,
+    kind: type[R],
+    *conditions: Condition,
+    order_by: sa.SQLColumnExpression[object] | None = None,
+    limit: int | None = None,
+) -> list[R]:
+    return select(session, kind, table(kind).select().where(*conditions).order_by(order_by).limit(limit))
+
+
+def scalars(session: Session, column: sa.SQLColumnExpression[T], *conditions: Condition) -> list[T]:
+    """One column's values, unchecked, so that a bad row fails nothing."""
+    return list(session.connection.scalars(sa.select(column).where(*conditions)))
+
+
+def count(session: Session, *conditions: Condition) -> int:
+    return session.connection.scalar(sa.select(sa.func.count()).where(*conditions)) or 0
+
+
+def exists(session: Session, *conditions: Condition) -> bool:
+    return bool(session.connection.scalar(sa.select(sa.exists().where(*conditions))))
+
+
+def update_where(session: Session, values: Mapping[QueryableAttribute[object], object], *conditions: Condition) -> int:
+    """Set columns of one table without reading its rows. Returns the number of rows."""
+    [row_class] = {column.class_ for column in values}
+    return session.connection.execute(sa.update(row_class).where(*conditions).values(dict(values))).rowcount
+
+
+def delete_where(session: Session, row_class: type[SQLModel], *conditions: Condition) -> int:
+    return session.connection.execute(sa.delete(row_class).where(*conditions)).rowcount
 
 
 def select(session: Session, kind: type[R], statement: Statement, /, **parameters: object) -> list[R]:
@@ -54,7 +93,7 @@ def select(session: Session, kind: type[R], statement: Statement, /, **parameter
 def select_valid(
     session: Session, kind: type[R], statement: Statement, /, **values: object
 ) -> tuple[list[R], list[str]]:
-    """`select`, for rows of which one must not fail the others. The bad ones are named, for the caller to report."""
+    """Like `select`, but a bad row fails no other. Returns the valid records, and a message for each bad row."""
     good, bad = [], []
     for row in statements.run(session, statement, values):
         try:
@@ -69,13 +108,17 @@ def first(session: Session, kind: type[R], statement: Statement, /, **parameters
     return decode(kind, found[0]) if found else None
 
 
-def update(session: Session, record: R, /, **changes: object) -> R:
+def _change_and_save(session: Session, record: R, /, **changes: object) -> R:
     return save(session, record, changed(record, **changes))
+
+
+update: tables.Update = _change_and_save
+"""Write changes to a record's fields, and return the new record."""
 
 
 def changed(record: R, /, **changes: object) -> R:
     """A checked copy of `record`. Nothing is written."""
-    return record.model_copy(update=vars(_part(type(record), tuple(changes))(**changes)))
+    return record.model_copy(update=vars(_partial_type(type(record), tuple(changes))(**changes)))
 
 
 def save(session: Session, old: R, new: R) -> R:
@@ -94,7 +137,8 @@ def delete(session: Session, record: Contract) -> None:
     statements.run(session, _delete(type(record)), _key(record))
 
 
-def decode(kind: type[R], row: Row) -> R:
+def decode(kind: type[R], row: Values) -> R:
+    """Check a row and make its record. Columns after the table's own are ignored. Raises `BadRecord`."""
     fields = dict(zip(_names(kind), row, strict=False))
     try:
         return kind(**fields)
@@ -114,10 +158,10 @@ def _is_key(kind: type[Contract]) -> list[sa.ColumnElement[bool]]:
 
 
 @functools.cache
-def _part(kind: type[Contract], names: tuple[str, ...]) -> type[Contract]:
+def _partial_type(kind: type[Contract], names: tuple[str, ...]) -> type[Contract]:
     """`kind` with only those fields. The others have been checked, and no rule of a type spans two."""
     fields: dict[str, Any] = {
-        name: (each.annotation, each) for name, each in kind.model_fields.items() if name in names
+        name: (field.annotation, field) for name, field in kind.model_fields.items() if name in names
     }
     return create_model(kind.__name__, __base__=Contract, __config__=kind.model_config, **fields)
 

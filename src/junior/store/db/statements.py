@@ -1,4 +1,4 @@
-"""Runs statements. SQLite answers in a fraction of the time that SQLAlchemy takes to ask, so a Turn's go direct."""
+"""Runs statements. On SQLite, a `Prepared` one skips SQLAlchemy's execution, which costs more than the query."""
 
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
@@ -9,7 +9,8 @@ from sqlalchemy.sql.compiler import SQLCompiler
 
 from junior.store.db.session import Session
 
-Row = Sequence[Any]
+Values = Sequence[Any]
+"""One row of a result."""
 
 _Conversions = list[tuple[int, Callable[[Any], Any]]]
 """The places in a row whose values a column type converts and checks, each with its function."""
@@ -21,14 +22,14 @@ class Prepared:
     def __init__(self, statement: sa.Select[Any] | sa.Insert | sa.Update | sa.Delete | sa.TextClause) -> None:
         self.statement = statement
         self.compiled: dict[tuple[str, ...], _Compiled] = {}
-        """By the names of its values, which decide the columns that it writes."""
+        """Keyed by the names of the bound values, which decide the columns that are written."""
 
 
 Statement = Prepared | sa.Executable
 
 
-def run(session: Session, statement: Statement, values: Mapping[str, object]) -> Sequence[Row]:
-    """Its rows, if it gives any. The values, rows and errors are the same whichever way it goes."""
+def run(session: Session, statement: Statement, values: Mapping[str, object]) -> Sequence[Values]:
+    """Run a statement and return its rows, if any. `Prepared` changes no value, row or error."""
     connection = session.connection
     if isinstance(statement, Prepared):
         if connection.dialect.name == "sqlite" and not connection.dispatch.before_cursor_execute:  # nobody traces
@@ -54,30 +55,30 @@ class _Compiled:
         self._names = compiled.positiontup or []
         binds = [compiled.binds[name] for name in self._names]
         self._constants = {name: bind.value for name, bind in zip(self._names, binds, strict=True) if not bind.required}
-        given = (bind.type.dialect_impl(dialect) for bind in binds)
-        taken = (column.type.dialect_impl(dialect) for column in getattr(prepared.statement, "exported_columns", ()))
-        self._going_in = _conversions([kind.bind_processor(dialect) for kind in given])
-        self._coming_out = _conversions([kind.result_processor(dialect, None) for kind in taken])
+        bound = (bind.type.dialect_impl(dialect) for bind in binds)
+        selected = (column.type.dialect_impl(dialect) for column in getattr(prepared.statement, "exported_columns", ()))
+        self._to_database = _conversions([kind.bind_processor(dialect) for kind in bound])
+        self._from_database = _conversions([kind.result_processor(dialect, None) for kind in selected])
 
-    def run(self, connection: sa.Connection, values: Mapping[str, object]) -> list[Row]:
+    def run(self, connection: sa.Connection, values: Mapping[str, object]) -> list[Values]:
         if not connection.in_transaction():
             connection.begin()  # or SQLAlchemy would see nothing to commit
         driver = connection.connection.dbapi_connection
         assert isinstance(driver, sqlite3.Connection)
         values = {**self._constants, **values}
-        parameters = _converted([values[name] for name in self._names], self._going_in)
+        parameters = _converted([values[name] for name in self._names], self._to_database)
         try:
             found = driver.execute(self._text, parameters).fetchall()
         except sqlite3.Error as error:
             raise sa.exc.DBAPIError.instance(self._text, None, error, sqlite3.Error) from error
-        return [_converted(list(row), self._coming_out) for row in found]
+        return [_converted(list(row), self._from_database) for row in found]
 
 
 def _conversions(functions: Sequence[Callable[[Any], Any] | None]) -> _Conversions:
     return [(place, function) for place, function in enumerate(functions) if function]
 
 
-def _converted(row: list[Any], conversions: _Conversions) -> Row:
+def _converted(row: list[Any], conversions: _Conversions) -> Values:
     for place, convert in conversions:
         if row[place] is not None:
             row[place] = convert(row[place])

@@ -88,11 +88,11 @@ def holders(session: Session, wanted_subjects: Collection[str]) -> list[str]:
 
 def linked(session: Session, conversation_id: str) -> list[QuoteRecord]:
     """The rows of a Conversation that have a digest."""
-    statement = sa.select(QuoteRow).where(QuoteRow.conversation_id == conversation_id, QuoteRow.digest != "")
-    return rows.select(session, QuoteRecord, statement)
+    return rows.where(session, QuoteRecord, QuoteRow.conversation_id == conversation_id, QuoteRow.digest != "")
 
 
 def remove(session: Session, conversation_id: str, gone: Collection[str], *, is_linked: bool = False) -> None:
     """Delete the rows of those subjects that have no digest or, with `is_linked`, those that have one."""
-    statement = sa.delete(QuoteRow).where(QuoteRow.conversation_id == conversation_id, QuoteRow.subject.in_(gone))
-    session.connection.execute(statement.where(QuoteRow.digest != "" if is_linked else QuoteRow.digest == ""))
+    of_kind = QuoteRow.digest != "" if is_linked else QuoteRow.digest == ""
+    here = QuoteRow.conversation_id == conversation_id
+    rows.delete_where(session, QuoteRow, here, QuoteRow.subject.in_(gone), of_kind)

@@ -24,7 +24,7 @@ def holder(caller: Caller) -> str:
 
 
 def of_holder(session: Session, holder_id: str) -> list[GrantRecord]:
-    return rows.select(session, GrantRecord, sa.select(GrantRow).where(GrantRow.holder_id == holder_id))
+    return rows.where(session, GrantRecord, GrantRow.holder_id == holder_id)
 
 
 def every(session: Session) -> list[GrantRecord]:
@@ -39,43 +39,31 @@ def put(session: Session, grant: GrantRecord) -> None:
 def claim(session: Session, grant: GrantRecord, seconds: float) -> bool:
     """Take the sole right to refresh it. False if another Run has that, or has refreshed it already."""
     is_free = GrantRow.busy_until.is_(None) | (GrantRow.busy_until <= session.now)
-    statement = sa.update(GrantRow).where(_unchanged(grant), is_free)
-    return (
-        session.connection.execute(
-            statement.values({GrantRow.busy_until: session.now + timedelta(seconds=seconds)})
-        ).rowcount
-        > 0
-    )
+    busy_until = session.now + timedelta(seconds=seconds)
+    return rows.update_where(session, {GrantRow.busy_until: busy_until}, _unchanged(grant), is_free) > 0
 
 
 def release(session: Session, grant: GrantRecord, sealed: str) -> None:
-    session.connection.execute(
-        sa.update(GrantRow).where(_unchanged(grant)).values({GrantRow.sealed: sealed, GrantRow.busy_until: None})
-    )
+    rows.update_where(session, {GrantRow.sealed: sealed, GrantRow.busy_until: None}, _unchanged(grant))
 
 
 def drop(session: Session, grant: GrantRecord) -> None:
-    session.connection.execute(sa.delete(GrantRow).where(_unchanged(grant)))
+    rows.delete_where(session, GrantRow, _unchanged(grant))
 
 
 def remove(session: Session, holder_id: str, plugin: str) -> list[GrantRecord]:
     """Delete the grants for a plugin's API and for its MCP server. Gives them, so that they can be revoked."""
-    return rows.select(
-        session,
-        GrantRecord,
-        sa.delete(GrantRow).where(GrantRow.holder_id == holder_id, GrantRow.plugin == plugin).returning(GrantRow),
-    )
+    statement = sa.delete(GrantRow).where(GrantRow.holder_id == holder_id, GrantRow.plugin == plugin)
+    return rows.select(session, GrantRecord, statement.returning(GrantRow))
 
 
 def retire(session: Session, holder_id: str) -> None:
     """Take a person's grants from them, and keep the tokens for a worker to revoke. No Run can use them."""
-    session.connection.execute(
-        sa.update(GrantRow).where(GrantRow.holder_id == holder_id).values({GrantRow.holder_id: ids.new(_RETIRED)})
-    )
+    rows.update_where(session, {GrantRow.holder_id: ids.new(_RETIRED)}, GrantRow.holder_id == holder_id)
 
 
 def has_retired(session: Session) -> bool:
-    return bool(session.connection.scalar(sa.select(sa.exists().where(_IS_RETIRED))))
+    return rows.exists(session, _IS_RETIRED)
 
 
 def remove_retired(session: Session) -> list[GrantRecord]:

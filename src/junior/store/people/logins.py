@@ -22,7 +22,7 @@ LINK_MINUTES = 15
 def begin(session: Session, person_id: str) -> str:
     """The value for the browser's cookie. Raises `NotMember`."""
     access.caller(session, person_id)
-    session.connection.execute(sa.delete(LoginRow).where(LoginRow.expires_at <= session.now))
+    rows.delete_where(session, LoginRow, LoginRow.expires_at <= session.now)
     cookie = f"jrc_{secrets.token_urlsafe(32)}"
     login = LoginRecord(
         digest=tokens.digest(cookie), person_id=person_id, created_at=session.now, expires_at=session.now + LIFE
@@ -39,19 +39,18 @@ def caller(session: Session, cookie: str) -> Caller | None:
 
 
 def end(session: Session, cookie: str) -> None:
-    session.connection.execute(sa.delete(LoginRow).where(LoginRow.digest == tokens.digest(cookie)))
+    rows.delete_where(session, LoginRow, LoginRow.digest == tokens.digest(cookie))
 
 
 def end_all(session: Session, person_id: str) -> int:
     """Their unused links go too. Gives the number of browsers."""
-    session.connection.execute(sa.delete(LoginLinkRow).where(LoginLinkRow.person_id == person_id))
-    theirs = sa.delete(LoginRow).where(LoginRow.person_id == person_id).where(LoginRow.expires_at > session.now)
-    return session.connection.execute(theirs).rowcount
+    rows.delete_where(session, LoginLinkRow, LoginLinkRow.person_id == person_id)
+    return rows.delete_where(session, LoginRow, LoginRow.person_id == person_id, LoginRow.expires_at > session.now)
 
 
 def add_link(session: Session, base_url: str, person_id: str | None, *, admin: bool = False) -> str:
     """Without a person it is the first admin's, and works only while there is no admin."""
-    session.connection.execute(sa.delete(LoginLinkRow).where(LoginLinkRow.expires_at <= session.now))
+    rows.delete_where(session, LoginLinkRow, LoginLinkRow.expires_at <= session.now)
     code = f"jrl_{secrets.token_urlsafe(32)}"
     expires_at = session.now + timedelta(minutes=LINK_MINUTES)
     rows.insert(

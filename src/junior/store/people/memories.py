@@ -96,7 +96,7 @@ def twin(session: Session, memory: MemoryRecord) -> MemoryRecord | None:
 
 def count_beside(session: Session, memory: MemoryRecord) -> int:
     """How many the team has, or its creator."""
-    return session.connection.scalar(sa.select(sa.func.count()).where(_pool(memory))) or 0
+    return rows.count(session, _pool(memory))
 
 
 def page(
@@ -108,8 +108,7 @@ def page(
 
 def get(session: Session, caller: Caller, memory_id: str) -> MemoryRecord:
     """One that is not listed for the caller is as good as missing."""
-    statement = sa.select(MemoryRow).where(MemoryRow.memory_id == memory_id, _is_listed(caller))
-    if (memory := rows.first(session, MemoryRecord, statement)) is None:
+    if (memory := rows.find(session, MemoryRecord, MemoryRow.memory_id == memory_id, _is_listed(caller))) is None:
         raise conversations.NotFound("memory")
     return memory
 
@@ -121,7 +120,7 @@ def is_teams(session: Session, memory_id: str) -> bool:
 def shown(session: Session, records: Sequence[MemoryRecord]) -> list[Memory]:
     creators = people.actors(session, (record.creator_id for record in records))
     among = MemoryRow.memory_id.in_([record.memory_id for record in records])
-    public = set(session.connection.scalars(sa.select(MemoryRow.memory_id).where(among, _IS_PUBLIC)))
+    public = set(rows.scalars(session, MemoryRow.memory_id, among, _IS_PUBLIC))
     return [
         Memory(
             memory_id=record.memory_id,

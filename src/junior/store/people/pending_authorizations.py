@@ -60,11 +60,7 @@ def is_busy(session: Session, authorization: SignInRecord) -> bool:
 
 
 def release(session: Session, authorization: SignInRecord) -> None:
-    session.connection.execute(
-        sa.update(SignInRow)
-        .where(SignInRow.sign_in_id == authorization.sign_in_id)
-        .values({SignInRow.busy_until: None})
-    )
+    rows.update_where(session, {SignInRow.busy_until: None}, SignInRow.sign_in_id == authorization.sign_in_id)
 
 
 def of_holder(session: Session, holder_id: str, plugin: str, *, mcp: bool) -> list[SignInRecord]:
@@ -76,9 +72,7 @@ def of_holder(session: Session, holder_id: str, plugin: str, *, mcp: bool) -> li
 
 def awaiting_confirmation(session: Session, holder_id: str) -> list[SignInRecord]:
     is_held = SignInRow.sealed_callback.is_not(None) & (SignInRow.expires_at > session.now)
-    return rows.select(
-        session, SignInRecord, sa.select(SignInRow).where(SignInRow.holder_id == holder_id).where(is_held)
-    )
+    return rows.where(session, SignInRecord, SignInRow.holder_id == holder_id, is_held)
 
 
 def page(session: Session, holder_id: str, which: Page) -> tuple[list[SignInRecord], str | None]:
@@ -89,10 +83,8 @@ def page(session: Session, holder_id: str, which: Page) -> tuple[list[SignInReco
 def of_turn(session: Session, turn: TurnRecord) -> list[SignInRecord]:
     if not turn.waiting_on:
         return []
-    statement = sa.select(SignInRow).where(
-        SignInRow.conversation_id == turn.conversation_id, SignInRow.turn_id == turn.turn_id
-    )
-    return rows.select(session, SignInRecord, statement.order_by(SignInRow.created_at))
+    its = (SignInRow.conversation_id == turn.conversation_id) & (SignInRow.turn_id == turn.turn_id)
+    return rows.where(session, SignInRecord, its, order_by=SignInRow.created_at)
 
 
 def lapsed(session: Session) -> list[str]:

@@ -64,9 +64,7 @@ def revoke(session: Session, token_or_id: str) -> TokenRecord | None:
 
 
 def revoke_all(session: Session, person_id: str) -> None:
-    session.connection.execute(
-        sa.update(TokenRow).where(is_live_for(person_id)).values({TokenRow.revoked_at: session.now})
-    )
+    rows.update_where(session, {TokenRow.revoked_at: session.now}, is_live_for(person_id))
 
 
 def is_live_for(person_id: str | None) -> sa.ColumnElement[bool]:

@@ -1,7 +1,5 @@
 """Removes the content of a Conversation tree. Call `Database.scrub` after the commit."""
 
-import sqlalchemy as sa
-
 from junior.store.conversations import conversations
 from junior.store.db import formats, rows
 from junior.store.db.session import Session
@@ -29,6 +27,6 @@ def erase(session: Session, conversation_id: str) -> None:
     """Purge a tree, and what retention would leave: its memories, and what Slack has sent that is not admitted yet."""
     root = conversations.root(session, conversations.get(session, conversation_id))
     lane = root.thread_key or root.conversation_id
-    session.connection.execute(sa.delete(SlackInboxRow).where(SlackInboxRow.lane == lane))
+    rows.delete_where(session, SlackInboxRow, SlackInboxRow.lane == lane)
     tree(session, conversation_id, erasing=True)
     memories.erase(session, root.conversation_id)  # under the tree's lock, so that no Run is adding one

@@ -61,10 +61,10 @@ def _turns(session: Session, conversation_id: str, is_public_expiry: bool) -> No
     for turn in turns.unfinished(session, conversation_id):
         turn_states.stop(session, turn, "cancelled")  # which drops its footnote too
     here = TurnRow.conversation_id == conversation_id
-    for turn in rows.select(session, contract.TurnRecord, sa.select(TurnRow).where(here, TurnRow.error.is_not(None))):
+    for turn in rows.where(session, contract.TurnRecord, here, TurnRow.error.is_not(None)):
         rows.update(session, turn, error=turn.error and contract.TurnError(code=turn.error.code))
     if not is_public_expiry:
-        session.connection.execute(sa.update(TurnRow).where(here).values({TurnRow.actor_id: None}))
+        rows.update_where(session, {TurnRow.actor_id: None}, here)
 
 
 def _finished_task(session: Session, conversation_id: str, _: bool) -> None:

@@ -47,7 +47,7 @@ def mention(session: Session, person_id: str) -> str | None:
 
 
 def of_person(session: Session, person_id: str) -> list[SlackUserRecord]:
-    return rows.select(session, SlackUserRecord, sa.select(SlackUserRow).where(SlackUserRow.person_id == person_id))
+    return rows.where(session, SlackUserRecord, SlackUserRow.person_id == person_id)
 
 
 def non_members(session: Session, person_ids: Collection[str]) -> dict[str, Standing]:

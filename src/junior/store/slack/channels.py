@@ -28,11 +28,7 @@ def confirm(session: Session, channel: ChannelRecord, user_ids: Collection[str])
         )
         if not session.connection.execute(older.values(vars(channel))).rowcount:
             return False
-    stored = set(
-        session.connection.scalars(
-            sa.select(ChannelMemberRow.user_id).where(ChannelMemberRow.channel_id == channel.channel_id)
-        )
-    )
+    stored = set(rows.scalars(session, ChannelMemberRow.user_id, ChannelMemberRow.channel_id == channel.channel_id))
     for user_id in stored.difference(user_ids):
         remove_member(session, channel.channel_id, user_id)
     if joined := set(user_ids) - stored:
@@ -42,10 +38,8 @@ def confirm(session: Session, channel: ChannelRecord, user_ids: Collection[str])
 
 
 def remove_member(session: Session, channel_id: str, user_id: str) -> None:
-    session.connection.execute(
-        sa.delete(ChannelMemberRow).where(
-            ChannelMemberRow.channel_id == channel_id, ChannelMemberRow.user_id == user_id
-        )
+    rows.delete_where(
+        session, ChannelMemberRow, ChannelMemberRow.channel_id == channel_id, ChannelMemberRow.user_id == user_id
     )
 
 

@@ -68,9 +68,7 @@ def narrowed(gap: SlackGapRecord, channel_id: str, thread_ts: str | None, priori
 def close(session: Session, gap: SlackGapRecord, parts: Iterable[SlackGapRecord] = ()) -> None:
     """Replace a gap with the parts that are left to read. A gap that another outage has widened meanwhile stays."""
     _lock(session)
-    session.connection.execute(
-        sa.delete(SlackGapRow).where(SlackGapRow.key == gap.key, SlackGapRow.ended_at == gap.ended_at)
-    )
+    rows.delete_where(session, SlackGapRow, SlackGapRow.key == gap.key, SlackGapRow.ended_at == gap.ended_at)
     for each in parts:
         _add(session, each)
 

@@ -33,9 +33,10 @@ def note(session: Session, event: SlackRevised, position: float) -> bool:
 
 def since(session: Session, stamps: Collection[str], time: datetime) -> list[SlackRevisionRecord]:
     """The revisions of those messages that Junior has heard of since that time."""
-    statement = sa.select(SlackRevisionRow).where(SlackRevisionRow.ts.in_(stamps), SlackRevisionRow.created_at >= time)
-    return rows.select(session, SlackRevisionRecord, statement)
+    return rows.where(
+        session, SlackRevisionRecord, SlackRevisionRow.ts.in_(stamps), SlackRevisionRow.created_at >= time
+    )
 
 
 def any_since(session: Session, time: datetime) -> bool:
-    return bool(session.connection.scalar(sa.select(sa.exists().where(SlackRevisionRow.created_at >= time))))
+    return rows.exists(session, SlackRevisionRow.created_at >= time)

@@ -56,9 +56,7 @@ def known_messages(
 
 def posted(session: Session, message_ids: Collection[str]) -> set[str]:
     """Those of the Messages that this database has posted, or begun to post."""
-    return set(
-        session.connection.scalars(sa.select(SlackPostRow.message_id).where(SlackPostRow.message_id.in_(message_ids)))
-    )
+    return set(rows.scalars(session, SlackPostRow.message_id, SlackPostRow.message_id.in_(message_ids)))
 
 
 def active(session: Session, channel_id: str, since: datetime) -> dict[str, datetime]:

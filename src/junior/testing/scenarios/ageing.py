@@ -9,19 +9,23 @@ from junior.store.db.session import Session
 from junior.testing import waiting
 from junior.testing.scenarios.stage import Stage
 
-_TIMES = ("created_at", "last_activity_at", "transcript_purged_at")
-
 
 def pass_days(stage: Stage, tree: Sequence[str], days: int) -> None:
     """Move its times back in place of waiting, and ask for the retention pass that a worker would have run."""
+    shift = timedelta(days=days)
 
     def move(session: Session) -> None:
         for conversation_id in tree:
-            stored = vars(conversations.lock(session, conversation_id))
-            earlier = {name: stored[name] - timedelta(days=days) for name in _TIMES if stored[name]}
-            conversations.change(session, conversation_id, **earlier)
+            stored = conversations.lock(session, conversation_id)
+            conversations.change(
+                session,
+                conversation_id,
+                created_at=stored.created_at - shift,
+                last_activity_at=stored.last_activity_at - shift,
+                transcript_purged_at=stored.transcript_purged_at and stored.transcript_purged_at - shift,
+            )
             for item in review_items.open_in(session, conversation_id):
-                rows.update(session, item, expires_at=item.expires_at and item.expires_at - timedelta(days=days))
+                rows.update(session, item, expires_at=item.expires_at and item.expires_at - shift)
 
     database = stage.deployment.database
     database.transact(move)
