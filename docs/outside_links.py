@@ -21,6 +21,6 @@ def on_page_markdown(markdown: str, page: Page, **_: object) -> str:
         if not target.exists():
             _log.warning("%s links to %s, which does not exist.", page.file.src_uri, link[2])
         path = f"`{target.relative_to(_DOCS.parent).as_posix()}`"
-        return path if link[1] == path else f"{link[1]} ({path})"
+        return path if link[1] in path else f"{link[1]} ({path})"
 
     return _LINK.sub(unlink, markdown)
