@@ -125,9 +125,8 @@ class Worker:
         busy = {lease.conversation_id for lease in self._drains}
         taken = Counter(self._channels.values())
         del taken[None]
-        per_channel = self._channel_slots - len(
-            self._drains.keys() - self._channels.keys()
-        )  # drains of an unknown channel count for all
+        of_unknown_channel = len(self._drains.keys() - self._channels.keys())
+        per_channel = self._channel_slots - of_unknown_channel  # those drains could be any channel's
         waiting = [each for each in due.items() if each[0] not in busy]
         self._others_wait = False
         for conversation_id, channel_id in sorted(waiting, key=lambda each: taken[each[1]]):
