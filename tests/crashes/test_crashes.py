@@ -23,7 +23,7 @@ ONCE_FAILED = [
 ]
 
 SECOND_INPUT_IS_LOST = """
-from junior.slack import intake
+from junior.slack.inbound import intake
 receive = intake.receive
 
 async def forget(database, callback):
@@ -34,15 +34,15 @@ intake.receive = forget
 """
 SECOND_INPUT_IS_LATE = """
 import asyncio
-from junior.slack import intake
-from junior.store import slack_inbox
+from junior.slack.inbound import intake
+from junior.store.slack import inbox
 receive, kept = intake.receive, []
 
 async def swap(database, callback):
     if "Ask 2" in str(callback):
         return kept.append(callback)
     await receive(database, callback)
-    while "Ask 3" in str(callback) and not await database.read(slack_inbox.is_empty):
+    while "Ask 3" in str(callback) and not await database.read(inbox.is_empty):
         await asyncio.sleep(0.05)
     if "Ask 3" in str(callback):
         await receive(database, kept[0])
@@ -50,12 +50,12 @@ async def swap(database, callback):
 intake.receive = swap
 """
 THE_THREAD_IS_NOT_READ = """
-from junior.slack import delivery
+from junior.slack.outbound import delivery
 
 async def find_nothing(part):
     return None
 
-delivery._Part._look = find_nothing
+delivery._PostPart._find_post = find_nothing
 """
 EVERY_TOOL_IS_RUN_AGAIN = """
 from junior.agent.tool import Tool

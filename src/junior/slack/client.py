@@ -1,4 +1,4 @@
-"""Calls Slack's Web API, and sorts its errors into those that may pass and those that will not."""
+"""Calls Slack's Web API, and sorts its errors into transient and permanent ones."""
 
 import asyncio
 import contextlib
@@ -22,7 +22,7 @@ T = TypeVar("T")
 P = TypeVar("P", bound=BaseModel)
 
 CALLS_PER_CHANNEL = 4
-"""Calls of one kind for one channel. Slack's rate limits and the connections are shared with every other channel."""
+"""Concurrent calls of one kind for one channel, since all channels share Slack's rate limits and the connections."""
 
 _TRANSIENT_CODES = {
     *("ratelimited", "rate_limited", "service_unavailable", "request_timeout", "team_added_to_org"),
@@ -43,7 +43,7 @@ class PermanentError(SlackError):
 
 
 class TransientError(SlackError):
-    """Another try may work. Unless it is `throttled`, this one may have worked too."""
+    """Another try may work. Unless the call was `throttled`, Slack may have carried it out all the same."""
 
     def __init__(self, cause: str, retry_after: float = 0) -> None:
         super().__init__(cause)
@@ -59,21 +59,21 @@ class Client:
         self._http = http
         self._retry_seconds = retry_seconds
         self._bot: payloads.Bot | None = None
-        self._asking = asyncio.Lock()
+        self._bot_lock = asyncio.Lock()
         self._retry_at: dict[tuple[str, object], float] = {}
         """When each rate limit that Slack has stated ends. Many tasks call the same methods, and all must wait."""
 
     async def bot(self) -> payloads.Bot:
         """Who Junior is, and in which workspace."""
-        async with self._asking:
+        async with self._bot_lock:
             self._bot = self._bot or await self.call(payloads.Bot, "auth.test")
             return self._bot
 
     async def call(self, shape: type[P], method: str, /, **arguments: object) -> P:
-        """One try. Raises `PermanentError` or `TransientError`."""
-        given = {name: value for name, value in arguments.items() if value is not None}
-        body: dict[str, Any] = {"json" if method.startswith(("chat.", "views.")) else "data": given}
-        limit = (method, given.get("channel") if method.startswith("chat.") else None)  # posts count by channel
+        """Call a Web API method once, and parse the answer as `shape`. Raises `PermanentError` or `TransientError`."""
+        sent = {name: value for name, value in arguments.items() if value is not None}
+        body: dict[str, Any] = {"json" if method.startswith(("chat.", "views.")) else "data": sent}
+        limit = (method, sent.get("channel") if method.startswith("chat.") else None)  # posts count by channel
         if (wait := self._retry_at.get(limit, 0) - time.monotonic()) > 0:
             raise TransientError("ratelimited", wait)
         try:
@@ -86,7 +86,7 @@ class Client:
             raise TransientError(f"no answer from Slack ({type(error).__name__})") from None
 
     async def ask(self, shape: type[P], method: str, /, **arguments: object) -> P:
-        """A call that is safe to repeat, tried a few times."""
+        """Like `call`, with retries. Only for a method that is safe to repeat."""
         return await self.retrying(lambda: self.call(shape, method, **arguments), attempts=4)
 
     async def pages(
@@ -107,9 +107,9 @@ class Client:
                 await asyncio.sleep(max(error.retry_after, back_off / 2) + random.uniform(0, back_off / 2))
         return await action()
 
-    async def download(self, url: str, media_type: str | None, most_bytes: int) -> bytes:
-        """Raises `SlackError`. The token goes to no host but Slack's, so no redirect is followed."""
-        if not self._is_slacks(url):
+    async def download(self, url: str, media_type: str | None, max_bytes: int) -> bytes:
+        """Fetch a file from Slack. The token must reach no other host, so no redirect is followed."""
+        if not self._is_slack_url(url):
             raise PermanentError("it is not kept at Slack")
         headers = {"Authorization": f"Bearer {self.web.token}"}
         content = bytearray()
@@ -120,15 +120,15 @@ class Client:
                     raise PermanentError("Slack sent a web page in its place, as it does without the files:read scope")
                 async for chunk in response.content.iter_any():
                     content += chunk
-                    if len(content) > most_bytes:
-                        raise PermanentError(f"over {most_bytes >> 20} MiB")
+                    if len(content) > max_bytes:
+                        raise PermanentError(f"over {max_bytes >> 20} MiB")
         except (aiohttp.ClientError, TimeoutError):
             raise TransientError("the download broke off") from None
         return bytes(content)
 
     async def upload(self, url: str, content: bytes) -> None:
-        """Raises `SlackError`. The address is its own permission, so the token stays here."""
-        if not self._is_slacks(url):
+        """Send a file's content to Slack's upload URL. That URL carries its own permission, so no token is sent."""
+        if not self._is_slack_url(url):
             raise PermanentError("the upload address is not Slack's")
         try:
             body = io.BytesIO(content)
@@ -137,7 +137,7 @@ class Client:
         except (aiohttp.ClientError, TimeoutError):
             raise TransientError("the upload broke off") from None
 
-    def _is_slacks(self, url: str) -> bool:
+    def _is_slack_url(self, url: str) -> bool:
         try:
             origin = (parsed := URL(url)).origin()
         except ValueError:
@@ -149,7 +149,7 @@ class Client:
 
 @contextlib.asynccontextmanager
 async def connected(settings: Settings) -> AsyncIterator[Client | None]:
-    """None if Slack is not set up."""
+    """Open the bot's client, or yield None if Slack is not set up."""
     if not settings.slack_bot_token:
         yield None
         return
@@ -168,8 +168,8 @@ def _classify(error: SlackApiError) -> SlackError:
     status = getattr(response, "status_code", None) or response.status
     body = getattr(response, "data", None)
     code = str(body.get("error", "")) if isinstance(body, dict) else ""
-    asked = str(response.headers.get("Retry-After", ""))
+    retry_after = str(response.headers.get("Retry-After", ""))
     if status == 429 or code in _TRANSIENT_CODES or status >= 500 or not code:
         cause = "ratelimited" if status == 429 else code or f"HTTP {status}"
-        return TransientError(cause, min(int(asked), _MAX_RETRY_AFTER_SECONDS) if asked.isdecimal() else 0)
+        return TransientError(cause, min(int(retry_after), _MAX_RETRY_AFTER_SECONDS) if retry_after.isdecimal() else 0)
     return PermanentError(code)

@@ -1,4 +1,4 @@
-"""Finds the channel that someone names, and confirms with Slack that they may aim a task or a Watch at it."""
+"""Finds the channel that someone names for a task or a Watch, and checks with Slack that they may use it."""
 
 import contextlib
 import functools
@@ -28,7 +28,7 @@ _LINK = re.compile(
 
 
 class Places:
-    """Each method raises `TransientError` while Slack does not answer."""
+    """Resolves Destinations. Each method raises `TransientError` while Slack does not answer."""
 
     def __init__(self, client: Client | None, database: Database) -> None:
         self._optional_client = client
@@ -41,7 +41,7 @@ class Places:
 
     async def resolve(self, caller: Caller, target: Destination | str) -> Place:
         """Check a Destination, or a channel by name, id or link, for a task or a Watch."""
-        with _token_explained():
+        with _explaining_bad_token():
             if caller.person_id:
                 await self.membership.confirm_person(caller.person_id)
             place = await self.find(caller, target)
@@ -53,10 +53,10 @@ class Places:
 
     async def find(self, caller: Caller, target: Destination | str) -> Place:
         """`resolve` without its check of the caller, for a dispatch. It only posts, so its sender need not be there."""
-        with _token_explained():
+        with _explaining_bad_token():
             team_id = (await self._client.bot()).team_id
             if isinstance(target, str):
-                target = await self._destination(caller, team_id, target.strip())
+                target = await self._parse_destination(caller, team_id, target.strip())
             if target.team_id != team_id:
                 raise Invalid(f"destination: Junior is in the workspace {team_id}, not {target.team_id}")
             channel = await self.membership.confirm_channel(target.channel_id)
@@ -66,21 +66,21 @@ class Places:
         """Learn who is in those of these channels that are private, before a tool decides by that."""
         for channel_id, is_private in channels.items():
             if is_private:
-                with _token_explained():
+                with _explaining_bad_token():
                     await self.membership.confirm_members(channel_id)
 
     async def channel_id(self, caller: Caller, name_or_id: str) -> str:
-        """A private channel is found by its name only for its members, since the name may be a secret too."""
-        given = name_or_id.strip()
-        if spelled := _MENTION.fullmatch(given) or _CHANNEL_ID.fullmatch(given):
-            return spelled[1]
-        name = given.removeprefix("#").lower()
-        found = await self._named(name)
+        """Resolve a channel's name, mention or id. Only members find a private channel by name, which may be secret."""
+        text = name_or_id.strip()
+        if match := _MENTION.fullmatch(text) or _CHANNEL_ID.fullmatch(text):
+            return match[1]
+        name = text.removeprefix("#").lower()
+        found = await self._find_by_name(name)
         if found and (not found.is_private or await self.membership.has_joined(str(caller.person_id), found.id)):
             return found.id
         raise Invalid(f"Junior sees no channel named #{name}. If it is private, you and Junior must both be in it.")
 
-    async def _named(self, name: str) -> payloads.Channel | None:
+    async def _find_by_name(self, name: str) -> payloads.Channel | None:
         with contextlib.suppress(PermanentError):
             kinds = "public_channel,private_channel"
             async for page in self._client.pages(
@@ -90,13 +90,13 @@ class Places:
                     return found
         return None
 
-    async def _destination(self, caller: Caller, team_id: str, given: str) -> Destination:
-        if link := _LINK.fullmatch(given):
+    async def _parse_destination(self, caller: Caller, team_id: str, text: str) -> Destination:
+        if link := _LINK.fullmatch(text):
             thread_ts = link["root"] or (f"{link['seconds']}.{link['micros']}" if link["seconds"] else None)
             return Destination(provider="slack", team_id=team_id, channel_id=link["channel"], thread_ts=thread_ts)
-        if "://" in given:
+        if "://" in text:
             raise Invalid("That is no link to a Slack channel or message. In Slack, choose Copy link.")
-        return Destination(provider="slack", team_id=team_id, channel_id=await self.channel_id(caller, given))
+        return Destination(provider="slack", team_id=team_id, channel_id=await self.channel_id(caller, text))
 
     @property
     def _client(self) -> Client:
@@ -106,7 +106,7 @@ class Places:
 
 
 @contextlib.contextmanager
-def _token_explained() -> Iterator[None]:
+def _explaining_bad_token() -> Iterator[None]:
     try:
         yield
     except PermanentError as error:

@@ -47,16 +47,16 @@ EVENTS = (
     "user_change",
 )
 
-_LONGEST_NAME = 35
+_MAX_NAME_LENGTH = 35
 
 
 def write(name: str, url: str | None = None) -> str:
     """The manifest as JSON: for the webhook under `url`, or else for Socket Mode. Raises `SetupError`."""
-    if not 0 < len(name := name.strip()) <= _LONGEST_NAME:
-        raise SetupError(f"JUNIOR_BOT_NAME: Slack takes a name of 1 to {_LONGEST_NAME} characters")
-    webhook = None if url is None else _webhook(url)
+    if not 0 < len(name := name.strip()) <= _MAX_NAME_LENGTH:
+        raise SetupError(f"JUNIOR_BOT_NAME: Slack takes a name of 1 to {_MAX_NAME_LENGTH} characters")
+    webhook = None if url is None else _webhook_url(url)
 
-    def at(key: str) -> dict[str, str]:
+    def webhook_field(key: str) -> dict[str, str]:
         return {key: webhook} if webhook else {}
 
     command = {
@@ -64,7 +64,7 @@ def write(name: str, url: str | None = None) -> str:
         "description": f"Log in to {name}, and connect your accounts",
         "usage_hint": "login | list | link NAME | confirm CODE | unlink NAME",
         "should_escape": True,
-        **at("url"),
+        **webhook_field("url"),
     }
     manifest = {
         "display_information": {"name": name, "description": "Your team's AI agent"},
@@ -74,13 +74,13 @@ def write(name: str, url: str | None = None) -> str:
                 "messages_tab_enabled": True,
                 "messages_tab_read_only_enabled": False,
             },
-            "bot_user": {"display_name": _handle(name), "always_online": True},
+            "bot_user": {"display_name": _bot_handle(name), "always_online": True},
             "slash_commands": [command],
         },
         "oauth_config": {"scopes": {"bot": SCOPES}},
         "settings": {
-            "event_subscriptions": {**at("request_url"), "bot_events": EVENTS},
-            "interactivity": {"is_enabled": True, **at("request_url")},
+            "event_subscriptions": {**webhook_field("request_url"), "bot_events": EVENTS},
+            "interactivity": {"is_enabled": True, **webhook_field("request_url")},
             "org_deploy_enabled": False,
             "socket_mode_enabled": webhook is None,
             "token_rotation_enabled": False,
@@ -89,8 +89,8 @@ def write(name: str, url: str | None = None) -> str:
     return json.dumps(manifest, indent=2)
 
 
-def _webhook(url: str) -> str:
-    """`url` may be Junior's address, or the webhook's own."""
+def _webhook_url(url: str) -> str:
+    """The webhook's address, from Junior's address or from the webhook's own."""
     try:
         parsed = HttpUrl(url.strip())
     except ValidationError:
@@ -100,7 +100,7 @@ def _webhook(url: str) -> str:
     return str(parsed).rstrip("/").removesuffix(WEBHOOK_PATH) + WEBHOOK_PATH
 
 
-def _handle(name: str) -> str:
-    """Slack allows only these characters in a bot user's name."""
+def _bot_handle(name: str) -> str:
+    """The name, reduced to the characters that Slack allows in a bot user's name."""
     letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
     return "-".join(re.findall(r"[a-z0-9_.-]+", letters)) or "junior"

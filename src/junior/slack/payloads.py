@@ -1,4 +1,4 @@
-"""The little that Junior reads of Slack's own JSON. Other fields are passed over."""
+"""The parts of Slack's own JSON that Junior reads. Other fields are ignored."""
 
 from typing import Annotated, Any, TypeVar
 
@@ -52,11 +52,11 @@ class User(Payload):
         return "guest" if self.is_restricted or self.is_ultra_restricted else "member"
 
     def confirmed_email(self, bot: Bot) -> str | None:
-        """Another workspace's admins can put any address on their users, so theirs count for nothing."""
+        """The user's address, if it can be trusted. Another workspace's admins can put any address on their users."""
         return self.profile.email if self._belongs_to(bot.team_id) and self.is_email_confirmed is not False else None
 
     def _belongs_to(self, team_id: str) -> bool:
-        """On Enterprise Grid, `team_id` is absent or any one of a user's workspaces, and `teams` has them all."""
+        """Whether the user is in that workspace. On Enterprise Grid, only `teams` lists all of a user's workspaces."""
         teams = (self.enterprise_user.teams if self.enterprise_user else None) or []
         return not self.is_stranger and team_id in (self.team_id, *teams)
 
@@ -109,7 +109,7 @@ class Metadata(Payload):
     event_payload: Maybe[dict[str, Any]] = None
 
 
-class Named(Payload):
+class BotProfile(Payload):
     name: Maybe[str] = None
 
 
@@ -120,7 +120,7 @@ class Message(Payload):
     user: Maybe[SlackId] = None
     username: Maybe[str] = None
     bot_id: Maybe[str] = None
-    bot_profile: Maybe[Named] = None
+    bot_profile: Maybe[BotProfile] = None
     text: Maybe[str] = None
     whole_text: str = ""
     """With the text of its blocks and attachments."""

@@ -1,4 +1,4 @@
-"""Slack's threads: the Conversation of each, and what was said in one."""
+"""Names a Slack thread, and reads its messages."""
 
 import hashlib
 from collections import deque
@@ -14,15 +14,15 @@ _CLOCK_SKEW = timedelta(minutes=5)
 
 
 def key(team_id: str, channel_id: str, thread_ts: str) -> str:
-    """Names a thread. It is also the id of its Conversation, if that began in public."""
-    spelled = f"slack:{team_id}:{channel_id}:{thread_ts.replace('.', '_')}"
-    return spelled if len(spelled) <= 128 else f"slack:{hashlib.sha256(spelled.encode()).hexdigest()}"
+    """The key of a thread. It is also the id of the thread's Conversation, if that began in a public channel."""
+    readable = f"slack:{team_id}:{channel_id}:{thread_ts.replace('.', '_')}"
+    return readable if len(readable) <= 128 else f"slack:{hashlib.sha256(readable.encode()).hexdigest()}"
 
 
 async def read(
     client: Client, channel_id: str, thread_ts: str | None, *, oldest: str | None = None, latest: str | None = None
 ) -> AsyncIterator[payloads.Message]:
-    """A thread's messages, oldest first; without one, the channel's, newest first."""
+    """Read a thread's messages, oldest first. Without `thread_ts`, read the channel's, newest first."""
     method = "conversations.replies" if thread_ts else "conversations.history"
     seen: set[str | None] = set()  # each page of a thread repeats its first message
     async for page in client.pages(
@@ -41,7 +41,7 @@ async def read(
 
 
 def since(client: Client, location: Location, time: datetime) -> AsyncIterator[payloads.Message]:
-    """What may have been posted there after that time, by our clock."""
+    """Read the messages that may have been posted at a Location after `time`, allowing for clock skew."""
     return read(client, location.channel_id, location.thread_ts, oldest=f"{(time - _CLOCK_SKEW).timestamp():.6f}")
 
 

@@ -18,8 +18,8 @@ from junior.store.access import Caller
 from junior.store.db.database import Database
 from junior.text.outside_json import Payload
 
-_MOST_MESSAGES = 200
-_MOST_CHARACTERS = 36_000
+_MAX_MESSAGES = 200
+_MAX_CHARACTERS = 36_000
 _MESSAGE_CHARACTERS = 2_000
 
 
@@ -56,7 +56,7 @@ def tools(client: Client, database: Database, places: Places) -> list[Tool]:
                 if not (here and here.thread_ts and here.channel_id == channel_id):
                     raise ToolError("This Conversation has no thread in that channel, so leave out `this_thread`.")
                 thread_ts = here.thread_ts
-            return await _lines(directory, await _newest(client, channel_id, thread_ts, since, until))
+            return await _transcript(directory, await _read_newest(client, channel_id, thread_ts, since, until))
         except SlackError as error:
             advice = " Invite Junior to the channel." if str(error) == "not_in_channel" else ""
             raise ToolError(f"Slack answered {error}.{advice}") from None
@@ -81,29 +81,29 @@ def tools(client: Client, database: Database, places: Places) -> list[Tool]:
     return [read, react]
 
 
-async def _newest(
+async def _read_newest(
     client: Client, channel_id: str, thread_ts: str | None, since: datetime | None, until: datetime | None
 ) -> list[payloads.Message]:
-    """Newest first, with one more than is shown if there are more."""
+    """Read the range's newest messages, newest first. One more than is shown tells that there are older ones."""
     oldest, latest = (f"{max(at.timestamp(), 0):.6f}" if at else None for at in (since, until))
-    found: deque[payloads.Message] = deque(maxlen=_MOST_MESSAGES + 1)
+    found: deque[payloads.Message] = deque(maxlen=_MAX_MESSAGES + 1)
     async for message in threads.read(client, channel_id, thread_ts, oldest=oldest, latest=latest):
         found.append(message)
-        if not thread_ts and len(found) > _MOST_MESSAGES:
+        if not thread_ts and len(found) > _MAX_MESSAGES:
             break
     return list(reversed(found) if thread_ts else found)
 
 
-async def _lines(directory: Directory, newest: list[payloads.Message]) -> str:
+async def _transcript(directory: Directory, newest: list[payloads.Message]) -> str:
     lines: list[str] = []
-    room = _MOST_CHARACTERS
+    room = _MAX_CHARACTERS
     for message, remark in zip(newest, await directory.remarks(newest), strict=True):
         replies = f", {message.reply_count} replies" if message.reply_count else ""
         text = remark.text[:_MESSAGE_CHARACTERS] + ("…" if remark.text[_MESSAGE_CHARACTERS:] else "")
         said = "\n  ".join(f"{remark.author}: {text}".splitlines())  # so that no line can pass for another message
         marks = replies + (", from an outsider" if remark.outsider else "")
         line = f"[{_time(message):%Y-%m-%dT%H:%M:%SZ}, ts {message.ts}{marks}] {said}"
-        if (room := room - len(line)) < 0 or len(lines) == _MOST_MESSAGES:
+        if (room := room - len(line)) < 0 or len(lines) == _MAX_MESSAGES:
             until = f"{_time(newest[len(lines) - 1]):%Y-%m-%dT%H:%M:%S.%fZ}"
             lines.append(f"[There are older messages. To read them, set `until` to {until}]")
             break

@@ -1,1 +1,1 @@
-"""Review items in Slack: their cards and forms, and what people do with them."""
+"""Review items in Slack. `layout` draws a card, `refresh` keeps it current, and `responses` acts on a click."""

@@ -1,4 +1,4 @@
-"""The pieces of cards and forms. Whatever text they are given stays text, and can mention nobody."""
+"""The Block Kit pieces of cards and forms. Any text in them stays plain text, and can mention nobody."""
 
 import bisect
 import json
@@ -19,7 +19,7 @@ class Passage:
 
 
 def fit(passages: Iterable[Passage], room: int) -> tuple[list[Block], bool]:
-    """As much of them as takes `room` characters of JSON, and whether that is all."""
+    """Blocks for as much of the passages as fits in `room` characters of JSON, and whether everything fitted."""
     blocks: list[Block] = []
     for passage in passages:
         if _size(whole := rich(passage)) > room:
@@ -32,7 +32,7 @@ def fit(passages: Iterable[Passage], room: int) -> tuple[list[Block], bool]:
 
 
 def rich(passage: Passage) -> Block:
-    """Slack reads no markup in rich text, so it needs no escapes."""
+    """A rich text block. Slack reads no markup in one, so the text needs no escapes."""
     heading = {"type": "text", "text": passage.heading, "style": {"bold": True}}
     body = {"type": "text", "text": passage.text}
     kind = "rich_text_preformatted" if passage.is_code else "rich_text_section"
@@ -44,8 +44,8 @@ def footnote(text: str) -> Block:
     return {"type": "context", "elements": [plain(text)]}
 
 
-def plain(text: str, most: int = 2_000) -> Block:
-    kept = _cut(text, most, lambda start: len(markup.escape(start)))
+def plain(text: str, max_length: int = 2_000) -> Block:
+    kept = _cut(text, max_length, lambda start: len(markup.escape(start)))
     return {"type": "plain_text", "text": markup.escape(kept), "emoji": False}
 
 

@@ -1,4 +1,4 @@
-"""Reads what Slack sends when someone presses a card's button or submits its form. It calls nothing."""
+"""Parses what Slack sends when someone presses a card's button or submits its form. It makes no calls."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -11,7 +11,7 @@ from junior.text.outside_json import Maybe, Payload
 
 
 class CardRef(Payload):
-    """Which card it is. A form carries this, since Slack does not say where one was opened."""
+    """Identifies a card. A form carries this, since Slack does not say where a form was opened."""
 
     item_id: Id
     channel_id: SlackId
@@ -77,13 +77,23 @@ class _Interaction(Payload):
 
 
 def read(payload: object) -> Click | Submission | None:
-    """None if it is not about a card. Raises `ValidationError` only if it is no object."""
-    given = _Interaction.model_validate(payload)
-    if given.user and given.type == "block_actions" and given.actions and (at := given.container):
-        [action] = given.actions
-        card = CardRef(item_id=action.value, channel_id=at.channel_id, ts=at.message_ts, thread_ts=at.thread_ts)
-        return Click(given.user.id, card, action.action_id, given.trigger_id or "")
-    if given.user and given.type == "view_submission" and (view := given.view):
+    """Parse an interaction, or return None if it is not about a card. Only a non-object raises `ValidationError`."""
+    interaction = _Interaction.model_validate(payload)
+    if (
+        interaction.user
+        and interaction.type == "block_actions"
+        and interaction.actions
+        and (container := interaction.container)
+    ):
+        [action] = interaction.actions
+        card = CardRef(
+            item_id=action.value,
+            channel_id=container.channel_id,
+            ts=container.message_ts,
+            thread_ts=container.thread_ts,
+        )
+        return Click(interaction.user.id, card, action.action_id, interaction.trigger_id or "")
+    if interaction.user and interaction.type == "view_submission" and (view := interaction.view):
         fields = {name: inputs.get(layout.INPUT, FieldValue()) for name, inputs in view.state.values.items()}
-        return Submission(given.user.id, view.private_metadata, fields)
+        return Submission(interaction.user.id, view.private_metadata, fields)
     return None

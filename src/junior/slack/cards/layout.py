@@ -16,14 +16,14 @@ INPUT = "value"
 
 _CARD_ROOM = 8_000  # Slack has been seen to refuse a message's blocks at about 13,200 characters
 _FORM_ROOM = 50_000  # and takes a view of up to 250 kB
-_OPTION, _ANSWER, _NAME = 75, 3_000, 100
+_MAX_OPTION, _MAX_ANSWER, _MAX_NAME = 75, 3_000, 100
 
 
 def card(item: ReviewItem, *, with_answer: bool) -> Post:
-    """Replies are left to the form, since a Run with no Delivery may have written them."""
+    """The post for a review item. The agent's replies show only in the form: a Run with no Delivery may write them."""
     answer = _answer(item)
-    shown, is_whole = blocks.fit([_asked(item), *(answer if with_answer else [])], _CARD_ROOM)
-    buttons = _choices(item, is_whole=is_whole)
+    shown, is_whole = blocks.fit([_question(item), *(answer if with_answer else [])], _CARD_ROOM)
+    buttons = _action_buttons(item, is_whole=is_whole)
     if not is_whole or item.replies or (answer and not with_answer):
         buttons.append("read")
     if not is_whole:
@@ -33,7 +33,7 @@ def card(item: ReviewItem, *, with_answer: bool) -> Post:
     if item.status != "open":
         shown.append(blocks.footnote(outcome(item)))
     elif item.approval or item.taker:
-        shown.append(blocks.footnote(_holder(item)) | {"block_id": flattening.HIDDEN_FROM_MODEL})
+        shown.append(blocks.footnote(_waiting_note(item)) | {"block_id": flattening.HIDDEN_FROM_MODEL})
     if buttons:
         shown.append({"type": "actions", "elements": [_button(each, item) for each in buttons]})
     return Post(markup.escape(f"{review_items.kind(item)}: {item.title}").replace("@", f"@{pieces.ZERO_WIDTH}"), shown)
@@ -42,7 +42,7 @@ def card(item: ReviewItem, *, with_answer: bool) -> Post:
 def form(item: ReviewItem, origin: str) -> Block:
     """The item in full, with its fields while it is open. Slack sends `origin` back with the answer."""
     replies = [Passage(reply, "Reply from the agent") for reply in item.replies or []]
-    shown, is_whole = blocks.fit([_asked(item), *_answer(item), *replies], _FORM_ROOM)
+    shown, is_whole = blocks.fit([_question(item), *_answer(item), *replies], _FORM_ROOM)
     if not is_whole:
         shown.append(blocks.footnote(f"The rest is too long for Slack. {fallback_hint(item.id)}"))
     view = {"type": "modal", "title": blocks.plain(review_items.kind(item)), "private_metadata": origin}
@@ -71,7 +71,7 @@ def fallback_hint(item_id: str) -> str:
     return f"Review item {item_id} can be read and closed with `junior review`, or through the API."
 
 
-def _choices(item: ReviewItem, *, is_whole: bool) -> list[Button]:
+def _action_buttons(item: ReviewItem, *, is_whole: bool) -> list[Button]:
     if item.status != "open":
         return []
     if item.approval:
@@ -86,20 +86,20 @@ def _button(button: Button, item: ReviewItem) -> Block:
 
 
 def _input(field: ReviewField) -> list[Block]:
-    """An option goes by its position. If a menu would cut one, they are numbered, and listed whole above it."""
+    """The blocks of a field. An option's value is its index. Options too long for a menu are listed whole above it."""
     block = {"type": "input", "block_id": field.id, "label": blocks.plain(field.label)}
     if not (labels := field.options):
-        words = {"type": "plain_text_input", "action_id": INPUT, "multiline": True, "max_length": _ANSWER}
+        words = {"type": "plain_text_input", "action_id": INPUT, "multiline": True, "max_length": _MAX_ANSWER}
         return [block | {"element": words}]
     listed = []
-    if any(len(markup.escape(label)) > _OPTION for label in labels):
+    if any(len(markup.escape(label)) > _MAX_OPTION for label in labels):
         labels = [f"{number}. {label}" for number, label in enumerate(labels, 1)]
         listed = [blocks.rich(Passage("\n".join(labels)))]
-    options = [{"text": blocks.plain(label, _OPTION), "value": str(index)} for index, label in enumerate(labels)]
+    options = [{"text": blocks.plain(label, _MAX_OPTION), "value": str(index)} for index, label in enumerate(labels)]
     return [*listed, block | {"element": {"type": "static_select", "action_id": INPUT, "options": options}}]
 
 
-def _asked(item: ReviewItem) -> Passage:
+def _question(item: ReviewItem) -> Passage:
     return Passage("" if item.question == item.title else item.question or "", item.title, bool(item.approval))
 
 
@@ -108,10 +108,10 @@ def _answer(item: ReviewItem) -> list[Passage]:
     return [] if item.approval else [Passage(each.value, labels[each.id]) for each in item.values or []]
 
 
-def _holder(item: ReviewItem) -> str:
+def _waiting_note(item: ReviewItem) -> str:
     who = _name(item.taker) if item.taker else "an admin"
     return f"Waiting for {who} to decide." if item.approval else f"Taken by {who}."
 
 
 def _name(actor: Actor) -> str:
-    return (actor.name or actor.email or "someone")[:_NAME]
+    return (actor.name or actor.email or "someone")[:_MAX_NAME]

@@ -1,4 +1,4 @@
-"""Keeps each card like its item. It follows the database, so a change shows wherever it was made."""
+"""Updates each card when its review item changes. The database drives it, so a change shows wherever it was made."""
 
 import asyncio
 import contextlib
@@ -33,13 +33,13 @@ def current_card(session: Session, item_id: str) -> Post | None:
 
 
 def note_posted(session: Session, item_id: str, card: Post | None) -> None:
-    """A sweep cannot update a card while it is on its way. `card` is None if nobody knows what it shows."""
+    """Mark a new card stale if its item changed while it was being posted. `card` is None if its content is unknown."""
     if (item := cards.lock(session, item_id)) and current_card(session, item_id) != card:
         cards.set_stale(session, item, stale=True)
 
 
 class CardRefresher:
-    """Any number of processes may run one."""
+    """The background job that updates stale cards. Any number of processes may run one."""
 
     def __init__(self, client: Client, database: Database) -> None:
         self._client = client
@@ -59,15 +59,15 @@ class CardRefresher:
             self._items.start(item_id, functools.partial(self._refresh, item_id))
 
     async def _refresh(self, item_id: str) -> None:
-        def look(session: Session) -> tuple[Post | None, list[SlackPostRecord]]:
+        def read_state(session: Session) -> tuple[Post | None, list[SlackPostRecord]]:
             return current_card(session, item_id), cards.posts(session, item_id)
 
         def settle(session: Session) -> None:
             # This marks as well as clears: a slow update may have landed on top of another process's newer one.
             if item := cards.lock(session, item_id):
-                cards.set_stale(session, item, stale=look(session) != (card, posts))
+                cards.set_stale(session, item, stale=read_state(session) != (card, posts))
 
-        card, posts = await self._database.read(look)
+        card, posts = await self._database.read(read_state)
         try:
             if card:
                 for post in posts:

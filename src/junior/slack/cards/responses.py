@@ -1,4 +1,4 @@
-"""What a click or a submission does, behind the webhook and Socket Mode alike."""
+"""Acts on a click on a card or the submission of its form, from the webhook or Socket Mode."""
 
 import asyncio
 import contextlib
@@ -27,7 +27,7 @@ log = structlog.get_logger(__name__)
 Acknowledgement = dict[str, object] | None
 
 
-_NOT_YOURS = "This review item is gone, or it is private, and Slack does not show you in its channel."
+_NO_ACCESS = "This review item is gone, or it is private, and Slack does not show you in its channel."
 
 
 class Responder:
@@ -36,27 +36,35 @@ class Responder:
         self._database = database
         self._rechecks = Rechecks(Membership(client, database)) if client else None
 
-    async def respond(self, did: Click | Submission) -> Acknowledgement:
-        """Once this returns, any action is committed. Raises `Unavailable` or `SlackError` if none is."""
+    async def respond(self, interaction: Click | Submission) -> Acknowledgement:
+        """Carry out the interaction, and commit any action. If this raises `Unavailable` or `SlackError`, none was."""
         try:
             caller, _ = await asyncio.gather(
-                identity.caller_for(self._client, self._database, did.user_id), self._recheck(did)
+                identity.caller_for(self._client, self._database, interaction.user_id), self._recheck(interaction)
             )
-            item = await self._item(caller, did)
-            return await (self._click(caller, did, item) if isinstance(did, Click) else self._submit(caller, did, item))
+            item = await self._item(caller, interaction)
+            return await (
+                self._click(caller, interaction, item)
+                if isinstance(interaction, Click)
+                else self._submit(caller, interaction, item)
+            )
         except conversations.NotFound:
-            return await self._tell(did, _NOT_YOURS)
+            return await self._notify(interaction, _NO_ACCESS)
         except (Forbidden, Invalid) as error:
-            return await self._tell(did, str(error))
+            return await self._notify(interaction, str(error))
         except actions.AlreadyClosed:
             outcome = ""
             with contextlib.suppress(conversations.NotFound):
-                outcome = layout.outcome(await self._item(caller, did))
-            return await self._tell(did, f"This review item is already closed, so nothing was changed. {outcome}")
+                outcome = layout.outcome(await self._item(caller, interaction))
+            return await self._notify(
+                interaction, f"This review item is already closed, so nothing was changed. {outcome}"
+            )
 
-    async def _recheck(self, did: Click | Submission) -> None:
-        """A form can stay open after its person has left the channel."""
-        channels = await self._database.read(lambda session: in_use.channels_of_review_item(session, did.card.item_id))
+    async def _recheck(self, interaction: Click | Submission) -> None:
+        """Confirm the members of the item's channels, since a form can stay open after its user has left one."""
+        channels = await self._database.read(
+            lambda session: in_use.channels_of_review_item(session, interaction.card.item_id)
+        )
         if self._rechecks:
             await self._rechecks.confirm(None, channels, seconds=identity.LOOK_UP_SECONDS)
 
@@ -65,31 +73,31 @@ class Responder:
             case "answer" if item.status != "open":
                 raise actions.AlreadyClosed
             case "answer" | "read":
-                return await self._open(click, item)
+                return await self._open_form(click, item)
             case "take" | "dismiss":
-                asked = ActOnReviewItem(action=click.button)
+                request = ActOnReviewItem(action=click.button)
             case "approve" | "refuse":
-                asked = approvals.decision(approve=click.button == "approve")
+                request = approvals.decision(approve=click.button == "approve")
             case _:
                 assert_never(click.button)
-        await self._act(caller, click, asked)
+        await self._act(caller, click, request)
         return None
 
-    async def _open(self, click: Click, item: ReviewItem) -> Acknowledgement:
+    async def _open_form(self, click: Click, item: ReviewItem) -> Acknowledgement:
         view = layout.form(item, click.card.model_dump_json())
         try:
             await identity.require_client(self._client).call(
                 Payload, "views.open", trigger_id=click.trigger_id, view=view
             )
         except SlackError as error:
-            return await self._tell(
+            return await self._notify(
                 click, f"The form did not open ({error}). Try again. {layout.fallback_hint(item.id)}"
             )
         return None
 
     async def _submit(self, caller: Caller, submission: Submission, item: ReviewItem) -> Acknowledgement:
         options = {field.id: field.options for field in item.fields or []}
-        values = {name: _value(filled, options.get(name)) for name, filled in submission.fields.items()}
+        values = {name: _value(field, options.get(name)) for name, field in submission.fields.items()}
         try:
             await self._act(caller, submission, ActOnReviewItem(action="answer", values=values))
         except Invalid as error:
@@ -97,33 +105,37 @@ class Responder:
             return _errors(blank, "This needs an answer.") or _errors(list(values)[:1], str(error))
         return None
 
-    async def _act(self, caller: Caller, did: Click | Submission, asked: ActOnReviewItem) -> None:
-        source = SlackSource(kind="slack", message_ts=did.card.ts)
+    async def _act(self, caller: Caller, interaction: Click | Submission, request: ActOnReviewItem) -> None:
+        source = SlackSource(kind="slack", message_ts=interaction.card.ts)
         await self._database.write(
-            lambda session: actions.act(session, caller, source, did.card.item_id, asked),
+            lambda session: actions.act(session, caller, source, interaction.card.item_id, request),
             timeout_seconds=identity.TIMEOUT_SECONDS,
         )
 
-    async def _item(self, caller: Caller, did: Click | Submission) -> ReviewItem:
-        return await self._database.read(lambda session: desk.get(session, caller, did.card.item_id))
+    async def _item(self, caller: Caller, interaction: Click | Submission) -> ReviewItem:
+        return await self._database.read(lambda session: desk.get(session, caller, interaction.card.item_id))
 
-    async def _tell(self, did: Click | Submission, note: str) -> Acknowledgement:
-        """Only that person sees it. If it cannot be sent, their form must not close as if all were well."""
-        place = {"channel": did.card.channel_id, "thread_ts": did.card.thread_ts, "user": did.user_id}
+    async def _notify(self, interaction: Click | Submission, note: str) -> Acknowledgement:
+        """Send a note that only that user sees. If Slack fails, a form shows the note as an error and stays open."""
+        place = {
+            "channel": interaction.card.channel_id,
+            "thread_ts": interaction.card.thread_ts,
+            "user": interaction.user_id,
+        }
         try:
             await identity.require_client(self._client).call(
                 Payload, "chat.postEphemeral", text=markup.escape(note), **place
             )
         except SlackError as error:
-            log.warning("A private note was not sent", channel_id=did.card.channel_id, cause=str(error))
-            return _errors(list(did.fields)[:1], note) if isinstance(did, Submission) else None
+            log.warning("A private note was not sent", channel_id=interaction.card.channel_id, cause=str(error))
+            return _errors(list(interaction.fields)[:1], note) if isinstance(interaction, Submission) else None
         return None
 
 
-def _value(filled: FieldValue, options: list[str] | None) -> str:
-    if options and filled.selected_option:
-        return dict(enumerate(options)).get(filled.selected_option.value, "")
-    return filled.value or ""
+def _value(field: FieldValue, options: list[str] | None) -> str:
+    if options and field.selected_option:
+        return dict(enumerate(options)).get(field.selected_option.value, "")
+    return field.value or ""
 
 
 def _errors(field_ids: list[str], message: str) -> Acknowledgement:

@@ -1,4 +1,4 @@
-"""Turns a reply's Markdown into the Slack posts that carry it."""
+"""Turns a reply's Markdown into Slack posts: `grammar` parses it, `layout` makes pieces, and `reply` groups them."""
 
 import contextlib
 import itertools
@@ -14,7 +14,7 @@ from junior.text.markdown import TooComplexError
 _BLOCKS_JSON = 12_000  # Slack has been seen to refuse blocks at about 13,200 characters
 _BASE_POSTS = 10
 _CHARACTERS_PER_POST = 400  # plain text fills a post with more than this, even if each character has to be escaped
-_MOST_POSTS = 100
+_MAX_POSTS = 100
 _SEE_FILE = "That is the start of a reply that is too long to post. All of it follows as a file."
 
 Form = Literal["formatted", "compact", "plain", "file"]
@@ -37,18 +37,18 @@ class Reply:
 
 
 def reply(markdown: str) -> Reply:
-    """The same Markdown always gives the same posts, and only blank Markdown gives none."""
-    most = min(_BASE_POSTS + len(markdown) // _CHARACTERS_PER_POST, _MOST_POSTS)
+    """Format a reply. The same Markdown always gives the same posts, and only blank Markdown gives none."""
+    max_posts = min(_BASE_POSTS + len(markdown) // _CHARACTERS_PER_POST, _MAX_POSTS)
     with contextlib.suppress(TooComplexError):
         whole, again = itertools.tee(layout.read(markdown, bounded=True))
         tables_as_text = (replace(piece, table=None) for piece in again)  # a post takes only one table as a block
         attempts: list[tuple[Form, Iterable[Piece]]] = [("formatted", whole), ("compact", tables_as_text)]
         for form, laid_out in attempts:
-            groups = list(itertools.islice(_groups(laid_out), most + 1))
-            if len(groups) <= most:
+            groups = list(itertools.islice(_groups(laid_out), max_posts + 1))
+            if len(groups) <= max_posts:
                 return Reply(form, [_post(group) for group in groups])
-    plain = [Post(text) for text in itertools.islice(pieces.plain(markdown), most + 1)]
-    return Reply("plain", plain) if len(plain) <= most else Reply("file", [plain[0], Post(_SEE_FILE)])
+    plain = [Post(text) for text in itertools.islice(pieces.plain(markdown), max_posts + 1)]
+    return Reply("plain", plain) if len(plain) <= max_posts else Reply("file", [plain[0], Post(_SEE_FILE)])
 
 
 def posts(markdown: str) -> list[Post]:
@@ -61,7 +61,7 @@ def unbounded_posts(markdown: str) -> list[Post]:
 
 
 def _groups(whole: Iterable[Piece]) -> Iterator[list[Piece]]:
-    """A piece that a post can hold stays in one. A longer piece starts where there is room."""
+    """Group pieces into posts. A piece that fits in a post is not split; a longer piece starts where there is room."""
     group: list[Piece] = []
     for piece in whole:
         room = pieces.room_after(_text(group) + piece.gap) if group else pieces.POST
@@ -77,7 +77,7 @@ def _groups(whole: Iterable[Piece]) -> Iterator[list[Piece]]:
 
 
 def _heading_for(part: Piece, group: list[Piece]) -> list[Piece]:
-    """A heading does not end a post if it can open the next."""
+    """The heading at the end of `group`, if it can move to the next post and open `part` there."""
     return group[-1:] if len(group) > 1 and group[-1].is_heading and pieces.fits(_text([group[-1], part])) else []
 
 

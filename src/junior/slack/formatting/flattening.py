@@ -13,8 +13,8 @@ LIMIT = 50_000
 HIDDEN_FROM_MODEL = "junior_for_people_only"
 """The id of a block that `text_of` leaves out, so that the model never reads it."""
 
-_DEPTH = 12
-_PIECES = 500
+_MAX_DEPTH = 12
+_MAX_PIECES = 500
 
 _PROSE_KEYS = ("title", "subtitle", "label", "text", "body", "description", "details", "output", "alt_text")
 _NESTING_KEYS = ("fields", "elements", "accessory", "blocks", "child_blocks")
@@ -24,7 +24,7 @@ def text_of(message: Mapping[str, Any]) -> str:
     """A raw message's mrkdwn: its `text`, then whatever else its blocks and attachments say."""
     text = _string(message, "text")
     kept, size, said = [text], len(text), _words(text)
-    for piece in itertools.islice(_pieces(message, said), _PIECES):
+    for piece in itertools.islice(_pieces(message, said), _MAX_PIECES):
         if size > LIMIT:
             break
         if _words(piece) not in said:
@@ -35,24 +35,24 @@ def text_of(message: Mapping[str, Any]) -> str:
 
 
 def _words(text: str) -> str:
-    """What is left to compare when styles and spacing are set aside. Symbols count only where there is no word."""
+    """Normalize a text for comparison, without styles and spacing. Symbols count only where there is no word."""
     words = re.findall(r"[^\W_]+", text[:LIMIT]) or text[:LIMIT].split()
     return f" {' '.join(words)} "
 
 
 def _pieces(message: Mapping[str, Any], said: str) -> Iterator[str]:
     typed = bool(said.strip()) and not message.get("bot_id")
-    for block in _objects(message.get("blocks"))[:_PIECES]:
+    for block in _objects(message.get("blocks"))[:_MAX_PIECES]:
         if block.get("type") != "rich_text":
-            yield _block(block, _DEPTH)
-        elif not typed and not _follows(piece := _block(block, _DEPTH), said):
+            yield _block(block, _MAX_DEPTH)
+        elif not typed and not _is_repeated(piece := _block(block, _MAX_DEPTH), said):
             yield piece
     for attachment in _objects(message.get("attachments")):
         yield _attachment(attachment)
 
 
-def _follows(piece: str, said: str) -> bool:
-    """Whether its words were all said, in order. `text` has list numbers and labels that rich text leaves out."""
+def _is_repeated(piece: str, said: str) -> bool:
+    """Whether `said` has all the piece's words, in order. It may also have list numbers, which rich text omits."""
     remaining = iter(said.split())
     return all(word in remaining for word in _words(piece).split())
 
@@ -67,7 +67,7 @@ def _attachment(attachment: Mapping[str, Any]) -> str:
         _link(link, title) if title and link else title,
         _string(attachment, "text"),
         *fields,
-        _block(attachment.get("blocks"), _DEPTH),
+        _block(attachment.get("blocks"), _MAX_DEPTH),
     ]
     heads = [_string(attachment, "pretext"), _string(attachment, "author_name")]
     return _lines([*heads, _lines(body) or _string(attachment, "fallback"), _string(attachment, "footer")])

@@ -11,20 +11,20 @@ from markdown_it.token import Token
 from junior.slack.formatting import pieces
 from junior.text import markdown
 
-_DEEPEST = 16
-_MOST_COLUMNS = 20
-_LONGEST_URL = 2000
-_LONGEST_PARAGRAPH = 10_000
+_MAX_DEPTH = 16
+_MAX_COLUMNS = 20
+_MAX_URL = 2000
+_MAX_PARAGRAPH = 10_000
 
 _MENTION = re.compile(r"<(@[UW][A-Z0-9]{1,30}|#[CG][A-Z0-9]{1,30})(?:\|[^<>\n]{0,100})?>")
-_SLACK_LINK = re.compile(rf"<(https?://[^\s<>|]{{1,{_LONGEST_URL}}})\|([^<>\n]{{1,500}})>")
+_SLACK_LINK = re.compile(rf"<(https?://[^\s<>|]{{1,{_MAX_URL}}})\|([^<>\n]{{1,500}})>")
 _BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 _SCHEME = re.compile(r"\bhttps?\Z")
 _AFTER_SCHEME = re.compile(r"://[^\s<>`\"|\\\u2010-\u206f\u3000-\u303f\uff00-\uffef]+")
 
 
 def parse(text: str, *, bounded: bool) -> list[Token]:
-    parser = _Parser(deepest=_DEEPEST, bounded=bounded)
+    parser = _Parser(deepest=_MAX_DEPTH, bounded=bounded)
     parser.options["inline_definitions"] = True
     parser.block.ruler.at("table", _table, {"alt": ["paragraph", "reference"]})
     parser.core.ruler.at("inline", _inline)
@@ -36,21 +36,21 @@ def parse(text: str, *, bounded: bool) -> list[Token]:
 
 class _Parser(markdown.Parser):
     def validateLink(self, url: str) -> bool:  # noqa: N802
-        return len(url) <= _LONGEST_URL  # which schemes become links is decided when they are written
+        return len(url) <= _MAX_URL  # which schemes become links is decided when they are written
 
 
 def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """A table wider than Slack's stays text. The library fills short rows, so a few bytes would make many cells."""
+    """Parse a table, unless it is wider than Slack's. The library pads short rows, so few bytes can make many cells."""
     rule = state.src[state.bMarks[start + 1] + state.tShift[start + 1] : state.eMarks[start + 1]]
-    return rule.strip("| \t").count("|") < _MOST_COLUMNS and rules_block.table(state, start, end, silent)
+    return rule.strip("| \t").count("|") < _MAX_COLUMNS and rules_block.table(state, start, end, silent)
 
 
 def _inline(state: StateCore) -> None:
-    """In slices, because some of the library's inline rules take quadratic time."""
+    """Parse inline content in slices, because some of the library's inline rules take quadratic time."""
     for token in state.tokens:
         if token.type == "inline":
             token.children = []
-            for part in pieces.cut(token.content, _LONGEST_PARAGRAPH):
+            for part in pieces.cut(token.content, _MAX_PARAGRAPH):
                 token.children += state.md.inline.parse(part, state.md, state.env, [])
 
 
@@ -73,7 +73,7 @@ def _angled(state: StateInline, silent: bool) -> bool:
 
 
 def _special(state: StateInline, silent: bool) -> bool:
-    """`<!subteam^S1|@ops>` stays text, though it has the form of an email address."""
+    """Keep `<!subteam^S1|@ops>` as text, though it has the form of an email address."""
     if not state.src.startswith("<!", state.pos, state.posMax):
         return False
     if not silent:
@@ -83,7 +83,7 @@ def _special(state: StateInline, silent: bool) -> bool:
 
 
 def _bare_link(state: StateInline, silent: bool) -> bool:
-    """Read whole, so that no `_` or `*` in an address is taken for a style, nor one after it for the address."""
+    """Parse a bare address whole, so that no `_` or `*` in it starts a style, and none after it joins the address."""
     scheme = not silent and not state.linkLevel and state.src[state.pos] == ":" and _SCHEME.search(state.pending[-6:])
     if not scheme or not (found := _AFTER_SCHEME.match(state.src, state.pos, state.posMax)):
         return False

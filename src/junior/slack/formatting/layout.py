@@ -19,7 +19,7 @@ _CELL_EDGE = re.compile(r"(?<!\\)\|")
 
 
 def read(markdown: str, *, bounded: bool) -> Iterator[Piece]:
-    """Each piece is laid out when it is asked for, so a caller that has had too many pays for no more."""
+    """Lay Markdown out as pieces. This is lazy, so a caller that stops at its limit pays for no more."""
     source = re.sub(r"\r\n?", "\n", markdown.removeprefix("\ufeff"))
     found = _pieces(grammar.parse(source, bounded=bounded), source.split("\n"))
     if first := next(found, None):
@@ -54,20 +54,20 @@ class _Margin:
             yield self._placed(Piece(tuple(written), is_heading=is_heading))
 
     def flush_left(self, found: Iterable[Piece]) -> Iterator[Piece]:
-        """Slack indents neither code nor tables, so an item that opens with one has its bullet on a line above."""
+        """Place code or a table, which Slack cannot indent. A list item that opens with one has its bullet above."""
         yield from self.lone_bullet()
         yield from (self._placed(piece) for piece in found if piece.lines)
 
     def lone_bullet(self) -> Iterator[Piece]:
         return self.prose([""] if self.bullet else [])
 
-    def part(self) -> None:
+    def reset_gap(self) -> None:
         """Set the gap for a piece that comes next at this depth."""
         self.gap = "\n" if self.numbers else "\n>\n" if self.quotes else "\n\n"
 
     def _placed(self, piece: Piece) -> Piece:
         placed = replace(piece, gap=self.gap)
-        self.part()
+        self.reset_gap()
         return placed
 
 
@@ -82,7 +82,7 @@ def _pieces(tokens: Sequence[Token], source: Sequence[str]) -> Iterator[Piece]:
                 margin.numbers.append(int(token.attrs.get("start", 1)) if token.tag == "ol" else None)
             case "bullet_list_close" | "ordered_list_close":
                 margin.numbers.pop()
-                margin.part()
+                margin.reset_gap()
             case "list_item_open":
                 margin.open_item()
             case "list_item_close":
@@ -91,13 +91,13 @@ def _pieces(tokens: Sequence[Token], source: Sequence[str]) -> Iterator[Piece]:
                 margin.quotes += 1
             case "blockquote_close":
                 margin.quotes -= 1
-                margin.part()
+                margin.reset_gap()
             case "heading_open":
                 heading = spans.read(next(stream).children or (), bold=True)
                 yield from margin.prose(spans.lines(heading), is_heading=True)
             case "inline":
                 found = spans.read(token.children or ())
-                yield from margin.prose(spans.lines(_ticked(found) if margin.bullet else found))
+                yield from margin.prose(spans.lines(_with_checkbox(found) if margin.bullet else found))
             case "fence" | "code_block" if token.content.strip():
                 yield from margin.flush_left([pieces.code(token.content.removesuffix("\n"))])
             case "fence" if token.info.strip():  # all that it says is on the fence's own line
@@ -106,16 +106,16 @@ def _pieces(tokens: Sequence[Token], source: Sequence[str]) -> Iterator[Piece]:
                 yield from margin.prose([_RULE])
             case "table_open":
                 inner = list(itertools.takewhile(lambda token: token.type != "table_close", stream))
-                yield from margin.flush_left(_table(inner, _typed(token, source)))
+                yield from margin.flush_left(_table(inner, _source_lines(token, source)))
             case "definition" if token.meta["url"] not in linked:
-                yield from margin.prose(spans.lines([Span("text", " ".join(_typed(token, source)))]))
+                yield from margin.prose(spans.lines([Span("text", " ".join(_source_lines(token, source)))]))
 
 
-def _typed(token: Token, source: Sequence[str]) -> Sequence[str]:
+def _source_lines(token: Token, source: Sequence[str]) -> Sequence[str]:
     return source[slice(*token.map or [0])]
 
 
-def _ticked(item: list[Span]) -> list[Span]:
+def _with_checkbox(item: list[Span]) -> list[Span]:
     box = item and item[0].kind == "text" and _BOXES.get(item[0].text[:4])
     return [replace(item[0], text=box + item[0].text[4:]), *item[1:]] if box else item
 

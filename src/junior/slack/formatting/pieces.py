@@ -20,7 +20,7 @@ WIDTH = POST.characters - 100
 """The longest line. The rest of a post is for its fences, indent and style marks."""
 
 ZERO_WIDTH = "\u200b"
-"""A space of no width. Mrkdwn has no escape character, so this is what parts or joins its marks."""
+"""A space of no width. Mrkdwn has no escape character, so this separates or joins its marks."""
 
 _FENCE = "```"
 _FENCES = Room(2 * len(f"{_FENCE}\n"), 2)
@@ -34,7 +34,7 @@ class Piece:
 
     lines: tuple[str, ...]
     gap: str = "\n\n"
-    """What parts it from the piece before."""
+    """The separator between this piece and the one before."""
     is_code: bool = False
     is_heading: bool = False
     table: dict[str, Any] | None = None
@@ -65,12 +65,12 @@ def plain(source: str) -> Iterator[str]:
 
 
 def unfenced(text: str) -> str:
-    """With nothing in it that would open or close a block of code."""
+    """Break up each run of backticks that would open or close a block of code."""
     return _TICKS.sub(lambda ticks: ZERO_WIDTH.join(ticks[0]), text)
 
 
 def cut(text: str, width: int) -> list[str]:
-    """Parts that are within `width` once escaped. Each ends after a space, if there is one in its second half."""
+    """Cut a text into parts within `width` once escaped. A part ends after a space, if its second half has one."""
     parts, start = [], 0
     while start < len(text):
         part = text[start : start + width]
@@ -92,7 +92,7 @@ def fits(text: str) -> bool:
 
 
 def split(piece: Piece, room: Room) -> Iterator[Piece]:
-    """The piece itself if a post can hold it. Otherwise a part for `room`, if a line fits there, then one a post."""
+    """Split a piece that is too long for a post: one part that fills `room`, if a line fits, then one for each post."""
     if fits(piece.text):
         yield piece
         return

@@ -14,8 +14,8 @@ from junior.slack.formatting.pieces import ZERO_WIDTH
 
 _MARKS = {"strong": "*", "em": "_", "s": "~"}
 _LINKABLE = re.compile(r"(?:https?://|mailto:|tel:|slack://)[^\s|`]+", re.IGNORECASE)
-_CROWD = re.compile(r"(?<![^\W_])@(?=(?:here|channel|everyone|group)(?![^\W_]))", re.IGNORECASE)
-_AROUND = len(f"{ZERO_WIDTH}*_~``~_*{ZERO_WIDTH}")
+_BROADCAST = re.compile(r"(?<![^\W_])@(?=(?:here|channel|everyone|group)(?![^\W_]))", re.IGNORECASE)
+_MARKS_WIDTH = len(f"{ZERO_WIDTH}*_~``~_*{ZERO_WIDTH}")
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def read(tokens: Iterable[Token], *, bold: bool = False) -> list[Span]:
 
 
 def lines(spans: Sequence[Span]) -> list[str]:
-    """Slack ends a style where its line ends, so each line opens and closes its own. None is blank or too wide."""
+    """Write spans as lines, none blank or too wide. Slack ends a style with its line, so each line reopens its own."""
     written = (_line(line) for line in _wrapped(spans))
     return [line for line in written if line]
 
@@ -66,7 +66,7 @@ def _link(label: str, url: str, marks: str) -> Span:
     label = " ".join(label.split())
     link = Span("link", label or url, marks, url)
     # Slack reads other targets as commands: `<!channel|label>` notifies everyone.
-    if _LINKABLE.fullmatch(url) and len(_written(link)) + _AROUND <= pieces.WIDTH:
+    if _LINKABLE.fullmatch(url) and len(_written(link)) + _MARKS_WIDTH <= pieces.WIDTH:
         return link
     return Span("text", f"{label} ({url})" if label and url and label != url else label or url, marks)
 
@@ -76,7 +76,7 @@ def _wrapped(spans: Sequence[Span]) -> Iterator[list[Span]]:
     width = 0
     for span in spans:
         for part in _parts(span):
-            needed = len(_written(part)) + (_AROUND if part.marks else 2 * (part.kind == "code"))
+            needed = len(_written(part)) + (_MARKS_WIDTH if part.marks else 2 * (part.kind == "code"))
             if part.kind == "break" or width + needed > pieces.WIDTH:
                 yield line
                 line, width = [], 0
@@ -89,8 +89,8 @@ def _wrapped(spans: Sequence[Span]) -> Iterator[list[Span]]:
 def _parts(span: Span) -> list[Span]:
     if span.kind not in ("text", "code"):
         return [span]
-    text = pieces.unfenced(_CROWD.sub(f"@{ZERO_WIDTH}", span.text) if span.kind == "text" else span.text)
-    return [replace(span, text=part) for part in pieces.cut(text, pieces.WIDTH - _AROUND)]
+    text = pieces.unfenced(_BROADCAST.sub(f"@{ZERO_WIDTH}", span.text) if span.kind == "text" else span.text)
+    return [replace(span, text=part) for part in pieces.cut(text, pieces.WIDTH - _MARKS_WIDTH)]
 
 
 def _written(span: Span) -> str:
@@ -98,7 +98,7 @@ def _written(span: Span) -> str:
         case "link" if span.text == span.url:
             return f"<{markup.escape(span.url)}>"
         case "link":
-            label = pieces.unfenced(_CROWD.sub(f"@{ZERO_WIDTH}", span.text))
+            label = pieces.unfenced(_BROADCAST.sub(f"@{ZERO_WIDTH}", span.text))
             return f"<{markup.escape(span.url)}|{markup.escape(label)}>"
         case "mention":
             return f"<{span.text}>"
@@ -126,7 +126,7 @@ def _marked(text: str, mark: str) -> str:
 
 
 def _joined(texts: Iterable[str]) -> str:
-    """Slack ignores a mark that touches a letter on its outer side."""
+    """Join texts, with a zero-width space where a mark touches a letter, since Slack would ignore that mark."""
     joined: list[str] = []
     for text in texts:
         if joined and _touches(joined[-1][-1], text[0]):

@@ -12,12 +12,12 @@ from junior.slack.formatting.spans import Span
 
 Row = list[list[Span]]
 
-_WIDEST_GRID = 90
+_MAX_GRID_WIDTH = 90
 _STYLES = {"*": "bold", "_": "italic", "~": "strike"}
 
 
 def write(rows: Sequence[Row], aligns: Sequence[str]) -> Iterator[Piece]:
-    """The first row is the header. A table that is too long for a post becomes several, each under that header."""
+    """Write a table whose first row is its header. One too long for a post becomes several, each with that header."""
     rows = [[_bold(cell) for cell in rows[0]], *rows[1:]]
     grid = _grid(rows, aligns)
     written = grid or [spans.lines(_run_together(row)) for row in rows]
@@ -48,8 +48,8 @@ def _grid(rows: Sequence[Row], aligns: Sequence[str]) -> list[list[str]] | None:
         return None
     texts = [[pieces.unfenced("".join(span.text for span in cell)) for cell in row] for row in rows]
     widths = [max(1, *map(cell_len, column)) for column in zip(*texts, strict=True)]
-    lines = [" | ".join(map(_padded, row, widths, aligns)).rstrip() for row in texts if sum(widths) <= _WIDEST_GRID]
-    if not lines or max(map(len, lines)) > 4 * _WIDEST_GRID:  # some characters take no width
+    lines = [" | ".join(map(_padded, row, widths, aligns)).rstrip() for row in texts if sum(widths) <= _MAX_GRID_WIDTH]
+    if not lines or max(map(len, lines)) > 4 * _MAX_GRID_WIDTH:  # some characters take no width
         return None
     header, *body = map(markup.escape, lines)
     return [[header, "-+-".join("-" * width for width in widths)], *([line] for line in body)]

@@ -1,4 +1,4 @@
-"""`/jr`, behind the webhook and Socket Mode alike. Only the person who typed it sees the answer."""
+"""Answers the `/jr` command, from the webhook or Socket Mode. Only the person who typed it sees the answer."""
 
 import asyncio
 import functools
@@ -23,7 +23,7 @@ from junior.store.db.database import Database
 from junior.store.people import grants, logins
 from junior.text.outside_json import Payload
 
-_SECONDS = 2.5
+_ANSWER_SECONDS = 2.5
 """Slack waits three seconds for the answer."""
 
 _HELP = f"""\
@@ -47,22 +47,22 @@ class Commands:
         self._database = database
         self._base_url = base_url
         self._connections = connections
-        self._late = periodic_jobs.KeyedTasks()
+        self._follow_ups = periodic_jobs.KeyedTasks()
 
     async def answer(self, command: Command) -> Acknowledgement:
-        """Raises `Unavailable` or `SlackError`."""
-        answering = asyncio.create_task(self._words(command))
-        await asyncio.wait([answering], timeout=_SECONDS)
+        """Answer in the acknowledgement, or by direct message if that is slow. Raises `Unavailable` or `SlackError`."""
+        answering = asyncio.create_task(self._run(command))
+        await asyncio.wait([answering], timeout=_ANSWER_SECONDS)
         if answering.done():
             return {"response_type": "ephemeral", "text": answering.result()}
-        self._late.start(ids.new("c"), functools.partial(self._follow_up, command, answering))
+        self._follow_ups.start(ids.new("c"), functools.partial(self._follow_up, command, answering))
         return {"response_type": "ephemeral", "text": "That takes a moment, so I will answer by direct message."}
 
     async def _follow_up(self, command: Command, answering: Awaitable[str]) -> None:
         if self._client:
             await authorization_links.send_direct_message(self._client, command.user_id, await answering)
 
-    async def _words(self, command: Command) -> str:
+    async def _run(self, command: Command) -> str:
         action: Callable[[str], Awaitable[str]]
         match storable(command.text).lower().replace("`", " ").split():
             case ["login"] | ["log", "in"]:

@@ -9,7 +9,7 @@ from junior.slack.client import Client, SlackError
 
 
 async def fetch(client: Client, files: Sequence[SlackFile]) -> tuple[list[tuple[SlackFile, bytes]], list[str]]:
-    """Those that are kept, and those that are left out, each with the reason."""
+    """Download the files. Returns those that were kept, and for each of the others its name and the reason."""
     kept: list[tuple[SlackFile, bytes]] = []
     left_out = []
     for file in files:

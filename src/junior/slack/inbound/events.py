@@ -1,4 +1,4 @@
-"""Reads an event callback from Slack, and keeps the few kinds that Junior uses. It calls nothing."""
+"""Parses an event callback from Slack into an inbox entry. It makes no calls."""
 
 from datetime import datetime
 from typing import Annotated, Literal
@@ -21,18 +21,18 @@ from junior.slack import threads
 from junior.slack.payloads import File, Message, User
 from junior.text.outside_json import Maybe, Payload
 
-_SPOKEN = {None, "", "file_share", "thread_broadcast", "me_message", "bot_message"}
+_MESSAGE_SUBTYPES = {None, "", "file_share", "thread_broadcast", "me_message", "bot_message"}
 _TURNED_PRIVATE = {"channel_shared", "channel_convert_to_private"}
 _CHANNEL_CHANGES = {*_TURNED_PRIVATE, "channel_unshared", "channel_convert_to_public", "channel_rename", "group_rename"}
 
 
-class _Identified(Payload):
+class _ChannelRef(Payload):
     id: SlackId
 
 
 class _Event(Message):
     type: Maybe[str] = None
-    channel: Maybe[SlackId | _Identified] = None
+    channel: Maybe[SlackId | _ChannelRef] = None
     channel_type: Maybe[str] = None
     event_ts: Maybe[SlackTs] = None
     deleted_ts: Maybe[SlackTs] = None
@@ -60,13 +60,14 @@ class Callback(Payload):
 
     @property
     def workspace(self) -> str | None:
-        """In a channel that is shared outside, or within an Enterprise Grid, `team_id` may be the other side's."""
+        """The workspace that installed Junior. In a shared channel or a Grid, `team_id` may be the other side's."""
         installed = self.authorizations[0].team_id if self.authorizations else None
         return installed or self.team_id
 
 
 def inbox_entry(callback: Callback, now: datetime) -> SlackInboxRecord | None:
-    if not (callback.event and (event := _read(callback, callback.event))):
+    """The entry for an event, or None for an event that Junior does not use."""
+    if not (callback.event and (event := _parse(callback, callback.event))):
         return None
     happened = callback.event.event_ts or f"{now.timestamp():.6f}"
     match event:
@@ -89,13 +90,13 @@ def inbox_entry(callback: Callback, now: datetime) -> SlackInboxRecord | None:
     return SlackInboxRecord(key=key, lane=lane, position=position, event=event, created_at=now)
 
 
-def _read(callback: Callback, event: _UserEvent | _Event) -> SlackEvent | None:
+def _parse(callback: Callback, event: _UserEvent | _Event) -> SlackEvent | None:
     team_id = callback.workspace
     if isinstance(event, _UserEvent):  # it comes with every change of anyone's status line too
         if team_id is None or event.user.standing(team_id) == "member":
             return None
         return SlackUserChanged(type="user_changed", team_id=team_id, user_id=event.user.id)
-    channel_id = event.channel.id if isinstance(event.channel, _Identified) else event.channel
+    channel_id = event.channel.id if isinstance(event.channel, _ChannelRef) else event.channel
     if not (team_id and channel_id):
         return None
     if (change := event.subtype or event.type) in _CHANNEL_CHANGES:
@@ -105,7 +106,7 @@ def _read(callback: Callback, event: _UserEvent | _Event) -> SlackEvent | None:
         return SlackMembersChanged(type="members_changed", team_id=team_id, channel_id=channel_id, user_id=event.user)
     if event.type == "message" and event.subtype in ("message_changed", "message_deleted"):
         return _revised(team_id, channel_id, event)
-    if event.type in ("message", "app_mention") and event.subtype in _SPOKEN and not event.edited:
+    if event.type in ("message", "app_mention") and event.subtype in _MESSAGE_SUBTYPES and not event.edited:
         return _posted(team_id, channel_id, event, shared=bool(callback.is_ext_shared_channel))
     return None
 

@@ -1,4 +1,4 @@
-"""Writes what happened in Slack into the thread's Conversation, once however often Slack tells of it."""
+"""Writes a Slack message into its thread's Conversation, once, however often Slack sends it."""
 
 from collections.abc import Sequence
 
@@ -30,7 +30,7 @@ def find_conversation(session: Session, event: SlackPosted | SlackRevised) -> Co
 
 
 def is_known(session: Session, event: SlackPosted) -> bool:
-    """Whether it has been admitted, or is one of Junior's own posts."""
+    """Whether the message has been admitted already, or is one of Junior's own posts."""
     thread = find_conversation(session, event)
     admitted = thread and mailbox.admitted(session, thread.conversation_id, idempotency_key(event.ts))
     return bool(admitted or (event.by_bot and posts.find_by_ts(session, event.channel_id, [event.ts])))
@@ -44,8 +44,8 @@ def admit(
     words: TextInput,
     downloads: Sequence[tuple[SlackFile, bytes]],
 ) -> None:
-    """As an input, with its files, and with what any task's run in that thread was asked."""
-    conversation_id = _open(session, event, channel, person_id)
+    """Put the message in the mailbox as an input, with its files and what tasks' runs said in that thread."""
+    conversation_id = _open_conversation(session, event, channel, person_id)
     if mailbox.admitted(session, conversation_id, idempotency_key(event.ts)):
         return
     if overheard := message_by_key(session, conversation_id, idempotency_key(event.ts, overheard=True)):
@@ -77,17 +77,17 @@ def overhear(session: Session, event: SlackPosted, text: str, person_id: str | N
 
 
 def remark_text(text: str, quoted: str, file_names: Sequence[str]) -> str:
-    """A message that starts no Turn, with what it forwards and the names of its files."""
+    """The text of a message that starts no Turn, with what it forwards and the names of its files."""
     quotes = [f"[quoted: {quoted}]"] if quoted else []
     return " ".join([text, *quotes, *(f"[file: {name}]" for name in file_names)]).strip()
 
 
 def stop(session: Session, event: SlackPosted, text: str, person_id: str | None) -> None:
-    """At the top of a direct message, which has no thread yet, it stops all that runs there."""
+    """Store a `stop` and cancel the thread's work. Outside a thread in a direct message, it cancels all work there."""
     others = []
     if opens_direct_message(event):
         others = turns.at_work_in(session, event.channel_id)
-        _open(session, event, None, person_id)
+        _open_conversation(session, event, None, person_id)
     if overhear(session, event, text, person_id, unread=False) and (thread := find_conversation(session, event)):
         for conversation_id in [thread.conversation_id, *others]:
             stopping.cancel_earlier_work(session, conversation_id, event.ts, person_id)
@@ -98,13 +98,15 @@ def opens_direct_message(event: SlackPosted) -> bool:
 
 
 def update_channel(session: Session, channel_id: str, channel: payloads.Channel | None, private: bool) -> None:
-    """Give the channel's Conversations its privacy and name, if anything is known of those."""
+    """Copy a channel's privacy and name to its Conversations, as far as they are known."""
     if channel or private:
         name = channel.name if channel else None
         conversations.follow_channel(session, channel_id, _visibility(channel, private), name)
 
 
-def _open(session: Session, event: SlackPosted, channel: payloads.Channel | None, creator_id: str | None) -> str:
+def _open_conversation(
+    session: Session, event: SlackPosted, channel: payloads.Channel | None, creator_id: str | None
+) -> str:
     update_channel(session, event.channel_id, channel, event.private)
     key, visibility = _thread_key(event), _visibility(channel, event.private)
     location = Location(provider="slack", team_id=event.team_id, channel_id=event.channel_id, thread_ts=event.thread_ts)
@@ -151,5 +153,5 @@ def _thread_key(event: SlackPosted | SlackRevised) -> str:
 
 
 def idempotency_key(ts: str, *, overheard: bool = False) -> str:
-    """The Conversation stands for the team and the channel. A copy that was only overheard must not hide a mention."""
+    """A message's key within its Conversation. An overheard copy has its own, so that it cannot hide a mention."""
     return f"slack-overheard:{ts}" if overheard else f"slack:{ts}"

@@ -1,4 +1,4 @@
-"""The one handler behind the webhook and Socket Mode. It commits an event, and later takes it in."""
+"""Stores each event from the webhook or Socket Mode in the inbox, and then takes it into its Conversation."""
 
 import asyncio
 import contextlib
@@ -25,17 +25,20 @@ _TIMEOUT_SECONDS = 2.5
 """Slack waits three seconds for an acknowledgement, and then sends the event again."""
 
 _LEFT_BEHIND_SECONDS = 3
-_AFTER_A_FAULT_SECONDS = 30
+_BACK_OFF_SECONDS = 30
 
 
 async def receive(database: Database, callback: events.Callback) -> None:
-    """Once this returns, the event may be acknowledged. Raises `Unavailable`."""
+    """Store an event in the inbox. Once this returns, the event may be acknowledged. Raises `Unavailable`."""
     if entry := events.inbox_entry(callback, datetime.now(UTC)):
         await database.write(lambda session: inbox.add(session, entry), timeout_seconds=_TIMEOUT_SECONDS)
 
 
 class Intake:
-    """Any number of processes may run one. Two that take the same event only ask Slack twice."""
+    """The background job that empties the inbox. A lane holds the events that must stay in order, such as a thread's.
+
+    Any number of processes may run one. Two that take the same event only ask Slack twice.
+    """
 
     def __init__(self, policy: ReplyPolicy, database: Database, retry_seconds: float) -> None:
         self._policy = policy
@@ -62,17 +65,17 @@ class Intake:
             self._lanes.start(lane, functools.partial(self._drain, lane))
 
     async def _drain(self, lane: str) -> None:
-        """An event that cannot be taken in stays, with those behind it, so that mending the cause loses nothing."""
-        rest = _AFTER_A_FAULT_SECONDS * self._retry_seconds
+        """Take in a lane's events. A failed event stays, with those behind it, so mending the cause loses nothing."""
+        back_off = _BACK_OFF_SECONDS * self._retry_seconds
         try:
             while await self._take_first(lane):
                 pass
         except NewerRecord as error:
             log.warning("An event from Slack is left for a newer process", conversation_id=lane, cause=str(error))
-            await asyncio.sleep(rest)
+            await asyncio.sleep(back_off)
         except PermanentError as error:
             log.error("Slack refuses SLACK_BOT_TOKEN, so its events wait: run `junior check`", cause=str(error))
-            await asyncio.sleep(rest)
+            await asyncio.sleep(back_off)
         except TransientError as error:
             log.warning("Slack does not answer, so its events wait", cause=str(error))
             await asyncio.sleep(error.retry_after)
@@ -80,10 +83,11 @@ class Intake:
             log.warning("The database is unavailable, so Slack's events wait", cause=str(error))
         except Exception:
             log.exception("An event from Slack cannot be taken in", conversation_id=lane)
-            await asyncio.sleep(rest)
+            await asyncio.sleep(back_off)
 
     async def _take_first(self, lane: str) -> bool:
-        """A thread's lane is its channel's and one more part, so a change of privacy does not wait behind threads."""
+        """Take in a lane's oldest event, and say whether there was one."""
+        # A channel's threads share slots. Its own lane has others, so a change of privacy does not wait behind threads.
         async with self._channels.for_key(lane.rpartition(":")[0]):
             if entry := await self._database.read(lambda session: inbox.first(session, lane)):
                 write = await self._policy.prepare(entry)

@@ -1,6 +1,6 @@
 """The reply policy: what each event from Slack does to its Conversation.
 
-Each function here asks Slack for what it needs, and then gives the write that takes the event in.
+A transaction must not wait for Slack, so the policy asks Slack first and then returns a `Write` for `intake` to commit.
 """
 
 import asyncio
@@ -77,7 +77,7 @@ class ReplyPolicy:
     """Whether a message in a thread that has a Conversation is an input even without a mention."""
 
     async def prepare(self, entry: SlackInboxRecord) -> Write | None:
-        """Raises `SlackError` while Slack will not give the facts on which access depends, so that the event waits."""
+        """Decide what to write for an event. Raises `SlackError` while Slack withholds facts that access depends on."""
         event, bot = entry.event, await self.client.bot()
         if event.team_id != bot.team_id:
             log.warning("An event of another workspace was passed over", team_id=event.team_id)
@@ -108,7 +108,7 @@ class ReplyPolicy:
             )
 
     async def _members_changed(self, event: SlackMembersChanged) -> None:
-        """Until Slack has confirmed the members, that user is not among them."""
+        """Confirm a private channel's members. Until Slack has answered, the event's user is not among them."""
         if await self.database.read(lambda session: in_use.is_private(session, event.channel_id)):
             await self.database.write(lambda session: channels.remove_member(session, event.channel_id, event.user_id))
             await self.membership.confirm_members(event.channel_id)
@@ -129,7 +129,7 @@ class ReplyPolicy:
             if revised.deleted:
                 return None
             event = event.model_copy(update={"text": await revisions.current_text(self.client, event)})
-        text = await self._words(event.text, bot)
+        text = await self._readable_text(event.text, bot)
         is_stop = bool(_STOP.fullmatch(text) and (conversation or ingest.opens_direct_message(event)))
         author = await self._author(event, bot, fresh=bool(for_junior) and not is_stop)
         if author.is_person and (refusal := access.standing_refusal(author.standing)):
@@ -138,17 +138,17 @@ class ReplyPolicy:
         elif author.is_person and is_stop:
             return lambda session: ingest.stop(session, event, text, author.person_id(session))
         elif author.is_person and for_junior:
-            return await self._input(event, text, author, conversation)
+            return await self._prepare_input(event, text, author, conversation)
         quoted = await self.directory.readable(event.quoted or "")
         text = ingest.remark_text(text, quoted, [file.name for file in event.files])
         return lambda session: ingest.overhear(session, event, text, author.person_id(session))
 
-    async def _input(
+    async def _prepare_input(
         self, event: SlackPosted, text: str, author: _Author, conversation: ConversationRecord | None
     ) -> Write:
         (kept, left_out), context = await asyncio.gather(
             downloads.fetch(self.client, event.files),
-            self._context(event, is_first=conversation is None),
+            self._earlier_messages(event, is_first=conversation is None),
         )
         if event.quoted:
             context.append(
@@ -161,27 +161,27 @@ class ReplyPolicy:
         # Last, since an answer from before a slow download could make a channel public that has turned private.
         channel = await self.directory.channel(event.channel_id)
         if channel and (event.private or channel.visibility == "private"):
-            await self._meet_members(channel.id, str(author.user_id))
+            await self._learn_members(channel.id, str(author.user_id))
         words = TextInput(type="text", text=text, context=context or None, left_out=left_out or None)
         return lambda session: ingest.admit(session, event, channel, author.person_id(session), words, kept)
 
-    async def _meet_members(self, channel_id: str, author_id: str) -> None:
+    async def _learn_members(self, channel_id: str, author_id: str) -> None:
         """Learn who is in a private channel, unless the author is known to be there.
 
-        Their lists then show its Conversations, and an older answer that is still on its way cannot cancel their Turn.
+        The author's lists then show the channel's Conversations, and a late, older answer cannot cancel their Turn.
         """
         if not await self.database.read(lambda session: channels.has_user(session, channel_id, author_id)):
             await self.membership.confirm_channel(channel_id, private=True)
 
     async def _revised(self, event: SlackRevised, bot: payloads.Bot) -> Write:
         is_ours = await self.database.read(lambda session: ingest.find_conversation(session, event))
-        text = None if event.text is None else await self._words(event.text, bot)
+        text = None if event.text is None else await self._readable_text(event.text, bot)
         previous = (await self.directory.readable(event.previous_text or "")).strip() if is_ours else ""
         quoted = await self.directory.readable(event.quoted or "")
         return lambda session: revisions.apply(session, event, text, quoted, previous)
 
-    async def _words(self, text: str, bot: payloads.Bot) -> str:
-        """Without the mention that only hails Junior."""
+    async def _readable_text(self, text: str, bot: payloads.Bot) -> str:
+        """The text without Slack's markup, and without a leading mention of Junior."""
         rest = re.sub(rf"\A\s*<@{bot.user_id}(\|[^>]*)?>[,:]?\s*", "", text)
         return await self.directory.readable(rest or text)
 
@@ -189,7 +189,7 @@ class ReplyPolicy:
         user_id = None if event.by_bot else event.user_id
         return _Author(user_id, await self.directory.user(user_id, fresh=fresh) if user_id else None, bot, fresh)
 
-    async def _context(self, event: SlackPosted, *, is_first: bool) -> list[Remark]:
+    async def _earlier_messages(self, event: SlackPosted, *, is_first: bool) -> list[Remark]:
         if not is_first or event.ts == event.thread_ts:
             return []
         try:

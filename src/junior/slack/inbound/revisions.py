@@ -1,4 +1,4 @@
-"""Follows an edit or a deletion in Slack, into every place where Junior keeps the old words."""
+"""Applies an edit or a deletion in Slack to every place where Junior keeps the old words."""
 
 import dataclasses
 from collections import Counter
@@ -18,7 +18,7 @@ from junior.store.slack import posts as slack_posts
 
 
 def apply(session: Session, event: SlackRevised, text: str | None, quoted: str, previous_text: str) -> None:
-    """The texts are readable ones, without Slack's markup. `text` is None for a deletion."""
+    """Apply a revision. The texts are without Slack's markup, and `text` is None for a deletion."""
     quote_backfill.finish(session)
     previous = [previous_text] if previous_text else []
     remark = "" if text is None else ingest.remark_text(text, quoted, event.file_names or [])
@@ -26,12 +26,12 @@ def apply(session: Session, event: SlackRevised, text: str | None, quoted: str, 
     replies = _delete_reply(session, event) if text is None else []
     if thread := ingest.find_conversation(session, event):
         conversations.lock(session, thread.conversation_id)
-        _in_thread(session, thread.conversation_id, event, edit, replies)
+        _revise_thread(session, thread.conversation_id, event, edit, replies)
     edits.apply_to_results(session, edit)
 
 
 async def current_text(client: Client, event: SlackPosted) -> str:
-    """For a message that was edited before Junior took it in. Raises `SlackError` while Slack is down."""
+    """Fetch the text of a message that was edited before Junior took it in. Raises `SlackError` while Slack is down."""
     try:
         async for message in threads.read(client, event.channel_id, event.thread_ts):
             if message.ts == event.ts:
@@ -52,7 +52,7 @@ def _delete_reply(session: Session, event: SlackRevised) -> list[MessageRecord]:
     return replies
 
 
-def _in_thread(
+def _revise_thread(
     session: Session, conversation_id: str, event: SlackRevised, edit: Edit, replies: list[MessageRecord]
 ) -> None:
     key = ingest.idempotency_key(edit.ts)
@@ -73,7 +73,7 @@ def _in_thread(
 
 
 def _missing_files(message: MessageRecord, remaining: list[str]) -> set[str]:
-    """The names of a Message's files that Slack has fewer of. Slack does not give a deleted file's name."""
+    """The names of a Message's files that are gone from Slack, which does not give a deleted file's name."""
     return set(Counter(file.name for file in message.files or []) - Counter(map(files.stored_name, remaining)))
 
 
@@ -107,5 +107,5 @@ def _revise_waiting(session: Session, conversation_id: str, edit: Edit) -> None:
         if isinstance(entry.input, TextInput):
             context = list(filter(None, map(revised, entry.input.context or [])))
             message = rows.get(session, MessageRecord, entry.message_id) if entry.input.files else None
-            given = rows.changed(entry.input, context=context or None, files=message and message.files)
-            rows.update(session, entry, input=given)
+            revised_input = rows.changed(entry.input, context=context or None, files=message and message.files)
+            rows.update(session, entry, input=revised_input)

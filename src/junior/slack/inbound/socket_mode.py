@@ -26,7 +26,7 @@ from junior.text.outside_json import Maybe, Payload
 log = structlog.get_logger(__name__)
 
 _HEARTBEAT_SECONDS = 15
-_LONGEST_BACK_OFF = 30
+_MAX_BACK_OFF_SECONDS = 30
 
 
 class _Opened(Payload):
@@ -53,27 +53,27 @@ async def listen(settings: Settings, database: Database, responder: Responder, c
                 opened = await client.call(_Opened, "apps.connections.open")
                 async with http.ws_connect(opened.url, heartbeat=_HEARTBEAT_SECONDS, proxy=client.web.proxy) as socket:
                     back_off = (
-                        0.1 if await _follow(socket, handle, database, settings.junior_lease_seconds) else back_off
+                        0.1 if await _receive(socket, handle, database, settings.junior_lease_seconds) else back_off
                     )
             except PermanentError as error:
                 log.error("Slack refuses SLACK_APP_TOKEN: run `junior check`", cause=str(error))
-                back_off = _LONGEST_BACK_OFF
+                back_off = _MAX_BACK_OFF_SECONDS
             except SlackError as error:
                 log.warning("Socket Mode cannot connect", cause=str(error))
             except (aiohttp.ClientError, OSError, ValueError) as error:  # their messages hold the URL's ticket
                 log.warning("Socket Mode lost its connection", cause=type(error).__name__)
             await asyncio.sleep(back_off * settings.junior_retry_seconds)
-            back_off = min(back_off * 2, _LONGEST_BACK_OFF)
+            back_off = min(back_off * 2, _MAX_BACK_OFF_SECONDS)
 
 
-async def _follow(
+async def _receive(
     socket: aiohttp.ClientWebSocketResponse, handle: _Handler, database: Database, lease_seconds: float
 ) -> bool:
-    """Until Slack ends the connection. True if it had said hello."""
+    """Answer envelopes until Slack ends the connection. Returns whether Slack had said hello."""
     greeted = False
     async with asyncio.TaskGroup() as answers, contextlib.AsyncExitStack() as connected:
         async for frame in socket:
-            if frame.type != aiohttp.WSMsgType.TEXT or (envelope := _read(frame.data)) is None:
+            if frame.type != aiohttp.WSMsgType.TEXT or (envelope := _parse(frame.data)) is None:
                 continue
             if envelope.type == "hello":
                 log.info("Socket Mode is connected")
@@ -86,7 +86,7 @@ async def _follow(
     return greeted
 
 
-def _read(text: str) -> _Envelope | None:
+def _parse(text: str) -> _Envelope | None:
     try:
         return _Envelope.model_validate(json.loads(text))
     except (ValueError, RecursionError):
@@ -95,7 +95,7 @@ def _read(text: str) -> _Envelope | None:
 
 
 async def _answer(socket: aiohttp.ClientWebSocketResponse, envelope: _Envelope, handle: _Handler) -> None:
-    """Without an acknowledgement, Slack sends the envelope again."""
+    """Handle an envelope, and acknowledge it. Without an acknowledgement, Slack sends the envelope again."""
     try:
         payload = await handle(envelope)
         await socket.send_json({"envelope_id": envelope.envelope_id, **({"payload": payload} if payload else {})})
@@ -109,8 +109,8 @@ async def _handle(database: Database, responder: Responder, commands: Commands, 
     match envelope.type:
         case "events_api":
             await intake.receive(database, events.Callback.model_validate(envelope.payload or {}))
-        case "interactive" if did := interactions.read(envelope.payload or {}):
-            return await responder.respond(did)
+        case "interactive" if interaction := interactions.read(envelope.payload or {}):
+            return await responder.respond(interaction)
         case "slash_commands":
             try:
                 command = Command.model_validate(envelope.payload or {})

@@ -1,4 +1,4 @@
-"""What a `stop` in Slack cancels. One that a retry or the catch-up brings late must spare what was asked after it."""
+"""Cancels the work that came before a `stop`. A `stop` that arrives late must spare what was asked after it."""
 
 from junior import sources
 from junior.contract import MessageRecord

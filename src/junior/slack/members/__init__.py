@@ -1,1 +1,1 @@
-"""Who Slack's users are, and who is on the team or in a channel."""
+"""Who is on the team or in a channel. Start at `membership`; `rechecks` and `sweep` decide when Slack is asked."""

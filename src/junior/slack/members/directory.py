@@ -1,4 +1,4 @@
-"""Who Slack's users are, and what its channels are called."""
+"""Looks up Slack's users and channels, and puts their names in place of ids in a text."""
 
 import asyncio
 import time
@@ -16,8 +16,8 @@ T = TypeVar("T")
 
 log = structlog.get_logger(__name__)
 
-_FRESH_SECONDS = 600
-_MOST_NAMES = 100
+_CACHE_SECONDS = 600
+_MAX_NAMES = 100
 """Looked up for one input. Past that, a mention keeps its id."""
 
 
@@ -25,12 +25,12 @@ class Directory:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._users: dict[str, payloads.User] = {}
-        self._since = time.monotonic()
+        self._cached_at = time.monotonic()
 
     async def user(self, user_id: str, *, fresh: bool = False) -> payloads.User | None:
-        """None if Slack shows Junior no such user. Raises `SlackError` while Slack will not say."""
-        if time.monotonic() > self._since + _FRESH_SECONDS:
-            self._users, self._since = {}, time.monotonic()
+        """Look up a user, or None if Slack shows Junior no such user. Raises `SlackError` while Slack will not say."""
+        if time.monotonic() > self._cached_at + _CACHE_SECONDS:
+            self._users, self._cached_at = {}, time.monotonic()
         if not fresh and user_id in self._users:
             return self._users[user_id]
         try:
@@ -42,7 +42,7 @@ class Directory:
         return self._users[user_id]
 
     async def channel(self, channel_id: str) -> payloads.Channel | None:
-        """None if Slack shows Junior no such channel. It is asked each time, since privacy hangs on the answer."""
+        """Look up a channel, or None if Junior cannot see it. It is never cached, since privacy depends on it."""
         try:
             return (await self._client.ask(payloads.ChannelInfo, "conversations.info", channel=channel_id)).channel
         except PermanentError as error:
@@ -54,9 +54,9 @@ class Directory:
         return markup.readable(text, await self._names([text]))
 
     async def remarks(self, messages: Sequence[payloads.Message]) -> list[Remark]:
-        """Whoever Slack does not show to be a member is marked as an outsider."""
+        """Turn messages into Remarks. An author whom Slack does not show to be a member is marked as an outsider."""
         team_id = (await self._client.bot()).team_id
-        authors = await _found(map(self.user, {message.user for message in messages if message.user}))
+        authors = await _gather_found(map(self.user, {message.user for message in messages if message.user}))
         members = {user.id for user in authors if user.standing(team_id) == "member"}
         names = await self._names(message.whole_text for message in messages)
         names |= {user.id: user.shown_name for user in authors if user.shown_name}
@@ -72,15 +72,18 @@ class Directory:
         return list(map(remark, messages))
 
     async def _names(self, texts: Iterable[str]) -> dict[str, str]:
-        user_ids, channel_ids = (sorted(ids)[:_MOST_NAMES] for ids in markup.mentioned("\n".join(texts)))
-        users, channels = await _found(map(self.user, user_ids)), await _found(map(self.channel, channel_ids))
+        user_ids, channel_ids = (sorted(ids)[:_MAX_NAMES] for ids in markup.mentioned("\n".join(texts)))
+        users, channels = (
+            await _gather_found(map(self.user, user_ids)),
+            await _gather_found(map(self.channel, channel_ids)),
+        )
         return {user.id: user.shown_name for user in users if user.shown_name} | {
             channel.id: channel.name for channel in channels if channel.name and not channel.is_private
         }
 
 
-async def _found(look_ups: Iterable[Awaitable[T | None]]) -> list[T]:
-    """Leaves out what Slack does not give, since one name must not hold up a whole thread."""
+async def _gather_found(look_ups: Iterable[Awaitable[T | None]]) -> list[T]:
+    """Gather the look-ups and drop those that fail, since one name must not hold up a whole thread."""
 
     async def attempt(look_up: Awaitable[T | None]) -> T | None:
         try:

@@ -1,4 +1,4 @@
-"""Who pressed a button or typed a command. Slack waits three seconds in all, and then tells them to try again."""
+"""Identifies who pressed a button or typed a command, within the three seconds that Slack waits."""
 
 import asyncio
 
@@ -18,9 +18,9 @@ LOOK_UP_SECONDS = 1
 
 
 async def caller_for(client: Client | None, database: Database, user_id: str) -> Caller:
-    """If Slack is slow to say who they are, they are who they were last time.
+    """The Caller behind a Slack user. If Slack is slow to answer, the stored answer is used.
 
-    Raises `NotMember`, `Unavailable`, or `SlackError` if Slack has never said.
+    Raises `NotMember`, `Unavailable`, or `SlackError` if there is no stored answer either.
     """
     client = require_client(client)
     bot, user, cause = await client.bot(), None, "it is slow to answer"

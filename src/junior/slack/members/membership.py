@@ -18,11 +18,11 @@ from junior.store.db.session import Session
 from junior.store.people import people
 from junior.store.slack import accounts, channels, in_use
 
-_LIST_SECONDS = 600
+_USER_LIST_CACHE_SECONDS = 600
 
 
 class Membership:
-    """Each method asks Slack afresh, and raises `SlackError` while Slack will not say."""
+    """Confirms people and channels. Each method asks Slack afresh, and raises `SlackError` while Slack will not say."""
 
     def __init__(self, client: Client, database: Database) -> None:
         self._client, self._database = client, database
@@ -59,8 +59,8 @@ class Membership:
             # First, so that a new account counts before the old one ends everything.
             users[:0] = [found] if found and found.confirmed_email(bot) else []
         stored = {link.user_id: link.standing for link in links}
-        if news := [user for user in users if (user.standing(bot.team_id), stored.get(user.id)) != ("member",) * 2]:
-            await self._database.write(lambda session: [record(session, user, bot) for user in news])
+        if changed := [user for user in users if (user.standing(bot.team_id), stored.get(user.id)) != ("member",) * 2]:
+            await self._database.write(lambda session: [record(session, user, bot) for user in changed])
 
     async def confirm_channel(self, channel_id: str, *, private: bool = False) -> payloads.Channel | None:
         """Bring a channel's privacy, name and members up to date. `private` overrules an answer that lags an event."""
@@ -82,7 +82,7 @@ class Membership:
         return channel
 
     async def confirm_members(self, channel_id: str) -> None:
-        """`confirm_channel` for one that is known to be private. It spares the call that every mention needs."""
+        """Update the members of a channel that is known to be private. This spares a call that mentions need."""
         asked_at = datetime.now(UTC)
         known = await self._database.read(lambda session: channels.find(session, channel_id))
         if known is None:
@@ -107,8 +107,8 @@ class Membership:
         return False
 
     async def _members(self, channel_id: str) -> list[str] | None:
-        """None if Junior cannot see the channel, which says nothing of who has left it."""
-        await self._link(await self._database.read(lambda session: in_use.authors_in(session, channel_id)))
+        """A channel's user ids. None if Junior cannot see the channel, which says nothing about who has left it."""
+        await self._link_accounts(await self._database.read(lambda session: in_use.authors_in(session, channel_id)))
         try:
             pages = self._client.pages(payloads.MemberPage, "conversations.members", channel=channel_id)
             return [user_id async for page in pages for user_id in page.members]
@@ -117,7 +117,7 @@ class Membership:
                 raise
         return None
 
-    async def _link(self, person_ids: Iterable[str]) -> None:
+    async def _link_accounts(self, person_ids: Iterable[str]) -> None:
         """Find the Slack users of these people, or they would seem to be in no channel."""
         unlinked = await self._database.read(
             lambda session: [each for each in person_ids if not accounts.of_person(session, each)]
@@ -136,9 +136,9 @@ class Membership:
         return (await self._deactivated_users()).get(email) if or_deactivated else None
 
     async def _deactivated_users(self) -> dict[str, payloads.User]:
-        """By address. Slack's look-up leaves them out, so only its whole list tells them from people it never had."""
+        """Deactivated users by address. Slack's look-up omits them, so only its whole list shows that they exist."""
         async with self._listing:
-            if self._listed_at is None or time.monotonic() > self._listed_at + _LIST_SECONDS:
+            if self._listed_at is None or time.monotonic() > self._listed_at + _USER_LIST_CACHE_SECONDS:
                 self._deactivated = {
                     user.profile.email.lower(): user
                     async for page in self._client.pages(payloads.UserPage, "users.list")
@@ -150,7 +150,7 @@ class Membership:
 
 
 def record(session: Session, user: payloads.User, bot: payloads.Bot, *, is_fresh: bool = True) -> PersonRecord:
-    """Store who a Slack user is, and end what they had going if they have left. An old answer changes no access."""
+    """Store who a Slack user is, and end their work if they have left. A cached answer changes no access."""
     known, standing = rows.get(session, SlackUserRecord, user.id), user.standing(bot.team_id)
     email = user.confirmed_email(bot) if is_fresh or known is None else None
     if known and email and standing != "member" and not people.find(session, email):

@@ -23,35 +23,35 @@ _STALE_SECONDS = 120
 _CALLS_A_MINUTE = 40
 """For each of two methods that Slack allows 100 or more. Mentions and tasks need the rest."""
 _WAIT_SECONDS = 2
-_REST_SECONDS = 10
+_PAUSE_SECONDS = 10
 
 
-class _Allowance:
-    """A minute's calls may be made at once, and they come back evenly. After a failure there is a rest."""
+class _RateLimit:
+    """A rate limit: a minute's calls may be made at once, and they refill evenly. A failure pauses all calls."""
 
     def __init__(self) -> None:
-        self._whole_at = self.rest_until = 0.0
+        self._full_at = self.paused_until = 0.0
 
     def take(self, now: float) -> bool:
-        whole_at = max(self._whole_at, now) + 60 / _CALLS_A_MINUTE
-        if has_room := whole_at <= now + 60:
-            self._whole_at = whole_at
+        full_at = max(self._full_at, now) + 60 / _CALLS_A_MINUTE
+        if has_room := full_at <= now + 60:
+            self._full_at = full_at
         return has_room
 
 
 @dataclass(frozen=True)
 class _Check:
-    began: float
+    started_at: float
     task: asyncio.Task[bool]
     """Gives whether Slack answered, if only with a refusal."""
 
 
 class Rechecks:
-    """A request waits two seconds at most. Without Slack's answer, it is judged by what is stored."""
+    """Confirms before each request, which waits two seconds at most and is then judged by what is stored."""
 
     def __init__(self, membership: Membership) -> None:
         self._membership = membership
-        self._people, self._channels = _Allowance(), _Allowance()
+        self._people, self._channels = _RateLimit(), _RateLimit()
         self._checks: dict[str, _Check] = {}
         """The newest for each person and channel, oldest first."""
 
@@ -63,7 +63,7 @@ class Rechecks:
         eager: bool = True,
         seconds: float = _WAIT_SECONDS,
     ) -> None:
-        """Without `eager`, as for a stream that asks every second, only stale answers are renewed."""
+        """Confirm a person and channels. Without `eager`, as for a stream, only stale answers are renewed."""
         now, membership = time.monotonic(), self._membership
         self._drop_stale(now)
         checks = []
@@ -73,37 +73,37 @@ class Rechecks:
             ask = membership.confirm_members if is_private else membership.confirm_channel
             checks.append(self._check(channel_id, ask, self._channels, now, eager=eager and is_private))
         if pending := [check for check in checks if check and not check.task.done()]:
-            deadline = max(check.began for check in pending) + seconds
+            deadline = max(check.started_at for check in pending) + seconds
             await asyncio.wait([check.task for check in pending], timeout=max(deadline - now, 0))
 
     def _check(
-        self, key: str, ask: Callable[[str], Awaitable[object]], allowance: _Allowance, now: float, *, eager: bool
+        self, key: str, ask: Callable[[str], Awaitable[object]], limit: _RateLimit, now: float, *, eager: bool
     ) -> _Check | None:
         last = self._checks.get(key)
-        if now < allowance.rest_until or (last and not last.task.done()):
+        if now < limit.paused_until or (last and not last.task.done()):
             return last
-        if (eager and allowance.take(now)) or not (last and last.task.result()):
+        if (eager and limit.take(now)) or not (last and last.task.result()):
             self._checks.pop(key, None)
-            self._checks[key] = _Check(now, asyncio.create_task(_ask(functools.partial(ask, key), allowance)))
+            self._checks[key] = _Check(now, asyncio.create_task(_ask(functools.partial(ask, key), limit)))
         return self._checks[key]
 
     def _drop_stale(self, now: float) -> None:
         for key, check in list(self._checks.items()):
-            if check.began > now - _STALE_SECONDS:
+            if check.started_at > now - _STALE_SECONDS:
                 return
             if check.task.done():
                 del self._checks[key]
 
 
-async def _ask(ask: Callable[[], Awaitable[object]], allowance: _Allowance) -> bool:
+async def _ask(ask: Callable[[], Awaitable[object]], limit: _RateLimit) -> bool:
     try:
         await ask()
     except PermanentError as error:  # it may be about this one alone, so the others are still asked about
         log.warning("Slack refuses to confirm a person or a channel: run `junior check`", cause=str(error))
     except (TransientError, Unavailable) as error:
         log.warning("Slack did not confirm a person or a channel", cause=str(error))
-        asked_for = error.retry_after if isinstance(error, TransientError) else 0
-        allowance.rest_until = time.monotonic() + max(asked_for, _REST_SECONDS)
+        retry_after = error.retry_after if isinstance(error, TransientError) else 0
+        limit.paused_until = time.monotonic() + max(retry_after, _PAUSE_SECONDS)
         return False
     except Exception:
         log.exception("A person or a channel could not be confirmed")

@@ -1,4 +1,4 @@
-"""Once an hour, asks Slack about every person and channel that has something at stake.
+"""Once an hour, asks Slack about every person and channel that is in use.
 
 Requests and Runs confirm what they need themselves. This ends what nobody is using, such as the connections of someone
 who left while Junior was down.
@@ -28,12 +28,15 @@ _PACE_SECONDS = 3
 
 
 async def run_if_due(membership: Membership, database: Database, retry_seconds: float) -> None:
-    """Of all the processes that ask, one does it."""
+    """Run the sweep if an hour has passed. Of all the processes that call this, one does it."""
     if not await database.write(lambda session: periodic.take(session, NAME, _HOURLY, first_in=_HOURLY)):
         return
     asks: list[Callable[[], Awaitable[object]]] = [
         *(functools.partial(membership.confirm_person, each) for each in await database.read(in_use.all_people)),
-        *(functools.partial(membership.confirm_channel, each) for each in await database.read(_changeable)),
+        *(
+            functools.partial(membership.confirm_channel, each)
+            for each in await database.read(_channels_that_can_change)
+        ),
     ]
     for ask in asks:
         wait = _PACE_SECONDS * retry_seconds
@@ -46,7 +49,7 @@ async def run_if_due(membership: Membership, database: Database, retry_seconds: 
         await asyncio.sleep(wait)
 
 
-def _changeable(session: Session) -> list[str]:
+def _channels_that_can_change(session: Session) -> list[str]:
     return [
         each for each in in_use.all_channels(session) if not ((known := channels.find(session, each)) and known.direct)
     ]

@@ -1,1 +1,1 @@
-"""From a stored Message to Slack. Start at `delivery`."""
+"""What Junior sends to Slack: replies (start at `delivery`), files, progress reactions and authorization links."""

@@ -1,4 +1,4 @@
-"""Gives a sign-in link to the one person whom it is for."""
+"""Sends the link that connects a plugin, privately, to the person whom it is for."""
 
 import contextlib
 
@@ -35,40 +35,40 @@ def label(plugin: str, *, mcp: bool) -> str:
 
 
 async def send(
-    client: Client, database: Database, settings: Settings, sign_in_id: str, asked_at: Location | None
+    client: Client, database: Database, settings: Settings, authorization_id: str, asked_at: Location | None
 ) -> None:
-    """Where they asked, if they did. Slack shows an ephemeral message only to someone who is there."""
+    """Send the link as an ephemeral message at `asked_at`, or else directly: only those in a channel see the former."""
 
     def find(session: Session) -> tuple[SignInRecord | None, str | None]:
-        found = pending_authorizations.find(session, sign_in_id)
+        found = pending_authorizations.find(session, authorization_id)
         return found, accounts.user_id_of(session, found.holder_id) if found else None
 
     record, user_id = await database.read(find, timeout_seconds=FOREVER)
     if not (record and (authorization := authorizations.with_link(settings, record))):
         return
-    if not (user_id := user_id or await _found_by_email(client, database, record.holder_id)):
-        log.warning("A sign-in link was not sent, since Slack knows no such person", sign_in_id=sign_in_id)
+    if not (user_id := user_id or await _find_by_email(client, database, record.holder_id)):
+        log.warning("A sign-in link was not sent, since Slack knows no such person", sign_in_id=authorization_id)
         return
     if asked_at:
         place = {"channel": asked_at.channel_id, "thread_ts": asked_at.thread_ts, "user": user_id}
         try:
             await client.ask(Payload, "chat.postEphemeral", text=link_text(authorization), **place)
         except SlackError as error:
-            log.info("A sign-in link goes by direct message", sign_in_id=sign_in_id, cause=str(error))
+            log.info("A sign-in link goes by direct message", sign_in_id=authorization_id, cause=str(error))
         else:
             return
     await send_direct_message(client, user_id, link_text(authorization))
 
 
-async def _found_by_email(client: Client, database: Database, person_id: str) -> str | None:
-    """Whoever made a task through the API may never have written from Slack."""
+async def _find_by_email(client: Client, database: Database, person_id: str) -> str | None:
+    """Find a person's Slack user by address. Whoever made a task through the API may never have written in Slack."""
     with contextlib.suppress(SlackError):
         await Membership(client, database).confirm_person(person_id)
     return await database.read(lambda session: accounts.user_id_of(session, person_id), timeout_seconds=FOREVER)
 
 
 async def send_direct_message(client: Client, user_id: str, text: str) -> None:
-    """By direct message. Slack must not fetch the link for a preview."""
+    """Send a direct message without previews, since Slack must not fetch a one-time link."""
     try:
         await client.ask(
             Payload, "chat.postMessage", channel=user_id, text=text, unfurl_links=False, unfurl_media=False

@@ -28,13 +28,13 @@ from junior.text.outside_json import Payload
 log = structlog.get_logger(__name__)
 
 GRACE_SECONDS = 3
-"""In which a Run that has ended may still learn of its last post, and delete it if it is a second one."""
+"""How long a Run that has ended still waits for its last post's answer, to delete the post if it is a duplicate."""
 
 _ATTEMPTS = 30
 _FIRST_FALLBACK_PART = 1_000_000
-"""Posts in another form than `formatted` are numbered apart, so that none is taken for one of an earlier release."""
+"""Posts in a form other than `formatted` are numbered from here, so none is mistaken for an earlier release's post."""
 _EVENT_TYPE = "junior_reply"
-_GONE = re.compile(
+_DESTINATION_GONE = re.compile(
     "channel_not_found|not_in_channel|is_archived|restricted_action.*|cannot_reply_to_message|thread_not_found"
     "|messages_tab_disabled|ekm_access_denied|team_not_found"
 )
@@ -47,28 +47,30 @@ _NamedContent = tuple[str, Callable[[Session], bytes]]
 def for_location(
     location: Location, client: Client, database: Database, lease: Lease, lease_seconds: float
 ) -> Delivery:
-    async def say(message: AssistantMessage, posts: list[formatting.Post], first: int = 0) -> None:
+    """The Delivery for a Slack Location. It posts a Message's text or card, or uploads its files."""
+
+    async def post_all(message: AssistantMessage, posts: list[formatting.Post], first: int = 0) -> None:
         for part, post in enumerate(posts, first):
-            await _Part(client, database, lease, location, message, part, post, lease_seconds).send()
+            await _PostPart(client, database, lease, location, message, part, post, lease_seconds).send()
 
     async def share(message: AssistantMessage, uploads: list[_NamedContent], caption: str, first: int = 0) -> None:
         try:
             for part, (name, read) in enumerate(uploads, first):
                 await Upload(client, database, lease, location, message, part, name, read).send(_ATTEMPTS)
         except PermanentError as error:
-            if not _GONE.fullmatch(str(error)):  # the model has been told that it was sent, and will say so
+            if not _DESTINATION_GONE.fullmatch(str(error)):  # the model has been told that it was sent, and will say so
                 where = "It can be downloaded from the transcript." if message.files else "It is in the transcript."
                 notice = f"{caption}\n\nSlack refused it (`{error}`). {where}"
-                await say(message, await asyncio.to_thread(formatting.posts, notice), first + len(uploads))
+                await post_all(message, await asyncio.to_thread(formatting.posts, notice), first + len(uploads))
             raise
 
     async def reply(message: AssistantMessage) -> None:
-        written = await _written(database, message)
-        first = 0 if written.form == "formatted" else _FIRST_FALLBACK_PART
-        await say(message, written.posts, first)
-        if written.form == "file":
+        formatted = await _format(database, message)
+        first = 0 if formatted.form == "formatted" else _FIRST_FALLBACK_PART
+        await post_all(message, formatted.posts, first)
+        if formatted.form == "file":
             whole: _NamedContent = ("reply.md", lambda _: message.text.encode())
-            await share(message, [whole], "`reply.md`", first + len(written.posts))
+            await share(message, [whole], "`reply.md`", first + len(formatted.posts))
 
     def content(file: File, session: Session) -> bytes:
         return files.read(session, lease.conversation_id, file.file_id)[1]
@@ -78,44 +80,46 @@ def for_location(
         try:
             await (share(message, uploads, message.text) if uploads else reply(message))
         except SlackError as error:
-            raise Undeliverable(str(error), permanent=bool(_GONE.fullmatch(str(error)))) from None
+            raise Undeliverable(str(error), permanent=bool(_DESTINATION_GONE.fullmatch(str(error)))) from None
 
     return deliver
 
 
-async def _written(database: Database, message: AssistantMessage) -> formatting.Reply:
+async def _format(database: Database, message: AssistantMessage) -> formatting.Reply:
     item_id = message.review_item_id
     card = (
         await database.read(lambda session: refresh.current_card(session, item_id), timeout_seconds=FOREVER)
         if item_id
         else None
     )
-    written = formatting.Reply("formatted", [card]) if card else await asyncio.to_thread(formatting.reply, message.text)
-    if written.form != "formatted" and await database.read(
+    formatted = (
+        formatting.Reply("formatted", [card]) if card else await asyncio.to_thread(formatting.reply, message.text)
+    )
+    if formatted.form != "formatted" and await database.read(
         lambda session: posts.is_begun(session, message.message_id, 0), timeout_seconds=FOREVER
     ):
         # A release with other limits began to post this Message, and only the same split can finish it.
         return formatting.Reply("formatted", await asyncio.to_thread(formatting.unbounded_posts, message.text))
-    return written
+    return formatted
 
 
 @dataclass
-class _Part(Part):
+class _PostPart(Part):
     post: formatting.Post
     lease_seconds: float
-    may_be_there: bool = False
+    may_be_posted: bool = False
 
     async def send(self) -> None:
         earlier = await self.begin()
         if earlier and earlier.ts:
             return
-        self.may_be_there = earlier is not None
+        self.may_be_posted = earlier is not None
         async with self.client.posting.for_key(self.location.channel_id):
             await self.client.retrying(self._try, attempts=_ATTEMPTS)
 
     async def _try(self) -> None:
         await self.require_workspace()
-        if self.may_be_there and (ts := await self._look()):
+        if self.may_be_posted and (ts := await self._find_post()):
             await self._confirm(ts, shows=None)
             return
         try:
@@ -126,8 +130,8 @@ class _Part(Part):
             await self._post_under_lease(rich=False)
 
     async def _post_under_lease(self, *, rich: bool) -> None:
-        """A post that is on its way outlives its Run a little: only its sender learns whether it is one too many."""
-        await self._secure_lease()
+        """Post, while the lease holds. The call outlives its Run briefly: only its sender can detect a duplicate."""
+        await self._extend_lease()
         await periodic_jobs.with_grace(self._post(rich=rich), GRACE_SECONDS)
 
     async def _post(self, *, rich: bool) -> None:
@@ -141,10 +145,10 @@ class _Part(Part):
                 blocks=self.post.blocks if rich else None,
                 unfurl_links=False,
                 unfurl_media=False,
-                metadata={"event_type": _EVENT_TYPE, "event_payload": self._label},
+                metadata={"event_type": _EVENT_TYPE, "event_payload": self._metadata},
             )
         except TransientError as error:
-            self.may_be_there |= not error.throttled
+            self.may_be_posted |= not error.throttled
             raise
         if not await self._confirm(posted.ts, shows=self.post):
             await self._delete(posted.ts)
@@ -164,8 +168,8 @@ class _Part(Part):
         except SlackError as error:
             log.warning("A doubled post was not deleted", message_id=self.message.message_id, cause=str(error))
 
-    async def _secure_lease(self) -> None:
-        """A Run that was cancelled, purged or replaced posts nothing, even if that happened during this very check."""
+    async def _extend_lease(self) -> None:
+        """Raise `LeaseLost` if the Run was cancelled, purged or replaced. A slow check is repeated, as it is stale."""
 
         def extend(session: Session) -> datetime:
             leases.hold(session, self.lease)
@@ -179,24 +183,27 @@ class _Part(Part):
 
     @property
     def _plain_text(self) -> str:
-        """A card without its blocks has no buttons."""
+        """The text to post if Slack refuses the blocks. A card then has no buttons, so it says where else to act."""
         item_id = self.message.review_item_id
         return f"{self.post.text}\n{layout.fallback_hint(item_id)}" if item_id else self.post.text
 
     @property
-    def _label(self) -> dict[str, object]:
+    def _metadata(self) -> dict[str, object]:
         return {"message_id": self.message.message_id, "part": self.number}
 
-    async def _look(self) -> str | None:
-        """Find the post by its metadata or, if Slack dropped that, as one of ours with its text and no other owner."""
+    async def _find_post(self) -> str | None:
+        """Find the post by its metadata or, if Slack dropped that, as an unclaimed post of ours with the same text."""
         bot, channel_id = await self.client.bot(), self.location.channel_id
         alike = set()
         async for found in threads.since(self.client, self.location, self.message.created_at):
             label = found.metadata.event_payload if found.metadata else None
             if found.ts and found.is_by(bot):
-                if label == self._label:
+                if label == self._metadata:
                     return found.ts
-                if not label and _gist(found.text or "") in (_gist(self.post.text), _gist(self._plain_text)):
+                if not label and _normalized(found.text or "") in (
+                    _normalized(self.post.text),
+                    _normalized(self._plain_text),
+                ):
                     alike.add(found.ts)
         owned = await self.database.read(
             lambda session: posts.find_by_ts(session, channel_id, alike), timeout_seconds=FOREVER
@@ -204,7 +211,7 @@ class _Part(Part):
         return max(alike - {post.ts for post in owned if post.ts}, key=float, default=None)
 
 
-def _gist(text: str) -> str:
-    """What is left of a text however Slack rewrites it: it links addresses, names emoji and flattens blank space."""
+def _normalized(text: str) -> str:
+    """Reduce a text to what survives Slack's rewriting, which links addresses, names emoji and flattens blank space."""
     linked = re.sub(r"<[a-z]+:[^|>]*\|([^>]*)>", r"\1", text)
     return re.sub(r":[a-z0-9_+-]+:|\W", "", markup.readable(linked, {}))

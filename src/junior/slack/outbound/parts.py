@@ -19,7 +19,7 @@ class Part:
     number: int
 
     async def begin(self) -> SlackPostRecord | None:
-        """Note that it is about to be sent. If that was noted before, give what is known of it."""
+        """Record that this part is about to be sent. Returns the earlier record, if there was an earlier attempt."""
         return await self.database.write(
             lambda session: posts.begin(session, self.lease, self.location, self.message.message_id, self.number),
             timeout_seconds=FOREVER,

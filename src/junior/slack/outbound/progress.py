@@ -1,4 +1,4 @@
-"""Keeps a reaction on each input while it is worked on. It follows the database, so every ending clears it."""
+"""Keeps a reaction on each input while it is worked on. The database drives it, so every ending removes it."""
 
 import asyncio
 import contextlib
@@ -18,14 +18,14 @@ from junior.text.outside_json import Payload
 log = structlog.get_logger(__name__)
 
 _REACTION = "eyes"
-_BREATH_SECONDS = 0.05
+_BATCH_SECONDS = 0.05
 
 
 class ProgressReactions:
     def __init__(self, client: Client, database: Database) -> None:
         self._client = client
         self._database = database
-        self._marks = periodic_jobs.KeyedTasks()
+        self._reactions = periodic_jobs.KeyedTasks()
         self._channels = periodic_jobs.KeyedSemaphore(CALLS_PER_CHANNEL)
         self._changed = asyncio.Event()
 
@@ -36,33 +36,35 @@ class ProgressReactions:
                 async with periodic_jobs.running(periodic_jobs.repeat(self._sweep, 1, self._changed)):
                     yield
         finally:
-            await self._marks.close()
+            await self._reactions.close()
 
     def _on_events(self, conversation: ConversationRecord) -> None:
         if conversation.location:
             self._changed.set()
 
     async def _sweep(self) -> None:
-        for mark, is_over in await self._database.read(posts.pending_reactions):
-            self._marks.start(mark.message_id, functools.partial(self._clear if is_over else self._show, mark))
-        await asyncio.sleep(_BREATH_SECONDS)  # so that a busy worker's commits share a sweep
+        for reaction, is_over in await self._database.read(posts.pending_reactions):
+            self._reactions.start(
+                reaction.message_id, functools.partial(self._remove if is_over else self._add, reaction)
+            )
+        await asyncio.sleep(_BATCH_SECONDS)  # so that a busy worker's commits share a sweep
 
-    async def _show(self, mark: SlackMarkRecord) -> None:
-        await self._react("reactions.add", mark, attempts=1)
-        if not await self._database.write(lambda session: posts.note_reaction_added(session, mark)):
-            await self._clear(mark)
+    async def _add(self, reaction: SlackMarkRecord) -> None:
+        await self._react("reactions.add", reaction, attempts=1)
+        if not await self._database.write(lambda session: posts.note_reaction_added(session, reaction)):
+            await self._remove(reaction)
         self._changed.set()
 
-    async def _clear(self, mark: SlackMarkRecord) -> None:
-        await self._react("reactions.remove", mark, attempts=10)
-        await self._database.write(lambda session: rows.delete(session, mark))
+    async def _remove(self, reaction: SlackMarkRecord) -> None:
+        await self._react("reactions.remove", reaction, attempts=10)
+        await self._database.write(lambda session: rows.delete(session, reaction))
 
-    async def _react(self, method: str, mark: SlackMarkRecord, attempts: int) -> None:
+    async def _react(self, method: str, reaction: SlackMarkRecord, attempts: int) -> None:
         call = functools.partial(
-            self._client.call, Payload, method, channel=mark.channel_id, timestamp=mark.ts, name=_REACTION
+            self._client.call, Payload, method, channel=reaction.channel_id, timestamp=reaction.ts, name=_REACTION
         )
         try:
-            async with self._channels.for_key(mark.channel_id):
+            async with self._channels.for_key(reaction.channel_id):
                 await self._client.retrying(call, attempts=attempts)
         except SlackError as error:
             if str(error) not in ("already_reacted", "no_reaction", "message_not_found"):

@@ -1,6 +1,6 @@
 """Shares a Message's file in Slack, once, whatever is interrupted.
 
-Until an upload is completed nobody sees it, so only that last call can double a file. Its id is stored before it.
+Nobody sees an upload until it is completed, so only that call can duplicate a file. The upload's id is stored first.
 """
 
 import contextlib
@@ -17,7 +17,7 @@ from junior.store.db.session import Session
 from junior.store.slack import posts
 from junior.text.outside_json import Payload
 
-_LOOKS = 5
+_FIND_ATTEMPTS = 5
 
 
 @dataclass
@@ -25,7 +25,7 @@ class Upload(Part):
     name: str
     read_content: Callable[[Session], bytes]
     upload_id: str | None = None
-    """Set while its completion may have gone through."""
+    """Set while the upload may already have been completed."""
 
     async def send(self, attempts: int) -> None:
         message_id = self.message.message_id
@@ -39,10 +39,10 @@ class Upload(Part):
             )
 
     async def _try(self) -> str | None:
-        """The Slack message that shares it, if that shows yet."""
+        """Upload or resume. Returns the `ts` of the Slack message that shares the file, if that shows yet."""
         await self.require_workspace()
         if self.upload_id:
-            if ts := await self._look():
+            if ts := await self._find_post():
                 return ts
             try:
                 return await self._complete()
@@ -75,27 +75,27 @@ class Upload(Part):
             thread_ts=self.location.thread_ts,
         )
         with contextlib.suppress(SlackError):  # the answer names no message, and the file is shared without one
-            return await self._look()
+            return await self._find_post()
         return None
 
     async def _wait_for_post(self) -> str | None:
-        """Slack shares a file some moments after its completion."""
+        """Look for the post a few times, since Slack shares a file some moments after its completion."""
 
         async def found() -> str:
-            if ts := await self._look():
+            if ts := await self._find_post():
                 return ts
-            raise _NotYet("the file does not show")
+            raise _NotSharedYet("the file does not show")
 
-        with contextlib.suppress(_NotYet):
-            return await self.client.retrying(found, attempts=_LOOKS)
+        with contextlib.suppress(_NotSharedYet):
+            return await self.client.retrying(found, attempts=_FIND_ATTEMPTS)
         return None
 
-    async def _look(self) -> str | None:
+    async def _find_post(self) -> str | None:
         async for found in threads.since(self.client, self.location, self.message.created_at):
             if any(file.id == self.upload_id for file in found.files or []):
                 return found.ts
         return None
 
 
-class _NotYet(TransientError):
+class _NotSharedYet(TransientError):
     pass

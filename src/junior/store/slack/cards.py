@@ -32,7 +32,7 @@ def posts(session: Session, item_id: str) -> list[SlackPostRecord]:
 
 
 def lock(session: Session, item_id: str) -> ReviewItemRecord | None:
-    """A card outlives its item."""
+    """Lock a review item, or return None if it is gone, since a card outlives its item."""
     try:
         return review_items.lock(session, item_id)
     except conversations.NotFound:

@@ -60,7 +60,7 @@ def is_empty(session: Session) -> bool:
 
 
 def narrowed(gap: SlackGapRecord, channel_id: str, thread_ts: str | None, priority: int) -> SlackGapRecord:
-    """The same gap, for one channel or thread in its place."""
+    """A copy of the gap, for one channel or thread."""
     key = ":".join(filter(None, ["workspace", channel_id, thread_ts]))
     return rows.changed(gap, key=key, channel_id=channel_id, thread_ts=thread_ts, priority=priority)
 

@@ -1,4 +1,4 @@
-"""Which people and channels have something at stake in Junior, and so are worth asking Slack about."""
+"""Finds the people and channels that stored data depends on, and that are therefore worth confirming with Slack."""
 
 from collections.abc import Collection
 from typing import Any
@@ -35,13 +35,11 @@ def channels_of_conversation(session: Session, conversation_id: str) -> ChannelP
 
 
 def channels_of_review_item(session: Session, item_id: str) -> ChannelPrivacy:
-    """The channels of the Conversations that hear its answer."""
-
+    """The channels of the Conversations that get the item's answer."""
     return _root_channels(session, sa.select(ReviewLinkRow.conversation_id).where(ReviewLinkRow.item_id == item_id))
 
 
 def channels_of_dispatch(session: Session, dispatch_id: str) -> ChannelPrivacy:
-
     return _root_channels(session, sa.select(DispatchRow.conversation_id).where(DispatchRow.dispatch_id == dispatch_id))
 
 
@@ -66,7 +64,7 @@ def all_channels(session: Session) -> ChannelPrivacy:
 
 
 def all_people(session: Session) -> list[str]:
-    """Those who hold a token, a login, a connection, an active task or a Watch."""
+    """The people who hold a token, a login, a connection, an active task or a Watch."""
     holders: sa.CompoundSelect[str | None] = sa.union(
         sa.select(TokenRow.person_id).where(TokenRow.revoked_at.is_(None)),
         sa.select(LoginRow.person_id).where(LoginRow.expires_at > session.now),

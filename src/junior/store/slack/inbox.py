@@ -38,12 +38,12 @@ def first(session: Session, lane: str) -> SlackInboxRecord | None:
 
 
 def take(session: Session, entry: SlackInboxRecord) -> bool:
-    """False if another process was quicker."""
+    """Remove an event from the inbox. False if another process was quicker."""
     return session.connection.execute(_TAKE, {"key": entry.key}).rowcount == 1
 
 
 def lanes(session: Session, older_than: float) -> list[str]:
-    """Those in which an event has waited that many seconds."""
+    """The lanes in which an event has waited `older_than` seconds."""
     return list(session.connection.scalars(_LANES, {"before": session.now - timedelta(seconds=older_than)}))
 
 

@@ -1,4 +1,4 @@
-"""What Junior has put in Slack, or may have: the posts of its replies, and its progress marks."""
+"""What Junior has put in Slack, or may have: the posts of its replies, and its progress reactions."""
 
 from collections.abc import Collection
 
@@ -12,7 +12,7 @@ from junior.store.db.session import Session
 from junior.store.tables import MailboxRow, MessageRow, SlackMarkRow, SlackPostRow, TurnRow
 
 _BY_TS = sa.select(SlackPostRow).where(
-    SlackPostRow.channel_id == sa.bindparam("channel"), SlackPostRow.ts.in_(sa.bindparam("stamps", expanding=True))
+    SlackPostRow.channel_id == sa.bindparam("channel"), SlackPostRow.ts.in_(sa.bindparam("timestamps", expanding=True))
 )
 _LOCKED = (
     sa.select(SlackPostRow)
@@ -35,7 +35,7 @@ _STILL_PENDING = _PENDING_REACTIONS.where(_THIS_REACTION)
 
 
 def begin(session: Session, lease: Lease, location: Location, message_id: str, part: int) -> SlackPostRecord | None:
-    """Note that a post is about to be sent. If that was noted before, give what is known of it."""
+    """Record that a post is about to be sent. Returns the earlier record, if there was an earlier attempt."""
     leases.hold(session, lease)
     if earlier := rows.get(session, SlackPostRecord, message_id, part):
         return earlier
@@ -56,7 +56,7 @@ def is_begun(session: Session, message_id: str, part: int) -> bool:
 
 
 def confirm(session: Session, message_id: str, part: int, ts: str) -> bool:
-    """False if that part was confirmed with another `ts`. This needs no lease: its holder is better off for knowing."""
+    """Store a post's `ts`. False if the part already has another. No lease is needed: its holder gains by knowing."""
     if post := rows.first(session, SlackPostRecord, _LOCKED, message=message_id, part=part):
         return rows.update(session, post, ts=post.ts or ts, thread_ts=post.thread_ts or ts).ts == ts
     return True
@@ -67,9 +67,9 @@ def note_upload(session: Session, message_id: str, part: int, upload_id: str | N
         rows.update(session, post, upload_id=upload_id)
 
 
-def find_by_ts(session: Session, channel_id: str, stamps: Collection[str]) -> list[SlackPostRecord]:
+def find_by_ts(session: Session, channel_id: str, timestamps: Collection[str]) -> list[SlackPostRecord]:
     """Junior's posts among those Slack messages."""
-    return rows.select(session, SlackPostRecord, _BY_TS, channel=channel_id, stamps=list(stamps))
+    return rows.select(session, SlackPostRecord, _BY_TS, channel=channel_id, timestamps=list(timestamps))
 
 
 def by_other_conversations(
@@ -85,14 +85,14 @@ def by_other_conversations(
 
 
 def pending_reactions(session: Session) -> list[tuple[SlackMarkRecord, bool]]:
-    """The marks that are still to be added or are to be removed, each with whether its work is over."""
+    """The progress reactions to add or to remove, each with whether its work is over."""
     return [
         (rows.decode(SlackMarkRecord, row), bool(row[-1])) for row in session.connection.execute(_PENDING_REACTIONS)
     ]
 
 
-def note_reaction_added(session: Session, mark: SlackMarkRecord) -> bool:
-    """False if its work has ended meanwhile: another process may have removed the reaction before this one added it."""
-    this = {"message": mark.message_id}
+def note_reaction_added(session: Session, reaction: SlackMarkRecord) -> bool:
+    """Record a reaction as added. False if its work has ended, since another process's removal may have come first."""
+    this = {"message": reaction.message_id}
     is_there = session.connection.execute(_SHOW, this).rowcount == 1
     return is_there and not session.connection.execute(_STILL_PENDING, this).first()

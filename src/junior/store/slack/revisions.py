@@ -16,25 +16,25 @@ def find(session: Session, channel_id: str, ts: str) -> SlackRevisionRecord | No
 
 
 def note(session: Session, event: SlackRevised, position: float) -> bool:
-    """False for an edit that a later edit, or the deletion, has overtaken."""
+    """Record a revision. False for an edit that a later edit, or the deletion, has overtaken."""
     deleted = event.text is None
     revision = SlackRevisionRecord(
         key=f"{event.channel_id}:{event.ts}", ts=event.ts, position=position, deleted=deleted, created_at=session.now
     )
     if rows.insert_if_new(session, revision):
         return True
-    is_news = sa.true() if deleted else ~SlackRevisionRow.deleted & (SlackRevisionRow.position <= position)
+    is_newer = sa.true() if deleted else ~SlackRevisionRow.deleted & (SlackRevisionRow.position <= position)
     return bool(
         session.connection.execute(
-            sa.update(SlackRevisionRow).where(SlackRevisionRow.key == revision.key, is_news), vars(revision)
+            sa.update(SlackRevisionRow).where(SlackRevisionRow.key == revision.key, is_newer), vars(revision)
         ).rowcount
     )
 
 
-def since(session: Session, stamps: Collection[str], time: datetime) -> list[SlackRevisionRecord]:
+def since(session: Session, timestamps: Collection[str], time: datetime) -> list[SlackRevisionRecord]:
     """The revisions of those messages that Junior has heard of since that time."""
     return rows.where(
-        session, SlackRevisionRecord, SlackRevisionRow.ts.in_(stamps), SlackRevisionRow.created_at >= time
+        session, SlackRevisionRecord, SlackRevisionRow.ts.in_(timestamps), SlackRevisionRow.created_at >= time
     )
 
 

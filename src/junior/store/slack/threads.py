@@ -19,7 +19,7 @@ _INPUT, _OVERHEARD = "slack:", "slack-overheard:"
 
 @dataclass(frozen=True)
 class KnownMessages:
-    """The messages of one thread, each by its `ts`."""
+    """The messages of one thread that the database knows, each by its `ts`."""
 
     taken: frozenset[str]
     """Other people's messages that were taken in, even if they have since been deleted or purged."""

@@ -1,4 +1,4 @@
-"""Works through the stored gaps: the workspace's gives one for each channel, and a channel's some for its threads.
+"""Works through the gaps in which events were missed. The workspace's gap splits by channel, and a channel's by thread.
 
 A gap is deleted only after its place has been read, and reading a place twice does no harm. So a crash loses nothing.
 """
@@ -25,7 +25,7 @@ from junior.store.slack import gaps, inbox, threads
 
 log = structlog.get_logger(__name__)
 
-_LONGEST_GAP = timedelta(hours=24)
+_MAX_GAP = timedelta(hours=24)
 _OVERLAP = timedelta(minutes=2)
 """Read before a gap too, since clocks differ, and a connection can be dead for a while before that shows."""
 
@@ -99,7 +99,7 @@ class CatchUp:
                 log.warning("Slack messages from over 24 hours before Junior's return are not read", **lost, **place)
             parts = await self._read(search)
         except SlackError as error:
-            if str(error) not in _UNREADABLE and datetime.now(UTC) - gap.ended_at < _LONGEST_GAP:
+            if str(error) not in _UNREADABLE and datetime.now(UTC) - gap.ended_at < _MAX_GAP:
                 log.warning("Slack's history cannot be read yet, so the catch-up waits", cause=str(error), **place)
                 await self._postpone(gap)
                 return
@@ -110,13 +110,13 @@ class CatchUp:
         await self._database.write(functools.partial(gaps.close, gap=gap, parts=parts))
 
     async def _postpone(self, gap: SlackGapRecord) -> None:
-        """The wait grows with the gap's age."""
+        """Try the gap again later. The wait grows with the gap's age."""
         age = (datetime.now(UTC) - gap.ended_at).total_seconds()
         seconds = _RETRY_SECONDS * self._retry_seconds + age / 4
         await self._database.write(functools.partial(gaps.postpone, gap=gap, seconds=seconds))
 
     async def _read(self, search: _Search) -> list[SlackGapRecord]:
-        """Read the gap's place, and give the parts of it that are left for later."""
+        """Read the gap's workspace, channel or thread, and return the narrower gaps that are left for later."""
         gap = search.gap
         if not gap.channel_id:
             return await self._read_workspace(search)
@@ -156,7 +156,7 @@ class CatchUp:
             ts: _Priority.REVISIONS for ts, at in active.items() if at > search.gap.started_at - search.revised_within
         }
         later |= {ts: _Priority.NEW_REPLIES for ts in active if ts not in listing.messages}
-        for thread_ts, message in _changed(listing, search, set(active)).items():
+        for thread_ts, message in _changed_threads(listing, search, set(active)).items():
             thread = missed.Thread(bot, channel_id, thread_ts)
             if not message.thread_ts:
                 await self._enqueue(search, thread, [message], deleted=[])
@@ -189,16 +189,16 @@ class CatchUp:
         await self._enqueue(search, thread, list(listing.messages.values()), deleted)
 
     async def _confirm_gone(self, thread: missed.Thread) -> Listing:
-        """An empty listing, which is complete only if the channel's history lacks the thread's first message too."""
+        """Check a thread that was not found. The empty listing is complete only if the channel lacks its root too."""
         found = await self._history.message(thread.channel_id, thread.ts)
         return Listing(ended=found.ended and not found.messages, has_holes=found.has_holes)
 
     async def _enqueue(
         self, search: _Search, thread: missed.Thread, messages: list[Message], deleted: list[str]
     ) -> None:
-        """Edits and deletions go first, so that no answer is made from words that have been taken back.
+        """Put a thread's missed events in the inbox.
 
-        The posts are committed together, so that the inbox takes them in order.
+        Revisions go first, so that no answer uses retracted words. Posts are committed together, to keep their order.
         """
         entries = await self._database.read(
             lambda session: missed.inbox_entries(session, thread, messages, deleted, search.since)
@@ -217,7 +217,7 @@ class CatchUp:
 def _plan(session: Session, gap: SlackGapRecord) -> _Search:
     watermark = gaps.watermark(session)
     assert watermark, "the lease is in its row"
-    earliest = gap.ended_at - _LONGEST_GAP
+    earliest = gap.ended_at - _MAX_GAP
     since = max(gap.started_at - _OVERLAP, earliest, watermark.first_receiving_at).timestamp()
     gap = rows.changed(gap, started_at=max(gap.started_at, earliest))
     if gap.ended_at - gap.started_at < _QUICK_RESTART:
@@ -225,7 +225,7 @@ def _plan(session: Session, gap: SlackGapRecord) -> _Search:
     return _Search(gap, since, more_pages=3, revised_within=timedelta(days=7))
 
 
-def _changed(listing: Listing, search: _Search, active: set[str]) -> dict[str, Message]:
+def _changed_threads(listing: Listing, search: _Search, active: set[str]) -> dict[str, Message]:
     """The threads in which a channel's history shows something new, oldest first, each with a message that shows it."""
     return {
         message.thread_ts or message.ts: message

@@ -20,7 +20,7 @@ _PAUSE_SECONDS = 2
 """Before each call. That makes 30 calls a minute, where Slack allows 50 of each method."""
 
 _INBOX_SECONDS = 5
-_MOST_PAGES = 100
+_MAX_PAGES = 100
 
 
 class _Edit(Payload):
@@ -28,7 +28,7 @@ class _Edit(Payload):
 
 
 class Message(Payload):
-    """Enough to tell whether a message matters. Most do not, so the rest is read only when an event is made of it."""
+    """Enough of a message to tell whether it matters. Most do not, so `fields` is parsed only to make an event."""
 
     ts: SlackTs
     thread_ts: Maybe[SlackTs] = None
@@ -79,7 +79,7 @@ class Listing:
 
 @dataclass(frozen=True)
 class HistoryReader:
-    """Its methods raise `SlackError`, and `LeaseLost` if another process has taken over."""
+    """Makes the catch-up's calls. They raise `SlackError`, and `LeaseLost` if another process has taken over."""
 
     client: Client
     database: Database
@@ -123,13 +123,13 @@ class HistoryReader:
         return listing
 
     async def wait_for_inbox(self) -> None:
-        """Let the events in the inbox go first. One that is stuck there only slows the catch-up."""
+        """Let the events in the inbox go first. An event that is stuck there only slows the catch-up."""
         deadline = time.monotonic() + _INBOX_SECONDS
         while not await self.database.read(inbox.is_empty) and time.monotonic() < deadline:  # noqa: ASYNC110
             await asyncio.sleep(0.1)
 
     async def pause(self, seconds: float) -> None:
-        """The lease covers the wait, so a process that takes over after a crash obeys `Retry-After` too."""
+        """Wait, under a lease that covers the wait, so that a process which takes over obeys `Retry-After` too."""
         length = seconds + self.lease_seconds
         if not await self.database.write(functools.partial(gaps.lease, token=self.lease_token, seconds=length)):
             raise LeaseLost
@@ -139,7 +139,7 @@ class HistoryReader:
         self, shape: type[payloads.PageT], method: str, /, **arguments: object
     ) -> AsyncIterator[payloads.PageT]:
         cursor = None
-        for _ in range(_MOST_PAGES):
+        for _ in range(_MAX_PAGES):
             yield (page := await self._call(shape, method, limit=999, cursor=cursor, **arguments))
             if not (cursor := page.response_metadata.next_cursor):
                 return

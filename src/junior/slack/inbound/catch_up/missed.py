@@ -29,7 +29,7 @@ class Thread:
 def inbox_entries(
     session: Session, thread: Thread, messages: Collection[Message], deleted: Iterable[str], since: float
 ) -> list[SlackInboxRecord]:
-    """The thread's posts and edits since that time that were not taken in, and its deletions."""
+    """The entries for a thread's deletions, and for its posts and edits after `since` that were not taken in."""
     entries = list(_posted(session, thread, messages, thread.known(session), since))
     new = {entry.event.ts for entry in entries if isinstance(entry.event, SlackPosted)}
     tombstones = [message.ts for message in messages if message.subtype == "tombstone"]
@@ -52,7 +52,7 @@ def _was_received(session: Session, entry: SlackInboxRecord) -> bool:
 def _posted(
     session: Session, thread: Thread, messages: Collection[Message], known: KnownMessages, since: float
 ) -> Iterator[SlackInboxRecord]:
-    """Replies from before the first mention are left out: they come with that mention, as its context."""
+    """The entries for missed posts. Replies from before the first mention are left out: they come as its context."""
     erased_at = known.erased_at.timestamp() if known.erased_at else 0  # erasure empties the inbox, and keeps no keys
     since = max(since, erased_at, _answered_elsewhere(session, thread, messages))
     joined_at = min(map(float, known.taken), default=float("inf"))

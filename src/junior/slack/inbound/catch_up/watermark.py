@@ -13,7 +13,7 @@ log = structlog.get_logger(__name__)
 
 
 async def advance(database: Database, lease_seconds: float) -> None:
-    """Run this for as long as events can reach the process. Each start, and each failed write, leaves a gap to read."""
+    """Move the watermark while events can reach the process. Each start and each failed write leaves a gap to read."""
     interval = lease_seconds / 3
     resumed_at: datetime | None = datetime.now(UTC)
 
