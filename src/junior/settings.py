@@ -101,7 +101,7 @@ class Settings(BaseSettings):
     junior_oidc_client_secret: Secret = None
     junior_oidc_domains: Annotated[list[str], NoDecode, BeforeValidator(_domains)] = []
 
-    junior_timezone: Annotated[str, AfterValidator(lambda name: timezones.named(name).key)] = "UTC"
+    junior_timezone: Annotated[str, AfterValidator(lambda name: timezones.parse(name).key)] = "UTC"
     junior_base_url: Url | None = None
     junior_bot_name: str = "Junior"
     junior_lease_seconds: Seconds = 30

@@ -4,7 +4,7 @@ import functools
 import zoneinfo
 
 
-def named(name: str) -> zoneinfo.ZoneInfo:
+def parse(name: str) -> zoneinfo.ZoneInfo:
     """Raises `ValueError`."""
     if name != "UTC" and name.strip().lower() not in _names():
         raise ValueError(f"{name!r} is no time zone that Junior knows: use an IANA name, such as Europe/Vienna")
@@ -12,7 +12,7 @@ def named(name: str) -> zoneinfo.ZoneInfo:
 
 
 @functools.cache
-def known() -> list[str]:
+def names() -> list[str]:
     return sorted(_names().values())
 
 

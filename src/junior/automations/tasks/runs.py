@@ -122,7 +122,7 @@ def _start_if_due(session: Session, task_id: str) -> None:
 def _start_scheduled(
     session: Session, task: TaskRecord, actor_id: str | None, due: datetime, conversation_id: str
 ) -> None:
-    zone = timezones.named((task.schedule.timezone if isinstance(task.schedule, CronSchedule) else None) or "UTC")
+    zone = timezones.parse((task.schedule.timezone if isinstance(task.schedule, CronSchedule) else None) or "UTC")
     times = {"due": due, "last run": task.last_run_at}
     details = [f"{name}: {at.astimezone(zone).isoformat(timespec='seconds')}" for name, at in times.items() if at]
     job = TaskInput(

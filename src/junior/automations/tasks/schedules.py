@@ -24,7 +24,7 @@ def validate(schedule: Schedule, timezone: str, now: datetime) -> Schedule:
     if len(fields) == 6:
         raise Invalid("cron: a task runs at most once a minute, so give five fields and none for seconds")
     try:
-        complete = CronSchedule(cron=" ".join(fields), timezone=timezones.named(schedule.timezone or timezone).key)
+        complete = CronSchedule(cron=" ".join(fields), timezone=timezones.parse(schedule.timezone or timezone).key)
     except ValueError as error:
         raise Invalid(f"timezone: {error}") from None
     try:
@@ -55,7 +55,7 @@ def _times_after(schedule: Schedule, instant: datetime) -> Iterator[datetime]:
     if isinstance(schedule, OnceSchedule):
         times: Iterator[datetime] = iter([schedule.at])
     else:
-        local = instant.astimezone(timezones.named(schedule.timezone or "UTC"))
+        local = instant.astimezone(timezones.parse(schedule.timezone or "UTC"))
         times = (due.astimezone(UTC) for due in CronSim(schedule.cron, local))
     # When clocks go back and an hour repeats, cron may offer a time that has already passed.
     return (due for due in times if due > instant)

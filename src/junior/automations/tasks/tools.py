@@ -187,7 +187,7 @@ def _parse_schedule(cron: str | None, at: str | None, timezone: str | None) -> S
     if cron and at:
         raise ToolError("Give `cron` or `at`, not both.")
     try:
-        timezones.named(timezone or "UTC")
+        timezones.parse(timezone or "UTC")
     except ValueError as error:
         raise ToolError(f"timezone: {error}") from None
     if at:

@@ -17,7 +17,7 @@ def tools(settings: Settings) -> list[Tool]:
     async def current_time(run: AgentRun, timezone: str | None = None) -> str:
         """Tell the date and time now, in the person's time zone or in another, such as Europe/Vienna."""
         try:
-            zone = timezones.named(timezone or timezone_of(run, settings))
+            zone = timezones.parse(timezone or timezone_of(run, settings))
         except ValueError as error:
             raise ToolError(str(error)) from None
         now = datetime.now(zone)

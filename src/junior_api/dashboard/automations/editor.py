@@ -106,7 +106,7 @@ async def _resolve(places: Places, caller: Caller, form: forms.Form) -> Place:
 
 async def _timezone(database: Database, settings: Settings, caller: Caller) -> str:
     actor = await database.read(lambda session: people.actor(session, caller.person_id))
-    return actor.timezone if actor and actor.timezone in timezones.known() else settings.junior_timezone
+    return actor.timezone if actor and actor.timezone in timezones.names() else settings.junior_timezone
 
 
 def _prefilled_form(values: Mapping[str, str]) -> forms.Form:
@@ -121,7 +121,7 @@ def _page(
     request: AnyRequest, places: Places, form: forms.Form, task: ScheduledTask | EventTask | None = None
 ) -> Response[str]:
     kind = _kind(request) if task is None else "scheduled" if isinstance(task, ScheduledTask) else "event"
-    known = {"has_slack": places.has_slack, "timezones": timezones.known()}
+    known = {"has_slack": places.has_slack, "timezones": timezones.names()}
     return pages.show(request, "task_form.html", form.status, form=form, task=task, kind=kind, **known)
 
 

@@ -63,7 +63,7 @@ def _is_valid(shape: object, typed: str) -> bool:
 
 def _storedfields(stored: Schedule, timezone: str) -> dict[str, str]:
     if isinstance(stored, OnceSchedule):
-        local = stored.at.astimezone(timezones.named(timezone)).replace(tzinfo=None)
+        local = stored.at.astimezone(timezones.parse(timezone)).replace(tzinfo=None)
         return {"repeat": "once", "at": local.isoformat(timespec="minutes"), "timezone": timezone}
     return {"cron": stored.cron, "timezone": stored.timezone or timezone} | _cron_fields(stored)
 
@@ -90,7 +90,7 @@ def _cron(form: Form) -> str:
 
 def _instant(typed: str, timezone: str) -> str:
     try:
-        zone = timezones.named(timezone)
+        zone = timezones.parse(timezone)
     except ValueError as error:
         raise Invalid(f"timezone: {error}") from None
     try:
