@@ -56,11 +56,11 @@ def for_input(inbound: InboundMessage, now: datetime, item: ReviewItemRecord | N
             return tags.outcome(content.call_id, content.status, execution.redact_and_cut(text))
         case AgentMessageInput():
             attributes = {"conversation_id": sender, "source": source.kind, "visibility": content.visibility}
-            return tags.data(
+            return tags.untrusted(
                 "agent-message", "The agent of another Conversation", execution.redact_and_cut(text), **attributes
             )
         case AgentResultInput():
-            return tags.data(
+            return tags.untrusted(
                 "agent-result",
                 "A child agent",
                 execution.redact_and_cut(text),

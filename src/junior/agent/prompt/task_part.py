@@ -31,7 +31,7 @@ def _event(index: int, event: Event) -> str:
         _fact("summary", event.summary),
         _fact("done-by", event.done_by),
         _fact("verified-details", "\n".join([f"resource: {event.resource}", *(event.details or [])])),
-        tags.data("external-text", "Someone outside", secrets.redact(event.text), source=provider)
+        tags.untrusted("external-text", "Someone outside", secrets.redact(event.text), source=provider)
         if event.text
         else "",
     )

@@ -63,6 +63,6 @@ def _format_piece(url: URL, text: str, start: int) -> str:
     piece = text[start : start + _PIECE_CHARACTERS]
     while len(tags.escape(piece)) > _ESCAPED_CHARACTERS:
         piece = piece[: len(piece) // 2]
-    tagged = tags.data("external-text", "Someone outside", piece, source=secrets.redact(str(url))[:1_000])
+    tagged = tags.untrusted("external-text", "Someone outside", piece, source=secrets.redact(str(url))[:1_000])
     end = start + len(piece)
     return tagged if end == len(text) else f"{tagged}\nThe page has {len(text):,} characters. Read on with start={end}."
