@@ -13,16 +13,14 @@ from junior.contract import (
 )
 from junior.store import access
 from junior.store.access import Caller
+from junior.store.automations import by_key
 from junior.store.conversations import conversations, mailbox, messages, turns
 from junior.store.db import ids, rows
 from junior.store.db.session import Session
-from junior.store.tables import DispatchRow
 
 
 def find_by_key(session: Session, asked: CreateDispatch) -> DispatchAccepted | None:
-    record = rows.find(
-        session, DispatchRecord, DispatchRow.plugin == asked.plugin, DispatchRow.key == asked.idempotency_key
-    )
+    record = by_key.dispatch(session, asked.plugin, asked.idempotency_key)
     return DispatchAccepted(dispatch_id=record.dispatch_id, conversation_id=record.conversation_id) if record else None
 
 

@@ -7,12 +7,11 @@ import structlog
 from junior.automations import resources
 from junior.automations.tasks import runs
 from junior.contract import Event, EventRecord, InboundMessage, Order, ResourceEventSource, TaskInput, WatchRecord
-from junior.store.automations import tasks, watches
+from junior.store.automations import by_key, tasks, watches
 from junior.store.conversations import conversations, mailbox
 from junior.store.db import formats, ids, rows
 from junior.store.db.rows import BadRecord
 from junior.store.db.session import Session
-from junior.store.tables import EventRow
 
 log = structlog.get_logger(__name__)
 
@@ -25,7 +24,7 @@ def admit(session: Session, key: str, event: Event) -> str:
         event = rows.changed(event, text=f"{event.text[:TEXT_LIMIT]}…")
     record = EventRecord(event_id=ids.new("e"), key=key, event=event, created_at=session.now)
     if not rows.insert_if_new(session, record):
-        return (rows.find(session, EventRecord, EventRow.key == key) or record).event_id
+        return (by_key.event(session, key) or record).event_id
     covering = resources.covering(event)
     for task in tasks.following(session, covering):
         if task.status == "active" and resources.matches_types(event, task.events):

@@ -6,7 +6,6 @@ from junior.contract import (
     CreateEventTask,
     CreateScheduledTask,
     CreateWatch,
-    EventRecord,
     RunScheduledTask,
     SendEvent,
     SendMessage,
@@ -14,11 +13,11 @@ from junior.contract import (
     WatchRecord,
 )
 from junior.contract.base import Contract
+from junior.store.automations import by_key
 from junior.store.conversations import conversations, mailbox
 from junior.store.db import ids, rows
 from junior.store.db.database import Database
 from junior.store.db.session import Session
-from junior.store.tables import EventRow
 from junior_api import bodies, parameters
 from junior_api.actions import conversations as web_input
 from junior_api.auth import callers
@@ -52,7 +51,7 @@ def _find_original(session: Session, request: AnyRequest, body: Contract) -> obj
         case CreateDispatch():
             return dispatches.find_by_key(session, body)
         case SendEvent():
-            return rows.find(session, EventRecord, EventRow.key == f"api:{body.idempotency_key}")
+            return by_key.event(session, f"api:{body.idempotency_key}")
         case CreateWatch(idempotency_key=str(key)):
             watch_id = ids.keyed("w", key, parameters.conversation_id(request), caller.person_id)
             return rows.get(session, WatchRecord, watch_id)

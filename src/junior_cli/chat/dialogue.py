@@ -12,7 +12,6 @@ from junior.contract import (
     LocalSource,
     Message,
     MessageCreated,
-    MessageRecord,
     ReviewItem,
     SignInRecord,
     StreamEvent,
@@ -24,7 +23,6 @@ from junior.plugins.oauth import authorizations
 from junior.plugins.oauth.connections import Connections
 from junior.review import actions, approvals
 from junior.store.conversations import conversations, mailbox, messages, review_items, turns
-from junior.store.db import rows
 from junior.store.db.database import FOREVER, Database, Unavailable
 from junior.store.db.session import Session
 from junior.store.people import grants, pending_authorizations
@@ -66,11 +64,8 @@ class Dialogue:
         """Pass over what has happened so far, and return that many of its newest Messages, oldest first."""
 
         def read(session: Session) -> tuple[int, list[Message]]:
-            seq = conversations.get(session, self.conversation_id).last_event_seq
-            table = rows.table(MessageRecord)
-            earlier = table.select().where(table.c.conversation_id == self.conversation_id, table.c.seq <= seq)
-            newest = rows.select(session, MessageRecord, earlier.order_by(table.c.seq.desc()).limit(count))
-            return seq, messages.shown(session, newest[::-1])
+            conversation = conversations.get(session, self.conversation_id)
+            return conversation.last_event_seq, messages.shown(session, messages.newest(session, conversation, count))
 
         try:
             self._seen, newest = await self._database.read(read)

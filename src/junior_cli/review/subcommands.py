@@ -14,8 +14,7 @@ from junior.contract.base import storable
 from junior.errors import Invalid, SetupError
 from junior.review import actions, approvals, desk
 from junior.store import access
-from junior.store.conversations import conversations, review_items
-from junior.store.db import rows
+from junior.store.conversations import conversations, messages, review_items
 from junior.store.db.database import Database
 from junior.store.db.paging import Page
 from junior.store.db.session import Session
@@ -104,8 +103,6 @@ def _values(item: ReviewItem, words: Sequence[str]) -> dict[str, str]:
 
 def _input(session: Session, conversation_id: str, item: ReviewItem) -> MessageRecord | None:
     """The Message of the answer or dismissal that was just admitted there, if the terminal may write there."""
-    table = rows.table(MessageRecord)
-    statement = table.select().where(table.c.conversation_id == conversation_id).order_by(table.c.seq.desc())
-    newest = rows.select(session, MessageRecord, statement.limit(1))
+    newest = messages.newest(session, conversations.get(session, conversation_id), 1)
     closings = (each for each in newest if each.change and each.change.action != "take")
     return next((each for each in closings if each.change and each.change.item_id == item.id), None)

@@ -5,7 +5,17 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from junior.contract import File, Message, MessageRecord, MessageStored, ReviewChange, Role, Source, TurnRecord
+from junior.contract import (
+    ConversationRecord,
+    File,
+    Message,
+    MessageRecord,
+    MessageStored,
+    ReviewChange,
+    Role,
+    Source,
+    TurnRecord,
+)
 from junior.store.conversations import conversations, files, stream
 from junior.store.db import ids, rows, signals, statements
 from junior.store.db.session import Session
@@ -81,8 +91,8 @@ def remove(session: Session, message: MessageRecord) -> None:
 
 def take_unread(session: Session, conversation_id: str, limit: int) -> list[MessageRecord]:
     """Mark as read what people said to each other in the thread, and return the newest of it, oldest first."""
-    newest = sa.select(MessageRow).where(_UNREAD).order_by(MessageRow.seq.desc()).limit(limit)
-    if unread := rows.select(session, MessageRecord, newest, id=conversation_id):
+    statement = sa.select(MessageRow).where(_UNREAD).order_by(MessageRow.seq.desc()).limit(limit)
+    if unread := rows.select(session, MessageRecord, statement, id=conversation_id):
         session.connection.execute(
             sa.update(MessageRow).where(_UNREAD).values({MessageRow.unread: None}), {"id": conversation_id}
         )
@@ -110,6 +120,12 @@ def awaits_delivery(message: MessageRecord) -> bool:
 
 def of_turn(session: Session, turn_id: str) -> list[MessageRecord]:
     return rows.select(session, MessageRecord, _OF_TURN, turn=turn_id)
+
+
+def newest(session: Session, conversation: ConversationRecord, limit: int) -> list[MessageRecord]:
+    """The last Messages that were stored when `conversation` was read, oldest first."""
+    stored = (MessageRow.conversation_id == conversation.conversation_id, MessageRow.seq <= conversation.last_event_seq)
+    return rows.where(session, MessageRecord, *stored, order_by=MessageRow.seq.desc(), limit=limit)[::-1]
 
 
 def replies_since_input(session: Session, turn_id: str) -> int:

@@ -63,6 +63,10 @@ def release(session: Session, authorization: SignInRecord) -> None:
     rows.update_where(session, {SignInRow.busy_until: None}, SignInRow.sign_in_id == authorization.sign_in_id)
 
 
+def delete_all(session: Session, holder_id: str) -> None:
+    rows.delete_where(session, SignInRow, SignInRow.holder_id == holder_id)
+
+
 def of_holder(session: Session, holder_id: str, plugin: str, *, mcp: bool) -> list[SignInRecord]:
     statement = sa.select(SignInRow).where(
         SignInRow.holder_id == holder_id, SignInRow.plugin == plugin, SignInRow.mcp == mcp
