@@ -13,7 +13,7 @@ from typing import TypeVar
 from junior import settings
 from junior.errors import SetupError
 from junior.testing import postgres
-from junior.testing.scenarios import batch, cells, entries, grid, junit, remote, tables, unscripted
+from junior.testing.scenarios import batch, cells, entries, grid, junit, real_model, remote, tables
 from junior.testing.scenarios.runner import Runner
 
 T = TypeVar("T")
@@ -78,7 +78,7 @@ def _applicable(flags: Flags, found: list[cells.Cell]) -> list[cells.Cell]:
         raise SetupError(f"--entry: none of these scenarios can go through {' or '.join(flags.entries)}")
     if flags.url is not None and not (found := list(filter(remote.applies, found))):
         raise SetupError("--url: each of these scenarios needs a fake, or more than one person's HTTP can do or see")
-    if flags.model is not None and not (found := list(map(unscripted.adapted, filter(unscripted.applies, found)))):
+    if flags.model is not None and not (found := list(map(real_model.adapted, filter(real_model.applies, found)))):
         raise SetupError("--model: these scenarios rest on their scripts: give `realModel: true` to any that do not")
     return found
 

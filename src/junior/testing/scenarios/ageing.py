@@ -7,7 +7,7 @@ from junior.store.conversations import conversations, review_items
 from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.testing import waiting
-from junior.testing.scenarios.stage import Stage
+from junior.testing.scenarios.environment import Stage
 
 
 def pass_days(stage: Stage, tree: Sequence[str], days: int) -> None:

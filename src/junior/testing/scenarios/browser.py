@@ -10,7 +10,7 @@ from junior.contract import Message, ScenarioSignIn, SignInPage, SignInRecord
 from junior.store.people import grants, pending_authorizations, people
 from junior.testing import waiting
 from junior.testing.oauth import FakeOauth
-from junior.testing.scenarios.stage import Stage
+from junior.testing.scenarios.environment import Stage
 from junior.testing.slack import FakeSlack
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from junior.contract import ChatResult, wire
 from junior.testing import waiting
 from junior.testing.processes import Process
-from junior.testing.scenarios.stage import Stage
+from junior.testing.scenarios.environment import Stage
 
 
 class Chats:

@@ -31,7 +31,7 @@ from junior.store.conversations import steps
 from junior.testing import probe
 from junior.testing.model import Request
 from junior.testing.scenarios import script
-from junior.testing.scenarios.play import Play
+from junior.testing.scenarios.execution import Play
 
 _TAGGED = re.compile(r"<([a-z-]+) ?([^>]*)>\n(.*)\n</\1>", re.DOTALL)
 _OUTSIDER = "an-outsider"

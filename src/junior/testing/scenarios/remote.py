@@ -8,7 +8,7 @@ import httpx2
 from junior.contract import ExpectedConversation, ScenarioExpectation, SendAction, WebAction
 from junior.errors import SetupError
 from junior.testing.client import Client
-from junior.testing.scenarios import compare, entries, outcome, script, unscripted
+from junior.testing.scenarios import compare, entries, outcome, real_model, script
 from junior.testing.scenarios.cells import Cell
 
 _SHOWN = {"conversation", "turns", "messages"}
@@ -19,7 +19,7 @@ def applies(cell: Cell) -> bool:
     scenario = cell.scenario
     return (
         cell.entry == entries.HTTP
-        and unscripted.applies(cell)
+        and real_model.applies(cell)
         and all(isinstance(action, SendAction | WebAction) for action in scenario.when)
         and len({sending.actor for sending in entries.sendings(scenario, cell.entry)}) == 1
         and scenario.then.model_fields_set <= _SHOWN
@@ -64,7 +64,7 @@ class Remote:
             actual = self._play(cell, conversation_id)
         finally:
             self._erase(conversation_id)
-        if difference := compare.difference(unscripted.adapted(cell), actual):
+        if difference := compare.difference(real_model.adapted(cell), actual):
             raise AssertionError(f"{cell.path}: {cell.scenario.name}\n\n{difference}")
 
     def _play(self, cell: Cell, conversation_id: str) -> ScenarioExpectation:

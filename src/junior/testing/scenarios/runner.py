@@ -17,9 +17,9 @@ from junior.testing.oauth import FakeOauth
 from junior.testing.postgres import Postgres
 from junior.testing.scenarios import cells, compare, entries, outcome, script, wakes
 from junior.testing.scenarios.cells import Cell
+from junior.testing.scenarios.environment import Stage
+from junior.testing.scenarios.execution import Play
 from junior.testing.scenarios.outside import Outside
-from junior.testing.scenarios.play import Play
-from junior.testing.scenarios.stage import Stage
 from junior.testing.slack import FakeSlack
 
 

@@ -29,7 +29,7 @@ from junior.testing import waiting
 from junior.testing.client import Client
 from junior.testing.scenarios import entries, script
 from junior.testing.scenarios.entries import Entry
-from junior.testing.scenarios.stage import Stage
+from junior.testing.scenarios.environment import Stage
 from junior.testing.scenarios.thread import Thread
 
 SECRETS = {

@@ -6,7 +6,7 @@ from junior.contract import ReviewItem, ScenarioReview
 from junior.review import approvals
 from junior.testing.scenarios import entries, script
 from junior.testing.scenarios.entries import Entry
-from junior.testing.scenarios.stage import Stage
+from junior.testing.scenarios.environment import Stage
 from junior.testing.scenarios.thread import Thread
 
 _DECISIONS = {"approve": approvals.APPROVE, "refuse": approvals.REFUSE}

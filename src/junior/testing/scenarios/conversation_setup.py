@@ -22,7 +22,7 @@ from junior.store.db.session import Session
 from junior.store.people import people
 from junior.testing.scenarios import dashboard, entries
 from junior.testing.scenarios.cells import Cell
-from junior.testing.scenarios.stage import ADMIN, Stage
+from junior.testing.scenarios.environment import ADMIN, Stage
 
 
 def creator(cell: Cell) -> str | None:

@@ -31,13 +31,13 @@ from junior.testing import waiting
 from junior.testing.model import FakeModel
 from junior.testing.oauth import FakeOauth
 from junior.testing.processes import Process
-from junior.testing.scenarios import ageing, browser, dashboard, entries, opening, script
+from junior.testing.scenarios import ageing, browser, conversation_setup, dashboard, entries, script
 from junior.testing.scenarios.cells import Cell
 from junior.testing.scenarios.chats import Chats
-from junior.testing.scenarios.desk import Desk
 from junior.testing.scenarios.entries import Sending
+from junior.testing.scenarios.environment import Stage
 from junior.testing.scenarios.holds import Holds
-from junior.testing.scenarios.stage import Stage
+from junior.testing.scenarios.reviews import Desk
 from junior.testing.scenarios.thread import Thread
 from junior.testing.scenarios.wakes import Wakes
 
@@ -57,12 +57,12 @@ class Play:
         self.thread = Thread(stage.slack, self.given, cell.place)
         location = self.thread.location if entries.is_placed(scenario) else None
         self._wakes = Wakes(stage, self.thread, location, cell.entry)
-        self.creator = opening.creator(cell)
-        for actor in opening.cast(cell):
+        self.creator = conversation_setup.creator(cell)
+        for actor in conversation_setup.cast(cell):
             self.thread.member(actor)
         self._desk = Desk(stage, self.thread, self.creator, cell.entry)
         self._chats = Chats(stage, self.creator)
-        self.conversation_id = opening.conversation(stage, cell, self.thread.location)
+        self.conversation_id = conversation_setup.conversation(stage, cell, self.thread.location)
         replies = [script.reply(scripted) for scripted in scenario.model or []]
         to_child = [script.reply(scripted) for scripted in scenario.child_model or []]
         self.holds = Holds(self.folder, [*replies, *to_child])
