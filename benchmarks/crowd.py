@@ -42,7 +42,7 @@ class Crowd:
             order = workload.order(number)
             post = self.slack.workspace.add_post(where, f"<@{BOT.id}> {order.question}", person)
             reply = self._waiting[channel] = asyncio.get_running_loop().create_future()
-            for event in events.of(post):
+            for event in events.for_post(post):
                 await self._send(http, *events.request(events.callback(event)))
             answer = await asyncio.wait_for(reply, 2 * waiting.PATIENCE)
             assert (answer.thread_ts, answer.text) == (post.root_ts, order.answer), answer.text

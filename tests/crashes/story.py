@@ -96,7 +96,7 @@ class People(threading.Thread):
         workspace, where = self._slack.workspace, self.channel
         for number, user in enumerate([workspace.pat, workspace.sam, workspace.add_user("Lee", "lee@example.com")], 1):
             where = workspace.add_post(where, f"<@{BOT.id}> Ask {number}", user)
-            for event in events.of(where):
+            for event in events.for_post(where):
                 self._send(events.callback(event), "events_api")
         self.accepted.set()
         approved = set()

@@ -81,7 +81,7 @@ class _Trial:
             breaches["ended"] = self.left() or "only after a minute"
         if exits := [each.returncode for each in self.junior.processes if each.returncode and each is not self.killed]:
             breaches["survived"] = f"a process exited with {exits}"
-        if refused := self.model.faults + self.slack.api.faults:
+        if refused := self.model.violations + self.slack.api.violations:
             breaches["well_formed"] = "; ".join(refused)
         failed = fault and fault.kind in ("slack", "model") and not (self.slack.api.script or self.mind.failures)
         struck = failed or (stopped and (fault.kind != "disk" or self.has("refused")))

@@ -97,7 +97,7 @@ def test_what_was_written_during_downtime_is_answered_once(install, deployment, 
     ]
     caught_up(junior.serve())
     junior.finish(known, *asked)
-    for event in (event for post in asked for event in events.of(post)):
+    for event in (event for post in asked for event in events.for_post(post)):
         slack.send(event, retry=3)
     junior.server.terminate()
     caught_up(junior.serve())

@@ -327,7 +327,7 @@ def test_a_remark_that_waits_in_the_mailbox_is_revised_there(junior, model, slac
 @on_sqlite
 def test_a_message_that_arrives_after_its_edit_or_deletion_brings_no_old_words(junior, model, slack, channel):
     edited, deleted = (slack.workspace.add_post(channel, f"<@{BOT.id}> {WORD}") for _ in range(2))
-    late = events.of(edited) + events.of(deleted)
+    late = events.for_post(edited) + events.for_post(deleted)
     slack.edit(edited, f"<@{BOT.id}> Hello.")
     slack.delete(deleted)
     junior.settle()

@@ -57,7 +57,7 @@ def test_only_a_full_member_is_answered_and_anyone_else_is_told_once(junior, mod
     channel.members.append(user.id)
     asked = slack.workspace.add_post(channel, f"<@{BOT.id}> Hi", user)
     for _ in range(2):
-        for event in events.of(asked):  # within a Grid, the envelope may name the writer's workspace
+        for event in events.for_post(asked):  # within a Grid, the envelope may name the writer's workspace
             assert slack.deliver(events.callback(event) | {"team_id": user.team or TEAM})
         junior.finish(asked)
     assert junior.replies(asked) == ["Hello."] * is_member
@@ -80,7 +80,7 @@ def test_a_rate_limit_that_one_caller_meets_holds_for_the_next(junior, slack, ch
     slack.script("users.info", RateLimit(1))
     slack.command("list")
     assert junior.replies(slack.mention(channel, "Hi")) == ["Hello."]
-    assert slack.api.faults == []
+    assert slack.api.violations == []
 
 
 def test_while_slack_is_down_an_input_waits_for_the_facts(junior, model, slack, channel):

@@ -134,7 +134,7 @@ def test_memberships_are_the_bots_or_those_of_a_user_that_the_bot_can_see(slack)
     assert listed(types="public_channel,private_channel,im", user=pat.id) == [both.id, pats.id]
 
 
-def test_scripted_mishaps_happen_in_order_and_a_hasty_retry_is_a_fault(slack):
+def test_scripted_faults_happen_in_order_and_a_hasty_retry_fails_the_test(slack):
     channel = slack.workspace.add_channel()
     slack.script("chat.postMessage", DropMetadata(HangUp()), RateLimit(600))
     with pytest.raises(aiohttp.ClientError):

@@ -17,11 +17,11 @@ __all__ = ["Deployment", "Process", "Server", "Shared"]
 
 P = TypeVar("P", bound=Process)
 
-_QUICK = {"JUNIOR_RETRY_SECONDS": "0.01", "JUNIOR_RATE_LIMIT": "0"}
+_TEST_SETTINGS = {"JUNIOR_RETRY_SECONDS": "0.01", "JUNIOR_RATE_LIMIT": "0"}
 
 
 class Deployment:
-    """Leaving it kills what it started. Keyword arguments in capitals are settings for that one process."""
+    """Starts `junior` commands, and kills them on exit. A keyword argument in capitals is one process's setting."""
 
     folder: Path
     database_url: str
@@ -32,7 +32,7 @@ class Deployment:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
         self.database_url = database_url or f"sqlite:///{folder / '.junior/junior.db'}"
-        self.settings = _QUICK | dict(settings) | ({"DATABASE_URL": database_url} if database_url else {})
+        self.settings = _TEST_SETTINGS | dict(settings) | ({"DATABASE_URL": database_url} if database_url else {})
         self.processes: list[Process] = []
         self.connect: Callable[[str, str], Client] = Client
         self._tokens: dict[tuple[str, bool], str] = {}
@@ -51,10 +51,7 @@ class Deployment:
 
     @functools.cached_property
     def database(self) -> Database:
-        """For what no entry point can set up or show: `database.transact(lambda session: ...)`.
-
-        It leads into Junior's store, which any release may change.
-        """
+        """Junior's store, for what no entry point can set up or show: `database.transact(lambda session: ...)`."""
         return self._stack.enter_context(Database.open(self.database_url))
 
     def write(self, path: str, text: str) -> None:
@@ -65,7 +62,7 @@ class Deployment:
 
     def start(self, *arguments: str, stdin: str | bytes = b"", **settings: str) -> Process:
         """Start a `junior` command."""
-        return self._own(Process(arguments, self.folder, self.settings | settings, stdin))
+        return self._track(Process(arguments, self.folder, self.settings | settings, stdin))
 
     def run(self, *arguments: str, stdin: str | bytes = b"", **settings: str) -> Process:
         """Run a `junior` command to its end, whatever its exit code."""
@@ -73,7 +70,7 @@ class Deployment:
 
     def serve(self, *arguments: str, **settings: str) -> Server:
         """Start `junior serve` on a free port, and wait until it listens."""
-        server = self._own(Server(["serve", "--port", "0", *arguments], self.folder, self.settings | settings))
+        server = self._track(Server(["serve", "--port", "0", *arguments], self.folder, self.settings | settings))
         server.wait_for_log("Junior is listening on")
         return server
 
@@ -100,14 +97,14 @@ class Deployment:
         return self._tokens[email, admin]
 
     def client(self, server: Server, email: str = "pat@example.com", *, admin: bool = False) -> Client:
-        """A client of `server`, signed in as that person."""
+        """A client of `server`, logged in as that person."""
         key = (server.url, self.token(email, admin=admin))
         if key not in self._clients:
             self._clients[key] = self.connect(*key)
             self._stack.callback(self._clients[key].close)
         return self._clients[key]
 
-    def _own(self, process: P) -> P:
+    def _track(self, process: P) -> P:
         self.processes.append(process)
         self._stack.callback(process.kill)
         return process

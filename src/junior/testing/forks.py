@@ -17,7 +17,7 @@ _READING = threading.Lock()
 
 
 def start(arguments: Sequence[str], folder: Path, environment: Mapping[str, str], files: Path) -> BaseProcess:
-    """Its standard streams are the files `stdin`, `stdout` and `stderr` in `files`, or a terminal they link to."""
+    """Start a command. Its streams are `stdin`, `stdout` and `stderr` in `files`, or a terminal they link to."""
     child = _FORKS.Process(target=_become_junior, args=(list(arguments), folder, dict(environment), files))
     with _READING:
         child.start()

@@ -25,7 +25,7 @@ class Gate:
             self.released.set_result(None)
 
 
-async def stand_at(gate: Gate) -> None:
+async def wait_at(gate: Gate) -> None:
     gate.reached.set()
     try:
         await asyncio.shield(asyncio.wrap_future(gate.released))

@@ -30,7 +30,7 @@ class _Client:
 
 @dataclass
 class Consent:
-    """One sign-in of one person, with its newest tokens."""
+    """One authorization by one person, with its newest tokens."""
 
     person: str
     asked: Mapping[str, str]
@@ -39,7 +39,7 @@ class Consent:
 
 
 class FakeOauth:
-    """Serves while it is entered. A refresh token works once, and a second use revokes its grant.
+    """An OAuth server on loopback. A refresh token works once, and a second use revokes its grant.
 
     A manifest names `/authorize` and `/token`. `/api/me` says whose token it was sent. `/mcp` only asks for a token.
     `/revoke` ends only the token that it is sent, which is the least that RFC 7009 allows.
@@ -81,17 +81,17 @@ class FakeOauth:
         self.clients = {CLIENT_ID: _Client(CLIENT_SECRET, None)}
         self.consents: list[Consent] = []
         self.token_requests: list[str] = []
-        """The `grant_type` of each."""
+        """The `grant_type` of each request to `/token`."""
         self.issued: list[str] = []
-        self.faults: list[str] = []
+        self.violations: list[str] = []
         self._codes: dict[str, Consent] = {}
         self._expired_codes: set[str] = set()
         self._spent: dict[str, Consent] = {}
         self.answering.set()
 
     def verify(self) -> None:
-        if self.faults:
-            raise AssertionError("The fake OAuth server refused:\n" + "\n".join(self.faults))
+        if self.violations:
+            raise AssertionError("The fake OAuth server refused:\n" + "\n".join(self.violations))
 
     def visit(self, link: str, person: str | None) -> str:
         """Open a link and agree as that person, or with None refuse. Gives the callback's URL, without calling it."""
@@ -140,7 +140,7 @@ class FakeOauth:
 
     async def _register(self, request: web.Request) -> web.Response:
         asked: dict[str, Any] = await request.json()
-        self._demand(asked.get("redirect_uris"), "invalid_redirect_uri", "a registration needs redirect_uris")
+        self._require(asked.get("redirect_uris"), "invalid_redirect_uri", "a registration needs redirect_uris")
         is_public = asked.get("token_endpoint_auth_method") == "none"
         client_id, secret = secrets.token_hex(8), None if is_public else secrets.token_urlsafe(24)
         self.clients[client_id] = _Client(secret, asked["redirect_uris"])
@@ -149,15 +149,15 @@ class FakeOauth:
 
     async def _authorize(self, request: web.Request) -> web.Response:
         asked = dict(request.query)
-        self._demand(asked.get("client_id") in self.clients, "invalid_client", "the link names no known client")
+        self._require(asked.get("client_id") in self.clients, "invalid_client", "the link names no known client")
         back, registered = asked.get("redirect_uri", ""), self.clients[asked["client_id"]].redirect_uris
         is_known = back in registered if registered else "/api/oauth/callback/" in back
-        self._demand(is_known, "invalid_request", "the redirect_uri is not registered")
-        self._demand(asked.get("response_type") == "code", "unsupported_response_type", "it gives only codes")
-        self._demand(asked.get("state"), "invalid_request", "the link has no state")
-        self._demand(asked.get("code_challenge_method") == "S256", "invalid_request", "the link has no PKCE")
-        is_aimed = not registered or asked.get("resource") == f"{self.url}/mcp"
-        self._demand(is_aimed, "invalid_target", "an MCP client must name its resource")
+        self._require(is_known, "invalid_request", "the redirect_uri is not registered")
+        self._require(asked.get("response_type") == "code", "unsupported_response_type", "it gives only codes")
+        self._require(asked.get("state"), "invalid_request", "the link has no state")
+        self._require(asked.get("code_challenge_method") == "S256", "invalid_request", "the link has no PKCE")
+        names_resource = not registered or asked.get("resource") == f"{self.url}/mcp"
+        self._require(names_resource, "invalid_target", "an MCP client must name its resource")
         answer = {"error": "access_denied"}
         if person := request.headers.get("X-Person"):
             answer = {"code": secrets.token_urlsafe(16)}
@@ -170,10 +170,10 @@ class FakeOauth:
         if self.outage:
             raise web.HTTPServiceUnavailable
         client_id = self._authenticate(request, form)
-        self._demand(kind in ("authorization_code", "refresh_token"), "unsupported_grant_type", f"it has no {kind!r}")
+        self._require(kind in ("authorization_code", "refresh_token"), "unsupported_grant_type", f"it has no {kind!r}")
         consent = self._redeem(form) if kind == "authorization_code" else self._rotate(form)
-        self._demand(consent.asked["client_id"] == client_id, "invalid_grant", "the grant is another client's")
-        self._demand(consent.asked.get("resource") == form.get("resource"), "invalid_target", "the resource differs")
+        self._require(consent.asked["client_id"] == client_id, "invalid_grant", "the grant is another client's")
+        self._require(consent.asked.get("resource") == form.get("resource"), "invalid_target", "the resource differs")
         consent.access_token, consent.refresh_token = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
         self.issued += [consent.access_token, consent.refresh_token]
         tokens = {"access_token": consent.access_token, "refresh_token": consent.refresh_token}
@@ -183,13 +183,13 @@ class FakeOauth:
     async def _revoke(self, request: web.Request) -> web.Response:
         if self.outage:
             raise web.HTTPServiceUnavailable
-        self._demand(request.content_type == "application/x-www-form-urlencoded", "invalid_request", "it takes a form")
+        self._require(request.content_type == "application/x-www-form-urlencoded", "invalid_request", "it takes a form")
         form = {name: str(value) for name, value in (await request.post()).items()}
         client_id, token = self._authenticate(request, form), form.get("token")
-        self._demand(token, "invalid_request", "a revocation needs a token")
+        self._require(token, "invalid_request", "a revocation needs a token")
         for consent in self.consents:
             if token in (consent.access_token, consent.refresh_token):
-                self._demand(consent.asked["client_id"] == client_id, "invalid_grant", "the token is another client's")
+                self._require(consent.asked["client_id"] == client_id, "invalid_grant", "the token is another client's")
                 if token == consent.access_token:
                     consent.access_token = None
                 else:
@@ -197,9 +197,9 @@ class FakeOauth:
         return web.Response()  # for an unknown token too
 
     async def _delete_authorization(self, request: web.Request) -> web.Response:
-        """Given a valid access token, it ends all of that person's tokens for the client."""
+        """End all of a person's tokens for the client, given one valid access token."""
         client_id = self._authenticate(request, {})
-        self._demand(client_id == request.match_info["client_id"], "invalid_request", "the path names another client")
+        self._require(client_id == request.match_info["client_id"], "invalid_request", "the path names another client")
         if not (person := self.person(f"Bearer {(await request.json()).get('access_token')}")):
             return web.json_response({"message": "Validation Failed"}, status=422)
         for consent in self.consents:
@@ -210,7 +210,7 @@ class FakeOauth:
     def _authenticate(self, request: web.Request, form: Mapping[str, str]) -> str:
         client_id, secret = form.get("client_id", ""), form.get("client_secret") or None
         if basic := request.headers.get("Authorization"):
-            self._demand(secret is None, "invalid_request", "the client proves itself in two ways")
+            self._require(secret is None, "invalid_request", "the client proves itself in two ways")
             client_id, secret = map(unquote, base64.b64decode(basic.removeprefix("Basic ")).decode().split(":", 1))
         if client_id not in self.clients or self.clients[client_id].secret != secret:
             raise _refusal("invalid_client")
@@ -219,12 +219,14 @@ class FakeOauth:
     def _redeem(self, form: Mapping[str, str]) -> Consent:
         if form.get("code") in self._expired_codes:
             raise _refusal("invalid_grant")
-        self._demand(form.get("code") in self._codes, "invalid_grant", "the code is unknown, or was used before")
+        self._require(form.get("code") in self._codes, "invalid_grant", "the code is unknown, or was used before")
         consent, verifier = self._codes.pop(form["code"]), form.get("code_verifier", "")
         proof = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).decode().rstrip("=")
         is_proved = 43 <= len(verifier) <= 128 and proof == consent.asked.get("code_challenge")
-        self._demand(is_proved, "invalid_grant", "the code_verifier does not fit")
-        self._demand(form.get("redirect_uri") == consent.asked["redirect_uri"], "invalid_grant", "redirect_uri differs")
+        self._require(is_proved, "invalid_grant", "the code_verifier does not fit")
+        self._require(
+            form.get("redirect_uri") == consent.asked["redirect_uri"], "invalid_grant", "redirect_uri differs"
+        )
         self.consents.append(consent)
         return consent
 
@@ -232,23 +234,23 @@ class FakeOauth:
         token = form.get("refresh_token", "")
         if stolen := self._spent.get(token):
             stolen.access_token = stolen.refresh_token = None
-        self._demand(not stolen, "invalid_grant", "a refresh token was used twice")
+        self._require(not stolen, "invalid_grant", "a refresh token was used twice")
         if not (consent := next((each for each in self.consents if each.refresh_token == token), None)):
             raise _refusal("invalid_grant")
         self._spent[token] = consent
         return consent
 
     async def _me(self, request: web.Request) -> web.Response:
-        """It echoes the token, as a careless API would."""
+        """The protected route. It echoes the token, as a careless API would."""
         sent = request.headers.get("Authorization", "")
         if person := self.person(sent):
             return web.json_response({"person": person, "sent": sent})
         challenge = f'Bearer resource_metadata="{self.url}/.well-known/oauth-protected-resource/mcp"'
         return web.json_response({"error": "invalid_token"}, status=401, headers={"WWW-Authenticate": challenge})
 
-    def _demand(self, holds: object, error: str, fault: str) -> None:
-        if not holds:
-            self.faults.append(f"{error}: {fault}")
+    def _require(self, condition: object, error: str, violation: str) -> None:
+        if not condition:
+            self.violations.append(f"{error}: {violation}")
             raise _refusal(error)
 
 

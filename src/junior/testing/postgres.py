@@ -41,7 +41,7 @@ def binaries() -> Path | None:
 
 
 class Postgres:
-    """Runs while it is entered. A test that stops it needs one of its own."""
+    """A server that runs while the context is entered. A test that stops it needs one of its own."""
 
     def __init__(self) -> None:
         if not (folder := binaries()):
@@ -70,7 +70,7 @@ class Postgres:
 
     @property
     def pid(self) -> int:
-        """That of the postmaster, while it runs."""
+        """The postmaster's process id, while it runs."""
         return int((self._folder / "data/postmaster.pid").read_text().splitlines()[0])
 
     def start(self) -> None:

@@ -50,7 +50,7 @@ def _import() -> None:
 
 
 def _build_validators() -> None:
-    """Pydantic would build each of these at its first use."""
+    """Build the validators that Pydantic would build at first use, in each fork."""
     from openai.types import CompletionUsage
     from openai.types.chat import ChatCompletionChunk
     from pydantic import BaseModel
@@ -63,7 +63,7 @@ def _build_validators() -> None:
 
 
 def _compile_price_patterns() -> None:
-    """A search that finds nothing compiles the pattern of every provider, or of every model."""
+    """Compile the pattern of every provider and model, by searches that find nothing."""
     import genai_prices
 
     with contextlib.suppress(LookupError):

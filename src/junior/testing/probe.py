@@ -1,4 +1,4 @@
-"""For the tools of a test. They run inside Junior, so they reach the test through files in the working folder."""
+"""Lets a test watch and hold its tools. They run inside Junior, so they reach it through the working folder."""
 
 import asyncio
 import json

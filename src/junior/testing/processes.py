@@ -19,19 +19,19 @@ _INHERITED = ("PATH", "LANG", "LC_ALL", "TMPDIR", "PYTHONPATH", "LD_LIBRARY_PATH
 
 
 def environment(settings: Mapping[str, str]) -> dict[str, str]:
-    """Only what Python needs comes from outside, so no test can reach a real model or database by accident."""
+    """`settings`, and only what Python needs from outside, so no test reaches a real model or database by accident."""
     return {name: os.environ[name] for name in _INHERITED if name in os.environ} | _certificates() | dict(settings)
 
 
 @functools.cache
 def _certificates() -> dict[str, str]:
-    """OpenSSL reads a hashed folder on demand. Each HTTP client would otherwise parse every trusted certificate."""
+    """Point OpenSSL at its hashed folder, or each HTTP client would parse every trusted certificate."""
     folder = Path(ssl.get_default_verify_paths().openssl_capath)
     return {"SSL_CERT_DIR": str(folder)} if any(folder.glob("*.0")) else {}
 
 
 class Process:
-    """Starts at once. Its output goes to files, so it never blocks on a full pipe."""
+    """A running `junior` command. Its output goes to files, so it never blocks on a full pipe."""
 
     def __init__(
         self, arguments: Sequence[str], folder: Path, settings: Mapping[str, str], stdin: str | bytes = b""
@@ -101,5 +101,5 @@ class Server(Process):
 
     @property
     def url(self) -> str:
-        """Waits until it listens."""
+        """The server's address, once it listens."""
         return self.wait_for_log(r'Junior is listening on (http://[^\s"]+)[\s"]')[1]

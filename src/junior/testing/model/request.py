@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
-_CHARACTERS_A_TOKEN = 4
+_CHARACTERS_PER_TOKEN = 4
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Request:
 
     @property
     def tokens(self) -> int:
-        return len(json.dumps([self.messages, self.body.get("tools", [])], ensure_ascii=False)) // _CHARACTERS_A_TOKEN
+        return len(json.dumps([self.messages, self.body.get("tools", [])], ensure_ascii=False)) // _CHARACTERS_PER_TOKEN
 
     def _texts(self, *roles: str) -> list[str]:
         return [text for message in self.messages if message["role"] in roles for text in _content(message)]

@@ -25,7 +25,7 @@ async def send(http: web.Request, request: Request, reply: Reply, midway: Hold |
         case Hold(midway=True) if streaming:
             return await send(http, request, reply.reply, reply)
         case Hold():
-            await gates.stand_at(reply)
+            await gates.wait_at(reply)
             return await send(http, request, reply.reply)
         case Error():
             return error(reply)
@@ -55,7 +55,7 @@ async def _stream(http: web.Request, request: Request, reply: Say | Cut, midway:
     await response.prepare(http)
     await response.write(b"".join(_chunk(request, delta) for delta in _deltas(reply)))
     if midway:
-        await gates.stand_at(midway)
+        await gates.wait_at(midway)
     match reply:
         case Say():
             await response.write(_chunk(request, {}, _finish_reason(reply)))

@@ -16,11 +16,11 @@ MODEL = "scripted"
 FAST_MODEL = "scripted-fast"
 GUARDIAN_MODEL = "scripted-guardian"
 
-_LARGEST_BODY = 256 * 2**20
+_MAX_BODY_BYTES = 256 * 2**20
 
 
 class FakeModel:
-    """Serves while it is entered. Tests can share one in turn, with `reset`, or at once, with `script(when=...)`."""
+    """A model on loopback. Tests can share one in turn, with `reset`, or at once, with `script(when=...)`."""
 
     url: str
     requests: list[Request]
@@ -30,12 +30,12 @@ class FakeModel:
     """What the fast model always answers, so that titles take nothing from the script."""
     guardian_requests: list[Request]
     guardian_reply: Reply
-    """Likewise. It starts as `allow`, at no cost."""
+    """What Guardian always answers. It starts as `allow`, at no cost."""
     otherwise: "Reply | None"
-    """The answer when the script has none. Without it, such a request is a fault."""
+    """The answer when the script has none. Without it, such a request is a violation."""
     window: int
     """The context window, at four characters a token."""
-    faults: list[str]
+    violations: list[str]
     """Requests that were malformed or unscripted."""
 
     def __init__(self) -> None:
@@ -46,7 +46,7 @@ class FakeModel:
         self.reset()
 
     def __enter__(self) -> Self:
-        app = web.Application(client_max_size=_LARGEST_BODY)
+        app = web.Application(client_max_size=_MAX_BODY_BYTES)
         app.router.add_post("/v1/chat/completions", self._complete)
         self.url = self._stack.enter_context(loopback.serving(app)) + "/v1"
         return self
@@ -82,8 +82,8 @@ class FakeModel:
 
     def verify(self) -> None:
         """Fail if any request was malformed or unscripted."""
-        if self.faults:
-            raise AssertionError("The fake model refused:\n" + "\n".join(self.faults))
+        if self.violations:
+            raise AssertionError("The fake model refused:\n" + "\n".join(self.violations))
 
     def reset(self) -> None:
         """Let go of held requests, and forget the script and the records."""
@@ -91,7 +91,7 @@ class FakeModel:
             for hold in self._holds:
                 hold.release()
             self._script, self._holds = [], []
-            self.requests, self.fast_requests, self.faults = [], [], []
+            self.requests, self.fast_requests, self.violations = [], [], []
             self.guardian_requests, self.guardian_reply = [], Say("allow", input_tokens=0, output_tokens=0)
             self.fast_reply, self.otherwise, self.window = "A title", None, 1_000_000
 
@@ -101,14 +101,14 @@ class FakeModel:
         try:
             request = parse(await http.read())
         except ValueError as error:
-            return responses.error(self._fault(f"A malformed request: {error}"))
+            return responses.error(self._violation(f"A malformed request: {error}"))
         try:
             return await responses.send(http, request, self._reply_to(request))
         except ConnectionError:
             return web.Response()
         except Exception as error:
             # A scripted function failed, in a thread where no test would see it.
-            return responses.error(self._fault(f"The script raised {error!r}"))
+            return responses.error(self._violation(f"The script raised {error!r}"))
 
     def _reply_to(self, request: Request) -> Reply:
         with self._lock:
@@ -128,8 +128,10 @@ class FakeModel:
                     return reply
             if self.otherwise is not None:
                 return self.otherwise
-            return self._fault(f"Request {len(self.requests)} is unscripted. It ends: {request.messages[-1]!a:.500}")
+            return self._violation(
+                f"Request {len(self.requests)} is unscripted. It ends: {request.messages[-1]!a:.500}"
+            )
 
-    def _fault(self, message: str) -> Error:
-        self.faults.append(message)
+    def _violation(self, message: str) -> Error:
+        self.violations.append(message)
         return Error(400, message)

@@ -7,11 +7,11 @@ from junior.store.conversations import conversations, review_items
 from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.testing import waiting
-from junior.testing.scenarios.environment import Stage
+from junior.testing.scenarios.environment import Environment
 
 
-def pass_days(stage: Stage, tree: Sequence[str], days: int) -> None:
-    """Move its times back in place of waiting, and ask for the retention pass that a worker would have run."""
+def pass_days(env: Environment, tree: Sequence[str], days: int) -> None:
+    """Move the tree's times back in place of waiting, and ask for the retention pass that a worker would have run."""
     shift = timedelta(days=days)
 
     def move(session: Session) -> None:
@@ -27,11 +27,11 @@ def pass_days(stage: Stage, tree: Sequence[str], days: int) -> None:
             for item in review_items.open_in(session, conversation_id):
                 rows.update(session, item, expires_at=item.expires_at and item.expires_at - shift)
 
-    database = stage.deployment.database
+    database = env.deployment.database
     database.transact(move)
     if database.transact(review_items.lapsed):
-        stage.need_worker()
+        env.ensure_worker()
         waiting.until(lambda: not database.transact(review_items.lapsed), "the approvals to lapse")
-    secret = {"Authorization": f"Bearer {stage.deployment.settings['CRON_SECRET']}"}
-    response = stage.client(None).http.post("/api/internal/retention", headers=secret)
+    secret = {"Authorization": f"Bearer {env.deployment.settings['CRON_SECRET']}"}
+    response = env.client(None).http.post("/api/internal/retention", headers=secret)
     assert response.is_success, f"The retention pass failed: {response.text}"

@@ -24,20 +24,20 @@ class Result:
 
 def run(
     cells: Sequence[Cell],
-    runner: Callable[[], AbstractContextManager[Runner | Remote]],
+    make_runner: Callable[[], AbstractContextManager[Runner | Remote]],
     lanes: int,
-    tell: Callable[[Result], object],
+    on_result: Callable[[Result], object],
 ) -> list[Result]:
-    """The results are in the order of `cells`. Threads will do, since the work is in Junior's processes."""
+    """Run the cells, and give results in their order. Threads will do, since the work is in Junior's processes."""
     queue = _Queue(cells)
     results: dict[int, Result] = {}
 
     def work() -> None:
-        with runner() as own:
+        with make_runner() as runner:
             cell = None
             while cell := queue.take(cell):
-                results[id(cell)] = result = _attempt(own, cell)
-                tell(result)
+                results[id(cell)] = result = _attempt(runner, cell)
+                on_result(result)
 
     with ThreadPoolExecutor(lanes) as pool:
         try:
@@ -60,7 +60,7 @@ def _attempt(runner: Runner | Remote, cell: Cell) -> Result:
 
 
 class _Queue:
-    """A lane stays with one set-up while it can, then takes one that no lane has, then helps with the longest."""
+    """Deals cells to lanes. A lane keeps its set-up while it can, then takes a new one, then joins the longest."""
 
     def __init__(self, cells: Sequence[Cell]) -> None:
         self._lock = threading.Lock()

@@ -1,4 +1,4 @@
-"""A scenario's sign-ins. The person takes their link from where Junior gave it, and from nowhere else."""
+"""A scenario's plugin authorizations. The person takes their link from where Junior gave it, and from nowhere else."""
 
 import html
 import re
@@ -10,48 +10,48 @@ from junior.contract import Message, ScenarioSignIn, SignInPage, SignInRecord
 from junior.store.people import grants, pending_authorizations, people
 from junior.testing import waiting
 from junior.testing.oauth import FakeOauth
-from junior.testing.scenarios.environment import Stage
+from junior.testing.scenarios.environment import Environment
 from junior.testing.slack import FakeSlack
 
 
-def connect(stage: Stage, oauth: FakeOauth, messages: list[Message], answer: ScenarioSignIn) -> None:
-    """Answer the oldest that those Messages announce. The callback is called twice, and must work once."""
-    database = stage.deployment.database
+def connect(env: Environment, oauth: FakeOauth, messages: list[Message], answer: ScenarioSignIn) -> None:
+    """Answer the oldest request that those Messages announce. The callback is called twice, and must work once."""
+    database = env.deployment.database
     announced = {message.sign_in_id: message for message in messages if message.sign_in_id}
     found = database.transact(lambda session: [pending_authorizations.find(session, each) for each in announced])
-    wanted = next(filter(None, found), None)
-    assert wanted, "No Turn waits for a sign-in"
-    if wanted.holder_id == grants.TERMINAL:
+    pending = next(filter(None, found), None)
+    assert pending, "No Turn waits for a sign-in"
+    if pending.holder_id == grants.TERMINAL:
         assert answer != "forward", "The terminal's link leads back to its own machine, so it cannot be forwarded"
-        _in_terminal(stage, oauth, wanted, answer)
+        _in_terminal(env, oauth, pending, answer)
     else:
-        actor = database.transact(lambda session: people.actor(session, wanted.holder_id))
+        actor = database.transact(lambda session: people.actor(session, pending.holder_id))
         assert actor
         name = (actor.email or "").partition("@")[0]
         user = None
-        if announced[wanted.sign_in_id].delivered_at:
-            users = [each for each in stage.slack.workspace.users.values() if each.email == actor.email]
-            user = next((each for each in users if links_for(stage.slack, each.id)), None)
-            given = links_for(stage.slack, user.id) if user else []
+        if announced[pending.sign_in_id].delivered_at:
+            users = [each for each in env.slack.workspace.users.values() if each.email == actor.email]
+            user = next((each for each in users if links_for(env.slack, each.id)), None)
+            links = links_for(env.slack, user.id) if user else []
         else:
-            given = [each.url for each in stage.client(name).fetch(SignInPage, "/api/sign-ins").items]
-        assert given, f"{name} was given no link"
+            links = [each.url for each in env.client(name).fetch(SignInPage, "/api/sign-ins").items]
+        assert links, f"{name} was given no link"
         account = {"agree": name, "refuse": None, "forward": "someone-else"}[answer]
-        page = _come_back(stage, oauth.visit(given[-1], account), 200 if answer == "refuse" else 202)
+        page = _call_callback(env, oauth.visit(links[-1], account), 200 if answer == "refuse" else 202)
         if answer == "agree" and user:
-            stage.slack.command(f"confirm {confirmation_code(page)}", user)
+            env.slack.command(f"confirm {confirmation_code(page)}", user)
         elif answer == "agree":
-            stage.client(name).http.post("/api/sign-ins/confirm", json={"code": confirmation_code(page)})
+            env.client(name).http.post("/api/sign-ins/confirm", json={"code": confirmation_code(page)})
         if answer == "agree":
             waiting.until(
-                lambda: not database.transact(lambda s: pending_authorizations.find(s, wanted.sign_in_id)),
+                lambda: not database.transact(lambda s: pending_authorizations.find(s, pending.sign_in_id)),
                 "a connection",
             )
-    stage.need_worker()
+    env.ensure_worker()
 
 
 def links_for(slack: FakeSlack, user_id: str) -> list[str]:
-    """The sign-in links that only this user can see."""
+    """The authorization links that only this user can see."""
     workspace = slack.workspace
     direct = [each for each in workspace.channels.values() if each.kind == "im" and user_id in each.members]
     notes = [note["text"] for note in workspace.ephemerals if note["user"] == user_id]
@@ -69,18 +69,18 @@ def confirmation_code(page: str) -> str:
     return found[0]
 
 
-def _come_back(stage: Stage, callback: str, status: int) -> str:
+def _call_callback(env: Environment, callback: str, status: int) -> str:
     """Call the callback from two browsers that are not logged in, and give the first one's page."""
     # After a restart the server has another port, which a real one's address would hide.
-    url = stage.client(None).http.base_url.join(URL(callback).raw_path_qs)
+    url = env.client(None).http.base_url.join(URL(callback).raw_path_qs)
     pages = [httpx2.get(url, trust_env=False, verify=False, timeout=waiting.PATIENCE) for _ in range(2)]
     statuses = [page.status_code for page in pages]
     assert statuses == [status, 400], f"The callback answered {statuses}"
     return pages[0].text
 
 
-def _in_terminal(stage: Stage, oauth: FakeOauth, wanted: SignInRecord, answer: ScenarioSignIn) -> None:
-    command = stage.deployment.start("connections", "link", wanted.plugin)
+def _in_terminal(env: Environment, oauth: FakeOauth, pending: SignInRecord, answer: ScenarioSignIn) -> None:
+    command = env.deployment.start("connections", "link", pending.plugin)
     [link] = waiting.until(lambda: re.findall(r"http\S+(?=\n)", command.stdout), lambda: f"a link\n{command.log}")
     httpx2.get(oauth.visit(link, grants.TERMINAL if answer == "agree" else None), trust_env=False).raise_for_status()
     assert (command.wait().returncode == 0) == (answer == "agree"), command.log

@@ -45,14 +45,14 @@ def key(row: Row, entry: entries.Entry) -> tuple[object, ...]:
 
 
 def setup(cell: Cell) -> tuple[object, ...]:
-    """Cells with the same set-up can share processes."""
+    """A cell's set-up, as a key. Cells with the same one can share processes."""
     app, settings = (sorted((part or {}).items()) for part in (cell.table.app, cell.table.settings))
     way_in = cell.entry == entries.CLI, cell.entry == entries.SLACK_SOCKET
     return cell.database, str(cell.path.parent) if cell.table.app is None else "", app, settings, *way_in
 
 
 def rows_of(paths: Iterable[Path | str], databases: Sequence[DatabaseKind] = DATABASES) -> list[Row]:
-    """A path is a table, or a folder of them. Raises `TableError`."""
+    """Read the rows of these tables, or folders of tables. Raises `TableError`."""
     return [
         Row(path, table, scenario, place, database)
         for path in tables.find(map(Path, paths))

@@ -6,20 +6,20 @@ from collections.abc import Callable
 from junior.contract import ChatResult, wire
 from junior.testing import waiting
 from junior.testing.processes import Process
-from junior.testing.scenarios.environment import Stage
+from junior.testing.scenarios.environment import Environment
 
 
 class Chats:
-    def __init__(self, stage: Stage, reader: str | None) -> None:
-        self._stage, self._reader = stage, reader
+    def __init__(self, env: Environment, reader: str | None) -> None:
+        self._env, self._reader = env, reader
         self._unchecked: dict[Process, str] = {}
-        """Each one whose result is still to be checked, with its input's Message."""
+        """Each chat whose result is still to be checked, with its input's Message."""
         self._interrupted: set[Process] = set()
 
     def send(self, conversation_id: str, text: str) -> None:
         before = len(self._inputs(conversation_id))
         arguments = ["chat", "--json", "--conversation", conversation_id, "-p", "-"]
-        chat = self._stage.deployment.start(*arguments, stdin=text.encode(errors="surrogatepass"))
+        chat = self._env.deployment.start(*arguments, stdin=text.encode(errors="surrogatepass"))
 
         def admitted() -> list[str]:
             exited = chat.returncode is not None
@@ -30,22 +30,22 @@ class Chats:
         [self._unchecked[chat]] = waiting.until(admitted, "`junior chat` to store its input")
 
     def interrupt(self) -> bool:
-        """Press Ctrl-C in the oldest that runs. False if none does."""
+        """Press Ctrl-C in the oldest chat that runs. False if none does."""
         if chat := next((chat for chat in self._unchecked if chat.returncode is None), None):
             self._interrupted.add(chat)
             chat.send_signal(signal.SIGINT)
             chat.wait()
         return chat is not None
 
-    def end(self, ending: Callable[[Process], object]) -> None:
-        """Their results go unchecked. Those that only wait go first, or one of them would take the work over."""
+    def end(self, stop: Callable[[Process], object]) -> None:
+        """Stop the chats without checking them. Those that only wait go first, or one would take the work over."""
         for chat in reversed(self._unchecked):
-            ending(chat)
+            stop(chat)
         self._unchecked.clear()
 
     def check(self, conversation_id: str) -> None:
-        """What each printed must be what is stored."""
-        reader = self._stage.client(self._reader)
+        """Check that each chat printed what is stored."""
+        reader = self._env.client(self._reader)
         for chat, message_id in self._unchecked.items():
             assert chat.wait().stdout, f"`junior chat` printed no result\n{chat.log}"
             turn = reader.wait_for_answer(conversation_id, message_id)
@@ -63,7 +63,7 @@ class Chats:
         self._unchecked.clear()
 
     def _inputs(self, conversation_id: str) -> list[str]:
-        reader = self._stage.client(self._reader)
+        reader = self._env.client(self._reader)
         if reader.http.get(f"/api/conversations/{conversation_id}").status_code == 404:
             return []
         return [message.message_id for message in reader.messages(conversation_id) if message.role == "user"]

@@ -35,17 +35,17 @@ EVENTS_API, GITHUB_WEBHOOK, SENTRY_WEBHOOK = Entry("events-api"), Entry("github-
 SCHEDULER = Entry("scheduler", source="scheduled_task", actor="pat")
 DISPATCHES_API = Entry("dispatches-api", source="plugin_dispatch")
 
-OF_EVENTS = (EVENTS_API, GITHUB_WEBHOOK, SENTRY_WEBHOOK)
-ENTRIES = (CLI, HTTP, DASHBOARD, SLACK_WEBHOOK, SLACK_SOCKET, *OF_EVENTS, SCHEDULER, DISPATCHES_API)
+FOR_EVENTS = (EVENTS_API, GITHUB_WEBHOOK, SENTRY_WEBHOOK)
+ENTRIES = (CLI, HTTP, DASHBOARD, SLACK_WEBHOOK, SLACK_SOCKET, *FOR_EVENTS, SCHEDULER, DISPATCHES_API)
 
 _WEB_ROWS = {3, 4}
 
-Words = SendAction | WebAction | LocalAction | SlackAction
+InputAction = SendAction | WebAction | LocalAction | SlackAction
 
 
 @dataclass(frozen=True)
-class Sending:
-    """A person's input, with its way in decided."""
+class Input:
+    """A person's input, with its entry point decided."""
 
     entry: Entry
     actor: str | None
@@ -53,28 +53,28 @@ class Sending:
     mention: bool = True
 
 
-def sending(action: Words, under_test: Entry) -> Sending:
+def to_input(action: InputAction, under_test: Entry) -> Input:
     match action:
         case SendAction(send=words):
-            return Sending(under_test, words.actor or under_test.actor, words.text)
+            return Input(under_test, words.actor or under_test.actor, words.text)
         case WebAction(web=words):
             entry = under_test if under_test.source == "web" else HTTP
-            return Sending(entry, words.actor or entry.actor, words.text)
+            return Input(entry, words.actor or entry.actor, words.text)
         case LocalAction():
-            return Sending(CLI, None, action.local.text)
+            return Input(CLI, None, action.local.text)
         case SlackAction(slack=said):
             entry = under_test if under_test.source == "slack" else SLACK_WEBHOOK
-            return Sending(entry, said.actor or entry.actor, said.text, said.mention is not False)
+            return Input(entry, said.actor or entry.actor, said.text, said.mention is not False)
         case _:
             assert_never(action)
 
 
-def sendings(scenario: Scenario, under_test: Entry) -> list[Sending]:
-    return [sending(action, under_test) for action in scenario.when if isinstance(action, Words)]
+def inputs_of(scenario: Scenario, under_test: Entry) -> list[Input]:
+    return [to_input(action, under_test) for action in scenario.when if isinstance(action, InputAction)]
 
 
-def of_review(review: ScenarioReview, under_test: Entry) -> Entry:
-    """The entry point under test, if it is a way to the desk and the action names no other."""
+def for_review(review: ScenarioReview, under_test: Entry) -> Entry:
+    """The entry point for a review: the one under test, if it can review and the action names no other."""
     usual = {entry.source: entry for entry in (CLI, HTTP, SLACK_WEBHOOK)}
     if under_test.source in usual and review.via in (None, under_test.source):
         return under_test
@@ -86,10 +86,10 @@ def is_placed(scenario: Scenario) -> bool:
 
 
 def carries(entry: Entry, scenario: Scenario) -> bool:
-    """A scenario with an `event` belongs to the Events' entry points, and one with another wake to that wake's."""
+    """Whether a scenario applies to an entry point. One with a wake applies only to that wake's entry points."""
     if any(isinstance(action, EventAction) for action in scenario.when):
         via = scenario.given.events_via if scenario.given else None
-        return entry in OF_EVENTS and via in (None, entry.name)
+        return entry in FOR_EVENTS and via in (None, entry.name)
     if isinstance(scenario.when[0], ScheduledTaskAction):
         return entry == SCHEDULER
     if isinstance(scenario.when[0], DispatchAction):
@@ -98,19 +98,19 @@ def carries(entry: Entry, scenario: Scenario) -> bool:
         # Past its form it runs the API's code, so the matrix's web rows are enough.
         is_web = carries(HTTP, scenario) or any(isinstance(action, WebAction) for action in scenario.when)
         return is_web and not _WEB_ROWS.isdisjoint(scenario.covers or [])
-    return entry in (CLI, HTTP, SLACK_WEBHOOK, SLACK_SOCKET) and _carries_words(entry, scenario)
+    return entry in (CLI, HTTP, SLACK_WEBHOOK, SLACK_SOCKET) and _carries_inputs(entry, scenario)
 
 
-def _carries_words(entry: Entry, scenario: Scenario) -> bool:
-    """A scenario with neither `send` nor `slack` belongs to the entry point of its first input."""
-    inputs = sendings(scenario, entry)
+def _carries_inputs(entry: Entry, scenario: Scenario) -> bool:
+    """`carries`, for people's inputs. Without `send` or `slack`, the first input picks the entry point."""
+    inputs = inputs_of(scenario, entry)
     if entry.source == "slack":
         # A Slack message brings its own Location.
         return any(each.entry == entry for each in inputs) and not is_placed(scenario)
     if any(each.entry.source == "slack" for each in inputs):
         return False
     reviews = [action.review for action in scenario.when if isinstance(action, DeskAction)]
-    if any(review.actor and of_review(review, entry) == CLI for review in reviews):
+    if any(review.actor and for_review(review, entry) == CLI for review in reviews):
         return False
     if any(isinstance(action, SendAction) for action in scenario.when):
         return all(each.entry.actor or not each.actor for each in inputs)

@@ -13,8 +13,8 @@ from junior.testing.slack import FakeSlack
 ADMIN = "the-admin"
 
 
-class Stage:
-    """A server. When the terminal is under test it has no worker, so that `junior chat` must do its own work."""
+class Environment:
+    """A deployment and its server. With the terminal under test it has no worker, so `junior chat` does the work."""
 
     def __init__(self, deployment: Deployment, entry: Entry, slack: FakeSlack) -> None:
         self.deployment, self.slack = deployment, slack
@@ -24,28 +24,28 @@ class Stage:
         self._worker: Process | None = None
 
     def client(self, actor: str | None) -> Client:
-        """Signed in as that person; for nobody, as an admin."""
+        """A client that is logged in as that person, or for None as an admin."""
         return self.deployment.client(self._server, f"{actor or ADMIN}@example.com", admin=actor is None)
 
     def listen_to_slack(self) -> None:
         self.slack.webhook = None if self._through_socket else f"{self._server.url}/api/webhooks/slack"
 
     def forget_people(self) -> None:
-        """Their memories and connections outlast a Conversation, so one scenario's would reach the next."""
+        """Delete memories and connections, which outlast a Conversation and would reach the next scenario."""
         deletes = [rows.table(kind).delete() for kind in (MemoryRecord, GrantRecord, SignInRecord)]
         self.deployment.database.transact(lambda session: list(map(session.connection.execute, deletes)))
 
     def check_alive(self) -> None:
-        """So that nobody waits for work that no process is left to do."""
+        """Fail if a process has exited, so that nobody waits for work that will never be done."""
         for process in filter(None, [self._server, self._worker]):
             assert process.returncode is None, f"`{process.name}` has exited"
 
-    def need_worker(self) -> None:
-        """For work that did not come through `junior chat`, or that has lost its own."""
+    def ensure_worker(self) -> None:
+        """Start a worker if none runs, for work that did not come through `junior chat`, or whose chat died."""
         if not self._server_works and not self._worker:
             self._worker = self.deployment.worker()
 
-    def dismiss_worker(self) -> None:
+    def stop_worker(self) -> None:
         if self._worker:
             self._worker.kill()
         self._worker = None

@@ -34,10 +34,10 @@ from junior.testing.processes import Process
 from junior.testing.scenarios import ageing, browser, conversation_setup, dashboard, entries, script
 from junior.testing.scenarios.cells import Cell
 from junior.testing.scenarios.chats import Chats
-from junior.testing.scenarios.entries import Sending
-from junior.testing.scenarios.environment import Stage
+from junior.testing.scenarios.entries import Input
+from junior.testing.scenarios.environment import Environment
 from junior.testing.scenarios.holds import Holds
-from junior.testing.scenarios.reviews import Desk
+from junior.testing.scenarios.reviews import Reviews
 from junior.testing.scenarios.thread import Thread
 from junior.testing.scenarios.wakes import Wakes
 
@@ -45,37 +45,37 @@ _ALL = rows.table(ConversationRecord)
 _AT_WORK = _ALL.select().where(_ALL.c.due_at.is_not(None))
 
 
-class Play:
+class Execution:
     """One scenario in progress, in a new Conversation."""
 
-    def __init__(self, stage: Stage, model: FakeModel, oauth: FakeOauth, cell: Cell) -> None:
+    def __init__(self, env: Environment, model: FakeModel, oauth: FakeOauth, cell: Cell) -> None:
         scenario, self.given = cell.scenario, cell.scenario.given or ScenarioGiven()
-        self.stage, self.model, self.entry = stage, model, cell.entry
+        self.env, self.model, self.entry = env, model, cell.entry
         self._oauth = oauth
         self.expected = scenario.then
-        self.folder = stage.deployment.folder
-        self.thread = Thread(stage.slack, self.given, cell.place)
+        self.folder = env.deployment.folder
+        self.thread = Thread(env.slack, self.given, cell.place)
         location = self.thread.location if entries.is_placed(scenario) else None
-        self._wakes = Wakes(stage, self.thread, location, cell.entry)
+        self._wakes = Wakes(env, self.thread, location, cell.entry)
         self.creator = conversation_setup.creator(cell)
-        for actor in conversation_setup.cast(cell):
+        for actor in conversation_setup.participants(cell):
             self.thread.member(actor)
-        self._desk = Desk(stage, self.thread, self.creator, cell.entry)
-        self._chats = Chats(stage, self.creator)
-        self.conversation_id = conversation_setup.conversation(stage, cell, self.thread.location)
+        self._reviews = Reviews(env, self.thread, self.creator, cell.entry)
+        self._chats = Chats(env, self.creator)
+        self.conversation_id = conversation_setup.prepare(env, cell, self.thread.location)
         replies = [script.reply(scripted) for scripted in scenario.model or []]
         to_child = [script.reply(scripted) for scripted in scenario.child_model or []]
         self.holds = Holds(self.folder, [*replies, *to_child])
-        model.script(*to_child, when=script.OF_A_CHILD)  # first, since any request may take the others
+        model.script(*to_child, when=script.CHILD_MARKER)  # first, since any request may take the others
         model.script(*replies)
         if scenario.guardian is not None:
             model.guardian_reply = script.guardian(scenario.guardian)
 
     def act(self, action: ScenarioAction) -> None:
-        """Do it, and wait until Junior has nothing left to do or is held. So no scenario races with Junior."""
+        """Perform an action, then wait until Junior is idle or held, so that no scenario races with Junior."""
         match action:
             case SendAction() | WebAction() | LocalAction() | SlackAction():
-                self._send(entries.sending(action, self.entry))
+                self._send(entries.to_input(action, self.entry))
             case WatchAction():
                 self._wakes.watch(self.conversation_id, action.watch)
             case EventAction():
@@ -89,12 +89,12 @@ class Play:
             case ResumeAction():
                 self._resume(action.resume)
             case SignInAction():
-                announced = self.stage.client(self.creator).messages(self.conversation_id)
-                browser.connect(self.stage, self._oauth, announced, action.sign_in)
+                announced = self.env.client(self.creator).messages(self.conversation_id)
+                browser.connect(self.env, self._oauth, announced, action.sign_in)
             case DeskAction():
-                self._desk.act(action.review, self.review_items())
+                self._reviews.act(action.review, self.review_items())
             case DaysAction():
-                ageing.pass_days(self.stage, [self.conversation_id, *self.children()], action.days)
+                ageing.pass_days(self.env, [self.conversation_id, *self.children()], action.days)
             case "erase":
                 with self.holds.dropped():
                     self._erase()
@@ -118,46 +118,46 @@ class Play:
                 assert_never(action)
         waiting.until(self._is_settled, "Junior to finish its work")
         self._find_thread()
-        self.thread.see_cards()
+        self.thread.remember_buttons()
         if not self.holds.count():
-            self.stage.dismiss_worker()
+            self.env.stop_worker()
             self._chats.check(self.conversation_id)
             waiting.until(lambda: not self.thread.shows_progress(), "the progress mark in Slack to be removed")
 
     def children(self) -> list[str]:
-        found = self.stage.deployment.database.transact(
+        found = self.env.deployment.database.transact(
             lambda session: conversations.children(session, self.conversation_id)
         )
         return [child.conversation_id for child in found]
 
     def review_items(self) -> list[ReviewItem]:
-        reader = self.stage.client(self.creator)
+        reader = self.env.client(self.creator)
         messages = [message for each in [self.conversation_id, *self.children()] for message in reader.messages(each)]
         ids = dict.fromkeys(message.review_item_id for message in messages)
         return [reader.review_item(item_id) for item_id in ids if item_id]
 
     def _find_thread(self) -> None:
-        """Until a thread's first mention is taken in, the scenario knows only its key."""
+        """Swap a thread's key for its Conversation's id, which exists once the first mention is admitted."""
         key = self.conversation_id
-        found = self.stage.deployment.database.transact(lambda session: conversations.of_thread(session, key))
+        found = self.env.deployment.database.transact(lambda session: conversations.of_thread(session, key))
         self.conversation_id = found.conversation_id if found else key
 
-    def _send(self, sending: Sending) -> None:
-        text = script.raw(sending.text)
-        if sending.entry == entries.HTTP:
-            self.stage.client(sending.actor).send(self.conversation_id, text)
-            self.stage.need_worker()
-        elif sending.entry == entries.DASHBOARD:
-            writer = self.stage.client(sending.actor)
+    def _send(self, message: Input) -> None:
+        text = script.raw(message.text)
+        if message.entry == entries.HTTP:
+            self.env.client(message.actor).send(self.conversation_id, text)
+            self.env.ensure_worker()
+        elif message.entry == entries.DASHBOARD:
+            writer = self.env.client(message.actor)
             self.conversation_id = dashboard.send(writer, self.conversation_id, text, self.given.visibility)
-        elif sending.entry == entries.CLI:
+        elif message.entry == entries.CLI:
             self._chats.send(self.conversation_id, text)
         else:
-            assert sending.actor
-            self.thread.say(sending.actor, text, mention=sending.mention)
+            assert message.actor
+            self.thread.say(message.actor, text, mention=message.mention)
 
     def _resume(self, outcome: ScenarioOutcome) -> None:
-        reader = self.stage.client(self.creator)
+        reader = self.env.client(self.creator)
         tree = [self.conversation_id, *self.children()]
         paused = [(each, turn) for each in tree for turn in reader.turns(each) if turn.waiting_on]
         assert paused, "No tool call waits, so there is nothing to resume"
@@ -165,11 +165,11 @@ class Play:
         assert turn.waiting_on
         actor = turn.actor.email.partition("@")[0] if turn.actor and turn.actor.email else None
         status = outcome.status or "completed"
-        self.stage.client(actor).resume(conversation_id, turn.turn_id, turn.waiting_on[0], outcome.text, status)
-        self.stage.need_worker()
+        self.env.client(actor).resume(conversation_id, turn.turn_id, turn.waiting_on[0], outcome.text, status)
+        self.env.ensure_worker()
 
     def _retry_deliveries(self) -> None:
-        reader = self.stage.client(self.creator)
+        reader = self.env.client(self.creator)
         failed = [message for message in reader.messages(self.conversation_id) if message.delivery_error]
         assert failed, "No Delivery has failed, so there is nothing to retry"
         for message in failed:
@@ -177,26 +177,26 @@ class Play:
                 f"/api/conversations/{self.conversation_id}/messages/{message.message_id}/retry"
             )
             assert response.is_success, f"The retry is refused: {response.text}"
-        self.stage.need_worker()
+        self.env.ensure_worker()
 
     def _cancel(self) -> None:
         if self._chats.interrupt():
             return
         if self.entry == entries.DASHBOARD:
-            dashboard.cancel(self.stage.client(self.creator), self.conversation_id)
+            dashboard.cancel(self.env.client(self.creator), self.conversation_id)
         else:
-            self.stage.client(self.creator).cancel(self.conversation_id)
+            self.env.client(self.creator).cancel(self.conversation_id)
 
     def _erase(self) -> None:
-        response = self.stage.client(None).http.delete(f"/api/conversations/{self.conversation_id}")
+        response = self.env.client(None).http.delete(f"/api/conversations/{self.conversation_id}")
         assert response.is_success, f"The Conversation is not erased: {response.text}"
         self._chats.end(Process.wait)  # nothing is stored that their results could be held to
 
     def _restart(self, stop: Callable[[Process], object], meanwhile: Callable[[], object]) -> None:
         self._chats.end(stop)
-        self.stage.restart(stop, meanwhile)
+        self.env.restart(stop, meanwhile)
         if not self._is_settled():
-            self.stage.need_worker()
+            self.env.ensure_worker()
 
     def _after_crash(self) -> None:
         """Move the end of the dead process's leases to now, in place of waiting for it."""
@@ -205,15 +205,15 @@ class Play:
             session.connection.execute(_ALL.update().where(_ALL.c.lease_token.is_not(None)), {"due_at": session.now})
 
         self.holds.release()
-        self.stage.deployment.database.transact(move)
+        self.env.deployment.database.transact(move)
 
     def _is_settled(self) -> bool:
         """Whether every Conversation that has work is held."""
-        self.stage.check_alive()
-        self.stage.slack.settle()
+        self.env.check_alive()
+        self.env.slack.settle()
         held = self.holds.count()
 
         def look(session: Session) -> bool:
             return inbox.is_empty(session) and len(session.connection.execute(_AT_WORK).all()) <= held
 
-        return self.stage.deployment.database.transact(look)
+        return self.env.deployment.database.transact(look)

@@ -11,7 +11,7 @@ from junior.testing.scenarios.entries import Entry
 
 PASSED, FAILED, NOT_APPLICABLE = "ok", "FAIL", "-"
 
-_LEAST_NAME_WIDTH = 40
+_MIN_NAME_WIDTH = 40
 
 
 def lines(rows: Sequence[Row], entries: Sequence[Entry], results: Sequence[Result], width: int) -> Iterator[str]:
@@ -30,7 +30,7 @@ def lines(rows: Sequence[Row], entries: Sequence[Entry], results: Sequence[Resul
             yield columns(upper).rstrip()
         yield f"{columns(lower)} {path.name}, on {database}"
         for row in table:
-            name = textwrap.wrap(row.name, max(width - indent - 1, _LEAST_NAME_WIDTH), subsequent_indent="  ") or [""]
+            name = textwrap.wrap(row.name, max(width - indent - 1, _MIN_NAME_WIDTH), subsequent_indent="  ") or [""]
             yield f"{columns([marks.get(cells.key(row, entry), NOT_APPLICABLE) for entry in entries])} {name[0]}"
             yield from (" " * (indent + 1) + rest for rest in name[1:])
         yield ""

@@ -25,7 +25,7 @@ class Holds:
 
     @contextmanager
     def dropped(self) -> Iterator[None]:
-        """Junior must give up all that is held now, because of what the block does."""
+        """Demand that the block makes Junior give up all that is held now."""
         requests = self._requests()
         yield
         waiting.until(lambda: all(hold.abandoned.is_set() for hold in requests), "the model request to be dropped")

@@ -31,77 +31,78 @@ from junior.store.conversations import steps
 from junior.testing import probe
 from junior.testing.model import Request
 from junior.testing.scenarios import script
-from junior.testing.scenarios.execution import Play
+from junior.testing.scenarios.execution import Execution
 
 _TAGGED = re.compile(r"<([a-z-]+) ?([^>]*)>\n(.*)\n</\1>", re.DOTALL)
 _OUTSIDER = "an-outsider"
 
-Cast = Mapping[str, str]
+Names = Mapping[str, str]
 """The scenario's name for each person whose address does not give it, by id."""
 
 
-def of(play: Play) -> ScenarioExpectation:
-    stored = play.stage.deployment.database.transact(lambda session: steps.after(session, play.conversation_id))
-    history, children = [step.payload for step in stored], play.children()
+def describe(execution: Execution) -> ScenarioExpectation:
+    stored = execution.env.deployment.database.transact(lambda session: steps.after(session, execution.conversation_id))
+    history, children = [step.payload for step in stored], execution.children()
     assert len(children) <= 1, f"A scenario can follow one child, and this has {len(children)}"
-    items = play.review_items()
+    items = execution.review_items()
     actual = ScenarioExpectation(
-        **vars(_of_one(play, play.conversation_id)),
+        **vars(_describe_conversation(execution, execution.conversation_id)),
         tool_calls=_tool_calls(history),
         steps=[payload.type for payload in history],
-        slack_posts=play.thread.posts(),
-        slack_notes=list(play.thread.notes()),
+        slack_posts=execution.thread.posts(),
+        slack_notes=list(execution.thread.notes()),
         review_items=[_review_item(item) for item in items],
-        guardian_requests=["\n".join(request.parts) for request in play.model.guardian_requests],
-        outsider=play.expected.outsider and play.stage.client(_OUTSIDER).conversation(play.conversation_id).transcript,
-        child=_of_one(play, children[0]) if children else None,
+        guardian_requests=["\n".join(request.parts) for request in execution.model.guardian_requests],
+        outsider=execution.expected.outsider
+        and execution.env.client(_OUTSIDER).conversation(execution.conversation_id).transcript,
+        child=_describe_conversation(execution, children[0]) if children else None,
     )
-    return _numbered(actual, items)
+    return _number_items(actual, items)
 
 
-def _numbered(actual: ScenarioExpectation, items: Sequence[ReviewItem]) -> ScenarioExpectation:
-    """With `ITEM-1` and so on for the ids of review items, which no table can know."""
+def _number_items(actual: ScenarioExpectation, items: Sequence[ReviewItem]) -> ScenarioExpectation:
+    """Put `ITEM-1` and so on for the ids of review items, which no table can know."""
     text = wire.dumps(actual)
     for number, item in enumerate(items, 1):
         text = text.replace(item.id, f"ITEM-{number}")
     return wire.loads(ScenarioExpectation, text) if items else actual
 
 
-def _of_one(play: Play, conversation_id: str) -> ExpectedChild:
+def _describe_conversation(execution: Execution, conversation_id: str) -> ExpectedChild:
     """What can be said of the Conversation and of its child alike."""
-    reader = play.stage.client(play.creator)
-    conversation, is_child = reader.conversation(conversation_id), conversation_id != play.conversation_id
+    reader = execution.env.client(execution.creator)
+    conversation, is_child = reader.conversation(conversation_id), conversation_id != execution.conversation_id
     turns = reader.turns(conversation_id)
     return ExpectedChild(
         conversation=ExpectedConversation(
-            location=_location(play, conversation.location),
+            location=_location(execution, conversation.location),
             transcript=conversation.transcript,
-            has_parent=conversation.parent_conversation_id == play.conversation_id,
+            has_parent=conversation.parent_conversation_id == execution.conversation_id,
         ),
-        turns=of_turns(turns, {}),
-        messages=of_messages(reader.messages(conversation_id), turns, {}),
+        turns=describe_turns(turns, {}),
+        messages=describe_messages(reader.messages(conversation_id), turns, {}),
         requests=[
             _request(request)
-            for request in play.model.requests
-            if any(script.OF_A_CHILD in part for part in request.parts) == is_child
+            for request in execution.model.requests
+            if any(script.CHILD_MARKER in part for part in request.parts) == is_child
         ],
         runs=[
             ExpectedRun(
                 source=run.source.kind,
                 actor=_name(run.actor, {}),
-                location=_location(play, run.location),
+                location=_location(execution, run.location),
                 delivery=delivery,
             )
-            for run, delivery in probe.recorded(play.folder, conversation_id)
+            for run, delivery in probe.recorded(execution.folder, conversation_id)
         ],
     )
 
 
-def of_turns(turns: Sequence[Turn], cast: Cast) -> list[ExpectedTurn]:
+def describe_turns(turns: Sequence[Turn], names: Names) -> list[ExpectedTurn]:
     return [
         ExpectedTurn(
             source=turn.source.kind,
-            actor=_name(turn.actor, cast),
+            actor=_name(turn.actor, names),
             status=turn.status,
             error=turn.error.code if turn.error else "none",
         )
@@ -109,14 +110,14 @@ def of_turns(turns: Sequence[Turn], cast: Cast) -> list[ExpectedTurn]:
     ]
 
 
-def of_messages(messages: Sequence[Message], turns: Sequence[Turn], cast: Cast) -> list[ExpectedMessage]:
+def describe_messages(messages: Sequence[Message], turns: Sequence[Turn], names: Names) -> list[ExpectedMessage]:
     numbers: dict[str | None, int] = {turn.turn_id: number for number, turn in enumerate(turns, 1)}
     return [
         ExpectedMessage(
             role=message.role,
             text=message.text,
             source=message.source.kind if message.source else "none",
-            actor=_name(message.actor, cast),
+            actor=_name(message.actor, names),
             turn=numbers.get(message.turn_id, 0),
             replied=message.replied_at is not None,
             delivered=message.delivered_at is not None,
@@ -125,16 +126,16 @@ def of_messages(messages: Sequence[Message], turns: Sequence[Turn], cast: Cast) 
     ]
 
 
-def _location(play: Play, location: Location | None) -> Location | Literal["thread", "channel", "none"]:
-    if location is None or play.given.location or location != play.thread.location:
+def _location(execution: Execution, location: Location | None) -> Location | Literal["thread", "channel", "none"]:
+    if location is None or execution.given.location or location != execution.thread.location:
         return location or "none"
     return "thread" if location.thread_ts else "channel"
 
 
-def _name(actor: Actor | None, cast: Cast) -> str:
+def _name(actor: Actor | None, names: Names) -> str:
     if actor is None:
         return "none"
-    return cast.get(actor.person_id) or (actor.email or actor.person_id).removesuffix("@example.com")
+    return names.get(actor.person_id) or (actor.email or actor.person_id).removesuffix("@example.com")
 
 
 def _review_item(item: ReviewItem) -> ExpectedReviewItem:

@@ -8,16 +8,16 @@ from junior.testing.scenarios.cells import Cell
 
 
 def applies(cell: Cell) -> bool:
-    """A real model makes the scripted calls only if the inputs ask for them, which `realModel` vouches for."""
+    """Whether a real model can run a cell. `realModel` vouches that the inputs lead it to the scripted calls."""
     scenario = cell.scenario
     if scenario.real_model is not None:
         return scenario.real_model
     calls = any(isinstance(reply, WholeReply) and reply.calls for reply in scenario.model or [])
-    return not calls and not script.only_a_fake_can(scenario)
+    return not calls and not script.what_needs_the_fake(scenario)
 
 
 def adapted(cell: Cell) -> Cell:
-    """Without its script. A reply that is expected just as it was scripted may now be any text."""
+    """The cell without its script. A reply that is expected just as it was scripted may now be any text."""
     replies = [*(cell.scenario.model or []), *(cell.scenario.child_model or [])]
     said = {reply.say for reply in replies if isinstance(reply, WholeReply) and reply.say}
 

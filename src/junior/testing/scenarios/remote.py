@@ -11,24 +11,24 @@ from junior.testing.client import Client
 from junior.testing.scenarios import compare, entries, outcome, real_model, script
 from junior.testing.scenarios.cells import Cell
 
-_SHOWN = {"conversation", "turns", "messages"}
+_CHECKABLE = {"conversation", "turns", "messages"}
 
 
 def applies(cell: Cell) -> bool:
-    """One token speaks for one person, and the deployment has its own model, app and settings."""
+    """Whether a deployment can run a cell. A token is one person, and the model, app and settings are its own."""
     scenario = cell.scenario
     return (
         cell.entry == entries.HTTP
         and real_model.applies(cell)
         and all(isinstance(action, SendAction | WebAction) for action in scenario.when)
-        and len({sending.actor for sending in entries.sendings(scenario, cell.entry)}) == 1
-        and scenario.then.model_fields_set <= _SHOWN
+        and len({message.actor for message in entries.inputs_of(scenario, cell.entry)}) == 1
+        and scenario.then.model_fields_set <= _CHECKABLE
         and not (entries.is_placed(scenario) or scenario.outside or cell.table.app or cell.table.settings)
     )
 
 
 class Remote:
-    """Entering it raises `SetupError` unless a Junior is there and takes the token."""
+    """Runs cells on a deployment. Entering raises `SetupError` unless a Junior is there and takes the token."""
 
     def __init__(self, url: str, token: str) -> None:
         if not (token.isascii() and token.isprintable()):
@@ -40,7 +40,7 @@ class Remote:
         if address.scheme not in {"http", "https"} or not address.host or address.userinfo:
             raise SetupError("--url: expected an address such as https://junior.example.com")
         self._client = Client(str(address), token)
-        self._client.http.event_hooks["request"].append(_pace)
+        self._client.http.event_hooks["request"].append(_throttle)
 
     def __enter__(self) -> Self:
         try:
@@ -57,30 +57,30 @@ class Remote:
         self._client.close()
 
     def run(self, cell: Cell) -> None:
-        """Raises `AssertionError`, which shows expected against actual."""
+        """Run a cell. Raises `AssertionError`, which shows expected against actual."""
         given = cell.scenario.given
         conversation_id = self._client.create(given.visibility if given else None)
         try:
-            actual = self._play(cell, conversation_id)
+            actual = self._execute(cell, conversation_id)
         finally:
             self._erase(conversation_id)
         if difference := compare.difference(real_model.adapted(cell), actual):
             raise AssertionError(f"{cell.path}: {cell.scenario.name}\n\n{difference}")
 
-    def _play(self, cell: Cell, conversation_id: str) -> ScenarioExpectation:
-        sendings = entries.sendings(cell.scenario, cell.entry)
-        for sending in sendings:
-            self._client.ask(conversation_id, script.raw(sending.text))
+    def _execute(self, cell: Cell, conversation_id: str) -> ScenarioExpectation:
+        inputs = entries.inputs_of(cell.scenario, cell.entry)
+        for message in inputs:
+            self._client.ask(conversation_id, script.raw(message.text))
         turns, messages = self._client.turns(conversation_id), self._client.messages(conversation_id)
         # Whoever holds the token plays the scenario's one person.
-        cast = {messages[0].actor.person_id: sendings[0].actor or "none"} if messages[0].actor else {}
+        names = {messages[0].actor.person_id: inputs[0].actor or "none"} if messages[0].actor else {}
         report = self._client.conversation(conversation_id)
         return ScenarioExpectation(
             conversation=ExpectedConversation(
                 location=report.location or "none", transcript=report.transcript, has_parent=False
             ),
-            turns=outcome.of_turns(turns, cast),
-            messages=outcome.of_messages(messages, turns, cast),
+            turns=outcome.describe_turns(turns, names),
+            messages=outcome.describe_messages(messages, turns, names),
         )
 
     def _erase(self, conversation_id: str) -> None:
@@ -90,6 +90,6 @@ class Remote:
             raise AssertionError(f"The Conversation {conversation_id} is not erased: {error}") from None
 
 
-def _pace(_: httpx2.Request) -> None:
-    """Waiting for a Turn polls, and a deployment has other users."""
+def _throttle(_: httpx2.Request) -> None:
+    """Slow the polling for a Turn, since a deployment has other users."""
     time.sleep(0.1)

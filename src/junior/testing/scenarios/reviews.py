@@ -6,30 +6,30 @@ from junior.contract import ReviewItem, ScenarioReview
 from junior.review import approvals
 from junior.testing.scenarios import entries, script
 from junior.testing.scenarios.entries import Entry
-from junior.testing.scenarios.environment import Stage
+from junior.testing.scenarios.environment import Environment
 from junior.testing.scenarios.thread import Thread
 
 _DECISIONS = {"approve": approvals.APPROVE, "refuse": approvals.REFUSE}
 
 
-class Desk:
-    """Each way in gives the words with which Junior turned the action down, or none."""
+class Reviews:
+    """Acts on review items. The method for each entry point gives Junior's refusal, or an empty string."""
 
-    def __init__(self, stage: Stage, thread: Thread, creator: str | None, under_test: Entry) -> None:
-        self._stage, self._thread, self._creator, self._under_test = stage, thread, creator, under_test
+    def __init__(self, env: Environment, thread: Thread, creator: str | None, under_test: Entry) -> None:
+        self._env, self._thread, self._creator, self._under_test = env, thread, creator, under_test
 
     def act(self, review: ScenarioReview, items: Sequence[ReviewItem]) -> None:
         number = review.item or max(len(items), 1)
         assert number <= len(items), f"There is no review item {number} to {review.action}: Junior raised {len(items)}"
         item = items[number - 1]
         values = {name: script.raw(value) for name, value in (review.values or {}).items()}
-        match entries.of_review(review, self._under_test):
+        match entries.for_review(review, self._under_test):
             case entries.CLI:
                 refusal = self._in_terminal(item, review.action, values)
             case entries.HTTP | entries.DASHBOARD:
-                refusal = self._on_the_web(item, review.action, values, review.actor or self._expected_at(item))
+                refusal = self._on_the_web(item, review.action, values, review.actor or self._default_actor(item))
             case _:
-                actor = review.actor or self._expected_at(item) or "pat"
+                actor = review.actor or self._default_actor(item) or "pat"
                 refusal = self._thread.use_card(item.id, review.action.capitalize(), values, actor)
         attempt = f"`{review.action}` on review item {number}"
         if review.fails:
@@ -37,9 +37,9 @@ class Desk:
             return
         assert not refusal, f"Junior turned down {attempt}: {refusal}"
         if review.action != "take":
-            self._stage.need_worker()
+            self._env.ensure_worker()
 
-    def _expected_at(self, item: ReviewItem) -> str | None:
+    def _default_actor(self, item: ReviewItem) -> str | None:
         if not item.approval:
             return self._creator
         return item.taker.email.partition("@")[0] if item.taker and item.taker.email else None
@@ -47,7 +47,7 @@ class Desk:
     def _in_terminal(self, item: ReviewItem, action: str, values: Mapping[str, str]) -> str:
         flags = [] if action == "take" else ["--no-wait"]
         pairs = [f"{name}={value}" for name, value in values.items()]
-        command = self._stage.deployment.run("review", action, *flags, "--", item.id, *pairs)
+        command = self._env.deployment.run("review", action, *flags, "--", item.id, *pairs)
         assert command.returncode in {0, 1}, command.log
         assert "Traceback" not in command.stderr, command.log
         return command.stderr if command.returncode else ""
@@ -55,6 +55,6 @@ class Desk:
     def _on_the_web(self, item: ReviewItem, action: str, values: Mapping[str, str], actor: str | None) -> str:
         if action in _DECISIONS:
             action, values = "answer", {approvals.DECISION.id: _DECISIONS[action]}
-        response = self._stage.client(actor).try_review(item.id, action, values)
+        response = self._env.client(actor).try_review(item.id, action, values)
         assert not response.is_server_error, response.text
         return "" if response.is_success else response.text

@@ -17,15 +17,16 @@ from junior.testing.oauth import FakeOauth
 from junior.testing.postgres import Postgres
 from junior.testing.scenarios import cells, compare, entries, outcome, script, wakes
 from junior.testing.scenarios.cells import Cell
-from junior.testing.scenarios.environment import Stage
-from junior.testing.scenarios.execution import Play
+from junior.testing.scenarios.environment import Environment
+from junior.testing.scenarios.execution import Execution
 from junior.testing.scenarios.outside import Outside
 from junior.testing.slack import FakeSlack
 
 
 class Runner:
-    """`app` is the app folder of tables without an `app` key. Its default is `app/` beside the table, or else here.
+    """Runs cells on Junior's real processes, against the fakes.
 
+    `app` is the app folder of tables without an `app` key. Its default is `app/` beside the table, or else here.
     `model` holds the settings of a real model, in place of the fake's.
     `postgres` is called only when a cell needs it. Without it, the runner starts a server itself.
     `connect` makes each person's client of the API, from a URL and a token.
@@ -42,68 +43,73 @@ class Runner:
         if app is not None and not Path(app).is_dir():
             raise SetupError(f"There is no app folder at {app}")
         self._app, self._real_model, self._connect = app, model, connect
-        self._lasting = ExitStack()
-        self._postgres = postgres or functools.cache(lambda: self._lasting.enter_context(Postgres()))
+        self._servers = ExitStack()
+        self._postgres = postgres or functools.cache(lambda: self._servers.enter_context(Postgres()))
         self._model = FakeModel()
         self._slack = FakeSlack()
         self._outside = Outside()
         self._oauth = FakeOauth()
         self._stack = ExitStack()
-        self._staged: tuple[object, Stage] | None = None
+        self._current: tuple[object, Environment] | None = None
 
     def __enter__(self) -> Self:
-        self._lasting.enter_context(self._model)
-        self._lasting.enter_context(self._slack)
-        self._lasting.enter_context(self._outside)
-        self._lasting.enter_context(self._oauth)
+        self._servers.enter_context(self._model)
+        self._servers.enter_context(self._slack)
+        self._servers.enter_context(self._outside)
+        self._servers.enter_context(self._oauth)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._strike()
-        self._lasting.close()
+        self._tear_down()
+        self._servers.close()
 
     def run(self, cell: Cell) -> None:
-        """Raises `AssertionError`, which shows expected against actual, and Junior's logs."""
+        """Run a cell. Raises `AssertionError`, which shows expected against actual, and Junior's logs."""
         self._model.reset()
         self._slack.reset()
         self._oauth.reset()
         cell = dataclasses.replace(cell, scenario=script.with_outside(cell.scenario, self._outside.url))
         self._outside.script(cell.scenario.outside or [])
-        stage = self._stage_for(cell)
-        stage.listen_to_slack()
-        stage.forget_people()
+        env = self._environment_for(cell)
+        env.listen_to_slack()
+        env.forget_people()
         try:
-            faults = self._play(cell, stage)
+            failures = self._execute(cell, env)
         except AssertionError as error:
-            faults = [str(error), *self._refused()]
+            failures = [str(error), *self._violations()]
         except BaseException:
-            self._strike()
+            self._tear_down()
             raise
-        if faults:
-            report = "\n\n".join([f"{cell.path}: {cell.scenario.name}", *faults, stage.deployment.logs])
-            self._strike()  # whatever it left running must not fail the next cell
+        if failures:
+            report = "\n\n".join([f"{cell.path}: {cell.scenario.name}", *failures, env.deployment.logs])
+            self._tear_down()  # whatever it left running must not fail the next cell
             raise AssertionError(report)
 
-    def _play(self, cell: Cell, stage: Stage) -> list[str]:
-        play = Play(stage, self._model, self._oauth, cell)
+    def _execute(self, cell: Cell, env: Environment) -> list[str]:
+        execution = Execution(env, self._model, self._oauth, cell)
         for action in cell.scenario.when:
-            play.act(action)
-        faults = [compare.difference(cell, outcome.of(play)), *self._refused()]
-        if play.holds.count():
-            faults.append("The scenario ends while Junior is held.")
+            execution.act(action)
+        failures = [compare.difference(cell, outcome.describe(execution)), *self._violations()]
+        if execution.holds.count():
+            failures.append("The scenario ends while Junior is held.")
         if unused := self._model.unused:
             scripted = len(cell.scenario.model or []) + len(cell.scenario.child_model or [])
-            faults.append(f"The model was never asked for its last {len(unused)} of {scripted} replies.")
-        faults += [f"The outside request {each.request} was never made." for each in self._outside.unused]
-        return [fault for fault in faults if fault]
+            failures.append(f"The model was never asked for its last {len(unused)} of {scripted} replies.")
+        failures += [f"The outside request {each.request} was never made." for each in self._outside.unused]
+        return [failure for failure in failures if failure]
 
-    def _refused(self) -> list[str]:
-        return [*self._model.faults, *self._slack.api.faults, *self._outside.faults, *self._oauth.faults]
+    def _violations(self) -> list[str]:
+        return [
+            *self._model.violations,
+            *self._slack.api.violations,
+            *self._outside.violations,
+            *self._oauth.violations,
+        ]
 
-    def _stage_for(self, cell: Cell) -> Stage:
-        if self._staged and self._staged[0] == cells.setup(cell):
-            return self._staged[1]
-        self._strike()
+    def _environment_for(self, cell: Cell) -> Environment:
+        if self._current and self._current[0] == cells.setup(cell):
+            return self._current[1]
+        self._tear_down()
         folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="junior-scenarios-")))
         url = None
         if cell.database == "postgres":
@@ -123,12 +129,12 @@ class Runner:
             shutil.copytree(app, folder / "app", ignore_dangling_symlinks=True)
         for path, text in (cell.table.app or {}).items():
             deployment.write(f"app/{path}", text)
-        self._staged = cells.setup(cell), Stage(deployment, cell.entry, self._slack)
-        return self._staged[1]
+        self._current = cells.setup(cell), Environment(deployment, cell.entry, self._slack)
+        return self._current[1]
 
     def _app_for(self, cell: Cell) -> Path | str | None:
         return self._app or next((app for app in (cell.path.parent / "app", Path("app")) if app.is_dir()), None)
 
-    def _strike(self) -> None:
-        self._staged = None
+    def _tear_down(self) -> None:
+        self._current = None
         self._stack.close()

@@ -7,14 +7,14 @@ from typing import assert_never
 from junior.contract import CutReply, ErrorReply, Scenario, ScenarioReply, ScriptedCall, WholeReply, wire
 from junior.testing.model import Call, Cut, Error, Hold, Reply, Say
 
-OF_A_CHILD = "<parent-agent-task>"
+CHILD_MARKER = "<parent-agent-task>"
 """Only a child's requests have this in a prompt part."""
 
 OUTSIDE_URL = "$OUTSIDE_URL"
 """In a table's settings or a scenario, this stands for the server that `outside` scripts."""
 
 OAUTH_URL = "$OAUTH_URL"
-"""In its settings, this stands for the fake OAuth server."""
+"""In a table's settings, this stands for the fake OAuth server."""
 
 
 def with_outside(scenario: Scenario, url: str) -> Scenario:
@@ -38,7 +38,7 @@ def guardian(scripted: str | ErrorReply) -> Reply:
     return raw(scripted) if isinstance(scripted, str) else reply(scripted)
 
 
-def only_a_fake_can(scenario: Scenario) -> str | None:
+def what_needs_the_fake(scenario: Scenario) -> str | None:
     replies = [*(scenario.model or []), *(scenario.child_model or [])]
     if any(not isinstance(reply, WholeReply) or reply.hold or not (reply.say or reply.calls) for reply in replies):
         return "hold, cut, fail or empty a reply"

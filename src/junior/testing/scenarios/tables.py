@@ -44,14 +44,14 @@ def find(paths: Iterable[Path]) -> list[Path]:
     for path in paths:
         if not path.exists():
             raise TableError(f"{path}: there is no such file or folder")
-        files = sorted(_within(path)) if path.is_dir() else [path]
+        files = sorted(_tables_in(path)) if path.is_dir() else [path]
         if not files:
             raise TableError(f"{path} holds no .yaml or .yml file")
         found |= {file.resolve(): file for file in files}
     return list(found.values())
 
 
-def _within(folder: Path) -> Iterator[Path]:
+def _tables_in(folder: Path) -> Iterator[Path]:
     for parent, folders, files in os.walk(folder):
         folders[:] = [name for name in folders if name != "app" and not name.startswith(".")]
         yield from (Path(parent, name) for name in files if re.fullmatch(r"[^.].*\.ya?ml", name, re.IGNORECASE))
@@ -61,14 +61,14 @@ def load(path: Path) -> ScenarioTable:
     try:
         document = yaml_files.read(plain_files.read(path))
         table = document.parse(ScenarioTable, "the table")
-        for place, cause in _senseless(table):
+        for place, cause in _table_errors(table):
             raise document.fault(place, cause)
     except plain_files.Fault as fault:
         raise TableError(fault.of(path)) from None
     return table
 
 
-def _senseless(table: ScenarioTable) -> Iterator[tuple[Place, str]]:
+def _table_errors(table: ScenarioTable) -> Iterator[tuple[Place, str]]:
     for name in table.app or {}:
         path = PurePosixPath(name)
         if path.is_absolute() or ".." in path.parts or not path.parts:
@@ -87,7 +87,7 @@ def _senseless(table: ScenarioTable) -> Iterator[tuple[Place, str]]:
         names.add(scenario.name)
         if _is_empty(scenario.then.model_dump(exclude_none=True)):
             yield ["scenarios", index, "then"], "this scenario expects nothing"
-        if scenario.real_model and (obstacle := script.only_a_fake_can(scenario)):
+        if scenario.real_model and (obstacle := script.what_needs_the_fake(scenario)):
             yield ["scenarios", index, "realModel"], f"only the fake model can {obstacle}"
         texts = [wire.dumps(scenario), *(table.settings or {}).values()]
         if scenario.outside and not any(script.OUTSIDE_URL in text for text in texts):
@@ -95,7 +95,7 @@ def _senseless(table: ScenarioTable) -> Iterator[tuple[Place, str]]:
                 ["scenarios", index, "outside"],
                 f"the app needs {script.OUTSIDE_URL} in one of `settings`, or in the scenario",
             )
-        for place, cause in _unplayable(scenario):
+        for place, cause in _scenario_errors(scenario):
             yield ["scenarios", index, *place], cause
 
 
@@ -103,7 +103,7 @@ def _is_empty(expected: object) -> bool:
     return isinstance(expected, dict) and all(map(_is_empty, expected.values()))
 
 
-def _unplayable(scenario: Scenario) -> Iterator[tuple[Place, str]]:
+def _scenario_errors(scenario: Scenario) -> Iterator[tuple[Place, str]]:
     first, kinds = scenario.when[0], {type(action) for action in scenario.when}
     starters = (ScheduledTaskAction, EventTaskAction, DispatchAction)
     if isinstance(first, ResumeAction | SignInAction | DeskAction | EventAction | DaysAction | str):
@@ -127,11 +127,11 @@ def _unplayable(scenario: Scenario) -> Iterator[tuple[Place, str]]:
         if isinstance(action, starters):
             yield ["when", index], "a task or a dispatch makes the Conversation, so it must come first"
         if isinstance(action, DeskAction):
-            for cause in _unreviewable(action.review, has_channel):
+            for cause in _review_errors(action.review, has_channel):
                 yield ["when", index, "review"], cause
 
 
-def _unreviewable(review: ScenarioReview, has_channel: bool) -> Iterator[str]:
+def _review_errors(review: ScenarioReview, has_channel: bool) -> Iterator[str]:
     if (review.action == "answer") != bool(review.values):
         yield "an `answer` needs `values`, and no other action has them"
     if review.via == "local" and review.actor:

@@ -11,7 +11,7 @@ from junior.testing.slack import BOT, TEAM, FakeSlack, Post, User, interactions
 
 
 class Thread:
-    """It is at the given Location, or else in a new channel. Only a thread that is given has a message yet."""
+    """The channel and thread at the given Location, or else new ones. Only a given thread starts with a message."""
 
     def __init__(self, slack: FakeSlack, given: ScenarioGiven, place: ScenarioPlace | None) -> None:
         self._slack, self._given, location = slack, given, given.location
@@ -29,15 +29,15 @@ class Thread:
         return Location(provider="slack", team_id=TEAM, channel_id=self._channel.id, thread_ts=self._ts)
 
     def say(self, actor: str, text: str, *, mention: bool) -> None:
-        """The first message starts the thread."""
+        """Post as that person. The first post starts the thread."""
         assert self._ts
         text = (f"<@{BOT.id}> " if mention else "") + html.escape(text, quote=False)
         ts, thread_ts = (self._slack.workspace.next_ts(), self._ts) if self._channel.posts else (self._ts, None)
         self._channel.posts.append(post := Post(self._channel, ts, self.member(actor), text, thread_ts))
         self._slack.announce(post)
 
-    def see_cards(self) -> None:
-        """So that a button can be pressed after it has gone, as on a screen that has not caught up."""
+    def remember_buttons(self) -> None:
+        """Note the cards' buttons, so that one can be pressed after it has gone, as on a stale screen."""
         for post in self._slack.cards(self._channel):
             seen = dataclasses.replace(post, fields=copy.deepcopy(post.fields))
             self._buttons |= {(each["value"], label): seen for label, each in interactions.buttons(seen).items()}

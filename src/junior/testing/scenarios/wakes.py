@@ -29,7 +29,7 @@ from junior.testing import waiting
 from junior.testing.client import Client
 from junior.testing.scenarios import entries, script
 from junior.testing.scenarios.entries import Entry
-from junior.testing.scenarios.environment import Stage
+from junior.testing.scenarios.environment import Environment
 from junior.testing.scenarios.thread import Thread
 
 SECRETS = {
@@ -41,10 +41,10 @@ SECRETS = {
 
 
 class Wakes:
-    """The scenario's resource is a new project, so nothing that an earlier scenario left hears its Events."""
+    """Makes a scenario's wakes. Its resource is a new project, so no earlier scenario's Watch or task hears it."""
 
-    def __init__(self, stage: Stage, thread: Thread, location: Location | None, provider: Entry) -> None:
-        self._stage, self._thread = stage, thread
+    def __init__(self, env: Environment, thread: Thread, location: Location | None, provider: Entry) -> None:
+        self._env, self._thread = env, thread
         self._destination = locations.as_destination(location) if location else None
         self._project = f"shop-{uuid.uuid4().hex[:12]}"
         self._resource = f"{'sentry' if provider == entries.SENTRY_WEBHOOK else 'github'}:acme/{self._project}"
@@ -82,7 +82,7 @@ class Wakes:
         asked = CreateDispatch(
             plugin="builds", idempotency_key=self._project, input=dispatch.input, destination=self._destination
         )
-        return self._stage.client(None).submit(DispatchAccepted, "/api/dispatches", asked).conversation_id
+        return self._env.client(None).submit(DispatchAccepted, "/api/dispatches", asked).conversation_id
 
     def event(self, event: ScenarioEvent) -> str | None:
         """Tell of a new issue. If there is an Event task, give the Conversation of its first run."""
@@ -101,7 +101,7 @@ class Wakes:
         asked = SendEvent(
             resource=resource, type="issue.created", idempotency_key=resource, summary="An issue was made.", text=title
         )
-        self._stage.client(None).submit(EventAccepted, "/api/events", asked)
+        self._env.client(None).submit(EventAccepted, "/api/events", asked)
 
     def _from_github(self, number: int, title: str) -> None:
         repository, issue = {"full_name": f"acme/{self._project}"}, {"number": number, "title": title}
@@ -117,7 +117,7 @@ class Wakes:
         self._deliver("sentry", body, {"Sentry-Hook-Resource": "issue", "Sentry-Hook-Signature": signature})
 
     def _deliver(self, provider: str, body: str, headers: dict[str, str]) -> None:
-        http = self._stage.client(None).http
+        http = self._env.client(None).http
         headers |= {"Content-Type": "application/json"}
         request = http.build_request("POST", f"/api/webhooks/{provider}", content=body, headers=headers)
         del request.headers["Authorization"]  # the signature alone must let it in
@@ -126,7 +126,7 @@ class Wakes:
 
     def _creator(self, order: ScenarioOrder) -> Client:
         self._thread.member(actor := order.actor or "pat")
-        return self._stage.client(actor)
+        return self._env.client(actor)
 
     def _first_run(self, order: ScenarioOrder, task_path: str) -> str:
         creator = self._creator(order)

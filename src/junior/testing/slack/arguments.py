@@ -14,20 +14,20 @@ _TS = re.compile(r"\d+\.\d{6}")
 
 
 async def read(http: web.Request, method: reference.Method) -> Json:
-    """The same values, whichever way they came."""
-    given: Json = dict(http.query)
+    """A call's typed arguments, whether they came in the query, a form or JSON."""
+    values: Json = dict(http.query)
     if http.content_type != "application/json":
-        given |= await http.post()
+        values |= await http.post()
     elif await http.read():
         if not method.takes_json:
             raise Malformed("invalid_arguments", "this method takes no JSON body")
-        given |= _decode("the body", await http.text(), dict)
-    given = {name: value for name, value in given.items() if value is not None and name != "token"}
-    if unknown := set(given) - method.required - method.optional:
+        values |= _decode("the body", await http.text(), dict)
+    values = {name: value for name, value in values.items() if value is not None and name != "token"}
+    if unknown := set(values) - method.required - method.optional:
         raise Malformed("invalid_arg_name", f"unknown arguments: {sorted(unknown)}")
-    if missing := {name for name in method.required if given.get(name, "") == ""}:
+    if missing := {name for name in method.required if values.get(name, "") == ""}:
         raise Malformed("invalid_arguments", f"missing arguments: {sorted(missing)}")
-    return {name: _typed(name, value) for name, value in given.items()}
+    return {name: _typed(name, value) for name, value in values.items()}
 
 
 def _typed(name: str, value: object) -> object:

@@ -27,13 +27,13 @@ _ALL_BLOCKS = 13_000
 _METADATA = 4_000
 
 
-def check_message(arguments: Json, most_text: int) -> None:
+def check_message(arguments: Json, max_characters: int) -> None:
     text, markdown, blocks = (arguments.get(name) for name in ("text", "markdown_text", "blocks"))
     if markdown and (text or blocks):
         raise Malformed("markdown_text_conflict", "markdown_text goes with neither text nor blocks")
     if not ((text or markdown or "").strip() or blocks or arguments.get("attachments")):
         raise Malformed("no_text", "the message is empty")
-    if len(text or "") > most_text or len(markdown or "") > MARKDOWN:
+    if len(text or "") > max_characters or len(markdown or "") > MARKDOWN:
         raise Malformed("msg_too_long", f"the text has {len(text or markdown or '')} characters")
     if len(arguments.get("attachments", [])) > _ATTACHMENTS:
         raise Malformed("too_many_attachments", f"there are over {_ATTACHMENTS} attachments")
@@ -55,9 +55,9 @@ def check_view(view: Json) -> None:
         raise Malformed("invalid_arguments", "a view with an input needs `submit`")
 
 
-def _check_blocks(blocks: list[Any], most: int) -> None:
-    if len(blocks) > most:
-        raise Malformed("invalid_blocks", f"there are over {most} blocks")
+def _check_blocks(blocks: list[Any], limit: int) -> None:
+    if len(blocks) > limit:
+        raise Malformed("invalid_blocks", f"there are over {limit} blocks")
     for block in blocks:
         if not isinstance(block, dict) or block.get("type") not in _BLOCK_TYPES:
             raise Malformed("invalid_blocks", f"{block!a:.200} is no block")
@@ -77,9 +77,9 @@ def _check_block(kind: str, block: Json) -> None:
         if not isinstance(text, dict) or not 0 < len(text.get("text", "")) <= _BLOCK_TEXT[kind]:
             raise Malformed("invalid_blocks", f"a {kind} needs a text object of 1 to {_BLOCK_TEXT[kind]} characters")
     if kind in _BLOCK_ITEMS:
-        name, most = _BLOCK_ITEMS[kind]
-        if (name in block or kind != "section") and not 0 < len(block.get(name, [])) <= most:
-            raise Malformed("invalid_blocks", f"a {kind} block takes 1 to {most} {name}")
+        name, limit = _BLOCK_ITEMS[kind]
+        if (name in block or kind != "section") and not 0 < len(block.get(name, [])) <= limit:
+            raise Malformed("invalid_blocks", f"a {kind} block takes 1 to {limit} {name}")
     if kind == "input":
         _check_label(block["label"], 2_000)
         _check_control(block["element"])
@@ -106,9 +106,9 @@ def _check_control(element: Json) -> None:
             _check_label(option["text"], 75)
 
 
-def _check_label(label: Json, most: int) -> None:
-    if label["type"] != "plain_text" or not 0 < len(label["text"]) <= most:
-        raise Malformed("invalid_blocks", f"{label!a:.200} is not plain text of 1 to {most} characters")
+def _check_label(label: Json, limit: int) -> None:
+    if label["type"] != "plain_text" or not 0 < len(label["text"]) <= limit:
+        raise Malformed("invalid_blocks", f"{label!a:.200} is not plain text of 1 to {limit} characters")
 
 
 def _check_metadata(metadata: Json) -> None:

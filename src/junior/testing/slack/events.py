@@ -11,8 +11,8 @@ from junior.testing.slack.workspace import APP, BOT, TEAM, Channel, Json, Post, 
 SIGNING_SECRET = "fake-signing-secret-7c2e91"
 
 
-def of(post: Post) -> list[Json]:
-    """What a new message causes. In a channel, a mention comes twice."""
+def for_post(post: Post) -> list[Json]:
+    """The events that a new message causes. In a channel, a mention comes twice."""
     if BOT.id not in post.channel.members:
         return []
     mentions = f"<@{BOT.id}>" in post.text and post.channel.kind != "im"
@@ -29,11 +29,11 @@ def app_mention(post: Post) -> Json:
 
 
 def changed(post: Post, previous: Json, ts: str) -> Json:
-    return _about(post, "message_changed", ts) | {"message": post.as_json(), "previous_message": previous}
+    return _message_event(post, "message_changed", ts) | {"message": post.as_json(), "previous_message": previous}
 
 
 def deleted(post: Post, ts: str) -> Json:
-    return _about(post, "message_deleted", ts) | {"deleted_ts": post.ts, "previous_message": post.as_json()}
+    return _message_event(post, "message_deleted", ts) | {"deleted_ts": post.ts, "previous_message": post.as_json()}
 
 
 def membership(kind: str, channel: Channel, user: User, ts: str) -> Json:
@@ -80,6 +80,6 @@ def signature(body: bytes, secret: str = SIGNING_SECRET, age: int = 0) -> dict[s
     return {"X-Slack-Request-Timestamp": timestamp, "X-Slack-Signature": f"v0={digest}"}
 
 
-def _about(post: Post, subtype: str, ts: str) -> Json:
+def _message_event(post: Post, subtype: str, ts: str) -> Json:
     place = {"channel": post.channel.id, "channel_type": post.channel.kind}
     return {"type": "message", "subtype": subtype, "hidden": True, "ts": ts, "event_ts": ts} | place

@@ -1,4 +1,4 @@
-"""What a test can have happen to one Web API call."""
+"""The faults that a test can inject into one Web API call."""
 
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -16,7 +16,7 @@ class Refuse:
 
 @dataclass(frozen=True)
 class RateLimit:
-    """429. The same call again within `retry_after` seconds is a fault."""
+    """429. The same call again within `retry_after` seconds fails the test."""
 
     retry_after: int = 1
 

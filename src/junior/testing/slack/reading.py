@@ -22,7 +22,7 @@ def user(workspace: Workspace, arguments: Json, scopes: Set[str]) -> Json:
 
 
 def user_by_email(workspace: Workspace, arguments: Json) -> Json:
-    """Only in the bot's own team, and never someone who is deactivated."""
+    """Find an active user of the bot's own team."""
     for found in _team(workspace):
         if not found.deleted and (found.email or "").lower() == arguments["email"].lower():
             return {"user": found.as_json(with_email=True)}
@@ -30,13 +30,13 @@ def user_by_email(workspace: Workspace, arguments: Json) -> Json:
 
 
 def users(workspace: Workspace, arguments: Json, scopes: Set[str], page_size: int) -> Json:
-    """With those who are deactivated."""
+    """List the team, deactivated users included."""
     found = {each.id: each.as_json(with_email="users:read.email" in scopes) for each in _team(workspace)}
-    return _page("members", found, arguments, page_size, usual=1000, most=1000)
+    return _page("members", found, arguments, page_size, default=1000, max_limit=1000)
 
 
 def channel(workspace: Workspace, channel_id: str) -> Channel:
-    """The bot cannot tell a private channel that it is not in from one that does not exist."""
+    """Find a channel. A private one that the bot is not in looks like one that does not exist."""
     found = workspace.channels.get(channel_id)
     if not found or not _is_visible(found):
         raise Refusal("channel_not_found")
@@ -52,7 +52,7 @@ def joined(workspace: Workspace, channel_id: str) -> Channel:
 
 def channels(workspace: Workspace, arguments: Json, scopes: Set[str], page_size: int) -> Json:
     shown = {each.id: each.as_json() for each in _listed(workspace, arguments, scopes)}
-    return _page("channels", shown, arguments, page_size, usual=100, most=999)
+    return _page("channels", shown, arguments, page_size, default=100, max_limit=999)
 
 
 def memberships(workspace: Workspace, arguments: Json, scopes: Set[str], page_size: int) -> Json:
@@ -64,7 +64,7 @@ def memberships(workspace: Workspace, arguments: Json, scopes: Set[str], page_si
         for each in _listed(workspace, arguments, scopes)
         if member in each.members
     }
-    return _page("channels", shown, arguments, page_size, usual=100, most=999)
+    return _page("channels", shown, arguments, page_size, default=100, max_limit=999)
 
 
 def _listed(workspace: Workspace, arguments: Json, scopes: Set[str]) -> list[Channel]:
@@ -80,25 +80,25 @@ def _listed(workspace: Workspace, arguments: Json, scopes: Set[str]) -> list[Cha
 
 def members(workspace: Workspace, arguments: Json, page_size: int) -> Json:
     found = channel(workspace, arguments["channel"]).members
-    return _page("members", {member: member for member in found}, arguments, page_size, usual=100, most=1000)
+    return _page("members", {member: member for member in found}, arguments, page_size, default=100, max_limit=1000)
 
 
 def history(workspace: Workspace, arguments: Json, page_size: int) -> Json:
-    """Newest first, without the replies in threads, unless a reply was also sent to the channel."""
+    """A channel's messages, newest first. A thread's reply is left out, unless it was sent to the channel too."""
     posts = [
         post
         for post in reversed(joined(workspace, arguments["channel"]).posts)
         if not post.thread_ts or post.fields.get("subtype") == "thread_broadcast"
     ]
-    return _page("messages", _in_range(posts, arguments), arguments, page_size, usual=100, most=999)
+    return _page("messages", _in_range(posts, arguments), arguments, page_size, default=100, max_limit=999)
 
 
 def replies(workspace: Workspace, arguments: Json, page_size: int) -> Json:
-    """Oldest first. The parent opens every page, whatever the range."""
+    """A thread's messages, oldest first. The parent opens every page, whatever the range."""
     found = joined(workspace, arguments["channel"])
     if not (thread := found.thread(arguments["ts"]) or [post for post in found.posts if post.ts == arguments["ts"]]):
         raise Refusal("thread_not_found")
-    page = _page("messages", _in_range(thread[1:], arguments), arguments, page_size, usual=1000, most=1000)
+    page = _page("messages", _in_range(thread[1:], arguments), arguments, page_size, default=1000, max_limit=1000)
     parent = thread[0].as_json(all_metadata=arguments.get("include_all_metadata", False))
     return page | {"messages": [parent, *page["messages"]]}
 
@@ -112,7 +112,7 @@ def _is_visible(found: Channel) -> bool:
 
 
 def _in_range(posts: list[Post], arguments: Json) -> Json:
-    oldest, latest = _moment(arguments, "oldest", "0"), _moment(arguments, "latest", "Infinity")
+    oldest, latest = _timestamp(arguments, "oldest", "0"), _timestamp(arguments, "latest", "Infinity")
     ends = (oldest, latest) if arguments.get("inclusive") else ()
     return {
         post.ts: post.as_json(all_metadata=arguments.get("include_all_metadata", False))
@@ -121,18 +121,18 @@ def _in_range(posts: list[Post], arguments: Json) -> Json:
     }
 
 
-def _moment(arguments: Json, name: str, otherwise: str) -> Decimal:
+def _timestamp(arguments: Json, name: str, default: str) -> Decimal:
     try:
-        return Decimal(arguments.get(name) or otherwise)
+        return Decimal(arguments.get(name) or default)
     except InvalidOperation:
         raise Malformed(f"invalid_ts_{name}", f"{arguments[name]!r} is no ts") from None
 
 
-def _page(name: str, items: Json, arguments: Json, page_size: int, *, usual: int, most: int) -> Json:
-    """A cursor names the item that is next, so a new message shifts no page."""
-    limit = arguments.get("limit", usual)
-    if not 0 < limit <= most:
-        raise Malformed("invalid_limit", f"the limit is from 1 to {most}")
+def _page(name: str, items: Json, arguments: Json, page_size: int, *, default: int, max_limit: int) -> Json:
+    """One page of `items`. A cursor names the item that is next, so a new message shifts no page."""
+    limit = arguments.get("limit", default)
+    if not 0 < limit <= max_limit:
+        raise Malformed("invalid_limit", f"the limit is from 1 to {max_limit}")
     cursors = [base64.b64encode(f"next:{key}".encode()).decode() for key in items]
     if (cursor := arguments.get("cursor")) and cursor not in cursors:
         raise Refusal("invalid_cursor")

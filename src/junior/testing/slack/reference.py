@@ -73,7 +73,7 @@ class Refusal(Exception):
 
 
 class Malformed(Refusal):
-    """A refusal that no correct caller meets, so it is also a fault."""
+    """A refusal that no correct caller meets, so it also fails the test."""
 
     def __init__(self, error: str, cause: str) -> None:
         super().__init__(error, detail=cause)

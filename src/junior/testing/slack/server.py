@@ -19,11 +19,11 @@ from junior.testing.slack.workspace import BOT, TEAM, Channel, File, Json, Post,
 
 T = TypeVar("T")
 
-_LARGEST_BODY = 64 * 2**20
+_MAX_BODY_BYTES = 64 * 2**20
 
 
 class FakeSlack:
-    """Serves while it is entered. Tests can share one in turn, with `reset`."""
+    """A Slack on loopback, while the context is entered. Tests can share one in turn, with `reset`."""
 
     origin: str
     workspace: Workspace
@@ -39,7 +39,7 @@ class FakeSlack:
         self._echoes: list[Future[None]] = []
 
     def __enter__(self) -> Self:
-        app = web.Application(client_max_size=_LARGEST_BODY)
+        app = web.Application(client_max_size=_MAX_BODY_BYTES)
         app.router.add_route("*", "/api/{method}", self._call)
         app.router.add_get("/files/{id}", self._download)
         app.router.add_post("/upload/{id}", self._upload)
@@ -81,11 +81,11 @@ class FakeSlack:
 
     def verify(self) -> None:
         """Fail if any call broke Slack's rules."""
-        if self.api.faults:
-            raise AssertionError("The fake Slack refused:\n" + "\n".join(self.api.faults))
+        if self.api.violations:
+            raise AssertionError("The fake Slack refused:\n" + "\n".join(self.api.violations))
 
     def script(self, method: str, *faults: Fault, when: str = "") -> None:
-        """Have these happen to the method's next calls, one each. With `when`, only to calls with that text."""
+        """Inject these into the method's next calls, one each. With `when`, only to calls with that text."""
         with self.api.lock:
             self.api.script += [(method, when, fault) for fault in faults]
         last = (fault.then if isinstance(fault, DropMetadata) else fault for fault in faults)
@@ -117,7 +117,7 @@ class FakeSlack:
         return post
 
     def announce(self, post: Post) -> None:
-        for event in events.of(post):
+        for event in events.for_post(post):
             self.send(event)
 
     def mention(
@@ -206,9 +206,9 @@ class FakeSlack:
         channel = self.workspace.channels.get(str(event.get("channel")))
         return events.callback(event, shared=bool(channel and channel.shared))
 
-    def _echo(self, happened: list[Json]) -> None:
+    def _echo(self, new_events: list[Json]) -> None:
         async def send() -> None:
-            for event in happened:
+            for event in new_events:
                 await self._deliver(self._callback(event), "events_api", 0)
 
         self._echoes.append(asyncio.run_coroutine_threadsafe(send(), self._loop))

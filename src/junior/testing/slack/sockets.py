@@ -13,12 +13,12 @@ class Sockets:
         self.opened = 0
         """How many connections there have been."""
         self.live: dict[web.WebSocketResponse, web.Request] = {}
-        """Those that may be sent an envelope, oldest first."""
+        """The connections that may be sent an envelope, oldest first."""
         self._tickets: set[str] = set()
         self._waiting: dict[str, tuple[web.WebSocketResponse, asyncio.Future[Json | None]]] = {}
 
     def new_url(self, origin: str) -> str:
-        """It opens one connection."""
+        """An address that opens one connection."""
         self._tickets.add(ticket := uuid.uuid4().hex)
         return f"{origin.replace('http', 'ws', 1)}/link?ticket={ticket}"
 
@@ -44,7 +44,7 @@ class Sockets:
         return socket
 
     async def send(self, kind: str, payload: Json, retry: int) -> Json | None:
-        """The acknowledgement, or None if the connection ends first."""
+        """Send an envelope. Gives its acknowledgement, or None if the connection ends first."""
         if not self.live:
             return None
         socket, envelope_id = list(self.live)[-1], str(uuid.uuid4())

@@ -42,7 +42,7 @@ class WebApi:
         self.errors: list[str] = []
         """Each `error` that a call was answered with."""
         self.downloads: list[str] = []
-        self.faults: list[str] = []
+        self.violations: list[str] = []
         self.script: list[tuple[str, str, Fault]] = []
         self.lock = threading.Lock()
         self._sockets, self._announce = sockets, announce
@@ -55,20 +55,20 @@ class WebApi:
                 raise Malformed("unknown_method", "the fake does not serve it")
             call = Call(name, await arguments.read(http, reference.METHODS[name]))
             if any(call == early and call.at < early.at + seconds for early, seconds in self._limited):
-                self.faults.append(f"{name} came again before its Retry-After had passed")
+                self.violations.append(f"{name} came again before its Retry-After had passed")
             self.calls.append(call)
             if self.down:
-                return await self._suffer(Status(), call, http)
+                return await self._respond(Status(), call, http)
             self._check_token(name, http)
             self._check_scope(call)
-            return await self._suffer(self._next_fault(call), call, http)
+            return await self._respond(self._next_fault(call), call, http)
         except Refusal as refusal:
             self.errors.append(str(refusal))
             if isinstance(refusal, Malformed):
-                self.faults.append(f"{name}: {refusal}: {refusal.body['detail']}")
+                self.violations.append(f"{name}: {refusal}: {refusal.body['detail']}")
             return self._json(refusal.body)
         except (KeyError, TypeError, AttributeError) as error:
-            self.faults.append(f"{name}: an argument has the wrong shape: {error!r}")
+            self.violations.append(f"{name}: an argument has the wrong shape: {error!r}")
             return self._json({"ok": False, "error": "invalid_arguments"})
 
     async def download(self, http: web.Request) -> web.Response:
@@ -81,14 +81,14 @@ class WebApi:
         return web.Response(body=file.content, content_type=file.mimetype)
 
     async def upload(self, http: web.Request) -> web.Response:
-        """A script can give it a `Status`, as the method `upload`."""
+        """Receive a file's bytes. To fail that, script a `Status` for the method `upload`."""
         if not (file := self.workspace.uploads.get(http.match_info["id"])):
             raise web.HTTPNotFound
         body = await http.read()
         if isinstance(fault := self._next_fault(Call("upload", {"filename": file.name})), Status):
             return web.Response(status=fault.status)
         if len(body) != file.size:
-            self.faults.append(f"An upload of {len(body)} bytes was announced as {file.size}")
+            self.violations.append(f"An upload of {len(body)} bytes was announced as {file.size}")
             raise web.HTTPBadRequest
         file.content = body
         return web.Response(text=f"OK - {len(body)}")
@@ -114,7 +114,7 @@ class WebApi:
                     return self.script.pop(index)[2]
         return None
 
-    async def _suffer(self, fault: Fault, call: Call, http: web.Request) -> web.Response:
+    async def _respond(self, fault: Fault, call: Call, http: web.Request) -> web.Response:
         if isinstance(fault, Refuse | Status | HangUp) and fault.stored:
             self._perform(call)
         match fault:
@@ -134,58 +134,58 @@ class WebApi:
                 return web.Response()
             case DropMetadata():
                 kept = {name: value for name, value in call.arguments.items() if name != "metadata"}
-                return await self._suffer(fault.then, Call(call.method, kept), http)
+                return await self._respond(fault.then, Call(call.method, kept), http)
             case Hold():
                 response = self._perform(call) if fault.stored else None
-                await gates.stand_at(fault)
+                await gates.wait_at(fault)
                 return self._perform(call) if response is None else response
 
     def _perform(self, call: Call) -> web.Response:
-        workspace, given, size = self.workspace, call.arguments, self.page_size
+        workspace, params, size = self.workspace, call.arguments, self.page_size
         methods: dict[str, Callable[[], Json]] = {
             "apps.connections.open": lambda: {"url": self._sockets.new_url(workspace.origin)},
             "auth.test": lambda: reading.identity(workspace),
-            "chat.delete": lambda: self._delete(given),
-            "chat.postEphemeral": lambda: writing.post_ephemeral(workspace, given),
-            "chat.postMessage": lambda: self._post(given),
-            "chat.update": lambda: self._update(given),
-            "conversations.history": lambda: reading.history(workspace, given, size),
-            "conversations.info": lambda: {"channel": reading.channel(workspace, given["channel"]).as_json()},
-            "conversations.list": lambda: reading.channels(workspace, given, self.scopes, size),
-            "conversations.members": lambda: reading.members(workspace, given, size),
-            "conversations.replies": lambda: reading.replies(workspace, given, size),
-            "files.completeUploadExternal": lambda: self._share(given),
-            "files.getUploadURLExternal": lambda: writing.begin_upload(workspace, given),
-            "reactions.add": lambda: writing.add_reaction(workspace, given),
-            "reactions.remove": lambda: writing.remove_reaction(workspace, given),
-            "users.conversations": lambda: reading.memberships(workspace, given, self.scopes, size),
-            "users.info": lambda: reading.user(workspace, given, self.scopes),
-            "users.list": lambda: reading.users(workspace, given, self.scopes, size),
-            "users.lookupByEmail": lambda: reading.user_by_email(workspace, given),
-            "views.open": lambda: writing.open_view(workspace, given),
+            "chat.delete": lambda: self._delete(params),
+            "chat.postEphemeral": lambda: writing.post_ephemeral(workspace, params),
+            "chat.postMessage": lambda: self._post(params),
+            "chat.update": lambda: self._update(params),
+            "conversations.history": lambda: reading.history(workspace, params, size),
+            "conversations.info": lambda: {"channel": reading.channel(workspace, params["channel"]).as_json()},
+            "conversations.list": lambda: reading.channels(workspace, params, self.scopes, size),
+            "conversations.members": lambda: reading.members(workspace, params, size),
+            "conversations.replies": lambda: reading.replies(workspace, params, size),
+            "files.completeUploadExternal": lambda: self._share(params),
+            "files.getUploadURLExternal": lambda: writing.begin_upload(workspace, params),
+            "reactions.add": lambda: writing.add_reaction(workspace, params),
+            "reactions.remove": lambda: writing.remove_reaction(workspace, params),
+            "users.conversations": lambda: reading.memberships(workspace, params, self.scopes, size),
+            "users.info": lambda: reading.user(workspace, params, self.scopes),
+            "users.list": lambda: reading.users(workspace, params, self.scopes, size),
+            "users.lookupByEmail": lambda: reading.user_by_email(workspace, params),
+            "views.open": lambda: writing.open_view(workspace, params),
         }
         return self._json({"ok": True} | methods[call.method]())
 
-    def _post(self, given: Json) -> Json:
-        post = writing.post(self.workspace, given)
-        self._announce(events.of(post))
+    def _post(self, params: Json) -> Json:
+        post = writing.post(self.workspace, params)
+        self._announce(events.for_post(post))
         return _receipt(post)
 
-    def _update(self, given: Json) -> Json:
-        before = reading.channel(self.workspace, given["channel"]).find(given["ts"])
+    def _update(self, params: Json) -> Json:
+        before = reading.channel(self.workspace, params["channel"]).find(params["ts"])
         previous = before.as_json() if before else {}
-        post = writing.update(self.workspace, given)
+        post = writing.update(self.workspace, params)
         self._announce([events.changed(post, previous, self.workspace.next_ts())])
         return _receipt(post) | {"text": post.text}
 
-    def _delete(self, given: Json) -> Json:
-        post = writing.delete(self.workspace, given)
+    def _delete(self, params: Json) -> Json:
+        post = writing.delete(self.workspace, params)
         self._announce([events.deleted(post, self.workspace.next_ts())])
         return {"channel": post.channel.id, "ts": post.ts}
 
-    def _share(self, given: Json) -> Json:
-        files, post = writing.complete_upload(self.workspace, given)
-        self._announce(events.of(post) if post else [])
+    def _share(self, params: Json) -> Json:
+        files, post = writing.complete_upload(self.workspace, params)
+        self._announce(events.for_post(post) if post else [])
         return {"files": [file.as_json() for file in files]}
 
     def _json(self, body: Json) -> web.Response:

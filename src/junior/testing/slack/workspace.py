@@ -16,7 +16,7 @@ _BARE_URL = re.compile(r"(<[^<>]*>|```.*?```|`[^`\n]*`)|https?://[^\s<>]*[^\s<>.
 
 
 def new_id(letter: str) -> str:
-    """Never used before, so that a Junior which tests share remembers nothing about it."""
+    """A Slack id that was never used, so that a Junior which tests share remembers nothing about it."""
     return letter + uuid.uuid4().hex[:10].upper()
 
 
@@ -72,7 +72,7 @@ class File:
     mimetype: str
     url: str
     size: int
-    """What Slack says of it, true or not."""
+    """The size that Slack reports, true or not."""
 
     def as_json(self) -> Json:
         facts = {"id": self.id, "name": self.name, "title": self.name, "mimetype": self.mimetype, "size": self.size}
@@ -94,7 +94,7 @@ class Post:
     files: list[File] = field(default_factory=list)
     metadata: Json | None = None
     reactions: set[str] = field(default_factory=set)
-    """The bot's."""
+    """The names of the bot's reactions."""
 
     @property
     def root_ts(self) -> str:
@@ -162,7 +162,7 @@ class Channel:
 
 
 class Workspace:
-    """It starts with the bot, and with `pat` and `sam`, whose addresses are at example.com."""
+    """One Slack team. It starts with the bot, and with `pat` and `sam`, whose addresses are at example.com."""
 
     pat: User
     sam: User
@@ -177,7 +177,7 @@ class Workspace:
         self.channels: dict[str, Channel] = {}
         self.files: dict[str, File] = {}
         self.uploads: dict[str, File] = {}
-        """Begun, and not completed."""
+        """The uploads that are begun, and not completed."""
         self.ephemerals = []
         self.deleted: list[Post] = []
         """The posts that the bot has deleted."""
@@ -205,7 +205,7 @@ class Workspace:
         return self.add_channel(user.name, kind="im", members=[BOT.id, user.id])
 
     def dm(self, user: User) -> Channel:
-        """The one that a post to their id goes to."""
+        """The direct message channel that a post to the user's id goes to."""
         theirs = (each for each in self.channels.values() if each.kind == "im" and user.id in each.members)
         return next(theirs, None) or self.add_dm(user)
 
@@ -222,7 +222,7 @@ class Workspace:
         files: list[File] | None = None,
         **fields: object,
     ) -> Post:
-        """At the top of a channel, or in the thread of a post. It is from `pat`, unless `user` says."""
+        """Add a post to a channel, or to the thread of a post. The default `user` is `pat`."""
         channel, thread_ts = (where.channel, where.root_ts) if isinstance(where, Post) else (where, None)
         with self._lock:
             post = Post(channel, self.next_ts(), user or self.pat, text, thread_ts, fields, files or [])

@@ -11,7 +11,7 @@ def post(workspace: Workspace, arguments: Json) -> Post:
     content.check_message(arguments, content.POSTED_TEXT)
     user = workspace.users.get(arguments["channel"])
     where = workspace.dm(user) if user else _place(workspace, arguments["channel"], arguments.get("thread_ts"))
-    posted = workspace.add_post(where, _text(arguments), BOT, **_rich(arguments))
+    posted = workspace.add_post(where, _text(arguments), BOT, **_rich_fields(arguments))
     posted.metadata = arguments.get("metadata")
     return posted
 
@@ -23,7 +23,7 @@ def update(workspace: Workspace, arguments: Json) -> Post:
         raise Refusal("cant_update_message")
     found.text = _text(arguments)
     found.fields.pop("blocks", None)
-    found.fields |= _rich(arguments) | {"edited": {"user": BOT.id, "ts": workspace.next_ts()}}
+    found.fields |= _rich_fields(arguments) | {"edited": {"user": BOT.id, "ts": workspace.next_ts()}}
     found.metadata = arguments.get("metadata", found.metadata)
     return found
 
@@ -39,14 +39,14 @@ def delete(workspace: Workspace, arguments: Json) -> Post:
 
 def post_ephemeral(workspace: Workspace, arguments: Json) -> Json:
     content.check_message(arguments, content.POSTED_TEXT)
-    if arguments["user"] not in _open(workspace, arguments["channel"]).members:
+    if arguments["user"] not in _writable_channel(workspace, arguments["channel"]).members:
         raise Refusal("user_not_in_channel")
     workspace.ephemerals.append(arguments)
     return {"message_ts": workspace.next_ts()}
 
 
 def add_reaction(workspace: Workspace, arguments: Json) -> Json:
-    found = _message(_open(workspace, arguments["channel"]), arguments["timestamp"])
+    found = _message(_writable_channel(workspace, arguments["channel"]), arguments["timestamp"])
     if arguments["name"] in found.reactions:
         raise Refusal("already_reacted")
     found.reactions = found.reactions | {arguments["name"]}
@@ -100,7 +100,7 @@ def complete_upload(workspace: Workspace, arguments: Json) -> tuple[list[File], 
     return files, workspace.add_post(where, arguments.get("initial_comment", ""), BOT, files) if where else None
 
 
-def _open(workspace: Workspace, channel_id: str) -> Channel:
+def _writable_channel(workspace: Workspace, channel_id: str) -> Channel:
     channel = reading.joined(workspace, channel_id)
     if channel.archived:
         raise Refusal("is_archived")
@@ -108,8 +108,8 @@ def _open(workspace: Workspace, channel_id: str) -> Channel:
 
 
 def _place(workspace: Workspace, channel_id: str, thread_ts: str | None) -> Channel | Post:
-    """Slack refuses no `thread_ts`: with one that names nothing, the post lands at the top of the channel."""
-    channel = _open(workspace, channel_id)
+    """Where a post goes. With a `thread_ts` that names nothing, Slack puts it at the top of the channel."""
+    channel = _writable_channel(workspace, channel_id)
     thread = channel.thread(thread_ts or "")
     return thread[0] if thread else channel.find(thread_ts or "") or channel
 
@@ -124,5 +124,5 @@ def _text(arguments: Json) -> str:
     return str(arguments.get("text") or arguments.get("markdown_text", ""))
 
 
-def _rich(arguments: Json) -> Json:
+def _rich_fields(arguments: Json) -> Json:
     return {name: arguments[name] for name in ("blocks", "attachments") if arguments.get(name)}
