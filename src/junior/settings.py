@@ -145,8 +145,8 @@ def _dotenv(path: Path) -> dict[str, str]:
         lines = list(parse_stream(io.StringIO(plain_files.read(path)))) if path.is_file() else []
         for line in lines:
             _check(line)
-    except plain_files.Fault as fault:
-        raise SetupError(fault.of(path)) from None
+    except plain_files.FileError as fault:
+        raise SetupError(fault.describe(path)) from None
     return {line.key.upper(): line.value for line in lines if line.key and line.value}
 
 
@@ -155,8 +155,8 @@ def _check(line: Binding) -> None:
     text = line.original.string
     number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
     if line.error or (line.key and line.value is None):
-        raise plain_files.Fault("expected NAME=value", number)
+        raise plain_files.FileError("expected NAME=value", number)
     if line.key and not _NAME.fullmatch(line.key):
-        raise plain_files.Fault("a name is ASCII letters, digits and `_`: type this one again", number)
+        raise plain_files.FileError("a name is ASCII letters, digits and `_`: type this one again", number)
     if line.key and _CURLY.match(text.partition("=")[2]):
-        raise plain_files.Fault("the value is in curly quotes: use straight ones", number)
+        raise plain_files.FileError("the value is in curly quotes: use straight ones", number)

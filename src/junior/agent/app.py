@@ -45,8 +45,8 @@ def _prose(folder: Path, name: str) -> str:
         return ""
     try:
         return plain_files.read(path).strip()
-    except plain_files.Fault as fault:
-        raise SetupError(fault.of(path)) from None
+    except plain_files.FileError as fault:
+        raise SetupError(fault.describe(path)) from None
 
 
 def _tools(folder: Path | None) -> tuple[Tool, ...]:

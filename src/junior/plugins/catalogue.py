@@ -11,7 +11,7 @@ from junior.contract import PluginManifest
 from junior.errors import SetupError
 from junior.plugins import manifests, skills
 from junior.security import secrets
-from junior.text.plain_files import Fault
+from junior.text.plain_files import FileError
 
 T = TypeVar("T", Skill, PluginManifest)
 
@@ -56,7 +56,7 @@ def _folders(owner: Path, name: str, faults: list[str]) -> list[Path]:
 def _read_each(
     folders: Sequence[Path],
     file_names: Sequence[str],
-    read: Callable[[Path], tuple[T, list[Fault]]],
+    read: Callable[[Path], tuple[T, list[FileError]]],
     faults: list[str],
     notes: list[str],
 ) -> dict[str, T]:
@@ -68,12 +68,12 @@ def _read_each(
             path = next(filter(None, (app.find(folder, name) for name in file_names)), path)
             item, remarks = read(path)
             if item.name in kept:
-                raise Fault(f"the name {item.name} is taken by {kept[item.name][0]}")
-        except Fault as fault:
-            faults.append(fault.of(path))
+                raise FileError(f"the name {item.name} is taken by {kept[item.name][0]}")
+        except FileError as fault:
+            faults.append(fault.describe(path))
         except (SetupError, OSError) as error:
             faults.append(str(error))
         else:
             kept[item.name] = path, item
-            notes += [remark.of(path) for remark in remarks]
+            notes += [remark.describe(path) for remark in remarks]
     return {name: kept[name][1] for name in sorted(kept)}

@@ -9,7 +9,7 @@ from junior.agent.tool import ToolError
 from junior.contract import BearerCredentials, GithubAppCredentials, HttpMcp, PluginManifest
 from junior.contract.base import Contract
 from junior.text import plain_files, yaml_files
-from junior.text.plain_files import Fault
+from junior.text.plain_files import FileError
 
 _MOST_KIB = 64
 IDLE = {
@@ -35,8 +35,8 @@ class MissingSettingError(ToolError):
         super().__init__(f"The {plugin.name} plugin is not set up: an operator must set {', '.join(names)}")
 
 
-def read(path: Path) -> tuple[PluginManifest, list[Fault]]:
-    """The manifest, and what its author should know though it loads. Raises `Fault`."""
+def read(path: Path) -> tuple[PluginManifest, list[FileError]]:
+    """The manifest, and what its author should know though it loads. Raises `FileError`."""
     document = yaml_files.read_plain(plain_files.read(path, _MOST_KIB), "credentials", "oauth", "mcp")
     if isinstance(document.value, dict) and isinstance(declared := document.value.get("env-vars"), dict):
         declared |= {name: {} for name, value in declared.items() if value is None}  # `NAME:` alone has no default
@@ -46,7 +46,7 @@ def read(path: Path) -> tuple[PluginManifest, list[Fault]]:
     if plugin.oauth and not isinstance(plugin.credentials or plugin.mcp, BearerCredentials | HttpMcp):
         raise document.fault(["oauth"], "oauth: this needs `credentials` of the type oauth-bearer, or `mcp.url` alone")
     idle = [".".join(place) for place, _ in _values(plugin) if place[-1] in IDLE]
-    return plugin, [Fault(f"read, but not acted on: {', '.join(idle)}")] if idle else []
+    return plugin, [FileError(f"read, but not acted on: {', '.join(idle)}")] if idle else []
 
 
 def setting(plugin: PluginManifest, name: str) -> str | None:

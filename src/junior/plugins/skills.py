@@ -6,7 +6,7 @@ from pathlib import Path
 from junior.agent.calls import execution
 from junior.agent.prompt.skills import NAME, Skill
 from junior.text import plain_files, yaml_files
-from junior.text.plain_files import Fault
+from junior.text.plain_files import FileError
 from junior.text.yaml_files import Document
 
 _HEAD_CHARACTERS = 16_000
@@ -14,8 +14,8 @@ _LONGEST = {"name": 64, "description": 1024}
 _FENCE = re.compile(r"^---[^\S\n]*$", re.MULTILINE)
 
 
-def read(path: Path) -> tuple[Skill, list[Fault]]:
-    """The skill, and what its author should know though it loads. Raises `Fault`."""
+def read(path: Path) -> tuple[Skill, list[FileError]]:
+    """The skill, and what its author should know though it loads. Raises `FileError`."""
     head, body = _split(plain_files.read(path))
     front = yaml_files.read_plain(head)
     name = _field(front, "name").lower()
@@ -25,10 +25,10 @@ def read(path: Path) -> tuple[Skill, list[Fault]]:
     if name != path.parent.name.lower():
         notes.append(front.fault(["name"], f"the skill is {name}, so its folder should have that name"))
     if idle := [key for key in front.keys if key not in _LONGEST]:
-        notes.append(Fault(f"read, but not acted on: {', '.join(idle)}"))
+        notes.append(FileError(f"read, but not acted on: {', '.join(idle)}"))
     if len(body) > execution.MAX_RESULT_CHARACTERS:
         notes.append(
-            Fault(f"only {execution.MAX_RESULT_CHARACTERS:,} characters are loaded: move the rest to other files")
+            FileError(f"only {execution.MAX_RESULT_CHARACTERS:,} characters are loaded: move the rest to other files")
         )
     return Skill(name, _field(front, "description"), body, path.parent.resolve()), notes
 
@@ -37,10 +37,10 @@ def _split(text: str) -> tuple[str, str]:
     """The front matter, on the lines that it has in the file, and the body."""
     opening = _FENCE.search(text)
     if not opening or text[: opening.start()].strip():
-        raise Fault("it must start with `---`, then `name` and `description`, then `---`", 1)
+        raise FileError("it must start with `---`, then `name` and `description`, then `---`", 1)
     closing = _FENCE.search(text, opening.end())
     if not closing or closing.start() > _HEAD_CHARACTERS:
-        raise Fault(f"the front matter needs a closing `---`, within {_HEAD_CHARACTERS:,} characters", 1)
+        raise FileError(f"the front matter needs a closing `---`, within {_HEAD_CHARACTERS:,} characters", 1)
     above = "\n" * text.count("\n", 0, opening.start())
     return f"{above}---{text[opening.end() : closing.start()]}", text[closing.end() :].strip()
 

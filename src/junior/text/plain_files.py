@@ -3,30 +3,30 @@
 from pathlib import Path
 
 
-class Fault(Exception):
+class FileError(Exception):
     """Something is wrong with a file, at that line if one is given."""
 
     def __init__(self, cause: str, line: int | None = None) -> None:
         super().__init__(cause)
         self.line = line
 
-    def of(self, path: Path) -> str:
+    def describe(self, path: Path) -> str:
         return f"{path}, line {self.line}: {self}" if self.line else f"{path}: {self}"
 
 
 def read(path: Path, most_kib: int = 1024) -> str:
-    """Without a BOM, and with LF at the end of each line. Raises `Fault`."""
+    """Without a BOM, and with LF at the end of each line. Raises `FileError`."""
     try:
         if not path.is_file():
-            raise Fault("there is no such file")
+            raise FileError("there is no such file")
         if path.stat().st_size > most_kib * 1024:
-            raise Fault(f"it is over {most_kib // 1024} MiB" if most_kib >= 1024 else f"it is over {most_kib} KiB")
+            raise FileError(f"it is over {most_kib // 1024} MiB" if most_kib >= 1024 else f"it is over {most_kib} KiB")
         text = path.read_text("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise Fault(f"save it as UTF-8 ({error})", line) from None
+        raise FileError(f"save it as UTF-8 ({error})", line) from None
     except OSError as error:
-        raise Fault(f"it cannot be read: {error.strerror}") from None
+        raise FileError(f"it cannot be read: {error.strerror}") from None
     if "\0" in text:  # as UTF-16 without a BOM has
-        raise Fault("save it as UTF-8, with no NUL character", text.count("\n", 0, text.index("\0")) + 1)
+        raise FileError("save it as UTF-8, with no NUL character", text.count("\n", 0, text.index("\0")) + 1)
     return text

@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 
 from junior.contract import wire
 from junior.contract.base import storable
-from junior.text.plain_files import Fault
+from junior.text.plain_files import FileError
 
 T = TypeVar("T")
 Place = Sequence[str | int]
@@ -44,7 +44,7 @@ class Document:
     def keys(self) -> list[str]:
         return [key.value for key, _ in _pairs(self.root)]
 
-    def fault(self, place: Place, cause: str) -> Fault:
+    def fault(self, place: Place, cause: str) -> FileError:
         return _at(_find(self.root, place)[0], cause)
 
     def parse(self, shape: type[T], whole: str) -> T:
@@ -56,7 +56,7 @@ class Document:
 
 
 def read(text: str) -> Document:
-    """Raises `Fault`, as all that follows does."""
+    """Raises `FileError`, as all that follows does."""
     return _read(text, yaml.SafeLoader, lambda root: None)
 
 
@@ -84,7 +84,7 @@ def _read(text: str, loader: type[yaml.SafeLoader], prepare: Callable[[yaml.Node
     try:
         root = yaml.compose(text, loader)
         if root is None:
-            raise Fault("it is empty")
+            raise FileError("it is empty")
         prepare(root)
         for count, node in enumerate(_nodes(root, 0)):
             if count > _MOST_VALUES:
@@ -93,18 +93,18 @@ def _read(text: str, loader: type[yaml.SafeLoader], prepare: Callable[[yaml.Node
         return Document(loader("").construct_document(root), root)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise Fault(f"{error.problem}{_hint(text, error, line)}", line) from None
+        raise FileError(f"{error.problem}{_hint(text, error, line)}", line) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
-        raise Fault(f"YAML does not allow the character U+{ord(text[error.position]):04X}", line) from None
+        raise FileError(f"YAML does not allow the character U+{ord(text[error.position]):04X}", line) from None
     except RecursionError:
-        raise Fault(f"it is nested more than {_MOST_DEPTH} deep") from None
+        raise FileError(f"it is nested more than {_MOST_DEPTH} deep") from None
     except (ValueError, KeyError, AttributeError) as error:  # from a tag, such as `!!int` or `!!bool`
-        raise Fault(f"a value does not fit its tag: {error}") from None
+        raise FileError(f"a value does not fit its tag: {error}") from None
 
 
-def _at(node: yaml.Node, cause: str) -> Fault:
-    return Fault(cause, node.start_mark.line + 1)
+def _at(node: yaml.Node, cause: str) -> FileError:
+    return FileError(cause, node.start_mark.line + 1)
 
 
 def _hint(text: str, error: yaml.MarkedYAMLError, line: int) -> str:
@@ -142,7 +142,7 @@ def _check_node(node: yaml.Node) -> None:
             seen.add(key.value)
 
 
-def _likeliest(root: yaml.Node, error: ValidationError, whole: str) -> Fault:
+def _likeliest(root: yaml.Node, error: ValidationError, whole: str) -> FileError:
     """Every member of a union complains. The one that was meant got furthest into the value."""
 
     def reach(fault: ErrorDetails) -> tuple[int, bool, bool]:

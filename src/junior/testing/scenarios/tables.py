@@ -63,8 +63,8 @@ def load(path: Path) -> ScenarioTable:
         table = document.parse(ScenarioTable, "the table")
         for place, cause in _table_errors(table):
             raise document.fault(place, cause)
-    except plain_files.Fault as fault:
-        raise TableError(fault.of(path)) from None
+    except plain_files.FileError as fault:
+        raise TableError(fault.describe(path)) from None
     return table
 
 
