@@ -52,7 +52,9 @@ def every_part(text):
         details=[text(), text()],
         text=text(),
     )
-    orders = [contract.Order(instructions=text(), created_by=text(), watch_id=watch) for watch in (None, "w_1")]
+    orders = [
+        contract.TaskInstructions(instructions=text(), created_by=text(), watch_id=watch) for watch in (None, "w_1")
+    ]
     task = contract.TaskInput(type="task", text=text(), about=text(), orders=orders, details=[text()], events=[event])
     outcome = contract.ToolOutcomeInput(type="tool_outcome", turn_id="t_1", call_id="a", status="failed", text=text())
     result = contract.AgentResultInput(

@@ -7,9 +7,9 @@ from junior.contract import (
     DispatchAccepted,
     DispatchRecord,
     InboundMessage,
-    Order,
     PluginDispatchSource,
     TaskInput,
+    TaskInstructions,
 )
 from junior.store import access
 from junior.store.access import Caller
@@ -39,7 +39,10 @@ def admit(
     destinations.start_conversation(session, record.conversation_id, place, None, asked.input)
     source = PluginDispatchSource(kind="plugin_dispatch", plugin=asked.plugin, dispatch_id=record.dispatch_id)
     task_input = TaskInput(
-        type="task", text=asked.input, about=f"plugin:{asked.plugin}", orders=[Order(instructions=asked.input)]
+        type="task",
+        text=asked.input,
+        about=f"plugin:{asked.plugin}",
+        orders=[TaskInstructions(instructions=asked.input)],
     )
     mailbox.admit(session, record.conversation_id, InboundMessage(source=source, input=task_input))
     return DispatchAccepted(dispatch_id=record.dispatch_id, conversation_id=record.conversation_id)

@@ -6,7 +6,15 @@ import structlog
 
 from junior.automations import resources
 from junior.automations.tasks import runs
-from junior.contract import Event, EventRecord, InboundMessage, Order, ResourceEventSource, TaskInput, WatchRecord
+from junior.contract import (
+    Event,
+    EventRecord,
+    InboundMessage,
+    ResourceEventSource,
+    TaskInput,
+    TaskInstructions,
+    WatchRecord,
+)
 from junior.store.automations import by_key, tasks, watches
 from junior.store.conversations import conversations, mailbox
 from junior.store.db import formats, ids, rows
@@ -50,7 +58,7 @@ def _wake(session: Session, conversation_id: str, matched: list[WatchRecord], ev
     if not (matched := [watch for watch in matched if rows.get(session, WatchRecord, watch.watch_id)]):
         return
     orders = [
-        Order(
+        TaskInstructions(
             instructions=watch.instructions,
             created_by=runs.creator_label(session, watch.creator_id),
             watch_id=watch.watch_id,

@@ -293,17 +293,6 @@ class OauthClient(Contract):
     """The MCP server that they are for."""
 
 
-class Order(Contract):
-    """Instructions, and who gave them."""
-
-    instructions: StrictStr
-    """What the agent is to do."""
-    created_by: StrictStr | None = None
-    """Their name, and their Slack mention if they have one."""
-    watch_id: Id | None = None
-    """The Watch that holds them, if one does."""
-
-
 OutcomeStatus = TypeAliasType("OutcomeStatus", Literal["completed", "failed", "refused", "expired"])
 """What became of a tool call that waited."""
 
@@ -813,6 +802,17 @@ class StoredNote(Contract):
     conversation_id: ConversationId
     seq: Annotated[Integer, Field(ge=1)]
     """Its place in the event stream."""
+
+
+class TaskInstructions(Contract):
+    """Instructions, and who gave them."""
+
+    instructions: StrictStr
+    """What the agent is to do."""
+    created_by: StrictStr | None = None
+    """Their name, and their Slack mention if they have one."""
+    watch_id: Id | None = None
+    """The Watch that holds them, if one does."""
 
 
 TaskStatus = TypeAliasType("TaskStatus", Literal["active", "paused", "finished"])
@@ -2284,7 +2284,7 @@ class TaskInput(Contract):
     """Its Message, in prose."""
     about: StrictStr
     """The resource, the task or the plugin."""
-    orders: list[Order]
+    orders: list[TaskInstructions]
     """One, or one for each Watch."""
     details: list[StrictStr] | None = None
     """Facts of the run, each as `name: value`."""
@@ -3475,7 +3475,6 @@ __all__ = [
     "OauthClient",
     "OauthTokens",
     "OnceSchedule",
-    "Order",
     "OutcomeStatus",
     "OutsideBody",
     "OutsideExchange",
@@ -3585,6 +3584,7 @@ __all__ = [
     "StreamEvent",
     "StreamEventRecord",
     "TaskInput",
+    "TaskInstructions",
     "TaskRecord",
     "TaskRun",
     "TaskRunPage",

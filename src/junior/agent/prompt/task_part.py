@@ -2,7 +2,7 @@
 
 import re
 
-from junior.contract import Event, Order, TaskInput
+from junior.contract import Event, TaskInput, TaskInstructions
 from junior.security import secrets
 from junior.text import tags
 
@@ -20,7 +20,7 @@ def for_task(task: TaskInput) -> str:
     return tags.markup("task", _lines(*body), about=task.about, event=types or None)
 
 
-def _order(order: Order) -> str:
+def _order(order: TaskInstructions) -> str:
     facts = _lines(_fact("created-by", order.created_by), _fact("instructions", order.instructions))
     return tags.markup("watch", facts, id=order.watch_id) if order.watch_id else facts
 

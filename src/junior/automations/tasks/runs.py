@@ -14,10 +14,10 @@ from junior.contract import (
     EventTaskSource,
     HeldEventRecord,
     InboundMessage,
-    Order,
     ScheduledTaskSource,
     Source,
     TaskInput,
+    TaskInstructions,
     TaskRecord,
     TaskRun,
     TaskRunPage,
@@ -159,8 +159,8 @@ def _start_held(session: Session, task: TaskRecord) -> None:
     _start(session, task, task.creator_id, ids.new("c"), EventTaskSource(kind="event_task", task_id=task.task_id), job)
 
 
-def _instructions(session: Session, task: TaskRecord) -> Order:
-    return Order(instructions=task.instructions, created_by=creator_label(session, task.creator_id))
+def _instructions(session: Session, task: TaskRecord) -> TaskInstructions:
+    return TaskInstructions(instructions=task.instructions, created_by=creator_label(session, task.creator_id))
 
 
 def _start(
