@@ -1,4 +1,4 @@
-"""The `junior` command."""
+"""The `junior` command. `commands` declares every command and its flags, and names the module that carries it out."""
 
 import gc
 import sys

@@ -151,17 +151,17 @@ def retention(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count what has expired, and remove nothing.")] = False,
 ) -> None:
     """Remove the content that has expired. A worker does this daily."""
-    from junior_cli import retention as removal
+    from junior_cli import retention
 
-    raise typer.Exit(removal.expire(dry_run=dry_run))
+    raise typer.Exit(retention.expire(dry_run=dry_run))
 
 
 @app.command()
 def purge(conversation: Annotated[str, typer.Argument(metavar="ID", help="The root, or any child.")]) -> None:
     """Erase the content of one Conversation tree, for good."""
-    from junior_cli import retention as removal
+    from junior_cli import retention
 
-    removal.erase(conversation)
+    retention.erase(conversation)
 
 
 @app.command()

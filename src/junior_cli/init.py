@@ -15,25 +15,25 @@ def run(folder: Path) -> None:
     for source in sorted(_STARTER.rglob("*")):
         name = source.relative_to(_STARTER)
         if source.is_file() and "__pycache__" not in name.parts:
-            print(_copy(source, _place(folder, tables / name.name if name.parts[0] == "scenarios" else name)))
-    going_there = [] if folder == Path() else [f"cd {shlex.quote(str(folder))}"]
+            print(_copy(source, _target_path(folder, tables / name.name if name.parts[0] == "scenarios" else name)))
+    change_folder = [] if folder == Path() else [f"cd {shlex.quote(str(folder))}"]
     steps = {} if (folder / ".env").exists() else {"cp .env.example .env": "then put a model's key in it"}
     steps["junior check"] = "tries the settings and the app"
     steps[f"junior scenarios {tables}/"] = "tests the app, with no key"
     explained = [f"{step:<{max(map(len, steps))}}   # {why}" for step, why in steps.items()]
-    print("\nNext:", *going_there, *_ignoring(folder / ".gitignore"), *explained, "junior chat", sep="\n  ")
+    print("\nNext:", *change_folder, *_gitignore_advice(folder / ".gitignore"), *explained, "junior chat", sep="\n  ")
 
 
-def _ignoring(gitignore: Path) -> list[str]:
-    """One that was kept may let git take the keys and the database."""
+def _gitignore_advice(gitignore: Path) -> list[str]:
+    """Advise on what an existing `.gitignore` lacks, since git could otherwise take the keys and the database."""
     text = gitignore.read_text("utf-8-sig", "replace") if gitignore.is_file() else ""
     listed = {line.strip("/*") for line in text.split()}
-    lacking = [name for name in (".env", ".junior") if name not in listed]
-    return [f"# add {' and '.join(lacking)} to .gitignore, to keep secrets out of git"] if lacking else []
+    missing = [name for name in (".env", ".junior") if name not in listed]
+    return [f"# add {' and '.join(missing)} to .gitignore, to keep secrets out of git"] if missing else []
 
 
-def _place(folder: Path, name: Path) -> Path:
-    """Within the app, in the letter case of what is already there, since Junior refuses `soul.md` beside `SOUL.md`."""
+def _target_path(folder: Path, name: Path) -> Path:
+    """Where a starter file goes. It keeps the case of existing names: Junior refuses `soul.md` beside `SOUL.md`."""
     place = folder / name.parts[0]
     for part in name.parts[1:]:
         place = app.find(place, part) or place / part

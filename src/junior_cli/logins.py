@@ -10,7 +10,7 @@ from junior.store.people import logins, people, tokens
 from junior_cli.tokens import parse_email
 
 _DEFAULT_URL = "http://127.0.0.1:3000"
-_TERMS = f"It works once, for {logins.LINK_MINUTES} minutes"
+_LINK_TERMS = f"It works once, for {logins.LINK_MINUTES} minutes"
 
 
 def print_link(email: str, *, admin: bool) -> None:
@@ -23,7 +23,7 @@ def print_link(email: str, *, admin: bool) -> None:
     with Database.open(configured.database_url) as database:
         print(database.transact(add), flush=True)
     elsewhere = "" if configured.junior_base_url else " If Junior is at another address, set JUNIOR_BASE_URL."
-    print(f"{_TERMS}.{elsewhere}", file=sys.stderr)
+    print(f"{_LINK_TERMS}.{elsewhere}", file=sys.stderr)
 
 
 def log_out(email: str) -> None:
@@ -39,10 +39,10 @@ def log_out(email: str) -> None:
 
 
 def welcome(session: Session, base_url: str) -> str | None:
-    """Logs travel, so the link is given only at a terminal."""
+    """Say how to become the first admin, if there is none. Logs get copied, so only a terminal is given the link."""
     if tokens.has_admin(session):
         return None
     if not sys.stderr.isatty():
         return "There is no admin yet. For a link to the dashboard, run: junior login EMAIL --admin"
     link = logins.add_link(session, base_url, None, admin=True)
-    return f"Open this link to become the first admin. {_TERMS}:\n  {link}"
+    return f"Open this link to become the first admin. {_LINK_TERMS}:\n  {link}"

@@ -1,4 +1,4 @@
-"""Keeps text from acting on a terminal."""
+"""Replaces control characters, so that outside text cannot act on a terminal."""
 
 _C0 = {code: 0x2400 + code for code in range(0x20) if chr(code) not in "\t\n"}
 _OTHERS = dict.fromkeys([*range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)], 0xFFFD)

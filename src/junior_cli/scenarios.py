@@ -34,12 +34,14 @@ class Flags:
 
 
 def run(flags: Flags) -> int:
-    _check(flags)
+    _check_flags(flags)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a CI's locale may lack a character of a name or a diff
-    through = _chosen("--entry", flags.entries, {entry.name: entry for entry in entries.ENTRIES}) or entries.ENTRIES
+    entry_points = (
+        _select("--entry", flags.entries, {entry.name: entry for entry in entries.ENTRIES}) or entries.ENTRIES
+    )
     rows = _rows(flags)
-    chosen = _applicable(flags, cells.across(rows, through))
+    chosen = _applicable(flags, cells.across(rows, entry_points))
     if flags.junit:
         _write(flags.junit, b"")  # a bad path is refused before the run, and an earlier run's report is gone
     results = _results(flags, chosen)
@@ -48,13 +50,13 @@ def run(flags: Flags) -> int:
     for result in results:
         if result.failure:
             print(f"{grid.FAILED} {result.cell}\n{result.failure.rstrip()}\n")
-    print("\n".join(grid.lines(rows, through, results, shutil.get_terminal_size((200, 0)).columns)))
+    print("\n".join(grid.lines(rows, entry_points, results, shutil.get_terminal_size((200, 0)).columns)))
     if flags.junit:
-        _write(flags.junit, junit.document(rows, through, results))
+        _write(flags.junit, junit.document(rows, entry_points, results))
     return 1 if any(result.failure for result in results) else 0
 
 
-def _check(flags: Flags) -> None:
+def _check_flags(flags: Flags) -> None:
     if (flags.url is None) != (flags.token is None):
         raise SetupError("--url and --token go together")
     if flags.url is not None and (flags.databases or flags.app or flags.model is not None):
@@ -64,7 +66,7 @@ def _check(flags: Flags) -> None:
 
 
 def _rows(flags: Flags) -> list[cells.Row]:
-    databases = _chosen("--database", flags.databases, {name: name for name in cells.DATABASES})
+    databases = _select("--database", flags.databases, {name: name for name in cells.DATABASES})
     default: cells.DatabaseKind = "sqlite" if flags.url is None else "deployment"
     rows = cells.rows_of(flags.paths or [tables.shipped()], databases or [default])
     words = (flags.words or "").casefold()
@@ -86,18 +88,18 @@ def _applicable(flags: Flags, found: list[cells.Cell]) -> list[cells.Cell]:
 def _results(flags: Flags, chosen: Sequence[cells.Cell]) -> list[batch.Result]:
     if flags.url is not None:
         url, token = flags.url.strip(), (flags.token or "").strip()
-        return batch.run(chosen, lambda: remote.Remote(url, token), flags.jobs or 1, _tick)
+        return batch.run(chosen, lambda: remote.Remote(url, token), flags.jobs or 1, _show_progress)
     model = None if flags.model is None else _model_settings(flags.model)
     # One more than the cores, since a lane also waits.
     lanes = flags.jobs or (1 if model else min((os.cpu_count() or 1) + 1, 6))
     with ExitStack() as stack:
         server = stack.enter_context(_postgres()) if "postgres" in flags.databases else None
         shared = (lambda: server) if server else None
-        return batch.run(chosen, lambda: Runner(shared, app=flags.app, model=model), lanes, _tick)
+        return batch.run(chosen, lambda: Runner(shared, app=flags.app, model=model), lanes, _show_progress)
 
 
 def _model_settings(name: str) -> dict[str, str]:
-    """Of the environment and `.env`, only what that model's provider reads."""
+    """The variables of the environment and `.env` that this model's provider reads."""
     from junior.agent.models import providers
 
     try:
@@ -110,7 +112,7 @@ def _model_settings(name: str) -> dict[str, str]:
     return {key: value for key, value in os.environ.items() if key.startswith(wanted)} | {"AI_MODEL": name}
 
 
-def _chosen(flag: str, names: Sequence[str], known: dict[str, T]) -> list[T]:
+def _select(flag: str, names: Sequence[str], known: dict[str, T]) -> list[T]:
     if unknown := [name for name in names if name not in known]:
         # A URL that was given as --database may hold a password.
         given = "a URL" if "://" in unknown[0] else repr(unknown[0])
@@ -124,7 +126,7 @@ def _postgres() -> postgres.Postgres:
     return postgres.Postgres()
 
 
-def _tick(result: batch.Result) -> None:
+def _show_progress(result: batch.Result) -> None:
     if sys.stderr.isatty():
         print("F" if result.failure else ".", end="", file=sys.stderr, flush=True)
 

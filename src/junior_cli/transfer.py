@@ -19,14 +19,14 @@ from junior.store.transfer.imports import Fate
 
 
 def export(name: str) -> int:
-    """Returns the exit code."""
+    """Write an export, and return the exit code."""
     with (
-        _explained("write", name),
+        _explaining_os_error("write", name),
         Database.open(settings.load().database_url) as database,
         _output(name, database) as file,
         _progress("Exporting") as advance,
     ):
-        outcome = exports.write(database, file, _complain, advance)
+        outcome = exports.write(database, file, _print_fault, advance)
     summary = (
         f"Exported {_count(outcome.trees, 'Conversation tree')} and {_count(outcome.other_records, 'other record')}."
     )
@@ -35,16 +35,16 @@ def export(name: str) -> int:
 
 
 def load(name: str) -> int:
-    """Returns the exit code."""
+    """Import a file, and return the exit code."""
     with (
-        _explained("read", name),
+        _explaining_os_error("read", name),
         contextlib.nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as file,
     ):
         numbered = lines.numbered(file)
         _check_header(name, numbered)  # before a SQLite file is made for it
         with Database.open(settings.load().database_url) as database, _progress("Importing") as advance:
             found = export_batches.read(_tracked(numbered, os.fstat(file.fileno()).st_size, advance))
-            outcome = imports.store(database, found, lambda fault: _complain(f"{name}, {fault}"))
+            outcome = imports.store(database, found, lambda fault: _print_fault(f"{name}, {fault}"))
     fates = outcome.fates
     print(f"Imported {_count(fates[Fate.TREE_ADDED], 'Conversation tree')}", end=" ")
     print(f"and {_count(fates[Fate.RECORD_ADDED], 'other record')}.")
@@ -70,7 +70,7 @@ def _check_header(name: str, numbered: Iterator[tuple[int, bytes]]) -> None:
 
 @contextlib.contextmanager
 def _output(name: str, database: Database) -> Iterator[IO[bytes]]:
-    """A file appears whole or not at all, and only its owner can read it."""
+    """Open the export's destination. A file appears whole or not at all, and only its owner can read it."""
     path = Path(name)
     if name == "-":
         yield sys.stdout.buffer
@@ -94,7 +94,7 @@ def _output(name: str, database: Database) -> Iterator[IO[bytes]]:
 
 
 @contextlib.contextmanager
-def _explained(verb: str, name: str) -> Iterator[None]:
+def _explaining_os_error(verb: str, name: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -103,7 +103,7 @@ def _explained(verb: str, name: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _progress(label: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal. A total of 0 is unknown."""
+    """Show a progress bar on a terminal. Yields a function of the amount done and the total, which is 0 if unknown."""
     console = Console(stderr=True)
     with Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal) as bar:
         task = bar.add_task(label, total=None)
@@ -121,13 +121,13 @@ def _tracked(
         yield number, line
 
 
-def _complain(fault: str) -> None:
+def _print_fault(fault: str) -> None:
     print(f"junior: {fault}", file=sys.stderr)
 
 
 def _exit_code(faults: int) -> int:
     if faults:
-        _complain(f"{_count(faults, 'fault')}, named above.")
+        _print_fault(f"{_count(faults, 'fault')}, named above.")
     return 1 if faults else 0
 
 

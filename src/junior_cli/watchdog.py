@@ -40,7 +40,7 @@ class Watchdog:
         os.register_at_fork(after_in_child=self._leave_fork)
 
     def on_stop(self, number: signal.Signals, stop: Callable[[], object]) -> None:
-        """That signal calls `stop` on the running event loop, and starts the grace time."""
+        """Make a signal call `stop` on the running event loop, and start the grace time."""
 
         def handle() -> None:
             self._signalled_at = self._signalled_at or time.monotonic()
@@ -51,7 +51,7 @@ class Watchdog:
         self._handle(number, handle)
 
     def on_interrupt(self, number: signal.Signals, interrupt: Callable[[], object]) -> None:
-        """That signal calls `interrupt`. It ends the process only if the loop does not get to it in the grace time."""
+        """Make a signal call `interrupt`. The process is killed only if the loop misses the grace time for that."""
 
         def handle() -> None:
             if self._signalled_at is None:
@@ -66,7 +66,7 @@ class Watchdog:
         self._handle(number, handle)
 
     def exit_despite_threads(self, status: int) -> None:
-        """Call this once Junior's own work has ended. Python would wait for ever for a thread that a tool left."""
+        """Exit soon, once Junior's own work has ended. Python would wait for ever for a thread that a tool left."""
 
         def leave() -> None:
             with contextlib.suppress(OSError, ValueError):
@@ -101,7 +101,7 @@ class Watchdog:
         return shell, writing
 
     def _leave_fork(self) -> None:
-        """A tool may fork, as `multiprocessing` does. A signal to that child is for the child alone.
+        """Detach the watchdog in a child that a tool has forked, so that a signal to the child stays with the child.
 
         A child that held the pipe open would make the shell outlive Junior, and kill whatever had taken its pid.
         """

@@ -1,4 +1,7 @@
-"""`junior chat`: one Conversation in the terminal, with a worker of its own."""
+"""`junior chat`: one Conversation in the terminal, with a worker of its own.
+
+`interactive` and `oneshot` are its two modes. Both talk to the Conversation through `dialogue`.
+"""
 
 import asyncio
 import contextlib
@@ -27,7 +30,7 @@ _SETTLE_SECONDS = 0.5
 
 
 def run(settings: Settings, *, prompt: str | None, conversation_id: str | None, as_json: bool) -> int:
-    """Return the exit status. Raises `SetupError` for bad input, before anything is stored."""
+    """Chat, and return the exit status. Raises `SetupError` for bad input, before anything is stored."""
     logs.configure(logging.ERROR)  # chat itself tells of a Turn that fails
     if as_json and prompt is None:
         raise SetupError("--json needs -p TEXT, or -p - to read standard input")
@@ -36,22 +39,22 @@ def run(settings: Settings, *, prompt: str | None, conversation_id: str | None, 
         is_interactive = prompt is None and bool(sys.stdin and sys.stdin.isatty())
         talk = _interactive(settings) if is_interactive else _oneshot(prompt, as_json)
         with Database.open(settings.database_url) as database:
-            return _hold(database, settings, conversation_id, talk, is_interactive=is_interactive)
+            return _run_process(database, settings, conversation_id, talk, is_interactive=is_interactive)
     except KeyboardInterrupt:
         return _SIGNALLED + signal.SIGINT
 
 
-def follow(database: Database, settings: Settings, given: MessageRecord, *, as_json: bool) -> int:
-    """As `-p` does, for an input that is already stored."""
+def follow(database: Database, settings: Settings, message: MessageRecord, *, as_json: bool) -> int:
+    """Print the reply to an input that is already stored, as `-p` does."""
     logs.configure(logging.ERROR)
-    talk = functools.partial(oneshot.follow, message_id=given.message_id, stdout=sys.stdout, as_json=as_json)
+    talk = functools.partial(oneshot.follow, message_id=message.message_id, stdout=sys.stdout, as_json=as_json)
     try:
-        return _hold(database, settings, given.conversation_id, talk, is_interactive=False)
+        return _run_process(database, settings, message.conversation_id, talk, is_interactive=False)
     except KeyboardInterrupt:
         return _SIGNALLED + signal.SIGINT
 
 
-def _hold(
+def _run_process(
     database: Database,
     settings: Settings,
     conversation_id: str,
@@ -65,7 +68,7 @@ def _hold(
     with traces.exporting(), contextlib.redirect_stdout(sys.stderr):  # an app's tools may print
         agent = runtime.load_agent(settings, catalogue, announce)
         status = asyncio.run(
-            _work(database, settings, agent, catalogue, conversation_id, talk, watchdog, is_interactive)
+            _run_dialogue(database, settings, agent, catalogue, conversation_id, talk, watchdog, is_interactive)
         )
     watchdog.exit_despite_threads(status)
     return status
@@ -82,7 +85,7 @@ def _oneshot(prompt: str | None, as_json: bool) -> Callable[[Dialogue], Awaitabl
     return functools.partial(oneshot.talk, text=text, stdout=sys.stdout, as_json=as_json)
 
 
-async def _work(
+async def _run_dialogue(
     database: Database,
     settings: Settings,
     agent: Agent,

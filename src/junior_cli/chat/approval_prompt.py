@@ -14,7 +14,7 @@ _ANSWERS = {"y": True, "yes": True, "n": False, "no": False, "": None}
 
 
 def next_item(found: list[ReviewItem], asked: set[str]) -> ReviewItem | None:
-    """The oldest approval that the terminal may decide on and that is not in `asked`, which it joins."""
+    """The oldest approval that the terminal may decide on and that is not yet in `asked`. It is added there."""
     for item in found:
         if items.may_approve(item) and item.id not in asked:
             asked.add(item.id)
@@ -23,7 +23,7 @@ def next_item(found: list[ReviewItem], asked: set[str]) -> ReviewItem | None:
 
 
 async def ask(item: ReviewItem) -> bool | None:
-    """None leaves it open. What was typed before the call was shown is no answer, and waits for the next prompt."""
+    """Ask for a decision; None leaves it open. Keys typed before the call was shown are kept for the next prompt."""
     terminal = sys.stderr if sys.stderr.isatty() else sys.__stdout__ or sys.stderr
     session = PromptSession[str](
         [("bold ansiyellow", "Approve? "), ("", "y runs it, n refuses, Enter leaves it open: ")],

@@ -43,8 +43,8 @@ class Dialogue:
         self.conversation_id = conversation_id
         self.is_stored = False
         self.interrupted = asyncio.Event()
-        self.raised: dict[str, ReviewItem] = {}
-        """The review items of the Messages that it has given out, by id."""
+        self.review_items_by_id: dict[str, ReviewItem] = {}
+        """The review items of the Messages that have been returned so far, by id."""
         self._database = database
         self._worker = worker
         self._feed = feed
@@ -54,14 +54,14 @@ class Dialogue:
 
     @property
     def command(self) -> str:
-        """What continues this Conversation."""
+        """The command that continues this Conversation."""
         return f"junior chat --conversation {self.conversation_id}"
 
     def interrupt(self) -> None:
         self.interrupted.set()
 
     async def join(self, count: int = 0) -> list[Message]:
-        """Pass over what has happened so far, and return that many of its newest Messages, oldest first."""
+        """Skip the events so far, and return the newest `count` Messages, oldest first."""
 
         def read(session: Session) -> tuple[int, list[Message]]:
             conversation = conversations.get(session, self.conversation_id)
@@ -72,15 +72,15 @@ class Dialogue:
         except conversations.NotFound:
             return []
         self.is_stored = True
-        await self._look_up(newest)
+        await self._load_review_items(newest)
         return newest
 
     async def events(self) -> AsyncGenerator[StreamEvent]:
-        """The events that have not been seen yet, but for the inputs that were sent from here."""
+        """Follow the events that have not been seen yet, except the inputs that were sent from here."""
         async with contextlib.aclosing(self._feed.follow(self.conversation_id, self._seen)) as events:
             async for seq, event in events:
                 if isinstance(event, MessageCreated):
-                    await self._look_up([event.message])
+                    await self._load_review_items([event.message])
                 self._seen = seq or self._seen
                 if not (isinstance(event, MessageCreated) and event.message.message_id in self._sent):
                     yield event
@@ -111,11 +111,11 @@ class Dialogue:
         return [file for message in said if message.role == "assistant" for file in message.files or []]
 
     async def decide(self, item: ReviewItem, *, approve: bool) -> str | None:
-        """Give the id of the input whose Turn now goes on, if it is here. Raises `SetupError` if it is too late."""
+        """Approve or refuse. Returns the id of the input that resumes, if here. Raises `SetupError` if too late."""
 
         def write(session: Session) -> str | None:
-            opening = items.resumed_input(session, items.act(session, item.id, approvals.decision(approve=approve)))
-            return opening.message_id if opening and opening.conversation_id == self.conversation_id else None
+            resumed = items.resumed_input(session, items.act(session, item.id, approvals.decision(approve=approve)))
+            return resumed.message_id if resumed and resumed.conversation_id == self.conversation_id else None
 
         try:
             return await self._database.write(write)
@@ -142,7 +142,7 @@ class Dialogue:
         """Connect the plugin and tell the Turn how that ended. Returns the id of the input that resumes, if here."""
         from junior_cli.connections import browser  # the web server is slow to import
 
-        opening = await self._database.read(lambda session: items.first_input(session, wanted.turn_id))
+        resumed = await self._database.read(lambda session: items.first_input(session, wanted.turn_id))
         failure = authorizations.expiry(wanted)
         self.interrupted.clear()
         try:
@@ -154,10 +154,10 @@ class Dialogue:
             )
         self.interrupted.clear()
         await self._database.write(lambda session: authorizations.settle(session, wanted.sign_in_id, failure))
-        return opening.message_id if opening and opening.conversation_id == self.conversation_id else None
+        return resumed.message_id if resumed and resumed.conversation_id == self.conversation_id else None
 
     async def wait(self, message_id: str, show: Callable[[StreamEvent], None] = lambda _: None) -> ChatResult | None:
-        """The result of that input's Turn. `None` if an interrupt finds the input waiting behind others' work."""
+        """Wait for the result of an input's Turn. None if an interrupt finds the input waiting behind others' work."""
         tasks = [asyncio.create_task(self._follow(message_id, show)), asyncio.create_task(self._watch(message_id))]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -167,12 +167,14 @@ class Dialogue:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _look_up(self, given: list[Message]) -> None:
+    async def _load_review_items(self, given: list[Message]) -> None:
         def read(session: Session) -> list[ReviewItem]:
             return review_items.shown(session, list(filter(None, (review_items.find(session, each) for each in ids))))
 
         if ids := [message.review_item_id for message in given if message.review_item_id]:
-            self.raised.update({item.id: item for item in await self._database.read(read, timeout_seconds=FOREVER)})
+            self.review_items_by_id.update(
+                {item.id: item for item in await self._database.read(read, timeout_seconds=FOREVER)}
+            )
 
     async def _follow(self, message_id: str, show: Callable[[StreamEvent], None]) -> ChatResult:
         async with contextlib.aclosing(self.events()) as events:
@@ -184,7 +186,7 @@ class Dialogue:
                         return result
 
     async def _watch(self, message_id: str) -> None:
-        """Look out for what no event tells of: an interrupt, an erasure, or a Conversation that was set aside."""
+        """Watch for what no event reports: an interrupt, an erasure, or a Conversation that was set aside."""
         while True:
             try:
                 await asyncio.wait_for(self.interrupted.wait(), _CHECK_SECONDS)

@@ -52,7 +52,7 @@ class _Replay(Lexer):
 
 @functools.cache
 def _languages() -> frozenset[str]:
-    """Pygments would search the installed packages for each name that it does not know."""
+    """The known language names. Pygments would search the installed packages for each name that it lacks."""
     return frozenset(alias for _, aliases, _, _ in lexers.get_all_lexers() for alias in aliases)
 
 

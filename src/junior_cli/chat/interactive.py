@@ -20,27 +20,27 @@ from junior_cli.chat.dialogue import STILL_WAITING, Dialogue
 from junior_cli.chat.screen import Screen
 from junior_cli.review import items
 
-_RECALLED = 200
-_SHOWN = 6
-_SHOWN_CHARACTERS = 2_000
-_LEAVE = {"/exit", "/quit"}
+_HISTORY_MESSAGES = 200
+_RECAP_MESSAGES = 6
+_RECAP_CHARACTERS = 2_000
+_EXIT_COMMANDS = {"/exit", "/quit"}
 
 
 async def talk(dialogue: Dialogue, settings: Settings, stdout: TextIO) -> int:
-    screen = Screen(Console(file=stdout), dialogue.conversation_id, dialogue.raised)
+    screen = Screen(Console(file=stdout), dialogue.conversation_id, dialogue.review_items_by_id)
     with keyboard.unechoed():
-        earlier = await dialogue.join(_RECALLED)
+        earlier = await dialogue.join(_HISTORY_MESSAGES)
         screen.heading(settings.junior_bot_name, providers.chosen(settings))
         _recap(screen, earlier)
         editor = keyboard.editor([message.text for message in earlier if _was_typed(message)])
         asked: set[str] = set()
         await _decide(dialogue, screen, asked)
-        while (command := (typed := await _read(editor, dialogue, screen)).strip().lower()) not in _LEAVE:
+        while (command := (typed := await _read(editor, dialogue, screen)).strip().lower()) not in _EXIT_COMMANDS:
             if command == "/review":
                 asked.clear()
-                await _list(dialogue, screen)
+                await _list_items(dialogue, screen)
             else:
-                await _ask(typed, dialogue, screen)
+                await _send(typed, dialogue, screen)
             await _decide(dialogue, screen, asked)
     if dialogue.is_stored:
         print(f"\nTo continue: {dialogue.command}", file=stdout)
@@ -51,7 +51,7 @@ def _was_typed(message: Message) -> bool:
     return message.source is not None and sources.is_terminal(message.source) and not message.change
 
 
-async def _list(dialogue: Dialogue, screen: Screen) -> None:
+async def _list_items(dialogue: Dialogue, screen: Screen) -> None:
     if not (found := await dialogue.open_items()):
         screen.note("No review item is open here.")
     for item in found:
@@ -60,7 +60,7 @@ async def _list(dialogue: Dialogue, screen: Screen) -> None:
 
 
 async def _decide(dialogue: Dialogue, screen: Screen, asked: set[str]) -> None:
-    """Ask once about each sign-in and approval, and follow the Turn that it resumes."""
+    """Ask once about each authorization and approval, and follow the Turn that it resumes."""
     with contextlib.suppress(Unavailable):  # the item stays open, and sending says what is wrong
         while item := await _next_item(dialogue, screen, asked):
             if (approve := await approval_prompt.ask(item)) is None:
@@ -78,7 +78,7 @@ async def _decide(dialogue: Dialogue, screen: Screen, asked: set[str]) -> None:
 
 
 async def _next_item(dialogue: Dialogue, screen: Screen, asked: set[str]) -> ReviewItem | None:
-    """Sign-ins are made on the way."""
+    """Complete any pending authorizations, and return the next approval to ask about."""
     while wanted := await dialogue.pending_authorization():
         if message_id := await dialogue.authorize(wanted, screen.file):
             with screen.working():
@@ -87,16 +87,16 @@ async def _next_item(dialogue: Dialogue, screen: Screen, asked: set[str]) -> Rev
 
 
 def _recap(screen: Screen, earlier: list[Message]) -> None:
-    if len(earlier) > _SHOWN:
+    if len(earlier) > _RECAP_MESSAGES:
         screen.note("Earlier Messages are not shown.")
-    for message in earlier[-_SHOWN:]:
-        if len(message.text) > _SHOWN_CHARACTERS:
-            message = message.model_copy(update={"text": message.text[:_SHOWN_CHARACTERS] + "…"})
+    for message in earlier[-_RECAP_MESSAGES:]:
+        if len(message.text) > _RECAP_CHARACTERS:
+            message = message.model_copy(update={"text": message.text[:_RECAP_CHARACTERS] + "…"})
         screen.message(message)
 
 
 async def _read(editor: PromptSession[str], dialogue: Dialogue, screen: Screen) -> str:
-    """Meanwhile, what happens in the Conversation is shown above the prompt."""
+    """Read a line from the prompt. Meanwhile, what happens in the Conversation is shown above it."""
 
     async def show_events() -> None:
         async with contextlib.aclosing(dialogue.events()) as events:
@@ -118,7 +118,7 @@ async def _read(editor: PromptSession[str], dialogue: Dialogue, screen: Screen) 
             showing.result()
 
 
-async def _ask(typed: str, dialogue: Dialogue, screen: Screen) -> None:
+async def _send(typed: str, dialogue: Dialogue, screen: Screen) -> None:
     dialogue.interrupted.clear()
     with screen.working():
         try:

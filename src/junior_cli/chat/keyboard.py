@@ -15,7 +15,7 @@ from junior_cli.chat.screen import PROMPT
 
 
 def editor(earlier: Sequence[str]) -> PromptSession[str]:
-    """Its history stays in memory, since a purge would not reach a file."""
+    """The line editor. Its history stays in memory, since a purge would not reach a file."""
     keys = KeyBindings()
 
     @keys.add("enter")
@@ -44,7 +44,7 @@ def editor(earlier: Sequence[str]) -> PromptSession[str]:
 
 @contextlib.contextmanager
 def unechoed() -> Iterator[None]:
-    """Keep what is typed during a Turn for the next prompt. Its echo would break up the reply."""
+    """Turn off echo, which would break up the reply. What is typed during a Turn waits for the next prompt."""
     before = termios.tcgetattr(sys.stdin)
     tty.setcbreak(sys.stdin, termios.TCSANOW)
     try:

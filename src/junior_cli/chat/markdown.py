@@ -17,7 +17,7 @@ from junior_cli.chat.highlighting import Highlighter
 
 _HEAD_LINES = {"fence": 1, "table_open": 2}
 _NARROWEST_COLUMN = 4
-"""Room for a character of double width, and what parts it from the next column."""
+"""Room for a character of double width, and the gap before the next column."""
 
 
 class _Table(markdown.TableElement):
@@ -51,7 +51,7 @@ class _Code(markdown.MarkdownElement):
 
 
 class TerminalMarkdown(markdown.Markdown):
-    """Links show their address, so that their words cannot disguise it. Text past a limit is shown as it was typed."""
+    """A rendered Message. Links show their address, so no label can disguise one. Text past a limit stays as typed."""
 
     elements: ClassVar = markdown.Markdown.elements | {
         "table_open": _Table,
@@ -87,21 +87,21 @@ class Draft:
         return "".join(self._pieces)
 
     def append(self, text: str, lines: int, width: int) -> None:
-        """Keep at hand little more than fills that space, so that a frame costs the same however long the reply."""
+        """Add text. Only a little more than fills the screen is kept for drawing, so a frame's cost stays constant."""
         self._pieces.append(text)
         self._end += text
         if len(self._end) > 4 * lines * width or self._end.count("\n") > 4 * lines:
             self._end = _last_lines(self._end, 2 * lines)[-2 * lines * width :]
 
     def lines(self, console: Console, count: int) -> list[list[Segment]]:
-        """Drawn again only when the text or the terminal's width has changed."""
+        """The last `count` lines. They are drawn again only when the text or the terminal's width has changed."""
         if self._drawn[0] != (wanted := (self._end, console.width)):
             self._drawn = wanted, console.render_lines(TerminalMarkdown(self._end), pad=False, new_lines=True)
         return self._drawn[1][-count:]
 
 
 def _parse(text: str) -> list[Token]:
-    """No tokens if the text is past a limit. Rich's own parser would drop HTML, and so `List<String>`."""
+    """Parse Markdown, or return no tokens past a limit. Rich's own parser would drop HTML, and so `List<String>`."""
     try:
         return Parser().parse(text)
     except TooComplexError:
@@ -142,7 +142,7 @@ def _tidy(tokens: Iterable[Token]) -> None:
 
 
 def _last_lines(text: str, count: int) -> str:
-    """Those lines, after the opening of the code block or table that they begin in."""
+    """The last `count` lines, after the opening of the code block or table that they begin in."""
     lines = text.split("\n")
     cut = max(len(lines) - count, 0)
     for token in _parse(text):

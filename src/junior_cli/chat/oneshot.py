@@ -13,7 +13,7 @@ from junior_cli.chat.dialogue import STILL_WAITING, Dialogue
 from junior_cli.review import items
 
 _INTERRUPTED = 128 + signal.SIGINT
-_NO_READER = 128 + signal.SIGPIPE
+_BROKEN_PIPE = 128 + signal.SIGPIPE
 
 
 async def talk(dialogue: Dialogue, text: str, stdout: TextIO, *, as_json: bool) -> int:
@@ -24,7 +24,7 @@ async def talk(dialogue: Dialogue, text: str, stdout: TextIO, *, as_json: bool) 
 
 
 async def follow(dialogue: Dialogue, message_id: str, stdout: TextIO, *, as_json: bool) -> int:
-    """For an input that is stored, and that another worker may have answered already."""
+    """Report on an input that is already stored, and that another worker may have answered."""
     await dialogue.join()
     return await _finish(dialogue, message_id, stdout, as_json=as_json)
 
@@ -50,7 +50,7 @@ async def _finish(dialogue: Dialogue, message_id: str, stdout: TextIO, *, as_jso
         _write(wire.dumps(result) if as_json else reply, stdout)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stdout.fileno())  # or Python would flush it again as it exits
-        return _NO_READER
+        return _BROKEN_PIPE
     return status
 
 
@@ -64,7 +64,7 @@ def _tell_of_outage(event: StreamEvent) -> None:
 
 
 async def _decide(dialogue: Dialogue, turn_id: str, asked: set[str]) -> bool:
-    """Put the next sign-in or approval to the person at the terminal. False if there is no person, or neither."""
+    """Ask about the next authorization or approval. False if there is none, or nobody is at the terminal."""
     if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
         return False
     if wanted := await dialogue.pending_authorization():
@@ -97,7 +97,7 @@ def _report(result: ChatResult, dialogue: Dialogue) -> tuple[str, str, int]:
 
 
 def _write(text: str, stdout: TextIO) -> None:
-    """A file or a pipe gets the text as it is, in UTF-8 whatever the locale."""
+    """Write the reply. A file or a pipe gets the text as it is, in UTF-8 whatever the locale."""
     if text:
         stdout.buffer.write(f"{sanitize.text(text) if stdout.isatty() else text}\n".encode())
         stdout.buffer.flush()

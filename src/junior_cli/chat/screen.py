@@ -43,9 +43,9 @@ _ENDINGS: dict[ToolStatus, tuple[str, str, str]] = {
 
 
 class Screen:
-    def __init__(self, console: Console, conversation_id: str, raised: Mapping[str, ReviewItem]) -> None:
+    def __init__(self, console: Console, conversation_id: str, review_items: Mapping[str, ReviewItem]) -> None:
         self._conversation_id = conversation_id
-        self._raised = raised
+        self._review_items = review_items
         self._console = console
         self._draft = Draft()
         self._calls: dict[str, str] = {}
@@ -57,7 +57,7 @@ class Screen:
         """Show the draft and a spinner, for as long as this lasts."""
         self._since = time.monotonic()
         self._console.print()
-        with Live(get_renderable=self._under_way, console=self._console, transient=True, auto_refresh=False) as live:
+        with Live(get_renderable=self._live_view, console=self._console, transient=True, auto_refresh=False) as live:
             redrawing = asyncio.create_task(_redraw(live))
             try:
                 yield
@@ -91,7 +91,7 @@ class Screen:
             case "assistant":
                 self._print(TerminalMarkdown(text))
             case "system" if message.review_item_id:
-                item = self._raised.get(message.review_item_id)
+                item = self._review_items.get(message.review_item_id)
                 asked_inline = item is None or items.may_approve(item)
                 self._print(Text(items.describe(item) if item and not asked_inline else text, "yellow"))
             case "system":
@@ -107,7 +107,7 @@ class Screen:
 
     @property
     def file(self) -> IO[str]:
-        """For a link, which must not be wrapped."""
+        """The raw output, for a link, which must not be wrapped."""
         return self._console.file
 
     def heading(self, name: str, model: str) -> None:
@@ -132,7 +132,7 @@ class Screen:
             del lines[0]  # Rich opens a list or a code block with a blank line
         self._console.print(Segments(segment for line in lines for segment in line), *[Text()] * gap)
 
-    def _under_way(self) -> RenderableType:
+    def _live_view(self) -> RenderableType:
         lines = self._draft.lines(self._console, max(self._console.height - _FOOT_LINES, 1))
         names = ", ".join(dict.fromkeys(self._calls.values()))
         doing = f"Running {names}" if names else "Writing" if lines else "Thinking"

@@ -1,4 +1,4 @@
-"""What became of an input: the transactions that look its Turn up, and that cancel it."""
+"""The transactions that find the result of an input's Turn, and that cancel that Turn."""
 
 from typing import assert_never
 
@@ -12,7 +12,7 @@ from junior.worker import claims
 
 
 def is_over(session: Session, turn: TurnRecord) -> bool:
-    """Whether chat stops waiting for this Turn. It waits for children for as long as they need nobody else."""
+    """Whether chat stops waiting for this Turn. Chat waits for children as long as they need nobody else."""
     match turn.status:
         case "running":
             return False
@@ -38,7 +38,7 @@ def result(session: Session, conversation_id: str, message_id: str) -> ChatResul
 
 
 def cancel(session: Session, conversation_id: str, message_id: str) -> bool:
-    """Cancel that input's Turn. If it waits behind work that came from elsewhere, leave both alone and say False."""
+    """Cancel an input's Turn. If the input waits behind work from elsewhere, cancel nothing and return False."""
     conversation = conversations.lock(session, conversation_id)
     while (turn := _turn_of(session, message_id)) is None:
         ahead = turns.running(session, conversation_id) or mailbox.waiting(session, conversation_id)[0]

@@ -1,4 +1,4 @@
-"""Checks what a person gives to chat. Each function raises `SetupError` with the line to show."""
+"""Validates what a person gives to chat. Each function raises `SetupError` with the line to show."""
 
 import codecs
 import re
@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from junior.contract import ConversationId, wire
 from junior.errors import SetupError
 
-LIMIT = 2**20
+MAX_BYTES = 2**20
 
 _BLANK_LINES = re.compile(r"\A\s*\n")
 _TOO_LONG = "the message is over the limit of 1 MiB"
@@ -24,25 +24,25 @@ def conversation_id(given: str) -> str:
 
 
 def standard_input() -> str:
-    most = LIMIT + len(codecs.BOM_UTF8) + len("\r\n")
-    raw = sys.stdin.buffer.read(most + 1) if sys.stdin else b""
-    if len(raw) > most:
+    max_bytes = MAX_BYTES + len(codecs.BOM_UTF8) + len("\r\n")
+    raw = sys.stdin.buffer.read(max_bytes + 1) if sys.stdin else b""
+    if len(raw) > max_bytes:
         raise SetupError(_TOO_LONG)
-    return _words(raw)
+    return _decode(raw)
 
 
 def text(given: str) -> str:
-    return _words(given.encode(errors="surrogateescape"))  # that is how Python passes bytes that it cannot decode
+    return _decode(given.encode(errors="surrogateescape"))  # that is how Python passes bytes that it cannot decode
 
 
-def _words(raw: bytes) -> str:
-    """The words, without what an editor or a shell puts around them. The first line keeps its indent."""
+def _decode(raw: bytes) -> str:
+    """Decode a message, and strip what an editor or a shell puts around it. The first line keeps its indent."""
     try:
         given = raw.decode("utf-8-sig", "surrogatepass")
     except UnicodeDecodeError:
         raise SetupError("the message is not UTF-8 text") from None
     words = _BLANK_LINES.sub("", re.sub(r"\r\n?", "\n", given)).rstrip()
-    if len(words.encode(errors="surrogatepass")) > LIMIT:
+    if len(words.encode(errors="surrogatepass")) > MAX_BYTES:
         raise SetupError(_TOO_LONG)
     if not words:
         raise SetupError("the message is empty")

@@ -33,16 +33,16 @@ CHECKS: dict[str, Check] = {
     "Slack events": slack.events,
 }
 
-_NEARLY = 0.9
+_MIN_SIMILARITY = 0.9
 
 
 def run() -> int:
-    """The exit code: 1 if anything failed."""
+    """Run every check. Returns the exit code: 1 if anything failed."""
     logs.configure(logging.CRITICAL)  # libraries would log the faults that the lines explain
     configured, finding = _settings()
     statuses = [_show("Settings", finding)]
     for name, check in CHECKS.items():
-        found = _try(check, configured) if configured else Finding("off", "Not tried: mend the settings first.")
+        found = _run_check(check, configured) if configured else Finding("off", "Not tried: mend the settings first.")
         statuses += [_show(name, each) for each in (found if isinstance(found, list) else [found])]
     return int("FAIL" in statuses)
 
@@ -52,21 +52,21 @@ def _settings() -> tuple[Settings | None, Finding]:
         configured = settings.load()
     except SetupError as error:
         return _without_bad_numbers(), Finding("FAIL", f"{error}. Mend it in the environment or in .env.")
-    if doubts := _misspelt():
-        return configured, Finding("warn", " ".join(doubts))
+    if warnings := _misspelt():
+        return configured, Finding("warn", " ".join(warnings))
     return configured, Finding("ok", "The environment and .env hold no bad value.")
 
 
 def _misspelt() -> list[str]:
-    """Any name may be that of a tool's own setting, so only one that is nearly Junior's is in doubt."""
+    """Find variables that nearly match a setting's name. Any other name may be a setting of an app's tool."""
     ours = [name.upper() for name in Settings.model_fields]
     others = sorted(name for name in os.environ if name.upper() not in ours)
-    alike = ((name, near) for name in others for near in difflib.get_close_matches(name, ours, 1, _NEARLY))
+    alike = ((name, near) for name in others for near in difflib.get_close_matches(name, ours, 1, _MIN_SIMILARITY))
     return [f"{name} is no setting of Junior's: did you mean {near}?" for name, near in alike]
 
 
 def _without_bad_numbers() -> Settings | None:
-    """A bad number or switch need not hold up the other checks. Without any other setting, they would mislead."""
+    """Load the settings with defaults for bad numbers and switches. None after any other fault, which would mislead."""
     try:
         Settings()
     except ValidationError as error:
@@ -77,7 +77,7 @@ def _without_bad_numbers() -> Settings | None:
     return None
 
 
-def _try(check: Check, configured: Settings) -> Finding | list[Finding]:
+def _run_check(check: Check, configured: Settings) -> Finding | list[Finding]:
     try:
         return check(configured)
     except SetupError as error:

@@ -1,4 +1,4 @@
-"""Checks that people can sign in to plugins, and that what they granted can still be read."""
+"""Checks that people can connect plugins, and that the stored connections can still be decrypted."""
 
 import contextlib
 from pathlib import Path
@@ -14,26 +14,26 @@ from junior.store.db.database import Database
 from junior.store.people import grants
 from junior_cli.check.findings import Finding
 
-_SHORTEST_SECRET = 32
+_MIN_SECRET_LENGTH = 32
 
 
 def readiness(settings: Settings) -> Finding | list[Finding]:
     plugins = catalogue.load().plugins.values()
     if not any(map(client.services, plugins)):
         return []
-    if unsound := [finding for plugin in plugins if plugin.oauth for finding in _endpoints(plugin)]:
-        return unsound
-    held = _grants(settings)
+    if faults := [finding for plugin in plugins if plugin.oauth for finding in _endpoints(plugin)]:
+        return faults
+    stored = _grants(settings)
     try:
-        if held or not settings.database_url.startswith("sqlite"):
+        if stored or not settings.database_url.startswith("sqlite"):
             encryption.derive_key(settings, authorizations.PURPOSE)
-        if lost := sum(not _opens(settings, grant) for grant in held):
-            cure = "Restore it, or have those people connect again."
-            return Finding("FAIL", f"Connections that were encrypted with another JUNIOR_SECRET: {lost}. {cure}")
+        if lost := sum(not _can_decrypt(settings, grant) for grant in stored):
+            advice = "Restore it, or have those people connect again."
+            return Finding("FAIL", f"Connections that were encrypted with another JUNIOR_SECRET: {lost}. {advice}")
     except Invalid as error:
         return Finding("FAIL", str(error))
-    if settings.junior_secret and len(settings.junior_secret) < _SHORTEST_SECRET:
-        return Finding("warn", f"JUNIOR_SECRET has under {_SHORTEST_SECRET} characters, so it may be guessed.")
+    if settings.junior_secret and len(settings.junior_secret) < _MIN_SECRET_LENGTH:
+        return Finding("warn", f"JUNIOR_SECRET has under {_MIN_SECRET_LENGTH} characters, so it may be guessed.")
     if not settings.junior_base_url:
         return Finding("ok", "They work in a browser on this machine. For other people's, set JUNIOR_BASE_URL.")
     return Finding("ok", f"Providers must allow {settings.junior_base_url}/api/oauth/callback/PLUGIN.")
@@ -57,7 +57,7 @@ def _grants(settings: Settings) -> list[GrantRecord]:
     return []
 
 
-def _opens(settings: Settings, grant: GrantRecord) -> bool:
+def _can_decrypt(settings: Settings, grant: GrantRecord) -> bool:
     try:
         encryption.decrypt(settings, authorizations.PURPOSE, OauthTokens, grant.sealed)
     except encryption.DecryptionError:

@@ -19,14 +19,14 @@ def app_files(_: Settings) -> Finding:
     team = app.load()
     parts = [name for name, text in (("SOUL.md", team.soul), ("WORLD.md", team.world)) if text]
     parts += [f"the tool {tool.name}" for tool in team.tools]
-    said = f"Read {', '.join(parts)}." if parts else f"{app.FOLDER}/ has no voice, facts or tools, and needs none."
+    summary = f"Read {', '.join(parts)}." if parts else f"{app.FOLDER}/ has no voice, facts or tools, and needs none."
     if unread := _unread():
-        return Finding("warn", f"{said} Junior does not read {', '.join(map(str, unread))}.")
-    return Finding("ok", said)
+        return Finding("warn", f"{summary} Junior does not read {', '.join(map(str, unread))}.")
+    return Finding("ok", summary)
 
 
 def _unread() -> list[Path]:
-    """Such as `SOUL.md.txt` or `tool/`. What is there for a tool's own use has a name that starts with `_`."""
+    """Paths in the app that Junior ignores, such as `SOUL.md.txt`. A name that starts with `_` is a tool's own."""
     tools = app.find(app.FOLDER, "tools")
     strays = [path for path in app.FOLDER.glob("[!_.]*") if path.name.lower() not in _APP_PARTS]
     return sorted([*strays, *(path for path in (tools.glob("[!_.]*") if tools else []) if path.suffix != ".py")])
@@ -53,15 +53,15 @@ def model(settings: Settings) -> Finding:
             f"It never answers Slack unless AI_MODEL names it ({providers.TRIAL}). "
             f"For a real one, {providers.ALTERNATIVES}.",
         )
-    return _asked(name, "AI_MODEL", settings)
+    return _try_model(name, "AI_MODEL", settings)
 
 
 def other_model(setting: str, settings: Settings) -> list[Finding]:
     name = getattr(settings, setting.lower())
-    return [_asked(name, setting, settings)] if name and name != providers.chosen(settings) else []
+    return [_try_model(name, setting, settings)] if name and name != providers.chosen(settings) else []
 
 
-def _asked(name: str, setting: str, settings: Settings) -> Finding:
+def _try_model(name: str, setting: str, settings: Settings) -> Finding:
     connected = providers.connect(name, settings)
     try:
         response = asyncio.run(request.ask(connected, "Reply with one word.", "Say OK."))

@@ -6,7 +6,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Finding:
-    """A check that fails may also raise `SetupError`. Either way, the text says how to mend it."""
+    """One line of the report. A failure's text says how to mend it, and a check may raise `SetupError` instead."""
 
     status: Literal["ok", "off", "warn", "FAIL"]
     text: str

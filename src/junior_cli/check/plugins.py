@@ -1,4 +1,4 @@
-"""Checks the skills and plugins, and reaches none of their servers."""
+"""Checks the skills and plugins, without contacting their servers."""
 
 import contextlib
 

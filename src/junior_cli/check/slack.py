@@ -12,11 +12,11 @@ from junior.settings import Settings
 from junior.slack import manifest
 from junior_cli.check.findings import Finding
 
-_SECONDS = 10
-_PASSING = ("ratelimited", "service_unavailable", "request_timeout", "internal_error", "fatal_error")
+_TIMEOUT_SECONDS = 10
+_TRANSIENT_CODES = ("ratelimited", "service_unavailable", "request_timeout", "internal_error", "fatal_error")
 
-_BOT_TOKEN = "Set SLACK_BOT_TOKEN to the Bot User OAuth Token (xoxb-) on the app's OAuth & Permissions page."
-_APP_TOKEN = (
+_BOT_TOKEN_ADVICE = "Set SLACK_BOT_TOKEN to the Bot User OAuth Token (xoxb-) on the app's OAuth & Permissions page."
+_APP_TOKEN_ADVICE = (
     "Set SLACK_APP_TOKEN to an App-Level Token (xapp-) with the scope connections:write, "
     "from the app's Basic Information page."
 )
@@ -25,46 +25,46 @@ _APP_TOKEN = (
 def bot(settings: Settings) -> Finding:
     if not settings.slack_bot_token:
         if settings.slack_app_token or settings.slack_signing_secret:
-            return Finding("FAIL", f"Junior has no token to reply with. {_BOT_TOKEN}")
+            return Finding("FAIL", f"Junior has no token to reply with. {_BOT_TOKEN_ADVICE}")
         return Finding("off", "Slack is not set up. To begin, run `junior slack manifest`.")
-    identity = _call(settings, "auth.test", settings.slack_bot_token, _BOT_TOKEN)
+    identity = _call(settings, "auth.test", settings.slack_bot_token, _BOT_TOKEN_ADVICE)
     if not identity.get("bot_id"):
-        return Finding("FAIL", f"The token is a person's, not a bot's. {_BOT_TOKEN}")
+        return Finding("FAIL", f"The token is a person's, not a bot's. {_BOT_TOKEN_ADVICE}")
     who = f"@{identity['user']} in {identity['team']}"
     granted = identity.headers.get("x-oauth-scopes")
     if granted is None:
         return Finding("warn", f"Signed in as {who}, but Slack did not list the token's scopes.")
     if missing := sorted(set(manifest.SCOPES) - {scope.strip() for scope in granted.split(",")}):
-        cure = "Paste `junior slack manifest` into the app's App Manifest page, then reinstall the app."
-        return Finding("FAIL", f"{who} lacks the scopes {', '.join(missing)}. {cure}")
+        advice = "Paste `junior slack manifest` into the app's App Manifest page, then reinstall the app."
+        return Finding("FAIL", f"{who} lacks the scopes {', '.join(missing)}. {advice}")
     return Finding("ok", f"Signed in as {who}, with every scope.")
 
 
 def events(settings: Settings) -> Finding:
     if settings.slack_app_token:
-        _call(settings, "apps.connections.open", settings.slack_app_token, _APP_TOKEN)
+        _call(settings, "apps.connections.open", settings.slack_app_token, _APP_TOKEN_ADVICE)
         return Finding("ok", "Socket Mode: Slack takes SLACK_APP_TOKEN.")
     if settings.slack_signing_secret:
         url = (settings.junior_base_url or "") + manifest.WEBHOOK_PATH
         return Finding("ok", f"The webhook at {url} is on. Only a request from Slack can prove SLACK_SIGNING_SECRET.")
     if settings.slack_bot_token:
-        cure = "Set SLACK_APP_TOKEN for Socket Mode, or SLACK_SIGNING_SECRET for the webhook."
-        return Finding("FAIL", f"No message can reach Junior. {cure}")
+        advice = "Set SLACK_APP_TOKEN for Socket Mode, or SLACK_SIGNING_SECRET for the webhook."
+        return Finding("FAIL", f"No message can reach Junior. {advice}")
     return Finding("off", "Slack is not set up.")
 
 
-def _call(settings: Settings, method: str, token: str, cure: str) -> AsyncSlackResponse:
+def _call(settings: Settings, method: str, token: str, advice: str) -> AsyncSlackResponse:
     if not (token.isascii() and token.isprintable()):
-        raise SetupError(f"The token holds a character that no token has. {cure}")
-    client = AsyncWebClient(token, base_url=settings.slack_api_url, timeout=_SECONDS, retry_handlers=[])
+        raise SetupError(f"The token holds a character that no token has. {advice}")
+    client = AsyncWebClient(token, base_url=settings.slack_api_url, timeout=_TIMEOUT_SECONDS, retry_handlers=[])
     try:
         return asyncio.run(client.api_call(method))
     except SlackApiError as error:
         body = getattr(error.response, "data", None)
         code = body.get("error") if isinstance(body, dict) else None
-        if code and code not in _PASSING:
-            raise SetupError(f"Slack refused the token ({code}). {cure}") from None
+        if code and code not in _TRANSIENT_CODES:
+            raise SetupError(f"Slack refused the token ({code}). {advice}") from None
         cause = code or "its answer was not the Web API's"
     except (aiohttp.ClientError, TimeoutError) as error:
-        cause = str(error) or f"nothing came in {_SECONDS} seconds"
+        cause = str(error) or f"nothing came in {_TIMEOUT_SECONDS} seconds"
     raise SetupError(f"Slack could not be asked ({cause}). Check the network and SLACK_API_URL, then try again.")

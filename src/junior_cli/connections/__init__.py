@@ -1,4 +1,4 @@
-"""`junior connections`: those of the terminal's own user."""
+"""`junior connections` and its flags: the plugin connections of the terminal's own user."""
 
 from typing import Annotated
 

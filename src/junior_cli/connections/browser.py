@@ -1,4 +1,4 @@
-"""A sign-in from the terminal: it shows the link, and listens on loopback for the browser to come back."""
+"""Connects a plugin from the terminal: shows the link, and listens on loopback for the browser to come back."""
 
 import asyncio
 import contextlib
@@ -28,7 +28,7 @@ _POLL_SECONDS = 0.1
 
 
 async def connect(connections: Connections, service: Service, out: IO[str], stop: asyncio.Event) -> bool:
-    """Whether they connected before the link lapsed, or `stop` was set. Raises `SetupError`."""
+    """Connect a service. False if that failed, the link expired, or `stop` was set. Raises `SetupError`."""
     started = datetime.now(UTC)
     async with _listening(connections) as local:
         try:
@@ -43,12 +43,12 @@ async def connect(connections: Connections, service: Service, out: IO[str], stop
     )
 
 
-async def _wait(connections: Connections, sign_in_id: str, out: IO[str], stop: asyncio.Event) -> None:
-    """Until the sign-in has ended. A browser that comes back to `junior serve` is shown a code, which is asked for."""
+async def _wait(connections: Connections, authorization_id: str, out: IO[str], stop: asyncio.Event) -> None:
+    """Wait until the authorization ends. If the browser came back to `junior serve`, ask for the code it shows."""
     asking, typed = None, asyncio.Queue[str]()
     try:
         while record := await connections.database.read(
-            lambda session: pending_authorizations.find(session, sign_in_id)
+            lambda session: pending_authorizations.find(session, authorization_id)
         ):
             if stop.is_set():
                 await callbacks.decline(connections, record)
@@ -87,16 +87,16 @@ async def _confirm(connections: Connections, code: str, out: IO[str]) -> None:
 
 @contextlib.asynccontextmanager
 async def _listening(connections: Connections) -> AsyncIterator[Connections]:
-    """At JUNIOR_BASE_URL, unless `junior serve` answers there. Without that setting, on any free port."""
-    given = connections.settings.junior_base_url
-    base, listener = URL(given or "http://127.0.0.1:0"), None
+    """Serve the callback at JUNIOR_BASE_URL, unless `junior serve` does. Without that setting, use a free port."""
+    base_url = connections.settings.junior_base_url
+    base, listener = URL(base_url or "http://127.0.0.1:0"), None
     if base.scheme == "http" and base.host and addresses.is_loopback(base.host) and base.path == "/":
         with contextlib.suppress(SetupError):
             listener = server.listen(base.host, base.port or 0)
     if listener is None:
         yield connections
         return
-    settings = connections.settings.model_copy(update={"junior_base_url": given or server.url(listener)})
+    settings = connections.settings.model_copy(update={"junior_base_url": base_url or server.url(listener)})
     local = dataclasses.replace(connections, settings=settings)
     with listener:
         async with server.serving(app.for_callbacks(local), listener):

@@ -1,4 +1,4 @@
-"""The reports as plain text."""
+"""Lays out the reports on Conversations and usage as plain text."""
 
 import textwrap
 from collections.abc import Sequence
@@ -27,8 +27,8 @@ from junior.contract import (
 from junior.store.people import people
 from junior_cli import columns, file_hints, sanitize
 
-_DETAIL = 100
-_SPENT = ("IN", "OUT", "COST")
+_MAX_DETAIL = 100
+_USAGE_COLUMNS = ("IN", "OUT", "COST")
 
 
 def conversations(items: Sequence[ConversationReport], zone: ZoneInfo) -> str:
@@ -75,19 +75,21 @@ def timeline(found: Timeline, zone: ZoneInfo) -> str:
             f"{(span.started_at - start).total_seconds():.3f}",
             f"{(span.ended_at - span.started_at).total_seconds():.3f}" if span.ended_at else "…",
             span.type,
-            *_spent(_usage_of(span)),
+            *_usage_cells(_usage_of(span)),
             _short(sanitize.line(_detail(span))),
         )
         for span in found.spans
     ]
-    return f"{_turns([found.turn], zone)}\n\n{columns.table(('AT', 'SECONDS', 'WHAT', *_SPENT, 'DETAIL'), lines)}"
+    return (
+        f"{_turns([found.turn], zone)}\n\n{columns.table(('AT', 'SECONDS', 'WHAT', *_USAGE_COLUMNS, 'DETAIL'), lines)}"
+    )
 
 
 def parts(found: Timeline, *, headed: bool) -> list[str]:
-    """A Turn's prompt parts as they were sent, but for files, which are named by their type."""
-    given = [part for span in found.spans if isinstance(span, InputSpan | EpochSpan) for part in span.parts]
+    """A Turn's prompt parts as they were sent, except files, which are named by their type."""
+    sent = [part for span in found.spans if isinstance(span, InputSpan | EpochSpan) for part in span.parts]
     heading = f"# Turn {found.turn.turn_id}{' (expired)' if found.transcript == 'expired' else ''}"
-    return [*[heading] * headed, *(part if isinstance(part, str) else f"[{part.media_type}]" for part in given)]
+    return [*[heading] * headed, *(part if isinstance(part, str) else f"[{part.media_type}]" for part in sent)]
 
 
 def usage(report: UsageReport, by: Sequence[str]) -> str:
@@ -98,11 +100,11 @@ def usage(report: UsageReport, by: Sequence[str]) -> str:
 
     def sums(group: UsageGroup) -> list[str]:
         seconds = ["" if each is None else f"{each:.1f}s" for each in (group.median_seconds, group.p95_seconds)]
-        return [f"{group.turns:,}", f"{group.failed:,}", *_spent(group.usage), *seconds]
+        return [f"{group.turns:,}", f"{group.failed:,}", *_usage_cells(group.usage), *seconds]
 
     lines = [names(group) + sums(group) for group in report.groups]
     lines.append(["Total", *[""] * (len(by) - 1), *sums(report.total)])
-    return columns.table([*map(str.upper, by), "TURNS", "FAILED", *_SPENT, "MEDIAN", "P95"], lines)
+    return columns.table([*map(str.upper, by), "TURNS", "FAILED", *_USAGE_COLUMNS, "MEDIAN", "P95"], lines)
 
 
 def _turns(turns: Sequence[Turn], zone: ZoneInfo) -> str:
@@ -113,11 +115,11 @@ def _turns(turns: Sequence[Turn], zone: ZoneInfo) -> str:
             turn.source.kind,
             _name(turn.actor),
             f"{turn.status}: {turn.error.code}" if turn.error else turn.status,
-            *_spent(turn.usage),
+            *_usage_cells(turn.usage),
         )
         for turn in turns
     ]
-    return columns.table(("TURN", "STARTED", "SOURCE", "ACTOR", "STATUS", *_SPENT), lines)
+    return columns.table(("TURN", "STARTED", "SOURCE", "ACTOR", "STATUS", *_USAGE_COLUMNS), lines)
 
 
 def _detail(span: Span) -> str:
@@ -145,7 +147,7 @@ def _usage_of(span: Span) -> Usage | None:
     return span.usage if isinstance(span, ModelSpan) else None
 
 
-def _spent(usage: Usage | None) -> tuple[str, str, str]:
+def _usage_cells(usage: Usage | None) -> tuple[str, str, str]:
     if usage is None:
         return "", "", ""
     return (
@@ -156,7 +158,7 @@ def _spent(usage: Usage | None) -> tuple[str, str, str]:
 
 
 def _short(text: str) -> str:
-    return text if len(text) <= _DETAIL else f"{text[: _DETAIL - 1]}…"
+    return text if len(text) <= _MAX_DETAIL else f"{text[: _MAX_DETAIL - 1]}…"
 
 
 def _channel(report: ConversationReport) -> str:

@@ -1,4 +1,4 @@
-"""Reads the reports as the user of the terminal: an admin, and no person."""
+"""What the subcommands of `junior conversations` do. They read as the terminal's user: an admin, and no person."""
 
 import asyncio
 import contextlib
@@ -39,7 +39,7 @@ T = TypeVar("T")
 C = TypeVar("C", bound=Contract)
 P = TypeVar("P", MessagePage, TurnPage)
 
-_PAGE = 200
+_PAGE_SIZE = 200
 _GROUPINGS = ("day", "person", "model", "source")
 
 
@@ -47,22 +47,22 @@ def listing(flags: Mapping[str, str | None], limit: int, *, as_json: bool) -> in
     with _opened() as (database, zone):
         wanted = _parse(ConversationFilter, flags, zone)
         items: list[ConversationReport] = []
-        bad: list[str] = []
+        unreadable: list[str] = []
         cursor = None
         while len(items) < limit:
-            page = Page(min(limit - len(items), _PAGE), cursor)
+            page = Page(min(limit - len(items), _PAGE_SIZE), cursor)
             found = _read(
                 database, functools.partial(views.conversation_page, caller=access.TERMINAL, page=page, wanted=wanted)
             )
             items += found.items
-            bad += found.unreadable or []
+            unreadable += found.unreadable or []
             if not (cursor := found.next_cursor):
                 break
-    whole = ConversationPage(items=items, next_cursor=cursor, unreadable=bad or None)
+    whole = ConversationPage(items=items, next_cursor=cursor, unreadable=unreadable or None)
     print(wire.dumps(whole) if as_json else layout.conversations(items, zone))
     if cursor and not as_json:
         print("There may be more: raise --limit.", file=sys.stderr)
-    return _complain(bad)
+    return _report_unreadable(unreadable)
 
 
 def conversation(conversation_id: str, *, as_json: bool) -> None:
@@ -70,10 +70,14 @@ def conversation(conversation_id: str, *, as_json: bool) -> None:
 
     def read(session: Session) -> tuple[ConversationReport, TurnPage, MessagePage]:
         report = views.conversation(session, access.TERMINAL, conversation_id)
-        turns = _whole(functools.partial(views.turn_page, session, access.TERMINAL, conversation_id))
+        turns = _all_pages(functools.partial(views.turn_page, session, access.TERMINAL, conversation_id))
         if report.transcript != "available":
             return report, turns, MessagePage(items=[])
-        return report, turns, _whole(functools.partial(views.message_page, session, access.TERMINAL, conversation_id))
+        return (
+            report,
+            turns,
+            _all_pages(functools.partial(views.message_page, session, access.TERMINAL, conversation_id)),
+        )
 
     with _opened() as (database, zone):
         report, turns, messages = _read(database, read)
@@ -90,7 +94,7 @@ def timeline(conversation_id: str, turn_id: str, *, as_json: bool) -> int:
             lambda session: timelines.of_turn(session, access.TERMINAL, _id(conversation_id), _id(turn_id)),
         )
     print(wire.dumps(found) if as_json else layout.timeline(found, zone))
-    return _complain(found.unreadable or [])
+    return _report_unreadable(found.unreadable or [])
 
 
 def prompt(conversation_id: str, turn_id: str | None) -> None:
@@ -99,7 +103,7 @@ def prompt(conversation_id: str, turn_id: str | None) -> None:
     def read(session: Session) -> list[Timeline]:
         access.require_open(session, access.TERMINAL, conversation_id)
         if turn_id is None:
-            turns = _whole(functools.partial(views.turn_page, session, access.TERMINAL, conversation_id))
+            turns = _all_pages(functools.partial(views.turn_page, session, access.TERMINAL, conversation_id))
             ids = [turn.turn_id for turn in turns.items]
         else:
             ids = [_id(turn_id)]
@@ -140,14 +144,14 @@ def spending(by: str, flags: Mapping[str, str | None], *, as_json: bool) -> int:
         query = _parse(UsageQuery, {"by": ",".join(names), **flags}, zone)
         report = _read(database, lambda session: usage.report(session, access.TERMINAL, query, zone.key))
     print(wire.dumps(report) if as_json else layout.usage(report, names))
-    return _complain(report.unreadable or [])
+    return _report_unreadable(report.unreadable or [])
 
 
 @contextlib.contextmanager
 def _opened() -> Iterator[tuple[Database, ZoneInfo]]:
-    chosen = settings.load()
-    with Database.open(chosen.database_url) as database:
-        yield database, ZoneInfo(chosen.junior_timezone)
+    configured = settings.load()
+    with Database.open(configured.database_url) as database:
+        yield database, ZoneInfo(configured.junior_timezone)
 
 
 def _read(database: Database, work: Callable[[Session], T]) -> T:
@@ -163,11 +167,11 @@ def _id(given: str) -> str:
     return storable(given.strip())
 
 
-def _whole(read: Callable[[Page], P]) -> P:
-    page = read(Page(_PAGE))
+def _all_pages(read: Callable[[Page], P]) -> P:
+    page = read(Page(_PAGE_SIZE))
     items = list(page.items)
     while page.next_cursor:
-        page = read(Page(_PAGE, page.next_cursor))
+        page = read(Page(_PAGE_SIZE, page.next_cursor))
         items += page.items
     return page.model_copy(update={"items": items})
 
@@ -193,7 +197,7 @@ def _time(flag: str, text: str, zone: ZoneInfo) -> datetime:
     return time if time.tzinfo else time.replace(tzinfo=zone)
 
 
-def _complain(bad: Sequence[str]) -> int:
-    for cause in bad:
+def _report_unreadable(unreadable: Sequence[str]) -> int:
+    for cause in unreadable:
         print(f"junior: {sanitize.line(cause)}", file=sys.stderr)
-    return 1 if bad else 0
+    return 1 if unreadable else 0

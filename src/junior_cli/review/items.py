@@ -1,4 +1,4 @@
-"""Review items for the user of the terminal, who is an admin and no person."""
+"""Finds, acts on and describes review items for the user of the terminal, who is an admin and no person."""
 
 import textwrap
 
@@ -11,23 +11,25 @@ from junior.store.db.session import Session
 from junior.store.people import people
 from junior_cli import sanitize
 
-_MOST = 200
+_MAX_ITEMS = 200
 
 
-def act(session: Session, item_id: str, asked: ActOnReviewItem) -> ReviewItem:
-    return actions.act(session, access.TERMINAL, LocalSource(kind="local"), item_id, asked)
+def act(session: Session, item_id: str, request: ActOnReviewItem) -> ReviewItem:
+    return actions.act(session, access.TERMINAL, LocalSource(kind="local"), item_id, request)
 
 
 def open_in(session: Session, conversation_id: str, turn_id: str | None) -> list[ReviewItem]:
-    """Oldest first, with the approvals that its children wait for. With `turn_id`, those that it announced."""
-    found = desk.page(session, access.TERMINAL, Page(_MOST), ReviewFilter(view="open", conversation_id=conversation_id))
+    """A Conversation's open items and its children's approvals, oldest first. With `turn_id`, only that Turn's."""
+    found = desk.page(
+        session, access.TERMINAL, Page(_MAX_ITEMS), ReviewFilter(view="open", conversation_id=conversation_id)
+    )
     announced = {message.review_item_id for message in messages.of_turn(session, turn_id)} if turn_id else None
     wanted = (item for item in found.items if announced is None or item.id in announced)
     return sorted(wanted, key=lambda item: item.created_at)
 
 
 def resumed_input(session: Session, item: ReviewItem) -> MessageRecord | None:
-    """The input that began the Turn in which the reply to an approval comes: for a child's, the parent's."""
+    """The input of the Turn that an approval resumes. For a child's approval, that is the parent's Turn."""
     return first_input(session, item.approval.turn_id if item.approval else None)
 
 
@@ -44,7 +46,7 @@ def may_approve(item: ReviewItem) -> bool:
 
 
 def describe(item: ReviewItem, *, with_command: bool = True) -> str:
-    """All but the first line is indented, so that no text can pass for another item."""
+    """An item as text. All but the first line is indented, so that no text can pass for another item."""
     lines = [item.question] if item.question and item.question != item.title else []
     values = {each.id: each.value for each in item.values or []}
     for field in item.fields or []:

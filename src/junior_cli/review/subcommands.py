@@ -1,4 +1,4 @@
-"""What the `junior review` commands do: list items, or act on one and see its Turn through."""
+"""What the subcommands of `junior review` do: list items, or act on one and follow its Turn."""
 
 import asyncio
 import re
@@ -41,18 +41,20 @@ def listing(view: str, conversation_id: str | None, limit: int, *, as_json: bool
 
 
 def act(verb: Verb, item_id: str, words: Sequence[str] = (), *, no_wait: bool, as_json: bool) -> int:
-    """The action is committed first, so it stands even if no model can be reached from here."""
-    chosen, item_id = settings.load(), storable(item_id.strip())
+    """Act on an item, and return the exit code. The action is committed first, so it stands even without a model."""
+    configured, item_id = settings.load(), storable(item_id.strip())
 
     def write(session: Session) -> tuple[ReviewItem, MessageRecord | None, list[str]]:
-        item = items.act(session, item_id, _asked(verb, desk.get(session, access.TERMINAL, item_id), words))
+        item = items.act(session, item_id, _request(verb, desk.get(session, access.TERMINAL, item_id), words))
         if verb == "take" or item.approval:
             return item, items.resumed_input(session, item), []
-        inputs = [found for each in review_items.linked(session, item_id) if (found := _input(session, each, item))]
+        inputs = [
+            found for each in review_items.linked(session, item_id) if (found := _closing_message(session, each, item))
+        ]
         own = next(each for each in inputs if each.conversation_id == item.conversation_id)
         return item, own, [each.conversation_id for each in inputs if each != own]
 
-    with Database.open(chosen.database_url) as database:
+    with Database.open(configured.database_url) as database:
         try:
             item, followed, others = database.transact(write)
         except conversations.NotFound:
@@ -70,10 +72,10 @@ def act(verb: Verb, item_id: str, words: Sequence[str] = (), *, no_wait: bool, a
             return 0
         from junior_cli import chat  # a worker is slow to import
 
-        return chat.follow(database, chosen, followed, as_json=as_json)
+        return chat.follow(database, configured, followed, as_json=as_json)
 
 
-def _asked(verb: Verb, item: ReviewItem, words: Sequence[str]) -> ActOnReviewItem:
+def _request(verb: Verb, item: ReviewItem, words: Sequence[str]) -> ActOnReviewItem:
     match verb:
         case "take" | "dismiss":
             return ActOnReviewItem(action=verb)
@@ -101,8 +103,8 @@ def _values(item: ReviewItem, words: Sequence[str]) -> dict[str, str]:
     return values
 
 
-def _input(session: Session, conversation_id: str, item: ReviewItem) -> MessageRecord | None:
-    """The Message of the answer or dismissal that was just admitted there, if the terminal may write there."""
+def _closing_message(session: Session, conversation_id: str, item: ReviewItem) -> MessageRecord | None:
+    """The Message that the item's answer or dismissal has just added to that Conversation, if it added one."""
     newest = messages.newest(session, conversations.get(session, conversation_id), 1)
     closings = (each for each in newest if each.change and each.change.action != "take")
     return next((each for each in closings if each.change and each.change.item_id == item.id), None)
