@@ -42,7 +42,7 @@ class Credentials:
         has_client = plugin.credentials and plugin.oauth and manifests.setting(plugin, plugin.oauth.client_id_env)
         if has_client and (run.actor or not static):
             service, grants = Service(plugin), self._grants
-            token = await (grants.rejected(run, service, rejected) if rejected else grants.token(run, service))
+            token = await (grants.replacement(run, service, rejected) if rejected else grants.token(run, service))
             return Bearer(token) if token else await grants.pause_to_connect(run, call, service)
         if self._app:
             return Bearer(await self._app.token(client, root, rejected))

@@ -1,4 +1,4 @@
-"""A sign-in's life: its link, the calls that wait for it, and its end. The stored call runs once there is a grant."""
+"""A pending authorization: its link, the tool calls that wait for it, and how it ends and resumes them."""
 
 import contextlib
 import functools
@@ -36,26 +36,26 @@ from junior.store.people import pending_authorizations
 log = structlog.get_logger(__name__)
 
 PURPOSE = "oauth"
-"""Names the key that seals sign-ins and grants."""
+"""Names the key that encrypts authorizations and grants."""
 
 
 @dataclass(frozen=True)
 class Link:
-    """As it is stored."""
+    """An authorization link as it is stored: the hash of its `state`, and its encrypted `OauthAttempt`."""
 
     digest: str
-    sealed: str
+    encrypted: str
 
 
 @dataclass(frozen=True)
 class Failure:
-    """Why no grant came of a sign-in."""
+    """Why an authorization gave no grant."""
 
     status: OutcomeStatus
     cause: str
 
 
-async def link(settings: Settings, service: Service) -> Link:
+async def new_link(settings: Settings, service: Service) -> Link:
     if not settings.junior_base_url:
         raise transport.OauthError(f"Nobody can sign in to {service.name} until an operator sets JUNIOR_BASE_URL.")
     redirect_uri = service.redirect_uri(settings.junior_base_url)
@@ -72,20 +72,20 @@ async def link(settings: Settings, service: Service) -> Link:
     return Link(pending_authorizations.digest(state), encryption.encrypt(settings, PURPOSE, attempt))
 
 
-def add(session: Session, settings: Settings, holder_id: str, service: Service, made: Link | None) -> SignInRecord:
-    authorization = SignInRecord(
+def add(session: Session, settings: Settings, holder_id: str, service: Service, link: Link | None) -> SignInRecord:
+    pending = SignInRecord(
         sign_in_id=ids.new("s"),
         holder_id=holder_id,
         plugin=service.name,
         mcp=service.mcp,
-        digest=made.digest if made else None,
-        sealed=made.sealed if made else None,
+        digest=link.digest if link else None,
+        sealed=link.encrypted if link else None,
         calls=[],
         shown_in=[],
         created_at=session.now,
         expires_at=session.now + timedelta(seconds=settings.junior_sign_in_seconds),
     )
-    return rows.insert(session, authorization)
+    return rows.insert(session, pending)
 
 
 def of_turn(session: Session, holder_id: str, service: Service, turn_id: str | None) -> SignInRecord | None:
@@ -93,37 +93,36 @@ def of_turn(session: Session, holder_id: str, service: Service, turn_id: str | N
     return next((each for each in found if each.turn_id == turn_id), None)
 
 
-def wait(session: Session, authorization: SignInRecord, run: AgentRun, call: ToolCall) -> Pause:
-    calls = [*authorization.calls, rows.changed(call, state=None)]
-    authorization = rows.update(
-        session, authorization, conversation_id=run.conversation_id, turn_id=run.turn_id, calls=calls
-    )
-    pending_authorizations.announce(session, authorization, run.conversation_id, run.turn_id)
+def pause_call(session: Session, pending: SignInRecord, run: AgentRun, call: ToolCall) -> Pause:
+    """Store the call, to be run once there is a grant, and have the link delivered."""
+    calls = [*pending.calls, rows.changed(call, state=None)]
+    pending = rows.update(session, pending, conversation_id=run.conversation_id, turn_id=run.turn_id, calls=calls)
+    pending_authorizations.announce(session, pending, run.conversation_id, run.turn_id)
     return Pause(
-        f"This call has not run. It is waiting for the person, who gets a link, to sign in to {authorization.plugin}."
+        f"This call has not run. It is waiting for the person, who gets a link, to sign in to {pending.plugin}."
     )
 
 
-def with_link(settings: Settings, authorization: SignInRecord) -> SignIn | None:
-    """With its link, if it has one that this process can read."""
+def with_link(settings: Settings, pending: SignInRecord) -> SignIn | None:
+    """The authorization as its owner sees it, or None if it has no link that this process can decrypt."""
     with contextlib.suppress(Invalid):
-        if authorization.sealed:
+        if pending.sealed:
             fields = SignIn.model_fields.keys() & SignInRecord.model_fields.keys()
-            url = encryption.decrypt(settings, PURPOSE, OauthAttempt, authorization.sealed).url
-            return SignIn(url=url, **{name: getattr(authorization, name) for name in fields})
+            url = encryption.decrypt(settings, PURPOSE, OauthAttempt, pending.sealed).url
+            return SignIn(url=url, **{name: getattr(pending, name) for name in fields})
     return None
 
 
-def settle_all(session: Session, made: SignInRecord, miss: Failure | None = None) -> bool:
-    """Whichever link the person took, it answers for all that waits on them there. True if a Turn did."""
-    waiting = pending_authorizations.of_holder(session, made.holder_id, made.plugin, mcp=made.mcp)
+def settle_all(session: Session, used: SignInRecord, failure: Failure | None = None) -> bool:
+    """Settle all of the holder's authorizations for the service whose link was used. True if a Turn was waiting."""
+    waiting = pending_authorizations.of_holder(session, used.holder_id, used.plugin, mcp=used.mcp)
     for each in waiting:
-        settle(session, each.sign_in_id, miss)
+        settle(session, each.sign_in_id, failure)
     return any(each.calls for each in waiting)
 
 
 async def expire(database: Database, set_aside: set[str]) -> None:
-    """One that meets a bad row joins `set_aside`, so that it is reported once and holds up no other."""
+    """Settle expired authorizations. One with a bad row joins `set_aside`, to be reported once and block no other."""
     for sign_in_id in set(await database.read(pending_authorizations.lapsed)) - set_aside:
         try:
             with contextlib.suppress(conversations.NotFound):
@@ -134,30 +133,31 @@ async def expire(database: Database, set_aside: set[str]) -> None:
 
 
 def _expire(session: Session, sign_in_id: str) -> None:
-    if (authorization := pending_authorizations.lock(session, sign_in_id)) and not pending_authorizations.is_busy(
-        session, authorization
-    ):
-        settle(session, sign_in_id, expiry(authorization))
+    pending = pending_authorizations.lock(session, sign_in_id)
+    if pending and not pending_authorizations.is_busy(session, pending):
+        settle(session, sign_in_id, expiry(pending))
 
 
-def expiry(authorization: SignInRecord) -> Failure:
-    return Failure("expired", f"The person did not sign in to {authorization.plugin} in time")
+def expiry(pending: SignInRecord) -> Failure:
+    return Failure("expired", f"The person did not sign in to {pending.plugin} in time")
 
 
-def settle(session: Session, sign_in_id: str, miss: Failure | None) -> None:
-    """Resume its Turn, unless it has been settled already."""
-    if not (authorization := pending_authorizations.lock(session, sign_in_id)):
+def settle(session: Session, sign_in_id: str, failure: Failure | None) -> None:
+    """Delete the authorization and resume its Turn, unless that has been done already."""
+    if not (pending := pending_authorizations.lock(session, sign_in_id)):
         return
-    rows.delete(session, authorization)
-    turn = turns.get(session, authorization.turn_id) if authorization.turn_id else None
-    if turn and turn.waiting_on:  # an import may have brought the sign-in of a Turn that has ended since
-        for call in authorization.calls:
-            inbound = InboundMessage(source=turn.source, input=_resume(turn.turn_id, call, miss))
-            mailbox.admit_resume(session, turn.conversation_id, inbound)
+    rows.delete(session, pending)
+    turn = turns.get(session, pending.turn_id) if pending.turn_id else None
+    if turn and turn.waiting_on:  # an import may have brought the authorization of a Turn that has ended since
+        for call in pending.calls:
+            inbound = InboundMessage(source=turn.source, input=_resume_input(turn.turn_id, call, failure))
+            mailbox.admit_resume_input(session, turn.conversation_id, inbound)
 
 
-def _resume(turn_id: str, call: ToolCall, miss: Failure | None) -> Input:
-    if miss is None:
+def _resume_input(turn_id: str, call: ToolCall, failure: Failure | None) -> Input:
+    if failure is None:
         return CallReleasedInput(type="call_released", turn_id=turn_id, call=call)
-    text = f"{miss.cause}. The call was not run."
-    return ToolOutcomeInput(type="tool_outcome", turn_id=turn_id, call_id=call.call_id, status=miss.status, text=text)
+    text = f"{failure.cause}. The call was not run."
+    return ToolOutcomeInput(
+        type="tool_outcome", turn_id=turn_id, call_id=call.call_id, status=failure.status, text=text
+    )

@@ -24,7 +24,7 @@ class Connections:
     plugins: Mapping[str, PluginManifest]
 
     async def of_holder(self, holder_id: str) -> list[Connection]:
-        """With those of plugins that are gone, so that they can be removed."""
+        """Every service, connected or not. Grants for plugins that are gone are listed too, so they can be removed."""
         held = await self.database.read(lambda session: grants.of_holder(session, holder_id))
         offered = {(each.name, each.mcp): None for plugin in self.plugins.values() for each in client.services(plugin)}
         since = offered | {(grant.plugin, grant.mcp): grant.created_at for grant in held}
@@ -36,16 +36,16 @@ class Connections:
         return SignInPage(items=list(filter(None, shown)), next_cursor=cursor)
 
     def services(self, name: str, *, mcp: bool | None = None) -> list[Service]:
-        """The API's first. Raises `NotFound` if there is none."""
+        """What that plugin offers to connect, its API first. Raises `NotFound` if there is nothing."""
         plugin = self.plugins.get(name.strip().lower())
         if found := [each for each in (client.services(plugin) if plugin else []) if mcp in (None, each.mcp)]:
             return found
         raise NotFound("plugin to sign in to")
 
     async def begin(self, holder_id: str, service: Service) -> SignIn:
-        """It replaces a link that they asked for earlier. Raises `Invalid`."""
+        """Make an authorization link, which replaces one that the holder asked for earlier. Raises `Invalid`."""
         try:
-            link = await authorizations.link(self.settings, service)
+            link = await authorizations.new_link(self.settings, service)
         except ToolError as error:
             raise Invalid(str(error)) from None
 
@@ -55,7 +55,7 @@ class Connections:
             return authorizations.add(session, self.settings, holder_id, service, link)
 
         shown = authorizations.with_link(self.settings, await self.database.write(write))
-        assert shown, "it has just been sealed"
+        assert shown, "it has just been encrypted"
         return shown
 
     async def remove(self, holder_id: str, name: str) -> revocation.Outcome:

@@ -12,8 +12,7 @@ from yarl import URL
 
 from junior.contract import HttpMcp, OauthClient
 from junior.plugins import manifests
-from junior.plugins.oauth import client as oauth
-from junior.plugins.oauth import transport
+from junior.plugins.oauth import client, transport
 from junior.plugins.oauth.client import AuthorizationEndpoint, Service
 from junior.plugins.oauth.transport import Model, OauthError, TransientError
 from junior.security import addresses
@@ -25,33 +24,33 @@ _METHODS: tuple[_Method, ...] = ("none", "client_secret_post", "client_secret_ba
 _PING = {"jsonrpc": "2.0", "id": 0, "method": "ping"}
 
 
-class _Registered(Payload):
+class _Registration(Payload):
     client_id: str
     client_secret: str | None = None
     token_endpoint_auth_method: _Method | None = None
 
 
 async def authorization_endpoint(settings: Settings, service: Service, redirect_uri: str) -> AuthorizationEndpoint:
-    """Junior registers afresh for each link. A server that has forgotten a client says so only in the browser."""
+    """Discover the endpoint, and register anew: a server that has forgotten a client says so only in the browser."""
     server = transport.safe_url(service.address)
     challenge = await _challenge(service)
-    described = await _resource(settings, server, _parameter(challenge, "resource_metadata"))
-    issuer = await _issuer(settings, server, str(described.authorization_servers[0]))
-    scopes = (_parameter(challenge, "scope") or "").split() or described.scopes_supported or []
+    metadata = await _resource_metadata(settings, server, _challenge_parameter(challenge, "resource_metadata"))
+    issuer = await _server_metadata(settings, server, str(metadata.authorization_servers[0]))
+    scopes = (_challenge_parameter(challenge, "scope") or "").split() or metadata.scopes_supported or []
     if scopes and "offline_access" in (issuer.scopes_supported or []):
         scopes = [*scopes, "offline_access"]
     scope = " ".join(dict.fromkeys(scopes))
-    resource, token_endpoint = str(described.resource), str(issuer.token_endpoint)
+    resource, token_endpoint = str(metadata.resource), str(issuer.token_endpoint)
     own = service.plugin.oauth
     if own and manifests.fill(service.plugin, own.token_endpoint) == token_endpoint:
-        return oauth.authorization_endpoint(service.plugin, resource, scope)
+        return client.authorization_endpoint(service.plugin, resource, scope)
     authorize = transport.safe_url(str(issuer.authorization_endpoint))
-    await _vet(settings, server, token_endpoint)
+    await _refuse_private_host(settings, server, token_endpoint)
     if not issuer.registration_endpoint:
         raise OauthError("its server registers no clients, so an operator must add one to the manifest, under `oauth`")
-    await _vet(settings, server, str(issuer.registration_endpoint))
+    await _refuse_private_host(settings, server, str(issuer.registration_endpoint))
     method, registered = await _register(issuer, redirect_uri, settings.junior_bot_name, scope)
-    client = OauthClient(
+    oauth_client = OauthClient(
         client_id=registered.client_id,
         client_secret=registered.client_secret,
         method=registered.token_endpoint_auth_method or method,
@@ -59,53 +58,53 @@ async def authorization_endpoint(settings: Settings, service: Service, redirect_
         resource=resource,
     )
     names_issuer = bool(issuer.authorization_response_iss_parameter_supported)
-    return AuthorizationEndpoint(client, authorize, {"scope": scope}, str(issuer.issuer), names_issuer)
+    return AuthorizationEndpoint(oauth_client, authorize, {"scope": scope}, str(issuer.issuer), names_issuer)
 
 
-async def revocation_endpoint(settings: Settings, client: OauthClient, service: Service | None) -> str | None:
+async def revocation_endpoint(settings: Settings, issued_to: OauthClient, service: Service | None) -> str | None:
     """Where the server that issued a client's tokens revokes them, if its metadata says. Raises `OauthError`.
 
-    `service` is what the grant was made for, or None if the app has that no more.
+    `service` is what the grant was made for, or None if the app no longer has it.
     """
-    if client.resource:
-        server = transport.safe_url(service.address if service else client.resource)
-        named = _parameter(await _challenge(service), "resource_metadata") if service else None
-        issuers = [str((await _resource(settings, server, named)).authorization_servers[0])]
+    if issued_to.resource:
+        server = transport.safe_url(service.address if service else issued_to.resource)
+        named = _challenge_parameter(await _challenge(service), "resource_metadata") if service else None
+        issuers = [str((await _resource_metadata(settings, server, named)).authorization_servers[0])]
     elif service:
         server, authorize = (
-            transport.safe_url(client.token_endpoint),
-            oauth.authorization_endpoint(service.plugin).url,
+            transport.safe_url(issued_to.token_endpoint),
+            client.authorization_endpoint(service.plugin).url,
         )
         issuers = [str(server.origin()), str(authorize.origin())]
     else:
         return None
     for name in dict.fromkeys(issuers):
-        places = well_known.build_oauth_authorization_server_metadata_discovery_urls(name, str(server))
-        found = await _first(settings, server, OAuthMetadata, places)
+        urls = well_known.build_oauth_authorization_server_metadata_discovery_urls(name, str(server))
+        found = await _fetch_first(settings, server, OAuthMetadata, urls)
         # Tokens go only to the server that issued them.
-        if found and found.revocation_endpoint and URL(str(found.token_endpoint)) == URL(client.token_endpoint):
-            await _vet(settings, server, str(found.revocation_endpoint))
+        if found and found.revocation_endpoint and URL(str(found.token_endpoint)) == URL(issued_to.token_endpoint):
+            await _refuse_private_host(settings, server, str(found.revocation_endpoint))
             return str(found.revocation_endpoint)
     return None
 
 
 async def _challenge(service: Service) -> str:
-    """What the server tells a caller who has no token."""
+    """The `WWW-Authenticate` header that the server sends to a caller who has no token."""
     assert isinstance(service.plugin.mcp, HttpMcp)
     own = {name: manifests.fill(service.plugin, value) for name, value in (service.plugin.mcp.headers or {}).items()}
     headers = {**own, "Accept": "application/json, text/event-stream"}
     return (await transport.send("POST", service.address, headers, json=_PING)).challenge
 
 
-def _parameter(challenge: str, name: str) -> str | None:
+def _challenge_parameter(challenge: str, name: str) -> str | None:
     found = re.search(rf'\b{name}\s*=\s*(?:"([^"]*)"|([^\s,]+))', challenge, re.IGNORECASE)
     return found and (found[1] or found[2])
 
 
-async def _resource(settings: Settings, server: URL, named: str | None) -> ProtectedResourceMetadata:
+async def _resource_metadata(settings: Settings, server: URL, named: str | None) -> ProtectedResourceMetadata:
     own = str(server.with_query(None))
-    places = well_known.build_protected_resource_metadata_discovery_urls(named, own.rstrip("/"))
-    if not (found := await _first(settings, server, ProtectedResourceMetadata, places)):
+    urls = well_known.build_protected_resource_metadata_discovery_urls(named, own.rstrip("/"))
+    if not (found := await _fetch_first(settings, server, ProtectedResourceMetadata, urls)):
         # Before June 2025, an MCP server was its own issuer.
         return ProtectedResourceMetadata.model_validate(
             {"resource": own, "authorization_servers": [str(server.origin())]}
@@ -115,10 +114,10 @@ async def _resource(settings: Settings, server: URL, named: str | None) -> Prote
     return found
 
 
-async def _issuer(settings: Settings, server: URL, name: str) -> OAuthMetadata:
+async def _server_metadata(settings: Settings, server: URL, name: str) -> OAuthMetadata:
     host = transport.safe_url(name).host
-    places = well_known.build_oauth_authorization_server_metadata_discovery_urls(name, str(server))
-    if not (found := await _first(settings, server, OAuthMetadata, places)):
+    urls = well_known.build_oauth_authorization_server_metadata_discovery_urls(name, str(server))
+    if not (found := await _fetch_first(settings, server, OAuthMetadata, urls)):
         raise OauthError(f"{host} does not say how to sign in, and may need no sign-in")
     if str(found.issuer).rstrip("/") != name.rstrip("/"):
         raise OauthError(f"{host} describes another authorization server than itself")
@@ -127,10 +126,10 @@ async def _issuer(settings: Settings, server: URL, name: str) -> OAuthMetadata:
     return found
 
 
-async def _register(issuer: OAuthMetadata, redirect_uri: str, name: str, scope: str) -> tuple[_Method, _Registered]:
+async def _register(issuer: OAuthMetadata, redirect_uri: str, name: str, scope: str) -> tuple[_Method, _Registration]:
     supported = issuer.token_endpoint_auth_methods_supported or ["client_secret_basic"]
     method = next((each for each in _METHODS if each in supported), _METHODS[0])
-    asked = {
+    request = {
         "client_name": name,
         "application_type": "native" if addresses.is_loopback(URL(redirect_uri).host) else "web",
         "redirect_uris": [redirect_uri],
@@ -139,14 +138,14 @@ async def _register(issuer: OAuthMetadata, redirect_uri: str, name: str, scope: 
         "token_endpoint_auth_method": method,
         **({"scope": scope} if scope else {}),
     }
-    return method, (await transport.send("POST", str(issuer.registration_endpoint), json=asked)).read(_Registered)
+    return method, (await transport.send("POST", str(issuer.registration_endpoint), json=request)).read(_Registration)
 
 
-async def _first(settings: Settings, server: URL, shape: type[Model], places: Iterable[str]) -> Model | None:
-    for place in dict.fromkeys(places):
-        await _vet(settings, server, place)
+async def _fetch_first(settings: Settings, server: URL, shape: type[Model], urls: Iterable[str]) -> Model | None:
+    for url in dict.fromkeys(urls):
+        await _refuse_private_host(settings, server, url)
         try:
-            return (await transport.send("GET", place)).read(shape)
+            return (await transport.send("GET", url)).read(shape)
         except TransientError:
             raise
         except OauthError:
@@ -154,8 +153,8 @@ async def _first(settings: Settings, server: URL, shape: type[Model], places: It
     return None
 
 
-async def _vet(settings: Settings, server: URL, url: str) -> None:
-    """A server must not send Junior into its private network. If a name turns private later, TLS fails there."""
+async def _refuse_private_host(settings: Settings, server: URL, url: str) -> None:
+    """Keep a server from sending Junior into its private network. If a name turns private later, TLS fails there."""
     host = transport.safe_url(url).raw_host
     if host == server.raw_host:
         return
@@ -163,7 +162,7 @@ async def _vet(settings: Settings, server: URL, url: str) -> None:
         found = await asyncio.get_running_loop().getaddrinfo(host, None)
     except (OSError, UnicodeError):
         return  # only a proxy may know the name
-    if not all(addresses.is_allowed(str(place[0]), settings.junior_web_allowed_networks) for *_, place in found):
+    if not all(addresses.is_allowed(str(address[0]), settings.junior_web_allowed_networks) for *_, address in found):
         raise OauthError(
             f"{server.host} names a private address, which an operator can allow in JUNIOR_WEB_ALLOWED_NETWORKS"
         )

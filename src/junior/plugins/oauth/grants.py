@@ -1,10 +1,10 @@
-"""What tools ask of OAuth: the token of the Run's own Actor, or a pause until they have signed in.
+"""What tools ask of OAuth: the token of the Run's own Actor, or a pause until they have connected.
 
     token = await grants.token(run, service)
     if token is None:
         return await grants.pause_to_connect(run, call, service)
 
-After a 401, ask `rejected` for another token and try once more; if it has none, return `authorization`.
+After a 401, ask `replacement` for another token and try once more; if it has none, pause as above.
 Each call raises only errors whose words are meant for the model.
 """
 
@@ -40,43 +40,43 @@ class Grants:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
         self._settings = settings
-        self._under_way: dict[object, asyncio.Task[Any]] = {}
+        self._in_flight: dict[object, asyncio.Task[Any]] = {}
 
     async def token(self, run: AgentRun, service: Service) -> str | None:
         """The Actor's access token, refreshed if that is due. None if they have no grant, or there is no Actor."""
         return await self._token(run, service, None)
 
-    async def rejected(self, run: AgentRun, service: Service, token: str) -> str | None:
-        """Another token, in place of one that the service has refused. None if they must sign in again."""
+    async def replacement(self, run: AgentRun, service: Service, token: str) -> str | None:
+        """Another token, in place of one that the service has refused. None if the Actor must connect again."""
         return await self._token(run, service, token)
 
     async def pause_to_connect(self, run: AgentRun, call: ToolCall, service: Service) -> Commit:
-        """What a tool returns to pause. Once the Actor has signed in, the same call is run again."""
+        """What a tool returns to pause. Once the Actor has connected, the same call is run again."""
         holder_id = await self._database.read(lambda session: _holder(session, run))
         if holder_id is None:
             raise ToolError(f"{service.name} needs a person's own sign-in, and this Turn acts for nobody.")
         link = None
         if holder_id != grants.TERMINAL:
             key = (run.turn_id, service.name, service.mcp)
-            link = await self._once(key, lambda: authorizations.link(self._settings, service))
+            link = await self._once(key, lambda: authorizations.new_link(self._settings, service))
 
         def write(session: Session) -> Pause:
             shared = authorizations.of_turn(session, holder_id, service, run.turn_id)
-            authorization = shared or authorizations.add(session, self._settings, holder_id, service, link)
-            return authorizations.wait(session, authorization, run, call)
+            pending = shared or authorizations.add(session, self._settings, holder_id, service, link)
+            return authorizations.pause_call(session, pending, run, call)
 
         return Commit(write)
 
-    async def _token(self, run: AgentRun, service: Service, refused: str | None) -> str | None:
+    async def _token(self, run: AgentRun, service: Service, rejected: str | None) -> str | None:
         def find(session: Session) -> GrantRecord | None:
             holder_id = _holder(session, run)
             return rows.get(session, GrantRecord, holder_id, service.name, service.mcp) if holder_id else None
 
         stale, tries = None, 0
         while (grant := await self._database.read(find)) and grant.audience == service.audience:
-            tokens = self._open(grant)
+            tokens = self._decrypt(grant)
             is_due = tokens.refresh_token and tokens.refresh_at and tokens.refresh_at <= datetime.now(UTC)
-            if stale not in (None, grant.sealed) or not (is_due or tokens.access_token == refused):
+            if stale not in (None, grant.sealed) or not (is_due or tokens.access_token == rejected):
                 return tokens.access_token
             stale, tries = grant.sealed, tries + 1
             if tries == 2:
@@ -85,56 +85,55 @@ class Grants:
         return None
 
     async def _refresh(self, service: Service, grant: GrantRecord, old: OauthTokens) -> None:
-        """A refresh token may work only once, and a second use may revoke the grant. So one Run asks for all."""
+        """Refresh the grant, or wait for the Run that does: a second use of a refresh token may revoke the grant."""
         if not await self._database.write(lambda session: grants.claim(session, grant, 2 * transport.TIMEOUT_SECONDS)):
             await asyncio.sleep(_POLL_SECONDS)
             return
-        sealed: str | None = grant.sealed
+        encrypted: str | None = grant.sealed
         try:
             new = await client.refresh(service.plugin, old) if old.refresh_token else None
-            sealed = encryption.encrypt(self._settings, authorizations.PURPOSE, new) if new else None
+            encrypted = encryption.encrypt(self._settings, authorizations.PURPOSE, new) if new else None
         except transport.PermanentError:
-            sealed = None
+            encrypted = None
         except transport.OauthError as error:
-            cure = f"If that lasts, the person can {_anew(grant)}."
-            raise ToolError(f"The connection to {service.name} cannot be refreshed now: {error}. {cure}") from None
+            advice = f"If that lasts, the person can {_reconnect_advice(grant)}."
+            raise ToolError(f"The connection to {service.name} cannot be refreshed now: {error}. {advice}") from None
         finally:
             await self._database.write(
-                lambda session: grants.release(session, grant, sealed) if sealed else grants.drop(session, grant),
+                lambda session: grants.release(session, grant, encrypted) if encrypted else grants.drop(session, grant),
                 timeout_seconds=FOREVER,
             )
-        if sealed and not await self._database.read(lambda session: grants.is_connected(session, grant)):
+        if encrypted and not await self._database.read(lambda session: grants.is_connected(session, grant)):
             # It was unlinked meanwhile, which revoked only the tokens that these have replaced.
-            unwanted = rows.changed(grant, sealed=sealed)
+            unwanted = rows.changed(grant, sealed=encrypted)
             await revocation.revoke(self._settings, {service.name: service.plugin}, [unwanted])
 
-    def _open(self, grant: GrantRecord) -> OauthTokens:
+    def _decrypt(self, grant: GrantRecord) -> OauthTokens:
         try:
-            return client.register_secrets(
-                encryption.decrypt(self._settings, authorizations.PURPOSE, OauthTokens, grant.sealed)
-            )
+            tokens = encryption.decrypt(self._settings, authorizations.PURPOSE, OauthTokens, grant.sealed)
+            return client.register_secrets(tokens)
         except encryption.DecryptionError:
             raise ToolError(
                 f"The connection to {grant.plugin} was encrypted with another JUNIOR_SECRET. An operator must restore "
-                f"that, or the person must {_anew(grant)}."
+                f"that, or the person must {_reconnect_advice(grant)}."
             ) from None
 
     async def _once(self, key: object, work: Callable[[], Coroutine[None, None, T]]) -> T:
-        """Parallel calls share the work. It outlives a call that is cancelled, which would lose a new token."""
+        """Run `work` once for all parallel calls. It outlives a cancelled call, so that no new token is lost."""
 
         def forget(task: asyncio.Task[T]) -> None:
-            del self._under_way[key]
+            del self._in_flight[key]
             if not task.cancelled():
                 task.exception()  # or asyncio would log one that nobody waited for
 
-        if key not in self._under_way:
-            self._under_way[key] = asyncio.create_task(work())
-            self._under_way[key].add_done_callback(forget)
-        outcome: T = await asyncio.shield(self._under_way[key])
+        if key not in self._in_flight:
+            self._in_flight[key] = asyncio.create_task(work())
+            self._in_flight[key].add_done_callback(forget)
+        outcome: T = await asyncio.shield(self._in_flight[key])
         return outcome
 
 
-def _anew(grant: GrantRecord) -> str:
+def _reconnect_advice(grant: GrantRecord) -> str:
     command = "junior connections" if grant.holder_id == grants.TERMINAL else "in Slack: /jr"
     return f"connect again ({command} link {grant.plugin})"
 

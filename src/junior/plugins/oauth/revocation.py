@@ -24,7 +24,7 @@ log = structlog.get_logger(__name__)
 
 Outcome = Literal["revoked", "unsupported", "failed"]
 
-_SECONDS = 10
+_TIMEOUT_SECONDS = 10
 """The longest that revoking one grant may take, discovery included."""
 
 _BY_HAND = "To end that access, remove this app in your {0} account's settings."
@@ -33,12 +33,12 @@ SENTENCES: Mapping[Outcome, str] = {
     "unsupported": f"Its access was not revoked, since Junior knows no way to do that at this provider. {_BY_HAND}",
     "revoked": "Its access was revoked at the provider.",
 }
-"""The worst outcome comes first."""
+"""What to tell a person of each outcome. The worst comes first."""
 
 
 async def revoke(settings: Settings, plugins: Mapping[str, PluginManifest], removed: Iterable[GrantRecord]) -> Outcome:
     """Try once to revoke each of these deleted grants, and give the worst outcome. A failure is logged, not raised."""
-    outcomes = await asyncio.gather(*(_attempt(settings, plugins.get(each.plugin), each) for each in removed))
+    outcomes = await asyncio.gather(*(_try_to_revoke(settings, plugins.get(each.plugin), each) for each in removed))
     return next((outcome for outcome in SENTENCES if outcome in outcomes), "revoked")
 
 
@@ -53,9 +53,9 @@ def describe(name: str, outcome: Outcome) -> str:
     return f"{name} is no longer connected. {SENTENCES[outcome].format(name)}"
 
 
-async def _attempt(settings: Settings, plugin: PluginManifest | None, grant: GrantRecord) -> Outcome:
+async def _try_to_revoke(settings: Settings, plugin: PluginManifest | None, grant: GrantRecord) -> Outcome:
     try:
-        async with asyncio.timeout(_SECONDS):
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
             return await _revoke(settings, plugin, grant)
     except (ToolError, Invalid, TimeoutError) as error:
         log.warning("A grant was not revoked at its provider", plugin=grant.plugin, cause=str(error) or "timed out")
@@ -69,16 +69,16 @@ async def _revoke(settings: Settings, plugin: PluginManifest | None, grant: Gran
     if tokens.client.method == "manifest":
         if not (service and _is_issuer(service.plugin, tokens)):
             return "unsupported"  # the manifest's endpoints and secret are another provider's
-        declared = client.oauth_section(service.plugin)
-        if declared.revocation_endpoint:
-            send = _send_to_github if declared.revocation_method == "github" else _send
-            await send(service.plugin, manifests.fill(service.plugin, declared.revocation_endpoint), tokens)
+        oauth = client.oauth_section(service.plugin)
+        if oauth.revocation_endpoint:
+            send = _revoke_at_github if oauth.revocation_method == "github" else _revoke_by_rfc7009
+            await send(service.plugin, manifests.fill(service.plugin, oauth.revocation_endpoint), tokens)
             return "revoked"
     from junior.plugins.oauth import discovery  # the MCP SDK is slow to import
 
     if not (endpoint := await discovery.revocation_endpoint(settings, tokens.client, service)):
         return "unsupported"
-    await _send(plugin, endpoint, tokens)
+    await _revoke_by_rfc7009(plugin, endpoint, tokens)
     return "revoked"
 
 
@@ -88,7 +88,7 @@ def _is_issuer(plugin: PluginManifest, tokens: OauthTokens) -> bool:
     return now.partition("?")[0] == then.partition("?")[0]
 
 
-async def _send(plugin: PluginManifest | None, endpoint: str, tokens: OauthTokens) -> None:
+async def _revoke_by_rfc7009(plugin: PluginManifest | None, endpoint: str, tokens: OauthTokens) -> None:
     """Revoke both tokens, since a server need not end the access token with the refresh token."""
     credentials = client.credentials(plugin, tokens.client)
     if tokens.refresh_token:
@@ -99,7 +99,7 @@ async def _send(plugin: PluginManifest | None, endpoint: str, tokens: OauthToken
         response.read(Payload)
 
 
-async def _send_to_github(plugin: PluginManifest, endpoint: str, tokens: OauthTokens) -> None:
+async def _revoke_at_github(plugin: PluginManifest, endpoint: str, tokens: OauthTokens) -> None:
     """GitHub's "Delete an app authorization", which finds the grant by an access token that is still valid."""
     if tokens.refresh_token and tokens.refresh_at and tokens.refresh_at <= datetime.now(UTC):
         with contextlib.suppress(transport.PermanentError):

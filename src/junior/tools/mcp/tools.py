@@ -114,7 +114,7 @@ class _Servers:
         try:
             return await self._visit(run, plugin, token, work)
         except Unauthorized:  # a 401 has changed nothing, so it is safe to try again
-            if token and (renewed := await self._grants.rejected(run, service, token)):
+            if token and (renewed := await self._grants.replacement(run, service, token)):
                 return await self._visit(run, plugin, renewed, work)
             raise
 
