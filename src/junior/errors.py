@@ -2,7 +2,7 @@
 
 
 class SetupError(Exception):
-    """Junior cannot start as it is set up. The message is one line that names the cause and, if it can, the cure."""
+    """Junior cannot start as it is set up. The message is one line that names the cause and, if it can, the fix."""
 
 
 class Invalid(Exception):

@@ -24,9 +24,9 @@ from junior.errors import SetupError
 from junior.text import plain_files, timezones
 
 _NAME = re.compile(r"[\w.-]+", re.ASCII)
-_CURLY = re.compile(r"[^\S\n]*[\u2018-\u201f]")
-_YEAR = 365 * 24 * 3600
-Seconds = Annotated[float, Field(gt=0, le=_YEAR)]
+_CURLY_QUOTE = re.compile(r"[^\S\n]*[\u2018-\u201f]")
+_YEAR_SECONDS = 365 * 24 * 3600
+Seconds = Annotated[float, Field(gt=0, le=_YEAR_SECONDS)]
 Secret = Annotated[Annotated[str, StringConstraints(strip_whitespace=True)] | None, Field(repr=False)]
 
 
@@ -38,33 +38,33 @@ Url = Annotated[str, AfterValidator(_url)]
 Verdict = Literal["allow", "ask", "deny"]
 
 
-def _verdicts(given: object) -> object:
-    if not isinstance(given, str):
-        return given
+def _parse_verdicts(value: object) -> object:
+    if not isinstance(value, str):
+        return value
     verdicts: dict[str, str] = {}
-    for entry in filter(str.strip, given.lower().split(",")):
+    for entry in filter(str.strip, value.lower().split(",")):
         if not (pair := re.fullmatch(r"\s*([\w-]+)\s*=\s*(allow|ask|deny)\s*", entry)):
             raise ValueError(f"expected TOOL=allow, TOOL=ask or TOOL=deny, with commas between, not {entry!r}")
-        if verdicts.setdefault(pair[1], pair[2]) != pair[2]:
+        if verdicts.setdedetail(pair[1], pair[2]) != pair[2]:
             raise ValueError(f"{pair[1]} has two verdicts")
     return verdicts
 
 
-def _networks(given: object) -> object:
-    return [ip_network(each) for each in given.replace(",", " ").split()] if isinstance(given, str) else given
+def _parse_networks(value: object) -> object:
+    return [ip_network(each) for each in value.replace(",", " ").split()] if isinstance(value, str) else value
 
 
-def _domains(given: object) -> object:
-    if not isinstance(given, str):
-        return given
-    domains = [each.removeprefix("@") for each in given.lower().replace(",", " ").split()]
-    if odd := [each for each in domains if not re.fullmatch(r"[a-z0-9-]+(\.[a-z0-9-]+)*", each)]:
-        raise ValueError(f"expected domains such as example.com, with commas between, not {odd[0]!r}")
+def _parse_domains(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    domains = [each.removeprefix("@") for each in value.lower().replace(",", " ").split()]
+    if invalid := [each for each in domains if not re.fullmatch(r"[a-z0-9-]+(\.[a-z0-9-]+)*", each)]:
+        raise ValueError(f"expected domains such as example.com, with commas between, not {invalid[0]!r}")
     return domains
 
 
-def _home_spelled_out(url: str) -> str:
-    """No shell expands a `~` inside a URL, and SQLite would take it for a folder's name."""
+def _expand_home(url: str) -> str:
+    """Expand `~` in a SQLite URL. No shell does, and SQLite would take it for a folder's name."""
     return url.replace("~", str(Path.home()), 1) if url.startswith("sqlite:///~/") else url
 
 
@@ -73,7 +73,7 @@ class Settings(BaseSettings):
 
     model_config = SettingsConfigDict(frozen=True, env_ignore_empty=True, allow_inf_nan=False)
 
-    database_url: Annotated[str, AfterValidator(_home_spelled_out), Field(repr=False)] = "sqlite:///.junior/junior.db"
+    database_url: Annotated[str, AfterValidator(_expand_home), Field(repr=False)] = "sqlite:///.junior/junior.db"
 
     ai_model: str | None = None
     ai_fast_model: str | None = None
@@ -99,7 +99,7 @@ class Settings(BaseSettings):
     junior_oidc_issuer: Url | None = None
     junior_oidc_client_id: Annotated[str, StringConstraints(strip_whitespace=True)] | None = None
     junior_oidc_client_secret: Secret = None
-    junior_oidc_domains: Annotated[list[str], NoDecode, BeforeValidator(_domains)] = []
+    junior_oidc_domains: Annotated[list[str], NoDecode, BeforeValidator(_parse_domains)] = []
 
     junior_timezone: Annotated[str, AfterValidator(lambda name: timezones.parse(name).key)] = "UTC"
     junior_base_url: Url | None = None
@@ -108,16 +108,18 @@ class Settings(BaseSettings):
     junior_stop_seconds: Seconds = 15
     junior_retry_seconds: Seconds = 1
     junior_model_attempts: PositiveInt = 5
-    junior_model_outage_seconds: Annotated[float, Field(ge=0, le=_YEAR)] = 3600
+    junior_model_outage_seconds: Annotated[float, Field(ge=0, le=_YEAR_SECONDS)] = 3600
     junior_turn_attempts: PositiveInt = 5
     junior_turn_seconds: Seconds = 30 * 60
     junior_turn_tool_calls: PositiveInt = 300
     junior_turn_tokens: PositiveInt = 5_000_000
     junior_turn_dollars: PositiveFloat = 10
-    junior_tool_verdicts: Annotated[dict[str, Verdict], NoDecode, BeforeValidator(_verdicts)] = {}
+    junior_tool_verdicts: Annotated[dict[str, Verdict], NoDecode, BeforeValidator(_parse_verdicts)] = {}
     junior_approval_seconds: Seconds = 24 * 3600
     junior_web_timeout_seconds: Seconds = 30
-    junior_web_allowed_networks: Annotated[list[IPv4Network | IPv6Network], NoDecode, BeforeValidator(_networks)] = []
+    junior_web_allowed_networks: Annotated[
+        list[IPv4Network | IPv6Network], NoDecode, BeforeValidator(_parse_networks)
+    ] = []
     junior_sign_in_seconds: Seconds = 10 * 60
     junior_http_seconds: Seconds = 30
     junior_mcp_seconds: Seconds = 60
@@ -131,32 +133,32 @@ class Settings(BaseSettings):
 
 def load() -> Settings:
     """Read the settings. `.env` joins the environment, where providers' libraries and an app's tools look too."""
-    for name, value in _dotenv(Path(".env")).items():
-        os.environ.setdefault(name, value)
+    for name, value in _read_dotenv(Path(".env")).items():
+        os.environ.setdedetail(name, value)
     try:
         return Settings()
     except ValidationError as error:
-        faults = [f"{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors()]
-        raise SetupError("; ".join(faults).replace("Value error, ", "")) from None
+        causes = [f"{str(detail['loc'][0]).upper()}: {detail['msg']}" for detail in error.errors()]
+        raise SetupError("; ".join(causes).replace("Value error, ", "")) from None
 
 
-def _dotenv(path: Path) -> dict[str, str]:
+def _read_dotenv(path: Path) -> dict[str, str]:
     try:
         lines = list(parse_stream(io.StringIO(plain_files.read(path)))) if path.is_file() else []
         for line in lines:
-            _check(line)
-    except plain_files.FileError as fault:
-        raise SetupError(fault.describe(path)) from None
+            _check_line(line)
+    except plain_files.FileError as error:
+        raise SetupError(error.describe(path)) from None
     return {line.key.upper(): line.value for line in lines if line.key and line.value}
 
 
-def _check(line: Binding) -> None:
-    """Refuse what would set another name or value than the one that was meant. A fault quotes neither."""
+def _check_line(line: Binding) -> None:
+    """Refuse what would set another name or value than the one that was meant. The error quotes neither."""
     text = line.original.string
     number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
     if line.error or (line.key and line.value is None):
         raise plain_files.FileError("expected NAME=value", number)
     if line.key and not _NAME.fullmatch(line.key):
         raise plain_files.FileError("a name is ASCII letters, digits and `_`: type this one again", number)
-    if line.key and _CURLY.match(text.partition("=")[2]):
+    if line.key and _CURLY_QUOTE.match(text.partition("=")[2]):
         raise plain_files.FileError("the value is in curly quotes: use straight ones", number)

@@ -75,7 +75,7 @@ def test_a_broken_manifest_fails_the_check_and_junior_still_runs_with_its_skills
 def test_the_keys_that_the_schema_calls_idle_are_those_that_check_lists():
     sections = [SCHEMA, *SCHEMA["$defs"].values()]
     keys = [pair for section in sections for pair in section.get("properties", {}).items()]
-    assert {name for name, key in keys if key.get("description") == "Read, but not acted on."} == manifests.IDLE
+    assert {name for name, key in keys if key.get("description") == "Read, but not acted on."} == manifests.IGNORED_KEYS
 
 
 @pytest.mark.parametrize(

@@ -373,9 +373,9 @@ def test_a_script_is_told_how_to_sign_in_and_its_turn_then_goes_on(sqlite_deploy
 
 
 def test_redaction_keeps_the_tokens_that_are_in_use(monkeypatch):
-    monkeypatch.setattr(secrets, "_learned", {})
+    monkeypatch.setattr(secrets, "_recent", {})
     for batch in range(30):
-        secrets.learn("a/token+in=use", *(f"token-{batch}-{number}-end" for number in range(100)))
+        secrets.register("a/token+in=use", *(f"token-{batch}-{number}-end" for number in range(100)))
 
     text = "a/token+in=use a%2Ftoken%2Bin%3Duse token-29-0-end token-0-0-end"
     assert secrets.redact(text) == "[redacted] [redacted] [redacted] token-0-0-end"

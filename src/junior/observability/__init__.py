@@ -1,1 +1,1 @@
-"""Logs, metrics and traces."""
+"""Logs, metrics and traces, a module each. None of them holds people's words or a secret."""

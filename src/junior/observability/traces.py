@@ -12,18 +12,18 @@ from opentelemetry.util.types import AttributeValue
 
 from junior.errors import SetupError
 
-_OFF = contextlib.nullcontext(trace.INVALID_SPAN)
+_NO_SPAN = contextlib.nullcontext(trace.INVALID_SPAN)
 
 _tracer: Tracer | None = None
-"""Not of the global provider, to which libraries would add spans that quote their errors."""
+"""Junior's own tracer. The global provider is not used, since libraries would add spans that quote errors."""
 
 
 def span(
     name: str, attributes: Mapping[str, AttributeValue], kind: SpanKind = SpanKind.INTERNAL, *, root: bool = False
 ) -> contextlib.AbstractContextManager[Span]:
-    """It records no exception, since a message may quote content."""
+    """Start a span. It records no exception, since a message may quote content."""
     if _tracer is None:
-        return _OFF
+        return _NO_SPAN
     return _tracer.start_as_current_span(
         name, Context() if root else None, kind, attributes, record_exception=False, set_status_on_exception=False
     )
@@ -36,9 +36,9 @@ def mark_failed(failed: Span, kind: str) -> None:
 
 @contextlib.contextmanager
 def exporting() -> Iterator[None]:
-    """On the way out, the spans that are left are sent. Raises `SetupError`."""
+    """Export spans while this is entered, and send the rest on the way out. Raises `SetupError`."""
     global _tracer
-    if not _is_wanted():
+    if not _is_enabled():
         yield
         return
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -60,20 +60,20 @@ def exporting() -> Iterator[None]:
         provider.shutdown()
 
 
-def _is_wanted() -> bool:
-    exporter, endpoint = _setting("OTEL_TRACES_EXPORTER"), _otlp("ENDPOINT")
+def _is_enabled() -> bool:
+    exporter, endpoint = _setting("OTEL_TRACES_EXPORTER"), _otlp_setting("ENDPOINT")
     if _setting("OTEL_SDK_DISABLED") == "true" or exporter == "none" or not (exporter or endpoint):
         return False
     if exporter not in ("", "otlp"):
         raise SetupError(f"OTEL_TRACES_EXPORTER: expected otlp or none, not {exporter!r}")
-    if _otlp("PROTOCOL") not in ("", "http/protobuf"):
+    if _otlp_setting("PROTOCOL") not in ("", "http/protobuf"):
         raise SetupError("OTEL_EXPORTER_OTLP_PROTOCOL: Junior sends http/protobuf, which collectors take on port 4318")
     if endpoint and not endpoint.startswith(("http://", "https://")):
         raise SetupError("OTEL_EXPORTER_OTLP_ENDPOINT: expected a URL such as http://localhost:4318")
     return True
 
 
-def _otlp(name: str) -> str:
+def _otlp_setting(name: str) -> str:
     return _setting(f"OTEL_EXPORTER_OTLP_TRACES_{name}") or _setting(f"OTEL_EXPORTER_OTLP_{name}")
 
 

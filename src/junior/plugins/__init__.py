@@ -1,1 +1,1 @@
-"""What lets the agent do real work: skills, plugins, MCP, OAuth, the sandbox, the web and memory."""
+"""Plugins and skills: their files, their credentials and their OAuth. Start at `catalogue`, which loads them."""

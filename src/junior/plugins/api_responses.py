@@ -1,4 +1,4 @@
-"""Puts an API's response into words for the model."""
+"""Fetches a plugin's API response within limits, and describes it for the model."""
 
 import asyncio
 import contextlib
@@ -12,55 +12,59 @@ import httpx2
 from junior.security import isolation
 from junior.text import http_bodies
 
-_MOST_BYTES = 10 * 2**20
+_MAX_BYTES = 10 * 2**20
 _SMALL_BYTES = 2**16
-"""A body up to this size is read in less time than a process takes to start."""
+"""A body up to this size is parsed in less time than a process takes to start."""
 
 # Any other header may be a credential of the server's own, as `set-cookie` is.
-_SHOWN = re.compile(
+_SHOWN_HEADERS = re.compile(
     r"content-type|link|location|retry-after|last-modified|x-accepted-github-permissions|x-total(-count)?"
     r"|(x-)?(sentry-)?rate-?limit-(remaining|reset)"
 )
 
 
 @dataclass(frozen=True)
-class Answer:
+class ApiResponse:
     head: httpx2.Response
     body: bytes | None
-    """None if it is over the limit."""
+    """None if the body is over the limit."""
 
 
-async def fetch(client: httpx2.AsyncClient, request: httpx2.Request) -> Answer:
+async def fetch(client: httpx2.AsyncClient, request: httpx2.Request) -> ApiResponse:
     """Send the request. The client's timeout covers the whole exchange, so a trickle ends too. Raises `HTTPError`."""
     try:
         async with (
             asyncio.timeout(client.timeout.read),
             contextlib.aclosing(await client.send(request, stream=True)) as response,
         ):
-            return Answer(response, await http_bodies.read(response, _MOST_BYTES))
+            return ApiResponse(response, await http_bodies.read(response, _MAX_BYTES))
     except (TimeoutError, httpx2.TimeoutException):
         raise httpx2.ReadTimeout(f"no whole answer in {client.timeout.read:g} seconds") from None
 
 
-async def describe(answer: Answer, fields: Sequence[str] = ()) -> str:
-    """Nothing is cut here: a cut could halve a secret before it is redacted."""
-    head = answer.head
-    shown = [f"{name}: {value}" for name, value in head.headers.items() if _SHOWN.fullmatch(name)]
+async def describe(response: ApiResponse, fields: Sequence[str] = ()) -> str:
+    """The status, some headers and the body, as text. Nothing is cut here: that could halve an unredacted secret."""
+    head = response.head
+    shown = [f"{name}: {value}" for name, value in head.headers.items() if _SHOWN_HEADERS.fullmatch(name)]
     status = f"HTTP {head.status_code} {httpx2.codes.get_reason_phrase(head.status_code)}".strip()
-    return "\n".join([status, *shown, "", await _body(answer, fields)]).strip()
+    return "\n".join([status, *shown, "", await _describe_body(response, fields)]).strip()
 
 
-async def _body(answer: Answer, fields: Sequence[str]) -> str:
-    if answer.body is None:
-        return f"[The body is over {_MOST_BYTES >> 20} MiB, and was not read. Ask for less.]"
-    given = (answer.body, answer.head.headers.get("content-type", ""), answer.head.charset_encoding, fields)
+async def _describe_body(response: ApiResponse, fields: Sequence[str]) -> str:
+    if response.body is None:
+        return f"[The body is over {_MAX_BYTES >> 20} MiB, and was not read. Ask for less.]"
+    arguments = (response.body, response.head.headers.get("content-type", ""), response.head.charset_encoding, fields)
     try:
-        return _text(*given) if len(answer.body) <= _SMALL_BYTES else await isolation.run(_text, *given)
+        return (
+            _body_text(*arguments)
+            if len(response.body) <= _SMALL_BYTES
+            else await isolation.run(_body_text, *arguments)
+        )
     except isolation.ParserStopped as error:
         return f"[{error} Ask for less.]"  # and no error, since the request itself has had its effect
 
 
-def _text(body: bytes, content_type: str, charset: str | None, fields: Sequence[str]) -> str:
+def _body_text(body: bytes, content_type: str, charset: str | None, fields: Sequence[str]) -> str:
     text = http_bodies.decode(body, charset) or body.decode(errors="replace")
     if "\0" in text:
         return f"[{len(body):,} bytes that are not text.]"
@@ -68,20 +72,20 @@ def _text(body: bytes, content_type: str, charset: str | None, fields: Sequence[
         return text
     try:
         value = json.loads(text.removeprefix("\ufeff"))
-        kept = _picked(value, [field.replace("[]", "").strip(". ") for field in fields]) if fields else value
+        kept = _select_fields(value, [field.replace("[]", "").strip(". ") for field in fields]) if fields else value
         # Written afresh, so that an echoed secret has a spelling that is redacted, whatever the server escapes.
         written = json.dumps(kept, ensure_ascii=False, separators=(",", ":"))
     except (ValueError, RecursionError):
         return text
     if fields and value and not re.search(r"[^\[\]{},]", written):
-        return f"[None of `fields` is in the body.]\n{_text(body, content_type, charset, ())}"
+        return f"[None of `fields` is in the body.]\n{_body_text(body, content_type, charset, ())}"
     return written
 
 
-def _picked(value: object, paths: Sequence[str]) -> object:
-    """What the dotted paths name. A path passes through a list to each of its items."""
+def _select_fields(value: object, paths: Sequence[str]) -> object:
+    """The parts of the value that the dotted paths name. A path passes through a list to each of its items."""
     if isinstance(value, list):
-        return [_picked(item, paths) for item in value]
+        return [_select_fields(item, paths) for item in value]
     if not isinstance(value, dict):
         return value
     kept = {}
@@ -89,5 +93,5 @@ def _picked(value: object, paths: Sequence[str]) -> object:
         if key in paths:
             kept[key] = item
         elif below := [path.removeprefix(f"{key}.") for path in paths if path.startswith(f"{key}.")]:
-            kept[key] = _picked(item, below)
+            kept[key] = _select_fields(item, below)
     return kept

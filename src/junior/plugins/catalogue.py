@@ -20,11 +20,11 @@ T = TypeVar("T", Skill, PluginManifest)
 class Catalogue:
     skills: Mapping[str, Skill] = field(default_factory=dict)
     plugins: Mapping[str, PluginManifest] = field(default_factory=dict)
-    """As they are written: `manifests.fill` puts the settings in."""
+    """The manifests as they are written: `manifests.fill` puts the settings in."""
     faults: tuple[str, ...] = ()
-    """Why each of the others was left out."""
+    """Why each broken skill or plugin was left out."""
     notes: tuple[str, ...] = ()
-    """What the authors of those that did load should know."""
+    """Warnings about the skills and plugins that did load."""
 
 
 EMPTY = Catalogue()
@@ -34,16 +34,16 @@ def load(folder: Path = app.FOLDER) -> Catalogue:
     faults: list[str] = []
     notes: list[str] = []
     plugin_folders = _folders(folder, "plugins", faults)
-    skill_folders = [each for owner in (folder, *plugin_folders) for each in _folders(owner, "skills", faults)]
+    skill_folders = [each for root in (folder, *plugin_folders) for each in _folders(root, "skills", faults)]
     plugins = _read_each(plugin_folders, ["plugin.yaml", "plugin.yml"], manifests.read, faults, notes)
     found = _read_each(skill_folders, ["SKILL.md"], skills.read, faults, notes)
     return Catalogue(found, plugins, tuple(map(secrets.redact, faults)), tuple(notes))
 
 
-def _folders(owner: Path, name: str, faults: list[str]) -> list[Path]:
-    """Those within `owner`'s folder of that name. A link that leads nowhere counts, so that it is reported."""
+def _folders(root: Path, name: str, faults: list[str]) -> list[Path]:
+    """The subfolders of `root/name`. A link that leads nowhere counts, so that it is reported."""
     try:
-        parent = app.find(owner, name)
+        parent = app.find(root, name)
         entries = sorted(parent.iterdir()) if parent else []
         if stray := next((path for path in entries if path.name.lower() in {"skill.md", "plugin.yaml"}), None):
             faults.append(f"{stray}: it needs a folder of its own: move it to {stray.parent / 'NAME' / stray.name}")
@@ -60,20 +60,20 @@ def _read_each(
     faults: list[str],
     notes: list[str],
 ) -> dict[str, T]:
-    """Of two with one name, the first is kept."""
+    """Read each folder's skill or manifest. Of two with one name, the first is kept."""
     kept: dict[str, tuple[Path, T]] = {}
     for folder in folders:
         path = folder / file_names[0]
         try:
             path = next(filter(None, (app.find(folder, name) for name in file_names)), path)
-            item, remarks = read(path)
+            item, warnings = read(path)
             if item.name in kept:
                 raise FileError(f"the name {item.name} is taken by {kept[item.name][0]}")
-        except FileError as fault:
-            faults.append(fault.describe(path))
+        except FileError as error:
+            faults.append(error.describe(path))
         except (SetupError, OSError) as error:
             faults.append(str(error))
         else:
             kept[item.name] = path, item
-            notes += [remark.describe(path) for remark in remarks]
+            notes += [warning.describe(path) for warning in warnings]
     return {name: kept[name][1] for name in sorted(kept)}

@@ -1,4 +1,4 @@
-"""Which credential goes with a request to a plugin's API."""
+"""Chooses the credential for a request to a plugin's API."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,25 +18,25 @@ from junior.security import secrets
 class Bearer:
     token: str | None = None
     static_setting: str | None = None
-    """Where the token is from, if there is no other to be had."""
+    """The setting that holds the token, if it is a static one, which cannot be replaced."""
 
 
 class Credentials:
     def __init__(self, plugin: PluginManifest, grants: Grants) -> None:
         self.plugin = plugin
         self._grants = grants
-        own = plugin.credentials
-        self._static_setting = own.auth_token_env if own else None
-        self._app = github_app.installation(plugin, own) if isinstance(own, GithubAppCredentials) else None
+        section = plugin.credentials
+        self._static_setting = section.auth_token_env if section else None
+        self._app = github_app.installation(plugin, section) if isinstance(section, GithubAppCredentials) else None
 
     def headers(self) -> dict[str, str]:
-        """Raises `manifests.MissingSettingError`."""
+        """The manifest's headers for its API, filled in. Raises `manifests.MissingSettingError`."""
         return {name: manifests.fill(self.plugin, value) for name, value in manifests.api_headers(self.plugin).items()}
 
     async def bearer(
         self, run: AgentRun, call: ToolCall, client: httpx2.AsyncClient, root: httpx2.URL, rejected: str | None = None
     ) -> Bearer | Commit:
-        """A person who can sign in never borrows the team's token. The `Commit` pauses until they have."""
+        """The token to send, or a pause. A person who can connect their own account never borrows the team's token."""
         plugin = self.plugin
         static = manifests.setting(plugin, self._static_setting) if self._static_setting else None
         has_client = plugin.credentials and plugin.oauth and manifests.setting(plugin, plugin.oauth.client_id_env)
@@ -60,23 +60,22 @@ def register_secrets(plugin: PluginManifest) -> None:
     for name in _secret_settings(plugin):
         value = manifests.setting(plugin, name) or ""
         secrets.register_permanently(value, value.rpartition(" ")[2])  # with a scheme, such as `Bearer`, and without
-    if isinstance(own := plugin.credentials, GithubAppCredentials):
-        secrets.register_permanently(
-            *github_app.pem(manifests.setting(plugin, own.private_key_env) or "").splitlines()[1:-1]
-        )
+    if isinstance(section := plugin.credentials, GithubAppCredentials):
+        key = github_app.pem(manifests.setting(plugin, section.private_key_env) or "")
+        secrets.register_permanently(*key.splitlines()[1:-1])
 
 
 def _secret_settings(plugin: PluginManifest) -> Iterator[str]:
-    """A setting that stands in a header, or in a variable with a secret's name, is one unless it has a default."""
-    holders = [*manifests.api_headers(plugin).values()]
+    """The settings that hold secrets. One in a header or in a secret's variable counts, unless it has a default."""
+    templates = [*manifests.api_headers(plugin).values()]
     if plugin.credentials and plugin.credentials.auth_token_env:
         yield plugin.credentials.auth_token_env
     if plugin.oauth:
         yield plugin.oauth.client_secret_env
-        holders += (plugin.oauth.token_extra_headers or {}).values()
+        templates += (plugin.oauth.token_extra_headers or {}).values()
     if isinstance(plugin.mcp, HttpMcp):
-        holders += (plugin.mcp.headers or {}).values()
+        templates += (plugin.mcp.headers or {}).values()
     if isinstance(plugin.mcp, StdioMcp):
-        holders += [value for name, value in (plugin.mcp.env or {}).items() if secrets.is_secret_name(name)]
+        templates += [value for name, value in (plugin.mcp.env or {}).items() if secrets.is_secret_name(name)]
     defaulted = {name for name, declared in (plugin.env_vars or {}).items() if declared.default is not None}
-    yield from (name for name in manifests.PLACEHOLDER.findall(" ".join(holders)) if name not in defaulted)
+    yield from (name for name in manifests.PLACEHOLDER.findall(" ".join(templates)) if name not in defaulted)

@@ -1,4 +1,4 @@
-"""Which addresses belong to a plugin's API."""
+"""Decides which URLs belong to a plugin's API."""
 
 import re
 from collections.abc import Sequence
@@ -13,15 +13,17 @@ from junior.security import addresses
 
 
 def roots(plugin: PluginManifest) -> list[httpx2.URL]:
-    """Its `api-domains`, each as an address that ends with a slash. Raises `ToolError`."""
+    """The plugin's `api-domains`, each as a URL that ends with a slash. Raises `ToolError`."""
     return [_root(plugin, entry) for entry in manifests.domains(plugin)]
 
 
-def resolve(roots: Sequence[httpx2.URL], given: str) -> httpx2.URL:
-    """A path stands under the first root. Raises `ToolError` for an address that is under none."""
-    given = given.strip()
+def resolve(roots: Sequence[httpx2.URL], path_or_url: str) -> httpx2.URL:
+    """Parse a URL, or a path under the first root. Raises `ToolError` for a URL that is under no root."""
+    path_or_url = path_or_url.strip()
     try:
-        url = httpx2.URL(given if re.match(r"[\w+.-]+://", given) else f"{roots[0]}{given.lstrip('/')}")
+        url = httpx2.URL(
+            path_or_url if re.match(r"[\w+.-]+://", path_or_url) else f"{roots[0]}{path_or_url.lstrip('/')}"
+        )
     except (httpx2.InvalidURL, ValueError) as error:
         raise ToolError(f"`url` is neither a path nor an address: {error}") from None
     if not covers(roots, url):
@@ -45,14 +47,16 @@ def _origin(url: httpx2.URL) -> tuple[str, bytes, int]:
 
 def _root(plugin: PluginManifest, entry: str) -> httpx2.URL:
     text = manifests.fill(plugin, entry)
-    fault = f"The {plugin.name} plugin is not set up: {entry} in its api-domains must be"
+    problem = f"The {plugin.name} plugin is not set up: {entry} in its api-domains must be"
     try:
         url = httpx2.URL(f"{'' if '://' in text else 'https://'}{text}".rstrip("/") + "/")
     except (httpx2.InvalidURL, ValueError):
         url = httpx2.URL()
     is_host = re.fullmatch(rb"[\w.:-]+", url.raw_host) and 0 < (url.port or 443) < 2**16
     if not is_host or url.scheme not in {"http", "https"} or url.userinfo or url.query or url.fragment:
-        raise ToolError(f"{fault} a host, or an address such as https://example.com/api.")
+        raise ToolError(f"{problem} a host, or an address such as https://example.com/api.")
     if url.scheme == "http" and not addresses.is_loopback(url.host):
-        raise ToolError(f"{fault} an https address. Plain http would show the credential, so it is for loopback only.")
+        raise ToolError(
+            f"{problem} an https address. Plain http would show the credential, so it is for loopback only."
+        )
     return url

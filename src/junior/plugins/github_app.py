@@ -1,4 +1,4 @@
-"""Gets the token of a GitHub App's installation, and keeps it while it is good."""
+"""Gets the token of a GitHub App's installation, and caches it."""
 
 import asyncio
 import contextlib
@@ -19,25 +19,25 @@ from junior.plugins import api_responses, manifests
 from junior.security import secrets
 from junior.text.outside_json import Payload
 
-_KEPT_SECONDS = 50 * 60  # GitHub honours a token for an hour
+_CACHE_SECONDS = 50 * 60  # GitHub honours a token for an hour
 _PEM = re.compile(r"-----BEGIN ((?:RSA )?PRIVATE KEY)-----(.*?)-----END", re.DOTALL)
 
 
-class _Minted(Payload):
+class _TokenResponse(Payload):
     token: str = pydantic.Field(pattern=r"^[!-~]+$")
 
 
 class Installation:
     def __init__(self, plugin: PluginManifest, app: GithubAppCredentials) -> None:
         self.plugin, self.app = plugin, app
-        self._token, self._until = "", 0.0
+        self._token, self._expires_at = "", 0.0
         self._minting = asyncio.Lock()
 
     async def token(self, client: httpx2.AsyncClient, root: httpx2.URL, rejected: str | None = None) -> str:
-        """Raises `ToolError`, with what to mend."""
+        """The cached token, or a new one if that is old or `rejected`. Raises `ToolError`, with what to mend."""
         async with self._minting:
-            if time.time() >= self._until or self._token == rejected:
-                self._token, self._until = await self._mint(client, root), time.time() + _KEPT_SECONDS
+            if time.time() >= self._expires_at or self._token == rejected:
+                self._token, self._expires_at = await self._mint(client, root), time.time() + _CACHE_SECONDS
             secrets.register(self._token)
             return self._token
 
@@ -48,22 +48,22 @@ class Installation:
             raise manifests.MissingSettingError(
                 self.plugin, f"{self.app.installation_id_env} to the installation's number"
             )
-        headers = {"Authorization": f"Bearer {self._signed(app_id, private_key)}"}
+        headers = {"Authorization": f"Bearer {self._app_jwt(app_id, private_key)}"}
         url = root.join(f"app/installations/{installation_id}/access_tokens")
         try:
-            answer = await api_responses.fetch(client, client.build_request("POST", url, headers=headers))
+            response = await api_responses.fetch(client, client.build_request("POST", url, headers=headers))
         except httpx2.HTTPError as error:
             raise ToolError(f"{root.host} could not be asked for the App's token ({type(error).__name__}).") from None
-        if answer.head.is_success:
+        if response.head.is_success:
             with contextlib.suppress(pydantic.ValidationError):
-                return _Minted.model_validate_json(answer.body or b"").token
-            said = f"HTTP {answer.head.status_code}"
+                return _TokenResponse.model_validate_json(response.body or b"").token
+            detail = f"HTTP {response.head.status_code}"
         else:
-            said = await api_responses.describe(answer, ["message"])
-        advice = f" An operator must check {', '.join(names)}." if answer.head.status_code in {401, 404} else ""
-        raise ToolError(f"GitHub gave the App no token, so nothing was sent.{advice}\n{said}")
+            detail = await api_responses.describe(response, ["message"])
+        advice = f" An operator must check {', '.join(names)}." if response.head.status_code in {401, 404} else ""
+        raise ToolError(f"GitHub gave the App no token, so nothing was sent.{advice}\n{detail}")
 
-    def _signed(self, app_id: str, private_key: str) -> str:
+    def _app_jwt(self, app_id: str, private_key: str) -> str:
         now = int(time.time())
         # A minute's margin at each end, for clocks that differ: GitHub allows ten minutes.
         claims = {"iss": app_id, "iat": now - 60, "exp": now + 9 * 60}
@@ -77,7 +77,7 @@ class Installation:
 
 
 def installation(plugin: PluginManifest, app: GithubAppCredentials) -> Installation | None:
-    """None if no part of the App is set up."""
+    """The App's installation, or None if none of its settings is set."""
     return Installation(plugin, app) if any(manifests.setting(plugin, name) for name in _setting_names(app)) else None
 
 
@@ -86,7 +86,7 @@ def _setting_names(app: GithubAppCredentials) -> list[str]:
 
 
 def pem(setting: str) -> str:
-    """The key, whatever became of its line breaks on the way into a setting. Empty if there is none."""
+    """The private key in a setting, or in the file that it names, with its line breaks restored. Empty if none."""
     with contextlib.suppress(OSError, ValueError, RuntimeError):
         if (path := Path(setting).expanduser()).is_file():
             setting = path.read_text()

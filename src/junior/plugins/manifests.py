@@ -11,8 +11,8 @@ from junior.contract.base import Contract
 from junior.text import plain_files, yaml_files
 from junior.text.plain_files import FileError
 
-_MOST_KIB = 64
-IDLE = {
+_MAX_KIB = 64
+IGNORED_KEYS = {
     "auth-token-placeholder",
     "capabilities",
     "command-env",
@@ -36,24 +36,26 @@ class MissingSettingError(ToolError):
 
 
 def read(path: Path) -> tuple[PluginManifest, list[FileError]]:
-    """The manifest, and what its author should know though it loads. Raises `FileError`."""
-    document = yaml_files.read_plain(plain_files.read(path, _MOST_KIB), "credentials", "oauth", "mcp")
+    """The manifest, and warnings for its author. Raises `FileError`."""
+    document = yaml_files.read_plain(plain_files.read(path, _MAX_KIB), "credentials", "oauth", "mcp")
     if isinstance(document.value, dict) and isinstance(declared := document.value.get("env-vars"), dict):
         declared |= {name: {} for name, value in declared.items() if value is None}  # `NAME:` alone has no default
     plugin = document.parse(PluginManifest, "the manifest")
     if plugin.credentials and not domains(plugin):
-        raise document.fault(["credentials"], "credentials: `api-domains` is missing")
+        raise document.error_at(["credentials"], "credentials: `api-domains` is missing")
     if plugin.oauth and not isinstance(plugin.credentials or plugin.mcp, BearerCredentials | HttpMcp):
-        raise document.fault(["oauth"], "oauth: this needs `credentials` of the type oauth-bearer, or `mcp.url` alone")
-    idle = [".".join(place) for place, _ in _values(plugin) if place[-1] in IDLE]
-    return plugin, [FileError(f"read, but not acted on: {', '.join(idle)}")] if idle else []
+        raise document.error_at(
+            ["oauth"], "oauth: this needs `credentials` of the type oauth-bearer, or `mcp.url` alone"
+        )
+    ignored = [".".join(place) for place, _ in _values(plugin) if place[-1] in IGNORED_KEYS]
+    return plugin, [FileError(f"read, but not acted on: {', '.join(ignored)}")] if ignored else []
 
 
 def setting(plugin: PluginManifest, name: str) -> str | None:
-    """Its value in the environment, or else the manifest's default."""
+    """A setting's value in the environment, or else the manifest's default."""
     declared = (plugin.env_vars or {}).get(name)
-    given = os.environ.get(name) or os.environ.get(name.upper(), "")  # the names in `.env` are put in upper case
-    return given.strip() or (declared.default if declared else None)
+    value = os.environ.get(name) or os.environ.get(name.upper(), "")  # the names in `.env` are put in upper case
+    return value.strip() or (declared.default if declared else None)
 
 
 def required_settings(plugin: PluginManifest, *names: str) -> list[str]:
@@ -71,25 +73,25 @@ def fill(plugin: PluginManifest, text: str) -> str:
 
 
 def domains(plugin: PluginManifest) -> list[str]:
-    """The hosts of its API, under whichever key they stand. They are yet to be filled."""
+    """The hosts of the plugin's API, under whichever key they stand, with placeholders unfilled."""
     own = plugin.credentials
     return [*((own.api_domains or []) + (own.domains or []) if own else []), *(plugin.domains or [])]
 
 
 def api_headers(plugin: PluginManifest) -> dict[str, str]:
-    """Likewise, the headers for those hosts."""
+    """The headers for the plugin's API, with placeholders unfilled."""
     return (plugin.api_headers or {}) | ((plugin.credentials and plugin.credentials.api_headers) or {})
 
 
 def missing_settings(plugin: PluginManifest) -> str:
-    """The settings that it still needs, in words, or else nothing."""
-    acted_on = [str(value) for place, value in _values(plugin) if place[-1] not in {*IDLE, "description"}]
+    """The settings that the plugin still needs, as a phrase. Empty if there are none."""
+    acted_on = [str(value) for place, value in _values(plugin) if place[-1] not in {*IGNORED_KEYS, "description"}]
     needs = _unset(plugin, *PLACEHOLDER.findall(" ".join(acted_on)))
-    ways = [_unset(plugin, *names) for names in _ways_in(plugin)]
-    return "; and ".join(filter(None, [needs, ", or else ".join(ways) if all(ways) else ""]))
+    options = [_unset(plugin, *names) for names in _credential_options(plugin)]
+    return "; and ".join(filter(None, [needs, ", or else ".join(options) if all(options) else ""]))
 
 
-def _ways_in(plugin: PluginManifest) -> Iterator[list[str]]:
+def _credential_options(plugin: PluginManifest) -> Iterator[list[str]]:
     """Each set of settings that is enough for a credential."""
     own = plugin.credentials
     if plugin.oauth:

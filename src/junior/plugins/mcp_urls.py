@@ -9,7 +9,7 @@ from junior.security import addresses
 
 
 def require_safe(plugin: PluginManifest) -> None:
-    """Raises `ToolError`. A sign-in has the same rule for its own addresses, so no person's token gets here."""
+    """Raise `ToolError` if plain HTTP would show a credential. `oauth.transport` does so for people's tokens."""
     if not isinstance(plugin.mcp, HttpMcp):
         return
     try:

@@ -1,1 +1,1 @@
-"""Keeps secrets secret, guards outgoing addresses, and isolates parsers."""
+"""Redacts and encrypts secrets, guards outgoing requests, and isolates parsers. Start at `secrets`."""

@@ -1,4 +1,4 @@
-"""Which IP addresses a fetch may reach."""
+"""Decides which IP addresses a request may reach."""
 
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
@@ -31,7 +31,7 @@ def is_loopback(host: str | None) -> bool:
 
 
 def _unwrapped(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
-    """An IPv6 address that stands for an IPv4 one is judged as that."""
+    """The IPv4 address that an IPv6 one stands for, or else the address itself."""
     if isinstance(address, IPv4Address):
         return address
     return IPv4Address(address.packed[-4:]) if address.ipv4_mapped or address in _NAT64 else address

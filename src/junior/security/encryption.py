@@ -1,4 +1,4 @@
-"""Encrypts with `JUNIOR_SECRET`. Each purpose has a key of its own, so that one's values mean nothing to another."""
+"""Encrypts with `JUNIOR_SECRET`. Each purpose has a key of its own, so values cannot cross purposes."""
 
 import base64
 import contextlib
@@ -24,22 +24,22 @@ C = TypeVar("C", bound=Contract)
 
 
 class DecryptionError(Invalid):
-    """The value was sealed with another secret, or has been tampered with."""
+    """The value was encrypted with another secret, or has been tampered with."""
 
 
 def encrypt(settings: Settings, purpose: str, value: Contract) -> str:
     return _cipher(settings, purpose).encrypt(wire.dumps(value).encode()).decode()
 
 
-def decrypt(settings: Settings, purpose: str, kind: type[C], sealed: str) -> C:
+def decrypt(settings: Settings, purpose: str, kind: type[C], encrypted: str) -> C:
     try:
-        return wire.loads(kind, _cipher(settings, purpose).decrypt(sealed.encode()))
+        return wire.loads(kind, _cipher(settings, purpose).decrypt(encrypted.encode()))
     except InvalidToken:
         raise DecryptionError("It was encrypted with another JUNIOR_SECRET.") from None
 
 
 def derive_key(settings: Settings, purpose: str) -> bytes:
-    """32 bytes. Raises `Invalid` if there is no secret, and none can be made."""
+    """The purpose's key, of 32 bytes. Raises `Invalid` if there is no secret, and none can be made."""
     return HKDF(SHA256(), 32, salt=None, info=purpose.encode()).derive(os.fsencode(_secret(settings)))
 
 
@@ -53,16 +53,16 @@ def _secret(settings: Settings) -> str:
     url = sa.make_url(settings.database_url)
     if url.get_backend_name() != "sqlite":
         raise Invalid("An operator must set JUNIOR_SECRET, to the same long random text on every machine.")
-    secret = _kept_in(Path(f"{url.database}.secret").absolute())
+    secret = _secret_file(Path(f"{url.database}.secret").absolute())
     secrets.register(secret)
     return secret
 
 
 @functools.cache
-def _kept_in(path: Path) -> str:
+def _secret_file(path: Path) -> str:
     try:
         if not path.exists():
-            _generate(path)
+            _create_secret_file(path)
         secret = path.read_text("utf-8-sig").strip()
     except (OSError, UnicodeError) as error:
         raise Invalid(f"JUNIOR_SECRET is not set, and {path.name} cannot stand in for it: {error}") from None
@@ -71,8 +71,8 @@ def _kept_in(path: Path) -> str:
     return secret
 
 
-def _generate(path: Path) -> None:
-    """The file appears whole, for its owner alone. Of two processes that race, both end up with the first's."""
+def _create_secret_file(path: Path) -> None:
+    """Create the file atomically, for its owner alone. Of two processes that race, both get the first one's secret."""
     with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
         print(token_urlsafe(32), file=draft, flush=True)
         os.fsync(draft.fileno())

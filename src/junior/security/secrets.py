@@ -10,21 +10,21 @@ from urllib.parse import quote, unquote
 
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)$", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"(?:://[^:/@]*:(.+)@|[?&]password=([^&]+))")
-_OUR_OWN = r"jr[scl]?_[A-Za-z0-9_-]{43}"  # an API token, a sign-in's state, a cookie or a login link's code
+_JUNIOR_TOKEN = r"jr[scl]?_[A-Za-z0-9_-]{43}"  # an API token, an OAuth state, a cookie or a login link's code
 
-_SHORTEST = 8  # below this, a value such as `ollama` or `true` would blank out ordinary words
-_MOST_LEARNED = 2048
+_MIN_LENGTH = 8  # below this, a value such as `ollama` or `true` would blank out ordinary words
+_MAX_RECENT = 2048
 
-_learned: dict[str, None] = {}
-"""Spellings, the last to be used last. They come and go too often to be compiled into a pattern."""
-_learning = threading.Lock()
-_kept: set[str] = set()
+_recent: dict[str, None] = {}
+"""Spellings of registered secrets, the most recently used last. They change too often to be compiled into a pattern."""
+_recent_lock = threading.Lock()
+_permanent: set[str] = set()
 
 
 def redact(text: str) -> str:
-    for spelling in sorted((each for each in tuple(_learned) if each in text), key=len, reverse=True):
+    for spelling in sorted((each for each in tuple(_recent) if each in text), key=len, reverse=True):
         text = text.replace(spelling, "[redacted]")
-    return _known().sub("[redacted]", text)
+    return _permanent_pattern().sub("[redacted]", text)
 
 
 def is_secret_name(name: str) -> bool:
@@ -33,30 +33,30 @@ def is_secret_name(name: str) -> bool:
 
 
 def register(*values: str) -> None:
-    """Redact these too. Call it at each use of a secret, since those that were used longest ago are forgotten."""
-    global _learned
-    used = dict.fromkeys(spelling for value in values if len(value) >= _SHORTEST for spelling in _spellings(value))
-    with _learning:  # the table is replaced whole, so that a thread which redacts meanwhile misses nothing
-        _learned = dict.fromkeys([*(each for each in _learned if each not in used), *used][-_MOST_LEARNED:])
+    """Redact these values from now on. Call it at each use of a secret, since the least recently used are forgotten."""
+    global _recent
+    used = dict.fromkeys(spelling for value in values if len(value) >= _MIN_LENGTH for spelling in _spellings(value))
+    with _recent_lock:  # the table is replaced whole, so that a thread which redacts meanwhile misses nothing
+        _recent = dict.fromkeys([*(each for each in _recent if each not in used), *used][-_MAX_RECENT:])
 
 
 def register_permanently(*values: str) -> None:
     """Redact these for as long as the process runs."""
-    _kept.update(values)
-    _known.cache_clear()
+    _permanent.update(values)
+    _permanent_pattern.cache_clear()
 
 
 @functools.cache
-def _known() -> re.Pattern[str]:
+def _permanent_pattern() -> re.Pattern[str]:
     named = {value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)}
     in_urls = {"".join(found) for value in os.environ.values() for found in _URL_PASSWORD.findall(value)}
-    values = {value for value in (*named, *_kept, *in_urls, *map(unquote, in_urls)) if len(value) >= _SHORTEST}
+    values = {value for value in (*named, *_permanent, *in_urls, *map(unquote, in_urls)) if len(value) >= _MIN_LENGTH}
     spellings = {spelling for value in values for spelling in _spellings(value)}
-    return re.compile("|".join([*map(re.escape, sorted(spellings, key=len, reverse=True)), _OUR_OWN]))
+    return re.compile("|".join([*map(re.escape, sorted(spellings, key=len, reverse=True)), _JUNIOR_TOKEN]))
 
 
 def _spellings(value: str) -> set[str]:
-    """As it stands in plain text, HTML, JSON, a traceback and a URL. Encoders differ on whether `/` needs escaping."""
+    """The value as plain text, HTML, JSON, a traceback and a URL write it. Encoders differ on escaping `/`."""
     as_json = json.dumps(value)
     quoted = (as_json, as_json.replace("/", "\\/"), json.dumps(value, ensure_ascii=False), repr(value))
     in_urls = (quote(value, safe=safe, errors="surrogateescape") for safe in ("", "/"))

@@ -20,13 +20,13 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markdown_it.utils import EnvType
 
-_LONGEST_TEXT = 250_000
+_MAX_LENGTH = 250_000
 _BASE_STEPS = 5_000
 _STEPS_PER_CHARACTER = 5
-_MOST_STEPS = 300_000
+_MAX_STEPS = 300_000
 _STEPS_PER_TOKEN = 3
 _STEPS_PER_SCANNED_CHARACTER = 0.125
-_DEEPEST_STYLES = 20
+_MAX_STYLE_DEPTH = 20
 
 _UNBROKEN = re.compile(r"<[^<>\n]*|[^ \n]*")
 
@@ -38,18 +38,18 @@ class TooComplexError(Exception):
 class Parser(MarkdownIt):
     """CommonMark with tables and strikethrough, in which HTML is text. A Parser serves one thread at a time.
 
-    Lists and quotes that are nested past `deepest` stay text. A quote is one level, and a list is two.
+    Lists and quotes that are nested past `max_depth` stay text. A quote is one level, and a list is two.
     """
 
     def __init__(
         self,
         *,
-        deepest: int = 40,
+        max_depth: int = 40,
         bounded: bool = True,
         renderer: Callable[[MarkdownIt], RendererProtocol] = RendererHTML,
     ) -> None:
-        super().__init__("commonmark", {"html": False, "maxNesting": deepest + 4}, renderer_cls=renderer)
-        self._deepest = deepest
+        super().__init__("commonmark", {"html": False, "maxNesting": max_depth + 4}, renderer_cls=renderer)
+        self._max_depth = max_depth
         self._bounded = bounded
         self._steps_left = 0.0
         self._tokens_counted = 0
@@ -70,9 +70,9 @@ class Parser(MarkdownIt):
 
     def _open_budget(self, state: StateCore) -> None:
         length = len(state.src)
-        if self._bounded and length > _LONGEST_TEXT:
+        if self._bounded and length > _MAX_LENGTH:
             raise TooComplexError
-        budget = min(_BASE_STEPS + _STEPS_PER_CHARACTER * length, _MOST_STEPS)
+        budget = min(_BASE_STEPS + _STEPS_PER_CHARACTER * length, _MAX_STEPS)
         self._steps_left = budget if self._bounded else math.inf
         self._tokens_counted = 0
 
@@ -104,12 +104,12 @@ class Parser(MarkdownIt):
         for token in state.tokens:
             for child in token.children or ():
                 self._spend(1 + sum(len(str(value)) for value in child.attrs.values()))
-                if self._bounded and child.level > _DEEPEST_STYLES:
+                if self._bounded and child.level > _MAX_STYLE_DEPTH:
                     raise TooComplexError
 
     def _too_deep(self, state: StateBlock, start: int, end: int, silent: bool) -> bool:
-        """The library drops what is nested past its limit, so lists and quotes become plain text before that."""
-        return state.level >= self._deepest and rules_block.paragraph(state, start, end, silent)
+        """Parse lists and quotes past `max_depth` as plain text, since the library drops what is past its own limit."""
+        return state.level >= self._max_depth and rules_block.paragraph(state, start, end, silent)
 
 
 class _InlineParser(ParserInline):

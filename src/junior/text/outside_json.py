@@ -1,4 +1,4 @@
-"""Reads the little that Junior needs of another service's JSON, and passes over the rest."""
+"""Reads the little that Junior needs of another service's JSON, and ignores the rest."""
 
 from typing import Annotated, TypeVar
 
@@ -19,4 +19,4 @@ def _or_none(value: object, check: ValidatorFunctionWrapHandler) -> object:
 
 
 Maybe = Annotated[T | None, WrapValidator(_or_none)]
-"""A field of another shape counts as absent. One odd field must not cost a whole message or Event."""
+"""An optional field that counts as absent if it has another shape, so one odd field does not cost a whole message."""

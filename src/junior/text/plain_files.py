@@ -14,13 +14,13 @@ class FileError(Exception):
         return f"{path}, line {self.line}: {self}" if self.line else f"{path}: {self}"
 
 
-def read(path: Path, most_kib: int = 1024) -> str:
-    """Without a BOM, and with LF at the end of each line. Raises `FileError`."""
+def read(path: Path, max_kib: int = 1024) -> str:
+    """The file's text, without a BOM and with LF at the end of each line. Raises `FileError`."""
     try:
         if not path.is_file():
             raise FileError("there is no such file")
-        if path.stat().st_size > most_kib * 1024:
-            raise FileError(f"it is over {most_kib // 1024} MiB" if most_kib >= 1024 else f"it is over {most_kib} KiB")
+        if path.stat().st_size > max_kib * 1024:
+            raise FileError(f"it is over {max_kib // 1024} MiB" if max_kib >= 1024 else f"it is over {max_kib} KiB")
         text = path.read_text("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1

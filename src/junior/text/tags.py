@@ -13,7 +13,7 @@ def untrusted(name: str, writer: str, body: str, /, **attributes: str | None) ->
 
 
 def outcome(call_id: str, status: str, body: str) -> str:
-    """What became of a call that waited. `status` may be a tool result's."""
+    """The tag that tells the outcome of a paused call. `status` may be a tool result's."""
     status = {"ok": "completed", "error": "failed"}.get(status, status)
     return untrusted("tool-outcome", "The tool", body, call_id=call_id, status=status)
 

@@ -5,17 +5,17 @@ import zoneinfo
 
 
 def parse(name: str) -> zoneinfo.ZoneInfo:
-    """Raises `ValueError`."""
-    if name != "UTC" and name.strip().lower() not in _names():
+    """The time zone of that name. Raises `ValueError`."""
+    if name != "UTC" and name.strip().lower() not in _by_lowercase():
         raise ValueError(f"{name!r} is no time zone that Junior knows: use an IANA name, such as Europe/Vienna")
-    return zoneinfo.ZoneInfo(name if name == "UTC" else _names()[name.strip().lower()])
+    return zoneinfo.ZoneInfo(name if name == "UTC" else _by_lowercase()[name.strip().lower()])
 
 
 @functools.cache
 def names() -> list[str]:
-    return sorted(_names().values())
+    return sorted(_by_lowercase().values())
 
 
 @functools.cache
-def _names() -> dict[str, str]:
+def _by_lowercase() -> dict[str, str]:
     return {name.lower(): name for name in zoneinfo.available_timezones() - {"localtime"}}

@@ -14,11 +14,11 @@ from junior.contract.base import storable
 from junior.text.plain_files import FileError
 
 T = TypeVar("T")
-Place = Sequence[str | int]
+KeyPath = Sequence[str | int]
 
-_MOST_VALUES = 200_000
-_MOST_DEPTH = 50
-_UNSEEN = {
+_MAX_VALUES = 200_000
+_MAX_DEPTH = 50
+_INVISIBLE_MISTAKES = {
     r"^ *\t": "is indented with a tab: use spaces",
     r"^ *\xa0|[:-]\xa0": "has a no-break space: use a plain one",
     r"^```": "is a Markdown fence: remove it",
@@ -26,7 +26,7 @@ _UNSEEN = {
 
 
 class _PlainLoader(yaml.SafeLoader):
-    """Knows `true`, `false`, `<<` and an empty value. All else is text."""
+    """A loader that knows `true`, `false`, `<<` and an empty value. All else is text."""
 
     yaml_implicit_resolvers = {  # noqa: RUF012
         first: resolvers
@@ -44,24 +44,24 @@ class Document:
     def keys(self) -> list[str]:
         return [key.value for key, _ in _pairs(self.root)]
 
-    def fault(self, place: Place, cause: str) -> FileError:
-        return _at(_find(self.root, place)[0], cause)
+    def error_at(self, path: KeyPath, cause: str) -> FileError:
+        return _error_at(_find(self.root, path)[0], cause)
 
-    def parse(self, shape: type[T], whole: str) -> T:
-        """`whole` is what to call the top of the document."""
+    def parse(self, shape: type[T], root_name: str) -> T:
+        """Validate the document as `shape`. `root_name` is what an error calls the top of the document."""
         try:
             return wire.parse(shape, self.value)
         except ValidationError as error:
-            raise _likeliest(self.root, error, whole) from None
+            raise _likeliest_error(self.root, error, root_name) from None
 
 
 def read(text: str) -> Document:
-    """Raises `FileError`, as all that follows does."""
+    """Parse YAML. Raises `FileError`, as everything in this module does."""
     return _read(text, yaml.SafeLoader, lambda root: None)
 
 
 def read_plain(text: str, *sections: str) -> Document:
-    """For a format with no numbers or dates, where `8080`, `2026-01-01` and `no` are text.
+    """Parse a format with no numbers or dates, where `8080`, `2026-01-01` and `no` are text.
 
     The keys at the top, and those of `sections`, may be in any letter case.
     """
@@ -87,8 +87,8 @@ def _read(text: str, loader: type[yaml.SafeLoader], prepare: Callable[[yaml.Node
             raise FileError("it is empty")
         prepare(root)
         for count, node in enumerate(_nodes(root, 0)):
-            if count > _MOST_VALUES:
-                raise _at(root, f"with its aliases written out, it has over {_MOST_VALUES:,} values")
+            if count > _MAX_VALUES:
+                raise _error_at(root, f"with its aliases written out, it has over {_MAX_VALUES:,} values")
             _check_node(node)
         return Document(loader("").construct_document(root), root)
     except yaml.MarkedYAMLError as error:
@@ -98,12 +98,12 @@ def _read(text: str, loader: type[yaml.SafeLoader], prepare: Callable[[yaml.Node
         line = text.count("\n", 0, error.position) + 1
         raise FileError(f"YAML does not allow the character U+{ord(text[error.position]):04X}", line) from None
     except RecursionError:
-        raise FileError(f"it is nested more than {_MOST_DEPTH} deep") from None
+        raise FileError(f"it is nested more than {_MAX_DEPTH} deep") from None
     except (ValueError, KeyError, AttributeError) as error:  # from a tag, such as `!!int` or `!!bool`
         raise FileError(f"a value does not fit its tag: {error}") from None
 
 
-def _at(node: yaml.Node, cause: str) -> FileError:
+def _error_at(node: yaml.Node, cause: str) -> FileError:
     return FileError(cause, node.start_mark.line + 1)
 
 
@@ -111,15 +111,15 @@ def _hint(text: str, error: yaml.MarkedYAMLError, line: int) -> str:
     """Name what an editor does not show. The parser often notices it only on a later line."""
     start = min(error.context_mark.line + 1 if error.context_mark else line, line - 1)
     for number, content in list(enumerate(text.split("\n"), 1))[max(start - 1, 0) : line]:
-        for pattern, cause in _UNSEEN.items():
+        for pattern, cause in _INVISIBLE_MISTAKES.items():
             if re.search(pattern, content):
                 return f". Line {number} {cause}"
     return ". Quote a value that holds `: `" if error.problem == "mapping values are not allowed here" else ""
 
 
 def _nodes(node: yaml.Node, depth: int) -> Iterator[yaml.Node]:
-    if depth > _MOST_DEPTH:
-        raise _at(node, f"this is nested more than {_MOST_DEPTH} deep")
+    if depth > _MAX_DEPTH:
+        raise _error_at(node, f"this is nested more than {_MAX_DEPTH} deep")
     yield node
     if isinstance(node, yaml.CollectionNode):
         for item in node.value:
@@ -131,45 +131,45 @@ def _check_node(node: yaml.Node) -> None:
     """Refuse what YAML or the generated types would change without a word."""
     if isinstance(node, yaml.ScalarNode):
         if storable(node.value) != node.value:
-            raise _at(node, "write a NUL or half a surrogate pair in the form <U+0000>")
+            raise _error_at(node, "write a NUL or half a surrogate pair in the form <U+0000>")
         if node.tag.endswith(":timestamp"):
-            raise _at(node, f"JSON has no dates: quote {node.value}")
+            raise _error_at(node, f"JSON has no dates: quote {node.value}")
     if isinstance(node, yaml.MappingNode):
         seen: set[str] = set()
         for key, _ in node.value:
             if not isinstance(key, yaml.ScalarNode) or key.value in seen:
-                raise _at(key, "each key must be plain text, and given once")
+                raise _error_at(key, "each key must be plain text, and given once")
             seen.add(key.value)
 
 
-def _likeliest(root: yaml.Node, error: ValidationError, whole: str) -> FileError:
-    """Every member of a union complains. The one that was meant got furthest into the value."""
+def _likeliest_error(root: yaml.Node, error: ValidationError, root_name: str) -> FileError:
+    """Pick one error. Every member of a union complains, and the one that was meant got furthest into the value."""
 
-    def reach(fault: ErrorDetails) -> tuple[int, bool, bool]:
-        unknown = fault["type"] == "extra_forbidden"
-        return len(_find(root, fault["loc"])[1]) - unknown, unknown, fault["type"] != "model_type"
+    def reach(detail: ErrorDetails) -> tuple[int, bool, bool]:
+        unknown = detail["type"] == "extra_forbidden"
+        return len(_find(root, detail["loc"])[1]) - unknown, unknown, detail["type"] != "model_type"
 
-    fault = max(error.errors(), key=reach)
-    node, keys = _find(root, fault["loc"])
-    match fault["type"]:
+    detail = max(error.errors(), key=reach)
+    node, keys = _find(root, detail["loc"])
+    match detail["type"]:
         case "extra_forbidden":
-            node = next((key for key, value in _pairs(_find(root, fault["loc"][:-1])[0]) if value is node), node)
+            node = next((key for key, value in _pairs(_find(root, detail["loc"][:-1])[0]) if value is node), node)
             cause = "unknown key"
         case "value_error" if empty := [key for key, value in _pairs(node) if value.tag.endswith(":null")]:
-            node, cause = empty[0], fault["msg"].removeprefix("Value error, ")
+            node, cause = empty[0], detail["msg"].removeprefix("Value error, ")
         case "missing":
-            cause = f"`{fault['loc'][-1]}` is missing"
+            cause = f"`{detail['loc'][-1]}` is missing"
         case "string_type" if isinstance(node, yaml.ScalarNode):
             cause = f'this must be text: quote it, as "{node.value}"'
         case _:
-            cause = fault["msg"].removeprefix("Value error, ")
-    return _at(node, f"{'.'.join(keys) or whole}: {cause}")
+            cause = detail["msg"].removeprefix("Value error, ")
+    return _error_at(node, f"{'.'.join(keys) or root_name}: {cause}")
 
 
-def _find(node: yaml.Node, place: Place) -> tuple[yaml.Node, list[str]]:
-    """The node at `place`, and the keys that lead there. The names of union members lead nowhere, and are left out."""
+def _find(node: yaml.Node, path: KeyPath) -> tuple[yaml.Node, list[str]]:
+    """The node at `path`, and the keys that lead there. The names of union members lead nowhere, and are left out."""
     keys = []
-    for key in place:
+    for key in path:
         children: dict[str | int, yaml.Node] = {}
         if isinstance(node, yaml.MappingNode):
             children = {name.value: value for name, value in node.value}

@@ -21,9 +21,9 @@ T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
 _QUICK_CPU_SECONDS = 1
-_WATCH_SECONDS = 0.05
+_POLL_SECONDS = 0.05
 _LOWEST_PRIORITY = 19
-_INHERITED = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME")
+_INHERITED_VARIABLES = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME")
 """Some builds of Python cannot start without these."""
 
 _quick_slots, _slow_slots = asyncio.Semaphore(4), asyncio.Semaphore(4)
@@ -34,7 +34,7 @@ class ParserStopped(Invalid):
     """The parser reached a cap, or crashed. The message says which, for the model."""
 
 
-class _NotQuick(Exception):
+class _QuickLimitReached(Exception):
     """The first try used up its CPU time."""
 
 
@@ -58,7 +58,7 @@ async def run(
     try:
         async with _quick_slots:
             answer = await _attempt(modules, job, seconds, memory_mib, quick=True)
-    except _NotQuick:
+    except _QuickLimitReached:
         async with _slow_slots:
             answer = await _attempt(modules, job, seconds, memory_mib, quick=False)
     value, error = pickle.loads(answer)
@@ -82,13 +82,13 @@ async def _attempt(modules: Sequence[str], job: bytes, seconds: float, memory_mi
             answer = asyncio.create_task(protocol.receive(reader))
             stack.callback(answer.cancel)
             deadline = time.monotonic() + seconds
-            while not (await asyncio.wait([answer], timeout=_WATCH_SECONDS))[0]:
+            while not (await asyncio.wait([answer], timeout=_POLL_SECONDS))[0]:
                 if parser.memory_info().rss > memory_mib * 2**20:
                     raise ParserStopped(f"Reading the content took over {memory_mib:,} MiB of memory, and was stopped.")
                 if time.monotonic() > deadline:
                     raise ParserStopped(f"Reading the content took over {seconds:g} seconds, and was stopped.")
                 if quick and sum(parser.cpu_times()[:2]) > _QUICK_CPU_SECONDS:
-                    raise _NotQuick
+                    raise _QuickLimitReached
             return answer.result()
     except (EOFError, ConnectionError, BlockingIOError, psutil.NoSuchProcess):
         raise ParserStopped("The process that was reading the content crashed.") from None
@@ -108,7 +108,7 @@ async def _fork(modules: Sequence[str], theirs: socket.socket, reader: asyncio.S
     socket.send_fds(requests, [" ".join(modules).encode().ljust(protocol.REQUEST_BYTES)], [theirs.fileno()])
     pid = asyncio.create_task(protocol.receive(reader))
     try:
-        while not (await asyncio.wait([pid], timeout=_WATCH_SECONDS))[0]:
+        while not (await asyncio.wait([pid], timeout=_POLL_SECONDS))[0]:
             if server.poll() is not None:
                 raise EOFError
         return psutil.Process(int(pid.result()))
@@ -117,10 +117,10 @@ async def _fork(modules: Sequence[str], theirs: socket.socket, reader: asyncio.S
 
 
 def _start_server() -> tuple[subprocess.Popen[bytes], socket.socket]:
-    """The workers of anyio and multiprocessing would inherit every secret, run `__main__` again, and outlive a kill."""
+    """Start the fork server. anyio's or multiprocessing's would inherit secrets, rerun `__main__` and outlive us."""
     ours, theirs = socket.socketpair()
     ours.setblocking(False)
-    inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    inherited = {name: os.environ[name] for name in _INHERITED_VARIABLES if name in os.environ}
     with theirs:
         process = subprocess.Popen(
             [sys.executable, "-P", "-S", "-m", "junior.security.isolation.fork_server"],

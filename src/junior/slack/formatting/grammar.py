@@ -24,7 +24,7 @@ _AFTER_SCHEME = re.compile(r"://[^\s<>`\"|\\\u2010-\u206f\u3000-\u303f\uff00-\uf
 
 
 def parse(text: str, *, bounded: bool) -> list[Token]:
-    parser = _Parser(deepest=_MAX_DEPTH, bounded=bounded)
+    parser = _Parser(max_depth=_MAX_DEPTH, bounded=bounded)
     parser.options["inline_definitions"] = True
     parser.block.ruler.at("table", _table, {"alt": ["paragraph", "reference"]})
     parser.core.ruler.at("inline", _inline)

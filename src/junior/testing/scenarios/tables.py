@@ -62,7 +62,7 @@ def load(path: Path) -> ScenarioTable:
         document = yaml_files.read(plain_files.read(path))
         table = document.parse(ScenarioTable, "the table")
         for place, cause in _table_errors(table):
-            raise document.fault(place, cause)
+            raise document.error_at(place, cause)
     except plain_files.FileError as fault:
         raise TableError(fault.describe(path)) from None
     return table

@@ -12,7 +12,7 @@ from junior.agent.run import AgentRun
 from junior.agent.tool import Commit, OutcomeUnknown, Tool, ToolError, builtin
 from junior.contract import PluginManifest, ToolCall
 from junior.plugins import api_responses, domains, manifests
-from junior.plugins.api_responses import Answer
+from junior.plugins.api_responses import ApiResponse
 from junior.plugins.credentials import Bearer, Credentials
 from junior.plugins.oauth.grants import Grants
 from junior.security import http_clients
@@ -134,7 +134,7 @@ def _canonical(header: str) -> str:
 
 async def _send(
     client: httpx2.AsyncClient, request: httpx2.Request, roots: Sequence[httpx2.URL], *, is_write: bool
-) -> Answer:
+) -> ApiResponse:
     """Send a request, following a read's redirects within the API. Guardian saw only a write's first address."""
     for _ in range(_MAX_REDIRECTS + 1):
         try:
@@ -151,7 +151,7 @@ async def _send(
     raise ToolError(f"There were more than {_MAX_REDIRECTS} redirects.")
 
 
-def _advice(answer: Answer, bearer: Bearer) -> str:
+def _advice(answer: ApiResponse, bearer: Bearer) -> str:
     if answer.head.has_redirect_location:
         return "The redirect was not followed. Only a read's is, and only within the plugin's API."
     if answer.head.status_code == httpx2.codes.UNAUTHORIZED and bearer.static_setting:
