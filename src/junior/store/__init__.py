@@ -1,1 +1,1 @@
-"""All SQL. Its functions are synchronous, and take the session of one transaction."""
+"""All SQL. Its functions are synchronous, and take the `Session` of one transaction. Start at `db` and `tables`."""

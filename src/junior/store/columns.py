@@ -1,4 +1,4 @@
-"""The column types that SQLite and PostgreSQL do not share."""
+"""The column types that differ between SQLite and PostgreSQL. Migrations import them by this path."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime

@@ -1,1 +1,1 @@
-"""Stored tasks and Watches."""
+"""Stored tasks, Watches, Events and dispatches. The rules for them are in `junior.automations`."""

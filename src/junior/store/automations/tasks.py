@@ -42,8 +42,8 @@ def lock(session: Session, task_id: str) -> TaskRecord | None:
     return rows.first(session, TaskRecord, _LOCK, id=task_id)
 
 
-def due(session: Session, but: Collection[str] = ()) -> list[str]:
-    statement = DUE.where(TaskRow.task_id.not_in(but)) if but else DUE
+def due(session: Session, excluded: Collection[str] = ()) -> list[str]:
+    statement = DUE.where(TaskRow.task_id.not_in(excluded)) if excluded else DUE
     return list(session.connection.scalars(statement, {"now": session.now}))
 
 
@@ -53,7 +53,7 @@ def following(session: Session, resources: Collection[str]) -> list[TaskRecord]:
 
 
 def set_aside(session: Session, task_id: str) -> None:
-    """The row is not read, since it may be the bad one."""
+    """Stop scheduling a task. Its row is not read, since that may be the bad one."""
     rows.update_where(session, {TaskRow.next_run_at: None}, TaskRow.task_id == task_id)
 
 
@@ -82,27 +82,27 @@ def page(session: Session, caller: Caller, kind: Kind, asked: paging.Page) -> tu
     return paging.by_time(session, TaskRecord, asked, TaskRow.created_at, of_kind, access.may_see_task(caller))
 
 
-def around(session: Session, channel_id: str | None, creator_id: str | None, most: int) -> list[TaskRecord]:
-    """The newest tasks that are aimed at that channel or were made by that person."""
+def around(session: Session, channel_id: str | None, creator_id: str | None, limit: int) -> list[TaskRecord]:
+    """The newest tasks that post to that channel or were made by that person."""
     either = sa.or_(TaskRow.channel_id == channel_id, TaskRow.creator_id == creator_id)
-    return rows.where(session, TaskRecord, either, order_by=TaskRow.created_at.desc(), limit=most)
+    return rows.where(session, TaskRecord, either, order_by=TaskRow.created_at.desc(), limit=limit)
 
 
 def run_page(session: Session, task_id: str, asked: paging.Page) -> tuple[list[TaskRunRecord], str | None]:
     return paging.by_time(session, TaskRunRecord, asked, TaskRunRow.created_at, TaskRunRow.task_id == task_id)
 
 
-def run_times(session: Session, task_id: str, most: int) -> list[datetime]:
-    """Newest first."""
+def run_times(session: Session, task_id: str, limit: int) -> list[datetime]:
+    """When a task's last runs began, newest first."""
     statement = (
         sa.select(TaskRunRow.created_at).where(TaskRunRow.task_id == task_id).order_by(TaskRunRow.created_at.desc())
     )
-    return list(session.connection.scalars(statement.limit(most)))
+    return list(session.connection.scalars(statement.limit(limit)))
 
 
-def take_held(session: Session, task_id: str, most: int) -> tuple[list[Event], int]:
+def take_held(session: Session, task_id: str, limit: int) -> tuple[list[Event], int]:
     """The newest Events that wait for a task, oldest first, and how many waited in all."""
-    its = HeldEventRow.task_id == task_id
-    newest = sa.select(EventRow).join(HeldEventRow).where(its).order_by(EventRow.created_at.desc()).limit(most)
+    of_task = HeldEventRow.task_id == task_id
+    newest = sa.select(EventRow).join(HeldEventRow).where(of_task).order_by(EventRow.created_at.desc()).limit(limit)
     events = [record.event for record in rows.select(session, EventRecord, newest) if record.event]
-    return events[::-1], rows.delete_where(session, HeldEventRow, its)
+    return events[::-1], rows.delete_where(session, HeldEventRow, of_task)

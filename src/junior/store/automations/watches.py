@@ -1,4 +1,4 @@
-"""Watches. One that has expired is passed over, and goes when its Conversation is purged."""
+"""Watches. An expired one is ignored, and is deleted when its Conversation is purged."""
 
 from collections.abc import Collection
 

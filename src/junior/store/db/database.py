@@ -1,4 +1,4 @@
-"""Runs transactions, each in one hop to a thread, and rides out a database that is locked or briefly away."""
+"""Runs each transaction on a thread, and retries while the database is locked or briefly away."""
 
 import asyncio
 import contextlib
@@ -24,7 +24,7 @@ T = TypeVar("T")
 log = structlog.get_logger(__name__)
 
 TIMEOUT_SECONDS = 5.0
-"""Seconds for which a caller that someone is waiting on keeps trying."""
+"""How long to retry while a person or a request waits. Background work passes `FOREVER`."""
 
 FOREVER = math.inf
 
@@ -32,11 +32,11 @@ _BEGIN_READING, _BEGIN_WRITING = Prepared(sa.text("BEGIN")), Prepared(sa.text("B
 
 
 class Unavailable(Exception):
-    """The database is locked, full or away."""
+    """The database is locked, full or unreachable."""
 
 
-class _Interrupted(Unavailable):
-    """It failed before the commit was sent, so nothing was stored and another try is safe."""
+class _NotCommitted(Unavailable):
+    """The transaction failed before its commit was sent, so nothing was stored and a retry is safe."""
 
 
 class Database:
@@ -46,10 +46,9 @@ class Database:
         self._receivers: defaultdict[Signal[object], list[Callable[..., object]]] = defaultdict(list)
         self._readers = ThreadPoolExecutor(engines.CONNECTIONS - 1, "junior-sql")
         self._writers = ThreadPoolExecutor(1, "junior-sql-writer") if self.is_sqlite else self._readers
-        # Writes that nobody waits for queue here, and not at the threads or in the event loop. Slack's events then
-        # pass hundreds of Turns, and a busy loop, which is slow to let the next one in, is given less to do.
+        # Throttle background writes, so that Slack's acknowledgements go first.
         self._background = asyncio.Semaphore(1 if self.is_sqlite else engines.CONNECTIONS // 2)
-        self._kept: sa.Connection | None = None
+        self._idle_writer: sa.Connection | None = None
 
     @classmethod
     def open(cls, url: str) -> Self:
@@ -67,8 +66,8 @@ class Database:
     def close(self) -> None:
         self._writers.shutdown()
         self._readers.shutdown()
-        if self._kept:
-            self._kept.close()
+        if self._idle_writer:
+            self._idle_writer.close()
         self.engine.dispose()
 
     def subscribe(self, signal: Signal[T], receiver: Callable[[T], object]) -> contextlib.ExitStack:
@@ -79,11 +78,11 @@ class Database:
         return subscription
 
     async def read(self, work: Callable[[Session], T], *, timeout_seconds: float = TIMEOUT_SECONDS) -> T:
-        return await self._keep_trying(work, writes=False, timeout_seconds=timeout_seconds)
+        return await self._with_retries(work, writes=False, timeout_seconds=timeout_seconds)
 
     async def write(self, work: Callable[[Session], T], *, timeout_seconds: float = TIMEOUT_SECONDS) -> T:
         """Commit `work`, which may be run more than once. Raises `Unavailable` after `timeout_seconds`."""
-        return await self._keep_trying(work, writes=True, timeout_seconds=timeout_seconds)
+        return await self._with_retries(work, writes=True, timeout_seconds=timeout_seconds)
 
     def transact(self, work: Callable[[Session], T]) -> T:
         """`write`, for code that has no event loop."""
@@ -97,7 +96,7 @@ class Database:
             await self._maintain("PRAGMA wal_checkpoint(TRUNCATE)")
 
     async def _maintain(self, statement: str) -> None:
-        def obstacle() -> str | None:
+        def blocked_by() -> str | None:
             try:
                 with self.engine.connect() as connection:
                     result = connection.exec_driver_sql(statement)
@@ -106,19 +105,19 @@ class Database:
                 return str(error.orig)
 
         deadline = time.monotonic() + TIMEOUT_SECONDS
-        while cause := await asyncio.get_running_loop().run_in_executor(self._writers, obstacle):
+        while cause := await asyncio.get_running_loop().run_in_executor(self._writers, blocked_by):
             if time.monotonic() > deadline:
                 raise Unavailable(f"the content is deleted, but SQLite's files may hold a copy ({cause}): try again")
             await asyncio.sleep(0.05)
 
-    async def _keep_trying(self, work: Callable[[Session], T], *, writes: bool, timeout_seconds: float) -> T:
+    async def _with_retries(self, work: Callable[[Session], T], *, writes: bool, timeout_seconds: float) -> T:
         deadline = time.monotonic() + timeout_seconds
         pause = 0.01
         while True:
             try:
                 async with self._background if writes and timeout_seconds == FOREVER else contextlib.nullcontext():
-                    return await self._hop(work, writes, deadline)
-            except _Interrupted as error:
+                    return await self._run_on_thread(work, writes, deadline)
+            except _NotCommitted as error:
                 if time.monotonic() + pause > deadline:
                     raise
                 if 0.5 < pause < 1:
@@ -126,7 +125,7 @@ class Database:
             await asyncio.sleep(pause)
             pause = min(pause * 2, 1)
 
-    async def _hop(self, work: Callable[[Session], T], writes: bool, deadline: float) -> T:
+    async def _run_on_thread(self, work: Callable[[Session], T], writes: bool, deadline: float) -> T:
         threads = self._writers if writes else self._readers
         outcome = asyncio.get_running_loop().run_in_executor(threads, self._transaction, work, writes, deadline)
         if writes:
@@ -146,22 +145,22 @@ class Database:
                     receiver(signal.payload(session.locked, key))
 
     @contextlib.contextmanager
-    def _writers_own(self) -> Iterator[sa.Connection]:
-        """SQLite's one writer keeps its connection. Any other would find its cache of pages stale."""
-        connection, self._kept = self._kept or self.engine.connect(), None
+    def _writer_connection(self) -> Iterator[sa.Connection]:
+        """Reuse one connection for SQLite's writer. Any other would find its cache of pages stale."""
+        connection, self._idle_writer = self._idle_writer or self.engine.connect(), None
         try:
             yield connection
         except BaseException:
             connection.close()
             raise
-        self._kept = connection
+        self._idle_writer = connection
 
     def _transaction(self, work: Callable[[Session], T], writes: bool, deadline: float) -> tuple[Session, T]:
         if time.monotonic() > deadline:
             raise Unavailable("the database is busy")
-        failure: type[Unavailable] = _Interrupted
+        failure: type[Unavailable] = _NotCommitted
         try:
-            with self._writers_own() if writes and self.is_sqlite else self.engine.connect() as connection:
+            with self._writer_connection() if writes and self.is_sqlite else self.engine.connect() as connection:
                 session = Session(connection)
                 if self.is_sqlite:
                     statements.run(session, _BEGIN_WRITING if writes else _BEGIN_READING, {})

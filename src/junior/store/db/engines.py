@@ -9,7 +9,7 @@ from junior.security import secrets
 
 CONNECTIONS = 8
 
-_FORMS = "DATABASE_URL must be sqlite:///PATH or postgresql://USER:PASSWORD@HOST/NAME"
+_BAD_URL = "DATABASE_URL must be sqlite:///PATH or postgresql://USER:PASSWORD@HOST/NAME"
 
 _PRAGMAS = (
     "page_size = 1024",  # a commit logs a whole page of each table and index that it touches
@@ -28,14 +28,14 @@ def create(database_url: str) -> sa.Engine:
     try:
         url = sa.make_url(database_url)
     except (sa.exc.ArgumentError, ValueError):
-        raise SetupError(_FORMS) from None
+        raise SetupError(_BAD_URL) from None
     match url.get_backend_name():
         case "sqlite" if url.database and url.database != ":memory:" and not url.host:
             return _sqlite(url)
         case "postgres" | "postgresql":
             return _postgres(url)
         case _:
-            raise SetupError(_FORMS)
+            raise SetupError(_BAD_URL)
 
 
 def cause(error: Exception) -> str:
@@ -54,15 +54,15 @@ def _sqlite(url: sa.URL) -> sa.Engine:
 
     @sa.event.listens_for(engine, "connect")
     def set_pragmas(connection: sqlite3.Connection, _: object) -> None:
-        connection.text_factory = _text
+        connection.text_factory = _decode_text
         for pragma in _PRAGMAS:
             connection.execute(f"PRAGMA {pragma}").close()
 
     return engine
 
 
-def _text(stored: bytes) -> str | bytes:
-    """Damaged text is left for `rows` to name. The driver would fail the whole statement, and quote the text."""
+def _decode_text(stored: bytes) -> str | bytes:
+    """Decode text, or return damaged bytes for `rows` to report. The driver would fail, and quote them."""
     try:
         return stored.decode()
     except UnicodeDecodeError:

@@ -19,21 +19,21 @@ _STORED = sa.select(sa.func.count()).where(MigrationRow.name.endswith(".py"))
 
 
 class NewerRecord(Exception):
-    """Work waits for a process of a later release. The message says which, and quotes no content."""
+    """Only a later release can do this work. The message names both formats, and quotes no content."""
 
 
 def require_newest(session: Session, error: BadRecord) -> None:
-    """Call it before treating a row as bad. Raises `NewerRecord`."""
+    """Raise `NewerRecord` if a later release may have written the row. Call it before treating a row as bad."""
     _require_known(session, f"read a {str(error).removeprefix('Bad ')}")
 
 
 def require_purgeable(session: Session) -> None:
-    """A later format may keep content where this release does not look, or for longer. Raises `NewerRecord`."""
+    """Raise `NewerRecord` on a later format, which may keep content elsewhere or for longer."""
     _require_known(session, "purge or erase anything: only the later release can")
 
 
-def _require_known(session: Session, deed: str) -> None:
+def _require_known(session: Session, action: str) -> None:
     if (stored := session.connection.scalar(_STORED) or 0) > KNOWN:
         raise NewerRecord(
-            f"A later release has upgraded the database to format {stored}. This one, of {KNOWN}, cannot {deed}"
+            f"A later release has upgraded the database to format {stored}. This one, of {KNOWN}, cannot {action}"
         )

@@ -15,7 +15,7 @@ from junior.store.db.session import Session
 R = TypeVar("R", bound=Contract)
 
 CURSOR = r"^[0-9]{1,17}(\.[A-Za-z0-9_:-]{1,128})?$"
-"""A `seq` or a place, or a time in microseconds and the id that breaks its ties."""
+"""A `seq` or an offset, or a time in microseconds and the id that breaks its ties."""
 
 REACH = 5_000
 """The most rows that one page looks through, so that a filter which matches little costs no more as a table grows."""
@@ -34,7 +34,7 @@ class Page:
 
 
 def by_seq(session: Session, kind: type[R], page: Page, conversation_id: str) -> tuple[list[R], str | None]:
-    """One Conversation's rows, oldest first unless asked otherwise."""
+    """A page of one Conversation's rows, oldest first by default, and the next cursor."""
     table = rows.table(kind)
     after = [int(page.cursor.partition(".")[0])] if page.cursor else None
     statement = table.select().where(table.c.conversation_id == conversation_id)
@@ -42,17 +42,17 @@ def by_seq(session: Session, kind: type[R], page: Page, conversation_id: str) ->
     return found, str(vars(found[-1])["seq"]) if more else None
 
 
-def by_place(every: list[R], page: Page) -> tuple[list[R], str | None]:
-    """For a short list that is made in memory."""
+def by_place(items: list[R], page: Page) -> tuple[list[R], str | None]:
+    """A page of a short list that is held in memory, and the next cursor."""
     start = int(page.cursor.partition(".")[0]) if page.cursor else 0
-    rest = (every[::-1] if page.order == "desc" else every)[start:]
+    rest = (items[::-1] if page.order == "desc" else items)[start:]
     return rest[: page.limit], str(start + page.limit) if rest[page.limit :] else None
 
 
 def by_time(
     session: Session, kind: type[R], page: Page, time: InstrumentedAttribute[datetime], *where: sa.ColumnElement[bool]
 ) -> tuple[list[R], str | None]:
-    """Newest first unless asked otherwise."""
+    """A page in the order of `time`, newest first by default, and the next cursor."""
     key = _key(kind, time)
     statement = _ordered(rows.table(kind).select().where(*where), key, _after(page), page.order or "desc")
     found, more = _read(session, kind, statement, page.limit)
@@ -65,28 +65,30 @@ def by_time_filtered(
     page: Page,
     time: InstrumentedAttribute[datetime],
     indexed: Sequence[sa.ColumnElement[bool]],
-    sieve: Sequence[sa.ColumnElement[bool]],
+    unindexed: Sequence[sa.ColumnElement[bool]],
 ) -> tuple[list[R], list[str], str | None]:
-    """As `by_time`, with the names of bad rows between its results. `sieve` is tried on at most `REACH` rows."""
+    """Like `by_time`, and also returns messages for bad rows. `unindexed` is tried on at most `MAX_SCANNED` rows."""
     table, order = rows.table(kind), page.order or "desc"
     key = _key(kind, time)
     statement = _ordered(table.select().where(*indexed), key, _after(page), order)
-    edge = _edge(session, statement.with_only_columns(*key)) if sieve else None
-    if edge:
-        place, mark = sa.tuple_(*key), _mark(key, edge)
-        statement = statement.where(place <= mark if order == "asc" else place >= mark)
+    last_scanned = _last_scanned(session, statement.with_only_columns(*key)) if unindexed else None
+    if last_scanned:
+        row_key, bound = sa.tuple_(*key), _as_literals(key, last_scanned)
+        statement = statement.where(row_key <= bound if order == "asc" else row_key >= bound)
     found: list[R] = []
     bad: list[str] = []
     # A page ends on a good row, since a bad one may have no time to make a cursor of.
     while wanted := page.limit - len(found):
-        read = session.connection.execute(statement.where(*sieve).offset(len(found) + len(bad)).limit(wanted + 1)).all()
+        read = session.connection.execute(
+            statement.where(*unindexed).offset(len(found) + len(bad)).limit(wanted + 1)
+        ).all()
         for row in read[:wanted]:
             try:
                 found.append(rows.decode(kind, row))
             except rows.BadRecord as error:
                 bad.append(str(error))
         if len(read) <= wanted:
-            return found, bad, _cursor(*edge) if edge else None
+            return found, bad, _cursor(*last_scanned) if last_scanned else None
     return found, bad, _cursor(*(getattr(found[-1], column.key) for column in key))
 
 
@@ -94,8 +96,8 @@ def _key(kind: type[Contract], time: InstrumentedAttribute[datetime]) -> list[sa
     return [rows.table(kind).c[time.key], *rows.table(kind).primary_key]
 
 
-def _edge(session: Session, keys: sa.Select[Any]) -> Sequence[Any] | None:
-    """The key of the last row within reach, or of the next whose time can be read."""
+def _last_scanned(session: Session, keys: sa.Select[Any]) -> Sequence[Any] | None:
+    """The key of the last row that a page may scan, or of the next row whose time can be read."""
     near = session.connection.execute(keys.offset(REACH - 1).limit(100)).all()
     return next((row for row in near[:-1] if isinstance(row[0], datetime) and row[0].tzinfo), None)
 
@@ -111,7 +113,7 @@ def _after(page: Page) -> list[Any] | None:
     return [_EPOCH + int(microseconds) * _MICROSECOND, last_id]
 
 
-def _mark(key: Sequence[sa.ColumnElement[Any]], values: Sequence[Any]) -> sa.Tuple:
+def _as_literals(key: Sequence[sa.ColumnElement[Any]], values: Sequence[Any]) -> sa.Tuple:
     return sa.tuple_(*(sa.literal(value, column.type) for value, column in zip(values, key, strict=True)))
 
 
@@ -119,8 +121,8 @@ def _ordered(
     statement: sa.Select[Any], key: Sequence[sa.ColumnElement[Any]], after: list[Any] | None, order: Order
 ) -> sa.Select[Any]:
     if after:
-        place, mark = sa.tuple_(*key), _mark(key, after)
-        statement = statement.where(place > mark if order == "asc" else place < mark)
+        row_key, bound = sa.tuple_(*key), _as_literals(key, after)
+        statement = statement.where(row_key > bound if order == "asc" else row_key < bound)
     return statement.order_by(*(column.asc() if order == "asc" else column.desc() for column in key))
 
 

@@ -11,7 +11,7 @@ from junior.store.tables import ChoreRow
 
 
 def take(session: Session, name: str, hold_for: timedelta, *, first_in: timedelta = timedelta()) -> bool:
-    """True if the job is due, and then no other process takes it for that long."""
+    """Claim a job that is due, so that no other process runs it for `hold_for`. False if it is not due."""
     rows.insert_if_new(session, ChoreRecord(name=name, due_at=session.now + first_in))
     return put_off(session, name, hold_for, ChoreRow.due_at <= session.now)
 

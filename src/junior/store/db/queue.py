@@ -23,13 +23,13 @@ log = structlog.get_logger(__name__)
 _QUEUE = "junior"
 _WAKE = "junior.wake"
 _POOL_SECONDS = 2
-"""Its worker waits for a connection up to twice as it stops. At the default, SIGTERM in an outage takes a minute."""
+"""Procrastinate waits for a connection up to twice as it stops. At the default, SIGTERM in an outage takes a minute."""
 
 _sender = procrastinate.App(connector=procrastinate.SyncPsycopgConnector())
 
 
 def defer_wakes(session: Session, conversation_ids: list[str]) -> None:
-    """The wakes commit or roll back with the session."""
+    """Queue a wake for each Conversation. The wakes commit or roll back with the session."""
     deferrer = _sender.configure_task(_WAKE, queue=_QUEUE, connection=session.connection.connection.driver_connection)
     try:
         for conversation_id in conversation_ids:
@@ -40,7 +40,7 @@ def defer_wakes(session: Session, conversation_ids: list[str]) -> None:
 
 async def receive_wakes(url: sa.URL, wake: Callable[[str], None]) -> None:
     """Call `wake` for each wake that this process wins, until cancelled."""
-    # It logs a traceback for each second of an outage, which `Database` reports in one line.
+    # Procrastinate logs a traceback for each second of an outage, which `Database` reports in one line.
     logging.getLogger("procrastinate").setLevel(logging.CRITICAL)
     logging.getLogger("psycopg.pool").setLevel(logging.CRITICAL)
     conninfo = url.set(drivername="postgresql").render_as_string(hide_password=False)

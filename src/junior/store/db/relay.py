@@ -13,14 +13,14 @@ from junior.contract import RelayNote, wire
 CHANNEL = "junior_relay"
 
 _BACKLOG = 10_000
-_BREATH_SECONDS = 0.02
+_BATCH_SECONDS = 0.02
 _NOTIFY = "SELECT pg_notify(%s, note) FROM unnest(%s::text[]) AS note"
 # A connection that only listens would never learn that its peer has gone.
 _KEEP_ALIVE = {"keepalives_idle": "10", "keepalives_interval": "5", "keepalives_count": "3"}
 
 
 class Relay:
-    """It has connections of its own, so no transaction ever waits for it."""
+    """Sends and receives notes on connections of its own, so that no transaction waits for it."""
 
     def __init__(self, url: sa.URL) -> None:
         url = url.set(drivername="postgresql", query={**_KEEP_ALIVE, **url.query})
@@ -29,37 +29,41 @@ class Relay:
         self._filled = asyncio.Event()
 
     def send(self, note: RelayNote) -> None:
-        """Its JSON must be under 8,000 bytes."""
+        """Queue a note for the other processes. Its JSON must be under 8,000 bytes."""
         self._outbox.append(note)
         self._filled.set()
 
     async def run(self, on_open: Callable[[], None], on_note: Callable[[RelayNote], None]) -> None:
-        """Until cancelled. `on_open` is called at the start, and again after each gap."""
+        """Carry notes until cancelled. `on_open` is called at the start, and after each reconnection."""
         while True:
             try:
-                async with await self._connect() as ear, await self._connect() as mouth, asyncio.TaskGroup() as group:
-                    await ear.execute(f"LISTEN {CHANNEL}")
+                async with (
+                    await self._connect() as listener,
+                    await self._connect() as sender,
+                    asyncio.TaskGroup() as group,
+                ):
+                    await listener.execute(f"LISTEN {CHANNEL}")
                     self._outbox.clear()
                     on_open()
-                    group.create_task(_listen(ear, mouth.info.backend_pid, on_note))
-                    group.create_task(self._speak(mouth))
+                    group.create_task(_listen(listener, sender.info.backend_pid, on_note))
+                    group.create_task(self._send_notes(sender))
             except* psycopg.Error:  # `Database` reports an outage
                 await asyncio.sleep(1)
 
     async def _connect(self) -> psycopg.AsyncConnection:
         return await psycopg.AsyncConnection.connect(self._conninfo, autocommit=True)
 
-    async def _speak(self, mouth: psycopg.AsyncConnection) -> None:
+    async def _send_notes(self, sender: psycopg.AsyncConnection) -> None:
         while await self._filled.wait():
             notes = [wire.dumps(note) for note in self._outbox]
             self._outbox.clear()
             self._filled.clear()
-            await mouth.execute(_NOTIFY, [CHANNEL, notes])
-            await asyncio.sleep(_BREATH_SECONDS)  # so that notes share a commit, for which NOTIFY takes a global lock
+            await sender.execute(_NOTIFY, [CHANNEL, notes])
+            await asyncio.sleep(_BATCH_SECONDS)  # so that notes share a commit, for which NOTIFY takes a global lock
 
 
-async def _listen(ear: psycopg.AsyncConnection, own_pid: int, on_note: Callable[[RelayNote], None]) -> None:
-    async for heard in ear.notifies():
-        if heard.pid != own_pid:
+async def _listen(listener: psycopg.AsyncConnection, own_pid: int, on_note: Callable[[RelayNote], None]) -> None:
+    async for notification in listener.notifies():
+        if notification.pid != own_pid:
             with contextlib.suppress(ValueError):  # a note of a later release
-                on_note(wire.adapter(RelayNote).validate_json(heard.payload))
+                on_note(wire.adapter(RelayNote).validate_json(notification.payload))

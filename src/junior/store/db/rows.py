@@ -117,7 +117,7 @@ update: tables.Update = _change_and_save
 
 
 def changed(record: R, /, **changes: object) -> R:
-    """A checked copy of `record`. Nothing is written."""
+    """A copy of `record` with those changes, checked against its schema. Nothing is written."""
     return record.model_copy(update=vars(_partial_type(type(record), tuple(changes))(**changes)))
 
 

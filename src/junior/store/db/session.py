@@ -1,4 +1,4 @@
-"""One transaction."""
+"""One transaction, as the store's functions receive it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

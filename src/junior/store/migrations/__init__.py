@@ -1,4 +1,4 @@
-"""Brings a database up to date, and refuses one that is not."""
+"""Brings a database up to date, and refuses one that is not. Alembic's migrations are in `versions/`."""
 
 import contextlib
 import hashlib
@@ -21,12 +21,12 @@ if TYPE_CHECKING:
 FOLDER = Path(__file__).parent
 
 _LOCK = 0x6A756E696F72  # "junior"
-_LOCK_WAIT = 60
+_LOCK_SECONDS = 60
 
 
 def upgrade(engine: sa.Engine) -> list[str]:
     """Apply what is missing, all or nothing, and return its names. Raises `SetupError`."""
-    with _explained(engine), _locked(engine) as session:
+    with _as_setup_error(engine), _locked(engine) as session:
         applied = _applied(session.connection)
         missing = [path for path in _files(engine) if path.name not in applied]
         for path in _files(engine):
@@ -41,13 +41,13 @@ def upgrade(engine: sa.Engine) -> list[str]:
 
 
 def require_current(engine: sa.Engine) -> None:
-    """A new SQLite file is set up here. A database of a later release passes, since migrations only add."""
-    with _explained(engine), engine.connect() as connection:
+    """Raise `SetupError` if a migration is missing. A new SQLite file is set up, and a later release's passes."""
+    with _as_setup_error(engine), engine.connect() as connection:
         applied = _applied(connection)
         is_new = engine.dialect.name == "sqlite" and not applied and not _has_other_tables(connection)
     if is_new:
         upgrade(engine)
-    elif any(path.name not in applied for path in _files(engine)):
+    elif any(path.name not in applied for path in _files(engine)):  # later migrations only add, so they do no harm
         engine.dispose()
         raise SetupError("The database at DATABASE_URL is not up to date: run `junior upgrade`")
 
@@ -105,17 +105,17 @@ def _checksum(path: Path) -> str:
 def _locked(engine: sa.Engine) -> Iterator[Session]:
     with engine.connect() as connection:
         if engine.dialect.name == "sqlite":
-            connection.exec_driver_sql(f"PRAGMA busy_timeout = {_LOCK_WAIT * 1000}")
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {_LOCK_SECONDS * 1000}")
             connection.exec_driver_sql("BEGIN IMMEDIATE")
         else:
-            connection.exec_driver_sql(f"SET lock_timeout = '{_LOCK_WAIT}s'")
+            connection.exec_driver_sql(f"SET lock_timeout = '{_LOCK_SECONDS}s'")
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK)))
         connection.detach()  # its long timeout must not go back to the pool
         yield Session(connection)
 
 
 @contextlib.contextmanager
-def _explained(engine: sa.Engine) -> Iterator[None]:
+def _as_setup_error(engine: sa.Engine) -> Iterator[None]:
     try:
         if engine.dialect.name == "sqlite":
             _prepare_file(engine)
@@ -130,7 +130,7 @@ def _prepare_file(engine: sa.Engine) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     if not path.exists():
         path.touch(mode=0o600)
-    deadline = time.monotonic() + _LOCK_WAIT
+    deadline = time.monotonic() + _LOCK_SECONDS
     while True:
         try:
             return engine.connect().close()

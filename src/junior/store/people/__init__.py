@@ -1,1 +1,1 @@
-"""People and what they own: tokens, logins, grants and memories."""
+"""People and what they own: tokens, logins, plugin connections and memories. Start at `people`."""

@@ -1,4 +1,7 @@
-"""People's grants. Each change names the tokens that it replaces, so a slow writer cannot undo a newer one's work."""
+"""The encrypted tokens of people's plugin connections.
+
+Each change names the tokens that it replaces, so a slow writer cannot undo a newer one's work.
+"""
 
 from datetime import timedelta
 
@@ -33,26 +36,26 @@ def every(session: Session) -> list[GrantRecord]:
 
 def put(session: Session, grant: GrantRecord) -> None:
     if not rows.insert_if_new(session, grant):
-        session.connection.execute(sa.update(GrantRow).where(_place_of(grant)).values(vars(grant)))
+        session.connection.execute(sa.update(GrantRow).where(_has_same_key(grant)).values(vars(grant)))
 
 
 def claim(session: Session, grant: GrantRecord, seconds: float) -> bool:
-    """Take the sole right to refresh it. False if another Run has that, or has refreshed it already."""
+    """Take the sole right to refresh a grant. False if another Run has that right, or has refreshed it already."""
     is_free = GrantRow.busy_until.is_(None) | (GrantRow.busy_until <= session.now)
     busy_until = session.now + timedelta(seconds=seconds)
-    return rows.update_where(session, {GrantRow.busy_until: busy_until}, _unchanged(grant), is_free) > 0
+    return rows.update_where(session, {GrantRow.busy_until: busy_until}, _is_unchanged(grant), is_free) > 0
 
 
 def release(session: Session, grant: GrantRecord, sealed: str) -> None:
-    rows.update_where(session, {GrantRow.sealed: sealed, GrantRow.busy_until: None}, _unchanged(grant))
+    rows.update_where(session, {GrantRow.sealed: sealed, GrantRow.busy_until: None}, _is_unchanged(grant))
 
 
 def drop(session: Session, grant: GrantRecord) -> None:
-    rows.delete_where(session, GrantRow, _unchanged(grant))
+    rows.delete_where(session, GrantRow, _is_unchanged(grant))
 
 
 def remove(session: Session, holder_id: str, plugin: str) -> list[GrantRecord]:
-    """Delete the grants for a plugin's API and for its MCP server. Gives them, so that they can be revoked."""
+    """Delete the grants for a plugin's API and MCP server, and return them so that they can be revoked."""
     statement = sa.delete(GrantRow).where(GrantRow.holder_id == holder_id, GrantRow.plugin == plugin)
     return rows.select(session, GrantRecord, statement.returning(GrantRow))
 
@@ -71,13 +74,13 @@ def remove_retired(session: Session) -> list[GrantRecord]:
 
 
 def is_connected(session: Session, grant: GrantRecord) -> bool:
-    """Whether the holder has any grant in this one's place."""
+    """Whether the holder has any grant, this or a newer one, for the same API or MCP server."""
     return rows.get(session, GrantRecord, grant.holder_id, grant.plugin, grant.mcp) is not None
 
 
-def _place_of(grant: GrantRecord) -> sa.ColumnElement[bool]:
+def _has_same_key(grant: GrantRecord) -> sa.ColumnElement[bool]:
     return (GrantRow.holder_id == grant.holder_id) & (GrantRow.plugin == grant.plugin) & (GrantRow.mcp == grant.mcp)
 
 
-def _unchanged(grant: GrantRecord) -> sa.ColumnElement[bool]:
-    return _place_of(grant) & (GrantRow.sealed == grant.sealed)
+def _is_unchanged(grant: GrantRecord) -> sa.ColumnElement[bool]:
+    return _has_same_key(grant) & (GrantRow.sealed == grant.sealed)

@@ -20,7 +20,7 @@ LINK_MINUTES = 15
 
 
 def begin(session: Session, person_id: str) -> str:
-    """The value for the browser's cookie. Raises `NotMember`."""
+    """Log a person in, and return the value for the browser's cookie. Raises `NotMember`."""
     access.caller(session, person_id)
     rows.delete_where(session, LoginRow, LoginRow.expires_at <= session.now)
     cookie = f"jrc_{secrets.token_urlsafe(32)}"
@@ -43,13 +43,13 @@ def end(session: Session, cookie: str) -> None:
 
 
 def end_all(session: Session, person_id: str) -> int:
-    """Their unused links go too. Gives the number of browsers."""
+    """Log a person out everywhere, delete their unused links, and return the number of browsers."""
     rows.delete_where(session, LoginLinkRow, LoginLinkRow.person_id == person_id)
     return rows.delete_where(session, LoginRow, LoginRow.person_id == person_id, LoginRow.expires_at > session.now)
 
 
 def add_link(session: Session, base_url: str, person_id: str | None, *, admin: bool = False) -> str:
-    """Without a person it is the first admin's, and works only while there is no admin."""
+    """Make a login link. Without a person it is for the first admin, and works only while there is no admin."""
     rows.delete_where(session, LoginLinkRow, LoginLinkRow.expires_at <= session.now)
     code = f"jrl_{secrets.token_urlsafe(32)}"
     expires_at = session.now + timedelta(minutes=LINK_MINUTES)
@@ -60,7 +60,7 @@ def add_link(session: Session, base_url: str, person_id: str | None, *, admin: b
 
 
 def find_link(session: Session, code: str) -> LoginLinkRecord | None:
-    """One that still works."""
+    """The link with that code, if it still works."""
     link = rows.get(session, LoginLinkRecord, tokens.digest(code))
     if link is None or link.expires_at <= session.now or (link.person_id is None and tokens.has_admin(session)):
         return None
@@ -68,24 +68,22 @@ def find_link(session: Session, code: str) -> LoginLinkRecord | None:
 
 
 def use_link(session: Session, code: str, email: str) -> str | None:
-    """The id of the person to log in, if the link still works. Only the first admin's link reads `email`."""
+    """Spend a link, and return the id of the person to log in, or None. Only the first admin's link reads `email`."""
     if not (link := find_link(session, code)):
         return None
     # All the first admin's links go at once, so that of two browsers which race, one finds its own gone.
     spent = LoginLinkRow.digest == link.digest if link.person_id else LoginLinkRow.person_id.is_(None)
-    if (
-        link.digest
-        not in session.connection.scalars(sa.delete(LoginLinkRow).where(spent).returning(LoginLinkRow.digest)).all()
-    ):
+    statement = sa.delete(LoginLinkRow).where(spent).returning(LoginLinkRow.digest)
+    if link.digest not in session.connection.scalars(statement).all():
         return None
-    person_id = link.person_id or _newcomer(session, email)
+    person_id = link.person_id or _create_first_admin(session, email)
     if link.admin:
         tokens.make_admin(session, person_id)
     return person_id
 
 
-def _newcomer(session: Session, email: str) -> str:
-    """Nobody has confirmed the address, so it must not open the private Conversations of someone who has it."""
+def _create_first_admin(session: Session, email: str) -> str:
+    """Create the first admin. The address is unconfirmed, so a known one is refused: it opens private Conversations."""
     try:
         wire.adapter(Email).validate_python(email)
     except ValidationError:

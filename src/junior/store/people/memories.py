@@ -21,7 +21,7 @@ from junior.store.tables import ConversationRow, MemoryRow
 
 log = structlog.get_logger(__name__)
 
-_MOST_WORDS = 16
+_MAX_WORDS = 16
 _WORD = re.compile(r"\w{1,40}")
 _ENDING = re.compile(r"(?<=\w{4})(ing|ed|es|s)$")
 
@@ -31,7 +31,7 @@ _IS_PUBLIC = (MemoryRow.visibility == "public") & sa.exists().where(
     ConversationRow.conversation_id == MemoryRow.conversation_id, ConversationRow.visibility == "public"
 )
 _IS_SHARED = (MemoryRow.scope == "team") & _IS_PUBLIC
-_ANY = Prepared(
+_HAS_ANY = Prepared(
     sa.select(
         sa.exists().where(MemoryRow.scope == "team")
         | sa.exists().where(MemoryRow.scope == "person", MemoryRow.creator_id == sa.bindparam("person"))
@@ -53,27 +53,24 @@ def audience(session: Session, caller: Caller | None, conversation_id: str) -> A
 
 
 def may_exist(session: Session, person_id: str | None) -> bool:
-    """If not, a Turn with that Actor has nothing to recall. It reads only an index."""
-    return bool(statements.scalar(session, _ANY, {"person": person_id}))
+    """A cheap check, on an index alone, of whether a Turn with that Actor may have anything to recall."""
+    return bool(statements.scalar(session, _HAS_ANY, {"person": person_id}))
 
 
 def ranked(
-    session: Session, readers: Audience, scope: MemoryScope, sought: Sequence[str], most: int, *, matching: bool = False
+    session: Session, readers: Audience, scope: MemoryScope, words: Sequence[str], limit: int, *, matching: bool = False
 ) -> list[MemoryRecord]:
-    """Those that hold the most of `sought` first, then the newest. With `matching`, none that holds nothing of it."""
-    held = [search.holds(session, MemoryRow.text, [word]) for word in sought]
-    weights = [sa.case((holds, len(word)), else_=0) for holds, word in zip(held, sought, strict=True)]
+    """The memories with the most of `words` first, then the newest. With `matching`, each holds at least one."""
+    held = [search.holds(session, MemoryRow.text, [word]) for word in words]
+    weights = [sa.case((holds, len(word)), else_=0) for holds, word in zip(held, words, strict=True)]
     best = [sum(weights[1:], weights[0]).desc()] if weights else []
     # The lock makes a deletion wait for this transaction, so that it finds the Step that quotes the memory.
-    statement = (
-        sa.select(MemoryRow)
-        .where(MemoryRow.scope == scope, _surfaces(readers))
-        .with_for_update(read=True, key_share=True)
-    )
+    statement = sa.select(MemoryRow).with_for_update(read=True, key_share=True)
+    statement = statement.where(MemoryRow.scope == scope, _may_surface(readers))
     if matching:
         statement = statement.where(sa.or_(sa.false(), *held))
     found, bad = rows.select_valid(
-        session, MemoryRecord, statement.order_by(*best, MemoryRow.created_at.desc()).limit(most)
+        session, MemoryRecord, statement.order_by(*best, MemoryRow.created_at.desc()).limit(limit)
     )
     for cause in bad:
         log.error("A memory could not be read", cause=cause)
@@ -83,20 +80,20 @@ def ranked(
 def stems(text: str, shortest: int = 1) -> list[str]:
     """The words to look for: the longest, less an English ending, so that `deploys` finds `deployed`."""
     words = dict.fromkeys(_ENDING.sub("", word) for word in _WORD.findall(text) if len(word) >= shortest)
-    return sorted(words, key=len, reverse=True)[:_MOST_WORDS]
+    return sorted(words, key=len, reverse=True)[:_MAX_WORDS]
 
 
 def twin(session: Session, memory: MemoryRecord) -> MemoryRecord | None:
-    """One that says the same already, and surfaces wherever this one would."""
-    statement = sa.select(MemoryRow).where(_pool(memory), MemoryRow.text == memory.text)
+    """A stored memory with the same text, which surfaces wherever this one would."""
+    statement = sa.select(MemoryRow).where(_shares_limit(memory), MemoryRow.text == memory.text)
     return rows.first(
         session, MemoryRecord, statement.where(_IS_PUBLIC) if memory.visibility == "public" else statement
     )
 
 
 def count_beside(session: Session, memory: MemoryRecord) -> int:
-    """How many the team has, or its creator."""
-    return rows.count(session, _pool(memory))
+    """How many memories share this one's limit: the team's, or its creator's own."""
+    return rows.count(session, _shares_limit(memory))
 
 
 def page(
@@ -107,7 +104,7 @@ def page(
 
 
 def get(session: Session, caller: Caller, memory_id: str) -> MemoryRecord:
-    """One that is not listed for the caller is as good as missing."""
+    """Raises `NotFound` if the memory is missing, or is not listed for the caller."""
     if (memory := rows.find(session, MemoryRecord, MemoryRow.memory_id == memory_id, _is_listed(caller))) is None:
         raise conversations.NotFound("memory")
     return memory
@@ -150,7 +147,7 @@ def forget(session: Session, memory: MemoryRecord) -> None:
     forgetting.hide(session, memory.memory_id)
 
 
-def _surfaces(readers: Audience) -> sa.ColumnElement[bool]:
+def _may_surface(readers: Audience) -> sa.ColumnElement[bool]:
     if readers.caller is None:
         return _IS_SHARED
     theirs = MemoryRow.creator_id == readers.caller.person_id
@@ -158,14 +155,11 @@ def _surfaces(readers: Audience) -> sa.ColumnElement[bool]:
 
 
 def _is_listed(caller: Caller) -> sa.ColumnElement[bool]:
-    """Admins stand in for the terminal, as they do for its Conversations."""
+    """The memories that a caller may list. Admins see the terminal's, as they do its Conversations."""
     of_terminal = MemoryRow.creator_id.is_(None) if caller.admin else sa.false()
     return _IS_SHARED | (MemoryRow.creator_id == caller.person_id) | of_terminal
 
 
-def _pool(memory: MemoryRecord) -> sa.ColumnElement[bool]:
-    return (
-        _IS_SHARED
-        if memory.scope == "team"
-        else (MemoryRow.scope == "person") & (MemoryRow.creator_id == memory.creator_id)
-    )
+def _shares_limit(memory: MemoryRecord) -> sa.ColumnElement[bool]:
+    is_creators = (MemoryRow.scope == "person") & (MemoryRow.creator_id == memory.creator_id)
+    return _IS_SHARED if memory.scope == "team" else is_creators

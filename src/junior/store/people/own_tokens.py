@@ -1,4 +1,4 @@
-"""What a person may do with their own tokens: never more than their rights at that moment allow."""
+"""Lists, makes and revokes the caller's own API tokens, within the rights that they have at that moment."""
 
 from junior.contract import CreateToken, NewToken, Token, TokenPage, TokenRecord
 from junior.errors import Invalid
@@ -14,9 +14,8 @@ MOST = 500
 
 
 def page(session: Session, caller: Caller, asked: paging.Page) -> TokenPage:
-    found, cursor = paging.by_time(
-        session, TokenRecord, asked, TokenRow.created_at, tokens.is_live_for(caller.person_id)
-    )
+    is_live = tokens.is_live_for(caller.person_id)
+    found, cursor = paging.by_time(session, TokenRecord, asked, TokenRow.created_at, is_live)
     shown = [
         Token(token_id=each.token_id, name=each.name, admin=each.admin, created_at=each.created_at) for each in found
     ]
@@ -39,9 +38,8 @@ def create(session: Session, caller: Caller, asked: CreateToken) -> NewToken:
 
 
 def revoke(session: Session, caller: Caller, token_id: str) -> None:
-    if not (
-        record := rows.find(session, TokenRecord, TokenRow.token_id == token_id, tokens.is_live_for(caller.person_id))
-    ):
+    record = rows.find(session, TokenRecord, TokenRow.token_id == token_id, tokens.is_live_for(caller.person_id))
+    if record is None:
         raise NotFound("token")
     if record.admin and not access.may(session, caller, access.Administer()):
         raise Forbidden("Only an admin may revoke an admin's token.")

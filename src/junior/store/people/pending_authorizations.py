@@ -1,4 +1,4 @@
-"""Sign-ins that have yet to be made. One that is settled is deleted."""
+"""Plugin authorizations that a person has yet to finish. A settled one is deleted."""
 
 import hashlib
 from datetime import timedelta
@@ -12,8 +12,6 @@ from junior.store.db.paging import Page
 from junior.store.db.session import Session
 from junior.store.tables import SignInRow
 
-_LAPSED = sa.select(SignInRow.sign_in_id).where(SignInRow.expires_at <= sa.bindparam("now"))
-
 
 def digest(state: str) -> str:
     return hashlib.sha256(state.encode(errors="replace")).hexdigest()
@@ -24,33 +22,28 @@ def find(session: Session, sign_in_id: str) -> SignInRecord | None:
 
 
 def with_digest(session: Session, digest: str, plugin: str, *, mcp: bool) -> SignInRecord | None:
-    return rows.find(
-        session, SignInRecord, SignInRow.digest == digest, SignInRow.plugin == plugin, SignInRow.mcp == mcp
-    )
+    for_plugin = (SignInRow.plugin == plugin) & (SignInRow.mcp == mcp)
+    return rows.find(session, SignInRecord, SignInRow.digest == digest, for_plugin)
 
 
 def lock(session: Session, sign_in_id: str) -> SignInRecord | None:
-    """One that a Turn waits for is changed under its Conversation's lock."""
+    """Lock an authorization and, if a Turn waits for it, that Turn's Conversation first."""
     if (found := find(session, sign_in_id)) and found.conversation_id:
         conversations.lock(session, found.conversation_id)
-    return rows.first(
-        session, SignInRecord, sa.select(SignInRow).where(SignInRow.sign_in_id == sign_in_id).with_for_update()
-    )
+    statement = sa.select(SignInRow).where(SignInRow.sign_in_id == sign_in_id)
+    return rows.first(session, SignInRecord, statement.with_for_update())
 
 
 def claim(session: Session, authorization: SignInRecord, seconds: float) -> SignInRecord | None:
-    """Take the sole right to finish a sign-in, which does not lapse meanwhile. Gives the row as it is now."""
-    if (
-        not (found := lock(session, authorization.sign_in_id))
-        or found.expires_at <= session.now
-        or is_busy(session, found)
-    ):
+    """Take the sole right to finish an authorization, which does not expire meanwhile. Returns its current row."""
+    found = lock(session, authorization.sign_in_id)
+    if found is None or found.expires_at <= session.now or is_busy(session, found):
         return None
     return rows.update(session, found, busy_until=session.now + timedelta(seconds=seconds))
 
 
 def is_open(session: Session, authorization: SignInRecord) -> bool:
-    """Whether the row still exists, and will until the commit. Its siblings are locked too, in their usual order."""
+    """Whether the authorization still exists. Locks it with the holder's others for that plugin, in one order."""
     siblings = of_holder(session, authorization.holder_id, authorization.plugin, mcp=authorization.mcp)
     return authorization.sign_in_id in {each.sign_in_id for each in siblings if lock(session, each.sign_in_id)}
 
@@ -79,24 +72,24 @@ def awaiting_confirmation(session: Session, holder_id: str) -> list[SignInRecord
     return rows.where(session, SignInRecord, SignInRow.holder_id == holder_id, is_held)
 
 
-def page(session: Session, holder_id: str, which: Page) -> tuple[list[SignInRecord], str | None]:
+def page(session: Session, holder_id: str, asked: Page) -> tuple[list[SignInRecord], str | None]:
     is_live = SignInRow.expires_at > session.now
-    return paging.by_time(session, SignInRecord, which, SignInRow.created_at, SignInRow.holder_id == holder_id, is_live)
+    return paging.by_time(session, SignInRecord, asked, SignInRow.created_at, SignInRow.holder_id == holder_id, is_live)
 
 
 def of_turn(session: Session, turn: TurnRecord) -> list[SignInRecord]:
     if not turn.waiting_on:
         return []
-    its = (SignInRow.conversation_id == turn.conversation_id) & (SignInRow.turn_id == turn.turn_id)
-    return rows.where(session, SignInRecord, its, order_by=SignInRow.created_at)
+    of_this_turn = (SignInRow.conversation_id == turn.conversation_id) & (SignInRow.turn_id == turn.turn_id)
+    return rows.where(session, SignInRecord, of_this_turn, order_by=SignInRow.created_at)
 
 
 def lapsed(session: Session) -> list[str]:
-    return list(session.connection.scalars(_LAPSED, {"now": session.now}))
+    return rows.scalars(session, SignInRow.sign_in_id, SignInRow.expires_at <= session.now)
 
 
 def announce(session: Session, authorization: SignInRecord, conversation_id: str, turn_id: str) -> None:
-    """Add a Message that the Turn delivers like any other. Delivery then gives the person their link."""
+    """Tell a Turn's Conversation, once, that it waits. Delivery of that Message gives the person their link."""
     if turn_id not in authorization.shown_in:
         rows.update(session, authorization, shown_in=[*authorization.shown_in, turn_id])
         text = f"Waiting for a sign-in to {authorization.plugin}. Only the person whom this is for gets the link."

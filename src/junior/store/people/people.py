@@ -9,19 +9,18 @@ from junior.store.db import ids, rows
 from junior.store.db.session import Session
 from junior.store.tables import PersonRow
 
-_BY_EMAIL = sa.select(PersonRow).where(PersonRow.email == sa.bindparam("email"))
 _BY_IDS = sa.select(PersonRow).where(PersonRow.person_id.in_(sa.bindparam("ids", expanding=True)))
 
 
 def with_email(session: Session, email: str) -> PersonRecord:
     """The person who has this confirmed address, made if Junior has not met them."""
     rows.insert_if_new(session, PersonRecord(person_id=ids.new("p"), email=email.lower(), created_at=session.now))
-    [person] = rows.select(session, PersonRecord, _BY_EMAIL, email=email.lower())
+    [person] = rows.where(session, PersonRecord, PersonRow.email == email.lower())
     return person
 
 
 def find(session: Session, email: str) -> PersonRecord | None:
-    return rows.first(session, PersonRecord, _BY_EMAIL, email=email.lower())
+    return rows.find(session, PersonRecord, PersonRow.email == email.lower())
 
 
 def as_actor(person: PersonRecord) -> Actor:

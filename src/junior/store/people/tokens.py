@@ -12,8 +12,8 @@ from junior.store.people import people
 from junior.store.tables import TokenRow
 
 _LIVE = sa.select(TokenRow).where(TokenRow.digest == sa.bindparam("digest"), TokenRow.revoked_at.is_(None))
-_IS_ADMINS = sa.exists().where(TokenRow.admin, TokenRow.revoked_at.is_(None))
-_UNSHOWN = "Admin rights, from a login link"
+_ANY_ADMIN_TOKEN = sa.exists().where(TokenRow.admin, TokenRow.revoked_at.is_(None))
+_FROM_LINK = "Admin rights, from a login link"
 
 
 def create(session: Session, email: str, *, admin: bool = False) -> str:
@@ -40,18 +40,18 @@ def find(session: Session, token: str) -> TokenRecord | None:
 
 
 def is_admin(session: Session, person_id: str) -> bool:
-    """A person is an admin while they hold an admin's token."""
-    return bool(session.connection.scalar(sa.select(_IS_ADMINS.where(TokenRow.person_id == person_id))))
+    """Whether a person holds an admin's token, which is what makes them an admin."""
+    return bool(session.connection.scalar(sa.select(_ANY_ADMIN_TOKEN.where(TokenRow.person_id == person_id))))
 
 
 def has_admin(session: Session) -> bool:
-    return bool(session.connection.scalar(sa.select(_IS_ADMINS)))
+    return bool(session.connection.scalar(sa.select(_ANY_ADMIN_TOKEN)))
 
 
 def make_admin(session: Session, person_id: str) -> None:
     """Give them an admin's token that nobody is shown. It is listed, and revoking it takes the rights away."""
-    if not rows.find(session, TokenRecord, is_live_for(person_id), TokenRow.admin, TokenRow.name == _UNSHOWN):
-        add(session, person_id, admin=True, name=_UNSHOWN)
+    if not rows.find(session, TokenRecord, is_live_for(person_id), TokenRow.admin, TokenRow.name == _FROM_LINK):
+        add(session, person_id, admin=True, name=_FROM_LINK)
 
 
 def every(session: Session) -> list[TokenRecord]:

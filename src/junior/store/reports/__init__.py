@@ -1,1 +1,1 @@
-"""Read-only queries for the API, the dashboard and the terminal."""
+"""Read-only queries for the API, the dashboard and the terminal. Start at `views`."""

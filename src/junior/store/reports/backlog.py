@@ -5,18 +5,19 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from junior.store.conversations import conversations
+from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.tables import ConversationRow, MailboxRow, SlackInboxRow
 
 _DUE_AT = ConversationRow.due_at
 _FIRST_DUE = sa.select(_DUE_AT).where(_DUE_AT.is_not(None)).order_by(_DUE_AT).limit(1)
 _INPUTS = sa.select(sa.func.count()).select_from(MailboxRow)
-_INPUTS_HERE = _INPUTS.where(MailboxRow.conversation_id == sa.bindparam("id"))
+
 _SLACK_EVENTS = sa.select(sa.func.count()).select_from(SlackInboxRow)
 
 
 class Full(Exception):
-    """As many inputs wait in that mailbox as may."""
+    """The mailbox holds as many inputs as it may."""
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,9 @@ class Backlog:
 
 
 def require_room(session: Session, conversation_id: str, limit: int) -> None:
-    """For a sender who can try again. A Conversation that is set aside has room, since only an input revives it."""
+    """Raise `Full`, for a sender who can retry. A set-aside Conversation has room, as only input revives it."""
     is_busy = conversations.lock(session, conversation_id).due_at is not None
-    if is_busy and session.connection.execute(_INPUTS_HERE, {"id": conversation_id}).scalar_one() >= limit:
+    if is_busy and rows.count(session, MailboxRow.conversation_id == conversation_id) >= limit:
         raise Full
 
 

@@ -1,4 +1,4 @@
-"""A ConversationFilter as SQL. What a redacted Conversation hides, no filter matches."""
+"""Turns a ConversationFilter into SQL. No filter matches what a redacted Conversation hides."""
 
 import sqlalchemy as sa
 
@@ -38,7 +38,7 @@ def sieve(session: Session, caller: Caller, wanted: ConversationFilter) -> list[
 
 
 def is_from(kind: SourceKind) -> sa.ColumnElement[bool]:
-    """Of a Turn. It reads the Source as text, since one row that is not JSON would make a JSON function fail."""
+    """Whether a Turn has that kind of Source. It reads text, since one bad row would make a JSON function fail."""
     return sa.type_coerce(TurnRow.source, sa.Text).contains(f'"kind":"{kind}"', autoescape=True)
 
 

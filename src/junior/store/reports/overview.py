@@ -25,7 +25,7 @@ from junior.store.tables import MailboxRow, MessageRow, TurnRow
 
 KINDS: tuple[SourceKind, ...] = get_args(SourceKind.__value__)
 
-_MOST_NAMED = 20
+_MAX_BAD_ROWS = 20
 
 _USAGE = sa.type_coerce(TurnRow.usage, sa.Text)
 
@@ -57,44 +57,44 @@ def report(session: Session, query: OverviewQuery, timezone: str) -> Overview:
     dates = [today - timedelta(days=ago) for ago in reversed(range(count))]
     bad: list[str] = []
     of_day = {day.isoformat(): _bins(session, day, zone, query.source, bad) for day in dates}
-    every = list(itertools.chain(*of_day.values()))
+    all_bins = list(itertools.chain(*of_day.values()))
     of_kind, of_both = defaultdict(list), defaultdict(list)
-    for each in every:
+    for each in all_bins:
         of_kind[each.source].append(each)
         of_both[each.day, each.source].append(each)
     kinds = [kind for kind in KINDS if kind in of_kind]
     return Overview(
         timezone=timezone,
-        total=_figures(every),
+        total=_figures(all_bins),
         days=[_figures(bins, day) for day, bins in of_day.items()],
         sources=[_figures(of_kind[kind], None, kind) for kind in kinds],
         groups=[_figures(of_both[day, kind], day, kind) for day in of_day for kind in kinds],
         mailbox=_depth(session),
-        unreadable=bad[:_MOST_NAMED] or None,
+        unreadable=bad[:_MAX_BAD_ROWS] or None,
     )
 
 
 def _bins(session: Session, day: date, zone: ZoneInfo, source: SourceKind | None, bad: list[str]) -> list[_Bin]:
     start, end = (datetime.combine(each, time(), zone) for each in (day, day + timedelta(days=1)))
-    summed, unfit = _SUMMED[session.connection.dialect.name]
+    summed, invalid = _SUMMED[session.connection.dialect.name]
     found = session.connection.execute(summed, {"start": start, "end": end}).all()
     if any(kind is None for kind, *_ in found):
-        bad += rows.select_valid(session, TurnRecord, unfit, start=start, end=end)[1]
+        bad += rows.select_valid(session, TurnRecord, invalid, start=start, end=end)[1]
     return [_Bin(day.isoformat(), *row) for row in found if row[0] and source in (None, row[0])]
 
 
-def _statements(is_sound: sa.ColumnElement[Any], cost: sa.ColumnElement[Any]) -> tuple[sa.Executable, sa.Executable]:
-    """A day's bins, and its Turns that fit none. JSON is looked at only once it is known not to fail the query."""
+def _statements(is_valid: sa.ColumnElement[Any], cost: sa.ColumnElement[Any]) -> tuple[sa.Executable, sa.Executable]:
+    """Queries for a day's bins, and for its bad Turns. JSON is read only once it is known not to fail the query."""
     that_day = (TurnRow.created_at >= sa.bindparam("start"), TurnRow.created_at < sa.bindparam("end"))
-    kind = sa.case((is_sound, sa.case(*((filters.is_from(kind), kind) for kind in KINDS))))
+    kind = sa.case((is_valid, sa.case(*((filters.is_from(kind), kind) for kind in KINDS))))
     each = sa.select(
-        kind.label("kind"), _SECONDS.label("seconds"), TurnRow.status, sa.case((is_sound, cost)).label("cost")
+        kind.label("kind"), _SECONDS.label("seconds"), TurnRow.status, sa.case((is_valid, cost)).label("cost")
     )
     turn = each.where(*that_day).subquery().c
     failed = sa.func.count().filter(turn.status == "failed")
     summed = sa.select(turn.kind, turn.seconds, sa.func.count(), failed, sa.func.sum(turn.cost))
-    unfit = sa.select(TurnRow).where(*that_day, kind.is_(None))
-    return summed.group_by(turn.kind, turn.seconds), unfit.limit(_MOST_NAMED)
+    invalid = sa.select(TurnRow).where(*that_day, kind.is_(None))
+    return summed.group_by(turn.kind, turn.seconds), invalid.limit(_MAX_BAD_ROWS)
 
 
 _SUMMED = {
@@ -107,26 +107,26 @@ _SUMMED = {
 
 
 def _figures(bins: Sequence[_Bin], day: str | None = None, source: SourceKind | None = None) -> Figures:
-    took = Counter[float]()
+    turns_by_seconds = Counter[float]()
     for each in bins:
         if each.seconds is not None:
-            took[each.seconds] += each.turns
+            turns_by_seconds[each.seconds] += each.turns
     costs = [each.cost_usd for each in bins if each.cost_usd is not None]
     return Figures(
         day=day,
         source=source,
         turns=sum(each.turns for each in bins),
         failed=sum(each.failed for each in bins),
-        median_seconds=_percentile(took, 0.5),
-        p95_seconds=_percentile(took, 0.95),
+        median_seconds=_percentile(turns_by_seconds, 0.5),
+        p95_seconds=_percentile(turns_by_seconds, 0.95),
         cost_usd=round(sum(costs), 9) if costs else None,
     )
 
 
-def _percentile(took: Counter[float], share: float) -> float | None:
-    rank = math.ceil(took.total() * share)
-    for seconds in sorted(took):
-        if (rank := rank - took[seconds]) <= 0:
+def _percentile(turns_by_seconds: Counter[float], share: float) -> float | None:
+    rank = math.ceil(turns_by_seconds.total() * share)
+    for seconds in sorted(turns_by_seconds):
+        if (rank := rank - turns_by_seconds[seconds]) <= 0:
             return seconds
     return None
 

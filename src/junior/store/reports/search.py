@@ -15,26 +15,28 @@ def words(query: str | None) -> list[str]:
     return list(dict.fromkeys((query or "").split()))
 
 
-def matches(session: Session, sought: Sequence[str]) -> sa.ColumnElement[bool]:
+def matches(session: Session, terms: Sequence[str]) -> sa.ColumnElement[bool]:
     """Whether a Conversation's title, or one of its Messages, holds every word. Access is not checked."""
-    return holds(session, ConversationRow.title, sought) | _first(session, MessageRow.seq, sought).is_not(None)
+    return holds(session, ConversationRow.title, terms) | _first_match(session, MessageRow.seq, terms).is_not(None)
 
 
-def excerpts(session: Session, sought: Sequence[str], conversation_ids: Sequence[str]) -> dict[str, str]:
-    statement = sa.select(ConversationRow.conversation_id, _first(session, MessageRow.text, sought))
+def excerpts(session: Session, terms: Sequence[str], conversation_ids: Sequence[str]) -> dict[str, str]:
+    statement = sa.select(ConversationRow.conversation_id, _first_match(session, MessageRow.text, terms))
     found = session.connection.execute(statement.where(ConversationRow.conversation_id.in_(conversation_ids)))
-    return {conversation_id: _around(sought[0], text) for conversation_id, text in found if isinstance(text, str)}
+    return {conversation_id: _excerpt(terms[0], text) for conversation_id, text in found if isinstance(text, str)}
 
 
-def holds(session: Session, text: sa.SQLColumnExpression[str | None], sought: Sequence[str]) -> sa.ColumnElement[bool]:
+def holds(session: Session, text: sa.SQLColumnExpression[str | None], terms: Sequence[str]) -> sa.ColumnElement[bool]:
     if session.connection.dialect.name == "sqlite":
-        return sa.and_(*(text.bool_op("GLOB")(f"*{_glob(word)}*") for word in sought))
-    return sa.and_(*(text.regexp_match(_regex(word)) for word in sought))
+        return sa.and_(*(text.bool_op("GLOB")(f"*{_glob(word)}*") for word in terms))
+    return sa.and_(*(text.regexp_match(_regex(word)) for word in terms))
 
 
-def _first(session: Session, column: sa.SQLColumnExpression[object], sought: Sequence[str]) -> sa.ScalarSelect[object]:
+def _first_match(
+    session: Session, column: sa.SQLColumnExpression[object], terms: Sequence[str]
+) -> sa.ScalarSelect[object]:
     here = MessageRow.conversation_id == ConversationRow.conversation_id
-    statement = sa.select(column).where(here, holds(session, MessageRow.text, sought))
+    statement = sa.select(column).where(here, holds(session, MessageRow.text, terms))
     return statement.order_by(MessageRow.seq).limit(1).scalar_subquery()
 
 
@@ -47,13 +49,13 @@ def _regex(word: str) -> str:
 
 
 def _cases(character: str) -> str | None:
-    """A letter's forms, spelled out: SQLite folds only ASCII, and PostgreSQL only what its locale knows."""
+    """A character class of a letter's cases. SQLite folds only ASCII, and PostgreSQL only what its locale knows."""
     forms = {character, character.lower(), character.upper(), character.upper().lower()}
     single = sorted(form for form in forms | ({"ς"} if "Σ" in forms else set()) if len(form) == 1)
     return f"[{''.join(single)}]" if len(single) > 1 else None
 
 
-def _around(word: str, text: str) -> str:
+def _excerpt(word: str, text: str) -> str:
     text = " ".join(text.split())
     found = re.search(_regex(word), text)
     start = max(found.start() - _BEFORE, 0) if found else 0

@@ -49,7 +49,7 @@ def of_turn(session: Session, caller: Caller, conversation_id: str, turn_id: str
         return Timeline(turn=shown, transcript="expired", spans=[])
     spans = _spans(stored, is_root=conversation.parent_conversation_id is None)
     children, bad = _children(session, turn)
-    spans += [*_last(session, turn, spans), *children]
+    spans += [*_open_spans(session, turn, spans), *children]
     spans.sort(key=lambda span: span.started_at)
     return Timeline(turn=shown, transcript="available", spans=spans, unreadable=bad or None)
 
@@ -94,18 +94,18 @@ def _spans(stored: Sequence[StepRecord], *, is_root: bool) -> list[Span]:
 
 
 def _before_input(
-    given: UserInput, spans: Sequence[Span], since: datetime, until: datetime, *, is_root: bool
+    user_input: UserInput, spans: Sequence[Span], since: datetime, until: datetime, *, is_root: bool
 ) -> Iterator[Span]:
-    """The pause that it ends, or the released call whose outcome it is. Calls released together share one pause."""
-    if not (ran := given.released):
-        if spans and _resumes(given, is_root=is_root):
+    """The pause that an input ends, or the released call that it answers. Calls released together share a pause."""
+    if not (ran := user_input.released):
+        if spans and _is_resume(user_input, is_root=is_root):
             yield PauseSpan(type="pause", started_at=since, ended_at=until)
         return
     started_at = min(ran.started_at, until)
     if started_at > since:
         yield PauseSpan(type="pause", started_at=since, ended_at=started_at)
     for asked in [span for span in spans if isinstance(span, ToolSpan) and span.call_id == ran.call_id][-1:]:
-        yield rows.changed(asked, started_at=started_at, ended_at=until, status=ran.status, result=given.parts[0])
+        yield rows.changed(asked, started_at=started_at, ended_at=until, status=ran.status, result=user_input.parts[0])
 
 
 def _call(call: ToolCall, started_at: datetime) -> ToolSpan:
@@ -114,10 +114,10 @@ def _call(call: ToolCall, started_at: datetime) -> ToolSpan:
     )
 
 
-def _resumes(given: UserInput, *, is_root: bool) -> bool:
-    """Any other input steers. An agent's message resumes a parent, and steers a child."""
+def _is_resume(user_input: UserInput, *, is_root: bool) -> bool:
+    """Whether an input resumes its Turn, and does not steer it. An agent's message resumes only a parent."""
     tags = ("<tool-outcome ", "<agent-result ", *(["<agent-message "] if is_root else []))
-    return any(isinstance(part, str) and part.startswith(tags) for part in given.parts)
+    return any(isinstance(part, str) and part.startswith(tags) for part in user_input.parts)
 
 
 def _request(response: ModelResponse, started_at: datetime, ended_at: datetime) -> ModelSpan:
@@ -132,7 +132,7 @@ def _request(response: ModelResponse, started_at: datetime, ended_at: datetime) 
     )
 
 
-def _last(session: Session, turn: TurnRecord, spans: Sequence[Span]) -> Iterator[Span]:
+def _open_spans(session: Session, turn: TurnRecord, spans: Sequence[Span]) -> Iterator[Span]:
     """The pause, the released calls or the request that no Step has closed."""
     ends = [span.ended_at for span in spans if span.ended_at]
     if not spans or len(ends) < len(spans):
@@ -154,7 +154,7 @@ def _was_paused(session: Session, turn: TurnRecord) -> bool:
     statement = sa.select(StreamEventRow).where(
         StreamEventRow.conversation_id == turn.conversation_id,
         StreamEventRow.seq > turn.seq,
-        _names(StreamEventRow.event, turn),
+        _mentions(StreamEventRow.event, turn),
     )
     events = [
         record.event for record in rows.select(session, StreamEventRecord, statement.order_by(StreamEventRow.seq))
@@ -163,11 +163,11 @@ def _was_paused(session: Session, turn: TurnRecord) -> bool:
 
 
 def _children(session: Session, turn: TurnRecord) -> tuple[list[ChildSpan], list[str]]:
-    """One span for each Turn of a child that took this one's inputs, and the names of children's bad rows."""
+    """One span for each child's Turn that took this Turn's inputs, and messages for bad rows."""
     asked = (
         sa.select(MessageRow)
         .join(ConversationRow)
-        .where(ConversationRow.parent_conversation_id == turn.conversation_id, _names(MessageRow.source, turn))
+        .where(ConversationRow.parent_conversation_id == turn.conversation_id, _mentions(MessageRow.source, turn))
         .order_by(MessageRow.created_at, MessageRow.message_id)
     )
     spans: dict[str, ChildSpan] = {}
@@ -193,5 +193,5 @@ def _child(session: Session, message: MessageRecord, asker: TurnRecord) -> Child
     )
 
 
-def _names(column: sa.SQLColumnExpression[object], turn: TurnRecord) -> sa.ColumnElement[bool]:
+def _mentions(column: sa.SQLColumnExpression[object], turn: TurnRecord) -> sa.ColumnElement[bool]:
     return sa.type_coerce(column, sa.Text).contains(f'"{turn.turn_id}"', autoescape=True)

@@ -52,7 +52,7 @@ class _Sums:
 
 
 def report(session: Session, caller: Caller, query: UsageQuery, timezone: str = "UTC") -> UsageReport:
-    """Every Turn counts, since anyone may list it. Only one that the caller may read counts for its Actor."""
+    """Add up all Turns, since anyone may list them. A Turn counts for its Actor only if the caller may read it."""
     by, zone = (query.by or "day").split(","), ZoneInfo(timezone)
     since = query.since or _default_start(query.until, session.now, zone)
     total, groups, bad = _Sums(), defaultdict[_Key, _Sums](_Sums), list[str]()
@@ -67,7 +67,7 @@ def report(session: Session, caller: Caller, query: UsageQuery, timezone: str = 
         total.count(turn)
         total.spend(turn.usage)
         groups[key].count(turn)
-        groups[key].spend(_less(turn.usage, [other.usage for other in others]) if others else turn.usage)
+        groups[key].spend(_subtract(turn.usage, [other.usage for other in others]) if others else turn.usage)
         for other in others:
             groups[key._replace(model=other.model)].spend(other.usage)
     actors = _actors(session, {key.person for key in groups if key.person}, bad)
@@ -85,7 +85,7 @@ def report(session: Session, caller: Caller, query: UsageQuery, timezone: str = 
 
 
 def _default_start(until: datetime | None, now: datetime, zone: ZoneInfo) -> datetime:
-    """A midnight, so that the first day is whole."""
+    """Midnight at the start of the default period, so that its first day is whole."""
     try:
         last = (until - timedelta(microseconds=1) if until else now).astimezone(zone)
         return datetime.combine(last.date() - timedelta(days=_DAYS - 1), time(), zone).astimezone(UTC)
@@ -96,7 +96,7 @@ def _default_start(until: datetime | None, now: datetime, zone: ZoneInfo) -> dat
 def _turns(
     session: Session, caller: Caller | None, since: datetime, until: datetime | None, bad: list[str]
 ) -> Iterator[tuple[TurnRecord, bool]]:
-    """Each with whether `caller` may know its Actor. Bad rows are named in `bad`."""
+    """The period's Turns, each with whether `caller` may know its Actor. Bad rows are reported in `bad`."""
     statement = sa.select(TurnRow, access.may_read(caller) if caller else sa.false()).where(
         TurnRow.created_at >= since, TurnRow.created_at < until if until else sa.true()
     )
@@ -109,7 +109,7 @@ def _turns(
             bad.append(str(error))
 
 
-def _less(whole: Usage, shares: Iterable[Usage]) -> Usage:
+def _subtract(whole: Usage, shares: Iterable[Usage]) -> Usage:
     rest = _Sums()
     rest.spend(whole)
     for share in shares:

@@ -39,7 +39,7 @@ def children(session: Session, caller: Caller, conversation_id: str) -> list[Con
 def conversation_page(
     session: Session, caller: Caller, page: Page, wanted: ConversationFilter | None = None
 ) -> ConversationPage:
-    """A filtered page may be short, or empty, and still have a cursor: see `paging.REACH`."""
+    """A page of Conversations. With a filter it may be short or empty, yet have a cursor: see `paging.REACH`."""
     wanted = wanted or ConversationFilter()
     time = ConversationRow.last_activity_at
     records, bad, cursor = paging.by_time_filtered(
@@ -66,7 +66,7 @@ def turn_page(session: Session, caller: Caller, conversation_id: str, page: Page
 
 
 def last_turns(session: Session, listed: Sequence[ConversationReport]) -> tuple[dict[str, Turn], list[str]]:
-    """The newest Turn of each, as `turn_page` would give it, and the names of bad rows."""
+    """Each Conversation's newest Turn, as `turn_page` would give it, and messages for bad rows."""
     newest = sa.select(TurnRow.turn_id).where(TurnRow.conversation_id == ConversationRow.conversation_id)
     ids = sa.select(newest.order_by(TurnRow.seq.desc()).limit(1).correlate(ConversationRow).scalar_subquery()).where(
         ConversationRow.conversation_id.in_([each.conversation_id for each in listed])

@@ -25,7 +25,7 @@ BATCH = 100
 SHORT = timedelta(days=14)
 _PERIODS: dict[Visibility | None, timedelta] = {"public": timedelta(days=90), "private": SHORT, None: SHORT}
 
-_CHORE = "retention"
+_JOB = "retention"
 _DAILY = timedelta(days=1)
 _TAKEOVER = timedelta(hours=1)
 
@@ -35,18 +35,18 @@ _ROOT_WITH_CONTENT = ConversationRow.parent_conversation_id.is_(None) & (
     | (ConversationRow.transcript_purged_at < ConversationRow.last_activity_at)
 )
 
-Place = tuple[datetime, str]
+Cursor = tuple[datetime, str]
 """A root's last activity and id, by which a pass goes through them."""
 
 
 async def run(database: Database, *, dry_run: bool = False) -> RetentionReport:
-    """Each tree has a transaction of its own. Passes may overlap: a tree is purged, and counted, by only one."""
+    """Purge expired trees, each in its own transaction, then old rows. If passes overlap, one counts each tree."""
     await database.read(formats.require_purgeable)
-    purged, failed = await _trees(database, dry_run)
+    purged, failed = await _purge_trees(database, dry_run)
     expired = 0
     for kind, rule in RULES.items():
         if isinstance(rule, Aged):
-            expired += await _rows(database, rows.table(kind), rule, dry_run)
+            expired += await _expire_rows(database, rows.table(kind), rule, dry_run)
     if not dry_run:
         revised = await database.read(lambda session: revisions.any_since(session, session.now - 2 * _DAILY))
         await database.scrub(rewrite=bool(purged or expired or revised))
@@ -54,28 +54,28 @@ async def run(database: Database, *, dry_run: bool = False) -> RetentionReport:
 
 
 async def run_if_due(database: Database) -> None:
-    """Of all the workers that ask, one runs a pass each day. If it dies, another takes over after an hour."""
-    if await database.write(_take):
+    """Run the daily pass, unless another worker has it. If that worker dies, another takes over after an hour."""
+    if await database.write(_claim_pass):
         report = await run(database)
-        await database.write(lambda session: periodic.put_off(session, _CHORE, _DAILY))
+        await database.write(lambda session: periodic.put_off(session, _JOB, _DAILY))
         log.info("The daily retention pass is done", **vars(report))
 
 
 def expires_at(root: ConversationRecord) -> datetime:
-    """As things stand: new content, or a change of privacy, moves it."""
+    """When a tree will be purged, unless new content or a change of privacy moves that."""
     return root.last_activity_at + _PERIODS[root.visibility]
 
 
-def _take(session: Session) -> bool:
-    if is_due := periodic.take(session, _CHORE, _TAKEOVER):
+def _claim_pass(session: Session) -> bool:
+    if is_due := periodic.take(session, _JOB, _TAKEOVER):
         formats.require_purgeable(session)  # or the pass stays due, for a newer worker
     return is_due
 
 
-async def _trees(database: Database, dry_run: bool) -> tuple[int, int]:
+async def _purge_trees(database: Database, dry_run: bool) -> tuple[int, int]:
     purged = failed = 0
-    reached: Place | None = None
-    while batch := await database.read(functools.partial(_oldest, after=reached)):
+    reached: Cursor | None = None
+    while batch := await database.read(functools.partial(_oldest_expired, after=reached)):
         for reached in batch:
             try:
                 purged += dry_run or await database.write(functools.partial(_purge_if_expired, root_id=reached[1]))
@@ -89,25 +89,24 @@ async def _trees(database: Database, dry_run: bool) -> tuple[int, int]:
     return purged, failed
 
 
-def _oldest(session: Session, after: Place | None) -> list[Place]:
-    found: list[Place] = []
-    place = (ConversationRow.last_activity_at, ConversationRow.conversation_id)
+def _oldest_expired(session: Session, after: Cursor | None) -> list[Cursor]:
+    found: list[Cursor] = []
+    order = (ConversationRow.last_activity_at, ConversationRow.conversation_id)
     for visibility in _PERIODS:
-        statement = sa.select(*place).where(_ROOT_WITH_CONTENT, _has_expired(session, visibility))
+        statement = sa.select(*order).where(_ROOT_WITH_CONTENT, _has_expired(session, visibility))
         if after:
-            statement = statement.where(place[0] >= after[0], (place[0] > after[0]) | (place[1] > after[1]))
-        found += session.connection.execute(statement.order_by(ConversationRow.visibility, *place).limit(BATCH))
+            statement = statement.where(order[0] >= after[0], (order[0] > after[0]) | (order[1] > after[1]))
+        found += session.connection.execute(statement.order_by(ConversationRow.visibility, *order).limit(BATCH))
     return sorted(found, key=lambda each: each[0])[:BATCH]
 
 
 def _has_expired(session: Session, visibility: Visibility | None) -> sa.ColumnElement[bool]:
-    return (ConversationRow.visibility == visibility) & (
-        ConversationRow.last_activity_at <= session.now - _PERIODS[visibility]
-    )
+    is_old = ConversationRow.last_activity_at <= session.now - _PERIODS[visibility]
+    return (ConversationRow.visibility == visibility) & is_old
 
 
 def _purge_if_expired(session: Session, root_id: str) -> bool:
-    """Asked again under the lock, since an input, a change of privacy or another pass may have come between."""
+    """Purge a tree if it is still expired under its lock: an input, a change of privacy or a pass may come first."""
     root = conversations.lock(session, root_id)
     if conversations.is_purged(root) or expires_at(root) > session.now:
         return False
@@ -115,12 +114,12 @@ def _purge_if_expired(session: Session, root_id: str) -> bool:
     return True
 
 
-async def _rows(database: Database, table: sa.Table, rule: Aged, dry_run: bool) -> int:
+async def _expire_rows(database: Database, table: sa.Table, rule: Aged, dry_run: bool) -> int:
     [key] = table.primary_key
 
     def old(session: Session) -> sa.Select[str]:
-        full = rule.emptied.is_not(None) if rule.emptied else sa.true()
-        return sa.select(key).where(full, table.c.created_at <= session.now - SHORT)
+        has_content = rule.emptied.is_not(None) if rule.emptied else sa.true()
+        return sa.select(key).where(has_content, table.c.created_at <= session.now - SHORT)
 
     def count(session: Session) -> int:
         return session.connection.scalar(sa.select(sa.func.count()).select_from(old(session).subquery())) or 0

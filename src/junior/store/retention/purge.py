@@ -9,7 +9,7 @@ from junior.store.tables import SlackInboxRow
 
 
 def tree(session: Session, conversation_id: str, *, erasing: bool = False) -> None:
-    """Work in progress is cancelled, and can write nothing more. Raises `NewerRecord`."""
+    """Purge a Conversation's tree. Its work is cancelled, and can write nothing more. Raises `NewerRecord`."""
     formats.require_purgeable(session)
     root = conversations.root(session, conversations.lock(session, conversation_id))
     ids = [member.conversation_id for member in (root, *conversations.children(session, root.conversation_id))]

@@ -27,7 +27,7 @@ class Deleted:
 
 @dataclass(frozen=True)
 class Scrubbed:
-    """When a tree is purged, this is called for each of its Conversations, with whether a public root expired."""
+    """Its rows stay. At a purge, `scrub` gets each Conversation's id, and whether a public root merely expired."""
 
     scrub: Callable[[Session, str, bool], None]
 
@@ -49,14 +49,14 @@ class Kept:
 Rule = Deleted | Scrubbed | Aged | Kept
 
 
-def _conversation(session: Session, conversation_id: str, is_public_expiry: bool) -> None:
+def _scrub_conversation(session: Session, conversation_id: str, is_public_expiry: bool) -> None:
     stamp = max(session.now, conversations.lock(session, conversation_id).last_activity_at)
     conversations.change(session, conversation_id, transcript_purged_at=stamp, recalled=None)
     if not is_public_expiry:
         conversations.change(session, conversation_id, title=None, name=None, channel_name=None)
 
 
-def _turns(session: Session, conversation_id: str, is_public_expiry: bool) -> None:
+def _scrub_turns(session: Session, conversation_id: str, is_public_expiry: bool) -> None:
     leases.revoke(session, conversation_id)
     for turn in turns.unfinished(session, conversation_id):
         turn_states.stop(session, turn, "cancelled")  # which drops its footnote too
@@ -67,8 +67,8 @@ def _turns(session: Session, conversation_id: str, is_public_expiry: bool) -> No
         rows.update_where(session, {TurnRow.actor_id: None}, here)
 
 
-def _finished_task(session: Session, conversation_id: str, _: bool) -> None:
-    """A task that will never run again is only one more copy of its last run's input."""
+def _delete_finished_task(session: Session, conversation_id: str, _: bool) -> None:
+    """Delete a finished task with its last run, since the task is only one more copy of that run's input."""
     if run := rows.get(session, contract.TaskRunRecord, conversation_id):
         spent = sa.select(TaskRow).where(
             TaskRow.task_id == run.task_id,
@@ -91,9 +91,9 @@ RULES: dict[type[Contract], Rule] = {
     contract.StreamEventRecord: Deleted(),
     contract.WatchRecord: Deleted(),
     contract.WorkspaceEntryRecord: Deleted(),
-    contract.TurnRecord: Scrubbed(_turns),
-    contract.TaskRecord: Scrubbed(_finished_task),
-    contract.ConversationRecord: Scrubbed(_conversation),
+    contract.TurnRecord: Scrubbed(_scrub_turns),
+    contract.TaskRecord: Scrubbed(_delete_finished_task),
+    contract.ConversationRecord: Scrubbed(_scrub_conversation),
     contract.EventRecord: Aged(emptied=EventRow.event, referrers=[HeldEventRow.event_id]),
     contract.SlackInboxRecord: Aged(),
     contract.SlackRevisionRecord: Aged(),

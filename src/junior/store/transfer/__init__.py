@@ -1,1 +1,1 @@
-"""Export and import: all stored data as JSON Lines."""
+"""Export and import: all stored data as JSON Lines. Start at `exports` and `imports`."""

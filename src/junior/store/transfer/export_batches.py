@@ -1,4 +1,4 @@
-"""Reads an export as parcels, each of which is stored whole or not at all: a Conversation tree, or one other record."""
+"""Reads an export as batches, each of which is stored whole or not at all: a Conversation tree, or one other record."""
 
 import tempfile
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ class Fault(NamedTuple):
     line: int
     cause: str
     root_id: str | None = None
-    """The tree that is left out for it."""
+    """The tree that is left out because of this fault."""
 
     def __str__(self) -> str:
         return f"line {self.line}: {self.cause}." + (
@@ -33,21 +33,21 @@ class Fault(NamedTuple):
 
 
 @dataclass
-class Parcel:
-    held: list[Entry] = field(default_factory=list)
+class Batch:
+    in_memory: list[Entry] = field(default_factory=list)
     overflow: IO[bytes] | None = None
-    """The lines of a large tree that follow those in `held`."""
+    """The lines of a large tree that follow those in `in_memory`."""
     records: int = 0
     size: int = 0
 
     @property
     def root(self) -> ConversationRecord | None:
-        first = self.held[0].record
+        first = self.in_memory[0].record
         return first if isinstance(first, ConversationRecord) else None
 
-    def add(self, entry: Entry, line: bytes) -> "Parcel":
+    def add(self, entry: Entry, line: bytes) -> "Batch":
         if self.size < BYTES_IN_MEMORY:
-            self.held.append(entry)
+            self.in_memory.append(entry)
         else:
             self.overflow = self.overflow or tempfile.TemporaryFile()  # noqa: SIM115
             self.overflow.write(b"%d %b\n" % (entry.line, line.rstrip()))
@@ -56,7 +56,7 @@ class Parcel:
         return self
 
     def __iter__(self) -> Iterator[Entry]:
-        yield from self.held
+        yield from self.in_memory
         if self.overflow:
             self.overflow.seek(0)
             for number, _, line in (kept.partition(b" ") for kept in self.overflow):
@@ -69,32 +69,32 @@ class Parcel:
 
 @dataclass
 class _Tree:
-    """One whose end has yet to be read. It has no `root_id` if its first line was bad."""
+    """A tree whose end has yet to be read. It has no `root_id` if its first line was bad."""
 
     root_id: str | None
     members: set[str] = field(default_factory=set)
-    parcel: Parcel = field(default_factory=Parcel)
-    is_sound: bool = True
+    batch: Batch = field(default_factory=Batch)
+    is_valid: bool = True
 
     def fail(self, line: int, cause: str) -> Fault:
-        self.is_sound = False
-        self.parcel.close()
+        self.is_valid = False
+        self.batch.close()
         return Fault(line, cause, self.root_id)
 
     def add(self, entry: Entry, line: bytes) -> Iterator[Fault]:
-        if not self.is_sound:
+        if not self.is_valid:
             return
         record = entry.record
         if isinstance(record, ConversationRecord) and record.parent_conversation_id in (None, self.root_id):
             self.members.add(record.conversation_id)
         if vars(record).get("conversation_id", self.root_id) in self.members:
-            self.parcel.add(entry, line)
+            self.batch.add(entry, line)
         else:
             yield self.fail(entry.line, f"this {lines.NAMES[type(record)]} belongs to another tree")
 
 
-def read(numbered: Iterator[tuple[int, bytes]]) -> Iterator[Parcel | Fault]:
-    """Takes the lines after the header. Whoever is given a parcel closes it."""
+def read(numbered: Iterator[tuple[int, bytes]]) -> Iterator[Batch | Fault]:
+    """Make batches of the lines after the header. The caller closes each batch."""
     tree: _Tree | None = None
     number, record = 1, None
     follows_fault = False
@@ -109,7 +109,7 @@ def read(numbered: Iterator[tuple[int, bytes]]) -> Iterator[Parcel | Fault]:
             continue
         is_root = isinstance(record, ConversationRecord) and not record.parent_conversation_id
         if tree and (is_root or isinstance(record, ExportHeader | ExportEnd)):
-            if tree.is_sound:
+            if tree.is_valid:
                 yield tree.fail(number, "expected the `treeEnd` of the tree before this line")
             tree = None
         if is_root:
@@ -120,12 +120,12 @@ def read(numbered: Iterator[tuple[int, bytes]]) -> Iterator[Parcel | Fault]:
             case ExportHeader() | ExportEnd():
                 pass
             case ExportTreeEnd(records=expected):
-                if tree and tree.is_sound:
-                    miscount = f"the tree should have {expected} records, and has {tree.parcel.records}"
-                    yield tree.parcel if tree.parcel.records == expected else tree.fail(number, miscount)
+                if tree and tree.is_valid:
+                    miscount = f"the tree should have {expected} records, and has {tree.batch.records}"
+                    yield tree.batch if tree.batch.records == expected else tree.fail(number, miscount)
                 tree = None
             case _ if rows.table(type(record)) not in LAYOUT.trees:
-                yield Parcel().add(Entry(number, record), line)
+                yield Batch().add(Entry(number, record), line)
             case _ if tree is None:
                 fields = vars(record)
                 tree = _Tree(fields.get("parent_conversation_id") or fields.get("conversation_id"))

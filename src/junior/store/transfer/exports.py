@@ -37,10 +37,10 @@ class Outcome:
 def write(
     database: Database, file: IO[bytes], on_fault: Callable[[str], None], on_progress: Callable[[int, int], None]
 ) -> Outcome:
-    """A corrupt row is reported, and left out with its tree. Progress is trees done, and trees in all."""
+    """Write an export. A corrupt row is reported, and left out with its tree. Progress is trees done, of all."""
     outcome = Outcome()
 
-    def write_loose(section: list[sa.Table]) -> None:
+    def write_section(section: list[sa.Table]) -> None:
         for table in section:
             for kind, row in _rows(connection, table, table.select().order_by(*_order(connection, table))):
                 try:
@@ -54,7 +54,7 @@ def write(
         _require_known_tables(connection)
         total = connection.scalar(sa.select(sa.func.count()).where(ConversationRow.parent_conversation_id.is_(None)))
         file.write(lines.dump(lines.HEADER))
-        write_loose(LAYOUT.before)
+        write_section(LAYOUT.before)
         by_root = [_rows(connection, table, _by_root(connection, table)) for table in LAYOUT.trees]
         for done, (root_id, tree) in enumerate(itertools.groupby(heapq.merge(*by_root, key=_root), _root), 1):
             try:
@@ -64,7 +64,7 @@ def write(
                 outcome.faults += 1
                 on_fault(f"{error}. The tree of {root_id} is left out.")
             on_progress(done, total or 0)
-        write_loose(LAYOUT.after)
+        write_section(LAYOUT.after)
     file.write(lines.dump(ExportEnd(complete=not outcome.faults)))
     return outcome
 
@@ -96,7 +96,7 @@ def _snapshot(database: Database) -> Iterator[sa.Connection]:
 
 
 def _require_known_tables(connection: sa.Connection) -> None:
-    """This release runs on a later one's database, but would export it without what that release added."""
+    """Refuse a later release's database, which this one would export without what that release added."""
     for name in connection.scalars(sa.select(MigrationRow.name)).all():
         if name.endswith(".py") and not (migrations.FOLDER / "versions" / name).exists():
             raise SetupError(f"The database has the migration {name} of a later release: export it with that release")
@@ -134,5 +134,5 @@ def _order(connection: sa.Connection, table: sa.Table) -> list[sa.ColumnElement[
 
 
 def _bytewise(connection: sa.Connection, value: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
-    """PostgreSQL sorts text by its locale, and SQLite and Python by code point."""
+    """Sort by code point, as SQLite and Python do. PostgreSQL would sort text by its locale."""
     return value.collate("C") if connection.dialect.name != "sqlite" and isinstance(value.type, sa.Text) else value

@@ -1,4 +1,4 @@
-"""Stores an export's parcels. It only ever adds rows, so what was purged or changed here stays as it is."""
+"""Stores an export's batches. It only ever adds rows, so what was purged or changed here stays as it is."""
 
 import asyncio
 import itertools
@@ -25,11 +25,10 @@ from junior.store.db.session import Session
 from junior.store.retention import expiry
 from junior.store.tables import ConversationRow, PersonRow
 from junior.store.transfer import export_batches, lines
-from junior.store.transfer.export_batches import Entry, Fault, Parcel
+from junior.store.transfer.export_batches import Batch, Entry, Fault
 from junior.store.transfer.layout import LAYOUT, RECORD_OF
 
 _TIMEOUT_SECONDS = 60
-_BY_IDS = sa.select(ConversationRow).where(ConversationRow.conversation_id.in_(sa.bindparam("ids", expanding=True)))
 
 
 class Fate(Enum):
@@ -45,18 +44,18 @@ class Outcome:
     fates: Counter[Fate] = field(default_factory=Counter)
     faults: int = 0
     people: dict[str, str] = field(default_factory=dict)
-    """The ids here of the file's people who were here already, with the same email and another id."""
+    """Maps a person's id in the file to their id here, where this database knows their email under another."""
 
 
-def store(database: Database, found: Iterable[Parcel | Fault], on_fault: Callable[[Fault], None]) -> Outcome:
+def store(database: Database, found: Iterable[Batch | Fault], on_fault: Callable[[Fault], None]) -> Outcome:
     outcome = Outcome()
-    for batch in _batches(found):
-        sound = [each for each in batch if isinstance(each, Parcel)]
+    for group in _groups(found):
+        valid = [each for each in group if isinstance(each, Batch)]
         try:
-            results = [*_commit(database, sound, outcome), *(each for each in batch if isinstance(each, Fault))]
+            results = [*_commit(database, valid, outcome), *(each for each in group if isinstance(each, Fault))]
         finally:
-            for parcel in sound:
-                parcel.close()
+            for batch in valid:
+                batch.close()
         outcome.fates.update(result for result in results if isinstance(result, Fate))
         for fault in sorted((result for result in results if isinstance(result, Fault)), key=lambda fault: fault.line):
             outcome.faults += 1
@@ -64,42 +63,43 @@ def store(database: Database, found: Iterable[Parcel | Fault], on_fault: Callabl
     return outcome
 
 
-def _batches(found: Iterable[Parcel | Fault]) -> Iterator[list[Parcel | Fault]]:
-    """Of trees or of other records. A commit for each would be slow, and one for all would keep writers waiting."""
-    batch: list[Parcel | Fault] = []
+def _groups(found: Iterable[Batch | Fault]) -> Iterator[list[Batch | Fault]]:
+    """Group batches for one commit. A commit for each would be slow, and one for all would keep writers waiting."""
+    group: list[Batch | Fault] = []
     size, of_trees = 0, False
     for each in found:
         is_tree = of_trees if isinstance(each, Fault) else each.root is not None
         if size >= export_batches.BYTES_IN_MEMORY or is_tree != of_trees:
-            yield batch
-            batch, size, of_trees = [], 0, is_tree
-        batch.append(each)
-        size += each.size if isinstance(each, Parcel) else len(each.cause)
-    yield batch
+            yield group
+            group, size, of_trees = [], 0, is_tree
+        group.append(each)
+        size += each.size if isinstance(each, Batch) else len(each.cause)
+    yield group
 
 
-def _commit(database: Database, batch: list[Parcel], outcome: Outcome) -> list[Fate | Fault]:
+def _commit(database: Database, group: list[Batch], outcome: Outcome) -> list[Fate | Fault]:
+    def write(store_group: Callable[[Session, list[Batch], Outcome], list[Fate | Fault]]) -> list[Fate | Fault]:
+        work = database.write(lambda session: store_group(session, group, outcome), timeout_seconds=_TIMEOUT_SECONDS)
+        return asyncio.run(work)
+
     try:
-        return asyncio.run(
-            database.write(lambda session: _store_together(session, batch, outcome), timeout_seconds=_TIMEOUT_SECONDS)
-        )
+        return write(_store_in_bulk)
     except (sa.exc.IntegrityError, sa.exc.DataError, rows.BadRecord):
-        return asyncio.run(
-            database.write(lambda session: _store_apart(session, batch, outcome), timeout_seconds=_TIMEOUT_SECONDS)
-        )
+        return write(_store_row_by_row)
 
 
-def _store_together(session: Session, batch: list[Parcel], outcome: Outcome) -> list[Fate | Fault]:
-    trees = [(parcel, parcel.root) for parcel in batch if parcel.root]
+def _store_in_bulk(session: Session, group: list[Batch], outcome: Outcome) -> list[Fate | Fault]:
+    trees = [(batch, batch.root) for batch in group if batch.root]
     if not trees:
-        return [_store_record(session, parcel.held[0].record, outcome) for parcel in batch]
-    known = rows.select(session, ConversationRecord, _BY_IDS, ids=[root.conversation_id for _, root in trees])
+        return [_store_record(session, batch.in_memory[0].record, outcome) for batch in group]
+    ids = [root.conversation_id for _, root in trees]
+    known = rows.where(session, ConversationRecord, ConversationRow.conversation_id.in_(ids))
     here = {each.conversation_id: each for each in known}
-    fates = [_fate(parcel.held[0].line, root, here.get(root.conversation_id)) for parcel, root in trees]
-    new = [parcel for parcel, fate in zip(batch, fates, strict=True) if fate is Fate.TREE_ADDED]
-    _insert(session, (entry for parcel in new for entry in parcel.held), outcome)
-    for parcel in new:
-        for entry in itertools.islice(parcel, len(parcel.held), None):  # singly, since any may hold a file
+    fates = [_fate(batch.in_memory[0].line, root, here.get(root.conversation_id)) for batch, root in trees]
+    new = [batch for batch, fate in zip(group, fates, strict=True) if fate is Fate.TREE_ADDED]
+    _insert(session, (entry for batch in new for entry in batch.in_memory), outcome)
+    for batch in new:
+        for entry in itertools.islice(batch, len(batch.in_memory), None):  # singly, since any may hold a file
             _insert(session, [entry], outcome)
     return fates
 
@@ -113,11 +113,11 @@ def _insert(session: Session, entries: Iterable[Entry], outcome: Outcome) -> Non
             session.connection.execute(table.insert(), many)
 
 
-def _store_apart(session: Session, batch: list[Parcel], outcome: Outcome) -> list[Fate | Fault]:
-    """The slow way, a row at a time, which finds the lines that the database refuses."""
+def _store_row_by_row(session: Session, group: list[Batch], outcome: Outcome) -> list[Fate | Fault]:
+    """The slow way, which finds the lines that the database refuses."""
     results: list[Fate | Fault] = []
-    for parcel in batch:
-        root, entry = parcel.root, parcel.held[0]
+    for batch in group:
+        root, entry = batch.root, batch.in_memory[0]
         root_id = root.conversation_id if root else None
         with session.connection.begin_nested() as savepoint:
             try:
@@ -125,19 +125,19 @@ def _store_apart(session: Session, batch: list[Parcel], outcome: Outcome) -> lis
                     results.append(_store_record(session, entry.record, outcome))
                     continue
                 fate = _fate(entry.line, root, conversations.find(session, root.conversation_id))
-                for entry in parcel if fate is Fate.TREE_ADDED else []:
+                for entry in batch if fate is Fate.TREE_ADDED else []:
                     _insert(session, [entry], outcome)
                 results.append(fate)
                 continue
             except (sa.exc.IntegrityError, sa.exc.DataError, rows.BadRecord) as error:
                 savepoint.rollback()
                 failure = error
-        results.append(Fault(entry.line, _cause(session, parcel, entry, failure, outcome), root_id))
+        results.append(Fault(entry.line, _cause(session, batch, entry, failure, outcome), root_id))
     return results
 
 
 def _fate(line: int, root: ConversationRecord, here: ConversationRecord | None) -> Fate | Fault:
-    """Two histories of one tree cannot be merged, so what the file has and this database lacks is a fault."""
+    """What to do with a tree. Histories cannot be merged, so what the file has and this database lacks is a fault."""
     if here is None:
         return Fate.TREE_ADDED
     purged_here, purged_there = here.transcript_purged_at, root.transcript_purged_at
@@ -156,7 +156,7 @@ def _fate(line: int, root: ConversationRecord, here: ConversationRecord | None) 
 
 def _store_record(session: Session, record: Contract, outcome: Outcome) -> Fate:
     record = type(record)(**_values(record, outcome))
-    if _is_spent(session, record) or _went_with_a_purge(session, record, outcome):
+    if _is_already_handled(session, record) or _was_purged(session, record, outcome):
         return Fate.RECORD_PASSED
     if rows.insert_if_new(session, record):
         return Fate.RECORD_ADDED
@@ -167,8 +167,8 @@ def _store_record(session: Session, record: Contract, outcome: Outcome) -> Fate:
     return Fate.RECORD_PASSED
 
 
-def _is_spent(session: Session, record: Contract) -> bool:
-    """Whether it is missing here because this database has dealt with it."""
+def _is_already_handled(session: Session, record: Contract) -> bool:
+    """Whether a record is missing here only because this database has dealt with it."""
     match record:
         case SlackInboxRecord():  # it comes before the trees, so this Conversation was here before the import
             is_old = record.created_at <= session.now - expiry.SHORT
@@ -179,8 +179,7 @@ def _is_spent(session: Session, record: Contract) -> bool:
             is_its_run = (ids == record.last_conversation_id) | ids.startswith(
                 f"task:{record.task_id}:", autoescape=True
             )
-            purged = sa.exists().where(is_its_run, ConversationRow.transcript_purged_at.is_not(None))
-            return bool(session.connection.scalar(sa.select(purged)))
+            return rows.exists(session, is_its_run, ConversationRow.transcript_purged_at.is_not(None))
         case HeldEventRecord():
             task, event = rows.get(session, TaskRecord, record.task_id), rows.get(session, EventRecord, record.event_id)
             if event is None or event.event is None:
@@ -190,11 +189,11 @@ def _is_spent(session: Session, record: Contract) -> bool:
             return False
 
 
-def _went_with_a_purge(session: Session, record: Contract, outcome: Outcome) -> bool:
-    """Whether it refers to a tree that was purged here, or to a row that is gone with one."""
+def _was_purged(session: Session, record: Contract, outcome: Outcome) -> bool:
+    """Whether a record refers to a tree that was purged here, or to a row that went with one."""
     if not outcome.fates[Fate.TREE_PURGED]:
         return False
-    targets = [_target(session, key, value) for key, value in _references(record)]
+    targets = [_referenced(session, key, value) for key, value in _references(record)]
     return any(each is None or (isinstance(each, ConversationRecord) and each.transcript_purged_at) for each in targets)
 
 
@@ -206,17 +205,17 @@ def _values(record: Contract, outcome: Outcome) -> dict[str, object]:
     return values | {key.parent.key: outcome.people.get(str(value), value) for key, value in people}
 
 
-def _cause(session: Session, parcel: Parcel, entry: Entry, error: Exception, outcome: Outcome) -> str:
-    """The database's own message is not used: it differs between the two, and PostgreSQL's quotes the row."""
+def _cause(session: Session, batch: Batch, entry: Entry, error: Exception, outcome: Outcome) -> str:
+    """Say why a line was refused. The database's own message differs between the two, and may quote the row."""
     name = lines.NAMES[type(entry.record)]
     if isinstance(error, rows.BadRecord):
         return str(error)
     if isinstance(error, sa.exc.DataError):
         return f"this {name} has a value that the database cannot hold"
     for key, value in _references(type(entry.record)(**_values(entry.record, outcome))):
-        earlier = (each.record for each in itertools.takewhile(lambda each: each.line < entry.line, parcel))
+        earlier = (each.record for each in itertools.takewhile(lambda each: each.line < entry.line, batch))
         is_earlier = (rows.table(type(e)) is key.column.table and vars(e)[key.column.key] == value for e in earlier)
-        if not any(is_earlier) and not session.connection.scalar(sa.select(sa.exists().where(key.column == value))):
+        if not any(is_earlier) and not rows.exists(session, key.column == value):
             alias = type(entry.record).model_fields[key.parent.key].alias
             return f"the {alias} of this {name} refers to {value}, which is missing"
     return f"this {name} has the same key as another"
@@ -227,5 +226,5 @@ def _references(record: Contract) -> list[tuple[sa.ForeignKey, object]]:
     return [(key, value) for key in keys if (value := vars(record)[key.parent.key]) is not None]
 
 
-def _target(session: Session, key: sa.ForeignKey, value: object) -> Contract | None:
+def _referenced(session: Session, key: sa.ForeignKey, value: object) -> Contract | None:
     return rows.find(session, RECORD_OF[key.column.table], key.column == value)

@@ -4,17 +4,15 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from junior.contract import ChoreRecord, ConversationRecord, MigrationRecord, TurnRecord
+from junior.contract import ChoreRecord, MigrationRecord
 from junior.store import tables
 from junior.store.db import rows
-
-_CONVERSATIONS = rows.table(ConversationRecord).name
-_TURNS = rows.table(TurnRecord).name
+from junior.store.tables import ConversationRow, TurnRow
 
 RECORD_OF = {table: kind for kind, table in tables.OF_RECORD.items()}
 
 NOT_EXPORTED = (ChoreRecord, MigrationRecord)
-"""They describe one database, and would be untrue of another."""
+"""These describe one database, and would be untrue of another."""
 
 
 @dataclass(frozen=True)
@@ -31,14 +29,14 @@ class Layout:
 
 def of(metadata: sa.MetaData) -> Layout:
     # A tree opens with its Conversations. Sorting alone would put a table that has no foreign key ahead of them.
-    layout = Layout([], {metadata.tables[_CONVERSATIONS]: None}, [])
+    layout = Layout([], {metadata.tables[ConversationRow.__tablename__]: None}, [])
     for table in metadata.sorted_tables:
         if table in layout.trees or any(table.name == rows.table(kind).name for kind in NOT_EXPORTED):
             continue
         keys = [key for key in table.foreign_keys if key.column.table not in layout.before]
         own = table.c.get("conversation_id")
         # A row's Turn is in the row's own Conversation. Any other key could lead to another tree.
-        others = [key for key in keys if key.parent is not own and key.column.table.name != _TURNS]
+        others = [key for key in keys if key.parent is not own and key.column.table.name != TurnRow.__tablename__]
         if own is not None and not own.nullable and not others:
             layout.trees[table] = None
         elif not keys:

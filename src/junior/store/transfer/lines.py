@@ -17,8 +17,8 @@ from junior.store import tables
 HEADER = ExportHeader(format="junior-export", version=2)
 """A release that adds a table or a field raises the version, so that older releases refuse its files at once."""
 
-MOST_MEGABYTES = 128
-_MOST_BYTES = MOST_MEGABYTES * 2**20
+_MAX_MEGABYTES = 128
+_MAX_BYTES = _MAX_MEGABYTES * 2**20
 
 NAMES: dict[type[Contract], str] = {
     get_args(field.annotation)[0]: str(field.alias) for field in ExportLine.model_fields.values()
@@ -32,16 +32,16 @@ def dump(value: Contract) -> bytes:
 
 def numbered(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
     """The lines that are not blank. Of one that is too long, only enough is kept for `parse` to refuse it."""
-    for number, line in enumerate(iter(lambda: file.readline(_MOST_BYTES + 1), b""), 1):
+    for number, line in enumerate(iter(lambda: file.readline(_MAX_BYTES + 1), b""), 1):
         rest = line
-        while len(rest) > _MOST_BYTES and not rest.endswith(b"\n"):
-            rest = file.readline(_MOST_BYTES + 1)
+        while len(rest) > _MAX_BYTES and not rest.endswith(b"\n"):
+            rest = file.readline(_MAX_BYTES + 1)
         if line.removeprefix(codecs.BOM_UTF8).strip():
             yield number, line
 
 
 def parse(line: bytes) -> Contract:
-    """Raises `Invalid`, which quotes no value."""
+    """The record on a line. Raises `Invalid`, which quotes no value."""
     name, value = _field(line)
     if name not in _KINDS:
         raise Invalid(f"{name[:40]!a} is not a kind of line")
@@ -52,7 +52,7 @@ def parse(line: bytes) -> Contract:
 
 
 def _under_new_names(kind: type[Contract], value: object) -> object:
-    """An older file has a renamed field under its first name, which its column has kept."""
+    """Rename the fields that an older file has under their first names, which their columns have kept."""
     if not (isinstance(value, dict) and (renamed := _renamed(kind))):
         return value
     free = {old: new for old, new in renamed.items() if new not in value}
@@ -66,7 +66,7 @@ def _renamed(kind: type[Contract]) -> dict[str, str]:
 
 
 def check_header(line: bytes) -> None:
-    """Raises `Invalid`. The version is looked at first, since a newer header may have other fields."""
+    """Raise `Invalid` unless this is a known header. The version comes first, as a newer one may add fields."""
     match _field(line):
         case "header", {"version": int(version)} if version > HEADER.version:
             raise Invalid(f"format version {version} is newer than this Junior's {HEADER.version}: upgrade Junior")
@@ -77,8 +77,8 @@ def check_header(line: bytes) -> None:
 
 
 def _field(line: bytes) -> tuple[str, object]:
-    if len(line) > _MOST_BYTES:
-        raise Invalid(f"longer than {MOST_MEGABYTES} MiB")
+    if len(line) > _MAX_BYTES:
+        raise Invalid(f"longer than {_MAX_MEGABYTES} MiB")
     try:
         value = json.loads(line.decode("utf-8-sig").rstrip())
     except UnicodeDecodeError:
