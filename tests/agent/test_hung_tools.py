@@ -18,10 +18,10 @@ import structlog
 from pydantic import AfterValidator
 
 from junior import AgentRun, Pause, tool
-from junior.agent import tool_loops
+from junior.agent.calls import event_loops
 from junior.contract import AssistantMessage
 
-tool_loops.BLOCKED_SECONDS = float(Path("blocked-seconds").read_text())
+event_loops.BLOCKED_SECONDS = float(Path("blocked-seconds").read_text())
 lock, loops = asyncio.Lock(), set()
 
 def block(name):
