@@ -45,7 +45,7 @@ def _parse_verdicts(value: object) -> object:
     for entry in filter(str.strip, value.lower().split(",")):
         if not (pair := re.fullmatch(r"\s*([\w-]+)\s*=\s*(allow|ask|deny)\s*", entry)):
             raise ValueError(f"expected TOOL=allow, TOOL=ask or TOOL=deny, with commas between, not {entry!r}")
-        if verdicts.setdedetail(pair[1], pair[2]) != pair[2]:
+        if verdicts.setdefault(pair[1], pair[2]) != pair[2]:
             raise ValueError(f"{pair[1]} has two verdicts")
     return verdicts
 
@@ -134,7 +134,7 @@ class Settings(BaseSettings):
 def load() -> Settings:
     """Read the settings. `.env` joins the environment, where providers' libraries and an app's tools look too."""
     for name, value in _read_dotenv(Path(".env")).items():
-        os.environ.setdedetail(name, value)
+        os.environ.setdefault(name, value)
     try:
         return Settings()
     except ValidationError as error:

@@ -151,7 +151,7 @@ def settle(session: Session, sign_in_id: str, failure: Failure | None) -> None:
     if turn and turn.waiting_on:  # an import may have brought the authorization of a Turn that has ended since
         for call in pending.calls:
             inbound = InboundMessage(source=turn.source, input=_resume_input(turn.turn_id, call, failure))
-            mailbox.admit_resume_input(session, turn.conversation_id, inbound)
+            mailbox.admit_resume(session, turn.conversation_id, inbound)
 
 
 def _resume_input(turn_id: str, call: ToolCall, failure: Failure | None) -> Input:
