@@ -25,7 +25,7 @@ from junior.contract import (
 from junior.errors import SetupError
 from junior.testing.scenarios import entries, script
 from junior.text import plain_files, yaml_files
-from junior.text.yaml_files import Place
+from junior.text.yaml_files import KeyPath
 
 
 class TableError(SetupError):
@@ -68,7 +68,7 @@ def load(path: Path) -> ScenarioTable:
     return table
 
 
-def _table_errors(table: ScenarioTable) -> Iterator[tuple[Place, str]]:
+def _table_errors(table: ScenarioTable) -> Iterator[tuple[KeyPath, str]]:
     for name in table.app or {}:
         path = PurePosixPath(name)
         if path.is_absolute() or ".." in path.parts or not path.parts:
@@ -103,7 +103,7 @@ def _is_empty(expected: object) -> bool:
     return isinstance(expected, dict) and all(map(_is_empty, expected.values()))
 
 
-def _scenario_errors(scenario: Scenario) -> Iterator[tuple[Place, str]]:
+def _scenario_errors(scenario: Scenario) -> Iterator[tuple[KeyPath, str]]:
     first, kinds = scenario.when[0], {type(action) for action in scenario.when}
     starters = (ScheduledTaskAction, EventTaskAction, DispatchAction)
     if isinstance(first, ResumeAction | SignInAction | DeskAction | EventAction | DaysAction | str):
