@@ -131,10 +131,15 @@ def for_worker(database: Database, settings: Settings) -> Litestar:
 
 def for_callbacks(accounts: Connections) -> Litestar:
     """Build the OAuth callback routes alone, for connecting a plugin from the terminal."""
+    database, settings = accounts.database, accounts.settings
     return Litestar(
         [*connections.CALLBACKS, assets.get_static_file],
-        state=State({"database": accounts.database, "settings": accounts.settings, "at_terminal": True}),
-        dependencies={"connections": Provide(lambda: accounts, sync_to_thread=False)},
+        state=State({"database": database, "settings": settings, "at_terminal": True}),
+        dependencies={
+            "database": Provide(lambda: database, sync_to_thread=False),
+            "settings": Provide(lambda: settings, sync_to_thread=False),
+            "connections": Provide(lambda: accounts, sync_to_thread=False),
+        },
         exception_handlers={Exception: problems.respond},
         openapi_config=None,
         logging_config=None,

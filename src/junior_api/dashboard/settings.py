@@ -23,8 +23,10 @@ _REMOVED_COOKIE = "junior_unlinked"
 
 
 @get("/settings")
-async def show_settings(request: AnyRequest, connections: Connections, caller: Caller) -> Response[str]:
-    page = await _page(request, connections, caller, Form())
+async def show_settings(
+    request: AnyRequest, database: Database, connections: Connections, caller: Caller
+) -> Response[str]:
+    page = await _page(request, database, connections, caller, Form())
     if browsers.cookie(request, _REMOVED_COOKIE):
         browsers.drop_cookie(request, page, _REMOVED_COOKIE)
     return page
@@ -40,8 +42,8 @@ async def create_token(
         body = form.parse(CreateToken, {"name": form["name"], "admin": bool(form["admin"])})
         made = await database.write(lambda session: own_tokens.create(session, caller, body))
     except forms.REFUSALS as error:
-        return await _page(request, connections, caller, form.refused(error))
-    return await _page(request, connections, caller, Form(), made)
+        return await _page(request, database, connections, caller, form.refused(error))
+    return await _page(request, database, connections, caller, Form(), made)
 
 
 @post("/settings/tokens/{tokenId:str}/revoke")
@@ -61,12 +63,14 @@ async def create_sign_in(request: AnyRequest, connections: Connections, caller: 
 
 
 @post("/settings/sign-ins/confirm")
-async def confirm_sign_in(request: AnyRequest, connections: Connections, caller: Caller) -> Response[str]:
+async def confirm_sign_in(
+    request: AnyRequest, database: Database, connections: Connections, caller: Caller
+) -> Response[str]:
     form = await forms.read(request)
     try:
         await callbacks.confirm(connections, grants.holder(caller), form.parse(ConfirmSignIn).code)
     except forms.REFUSALS as error:
-        return await _page(request, connections, caller, form.refused(error))
+        return await _page(request, database, connections, caller, form.refused(error))
     return forms.see_other("/settings#connections")
 
 
@@ -87,7 +91,12 @@ async def forget_memory(request: AnyRequest, database: Database, caller: Caller)
 
 
 async def _page(
-    request: AnyRequest, connections: Connections, caller: Caller, form: Form, made: NewToken | None = None
+    request: AnyRequest,
+    database: Database,
+    connections: Connections,
+    caller: Caller,
+    form: Form,
+    made: NewToken | None = None,
 ) -> Response[str]:
     page, holder_id = parameters.page(request), grants.holder(caller)
     scope = parameters.query(request, MemoryFilter, besides=vars(page)).scope or "person"
@@ -110,7 +119,7 @@ async def _page(
         unlinked=_removal_report(request),
         connections=await connections.of_holder(holder_id),
         links={(each.plugin, each.mcp): each.url for each in reversed(waiting)},
-        **await connections.database.read(read),
+        **await database.read(read),
     )
 
 

@@ -15,7 +15,7 @@ from junior_api import bodies, parameters
 from junior_api.auth import browsers, callers
 from junior_api.bodies import AnyRequest
 from junior_api.html import pages
-from junior_api.parameters import Caller, Connections, Page
+from junior_api.parameters import Caller, Connections, Database, Page, Settings
 from junior_api.problems import Refusal
 
 _STATUS_AND_TITLE = {
@@ -59,21 +59,27 @@ async def confirm_sign_in(request: AnyRequest, connections: Connections, caller:
 
 
 @get("/api/oauth/callback/{plugin:str}", opt=callers.OPEN)
-async def finish_sign_in(request: AnyRequest, connections: Connections) -> Response[str]:
-    return await _finish(request, connections, mcp=False)
+async def finish_sign_in(
+    request: AnyRequest, database: Database, settings: Settings, connections: Connections
+) -> Response[str]:
+    return await _finish(request, database, settings, connections, mcp=False)
 
 
 @get("/api/oauth/callback/mcp/{plugin:str}", opt=callers.OPEN)
-async def finish_mcp_sign_in(request: AnyRequest, connections: Connections) -> Response[str]:
-    return await _finish(request, connections, mcp=True)
+async def finish_mcp_sign_in(
+    request: AnyRequest, database: Database, settings: Settings, connections: Connections
+) -> Response[str]:
+    return await _finish(request, database, settings, connections, mcp=True)
 
 
-async def _finish(request: AnyRequest, connections: Connections, *, mcp: bool) -> Response[str]:
+async def _finish(
+    request: AnyRequest, database: Database, settings: Settings, connections: Connections, *, mcp: bool
+) -> Response[str]:
     name = storable(request.path_params["plugin"])
     cookie = f"junior_confirm_{'mcp_' if mcp else ''}{name}"
     at_terminal = bool(request.app.state.get("at_terminal"))
     browser = callbacks.Browser(
-        await _browser_owner(request, connections), browsers.cookie(request, cookie) or "", at_terminal
+        await _browser_owner(request, database), browsers.cookie(request, cookie) or "", at_terminal
     )
     ending = await callbacks.finish(connections, name, dict(request.query_params), browser, mcp=mcp)
     if isinstance(ending, callbacks.Result):
@@ -83,18 +89,18 @@ async def _finish(request: AnyRequest, connections: Connections, *, mcp: bool) -
         "confirm_sign_in.html",
         plugin=name,
         unconfirmed=ending,
-        slack_command=COMMAND if connections.settings.slack_bot_token else None,
+        slack_command=COMMAND if settings.slack_bot_token else None,
         after_login=None if at_terminal else f"{request.url.path}?{request.url.query}",
     )
-    page, lifetime = pages.reply(html, 202), timedelta(seconds=connections.settings.junior_sign_in_seconds)
+    page, lifetime = pages.reply(html, 202), timedelta(seconds=settings.junior_sign_in_seconds)
     browsers.set_cookie(request, page, cookie, ending.code, lifetime)
     return page
 
 
-async def _browser_owner(request: AnyRequest, connections: Connections) -> access.Caller | None:
+async def _browser_owner(request: AnyRequest, database: Database) -> access.Caller | None:
     """The caller whose login or token came with the callback. A program may forward one with its own token."""
     try:
-        return await connections.database.read(lambda session: callers.identify(session, request))
+        return await database.read(lambda session: callers.identify(session, request))
     except Refusal:
         return None
 
