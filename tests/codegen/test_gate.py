@@ -352,7 +352,8 @@ def test_a_new_stored_value_needs_a_migration_though_no_table_changes(checkout, 
 STORE_A_TURN = """
 import json, sqlalchemy as sa
 from junior.contract import TurnRecord, wire
-from junior.store import migrations, rows
+from junior.store import migrations
+from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.transfer import lines
 
