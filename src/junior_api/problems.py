@@ -17,7 +17,7 @@ from junior.store.conversations.redeliveries import NotFailed
 from junior.store.db.database import Unavailable
 from junior.store.db.formats import NewerRecord
 from junior.store.db.rows import BadRecord
-from junior.store.reports.backlog import Full
+from junior.store.reports.backlog import MailboxFull
 
 log = structlog.get_logger(__name__)
 
@@ -61,7 +61,7 @@ EXPECTED = (
     Forbidden,
     Invalid,
     TransientError,
-    Full,
+    MailboxFull,
     KeyConflict,
     NotWaiting,
     NotFailed,
@@ -108,7 +108,7 @@ def _refusal(error: Exception) -> Refusal:
             return Refusal("invalid_request", str(error))
         case TransientError():
             return Refusal("slack_unavailable", f"Slack must confirm that channel, and does not answer: {error}.")
-        case Full():
+        case MailboxFull():
             return Refusal(
                 "mailbox_full", "Too many inputs wait in this Conversation. Send it again once Junior has caught up."
             )

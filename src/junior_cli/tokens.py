@@ -39,7 +39,7 @@ def revoke(token_or_id: str) -> None:
 
 
 def _lines(session: Session) -> list[tuple[str, ...]]:
-    records = tokens.every(session)
+    records = tokens.list_all(session)
     actors = people.actors(session, (record.person_id for record in records))
     return [
         (

@@ -15,7 +15,7 @@ from junior import settings
 from junior.errors import Invalid, SetupError
 from junior.store.db.database import Database
 from junior.store.transfer import export_batches, exports, imports, lines
-from junior.store.transfer.imports import Fate
+from junior.store.transfer.imports import Disposition
 
 
 def export(name: str) -> int:
@@ -46,12 +46,12 @@ def load(name: str) -> int:
             found = export_batches.read(_tracked(numbered, os.fstat(file.fileno()).st_size, advance))
             outcome = imports.store(database, found, lambda fault: _print_fault(f"{name}, {fault}"))
     fates = outcome.fates
-    print(f"Imported {_count(fates[Fate.TREE_ADDED], 'Conversation tree')}", end=" ")
-    print(f"and {_count(fates[Fate.RECORD_ADDED], 'other record')}.")
+    print(f"Imported {_count(fates[Disposition.TREE_ADDED], 'Conversation tree')}", end=" ")
+    print(f"and {_count(fates[Disposition.RECORD_ADDED], 'other record')}.")
     for fate, noun, reason in [
-        (Fate.TREE_PRESENT, "tree", "here already"),
-        (Fate.TREE_PURGED, "tree", "purged here"),
-        (Fate.RECORD_PASSED, "other record", "here already, or over and done with"),
+        (Disposition.TREE_PRESENT, "tree", "here already"),
+        (Disposition.TREE_PURGED, "tree", "purged here"),
+        (Disposition.RECORD_PASSED, "other record", "here already, or over and done with"),
     ]:
         if fates[fate]:
             print(f"Passed over {_count(fates[fate], noun)}: {reason}.")

@@ -82,7 +82,7 @@ def test_schemathesis_finds_no_fault(model, slack, tmp_path):
                 scenarios=8 * examples,
             )
         )
-        [own] = junior.database.transact(tokens.every)
+        [own] = junior.database.transact(tokens.list_all)
         options = ["--checks", "all", "--seed", seed]
         run = subprocess.run(
             [sys.executable, "-m", "schemathesis.cli", "run", FILE, "--url", url, *options],

@@ -131,7 +131,7 @@ def test_a_new_table_finds_its_place_by_its_foreign_keys():
     items = add("items", conversation_id=conversation, turn_id="junior_turns.turn_id")
     changes = add("changes", item_id="items.id", person_id="junior_people.person_id")
     links = add("links", item_id="items.id", conversation_id=conversation)
-    found = layout.of(metadata)
+    found = layout.from_metadata(metadata)
     assert grants in found.before
     assert (found.trees[items], found.trees[changes].column) == (None, items.c.id)
     assert links in found.after

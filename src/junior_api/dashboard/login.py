@@ -166,7 +166,7 @@ def _log_out(session: Session, request: AnyRequest) -> None:
 
 def _logged_in(request: AnyRequest, cookie: str) -> Response[str]:
     response = forms.see_other(_own_page_or_home(unquote(browsers.cookie(request, _RETURN_COOKIE) or "")))
-    browsers.set_cookie(request, response, browsers.LOGIN, cookie, logins.LIFE)
+    browsers.set_cookie(request, response, browsers.LOGIN, cookie, logins.LIFETIME)
     for name in (_RETURN_COOKIE, _ATTEMPT_COOKIE):
         browsers.drop_cookie(request, response, name)
     return response

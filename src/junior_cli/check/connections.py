@@ -53,7 +53,7 @@ def _grants(settings: Settings) -> list[GrantRecord]:
     if url.get_backend_name() == "sqlite" and not Path(str(url.database)).exists():
         return []  # opening it would make it
     with contextlib.suppress(SetupError), Database.open(settings.database_url) as database:  # it has its own check
-        return database.transact(grants.every)
+        return database.transact(grants.list_all)
     return []
 
 

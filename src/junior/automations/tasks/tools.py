@@ -147,7 +147,7 @@ def tools(database: Database, settings: Settings, resolve: ResolveDestination, c
         def candidates(session: Session) -> list[TaskRecord]:
             channel_id = locations.channel_id(run.location) if run.location else None
             person_id = run.actor.person_id if run.actor else None
-            return stored_tasks.around(session, channel_id, person_id, _MAX_LISTED + 1)
+            return stored_tasks.of_channel_or_creator(session, channel_id, person_id, _MAX_LISTED + 1)
 
         def private_channels(session: Session) -> in_use.ChannelPrivacy:
             showable = (task for task in candidates(session) if _may_show_here(session, run, task))

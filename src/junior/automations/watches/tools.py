@@ -67,7 +67,7 @@ def tools(database: Database, resolve: ResolveDestination) -> list[Tool]:
         """List this Conversation's Watches."""
 
         def show(session: Session) -> str:
-            found = stored_watches.of(session, run.conversation_id)
+            found = stored_watches.of_conversation(session, run.conversation_id)
             return "\n".join(_json(session, watch) for watch in found) or "None."
 
         return Commit(show)

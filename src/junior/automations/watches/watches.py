@@ -77,7 +77,7 @@ def remove(session: Session, watch: WatchRecord, *, by_turn_id: str | None = Non
     """Delete a Watch, and cancel the work that it alone asked for. A wake that deletes its own Watch may finish."""
     conversation_id, watch_id = conversations.lock(session, watch.conversation_id).conversation_id, watch.watch_id
     rows.delete(session, watch)
-    others = watches.of(session, conversation_id)
+    others = watches.of_conversation(session, conversation_id)
     for turn in turns.unfinished(session, conversation_id):
         if turn.turn_id != by_turn_id and _woken_by(session, turn, [watch, *others]) == {watch_id}:
             turn_states.cancel(session, turn, withdraw_steers=False)

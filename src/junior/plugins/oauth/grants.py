@@ -86,7 +86,9 @@ class Grants:
 
     async def _refresh(self, service: Service, grant: GrantRecord, old: OauthTokens) -> None:
         """Refresh the grant, or wait for the Run that does: a second use of a refresh token may revoke the grant."""
-        if not await self._database.write(lambda session: grants.claim(session, grant, 2 * transport.TIMEOUT_SECONDS)):
+        if not await self._database.write(
+            lambda session: grants.claim_refresh(session, grant, 2 * transport.TIMEOUT_SECONDS)
+        ):
             await asyncio.sleep(_POLL_SECONDS)
             return
         encrypted: str | None = grant.sealed
@@ -100,7 +102,9 @@ class Grants:
             raise ToolError(f"The connection to {service.name} cannot be refreshed now: {error}. {advice}") from None
         finally:
             await self._database.write(
-                lambda session: grants.release(session, grant, encrypted) if encrypted else grants.drop(session, grant),
+                lambda session: (
+                    grants.finish_refresh(session, grant, encrypted) if encrypted else grants.drop(session, grant)
+                ),
                 timeout_seconds=FOREVER,
             )
         if encrypted and not await self._database.read(lambda session: grants.is_connected(session, grant)):

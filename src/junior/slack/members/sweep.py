@@ -29,7 +29,7 @@ _PACE_SECONDS = 3
 
 async def run_if_due(membership: Membership, database: Database, retry_seconds: float) -> None:
     """Run the sweep if an hour has passed. Of all the processes that call this, one does it."""
-    if not await database.write(lambda session: periodic.take(session, NAME, _HOURLY, first_in=_HOURLY)):
+    if not await database.write(lambda session: periodic.claim(session, NAME, _HOURLY, first_in=_HOURLY)):
         return
     asks: list[Callable[[], Awaitable[object]]] = [
         *(functools.partial(membership.confirm_person, each) for each in await database.read(in_use.all_people)),
@@ -45,7 +45,9 @@ async def run_if_due(membership: Membership, database: Database, retry_seconds: 
         except SlackError as error:
             log.warning("Slack did not confirm a person or a channel", cause=str(error))
             wait += error.retry_after if isinstance(error, TransientError) else 0
-        await database.write(lambda session: periodic.put_off(session, NAME, _HOURLY))  # a long pass stays the only one
+        await database.write(
+            lambda session: periodic.postpone(session, NAME, _HOURLY)
+        )  # a long pass stays the only one
         await asyncio.sleep(wait)
 
 

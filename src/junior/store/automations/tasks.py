@@ -82,7 +82,9 @@ def page(session: Session, caller: Caller, kind: Kind, asked: paging.Page) -> tu
     return paging.by_time(session, TaskRecord, asked, TaskRow.created_at, of_kind, access.may_see_task(caller))
 
 
-def around(session: Session, channel_id: str | None, creator_id: str | None, limit: int) -> list[TaskRecord]:
+def of_channel_or_creator(
+    session: Session, channel_id: str | None, creator_id: str | None, limit: int
+) -> list[TaskRecord]:
     """The newest tasks that post to that channel or were made by that person."""
     either = sa.or_(TaskRow.channel_id == channel_id, TaskRow.creator_id == creator_id)
     return rows.where(session, TaskRecord, either, order_by=TaskRow.created_at.desc(), limit=limit)

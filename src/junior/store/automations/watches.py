@@ -28,7 +28,7 @@ def following(session: Session, resources: Collection[str]) -> list[WatchRecord]
     return sorted((watch for watch in found if watch.expires_at > session.now), key=lambda watch: watch.created_at)
 
 
-def of(session: Session, conversation_id: str) -> list[WatchRecord]:
+def of_conversation(session: Session, conversation_id: str) -> list[WatchRecord]:
     statement = _LIVE.where(WatchRow.conversation_id == conversation_id).order_by(WatchRow.created_at)
     return rows.select(session, WatchRecord, statement, now=session.now)
 

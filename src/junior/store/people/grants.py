@@ -30,7 +30,7 @@ def of_holder(session: Session, holder_id: str) -> list[GrantRecord]:
     return rows.where(session, GrantRecord, GrantRow.holder_id == holder_id)
 
 
-def every(session: Session) -> list[GrantRecord]:
+def list_all(session: Session) -> list[GrantRecord]:
     return rows.select(session, GrantRecord, sa.select(GrantRow))
 
 
@@ -39,14 +39,14 @@ def put(session: Session, grant: GrantRecord) -> None:
         session.connection.execute(sa.update(GrantRow).where(_has_same_key(grant)).values(vars(grant)))
 
 
-def claim(session: Session, grant: GrantRecord, seconds: float) -> bool:
+def claim_refresh(session: Session, grant: GrantRecord, seconds: float) -> bool:
     """Take the sole right to refresh a grant. False if another Run has that right, or has refreshed it already."""
     is_free = GrantRow.busy_until.is_(None) | (GrantRow.busy_until <= session.now)
     busy_until = session.now + timedelta(seconds=seconds)
     return rows.update_where(session, {GrantRow.busy_until: busy_until}, _is_unchanged(grant), is_free) > 0
 
 
-def release(session: Session, grant: GrantRecord, sealed: str) -> None:
+def finish_refresh(session: Session, grant: GrantRecord, sealed: str) -> None:
     rows.update_where(session, {GrantRow.sealed: sealed, GrantRow.busy_until: None}, _is_unchanged(grant))
 
 

@@ -15,7 +15,7 @@ from junior.store.db.session import Session
 from junior.store.people import people, tokens
 from junior.store.tables import LoginLinkRow, LoginRow
 
-LIFE = timedelta(days=14)
+LIFETIME = timedelta(days=14)
 LINK_MINUTES = 15
 
 
@@ -25,7 +25,7 @@ def begin(session: Session, person_id: str) -> str:
     rows.delete_where(session, LoginRow, LoginRow.expires_at <= session.now)
     cookie = f"jrc_{secrets.token_urlsafe(32)}"
     login = LoginRecord(
-        digest=tokens.digest(cookie), person_id=person_id, created_at=session.now, expires_at=session.now + LIFE
+        digest=tokens.digest(cookie), person_id=person_id, created_at=session.now, expires_at=session.now + LIFETIME
     )
     rows.insert(session, login)
     return cookie

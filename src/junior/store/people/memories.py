@@ -83,7 +83,7 @@ def stems(text: str, shortest: int = 1) -> list[str]:
     return sorted(words, key=len, reverse=True)[:_MAX_WORDS]
 
 
-def twin(session: Session, memory: MemoryRecord) -> MemoryRecord | None:
+def find_duplicate(session: Session, memory: MemoryRecord) -> MemoryRecord | None:
     """A stored memory with the same text, which surfaces wherever this one would."""
     statement = sa.select(MemoryRow).where(_shares_limit(memory), MemoryRow.text == memory.text)
     return rows.first(
@@ -91,7 +91,7 @@ def twin(session: Session, memory: MemoryRecord) -> MemoryRecord | None:
     )
 
 
-def count_beside(session: Session, memory: MemoryRecord) -> int:
+def count_in_scope(session: Session, memory: MemoryRecord) -> int:
     """How many memories share this one's limit: the team's, or its creator's own."""
     return rows.count(session, _shares_limit(memory))
 
@@ -110,7 +110,7 @@ def get(session: Session, caller: Caller, memory_id: str) -> MemoryRecord:
     return memory
 
 
-def is_teams(session: Session, memory_id: str) -> bool:
+def is_team_memory(session: Session, memory_id: str) -> bool:
     return bool(session.connection.scalar(sa.select(MemoryRow.scope == "team").where(MemoryRow.memory_id == memory_id)))
 
 

@@ -54,7 +54,7 @@ def make_admin(session: Session, person_id: str) -> None:
         add(session, person_id, admin=True, name=_FROM_LINK)
 
 
-def every(session: Session) -> list[TokenRecord]:
+def list_all(session: Session) -> list[TokenRecord]:
     return rows.select(session, TokenRecord, sa.select(TokenRow).order_by(TokenRow.created_at))
 
 

@@ -16,7 +16,7 @@ _INPUTS = sa.select(sa.func.count()).select_from(MailboxRow)
 _SLACK_EVENTS = sa.select(sa.func.count()).select_from(SlackInboxRow)
 
 
-class Full(Exception):
+class MailboxFull(Exception):
     """The mailbox holds as many inputs as it may."""
 
 
@@ -28,10 +28,10 @@ class Backlog:
 
 
 def require_room(session: Session, conversation_id: str, limit: int) -> None:
-    """Raise `Full`, for a sender who can retry. A set-aside Conversation has room, as only input revives it."""
+    """Raise `MailboxFull`, for a sender who can retry. A set-aside Conversation has room, as only input revives it."""
     is_busy = conversations.lock(session, conversation_id).due_at is not None
     if is_busy and rows.count(session, MailboxRow.conversation_id == conversation_id) >= limit:
-        raise Full
+        raise MailboxFull
 
 
 def read(session: Session) -> Backlog:

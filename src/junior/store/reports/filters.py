@@ -20,7 +20,7 @@ def indexed(wanted: ConversationFilter) -> list[sa.ColumnElement[bool]]:
     return found
 
 
-def sieve(session: Session, caller: Caller, wanted: ConversationFilter) -> list[sa.ColumnElement[bool]]:
+def unindexed(session: Session, caller: Caller, wanted: ConversationFilter) -> list[sa.ColumnElement[bool]]:
     """The conditions that are tried on each Conversation in turn."""
     found: list[sa.ColumnElement[bool]] = []
     if of_turn := _of_turn(wanted):

@@ -43,7 +43,7 @@ def conversation_page(
     wanted = wanted or ConversationFilter()
     time = ConversationRow.last_activity_at
     records, bad, cursor = paging.by_time_filtered(
-        session, ConversationRecord, page, time, filters.indexed(wanted), filters.sieve(session, caller, wanted)
+        session, ConversationRecord, page, time, filters.indexed(wanted), filters.unindexed(session, caller, wanted)
     )
     items = shown(session, caller, records)
     if words := search.words(wanted.q):

@@ -22,8 +22,12 @@ log = structlog.get_logger(__name__)
 
 BATCH = 100
 
-SHORT = timedelta(days=14)
-_PERIODS: dict[Visibility | None, timedelta] = {"public": timedelta(days=90), "private": SHORT, None: SHORT}
+SHORT_PERIOD = timedelta(days=14)
+_PERIODS: dict[Visibility | None, timedelta] = {
+    "public": timedelta(days=90),
+    "private": SHORT_PERIOD,
+    None: SHORT_PERIOD,
+}
 
 _JOB = "retention"
 _DAILY = timedelta(days=1)
@@ -57,7 +61,7 @@ async def run_if_due(database: Database) -> None:
     """Run the daily pass, unless another worker has it. If that worker dies, another takes over after an hour."""
     if await database.write(_claim_pass):
         report = await run(database)
-        await database.write(lambda session: periodic.put_off(session, _JOB, _DAILY))
+        await database.write(lambda session: periodic.postpone(session, _JOB, _DAILY))
         log.info("The daily retention pass is done", **vars(report))
 
 
@@ -67,7 +71,7 @@ def expires_at(root: ConversationRecord) -> datetime:
 
 
 def _claim_pass(session: Session) -> bool:
-    if is_due := periodic.take(session, _JOB, _TAKEOVER):
+    if is_due := periodic.claim(session, _JOB, _TAKEOVER):
         formats.require_purgeable(session)  # or the pass stays due, for a newer worker
     return is_due
 
@@ -119,7 +123,7 @@ async def _expire_rows(database: Database, table: sa.Table, rule: Aged, dry_run:
 
     def old(session: Session) -> sa.Select[str]:
         has_content = rule.emptied.is_not(None) if rule.emptied else sa.true()
-        return sa.select(key).where(has_content, table.c.created_at <= session.now - SHORT)
+        return sa.select(key).where(has_content, table.c.created_at <= session.now - SHORT_PERIOD)
 
     def count(session: Session) -> int:
         return session.connection.scalar(sa.select(sa.func.count()).select_from(old(session).subquery())) or 0

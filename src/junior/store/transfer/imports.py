@@ -31,7 +31,7 @@ from junior.store.transfer.layout import LAYOUT, RECORD_OF
 _TIMEOUT_SECONDS = 60
 
 
-class Fate(Enum):
+class Disposition(Enum):
     TREE_ADDED = auto()
     TREE_PRESENT = auto()
     TREE_PURGED = auto()
@@ -41,7 +41,7 @@ class Fate(Enum):
 
 @dataclass
 class Outcome:
-    fates: Counter[Fate] = field(default_factory=Counter)
+    fates: Counter[Disposition] = field(default_factory=Counter)
     faults: int = 0
     people: dict[str, str] = field(default_factory=dict)
     """Maps a person's id in the file to their id here, where this database knows their email under another."""
@@ -56,7 +56,7 @@ def store(database: Database, found: Iterable[Batch | Fault], on_fault: Callable
         finally:
             for batch in valid:
                 batch.close()
-        outcome.fates.update(result for result in results if isinstance(result, Fate))
+        outcome.fates.update(result for result in results if isinstance(result, Disposition))
         for fault in sorted((result for result in results if isinstance(result, Fault)), key=lambda fault: fault.line):
             outcome.faults += 1
             on_fault(fault)
@@ -77,8 +77,10 @@ def _groups(found: Iterable[Batch | Fault]) -> Iterator[list[Batch | Fault]]:
     yield group
 
 
-def _commit(database: Database, group: list[Batch], outcome: Outcome) -> list[Fate | Fault]:
-    def write(store_group: Callable[[Session, list[Batch], Outcome], list[Fate | Fault]]) -> list[Fate | Fault]:
+def _commit(database: Database, group: list[Batch], outcome: Outcome) -> list[Disposition | Fault]:
+    def write(
+        store_group: Callable[[Session, list[Batch], Outcome], list[Disposition | Fault]],
+    ) -> list[Disposition | Fault]:
         work = database.write(lambda session: store_group(session, group, outcome), timeout_seconds=_TIMEOUT_SECONDS)
         return asyncio.run(work)
 
@@ -88,7 +90,7 @@ def _commit(database: Database, group: list[Batch], outcome: Outcome) -> list[Fa
         return write(_store_row_by_row)
 
 
-def _store_in_bulk(session: Session, group: list[Batch], outcome: Outcome) -> list[Fate | Fault]:
+def _store_in_bulk(session: Session, group: list[Batch], outcome: Outcome) -> list[Disposition | Fault]:
     trees = [(batch, batch.root) for batch in group if batch.root]
     if not trees:
         return [_store_record(session, batch.in_memory[0].record, outcome) for batch in group]
@@ -96,7 +98,7 @@ def _store_in_bulk(session: Session, group: list[Batch], outcome: Outcome) -> li
     known = rows.where(session, ConversationRecord, ConversationRow.conversation_id.in_(ids))
     here = {each.conversation_id: each for each in known}
     fates = [_fate(batch.in_memory[0].line, root, here.get(root.conversation_id)) for batch, root in trees]
-    new = [batch for batch, fate in zip(group, fates, strict=True) if fate is Fate.TREE_ADDED]
+    new = [batch for batch, fate in zip(group, fates, strict=True) if fate is Disposition.TREE_ADDED]
     _insert(session, (entry for batch in new for entry in batch.in_memory), outcome)
     for batch in new:
         for entry in itertools.islice(batch, len(batch.in_memory), None):  # singly, since any may hold a file
@@ -113,9 +115,9 @@ def _insert(session: Session, entries: Iterable[Entry], outcome: Outcome) -> Non
             session.connection.execute(table.insert(), many)
 
 
-def _store_row_by_row(session: Session, group: list[Batch], outcome: Outcome) -> list[Fate | Fault]:
+def _store_row_by_row(session: Session, group: list[Batch], outcome: Outcome) -> list[Disposition | Fault]:
     """The slow way, which finds the lines that the database refuses."""
-    results: list[Fate | Fault] = []
+    results: list[Disposition | Fault] = []
     for batch in group:
         root, entry = batch.root, batch.in_memory[0]
         root_id = root.conversation_id if root else None
@@ -125,7 +127,7 @@ def _store_row_by_row(session: Session, group: list[Batch], outcome: Outcome) ->
                     results.append(_store_record(session, entry.record, outcome))
                     continue
                 fate = _fate(entry.line, root, conversations.find(session, root.conversation_id))
-                for entry in batch if fate is Fate.TREE_ADDED else []:
+                for entry in batch if fate is Disposition.TREE_ADDED else []:
                     _insert(session, [entry], outcome)
                 results.append(fate)
                 continue
@@ -136,13 +138,13 @@ def _store_row_by_row(session: Session, group: list[Batch], outcome: Outcome) ->
     return results
 
 
-def _fate(line: int, root: ConversationRecord, here: ConversationRecord | None) -> Fate | Fault:
+def _fate(line: int, root: ConversationRecord, here: ConversationRecord | None) -> Disposition | Fault:
     """What to do with a tree. Histories cannot be merged, so what the file has and this database lacks is a fault."""
     if here is None:
-        return Fate.TREE_ADDED
+        return Disposition.TREE_ADDED
     purged_here, purged_there = here.transcript_purged_at, root.transcript_purged_at
     if purged_here and purged_here != purged_there and purged_here >= root.last_activity_at:
-        return Fate.TREE_PURGED
+        return Disposition.TREE_PURGED
     if here.created_at != root.created_at:
         cause = "another Conversation here has the same id"
     elif here.last_activity_at < root.last_activity_at:
@@ -150,28 +152,28 @@ def _fate(line: int, root: ConversationRecord, here: ConversationRecord | None) 
     elif purged_there and (not purged_here or purged_here < purged_there):
         cause = f"the file has this Conversation purged, and it is not here: run `junior purge {root.conversation_id}`"
     else:
-        return Fate.TREE_PRESENT
+        return Disposition.TREE_PRESENT
     return Fault(line, cause, root.conversation_id)
 
 
-def _store_record(session: Session, record: Contract, outcome: Outcome) -> Fate:
+def _store_record(session: Session, record: Contract, outcome: Outcome) -> Disposition:
     record = type(record)(**_values(record, outcome))
     if _is_already_handled(session, record) or _was_purged(session, record, outcome):
-        return Fate.RECORD_PASSED
+        return Disposition.RECORD_PASSED
     if rows.insert_if_new(session, record):
-        return Fate.RECORD_ADDED
+        return Disposition.RECORD_ADDED
     if isinstance(record, PersonRecord) and record.email:
         same = rows.find(session, PersonRecord, PersonRow.email == record.email)
         if same and same.person_id != record.person_id:
             outcome.people[record.person_id] = same.person_id
-    return Fate.RECORD_PASSED
+    return Disposition.RECORD_PASSED
 
 
 def _is_already_handled(session: Session, record: Contract) -> bool:
     """Whether a record is missing here only because this database has dealt with it."""
     match record:
         case SlackInboxRecord():  # it comes before the trees, so this Conversation was here before the import
-            is_old = record.created_at <= session.now - expiry.SHORT
+            is_old = record.created_at <= session.now - expiry.SHORT_PERIOD
             return is_old or conversations.of_thread(session, record.lane) is not None
         case TaskRecord(schedule=schedule) if schedule and not rows.get(session, TaskRecord, record.task_id):
             # A finished task is purged with its last run, which may have come after the export.
@@ -191,7 +193,7 @@ def _is_already_handled(session: Session, record: Contract) -> bool:
 
 def _was_purged(session: Session, record: Contract, outcome: Outcome) -> bool:
     """Whether a record refers to a tree that was purged here, or to a row that went with one."""
-    if not outcome.fates[Fate.TREE_PURGED]:
+    if not outcome.fates[Disposition.TREE_PURGED]:
         return False
     targets = [_referenced(session, key, value) for key, value in _references(record)]
     return any(each is None or (isinstance(each, ConversationRecord) and each.transcript_purged_at) for each in targets)

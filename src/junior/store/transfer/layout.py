@@ -27,7 +27,7 @@ class Layout:
     """What may refer to several trees, or to none."""
 
 
-def of(metadata: sa.MetaData) -> Layout:
+def from_metadata(metadata: sa.MetaData) -> Layout:
     # A tree opens with its Conversations. Sorting alone would put a table that has no foreign key ahead of them.
     layout = Layout([], {metadata.tables[ConversationRow.__tablename__]: None}, [])
     for table in metadata.sorted_tables:
@@ -48,4 +48,4 @@ def of(metadata: sa.MetaData) -> Layout:
     return layout
 
 
-LAYOUT = of(tables.metadata)
+LAYOUT = from_metadata(tables.metadata)

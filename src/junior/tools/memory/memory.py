@@ -30,9 +30,9 @@ def remember(session: Session, caller: Caller, conversation_id: str, scope: Memo
         creator_id=caller.person_id,
         created_at=session.now,
     )
-    if duplicate := memories.twin(session, memory):
+    if duplicate := memories.find_duplicate(session, memory):
         return duplicate
-    if memories.count_beside(session, memory) >= MAX_MEMORIES[scope]:
+    if memories.count_in_scope(session, memory) >= MAX_MEMORIES[scope]:
         raise Invalid(f"This {scope} has {MAX_MEMORIES[scope]:,} memories, which is the most. Forget one first.")
     return rows.insert(session, memory)
 

@@ -24,7 +24,8 @@ def tools(database: Database) -> list[Tool]:
 
     async def is_risky_to_forget(run: AgentRun, id: str) -> bool:
         return await database.read(
-            lambda session: memories.is_teams(session, id) or _is_unattended(session, run), timeout_seconds=FOREVER
+            lambda session: memories.is_team_memory(session, id) or _is_unattended(session, run),
+            timeout_seconds=FOREVER,
         )
 
     @builtin("remember", atomic=True, guarded=is_risky_to_remember)
