@@ -211,7 +211,7 @@ def test_a_page_looks_only_so_far_and_its_cursor_goes_on_from_there(database):
             conversation_id="x", created_at=at, last_activity_at=at, epoch=0, last_step_seq=0, last_event_seq=0
         )
     )
-    filler = [blank | {"conversation_id": f"x{n}"} for n in range(paging.REACH - 1)]
+    filler = [blank | {"conversation_id": f"x{n}"} for n in range(paging.MAX_SCANNED - 1)]
     database.transact(lambda session: session.connection.execute(rows.table(ConversationRecord).insert(), filler))
 
     for order, expected in [("desc", [["new"], ["old"]]), ("asc", [["old"], ["new"]])]:

@@ -16,7 +16,7 @@ from junior.store.retention import purge
 def send(session: Session, caller: Caller, conversation_id: str, body: SendMessage, mailbox_limit: int) -> str:
     """Admit web input, and return its Message's id.
 
-    Raises `KeyConflict` if the idempotency key was used for other content, and `Full` if the mailbox is full.
+    Raises `KeyConflict` if the idempotency key was used for other content, and `MailboxFull` if the mailbox is full.
     """
     _require_writer(session, caller, conversation_id)
     key, file_ids = key_of(caller, body), body.file_ids or []

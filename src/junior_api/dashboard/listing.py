@@ -44,7 +44,7 @@ async def show_conversations(request: AnyRequest, database: Database, caller: Ca
         "conversations.html",
         form=form,
         wanted=wanted,
-        reach=paging.REACH,
+        reach=paging.MAX_SCANNED,
         marked=lambda text: _highlight(text, search.words(wanted.q)),
         **choices,
         **await database.read(read),

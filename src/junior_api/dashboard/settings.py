@@ -104,7 +104,7 @@ async def _page(
     def read(session: Session) -> dict[str, object]:
         return {
             "me": people.actor(session, caller.person_id),
-            "tokens": own_tokens.every(session, caller),
+            "tokens": own_tokens.list_all(session, caller),
             "memories": memory.page(session, caller, page, MemoryFilter(scope=scope)),
         }
 

@@ -30,7 +30,7 @@ _STATUS_AND_TITLE = {
 
 @get("/api/connections")
 async def list_connections(connections: Connections, caller: Caller, page: Page) -> Response[bytes]:
-    found, cursor = paging.by_place(await connections.of_holder(grants.holder(caller)), page)
+    found, cursor = paging.by_offset(await connections.of_holder(grants.holder(caller)), page)
     return bodies.reply(ConnectionPage(items=found, next_cursor=cursor))
 
 

@@ -51,7 +51,7 @@ def test_a_search_that_finds_nothing_within_reach_leads_further_back(deployment)
 
     def bury(session):
         row = vars(conversations.create(session))
-        more = [row | {"conversation_id": f"c{number}"} for number in range(paging.REACH + 1)]
+        more = [row | {"conversation_id": f"c{number}"} for number in range(paging.MAX_SCANNED + 1)]
         session.connection.execute(rows.table(ConversationRecord).insert(), more)
 
     deployment.database.transact(bury)

@@ -17,7 +17,7 @@ R = TypeVar("R", bound=Contract)
 CURSOR = r"^[0-9]{1,17}(\.[A-Za-z0-9_:-]{1,128})?$"
 """A `seq` or an offset, or a time in microseconds and the id that breaks its ties."""
 
-REACH = 5_000
+MAX_SCANNED = 5_000
 """The most rows that one page looks through, so that a filter which matches little costs no more as a table grows."""
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -42,7 +42,7 @@ def by_seq(session: Session, kind: type[R], page: Page, conversation_id: str) ->
     return found, str(vars(found[-1])["seq"]) if more else None
 
 
-def by_place(items: list[R], page: Page) -> tuple[list[R], str | None]:
+def by_offset(items: list[R], page: Page) -> tuple[list[R], str | None]:
     """A page of a short list that is held in memory, and the next cursor."""
     start = int(page.cursor.partition(".")[0]) if page.cursor else 0
     rest = (items[::-1] if page.order == "desc" else items)[start:]
@@ -98,7 +98,7 @@ def _key(kind: type[Contract], time: InstrumentedAttribute[datetime]) -> list[sa
 
 def _last_scanned(session: Session, keys: sa.Select[Any]) -> Sequence[Any] | None:
     """The key of the last row that a page may scan, or of the next row whose time can be read."""
-    near = session.connection.execute(keys.offset(REACH - 1).limit(100)).all()
+    near = session.connection.execute(keys.offset(MAX_SCANNED - 1).limit(100)).all()
     return next((row for row in near[:-1] if isinstance(row[0], datetime) and row[0].tzinfo), None)
 
 

@@ -10,7 +10,7 @@ from junior.store.db.session import Session
 from junior.store.people import tokens
 from junior.store.tables import TokenRow
 
-MOST = 500
+MAX_TOKENS = 500
 
 
 def page(session: Session, caller: Caller, asked: paging.Page) -> TokenPage:
@@ -22,16 +22,16 @@ def page(session: Session, caller: Caller, asked: paging.Page) -> TokenPage:
     return TokenPage(items=shown, next_cursor=cursor)
 
 
-def every(session: Session, caller: Caller) -> list[Token]:
-    return page(session, caller, paging.Page(MOST)).items
+def list_all(session: Session, caller: Caller) -> list[Token]:
+    return page(session, caller, paging.Page(MAX_TOKENS)).items
 
 
 def create(session: Session, caller: Caller, asked: CreateToken) -> NewToken:
     assert caller.person_id, "the terminal has `junior token`"
     if asked.admin and not access.may(session, caller, access.Administer()):
         raise Forbidden("Only an admin may make an admin's token.")
-    if len(every(session, caller)) >= MOST:
-        raise Invalid(f"You have {MOST} tokens, which is the most. Revoke one first.")
+    if len(list_all(session, caller)) >= MAX_TOKENS:
+        raise Invalid(f"You have {MAX_TOKENS} tokens, which is the most. Revoke one first.")
     name = " ".join((asked.name or "").split()) or None
     token, record = tokens.add(session, caller.person_id, admin=bool(asked.admin), name=name)
     return NewToken(token_id=record.token_id, token=token)

@@ -39,7 +39,7 @@ def children(session: Session, caller: Caller, conversation_id: str) -> list[Con
 def conversation_page(
     session: Session, caller: Caller, page: Page, wanted: ConversationFilter | None = None
 ) -> ConversationPage:
-    """A page of Conversations. With a filter it may be short or empty, yet have a cursor: see `paging.REACH`."""
+    """A page of Conversations. With a filter it may be short or empty, yet have a cursor: see `paging.MAX_SCANNED`."""
     wanted = wanted or ConversationFilter()
     time = ConversationRow.last_activity_at
     records, bad, cursor = paging.by_time_filtered(

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from junior.contract import GrantRecord, MemoryRecord, SignInRecord
 from junior.store.db import rows
+from junior.store.tables import GrantRow, MemoryRow, SignInRow
 from junior.testing.client import Client
 from junior.testing.deployment import Deployment
 from junior.testing.processes import Process, Server
@@ -32,8 +32,8 @@ class Environment:
 
     def forget_people(self) -> None:
         """Delete memories and connections, which outlast a Conversation and would reach the next scenario."""
-        deletes = [rows.table(kind).delete() for kind in (MemoryRecord, GrantRecord, SignInRecord)]
-        self.deployment.database.transact(lambda session: list(map(session.connection.execute, deletes)))
+        tables = (MemoryRow, GrantRow, SignInRow)
+        self.deployment.database.transact(lambda session: [rows.delete_where(session, table) for table in tables])
 
     def check_alive(self) -> None:
         """Fail if a process has exited, so that nobody waits for work that will never be done."""

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import assert_never
 
 from junior.contract import (
-    ConversationRecord,
     DaysAction,
     DeskAction,
     DispatchAction,
@@ -27,6 +26,7 @@ from junior.store.conversations import conversations
 from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.slack import inbox
+from junior.store.tables import ConversationRow
 from junior.testing import waiting
 from junior.testing.model import FakeModel
 from junior.testing.oauth import FakeOauth
@@ -40,9 +40,6 @@ from junior.testing.scenarios.holds import Holds
 from junior.testing.scenarios.reviews import Reviews
 from junior.testing.scenarios.thread import Thread
 from junior.testing.scenarios.wakes import Wakes
-
-_ALL = rows.table(ConversationRecord)
-_AT_WORK = _ALL.select().where(_ALL.c.due_at.is_not(None))
 
 
 class Execution:
@@ -202,7 +199,7 @@ class Execution:
         """Move the end of the dead process's leases to now, in place of waiting for it."""
 
         def move(session: Session) -> None:
-            session.connection.execute(_ALL.update().where(_ALL.c.lease_token.is_not(None)), {"due_at": session.now})
+            rows.update_where(session, {ConversationRow.due_at: session.now}, ConversationRow.lease_token.is_not(None))
 
         self.holds.release()
         self.env.deployment.database.transact(move)
@@ -214,6 +211,6 @@ class Execution:
         held = self.holds.count()
 
         def look(session: Session) -> bool:
-            return inbox.is_empty(session) and len(session.connection.execute(_AT_WORK).all()) <= held
+            return inbox.is_empty(session) and rows.count(session, ConversationRow.due_at.is_not(None)) <= held
 
         return self.env.deployment.database.transact(look)
