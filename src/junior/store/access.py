@@ -91,7 +91,7 @@ class Forget:
 
 @dataclass(frozen=True)
 class FinishAuthorization:
-    """Come back from a plugin's sign-in page in a browser that is logged in."""
+    """Come back from a plugin's authorization page in a browser that is logged in."""
 
     owner_id: str | None
     """The person for whom the link was made, or None for the terminal."""

@@ -54,7 +54,7 @@ async def revoke_token(request: AnyRequest, database: Database, caller: Caller) 
 
 
 @post("/settings/sign-ins")
-async def create_sign_in(request: AnyRequest, connections: Connections, caller: Caller) -> Response[str]:
+async def add_connection(request: AnyRequest, connections: Connections, caller: Caller) -> Response[str]:
     form = await forms.read(request)
     body = form.parse(CreateSignIn, {"plugin": form["plugin"], "mcp": bool(form["mcp"])})
     service, *_ = connections.services(body.plugin, mcp=body.mcp)
@@ -63,7 +63,7 @@ async def create_sign_in(request: AnyRequest, connections: Connections, caller: 
 
 
 @post("/settings/sign-ins/confirm")
-async def confirm_sign_in(
+async def confirm_connection(
     request: AnyRequest, database: Database, connections: Connections, caller: Caller
 ) -> Response[str]:
     form = await forms.read(request)
@@ -128,4 +128,12 @@ def _removal_report(request: AnyRequest) -> str | None:
     return next((revocation.describe(name, outcome) for outcome in revocation.SENTENCES if outcome == given), None)
 
 
-ROUTES = [show_settings, create_token, revoke_token, create_sign_in, confirm_sign_in, remove_connection, forget_memory]
+ROUTES = [
+    show_settings,
+    create_token,
+    revoke_token,
+    add_connection,
+    confirm_connection,
+    remove_connection,
+    forget_memory,
+]

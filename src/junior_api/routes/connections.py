@@ -86,7 +86,7 @@ async def _finish(
         status, title = _STATUS_AND_TITLE[ending.kind]
         return pages.reply(pages.render("notice.html", title=title, text=ending.text), status)
     html = pages.render(
-        "confirm_sign_in.html",
+        "confirm_connection.html",
         plugin=name,
         unconfirmed=ending,
         slack_command=COMMAND if settings.slack_bot_token else None,
