@@ -37,11 +37,9 @@ def run(flags: Flags) -> int:
     _check_flags(flags)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a CI's locale may lack a character of a name or a diff
-    entry_points = (
-        _select("--entry", flags.entries, {entry.name: entry for entry in entries.ENTRIES}) or entries.ENTRIES
-    )
+    selected = _select("--entry", flags.entries, {entry.name: entry for entry in entries.ENTRIES}) or entries.ENTRIES
     rows = _rows(flags)
-    chosen = _applicable(flags, cells.across(rows, entry_points))
+    chosen = _applicable(flags, cells.across(rows, selected))
     if flags.junit:
         _write(flags.junit, b"")  # a bad path is refused before the run, and an earlier run's report is gone
     results = _results(flags, chosen)
@@ -50,9 +48,9 @@ def run(flags: Flags) -> int:
     for result in results:
         if result.failure:
             print(f"{grid.FAILED} {result.cell}\n{result.failure.rstrip()}\n")
-    print("\n".join(grid.lines(rows, entry_points, results, shutil.get_terminal_size((200, 0)).columns)))
+    print("\n".join(grid.lines(rows, selected, results, shutil.get_terminal_size((200, 0)).columns)))
     if flags.junit:
-        _write(flags.junit, junit.document(rows, entry_points, results))
+        _write(flags.junit, junit.document(rows, selected, results))
     return 1 if any(result.failure for result in results) else 0
 
 

@@ -43,7 +43,7 @@ class Dialogue:
         self.conversation_id = conversation_id
         self.is_stored = False
         self.interrupted = asyncio.Event()
-        self.review_items_by_id: dict[str, ReviewItem] = {}
+        self.items_by_id: dict[str, ReviewItem] = {}
         """The review items of the Messages that have been returned so far, by id."""
         self._database = database
         self._worker = worker
@@ -172,7 +172,7 @@ class Dialogue:
             return review_items.shown(session, list(filter(None, (review_items.find(session, each) for each in ids))))
 
         if ids := [message.review_item_id for message in given if message.review_item_id]:
-            self.review_items_by_id.update(
+            self.items_by_id.update(
                 {item.id: item for item in await self._database.read(read, timeout_seconds=FOREVER)}
             )
 

@@ -28,7 +28,7 @@ from junior.store.people import people
 from junior_cli import columns, file_hints, sanitize
 
 _MAX_DETAIL = 100
-_USAGE_COLUMNS = ("IN", "OUT", "COST")
+_USAGE_HEAD = ("IN", "OUT", "COST")
 
 
 def conversations(items: Sequence[ConversationReport], zone: ZoneInfo) -> str:
@@ -80,9 +80,7 @@ def timeline(found: Timeline, zone: ZoneInfo) -> str:
         )
         for span in found.spans
     ]
-    return (
-        f"{_turns([found.turn], zone)}\n\n{columns.table(('AT', 'SECONDS', 'WHAT', *_USAGE_COLUMNS, 'DETAIL'), lines)}"
-    )
+    return f"{_turns([found.turn], zone)}\n\n{columns.table(('AT', 'SECONDS', 'WHAT', *_USAGE_HEAD, 'DETAIL'), lines)}"
 
 
 def parts(found: Timeline, *, headed: bool) -> list[str]:
@@ -104,7 +102,7 @@ def usage(report: UsageReport, by: Sequence[str]) -> str:
 
     lines = [names(group) + sums(group) for group in report.groups]
     lines.append(["Total", *[""] * (len(by) - 1), *sums(report.total)])
-    return columns.table([*map(str.upper, by), "TURNS", "FAILED", *_USAGE_COLUMNS, "MEDIAN", "P95"], lines)
+    return columns.table([*map(str.upper, by), "TURNS", "FAILED", *_USAGE_HEAD, "MEDIAN", "P95"], lines)
 
 
 def _turns(turns: Sequence[Turn], zone: ZoneInfo) -> str:
@@ -119,7 +117,7 @@ def _turns(turns: Sequence[Turn], zone: ZoneInfo) -> str:
         )
         for turn in turns
     ]
-    return columns.table(("TURN", "STARTED", "SOURCE", "ACTOR", "STATUS", *_USAGE_COLUMNS), lines)
+    return columns.table(("TURN", "STARTED", "SOURCE", "ACTOR", "STATUS", *_USAGE_HEAD), lines)
 
 
 def _detail(span: Span) -> str:

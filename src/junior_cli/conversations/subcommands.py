@@ -73,11 +73,8 @@ def conversation(conversation_id: str, *, as_json: bool) -> None:
         turns = _all_pages(functools.partial(views.turn_page, session, access.TERMINAL, conversation_id))
         if report.transcript != "available":
             return report, turns, MessagePage(items=[])
-        return (
-            report,
-            turns,
-            _all_pages(functools.partial(views.message_page, session, access.TERMINAL, conversation_id)),
-        )
+        messages = _all_pages(functools.partial(views.message_page, session, access.TERMINAL, conversation_id))
+        return report, turns, messages
 
     with _opened() as (database, zone):
         report, turns, messages = _read(database, read)

@@ -48,9 +48,7 @@ def act(verb: Verb, item_id: str, words: Sequence[str] = (), *, no_wait: bool, a
         item = items.act(session, item_id, _request(verb, desk.get(session, access.TERMINAL, item_id), words))
         if verb == "take" or item.approval:
             return item, items.resumed_input(session, item), []
-        inputs = [
-            found for each in review_items.linked(session, item_id) if (found := _closing_message(session, each, item))
-        ]
+        inputs = [found for each in review_items.linked(session, item_id) if (found := _new_input(session, each, item))]
         own = next(each for each in inputs if each.conversation_id == item.conversation_id)
         return item, own, [each.conversation_id for each in inputs if each != own]
 
@@ -103,7 +101,7 @@ def _values(item: ReviewItem, words: Sequence[str]) -> dict[str, str]:
     return values
 
 
-def _closing_message(session: Session, conversation_id: str, item: ReviewItem) -> MessageRecord | None:
+def _new_input(session: Session, conversation_id: str, item: ReviewItem) -> MessageRecord | None:
     """The Message that the item's answer or dismissal has just added to that Conversation, if it added one."""
     newest = messages.newest(session, conversations.get(session, conversation_id), 1)
     closings = (each for each in newest if each.change and each.change.action != "take")

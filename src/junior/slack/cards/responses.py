@@ -36,34 +36,33 @@ class Responder:
         self._database = database
         self._rechecks = Rechecks(Membership(client, database)) if client else None
 
-    async def respond(self, interaction: Click | Submission) -> Acknowledgement:
+    @property
+    def _slack(self) -> Client:
+        return identity.require_client(self._client)
+
+    async def respond(self, event: Click | Submission) -> Acknowledgement:
         """Carry out the interaction, and commit any action. If this raises `Unavailable` or `SlackError`, none was."""
         try:
-            caller, _ = await asyncio.gather(
-                identity.caller_for(self._client, self._database, interaction.user_id), self._recheck(interaction)
-            )
-            item = await self._item(caller, interaction)
-            return await (
-                self._click(caller, interaction, item)
-                if isinstance(interaction, Click)
-                else self._submit(caller, interaction, item)
-            )
+            identifying = identity.caller_for(self._client, self._database, event.user_id)
+            caller, _ = await asyncio.gather(identifying, self._recheck(event))
+            item = await self._item(caller, event)
+            if isinstance(event, Click):
+                return await self._click(caller, event, item)
+            return await self._submit(caller, event, item)
         except conversations.NotFound:
-            return await self._notify(interaction, _NO_ACCESS)
+            return await self._notify(event, _NO_ACCESS)
         except (Forbidden, Invalid) as error:
-            return await self._notify(interaction, str(error))
+            return await self._notify(event, str(error))
         except actions.AlreadyClosed:
             outcome = ""
             with contextlib.suppress(conversations.NotFound):
-                outcome = layout.outcome(await self._item(caller, interaction))
-            return await self._notify(
-                interaction, f"This review item is already closed, so nothing was changed. {outcome}"
-            )
+                outcome = layout.outcome(await self._item(caller, event))
+            return await self._notify(event, f"This review item is already closed, so nothing was changed. {outcome}")
 
-    async def _recheck(self, interaction: Click | Submission) -> None:
+    async def _recheck(self, event: Click | Submission) -> None:
         """Confirm the members of the item's channels, since a form can stay open after its user has left one."""
         channels = await self._database.read(
-            lambda session: in_use.channels_of_review_item(session, interaction.card.item_id)
+            lambda session: in_use.channels_of_review_item(session, event.card.item_id)
         )
         if self._rechecks:
             await self._rechecks.confirm(None, channels, seconds=identity.LOOK_UP_SECONDS)
@@ -86,9 +85,7 @@ class Responder:
     async def _open_form(self, click: Click, item: ReviewItem) -> Acknowledgement:
         view = layout.form(item, click.card.model_dump_json())
         try:
-            await identity.require_client(self._client).call(
-                Payload, "views.open", trigger_id=click.trigger_id, view=view
-            )
+            await self._slack.call(Payload, "views.open", trigger_id=click.trigger_id, view=view)
         except SlackError as error:
             return await self._notify(
                 click, f"The form did not open ({error}). Try again. {layout.fallback_hint(item.id)}"
@@ -105,30 +102,24 @@ class Responder:
             return _errors(blank, "This needs an answer.") or _errors(list(values)[:1], str(error))
         return None
 
-    async def _act(self, caller: Caller, interaction: Click | Submission, request: ActOnReviewItem) -> None:
-        source = SlackSource(kind="slack", message_ts=interaction.card.ts)
+    async def _act(self, caller: Caller, event: Click | Submission, request: ActOnReviewItem) -> None:
+        source = SlackSource(kind="slack", message_ts=event.card.ts)
         await self._database.write(
-            lambda session: actions.act(session, caller, source, interaction.card.item_id, request),
+            lambda session: actions.act(session, caller, source, event.card.item_id, request),
             timeout_seconds=identity.TIMEOUT_SECONDS,
         )
 
-    async def _item(self, caller: Caller, interaction: Click | Submission) -> ReviewItem:
-        return await self._database.read(lambda session: desk.get(session, caller, interaction.card.item_id))
+    async def _item(self, caller: Caller, event: Click | Submission) -> ReviewItem:
+        return await self._database.read(lambda session: desk.get(session, caller, event.card.item_id))
 
-    async def _notify(self, interaction: Click | Submission, note: str) -> Acknowledgement:
+    async def _notify(self, event: Click | Submission, note: str) -> Acknowledgement:
         """Send a note that only that user sees. If Slack fails, a form shows the note as an error and stays open."""
-        place = {
-            "channel": interaction.card.channel_id,
-            "thread_ts": interaction.card.thread_ts,
-            "user": interaction.user_id,
-        }
+        place = {"channel": event.card.channel_id, "thread_ts": event.card.thread_ts, "user": event.user_id}
         try:
-            await identity.require_client(self._client).call(
-                Payload, "chat.postEphemeral", text=markup.escape(note), **place
-            )
+            await self._slack.call(Payload, "chat.postEphemeral", text=markup.escape(note), **place)
         except SlackError as error:
-            log.warning("A private note was not sent", channel_id=interaction.card.channel_id, cause=str(error))
-            return _errors(list(interaction.fields)[:1], note) if isinstance(interaction, Submission) else None
+            log.warning("A private note was not sent", channel_id=event.card.channel_id, cause=str(error))
+            return _errors(list(event.fields)[:1], note) if isinstance(event, Submission) else None
         return None
 
 

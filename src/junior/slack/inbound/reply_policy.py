@@ -4,6 +4,7 @@ A transaction must not wait for Slack, so the policy asks Slack first and then r
 """
 
 import asyncio
+import functools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -98,14 +99,11 @@ class ReplyPolicy:
         return None
 
     async def _channel_changed(self, event: SlackChannelChanged) -> None:
+        make_private = functools.partial(ingest.update_channel, channel_id=event.channel_id, channel=None, private=True)
         if event.private:  # at once, since that much is known even while Slack is down
-            await self.database.write(
-                lambda session: ingest.update_channel(session, event.channel_id, None, private=True)
-            )
+            await self.database.write(make_private)
         if not await self.membership.confirm_channel(event.channel_id, private=event.private):
-            await self.database.write(
-                lambda session: ingest.update_channel(session, event.channel_id, None, private=True)
-            )
+            await self.database.write(make_private)
 
     async def _members_changed(self, event: SlackMembersChanged) -> None:
         """Confirm a private channel's members. Until Slack has answered, the event's user is not among them."""

@@ -56,7 +56,7 @@ class Directory:
     async def remarks(self, messages: Sequence[payloads.Message]) -> list[Remark]:
         """Turn messages into Remarks. An author whom Slack does not show to be a member is marked as an outsider."""
         team_id = (await self._client.bot()).team_id
-        authors = await _gather_found(map(self.user, {message.user for message in messages if message.user}))
+        authors = await _gather(map(self.user, {message.user for message in messages if message.user}))
         members = {user.id for user in authors if user.standing(team_id) == "member"}
         names = await self._names(message.whole_text for message in messages)
         names |= {user.id: user.shown_name for user in authors if user.shown_name}
@@ -73,16 +73,13 @@ class Directory:
 
     async def _names(self, texts: Iterable[str]) -> dict[str, str]:
         user_ids, channel_ids = (sorted(ids)[:_MAX_NAMES] for ids in markup.mentioned("\n".join(texts)))
-        users, channels = (
-            await _gather_found(map(self.user, user_ids)),
-            await _gather_found(map(self.channel, channel_ids)),
-        )
+        users, channels = (await _gather(map(self.user, user_ids)), await _gather(map(self.channel, channel_ids)))
         return {user.id: user.shown_name for user in users if user.shown_name} | {
             channel.id: channel.name for channel in channels if channel.name and not channel.is_private
         }
 
 
-async def _gather_found(look_ups: Iterable[Awaitable[T | None]]) -> list[T]:
+async def _gather(look_ups: Iterable[Awaitable[T | None]]) -> list[T]:
     """Gather the look-ups and drop those that fail, since one name must not hold up a whole thread."""
 
     async def attempt(look_up: Awaitable[T | None]) -> T | None:

@@ -33,10 +33,7 @@ async def run_if_due(membership: Membership, database: Database, retry_seconds: 
         return
     asks: list[Callable[[], Awaitable[object]]] = [
         *(functools.partial(membership.confirm_person, each) for each in await database.read(in_use.all_people)),
-        *(
-            functools.partial(membership.confirm_channel, each)
-            for each in await database.read(_channels_that_can_change)
-        ),
+        *(functools.partial(membership.confirm_channel, each) for each in await database.read(_channel_ids)),
     ]
     for ask in asks:
         wait = _PACE_SECONDS * retry_seconds
@@ -51,7 +48,8 @@ async def run_if_due(membership: Membership, database: Database, retry_seconds: 
         await asyncio.sleep(wait)
 
 
-def _channels_that_can_change(session: Session) -> list[str]:
+def _channel_ids(session: Session) -> list[str]:
+    """The channels in use, except direct messages, whose members cannot change."""
     return [
         each for each in in_use.all_channels(session) if not ((known := channels.find(session, each)) and known.direct)
     ]

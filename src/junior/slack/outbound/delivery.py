@@ -92,15 +92,13 @@ async def _format(database: Database, message: AssistantMessage) -> formatting.R
         if item_id
         else None
     )
-    formatted = (
-        formatting.Reply("formatted", [card]) if card else await asyncio.to_thread(formatting.reply, message.text)
-    )
-    if formatted.form != "formatted" and await database.read(
+    reply = formatting.Reply("formatted", [card]) if card else await asyncio.to_thread(formatting.reply, message.text)
+    if reply.form != "formatted" and await database.read(
         lambda session: posts.is_begun(session, message.message_id, 0), timeout_seconds=FOREVER
     ):
         # A release with other limits began to post this Message, and only the same split can finish it.
         return formatting.Reply("formatted", await asyncio.to_thread(formatting.unbounded_posts, message.text))
-    return formatted
+    return reply
 
 
 @dataclass
@@ -194,16 +192,13 @@ class _PostPart(Part):
     async def _find_post(self) -> str | None:
         """Find the post by its metadata or, if Slack dropped that, as an unclaimed post of ours with the same text."""
         bot, channel_id = await self.client.bot(), self.location.channel_id
-        alike = set()
+        alike, texts = set(), {_normalized(self.post.text), _normalized(self._plain_text)}
         async for found in threads.since(self.client, self.location, self.message.created_at):
             label = found.metadata.event_payload if found.metadata else None
             if found.ts and found.is_by(bot):
                 if label == self._metadata:
                     return found.ts
-                if not label and _normalized(found.text or "") in (
-                    _normalized(self.post.text),
-                    _normalized(self._plain_text),
-                ):
+                if not label and _normalized(found.text or "") in texts:
                     alike.add(found.ts)
         owned = await self.database.read(
             lambda session: posts.find_by_ts(session, channel_id, alike), timeout_seconds=FOREVER

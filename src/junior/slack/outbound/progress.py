@@ -25,7 +25,7 @@ class ProgressReactions:
     def __init__(self, client: Client, database: Database) -> None:
         self._client = client
         self._database = database
-        self._reactions = periodic_jobs.KeyedTasks()
+        self._tasks = periodic_jobs.KeyedTasks()
         self._channels = periodic_jobs.KeyedSemaphore(CALLS_PER_CHANNEL)
         self._changed = asyncio.Event()
 
@@ -36,7 +36,7 @@ class ProgressReactions:
                 async with periodic_jobs.running(periodic_jobs.repeat(self._sweep, 1, self._changed)):
                     yield
         finally:
-            await self._reactions.close()
+            await self._tasks.close()
 
     def _on_events(self, conversation: ConversationRecord) -> None:
         if conversation.location:
@@ -44,9 +44,7 @@ class ProgressReactions:
 
     async def _sweep(self) -> None:
         for reaction, is_over in await self._database.read(posts.pending_reactions):
-            self._reactions.start(
-                reaction.message_id, functools.partial(self._remove if is_over else self._add, reaction)
-            )
+            self._tasks.start(reaction.message_id, functools.partial(self._remove if is_over else self._add, reaction))
         await asyncio.sleep(_BATCH_SECONDS)  # so that a busy worker's commits share a sweep
 
     async def _add(self, reaction: SlackMarkRecord) -> None:

@@ -23,7 +23,7 @@ _WAITS = sa.exists().where(
     MailboxRow.conversation_id == MessageRow.conversation_id, MailboxRow.message_id == MessageRow.message_id
 )
 _IS_OVER = sa.case((TurnRow.status.is_(None), ~_WAITS), else_=TurnRow.status != "running")
-_PENDING_REACTIONS = (
+_PENDING = (
     sa.select(SlackMarkRow, _IS_OVER)
     .outerjoin(MessageRow, MessageRow.message_id == SlackMarkRow.message_id)
     .outerjoin(TurnRow, TurnRow.turn_id == MessageRow.turn_id)
@@ -31,7 +31,7 @@ _PENDING_REACTIONS = (
 )
 _THIS_REACTION = SlackMarkRow.message_id == sa.bindparam("message")
 _SHOW = sa.update(SlackMarkRow).where(_THIS_REACTION).values({SlackMarkRow.shown: True})
-_STILL_PENDING = _PENDING_REACTIONS.where(_THIS_REACTION)
+_STILL_PENDING = _PENDING.where(_THIS_REACTION)
 
 
 def begin(session: Session, lease: Lease, location: Location, message_id: str, part: int) -> SlackPostRecord | None:
@@ -86,9 +86,7 @@ def by_other_conversations(
 
 def pending_reactions(session: Session) -> list[tuple[SlackMarkRecord, bool]]:
     """The progress reactions to add or to remove, each with whether its work is over."""
-    return [
-        (rows.decode(SlackMarkRecord, row), bool(row[-1])) for row in session.connection.execute(_PENDING_REACTIONS)
-    ]
+    return [(rows.decode(SlackMarkRecord, row), bool(row[-1])) for row in session.connection.execute(_PENDING)]
 
 
 def note_reaction_added(session: Session, reaction: SlackMarkRecord) -> bool:

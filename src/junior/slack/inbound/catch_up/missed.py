@@ -98,6 +98,5 @@ def _deletion(thread: Thread, ts: str) -> dict[str, object]:
 
 def _entry(session: Session, thread: Thread, fields: dict[str, object]) -> SlackInboxRecord | None:
     event = {"event_ts": fields.get("ts")} | fields | {"type": "message", "channel": thread.channel_id}
-    return events.inbox_entry(
-        events.Callback.model_validate({"team_id": thread.bot.team_id, "event": event}), session.now
-    )
+    callback = events.Callback.model_validate({"team_id": thread.bot.team_id, "event": event})
+    return events.inbox_entry(callback, session.now)
