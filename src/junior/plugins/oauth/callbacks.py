@@ -132,9 +132,8 @@ async def _exchange_or_hold(
     def hold(session: Session) -> Unconfirmed:
         confirmations.hold(session, connections.settings, pending, callback)
         pending_authorizations.release(session, pending)
-        return Unconfirmed(
-            callback.confirmation_code, _owner_name(session, pending), pending.holder_id == grants.TERMINAL
-        )
+        is_for_terminal = pending.holder_id == grants.TERMINAL
+        return Unconfirmed(callback.confirmation_code, _owner_name(session, pending), is_for_terminal)
 
     return await connections.database.write(hold)
 
@@ -145,23 +144,18 @@ async def _exchange(connections: Connections, pending: SignInRecord, code: str, 
         tokens = await client.exchange(connections.plugins[pending.plugin], attempt, code)
     except ToolError as error:
         if isinstance(error, transport.TransientError):
-            advice = (
-                "Reload this page to try again." if not was_held else "Reload the page in your browser to try again."
-            )
+            advice = "Reload the page in your browser to try again." if was_held else "Reload this page to try again."
         elif was_held:  # some providers' codes last under a minute, and their errors for that differ
             advice = "Its answer may have expired. Open the link again in the same browser, which needs no second code."
         else:
             return await _fail(connections, pending, str(error))
         await connections.database.write(lambda session: pending_authorizations.release(session, pending))
         return Result("interrupted", f"The sign-in is not finished: {error}. {advice}")
-    return await _store_grant(
-        connections, pending, attempt, encryption.encrypt(connections.settings, authorizations.PURPOSE, tokens)
-    )
+    encrypted = encryption.encrypt(connections.settings, authorizations.PURPOSE, tokens)
+    return await _store_grant(connections, pending, attempt.audience, encrypted)
 
 
-async def _store_grant(
-    connections: Connections, pending: SignInRecord, attempt: OauthAttempt, encrypted: str
-) -> Result:
+async def _store_grant(connections: Connections, pending: SignInRecord, audience: str, encrypted: str) -> Result:
     """Store the grant, unless the authorization ended during the exchange, as when its holder is deactivated."""
 
     def write(session: Session) -> tuple[Result, list[GrantRecord]]:
@@ -169,7 +163,7 @@ async def _store_grant(
             holder_id=pending.holder_id,
             plugin=pending.plugin,
             mcp=pending.mcp,
-            audience=attempt.audience,
+            audience=audience,
             sealed=encrypted,
             created_at=session.now,
         )

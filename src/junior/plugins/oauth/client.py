@@ -88,9 +88,8 @@ def authorization_endpoint(
     )
     client_id = manifest_credentials(plugin).client_id
     client = OauthClient(client_id=client_id, method="manifest", token_endpoint=str(token), resource=resource)
-    return AuthorizationEndpoint(
-        client, authorize, {"scope": oauth.scope or scope, **_filled(plugin, oauth.authorize_params)}
-    )
+    parameters = {"scope": oauth.scope or scope, **_filled(plugin, oauth.authorize_params)}
+    return AuthorizationEndpoint(client, authorize, parameters)
 
 
 def new_attempt(service: Service, endpoint: AuthorizationEndpoint, redirect_uri: str) -> tuple[str, OauthAttempt]:

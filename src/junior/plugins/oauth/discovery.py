@@ -71,10 +71,8 @@ async def revocation_endpoint(settings: Settings, issued_to: OauthClient, servic
         named = _challenge_parameter(await _challenge(service), "resource_metadata") if service else None
         issuers = [str((await _resource_metadata(settings, server, named)).authorization_servers[0])]
     elif service:
-        server, authorize = (
-            transport.safe_url(issued_to.token_endpoint),
-            client.authorization_endpoint(service.plugin).url,
-        )
+        server = transport.safe_url(issued_to.token_endpoint)
+        authorize = client.authorization_endpoint(service.plugin).url
         issuers = [str(server.origin()), str(authorize.origin())]
     else:
         return None
