@@ -1,7 +1,9 @@
 """`junior upgrade`, and the promise that what a release stored opens whole. test_setup.py races it on PostgreSQL."""
 
 import contextlib
+import json
 import sqlite3
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -10,12 +12,15 @@ from alembic import command
 from alembic.script import ScriptDirectory
 
 from codegen import baselines
+from junior.contract import ConversationRecord
 from junior.store import migrations, tables
 from junior.store.db import engines, rows
+from junior.store.transfer import lines
 from junior.testing.deployment import Deployment
 from tests.fixtures import make
 
 ROOT = Path(__file__).parents[2]
+NOW = datetime.now(UTC)
 RELEASED = sorted(ROOT.glob("tests/fixtures/*.sql"))
 
 
@@ -77,6 +82,45 @@ def test_a_fixture_opens_whole_and_its_conversation_goes_on(empty, model, tmp_pa
     [request] = model.requests
     assert make.QUESTION in request.parts[0]
     assert (len(request.results), request.replies) == (1, [make.ANSWER])
+
+
+ADVISORS = {("c_1", None): None, ("advisor:a", None): None, ("advisor:b", "c_1"): True, ("c_2", "c_1"): None}
+"""By id and parent. The release knew an advisor by its id, which a user may also give to a root."""
+
+
+def test_an_advisor_of_the_release_is_marked_by_the_upgrade(empty):
+    _, engine = empty
+    values = {"epoch": 0, "last_step_seq": 0, "last_event_seq": 0, "created_at": NOW, "last_activity_at": NOW}
+    table = tables.OF_RECORD[ConversationRecord]
+    with engine.connect() as connection:
+        config = migrations.alembic_config(connection)
+        command.upgrade(config, "0001")
+        for own_id, parent_id in ADVISORS:
+            connection.execute(
+                table.insert(), values | {"conversation_id": own_id, "parent_conversation_id": parent_id}
+            )
+
+        command.upgrade(config, "head")
+
+        assert {
+            (row.conversation_id, row.parent_conversation_id): row.advisor for row in connection.execute(table.select())
+        } == ADVISORS
+
+
+@pytest.mark.parametrize(("ids", "is_advisor"), ADVISORS.items())
+def test_an_advisor_in_an_export_of_the_release_is_marked(ids, is_advisor):
+    fields = {
+        "epoch": 0,
+        "lastStepSeq": 0,
+        "lastEventSeq": 0,
+        "createdAt": NOW.isoformat(),
+        "lastActivityAt": NOW.isoformat(),
+    }
+    fields |= {
+        name: value for name, value in zip(("conversationId", "parentConversationId"), ids, strict=True) if value
+    }
+
+    assert lines.parse(json.dumps({"conversation": fields}).encode()).advisor is is_advisor
 
 
 def test_a_migration_that_has_changed_is_refused(empty):

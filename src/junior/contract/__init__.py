@@ -2711,6 +2711,8 @@ class ConversationRecord(Contract):
     """The name of that channel."""
     name: StrictStr | None = None
     """A child's name, as its parent gave it."""
+    advisor: StrictBool | None = None
+    """Whether it is its parent's advisor, whose Turns use `AI_ADVISOR_MODEL`."""
     recalled: list[Id] | None = None
     """The memories that have joined the newest epoch of its history unasked."""
     indexed_step_seq: Annotated[Integer | None, Field(ge=0, le=9007199254740991)] = None

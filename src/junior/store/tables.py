@@ -152,6 +152,7 @@ class ConversationRow(SQLModel, table=True):
     thread_key: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     channel_name: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     name: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    advisor: Mapped[bool | None] = Field(default=None, sa_column=sa.Column(sa.Boolean, nullable=True))
     recalled: Mapped[list[contract.Id] | None] = Field(
         default=None, sa_column=sa.Column(columns.Json(list[contract.Id]), nullable=True)
     )
@@ -180,6 +181,7 @@ class ConversationFields(TypedDict, total=False):
     thread_key: str | None
     channel_name: str | None
     name: str | None
+    advisor: bool | None
     recalled: list[contract.Id] | None
     indexed_step_seq: int | None
     history_revision: int | None

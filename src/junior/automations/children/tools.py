@@ -1,5 +1,6 @@
 """The tools by which an agent starts children and an advisor, and talks with them."""
 
+import hashlib
 from typing import Annotated
 
 from pydantic import Field
@@ -29,9 +30,8 @@ async def spawn_agent(run: AgentRun, task: Text, name: Annotated[str, Field(max_
 @builtin("askAdvisor", atomic=True, guarded=False)
 async def ask_advisor(run: AgentRun, question: Text) -> Commit:
     """Ask a stronger model about a hard problem. It is a child that remembers what you asked it before, and no more."""
-    return Commit(
-        lambda session: _start_child(session, run, children.advisor_id(run.conversation_id), "advisor", question)
-    )
+    advisor_id = f"advisor:{hashlib.sha256(run.conversation_id.encode()).hexdigest()[:24]}"
+    return Commit(lambda session: _start_child(session, run, advisor_id, "advisor", question, advisor=True))
 
 
 @builtin("messageAgent", atomic=True, guarded=False)
@@ -53,11 +53,14 @@ async def message_agent(run: AgentRun, text: Text, child: ConversationId | None 
     return Commit(send)
 
 
-def _start_child(session: Session, run: AgentRun, child_id: str, name: str | None, task: str) -> dict[str, str]:
+def _start_child(
+    session: Session, run: AgentRun, child_id: str, name: str | None, task: str, *, advisor: bool = False
+) -> dict[str, str]:
     if conversations.lock(session, run.conversation_id).parent_conversation_id:
         raise ToolError("A child agent cannot start another. Do the work yourself.")
     child = conversations.create(session, child_id, parent_conversation_id=run.conversation_id)
-    conversations.change(session, child_id, name=name, title=child.title or conversations.title_from(task))
+    title = child.title or conversations.title_from(task)
+    conversations.change(session, child_id, name=name, title=title, advisor=advisor or None)
     _send_to_child(session, run, child, TextInput(type="text", text=task))
     return {"conversationId": child_id, "status": "started"}
 

@@ -1,6 +1,5 @@
 """Reports the outcome of a child's Turn to the parent's Turns that asked for it."""
 
-import hashlib
 import itertools
 from collections import defaultdict
 
@@ -11,7 +10,6 @@ from junior.contract import (
     AgentInvocationSource,
     AgentResultInput,
     AgentRun,
-    ConversationRecord,
     InboundMessage,
     ToolResult,
     TurnRecord,
@@ -20,17 +18,6 @@ from junior.store.conversations import conversations, mailbox, messages, steps
 from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.tables import ConversationRow, MailboxRow, TurnRow
-
-
-def advisor_id(parent_id: str) -> str:
-    """The id of the one advisor that a Conversation can have. Stored advisors have it, so it must not change."""
-    return f"advisor:{hashlib.sha256(parent_id.encode()).hexdigest()[:24]}"
-
-
-def is_advisor(conversation: ConversationRecord) -> bool:
-    """Whether a Conversation is its parent's advisor. Its Turns then start with `on_advisor` set."""
-    parent_id = conversation.parent_conversation_id
-    return parent_id is not None and conversation.conversation_id == advisor_id(parent_id)
 
 
 def askers(session: Session, turn: TurnRecord) -> list[tuple[TurnRecord, list[str]]]:

@@ -60,7 +60,7 @@ def start(session: Session, first: MailboxRecord) -> TurnRecord:
         tool_calls=0,
         usage=turn_output.NO_USAGE,
         waiting_on=[],
-        on_advisor=children.is_advisor(conversations.lock(session, first.conversation_id)) or None,
+        on_advisor=conversations.lock(session, first.conversation_id).advisor,
         created_at=session.now,
     )
     return rows.insert(session, turn)

@@ -9,7 +9,7 @@ from typing import IO, get_args
 from pydantic import ValidationError
 from pydantic.alias_generators import to_camel
 
-from junior.contract import ExportHeader, ExportLine, wire
+from junior.contract import ConversationRecord, ExportHeader, ExportLine, wire
 from junior.contract.base import Contract
 from junior.errors import Invalid
 from junior.store import tables
@@ -46,9 +46,13 @@ def parse(line: bytes) -> Contract:
     if name not in _KINDS:
         raise Invalid(f"{name[:40]!a} is not a kind of line")
     try:
-        return wire.parse(_KINDS[name], _under_new_names(_KINDS[name], value))
+        record = wire.parse(_KINDS[name], _under_new_names(_KINDS[name], value))
     except ValidationError as error:
         raise Invalid(f"bad {name}: {wire.explain(error)}") from None
+    if isinstance(record, ConversationRecord) and record.parent_conversation_id:
+        # A file of version 1 has no such field, and marks an advisor only by its id.
+        return record.model_copy(update={"advisor": True}) if record.conversation_id.startswith("advisor:") else record
+    return record
 
 
 def _under_new_names(kind: type[Contract], value: object) -> object:
