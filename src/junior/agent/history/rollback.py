@@ -15,7 +15,7 @@ from junior.store.db import rows
 from junior.store.edits import step_edits
 
 _NO_IMAGE = step_edits.note("An image stood here. The model's provider refused it, so you cannot see it.")
-_REFUSED = "This was accepted_seq out, since the model's provider refused it."
+_REFUSED = "This was taken out, since the model's provider refused it."
 
 
 def fallbacks(history: History, turn_id: str) -> Iterator[Epoch]:
