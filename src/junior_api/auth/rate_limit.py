@@ -4,7 +4,7 @@ import math
 import time
 
 from junior.store.people import tokens
-from junior_api.auth import callers, repeats
+from junior_api.auth import callers, retries
 from junior_api.bodies import AnyRequest
 from junior_api.problems import Refusal
 
@@ -28,7 +28,7 @@ class Limiter:
         if not self._per_minute or options.get("open") or options.get("unlimited"):
             return
         wait = self._spend(tokens.digest(callers.credential(request)), time.monotonic())
-        if wait > 0 and not await repeats.is_one(request):
+        if wait > 0 and not await retries.is_one(request):
             detail = f"That is over {self._per_minute:,} requests a minute (JUNIOR_RATE_LIMIT). Try again shortly."
             raise Refusal("rate_limited", detail, retry_after=math.ceil(wait))
 

@@ -10,7 +10,7 @@ from junior_api.actions import conversations as web_input
 from junior_api.auth import rate_limit
 from junior_api.bodies import AnyRequest
 from junior_api.dashboard import forms
-from junior_api.dashboard.conversation import form as chat_form
+from junior_api.dashboard.conversation import composer as chat_form
 from junior_api.dashboard.conversation import page
 from junior_api.dashboard.forms import Form
 from junior_api.html import pages

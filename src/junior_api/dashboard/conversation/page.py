@@ -9,7 +9,7 @@ from junior_api.actions import conversations
 from junior_api.auth import callers
 from junior_api.bodies import AnyRequest
 from junior_api.dashboard import forms
-from junior_api.dashboard.conversation import form as chat_form
+from junior_api.dashboard.conversation import composer as chat_form
 from junior_api.dashboard.conversation import view as conversation_view
 from junior_api.dashboard.conversation.view import View
 from junior_api.dashboard.forms import Form
