@@ -146,14 +146,13 @@ async def working(
     from junior.worker import toolbox
     from junior.worker.drain import Drain
     from junior.worker.scheduling import Worker
-    from junior.worker.titles import Titles
 
     if not providers.is_local(agent.model):
         tools = toolbox.gather(database, settings, slack, agent.tools.values(), catalogue)
         agent = dataclasses.replace(agent, tools=tools)
     for name in settings.junior_tool_verdicts.keys() - {name.lower() for name in agent.tools}:
         log.warning("JUNIOR_TOOL_VERDICTS names a tool that this process does not have", tool=name)
-    titles = Titles(database, agent.fast_model)
+    titles = periodic_jobs.KeyedTasks()
     worker = Worker(database, settings, Drain(database, settings, agent, feed, titles, slack), only)
     periodic = [
         (functools.partial(runs.start_due, database, set()), _SCHEDULE_SECONDS),
@@ -168,7 +167,7 @@ async def working(
         async with worker.running(), periodic_jobs.running(*timed, lapsing, unused_links):
             yield worker
     finally:
-        await titles.finish(_TITLE_SECONDS)
+        await titles.close(_TITLE_SECONDS)  # the next Turn makes up for a title that is dropped
 
 
 @contextlib.asynccontextmanager

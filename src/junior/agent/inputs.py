@@ -106,10 +106,7 @@ def _batch(turn: TurnRecord, waiting: Sequence[MailboxRecord], has_delivery: Has
 
 
 def _resume(session: Session, turn: TurnRecord, waiting: Sequence[MailboxRecord]) -> TurnRecord:
-    def resumes(entry: MailboxRecord) -> bool:
-        return mailbox.resumed_turn(entry.input) == turn.turn_id
-
-    batch = list(itertools.takewhile(resumes, waiting))
+    batch = list(itertools.takewhile(lambda entry: mailbox.resumed_turn(entry.input) == turn.turn_id, waiting))
     turn = turn_states.resume(session, turn, batch)
     for entry in batch:
         _show_child_requests(session, turn, entry)
@@ -133,29 +130,22 @@ def _add_to_history(
 ) -> TurnRecord:
     """Take inputs out of the mailbox, and store them as one Step with their context, memories, files and skills."""
     actors = people.actors(session, (entry.actor_id for entry in batch))
-    text_inputs = [entry.input for entry in batch if isinstance(entry.input, TextInput)]
-    remarks = [remark for each in text_inputs for remark in each.context or []] + _overheard(session, turn)
+    texts = [(entry.source, entry.input) for entry in batch if isinstance(entry.input, TextInput)]
+    remarks = [remark for _, each in texts for remark in each.context or []] + _overheard(session, turn)
     parts: list[PromptPart] = [input_parts.thread_context(remarks)] if remarks else []
     quoted = [(remark.message_ts, input_parts.remark_tag(remark)) for remark in remarks]
     parts += recall.parts(session, turn, batch)
-    left_out = [name for each in text_inputs for name in each.left_out or []]
+    left_out = [name for _, each in texts for name in each.left_out or []]
     if left_out:
         parts.append(input_parts.files_left_out(left_out))
-    attached = [(each.source, each.input.files or []) for each in batch if isinstance(each.input, TextInput)]
-    for source, file in ((source, file) for source, its_files in attached for file in its_files):
+    for source, file in ((source, file) for source, each in texts for file in each.files or []):
         _, content = files.read(session, turn.conversation_id, file.file_id)
-        shown, hidden = attachments.parts(
-            file, content, workspaces.attach(session, turn.conversation_id, file, content)
-        )
+        path = workspaces.attach(session, turn.conversation_id, file, content)
+        shown, hidden = attachments.parts(file, content, path)
         parts += shown
         quoted += [(sources.message_ts(source), part) for part in shown if isinstance(part, str)]
         left_out += [hidden] if hidden else []
-    typed = [
-        entry.input.text
-        for entry in batch
-        if isinstance(entry.input, TextInput) and sources.is_from_person(entry.source)
-    ]
-    parts += skills.parts(known_skills, typed)
+    parts += skills.parts(known_skills, (each.text for source, each in texts if sources.is_from_person(source)))
     for entry in batch:
         inbound = InboundMessage(source=entry.source, actor=actors.get(entry.actor_id), input=entry.input)
         item = review_items.find(session, entry.input.change.item_id) if isinstance(entry.input, ReviewInput) else None

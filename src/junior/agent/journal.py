@@ -3,6 +3,7 @@
 import asyncio
 import functools
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from junior import sources
@@ -38,36 +39,27 @@ _NOT_RUN = "This call was not run: the Turn had reached a limit."
 _CUT_SHORT = "The Turn failed during this call: outcome unknown."
 
 
+@dataclass
 class Journal:
     """A Turn as it stands in the database. Nothing here changes until a commit has succeeded."""
 
-    def __init__(
-        self,
-        database: Database,
-        lease: Lease,
-        turn: TurnRecord,
-        history: History,
-        undelivered: Sequence[MessageRecord],
-        has_delivery: inputs.HasDelivery,
-        skills: Skills,
-        settings: Settings,
-        root_has_delivery: inputs.HasDelivery,
-    ) -> None:
-        self.turn = turn
-        self.history = history
-        self.meter = limits.Meter(turn, settings)
-        self.undelivered = list(undelivered)
-        self.holds_lease = True
-        """A commit that stops the Turn and finds the mailbox empty also gives the lease back, to save a commit."""
-        self._database = database
-        self._lease = lease
-        self._has_delivery = has_delivery
-        self._root_has_delivery = root_has_delivery
-        self._skills = skills
-        self._settings = settings
-        self._one_at_a_time = asyncio.Lock()
-        self._deleted_words: set[str] = set()
-        """Words deleted since the last model request was built. Its calls may bring them back in a result."""
+    turn: TurnRecord
+    history: History
+    undelivered: list[MessageRecord]
+    _database: Database
+    _lease: Lease
+    _settings: Settings
+    _skills: Skills
+    _has_delivery: inputs.HasDelivery
+    _root_has_delivery: inputs.HasDelivery
+    holds_lease: bool = True
+    """A commit that stops the Turn and finds the mailbox empty also gives the lease back, to save a commit."""
+    _one_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _deleted_words: set[str] = field(default_factory=set)
+    """Words deleted since the last model request was built. Its calls may bring them back in a result."""
+
+    def __post_init__(self) -> None:
+        self.meter = limits.Meter(self.turn, self._settings)
 
     @property
     def open_calls(self) -> list[ToolCall]:
@@ -188,9 +180,8 @@ class Journal:
         """Give the lease back until the next try is due. The Run that makes that try does not count as an attempt."""
 
         def write(session: Session) -> None:
-            leases.release(
-                session, self._lease, retry_in=outages.next_wait(session, self.turn, retry_after, self._settings)
-            )
+            wait = outages.next_wait(session, self.turn, retry_after, self._settings)
+            leases.release(session, self._lease, retry_in=wait)
             turn_states.refund_attempt(session, self.turn)
 
         await self._database.write(write, timeout_seconds=FOREVER)

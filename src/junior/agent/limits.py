@@ -2,7 +2,7 @@
 
 import time
 
-from junior.agent.failure import TurnFailed
+from junior.agent.run import TurnFailed
 from junior.contract import TurnError, TurnRecord
 from junior.settings import Settings
 from junior.store.conversations.spending import Spent

@@ -9,12 +9,10 @@ from junior.agent import limits, telemetry
 from junior.agent.calls import execution, repetition
 from junior.agent.calls.guardian import Guardian, RequestApproval
 from junior.agent.definition import Agent
-from junior.agent.failure import TurnFailed
 from junior.agent.journal import Journal
 from junior.agent.models import responses
-from junior.agent.models.request import OutageError
-from junior.agent.models.responses import OnText
-from junior.agent.run import AgentRun, Delivery, Undeliverable
+from junior.agent.models.request import OnText, OutageError
+from junior.agent.run import AgentRun, Delivery, TurnFailed, Undeliverable
 from junior.agent.tool import Commit
 from junior.contract import AssistantMessage, MessageRecord, ToolCall
 from junior.settings import Settings
@@ -43,9 +41,8 @@ async def run(
             return
         try:
             limits.check(journal.meter.spent, settings)
-            if open_calls := journal.open_calls:
-                guard = guardian.check_approved if journal.turn.released else guardian.check
-                await _call_tools(agent, agent_run, open_calls, journal, guard)
+            if journal.open_calls:
+                await _call_tools(agent, agent_run, journal, guardian)
             else:
                 repetition.check(journal.history.steps, journal.turn.turn_id)
                 await responses.advance(agent, journal, settings, on_text)
@@ -68,29 +65,16 @@ async def recover(agent: Agent, journal: Journal) -> None:
 async def deliver(delivery: Delivery, message: MessageRecord) -> str | None:
     """Hand a stored Message to a Delivery, and return the cause if that fails."""
     try:
-        await delivery(
-            AssistantMessage(
-                message_id=message.message_id,
-                text=message.text,
-                created_at=message.created_at,
-                files=message.files,
-                review_item_id=message.review_item_id,
-                sign_in_id=message.sign_in_id,
-            )
-        )
+        await delivery(AssistantMessage(**{name: getattr(message, name) for name in AssistantMessage.model_fields}))
     except Undeliverable as error:
         log.warning("A Message cannot be delivered", message_id=message.message_id, cause=str(error))
         return str(error)
     return None
 
 
-async def _call_tools(
-    agent: Agent,
-    agent_run: AgentRun,
-    open_calls: Sequence[ToolCall],
-    journal: Journal,
-    guard: execution.Guard,
-) -> None:
+async def _call_tools(agent: Agent, agent_run: AgentRun, journal: Journal, guardian: Guardian) -> None:
+    open_calls = journal.open_calls
+    guard = guardian.check_approved if journal.turn.released else guardian.check
     deadline = asyncio.get_running_loop().time() + journal.meter.seconds_left
     slots = asyncio.Semaphore(PARALLEL_CALLS)
 

@@ -1,14 +1,22 @@
-"""One attempt at a Turn, with its Delivery."""
+"""One attempt at a Turn, its Delivery, and the errors by which each of them fails."""
 
 from collections.abc import Awaitable, Callable
 
 from pydantic import Field
 
 from junior import contract
-from junior.contract import AssistantMessage
+from junior.contract import AssistantMessage, TurnError
 
 Delivery = Callable[[AssistantMessage], Awaitable[None]]
 """Sends a stored Message to the Conversation's Location."""
+
+
+class TurnFailed(Exception):
+    """The Turn cannot go on, and another Run would not help."""
+
+    def __init__(self, error: TurnError) -> None:
+        super().__init__(error.code)
+        self.error = error
 
 
 class Undeliverable(Exception):

@@ -68,8 +68,8 @@ class Tool:
     _supplied: Mapping[str, type]
     atomic: bool = False
     """The tool changes things only in its `Commit`, so an interrupted call has changed nothing and can run again."""
-    guarded: bool | RiskCheck = True
-    """Whether a call goes to Guardian first."""
+    guarded: bool | RiskCheck | None = None
+    """Whether a call goes to Guardian first. With None, it does unless the tool is `read_only`."""
     ordered: bool = False
     """Within one response, calls to ordered tools run one by one, and each sees what the earlier ones committed."""
     from_app: bool = False
@@ -80,7 +80,9 @@ class Tool:
         return self.read_only or self.atomic
 
     async def is_guarded(self, call: ToolCall, run: AgentRun) -> bool:
-        return self.guarded if isinstance(self.guarded, bool) else await self.guarded(**self.bind(call, run))
+        if callable(self.guarded):
+            return await self.guarded(**self.bind(call, run))
+        return not self.read_only if self.guarded is None else self.guarded
 
     def __call__(self, *args: object, **kwargs: object) -> Any:  # noqa: ANN401
         return self.function(*args, **kwargs)
@@ -117,17 +119,8 @@ def tool(
         arguments = _arguments_model(function, hints)
         schema = arguments.model_json_schema(schema_generator=_UntitledFields)
         del schema["title"]
-        return Tool(
-            tool_name,
-            inspect.getdoc(function) or "",
-            schema,
-            read_only,
-            timeout,
-            function,
-            arguments,
-            supplied,
-            guarded=not read_only,
-        )
+        description = inspect.getdoc(function) or ""
+        return Tool(tool_name, description, schema, read_only, timeout, function, arguments, supplied)
 
     return make(function) if function else make
 
@@ -142,20 +135,12 @@ def builtin(
     timeout: float = 60,
     appendix: str = "",
 ) -> Callable[[Function], Tool]:
-    """Declare one of Junior's own tools: `tool`, with the fields of `Tool` that an app cannot set.
-
-    Unless `guarded` is given, all but `read_only` tools go to Guardian. `appendix` follows the docstring.
-    """
+    """Declare one of Junior's own tools, with fields of `Tool` that an app cannot set. `appendix` ends its prompt."""
 
     def make(function: Function) -> Tool:
         made = tool(name=name, read_only=read_only, timeout=timeout)(function)
-        return dataclasses.replace(
-            made,
-            description=f"{made.description}\n{appendix}" if appendix else made.description,
-            atomic=atomic,
-            guarded=made.guarded if guarded is None else guarded,
-            ordered=ordered,
-        )
+        description = f"{made.description}\n{appendix}" if appendix else made.description
+        return dataclasses.replace(made, description=description, atomic=atomic, guarded=guarded, ordered=ordered)
 
     return make
 

@@ -10,7 +10,6 @@ from junior.contract import (
     Location,
     MailboxRecord,
     MessageRecord,
-    Source,
     StepRecord,
     TurnRecord,
 )
@@ -94,10 +93,7 @@ def hand_back(session: Session, lease: Lease) -> None:
 
 
 def has_delivery_in(conversation: ConversationRecord) -> inputs.HasDelivery:
-    def has_delivery(source: Source) -> bool:
-        return delivery.location_for(source, conversation) is not None
-
-    return has_delivery
+    return lambda source: delivery.location_for(source, conversation) is not None
 
 
 def _steps_after(session: Session, conversation_id: str, seq: int) -> list[StepRecord] | BadRecord:

@@ -10,6 +10,14 @@ _NOTE_CHARACTERS = 1000
 """JSON spends up to six bytes on a character, and a note has 8,000."""
 
 
+@dataclass(frozen=True)
+class LiveEvent:
+    """An event that is never stored, with its draft's `since`."""
+
+    event: TextDelta | TextReset
+    since: int
+
+
 @dataclass
 class Draft:
     """One try at one reply."""
@@ -21,16 +29,15 @@ class Draft:
     draft_id: str = field(default_factory=lambda: ids.new("d"))
     text: str = ""
 
+    def append(self, text: str) -> LiveEvent:
+        self.text += text
+        return LiveEvent(TextDelta(type="text.delta", turn_id=self.turn_id, text=text), self.since)
+
+    def reset_event(self) -> LiveEvent:
+        return LiveEvent(TextReset(type="text.reset", turn_id=self.turn_id), self.since)
+
     def start_over(self, since: int) -> None:
         self.since, self.draft_id, self.text = since, ids.new("d"), ""
-
-
-@dataclass(frozen=True)
-class LiveEvent:
-    """An event that is never stored, with its draft's `since`."""
-
-    event: TextDelta | TextReset
-    since: int
 
 
 def notes(draft: Draft, start: int, *, again: bool = False) -> Iterator[DraftNote]:
@@ -54,15 +61,10 @@ def apply_note(copies: dict[str, Draft], note: DraftNote) -> list[LiveEvent]:
     draft = copies.get(note.conversation_id)
     if draft is None or draft.draft_id != note.draft_id:
         if draft and draft.text:
-            events.append(_reset(draft))
+            events.append(draft.reset_event())
         draft = copies[note.conversation_id] = Draft(note.conversation_id, note.turn_id, note.since, note.draft_id)
     if note.offset <= len(draft.text) and (text := note.text[len(draft.text) - note.offset :]):
         if note.again and not draft.text:  # a client that comes from another server has seen some of it
-            events.append(_reset(draft))
-        draft.text += text
-        events.append(LiveEvent(TextDelta(type="text.delta", turn_id=draft.turn_id, text=text), draft.since))
+            events.append(draft.reset_event())
+        events.append(draft.append(text))
     return events
-
-
-def _reset(draft: Draft) -> LiveEvent:
-    return LiveEvent(TextReset(type="text.reset", turn_id=draft.turn_id), draft.since)

@@ -15,6 +15,7 @@ from junior.agent.journal import Journal
 from junior.agent.models import providers
 from junior.agent.run import AgentRun
 from junior.contract import TurnError
+from junior.periodic_jobs import KeyedTasks
 from junior.review import approvals
 from junior.settings import Settings
 from junior.slack.client import Client
@@ -25,12 +26,11 @@ from junior.store.db.database import FOREVER, Database, Unavailable
 from junior.store.db.formats import NewerRecord
 from junior.store.db.rows import BadRecord
 from junior.store.db.session import Session
-from junior.worker import claims, delivery, redelivery, scheduling, wake_checks
+from junior.worker import claims, delivery, redelivery, scheduling, titles, wake_checks
 from junior.worker.claims import Claim
 from junior.worker.feed import Feed
 from junior.worker.histories import HistoryCache
 from junior.worker.redelivery import Redelivery
-from junior.worker.titles import Titles
 
 log = structlog.get_logger(__name__)
 
@@ -41,7 +41,7 @@ class Drain:
     settings: Settings
     agent: Agent
     feed: Feed
-    titles: Titles
+    title_jobs: KeyedTasks
     slack: Client | None
     _histories: HistoryCache = field(default_factory=HistoryCache)
 
@@ -118,7 +118,8 @@ class Drain:
         else:
             log.info(f"The Turn is {journal.turn.status}", seconds=journal.turn.seconds)
         if conversation.title is None and journal.turn.status == "completed":
-            self.titles.start(conversation, turn)
+            job = functools.partial(titles.write, self.database, self.agent.fast_model, turn)
+            self.title_jobs.start(conversation.conversation_id, job)
         return journal
 
     async def _open_journal(self, lease: Lease, claim: Claim) -> Journal:
@@ -135,14 +136,14 @@ class Drain:
         if providers.is_on_trial(self.settings) and has_delivery(claim.turn.source):
             error = TurnError(code="model_missing", detail=f"I have no model yet: {providers.ALTERNATIVES}.")
         journal = Journal(
-            self.database,
-            lease,
             claim.turn,
             history,
             claim.undelivered,
-            has_delivery,
-            self.agent.skills,
+            self.database,
+            lease,
             self.settings,
+            self.agent.skills,
+            has_delivery,
             claims.has_delivery_in(claim.root),
         )
         if error and not claim.turn.error:

@@ -9,7 +9,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Self, assert_never
+from typing import TYPE_CHECKING, Self
 
 from junior import periodic_jobs
 from junior.contract import (
@@ -22,8 +22,6 @@ from junior.contract import (
     RelayNote,
     StoredNote,
     StreamEvent,
-    TextDelta,
-    TextReset,
     TurnStatusChanged,
 )
 from junior.store.conversations import messages, stream
@@ -73,20 +71,18 @@ class Feed:
             yield self
 
     @contextlib.contextmanager
-    def writing(
-        self, conversation_id: str, turn_id: str, since: int
-    ) -> Iterator[Callable[[TextDelta | TextReset], None]]:
-        """Give a Run the function that passes its deltas to followers. `since` is the last event's `seq` before it."""
+    def writing(self, conversation_id: str, turn_id: str, since: int) -> Iterator[Callable[[str | None], None]]:
+        """Give a Run the `OnText` that passes its text to followers. `since` is the last event's `seq` before it."""
         draft = self._local_drafts[conversation_id] = Draft(conversation_id, turn_id, since)
         self._remote_drafts.pop(conversation_id, None)
 
-        def on_text(event: TextDelta | TextReset) -> None:
-            self._publish(conversation_id, LiveEvent(event, draft.since))
-            if isinstance(event, TextDelta):
-                draft.text += event.text
-                self._relay_notes(conversation_id, drafts.notes(draft, len(draft.text) - len(event.text)))
-            else:
+        def on_text(text: str | None) -> None:
+            if text is None:
+                self._publish(conversation_id, draft.reset_event())
                 self._clear(draft)
+            else:
+                self._publish(conversation_id, draft.append(text))
+                self._relay_notes(conversation_id, drafts.notes(draft, len(draft.text) - len(text)))
 
         try:
             yield on_text
@@ -189,12 +185,9 @@ class Feed:
             case StoredNote():
                 self._publish(note.conversation_id, note.seq)
             case DraftNote():
-                for live in (
-                    drafts.apply_note(self._remote_drafts, note) if note.conversation_id in self._followers else ()
-                ):
-                    self._publish(note.conversation_id, live)
-            case _:
-                assert_never(note)
+                if note.conversation_id in self._followers:
+                    for live in drafts.apply_note(self._remote_drafts, note):
+                        self._publish(note.conversation_id, live)
 
     def _on_events(self, conversation: ConversationRecord) -> None:
         conversation_id, seq = conversation.conversation_id, conversation.last_event_seq

@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 
 from junior.agent import app
-from junior.agent.failure import TurnFailed
 from junior.agent.models import providers, request
+from junior.agent.run import TurnFailed
 from junior.settings import Settings
 from junior.store import migrations
 from junior.store.db import engines

@@ -100,9 +100,9 @@ def redact_and_cut(text: str) -> str:
 
 def _timed_out(call: ToolCall, tool: Tool) -> ToolResult:
     text = f"The call timed out after {tool.timeout:g} seconds"
-    return (
-        result(call, "error", f"{text}.") if tool.repeatable else result(call, "unknown", f"{text}: outcome unknown.")
-    )
+    if tool.repeatable:
+        return result(call, "error", f"{text}.")
+    return result(call, "unknown", f"{text}: outcome unknown.")
 
 
 def _as_text(value: object) -> str:

@@ -5,18 +5,16 @@ import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import assert_never
 
 import structlog
 
 from junior import sources
 from junior.agent.calls import execution
 from junior.agent.definition import Agent
-from junior.agent.failure import TurnFailed
 from junior.agent.journal import Journal
 from junior.agent.models import request, tokens
 from junior.agent.prompt import input_parts
-from junior.agent.run import AgentRun
+from junior.agent.run import AgentRun, TurnFailed
 from junior.agent.tool import Commit, Pause, Tool
 from junior.contract import AgentInvocationSource, ModelResponse, StepRecord, ToolCall, ToolResult, UserInput
 from junior.security import secrets
@@ -73,8 +71,6 @@ class Guardian:
                 return Commit(lambda session: self.ask(session, self.run, call, reason))
             case "deny":
                 return execution.result(call, "error", f"Guardian denied this call, and it was not run. {reason}")
-            case _:
-                assert_never(verdict)
 
     async def check_approved(self, tool: Tool, call: ToolCall) -> ToolResult | Commit | None:
         """Check a call that a person has approved: an operator may have forbidden the tool while the call waited."""

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from junior.agent.failure import TurnFailed
+from junior.agent.run import TurnFailed
 from junior.contract import ModelResponse, StepPayload, StepRecord, ToolCall, ToolResult, TurnError, UserInput
 from junior.store.db import rows
 

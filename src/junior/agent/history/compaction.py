@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from junior.agent.failure import TurnFailed
 from junior.agent.history import epochs, selection
 from junior.agent.history.epochs import Epoch
 from junior.agent.history.selection import Selection
 from junior.agent.history.summaries import Summariser
 from junior.agent.journal import Journal
 from junior.agent.models import tokens
+from junior.agent.run import TurnFailed
 from junior.contract import ContextEpochStarted, TurnError, TurnRecord
 from junior.store.edits import step_edits
 

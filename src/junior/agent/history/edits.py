@@ -30,6 +30,9 @@ _DELETED_PART = step_edits.note("A message or a file stood here, and has been de
 _INSTRUCTION, _FILE, _QUOTE = "<current-instruction", "<file ", f'<message author="{input_parts.QUOTED_AUTHOR}"'
 _COPY = re.compile(r'\A<file [^>]* path="[^"]*/([^"/]+)"')
 
+_StepTag = tuple[StepRecord, str]
+"""A tag, with the Step that holds it."""
+
 
 @dataclass(frozen=True)
 class Edit:
@@ -199,9 +202,7 @@ def _unindexed_digests(
     """The digests of a message's copies that the index lacks. It lacks every copy that format 1 stored."""
     found = [(step, tag) for step in stored for tag in _tags(step) if quotes.digest(step.turn_id, tag) not in linked]
     if message and message.role == "user" and message.turn_id:
-        found = _tags_of_input(
-            session, [(step, tag) for step, tag in found if step.turn_id == message.turn_id], message
-        )
+        found = _tags_of_input(session, found, message)
     elif message and message.role == "user":
         found = [] if message.unread else _tags_of_overheard(session, found, edit, message)
     else:
@@ -211,9 +212,8 @@ def _unindexed_digests(
     return {quotes.digest(step.turn_id, tag) for step, tag in found}
 
 
-def _tags_of_input(
-    session: Session, of_turn: Sequence[tuple[StepRecord, str]], message: MessageRecord
-) -> list[tuple[StepRecord, str]]:
+def _tags_of_input(session: Session, found: Sequence[_StepTag], message: MessageRecord) -> list[_StepTag]:
+    of_turn = [(step, tag) for step, tag in found if step.turn_id == message.turn_id]
     asked = [(step, tag) for step, tag in of_turn if tag.startswith(_INSTRUCTION)]
     standing = {secrets.redact(each.text) for each in messages.of_turn(session, message.turn_id or "")}
     # Format 1 gave an edit to the Message alone. Its tag is then one that matches none of the Turn's Messages.
@@ -227,8 +227,8 @@ def _tags_of_input(
 
 
 def _tags_of_overheard(
-    session: Session, found: Sequence[tuple[StepRecord, str]], edit: Edit, message: MessageRecord
-) -> list[tuple[StepRecord, str]]:
+    session: Session, found: Sequence[_StepTag], edit: Edit, message: MessageRecord
+) -> list[_StepTag]:
     actor = people.actor(session, message.actor_id)
     opening = input_parts.remark_tag(Remark(author=people.name(actor) if actor else "a bot", text=""))
     remarks = [(step, tag) for step, tag in found if tag.startswith("<message ")]

@@ -1,7 +1,6 @@
 """The Steps of one epoch, and the messages that they make for a model."""
 
 from collections.abc import Iterable
-from typing import assert_never
 
 from pydantic_ai import messages as ai
 
@@ -66,8 +65,6 @@ class History:
                 self._add_result(payload)
             case ContextEpochStarted():
                 self._begin(payload)
-            case _:
-                assert_never(payload)
         self.tokens += tokens.of_payload(payload)
 
     def open_calls(self) -> list[ToolCall]:

@@ -3,7 +3,7 @@
 import base64
 import json
 from collections.abc import Container, Iterable
-from typing import Any, assert_never
+from typing import Any
 
 import pydantic_core
 from pydantic_ai import messages as ai
@@ -88,8 +88,6 @@ def _sent_part(part: ResponsePart) -> ai.ModelResponsePart:
             return ai.ThinkingPart(part.text, signature=state.signature, **origin)
         case ToolCall():
             return ai.ToolCallPart(part.name, part.arguments, part.call_id, **origin)
-        case _:
-            assert_never(part)
 
 
 def _state(part: ai.TextPart | ai.ThinkingPart | ai.ToolCallPart, signature: str | None = None) -> ProviderState | None:

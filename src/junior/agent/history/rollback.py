@@ -5,7 +5,7 @@ and reasoning, if it had any, is refused again, and fails that Turn. The next Tu
 it is refused too. Junior then sends it with a note in place of the failed Turn's input, and that Turn is answered.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from junior.agent.history import epochs
 from junior.agent.history.epochs import Epoch
@@ -37,10 +37,11 @@ def fallbacks(history: History, turn_id: str) -> Iterator[Epoch]:
     if dead:
         yield Epoch(start, [_blanked(step) if step.seq in dead else step for step in plain])
     lossy = rows.changed(start, notes=list(dict.fromkeys([epochs.DROPPED, *(start.notes or [])])))
+    own = [step for step in plain if step.turn_id == turn_id]
     if dead and accepted_seq:
-        yield Epoch(lossy, _of_turn(plain, turn_id))
+        yield Epoch(lossy, own)
     if dead and start.summary:
-        yield Epoch(rows.changed(lossy, summary=None), _of_turn(plain, turn_id))
+        yield Epoch(rows.changed(lossy, summary=None), own)
 
 
 def _without_extras(step: StepRecord) -> StepRecord:
@@ -58,7 +59,3 @@ def _blanked(step: StepRecord) -> StepRecord:
     if isinstance(step.payload, ToolResult):
         return step_edits.revised(step, text=_REFUSED)
     return step_edits.revised(step, parts=[step_edits.note(_REFUSED)])
-
-
-def _of_turn(steps: Sequence[StepRecord], turn_id: str) -> list[StepRecord]:
-    return [step for step in steps if step.turn_id == turn_id]

@@ -2,12 +2,11 @@
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import assert_never
 
 import structlog
 
-from junior.agent.failure import TurnFailed
 from junior.agent.models import request, tokens
+from junior.agent.run import TurnFailed
 from junior.contract import ContextEpochStarted, ModelResponse, StepPayload, TextPart, ToolCall, ToolResult, UserInput
 from junior.security import secrets
 from junior.store.conversations import steps
@@ -90,5 +89,3 @@ def _entries(payload: StepPayload) -> Iterator[str]:
             yield tags.text("tool-result", payload.text, tool=payload.name, status=payload.status)
         case ContextEpochStarted():
             pass
-        case _:
-            assert_never(payload)

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Sequence
 
 from pydantic_ai import exceptions
 from pydantic_ai import messages as ai
@@ -10,14 +10,16 @@ from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
 from junior.agent import telemetry
-from junior.agent.failure import TurnFailed
 from junior.agent.history import mapping
 from junior.agent.history.history import History
 from junior.agent.models import providers
+from junior.agent.run import TurnFailed
 from junior.contract import ModelResponse, TurnError
 from junior.contract.base import storable
 from junior.security import secrets
-from junior.settings import Settings
+
+OnText = Callable[[str | None], None]
+"""Gets each piece of a reply as it is written, and None when the text so far is void."""
 
 _ASK_STALL_SECONDS = 60
 _DETAIL_CHARACTERS = 300
@@ -61,40 +63,33 @@ async def respond(
     instructions: str,
     tools: Sequence[ToolDefinition],
     history: History,
-    settings: Settings,
-    on_text: Callable[[str], None],
-    on_reset: Callable[[], None],
+    stall_seconds: float,
+    on_text: OnText,
 ) -> ModelResponse:
-    """One try at the model's next response. Raises TurnFailed. `on_reset` voids the text of a try that failed."""
-    parameters, text = _parameters(instructions, tools), _TextRelay(on_text)
+    """One try at the model's next response. Raises `TurnFailed`."""
+    parameters = ModelRequestParameters(
+        function_tools=list(tools), instruction_parts=[ai.InstructionPart(instructions)]
+    )
+    text = _TextRelay(on_text)
     try:
-        return await _stream_response(
-            model, list(history.messages), parameters, history.call_ids, settings.ai_stall_seconds, text
-        )
+        return await _stream_response(model, history, parameters, stall_seconds, text)
     except Exception as error:  # SDKs raise all kinds of errors over a malformed stream
         if text.begun:
-            on_reset()
+            on_text(None)
         raise _classify(model, error, text) from None
 
 
 async def ask(model: Model, instructions: str, text: str) -> ModelResponse:
-    """One try at a question that has no history and no tools. Raises TurnFailed."""
-    messages: list[ai.ModelMessage] = [ai.ModelRequest.user_text_prompt(text)]
-    discarded = _TextRelay(lambda _: None)
-    try:
-        return await _stream_response(model, messages, _parameters(instructions, ()), (), _ASK_STALL_SECONDS, discarded)
-    except Exception as error:
-        raise _classify(model, error, discarded) from None
-
-
-def _parameters(instructions: str, tools: Sequence[ToolDefinition]) -> ModelRequestParameters:
-    return ModelRequestParameters(function_tools=list(tools), instruction_parts=[ai.InstructionPart(instructions)])
+    """One try at a question that has no history and no tools. Raises `TurnFailed`."""
+    question = History()
+    question.messages.append(ai.ModelRequest.user_text_prompt(text))
+    return await respond(model, instructions, [], question, _ASK_STALL_SECONDS, lambda _: None)
 
 
 class _TextRelay:
     """Passes on a stream's text. Half a surrogate pair waits for its other half."""
 
-    def __init__(self, on_text: Callable[[str], None]) -> None:
+    def __init__(self, on_text: OnText) -> None:
         self.opened = False
         """Whether the provider has begun its stream, with or without text."""
         self.has_output = False
@@ -125,25 +120,21 @@ class _TextRelay:
 
 
 async def _stream_response(
-    model: Model,
-    messages: list[ai.ModelMessage],
-    parameters: ModelRequestParameters,
-    taken_ids: Container[str],
-    stall_seconds: float,
-    text: _TextRelay,
+    model: Model, history: History, parameters: ModelRequestParameters, stall_seconds: float, text: _TextRelay
 ) -> ModelResponse:
+    messages = list(history.messages)
     # History is valid as it is built, so only a model with a quirk pays for the library's pass over all of it.
     if any(model.profile.get(quirk) for quirk in _QUIRKS):
         messages = model.prepare_messages(messages, parameters)
-    patience = None if providers.is_local(model) else stall_seconds  # a local request is silent while it queues
+    timeout = None if providers.is_local(model) else stall_seconds  # a local request is silent while it queues
     with telemetry.model_request(model) as note:
         try:
-            async with asyncio.timeout(patience) as stall, model.request_stream(messages, None, parameters) as stream:
+            async with asyncio.timeout(timeout) as stall, model.request_stream(messages, None, parameters) as stream:
                 text.opened = True
                 async for event in stream:
                     text.read(event)
-                    if patience:
-                        stall.reschedule(asyncio.get_running_loop().time() + patience)
+                    if timeout:
+                        stall.reschedule(asyncio.get_running_loop().time() + timeout)
         except TimeoutError:
             raise _StreamStalled(f"it sent nothing for {stall_seconds:g} seconds (AI_STALL_SECONDS)") from None
         text.flush()
@@ -153,15 +144,15 @@ async def _stream_response(
             raise exceptions.ContentFilterError("the provider's content filter stopped the reply")
         if response.state != "complete" or response.finish_reason == "error":
             raise _UnusableReplyError("its reply broke off")
-        stored = mapping.stored_response(response, taken_ids)
+        stored = mapping.stored_response(response, history.call_ids)
         if stored is None:
             raise _UnusableReplyError("its reply was empty")
         return stored
 
 
 def _classify(model: Model, error: Exception, text: _TextRelay) -> TurnFailed:
-    failure = _turn_error(model, error)
     status = error.status_code if isinstance(error, exceptions.ModelHTTPError) else None
+    failure = _turn_error(model, error, status)
     is_full = _CONTEXT_FULL.search(failure.detail or "")
     if isinstance(error, exceptions.ModelContextWindowExceededError) or status == 413 or is_full:
         return ContextOverflowError(failure)
@@ -188,8 +179,7 @@ def _is_outage(error: Exception, text: _TextRelay) -> bool:
     )
 
 
-def _turn_error(model: Model, error: Exception) -> TurnError:
-    status = error.status_code if isinstance(error, exceptions.ModelHTTPError) else None
+def _turn_error(model: Model, error: Exception, status: int | None) -> TurnError:
     cause = _cause(error)
     if isinstance(error, exceptions.ModelAuthenticationError) or status == 401:
         # Providers quote part of the key, which redaction would not know.

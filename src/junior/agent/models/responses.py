@@ -6,17 +6,15 @@ import itertools
 from collections.abc import Awaitable, Callable
 
 from junior.agent.definition import Agent
-from junior.agent.failure import TurnFailed
 from junior.agent.history import compaction, rollback
 from junior.agent.history.epochs import Epoch
 from junior.agent.history.history import History
 from junior.agent.history.summaries import Summariser
 from junior.agent.journal import Journal
 from junior.agent.models import request, retries
-from junior.contract import ModelResponse, TextDelta, TextReset
+from junior.agent.run import TurnFailed
+from junior.contract import ModelResponse
 from junior.settings import Settings
-
-OnText = Callable[[TextDelta | TextReset], None]
 
 _USABLE_SHARE = 0.9
 _MAX_DENSITY = 4
@@ -27,16 +25,9 @@ class _HistoryChanged(Exception):
     """A deletion came between two requests that were made from one reading of the history."""
 
 
-async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: OnText) -> None:
+async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: request.OnText) -> None:
     """Store a response or, if the history is too long for that, a shorter epoch. Raises `TurnFailed`."""
-    model, turn_id = agent.model_for(journal.turn), journal.turn.turn_id
-
-    def delta(text: str) -> None:
-        on_text(TextDelta(type="text.delta", turn_id=turn_id, text=text))
-
-    def reset() -> None:
-        on_text(TextReset(type="text.reset", turn_id=turn_id))
-
+    model = agent.model_for(journal.turn)
     tries = itertools.count()
 
     async def send(one_try: Callable[[], Awaitable[ModelResponse]]) -> ModelResponse:
@@ -49,13 +40,13 @@ async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: O
 
     async def respond(history: History) -> ModelResponse:
         one_try = functools.partial(
-            request.respond, model, agent.instructions, agent.definitions, history, settings, delta, reset
+            request.respond, model, agent.instructions, agent.definitions, history, settings.ai_stall_seconds, on_text
         )
         try:
             return await send(one_try)
         except TurnFailed as failure:
             if failure.error.code == "time_limit":
-                reset()
+                on_text(None)
             raise
 
     async def summarise(instructions: str, text: str) -> ModelResponse:
@@ -69,7 +60,7 @@ async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: O
             await compaction.compact(journal, summariser, room)
             return
         try:
-            await journal.add_response(*await _with_rollback(respond, journal.history, turn_id))
+            await journal.add_response(*await _with_rollback(respond, journal.history, journal.turn.turn_id))
         except request.ContextOverflowError:
             await compaction.shrink(journal, summariser)
     except (TurnFailed, _HistoryChanged) as error:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime
-from typing import assert_never
 
 from junior import sources
 from junior.agent.calls import execution
@@ -71,8 +70,6 @@ def for_input(inbound: InboundMessage, now: datetime, item: ReviewItemRecord | N
                 title=content.title,
                 waiting_on=content.waiting_on,
             )
-        case _:
-            assert_never(content)
 
 
 def is_job(part: PromptPart) -> bool:
