@@ -110,7 +110,7 @@ def test_one_conversation_moves_between_all_providers(junior, hosted, model):
 
 def test_ollama_is_reached_by_its_own_settings(junior, model):
     model.script("Hello from Ollama.")
-    settings = {"OLLAMA_BASE_URL": model.url, "OLLAMA_API_KEY": model.settings["OPENAI_API_KEY"]}
+    settings = {"OLLAMA_BASE_URL": f"{model.url}/v1", "OLLAMA_API_KEY": model.settings["OPENAI_API_KEY"]}
 
     chat = junior.chat("Hi", AI_MODEL="ollama:qwen3", AI_FAST_MODEL="ollama:scripted-fast", **settings)
 

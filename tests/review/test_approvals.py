@@ -298,7 +298,7 @@ def test_a_crash_before_during_or_after_the_approved_call_runs_it_at_most_once(d
     decide(junior.pat, made["after"][1])
     hold.wait()
     decide(junior.pat, made["during"][1])
-    waiting.until(lambda: probe.is_held(deployment.folder, made["during"][0]), "the approved call to start")
+    waiting.until(lambda: made["during"][0] in probe.held(deployment.folder), "the approved call to start")
     worker.kill()
     decide(junior.pat, made["before"][1])
     decide(junior.pat, made["banned"][1])

@@ -57,7 +57,7 @@ def files(project):
 
 
 def read(path, slack):
-    return re.sub(r"https?://[\w.-]+", slack.origin, path.read_text("utf-8"))
+    return re.sub(r"https?://[\w.-]+", slack.url, path.read_text("utf-8"))
 
 
 def kind_of(payload):

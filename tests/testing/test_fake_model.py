@@ -15,7 +15,7 @@ HELLO = {"role": "user", "content": "Hello"}
 @pytest.fixture(scope="module")
 def client(model_server):
     key = model_server.settings["OPENAI_API_KEY"]
-    with openai.OpenAI(base_url=model_server.url, api_key=key, max_retries=0) as client:
+    with openai.OpenAI(base_url=f"{model_server.url}/v1", api_key=key, max_retries=0) as client:
         yield client
 
 

@@ -39,9 +39,6 @@ _JSON = {"Content-Type": "application/json"}
 class Client:
     """One person's view of a server. A refusal fails the test: to look at one, use `http`."""
 
-    token: str | None
-    http: httpx2.Client
-
     def __init__(self, url: str, token: str | None) -> None:
         self.token = token
         self.http = httpx2.Client(
@@ -58,17 +55,17 @@ class Client:
 
     def create(self, visibility: Visibility | None = None) -> str:
         """Start a Conversation, and give its id."""
-        body = wire.dumps(CreateConversation(visibility=visibility))
-        return self._post(ConversationReport, "/api/conversations", body).conversation_id
+        body = CreateConversation(visibility=visibility)
+        return self.submit(ConversationReport, "/api/conversations", body).conversation_id
 
     def conversation(self, conversation_id: str) -> ConversationReport:
-        return _read(ConversationReport, self.http.get(f"/api/conversations/{conversation_id}"))
+        return self.fetch(ConversationReport, f"/api/conversations/{conversation_id}")
 
     def send(self, conversation_id: str, text: str, idempotency_key: str | None = None) -> str:
         """Send an input, and give its Message's id."""
         # Not through SendMessage, which would mend unstorable text before Junior saw it.
         body = json.dumps({"text": text} | ({"idempotencyKey": idempotency_key} if idempotency_key else {}))
-        return self._post(MessageAccepted, f"/api/conversations/{conversation_id}/messages", body).message_id
+        return self.submit(MessageAccepted, f"/api/conversations/{conversation_id}/messages", body).message_id
 
     def ask(self, conversation_id: str, text: str) -> Turn:
         """Send an input, and wait until the Turn that takes it stops running."""
@@ -80,8 +77,8 @@ class Client:
     def resume(
         self, conversation_id: str, turn_id: str, call_id: str, text: str, status: OutcomeStatus = "completed"
     ) -> Turn:
-        body = wire.dumps(SendToolOutcome(call_id=call_id, status=status, text=text))
-        return self._post(Turn, f"/api/conversations/{conversation_id}/turns/{turn_id}/resume", body)
+        body = SendToolOutcome(call_id=call_id, status=status, text=text)
+        return self.submit(Turn, f"/api/conversations/{conversation_id}/turns/{turn_id}/resume", body)
 
     def review_item(self, item_id: str) -> ReviewItem:
         return self.fetch(ReviewItem, f"/api/review-items/{item_id}")
@@ -96,9 +93,8 @@ class Client:
         return [message for page in pages for message in page.items]
 
     def turns(self, conversation_id: str) -> list[Turn]:
-        return [
-            turn for page in self._pages(TurnPage, f"/api/conversations/{conversation_id}/turns") for turn in page.items
-        ]
+        pages = self._pages(TurnPage, f"/api/conversations/{conversation_id}/turns")
+        return [turn for page in pages for turn in page.items]
 
     @contextmanager
     def events(
@@ -129,15 +125,13 @@ class Client:
 
         return waiting.until(look, lambda: f"an answer to {message_id}: {self.turns(conversation_id)}")
 
-    def submit(self, shape: type[T], path: str, body: Contract) -> T:
-        """POST to any route."""
-        return self._post(shape, path, wire.dumps(body))
+    def submit(self, shape: type[T], path: str, body: Contract | str) -> T:
+        """POST to any route. A string is sent as it is."""
+        content = body if isinstance(body, str) else wire.dumps(body)
+        return _read(shape, self.http.post(path, content=content, headers=_JSON))
 
     def fetch(self, shape: type[T], path: str) -> T:
         return _read(shape, self.http.get(path))
-
-    def _post(self, shape: type[T], path: str, body: str) -> T:
-        return _read(shape, self.http.post(path, content=body, headers=_JSON))
 
     def _pages(self, shape: type[Page], path: str) -> Iterator[Page]:
         query = {"limit": "200"}

@@ -23,10 +23,6 @@ _TEST_SETTINGS = {"JUNIOR_RETRY_SECONDS": "0.01", "JUNIOR_RATE_LIMIT": "0"}
 class Deployment:
     """Starts `junior` commands, and kills them on exit. A keyword argument in capitals is one process's setting."""
 
-    folder: Path
-    database_url: str
-    settings: dict[str, str]
-
     def __init__(self, folder: Path, settings: Mapping[str, str], database_url: str | None = None) -> None:
         """Without `database_url`, Junior's default holds: a SQLite file in `folder`."""
         folder.mkdir(parents=True, exist_ok=True)

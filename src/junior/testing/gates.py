@@ -8,12 +8,10 @@ from junior.testing import waiting
 
 
 class Gate:
-    reached: threading.Event
-    abandoned: threading.Event
-    """Set if the client hangs up while it waits."""
-
     def __init__(self) -> None:
-        self.reached, self.abandoned = threading.Event(), threading.Event()
+        self.reached = threading.Event()
+        self.abandoned = threading.Event()
+        """Set if the client hangs up while it waits."""
         self.released: Future[None] = Future()
 
     def wait(self) -> None:

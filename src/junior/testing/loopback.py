@@ -1,11 +1,36 @@
 """Runs a fake's aiohttp application on a loopback port, in a thread of its own."""
 
+import abc
 import asyncio
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from typing import Self
 
 from aiohttp import web
+
+
+class Fake(abc.ABC):
+    """A strict stand-in for an outside service. It listens at `url` while the context is entered."""
+
+    name: str
+    violations: list[str]
+
+    @abc.abstractmethod
+    def _app(self) -> web.Application: ...
+
+    def __enter__(self) -> Self:
+        self._stack = ExitStack()
+        self.url = self._stack.enter_context(serving(self._app()))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def verify(self) -> None:
+        """Fail if any request was unscripted, or broke the service's rules."""
+        if self.violations:
+            raise AssertionError(f"The fake {self.name} refused:\n" + "\n".join(self.violations))
 
 
 @contextmanager

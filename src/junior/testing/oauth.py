@@ -7,9 +7,8 @@ import json
 import secrets
 import threading
 from collections.abc import Mapping
-from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 from urllib.parse import unquote
 
 import httpx2
@@ -38,7 +37,7 @@ class Consent:
     refresh_token: str | None = None
 
 
-class FakeOauth:
+class FakeOauth(loopback.Fake):
     """An OAuth server on loopback. A refresh token works once, and a second use revokes its grant.
 
     A manifest names `/authorize` and `/token`. `/api/me` says whose token it was sent. `/mcp` only asks for a token.
@@ -46,15 +45,14 @@ class FakeOauth:
     `DELETE /applications/CLIENT_ID/grant` is GitHub's way to revoke.
     """
 
-    url: str
+    name = "OAuth server"
 
     def __init__(self) -> None:
-        self._stack = ExitStack()
         self.answering = threading.Event()
         """Clear it, and `/token` holds its answers, and `/register` its own."""
         self.reset()
 
-    def __enter__(self) -> Self:
+    def _app(self) -> web.Application:
         app = web.Application()
         app.router.add_get("/.well-known/oauth-protected-resource/mcp", self._describe_resource)
         app.router.add_get("/.well-known/oauth-authorization-server", self._describe_self)
@@ -65,12 +63,11 @@ class FakeOauth:
         app.router.add_delete("/applications/{client_id}/grant", self._delete_authorization)
         app.router.add_route("*", "/api/me", self._me)
         app.router.add_post("/mcp", self._me)
-        self.url = self._stack.enter_context(loopback.serving(app))
-        return self
+        return app
 
     def __exit__(self, *_: object) -> None:
         self.answering.set()
-        self._stack.close()
+        super().__exit__()
 
     def reset(self) -> None:
         self.lifetime: float = 3600
@@ -83,15 +80,11 @@ class FakeOauth:
         self.token_requests: list[str] = []
         """The `grant_type` of each request to `/token`."""
         self.issued: list[str] = []
-        self.violations: list[str] = []
+        self.violations = []
         self._codes: dict[str, Consent] = {}
         self._expired_codes: set[str] = set()
         self._spent: dict[str, Consent] = {}
         self.answering.set()
-
-    def verify(self) -> None:
-        if self.violations:
-            raise AssertionError("The fake OAuth server refused:\n" + "\n".join(self.violations))
 
     def visit(self, link: str, person: str | None) -> str:
         """Open a link and agree as that person, or with None refuse. Gives the callback's URL, without calling it."""
@@ -224,9 +217,8 @@ class FakeOauth:
         proof = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).decode().rstrip("=")
         is_proved = 43 <= len(verifier) <= 128 and proof == consent.asked.get("code_challenge")
         self._require(is_proved, "invalid_grant", "the code_verifier does not fit")
-        self._require(
-            form.get("redirect_uri") == consent.asked["redirect_uri"], "invalid_grant", "redirect_uri differs"
-        )
+        is_same_uri = form.get("redirect_uri") == consent.asked["redirect_uri"]
+        self._require(is_same_uri, "invalid_grant", "redirect_uri differs")
         self.consents.append(consent)
         return consent
 

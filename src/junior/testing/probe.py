@@ -35,10 +35,6 @@ def recorded(folder: Path, conversation_id: str) -> list[tuple[contract.AgentRun
     return [(wire.loads(contract.AgentRun, run), delivery) for run, delivery in map(json.loads, lines)]
 
 
-def is_held(folder: Path, conversation_id: str) -> bool:
-    return _file(folder, conversation_id, "held").exists()
-
-
 def held(folder: Path) -> list[str]:
     """The Conversations in which a tool is held."""
     return [file.stem.removeprefix(".probe-") for file in folder.glob(".probe-*.held")]

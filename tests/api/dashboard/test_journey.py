@@ -98,7 +98,7 @@ def test_chat_review_a_task_and_erasure(junior, model, slack, browser, accessibl
     expect(page.get_by_role("listitem")).to_have_text(re.compile(r"search\s*running"))
     write(page, "Ask me where to ship it.")
     expect(page.get_by_role("log")).to_contain_text("Waiting")
-    waiting.until(lambda: probe.is_held(junior.deployment.folder, conversation), "the tool to be held")
+    waiting.until(lambda: conversation in probe.held(junior.deployment.folder), "the tool to be held")
     probe.release(junior.deployment.folder, conversation)
 
     transcript = ["Is <b>build 7</b> green?", "Ask me where to ship it.", "Build 7 is green. Image: chart"]

@@ -3,8 +3,7 @@
 import json
 import re
 import uuid
-from collections.abc import Iterator, Sequence
-from typing import assert_never
+from collections.abc import Iterator
 
 from aiohttp import web
 
@@ -56,19 +55,16 @@ async def _stream(http: web.Request, request: Request, reply: Say | Cut, midway:
     await response.write(b"".join(_chunk(request, delta) for delta in _deltas(reply)))
     if midway:
         await gates.wait_at(midway)
-    match reply:
-        case Say():
-            await response.write(_chunk(request, {}, _finish_reason(reply)))
-            if request.body.get("stream_options", {}).get("include_usage"):
-                await response.write(_event(request, {"choices": [], "usage": _usage(reply)}))
-            await response.write(b"data: [DONE]\n\n")
-        case Cut():
-            if reply.error:
-                await response.write(f"data: {json.dumps(_error_body(Error(500, reply.error)))}\n\n".encode())
-            if reply.hang_up:
-                _hang_up(http)
-        case _:
-            assert_never(reply)
+    if isinstance(reply, Cut):
+        if reply.error:
+            await response.write(f"data: {json.dumps(_error_body(Error(500, reply.error)))}\n\n".encode())
+        if reply.hang_up:
+            _hang_up(http)
+    else:
+        await response.write(_chunk(request, {}, _finish_reason(reply)))
+        if request.body.get("stream_options", {}).get("include_usage"):
+            await response.write(_event(request, {"choices": [], "usage": _usage(reply)}))
+        await response.write(b"data: [DONE]\n\n")
     return response
 
 
@@ -79,17 +75,13 @@ def _hang_up(http: web.Request) -> None:
 
 def _deltas(reply: Say | Cut) -> Iterator[Json]:
     yield {"role": "assistant", "content": ""}
-    for piece in _pieces(reply.text):
+    for piece in re.findall(r"\S+\s*|\s+", reply.text) if isinstance(reply.text, str) else reply.text:
         yield {"content": piece}
     for index, call in enumerate(reply.calls if isinstance(reply, Say) else ()):
         arguments = _arguments(call)
         half = len(arguments) // 2
         yield {"tool_calls": [{"index": index, **_call(call, arguments[:half])}]}
         yield {"tool_calls": [{"index": index, "function": {"arguments": arguments[half:]}}]}
-
-
-def _pieces(text: str | Sequence[str]) -> Sequence[str]:
-    return re.findall(r"\S+\s*|\s+", text) if isinstance(text, str) else text
 
 
 def _chunk(request: Request, delta: Json, finish_reason: str | None = None) -> bytes:

@@ -1,8 +1,6 @@
 """The fake model: it checks each request, records it, and answers from the script."""
 
 import threading
-from contextlib import ExitStack
-from typing import Self
 
 from aiohttp import web
 
@@ -19,10 +17,10 @@ GUARDIAN_MODEL = "scripted-guardian"
 _MAX_BODY_BYTES = 256 * 2**20
 
 
-class FakeModel:
+class FakeModel(loopback.Fake):
     """A model on loopback. Tests can share one in turn, with `reset`, or at once, with `script(when=...)`."""
 
-    url: str
+    name = "model"
     requests: list[Request]
     """Every well-formed request, but for those to the fast model and to Guardian."""
     fast_requests: list[Request]
@@ -35,24 +33,17 @@ class FakeModel:
     """The answer when the script has none. Without it, such a request is a violation."""
     window: int
     """The context window, at four characters a token."""
-    violations: list[str]
-    """Requests that were malformed or unscripted."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._stack = ExitStack()
         self._script: list[tuple[str, Reply]] = []
         self._holds: list[Hold] = []
         self.reset()
 
-    def __enter__(self) -> Self:
+    def _app(self) -> web.Application:
         app = web.Application(client_max_size=_MAX_BODY_BYTES)
         app.router.add_post("/v1/chat/completions", self._complete)
-        self.url = self._stack.enter_context(loopback.serving(app)) + "/v1"
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._stack.close()
+        return app
 
     @property
     def settings(self) -> dict[str, str]:
@@ -61,7 +52,7 @@ class FakeModel:
             "AI_MODEL": f"openai-chat:{MODEL}",
             "AI_FAST_MODEL": f"openai-chat:{FAST_MODEL}",
             "AI_GUARDIAN_MODEL": f"openai-chat:{GUARDIAN_MODEL}",
-            "OPENAI_BASE_URL": self.url,
+            "OPENAI_BASE_URL": f"{self.url}/v1",
             "OPENAI_API_KEY": KEY,
         }
 
@@ -79,11 +70,6 @@ class FakeModel:
     def wait_for_requests(self, count: int) -> list[Request]:
         waiting.until(lambda: len(self.requests) >= count, lambda: f"{count} model requests: {len(self.requests)} came")
         return list(self.requests)
-
-    def verify(self) -> None:
-        """Fail if any request was malformed or unscripted."""
-        if self.violations:
-            raise AssertionError("The fake model refused:\n" + "\n".join(self.violations))
 
     def reset(self) -> None:
         """Let go of held requests, and forget the script and the records."""
@@ -128,9 +114,8 @@ class FakeModel:
                     return reply
             if self.otherwise is not None:
                 return self.otherwise
-            return self._violation(
-                f"Request {len(self.requests)} is unscripted. It ends: {request.messages[-1]!a:.500}"
-            )
+            last = request.messages[-1]
+            return self._violation(f"Request {len(self.requests)} is unscripted. It ends: {last!a:.500}")
 
     def _violation(self, message: str) -> Error:
         self.violations.append(message)

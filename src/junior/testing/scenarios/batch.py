@@ -5,7 +5,7 @@ import itertools
 import threading
 import time
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -29,13 +29,24 @@ def run(
     on_result: Callable[[Result], object],
 ) -> list[Result]:
     """Run the cells, and give results in their order. Threads will do, since the work is in Junior's processes."""
-    queue = _Queue(cells)
+    groups = sorted((collections.deque(group) for _, group in itertools.groupby(cells, key=setup)), key=len)
+    untouched, lock = list(groups), threading.Lock()
     results: dict[int, Result] = {}
+
+    def deal() -> Iterator[Cell]:
+        """One lane's cells. It keeps its set-up while it can, then takes a new one, then joins the longest."""
+        group = None
+        while True:
+            with lock:
+                group = group or (untouched.pop() if untouched else max(groups, key=len))
+                if not group:
+                    return
+                cell = group.popleft()
+            yield cell
 
     def work() -> None:
         with make_runner() as runner:
-            cell = None
-            while cell := queue.take(cell):
+            for cell in deal():
                 results[id(cell)] = result = _attempt(runner, cell)
                 on_result(result)
 
@@ -44,7 +55,9 @@ def run(
             for lane in [pool.submit(work) for _ in range(min(lanes, len(cells)))]:
                 lane.result()
         finally:
-            queue.clear()  # after Ctrl-C, each lane ends its cell and stops its processes
+            with lock:  # after Ctrl-C, each lane ends its cell and stops its processes
+                for group in groups:
+                    group.clear()
     return [results[id(cell)] for cell in cells]
 
 
@@ -57,28 +70,3 @@ def _attempt(runner: Runner | Remote, cell: Cell) -> Result:
     except Exception:  # such as a connection that a dying server dropped: the other cells still count
         failure = traceback.format_exc()
     return Result(cell, time.monotonic() - start, failure)
-
-
-class _Queue:
-    """Deals cells to lanes. A lane keeps its set-up while it can, then takes a new one, then joins the longest."""
-
-    def __init__(self, cells: Sequence[Cell]) -> None:
-        self._lock = threading.Lock()
-        groups = itertools.groupby(cells, key=setup)
-        self._untouched = sorted((collections.deque(group) for _, group in groups), key=len)
-        self._begun: list[collections.deque[Cell]] = []
-
-    def take(self, last: Cell | None) -> Cell | None:
-        with self._lock:
-            for group in self._begun:
-                if group and last and setup(group[0]) == setup(last):
-                    return group.popleft()
-            if self._untouched:
-                self._begun.append(self._untouched.pop())
-                return self._begun[-1].popleft()
-            longest = max(self._begun, key=len, default=None)
-            return longest.popleft() if longest else None
-
-    def clear(self) -> None:
-        with self._lock:
-            self._untouched, self._begun = [], []

@@ -6,15 +6,11 @@ from junior.contract import (
     DeskAction,
     DispatchAction,
     EventTaskAction,
-    LocalAction,
     Location,
     ScenarioGiven,
     ScheduledTaskAction,
-    SendAction,
-    SlackAction,
     Visibility,
     WatchAction,
-    WebAction,
 )
 from junior.slack import threads
 from junior.store.conversations import conversations
@@ -26,9 +22,11 @@ from junior.testing.scenarios.environment import ADMIN, Environment
 
 
 def creator(cell: Cell) -> str | None:
-    match first := cell.scenario.when[0]:
-        case SendAction() | WebAction() | LocalAction() | SlackAction():
-            return entries.to_input(first, cell.entry).actor
+    """The person who starts the scenario's Conversation, if anyone does."""
+    first = cell.scenario.when[0]
+    if isinstance(first, entries.InputAction):
+        return entries.to_input(first, cell.entry).actor
+    match first:
         case WatchAction(watch=order) | ScheduledTaskAction(scheduled_task=order) | EventTaskAction(event_task=order):
             return order.actor or "pat"
         case _:
@@ -45,26 +43,23 @@ def participants(cell: Cell) -> set[str]:
 def prepare(env: Environment, cell: Cell, in_slack: Location) -> str:
     """Give the Conversation's id, and create it unless the scenario's first action will."""
     scenario, given = cell.scenario, cell.scenario.given or ScenarioGiven()
+    first = scenario.when[0]
     location = in_slack if entries.is_placed(scenario) else None
     unused_id = f"scenario-{uuid.uuid4().hex}"
-    if isinstance(scenario.when[0], ScheduledTaskAction | EventTaskAction | DispatchAction):
+    if isinstance(first, ScheduledTaskAction | EventTaskAction | DispatchAction):
         return unused_id  # until Junior has made the Conversation
-    if any(each.entry.source == "slack" for each in entries.inputs_of(scenario, cell.entry)):
-        return _prepare_thread(env, cell, in_slack, given.visibility or "public")
+    sources = [each.entry.source for each in entries.inputs_of(scenario, cell.entry)]
+    if "slack" in sources:
+        assert in_slack.thread_ts
+        key = threads.key(in_slack.team_id, in_slack.channel_id, in_slack.thread_ts)
+        if not (isinstance(first, entries.InputAction) and sources[0] == "slack"):
+            _create(env, cell, key, in_slack, given.visibility or "public")
+        return key
     if (person := creator(cell)) and not location:
         return dashboard.NEW if cell.entry == entries.DASHBOARD else env.client(person).create(given.visibility)
     if scenario.given:  # or else `junior chat` will create it
         _create(env, cell, unused_id, location, given.visibility or ("public" if given.places else None))
     return unused_id
-
-
-def _prepare_thread(env: Environment, cell: Cell, location: Location, visibility: Visibility) -> str:
-    assert location.thread_ts
-    conversation_id = threads.key(location.team_id, location.channel_id, location.thread_ts)
-    first = cell.scenario.when[0]
-    if not (isinstance(first, entries.InputAction) and entries.to_input(first, cell.entry).entry.source == "slack"):
-        _create(env, cell, conversation_id, location, visibility)
-    return conversation_id
 
 
 def _create(

@@ -48,7 +48,7 @@ class Execution:
     def __init__(self, env: Environment, model: FakeModel, oauth: FakeOauth, cell: Cell) -> None:
         scenario, self.given = cell.scenario, cell.scenario.given or ScenarioGiven()
         self.env, self.model, self.entry = env, model, cell.entry
-        self._oauth = oauth
+        self._oauth, self._database = oauth, env.deployment.database
         self.expected = scenario.then
         self.folder = env.deployment.folder
         self.thread = Thread(env.slack, self.given, cell.place)
@@ -66,7 +66,7 @@ class Execution:
         model.script(*to_child, when=script.CHILD_MARKER)  # first, since any request may take the others
         model.script(*replies)
         if scenario.guardian is not None:
-            model.guardian_reply = script.guardian(scenario.guardian)
+            model.guardian_reply = script.reply(scenario.guardian)
 
     def act(self, action: ScenarioAction) -> None:
         """Perform an action, then wait until Junior is idle or held, so that no scenario races with Junior."""
@@ -98,7 +98,7 @@ class Execution:
             case "turn-private":
                 self.thread.turn_private()
             case "archive" | "unarchive":
-                self.thread.set_archived(action == "archive")
+                self.thread.channel.archived = action == "archive"
             case "retry-delivery":
                 self._retry_deliveries()
             case "release":
@@ -122,9 +122,7 @@ class Execution:
             waiting.until(lambda: not self.thread.shows_progress(), "the progress mark in Slack to be removed")
 
     def children(self) -> list[str]:
-        found = self.env.deployment.database.transact(
-            lambda session: conversations.children(session, self.conversation_id)
-        )
+        found = self._database.transact(lambda session: conversations.children(session, self.conversation_id))
         return [child.conversation_id for child in found]
 
     def review_items(self) -> list[ReviewItem]:
@@ -135,9 +133,8 @@ class Execution:
 
     def _find_thread(self) -> None:
         """Swap a thread's key for its Conversation's id, which exists once the first mention is admitted."""
-        key = self.conversation_id
-        found = self.env.deployment.database.transact(lambda session: conversations.of_thread(session, key))
-        self.conversation_id = found.conversation_id if found else key
+        if found := self._database.transact(lambda session: conversations.of_thread(session, self.conversation_id)):
+            self.conversation_id = found.conversation_id
 
     def _send(self, message: Input) -> None:
         text = script.raw(message.text)
@@ -170,9 +167,8 @@ class Execution:
         failed = [message for message in reader.messages(self.conversation_id) if message.delivery_error]
         assert failed, "No Delivery has failed, so there is nothing to retry"
         for message in failed:
-            response = reader.http.post(
-                f"/api/conversations/{self.conversation_id}/messages/{message.message_id}/retry"
-            )
+            path = f"/api/conversations/{self.conversation_id}/messages/{message.message_id}/retry"
+            response = reader.http.post(path)
             assert response.is_success, f"The retry is refused: {response.text}"
         self.env.ensure_worker()
 
@@ -202,7 +198,7 @@ class Execution:
             rows.update_where(session, {ConversationRow.due_at: session.now}, ConversationRow.lease_token.is_not(None))
 
         self.holds.release()
-        self.env.deployment.database.transact(move)
+        self._database.transact(move)
 
     def _is_settled(self) -> bool:
         """Whether every Conversation that has work is held."""
@@ -213,4 +209,4 @@ class Execution:
         def look(session: Session) -> bool:
             return inbox.is_empty(session) and rows.count(session, ConversationRow.due_at.is_not(None)) <= held
 
-        return self.env.deployment.database.transact(look)
+        return self._database.transact(look)

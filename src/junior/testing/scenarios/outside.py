@@ -2,8 +2,6 @@
 
 import json
 from collections.abc import Iterable
-from contextlib import ExitStack
-from typing import Self
 from urllib.parse import parse_qsl, unquote
 
 from aiohttp import web
@@ -13,25 +11,16 @@ from junior.testing import loopback
 from junior.testing.scenarios import compare
 
 
-class Outside:
-    url: str
+class Outside(loopback.Fake):
+    name = "outside service"
 
-    def __init__(self) -> None:
-        self._stack = ExitStack()
-        self.script([])
-
-    def __enter__(self) -> Self:
+    def _app(self) -> web.Application:
         app = web.Application(client_max_size=64 * 2**20)
         app.router.add_route("*", "/{path:.*}", self._answer)
-        self.url = self._stack.enter_context(loopback.serving(app))
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._stack.close()
+        return app
 
     def script(self, exchanges: Iterable[OutsideExchange]) -> None:
-        self.unused = list(exchanges)
-        self.violations: list[str] = []
+        self.unused, self.violations = list(exchanges), []
 
     async def _answer(self, request: web.Request) -> web.Response:
         line, body = f"{request.method} {request.raw_path}", (await request.read()).decode(errors="replace")

@@ -40,7 +40,8 @@ class Remote:
         if address.scheme not in {"http", "https"} or not address.host or address.userinfo:
             raise SetupError("--url: expected an address such as https://junior.example.com")
         self._client = Client(str(address), token)
-        self._client.http.event_hooks["request"].append(_throttle)
+        # Slow the polling for a Turn, since a deployment has other users.
+        self._client.http.event_hooks["request"].append(lambda _: time.sleep(0.1))
 
     def __enter__(self) -> Self:
         try:
@@ -88,8 +89,3 @@ class Remote:
             self._client.http.delete(f"/api/conversations/{conversation_id}").raise_for_status()
         except httpx2.HTTPError as error:
             raise AssertionError(f"The Conversation {conversation_id} is not erased: {error}") from None
-
-
-def _throttle(_: httpx2.Request) -> None:
-    """Slow the polling for a Turn, since a deployment has other users."""
-    time.sleep(0.1)

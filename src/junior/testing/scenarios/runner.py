@@ -45,18 +45,14 @@ class Runner:
         self._app, self._real_model, self._connect = app, model, connect
         self._servers = ExitStack()
         self._postgres = postgres or functools.cache(lambda: self._servers.enter_context(Postgres()))
-        self._model = FakeModel()
-        self._slack = FakeSlack()
-        self._outside = Outside()
-        self._oauth = FakeOauth()
+        self._model, self._slack, self._outside, self._oauth = FakeModel(), FakeSlack(), Outside(), FakeOauth()
+        self._fakes = (self._model, self._slack, self._outside, self._oauth)
         self._stack = ExitStack()
         self._current: tuple[object, Environment] | None = None
 
     def __enter__(self) -> Self:
-        self._servers.enter_context(self._model)
-        self._servers.enter_context(self._slack)
-        self._servers.enter_context(self._outside)
-        self._servers.enter_context(self._oauth)
+        for fake in self._fakes:
+            self._servers.enter_context(fake)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -99,12 +95,7 @@ class Runner:
         return [failure for failure in failures if failure]
 
     def _violations(self) -> list[str]:
-        return [
-            *self._model.violations,
-            *self._slack.api.violations,
-            *self._outside.violations,
-            *self._oauth.violations,
-        ]
+        return [violation for fake in self._fakes for violation in fake.violations]
 
     def _environment_for(self, cell: Cell) -> Environment:
         if self._current and self._current[0] == cells.setup(cell):
@@ -116,24 +107,21 @@ class Runner:
             url = self._postgres().database()
             self._stack.callback(self._postgres().drop, url)
         slack = self._slack.socket_settings if cell.entry == entries.SLACK_SOCKET else self._slack.settings
-        given = cell.table.settings or {}
         own = {
             name: value.replace(script.OUTSIDE_URL, self._outside.url).replace(script.OAUTH_URL, self._oauth.url)
-            for name, value in given.items()
+            for name, value in (cell.table.settings or {}).items()
         }
         deployment = self._stack.enter_context(
             Deployment(folder, {**(self._real_model or self._model.settings), **slack, **wakes.SECRETS, **own}, url)
         )
         deployment.connect = self._connect
-        if cell.table.app is None and (app := self._app_for(cell)):
+        app = self._app or next(filter(Path.is_dir, [cell.path.parent / "app", Path("app")]), None)
+        if cell.table.app is None and app:
             shutil.copytree(app, folder / "app", ignore_dangling_symlinks=True)
         for path, text in (cell.table.app or {}).items():
             deployment.write(f"app/{path}", text)
         self._current = cells.setup(cell), Environment(deployment, cell.entry, self._slack)
         return self._current[1]
-
-    def _app_for(self, cell: Cell) -> Path | str | None:
-        return self._app or next((app for app in (cell.path.parent / "app", Path("app")) if app.is_dir()), None)
 
     def _tear_down(self) -> None:
         self._current = None

@@ -21,8 +21,10 @@ def with_outside(scenario: Scenario, url: str) -> Scenario:
     return wire.loads(Scenario, wire.dumps(scenario).replace(OUTSIDE_URL, url))
 
 
-def reply(scripted: ScenarioReply) -> Reply:
+def reply(scripted: ScenarioReply | str) -> Reply:
     match scripted:
+        case str():
+            return raw(scripted)
         case WholeReply():
             say = Say(raw(scripted.say or ""), [_call(call) for call in scripted.calls or []])
             return Hold(say) if scripted.hold else say
@@ -32,10 +34,6 @@ def reply(scripted: ScenarioReply) -> Reply:
             return Error(scripted.error, retry_after=scripted.retry_after)
         case _:
             assert_never(scripted)
-
-
-def guardian(scripted: str | ErrorReply) -> Reply:
-    return raw(scripted) if isinstance(scripted, str) else reply(scripted)
 
 
 def what_needs_the_fake(scenario: Scenario) -> str | None:

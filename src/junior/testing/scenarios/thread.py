@@ -16,29 +16,29 @@ class Thread:
     def __init__(self, slack: FakeSlack, given: ScenarioGiven, place: ScenarioPlace | None) -> None:
         self._slack, self._given, location = slack, given, given.location
         kind = "group" if given.visibility == "private" else "channel"
-        self._channel = slack.workspace.add_channel(
+        self.channel = slack.workspace.add_channel(
             kind=kind, shared=bool(given.outsiders), id=location and location.channel_id
         )
         self._ts = location.thread_ts if location else None if place == "channel" else slack.workspace.next_ts()
         self._buttons: dict[tuple[str, str], Post] = {}
         if (location or place) and self._ts:
-            self._channel.posts.append(Post(self._channel, self._ts, slack.workspace.pat, "An earlier message."))
+            self.channel.posts.append(Post(self.channel, self._ts, slack.workspace.pat, "An earlier message."))
 
     @property
     def location(self) -> Location:
-        return Location(provider="slack", team_id=TEAM, channel_id=self._channel.id, thread_ts=self._ts)
+        return Location(provider="slack", team_id=TEAM, channel_id=self.channel.id, thread_ts=self._ts)
 
     def say(self, actor: str, text: str, *, mention: bool) -> None:
         """Post as that person. The first post starts the thread."""
         assert self._ts
         text = (f"<@{BOT.id}> " if mention else "") + html.escape(text, quote=False)
-        ts, thread_ts = (self._slack.workspace.next_ts(), self._ts) if self._channel.posts else (self._ts, None)
-        self._channel.posts.append(post := Post(self._channel, ts, self.member(actor), text, thread_ts))
+        ts, thread_ts = (self._slack.workspace.next_ts(), self._ts) if self.channel.posts else (self._ts, None)
+        self.channel.posts.append(post := Post(self.channel, ts, self.member(actor), text, thread_ts))
         self._slack.announce(post)
 
     def remember_buttons(self) -> None:
         """Note the cards' buttons, so that one can be pressed after it has gone, as on a stale screen."""
-        for post in self._slack.cards(self._channel):
+        for post in self._slack.cards(self.channel):
             seen = dataclasses.replace(post, fields=copy.deepcopy(post.fields))
             self._buttons |= {(each["value"], label): seen for label, each in interactions.buttons(seen).items()}
 
@@ -52,11 +52,8 @@ class Thread:
         return " ".join([*errors.values(), *(note["text"] for note in notes[before:])])
 
     def turn_private(self) -> None:
-        self._channel.kind = "group"
-        self._slack.say(self._channel, "made this channel private", subtype="channel_convert_to_private")
-
-    def set_archived(self, archived: bool) -> None:
-        self._channel.archived = archived
+        self.channel.kind = "group"
+        self._slack.say(self.channel, "made this channel private", subtype="channel_convert_to_private")
 
     def posts(self) -> list[ExpectedSlackPost]:
         posts = [post for channel in self._slack.workspace.channels.values() for post in self._slack.replies(channel)]
@@ -67,18 +64,18 @@ class Thread:
         return [f"{workspace.users[note['user']].name}: {note['text']}" for note in workspace.ephemerals]
 
     def shows_progress(self) -> bool:
-        return any(post.reactions for post in self._channel.posts)
+        return any(post.reactions for post in self.channel.posts)
 
     def member(self, actor: str) -> User:
         """That person's Slack user, who joins the channel if need be."""
         user = self._slack.workspace.add_user(actor, f"{actor}@example.com", id=f"U0{actor.upper().replace('-', '_')}")
         user.guest = actor in (self._given.guests or [])
         user.team = "T0OTHER" if actor in (self._given.outsiders or []) else TEAM
-        if user.id not in self._channel.members:
-            self._channel.members.append(user.id)
+        if user.id not in self.channel.members:
+            self.channel.members.append(user.id)
         return user
 
     def _place(self, post: Post) -> Literal["thread", "channel", "elsewhere"]:
-        if post.channel is not self._channel or post.thread_ts not in {None, self._ts}:
+        if post.channel is not self.channel or post.thread_ts not in {None, self._ts}:
             return "elsewhere"
         return "thread" if post.thread_ts else "channel"

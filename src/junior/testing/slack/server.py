@@ -4,7 +4,6 @@ import asyncio
 import json
 from collections.abc import Coroutine, Mapping
 from concurrent.futures import Future
-from contextlib import ExitStack
 from typing import Self, TypeVar
 
 import aiohttp
@@ -22,10 +21,10 @@ T = TypeVar("T")
 _MAX_BODY_BYTES = 64 * 2**20
 
 
-class FakeSlack:
+class FakeSlack(loopback.Fake):
     """A Slack on loopback, while the context is entered. Tests can share one in turn, with `reset`."""
 
-    origin: str
+    name = "Slack"
     workspace: Workspace
     api: WebApi
     """Set its `scopes`, or its `page_size` to make pages come short. Its `downloads` are the ids of files asked for."""
@@ -34,25 +33,27 @@ class FakeSlack:
 
     def __init__(self) -> None:
         self.sockets = Sockets()
-        self._stack = ExitStack()
         self._holds: list[Hold] = []
         self._echoes: list[Future[None]] = []
 
-    def __enter__(self) -> Self:
+    def _app(self) -> web.Application:
         app = web.Application(client_max_size=_MAX_BODY_BYTES)
         app.router.add_route("*", "/api/{method}", self._call)
         app.router.add_get("/files/{id}", self._download)
         app.router.add_post("/upload/{id}", self._upload)
         app.router.add_get("/link", self.sockets.serve)
         app.on_startup.append(self._note_loop)
-        self.origin = self._stack.enter_context(loopback.serving(app))
+        return app
+
+    def __enter__(self) -> Self:
+        super().__enter__()
         self.reset()
         return self
 
     def __exit__(self, *_: object) -> None:
         self.drop_sockets()
         self.reset()
-        self._stack.close()
+        super().__exit__()
 
     @property
     def settings(self) -> dict[str, str]:
@@ -60,7 +61,7 @@ class FakeSlack:
         return {
             "SLACK_BOT_TOKEN": webapi.BOT_TOKEN,
             "SLACK_SIGNING_SECRET": events.SIGNING_SECRET,
-            "SLACK_API_URL": f"{self.origin}/api/",
+            "SLACK_API_URL": f"{self.url}/api/",
         }
 
     @property
@@ -76,13 +77,9 @@ class FakeSlack:
             hold.release()
         self.settle()
         self._holds, self._echoes, self.webhook = [], [], None
-        self.workspace = Workspace(self.origin)
+        self.workspace = Workspace(self.url)
         self.api = WebApi(self.workspace, self.sockets, self._echo)
-
-    def verify(self) -> None:
-        """Fail if any call broke Slack's rules."""
-        if self.api.violations:
-            raise AssertionError("The fake Slack refused:\n" + "\n".join(self.api.violations))
+        self.violations = self.api.violations
 
     def script(self, method: str, *faults: Fault, when: str = "") -> None:
         """Inject these into the method's next calls, one each. With `when`, only to calls with that text."""

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from aiohttp import web
 
 from junior.testing import gates
-from junior.testing.slack import arguments, events, reading, reference, writing
+from junior.testing.slack import arguments, reading, reference, writing
 from junior.testing.slack.faults import DropMetadata, Fault, HangUp, Hold, RateLimit, Refuse, Status
 from junior.testing.slack.reference import Malformed, Refusal
 from junior.testing.slack.sockets import Sockets
-from junior.testing.slack.workspace import Json, Post, Workspace
+from junior.testing.slack.workspace import Json, Workspace
 
 BOT_TOKEN = "xoxb-fake-5d81c0a4"
 APP_TOKEN = "xapp-fake-93be27f6"
@@ -33,7 +33,7 @@ class WebApi:
     down: bool
     """While it is set, every call gets 503."""
 
-    def __init__(self, workspace: Workspace, sockets: Sockets, announce: Callable[[list[Json]], None]) -> None:
+    def __init__(self, workspace: Workspace, sockets: Sockets, announce: writing.Announce) -> None:
         self.workspace = workspace
         self.scopes = set(reference.SCOPES)
         self.page_size = 1000
@@ -145,16 +145,16 @@ class WebApi:
         methods: dict[str, Callable[[], Json]] = {
             "apps.connections.open": lambda: {"url": self._sockets.new_url(workspace.origin)},
             "auth.test": lambda: reading.identity(workspace),
-            "chat.delete": lambda: self._delete(params),
+            "chat.delete": lambda: writing.delete(workspace, params, self._announce),
             "chat.postEphemeral": lambda: writing.post_ephemeral(workspace, params),
-            "chat.postMessage": lambda: self._post(params),
-            "chat.update": lambda: self._update(params),
+            "chat.postMessage": lambda: writing.post(workspace, params, self._announce),
+            "chat.update": lambda: writing.update(workspace, params, self._announce),
             "conversations.history": lambda: reading.history(workspace, params, size),
             "conversations.info": lambda: {"channel": reading.channel(workspace, params["channel"]).as_json()},
             "conversations.list": lambda: reading.channels(workspace, params, self.scopes, size),
             "conversations.members": lambda: reading.members(workspace, params, size),
             "conversations.replies": lambda: reading.replies(workspace, params, size),
-            "files.completeUploadExternal": lambda: self._share(params),
+            "files.completeUploadExternal": lambda: writing.complete_upload(workspace, params, self._announce),
             "files.getUploadURLExternal": lambda: writing.begin_upload(workspace, params),
             "reactions.add": lambda: writing.add_reaction(workspace, params),
             "reactions.remove": lambda: writing.remove_reaction(workspace, params),
@@ -166,31 +166,5 @@ class WebApi:
         }
         return self._json({"ok": True} | methods[call.method]())
 
-    def _post(self, params: Json) -> Json:
-        post = writing.post(self.workspace, params)
-        self._announce(events.for_post(post))
-        return _receipt(post)
-
-    def _update(self, params: Json) -> Json:
-        before = reading.channel(self.workspace, params["channel"]).find(params["ts"])
-        previous = before.as_json() if before else {}
-        post = writing.update(self.workspace, params)
-        self._announce([events.changed(post, previous, self.workspace.next_ts())])
-        return _receipt(post) | {"text": post.text}
-
-    def _delete(self, params: Json) -> Json:
-        post = writing.delete(self.workspace, params)
-        self._announce([events.deleted(post, self.workspace.next_ts())])
-        return {"channel": post.channel.id, "ts": post.ts}
-
-    def _share(self, params: Json) -> Json:
-        files, post = writing.complete_upload(self.workspace, params)
-        self._announce(events.for_post(post) if post else [])
-        return {"files": [file.as_json() for file in files]}
-
     def _json(self, body: Json) -> web.Response:
         return web.json_response(body, headers={"x-oauth-scopes": ",".join(sorted(self.scopes))})
-
-
-def _receipt(post: Post) -> Json:
-    return {"channel": post.channel.id, "ts": post.ts, "message": post.as_json()}

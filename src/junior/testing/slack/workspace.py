@@ -36,10 +36,6 @@ class User:
     grid_teams: list[str] | None = None
     """On Enterprise Grid, the workspaces that they belong to. `team` is then any one of those, or empty."""
 
-    @property
-    def is_stranger(self) -> bool:
-        return self.team != TEAM and self.grid_teams is None
-
     def as_json(self, *, with_email: bool) -> Json:
         profile = {"real_name": self.name, "display_name": self.name, "team": self.team}
         user: Json = {
@@ -58,7 +54,7 @@ class User:
             user["team_id"] = self.team
         if self.grid_teams is not None:
             user["enterprise_user"] = {"id": self.id, "enterprise_id": "E0JUNIOR", "teams": self.grid_teams}
-        return user | ({"is_stranger": True} if self.is_stranger else {})
+        return user | ({"is_stranger": True} if self.team != TEAM and self.grid_teams is None else {})
 
 
 BOT = User("U0JUNIOR", "Junior", bot_id="B0JUNIOR")
@@ -164,8 +160,6 @@ class Channel:
 class Workspace:
     """One Slack team. It starts with the bot, and with `pat` and `sam`, whose addresses are at example.com."""
 
-    pat: User
-    sam: User
     ephemerals: list[Json]
     """The notes that only one person sees, each as the arguments that posted it."""
 
@@ -183,8 +177,8 @@ class Workspace:
         """The posts that the bot has deleted."""
         self.views: dict[str, Json] = {}
         """The forms that were opened, by `trigger_id`."""
-        self.triggers: dict[str, bool] = {}
-        """Each `trigger_id` that was given out, and whether it is used up."""
+        self.triggers: set[str] = set()
+        """Each `trigger_id` that was given out."""
         self._lock = threading.RLock()
         self._microseconds = 0
 
@@ -231,7 +225,7 @@ class Workspace:
 
     def add_trigger(self) -> str:
         trigger_id = uuid.uuid4().hex
-        self.triggers[trigger_id] = False
+        self.triggers.add(trigger_id)
         return trigger_id
 
     def next_ts(self) -> str:

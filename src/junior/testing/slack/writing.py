@@ -1,40 +1,48 @@
 """The Web API methods that change the workspace."""
 
 import mimetypes
+from collections.abc import Callable
 
-from junior.testing.slack import content, reading
+from junior.testing.slack import content, events, reading
 from junior.testing.slack.reference import Malformed, Refusal
 from junior.testing.slack.workspace import BOT, Channel, File, Json, Post, Workspace, new_id
 
+Announce = Callable[[list[Json]], None]
+"""Sends Junior the events that a change causes."""
 
-def post(workspace: Workspace, arguments: Json) -> Post:
+
+def post(workspace: Workspace, arguments: Json, announce: Announce) -> Json:
     content.check_message(arguments, content.POSTED_TEXT)
     user = workspace.users.get(arguments["channel"])
     where = workspace.dm(user) if user else _place(workspace, arguments["channel"], arguments.get("thread_ts"))
     posted = workspace.add_post(where, _text(arguments), BOT, **_rich_fields(arguments))
     posted.metadata = arguments.get("metadata")
-    return posted
+    announce(events.for_post(posted))
+    return {"channel": posted.channel.id, "ts": posted.ts, "message": posted.as_json()}
 
 
-def update(workspace: Workspace, arguments: Json) -> Post:
+def update(workspace: Workspace, arguments: Json, announce: Announce) -> Json:
+    channel = reading.channel(workspace, arguments["channel"])
     content.check_message(arguments, content.UPDATED_TEXT)
-    found = _message(reading.channel(workspace, arguments["channel"]), arguments["ts"])
+    found = _message(channel, arguments["ts"])
     if found.user != BOT:
         raise Refusal("cant_update_message")
-    found.text = _text(arguments)
+    previous, found.text = found.as_json(), _text(arguments)
     found.fields.pop("blocks", None)
     found.fields |= _rich_fields(arguments) | {"edited": {"user": BOT.id, "ts": workspace.next_ts()}}
     found.metadata = arguments.get("metadata", found.metadata)
-    return found
+    announce([events.changed(found, previous, workspace.next_ts())])
+    return {"channel": channel.id, "ts": found.ts, "message": found.as_json(), "text": found.text}
 
 
-def delete(workspace: Workspace, arguments: Json) -> Post:
+def delete(workspace: Workspace, arguments: Json, announce: Announce) -> Json:
     found = _message(reading.channel(workspace, arguments["channel"]), arguments["ts"])
     if found.user != BOT:
         raise Refusal("cant_delete_message")
     found.channel.posts.remove(found)
     workspace.deleted.append(found)
-    return found
+    announce([events.deleted(found, workspace.next_ts())])
+    return {"channel": found.channel.id, "ts": found.ts}
 
 
 def post_ephemeral(workspace: Workspace, arguments: Json) -> Json:
@@ -68,9 +76,8 @@ def open_view(workspace: Workspace, arguments: Json) -> Json:
     trigger_id = arguments.get("trigger_id", "")
     if trigger_id not in workspace.triggers:
         raise Refusal("invalid_trigger_id")
-    if workspace.triggers[trigger_id]:
+    if trigger_id in workspace.views:
         raise Refusal("exchanged_trigger_id")
-    workspace.triggers[trigger_id] = True
     view = workspace.views[trigger_id] = arguments["view"] | {"id": new_id("V")}
     return {"view": view}
 
@@ -85,8 +92,8 @@ def begin_upload(workspace: Workspace, arguments: Json) -> Json:
     return {"file_id": file_id, "upload_url": f"{workspace.origin}/upload/{file_id}"}
 
 
-def complete_upload(workspace: Workspace, arguments: Json) -> tuple[list[File], Post | None]:
-    """The files, and the message that shares them if a channel is named."""
+def complete_upload(workspace: Workspace, arguments: Json, announce: Announce) -> Json:
+    """Store the uploaded files. If a channel is named, share them there in a message."""
     if any(set(each) - {"id", "title", "highlight_type"} for each in arguments["files"]):
         raise Malformed("invalid_arguments", "a file has only an id, a title and a highlight_type")
     begun = [workspace.uploads.get(each["id"]) for each in arguments["files"]]
@@ -97,7 +104,9 @@ def complete_upload(workspace: Workspace, arguments: Json) -> tuple[list[File], 
     where = _place(workspace, channel_id, arguments.get("thread_ts")) if channel_id else None
     for file in files:
         workspace.files[file.id] = workspace.uploads.pop(file.id)
-    return files, workspace.add_post(where, arguments.get("initial_comment", ""), BOT, files) if where else None
+    if where:
+        announce(events.for_post(workspace.add_post(where, arguments.get("initial_comment", ""), BOT, files)))
+    return {"files": [file.as_json() for file in files]}
 
 
 def _writable_channel(workspace: Workspace, channel_id: str) -> Channel:
