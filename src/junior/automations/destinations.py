@@ -33,9 +33,5 @@ def start_conversation(
     location = locations.as_location(place.destination) if place else None
     visibility = place.visibility if place else None
     conversations.create(session, conversation_id, creator_id=creator_id, location=location, visibility=visibility)
-    conversations.change(
-        session,
-        conversation_id,
-        title=conversations.title_from(title),
-        channel_name=place.channel_name if place else None,
-    )
+    channel_name = place.channel_name if place else None
+    conversations.change(session, conversation_id, title=conversations.title_from(title), channel_name=channel_name)

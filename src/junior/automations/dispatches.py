@@ -52,10 +52,8 @@ def get(session: Session, caller: Caller, dispatch_id: str) -> Dispatch:
     if (record := rows.get(session, DispatchRecord, dispatch_id)) is None:
         raise conversations.NotFound("dispatch")
     conversation = conversations.get(session, record.conversation_id)
-    was_purged, may_read = (
-        conversation.transcript_purged_at is not None,
-        access.may(session, caller, access.Open(conversation)),
-    )
+    was_purged = conversation.transcript_purged_at is not None
+    may_read = access.may(session, caller, access.Open(conversation))
     turn = turns.first(session, record.conversation_id)
     return Dispatch(
         dispatch_id=record.dispatch_id,

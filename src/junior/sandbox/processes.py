@@ -5,7 +5,7 @@ import contextlib
 import os
 import signal
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import psutil
 
@@ -23,7 +23,7 @@ class Launch:
     """A program that takes an archive on standard input, and gives one back. The command prints to standard error."""
 
     arguments: Sequence[str]
-    environment: Mapping[str, str] = field(default_factory=dict)
+    environment: Mapping[str, str]
     user: int | None = None
 
 

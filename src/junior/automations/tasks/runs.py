@@ -132,9 +132,8 @@ def _start_scheduled(
         orders=[_instructions(session, task)],
         details=details,
     )
-    _start(
-        session, task, actor_id, conversation_id, ScheduledTaskSource(kind="scheduled_task", task_id=task.task_id), job
-    )
+    source = ScheduledTaskSource(kind="scheduled_task", task_id=task.task_id)
+    _start(session, task, actor_id, conversation_id, source, job)
 
 
 def _start_held(session: Session, task: TaskRecord) -> None:

@@ -157,9 +157,8 @@ def _why_actor_is_absent(session: Session, task: TaskRecord) -> str | None:
         return None
     if accounts.non_members(session, [task.creator_id]):
         return departures.LEFT_TEAM
-    return (
-        None if access.may(session, access.caller(session, task.creator_id), SeeTask(task)) else departures.LEFT_CHANNEL
-    )
+    creator = access.caller(session, task.creator_id)
+    return None if access.may(session, creator, SeeTask(task)) else departures.LEFT_CHANNEL
 
 
 def _redacted(task: TaskRecord) -> TaskRecord:

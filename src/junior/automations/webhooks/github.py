@@ -5,14 +5,7 @@ import re
 from urllib.parse import unquote_to_bytes
 
 from junior.automations.webhooks import payloads
-from junior.automations.webhooks.github_payloads import (
-    Account,
-    Action,
-    CheckedPullRequest,
-    CheckHook,
-    CommentHook,
-    IssueHook,
-)
+from junior.automations.webhooks.github_payloads import Action, CheckedPullRequest, CheckHook, CommentHook, IssueHook
 from junior.contract import Event
 
 _CHANGES = {
@@ -80,18 +73,16 @@ def _issue(hook: IssueHook) -> Event:
         type=f"issue.{hook.action}",
         aliases=[f"issues.{hook.action}", *(f"issue.{other}" for other in others)],
         summary=f"Issue {_name(hook)} {_CHANGES[hook.action]}.",
-        done_by=_login(hook.sender),
+        done_by=hook.sender,
         details=payloads.details(
             {
-                "author": _login(issue.user),
-                "assignee": _login(hook.assignee),
+                "author": issue.author,
+                "assignee": hook.assignee,
                 "reason": issue.state_reason if hook.action == "closed" else None,
                 "url": issue.html_url,
             }
         ),
-        text=payloads.text(
-            {"Title": issue.title, "Label": hook.label.name if hook.label else None, "Body": issue.body}
-        ),
+        text=payloads.text({"Title": issue.title, "Label": hook.label, "Body": issue.body}),
     )
 
 
@@ -104,14 +95,14 @@ def _pull_request(hook: IssueHook) -> Event:
         type=f"pull_request.{hook.action}",
         aliases=[f"pull_request.{other}" for other in others] or None,
         summary=f"Pull request {_name(hook)} {'was merged' if merged else ACTIONS['pull_request'][hook.action]}.",
-        done_by=_login(hook.sender),
+        done_by=hook.sender,
         details=payloads.details(
             {
                 "merged": merged,
                 "draft": pull.draft or None,
-                "author": _login(pull.user),
-                "assignee": _login(hook.assignee),
-                "reviewer": _login(hook.requested_reviewer),
+                "author": pull.author,
+                "assignee": hook.assignee,
+                "reviewer": hook.requested_reviewer,
                 "commit": pull.head.sha,
                 "url": pull.html_url,
             }
@@ -121,8 +112,8 @@ def _pull_request(hook: IssueHook) -> Event:
                 "Title": pull.title,
                 "Branch": pull.head.ref,
                 "Base branch": pull.base.ref,
-                "Label": hook.label.name if hook.label else None,
-                "Reviewing team": hook.requested_team.name if hook.requested_team else None,
+                "Label": hook.label,
+                "Reviewing team": hook.requested_team,
                 "Body": pull.body,
             }
         ),
@@ -134,23 +125,19 @@ def _comment(kind: str, hook: CommentHook) -> Event:
     noun = kind.removeprefix("issue_").removeprefix("pull_request_").replace("_", " ")
     family = "issue" if kind == "issue_comment" and not hook.issue.pull_request else "pull_request"
     state = comment.state.lower() if comment.state else None
-    match hook.action:
-        case "created":
-            aliases = ["comment.created", f"{family}.commented"]
-        case "edited":
-            aliases = ["comment.edited"]
-        case "submitted" if state in {"approved", "changes_requested"}:
-            aliases = ["pull_request.reviewed", f"pull_request.{state}", f"{kind}.{state}"]
-        case "submitted":
-            aliases = ["pull_request.reviewed"]
-        case _:
-            aliases = []
+    aliases = {
+        "created": ["comment.created", f"{family}.commented"],
+        "edited": ["comment.edited"],
+        "submitted": ["pull_request.reviewed"],
+    }.get(hook.action, [])
+    if hook.action == "submitted" and state in {"approved", "changes_requested"}:
+        aliases += [f"pull_request.{state}", f"{kind}.{state}"]
     return Event(
         resource=f"github:{_name(hook)}",
         type=f"{kind}.{hook.action}",
         aliases=aliases or None,
         summary=f"{family.replace('_', ' ').capitalize()} {_name(hook)} {ACTIONS[kind][hook.action].format(noun)}.",
-        done_by=_login(hook.sender),
+        done_by=hook.sender,
         details=payloads.details({"state": state, "line": comment.line, "url": comment.html_url}),
         text=payloads.text({"Title": hook.issue.title, "File": comment.path, noun.capitalize(): comment.body}),
     )
@@ -168,12 +155,12 @@ def _check(kind: str, hook: CheckHook) -> Event:
         type=f"{kind}.completed",
         aliases=[f"{kind}.{outcome}"] if outcome else None,
         summary=f"{ACTIONS[kind][hook.action]} of {name} {outcome or 'ended'}.",
-        done_by=_login(hook.sender),
+        done_by=hook.sender,
         details=payloads.details({"conclusion": check.conclusion, "commit": check.head_sha, "url": check.html_url}),
         text=payloads.text(
             {
                 "Name": check.name,
-                "App": check.app.name if check.app else None,
+                "App": check.app,
                 "Branch": (check.check_suite or check).head_branch,
                 "Title": check.output.title if check.output else check.display_title,
                 "Output": check.output.summary if check.output else None,
@@ -191,7 +178,3 @@ def _checked_pull_name(hook: CheckHook, pull: CheckedPullRequest) -> str:
 
 def _name(hook: IssueHook) -> str:
     return f"{hook.repository.full_name}#{hook.issue.number}"
-
-
-def _login(account: Account | None) -> str | None:
-    return account.login if account else None

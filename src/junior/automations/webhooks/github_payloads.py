@@ -2,26 +2,19 @@
 
 from typing import Annotated
 
-from pydantic import AliasChoices, Field
+from pydantic import AliasChoices, AliasPath, Field
 
 from junior.automations.webhooks.payloads import Payload, Url, Word
 from junior.text.outside_json import Maybe
 
 Number = Annotated[int, Field(gt=0, lt=2**63)]
 Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{7,64}$")]
-
-
-class Account(Payload):
-    login: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,100}(\[bot\])?$")]
+Login = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,100}(\[bot\])?$")]
 
 
 class Repository(Payload):
     id: Maybe[int] = None
     full_name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,100}/[A-Za-z0-9_.-]{1,100}$")]
-
-
-class Named(Payload):
-    name: Maybe[str] = None
 
 
 class BranchRepository(Payload):
@@ -41,7 +34,7 @@ class Issue(Payload):
     title: Maybe[str] = None
     body: Maybe[str] = None
     html_url: Maybe[Url] = None
-    user: Maybe[Account] = None
+    author: Maybe[Login] = Field(None, validation_alias=AliasPath("user", "login"))
     state_reason: Maybe[Word] = None
     pull_request: Maybe[Payload] = None
     draft: Maybe[bool] = None
@@ -79,7 +72,7 @@ class Check(Payload):
     """A check run, a check suite or a workflow run."""
 
     name: Maybe[str] = None
-    app: Maybe[Named] = None
+    app: Maybe[str] = Field(None, validation_alias=AliasPath("app", "name"))
     display_title: Maybe[str] = None
     conclusion: Maybe[Word] = None
     head_sha: Maybe[Sha] = None
@@ -97,15 +90,15 @@ class Action(Payload):
 class Hook(Payload):
     action: str
     repository: Repository
-    sender: Maybe[Account] = None
+    sender: Maybe[Login] = Field(None, validation_alias=AliasPath("sender", "login"))
 
 
 class IssueHook(Hook):
     issue: Issue = Field(validation_alias=AliasChoices("issue", "pull_request"))
-    label: Maybe[Named] = None
-    assignee: Maybe[Account] = None
-    requested_reviewer: Maybe[Account] = None
-    requested_team: Maybe[Named] = None
+    label: Maybe[str] = Field(None, validation_alias=AliasPath("label", "name"))
+    assignee: Maybe[Login] = Field(None, validation_alias=AliasPath("assignee", "login"))
+    requested_reviewer: Maybe[Login] = Field(None, validation_alias=AliasPath("requested_reviewer", "login"))
+    requested_team: Maybe[str] = Field(None, validation_alias=AliasPath("requested_team", "name"))
 
 
 class CommentHook(IssueHook):

@@ -24,6 +24,7 @@ ACTIONS = {
     "event_alert": {"triggered": "set off an alert"},
     "metric_alert": {"critical": "is critical", "warning": "gives a warning", "resolved": "was resolved"},
 }
+_OTHER_SPELLINGS = {"created": "opened", "archived": "ignored", "unresolved": "reopened"}
 _ORGANIZATION = re.compile(
     r"https?://(?:[^?#]*?/(?:organizations|api/0/projects)/([\w-]{1,100})/|([\w-]{1,100})\.sentry\.io/(?!api/))"
 )
@@ -118,22 +119,14 @@ def parse_event(kind: str, body: bytes) -> Event | None:
 def _issue(action: str, hook: _IssueHook) -> Event:
     issue, actor = hook.issue, hook.actor
     name = _name(_organization(issue.url, issue.web_url, issue.permalink), issue.project, issue.id)
-    match action:
-        case "created":
-            aliases = ["issue.opened"]
-        case "archived":
-            aliases = ["issue.ignored"]
-        case "unresolved" if issue.substatus in {"regressed", "escalating"}:
-            aliases = ["issue.reopened", f"issue.{issue.substatus}"]
-        case "unresolved":
-            aliases = ["issue.reopened"]
-        case _:
-            aliases = []
+    others = [_OTHER_SPELLINGS[action]] if action in _OTHER_SPELLINGS else []
+    if action == "unresolved" and issue.substatus in {"regressed", "escalating"}:
+        others.append(issue.substatus)
     named = actor if actor and actor.id != "sentry" else None
     return Event(
         resource=f"sentry:{name}",
         type=f"issue.{action}",
-        aliases=aliases or None,
+        aliases=[f"issue.{other}" for other in others] or None,
         summary=f"Sentry issue {name} {ACTIONS['issue'][action]}.",
         done_by=f"Sentry {named.type} {named.id}" if named else None,
         details=payloads.details(

@@ -23,10 +23,10 @@ def tools(database: Database) -> list[Tool]:
         return team or await database.read(lambda session: _is_unattended(session, run), timeout_seconds=FOREVER)
 
     async def is_risky_to_forget(run: AgentRun, id: str) -> bool:
-        return await database.read(
-            lambda session: memories.is_team_memory(session, id) or _is_unattended(session, run),
-            timeout_seconds=FOREVER,
-        )
+        def check(session: Session) -> bool:
+            return memories.is_team_memory(session, id) or _is_unattended(session, run)
+
+        return await database.read(check, timeout_seconds=FOREVER)
 
     @builtin("remember", atomic=True, guarded=is_risky_to_remember)
     async def remember(
@@ -36,11 +36,8 @@ def tools(database: Database) -> list[Tool]:
 
         def write(session: Session) -> dict[str, str]:
             caller = authority.require_caller(session, run)
-            return {
-                "id": memory.remember(
-                    session, caller, run.conversation_id, "team" if team else "person", text
-                ).memory_id
-            }
+            stored = memory.remember(session, caller, run.conversation_id, "team" if team else "person", text)
+            return {"id": stored.memory_id}
 
         return Commit(write)
 
@@ -59,9 +56,7 @@ def tools(database: Database) -> list[Tool]:
             lines = [recall.memories_part(session, found) if found else "None found."]
             if any(pool[_RESULTS_PER_SCOPE:] for pool in pools):
                 lines.append("There are more: search with other words.")
-            if (
-                readers.caller and not readers.is_alone
-            ):  # said whether or not there is any, so that it gives nothing away
+            if readers.caller and not readers.is_alone:  # even if nothing is left out, so that it gives nothing away
                 lines.append("Others can read this, so anything learned in private is left out.")
             return "\n".join(lines)
 
