@@ -1,10 +1,15 @@
 """Builds the web application from its routes."""
 
 import asyncio
+import importlib
+import pkgutil
+from collections.abc import Callable, Sequence
+from types import ModuleType
 
 from litestar import Litestar, Response, Router
 from litestar.datastructures import State
 from litestar.di import Provide
+from litestar.handlers import HTTPRouteHandler
 
 from junior.plugins.catalogue import EMPTY, Catalogue
 from junior.plugins.oauth.connections import Connections
@@ -16,38 +21,11 @@ from junior.slack.inbound.commands import Commands
 from junior.slack.members.rechecks import Rechecks
 from junior.store.db.database import Database
 from junior.worker.feed import Feed
-from junior_api import bodies, dashboard, methods, parameters, problems
+from junior_api import bodies, dashboard, parameters, problems, routes
 from junior_api.auth import callers, rate_limit
 from junior_api.dashboard import refusals
 from junior_api.html import assets
-from junior_api.routes import (
-    connections,
-    conversations,
-    files,
-    internal,
-    memories,
-    monitoring,
-    reference,
-    reports,
-    review,
-    streams,
-    tasks,
-    tokens,
-    wakes,
-    watches,
-    webhooks,
-)
-
-
-async def _authenticate(request: bodies.AnyRequest) -> Response[None] | None:
-    """Authenticate every request and apply the rate limit, before its handler runs."""
-    if request.method == "OPTIONS":
-        return methods.allowed(request)
-    await callers.require(request)
-    limiter: rate_limit.Limiter = request.app.state.limiter
-    await limiter.require(request)
-    await callers.recheck(request)
-    return None
+from junior_api.routes import connections, monitoring
 
 
 def create(
@@ -60,87 +38,77 @@ def create(
 ) -> Litestar:
     """Build the API and the dashboard. Set `closing` to end the event streams, so that the server can stop."""
     accounts = Connections(database, settings, catalogue.plugins)
-    commands = Commands(slack, database, accounts, settings.junior_base_url)
-    limiter = rate_limit.Limiter(settings.junior_rate_limit)
-    places, responder = Places(slack, database), Responder(slack, database)
-    rechecks = Rechecks(places.membership) if slack else None
+    places = Places(slack, database)
+    pages = Router("/", route_handlers=_handlers(dashboard), opt={"dashboard": True})
+    return _build(
+        [*_handlers(routes), assets.get_static_file, pages],
+        database,
+        settings,
+        on_error=refusals.respond,
+        feed=feed,
+        closing=closing,
+        places=places,
+        connections=accounts,
+        responder=Responder(slack, database),
+        commands=Commands(slack, database, accounts, settings.junior_base_url),
+        rechecks=Rechecks(places.membership) if slack else None,
+    )
+
+
+def for_worker(database: Database, settings: Settings) -> Litestar:
+    """Build the health and metrics routes alone, for `junior worker`."""
+    return _build(_handlers(monitoring), database, settings)
+
+
+def for_callbacks(accounts: Connections) -> Litestar:
+    """Build the OAuth callback routes alone, for connecting a plugin from the terminal."""
+    handlers = [connections.finish_authorization, assets.get_static_file]
+    return _build(handlers, accounts.database, accounts.settings, connections=accounts, at_terminal=True)
+
+
+def _build(
+    handlers: Sequence[HTTPRouteHandler | Router],
+    database: Database,
+    settings: Settings,
+    on_error: Callable[[bodies.AnyRequest, Exception], Response[str]] = problems.respond,
+    **services: object,
+) -> Litestar:
+    """Set Litestar up. A handler gets a service as the argument of that name, or from `request.app.state`."""
+    services |= {"database": database, "settings": settings, "limiter": rate_limit.Limiter(settings.junior_rate_limit)}
+    providers: dict[str, Callable[..., object]] = {name: _constant(service) for name, service in services.items()}
+    providers |= {"caller": callers.caller, "conversation_id": parameters.conversation_id, "page": parameters.page}
     return Litestar(
-        [
-            *monitoring.ROUTES,
-            *reference.ROUTES,
-            *conversations.ROUTES,
-            *files.ROUTES,
-            *reports.ROUTES,
-            streams.stream_events,
-            *tasks.ROUTES,
-            *watches.ROUTES,
-            *wakes.ROUTES,
-            *review.ROUTES,
-            *memories.ROUTES,
-            *connections.ROUTES,
-            *tokens.ROUTES,
-            *webhooks.ROUTES,
-            internal.run_retention,
-            assets.get_static_file,
-            Router("/", route_handlers=dashboard.ROUTES, opt={"dashboard": True}),
-        ],
-        state=State(
-            {
-                "database": database,
-                "settings": settings,
-                "feed": feed,
-                "closing": closing,
-                "limiter": limiter,
-                "rechecks": rechecks,
-            }
-        ),
-        dependencies={
-            "database": Provide(lambda: database, sync_to_thread=False),
-            "settings": Provide(lambda: settings, sync_to_thread=False),
-            "catalogue": Provide(lambda: catalogue, sync_to_thread=False),
-            "places": Provide(lambda: places, sync_to_thread=False),
-            "responder": Provide(lambda: responder, sync_to_thread=False),
-            "connections": Provide(lambda: accounts, sync_to_thread=False),
-            "commands": Provide(lambda: commands, sync_to_thread=False),
-            "caller": Provide(callers.caller, sync_to_thread=False),
-            "conversation_id": Provide(parameters.conversation_id, sync_to_thread=False),
-            "page": Provide(parameters.page, sync_to_thread=False),
-        },
+        handlers,
+        state=State(services),
+        dependencies={name: Provide(provider, sync_to_thread=False) for name, provider in providers.items()},
         before_request=_authenticate,
-        exception_handlers={Exception: refusals.respond},
+        exception_handlers={Exception: on_error},
+        response_class=bodies.ContractResponse,
         request_max_body_size=bodies.MAX_BYTES,
         openapi_config=None,
         logging_config=None,
     )
 
 
-def for_worker(database: Database, settings: Settings) -> Litestar:
-    """Build the health and metrics routes alone, for `junior worker`."""
-    return Litestar(
-        monitoring.ROUTES,
-        state=State(
-            {"database": database, "settings": settings, "limiter": rate_limit.Limiter(settings.junior_rate_limit)}
-        ),
-        dependencies={"database": Provide(lambda: database, sync_to_thread=False)},
-        before_request=_authenticate,
-        exception_handlers={Exception: problems.respond},
-        openapi_config=None,
-        logging_config=None,
-    )
+def _constant(service: object) -> Callable[[], object]:
+    return lambda: service
 
 
-def for_callbacks(accounts: Connections) -> Litestar:
-    """Build the OAuth callback routes alone, for connecting a plugin from the terminal."""
-    database, settings = accounts.database, accounts.settings
-    return Litestar(
-        [*connections.CALLBACKS, assets.get_static_file],
-        state=State({"database": database, "settings": settings, "at_terminal": True}),
-        dependencies={
-            "database": Provide(lambda: database, sync_to_thread=False),
-            "settings": Provide(lambda: settings, sync_to_thread=False),
-            "connections": Provide(lambda: accounts, sync_to_thread=False),
-        },
-        exception_handlers={Exception: problems.respond},
-        openapi_config=None,
-        logging_config=None,
-    )
+def _handlers(module: ModuleType) -> list[HTTPRouteHandler]:
+    """The route handlers of a module, or of every module in a package."""
+    found = [value for value in vars(module).values() if isinstance(value, HTTPRouteHandler)]
+    for child in pkgutil.iter_modules(getattr(module, "__path__", []), f"{module.__name__}."):
+        found += _handlers(importlib.import_module(child.name))
+    return found
+
+
+async def _authenticate(request: bodies.AnyRequest) -> Response[None] | None:
+    """Authenticate every request and apply the rate limit, before its handler runs."""
+    if request.method == "OPTIONS":  # Litestar's own answer names only the first method of a path
+        route = next(route for route in request.app.routes if route.path_format == request.scope["path_template"])
+        return Response(None, status_code=204, headers={"Allow": ", ".join(sorted(route.methods))})
+    await callers.require(request)
+    limiter: rate_limit.Limiter = request.app.state.limiter
+    await limiter.require(request)
+    await callers.recheck(request)
+    return None

@@ -4,7 +4,9 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
-from litestar import MediaType, Request, Response
+from litestar import Request, Response
+from litestar.serialization import default_serializer
+from litestar.types import Serializer
 from pydantic import ValidationError
 
 from junior.contract import wire
@@ -37,5 +39,8 @@ def explained() -> Iterator[None]:
         raise Refusal("malformed_json", f"The body is not JSON: {error}") from None
 
 
-def reply(value: Contract) -> Response[bytes]:
-    return Response(wire.dumps(value).encode(), media_type=MediaType.JSON)
+class ContractResponse(Response[object]):
+    """Lets a handler return a generated type, and writes it in its wire format."""
+
+    def render(self, content: object, media_type: str, enc_hook: Serializer = default_serializer) -> bytes:
+        return super().render(wire.dumps(content) if isinstance(content, Contract) else content, media_type, enc_hook)

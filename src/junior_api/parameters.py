@@ -6,7 +6,6 @@ from typing import TypeVar, cast
 
 from litestar.di import NamedDependency
 from litestar.params import SkipValidation
-from pydantic import ValidationError
 
 from junior import settings
 from junior.contract import wire
@@ -17,6 +16,7 @@ from junior.slack.cards import responses
 from junior.slack.inbound import commands
 from junior.store import access
 from junior.store.db import database, paging
+from junior_api import bodies
 from junior_api.bodies import AnyRequest
 from junior_api.problems import Refusal
 
@@ -53,10 +53,8 @@ def query(request: AnyRequest, shape: type[C], besides: Collection[str] = ()) ->
     sent = {name: values for name, values in request.query_params.dict().items() if name not in besides}
     if repeated := [name for name, values in sent.items() if len(values) > 1]:
         raise Refusal("invalid_request", f"{repeated[0]}: expected one value")
-    try:
+    with bodies.explained():
         return wire.parse(shape, {name: value for name, [value] in sent.items()})
-    except ValidationError as error:
-        raise Refusal("invalid_request", wire.explain(error)) from None
 
 
 def _query(request: AnyRequest, name: str, pattern: str, expected: str) -> str | None:

@@ -44,6 +44,22 @@ _STATUS: dict[ProblemCode, int] = {
     "newer_record": 503,
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "1"}}
+_CODE_AND_DETAIL: dict[type[Exception], tuple[ProblemCode, str]] = {
+    NotFound: ("not_found", "There is no such {}."),
+    NotMember: ("unauthenticated", "{}"),
+    Forbidden: ("forbidden", "{}"),
+    Invalid: ("invalid_request", "{}"),
+    TransientError: ("slack_unavailable", "Slack must confirm that channel, and does not answer: {}."),
+    MailboxFull: (
+        "mailbox_full",
+        "Too many inputs wait in this Conversation. Send it again once Junior has caught up.",
+    ),
+    KeyConflict: ("idempotency_conflict", "That idempotencyKey was already used with other content."),
+    NotWaiting: ("not_waiting", "The Turn does not wait for that call, or its outcome has already come."),
+    NotFailed: ("not_failed", "That Message has no failed Delivery. It may have been delivered meanwhile."),
+    AlreadyClosed: ("already_closed", "{}"),
+}
+"""The core's errors that need no log line. `{}` is the error's own message, and a subclass precedes its base."""
 
 
 class Refusal(Exception):
@@ -55,20 +71,7 @@ class Refusal(Exception):
         self.retry_after = retry_after
 
 
-EXPECTED = (
-    Refusal,
-    NotFound,
-    Forbidden,
-    Invalid,
-    TransientError,
-    MailboxFull,
-    KeyConflict,
-    NotWaiting,
-    NotFailed,
-    AlreadyClosed,
-    Unavailable,
-    NewerRecord,
-)
+EXPECTED: tuple[type[Exception], ...] = (Refusal, Unavailable, NewerRecord, *_CODE_AND_DETAIL)
 """The errors that are no bug of Junior's, and that the sender of a request can act on."""
 
 
@@ -95,31 +98,12 @@ def respond(_: object, error: Exception) -> Response[str]:
 
 
 def _refusal(error: Exception) -> Refusal:
+    for kind, (code, detail) in _CODE_AND_DETAIL.items():
+        if isinstance(error, kind):
+            return Refusal(code, detail.format(error))
     match error:
         case Refusal():
             return error
-        case NotFound():
-            return Refusal("not_found", f"There is no such {error}.")
-        case NotMember():
-            return Refusal("unauthenticated", str(error))
-        case Forbidden():
-            return Refusal("forbidden", str(error))
-        case Invalid():
-            return Refusal("invalid_request", str(error))
-        case TransientError():
-            return Refusal("slack_unavailable", f"Slack must confirm that channel, and does not answer: {error}.")
-        case MailboxFull():
-            return Refusal(
-                "mailbox_full", "Too many inputs wait in this Conversation. Send it again once Junior has caught up."
-            )
-        case KeyConflict():
-            return Refusal("idempotency_conflict", "That idempotencyKey was already used with other content.")
-        case NotWaiting():
-            return Refusal("not_waiting", "The Turn does not wait for that call, or its outcome has already come.")
-        case NotFailed():
-            return Refusal("not_failed", "That Message has no failed Delivery. It may have been delivered meanwhile.")
-        case AlreadyClosed():
-            return Refusal("already_closed", str(error))
         case Unavailable():
             log.warning("A request was refused, since the database is unavailable", cause=str(error))
             return Refusal("database_unavailable", "The database is locked or away. Try again.")

@@ -1,16 +1,24 @@
-"""Sends to, cancels and erases a Conversation, for the API and the dashboard alike."""
+"""Creates, sends to, cancels and erases a Conversation, for the API and the dashboard alike."""
 
 from collections.abc import Sequence
 
-from junior.contract import File, InboundMessage, SendMessage, TextInput, WebSource
+from junior.contract import CreateConversation, File, InboundMessage, SendMessage, TextInput, WebSource
 from junior.store import access
 from junior.store.access import Caller
 from junior.store.conversations import conversations, files, mailbox, messages, turn_states
+from junior.store.db import ids
 from junior.store.db.database import Database
 from junior.store.db.session import Session
 from junior.store.people import people
 from junior.store.reports import backlog
 from junior.store.retention import purge
+
+
+def create(session: Session, caller: Caller, body: CreateConversation, key: str | None = None) -> str:
+    """Create a Conversation, and return its id. The same `key` finds the same Conversation again."""
+    conversation_id = ids.keyed("c", key, caller.person_id)
+    conversations.create(session, conversation_id, creator_id=caller.person_id, visibility=body.visibility)
+    return conversation_id
 
 
 def send(session: Session, caller: Caller, conversation_id: str, body: SendMessage, mailbox_limit: int) -> str:
@@ -19,7 +27,7 @@ def send(session: Session, caller: Caller, conversation_id: str, body: SendMessa
     Raises `KeyConflict` if the idempotency key was used for other content, and `MailboxFull` if the mailbox is full.
     """
     _require_writer(session, caller, conversation_id)
-    key, file_ids = key_of(caller, body), body.file_ids or []
+    key, file_ids = idempotency_key(caller, body), body.file_ids or []
     if known := key and mailbox.admitted(session, conversation_id, key):
         for earlier in messages.with_ids(session, [known]):  # none after a purge
             if (earlier.text, {file.file_id for file in earlier.files or []}) != (body.text, set(file_ids)):
@@ -45,7 +53,7 @@ def send_with_files(
 ) -> str:
     """Upload files and send a Message in one step. A retry has no file ids, so its files are compared by content."""
     _require_writer(session, caller, conversation_id)
-    if known := (key := key_of(caller, body)) and mailbox.admitted(session, conversation_id, key):
+    if known := (key := idempotency_key(caller, body)) and mailbox.admitted(session, conversation_id, key):
         earlier = messages.with_ids(session, [known])
         attached = [file for message in earlier for file in message.files or []]
         contents = [files.read(session, conversation_id, file.file_id)[1] for file in attached]
@@ -60,6 +68,11 @@ def send_with_files(
 def upload(session: Session, caller: Caller, conversation_id: str, name: str, content: bytes) -> File:
     _require_writer(session, caller, conversation_id)
     return files.upload(session, conversation_id, name, content, caller.person_id)
+
+
+def get_file(session: Session, caller: Caller, conversation_id: str, file_id: str) -> tuple[File, bytes]:
+    access.require_open(session, caller, conversation_id)
+    return files.read(session, conversation_id, file_id)
 
 
 def cancel(session: Session, caller: Caller, conversation_id: str) -> list[str]:
@@ -77,12 +90,12 @@ async def erase(database: Database, caller: Caller, conversation_id: str) -> Non
 
 
 def require_eraser(session: Session, caller: Caller, conversation_id: str) -> None:
-    access.require(
-        session, caller, access.Erase(conversations.root(session, conversations.get(session, conversation_id)))
-    )
+    root = conversations.root(session, conversations.get(session, conversation_id))
+    access.require(session, caller, access.Erase(root))
 
 
-def key_of(caller: Caller, body: SendMessage) -> str | None:
+def idempotency_key(caller: Caller, body: SendMessage) -> str | None:
+    """The key under which the mailbox stores the input. Each person's keys are their own."""
     return body.idempotency_key and f"web:{caller.person_id}:{body.idempotency_key}"
 
 

@@ -13,6 +13,7 @@ from junior.contract import (
     ScheduledTask,
     ScheduledTaskPage,
     TaskRun,
+    TaskRunPage,
 )
 from junior.settings import Settings
 from junior.slack.destinations import Places
@@ -22,24 +23,35 @@ from junior.store.db.database import Database
 from junior.store.db.paging import Page
 from junior.store.db.session import Session
 
+Task = ScheduledTask | EventTask
+TaskPage = ScheduledTaskPage | EventTaskPage
+
 
 async def create(
     database: Database, settings: Settings, caller: Caller, body: CreateScheduledTask | CreateEventTask, place: Place
-) -> ScheduledTask | EventTask:
-    def write(session: Session) -> ScheduledTask | EventTask:
+) -> Task:
+    def write(session: Session) -> Task:
         return tasks.view(session, caller, tasks.create(session, caller, body, place, settings.junior_timezone))
 
     return await database.write(write)
 
 
-def listed(session: Session, caller: Caller, kind: stored.Kind, page: Page) -> ScheduledTaskPage | EventTaskPage:
+def list_page(session: Session, caller: Caller, kind: stored.Kind, page: Page) -> TaskPage:
     records, cursor = stored.page(session, caller, kind, page)
     if kind == "scheduled":
         return ScheduledTaskPage(items=tasks.views(session, ScheduledTask, records), next_cursor=cursor)
     return EventTaskPage(items=tasks.views(session, EventTask, records), next_cursor=cursor)
 
 
-def changeable(session: Session, caller: Caller, task_id: str) -> ScheduledTask | EventTask:
+def get(session: Session, caller: Caller, task_id: str, kind: stored.Kind) -> Task:
+    return tasks.view(session, caller, tasks.get(session, caller, task_id, kind))
+
+
+def list_runs(session: Session, caller: Caller, task_id: str, kind: stored.Kind, page: Page) -> TaskRunPage:
+    return runs.page(session, tasks.get(session, caller, task_id, kind), page)
+
+
+def get_to_change(session: Session, caller: Caller, task_id: str) -> Task:
     return tasks.view(session, caller, tasks.get_to_change(session, caller, task_id))
 
 
@@ -51,12 +63,12 @@ async def change(
     task_id: str,
     body: ChangeScheduledTask | ChangeEventTask,
     moved_to: Place | None = None,
-) -> ScheduledTask | EventTask:
+) -> Task:
     kind: stored.Kind = "scheduled" if isinstance(body, ChangeScheduledTask) else "event"
     if moved_to is None and not tasks.is_pause_only(body):
         await _require_place(database, places, caller, task_id, kind)
 
-    def write(session: Session) -> ScheduledTask | EventTask:
+    def write(session: Session) -> Task:
         task = tasks.change(session, caller, task_id, body, moved_to, settings.junior_timezone)
         return tasks.view(session, caller, task)
 

@@ -19,9 +19,20 @@ async def create(database: Database, places: Places, caller: Caller, conversatio
     )
 
 
-def listed(session: Session, caller: Caller, page: Page) -> WatchPage:
+def list_page(session: Session, caller: Caller, page: Page) -> WatchPage:
     records, cursor = stored.readable_page(session, caller, page)
     return WatchPage(items=watches.views(session, records), next_cursor=cursor)
+
+
+def list_in_conversation(session: Session, caller: Caller, conversation_id: str, page: Page) -> WatchPage:
+    access.require_open(session, caller, conversation_id)
+    records, cursor = stored.page(session, conversation_id, page)
+    return WatchPage(items=watches.views(session, records), next_cursor=cursor)
+
+
+def get(session: Session, caller: Caller, conversation_id: str, watch_id: str) -> Watch:
+    access.require_open(session, caller, conversation_id)
+    return watches.views(session, [watches.get(session, conversation_id, watch_id)])[0]
 
 
 async def change(

@@ -24,7 +24,7 @@ _CHANNELS_BY_PATH_PARAMETER = {
 
 async def require(request: AnyRequest) -> None:
     """Store the request's caller in its state, or refuse the request."""
-    if request.route_handler.opt.get("open"):
+    if is_open(request):
         return
     if not _cookie(request):
         _bearer(request)  # no credential at all is refused without a query
@@ -40,7 +40,7 @@ async def require(request: AnyRequest) -> None:
 
 async def recheck(request: AnyRequest, *, eager: bool = True) -> None:
     """Ask Slack about the caller and the channels that the request touches. Raises `NotMember`."""
-    if request.app.state.get("rechecks") and not request.route_handler.opt.get("open"):
+    if request.app.state.get("rechecks") and not is_open(request):
         touched = await request.app.state.database.read(lambda session: _channels(session, request))
         await require_member(request, str(caller(request).person_id), touched, eager=eager)
 
@@ -53,6 +53,10 @@ async def require_member(
     if rechecks:
         await rechecks.confirm(person_id, channels or {}, eager=eager)
     await request.app.state.database.read(lambda session: access.caller(session, person_id))
+
+
+def is_open(request: AnyRequest) -> bool:
+    return bool(request.route_handler.opt.get("open"))
 
 
 def caller(request: AnyRequest) -> Caller:

@@ -24,11 +24,10 @@ class Limiter:
 
     async def require(self, request: AnyRequest) -> None:
         """Refuse a request that is over the limit. Authenticate first, so that made-up tokens get no bucket."""
-        options = request.route_handler.opt
-        if not self._per_minute or options.get("open") or options.get("unlimited"):
+        if not self._per_minute or callers.is_open(request) or request.route_handler.opt.get("unlimited"):
             return
         wait = self._spend(tokens.digest(callers.credential(request)), time.monotonic())
-        if wait > 0 and not await retries.is_one(request):
+        if wait > 0 and not await retries.is_retry(request):
             detail = f"That is over {self._per_minute:,} requests a minute (JUNIOR_RATE_LIMIT). Try again shortly."
             raise Refusal("rate_limited", detail, retry_after=math.ceil(wait))
 

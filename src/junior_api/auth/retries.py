@@ -19,7 +19,7 @@ from junior.store.db import ids, rows
 from junior.store.db.database import Database
 from junior.store.db.session import Session
 from junior_api import bodies, parameters
-from junior_api.actions import conversations as web_input
+from junior_api.actions.conversations import idempotency_key
 from junior_api.auth import callers
 from junior_api.bodies import AnyRequest
 
@@ -34,7 +34,7 @@ _BODIES: dict[str, type[Contract]] = {
 }
 
 
-async def is_one(request: AnyRequest) -> bool:
+async def is_retry(request: AnyRequest) -> bool:
     if request.method != "POST" or not (shape := _BODIES.get(request.scope["path_template"])):
         return False
     body = await bodies.read(request, shape, optional=True)
@@ -46,7 +46,7 @@ def _find_original(session: Session, request: AnyRequest, body: Contract) -> obj
     caller = callers.caller(request)
     match body:
         case SendMessage():
-            key = web_input.key_of(caller, body)
+            key = idempotency_key(caller, body)
             return key and mailbox.admitted(session, parameters.conversation_id(request), key)
         case CreateDispatch():
             return dispatches.find_by_key(session, body)

@@ -32,17 +32,12 @@ REFUSALS = problems.EXPECTED
 
 
 @dataclass(frozen=True)
-class Upload:
-    name: str
-    content: bytes
-
-
-@dataclass(frozen=True)
 class Form:
     """What was typed in a form, and why it was refused, if it was. `Form()` is a blank form."""
 
     typed: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    uploads: Sequence[Upload] = ()
+    uploads: Sequence[tuple[str, bytes]] = ()
+    """The name and content of each file."""
     status: int = 200
     cause: str = ""
 
@@ -83,7 +78,7 @@ async def read(request: AnyRequest) -> Form:
         if not isinstance(value, UploadFile):
             typed.setdefault(name, []).append(storable(value or "").replace("\r\n", "\n"))
         elif value.filename:
-            uploads.append(Upload(storable(value.filename), await value.read()))
+            uploads.append((storable(value.filename), await value.read()))
     return Form(typed, uploads)
 
 

@@ -14,8 +14,10 @@ from junior.store.reports import search, views
 from junior_api.bodies import AnyRequest
 from junior_api.dashboard import forms
 from junior_api.dashboard.forms import Form
-from junior_api.html import pages, wording
+from junior_api.html import pages
 from junior_api.parameters import Caller, Database, Page
+
+_STATUSES = get_args(TurnStatus.__value__)
 
 
 @get("/")
@@ -27,12 +29,11 @@ async def show_home() -> Response[str]:
 async def show_conversations(request: AnyRequest, database: Database, caller: Caller, page: Page) -> Response[str]:
     query = request.query_params.dict()
     form = Form({name: [typed] for name in query if name not in vars(page) and (typed := query[name][0].strip())})
-    choices = {"source_names": wording.SOURCES, "statuses": get_args(TurnStatus.__value__)}
     try:
         wanted = form.parse(ConversationFilter)
     except forms.REFUSALS as error:
         form = form.refused(error)
-        return pages.show(request, "conversations.html", form.status, form=form, **choices)
+        return pages.show(request, "conversations.html", form.status, form=form, statuses=_STATUSES)
 
     def read(session: Session) -> dict[str, object]:
         found = views.conversation_page(session, caller, page, wanted)
@@ -46,7 +47,7 @@ async def show_conversations(request: AnyRequest, database: Database, caller: Ca
         wanted=wanted,
         reach=paging.MAX_SCANNED,
         marked=lambda text: _highlight(text, search.words(wanted.q)),
-        **choices,
+        statuses=_STATUSES,
         **await database.read(read),
     )
 
@@ -55,6 +56,3 @@ def _highlight(text: str, words: Sequence[str]) -> Markup:
     pattern = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
     pieces = re.split(f"({pattern})", text, flags=re.IGNORECASE) if words else [text]
     return Markup().join(Markup("<mark>{}</mark>").format(each) if at % 2 else each for at, each in enumerate(pieces))
-
-
-ROUTES = [show_home, show_conversations]

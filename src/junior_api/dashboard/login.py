@@ -35,14 +35,13 @@ _OWN_PAGE = re.compile(r"/(?!/|log(in|out))[!-\[\]-~]{0,1000}")
 @get("/login", opt=callers.OPEN)
 async def show_login(request: AnyRequest) -> Response[str]:
     next_path = request.query_params.get("next", "")
+    target = _own_page_or_home(next_path)
     if await callers.logged_in(request):
-        return forms.see_other(_own_page_or_home(next_path))
+        return forms.see_other(target)
     page = _login_page(request)
     if next_path:
         # The page to return to goes in a cookie, since a login link is made elsewhere and cannot carry it.
-        browsers.set_cookie(
-            request, page, _RETURN_COOKIE, quote(_own_page_or_home(next_path), safe=""), _COOKIE_LIFETIME
-        )
+        browsers.set_cookie(request, page, _RETURN_COOKIE, quote(target, safe=""), _COOKIE_LIFETIME)
     return page
 
 
@@ -180,6 +179,3 @@ def _logged_out(request: AnyRequest) -> Response[str]:
 
 def _own_page_or_home(path: str) -> str:
     return path if _OWN_PAGE.fullmatch(path) else _HOME
-
-
-ROUTES = [show_login, show_link, use_link, begin_sso, finish_sso, log_out, log_out_everywhere]

@@ -26,12 +26,8 @@ async def show_overview(
     sent = request.query_params
     query = Form().parse(OverviewQuery, {"period": sent.get("period"), "source": sent.get("source")})
     page = dataclasses.replace(page, limit=_DELIVERIES)
-    report, failed = await database.read(
-        lambda session: (
-            overview.report(session, query, settings.junior_timezone),
-            redeliveries.page(session, caller, page),
-        )
-    )
+    report = await database.read(lambda session: overview.report(session, query, settings.junior_timezone))
+    failed = await database.read(lambda session: redeliveries.page(session, caller, page))
     latency = {day.day or "": {"median": day.median_seconds, "p95": day.p95_seconds} for day in report.days}
     drawn = {
         "turns": charts.bars(_by_source(report, lambda each: each.turns), wording.number),
@@ -40,14 +36,7 @@ async def show_overview(
         "cost": charts.bars(_by_source(report, lambda each: each.cost_usd), wording.dollars, least_step=0.001),
     }
     return pages.show(
-        request,
-        "overview.html",
-        query=query,
-        report=report,
-        failed=failed,
-        charts=drawn,
-        height=charts.HEIGHT,
-        source_names=wording.SOURCES,
+        request, "overview.html", query=query, report=report, failed=failed, charts=drawn, height=charts.HEIGHT
     )
 
 
@@ -68,6 +57,3 @@ def _by_source(report: Overview, value: Callable[[Figures], float | None]) -> ch
     for group in report.groups:
         values[group.day][group.source or ""] = value(group)
     return {day or "": each for day, each in values.items()}
-
-
-ROUTES = [show_overview, retry_delivery]

@@ -7,6 +7,7 @@ from litestar import Response
 from litestar.exceptions import NotFoundException
 
 from junior_api import problems
+from junior_api.auth import callers
 from junior_api.bodies import AnyRequest
 from junior_api.dashboard import forms
 from junior_api.html import pages
@@ -27,7 +28,8 @@ def _response(request: AnyRequest, error: Exception) -> Response[str]:
     if not (is_browser or (_is_dashboard(request) and "json" not in accepted)):
         return problems.respond(request, error)
     problem = problems.from_error(error)
-    if problem.status == 401 and is_browser and request.method == "GET" and _takes_a_login(request):
+    # An `OPEN` route that answers 401 wants a secret of its own, so logging in would not help.
+    if problem.status == 401 and is_browser and request.method == "GET" and not callers.is_open(request):
         query = request.scope["query_string"].decode("latin-1")
         return forms.see_other("/login?" + urlencode({"next": f"{path}?{query}" if query else path}))
     detail = "There is no page at this address." if isinstance(error, NotFoundException) else problem.detail
@@ -39,8 +41,3 @@ def _response(request: AnyRequest, error: Exception) -> Response[str]:
 def _is_dashboard(request: AnyRequest) -> bool:
     handler = request.scope.get("route_handler")
     return bool(handler and handler.opt.get("dashboard"))
-
-
-def _takes_a_login(request: AnyRequest) -> bool:
-    """Whether logging in could help. An `OPEN` route that answers 401 wants a secret of its own."""
-    return not request.route_handler.opt.get("open")

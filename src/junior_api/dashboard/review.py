@@ -36,7 +36,7 @@ async def show_item(request: AnyRequest, database: Database, caller: Caller) -> 
 @post(_ONE, opt=rate_limit.EXEMPT)
 async def act_on_item(request: AnyRequest, database: Database, caller: Caller) -> Response[str]:
     item_id, form = parameters.path_id(request, "itemId"), await forms.read(request)
-    values = _values(form)
+    values = {name.removeprefix("values."): form[name] for name in form.typed if name.startswith("values.")}
     try:
         answer = values if values and form["action"] == "answer" else None
         body = form.parse(ActOnReviewItem, {"action": form["action"], "values": answer})
@@ -46,10 +46,6 @@ async def act_on_item(request: AnyRequest, database: Database, caller: Caller) -
     if body.action == "take" and any(map(str.strip, values.values())):  # a redirect would lose the draft
         return await _item_page(request, database, caller, form)
     return forms.see_other(f"/review/{item_id}")
-
-
-def _values(form: forms.Form) -> dict[str, str]:
-    return {name.removeprefix("values."): form[name] for name in form.typed if name.startswith("values.")}
 
 
 def _act(session: Session, caller: Caller, item_id: str, body: ActOnReviewItem, seen_taker_id: str) -> None:
@@ -84,6 +80,3 @@ async def _item_page(request: AnyRequest, database: Database, caller: Caller, fo
     values = await database.read(read)
     # An item's Markdown takes a while to render, and Turns run on this loop.
     return await asyncio.to_thread(pages.show, request, "review_item.html", form.status, form=form, **values)
-
-
-ROUTES = [show_desk, show_item, act_on_item]

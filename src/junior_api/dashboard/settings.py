@@ -126,14 +126,3 @@ async def _page(
 def _removal_report(request: AnyRequest) -> str | None:
     name, _, given = (browsers.cookie(request, _REMOVED_COOKIE) or "").partition(":")
     return next((revocation.describe(name, outcome) for outcome in revocation.SENTENCES if outcome == given), None)
-
-
-ROUTES = [
-    show_settings,
-    create_token,
-    revoke_token,
-    add_connection,
-    confirm_connection,
-    remove_connection,
-    forget_memory,
-]

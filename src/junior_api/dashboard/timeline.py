@@ -2,7 +2,6 @@
 
 from litestar import Response, get
 
-from junior.contract import ChildSpan, ModelSpan, Span, Usage
 from junior.store.reports import timelines, views
 from junior_api import parameters
 from junior_api.bodies import AnyRequest
@@ -31,14 +30,5 @@ async def show_timeline(
         conversation=conversation,
         seconds=max((until - (timeline.turn.created_at or until)).total_seconds(), 0),
         chart=waterfall.lay_out(timeline.spans, until) if timeline.spans else None,
-        usage_of=_usage_of,
+        usage_of=timelines.usage_of,
     )
-
-
-def _usage_of(span: Span) -> Usage | None:
-    if isinstance(span, ChildSpan) and span.turn:
-        return span.turn.usage
-    return span.usage if isinstance(span, ModelSpan) else None
-
-
-ROUTES = [show_timeline]

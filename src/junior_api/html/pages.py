@@ -1,14 +1,14 @@
 """Renders the HTML pages. Templates escape every value, and a page loads only Junior's own files."""
 
-from typing import Any
-
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from litestar import MediaType, Request, Response
+from litestar import MediaType, Response
 
 from junior import locations, sources
+from junior.automations.tasks import schedules
 from junior.review import approvals
 from junior.store.conversations import review_items
 from junior_api.auth import browsers
+from junior_api.bodies import AnyRequest
 from junior_api.html import assets, markdown, wording
 
 # Browsers hold a form's redirect to `form-action` too, so a page reaches another site only by a link.
@@ -28,7 +28,9 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.globals["asset"] = assets.url
 _TEMPLATES.globals["has_login"] = lambda request: bool(browsers.cookie(request, browsers.LOGIN))
-_TEMPLATES.globals.update(locations=locations, sources=sources)
+_TEMPLATES.globals.update(
+    locations=locations, sources=sources, source_names=wording.SOURCES, in_words=schedules.describe
+)
 _TEMPLATES.tests["granted"] = approvals.is_granted
 _TEMPLATES.filters.update(
     markdown=markdown.blocks,
@@ -45,7 +47,7 @@ _TEMPLATES.filters.update(
 )
 
 
-def show(request: Request[Any, Any, Any], template: str, status: int = 200, /, **values: object) -> Response[str]:
+def show(request: AnyRequest, template: str, status: int = 200, /, **values: object) -> Response[str]:
     """Render a dashboard page. The template also gets `request`, and the caller as `reader` (Jinja owns `caller`)."""
     common = {"request": request, "reader": request.state.get("caller")}
     return reply(render(template, **(common | values)), status)

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from litestar import Response, delete, get, post
 
-from junior.contract import ConfirmSignIn, ConnectionPage, CreateSignIn
+from junior.contract import ConfirmSignIn, Connection, ConnectionPage, CreateSignIn, SignIn, SignInPage
 from junior.contract.base import storable
 from junior.plugins.oauth import callbacks
 from junior.slack.manifest import COMMAND
@@ -29,9 +29,9 @@ _STATUS_AND_TITLE = {
 
 
 @get("/api/connections")
-async def list_connections(connections: Connections, caller: Caller, page: Page) -> Response[bytes]:
+async def list_connections(connections: Connections, caller: Caller, page: Page) -> ConnectionPage:
     found, cursor = paging.by_offset(await connections.of_holder(grants.holder(caller)), page)
-    return bodies.reply(ConnectionPage(items=found, next_cursor=cursor))
+    return ConnectionPage(items=found, next_cursor=cursor)
 
 
 @delete("/api/connections/{plugin:str}")
@@ -41,46 +41,32 @@ async def remove_connection(request: AnyRequest, connections: Connections, calle
 
 
 @get("/api/sign-ins")
-async def list_sign_ins(connections: Connections, caller: Caller, page: Page) -> Response[bytes]:
-    return bodies.reply(await connections.pending(grants.holder(caller), page))
+async def list_sign_ins(connections: Connections, caller: Caller, page: Page) -> SignInPage:
+    return await connections.pending(grants.holder(caller), page)
 
 
 @post("/api/sign-ins")
-async def create_sign_in(request: AnyRequest, connections: Connections, caller: Caller) -> Response[bytes]:
+async def create_sign_in(request: AnyRequest, connections: Connections, caller: Caller) -> SignIn:
     body = await bodies.read(request, CreateSignIn)
     service, *_ = connections.services(body.plugin, mcp=body.mcp)
-    return bodies.reply(await connections.begin(grants.holder(caller), service))
+    return await connections.begin(grants.holder(caller), service)
 
 
 @post("/api/sign-ins/confirm", status_code=200)
-async def confirm_sign_in(request: AnyRequest, connections: Connections, caller: Caller) -> Response[bytes]:
+async def confirm_sign_in(request: AnyRequest, connections: Connections, caller: Caller) -> Connection:
     body = await bodies.read(request, ConfirmSignIn)
-    return bodies.reply(await callbacks.confirm(connections, grants.holder(caller), body.code))
+    return await callbacks.confirm(connections, grants.holder(caller), body.code)
 
 
-@get("/api/oauth/callback/{plugin:str}", opt=callers.OPEN)
-async def finish_sign_in(
+@get(["/api/oauth/callback/{plugin:str}", "/api/oauth/callback/mcp/{plugin:str}"], opt=callers.OPEN)
+async def finish_authorization(
     request: AnyRequest, database: Database, settings: Settings, connections: Connections
 ) -> Response[str]:
-    return await _finish(request, database, settings, connections, mcp=False)
-
-
-@get("/api/oauth/callback/mcp/{plugin:str}", opt=callers.OPEN)
-async def finish_mcp_sign_in(
-    request: AnyRequest, database: Database, settings: Settings, connections: Connections
-) -> Response[str]:
-    return await _finish(request, database, settings, connections, mcp=True)
-
-
-async def _finish(
-    request: AnyRequest, database: Database, settings: Settings, connections: Connections, *, mcp: bool
-) -> Response[str]:
-    name = storable(request.path_params["plugin"])
+    name, mcp = storable(request.path_params["plugin"]), "/mcp/" in request.scope["path_template"]
     cookie = f"junior_confirm_{'mcp_' if mcp else ''}{name}"
     at_terminal = bool(request.app.state.get("at_terminal"))
-    browser = callbacks.Browser(
-        await _browser_owner(request, database), browsers.cookie(request, cookie) or "", at_terminal
-    )
+    owner = await _browser_owner(request, database)
+    browser = callbacks.Browser(owner, browsers.cookie(request, cookie) or "", at_terminal)
     ending = await callbacks.finish(connections, name, dict(request.query_params), browser, mcp=mcp)
     if isinstance(ending, callbacks.Result):
         status, title = _STATUS_AND_TITLE[ending.kind]
@@ -103,7 +89,3 @@ async def _browser_owner(request: AnyRequest, database: Database) -> access.Call
         return await database.read(lambda session: callers.identify(session, request))
     except Refusal:
         return None
-
-
-CALLBACKS = [finish_sign_in, finish_mcp_sign_in]
-ROUTES = [list_connections, remove_connection, list_sign_ins, create_sign_in, confirm_sign_in, *CALLBACKS]

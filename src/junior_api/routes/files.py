@@ -7,10 +7,7 @@ from litestar.exceptions.http_exceptions import RequestEntityTooLarge
 
 from junior.agent.prompt.attachments import MAX_FILE_BYTES
 from junior.contract import File, UploadQuery
-from junior.store import access
-from junior.store.conversations import files
-from junior.store.db.session import Session
-from junior_api import bodies, parameters
+from junior_api import parameters
 from junior_api.actions import conversations
 from junior_api.bodies import AnyRequest
 from junior_api.parameters import Caller, ConversationId, Database
@@ -20,17 +17,13 @@ _FILES = "/api/conversations/{conversationId:str}/files"
 
 
 @post(_FILES, status_code=201, request_max_body_size=MAX_FILE_BYTES)
-async def upload_file(
-    request: AnyRequest, database: Database, caller: Caller, conversation_id: ConversationId
-) -> Response[bytes]:
+async def upload_file(request: AnyRequest, database: Database, caller: Caller, conversation_id: ConversationId) -> File:
     name = parameters.query(request, UploadQuery).name
     try:
         content = await request.body()
     except RequestEntityTooLarge:
         raise Refusal("body_too_large", f"The file is over {MAX_FILE_BYTES >> 20} MiB.") from None
-    return bodies.reply(
-        await database.write(lambda session: conversations.upload(session, caller, conversation_id, name, content))
-    )
+    return await database.write(lambda session: conversations.upload(session, caller, conversation_id, name, content))
 
 
 @get(f"{_FILES}/{{fileId:str}}")
@@ -38,12 +31,9 @@ async def download_file(
     request: AnyRequest, database: Database, caller: Caller, conversation_id: ConversationId
 ) -> Response[bytes]:
     file_id = parameters.path_id(request, "fileId")
-
-    def read(session: Session) -> tuple[File, bytes]:
-        access.require_open(session, caller, conversation_id)
-        return files.read(session, conversation_id, file_id)
-
-    file, content = await database.read(read)
+    file, content = await database.read(
+        lambda session: conversations.get_file(session, caller, conversation_id, file_id)
+    )
     # Always an attachment: an HTML file that was shown from this origin would run with its reader's login.
     headers = {
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name, safe='')}",
@@ -51,6 +41,3 @@ async def download_file(
         "Cache-Control": "no-store",
     }
     return Response(content, media_type="application/octet-stream", headers=headers)
-
-
-ROUTES = [upload_file, download_file]

@@ -2,10 +2,10 @@
 
 import hmac
 
-from litestar import Response, route
+from litestar import route
 
+from junior.contract import RetentionReport
 from junior.store.retention import expiry
-from junior_api import bodies
 from junior_api.auth import callers
 from junior_api.bodies import AnyRequest
 from junior_api.parameters import Database, Settings
@@ -13,13 +13,9 @@ from junior_api.problems import Refusal
 
 
 @route("/api/internal/retention", http_method=["GET", "POST"], status_code=200, opt=callers.OPEN)
-async def run_retention(request: AnyRequest, database: Database, settings: Settings) -> Response[bytes]:
-    _require_secret(request, settings.cron_secret)
-    return bodies.reply(await expiry.run(database))
-
-
-def _require_secret(request: AnyRequest, secret: str | None) -> None:
-    scheme, _, given = request.headers.get("Authorization", "").encode("latin-1").partition(b" ")
-    expected = (secret or "").encode(errors="surrogateescape")
-    if not (expected and scheme.lower() == b"bearer" and hmac.compare_digest(given.strip(), expected)):
+async def run_retention(request: AnyRequest, database: Database, settings: Settings) -> RetentionReport:
+    scheme, _, secret = request.headers.get("Authorization", "").encode("latin-1").partition(b" ")
+    expected = (settings.cron_secret or "").encode(errors="surrogateescape")
+    if not (expected and scheme.lower() == b"bearer" and hmac.compare_digest(secret.strip(), expected)):
         raise Refusal("unauthenticated", "Set CRON_SECRET, and send it as `Authorization: Bearer SECRET`.")
+    return await expiry.run(database)

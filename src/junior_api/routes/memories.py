@@ -1,24 +1,21 @@
 """The routes by which people see and delete memories."""
 
-from litestar import Response, delete, get
+from litestar import delete, get
 
-from junior.contract import MemoryFilter
+from junior.contract import MemoryFilter, MemoryPage
 from junior.tools.memory import memory
-from junior_api import bodies, parameters
+from junior_api import parameters
 from junior_api.bodies import AnyRequest
 from junior_api.parameters import Caller, Database, Page
 
 
 @get("/api/memories")
-async def list_memories(request: AnyRequest, database: Database, caller: Caller, page: Page) -> Response[bytes]:
+async def list_memories(request: AnyRequest, database: Database, caller: Caller, page: Page) -> MemoryPage:
     filters = parameters.query(request, MemoryFilter, besides=vars(page))
-    return bodies.reply(await database.read(lambda session: memory.page(session, caller, page, filters)))
+    return await database.read(lambda session: memory.page(session, caller, page, filters))
 
 
 @delete("/api/memories/{memoryId:str}")
 async def delete_memory(request: AnyRequest, database: Database, caller: Caller) -> None:
     memory_id = parameters.path_id(request, "memoryId")
     await database.write(lambda session: memory.forget(session, caller, memory_id))
-
-
-ROUTES = [list_memories, delete_memory]

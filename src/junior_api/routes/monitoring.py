@@ -16,7 +16,6 @@ from junior.store.db.database import Unavailable
 from junior.store.db.session import Session
 from junior.store.people import tokens
 from junior.store.reports import backlog
-from junior_api import bodies
 from junior_api.auth import callers
 from junior_api.bodies import AnyRequest
 from junior_api.parameters import Database
@@ -34,18 +33,18 @@ _scraped_at: dict[str, float] = {}
 
 
 @get("/health", opt=callers.OPEN)
-async def get_health() -> Response[bytes]:
-    return bodies.reply(Health(status="ok"))
+async def get_health() -> Health:
+    return Health(status="ok")
 
 
 @get("/ready", opt=callers.OPEN)
-async def get_readiness(database: Database) -> Response[bytes]:
+async def get_readiness(database: Database) -> Health:
     await _read_or_give_up(database, backlog.ping, _PROBE_SECONDS)
     try:
         await asyncio.wait_for(asyncio.to_thread(lambda: None), _SILENT_SECONDS)
     except TimeoutError:
         raise Refusal("overloaded", "No thread comes free to look up a name or to format a reply.") from None
-    return bodies.reply(Health(status="ok"))
+    return Health(status="ok")
 
 
 async def _authenticate_scraper(request: AnyRequest) -> None:
@@ -90,6 +89,3 @@ async def _read_or_give_up(database: Database, work: Callable[[Session], T], tim
         reading.add_done_callback(lambda late: late.cancelled() or late.exception())  # or asyncio would log its fault
         raise Unavailable("it does not answer")
     return reading.result()
-
-
-ROUTES = [get_health, get_readiness, get_metrics]

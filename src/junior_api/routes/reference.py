@@ -42,6 +42,3 @@ def _page() -> str:
             groups.setdefault(operation["tags"][0], []).append({"security": document["security"]} | operation | route)
     pretty = functools.partial(json.dumps, indent=2, ensure_ascii=False)
     return pages.render("reference.html", document=document, groups=groups, resolved=resolved, pretty=pretty)
-
-
-ROUTES = [get_open_api, get_docs]

@@ -1,6 +1,5 @@
 """The route that streams a Conversation as server-sent events."""
 
-import asyncio
 import contextlib
 import re
 import time
@@ -11,18 +10,14 @@ from litestar.response import Stream
 
 from junior.contract import wire
 from junior.store import access
-from junior.store.db.database import Unavailable
-from junior.store.db.formats import NewerRecord
-from junior.store.db.rows import BadRecord
 from junior.worker.feed import Feed
+from junior_api import event_streams
 from junior_api.auth import callers
 from junior_api.bodies import AnyRequest
 from junior_api.parameters import ConversationId, Database
 from junior_api.problems import Refusal
 
-_KEEP_ALIVE_SECONDS = 15
 _RECHECK_SECONDS = 1
-_HEADERS = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
 
 
 @get("/api/conversations/{conversationId:str}/events")
@@ -40,11 +35,7 @@ async def stream_events(request: AnyRequest, database: Database, conversation_id
     await check()
     feed: Feed = request.app.state.feed
     await feed.read(conversation_id, int(last_id or 0))  # a bad record is a problem document, not an empty stream
-    return reply(request, _frames(feed, conversation_id, int(last_id or 0), check))
-
-
-def reply(request: AnyRequest, frames: AsyncIterator[str]) -> Stream:
-    return Stream(_with_keep_alive(frames, request.app.state.closing), media_type="text/event-stream", headers=_HEADERS)
+    return event_streams.reply(request, _frames(feed, conversation_id, int(last_id or 0), check))
 
 
 async def _frames(
@@ -58,32 +49,6 @@ async def _frames(
                 checked_at = time.monotonic()
             resume_at = f"id: {seq}\n" if seq else ""
             yield f"{resume_at}event: {event.type}\ndata: {_escape_line_breaks(wire.dumps(event))}\n\n"
-
-
-async def _with_keep_alive(frames: AsyncIterator[str], closing: asyncio.Event) -> AsyncIterator[str]:
-    """Send comments between frames, so that proxies keep a quiet stream open. End when the server stops."""
-    outbox: asyncio.Queue[str] = asyncio.Queue(1)
-
-    async def pump() -> None:
-        # End quietly on a revoked token, a logout, a change of privacy or a bad record. Reconnecting gives the cause.
-        with contextlib.suppress(Refusal, access.Forbidden, Unavailable, BadRecord, NewerRecord):
-            async for frame in frames:
-                await outbox.put(frame)
-
-    endings = [asyncio.create_task(pump()), asyncio.create_task(closing.wait())]
-    frame = asyncio.create_task(outbox.get())
-    try:
-        yield ": open\n\n"
-        while not any(ending.done() for ending in endings):
-            await asyncio.wait([frame, *endings], timeout=_KEEP_ALIVE_SECONDS, return_when=asyncio.FIRST_COMPLETED)
-            if frame.done():
-                yield frame.result()
-                frame = asyncio.create_task(outbox.get())
-            else:
-                yield ": idle\n\n"
-    finally:
-        for task in [frame, *endings]:
-            task.cancel()
 
 
 def _escape_line_breaks(data: str) -> str:

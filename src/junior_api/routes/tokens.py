@@ -1,9 +1,9 @@
 """The routes by which people manage their own API tokens."""
 
-from litestar import Response, delete, get, post
+from litestar import delete, get, post
 from litestar.datastructures import CacheControlHeader
 
-from junior.contract import CreateToken
+from junior.contract import CreateToken, NewToken, TokenPage
 from junior.store.people import own_tokens
 from junior_api import bodies, parameters
 from junior_api.bodies import AnyRequest
@@ -11,20 +11,17 @@ from junior_api.parameters import Caller, Database, Page
 
 
 @get("/api/tokens")
-async def list_tokens(database: Database, caller: Caller, page: Page) -> Response[bytes]:
-    return bodies.reply(await database.read(lambda session: own_tokens.page(session, caller, page)))
+async def list_tokens(database: Database, caller: Caller, page: Page) -> TokenPage:
+    return await database.read(lambda session: own_tokens.page(session, caller, page))
 
 
 @post("/api/tokens", cache_control=CacheControlHeader(no_store=True))
-async def create_token(request: AnyRequest, database: Database, caller: Caller) -> Response[bytes]:
+async def create_token(request: AnyRequest, database: Database, caller: Caller) -> NewToken:
     body = await bodies.read(request, CreateToken, optional=True)
-    return bodies.reply(await database.write(lambda session: own_tokens.create(session, caller, body)))
+    return await database.write(lambda session: own_tokens.create(session, caller, body))
 
 
 @delete("/api/tokens/{tokenId:str}")
 async def revoke_token(request: AnyRequest, database: Database, caller: Caller) -> None:
     token_id = parameters.path_id(request, "tokenId")
     await database.write(lambda session: own_tokens.revoke(session, caller, token_id))
-
-
-ROUTES = [list_tokens, create_token, revoke_token]

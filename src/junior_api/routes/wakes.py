@@ -1,9 +1,9 @@
 """The routes by which an admin's programs send Events and dispatches."""
 
-from litestar import Response, get, post
+from litestar import get, post
 
 from junior.automations import dispatches, events
-from junior.contract import CreateDispatch, Event, EventAccepted, SendEvent
+from junior.contract import CreateDispatch, Dispatch, DispatchAccepted, Event, EventAccepted, SendEvent
 from junior.store import access
 from junior_api import bodies, parameters
 from junior_api.bodies import AnyRequest
@@ -11,33 +11,30 @@ from junior_api.parameters import Caller, Database, Places
 
 
 @post("/api/events", status_code=202)
-async def send_event(request: AnyRequest, database: Database, caller: Caller) -> Response[bytes]:
+async def send_event(request: AnyRequest, database: Database, caller: Caller) -> EventAccepted:
     await _require_admin(database, caller)
     body = await bodies.read(request, SendEvent)
     event = Event(resource=body.resource, type=body.type, summary=body.summary, text=body.text)
     event_id = await database.write(lambda session: events.admit(session, f"api:{body.idempotency_key}", event))
-    return bodies.reply(EventAccepted(event_id=event_id))
+    return EventAccepted(event_id=event_id)
 
 
 @post("/api/dispatches", status_code=202)
-async def create_dispatch(request: AnyRequest, database: Database, places: Places, caller: Caller) -> Response[bytes]:
+async def create_dispatch(request: AnyRequest, database: Database, places: Places, caller: Caller) -> DispatchAccepted:
     await _require_admin(database, caller)
     body = await bodies.read(request, CreateDispatch)
     if earlier := await database.read(lambda session: dispatches.find_by_key(session, body)):
-        return bodies.reply(earlier)
+        return earlier
     place = await places.find(caller, body.destination) if body.destination else None
-    return bodies.reply(await database.write(lambda session: dispatches.admit(session, caller, body, place)))
+    return await database.write(lambda session: dispatches.admit(session, caller, body, place))
 
 
 @get("/api/dispatches/{dispatchId:str}")
-async def get_dispatch(request: AnyRequest, database: Database, caller: Caller) -> Response[bytes]:
+async def get_dispatch(request: AnyRequest, database: Database, caller: Caller) -> Dispatch:
     await _require_admin(database, caller)
     dispatch_id = parameters.path_id(request, "dispatchId")
-    return bodies.reply(await database.read(lambda session: dispatches.get(session, caller, dispatch_id)))
+    return await database.read(lambda session: dispatches.get(session, caller, dispatch_id))
 
 
 async def _require_admin(database: Database, caller: Caller) -> None:
     await database.read(lambda session: access.require(session, caller, access.Administer()))
-
-
-ROUTES = [send_event, create_dispatch, get_dispatch]

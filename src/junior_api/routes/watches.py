@@ -1,14 +1,10 @@
 """The routes of Watches."""
 
-from litestar import Response, delete, get, patch, post
+from litestar import delete, get, patch, post
 
-from junior.automations.watches import watches
-from junior.contract import ChangeWatch, CreateWatch, WatchPage
-from junior.store import access
-from junior.store.automations import watches as stored
-from junior.store.db.session import Session
+from junior.contract import ChangeWatch, CreateWatch, Watch, WatchPage
 from junior_api import bodies, parameters
-from junior_api.actions import watches as watch_actions
+from junior_api.actions import watches
 from junior_api.bodies import AnyRequest
 from junior_api.parameters import Caller, ConversationId, Database, Page, Places
 
@@ -19,41 +15,31 @@ _ONE = f"{_ALL}/{{watchId:str}}"
 @post(_ALL, status_code=201)
 async def create_watch(
     request: AnyRequest, database: Database, places: Places, caller: Caller, conversation_id: ConversationId
-) -> Response[bytes]:
+) -> Watch:
     body = await bodies.read(request, CreateWatch)
-    return bodies.reply(await watch_actions.create(database, places, caller, conversation_id, body))
+    return await watches.create(database, places, caller, conversation_id, body)
 
 
 @get("/api/watches")
-async def list_all_watches(database: Database, caller: Caller, page: Page) -> Response[bytes]:
-    return bodies.reply(await database.read(lambda session: watch_actions.listed(session, caller, page)))
+async def list_all_watches(database: Database, caller: Caller, page: Page) -> WatchPage:
+    return await database.read(lambda session: watches.list_page(session, caller, page))
 
 
 @get(_ALL)
-async def list_watches(
-    database: Database, caller: Caller, conversation_id: ConversationId, page: Page
-) -> Response[bytes]:
-    def read(session: Session) -> WatchPage:
-        access.require_open(session, caller, conversation_id)
-        records, cursor = stored.page(session, conversation_id, page)
-        return WatchPage(items=watches.views(session, records), next_cursor=cursor)
-
-    return bodies.reply(await database.read(read))
+async def list_watches(database: Database, caller: Caller, conversation_id: ConversationId, page: Page) -> WatchPage:
+    return await database.read(lambda session: watches.list_in_conversation(session, caller, conversation_id, page))
 
 
 @patch(_ONE)
 async def change_watch(
     request: AnyRequest, database: Database, places: Places, caller: Caller, conversation_id: ConversationId
-) -> Response[bytes]:
+) -> Watch:
     watch_id, body = parameters.path_id(request, "watchId"), await bodies.read(request, ChangeWatch)
-    return bodies.reply(await watch_actions.change(database, places, caller, conversation_id, watch_id, body))
+    return await watches.change(database, places, caller, conversation_id, watch_id, body)
 
 
 @delete(_ONE)
 async def delete_watch(
     request: AnyRequest, database: Database, caller: Caller, conversation_id: ConversationId
 ) -> None:
-    await watch_actions.end(database, caller, conversation_id, parameters.path_id(request, "watchId"))
-
-
-ROUTES = [create_watch, list_all_watches, list_watches, change_watch, delete_watch]
+    await watches.end(database, caller, conversation_id, parameters.path_id(request, "watchId"))

@@ -109,6 +109,3 @@ async def _admit(database: Database, key: str, read: Callable[[], Event | None])
     if event is None:
         return {}
     return {"eventId": await database.write(lambda session: events.admit(session, key, event))}
-
-
-ROUTES = [receive_slack, receive_github, receive_sentry]

@@ -25,6 +25,7 @@ from junior.contract import (
     ToolSpan,
     TurnRecord,
     TurnStatusChanged,
+    Usage,
     UserInput,
 )
 from junior.store import access
@@ -52,6 +53,12 @@ def of_turn(session: Session, caller: Caller, conversation_id: str, turn_id: str
     spans += [*_open_spans(session, turn, spans), *children]
     spans.sort(key=lambda span: span.started_at)
     return Timeline(turn=shown, transcript="available", spans=spans, unreadable=bad or None)
+
+
+def usage_of(span: Span) -> Usage | None:
+    if isinstance(span, ChildSpan) and span.turn:
+        return span.turn.usage
+    return span.usage if isinstance(span, ModelSpan) else None
 
 
 def _spans(stored: Sequence[StepRecord], *, is_root: bool) -> list[Span]:

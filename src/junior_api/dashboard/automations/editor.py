@@ -46,10 +46,10 @@ async def submit_new_task(
 ) -> Response[str]:
     form, kind = await forms.read(request), _kind(request)
     try:
-        given = _request_fields(form, kind) | {"idempotencyKey": form["key"]}
+        values = _request_fields(form, kind) | {"idempotencyKey": form["key"]}
         place = await _resolve(places, caller, form)
-        given["destination"] = place.destination.model_dump(exclude_none=True)
-        body = form.parse(CreateScheduledTask, given) if kind == "scheduled" else form.parse(CreateEventTask, given)
+        values["destination"] = place.destination.model_dump(exclude_none=True)
+        body = form.parse(CreateScheduledTask, values) if kind == "scheduled" else form.parse(CreateEventTask, values)
         task = await tasks.create(database, settings, caller, body, place)
     except forms.REFUSALS as error:
         return _page(request, places, form.refused(error))
@@ -60,10 +60,10 @@ async def submit_new_task(
 async def show_task_editor(
     request: AnyRequest, database: Database, settings: Settings, places: Places, caller: Caller
 ) -> Response[str]:
-    task = await database.read(lambda session: tasks.changeable(session, caller, parameters.path_id(request, "taskId")))
-    return _page(
-        request, places, _prefilled_form(fields.from_task(task, await _timezone(database, settings, caller))), task
-    )
+    task_id = parameters.path_id(request, "taskId")
+    task = await database.read(lambda session: tasks.get_to_change(session, caller, task_id))
+    form = _prefilled_form(fields.from_task(task, await _timezone(database, settings, caller)))
+    return _page(request, places, form, task)
 
 
 @post(_EDIT)
@@ -71,7 +71,7 @@ async def submit_task_editor(
     request: AnyRequest, database: Database, settings: Settings, places: Places, caller: Caller
 ) -> Response[str]:
     task_id, form = parameters.path_id(request, "taskId"), await forms.read(request)
-    task = await database.read(lambda session: tasks.changeable(session, caller, task_id))
+    task = await database.read(lambda session: tasks.get_to_change(session, caller, task_id))
     body: ChangeScheduledTask | ChangeEventTask
     try:
         if isinstance(task, EventTask):
@@ -95,7 +95,7 @@ def _request_fields(form: forms.Form, kind: stored.Kind) -> dict[str, object]:
 
 
 async def _resolve(places: Places, caller: Caller, form: forms.Form) -> Place:
-    """Whatever is wrong with the place is said beside its field."""
+    """Find the channel that the form names. Any fault is reported beside that field."""
     body = form.parse(DestinationQuery, {"channel": form["channel"]})
     try:
         return await places.resolve(caller, body.channel)
@@ -117,12 +117,7 @@ def _kind(request: AnyRequest) -> stored.Kind:
     return "scheduled" if request.scope["path_template"] == _NEW[0] else "event"
 
 
-def _page(
-    request: AnyRequest, places: Places, form: forms.Form, task: ScheduledTask | EventTask | None = None
-) -> Response[str]:
+def _page(request: AnyRequest, places: Places, form: forms.Form, task: tasks.Task | None = None) -> Response[str]:
     kind = _kind(request) if task is None else "scheduled" if isinstance(task, ScheduledTask) else "event"
     known = {"has_slack": places.has_slack, "timezones": timezones.names()}
     return pages.show(request, "task_form.html", form.status, form=form, task=task, kind=kind, **known)
-
-
-ROUTES = [show_new_task, submit_new_task, show_task_editor, submit_task_editor]

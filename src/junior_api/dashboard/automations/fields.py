@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 
 from junior import locations
-from junior.contract import CronSchedule, EventTask, EventType, OnceSchedule, Resource, Schedule, ScheduledTask, wire
+from junior.contract import EventTask, EventType, OnceSchedule, Resource, Schedule, ScheduledTask, wire
 from junior.errors import Invalid
 from junior.text import timezones
 from junior_api.dashboard.forms import Form
@@ -47,7 +47,7 @@ def from_task(task: ScheduledTask | EventTask, timezone: str) -> dict[str, str]:
     fields = {"instructions": task.instructions, "channel": channel(task)}
     if isinstance(task, EventTask):
         return fields | {"resource": task.resource, "events": ", ".join(task.events or [])}
-    return fields | _storedfields(task.schedule, timezone)
+    return fields | _schedule_fields(task.schedule, timezone)
 
 
 def channel(task: ScheduledTask | EventTask) -> str:
@@ -61,15 +61,15 @@ def _is_valid(shape: object, typed: str) -> bool:
     return bool(wire.adapter(shape).validator.isinstance_python(typed))
 
 
-def _storedfields(stored: Schedule, timezone: str) -> dict[str, str]:
+def _schedule_fields(stored: Schedule, timezone: str) -> dict[str, str]:
     if isinstance(stored, OnceSchedule):
         local = stored.at.astimezone(timezones.parse(timezone)).replace(tzinfo=None)
         return {"repeat": "once", "at": local.isoformat(timespec="minutes"), "timezone": timezone}
-    return {"cron": stored.cron, "timezone": stored.timezone or timezone} | _cron_fields(stored)
+    return {"cron": stored.cron, "timezone": stored.timezone or timezone} | _cron_fields(stored.cron)
 
 
-def _cron_fields(stored: CronSchedule) -> dict[str, str]:
-    if not (simple := _AT_A_TIME.fullmatch(stored.cron)):
+def _cron_fields(cron: str) -> dict[str, str]:
+    if not (simple := _AT_A_TIME.fullmatch(cron)):
         return {"repeat": "cron"}
     minute, hour, days = simple.groups()
     repeat = next((name for name, each in _WEEKDAYS.items() if each == days), "weekly")

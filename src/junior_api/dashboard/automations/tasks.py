@@ -30,10 +30,8 @@ async def show_tasks(
     request: AnyRequest, database: Database, places: Places, caller: Caller, page: Page
 ) -> Response[str]:
     kind: stored.Kind = "event" if request.scope["path_template"] == LISTS["event"] else "scheduled"
-    found = await database.read(lambda session: task_actions.listed(session, caller, kind, page))
-    return pages.show(
-        request, "automations.html", kind=kind, found=found, has_slack=places.has_slack, in_words=schedules.describe
-    )
+    found = await database.read(lambda session: task_actions.list_page(session, caller, kind, page))
+    return pages.show(request, "automations.html", kind=kind, found=found, has_slack=places.has_slack)
 
 
 @get(TASK)
@@ -69,7 +67,7 @@ async def confirm_deleting_task(request: AnyRequest, database: Database, caller:
     task_id = parameters.path_id(request, "taskId")
     task = await database.read(lambda session: tasks.view(session, caller, tasks.get_to_stop(session, caller, task_id)))
     kind = "scheduled" if isinstance(task, ScheduledTask) else "event"
-    return pages.show(request, "task_deletion.html", task=task, kind=kind, in_words=schedules.describe)
+    return pages.show(request, "task_deletion.html", task=task, kind=kind)
 
 
 @post(f"{TASK}/delete")
@@ -98,8 +96,4 @@ async def _task_page(
             "runs": runs.page(session, task, page),
         }
 
-    known = {"form": form, "key": forms.key(), "in_words": schedules.describe}
-    return pages.show(request, "task.html", form.status, **known, **await database.read(read))
-
-
-ROUTES = [show_tasks, show_task, act_on_task, confirm_deleting_task, delete_confirmed_task]
+    return pages.show(request, "task.html", form.status, form=form, key=forms.key(), **await database.read(read))

@@ -4,17 +4,15 @@ import contextlib
 
 from litestar import Response, get, post
 
-from junior.automations.watches import watches
-from junior.contract import ConversationReport, CreateWatch, Watch
+from junior.contract import ConversationReport, CreateWatch
 from junior.contract.base import storable
 from junior.errors import Invalid
-from junior.store import access
 from junior.store.conversations.conversations import NotFound
 from junior.store.db import paging
 from junior.store.db.session import Session
 from junior.store.reports import views
 from junior_api import parameters
-from junior_api.actions import watches as watch_actions
+from junior_api.actions import watches
 from junior_api.bodies import AnyRequest
 from junior_api.dashboard import forms
 from junior_api.dashboard.automations import fields
@@ -29,7 +27,7 @@ _CHOICES = paging.Page(limit=200)
 @get(_ALL)
 async def show_watches(request: AnyRequest, database: Database, caller: Caller, page: Page) -> Response[str]:
     def read(session: Session) -> dict[str, object]:
-        found = watch_actions.listed(session, caller, page)
+        found = watches.list_page(session, caller, page)
         homes = {watch.conversation_id for watch in found.items}
         return {"found": found, "homes": {each: views.conversation(session, caller, each) for each in homes}}
 
@@ -51,7 +49,7 @@ async def submit_new_watch(request: AnyRequest, database: Database, places: Plac
             raise Invalid("conversation: choose the one that it is to wake")
         values = fields.instructions(form) | fields.event_filter(form) | {"days": fields.days(form)}
         body = form.parse(CreateWatch, values | {"idempotencyKey": form["key"]})
-        await watch_actions.create(database, places, caller, form["conversation"], body)
+        await watches.create(database, places, caller, form["conversation"], body)
     except forms.REFUSALS as error:
         return await _form_page(request, database, caller, form.refused(error))
     return forms.see_other(_ALL)
@@ -61,13 +59,9 @@ async def submit_new_watch(request: AnyRequest, database: Database, places: Plac
 async def confirm_ending_watch(
     request: AnyRequest, database: Database, caller: Caller, conversation_id: ConversationId
 ) -> Response[str]:
-    def read(session: Session) -> Watch:
-        access.require_open(session, caller, conversation_id)
-        return watches.views(session, [watches.get(session, conversation_id, parameters.path_id(request, "watchId"))])[
-            0
-        ]
-
-    return pages.show(request, "watch_deletion.html", watch=await database.read(read))
+    watch_id = parameters.path_id(request, "watchId")
+    watch = await database.read(lambda session: watches.get(session, caller, conversation_id, watch_id))
+    return pages.show(request, "watch_deletion.html", watch=watch)
 
 
 @post(_END)
@@ -75,7 +69,7 @@ async def end_confirmed_watch(
     request: AnyRequest, database: Database, caller: Caller, conversation_id: ConversationId
 ) -> Response[str]:
     with contextlib.suppress(NotFound):  # an earlier click has ended it
-        await watch_actions.end(database, caller, conversation_id, parameters.path_id(request, "watchId"))
+        await watches.end(database, caller, conversation_id, parameters.path_id(request, "watchId"))
     return forms.see_other(_ALL)
 
 
@@ -88,6 +82,3 @@ async def _form_page(request: AnyRequest, database: Database, caller: Caller, fo
         return [each for each in found if each.transcript == "available" and not each.parent_conversation_id]
 
     return pages.show(request, "watch_form.html", form.status, form=form, offered=await database.read(read))
-
-
-ROUTES = [show_watches, show_new_watch, submit_new_watch, confirm_ending_watch, end_confirmed_watch]

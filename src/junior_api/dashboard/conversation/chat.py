@@ -3,15 +3,12 @@
 from litestar import Response, get, post
 
 from junior.contract import CreateConversation
-from junior.store.conversations import conversations
-from junior.store.db import ids
 from junior.store.db.session import Session
-from junior_api.actions import conversations as web_input
+from junior_api.actions import conversations
 from junior_api.auth import rate_limit
 from junior_api.bodies import AnyRequest
 from junior_api.dashboard import forms
-from junior_api.dashboard.conversation import composer as chat_form
-from junior_api.dashboard.conversation import page
+from junior_api.dashboard.conversation import composer, page
 from junior_api.dashboard.forms import Form
 from junior_api.html import pages
 from junior_api.parameters import Caller, ConversationId, Database, Settings
@@ -22,21 +19,15 @@ async def show_new(request: AnyRequest) -> Response[str]:
     return _new(request, Form())
 
 
-@post("/conversations/+new", request_max_body_size=chat_form.MAX_BYTES)
+@post("/conversations/+new", request_max_body_size=composer.MAX_BYTES)
 async def start(request: AnyRequest, database: Database, settings: Settings, caller: Caller) -> Response[str]:
-    form = await chat_form.read(request)
+    form, limit = await composer.read(request), settings.junior_mailbox_limit
 
     def write(session: Session) -> str:
-        message = chat_form.message(form)
-        conversation_id = conversations.create(
-            session,
-            ids.keyed("c", message.idempotency_key, caller.person_id),  # so a repeated form finds the same one
-            creator_id=caller.person_id,
-            visibility=form.parse(CreateConversation, {"visibility": form["visibility"]}).visibility,
-        ).conversation_id
-        web_input.send_with_files(
-            session, caller, conversation_id, message, chat_form.files(form), settings.junior_mailbox_limit
-        )
+        message = composer.message(form)
+        body = form.parse(CreateConversation, {"visibility": form["visibility"]})
+        conversation_id = conversations.create(session, caller, body, message.idempotency_key)
+        conversations.send_with_files(session, caller, conversation_id, message, form.uploads, limit)
         return conversation_id
 
     try:
@@ -45,16 +36,16 @@ async def start(request: AnyRequest, database: Database, settings: Settings, cal
         return _new(request, form.refused(error))
 
 
-@post(page.PATH, request_max_body_size=chat_form.MAX_BYTES)
+@post(page.PATH, request_max_body_size=composer.MAX_BYTES)
 async def send(
     request: AnyRequest, database: Database, settings: Settings, caller: Caller, conversation_id: ConversationId
 ) -> Response[str]:
-    form = await chat_form.read(request)
+    form, limit = await composer.read(request), settings.junior_mailbox_limit
     try:
-        message, files = chat_form.message(form), chat_form.files(form)
+        message = composer.message(form)
         await database.write(
-            lambda session: web_input.send_with_files(
-                session, caller, conversation_id, message, files, settings.junior_mailbox_limit
+            lambda session: conversations.send_with_files(
+                session, caller, conversation_id, message, form.uploads, limit
             )
         )
     except forms.REFUSALS as error:
@@ -64,12 +55,9 @@ async def send(
 
 @post(f"{page.PATH}/cancel", opt=rate_limit.EXEMPT)
 async def cancel(database: Database, caller: Caller, conversation_id: ConversationId) -> Response[str]:
-    await database.write(lambda session: web_input.cancel(session, caller, conversation_id))
+    await database.write(lambda session: conversations.cancel(session, caller, conversation_id))
     return forms.see_other(f"/conversations/{conversation_id}#end")
 
 
 def _new(request: AnyRequest, form: Form) -> Response[str]:
-    return pages.show(request, "conversation/new.html", form.status, **chat_form.values(form))
-
-
-ROUTES = [show_new, start, send, cancel]
+    return pages.show(request, "conversation/new.html", form.status, **composer.values(form))

@@ -40,10 +40,6 @@ def message(form: Form) -> SendMessage:
         raise Refusal("invalid_request", "Write a few words first.")
     if len(form["text"].encode()) > bodies.MAX_BYTES:
         raise Refusal("body_too_large", "The text is over 1 MiB. Attach it as a file.")
-    if len(form.uploads) > MAX_FILES or any(len(upload.content) > MAX_FILE_BYTES for upload in form.uploads):
+    if len(form.uploads) > MAX_FILES or any(len(content) > MAX_FILE_BYTES for _, content in form.uploads):
         raise Refusal("body_too_large", _FILE_LIMITS)
     return form.parse(SendMessage, {name: form[name] for name in ("text", "idempotencyKey")})
-
-
-def files(form: Form) -> list[tuple[str, bytes]]:
-    return [(upload.name, upload.content) for upload in form.uploads]

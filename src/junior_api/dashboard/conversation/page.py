@@ -9,9 +9,8 @@ from junior_api.actions import conversations
 from junior_api.auth import callers
 from junior_api.bodies import AnyRequest
 from junior_api.dashboard import forms
-from junior_api.dashboard.conversation import composer as chat_form
-from junior_api.dashboard.conversation import view as conversation_view
-from junior_api.dashboard.conversation.view import View
+from junior_api.dashboard.conversation import composer
+from junior_api.dashboard.conversation.view import View, load_heading, load_view
 from junior_api.dashboard.forms import Form
 from junior_api.html import pages
 from junior_api.parameters import Caller, ConversationId, Database, Page, Settings
@@ -27,9 +26,9 @@ async def show_conversation(request: AnyRequest, conversation_id: ConversationId
 async def show(request: AnyRequest, conversation_id: str, form: Form, cursor: str | None = None) -> Response[str]:
     state, caller = request.app.state, callers.caller(request)
     view: View = await state.database.read(
-        lambda session: conversation_view.read(session, state.settings, caller, conversation_id, cursor)
+        lambda session: load_view(session, state.settings, caller, conversation_id, cursor)
     )
-    values = {"view": view, "so_far": view.so_far(state.feed), "is_newest": cursor is None, **chat_form.values(form)}
+    values = {"view": view, "so_far": view.so_far(state.feed), "is_newest": cursor is None, **composer.values(form)}
     # Long Messages take a while to render, and Turns run on this loop.
     return await asyncio.to_thread(pages.show, request, "conversation/page.html", form.status, **values)
 
@@ -40,7 +39,7 @@ async def confirm_erasure(
 ) -> Response[str]:
     def read(session: Session) -> View:
         conversations.require_eraser(session, caller, conversation_id)
-        return conversation_view.outline(session, settings, caller, conversation_id)
+        return load_heading(session, settings, caller, conversation_id)
 
     return pages.show(request, "conversation/erase.html", view=await database.read(read))
 
@@ -49,6 +48,3 @@ async def confirm_erasure(
 async def erase(database: Database, caller: Caller, conversation_id: ConversationId) -> Response[str]:
     await conversations.erase(database, caller, conversation_id)
     return forms.see_other(f"/conversations/{conversation_id}")
-
-
-ROUTES = [show_conversation, confirm_erasure, erase]

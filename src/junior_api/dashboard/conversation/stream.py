@@ -11,14 +11,13 @@ from litestar.response import Stream
 
 from junior.store import access
 from junior.worker.feed import Feed
+from junior_api import event_streams
 from junior_api.auth import callers
 from junior_api.bodies import AnyRequest
 from junior_api.dashboard.conversation import page
-from junior_api.dashboard.conversation import view as conversation_view
-from junior_api.dashboard.conversation.view import View
+from junior_api.dashboard.conversation.view import View, load_view
 from junior_api.html import pages
 from junior_api.parameters import Caller, ConversationId, Database, Settings
-from junior_api.routes import streams
 
 _REGIONS = ("heading", "transcript", "reply", "status")
 _FRAME_SECONDS = 0.08
@@ -33,7 +32,7 @@ async def stream_page(
     request: AnyRequest, database: Database, settings: Settings, caller: Caller, conversation_id: ConversationId
 ) -> Stream:
     await database.read(lambda session: access.require_open(session, caller, conversation_id))
-    return streams.reply(request, _frames(request, database, settings, conversation_id))
+    return event_streams.reply(request, _frames(request, database, settings, conversation_id))
 
 
 async def _frames(
@@ -43,9 +42,7 @@ async def _frames(
         """Authenticate again for each read, since a login may end and a channel may turn private."""
         await callers.recheck(request, eager=False)
         return await database.read(
-            lambda session: conversation_view.read(
-                session, settings, callers.identify(session, request), conversation_id
-            )
+            lambda session: load_view(session, settings, callers.identify(session, request), conversation_id)
         )
 
     feed: Feed = request.app.state.feed
@@ -74,6 +71,3 @@ def _frame(regions: Sequence[str], **values: object) -> tuple[str, float]:
     started = time.thread_time()
     rendered = {name: pages.render(f"conversation/{name}.html", **values) for name in regions}
     return f"data: {json.dumps(rendered)}\n\n", time.thread_time() - started
-
-
-ROUTES = [stream_page]

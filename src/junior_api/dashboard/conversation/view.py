@@ -75,7 +75,7 @@ class View:
         return "" if said and said[-1].startswith(text.strip()) else text
 
 
-def outline(session: Session, settings: Settings, caller: Caller, conversation_id: str) -> View:
+def load_heading(session: Session, settings: Settings, caller: Caller, conversation_id: str) -> View:
     """Load the Conversation's heading, without its Messages or Turns."""
     root = conversations.root(session, conversations.get(session, conversation_id))
     return View(
@@ -90,8 +90,10 @@ def outline(session: Session, settings: Settings, caller: Caller, conversation_i
     )
 
 
-def read(session: Session, settings: Settings, caller: Caller, conversation_id: str, cursor: str | None = None) -> View:
-    view = outline(session, settings, caller, conversation_id)
+def load_view(
+    session: Session, settings: Settings, caller: Caller, conversation_id: str, cursor: str | None = None
+) -> View:
+    view = load_heading(session, settings, caller, conversation_id)
     if view.conversation.transcript == "available":
         return _with_transcript(session, settings, caller, view, cursor)
     newest = views.turn_page(session, caller, conversation_id, Page(limit=5, order="desc")).items
