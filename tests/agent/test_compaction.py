@@ -259,6 +259,7 @@ def test_words_that_a_provider_refuses_do_not_block_the_conversation(small, clie
     assert statuses == ["completed", "failed", "completed", "completed"]
     assert reasons(small[0], conversation) == ["rollback"]
     assert "Remember 41." in model.requests[-1].parts[0]
+    assert "This was taken out, since the model's provider refused it." in json.dumps(model.requests[-1].messages)
 
 
 def test_a_summary_that_a_provider_refuses_does_not_block_the_conversation(client, model):

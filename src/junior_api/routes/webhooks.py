@@ -71,7 +71,7 @@ def _require_slack_signature(request: AnyRequest, body: bytes, secret: str | Non
 @post("/api/webhooks/github", status_code=200, opt=callers.OPEN, request_max_body_size=_MAX_MIB * 2**20)
 async def receive_github(request: AnyRequest, database: Database, settings: Settings) -> dict[str, str]:
     secret = settings.github_webhook_secret
-    body = await _signed_body(request, github.is_signed, "X-Hub-Signature-256", secret, "GITHUB_WEBHOOK_SECRET")
+    body = await _signed_body(request, "X-Hub-Signature-256", secret, "GITHUB_WEBHOOK_SECRET", prefix="sha256=")
     kind = request.headers.get("X-GitHub-Event", "").lower()
     return await _admit(database, payloads.idempotency_key("github", body), lambda: github.parse_event(kind, body))
 
@@ -79,14 +79,12 @@ async def receive_github(request: AnyRequest, database: Database, settings: Sett
 @post("/api/webhooks/sentry", status_code=200, opt=callers.OPEN, request_max_body_size=_MAX_MIB * 2**20)
 async def receive_sentry(request: AnyRequest, database: Database, settings: Settings) -> dict[str, str]:
     secret = settings.sentry_webhook_secret
-    body = await _signed_body(request, sentry.is_signed, "Sentry-Hook-Signature", secret, "SENTRY_WEBHOOK_SECRET")
+    body = await _signed_body(request, "Sentry-Hook-Signature", secret, "SENTRY_WEBHOOK_SECRET")
     kind = request.headers.get("Sentry-Hook-Resource", "").lower()
     return await _admit(database, payloads.idempotency_key("sentry", body), lambda: sentry.parse_event(kind, body))
 
 
-async def _signed_body(
-    request: AnyRequest, is_signed: Callable[[bytes, str, str], bool], header: str, secret: str | None, setting: str
-) -> bytes:
+async def _signed_body(request: AnyRequest, header: str, secret: str | None, setting: str, prefix: str = "") -> bytes:
     if not secret:
         raise Refusal("bad_signature", f"This webhook is off: {setting} is not set.")
     if not (signature := request.headers.get(header)):
@@ -95,7 +93,7 @@ async def _signed_body(
         body = await request.body()
     except RequestEntityTooLarge:
         raise Refusal("body_too_large", f"The body is over {_MAX_MIB} MiB.") from None
-    if not is_signed(body, signature, secret):
+    if not payloads.is_signed(body, signature, secret, prefix):
         raise Refusal("bad_signature", f"{header} does not match the body and {setting}.")
     return body
 

@@ -1,1 +1,1 @@
-"""Turns webhooks into Events. `github` and `sentry` each have an `is_signed` and a `parse_event`."""
+"""Turns webhooks into Events. `github` and `sentry` each have a `parse_event`, and `payloads` checks signatures."""

@@ -1,4 +1,4 @@
-"""Checks the signature of a GitHub webhook, and reads its payload as an Event."""
+"""Reads the payload of a GitHub webhook as an Event."""
 
 import json
 import re
@@ -40,10 +40,6 @@ ACTIONS = {
 _OTHER_SPELLINGS = {"opened": ["created"], "synchronize": ["synchronized"]}
 _OUTCOMES = {"success": "succeeded", "failure": "failed", "timed_out": "failed", "startup_failure": "failed"}
 _PULL_REQUEST_URL = re.compile(r"/repos/([\w.-]{1,100}/[\w.-]{1,100})/pulls/\d+$")
-
-
-def is_signed(body: bytes, signature: str, secret: str) -> bool:
-    return payloads.is_signed(body, signature, secret, "sha256=")
 
 
 def parse_event(kind: str, body: bytes) -> Event | None:

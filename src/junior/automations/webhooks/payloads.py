@@ -25,7 +25,7 @@ class Payload(outside_json.Payload):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
 
-def is_signed(body: bytes, signature: str, secret: str, prefix: str = "") -> bool:
+def is_signed(body: bytes, signature: str, secret: str, prefix: str) -> bool:
     expected = prefix + hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
     return hmac.compare_digest(expected.encode(), signature.lower().encode())
 

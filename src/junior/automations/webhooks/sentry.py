@@ -1,4 +1,4 @@
-"""Checks the signature of a Sentry webhook, and reads its payload as an Event."""
+"""Reads the payload of a Sentry webhook as an Event."""
 
 import json
 import re
@@ -93,10 +93,6 @@ class _MetricHook(_Hook):
     title: Maybe[str] = Field(None, validation_alias=AliasPath("data", "description_title"))
     description: Maybe[str] = Field(None, validation_alias=AliasPath("data", "description_text"))
     web_url: Maybe[Url] = Field(None, validation_alias=AliasPath("data", "web_url"))
-
-
-def is_signed(body: bytes, signature: str, secret: str) -> bool:
-    return payloads.is_signed(body, signature, secret)
 
 
 def parse_event(kind: str, body: bytes) -> Event | None:
