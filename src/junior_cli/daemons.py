@@ -22,8 +22,7 @@ def serve(host: str, port: int, *, with_worker: bool) -> None:
     from junior_api import app, server
     from junior_api.auth import oidc
 
-    configured, catalogue = _start()
-    watchdog = Watchdog(configured.junior_stop_seconds)
+    configured, catalogue, watchdog = _start()
 
     async def run() -> None:
         def http(feed: Feed, slack: Client | None) -> contextlib.AbstractAsyncContextManager[object]:
@@ -48,8 +47,7 @@ def serve(host: str, port: int, *, with_worker: bool) -> None:
 
 
 def work(host: str, port: int | None) -> None:
-    configured, catalogue = _start()
-    watchdog = Watchdog(configured.junior_stop_seconds)
+    configured, catalogue, watchdog = _start()
 
     async def run() -> None:
         stop = _stop_on_signal(watchdog)
@@ -66,12 +64,12 @@ def work(host: str, port: int | None) -> None:
     watchdog.exit_despite_threads(0)
 
 
-def _start() -> tuple[Settings, Catalogue]:
+def _start() -> tuple[Settings, Catalogue, Watchdog]:
     configured = settings.load()
     logs.configure(as_json=not sys.stderr.isatty())
     if not configured.slack_bot_token and (configured.slack_app_token or configured.slack_signing_secret):
         logs.announce("SLACK_BOT_TOKEN is not set, so Slack's events wait for a process that has it")
-    return configured, runtime.load_catalogue(logs.announce)
+    return configured, runtime.load_catalogue(logs.announce), Watchdog(configured.junior_stop_seconds)
 
 
 @contextlib.asynccontextmanager

@@ -27,10 +27,8 @@ def export(name: str) -> int:
         _progress("Exporting") as advance,
     ):
         outcome = exports.write(database, file, _print_fault, advance)
-    summary = (
-        f"Exported {_count(outcome.trees, 'Conversation tree')} and {_count(outcome.other_records, 'other record')}."
-    )
-    print(summary, file=sys.stderr)  # stdout may be the export
+    trees, records = _count(outcome.trees, "Conversation tree"), _count(outcome.other_records, "other record")
+    print(f"Exported {trees} and {records}.", file=sys.stderr)  # stdout may be the export
     return _exit_code(outcome.faults)
 
 

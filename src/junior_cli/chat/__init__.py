@@ -16,7 +16,6 @@ from junior.agent.definition import Agent
 from junior.contract import MessageRecord
 from junior.errors import SetupError
 from junior.observability import logs, traces
-from junior.plugins.catalogue import Catalogue
 from junior.plugins.oauth.connections import Connections
 from junior.settings import Settings
 from junior.store.db import ids
@@ -27,6 +26,9 @@ from junior_cli.watchdog import Watchdog
 
 _SIGNALLED = 128
 _SETTLE_SECONDS = 0.5
+
+_Talk = Callable[[Dialogue], Awaitable[int]]
+"""One of the two modes. It returns the exit status."""
 
 
 def run(settings: Settings, *, prompt: str | None, conversation_id: str | None, as_json: bool) -> int:
@@ -54,63 +56,47 @@ def follow(database: Database, settings: Settings, message: MessageRecord, *, as
         return _SIGNALLED + signal.SIGINT
 
 
-def _run_process(
-    database: Database,
-    settings: Settings,
-    conversation_id: str,
-    talk: Callable[[Dialogue], Awaitable[int]],
-    *,
-    is_interactive: bool,
-) -> int:
-    announce = functools.partial(print, file=sys.stderr)
-    catalogue = runtime.load_catalogue(announce)
-    watchdog = Watchdog(settings.junior_stop_seconds)
-    with traces.exporting(), contextlib.redirect_stdout(sys.stderr):  # an app's tools may print
-        agent = runtime.load_agent(settings, catalogue, announce)
-        status = asyncio.run(
-            _run_dialogue(database, settings, agent, catalogue, conversation_id, talk, watchdog, is_interactive)
-        )
-    watchdog.exit_despite_threads(status)
-    return status
-
-
-def _interactive(settings: Settings) -> Callable[[Dialogue], Awaitable[int]]:
+def _interactive(settings: Settings) -> _Talk:
     from junior_cli.chat import interactive  # its libraries are slow to import, and a script has no use for them
 
     return functools.partial(interactive.talk, settings=settings, stdout=sys.stdout)
 
 
-def _oneshot(prompt: str | None, as_json: bool) -> Callable[[Dialogue], Awaitable[int]]:
+def _oneshot(prompt: str | None, as_json: bool) -> _Talk:
     text = validation.standard_input() if prompt is None or prompt == "-" else validation.text(prompt)
     return functools.partial(oneshot.talk, text=text, stdout=sys.stdout, as_json=as_json)
 
 
-async def _run_dialogue(
-    database: Database,
-    settings: Settings,
-    agent: Agent,
-    catalogue: Catalogue,
-    conversation_id: str,
-    talk: Callable[[Dialogue], Awaitable[int]],
-    watchdog: Watchdog,
-    is_interactive: bool,
+def _run_process(
+    database: Database, settings: Settings, conversation_id: str, talk: _Talk, *, is_interactive: bool
 ) -> int:
-    async with runtime.chat_process(database, settings, catalogue, agent, conversation_id) as (worker, feed):
-        dialogue = Dialogue(database, worker, feed, Connections(database, settings, catalogue.plugins), conversation_id)
-        talking = asyncio.ensure_future(talk(dialogue))
-        received: list[signal.Signals] = []
+    announce = functools.partial(print, file=sys.stderr)
+    catalogue = runtime.load_catalogue(announce)
+    connections = Connections(database, settings, catalogue.plugins)
+    watchdog = Watchdog(settings.junior_stop_seconds)
 
-        def stop(number: signal.Signals) -> None:
-            received.append(number)
-            talking.cancel()
+    async def converse(agent: Agent) -> int:
+        async with runtime.chat_process(database, settings, catalogue, agent, conversation_id) as (worker, feed):
+            dialogue = Dialogue(database, worker, feed, connections, conversation_id)
+            talking = asyncio.ensure_future(talk(dialogue))
+            received: list[signal.Signals] = []
 
-        on_ctrl_c = watchdog.on_interrupt if is_interactive else watchdog.on_stop
-        on_ctrl_c(signal.SIGINT, dialogue.interrupt)
-        for number in (signal.SIGTERM, signal.SIGHUP):
-            watchdog.on_stop(number, functools.partial(stop, number))
-        await asyncio.wait([talking])
-        if received:
-            return _SIGNALLED + received[0]  # leaving the worker hands the Turn back
-        with contextlib.suppress(TimeoutError):  # let the worker give its lease back, so that nothing is left due
-            await asyncio.wait_for(worker.idle(), _SETTLE_SECONDS)
-        return talking.result()
+            def stop(number: signal.Signals) -> None:
+                received.append(number)
+                talking.cancel()
+
+            on_ctrl_c = watchdog.on_interrupt if is_interactive else watchdog.on_stop
+            on_ctrl_c(signal.SIGINT, dialogue.interrupted.set)
+            for number in (signal.SIGTERM, signal.SIGHUP):
+                watchdog.on_stop(number, functools.partial(stop, number))
+            await asyncio.wait([talking])
+            if received:
+                return _SIGNALLED + received[0]  # leaving the worker hands the Turn back
+            with contextlib.suppress(TimeoutError):  # let the worker give its lease back, so that nothing is left due
+                await asyncio.wait_for(worker.idle(), _SETTLE_SECONDS)
+            return talking.result()
+
+    with traces.exporting(), contextlib.redirect_stdout(sys.stderr):  # an app's tools may print
+        status = asyncio.run(converse(runtime.load_agent(settings, catalogue, announce)))
+    watchdog.exit_despite_threads(status)
+    return status

@@ -57,9 +57,6 @@ class Dialogue:
         """The command that continues this Conversation."""
         return f"junior chat --conversation {self.conversation_id}"
 
-    def interrupt(self) -> None:
-        self.interrupted.set()
-
     async def join(self, count: int = 0) -> list[Message]:
         """Skip the events so far, and return the newest `count` Messages, oldest first."""
 
@@ -131,9 +128,7 @@ class Dialogue:
             children = conversations.children(session, self.conversation_id)
             tree = [self.conversation_id, *(child.conversation_id for child in children)]
             paused = (turn for each in tree for turn in turns.unfinished(session, each))
-            found = (
-                authorization for turn in paused for authorization in pending_authorizations.of_turn(session, turn)
-            )
+            found = (record for turn in paused for record in pending_authorizations.of_turn(session, turn))
             return next((each for each in found if each.holder_id == grants.TERMINAL), None)
 
         return await self._database.read(find)
@@ -149,9 +144,8 @@ class Dialogue:
             [service] = self._connections.services(wanted.plugin, mcp=wanted.mcp)
             await browser.connect(self._connections, service, out, self.interrupted)
         except (SetupError, conversations.NotFound) as error:
-            failure = authorizations.Failure(
-                "failed", str(error).rstrip(".") if isinstance(error, SetupError) else "The plugin is gone"
-            )
+            cause = str(error).rstrip(".") if isinstance(error, SetupError) else "The plugin is gone"
+            failure = authorizations.Failure("failed", cause)
         self.interrupted.clear()
         await self._database.write(lambda session: authorizations.settle(session, wanted.sign_in_id, failure))
         return resumed.message_id if resumed and resumed.conversation_id == self.conversation_id else None
@@ -167,14 +161,13 @@ class Dialogue:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _load_review_items(self, given: list[Message]) -> None:
+    async def _load_review_items(self, shown: list[Message]) -> None:
         def read(session: Session) -> list[ReviewItem]:
             return review_items.shown(session, list(filter(None, (review_items.find(session, each) for each in ids))))
 
-        if ids := [message.review_item_id for message in given if message.review_item_id]:
-            self.items_by_id.update(
-                {item.id: item for item in await self._database.read(read, timeout_seconds=FOREVER)}
-            )
+        if ids := [message.review_item_id for message in shown if message.review_item_id]:
+            found = await self._database.read(read, timeout_seconds=FOREVER)
+            self.items_by_id.update({item.id: item for item in found})
 
     async def _follow(self, message_id: str, show: Callable[[StreamEvent], None]) -> ChatResult:
         async with contextlib.aclosing(self.events()) as events:

@@ -30,10 +30,10 @@ async def follow(dialogue: Dialogue, message_id: str, stdout: TextIO, *, as_json
 
 
 async def _finish(dialogue: Dialogue, message_id: str, stdout: TextIO, *, as_json: bool) -> int:
-    result = await dialogue.result(message_id) or await dialogue.wait(message_id, _tell_of_outage)
+    result = await dialogue.result(message_id) or await dialogue.wait(message_id, _print_outage_notice)
     asked: set[str] = set()
     while result and result.status == "paused" and not as_json and await _decide(dialogue, result.turn_id, asked):
-        result = await dialogue.result(message_id) or await dialogue.wait(message_id, _tell_of_outage)
+        result = await dialogue.result(message_id) or await dialogue.wait(message_id, _print_outage_notice)
     if result is None:
         print(STILL_WAITING, file=sys.stderr)
         return _INTERRUPTED
@@ -54,7 +54,7 @@ async def _finish(dialogue: Dialogue, message_id: str, stdout: TextIO, *, as_jso
     return status
 
 
-def _tell_of_outage(event: StreamEvent) -> None:
+def _print_outage_notice(event: StreamEvent) -> None:
     if (
         isinstance(event, MessageCreated)
         and event.message.role == "system"

@@ -15,12 +15,12 @@ _BLANK_LINES = re.compile(r"\A\s*\n")
 _TOO_LONG = "the message is over the limit of 1 MiB"
 
 
-def conversation_id(given: str) -> str:
+def conversation_id(typed: str) -> str:
     try:
-        wire.adapter(ConversationId).validate_python(given)
+        wire.adapter(ConversationId).validate_python(typed)
     except ValidationError:
         raise SetupError("--conversation: an id is 1 to 128 letters, digits, _, - or :") from None
-    return given
+    return typed
 
 
 def standard_input() -> str:
@@ -31,17 +31,17 @@ def standard_input() -> str:
     return _decode(raw)
 
 
-def text(given: str) -> str:
-    return _decode(given.encode(errors="surrogateescape"))  # that is how Python passes bytes that it cannot decode
+def text(typed: str) -> str:
+    return _decode(typed.encode(errors="surrogateescape"))  # that is how Python passes bytes that it cannot decode
 
 
 def _decode(raw: bytes) -> str:
     """Decode a message, and strip what an editor or a shell puts around it. The first line keeps its indent."""
     try:
-        given = raw.decode("utf-8-sig", "surrogatepass")
+        typed = raw.decode("utf-8-sig", "surrogatepass")
     except UnicodeDecodeError:
         raise SetupError("the message is not UTF-8 text") from None
-    words = _BLANK_LINES.sub("", re.sub(r"\r\n?", "\n", given)).rstrip()
+    words = _BLANK_LINES.sub("", re.sub(r"\r\n?", "\n", typed)).rstrip()
     if len(words.encode(errors="surrogatepass")) > MAX_BYTES:
         raise SetupError(_TOO_LONG)
     if not words:

@@ -66,11 +66,9 @@ def _try_model(name: str, setting: str, settings: Settings) -> Finding:
     try:
         response = asyncio.run(request.ask(connected, "Reply with one word.", "Say OK."))
     except TurnFailed as failure:
-        advice = f"Check {setting}, the provider's address and your account with it."
         detail = failure.error.detail or failure.error.code
-        return Finding(
-            "FAIL", detail if failure.error.code == "model_credentials" else f"{detail.rstrip('.')}. {advice}"
-        )
+        advised = f"{detail.rstrip('.')}. Check {setting}, the provider's address and your account with it."
+        return Finding("FAIL", detail if failure.error.code == "model_credentials" else advised)
     if response.usage.cost_usd is None and not providers.is_local(connected):
         limit = f"JUNIOR_TURN_TOKENS ({settings.junior_turn_tokens:,})"
         return Finding("ok", f"{name} answered. Its price is unknown, so {limit} bounds a Turn's cost.")

@@ -25,6 +25,7 @@ from junior.contract import (
     UsageReport,
 )
 from junior.store.people import people
+from junior.store.reports import timelines
 from junior_cli import columns, file_hints, sanitize
 
 _MAX_DETAIL = 100
@@ -60,9 +61,8 @@ def conversation(report: ConversationReport, turns: Sequence[Turn], messages: Se
     for message in messages:
         body = "\n".join([sanitize.text(message.text), *file_hints.for_files(report.conversation_id, message.files)])
         text = textwrap.indent(body, "  ")  # so that no text can pass for a heading
-        blocks.append(
-            f"{_time(message.created_at, zone)} {sanitize.line(_name(message.actor)) or message.role}\n{text}"
-        )
+        author = sanitize.line(_name(message.actor)) or message.role
+        blocks.append(f"{_time(message.created_at, zone)} {author}\n{text}")
     return "\n\n".join(blocks)
 
 
@@ -75,7 +75,7 @@ def timeline(found: Timeline, zone: ZoneInfo) -> str:
             f"{(span.started_at - start).total_seconds():.3f}",
             f"{(span.ended_at - span.started_at).total_seconds():.3f}" if span.ended_at else "…",
             span.type,
-            *_usage_cells(_usage_of(span)),
+            *_usage_cells(timelines.usage_of(span)),
             _short(sanitize.line(_detail(span))),
         )
         for span in found.spans
@@ -83,11 +83,11 @@ def timeline(found: Timeline, zone: ZoneInfo) -> str:
     return f"{_turns([found.turn], zone)}\n\n{columns.table(('AT', 'SECONDS', 'WHAT', *_USAGE_HEAD, 'DETAIL'), lines)}"
 
 
-def parts(found: Timeline, *, headed: bool) -> list[str]:
+def prompt_parts(found: Timeline, *, with_heading: bool) -> list[str]:
     """A Turn's prompt parts as they were sent, except files, which are named by their type."""
     sent = [part for span in found.spans if isinstance(span, InputSpan | EpochSpan) for part in span.parts]
     heading = f"# Turn {found.turn.turn_id}{' (expired)' if found.transcript == 'expired' else ''}"
-    return [*[heading] * headed, *(part if isinstance(part, str) else f"[{part.media_type}]" for part in sent)]
+    return [*[heading] * with_heading, *(part if isinstance(part, str) else f"[{part.media_type}]" for part in sent)]
 
 
 def usage(report: UsageReport, by: Sequence[str]) -> str:
@@ -139,20 +139,11 @@ def _detail(span: Span) -> str:
             assert_never(span)
 
 
-def _usage_of(span: Span) -> Usage | None:
-    if isinstance(span, ChildSpan) and span.turn:
-        return span.turn.usage
-    return span.usage if isinstance(span, ModelSpan) else None
-
-
 def _usage_cells(usage: Usage | None) -> tuple[str, str, str]:
     if usage is None:
         return "", "", ""
-    return (
-        f"{usage.input_tokens:,}",
-        f"{usage.output_tokens:,}",
-        "" if usage.cost_usd is None else f"${usage.cost_usd:.4f}",
-    )
+    cost = "" if usage.cost_usd is None else f"${usage.cost_usd:.4f}"
+    return f"{usage.input_tokens:,}", f"{usage.output_tokens:,}", cost
 
 
 def _short(text: str) -> str:

@@ -20,9 +20,8 @@ def act(session: Session, item_id: str, request: ActOnReviewItem) -> ReviewItem:
 
 def open_in(session: Session, conversation_id: str, turn_id: str | None) -> list[ReviewItem]:
     """A Conversation's open items and its children's approvals, oldest first. With `turn_id`, only that Turn's."""
-    found = desk.page(
-        session, access.TERMINAL, Page(_MAX_ITEMS), ReviewFilter(view="open", conversation_id=conversation_id)
-    )
+    filters = ReviewFilter(view="open", conversation_id=conversation_id)
+    found = desk.page(session, access.TERMINAL, Page(_MAX_ITEMS), filters)
     announced = {message.review_item_id for message in messages.of_turn(session, turn_id)} if turn_id else None
     wanted = (item for item in found.items if announced is None or item.id in announced)
     return sorted(wanted, key=lambda item: item.created_at)

@@ -104,5 +104,5 @@ def _values(item: ReviewItem, words: Sequence[str]) -> dict[str, str]:
 def _new_input(session: Session, conversation_id: str, item: ReviewItem) -> MessageRecord | None:
     """The Message that the item's answer or dismissal has just added to that Conversation, if it added one."""
     newest = messages.newest(session, conversations.get(session, conversation_id), 1)
-    closings = (each for each in newest if each.change and each.change.action != "take")
-    return next((each for each in closings if each.change and each.change.item_id == item.id), None)
+    changes = ((message, message.change) for message in newest if message.change)
+    return next((message for message, change in changes if change.action != "take" and change.item_id == item.id), None)
