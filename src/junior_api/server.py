@@ -27,10 +27,9 @@ class _Server(uvicorn.Server):
 
 
 def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
-        )
+        listener = socket.create_server((host, port), family=family, backlog=2048)
     except (OSError, TypeError) as error:
         cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
         raise SetupError(f"Cannot listen on {host}, port {port}: {cause}. Choose another --host or --port") from None

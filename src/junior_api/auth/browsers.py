@@ -5,7 +5,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from litestar import Response
-from litestar.datastructures import Cookie
 
 from junior.settings import Settings
 from junior_api.bodies import AnyRequest
@@ -18,17 +17,9 @@ def cookie(request: AnyRequest, name: str) -> str | None:
 
 
 def set_cookie(request: AnyRequest, response: Response[Any], name: str, value: str, lifetime: timedelta) -> None:
+    name, max_age = _full_name(request, name), int(lifetime.total_seconds())
     # Under Strict, a link that is followed from Slack would arrive logged out.
-    response.set_cookie(
-        Cookie(
-            _full_name(request, name),
-            value=value,
-            max_age=int(lifetime.total_seconds()),
-            httponly=True,
-            samesite="lax",
-            secure=_is_https(request),
-        )
-    )
+    response.set_cookie(name, value, max_age=max_age, httponly=True, samesite="lax", secure=_is_https(request))
 
 
 def drop_cookie(request: AnyRequest, response: Response[Any], name: str) -> None:

@@ -81,15 +81,15 @@ class _Keys(Document):
 
 def client(settings: Settings) -> Client | None:
     """The provider's settings, or None if single sign-on is off. Raises `SetupError` if only some are set."""
-    given = {
+    values = {
         "JUNIOR_OIDC_ISSUER": settings.junior_oidc_issuer,
         "JUNIOR_OIDC_CLIENT_ID": settings.junior_oidc_client_id,
         "JUNIOR_OIDC_CLIENT_SECRET": settings.junior_oidc_client_secret,
         "JUNIOR_OIDC_DOMAINS": settings.junior_oidc_domains,
     }
-    if not any(given.values()):
+    if not any(values.values()):
         return None
-    if unset := [name for name, value in (given | {"JUNIOR_BASE_URL": settings.junior_base_url}).items() if not value]:
+    if unset := [name for name, value in (values | {"JUNIOR_BASE_URL": settings.junior_base_url}).items() if not value]:
         raise SetupError(f"Single sign-on also needs {', '.join(unset)}")
     return Client(
         str(settings.junior_oidc_issuer),

@@ -26,7 +26,7 @@ class Column:
     day: str
     x: float
     is_labelled: bool
-    told: list[tuple[str, str]]
+    tooltip: list[tuple[str, str]]
     """Each series that has a value, with that value in words."""
     marks: list[Mark]
 
@@ -47,10 +47,10 @@ Values = Mapping[str, Mapping[str, float | None]]
 """By day, then by series."""
 
 
-def bars(values: Values, format_value: Callable[[float], str], least_step: float = 1) -> Chart:
+def bars(values: Values, format_value: Callable[[float], str], min_step: float = 1) -> Chart:
     """Lay out a stacked bar for each day."""
     present = {day: {series: value for series, value in each.items() if value} for day, each in values.items()}
-    top = _top(max(sum(each.values()) for each in present.values()), least_step)
+    top = _top(max(sum(each.values()) for each in present.values()), min_step)
     marks: dict[str, list[Mark]] = {day: [] for day in present}
     for day, each in present.items():
         y = float(HEIGHT)
@@ -61,10 +61,10 @@ def bars(values: Values, format_value: Callable[[float], str], least_step: float
     return _chart(present, marks, top, format_value)
 
 
-def lines(values: Values, format_value: Callable[[float], str], least_step: float) -> Chart:
+def lines(values: Values, format_value: Callable[[float], str], min_step: float) -> Chart:
     """Lay out a line for each series. A day without a value breaks the line."""
     present = {day: {name: value for name, value in each.items() if value is not None} for day, each in values.items()}
-    top = _top(max(max(each.values(), default=0) for each in present.values()), least_step)
+    top = _top(max(max(each.values(), default=0) for each in present.values()), min_step)
     marks: dict[str, list[Mark]] = {}
     before: dict[str, tuple[float, float]] = {}
     for index, (day, each) in enumerate(present.items()):
@@ -74,9 +74,9 @@ def lines(values: Values, format_value: Callable[[float], str], least_step: floa
     return _chart(present, marks, top, format_value)
 
 
-def _top(highest: float, least_step: float) -> float:
+def _top(highest: float, min_step: float) -> float:
     """The top of the axis. It is twice a round number, so that the middle tick is round too."""
-    half = max(highest / 2, least_step)
+    half = max(highest / 2, min_step)
     unit: float = 10 ** math.floor(math.log10(half))
     return 2 * next(times * unit for times in (1, 2, 3, 4, 5, 6, 8, 10, 20) if times * unit >= half)
 
@@ -100,7 +100,7 @@ def _chart(
                 day=f"{date.fromisoformat(day):%-d %b}",
                 x=_middle(index, len(present)),
                 is_labelled=index % every == (every - 1) // 2,
-                told=[(series, format_value(value)) for series, value in each.items()],
+                tooltip=[(series, format_value(value)) for series, value in each.items()],
                 marks=marks[day],
             )
             for index, (day, each) in enumerate(present.items())

@@ -1,5 +1,6 @@
 """The list of Conversations, with its search and filters."""
 
+import functools
 import re
 from collections.abc import Sequence
 from typing import get_args
@@ -40,16 +41,9 @@ async def show_conversations(request: AnyRequest, database: Database, caller: Ca
         last_turns, bad = views.last_turns(session, found.items)
         return {"found": found, "last_turns": last_turns, "unreadable": [*(found.unreadable or []), *bad]}
 
-    return pages.show(
-        request,
-        "conversations.html",
-        form=form,
-        wanted=wanted,
-        reach=paging.MAX_SCANNED,
-        marked=lambda text: _highlight(text, search.words(wanted.q)),
-        statuses=_STATUSES,
-        **await database.read(read),
-    )
+    values = {"wanted": wanted, "reach": paging.MAX_SCANNED, **await database.read(read)}
+    marked = functools.partial(_highlight, words=search.words(wanted.q))
+    return pages.show(request, "conversations.html", form=form, statuses=_STATUSES, marked=marked, **values)
 
 
 def _highlight(text: str, words: Sequence[str]) -> Markup:

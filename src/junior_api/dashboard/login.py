@@ -132,10 +132,10 @@ async def _link_page(request: AnyRequest, database: Database, form: Form) -> Res
     return pages.show(request, "login_link.html", form.status, form=form, actor=actor, admin=link.admin)
 
 
-def _login_page(request: AnyRequest, status: int = 200, trouble: str = "") -> Response[str]:
+def _login_page(request: AnyRequest, status: int = 200, error: str = "") -> Response[str]:
     settings: Settings = request.app.state.settings
     ways = {"sso": oidc.client(settings), "has_slack": bool(settings.slack_bot_token)}
-    return pages.show(request, "login.html", status, trouble=trouble, minutes=logins.LINK_MINUTES, **ways)
+    return pages.show(request, "login.html", status, error=error, minutes=logins.LINK_MINUTES, **ways)
 
 
 def _link_expired(request: AnyRequest) -> Response[str]:

@@ -32,8 +32,8 @@ async def show_overview(
     drawn = {
         "turns": charts.bars(_by_source(report, lambda each: each.turns), wording.number),
         "failures": charts.bars(_by_source(report, lambda each: each.failed), wording.number),
-        "latency": charts.lines(latency, wording.duration, least_step=0.01),
-        "cost": charts.bars(_by_source(report, lambda each: each.cost_usd), wording.dollars, least_step=0.001),
+        "latency": charts.lines(latency, wording.duration, min_step=0.01),
+        "cost": charts.bars(_by_source(report, lambda each: each.cost_usd), wording.dollars, min_step=0.001),
     }
     return pages.show(
         request, "overview.html", query=query, report=report, failed=failed, charts=drawn, height=charts.HEIGHT

@@ -35,15 +35,10 @@ class Waterfall:
 def lay_out(spans: Sequence[Span], until: datetime) -> Waterfall:
     """Lay the spans out. A span that has not ended reaches to `until`."""
     zero = min(span.started_at for span in spans)
-    extents = [
-        (
-            span,
-            (span.started_at - zero).total_seconds(),
-            (max(span.ended_at or until, span.started_at) - zero).total_seconds(),
-        )
-        for span in spans
-    ]
-    moments = sorted({moment for _, *ends in extents for moment in ends})
+    starts = [(span.started_at - zero).total_seconds() for span in spans]
+    ends = [(max(span.ended_at or until, span.started_at) - zero).total_seconds() for span in spans]
+    extents = list(zip(spans, starts, ends, strict=True))
+    moments = sorted({*starts, *ends})
     lengths = [later - earlier for earlier, later in itertools.pairwise(moments)]
     work = [(start, end) for span, start, end in extents if not isinstance(span, PauseSpan)]
     begun, ended = Counter(start for start, _ in work), Counter(end for _, end in work)

@@ -89,9 +89,8 @@ async def submit_task_editor(
 
 
 def _request_fields(form: forms.Form, kind: stored.Kind) -> dict[str, object]:
-    return fields.instructions(form) | (
-        {"schedule": fields.schedule(form)} if kind == "scheduled" else fields.event_filter(form)
-    )
+    values = fields.instructions(form)
+    return values | ({"schedule": fields.schedule(form)} if kind == "scheduled" else fields.event_filter(form))
 
 
 async def _resolve(places: Places, caller: Caller, form: forms.Form) -> Place:

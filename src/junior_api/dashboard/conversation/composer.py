@@ -18,13 +18,7 @@ _FILE_LIMITS = f"A Message takes up to {MAX_FILES} files, of {MAX_FILE_BYTES >> 
 def values(form: Form) -> dict[str, object]:
     """The template's values. After a 503 the Message may be stored, so only then is the idempotency key kept."""
     key = form["idempotencyKey"] if form.status == 503 else forms.key()
-    return {
-        "form": form,
-        "key": key,
-        "most_files": MAX_FILES,
-        "most_bytes": MAX_FILE_BYTES,
-        "file_limits": _FILE_LIMITS,
-    }
+    return {"form": form, "key": key, "max_files": MAX_FILES, "max_bytes": MAX_FILE_BYTES, "file_limits": _FILE_LIMITS}
 
 
 async def read(request: AnyRequest) -> Form:
