@@ -41,9 +41,8 @@ class Credentials:
         static = manifests.setting(plugin, self._static_setting) if self._static_setting else None
         has_client = plugin.credentials and plugin.oauth and manifests.setting(plugin, plugin.oauth.client_id_env)
         if has_client and (run.actor or not static):
-            service, grants = Service(plugin), self._grants
-            token = await (grants.replacement(run, service, rejected) if rejected else grants.token(run, service))
-            return Bearer(token) if token else await grants.pause_to_connect(run, call, service)
+            token = await self._grants.token(run, Service(plugin), rejected)
+            return Bearer(token) if token else await self._grants.pause_to_connect(run, call, Service(plugin))
         if self._app:
             return Bearer(await self._app.token(client, root, rejected))
         if static:

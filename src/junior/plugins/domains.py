@@ -1,4 +1,4 @@
-"""Decides which URLs belong to a plugin's API."""
+"""Decides where a plugin's credentials may go: which URLs belong to its API, and whether its MCP server's is safe."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import httpx2
 
 from junior.agent.tool import ToolError
-from junior.contract import PluginManifest
+from junior.contract import HttpMcp, PluginManifest
 from junior.plugins import manifests
 from junior.security import addresses
 
@@ -19,11 +19,9 @@ def roots(plugin: PluginManifest) -> list[httpx2.URL]:
 
 def resolve(roots: Sequence[httpx2.URL], path_or_url: str) -> httpx2.URL:
     """Parse a URL, or a path under the first root. Raises `ToolError` for a URL that is under no root."""
-    path_or_url = path_or_url.strip()
+    text = path_or_url.strip()
     try:
-        url = httpx2.URL(
-            path_or_url if re.match(r"[\w+.-]+://", path_or_url) else f"{roots[0]}{path_or_url.lstrip('/')}"
-        )
+        url = httpx2.URL(text if re.match(r"[\w+.-]+://", text) else f"{roots[0]}{text.lstrip('/')}")
     except (httpx2.InvalidURL, ValueError) as error:
         raise ToolError(f"`url` is neither a path nor an address: {error}") from None
     if not covers(roots, url):
@@ -39,6 +37,22 @@ def covers(roots: Sequence[httpx2.URL], url: httpx2.URL) -> bool:
         and (root.path == "/" or (f"{path}/".startswith(root.raw_path.decode()) and not climbs))
         for root in roots
     )
+
+
+def require_safe_mcp_url(plugin: PluginManifest) -> None:
+    """Raise `ToolError` if plain HTTP would show a credential. `oauth.transport` does so for people's tokens."""
+    if not isinstance(plugin.mcp, HttpMcp):
+        return
+    try:
+        url = httpx2.URL(manifests.fill(plugin, plugin.mcp.url))
+    except (httpx2.InvalidURL, UnicodeError):
+        return  # nothing can be sent there
+    is_exposed = url.scheme == "http" and not addresses.is_loopback(url.host)
+    if is_exposed and (plugin.mcp.headers or url.userinfo or url.query):
+        raise ToolError(
+            f"The {plugin.name} plugin is not set up: its mcp.url must be an https address. Plain http would show its "
+            "headers, login and query, so with any of those it is for loopback only."
+        )
 
 
 def _origin(url: httpx2.URL) -> tuple[str, bytes, int]:

@@ -42,12 +42,11 @@ class Installation:
             return self._token
 
     async def _mint(self, client: httpx2.AsyncClient, root: httpx2.URL) -> str:
-        names = _setting_names(self.app)
+        names = manifests.app_settings(self.app)
         app_id, private_key, installation_id = manifests.required_settings(self.plugin, *names)
         if not re.fullmatch(r"[0-9]+", installation_id):
-            raise manifests.MissingSettingError(
-                self.plugin, f"{self.app.installation_id_env} to the installation's number"
-            )
+            wanted = f"{self.app.installation_id_env} to the installation's number"
+            raise manifests.MissingSettingError(self.plugin, wanted)
         headers = {"Authorization": f"Bearer {self._app_jwt(app_id, private_key)}"}
         url = root.join(f"app/installations/{installation_id}/access_tokens")
         try:
@@ -78,11 +77,8 @@ class Installation:
 
 def installation(plugin: PluginManifest, app: GithubAppCredentials) -> Installation | None:
     """The App's installation, or None if none of its settings is set."""
-    return Installation(plugin, app) if any(manifests.setting(plugin, name) for name in _setting_names(app)) else None
-
-
-def _setting_names(app: GithubAppCredentials) -> list[str]:
-    return [app.app_id_env, app.private_key_env, app.installation_id_env]
+    is_set_up = any(manifests.setting(plugin, name) for name in manifests.app_settings(app))
+    return Installation(plugin, app) if is_set_up else None
 
 
 def pem(setting: str) -> str:

@@ -83,6 +83,10 @@ def api_headers(plugin: PluginManifest) -> dict[str, str]:
     return (plugin.api_headers or {}) | ((plugin.credentials and plugin.credentials.api_headers) or {})
 
 
+def app_settings(app: GithubAppCredentials) -> list[str]:
+    return [app.app_id_env, app.private_key_env, app.installation_id_env]
+
+
 def missing_settings(plugin: PluginManifest) -> str:
     """The settings that the plugin still needs, as a phrase. Empty if there are none."""
     acted_on = [str(value) for place, value in _values(plugin) if place[-1] not in {*IGNORED_KEYS, "description"}]
@@ -97,7 +101,7 @@ def _credential_options(plugin: PluginManifest) -> Iterator[list[str]]:
     if plugin.oauth:
         yield [plugin.oauth.client_id_env, plugin.oauth.client_secret_env]
     if isinstance(own, GithubAppCredentials):
-        yield [own.app_id_env, own.private_key_env, own.installation_id_env]
+        yield app_settings(own)
     if own and own.auth_token_env:
         yield [own.auth_token_env]
 

@@ -68,8 +68,8 @@ class AuthorizationEndpoint:
 
 def services(plugin: PluginManifest) -> list[Service]:
     """What the plugin offers to connect. Without `credentials`, its `oauth` is only the client for its MCP server."""
-    has = {False: bool(plugin.oauth and plugin.credentials), True: isinstance(plugin.mcp, HttpMcp)}
-    return [Service(plugin, mcp) for mcp in has if has[mcp]]
+    api = [Service(plugin)] if plugin.oauth and plugin.credentials else []
+    return [*api, Service(plugin, mcp=True)] if isinstance(plugin.mcp, HttpMcp) else api
 
 
 def oauth_section(plugin: PluginManifest) -> PluginOauth:
@@ -83,9 +83,8 @@ def authorization_endpoint(
 ) -> AuthorizationEndpoint:
     """The endpoint that the manifest names. Raises `manifests.MissingSettingError` or `OauthError`."""
     oauth = oauth_section(plugin)
-    authorize, token = (
-        transport.safe_url(manifests.fill(plugin, url)) for url in (oauth.authorize_endpoint, oauth.token_endpoint)
-    )
+    authorize = transport.safe_url(manifests.fill(plugin, oauth.authorize_endpoint))
+    token = transport.safe_url(manifests.fill(plugin, oauth.token_endpoint))
     client_id = manifest_credentials(plugin).client_id
     client = OauthClient(client_id=client_id, method="manifest", token_endpoint=str(token), resource=resource)
     parameters = {"scope": oauth.scope or scope, **_filled(plugin, oauth.authorize_params)}

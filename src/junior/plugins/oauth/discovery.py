@@ -49,14 +49,7 @@ async def authorization_endpoint(settings: Settings, service: Service, redirect_
     if not issuer.registration_endpoint:
         raise OauthError("its server registers no clients, so an operator must add one to the manifest, under `oauth`")
     await _refuse_private_host(settings, server, str(issuer.registration_endpoint))
-    method, registered = await _register(issuer, redirect_uri, settings.junior_bot_name, scope)
-    oauth_client = OauthClient(
-        client_id=registered.client_id,
-        client_secret=registered.client_secret,
-        method=registered.token_endpoint_auth_method or method,
-        token_endpoint=token_endpoint,
-        resource=resource,
-    )
+    oauth_client = await _register(issuer, redirect_uri, settings.junior_bot_name, scope, resource)
     names_issuer = bool(issuer.authorization_response_iss_parameter_supported)
     return AuthorizationEndpoint(oauth_client, authorize, {"scope": scope}, str(issuer.issuer), names_issuer)
 
@@ -103,10 +96,8 @@ async def _resource_metadata(settings: Settings, server: URL, named: str | None)
     own = str(server.with_query(None))
     urls = well_known.build_protected_resource_metadata_discovery_urls(named, own.rstrip("/"))
     if not (found := await _fetch_first(settings, server, ProtectedResourceMetadata, urls)):
-        # Before June 2025, an MCP server was its own issuer.
-        return ProtectedResourceMetadata.model_validate(
-            {"resource": own, "authorization_servers": [str(server.origin())]}
-        )
+        issuers = [str(server.origin())]  # before June 2025, an MCP server was its own issuer
+        return ProtectedResourceMetadata.model_validate({"resource": own, "authorization_servers": issuers})
     if not check_resource_allowed(own, str(found.resource)):
         raise OauthError(f"{server.host} asks for a token that is meant for another server")
     return found
@@ -124,7 +115,7 @@ async def _server_metadata(settings: Settings, server: URL, name: str) -> OAuthM
     return found
 
 
-async def _register(issuer: OAuthMetadata, redirect_uri: str, name: str, scope: str) -> tuple[_Method, _Registration]:
+async def _register(issuer: OAuthMetadata, redirect_uri: str, name: str, scope: str, resource: str) -> OauthClient:
     supported = issuer.token_endpoint_auth_methods_supported or ["client_secret_basic"]
     method = next((each for each in _METHODS if each in supported), _METHODS[0])
     request = {
@@ -136,7 +127,14 @@ async def _register(issuer: OAuthMetadata, redirect_uri: str, name: str, scope: 
         "token_endpoint_auth_method": method,
         **({"scope": scope} if scope else {}),
     }
-    return method, (await transport.send("POST", str(issuer.registration_endpoint), json=request)).read(_Registration)
+    registered = (await transport.send("POST", str(issuer.registration_endpoint), json=request)).read(_Registration)
+    return OauthClient(
+        client_id=registered.client_id,
+        client_secret=registered.client_secret,
+        method=registered.token_endpoint_auth_method or method,
+        token_endpoint=str(issuer.token_endpoint),
+        resource=resource,
+    )
 
 
 async def _fetch_first(settings: Settings, server: URL, shape: type[Model], urls: Iterable[str]) -> Model | None:

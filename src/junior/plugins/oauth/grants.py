@@ -4,7 +4,7 @@
     if token is None:
         return await grants.pause_to_connect(run, call, service)
 
-After a 401, ask `replacement` for another token and try once more; if it has none, pause as above.
+After a 401, ask again with that token as `rejected` and try once more; if there is no other, pause as above.
 Each call raises only errors whose words are meant for the model.
 """
 
@@ -42,14 +42,6 @@ class Grants:
         self._settings = settings
         self._in_flight: dict[object, asyncio.Task[Any]] = {}
 
-    async def token(self, run: AgentRun, service: Service) -> str | None:
-        """The Actor's access token, refreshed if that is due. None if they have no grant, or there is no Actor."""
-        return await self._token(run, service, None)
-
-    async def replacement(self, run: AgentRun, service: Service, token: str) -> str | None:
-        """Another token, in place of one that the service has refused. None if the Actor must connect again."""
-        return await self._token(run, service, token)
-
     async def pause_to_connect(self, run: AgentRun, call: ToolCall, service: Service) -> Commit:
         """What a tool returns to pause. Once the Actor has connected, the same call is run again."""
         holder_id = await self._database.read(lambda session: _holder(session, run))
@@ -67,7 +59,9 @@ class Grants:
 
         return Commit(write)
 
-    async def _token(self, run: AgentRun, service: Service, rejected: str | None) -> str | None:
+    async def token(self, run: AgentRun, service: Service, rejected: str | None = None) -> str | None:
+        """The Actor's access token, refreshed if it is due or `rejected`. None if there is no grant, or no Actor."""
+
         def find(session: Session) -> GrantRecord | None:
             holder_id = _holder(session, run)
             return rows.get(session, GrantRecord, holder_id, service.name, service.mcp) if holder_id else None

@@ -12,7 +12,7 @@ from junior.agent.run import AgentRun
 from junior.agent.tool import Commit, OutcomeUnknown, Tool, ToolError, builtin
 from junior.contract import HttpMcp, PluginManifest, StdioMcp, ToolCall
 from junior.errors import Invalid
-from junior.plugins import manifests, mcp_urls
+from junior.plugins import domains, manifests
 from junior.plugins.oauth.client import Service
 from junior.plugins.oauth.grants import Grants
 from junior.security import secrets
@@ -114,7 +114,7 @@ class _Servers:
         try:
             return await self._visit(run, plugin, token, work)
         except Unauthorized:  # a 401 has changed nothing, so it is safe to try again
-            if token and (renewed := await self._grants.replacement(run, service, token)):
+            if token and (renewed := await self._grants.token(run, service, rejected=token)):
                 return await self._visit(run, plugin, renewed, work)
             raise
 
@@ -146,7 +146,7 @@ def _server(plugin: PluginManifest, token: str | None) -> Server:
     match plugin.mcp:
         case HttpMcp(url=url, headers=headers):
             [url], headers = _expand(plugin, [url], headers or {})
-            mcp_urls.require_safe(plugin)
+            domains.require_safe_mcp_url(plugin)
             return Endpoint(url, headers | ({"Authorization": f"Bearer {token}"} if token else {}))
         case StdioMcp(command=command, args=args, env=env):
             return Program(*_expand(plugin, [command, *(args or [])], env or {}))
