@@ -73,7 +73,7 @@ class KeyedTasks:
         elif again:
             self._again.add(key)
 
-    async def close(self, grace_seconds: float = 0) -> None:
+    async def aclose(self, grace_seconds: float = 0) -> None:
         """Cancel the jobs that are still running after `grace_seconds`."""
         if self._tasks and grace_seconds:
             await asyncio.wait(self._tasks.values(), timeout=grace_seconds)

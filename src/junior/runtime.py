@@ -24,7 +24,7 @@ from junior.plugins.oauth.connections import Connections
 from junior.review import approvals
 from junior.settings import Settings
 from junior.slack import client
-from junior.slack.cards.refresh import CardRefresher
+from junior.slack.cards import refresh
 from junior.slack.cards.responses import Responder
 from junior.slack.client import Client
 from junior.slack.inbound import socket_mode
@@ -167,7 +167,7 @@ async def working(
         async with worker.running(), periodic_jobs.running(*timed, lapsing, unused_links):
             yield worker
     finally:
-        await titles.close(_TITLE_SECONDS)  # the next Turn makes up for a title that is dropped
+        await titles.aclose(_TITLE_SECONDS)  # the next Turn makes up for a title that is dropped
 
 
 @contextlib.asynccontextmanager
@@ -179,7 +179,7 @@ async def _slack_jobs(database: Database, settings: Settings, slack: Client) -> 
     async with (
         Intake(policy, database, retry_seconds).running(),
         ProgressReactions(slack, database).running(),
-        CardRefresher(slack, database).running(),
+        refresh.running(slack, database),
         periodic_jobs.running(periodic_jobs.repeat(confirm_members, sweep.POLL_SECONDS)),
         CatchUp(slack, database, settings.junior_lease_seconds, retry_seconds).running(),
     ):

@@ -17,6 +17,7 @@ from yarl import URL
 from junior import periodic_jobs
 from junior.settings import Settings
 from junior.slack import payloads
+from junior.slack.payloads import PageT
 
 T = TypeVar("T")
 P = TypeVar("P", bound=BaseModel)
@@ -85,18 +86,12 @@ class Client:
         except (aiohttp.ClientError, TimeoutError, ValidationError, UnicodeError) as error:
             raise TransientError(f"no answer from Slack ({type(error).__name__})") from None
 
-    async def ask(self, shape: type[P], method: str, /, **arguments: object) -> P:
+    async def ask(self, shape: type[P], method: str, attempts: int = 4, /, **arguments: object) -> P:
         """Like `call`, with retries. Only for a method that is safe to repeat."""
-        return await self.retrying(lambda: self.call(shape, method, **arguments), attempts=4)
+        return await self.retrying(lambda: self.call(shape, method, **arguments), attempts=attempts)
 
-    async def pages(
-        self, shape: type[payloads.PageT], method: str, /, **arguments: object
-    ) -> AsyncIterator[payloads.PageT]:
-        cursor = None
-        for _ in range(_MAX_PAGES):
-            yield (page := await self.ask(shape, method, limit=999, cursor=cursor, **arguments))
-            if not (cursor := page.response_metadata.next_cursor):
-                return
+    def pages(self, shape: type[PageT], method: str, /, **arguments: object) -> AsyncIterator[PageT]:
+        return paginate(lambda paging: self.ask(shape, method, **paging, **arguments))
 
     async def retrying(self, action: Callable[[], Awaitable[T]], *, attempts: int) -> T:
         for attempt in range(1, attempts):
@@ -155,6 +150,15 @@ async def connected(settings: Settings) -> AsyncIterator[Client | None]:
         return
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(settings.junior_slack_timeout_seconds)) as http:
         yield Client(http, settings.slack_api_url, settings.slack_bot_token, settings.junior_retry_seconds)
+
+
+async def paginate(fetch: Callable[[dict[str, object]], Awaitable[PageT]]) -> AsyncIterator[PageT]:
+    """Follow Slack's cursors. `fetch` makes one call, with the paging arguments that it is given."""
+    cursor = None
+    for _ in range(_MAX_PAGES):
+        yield (page := await fetch({"limit": 999, "cursor": cursor}))
+        if not (cursor := page.response_metadata.next_cursor):
+            return
 
 
 def _require_ok(response: aiohttp.ClientResponse) -> None:

@@ -79,9 +79,8 @@ class Channel(Payload):
     @property
     def visibility(self) -> Visibility:
         shared_outside = self.is_ext_shared or self.is_pending_ext_shared or (self.is_shared and not self.is_org_shared)
-        return (
-            "public" if self.is_private is False and not (self.is_im or self.is_mpim or shared_outside) else "private"
-        )
+        is_closed = self.is_private is not False or self.is_im or self.is_mpim
+        return "private" if is_closed or shared_outside else "public"
 
 
 class ChannelInfo(Payload):

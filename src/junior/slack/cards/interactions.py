@@ -79,12 +79,8 @@ class _Interaction(Payload):
 def read(payload: object) -> Click | Submission | None:
     """Parse an interaction, or return None if it is not about a card. Only a non-object raises `ValidationError`."""
     interaction = _Interaction.model_validate(payload)
-    if (
-        interaction.user
-        and interaction.type == "block_actions"
-        and interaction.actions
-        and (container := interaction.container)
-    ):
+    user, container = interaction.user, interaction.container
+    if user and interaction.type == "block_actions" and interaction.actions and container:
         [action] = interaction.actions
         card = CardRef(
             item_id=action.value,
@@ -92,8 +88,8 @@ def read(payload: object) -> Click | Submission | None:
             ts=container.message_ts,
             thread_ts=container.thread_ts,
         )
-        return Click(interaction.user.id, card, action.action_id, interaction.trigger_id or "")
-    if interaction.user and interaction.type == "view_submission" and (view := interaction.view):
+        return Click(user.id, card, action.action_id, interaction.trigger_id or "")
+    if user and interaction.type == "view_submission" and (view := interaction.view):
         fields = {name: inputs.get(layout.INPUT, FieldValue()) for name, inputs in view.state.values.items()}
-        return Submission(interaction.user.id, view.private_metadata, fields)
+        return Submission(user.id, view.private_metadata, fields)
     return None

@@ -38,52 +38,43 @@ def note_posted(session: Session, item_id: str, card: Post | None) -> None:
         cards.set_stale(session, item, stale=True)
 
 
-class CardRefresher:
-    """The background job that updates stale cards. Any number of processes may run one."""
+@contextlib.asynccontextmanager
+async def running(client: Client, database: Database) -> AsyncIterator[None]:
+    """Update stale cards in the background. Any number of processes may do so."""
+    items = periodic_jobs.KeyedTasks()
 
-    def __init__(self, client: Client, database: Database) -> None:
-        self._client = client
-        self._database = database
-        self._items = periodic_jobs.KeyedTasks()
+    async def sweep() -> None:
+        for item_id in await database.read(cards.stale_item_ids):
+            items.start(item_id, functools.partial(_refresh, client, database, item_id))
 
-    @contextlib.asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        try:
-            async with periodic_jobs.sweeping(self._database, self._sweep, signals.REVIEW_ITEM_CHANGED):
-                yield
-        finally:
-            await self._items.close()
+    async with contextlib.aclosing(items), periodic_jobs.sweeping(database, sweep, signals.REVIEW_ITEM_CHANGED):
+        yield
 
-    async def _sweep(self) -> None:
-        for item_id in await self._database.read(cards.stale_item_ids):
-            self._items.start(item_id, functools.partial(self._refresh, item_id))
 
-    async def _refresh(self, item_id: str) -> None:
-        def read_state(session: Session) -> tuple[Post | None, list[SlackPostRecord]]:
-            return current_card(session, item_id), cards.posts(session, item_id)
+async def _refresh(client: Client, database: Database, item_id: str) -> None:
+    def read_state(session: Session) -> tuple[Post | None, list[SlackPostRecord]]:
+        return current_card(session, item_id), cards.posts(session, item_id)
 
-        def settle(session: Session) -> None:
-            # This marks as well as clears: a slow update may have landed on top of another process's newer one.
-            if item := cards.lock(session, item_id):
-                cards.set_stale(session, item, stale=read_state(session) != (card, posts))
+    def settle(session: Session) -> None:
+        # This marks as well as clears: a slow update may have landed on top of another process's newer one.
+        if item := cards.lock(session, item_id):
+            cards.set_stale(session, item, stale=read_state(session) != (card, posts))
 
-        card, posts = await self._database.read(read_state)
-        try:
-            if card:
-                for post in posts:
-                    await self._update(post, card)
-        except TransientError as error:
-            log.warning("Slack does not answer, so a card waits", item_id=item_id, cause=str(error))
-            await asyncio.sleep(error.retry_after)
-        else:
-            await self._database.write(settle, timeout_seconds=FOREVER)
+    card, posts = await database.read(read_state)
+    try:
+        if card:
+            for post in posts:
+                await _update(client, post, card)
+    except TransientError as error:
+        log.warning("Slack does not answer, so a card waits", item_id=item_id, cause=str(error))
+        await asyncio.sleep(error.retry_after)
+    else:
+        await database.write(settle, timeout_seconds=FOREVER)
 
-    async def _update(self, post: SlackPostRecord, card: Post) -> None:
-        content = {"text": card.text, "blocks": card.blocks, "parse": "none"}
-        call = functools.partial(
-            self._client.call, Payload, "chat.update", channel=post.channel_id, ts=post.ts, **content
-        )
-        try:
-            await self._client.retrying(call, attempts=_ATTEMPTS)
-        except PermanentError as error:
-            log.warning("A card was not updated", message_id=post.message_id, cause=str(error))
+
+async def _update(client: Client, post: SlackPostRecord, card: Post) -> None:
+    content = {"text": card.text, "blocks": card.blocks, "parse": "none"}
+    try:
+        await client.ask(Payload, "chat.update", _ATTEMPTS, channel=post.channel_id, ts=post.ts, **content)
+    except PermanentError as error:
+        log.warning("A card was not updated", message_id=post.message_id, cause=str(error))

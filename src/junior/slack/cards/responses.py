@@ -61,9 +61,8 @@ class Responder:
 
     async def _recheck(self, event: Click | Submission) -> None:
         """Confirm the members of the item's channels, since a form can stay open after its user has left one."""
-        channels = await self._database.read(
-            lambda session: in_use.channels_of_review_item(session, event.card.item_id)
-        )
+        item_id = event.card.item_id
+        channels = await self._database.read(lambda session: in_use.channels_of_review_item(session, item_id))
         if self._rechecks:
             await self._rechecks.confirm(None, channels, seconds=identity.LOOK_UP_SECONDS)
 
@@ -87,9 +86,8 @@ class Responder:
         try:
             await self._slack.call(Payload, "views.open", trigger_id=click.trigger_id, view=view)
         except SlackError as error:
-            return await self._notify(
-                click, f"The form did not open ({error}). Try again. {layout.fallback_hint(item.id)}"
-            )
+            note = f"The form did not open ({error}). Try again. {layout.fallback_hint(item.id)}"
+            return await self._notify(click, note)
         return None
 
     async def _submit(self, caller: Caller, submission: Submission, item: ReviewItem) -> Acknowledgement:
@@ -106,7 +104,7 @@ class Responder:
         source = SlackSource(kind="slack", message_ts=event.card.ts)
         await self._database.write(
             lambda session: actions.act(session, caller, source, event.card.item_id, request),
-            timeout_seconds=identity.TIMEOUT_SECONDS,
+            timeout_seconds=identity.WRITE_SECONDS,
         )
 
     async def _item(self, caller: Caller, event: Click | Submission) -> ReviewItem:

@@ -1,5 +1,6 @@
 """Parses an event callback from Slack into an inbox entry. It makes no calls."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -18,7 +19,7 @@ from junior.contract import (
     SlackUserChanged,
 )
 from junior.slack import threads
-from junior.slack.payloads import File, Message, User
+from junior.slack.payloads import Bot, File, Message, User
 from junior.text.outside_json import Maybe, Payload
 
 _MESSAGE_SUBTYPES = {None, "", "file_share", "thread_broadcast", "me_message", "bot_message"}
@@ -88,6 +89,11 @@ def inbox_entry(callback: Callback, now: datetime) -> SlackInboxRecord | None:
     about = event.user_id if isinstance(event, SlackUserChanged) else event.channel_id
     key = f"{event.team_id}:{about}:{happened}:{what}"
     return SlackInboxRecord(key=key, lane=lane, position=position, event=event, created_at=now)
+
+
+def is_mention(event: SlackPosted, bot: Bot) -> bool:
+    """Whether a message is addressed to Junior, or names it."""
+    return event.addressed or bool(re.search(rf"<@{bot.user_id}[|>]", event.text))
 
 
 def _parse(callback: Callback, event: _UserEvent | _Event) -> SlackEvent | None:

@@ -123,10 +123,8 @@ def _open_conversation(
 
 def _remarks_from_runs(session: Session, conversation_id: str, event: SlackPosted) -> list[Remark]:
     """The input and reply of each task's run that has posted in a Conversation's thread. Each is given once."""
-    message_ids = [
-        post.message_id
-        for post in posts.by_other_conversations(session, conversation_id, event.channel_id, event.thread_ts)
-    ]
+    others = posts.by_other_conversations(session, conversation_id, event.channel_id, event.thread_ts)
+    message_ids = [post.message_id for post in others]
     remarks = []
     for posted in sorted(messages.with_ids(session, message_ids), key=lambda each: each.created_at):
         key = f"run:{posted.turn_id}"

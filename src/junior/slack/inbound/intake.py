@@ -49,13 +49,10 @@ class Intake:
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        subscription = self._database.subscribe(signals.SLACK_EVENT_STORED, self._on_event)
-        try:
-            async with periodic_jobs.running(periodic_jobs.repeat(self._sweep, 1)):
-                yield
-        finally:
-            subscription.close()
-            await self._lanes.close()
+        async with contextlib.aclosing(self._lanes):
+            with self._database.subscribe(signals.SLACK_EVENT_STORED, self._on_event):
+                async with periodic_jobs.running(periodic_jobs.repeat(self._sweep, 1)):
+                    yield
 
     def _on_event(self, lane: str) -> None:
         self._lanes.start(lane, functools.partial(self._drain, lane), again=True)

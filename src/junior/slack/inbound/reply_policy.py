@@ -27,7 +27,7 @@ from junior.contract import (
 )
 from junior.slack import payloads, threads
 from junior.slack.client import Client, SlackError
-from junior.slack.inbound import downloads, ingest, outsiders, revisions
+from junior.slack.inbound import downloads, events, ingest, outsiders, revisions
 from junior.slack.members import membership
 from junior.slack.members.directory import Directory
 from junior.slack.members.membership import Membership
@@ -117,13 +117,12 @@ class ReplyPolicy:
         conversation, is_known = await self.database.read(
             lambda session: (ingest.find_conversation(session, event), ingest.is_known(session, event))
         )
-        mentioned = event.addressed or bool(re.search(rf"<@{bot.user_id}[|>]", event.text))
+        mentioned = events.is_mention(event, bot)
         for_junior = not event.by_bot and (mentioned or (conversation and self.answers_follow_ups))
         if is_known or not (conversation or for_junior):
             return None
-        if revised := await self.database.read(
-            lambda session: slack_revisions.find(session, event.channel_id, event.ts)
-        ):
+        revised = await self.database.read(lambda session: slack_revisions.find(session, event.channel_id, event.ts))
+        if revised:
             if revised.deleted:
                 return None
             event = event.model_copy(update={"text": await revisions.current_text(self.client, event)})
@@ -149,13 +148,8 @@ class ReplyPolicy:
             self._earlier_messages(event, is_first=conversation is None),
         )
         if event.quoted:
-            context.append(
-                Remark(
-                    author=input_parts.QUOTED_AUTHOR,
-                    text=await self.directory.readable(event.quoted),
-                    message_ts=event.ts,
-                )
-            )
+            quoted = await self.directory.readable(event.quoted)
+            context.append(Remark(author=input_parts.QUOTED_AUTHOR, text=quoted, message_ts=event.ts))
         # Last, since an answer from before a slow download could make a channel public that has turned private.
         channel = await self.directory.channel(event.channel_id)
         if channel and (event.private or channel.visibility == "private"):

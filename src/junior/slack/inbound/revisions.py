@@ -1,5 +1,6 @@
 """Applies an edit or a deletion in Slack to every place where Junior keeps the old words."""
 
+import contextlib
 import dataclasses
 from collections import Counter
 
@@ -32,12 +33,10 @@ def apply(session: Session, event: SlackRevised, text: str | None, quoted: str, 
 
 async def current_text(client: Client, event: SlackPosted) -> str:
     """Fetch the text of a message that was edited before Junior took it in. Raises `SlackError` while Slack is down."""
-    try:
+    with contextlib.suppress(PermanentError):
         async for message in threads.read(client, event.channel_id, event.thread_ts):
             if message.ts == event.ts:
                 return message.whole_text if event.by_bot else message.text or ""
-    except PermanentError:
-        pass
     return event.text
 
 

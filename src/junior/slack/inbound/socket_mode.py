@@ -52,9 +52,8 @@ async def listen(settings: Settings, database: Database, responder: Responder, c
             try:
                 opened = await client.call(_Opened, "apps.connections.open")
                 async with http.ws_connect(opened.url, heartbeat=_HEARTBEAT_SECONDS, proxy=client.web.proxy) as socket:
-                    back_off = (
-                        0.1 if await _receive(socket, handle, database, settings.junior_lease_seconds) else back_off
-                    )
+                    if await _receive(socket, handle, database, settings.junior_lease_seconds):
+                        back_off = 0.1
             except PermanentError as error:
                 log.error("Slack refuses SLACK_APP_TOKEN: run `junior check`", cause=str(error))
                 back_off = _MAX_BACK_OFF_SECONDS

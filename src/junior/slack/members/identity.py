@@ -12,8 +12,7 @@ from junior.store.db import rows
 from junior.store.db.database import Database
 from junior.store.db.session import Session
 
-TIMEOUT_SECONDS = 1.5
-"""Seconds, for a write."""
+WRITE_SECONDS = 1.5
 LOOK_UP_SECONDS = 1
 
 
@@ -36,7 +35,7 @@ async def caller_for(client: Client | None, database: Database, user_id: str) ->
         link = rows.get(session, SlackUserRecord, user_id)
         return (link.person_id, link.standing) if link and link.standing else None
 
-    if not (known := await database.write(find, timeout_seconds=TIMEOUT_SECONDS)):
+    if not (known := await database.write(find, timeout_seconds=WRITE_SECONDS)):
         raise TransientError(cause)
     person_id, standing = known
     if refusal := access.standing_refusal(standing):

@@ -5,7 +5,6 @@ that stays within a share of Slack's rate limits, and otherwise once the last an
 """
 
 import asyncio
-import functools
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -84,7 +83,7 @@ class Rechecks:
             return last
         if (eager and limit.take(now)) or not (last and last.task.result()):
             self._checks.pop(key, None)
-            self._checks[key] = _Check(now, asyncio.create_task(_ask(functools.partial(ask, key), limit)))
+            self._checks[key] = _Check(now, asyncio.create_task(_ask(ask, key, limit)))
         return self._checks[key]
 
     def _drop_stale(self, now: float) -> None:
@@ -95,9 +94,9 @@ class Rechecks:
                 del self._checks[key]
 
 
-async def _ask(ask: Callable[[], Awaitable[object]], limit: _RateLimit) -> bool:
+async def _ask(ask: Callable[[str], Awaitable[object]], key: str, limit: _RateLimit) -> bool:
     try:
-        await ask()
+        await ask(key)
     except PermanentError as error:  # it may be about this one alone, so the others are still asked about
         log.warning("Slack refuses to confirm a person or a channel: run `junior check`", cause=str(error))
     except (TransientError, Unavailable) as error:

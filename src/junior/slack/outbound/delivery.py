@@ -86,12 +86,9 @@ def for_location(
 
 
 async def _format(database: Database, message: AssistantMessage) -> formatting.Reply:
-    item_id = message.review_item_id
-    card = (
-        await database.read(lambda session: refresh.current_card(session, item_id), timeout_seconds=FOREVER)
-        if item_id
-        else None
-    )
+    card = None
+    if item_id := message.review_item_id:
+        card = await database.read(lambda session: refresh.current_card(session, item_id), timeout_seconds=FOREVER)
     reply = formatting.Reply("formatted", [card]) if card else await asyncio.to_thread(formatting.reply, message.text)
     if reply.form != "formatted" and await database.read(
         lambda session: posts.is_begun(session, message.message_id, 0), timeout_seconds=FOREVER

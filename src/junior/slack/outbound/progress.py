@@ -31,12 +31,10 @@ class ProgressReactions:
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        try:
+        async with contextlib.aclosing(self._tasks):
             with self._database.subscribe(signals.EVENTS_STORED, self._on_events):
                 async with periodic_jobs.running(periodic_jobs.repeat(self._sweep, 1, self._changed)):
                     yield
-        finally:
-            await self._tasks.close()
 
     def _on_events(self, conversation: ConversationRecord) -> None:
         if conversation.location:
@@ -58,12 +56,10 @@ class ProgressReactions:
         await self._database.write(lambda session: rows.delete(session, reaction))
 
     async def _react(self, method: str, reaction: SlackMarkRecord, attempts: int) -> None:
-        call = functools.partial(
-            self._client.call, Payload, method, channel=reaction.channel_id, timestamp=reaction.ts, name=_REACTION
-        )
+        place = {"channel": reaction.channel_id, "timestamp": reaction.ts}
         try:
             async with self._channels.for_key(reaction.channel_id):
-                await self._client.retrying(call, attempts=attempts)
+                await self._client.ask(Payload, method, attempts, name=_REACTION, **place)
         except SlackError as error:
             if str(error) not in ("already_reacted", "no_reaction", "message_not_found"):
                 log.info("A progress mark was not changed", method=method, cause=str(error))

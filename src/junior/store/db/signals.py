@@ -39,7 +39,7 @@ EVENTS_STORED = Signal(_conversation)
 REPLY_STORED = Signal(_conversation)
 """An assistant Message is stored, and `Feed` ends the draft of it."""
 REVIEW_ITEM_CHANGED = Signal(_key)
-"""The review item with this id has changed, and Slack's `CardRefresher` updates its cards."""
+"""The review item with this id has changed, and `slack.cards.refresh` updates its cards."""
 SLACK_EVENT_STORED = Signal(_key)
 """An event waits in this lane of the inbox, and Slack's `Intake` takes it in."""
 SLACK_GAP_OPENED = Signal(_key)

@@ -170,28 +170,21 @@ class CatchUp:
 
     async def _read_thread(self, search: _Search, thread: missed.Thread) -> None:
         known = await self._database.read(thread.known)  # first, or a new message would look deleted
+        oldest = None if known.stored else search.since
         try:
-            listing = await self._history.thread(
-                thread.channel_id, thread.ts, oldest=None if known.stored else search.since
-            )
+            listing = await self._history.thread(thread.channel_id, thread.ts, oldest=oldest)
         except SlackError as error:
             if str(error) != "thread_not_found":
                 raise
-            listing = await self._confirm_gone(thread) if known.stored else Listing()
+            listing = await self._history.confirm_gone(thread.channel_id, thread.ts) if known.stored else Listing()
         else:
             if not listing.ended:
                 log.warning("The end of a long thread was not read", channel_id=thread.channel_id, thread_ts=thread.ts)
         # Slack's free plan hides old messages, and the newest may not show yet. Neither kind counts as deleted.
         certain = [ts for ts in known.stored if search.oldest.timestamp() < float(ts) < search.gap.ended_at.timestamp()]
-        deleted = (
-            [ts for ts in certain if ts not in listing.messages] if listing.ended and not listing.has_holes else []
-        )
+        is_whole = listing.ended and not listing.has_holes
+        deleted = [ts for ts in certain if is_whole and ts not in listing.messages]
         await self._enqueue(search, thread, list(listing.messages.values()), deleted)
-
-    async def _confirm_gone(self, thread: missed.Thread) -> Listing:
-        """Check a thread that was not found. The empty listing is complete only if the channel lacks its root too."""
-        found = await self._history.message(thread.channel_id, thread.ts)
-        return Listing(ended=found.ended and not found.messages, has_holes=found.has_holes)
 
     async def _enqueue(
         self, search: _Search, thread: missed.Thread, messages: list[Message], deleted: list[str]

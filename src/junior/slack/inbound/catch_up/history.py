@@ -10,7 +10,8 @@ from pydantic import model_validator
 
 from junior.contract import SlackTs
 from junior.slack import payloads
-from junior.slack.client import Client, TransientError
+from junior.slack.client import Client, TransientError, paginate
+from junior.slack.payloads import PageT
 from junior.store.conversations.leases import LeaseLost
 from junior.store.db.database import Database
 from junior.store.slack import gaps, inbox
@@ -20,7 +21,6 @@ _PAUSE_SECONDS = 2
 """Before each call. That makes 30 calls a minute, where Slack allows 50 of each method."""
 
 _INBOX_SECONDS = 5
-_MAX_PAGES = 100
 
 
 class _Edit(Payload):
@@ -116,11 +116,11 @@ class HistoryReader:
             listing.add(page)
         return listing
 
-    async def message(self, channel_id: str, ts: str) -> Listing:
-        """One top-level message, if it exists."""
-        listing, only = Listing(), {"oldest": ts, "latest": ts, "inclusive": "true"}
-        listing.add(await self._call(_MessagePage, "conversations.history", channel=channel_id, **only))
-        return listing
+    async def confirm_gone(self, channel_id: str, thread_ts: str) -> Listing:
+        """Check a thread that was not found. The empty listing is complete only if the channel lacks its root too."""
+        root, only = Listing(), {"oldest": thread_ts, "latest": thread_ts, "inclusive": "true"}
+        root.add(await self._call(_MessagePage, "conversations.history", channel=channel_id, **only))
+        return Listing(ended=root.ended and not root.messages, has_holes=root.has_holes)
 
     async def wait_for_inbox(self) -> None:
         """Let the events in the inbox go first. An event that is stuck there only slows the catch-up."""
@@ -135,16 +135,10 @@ class HistoryReader:
             raise LeaseLost
         await asyncio.sleep(seconds)
 
-    async def _pages(
-        self, shape: type[payloads.PageT], method: str, /, **arguments: object
-    ) -> AsyncIterator[payloads.PageT]:
-        cursor = None
-        for _ in range(_MAX_PAGES):
-            yield (page := await self._call(shape, method, limit=999, cursor=cursor, **arguments))
-            if not (cursor := page.response_metadata.next_cursor):
-                return
+    def _pages(self, shape: type[PageT], method: str, /, **arguments: object) -> AsyncIterator[PageT]:
+        return paginate(lambda paging: self._call(shape, method, **paging, **arguments))
 
-    async def _call(self, shape: type[payloads.PageT], method: str, /, **arguments: object) -> payloads.PageT:
+    async def _call(self, shape: type[PageT], method: str, /, **arguments: object) -> PageT:
         await self.wait_for_inbox()
         pause = _PAUSE_SECONDS * self.retry_seconds
         await self.pause(pause)

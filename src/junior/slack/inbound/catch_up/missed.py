@@ -1,6 +1,5 @@
 """Compares a thread in Slack with what the database knows, and makes the events that Slack would have sent."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -60,14 +59,11 @@ def _posted(
         if float(message.ts) <= since or message.ts in known.taken or message.user == thread.bot.user_id:
             continue
         if entry := _entry(session, thread, message.fields | {"edited": None}):
-            if isinstance(entry.event, SlackPosted) and _is_for_junior(entry.event, thread.bot):
+            event = entry.event
+            if isinstance(event, SlackPosted) and not event.by_bot and events.is_mention(event, thread.bot):
                 joined_at = min(joined_at, float(message.ts))
-            if float(message.ts) >= joined_at or not isinstance(entry.event, SlackPosted):
+            if float(message.ts) >= joined_at or not isinstance(event, SlackPosted):
                 yield entry
-
-
-def _is_for_junior(event: SlackPosted, bot: payloads.Bot) -> bool:
-    return not event.by_bot and (event.addressed or bool(re.search(rf"<@{bot.user_id}[|>]", event.text)))
 
 
 def _answered_elsewhere(session: Session, thread: Thread, messages: Collection[Message]) -> float:
