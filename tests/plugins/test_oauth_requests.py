@@ -102,6 +102,14 @@ def test_a_failure_is_sorted_after_one_request_and_quotes_no_prose(endpoint, rep
     assert (caught.type, str(caught.value), len(endpoint.requests)) == (kind, f"127.0.0.1 {cause}", 1)
 
 
+def test_a_socks_proxy_in_the_environment_is_no_crash(endpoint, monkeypatch):
+    monkeypatch.setenv("all_proxy", endpoint.url.replace("http", "socks5"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    endpoint.url = endpoint.url.replace("http", "https")  # which the endpoint does not speak
+    with pytest.raises(TransientError, match="ConnectError"):
+        endpoint.refresh()
+
+
 def test_no_proxy_is_shown_plain_http(endpoint, monkeypatch):
     proxy = Endpoint()
     with loopback.serving(proxy.app) as url:

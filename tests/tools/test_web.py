@@ -6,10 +6,13 @@ import html
 import re
 import select
 import socket
+import sys
 from contextlib import suppress
+from ipaddress import ip_network
 
 import pytest
 from aiohttp import web
+from yarl import URL
 
 from junior.testing import loopback
 from junior.testing.deployment import Deployment
@@ -177,6 +180,23 @@ def test_allowing_one_address_allows_its_name_and_no_redirect_to_another(junior,
         assert body(named) == '{"open": 3}'
         assert "127.0.0.2 is a private or local address" in refused
         assert select.select([other], [], [], 0)[0] == [], "a connection was made"
+
+
+@pytest.mark.parametrize("is_allowed", [True, False])
+def test_a_hosts_first_address_is_passed_over_if_it_is_dead_or_private(site, monkeypatch, is_allowed):
+    url = URL(f"{site.url}/json")
+    with socket.socket() as first, socket.socket() as filler:
+        with suppress(OSError):
+            first.bind(("127.0.0.2", url.port))
+        needs(first.getsockname()[1], "a second loopback address: sudo ifconfig lo0 alias 127.0.0.2")
+        first.listen(0 if sys.platform == "linux" else 1)
+        if is_allowed:
+            filler.connect(first.getsockname())  # that fills the backlog, so no other connection is answered
+        found = [(socket.AF_INET, socket.SOCK_STREAM, 0, "", (host, url.port)) for host in ("127.0.0.2", "127.0.0.1")]
+        monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: found)
+        getting = download.get(url.with_host("localhost"), [ip_network("127.0.0.0/30" if is_allowed else "127.0.0.1")])
+        assert asyncio.run(asyncio.wait_for(getting, 4)).content == b'{"open": 3}'
+        assert is_allowed or select.select([first], [], [], 0)[0] == [], "a connection was made"
 
 
 def test_a_bad_network_stops_junior_with_its_name(sqlite_deployment):

@@ -4,19 +4,19 @@ Make one for each call, so that no cookie passes from one person to the next.
 """
 
 import asyncio
-import contextlib
 import functools
 import socket
 import ssl
 from collections.abc import Sequence
 
+import aiohappyeyeballs
 import httpx2
 
 from junior.security import addresses
 
 _HEADERS = {"User-Agent": "Junior", "Accept-Encoding": "gzip"}  # the encoding that `http_bodies` undoes
-_CONNECT_SECONDS = 5
-"""How long one of a host's addresses is tried, if another is left."""
+_HEAD_START_SECONDS = 0.25
+"""How long one of a host's addresses is tried alone, before the next is tried beside it (RFC 8305)."""
 
 
 class PrivateAddressError(httpx2.TransportError):
@@ -42,25 +42,27 @@ class _GuardedTransport(httpx2.AsyncHTTPTransport):
         self._allowed = allowed
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        host = request.url.raw_host.decode()
+        url, host = request.url, request.url.raw_host.decode()
         try:
-            found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+            address = await self._address(host, url.port or (443 if url.scheme == "https" else 80))
         except OSError as error:
             raise httpx2.ConnectError(str(error)) from None
-        checked = [str(address) for *_, (address, *_) in found if addresses.is_allowed(str(address), self._allowed)]
+        # The `Host` header and the check of the certificate keep the name.
+        url, named = url.copy_with(host=address), {"sni_hostname": host.rstrip(".")}
+        pinned = httpx2.Request(request.method, url, headers=request.headers, stream=request.stream, extensions=named)
+        return await super().handle_async_request(pinned)
+
+    async def _address(self, host: str, port: int) -> str:
+        """An allowed address of the host. Several are raced, so that a dead one, as with broken IPv6, costs little."""
+        found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        checked = [each for each in found if addresses.is_allowed(str(each[-1][0]), self._allowed)]
         if not checked:
             raise PrivateAddressError(host)
-        for address in checked[:-1]:
-            with contextlib.suppress(httpx2.ConnectError, httpx2.ConnectTimeout):
-                return await super().handle_async_request(_pinned(request, address, _CONNECT_SECONDS))
-        return await super().handle_async_request(_pinned(request, checked[-1], None))
-
-
-def _pinned(request: httpx2.Request, address: str, connect_seconds: float | None) -> httpx2.Request:
-    """The request, sent to that IP address. Its `Host` header and the check of the certificate keep the name."""
-    extensions = {"sni_hostname": request.url.raw_host.decode().rstrip("."), "timeout": {"connect": connect_seconds}}
-    url = request.url.copy_with(host=address)
-    return httpx2.Request(request.method, url, headers=request.headers, stream=request.stream, extensions=extensions)
+        if len(checked) == 1:
+            return str(checked[0][-1][0])
+        # httpx2 cannot take over a socket, so the winner is closed and connected to again.
+        with await aiohappyeyeballs.start_connection(checked, happy_eyeballs_delay=_HEAD_START_SECONDS) as winner:
+            return str(winner.getpeername()[0])
 
 
 @functools.cache
