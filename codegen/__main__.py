@@ -47,10 +47,13 @@ def main() -> None:
         parser.error("--against writes nothing, so it cannot go with --migration")
     os.chdir(Path(__file__).parent.parent)
     passes = options.against is None or _passes_gate(options.against)
-    if options.against is None or options.check:
-        _write_files(check=options.check)
-    if options.migration is not None:
-        _draft_migration(options.migration)
+    try:
+        if options.against is None or options.check:
+            _write_files(check=options.check)
+        if options.migration is not None:
+            _draft_migration(options.migration)
+    except schemas.SchemaError as error:
+        sys.exit(str(error))
     sys.exit(0 if passes else 1)
 
 
@@ -67,19 +70,13 @@ def _passes_gate(ref: str) -> bool:
 def _draft_migration(name: str) -> None:
     from codegen import migrations
 
-    try:
-        path, source = migrations.draft(schemas.load(Path("schemas")), snapshots.VERSIONS, name)
-    except schemas.SchemaError as error:
-        sys.exit(str(error))
+    path, source = migrations.draft(schemas.load(Path("schemas")), snapshots.VERSIONS, name)
     path.write_text(_formatted(path, source), "utf-8", newline="\n")
     print(f"wrote {path}")
 
 
 def _write_files(*, check: bool) -> None:
-    try:
-        files = generate()
-    except schemas.SchemaError as error:
-        sys.exit(str(error))
+    files = generate()
     stale = [
         path for path, text in files.items() if not path.exists() or path.read_text("utf-8-sig", "replace") != text
     ]

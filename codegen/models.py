@@ -13,13 +13,10 @@ def render(schemas: Schemas) -> str:
     definitions = copy.deepcopy(schemas)
     for definition in definitions.values():
         # The name comes from the key, and the base class refuses unknown fields.
-        for keyword in (
-            "title",
-            "examples",
-            "x-sql",
-            *(["additionalProperties"] if "properties" in definition else []),
-        ):
+        for keyword in ("title", "examples", "x-sql"):
             definition.pop(keyword, None)
+        if "properties" in definition:
+            definition.pop("additionalProperties")
         if any("-" in name for name in definition.get("properties", {})):
             definition["customBasePath"] = "junior.contract.base.Hyphenated"
     for node in objects(definitions):

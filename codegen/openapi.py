@@ -2,24 +2,20 @@
 
 import copy
 import json
+from collections.abc import Container, Iterator
 from pathlib import Path
 
-import yaml
 from jsonschema.exceptions import best_match
 
 from codegen import dialect
-from codegen import schemas as schema_files
-from codegen.schemas import DEFS, Schema, SchemaError, Schemas, objects
+from codegen.schemas import DEFS, Schema, SchemaError, Schemas, link, members_by_tag, objects, reachable, read_yaml
 
-_COMPONENTS = "#/components/schemas/"
+COMPONENTS = "#/components/schemas/"
+METHODS = ("get", "post", "put", "patch", "delete")
 
 
 def read(path: Path) -> Schema:
-    try:
-        with path.open("rb") as file:
-            document = schema_files.link(yaml.load(file, yaml.CSafeLoader), path, DEFS)
-    except (OSError, yaml.YAMLError) as error:
-        raise SchemaError(f"{path}: {' '.join(str(error).split())}") from None
+    document = link(read_yaml(path), path)
     if not isinstance(document, dict):
         raise SchemaError(f"{path}: an OpenAPI document is a mapping")
     for node in objects(document):
@@ -30,15 +26,15 @@ def read(path: Path) -> Schema:
 
 def render(schemas: Schemas, path: Path) -> str:
     document = read(path)
-    requested = _reachable(schemas, [node["requestBody"] for node in objects(document) if "requestBody" in node])
-    components = {title: copy.deepcopy(schemas[title]) for title in sorted(_reachable(schemas, document))}
+    requested = reachable(schemas, [node["requestBody"] for node in objects(document) if "requestBody" in node], DEFS)
+    components = {title: copy.deepcopy(schemas[title]) for title in sorted(reachable(schemas, document, DEFS))}
     for title, schema in components.items():
         if "properties" in schema and title not in requested:
             del schema["additionalProperties"]  # a reader must put up with fields that a later release adds
         if "discriminator" in schema:
-            schema["discriminator"]["mapping"] = _mapping(schemas, schema)
+            schema["discriminator"]["mapping"] = members_by_tag(schemas, schema)
     document.setdefault("components", {})["schemas"] = components
-    return json.dumps(document, indent=2, ensure_ascii=False).replace(DEFS, _COMPONENTS) + "\n"
+    return json.dumps(document, indent=2, ensure_ascii=False).replace(DEFS, COMPONENTS) + "\n"
 
 
 def component(document: Schema, node: Schema) -> Schema:
@@ -49,19 +45,9 @@ def component(document: Schema, node: Schema) -> Schema:
     return component(document, document["components"][kind][name])
 
 
-def _reachable(schemas: Schemas, root: object) -> set[str]:
-    titles: set[str] = set()
-    unread = [root]
-    while unread:
-        references = {node["$ref"] for node in objects(unread.pop()) if node.get("$ref", "").startswith(DEFS)}
-        found = {reference.removeprefix(DEFS) for reference in references} - titles
-        titles |= found
-        unread += [schemas[title] for title in found]
-    return titles
-
-
-def _mapping(schemas: Schemas, union: Schema) -> dict[str, str]:
-    tag = union["discriminator"]["propertyName"]
-    return {
-        schema_files.resolve(schemas, member)["properties"][tag]["const"]: member["$ref"] for member in union["oneOf"]
-    }
+def operations(document: Schema, methods: Container[str] = METHODS) -> Iterator[tuple[str, str, Schema]]:
+    """Each operation after its HTTP method and its path, with the path's parameters before its own."""
+    for path, item in document.get("paths", {}).items():
+        for method in (key for key in item if key in methods):
+            parameters = [*item.get("parameters", []), *item[method].get("parameters", [])]
+            yield method.upper(), path, item[method] | {"parameters": parameters}

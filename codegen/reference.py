@@ -2,16 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
-from codegen.openapi import component
-from codegen.schemas import Schema, Schemas, resolve
+from codegen.openapi import component, operations
+from codegen.schemas import Schema, Schemas, members_by_tag
 
-_METHODS = ("get", "post", "put", "patch", "delete")
 _LIMITS = {
     "minimum": "at least {}",
     "maximum": "at most {}",
@@ -40,10 +37,11 @@ def render(schemas: Schemas, folder: Path, openapi: str) -> dict[Path, str]:
         if path.parent.name == "core" and document.keys() & {"properties", "oneOf", "enum"}
     ]
     api = json.loads(openapi)
+    routes = [_route(api, f"{method} {path}", operation) for method, path, operation in operations(api)]
     pages = {
         "terms": {"terms": terms},
         "fields": {"schemas": schemas, "sections": sections},
-        "routes": {"operations": list(_operations(api)), "schemes": api["components"]["securitySchemes"]},
+        "routes": {"operations": routes, "schemes": api["components"]["securitySchemes"]},
     }
     loader = jinja2.FileSystemLoader(Path(__file__).parent / "templates")
     environment = jinja2.Environment(loader=loader, trim_blocks=True, lstrip_blocks=True)
@@ -55,18 +53,14 @@ def render(schemas: Schemas, folder: Path, openapi: str) -> dict[Path, str]:
     }
 
 
-def _operations(api: Schema) -> Iterator[Schema]:
-    for path, item in api["paths"].items():
-        for method, operation in ((key, item[key]) for key in item if key in _METHODS):
-            parameters = [*item.get("parameters", []), *operation.get("parameters", [])]
-            yield {
-                **operation,
-                "route": f"{method.upper()} {path}",
-                "parameters": [_resolved(api, parameter) for parameter in parameters],
-                "requestBody": _resolved(api, operation.get("requestBody", {})),
-                "responses": {status: _resolved(api, each) for status, each in operation["responses"].items()},
-                "security": [name for way in operation.get("security", api["security"]) for name in way],
-            }
+def _route(api: Schema, route: str, operation: Schema) -> Schema:
+    return operation | {
+        "route": route,
+        "parameters": [_resolved(api, parameter) for parameter in operation["parameters"]],
+        "requestBody": _resolved(api, operation.get("requestBody", {})),
+        "responses": {status: _resolved(api, each) for status, each in operation["responses"].items()},
+        "security": [name for way in operation.get("security", api["security"]) for name in way],
+    }
 
 
 def _resolved(api: Schema, node: Schema) -> Schema:
@@ -76,10 +70,7 @@ def _resolved(api: Schema, node: Schema) -> Schema:
 
 def _choices(schemas: Schemas, schema: Schema) -> list[str]:
     """The values of an enum, or the tags of a union."""
-    if "discriminator" in schema:
-        tag = schema["discriminator"]["propertyName"]
-        return [resolve(schemas, member)["properties"][tag]["const"] for member in schema["oneOf"]]
-    return list(schema.get("enum", []))
+    return list(members_by_tag(schemas, schema) if "discriminator" in schema else schema.get("enum", []))
 
 
 def _shape(schema: Schema | bool, page: str = "") -> str:
@@ -113,7 +104,7 @@ def _link(title: str, page: str = "") -> str:
     return f"[{title}]({page}#{title.lower()})"
 
 
-def _json(value: Any) -> str:  # noqa: ANN401
+def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 

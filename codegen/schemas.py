@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import yaml
 from jsonschema.exceptions import best_match
 from jsonschema.protocols import Validator
 from pydantic.alias_generators import to_snake
@@ -27,14 +28,16 @@ def load(folder: Path, *, check_examples: bool = True) -> Schemas:
     schemas: Schemas = {}
     places: dict[str, str] = {}
     for path in sorted(folder.rglob("*.json")):
-        document = _read(path)
+        document = _decode(path)
+        if fault := best_match(dialect.SCHEMA_FILE.iter_errors(document)):
+            raise SchemaError(f"{path}: at {fault.json_path}: {fault.message}")
         nested = {f"{path}{DEFS}{name}": schema for name, schema in document.pop("$defs", {}).items()}
         for place, schema in {str(path): document, **nested}.items():
             _check_style(place, schema)
             title = schema["title"]
             if title in schemas:
                 raise SchemaError(f"{place}: the title {title} is taken by {places[title]}")
-            schemas[title], places[title] = link(schema, path, DEFS), place
+            schemas[title], places[title] = link(schema, path), place
     for title, schema in schemas.items():
         _check_tags(places[title], schemas, schema)
     for title, schema in schemas.items():
@@ -53,15 +56,42 @@ def resolve(schemas: Schemas, schema: Schema) -> Schema:
     return schemas[schema["$ref"].removeprefix(DEFS)] if "$ref" in schema else schema
 
 
-def link(node: Any, path: Path, prefix: str) -> Any:  # noqa: ANN401
-    """Copy `node`, with each reference to a schema file turned into `prefix` and that schema's title."""
+def members_by_tag(schemas: Schemas, union: Schema) -> dict[str, str]:
+    """The reference to each member of a tagged union, by the value of its tag."""
+    tag = union["discriminator"]["propertyName"]
+    return {resolve(schemas, member)["properties"][tag]["const"]: member["$ref"] for member in union["oneOf"]}
+
+
+def reachable(schemas: Schemas, root: object, prefix: str) -> set[str]:
+    """The titles that `root` leads to, through references that start with `prefix`."""
+    titles: set[str] = set()
+    while found := set(references(root, prefix)) - titles:
+        titles |= found
+        root = [schemas[title] for title in found]
+    return titles
+
+
+def references(root: object, prefix: str) -> list[str]:
+    return [node["$ref"].removeprefix(prefix) for node in objects(root) if node.get("$ref", "").startswith(prefix)]
+
+
+def read_yaml(path: Path) -> object:
+    try:
+        with path.open("rb") as file:
+            return yaml.load(file, yaml.CSafeLoader)
+    except (OSError, yaml.YAMLError) as error:
+        raise SchemaError(f"{path}: {' '.join(str(error).split())}") from None
+
+
+def link(node: Any, path: Path) -> Any:  # noqa: ANN401
+    """Copy `node`, with each reference to a schema file turned into `DEFS` and that schema's title."""
     if isinstance(node, list):
-        return [link(item, path, prefix) for item in node]
+        return [link(item, path) for item in node]
     if not isinstance(node, dict):
         return node
-    linked = {key: link(value, path, prefix) for key, value in node.items() if key != "$schema"}
+    linked = {key: link(value, path) for key, value in node.items() if key != "$schema"}
     if isinstance(node.get("$ref"), str) and not node["$ref"].startswith("#/components/"):
-        linked["$ref"] = prefix + _title_at(node["$ref"], path)
+        linked["$ref"] = DEFS + _title_at(node["$ref"], path)
     return linked
 
 
@@ -83,13 +113,6 @@ def _title_at(reference: str, path: Path) -> str:
         return str((document["$defs"][name] if name else document)["title"])
     except (OSError, KeyError, TypeError):
         raise SchemaError(f"{path}: the reference {reference} leads to no titled schema") from None
-
-
-def _read(path: Path) -> Schema:
-    document = _decode(path)
-    if fault := best_match(dialect.SCHEMA_FILE.iter_errors(document)):
-        raise SchemaError(f"{path}: at {fault.json_path}: {fault.message}")
-    return document
 
 
 def _decode(path: Path) -> Schema:

@@ -8,7 +8,8 @@ from pathlib import Path
 import jinja2
 
 from codegen.clients import operations, python, typescript
-from codegen.schemas import Schema, Schemas, objects
+from codegen.openapi import COMPONENTS
+from codegen.schemas import Schema, Schemas, reachable, references
 
 _FILES = {
     "python": [Path("clients/python/src/junior_client", name) for name in ("models.py", "operations.py")],
@@ -21,7 +22,7 @@ def render(openapi: str, language: str) -> dict[Path, str]:
     schemas: Schemas = document["components"]["schemas"]
     methods = list(operations.callable_with_token(document))
     answers = [schema for operation in methods for schema in operation.results]
-    received = _reachable(schemas, [*answers, {"$ref": "Problem"}])
+    received = reachable(schemas, [*answers, {"$ref": f"{COMPONENTS}Problem"}], COMPONENTS)
     # In Python a body's fields are keyword arguments, so the body itself needs no class.
     arguments = [[each.schema for each in operation.parameters + operation.fields] for operation in methods]
     bodies = [operation.body for operation in methods if not operation.fields]
@@ -38,7 +39,7 @@ def render(openapi: str, language: str) -> dict[Path, str]:
         "operations": methods,
         "received": received,
         "tags": _tags(schemas),
-        "in_python": _in_definition_order(schemas, received | _reachable(schemas, [arguments, bodies])),
+        "in_python": _in_definition_order(schemas, received | reachable(schemas, [arguments, bodies], COMPONENTS)),
         "py": python,
         "ts": typescript,
     }
@@ -59,19 +60,9 @@ def _tags(schemas: Schemas) -> dict[str, str]:
     }
 
 
-def _references(root: object) -> list[str]:
-    return [operations.title(node) for node in objects(root) if "$ref" in node]
-
-
-def _reachable(schemas: Schemas, root: object) -> set[str]:
-    titles: set[str] = set()
-    while found := set(_references(root)) - titles:
-        titles |= found
-        root = [schemas[title] for title in found]
-    return titles
-
-
 def _in_definition_order(schemas: Schemas, titles: set[str]) -> dict[str, Schema]:
     """Put each alias after the types that it names. A class's fields are evaluated later, so need no order."""
-    needs = {name: [] if "properties" in schemas[name] else _references(schemas[name]) for name in sorted(titles)}
+    needs = {
+        name: [] if "properties" in schemas[name] else references(schemas[name], COMPONENTS) for name in sorted(titles)
+    }
     return {title: schemas[title] for title in graphlib.TopologicalSorter(needs).static_order()}

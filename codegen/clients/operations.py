@@ -9,7 +9,6 @@ from codegen.schemas import Schema, SchemaError
 
 ResponseKind = Literal["json", "events", "text", "bytes", "nothing"]
 
-_METHODS = ("get", "put", "post", "patch", "delete")
 _JSON = "application/json"
 
 
@@ -58,23 +57,18 @@ def title(reference: Schema) -> str:
 def callable_with_token(document: Schema) -> Iterator[Operation]:
     """The operations that get a method. Signed webhooks and redirects are for providers and browsers."""
     schemes = document["components"]["securitySchemes"]
-    for path, route in document["paths"].items():
-        for method, operation in route.items():
-            if method not in _METHODS:
-                continue
-            accepted = [schemes[name] for way in operation.get("security", document["security"]) for name in way]
-            succeeds = any(str(status).startswith("2") for status in operation["responses"])
-            if succeeds and (not accepted or any(way.get("scheme") == "bearer" for way in accepted)):
-                yield _operation(document, path, method, route)
+    for method, path, operation in openapi.operations(document):
+        accepted = [schemes[name] for way in operation.get("security", document["security"]) for name in way]
+        succeeds = any(str(status).startswith("2") for status in operation["responses"])
+        if succeeds and (not accepted or any(way.get("scheme") == "bearer" for way in accepted)):
+            yield _operation(document, method, path, operation)
 
 
-def _operation(document: Schema, path: str, method: str, route: Schema) -> Operation:
-    operation, place = route[method], f"schemas/api/openapi.yaml: {method.upper()} {path}"
+def _operation(document: Schema, method: str, path: str, operation: Schema) -> Operation:
+    place = f"schemas/api/openapi.yaml: {method} {path}"
     if not str(operation.get("operationId", "")).isidentifier():
         raise SchemaError(f"{place} needs an operationId in camelCase, which names its method in the clients")
-    declared = [
-        openapi.component(document, each) for each in route.get("parameters", []) + operation.get("parameters", [])
-    ]
+    declared = [openapi.component(document, each) for each in operation["parameters"]]
     parameters = [
         Parameter(each["name"], each["in"], each.get("required", False), each["schema"])
         for each in {(each["in"], each["name"]): each for each in declared}.values()
@@ -102,7 +96,7 @@ def _operation(document: Schema, path: str, method: str, route: Schema) -> Opera
     is_list = {"items", "nextCursor"} <= page.keys() and any(each.name == "cursor" for each in parameters)
     return Operation(
         name=operation["operationId"],
-        method=method.upper(),
+        method=method,
         path=path,
         description=f"{operation.get('summary', path)}. {operation.get('description', '')}".strip(),
         parameters=parameters,

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from codegen import openapi
 from codegen.compatibility import shapes
-from codegen.compatibility.changes import Change, Party
+from codegen.compatibility.changes import NOBODY, Change, Party
 from codegen.compatibility.shapes import Comparison
 from codegen.schemas import Schema
 
-_METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
+_METHODS = (*openapi.METHODS, "options", "head", "trace")
 
 
 def compare(old: Schema, new: Schema, requests: Comparison, responses: Comparison) -> Iterator[Change]:
@@ -28,19 +28,13 @@ def compare(old: Schema, new: Schema, requests: Comparison, responses: Compariso
         accepted, accepts = _credentials(old, was), _credentials(new, now)
         if accepted != accepts:
             still_works = all(any(needed <= held for needed in accepts) for held in accepted)
-            yield Change(route, "security changed", Party(0) if still_works else Party.REQUEST)
+            yield Change(route, "security changed", NOBODY if still_works else Party.REQUEST)
         yield from requests.compare(f"{route} request", _request(old, was), _request(new, now))
         yield from responses.compare(f"{route} response", _responses(old, was), _responses(new, now))
 
 
 def _operations(document: Schema) -> dict[str, Schema]:
-    return {
-        f"{method.upper()} {path}": item[method]
-        | {"parameters": [*item.get("parameters", []), *item[method].get("parameters", [])]}
-        for path, item in document.get("paths", {}).items()
-        for method in _METHODS
-        if method in item
-    }
+    return {f"{method} {path}": operation for method, path, operation in openapi.operations(document, _METHODS)}
 
 
 def _credentials(document: Schema, operation: Schema) -> set[frozenset[str]]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from codegen import openapi, schemas
-from codegen.schemas import DEFS, Schema, SchemaError, Schemas
+from codegen.schemas import Schema, SchemaError, Schemas
 
 VERSIONS = Path("src/junior/store/migrations/versions")
 
@@ -103,7 +103,7 @@ def _load_unchecked(folder: Path) -> Schemas:
         try:
             document = json.loads(path.read_bytes())
             nested = document.pop("$defs", {}).values()
-            found |= {schema["title"]: schemas.link(schema, path, DEFS) for schema in (document, *nested)}
+            found |= {schema["title"]: schemas.link(schema, path) for schema in (document, *nested)}
         except (ValueError, LookupError, AttributeError, TypeError) as error:
             raise SchemaError(f"{path}: not a titled schema: {error}") from None
     return found
