@@ -96,10 +96,8 @@ def run_page(session: Session, task_id: str, asked: paging.Page) -> tuple[list[T
 
 def run_times(session: Session, task_id: str, limit: int) -> list[datetime]:
     """When a task's last runs began, newest first."""
-    statement = (
-        sa.select(TaskRunRow.created_at).where(TaskRunRow.task_id == task_id).order_by(TaskRunRow.created_at.desc())
-    )
-    return list(session.connection.scalars(statement.limit(limit)))
+    statement = sa.select(TaskRunRow.created_at).where(TaskRunRow.task_id == task_id)
+    return list(session.connection.scalars(statement.order_by(TaskRunRow.created_at.desc()).limit(limit)))
 
 
 def take_held(session: Session, task_id: str, limit: int) -> tuple[list[Event], int]:

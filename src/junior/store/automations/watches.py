@@ -51,9 +51,8 @@ def readable_page(session: Session, caller: Caller, asked: paging.Page) -> tuple
 
 def end(session: Session, resource: str) -> None:
     """Let a resource's Watches expire. Their rows stay, since the people behind a last wake are still to be checked."""
-    rows.update_where(
-        session, {WatchRow.expires_at: session.now}, WatchRow.resource == resource, WatchRow.expires_at > session.now
-    )
+    is_live = WatchRow.expires_at > session.now
+    rows.update_where(session, {WatchRow.expires_at: session.now}, WatchRow.resource == resource, is_live)
 
 
 def creators(session: Session, conversation_id: str) -> set[str | None]:

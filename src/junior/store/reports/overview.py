@@ -140,10 +140,5 @@ def _depth(session: Session) -> MailboxDepth:
     )
     inputs, conversations, oldest_at = session.connection.execute(waiting).one()
     # Spelled out, so that the partial index is used.
-    running = sa.select(sa.func.count()).select_from(TurnRow).where(TurnRow.status == sa.literal_column("'running'"))
-    return MailboxDepth(
-        inputs=inputs,
-        conversations=conversations,
-        oldest_at=oldest_at,
-        running_turns=session.connection.execute(running).scalar_one(),
-    )
+    running = rows.count(session, TurnRow.status == sa.literal_column("'running'"))
+    return MailboxDepth(inputs=inputs, conversations=conversations, oldest_at=oldest_at, running_turns=running)

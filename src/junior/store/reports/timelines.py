@@ -42,10 +42,8 @@ def of_turn(session: Session, caller: Caller, conversation_id: str, turn_id: str
     if turn is None or turn.conversation_id != conversation_id:
         raise conversations.NotFound("Turn")
     [shown] = turns.shown(session, [turn])
-    statement = sa.select(StepRow).where(
-        StepRow.conversation_id == conversation_id, StepRow.turn_id == turn_id, StepRow.carried.is_not(True)
-    )
-    stored = rows.select(session, StepRecord, statement.order_by(StepRow.seq))
+    own = (StepRow.conversation_id == conversation_id, StepRow.turn_id == turn_id, StepRow.carried.is_not(True))
+    stored = rows.where(session, StepRecord, *own, order_by=StepRow.seq)
     if not stored and conversation.transcript_purged_at:
         return Timeline(turn=shown, transcript="expired", spans=[])
     spans = _spans(stored, is_root=conversation.parent_conversation_id is None)
@@ -158,14 +156,10 @@ def _open_spans(session: Session, turn: TurnRecord, spans: Sequence[Span]) -> It
 
 
 def _was_paused(session: Session, turn: TurnRecord) -> bool:
-    statement = sa.select(StreamEventRow).where(
-        StreamEventRow.conversation_id == turn.conversation_id,
-        StreamEventRow.seq > turn.seq,
-        _mentions(StreamEventRow.event, turn),
-    )
-    events = [
-        record.event for record in rows.select(session, StreamEventRecord, statement.order_by(StreamEventRow.seq))
-    ]
+    later = (StreamEventRow.conversation_id == turn.conversation_id) & (StreamEventRow.seq > turn.seq)
+    of_this_turn = _mentions(StreamEventRow.event, turn)
+    records = rows.where(session, StreamEventRecord, later, of_this_turn, order_by=StreamEventRow.seq)
+    events = [record.event for record in records]
     return [event.status for event in events if isinstance(event, TurnStatusChanged)][-2:] == ["paused", "cancelled"]
 
 

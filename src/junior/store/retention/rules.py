@@ -12,12 +12,7 @@ from junior.store.automations import tasks
 from junior.store.conversations import conversations, leases, turn_states, turns
 from junior.store.db import rows
 from junior.store.db.session import Session
-from junior.store.tables import (
-    EventRow,
-    HeldEventRow,
-    TaskRow,
-    TurnRow,
-)
+from junior.store.tables import EventRow, HeldEventRow, TaskRow, TurnRow
 
 
 @dataclass(frozen=True)
@@ -70,11 +65,8 @@ def _scrub_turns(session: Session, conversation_id: str, is_public_expiry: bool)
 def _delete_finished_task(session: Session, conversation_id: str, _: bool) -> None:
     """Delete a finished task with its last run, since the task is only one more copy of that run's input."""
     if run := rows.get(session, contract.TaskRunRecord, conversation_id):
-        spent = sa.select(TaskRow).where(
-            TaskRow.task_id == run.task_id,
-            TaskRow.status == "finished",
-            TaskRow.last_conversation_id == conversation_id,
-        )
+        is_last_run = (TaskRow.task_id == run.task_id) & (TaskRow.last_conversation_id == conversation_id)
+        spent = sa.select(TaskRow).where(is_last_run, TaskRow.status == "finished")
         if task := rows.first(session, contract.TaskRecord, spent.with_for_update()):
             tasks.delete(session, task)
 

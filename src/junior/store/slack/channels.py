@@ -21,12 +21,8 @@ def find(session: Session, channel_id: str) -> ChannelRecord | None:
 def confirm(session: Session, channel: ChannelRecord, user_ids: Collection[str]) -> bool:
     """Store a channel's members. False, with nothing changed, if Slack has since been asked again."""
     if not rows.insert_if_new(session, channel):
-        older = (
-            sa.update(ChannelRow)
-            .where(ChannelRow.channel_id == channel.channel_id)
-            .where(ChannelRow.confirmed_at < channel.confirmed_at)
-        )
-        if not session.connection.execute(older.values(vars(channel))).rowcount:
+        is_older = (ChannelRow.channel_id == channel.channel_id) & (ChannelRow.confirmed_at < channel.confirmed_at)
+        if not session.connection.execute(sa.update(ChannelRow).where(is_older).values(vars(channel))).rowcount:
             return False
     stored = set(rows.scalars(session, ChannelMemberRow.user_id, ChannelMemberRow.channel_id == channel.channel_id))
     for user_id in stored.difference(user_ids):

@@ -11,9 +11,6 @@ from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.tables import MailboxRow, MessageRow, SlackMarkRow, SlackPostRow, TurnRow
 
-_BY_TS = sa.select(SlackPostRow).where(
-    SlackPostRow.channel_id == sa.bindparam("channel"), SlackPostRow.ts.in_(sa.bindparam("timestamps", expanding=True))
-)
 _LOCKED = (
     sa.select(SlackPostRow)
     .where(SlackPostRow.message_id == sa.bindparam("message"), SlackPostRow.part == sa.bindparam("part"))
@@ -69,7 +66,7 @@ def note_upload(session: Session, message_id: str, part: int, upload_id: str | N
 
 def find_by_ts(session: Session, channel_id: str, timestamps: Collection[str]) -> list[SlackPostRecord]:
     """Junior's posts among those Slack messages."""
-    return rows.select(session, SlackPostRecord, _BY_TS, channel=channel_id, timestamps=list(timestamps))
+    return rows.where(session, SlackPostRecord, SlackPostRow.channel_id == channel_id, SlackPostRow.ts.in_(timestamps))
 
 
 def by_other_conversations(

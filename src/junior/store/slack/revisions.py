@@ -24,11 +24,8 @@ def note(session: Session, event: SlackRevised, position: float) -> bool:
     if rows.insert_if_new(session, revision):
         return True
     is_newer = sa.true() if deleted else ~SlackRevisionRow.deleted & (SlackRevisionRow.position <= position)
-    return bool(
-        session.connection.execute(
-            sa.update(SlackRevisionRow).where(SlackRevisionRow.key == revision.key, is_newer), vars(revision)
-        ).rowcount
-    )
+    statement = sa.update(SlackRevisionRow).where(SlackRevisionRow.key == revision.key, is_newer)
+    return session.connection.execute(statement, vars(revision)).rowcount > 0
 
 
 def since(session: Session, timestamps: Collection[str], time: datetime) -> list[SlackRevisionRecord]:
