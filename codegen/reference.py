@@ -59,7 +59,7 @@ def _route(api: Schema, route: str, operation: Schema) -> Schema:
         "parameters": [_resolved(api, parameter) for parameter in operation["parameters"]],
         "requestBody": _resolved(api, operation.get("requestBody", {})),
         "responses": {status: _resolved(api, each) for status, each in operation["responses"].items()},
-        "security": [name for way in operation.get("security", api["security"]) for name in way],
+        "security": [name for way in (api | operation)["security"] for name in way],
     }
 
 

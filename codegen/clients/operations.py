@@ -58,7 +58,7 @@ def callable_with_token(document: Schema) -> Iterator[Operation]:
     """The operations that get a method. Signed webhooks and redirects are for providers and browsers."""
     schemes = document["components"]["securitySchemes"]
     for method, path, operation in openapi.operations(document):
-        accepted = [schemes[name] for way in operation.get("security", document["security"]) for name in way]
+        accepted = [schemes[name] for way in (document | operation)["security"] for name in way]
         succeeds = any(str(status).startswith("2") for status in operation["responses"])
         if succeeds and (not accepted or any(way.get("scheme") == "bearer" for way in accepted)):
             yield _operation(document, method, path, operation)

@@ -35,11 +35,7 @@ def report(root: Path, ref: str) -> bool:
     return breaking == excused
 
 
-def compare(old: Snapshot, new: Snapshot, today: date) -> list[Change]:
-    return changes.merged(_changes(old, new, today))
-
-
-def _changes(old: Snapshot, new: Snapshot, today: date) -> Iterator[Change]:
+def compare(old: Snapshot, new: Snapshot, today: date) -> Iterator[Change]:
     comparisons = {party: Comparison(old.schemas, new.schemas, today, party) for party in Party}
     try:
         yield from routes.compare(old.openapi, new.openapi, comparisons[Party.REQUEST], comparisons[Party.RESPONSE])

@@ -15,6 +15,7 @@ from alembic import command
 
 from codegen import baselines, dialect, migrations, openapi
 from codegen.compatibility import gate, snapshots
+from codegen.compatibility.changes import merged
 from codegen.schemas import SchemaError
 from junior.store import migrations as store_migrations
 from tests.support.repositories import commit, git
@@ -66,7 +67,7 @@ def deprecated(day):
 
 
 def lines(old, new):
-    return [" ".join(str(change).split()) for change in gate.compare(old, new, TODAY)]
+    return [" ".join(str(change).split()) for change in merged(gate.compare(old, new, TODAY))]
 
 
 # An edit, then the start of its line, then whom it breaks or what it asks for.
@@ -490,7 +491,7 @@ def test_a_changelog_row_excuses_no_later_break(project, capsys):
     ],
 )
 def test_the_changelog_can_excuse_a_route_and_never_stored_data(contract, edits, name, is_excused):
-    breaks = [change for change in gate.compare(contract, edited(contract, edits), TODAY) if change.breaks]
+    breaks = [change for change in merged(gate.compare(contract, edited(contract, edits), TODAY)) if change.breaks]
 
     assert [change.is_excused({name}) for change in breaks] == [is_excused]
 
