@@ -23,9 +23,10 @@ class PrivateAddressError(httpx2.TransportError):
     """The host has no address that may be reached. No connection was made."""
 
 
-def for_credentials(*, is_https: bool, timeout_seconds: float) -> httpx2.AsyncClient:
+def for_credentials(*, is_https: bool, timeout_seconds: float, system_roots: bool = False) -> httpx2.AsyncClient:
     """A client for requests that hold a secret. It uses a proxy only for HTTPS, where the proxy cannot read them."""
-    return httpx2.AsyncClient(headers=_HEADERS, verify=_tls_context(), trust_env=is_https, timeout=timeout_seconds)
+    context = _tls_context(system_roots=system_roots)
+    return httpx2.AsyncClient(headers=_HEADERS, verify=context, trust_env=is_https, timeout=timeout_seconds)
 
 
 def for_public_hosts(allowed: Sequence[addresses.Network]) -> httpx2.AsyncClient:
@@ -38,7 +39,7 @@ class _GuardedTransport(httpx2.AsyncHTTPTransport):
 
     def __init__(self, allowed: Sequence[addresses.Network]) -> None:
         # The pool goes by address, so a kept connection would serve a second host with the first one's certificate.
-        super().__init__(verify=_tls_context(), limits=httpx2.Limits(max_keepalive_connections=0))
+        super().__init__(verify=_tls_context(system_roots=True), limits=httpx2.Limits(max_keepalive_connections=0))
         self._allowed = allowed
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
@@ -66,5 +67,9 @@ class _GuardedTransport(httpx2.AsyncHTTPTransport):
 
 
 @functools.cache
-def _tls_context() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()
+def _tls_context(*, system_roots: bool) -> ssl.SSLContext:
+    """With `system_roots`, `SSL_CERT_FILE` adds to the system's folder of certificates. Otherwise it replaces it."""
+    context = httpx2.create_ssl_context()
+    if system_roots:
+        context.load_default_certs()
+    return context
