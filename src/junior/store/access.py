@@ -22,6 +22,7 @@ from junior.contract import (
     Visibility,
 )
 from junior.store.conversations import conversations
+from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.people import tokens
 from junior.store.slack import accounts, channels
@@ -234,11 +235,9 @@ def require_open(session: Session, caller: Caller, conversation_id: str) -> Conv
 def readable_ids(session: Session, caller: Caller, records: Sequence[ConversationRecord]) -> set[str]:
     """The ids of the Conversations that the caller may `Open`, in one query."""
     root_ids = {each.conversation_id: each.parent_conversation_id or each.conversation_id for each in records}
-    statement = sa.select(ConversationRow.conversation_id).where(
-        ConversationRow.conversation_id.in_(set(root_ids.values())), _may_read_root(caller, ConversationRow)
-    )
-    open_roots = set(session.connection.scalars(statement))
-    return {conversation_id for conversation_id, root_id in root_ids.items() if root_id in open_roots}
+    is_root = ConversationRow.conversation_id.in_(set(root_ids.values()))
+    readable = rows.scalars(session, ConversationRow.conversation_id, is_root, _may_read_root(caller, ConversationRow))
+    return {conversation_id for conversation_id, root_id in root_ids.items() if root_id in readable}
 
 
 def is_only_reader(session: Session, caller: Caller | None, conversation_id: str) -> bool:
@@ -246,10 +245,9 @@ def is_only_reader(session: Session, caller: Caller | None, conversation_id: str
     root = conversations.root(session, conversations.get(session, conversation_id))
     if caller is None or root.visibility == "public":
         return False
-    participants = (
-        sa.select(ParticipantRow.person_id).where(ParticipantRow.conversation_id == root.conversation_id).limit(2)
-    )
-    if list(session.connection.scalars(participants)) != ([caller.person_id] if caller.person_id else []):
+    here = ParticipantRow.conversation_id == root.conversation_id
+    participants = rows.scalars(session, ParticipantRow.person_id, here, limit=2)
+    if participants != ([caller.person_id] if caller.person_id else []):
         return False
     return root.channel_id is None or channels.is_direct_message_of(session, root.channel_id, caller.person_id)
 
@@ -260,6 +258,12 @@ def may_read(caller: Caller, conversation: type[ConversationRow] = ConversationR
     # Not EXISTS, which PostgreSQL may answer by first listing every root that the caller may read.
     is_open = sa.select(_may_read_root(caller, root)).where(root.conversation_id == _root_id(conversation))
     return is_open.correlate_except(root).scalar_subquery()
+
+
+def may_read_id(caller: Caller, conversation_id: rows.Column[str]) -> sa.ColumnElement[bool]:
+    """`Open` as SQL, for a row of another table that names its Conversation in that column."""
+    owner = aliased(ConversationRow)
+    return sa.select(may_read(caller, owner)).where(owner.conversation_id == conversation_id).scalar_subquery()
 
 
 def may_list(caller: Caller) -> sa.ColumnElement[bool]:

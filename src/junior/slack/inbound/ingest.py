@@ -71,7 +71,9 @@ def overhear(session: Session, event: SlackPosted, text: str, person_id: str | N
     if any(mailbox.admitted(session, conversation_id, each) for each in (key, idempotency_key(event.ts))):
         return False
     source = SlackSource(kind="slack", message_ts=event.ts)
-    message = messages.add(session, conversation_id, "user", text, source=source, actor_id=person_id, unread=unread)
+    message = messages.add(
+        session, conversation_id, "user", text, source=source, actor_id=person_id, unread=unread or None
+    )
     mailbox.keep_key(session, conversation_id, key, message.message_id)
     return True
 

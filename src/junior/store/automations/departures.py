@@ -45,7 +45,7 @@ def pause_tasks(session: Session, affected: Affected, reason: str) -> None:
 
 def watches(session: Session, affected: Affected) -> list[WatchRecord]:
     has_creator = WatchRow.creator_id.is_not(None)
-    return rows.where(session, WatchRecord, has_creator, affected.watches, order_by=WatchRow.conversation_id)
+    return rows.where(session, WatchRecord, has_creator, affected.watches, order_by=[WatchRow.conversation_id])
 
 
 def change_creator(session: Session, old_id: str, new_id: str) -> None:

@@ -23,33 +23,21 @@ from junior.store.tables import ConversationRow, EventRow, HeldEventRow, TaskRow
 Kind = Literal["scheduled", "event"]
 
 
-DUE = (
-    sa.select(TaskRow.task_id)
-    .where(TaskRow.next_run_at.is_not(None), TaskRow.next_run_at <= sa.bindparam("now"))
-    .order_by(TaskRow.next_run_at)
-    .limit(100)
-)
-FOLLOWING = (
-    sa.select(TaskRow)
-    .where(TaskRow.resource.is_not(None), TaskRow.resource.in_(sa.bindparam("resources", expanding=True)))
-    .order_by(TaskRow.task_id)
-    .with_for_update(key_share=True)
-)
-_LOCK = sa.select(TaskRow).where(TaskRow.task_id == sa.bindparam("id")).with_for_update(key_share=True)
-
-
 def lock(session: Session, task_id: str) -> TaskRecord | None:
-    return rows.first(session, TaskRecord, _LOCK, id=task_id)
+    statement = sa.select(TaskRow).where(TaskRow.task_id == task_id)
+    return rows.first(session, TaskRecord, statement.with_for_update(key_share=True))
 
 
 def due(session: Session, excluded: Collection[str] = ()) -> list[str]:
-    statement = DUE.where(TaskRow.task_id.not_in(excluded)) if excluded else DUE
-    return list(session.connection.scalars(statement, {"now": session.now}))
+    is_due = TaskRow.next_run_at.is_not(None) & (TaskRow.next_run_at <= session.now)
+    is_wanted = TaskRow.task_id.not_in(excluded) if excluded else sa.true()
+    return rows.scalars(session, TaskRow.task_id, is_due, is_wanted, order_by=[TaskRow.next_run_at], limit=100)
 
 
 def following(session: Session, resources: Collection[str]) -> list[TaskRecord]:
     """The Event tasks on any of those resources, locked."""
-    return rows.select(session, TaskRecord, FOLLOWING, resources=list(resources))
+    statement = sa.select(TaskRow).where(TaskRow.resource.is_not(None), TaskRow.resource.in_(resources))
+    return rows.select(session, TaskRecord, statement.order_by(TaskRow.task_id).with_for_update(key_share=True))
 
 
 def set_aside(session: Session, task_id: str) -> None:
@@ -74,7 +62,7 @@ def delete(session: Session, task: TaskRecord, *, by_turn_id: str | None = None)
     """Delete a task, and cancel its unfinished runs. A run that deletes its own task may finish."""
     cancel_runs(session, task.task_id, except_turn_id=by_turn_id)
     for table in (HeldEventRow, TaskRunRow, TaskRow):
-        session.connection.execute(sa.delete(table).where(table.task_id == task.task_id))
+        rows.delete_where(session, table, table.task_id == task.task_id)
 
 
 def page(session: Session, caller: Caller, kind: Kind, asked: paging.Page) -> tuple[list[TaskRecord], str | None]:
@@ -87,7 +75,7 @@ def of_channel_or_creator(
 ) -> list[TaskRecord]:
     """The newest tasks that post to that channel or were made by that person."""
     either = sa.or_(TaskRow.channel_id == channel_id, TaskRow.creator_id == creator_id)
-    return rows.where(session, TaskRecord, either, order_by=TaskRow.created_at.desc(), limit=limit)
+    return rows.where(session, TaskRecord, either, order_by=[TaskRow.created_at.desc()], limit=limit)
 
 
 def run_page(session: Session, task_id: str, asked: paging.Page) -> tuple[list[TaskRunRecord], str | None]:
@@ -96,8 +84,8 @@ def run_page(session: Session, task_id: str, asked: paging.Page) -> tuple[list[T
 
 def run_times(session: Session, task_id: str, limit: int) -> list[datetime]:
     """When a task's last runs began, newest first."""
-    statement = sa.select(TaskRunRow.created_at).where(TaskRunRow.task_id == task_id)
-    return list(session.connection.scalars(statement.order_by(TaskRunRow.created_at.desc()).limit(limit)))
+    began_at = TaskRunRow.created_at
+    return rows.scalars(session, began_at, TaskRunRow.task_id == task_id, order_by=[began_at.desc()], limit=limit)
 
 
 def take_held(session: Session, task_id: str, limit: int) -> tuple[list[Event], int]:

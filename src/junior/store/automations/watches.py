@@ -4,24 +4,19 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 import structlog
-from sqlalchemy.orm import aliased
 
 from junior.contract import WatchRecord
 from junior.store import access
 from junior.store.access import Caller
 from junior.store.db import formats, paging, rows
 from junior.store.db.session import Session
-from junior.store.tables import ConversationRow, WatchRow
+from junior.store.tables import WatchRow
 
 log = structlog.get_logger(__name__)
 
-_LIVE = sa.select(WatchRow).where(WatchRow.expires_at > sa.bindparam("now"))
-
-FOLLOWING = sa.select(WatchRow).where(WatchRow.resource.in_(sa.bindparam("resources", expanding=True)))
-
 
 def following(session: Session, resources: Collection[str]) -> list[WatchRecord]:
-    found, bad = rows.select_valid(session, WatchRecord, FOLLOWING, resources=list(resources))
+    found, bad = rows.select_valid(session, WatchRecord, sa.select(WatchRow).where(WatchRow.resource.in_(resources)))
     for cause in bad:
         formats.require_newest(session, rows.BadRecord(cause))
         log.error("A Watch could not wake its Conversation", cause=cause)
@@ -29,24 +24,20 @@ def following(session: Session, resources: Collection[str]) -> list[WatchRecord]
 
 
 def of_conversation(session: Session, conversation_id: str) -> list[WatchRecord]:
-    statement = _LIVE.where(WatchRow.conversation_id == conversation_id).order_by(WatchRow.created_at)
-    return rows.select(session, WatchRecord, statement, now=session.now)
+    return rows.where(session, WatchRecord, _is_live_in(session, conversation_id), order_by=[WatchRow.created_at])
 
 
 def count(session: Session, conversation_id: str) -> int:
-    return rows.count(session, WatchRow.conversation_id == conversation_id, WatchRow.expires_at > session.now)
+    return rows.count(session, _is_live_in(session, conversation_id))
 
 
 def page(session: Session, conversation_id: str, asked: paging.Page) -> tuple[list[WatchRecord], str | None]:
-    live = (WatchRow.conversation_id == conversation_id, WatchRow.expires_at > session.now)
-    return paging.by_time(session, WatchRecord, asked, WatchRow.created_at, *live)
+    return paging.by_time(session, WatchRecord, asked, WatchRow.created_at, _is_live_in(session, conversation_id))
 
 
 def readable_page(session: Session, caller: Caller, asked: paging.Page) -> tuple[list[WatchRecord], str | None]:
-    homes = aliased(ConversationRow)
-    readable = sa.select(access.may_read(caller, homes)).where(homes.conversation_id == WatchRow.conversation_id)
-    live = WatchRow.expires_at > session.now
-    return paging.by_time(session, WatchRecord, asked, WatchRow.created_at, live, readable.scalar_subquery())
+    readable = access.may_read_id(caller, WatchRow.conversation_id)
+    return paging.by_time(session, WatchRecord, asked, WatchRow.created_at, WatchRow.expires_at > session.now, readable)
 
 
 def end(session: Session, resource: str) -> None:
@@ -58,3 +49,7 @@ def end(session: Session, resource: str) -> None:
 def creators(session: Session, conversation_id: str) -> set[str | None]:
     """The people who made a Conversation's Watches. One that has expired counts, since its last wake may still wait."""
     return set(rows.scalars(session, WatchRow.creator_id, WatchRow.conversation_id == conversation_id))
+
+
+def _is_live_in(session: Session, conversation_id: str) -> sa.ColumnElement[bool]:
+    return (WatchRow.conversation_id == conversation_id) & (WatchRow.expires_at > session.now)

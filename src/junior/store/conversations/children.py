@@ -14,7 +14,7 @@ from junior.contract import (
     ToolResult,
     TurnRecord,
 )
-from junior.store.conversations import conversations, mailbox, messages, steps
+from junior.store.conversations import conversations, mailbox, messages, steps, turns
 from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.tables import ConversationRow, MailboxRow, TurnRow
@@ -26,7 +26,7 @@ def askers(session: Session, turn: TurnRecord) -> list[tuple[TurnRecord, list[st
     for message in messages.of_turn(session, turn.turn_id):
         if invocation := message.source and sources.invocation(message.source):
             asked[invocation.turn_id].append(message.message_id)
-    found = ((rows.get(session, TurnRecord, turn_id), inputs) for turn_id, inputs in asked.items())
+    found = ((turns.get(session, turn_id), inputs) for turn_id, inputs in asked.items())
     return [(asker, inputs) for asker, inputs in found if asker and asker.status in ("running", "paused")]
 
 
@@ -69,12 +69,10 @@ def will_resume(session: Session, turn: TurnRecord) -> bool:
     for asked in messages.with_ids(session, turn.awaiting or []):
         if asked.turn_id is None or asked.turn_id in _to_resume(session, asked.conversation_id):
             return True
-        taker = rows.get(session, TurnRecord, asked.turn_id)
+        taker = turns.get(session, asked.turn_id)
         if taker is None or taker.status == "running":
             return True
-    return (
-        turn.turn_id in _to_resume(session, turn.conversation_id) or rows.get(session, TurnRecord, turn.turn_id) != turn
-    )
+    return turn.turn_id in _to_resume(session, turn.conversation_id) or turns.get(session, turn.turn_id) != turn
 
 
 def _to_resume(session: Session, conversation_id: str) -> list[str | None]:
@@ -92,15 +90,12 @@ def root_turn_id(turn: TurnRecord | AgentRun) -> str:
 
 def root_turn(session: Session, turn: TurnRecord) -> TurnRecord:
     root_id = root_turn_id(turn)
-    return turn if root_id == turn.turn_id else rows.get(session, TurnRecord, root_id) or turn
+    return turn if root_id == turn.turn_id else turns.get(session, root_id) or turn
 
 
 def at_work(session: Session, parent_id: str) -> list[str]:
     """The children that have a running Turn or a waiting input."""
-    running = sa.exists().where(
-        TurnRow.conversation_id == ConversationRow.conversation_id, TurnRow.status == sa.literal_column("'running'")
-    )
-    waiting = sa.exists().where(MailboxRow.conversation_id == ConversationRow.conversation_id)
-    return rows.scalars(
-        session, ConversationRow.conversation_id, ConversationRow.parent_conversation_id == parent_id, running | waiting
-    )
+    child_id = ConversationRow.conversation_id
+    running = sa.exists().where(TurnRow.conversation_id == child_id, turns.IS_RUNNING)
+    waiting = sa.exists().where(MailboxRow.conversation_id == child_id)
+    return rows.scalars(session, child_id, ConversationRow.parent_conversation_id == parent_id, running | waiting)

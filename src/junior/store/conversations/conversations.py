@@ -26,11 +26,6 @@ _OF_THREAD = Prepared(
         (ConversationRow.conversation_id == sa.bindparam("key")) | (ConversationRow.thread_key == sa.bindparam("key"))
     )
 )
-_CHILDREN = (
-    sa.select(ConversationRow)
-    .where(ConversationRow.parent_conversation_id == sa.bindparam("id"))
-    .order_by(ConversationRow.created_at)
-)
 
 
 class NotFound(Exception):
@@ -91,7 +86,8 @@ def root(session: Session, conversation: ConversationRecord) -> ConversationReco
 
 
 def children(session: Session, conversation_id: str) -> list[ConversationRecord]:
-    return rows.select(session, ConversationRecord, _CHILDREN, id=conversation_id)
+    is_child = ConversationRow.parent_conversation_id == conversation_id
+    return rows.where(session, ConversationRecord, is_child, order_by=[ConversationRow.created_at])
 
 
 def lock(session: Session, conversation_id: str) -> ConversationRecord:

@@ -4,8 +4,6 @@ import base64
 import mimetypes
 import re
 
-import sqlalchemy as sa
-
 from junior.contract import File, FileRecord
 from junior.errors import Invalid
 from junior.store.conversations import conversations, workspaces
@@ -53,10 +51,8 @@ def upload(session: Session, conversation_id: str, name: str, content: bytes, up
 
     Past the limit, the error lists the unsent files, since no route does.
     """
-    theirs = sa.select(FileRow.file_id).where(
-        FileRow.conversation_id == conversation_id, FileRow.uploader_id == uploader_id
-    )
-    if len(unsent := session.connection.scalars(theirs).all()) >= MOST_UNSENT:
+    theirs = (FileRow.conversation_id == conversation_id) & (FileRow.uploader_id == uploader_id)
+    if len(unsent := rows.scalars(session, FileRow.file_id, theirs)) >= MOST_UNSENT:
         raise Invalid(f"You have {MOST_UNSENT} unsent files here, which is the most. Send some: {', '.join(unsent)}.")
     return add(session, conversation_id, name, None, content, uploader_id=uploader_id)
 

@@ -8,36 +8,13 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 import sqlalchemy as sa
+from sqlalchemy.orm import QueryableAttribute
 
 from junior.contract import ConversationRecord
 from junior.store.conversations import conversations
 from junior.store.db import formats, ids, rows, signals
 from junior.store.db.session import Session
 from junior.store.tables import ConversationRow, TurnRow
-
-_PLACE_IN_CHANNEL = sa.func.row_number().over(
-    partition_by=sa.func.coalesce(ConversationRow.channel_id, ConversationRow.conversation_id),
-    order_by=ConversationRow.due_at,
-)
-_DUE = (
-    sa.select(ConversationRow.conversation_id, ConversationRow.channel_id)
-    .where(ConversationRow.due_at.is_not(None), ConversationRow.due_at <= sa.bindparam("now"))
-    .where(sa.func.coalesce(ConversationRow.needs_format, 0) <= formats.KNOWN)
-    .order_by(_PLACE_IN_CHANNEL, ConversationRow.due_at)
-    .limit(sa.bindparam("limit"))
-)
-_IN_TREE = sa.or_(
-    ConversationRow.conversation_id == sa.bindparam("root"),
-    ConversationRow.parent_conversation_id == sa.bindparam("root"),
-)
-_HELD = sa.and_(
-    ConversationRow.conversation_id.in_(sa.bindparam("ids", expanding=True)),
-    ConversationRow.lease_token.in_(sa.bindparam("tokens", expanding=True)),
-)
-# A row that is locked is passed over, so that one stuck Conversation cannot cost a worker all its leases.
-_UNLOCKED = sa.select(ConversationRow.conversation_id).where(_HELD).with_for_update(key_share=True, skip_locked=True)
-_RENEW = sa.update(ConversationRow).where(ConversationRow.conversation_id.in_(_UNLOCKED))
-_STILL_HELD = sa.select(ConversationRow.lease_token).where(_HELD)
 
 
 @dataclass(frozen=True)
@@ -93,9 +70,14 @@ def require_held(session: Session, lease: Lease) -> None:
 
 def renew(session: Session, leases: Collection[Lease], seconds: float) -> list[Lease]:
     """Extend the leases that still hold, and return the others."""
-    which = {"ids": [lease.conversation_id for lease in leases], "tokens": [lease.token for lease in leases]}
-    session.connection.execute(_RENEW.values({ConversationRow.due_at: session.now + timedelta(seconds=seconds)}), which)
-    held = set(session.connection.scalars(_STILL_HELD, which))
+    conversation_id, token = ConversationRow.conversation_id, ConversationRow.lease_token
+    is_theirs = conversation_id.in_([lease.conversation_id for lease in leases])
+    is_held = is_theirs & token.in_([lease.token for lease in leases])
+    # A row that is locked is passed over, so that one stuck Conversation cannot cost a worker all its leases.
+    unlocked = sa.select(conversation_id).where(is_held).with_for_update(key_share=True, skip_locked=True)
+    due_at = session.now + timedelta(seconds=seconds)
+    rows.update_where(session, {ConversationRow.due_at: due_at}, conversation_id.in_(unlocked))
+    held = set(rows.scalars(session, token, is_held))
     return [lease for lease in leases if lease.token not in held]
 
 
@@ -122,17 +104,17 @@ def set_aside(session: Session, conversation_id: str) -> None:
 
 def leave_for_newer(session: Session, lease: Lease) -> None:
     """Leave a Conversation to a later release, without counting the attempt. No row is read: any may be too new."""
-    here = sa.update(ConversationRow).where(ConversationRow.conversation_id == lease.conversation_id)
-    left = {
+    here = ConversationRow.conversation_id == lease.conversation_id
+    left: dict[QueryableAttribute[object], object] = {
         ConversationRow.lease_token: None,
         ConversationRow.due_at: session.now,
         ConversationRow.needs_format: formats.KNOWN + 1,
     }
-    if session.connection.execute(here.where(ConversationRow.lease_token == lease.token).values(left)).rowcount:
+    if rows.update_where(session, left, here, ConversationRow.lease_token == lease.token):
         running = (TurnRow.conversation_id == lease.conversation_id) & (TurnRow.status == "running")
         rows.update_where(session, {TurnRow.attempts: TurnRow.attempts - 1}, running, TurnRow.attempts > 0)
     else:  # `take` was rolled back, and another worker may have the lease by now
-        session.connection.execute(here.where(ConversationRow.due_at <= session.now).values(left))
+        rows.update_where(session, left, here, ConversationRow.due_at <= session.now)
 
 
 def due(session: Session, limit: int, root_id: str | None = None) -> dict[str, str | None]:
@@ -140,5 +122,11 @@ def due(session: Session, limit: int, root_id: str | None = None) -> dict[str, s
 
     The longest waiting come first, but each channel's first comes before any channel's second.
     """
-    statement = _DUE.where(_IN_TREE) if root_id else _DUE
-    return dict(session.connection.execute(statement, {"now": session.now, "limit": limit, "root": root_id}).all())
+    conversation_id, due_at = ConversationRow.conversation_id, ConversationRow.due_at
+    statement = sa.select(conversation_id, ConversationRow.channel_id).where(due_at.is_not(None), due_at <= session.now)
+    statement = statement.where(sa.func.coalesce(ConversationRow.needs_format, 0) <= formats.KNOWN)
+    if root_id:
+        statement = statement.where((conversation_id == root_id) | (ConversationRow.parent_conversation_id == root_id))
+    channel = sa.func.coalesce(ConversationRow.channel_id, conversation_id)
+    place_in_channel = sa.func.row_number().over(partition_by=channel, order_by=due_at)
+    return dict(session.connection.execute(statement.order_by(place_in_channel, due_at).limit(limit)).all())

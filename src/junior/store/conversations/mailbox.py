@@ -62,7 +62,7 @@ def admit(session: Session, conversation_id: str, inbound: InboundMessage, *, ke
         inbound.input.text,
         source=inbound.source,
         actor_id=actor_id,
-        attached=inbound.input.files if isinstance(inbound.input, TextInput) else None,
+        files=(inbound.input.files or None) if isinstance(inbound.input, TextInput) else None,
         change=inbound.input.change if isinstance(inbound.input, ReviewInput) else None,
     ).message_id
     if key:
@@ -84,15 +84,10 @@ def admit_outcome(session: Session, conversation_id: str, inbound: InboundMessag
     arrived |= {other.call.call_id for other in queued if isinstance(other, CallReleasedInput)}
     if not turn or turn.conversation_id != conversation_id or outcome.call_id not in set(turn.waiting_on) - arrived:
         raise NotWaiting
-    if any(
-        item.approval and item.approval.call.call_id == outcome.call_id
-        for item in review_items.approvals_of(session, turn)
-    ):
-        raise NotWaiting  # only its review item may settle it
-    if any(
-        call.call_id == outcome.call_id for each in pending_authorizations.of_turn(session, turn) for call in each.calls
-    ):
-        raise NotWaiting
+    to_approve = [item.approval.call for item in review_items.approvals_of(session, turn) if item.approval]
+    to_authorize = [call for each in pending_authorizations.of_turn(session, turn) for call in each.calls]
+    if any(call.call_id == outcome.call_id for call in [*to_approve, *to_authorize]):
+        raise NotWaiting  # only its review item or its authorization may settle it
     admit_resume(session, conversation_id, inbound)
     return turn
 

@@ -2,18 +2,16 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Unpack
 
 import sqlalchemy as sa
 
 from junior.contract import (
     ConversationRecord,
-    File,
     Message,
     MessageRecord,
     MessageStored,
-    ReviewChange,
     Role,
-    Source,
     TurnRecord,
 )
 from junior.store.conversations import conversations, files, stream
@@ -22,9 +20,8 @@ from junior.store.db.session import Session
 from junior.store.db.statements import Prepared
 from junior.store.people import people
 from junior.store.reports import search
-from junior.store.tables import MessageRow
+from junior.store.tables import MessageFields, MessageRow
 
-_BY_IDS = sa.select(MessageRow).where(MessageRow.message_id.in_(sa.bindparam("ids", expanding=True)))
 _OF_TURN = Prepared(sa.select(MessageRow).where(MessageRow.turn_id == sa.bindparam("turn")).order_by(MessageRow.seq))
 _ASSIGN = Prepared(
     sa.update(MessageRow)
@@ -36,48 +33,21 @@ _UNANSWERED = Prepared(
     .where(MessageRow.turn_id == sa.bindparam("turn"), MessageRow.role == "user", MessageRow.replied_at.is_(None))
     .values({MessageRow.replied_at: sa.bindparam("now")})
 )
-_UNREAD = sa.and_(MessageRow.conversation_id == sa.bindparam("id"), MessageRow.unread.is_not(None))
 
 
 def add(
-    session: Session,
-    conversation_id: str,
-    role: Role,
-    text: str,
-    *,
-    turn_id: str | None = None,
-    source: Source | None = None,
-    actor_id: str | None = None,
-    attached: list[File] | None = None,
-    unread: bool = False,
-    review_item_id: str | None = None,
-    change: ReviewChange | None = None,
-    sign_in_id: str | None = None,
-    excess_update: bool = False,
+    session: Session, conversation_id: str, role: Role, text: str, /, **fields: Unpack[MessageFields]
 ) -> MessageRecord:
+    """Store a Message, with its event in the stream. `fields` are its optional ones, such as `turn_id`."""
     message_id = ids.new("m")
-    message = MessageRecord(
-        message_id=message_id,
-        conversation_id=conversation_id,
-        seq=stream.append(session, conversation_id, MessageStored(type="message.created", message_id=message_id)),
-        role=role,
-        text=text,
-        turn_id=turn_id,
-        source=source,
-        actor_id=actor_id,
-        files=attached or None,
-        unread=unread or None,
-        review_item_id=review_item_id,
-        change=change,
-        sign_in_id=sign_in_id,
-        excess_update=excess_update or None,
-        created_at=session.now,
-    )
+    seq = stream.append(session, conversation_id, MessageStored(type="message.created", message_id=message_id))
+    required = MessageFields(message_id=message_id, conversation_id=conversation_id, seq=seq, role=role, text=text)
+    message = MessageRecord.model_validate(fields | required | {"created_at": session.now})
     conversations.touch(session, conversation_id)
     if role == "assistant":
         session.after_commit(signals.REPLY_STORED, conversation_id)
-    if change:
-        session.after_commit(signals.REVIEW_ITEM_CHANGED, change.item_id)
+    if message.change:
+        session.after_commit(signals.REVIEW_ITEM_CHANGED, message.change.item_id)
     session.new_messages.append(message)
     return rows.insert(session, message)
 
@@ -91,11 +61,9 @@ def remove(session: Session, message: MessageRecord) -> None:
 
 def take_unread(session: Session, conversation_id: str, limit: int) -> list[MessageRecord]:
     """Mark as read what people said to each other in the thread, and return the newest of it, oldest first."""
-    statement = sa.select(MessageRow).where(_UNREAD).order_by(MessageRow.seq.desc()).limit(limit)
-    if unread := rows.select(session, MessageRecord, statement, id=conversation_id):
-        session.connection.execute(
-            sa.update(MessageRow).where(_UNREAD).values({MessageRow.unread: None}), {"id": conversation_id}
-        )
+    is_unread = (MessageRow.conversation_id == conversation_id) & MessageRow.unread.is_not(None)
+    if unread := rows.where(session, MessageRecord, is_unread, order_by=[MessageRow.seq.desc()], limit=limit):
+        rows.update_where(session, {MessageRow.unread: None}, is_unread)
     return unread[::-1]
 
 
@@ -125,7 +93,7 @@ def of_turn(session: Session, turn_id: str) -> list[MessageRecord]:
 def newest(session: Session, conversation: ConversationRecord, limit: int) -> list[MessageRecord]:
     """The last Messages that were stored when `conversation` was read, oldest first."""
     stored = (MessageRow.conversation_id == conversation.conversation_id, MessageRow.seq <= conversation.last_event_seq)
-    return rows.where(session, MessageRecord, *stored, order_by=MessageRow.seq.desc(), limit=limit)[::-1]
+    return rows.where(session, MessageRecord, *stored, order_by=[MessageRow.seq.desc()], limit=limit)[::-1]
 
 
 def replies_since_input(session: Session, turn_id: str) -> int:
@@ -137,9 +105,8 @@ def replies_since_input(session: Session, turn_id: str) -> int:
 def inputs_holding(session: Session, conversation_id: str, word: str) -> list[MessageRecord]:
     """The inputs that hold a word and that a Turn has taken, so none that was only overheard. Bad rows are skipped."""
     taken = (MessageRow.conversation_id == conversation_id, MessageRow.role == "user", MessageRow.turn_id.is_not(None))
-    return rows.select_valid(
-        session, MessageRecord, sa.select(MessageRow).where(*taken, search.holds(session, MessageRow.text, [word]))
-    )[0]
+    statement = sa.select(MessageRow).where(*taken, search.holds(session, MessageRow.text, [word]))
+    return rows.select_valid(session, MessageRecord, statement)[0]
 
 
 def last_reply(session: Session, turn: TurnRecord) -> str:
@@ -149,14 +116,10 @@ def last_reply(session: Session, turn: TurnRecord) -> str:
 
 
 def with_ids(session: Session, message_ids: Sequence[str]) -> list[MessageRecord]:
-    return rows.select(session, MessageRecord, _BY_IDS, ids=message_ids) if message_ids else []
+    return rows.where(session, MessageRecord, MessageRow.message_id.in_(message_ids)) if message_ids else []
 
 
 def shown(session: Session, records: Sequence[MessageRecord]) -> list[Message]:
     """The Messages as people read them, with their Actors."""
     actors = people.actors(session, (record.actor_id for record in records))
-    fields = Message.model_fields.keys() & MessageRecord.model_fields.keys()
-    return [
-        Message(actor=actors.get(record.actor_id), **{name: getattr(record, name) for name in fields})
-        for record in records
-    ]
+    return [rows.convert(record, Message, actor=actors.get(record.actor_id)) for record in records]

@@ -31,12 +31,10 @@ def page(session: Session, caller: Caller, page: Page) -> FailedDeliveryPage:
     """List the failed Deliveries that the caller may read. An admin sees all, since they often mend the cause."""
     is_shown = access.may_list(caller) if access.may(session, caller, access.Administer()) else access.may_read(caller)
     of_message = sa.select(is_shown).where(ConversationRow.conversation_id == MessageRow.conversation_id)
-    sieve = [of_message.scalar_subquery().is_(True)]
-    has_failed = MessageRow.delivery_error.is_not(None)
-    records, bad, cursor = paging.by_time_filtered(
-        session, MessageRecord, page, MessageRow.created_at, [has_failed], sieve
-    )
-    items = _shown(session, caller, records, bad)
+    indexed, unindexed = [MessageRow.delivery_error.is_not(None)], [of_message.scalar_subquery().is_(True)]
+    time = MessageRow.created_at
+    records, bad, cursor = paging.by_time_filtered(session, MessageRecord, page, time, indexed, unindexed)
+    items = _to_api(session, caller, records, bad)
     return FailedDeliveryPage(items=items, next_cursor=cursor, unreadable=bad or None)
 
 
@@ -52,18 +50,16 @@ def request(session: Session, caller: Caller, conversation_id: str, message_id: 
         raise NotFailed
     if not _retrying(session, [message]):
         mailbox.admit_redelivery(session, message, turn.source)
-    return _shown(session, caller, [message], [])[0]
+    return _to_api(session, caller, [message], [])[0]
 
 
-def _retrying(session: Session, records: Sequence[MessageRecord]) -> set[str]:
-    statement = sa.select(MailboxRow.message_id).where(
-        MailboxRow.conversation_id.in_({record.conversation_id for record in records}),
-        MailboxRow.message_id.in_([record.message_id for record in records]),
-    )
-    return set(session.connection.scalars(statement))
+def _retrying(session: Session, records: Sequence[MessageRecord]) -> set[str | None]:
+    in_conversations = MailboxRow.conversation_id.in_({record.conversation_id for record in records})
+    of_messages = MailboxRow.message_id.in_([record.message_id for record in records])
+    return set(rows.scalars(session, MailboxRow.message_id, in_conversations, of_messages))
 
 
-def _shown(session: Session, caller: Caller, records: Sequence[MessageRecord], bad: list[str]) -> list[FailedDelivery]:
+def _to_api(session: Session, caller: Caller, records: Sequence[MessageRecord], bad: list[str]) -> list[FailedDelivery]:
     theirs = ConversationRow.conversation_id.in_({record.conversation_id for record in records})
     owners, unreadable = rows.select_valid(session, ConversationRecord, sa.select(ConversationRow).where(theirs))
     bad += unreadable

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Unpack
 
 import sqlalchemy as sa
-from sqlalchemy.orm import aliased
 
 from junior.contract import (
     ReviewFilter,
@@ -21,11 +20,7 @@ from junior.store.db import paging, rows
 from junior.store.db.paging import Page
 from junior.store.db.session import Session
 from junior.store.people import people
-from junior.store.tables import ConversationRow, ReviewItemFields, ReviewItemRow, ReviewLinkRow
-
-_LAPSED = sa.select(ReviewItemRow.item_id).where(
-    ReviewItemRow.expires_at.is_not(None), ReviewItemRow.expires_at <= sa.bindparam("now")
-)
+from junior.store.tables import ReviewItemFields, ReviewItemRow, ReviewLinkRow
 
 
 def find(session: Session, item_id: str) -> ReviewItemRecord | None:
@@ -65,9 +60,7 @@ def linked(session: Session, item_id: str) -> list[str]:
 def page(
     session: Session, caller: Caller, which: Page, filters: ReviewFilter
 ) -> tuple[list[ReviewItemRecord], str | None]:
-    homes = aliased(ConversationRow)
-    readable = sa.select(access.may_read(caller, homes)).where(homes.conversation_id == ReviewItemRow.conversation_id)
-    where: list[sa.ColumnElement[bool]] = [readable.scalar_subquery()]
+    where = [access.may_read_id(caller, ReviewItemRow.conversation_id)]
     if (view := filters.view or "all") != "all":
         where.append(ReviewItemRow.status != "open" if view == "closed" else ReviewItemRow.status == "open")
     if view == "mine":
@@ -81,18 +74,13 @@ def page(
 
 def of_conversation(session: Session, conversation_id: str, limit: int) -> list[ReviewItemRecord]:
     """The items that are linked to a Conversation: open ones first, then newest first."""
-    statement = sa.select(ReviewItemRow).where(_is_linked_to(conversation_id))
-    return rows.select(
-        session,
-        ReviewItemRecord,
-        statement.order_by(ReviewItemRow.status != "open", ReviewItemRow.created_at.desc()).limit(limit),
-    )
+    order: rows.Ordering = [ReviewItemRow.status != "open", ReviewItemRow.created_at.desc()]
+    return rows.where(session, ReviewItemRecord, _is_linked_to(conversation_id), order_by=order, limit=limit)
 
 
 def _is_linked_to(conversation_id: str) -> sa.ColumnElement[bool]:
-    return ReviewItemRow.item_id.in_(
-        sa.select(ReviewLinkRow.item_id).where(ReviewLinkRow.conversation_id == conversation_id)
-    )
+    item_ids = sa.select(ReviewLinkRow.item_id).where(ReviewLinkRow.conversation_id == conversation_id)
+    return ReviewItemRow.item_id.in_(item_ids)
 
 
 def kind(item: ReviewItem | ReviewItemRecord) -> str:
@@ -109,7 +97,7 @@ def announce(session: Session, item: ReviewItemRecord, conversation_id: str, tur
 def open_in(session: Session, conversation_id: str) -> list[ReviewItemRecord]:
     """The open items that a Conversation raised, oldest first."""
     is_open_here = (ReviewItemRow.conversation_id == conversation_id) & (ReviewItemRow.status == "open")
-    return rows.where(session, ReviewItemRecord, is_open_here, order_by=ReviewItemRow.created_at)
+    return rows.where(session, ReviewItemRecord, is_open_here, order_by=[ReviewItemRow.created_at])
 
 
 def approvals_of(session: Session, turn: TurnRecord) -> list[ReviewItemRecord]:
@@ -119,18 +107,15 @@ def approvals_of(session: Session, turn: TurnRecord) -> list[ReviewItemRecord]:
 
 
 def lapsed(session: Session) -> list[str]:
-    return list(session.connection.scalars(_LAPSED.order_by(ReviewItemRow.expires_at), {"now": session.now}))
+    has_lapsed = ReviewItemRow.expires_at.is_not(None) & (ReviewItemRow.expires_at <= session.now)
+    return rows.scalars(session, ReviewItemRow.item_id, has_lapsed, order_by=[ReviewItemRow.expires_at])
 
 
 def shown(session: Session, records: Sequence[ReviewItemRecord]) -> list[ReviewItem]:
     actors = people.actors(session, (each for item in records for each in (item.taker_id, item.closer_id)))
-    fields = ReviewItem.model_fields.keys() & ReviewItemRecord.model_fields.keys()
     return [
-        ReviewItem(
-            id=item.item_id,
-            taker=actors.get(item.taker_id),
-            closer=actors.get(item.closer_id),
-            **{name: getattr(item, name) for name in fields},
+        rows.convert(
+            item, ReviewItem, id=item.item_id, taker=actors.get(item.taker_id), closer=actors.get(item.closer_id)
         )
         for item in records
     ]

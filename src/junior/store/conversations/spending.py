@@ -13,13 +13,6 @@ from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.tables import ConversationRow, MessageRow, TurnRow
 
-_OF_CHILDREN = (
-    sa.select(TurnRow)
-    .join(ConversationRow, ConversationRow.conversation_id == TurnRow.conversation_id)
-    .where(ConversationRow.parent_conversation_id == sa.bindparam("id"))
-    .where(sa.cast(TurnRow.source, sa.Text).contains(sa.bindparam("root")))
-)
-
 
 @dataclass(frozen=True)
 class Spent:
@@ -59,7 +52,10 @@ def cards_and_files(session: Session, turn: TurnRecord) -> int:
 
 def _relatives(session: Session, turn: TurnRecord) -> Sequence[TurnRecord]:
     root = children.root_turn(session, turn)
-    family = [root, *rows.select(session, TurnRecord, _OF_CHILDREN, id=root.conversation_id, root=root.turn_id)]
+    names_root = sa.cast(TurnRow.source, sa.Text).contains(root.turn_id)
+    in_child = ConversationRow.parent_conversation_id == root.conversation_id
+    of_children = sa.select(TurnRow).join(ConversationRow).where(in_child, names_root)
+    family = [root, *rows.select(session, TurnRecord, of_children)]
     return [each for each in family if each.turn_id != turn.turn_id and children.root_turn_id(each) == root.turn_id]
 
 

@@ -37,12 +37,12 @@ def add_response(
     calls = [part for part in response.parts if isinstance(part, ToolCall)]
     if text := steps.words(response).strip():
         is_limited = limit_updates and bool(calls or turn.awaiting)
-        is_excess = is_limited and messages.replies_since_input(session, turn.turn_id) >= _MAX_UPDATES
-        if is_excess:
+        excess = (is_limited and messages.replies_since_input(session, turn.turn_id) >= _MAX_UPDATES) or None
+        if excess:
             turn = add_footnote(session, turn, _UPDATES_LEFT_OUT)
         elif turn.footnote:
             text, turn = f"{text}\n\n{turn.footnote}", rows.update(session, turn, footnote=None)
-        messages.add(session, turn.conversation_id, "assistant", text, turn_id=turn.turn_id, excess_update=is_excess)
+        messages.add(session, turn.conversation_id, "assistant", text, turn_id=turn.turn_id, excess_update=excess)
         messages.mark_replied(session, turn.turn_id)
     for call in calls:
         started = ToolStarted(type="tool.started", turn_id=turn.turn_id, call_id=call.call_id, name=call.name)

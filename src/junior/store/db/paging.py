@@ -38,8 +38,10 @@ def by_seq(session: Session, kind: type[R], page: Page, conversation_id: str) ->
     table = rows.table(kind)
     after = [int(page.cursor.partition(".")[0])] if page.cursor else None
     statement = table.select().where(table.c.conversation_id == conversation_id)
-    found, more = _read(session, kind, _ordered(statement, [table.c.seq], after, page.order or "asc"), page.limit)
-    return found, str(vars(found[-1])["seq"]) if more else None
+    statement = _ordered(statement, [table.c.seq], after, page.order or "asc")
+    read = session.connection.execute(statement.limit(page.limit + 1)).all()
+    found = [rows.decode(kind, row) for row in read[: page.limit]]
+    return found, str(vars(found[-1])["seq"]) if len(read) > page.limit else None
 
 
 def by_offset(items: list[R], page: Page) -> tuple[list[R], str | None]:
@@ -53,10 +55,10 @@ def by_time(
     session: Session, kind: type[R], page: Page, time: InstrumentedAttribute[datetime], *where: sa.ColumnElement[bool]
 ) -> tuple[list[R], str | None]:
     """A page in the order of `time`, newest first by default, and the next cursor."""
-    key = _key(kind, time)
-    statement = _ordered(rows.table(kind).select().where(*where), key, _after(page), page.order or "desc")
-    found, more = _read(session, kind, statement, page.limit)
-    return found, _cursor(*(getattr(found[-1], column.key) for column in key)) if more else None
+    found, bad, cursor = by_time_filtered(session, kind, page, time, where, unindexed=[])
+    if bad:
+        raise rows.BadRecord(bad[0])
+    return found, cursor
 
 
 def by_time_filtered(
@@ -67,9 +69,9 @@ def by_time_filtered(
     indexed: Sequence[sa.ColumnElement[bool]],
     unindexed: Sequence[sa.ColumnElement[bool]],
 ) -> tuple[list[R], list[str], str | None]:
-    """Like `by_time`, and also returns messages for bad rows. `unindexed` is tried on at most `MAX_SCANNED` rows."""
+    """Like `by_time`, but a bad row only gives a message. `unindexed` is tried on at most `MAX_SCANNED` rows."""
     table, order = rows.table(kind), page.order or "desc"
-    key = _key(kind, time)
+    key = [table.c[time.key], *table.primary_key]
     statement = _ordered(table.select().where(*indexed), key, _after(page), order)
     last_scanned = _last_scanned(session, statement.with_only_columns(*key)) if unindexed else None
     if last_scanned:
@@ -90,10 +92,6 @@ def by_time_filtered(
         if len(read) <= wanted:
             return found, bad, _cursor(*last_scanned) if last_scanned else None
     return found, bad, _cursor(*(getattr(found[-1], column.key) for column in key))
-
-
-def _key(kind: type[Contract], time: InstrumentedAttribute[datetime]) -> list[sa.Column[Any]]:
-    return [rows.table(kind).c[time.key], *rows.table(kind).primary_key]
 
 
 def _last_scanned(session: Session, keys: sa.Select[Any]) -> Sequence[Any] | None:
@@ -124,8 +122,3 @@ def _ordered(
         row_key, bound = sa.tuple_(*key), _as_literals(key, after)
         statement = statement.where(row_key > bound if order == "asc" else row_key < bound)
     return statement.order_by(*(column.asc() if order == "asc" else column.desc() for column in key))
-
-
-def _read(session: Session, kind: type[R], statement: sa.Select[Any], limit: int) -> tuple[list[R], bool]:
-    found = session.connection.execute(statement.limit(limit + 1)).all()
-    return [rows.decode(kind, row) for row in found[:limit]], len(found) > limit

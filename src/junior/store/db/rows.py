@@ -1,7 +1,7 @@
 """Reads and writes records, checking each against its schema. Conditions name columns through `tables`."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -22,6 +22,8 @@ R = TypeVar("R", bound=Contract)
 T = TypeVar("T")
 
 Condition = sa.ColumnExpressionArgument[bool]
+Column = sa.SQLColumnExpression
+Ordering = Sequence[Column[object]]
 
 
 class BadRecord(Exception):
@@ -47,24 +49,22 @@ def get(session: Session, kind: type[R], *key: object) -> R | None:
     return first(session, kind, _select(kind), **dict(zip(_key_names(kind), key, strict=True)))
 
 
-def find(session: Session, kind: type[R], *conditions: Condition) -> R | None:
-    """Any one record that meets the conditions."""
-    return first(session, kind, table(kind).select().where(*conditions))
+def find(session: Session, kind: type[R], *conditions: Condition, order_by: Ordering = ()) -> R | None:
+    """The first record that meets the conditions."""
+    return first(session, kind, table(kind).select().where(*conditions).order_by(*order_by).limit(1))
 
 
 def where(
-    session: Session,
-    kind: type[R],
-    *conditions: Condition,
-    order_by: sa.SQLColumnExpression[object] | None = None,
-    limit: int | None = None,
+    session: Session, kind: type[R], *conditions: Condition, order_by: Ordering = (), limit: int | None = None
 ) -> list[R]:
-    return select(session, kind, table(kind).select().where(*conditions).order_by(order_by).limit(limit))
+    return select(session, kind, table(kind).select().where(*conditions).order_by(*order_by).limit(limit))
 
 
-def scalars(session: Session, column: sa.SQLColumnExpression[T], *conditions: Condition) -> list[T]:
+def scalars(
+    session: Session, column: Column[T], *conditions: Condition, order_by: Ordering = (), limit: int | None = None
+) -> list[T]:
     """One column's values, unchecked, so that a bad row fails nothing."""
-    return list(session.connection.scalars(sa.select(column).where(*conditions)))
+    return list(session.connection.scalars(sa.select(column).where(*conditions).order_by(*order_by).limit(limit)))
 
 
 def count(session: Session, *conditions: Condition) -> int:
@@ -119,6 +119,11 @@ update: tables.Update = _change_and_save
 def changed(record: R, /, **changes: object) -> R:
     """A copy of `record` with those changes, checked against its schema. Nothing is written."""
     return record.model_copy(update=vars(_partial_type(type(record), tuple(changes))(**changes)))
+
+
+def convert(record: Contract, kind: type[R], /, **fields: object) -> R:
+    """Make a `kind` from the record's fields of the same names. `fields` adds to those, or replaces them."""
+    return kind(**{name: value for name, value in vars(record).items() if name in kind.model_fields} | fields)
 
 
 def save(session: Session, old: R, new: R) -> R:

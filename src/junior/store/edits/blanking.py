@@ -47,10 +47,8 @@ _NOT_RUN_FAULT = (
 
 def written(session: Session, conversation_id: str) -> list[str]:
     """The texts of a Conversation's inputs."""
-    statement = sa.select(MessageRow.text).where(
-        MessageRow.conversation_id == conversation_id, MessageRow.role == "user"
-    )
-    return list(map(str, session.connection.scalars(statement)))
+    is_input = (MessageRow.conversation_id == conversation_id) & (MessageRow.role == "user")
+    return list(map(str, rows.scalars(session, MessageRow.text, is_input)))
 
 
 def lost_between(before: Sequence[StepRecord], after: Sequence[StepRecord]) -> set[str]:

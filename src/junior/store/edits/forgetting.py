@@ -25,12 +25,6 @@ from junior.store.tables import MemoryRow, QuoteRow
 
 _FORGOTTEN = "[A memory stood here, and has been forgotten.]"
 
-_FORGOTTEN_HERE = sa.select(QuoteRow.subject, QuoteRow.epoch).where(
-    QuoteRow.conversation_id == sa.bindparam("id"),
-    QuoteRow.subject.startswith("y_", autoescape=True),
-    ~sa.exists().where(MemoryRow.memory_id == QuoteRow.subject),
-)
-
 
 def hide(session: Session, memory_id: str) -> None:
     """Make the Conversations that have read a memory reload their history. Call it after deleting the memory."""
@@ -63,7 +57,11 @@ def start_epoch(session: Session, conversation: ConversationRecord) -> None:
 
 def _forgotten(session: Session, conversation: ConversationRecord) -> dict[str, int]:
     """The ids of the forgotten memories that a Conversation has read, each with the first epoch that held it."""
-    return dict(session.connection.execute(_FORGOTTEN_HERE, {"id": conversation.conversation_id}).all())
+    here = QuoteRow.conversation_id == conversation.conversation_id
+    is_memory = QuoteRow.subject.startswith("y_", autoescape=True)
+    is_gone = ~sa.exists().where(MemoryRow.memory_id == QuoteRow.subject)
+    statement = sa.select(QuoteRow.subject, QuoteRow.epoch).where(here, is_memory, is_gone)
+    return dict(session.connection.execute(statement).all())
 
 
 def _without(steps: Sequence[StepRecord], memory_ids: Collection[str]) -> list[StepRecord]:

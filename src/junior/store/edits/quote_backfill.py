@@ -19,12 +19,6 @@ _BATCH = 20
 _PUBLIC_DAYS = 90
 """How long format 1 kept a public Conversation. It must not follow later changes to retention."""
 
-# Spelled as the partial index is. SQLite needs the bare column on the left, and a range of the indexed column.
-_BEHIND = sa.select(ConversationRow.conversation_id).where(
-    ConversationRow.last_step_seq > sa.literal_column("0"),
-    ConversationRow.last_step_seq > sa.func.coalesce(ConversationRow.indexed_step_seq, sa.literal_column("0")),
-)
-
 
 async def run(database: Database) -> None:
     """Index in the background, in short transactions, so that a deletion rarely has to `finish` much."""
@@ -41,7 +35,10 @@ def finish(session: Session) -> None:
 
 
 def _behind(session: Session) -> list[str]:
-    return sorted(session.connection.scalars(_BEHIND))
+    # Spelled as the partial index is. SQLite needs the bare column on the left, and a range of the indexed column.
+    last, zero = ConversationRow.last_step_seq, sa.literal_column("0", sa.Integer)
+    is_behind = (last > zero) & (last > sa.func.coalesce(ConversationRow.indexed_step_seq, zero))
+    return sorted(rows.scalars(session, ConversationRow.conversation_id, is_behind))
 
 
 def _index(session: Session, conversation_ids: list[str]) -> None:

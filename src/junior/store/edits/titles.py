@@ -2,8 +2,6 @@
 
 from collections.abc import Set
 
-import sqlalchemy as sa
-
 from junior.contract import MessageRecord
 from junior.security import secrets
 from junior.store.conversations import conversations
@@ -39,6 +37,5 @@ def clear_purged(session: Session, root_id: str) -> None:
 
 
 def _first_input(session: Session, conversation_id: str) -> MessageRecord | None:
-    inputs = sa.select(MessageRow).where(MessageRow.conversation_id == conversation_id, MessageRow.role == "user")
-    oldest = inputs.where(MessageRow.turn_id.is_not(None)).order_by(MessageRow.seq).limit(1)
-    return rows.first(session, MessageRecord, oldest)
+    is_input = (MessageRow.conversation_id == conversation_id) & (MessageRow.role == "user")
+    return rows.find(session, MessageRecord, is_input, MessageRow.turn_id.is_not(None), order_by=[MessageRow.seq])

@@ -74,16 +74,12 @@ def _apply(session: Session, missing: list[Path], *, is_new: bool) -> None:
 
         command.upgrade(alembic_config(session.connection), "head")
     if queue_files := [path for path in missing if path.suffix == ".sql"]:
-        _upgrade_queue(session.connection, queue_files, is_new=is_new)
+        from junior.store.db import queue
+
+        for script in [queue.schema()] if is_new else [path.read_text("utf-8") for path in queue_files]:
+            session.connection.exec_driver_sql(script, execution_options={"no_parameters": True})
     for path in missing:
         rows.insert(session, MigrationRecord(name=path.name, checksum=_checksum(path), applied_at=session.now))
-
-
-def _upgrade_queue(connection: sa.Connection, missing: list[Path], *, is_new: bool) -> None:
-    from junior.store.db import queue
-
-    for script in [queue.schema()] if is_new else [path.read_text("utf-8") for path in missing]:
-        connection.exec_driver_sql(script, execution_options={"no_parameters": True})
 
 
 def _applied(connection: sa.Connection) -> dict[str, str]:

@@ -31,7 +31,7 @@ def of_holder(session: Session, holder_id: str) -> list[GrantRecord]:
 
 
 def list_all(session: Session) -> list[GrantRecord]:
-    return rows.select(session, GrantRecord, sa.select(GrantRow))
+    return rows.where(session, GrantRecord)
 
 
 def put(session: Session, grant: GrantRecord) -> None:

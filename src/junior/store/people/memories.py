@@ -69,9 +69,8 @@ def ranked(
     statement = statement.where(MemoryRow.scope == scope, _may_surface(readers))
     if matching:
         statement = statement.where(sa.or_(sa.false(), *held))
-    found, bad = rows.select_valid(
-        session, MemoryRecord, statement.order_by(*best, MemoryRow.created_at.desc()).limit(limit)
-    )
+    statement = statement.order_by(*best, MemoryRow.created_at.desc()).limit(limit)
+    found, bad = rows.select_valid(session, MemoryRecord, statement)
     for cause in bad:
         log.error("A memory could not be read", cause=cause)
     return found
@@ -85,10 +84,8 @@ def stems(text: str, shortest: int = 1) -> list[str]:
 
 def find_duplicate(session: Session, memory: MemoryRecord) -> MemoryRecord | None:
     """A stored memory with the same text, which surfaces wherever this one would."""
-    statement = sa.select(MemoryRow).where(_shares_limit(memory), MemoryRow.text == memory.text)
-    return rows.first(
-        session, MemoryRecord, statement.where(_IS_PUBLIC) if memory.visibility == "public" else statement
-    )
+    is_as_public = _IS_PUBLIC if memory.visibility == "public" else sa.true()
+    return rows.find(session, MemoryRecord, _shares_limit(memory), MemoryRow.text == memory.text, is_as_public)
 
 
 def count_in_scope(session: Session, memory: MemoryRecord) -> int:
@@ -111,23 +108,16 @@ def get(session: Session, caller: Caller, memory_id: str) -> MemoryRecord:
 
 
 def is_team_memory(session: Session, memory_id: str) -> bool:
-    return bool(session.connection.scalar(sa.select(MemoryRow.scope == "team").where(MemoryRow.memory_id == memory_id)))
+    return rows.exists(session, MemoryRow.memory_id == memory_id, MemoryRow.scope == "team")
 
 
 def shown(session: Session, records: Sequence[MemoryRecord]) -> list[Memory]:
     creators = people.actors(session, (record.creator_id for record in records))
     among = MemoryRow.memory_id.in_([record.memory_id for record in records])
     public = set(rows.scalars(session, MemoryRow.memory_id, among, _IS_PUBLIC))
+    visibility = {record.memory_id: "public" if record.memory_id in public else "private" for record in records}
     return [
-        Memory(
-            memory_id=record.memory_id,
-            scope=record.scope,
-            text=record.text,
-            visibility="public" if record.memory_id in public else "private",
-            conversation_id=record.conversation_id,
-            creator=creators.get(record.creator_id),
-            created_at=record.created_at,
-        )
+        rows.convert(record, Memory, visibility=visibility[record.memory_id], creator=creators.get(record.creator_id))
         for record in records
     ]
 

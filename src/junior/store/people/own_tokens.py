@@ -16,10 +16,7 @@ MAX_TOKENS = 500
 def page(session: Session, caller: Caller, asked: paging.Page) -> TokenPage:
     is_live = tokens.is_live_for(caller.person_id)
     found, cursor = paging.by_time(session, TokenRecord, asked, TokenRow.created_at, is_live)
-    shown = [
-        Token(token_id=each.token_id, name=each.name, admin=each.admin, created_at=each.created_at) for each in found
-    ]
-    return TokenPage(items=shown, next_cursor=cursor)
+    return TokenPage(items=[rows.convert(record, Token) for record in found], next_cursor=cursor)
 
 
 def list_all(session: Session, caller: Caller) -> list[Token]:

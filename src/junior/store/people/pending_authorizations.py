@@ -61,10 +61,8 @@ def delete_all(session: Session, holder_id: str) -> None:
 
 
 def of_holder(session: Session, holder_id: str, plugin: str, *, mcp: bool) -> list[SignInRecord]:
-    statement = sa.select(SignInRow).where(
-        SignInRow.holder_id == holder_id, SignInRow.plugin == plugin, SignInRow.mcp == mcp
-    )
-    return rows.select(session, SignInRecord, statement.order_by(SignInRow.conversation_id, SignInRow.created_at))
+    theirs = (SignInRow.holder_id == holder_id) & (SignInRow.plugin == plugin) & (SignInRow.mcp == mcp)
+    return rows.where(session, SignInRecord, theirs, order_by=[SignInRow.conversation_id, SignInRow.created_at])
 
 
 def awaiting_confirmation(session: Session, holder_id: str) -> list[SignInRecord]:
@@ -81,7 +79,7 @@ def of_turn(session: Session, turn: TurnRecord) -> list[SignInRecord]:
     if not turn.waiting_on:
         return []
     of_this_turn = (SignInRow.conversation_id == turn.conversation_id) & (SignInRow.turn_id == turn.turn_id)
-    return rows.where(session, SignInRecord, of_this_turn, order_by=SignInRow.created_at)
+    return rows.where(session, SignInRecord, of_this_turn, order_by=[SignInRow.created_at])
 
 
 def lapsed(session: Session) -> list[str]:

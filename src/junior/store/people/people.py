@@ -2,14 +2,10 @@
 
 from collections.abc import Iterable
 
-import sqlalchemy as sa
-
 from junior.contract import Actor, PersonRecord
 from junior.store.db import ids, rows
 from junior.store.db.session import Session
 from junior.store.tables import PersonRow
-
-_BY_IDS = sa.select(PersonRow).where(PersonRow.person_id.in_(sa.bindparam("ids", expanding=True)))
 
 
 def with_email(session: Session, email: str) -> PersonRecord:
@@ -38,6 +34,6 @@ def actor(session: Session, person_id: str | None) -> Actor | None:
 
 def actors(session: Session, person_ids: Iterable[str | None]) -> dict[str | None, Actor]:
     """The Actors of many rows, in one query."""
-    wanted = list({person_id for person_id in person_ids if person_id})
-    found = rows.select(session, PersonRecord, _BY_IDS, ids=wanted) if wanted else []
+    wanted = {person_id for person_id in person_ids if person_id}
+    found = rows.where(session, PersonRecord, PersonRow.person_id.in_(wanted)) if wanted else []
     return {person.person_id: as_actor(person) for person in found}

@@ -11,8 +11,7 @@ from junior.store.db.session import Session
 from junior.store.people import people
 from junior.store.tables import TokenRow
 
-_LIVE = sa.select(TokenRow).where(TokenRow.digest == sa.bindparam("digest"), TokenRow.revoked_at.is_(None))
-_ANY_ADMIN_TOKEN = sa.exists().where(TokenRow.admin, TokenRow.revoked_at.is_(None))
+_IS_LIVE = TokenRow.revoked_at.is_(None)
 _FROM_LINK = "Admin rights, from a login link"
 
 
@@ -36,16 +35,16 @@ def add(session: Session, person_id: str, *, admin: bool, name: str | None = Non
 
 def find(session: Session, token: str) -> TokenRecord | None:
     """The record of a token that still works."""
-    return rows.first(session, TokenRecord, _LIVE, digest=digest(token))
+    return rows.find(session, TokenRecord, TokenRow.digest == digest(token), _IS_LIVE)
 
 
 def is_admin(session: Session, person_id: str) -> bool:
     """Whether a person holds an admin's token, which is what makes them an admin."""
-    return bool(session.connection.scalar(sa.select(_ANY_ADMIN_TOKEN.where(TokenRow.person_id == person_id))))
+    return rows.exists(session, TokenRow.admin, is_live_for(person_id))
 
 
 def has_admin(session: Session) -> bool:
-    return bool(session.connection.scalar(sa.select(_ANY_ADMIN_TOKEN)))
+    return rows.exists(session, TokenRow.admin, _IS_LIVE)
 
 
 def make_admin(session: Session, person_id: str) -> None:
@@ -55,7 +54,7 @@ def make_admin(session: Session, person_id: str) -> None:
 
 
 def list_all(session: Session) -> list[TokenRecord]:
-    return rows.select(session, TokenRecord, sa.select(TokenRow).order_by(TokenRow.created_at))
+    return rows.where(session, TokenRecord, order_by=[TokenRow.created_at])
 
 
 def revoke(session: Session, token_or_id: str) -> TokenRecord | None:
@@ -68,7 +67,7 @@ def revoke_all(session: Session, person_id: str) -> None:
 
 
 def is_live_for(person_id: str | None) -> sa.ColumnElement[bool]:
-    return (TokenRow.person_id == person_id) & TokenRow.revoked_at.is_(None)
+    return (TokenRow.person_id == person_id) & _IS_LIVE
 
 
 def digest(token: str) -> str:

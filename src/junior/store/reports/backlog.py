@@ -9,12 +9,6 @@ from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.tables import ConversationRow, MailboxRow, SlackInboxRow
 
-_DUE_AT = ConversationRow.due_at
-_FIRST_DUE = sa.select(_DUE_AT).where(_DUE_AT.is_not(None)).order_by(_DUE_AT).limit(1)
-_INPUTS = sa.select(sa.func.count()).select_from(MailboxRow)
-
-_SLACK_EVENTS = sa.select(sa.func.count()).select_from(SlackInboxRow)
-
 
 class MailboxFull(Exception):
     """The mailbox holds as many inputs as it may."""
@@ -35,13 +29,15 @@ def require_room(session: Session, conversation_id: str, limit: int) -> None:
 
 
 def read(session: Session) -> Backlog:
-    first_due = session.connection.scalar(_FIRST_DUE) or session.now
+    due_at = ConversationRow.due_at
+    first_due = session.connection.scalar(sa.select(sa.func.min(due_at)).where(due_at.is_not(None))) or session.now
+    count = sa.select(sa.func.count())
     return Backlog(
-        inputs=session.connection.execute(_INPUTS).scalar_one(),
-        slack_events=session.connection.execute(_SLACK_EVENTS).scalar_one(),
+        inputs=session.connection.execute(count.select_from(MailboxRow)).scalar_one(),
+        slack_events=session.connection.execute(count.select_from(SlackInboxRow)).scalar_one(),
         longest_wait=max(0, (session.now - first_due).total_seconds()),
     )
 
 
 def ping(session: Session) -> None:
-    session.connection.execute(sa.select(_DUE_AT.is_(None)).limit(1)).close()
+    rows.scalars(session, ConversationRow.due_at.is_(None), limit=1)

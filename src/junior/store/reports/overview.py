@@ -18,6 +18,7 @@ from junior.contract import (
     SourceKind,
     TurnRecord,
 )
+from junior.store.conversations import turns
 from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.reports import filters
@@ -139,6 +140,5 @@ def _depth(session: Session) -> MailboxDepth:
         sa.func.count(), sa.func.count(MailboxRow.conversation_id.distinct()), sa.func.min(came_at.scalar_subquery())
     )
     inputs, conversations, oldest_at = session.connection.execute(waiting).one()
-    # Spelled out, so that the partial index is used.
-    running = rows.count(session, TurnRow.status == sa.literal_column("'running'"))
+    running = rows.count(session, turns.IS_RUNNING)
     return MailboxDepth(inputs=inputs, conversations=conversations, oldest_at=oldest_at, running_turns=running)

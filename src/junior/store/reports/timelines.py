@@ -43,7 +43,7 @@ def of_turn(session: Session, caller: Caller, conversation_id: str, turn_id: str
         raise conversations.NotFound("Turn")
     [shown] = turns.shown(session, [turn])
     own = (StepRow.conversation_id == conversation_id, StepRow.turn_id == turn_id, StepRow.carried.is_not(True))
-    stored = rows.where(session, StepRecord, *own, order_by=StepRow.seq)
+    stored = rows.where(session, StepRecord, *own, order_by=[StepRow.seq])
     if not stored and conversation.transcript_purged_at:
         return Timeline(turn=shown, transcript="expired", spans=[])
     spans = _spans(stored, is_root=conversation.parent_conversation_id is None)
@@ -158,7 +158,7 @@ def _open_spans(session: Session, turn: TurnRecord, spans: Sequence[Span]) -> It
 def _was_paused(session: Session, turn: TurnRecord) -> bool:
     later = (StreamEventRow.conversation_id == turn.conversation_id) & (StreamEventRow.seq > turn.seq)
     of_this_turn = _mentions(StreamEventRow.event, turn)
-    records = rows.where(session, StreamEventRecord, later, of_this_turn, order_by=StreamEventRow.seq)
+    records = rows.where(session, StreamEventRecord, later, of_this_turn, order_by=[StreamEventRow.seq])
     events = [record.event for record in records]
     return [event.status for event in events if isinstance(event, TurnStatusChanged)][-2:] == ["paused", "cancelled"]
 

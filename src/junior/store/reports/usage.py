@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, time, timedelta
 from typing import NamedTuple
@@ -44,11 +44,11 @@ class _Sums:
         if turn.ended_at:
             self.seconds.append(turn.seconds)
 
-    def spend(self, usage: Usage, sign: int = 1) -> None:
-        self.input_tokens += sign * usage.input_tokens
-        self.output_tokens += sign * usage.output_tokens
+    def spend(self, usage: Usage) -> None:
+        self.input_tokens += usage.input_tokens
+        self.output_tokens += usage.output_tokens
         if usage.cost_usd is not None:
-            self.cost_usd = (self.cost_usd or 0) + sign * usage.cost_usd
+            self.cost_usd = (self.cost_usd or 0) + usage.cost_usd
 
 
 def report(session: Session, caller: Caller, query: UsageQuery, timezone: str = "UTC") -> UsageReport:
@@ -109,15 +109,12 @@ def _turns(
             bad.append(str(error))
 
 
-def _subtract(whole: Usage, shares: Iterable[Usage]) -> Usage:
-    rest = _Sums()
-    rest.spend(whole)
-    for share in shares:
-        rest.spend(share, -1)
+def _subtract(whole: Usage, shares: Sequence[Usage]) -> Usage:
+    cost = (whole.cost_usd or 0) - sum(share.cost_usd or 0 for share in shares)
     return Usage(
-        input_tokens=max(rest.input_tokens, 0),
-        output_tokens=max(rest.output_tokens, 0),
-        cost_usd=max(round(rest.cost_usd or 0, 9), 0) or None,  # if the others took it all, this model has no price
+        input_tokens=max(whole.input_tokens - sum(share.input_tokens for share in shares), 0),
+        output_tokens=max(whole.output_tokens - sum(share.output_tokens for share in shares), 0),
+        cost_usd=max(round(cost, 9), 0) or None,  # if the others took it all, this model has no price
     )
 
 

@@ -102,7 +102,7 @@ def shown(session: Session, caller: Caller, records: Sequence[ConversationRecord
 
 
 def _transcript(record: ConversationRecord, readable: bool) -> Literal["available", "redacted", "expired"]:
-    if record.transcript_purged_at and record.transcript_purged_at >= record.last_activity_at:
+    if conversations.is_purged(record):
         return "expired"
     return "available" if readable else "redacted"
 

@@ -96,17 +96,13 @@ async def _purge_trees(database: Database, dry_run: bool) -> tuple[int, int]:
 def _oldest_expired(session: Session, after: Cursor | None) -> list[Cursor]:
     found: list[Cursor] = []
     order = (ConversationRow.last_activity_at, ConversationRow.conversation_id)
-    for visibility in _PERIODS:
-        statement = sa.select(*order).where(_ROOT_WITH_CONTENT, _has_expired(session, visibility))
+    for visibility, period in _PERIODS.items():
+        is_old = ConversationRow.last_activity_at <= session.now - period
+        statement = sa.select(*order).where(_ROOT_WITH_CONTENT, ConversationRow.visibility == visibility, is_old)
         if after:
             statement = statement.where(order[0] >= after[0], (order[0] > after[0]) | (order[1] > after[1]))
         found += session.connection.execute(statement.order_by(ConversationRow.visibility, *order).limit(BATCH))
     return sorted(found, key=lambda each: each[0])[:BATCH]
-
-
-def _has_expired(session: Session, visibility: Visibility | None) -> sa.ColumnElement[bool]:
-    is_old = ConversationRow.last_activity_at <= session.now - _PERIODS[visibility]
-    return (ConversationRow.visibility == visibility) & is_old
 
 
 def _purge_if_expired(session: Session, root_id: str) -> bool:
@@ -121,18 +117,13 @@ def _purge_if_expired(session: Session, root_id: str) -> bool:
 async def _expire_rows(database: Database, table: sa.Table, rule: Aged, dry_run: bool) -> int:
     [key] = table.primary_key
 
-    def old(session: Session) -> sa.Select[str]:
+    def is_old(session: Session) -> sa.ColumnElement[bool]:
         has_content = rule.emptied.is_not(None) if rule.emptied else sa.true()
-        return sa.select(key).where(has_content, table.c.created_at <= session.now - SHORT_PERIOD)
-
-    def count(session: Session) -> int:
-        return session.connection.scalar(sa.select(sa.func.count()).select_from(old(session).subquery())) or 0
+        return has_content & (table.c.created_at <= session.now - SHORT_PERIOD)
 
     def expire(session: Session) -> int:
-        keys = session.connection.scalars(
-            old(session).order_by(table.c.created_at).limit(BATCH).with_for_update()
-        ).all()
-        if keys:
+        oldest = sa.select(key).where(is_old(session)).order_by(table.c.created_at).limit(BATCH)
+        if keys := session.connection.scalars(oldest.with_for_update()).all():
             for column in rule.referrers:
                 session.connection.execute(sa.delete(column.class_).where(column.in_(keys)))
             removal = table.update().values({rule.emptied: None}) if rule.emptied else table.delete()
@@ -140,7 +131,7 @@ async def _expire_rows(database: Database, table: sa.Table, rule: Aged, dry_run:
         return len(keys)
 
     if dry_run:
-        return await database.read(count)
+        return await database.read(lambda session: rows.count(session, is_old(session)))
     total = 0
     while expired := await database.write(expire):
         total += expired

@@ -2,15 +2,11 @@
 
 from collections.abc import Collection
 
-import sqlalchemy as sa
-
 from junior.contract import PersonRecord, SlackUserRecord, Standing
 from junior.store.db import ids, rows
 from junior.store.db.session import Session
 from junior.store.people import people
 from junior.store.tables import SlackUserRow
-
-_LINKS_OF = sa.select(SlackUserRow).where(SlackUserRow.person_id.in_(sa.bindparam("ids", expanding=True)))
 
 
 def link_person(
@@ -54,6 +50,6 @@ def non_members(session: Session, person_ids: Collection[str]) -> dict[str, Stan
     """Those whom Slack knows only as a guest, an outsider or deactivated. Someone with no Slack user is a member."""
     if not person_ids:
         return {}
-    links = rows.select(session, SlackUserRecord, _LINKS_OF, ids=list(person_ids))
+    links = rows.where(session, SlackUserRecord, SlackUserRow.person_id.in_(person_ids))
     members = {link.person_id for link in links if link.standing in (None, "member")}
     return {link.person_id: link.standing for link in links if link.standing and link.person_id not in members}

@@ -9,26 +9,17 @@ from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.tables import MessageRow, ReviewItemRow, SlackPostRow
 
-_STALE = (
-    sa.select(ReviewItemRow.item_id)
-    .where(ReviewItemRow.changed_at.is_not(None))
-    .order_by(ReviewItemRow.changed_at.desc())
-)
-_OF_ITEM = (
-    sa.select(SlackPostRow)
-    .join(MessageRow, MessageRow.message_id == SlackPostRow.message_id)
-    .where(MessageRow.review_item_id == sa.bindparam("item"), SlackPostRow.ts.is_not(None))
-    .order_by(SlackPostRow.message_id)
-)
-
 
 def stale_item_ids(session: Session) -> list[str]:
     """The ids of items that have changed since their cards, if they have any, were drawn. The newest come first."""
-    return list(session.connection.scalars(_STALE.limit(100)))
+    is_stale, newest_first = ReviewItemRow.changed_at.is_not(None), [ReviewItemRow.changed_at.desc()]
+    return rows.scalars(session, ReviewItemRow.item_id, is_stale, order_by=newest_first, limit=100)
 
 
 def posts(session: Session, item_id: str) -> list[SlackPostRecord]:
-    return rows.select(session, SlackPostRecord, _OF_ITEM, item=item_id)
+    is_card = SlackPostRow.message_id.in_(sa.select(MessageRow.message_id).where(MessageRow.review_item_id == item_id))
+    is_posted = SlackPostRow.ts.is_not(None)
+    return rows.where(session, SlackPostRecord, is_card, is_posted, order_by=[SlackPostRow.message_id])
 
 
 def lock(session: Session, item_id: str) -> ReviewItemRecord | None:
@@ -46,13 +37,11 @@ def set_stale(session: Session, item: ReviewItemRecord, *, stale: bool) -> None:
 def was_answered_in_slack(session: Session, item: ReviewItemRecord) -> bool:
     if item.status != "answered":
         return False
-    at_closing = sa.select(MessageRow).where(
-        MessageRow.conversation_id == item.conversation_id, MessageRow.created_at == item.closed_at
-    )
+    at_closing = (MessageRow.conversation_id == item.conversation_id) & (MessageRow.created_at == item.closed_at)
     return any(
         message.change
         and message.change.item_id == item.item_id
         and message.source
         and sources.message_ts(message.source)
-        for message in rows.select(session, MessageRecord, at_closing)
+        for message in rows.where(session, MessageRecord, at_closing)
     )

@@ -61,10 +61,8 @@ def is_named_by(conversation_id: sa.ColumnElement[str]) -> sa.ColumnElement[bool
 
 def people_in(channel_id: str) -> sa.Select[str]:
     """Selects the ids of the people who were in a private channel when Slack was last asked."""
-    here = SlackUserRow.user_id.in_(
-        sa.select(ChannelMemberRow.user_id).where(ChannelMemberRow.channel_id == channel_id)
-    )
-    return sa.select(SlackUserRow.person_id).where(here)
+    user_ids = sa.select(ChannelMemberRow.user_id).where(ChannelMemberRow.channel_id == channel_id)
+    return sa.select(SlackUserRow.person_id).where(SlackUserRow.user_id.in_(user_ids))
 
 
 def of_person(person_id: str | None) -> sa.Select[str]:

@@ -18,14 +18,6 @@ _NAME = "events"
 _SILENCE = timedelta(minutes=1)
 """A watermark that is this much overdue shows that the process was frozen, or that its machine slept."""
 
-_LOCK = sa.select(SlackWatermarkRow).with_for_update()
-_NEXT = (
-    sa.select(SlackGapRow)
-    .where(SlackGapRow.due_at <= sa.bindparam("now"))
-    .order_by(SlackGapRow.priority, SlackGapRow.started_at, SlackGapRow.key)
-    .limit(1)
-)
-
 
 def note_receiving(session: Session, *, since: datetime | None, interval: float) -> None:
     """Move the watermark to the present. `since` is when this process began to receive, if it has just begun.
@@ -52,11 +44,12 @@ def watermark(session: Session) -> SlackWatermarkRecord | None:
 
 
 def next_due(session: Session) -> SlackGapRecord | None:
-    return rows.first(session, SlackGapRecord, _NEXT, now=session.now)
+    order = [SlackGapRow.priority, SlackGapRow.started_at, SlackGapRow.key]
+    return rows.find(session, SlackGapRecord, SlackGapRow.due_at <= session.now, order_by=order)
 
 
 def is_empty(session: Session) -> bool:
-    return not session.connection.scalar(sa.select(sa.exists(sa.select(SlackGapRow))))
+    return not rows.scalars(session, SlackGapRow.key, limit=1)
 
 
 def narrowed(gap: SlackGapRecord, channel_id: str, thread_ts: str | None, priority: int) -> SlackGapRecord:
@@ -101,7 +94,7 @@ def _is_free(session: Session, found: SlackWatermarkRecord | None, token: str) -
 
 
 def _lock(session: Session) -> SlackWatermarkRecord | None:
-    return rows.first(session, SlackWatermarkRecord, _LOCK)
+    return rows.first(session, SlackWatermarkRecord, sa.select(SlackWatermarkRow).with_for_update())
 
 
 def _add(session: Session, gap: SlackGapRecord) -> None:

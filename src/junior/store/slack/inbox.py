@@ -10,21 +10,6 @@ from junior.store.db.session import Session
 from junior.store.slack import revisions
 from junior.store.tables import SlackInboxRow
 
-_FIRST = (
-    sa.select(SlackInboxRow)
-    .where(SlackInboxRow.lane == sa.bindparam("lane"))
-    .order_by(SlackInboxRow.position, SlackInboxRow.created_at)
-    .limit(1)
-)
-_LANES = (
-    sa.select(SlackInboxRow.lane)
-    .where(SlackInboxRow.created_at <= sa.bindparam("before"))
-    .group_by(SlackInboxRow.lane)
-    .order_by(sa.func.random())  # so that a flood hides no other lane for long
-    .limit(1000)
-)
-_TAKE = sa.delete(SlackInboxRow).where(SlackInboxRow.key == sa.bindparam("key"))
-
 
 def add(session: Session, entry: SlackInboxRecord) -> None:
     """Store an event, unless it is there already, or is an edit that a later change has overtaken."""
@@ -34,18 +19,21 @@ def add(session: Session, entry: SlackInboxRecord) -> None:
 
 
 def first(session: Session, lane: str) -> SlackInboxRecord | None:
-    return rows.first(session, SlackInboxRecord, _FIRST, lane=lane)
+    order = [SlackInboxRow.position, SlackInboxRow.created_at]
+    return rows.find(session, SlackInboxRecord, SlackInboxRow.lane == lane, order_by=order)
 
 
 def take(session: Session, entry: SlackInboxRecord) -> bool:
     """Remove an event from the inbox. False if another process was quicker."""
-    return session.connection.execute(_TAKE, {"key": entry.key}).rowcount == 1
+    return rows.delete_where(session, SlackInboxRow, SlackInboxRow.key == entry.key) == 1
 
 
 def lanes(session: Session, older_than: float) -> list[str]:
     """The lanes in which an event has waited `older_than` seconds."""
-    return list(session.connection.scalars(_LANES, {"before": session.now - timedelta(seconds=older_than)}))
+    has_waited = SlackInboxRow.created_at <= session.now - timedelta(seconds=older_than)
+    statement = sa.select(SlackInboxRow.lane).where(has_waited).group_by(SlackInboxRow.lane).limit(1000)
+    return list(session.connection.scalars(statement.order_by(sa.func.random())))  # so a flood hides no lane for long
 
 
 def is_empty(session: Session) -> bool:
-    return not session.connection.scalar(sa.select(sa.exists(sa.select(SlackInboxRow))))
+    return not rows.scalars(session, SlackInboxRow.key, limit=1)

@@ -11,11 +11,6 @@ from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.tables import MailboxRow, MessageRow, SlackMarkRow, SlackPostRow, TurnRow
 
-_LOCKED = (
-    sa.select(SlackPostRow)
-    .where(SlackPostRow.message_id == sa.bindparam("message"), SlackPostRow.part == sa.bindparam("part"))
-    .with_for_update()
-)
 _WAITS = sa.exists().where(
     MailboxRow.conversation_id == MessageRow.conversation_id, MailboxRow.message_id == MessageRow.message_id
 )
@@ -26,9 +21,6 @@ _PENDING = (
     .outerjoin(TurnRow, TurnRow.turn_id == MessageRow.turn_id)
     .where(sa.or_(_IS_OVER, ~SlackMarkRow.shown))
 )
-_THIS_REACTION = SlackMarkRow.message_id == sa.bindparam("message")
-_SHOW = sa.update(SlackMarkRow).where(_THIS_REACTION).values({SlackMarkRow.shown: True})
-_STILL_PENDING = _PENDING.where(_THIS_REACTION)
 
 
 def begin(session: Session, lease: Lease, location: Location, message_id: str, part: int) -> SlackPostRecord | None:
@@ -54,7 +46,8 @@ def is_begun(session: Session, message_id: str, part: int) -> bool:
 
 def confirm(session: Session, message_id: str, part: int, ts: str) -> bool:
     """Store a post's `ts`. False if the part already has another. No lease is needed: its holder gains by knowing."""
-    if post := rows.first(session, SlackPostRecord, _LOCKED, message=message_id, part=part):
+    statement = sa.select(SlackPostRow).where(SlackPostRow.message_id == message_id, SlackPostRow.part == part)
+    if post := rows.first(session, SlackPostRecord, statement.with_for_update()):
         return rows.update(session, post, ts=post.ts or ts, thread_ts=post.thread_ts or ts).ts == ts
     return True
 
@@ -73,12 +66,9 @@ def by_other_conversations(
     session: Session, conversation_id: str, channel_id: str, thread_ts: str
 ) -> list[SlackPostRecord]:
     """The newest few posts that other Conversations have in a thread, oldest first."""
-    statement = sa.select(SlackPostRow).where(
-        SlackPostRow.channel_id == channel_id,
-        SlackPostRow.thread_ts == thread_ts,
-        SlackPostRow.conversation_id != conversation_id,
-    )
-    return rows.select(session, SlackPostRecord, statement.order_by(SlackPostRow.created_at.desc()).limit(5))[::-1]
+    in_thread = (SlackPostRow.channel_id == channel_id) & (SlackPostRow.thread_ts == thread_ts)
+    by_others, newest_first = SlackPostRow.conversation_id != conversation_id, [SlackPostRow.created_at.desc()]
+    return rows.where(session, SlackPostRecord, in_thread, by_others, order_by=newest_first, limit=5)[::-1]
 
 
 def pending_reactions(session: Session) -> list[tuple[SlackMarkRecord, bool]]:
@@ -88,6 +78,6 @@ def pending_reactions(session: Session) -> list[tuple[SlackMarkRecord, bool]]:
 
 def note_reaction_added(session: Session, reaction: SlackMarkRecord) -> bool:
     """Record a reaction as added. False if its work has ended, since another process's removal may have come first."""
-    this = {"message": reaction.message_id}
-    is_there = session.connection.execute(_SHOW, this).rowcount == 1
-    return is_there and not session.connection.execute(_STILL_PENDING, this).first()
+    this = SlackMarkRow.message_id == reaction.message_id
+    is_there = rows.update_where(session, {SlackMarkRow.shown: True}, this) == 1
+    return is_there and not session.connection.execute(_PENDING.where(this)).first()

@@ -30,9 +30,8 @@ def note(session: Session, event: SlackRevised, position: float) -> bool:
 
 def since(session: Session, timestamps: Collection[str], time: datetime) -> list[SlackRevisionRecord]:
     """The revisions of those messages that Junior has heard of since that time."""
-    return rows.where(
-        session, SlackRevisionRecord, SlackRevisionRow.ts.in_(timestamps), SlackRevisionRow.created_at >= time
-    )
+    is_recent = SlackRevisionRow.created_at >= time
+    return rows.where(session, SlackRevisionRecord, SlackRevisionRow.ts.in_(timestamps), is_recent)
 
 
 def any_since(session: Session, time: datetime) -> bool:

@@ -61,12 +61,10 @@ def posted(session: Session, message_ids: Collection[str]) -> set[str]:
 
 def active(session: Session, channel_id: str, since: datetime) -> dict[str, datetime]:
     """The channel's threads whose Conversations were active since then, each with its last activity."""
-    statement = sa.select(ConversationRow).where(
-        ConversationRow.channel_id == channel_id, ConversationRow.last_activity_at >= since, _OF_A_THREAD
-    )
+    is_active = (ConversationRow.channel_id == channel_id) & (ConversationRow.last_activity_at >= since)
     return {
         each.location.thread_ts: each.last_activity_at
-        for each in rows.select(session, ConversationRecord, statement)
+        for each in rows.where(session, ConversationRecord, is_active, _OF_A_THREAD)
         if each.location and each.location.thread_ts
     }
 

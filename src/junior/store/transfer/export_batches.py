@@ -27,9 +27,8 @@ class Fault(NamedTuple):
     """The tree that is left out because of this fault."""
 
     def __str__(self) -> str:
-        return f"line {self.line}: {self.cause}." + (
-            f" The tree of {self.root_id} is left out." if self.root_id else ""
-        )
+        left_out = f" The tree of {self.root_id} is left out." if self.root_id else ""
+        return f"line {self.line}: {self.cause}.{left_out}"
 
 
 @dataclass

@@ -29,6 +29,7 @@ from junior.store.transfer.export_batches import Batch, Entry, Fault
 from junior.store.transfer.layout import LAYOUT, RECORD_OF
 
 _TIMEOUT_SECONDS = 60
+_REFUSALS = (sa.exc.IntegrityError, sa.exc.DataError, rows.BadRecord)
 
 
 class Disposition(Enum):
@@ -78,16 +79,13 @@ def _groups(found: Iterable[Batch | Fault]) -> Iterator[list[Batch | Fault]]:
 
 
 def _commit(database: Database, group: list[Batch], outcome: Outcome) -> list[Disposition | Fault]:
-    def write(
-        store_group: Callable[[Session, list[Batch], Outcome], list[Disposition | Fault]],
-    ) -> list[Disposition | Fault]:
-        work = database.write(lambda session: store_group(session, group, outcome), timeout_seconds=_TIMEOUT_SECONDS)
-        return asyncio.run(work)
+    def write(work: Callable[[Session], list[Disposition | Fault]]) -> list[Disposition | Fault]:
+        return asyncio.run(database.write(work, timeout_seconds=_TIMEOUT_SECONDS))
 
     try:
-        return write(_store_in_bulk)
-    except (sa.exc.IntegrityError, sa.exc.DataError, rows.BadRecord):
-        return write(_store_row_by_row)
+        return write(lambda session: _store_in_bulk(session, group, outcome))
+    except _REFUSALS:
+        return write(lambda session: _store_row_by_row(session, group, outcome))
 
 
 def _store_in_bulk(session: Session, group: list[Batch], outcome: Outcome) -> list[Disposition | Fault]:
@@ -120,21 +118,18 @@ def _store_row_by_row(session: Session, group: list[Batch], outcome: Outcome) ->
     results: list[Disposition | Fault] = []
     for batch in group:
         root, entry = batch.root, batch.in_memory[0]
-        root_id = root.conversation_id if root else None
-        with session.connection.begin_nested() as savepoint:
-            try:
+        try:
+            with session.connection.begin_nested():
                 if root is None:
-                    results.append(_store_record(session, entry.record, outcome))
-                    continue
-                fate = _fate(entry.line, root, conversations.find(session, root.conversation_id))
-                for entry in batch if fate is Disposition.TREE_ADDED else []:
+                    result: Disposition | Fault = _store_record(session, entry.record, outcome)
+                else:
+                    result = _fate(entry.line, root, conversations.find(session, root.conversation_id))
+                for entry in batch if result is Disposition.TREE_ADDED else []:
                     _insert(session, [entry], outcome)
-                results.append(fate)
-                continue
-            except (sa.exc.IntegrityError, sa.exc.DataError, rows.BadRecord) as error:
-                savepoint.rollback()
-                failure = error
-        results.append(Fault(entry.line, _cause(session, batch, entry, failure, outcome), root_id))
+        except _REFUSALS as error:
+            root_id = root.conversation_id if root else None
+            result = Fault(entry.line, _cause(session, batch, entry, error, outcome), root_id)
+        results.append(result)
     return results
 
 
@@ -178,9 +173,8 @@ def _is_already_handled(session: Session, record: Contract) -> bool:
         case TaskRecord(schedule=schedule) if schedule and not rows.get(session, TaskRecord, record.task_id):
             # A finished task is purged with its last run, which may have come after the export.
             ids = ConversationRow.conversation_id
-            is_its_run = (ids == record.last_conversation_id) | ids.startswith(
-                f"task:{record.task_id}:", autoescape=True
-            )
+            of_task = ids.startswith(f"task:{record.task_id}:", autoescape=True)
+            is_its_run = (ids == record.last_conversation_id) | of_task
             return rows.exists(session, is_its_run, ConversationRow.transcript_purged_at.is_not(None))
         case HeldEventRecord():
             task, event = rows.get(session, TaskRecord, record.task_id), rows.get(session, EventRecord, record.event_id)
@@ -195,7 +189,7 @@ def _was_purged(session: Session, record: Contract, outcome: Outcome) -> bool:
     """Whether a record refers to a tree that was purged here, or to a row that went with one."""
     if not outcome.fates[Disposition.TREE_PURGED]:
         return False
-    targets = [_referenced(session, key, value) for key, value in _references(record)]
+    targets = [rows.find(session, RECORD_OF[key.column.table], key.column == to) for key, to in _references(record)]
     return any(each is None or (isinstance(each, ConversationRecord) and each.transcript_purged_at) for each in targets)
 
 
@@ -226,7 +220,3 @@ def _cause(session: Session, batch: Batch, entry: Entry, error: Exception, outco
 def _references(record: Contract) -> list[tuple[sa.ForeignKey, object]]:
     keys = (key for column in rows.table(type(record)).columns for key in column.foreign_keys)
     return [(key, value) for key in keys if (value := vars(record)[key.parent.key]) is not None]
-
-
-def _referenced(session: Session, key: sa.ForeignKey, value: object) -> Contract | None:
-    return rows.find(session, RECORD_OF[key.column.table], key.column == value)

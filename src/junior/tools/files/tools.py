@@ -109,7 +109,7 @@ def tools(database: Database, settings: Settings, skills: Mapping[str, Skill]) -
                 raise ToolError(f"{resolved} has {size:,} bytes. A file may have from 1 byte to 10 MiB.")
             file = files.add(session, run.conversation_id, posixpath.basename(resolved), None, entry.content)
             text = attachments.caption(file)
-            messages.add(session, run.conversation_id, "assistant", text, turn_id=run.turn_id, attached=[file])
+            messages.add(session, run.conversation_id, "assistant", text, turn_id=run.turn_id, files=[file])
             return f"Sent {file.name}."
 
         return Commit(send)
