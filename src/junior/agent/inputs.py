@@ -166,7 +166,7 @@ def _add_to_history(
 def _overheard(session: Session, turn: TurnRecord) -> list[Remark]:
     if not conversations.get(session, turn.conversation_id).location:
         return []
-    unread = messages.shown(session, messages.take_unread(session, turn.conversation_id, input_parts.MAX_REMARKS))
+    unread = messages.to_api(session, messages.take_unread(session, turn.conversation_id, input_parts.MAX_REMARKS))
     outsiders = accounts.non_members(session, {each.actor.person_id for each in unread if each.actor})
     return [
         Remark(

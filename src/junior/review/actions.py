@@ -44,7 +44,7 @@ def act(session: Session, caller: Caller, source: Source, item_id: str, asked: A
         status: ReviewStatus = "answered" if asked.action == "answer" else "dismissed"
         item = review_items.close(session, item, status, closer_id=caller.person_id, values=change.values)
     elif caller.person_id and caller.person_id == item.taker_id:
-        return review_items.shown(session, [item])[0]
+        return review_items.to_api(session, [item])[0]
     else:
         item = review_items.change(session, item, taker_id=caller.person_id)
     for conversation_id in review_items.linked(session, item_id):
@@ -53,7 +53,7 @@ def act(session: Session, caller: Caller, source: Source, item_id: str, asked: A
             _tell_conversation(session, conversation, caller, source, item, change)
     if item.approval and asked.action != "take":
         approvals.resume_turn(session, item, item.approval, source)
-    return review_items.shown(session, [item])[0]
+    return review_items.to_api(session, [item])[0]
 
 
 def _validate_values(item: ReviewItemRecord, asked: ActOnReviewItem) -> list[FieldValue] | None:

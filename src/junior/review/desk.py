@@ -9,7 +9,7 @@ from junior.store.db.session import Session
 
 
 def get(session: Session, caller: Caller, item_id: str) -> ReviewItem:
-    return review_items.shown(session, [require_readable(session, caller, review_items.find(session, item_id))])[0]
+    return review_items.to_api(session, [require_readable(session, caller, review_items.find(session, item_id))])[0]
 
 
 def require_readable(session: Session, caller: Caller, item: ReviewItemRecord | None) -> ReviewItemRecord:
@@ -25,7 +25,7 @@ def page(session: Session, caller: Caller, which: Page, wanted: ReviewFilter) ->
         if conversation is None or not access.readable_ids(session, caller, [conversation]):
             return ReviewItemPage(items=[])
     records, cursor = review_items.page(session, caller, which, wanted)
-    return ReviewItemPage(items=review_items.shown(session, records), next_cursor=cursor)
+    return ReviewItemPage(items=review_items.to_api(session, records), next_cursor=cursor)
 
 
 def may_link(session: Session, item: ReviewItemRecord, conversation_id: str) -> bool:

@@ -213,7 +213,7 @@ def _page(session: Session, conversation_id: str, after: int) -> list[tuple[int,
     wanted = [record.event.message_id for record in records if isinstance(record.event, MessageStored)]
     created = {
         message.message_id: MessageCreated(type="message.created", message=message)
-        for message in messages.shown(session, messages.with_ids(session, wanted))
+        for message in messages.to_api(session, messages.with_ids(session, wanted))
     }
     return [
         (record.seq, created.get(record.event.message_id) if isinstance(record.event, MessageStored) else record.event)

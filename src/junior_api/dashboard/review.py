@@ -50,7 +50,7 @@ async def act_on_item(request: AnyRequest, database: Database, caller: Caller) -
 
 def _act(session: Session, caller: Caller, item_id: str, body: ActOnReviewItem, seen_taker_id: str) -> None:
     """Act from a page that may be stale: refuse to take an item over unawares, and ignore a second click."""
-    [item] = review_items.shown(session, [desk.require_readable(session, caller, review_items.lock(session, item_id))])
+    [item] = review_items.to_api(session, [desk.require_readable(session, caller, review_items.lock(session, item_id))])
     rival = item.taker if item.taker and item.taker.person_id not in (caller.person_id, seen_taker_id) else None
     if rival and body.action == "take" and item.status == "open":
         raise actions.AlreadyClosed(f"{wording.person(rival)} took this item first, so nothing was changed.")

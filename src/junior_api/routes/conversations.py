@@ -100,6 +100,6 @@ async def resume_turn(request: AnyRequest, database: Database, caller: Caller, c
         access.require(session, caller, access.Resume(turn))
         actor = people.actor(session, caller.person_id)
         inbound = InboundMessage(source=WebSource(kind="web"), actor=actor, input=outcome)
-        return turns.shown(session, [mailbox.admit_outcome(session, conversation_id, inbound)])[0]
+        return turns.to_api(session, [mailbox.admit_outcome(session, conversation_id, inbound)])[0]
 
     return await database.write(admit)

@@ -62,7 +62,7 @@ class Dialogue:
 
         def read(session: Session) -> tuple[int, list[Message]]:
             conversation = conversations.get(session, self.conversation_id)
-            return conversation.last_event_seq, messages.shown(session, messages.newest(session, conversation, count))
+            return conversation.last_event_seq, messages.to_api(session, messages.newest(session, conversation, count))
 
         try:
             self._seen, newest = await self._database.read(read)
@@ -163,7 +163,7 @@ class Dialogue:
 
     async def _load_review_items(self, shown: list[Message]) -> None:
         def read(session: Session) -> list[ReviewItem]:
-            return review_items.shown(session, list(filter(None, (review_items.find(session, each) for each in ids))))
+            return review_items.to_api(session, list(filter(None, (review_items.find(session, each) for each in ids))))
 
         if ids := [message.review_item_id for message in shown if message.review_item_id]:
             found = await self._database.read(read, timeout_seconds=FOREVER)

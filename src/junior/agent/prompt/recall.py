@@ -36,7 +36,7 @@ def parts(session: Session, turn: TurnRecord, batch: Sequence[MailboxRecord]) ->
 
 
 def memories_part(session: Session, records: Sequence[MemoryRecord]) -> str:
-    return tags.markup("memories", "\n".join(map(_tag, memories.shown(session, records))), authority="evidence-only")
+    return tags.markup("memories", "\n".join(map(_tag, memories.to_api(session, records))), authority="evidence-only")
 
 
 def _tag(memory: Memory) -> str:

@@ -28,7 +28,7 @@ def current_card(session: Session, item_id: str) -> Post | None:
     """The card as it should be now, unless the item is gone. Words that were typed elsewhere stay off Slack."""
     if (item := review_items.find(session, item_id)) is None:
         return None
-    [shown] = review_items.shown(session, [item])
+    [shown] = review_items.to_api(session, [item])
     return layout.card(shown, with_answer=cards.was_answered_in_slack(session, item))
 
 

@@ -119,7 +119,7 @@ def with_ids(session: Session, message_ids: Sequence[str]) -> list[MessageRecord
     return rows.where(session, MessageRecord, MessageRow.message_id.in_(message_ids)) if message_ids else []
 
 
-def shown(session: Session, records: Sequence[MessageRecord]) -> list[Message]:
+def to_api(session: Session, records: Sequence[MessageRecord]) -> list[Message]:
     """The Messages as people read them, with their Actors."""
     actors = people.actors(session, (record.actor_id for record in records))
     return [rows.convert(record, Message, actor=actors.get(record.actor_id)) for record in records]

@@ -63,7 +63,7 @@ def _to_api(session: Session, caller: Caller, records: Sequence[MessageRecord], 
     theirs = ConversationRow.conversation_id.in_({record.conversation_id for record in records})
     owners, unreadable = rows.select_valid(session, ConversationRecord, sa.select(ConversationRow).where(theirs))
     bad += unreadable
-    by_id = {report.conversation_id: report for report in views.shown(session, caller, owners)}
+    by_id = {report.conversation_id: report for report in views.to_api(session, caller, owners)}
     retrying = _retrying(session, records)
     return [
         FailedDelivery(

@@ -111,7 +111,7 @@ def lapsed(session: Session) -> list[str]:
     return rows.scalars(session, ReviewItemRow.item_id, has_lapsed, order_by=[ReviewItemRow.expires_at])
 
 
-def shown(session: Session, records: Sequence[ReviewItemRecord]) -> list[ReviewItem]:
+def to_api(session: Session, records: Sequence[ReviewItemRecord]) -> list[ReviewItem]:
     actors = people.actors(session, (each for item in records for each in (item.taker_id, item.closer_id)))
     return [
         rows.convert(

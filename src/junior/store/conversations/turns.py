@@ -53,7 +53,7 @@ def at_work(session: Session, *conditions: sa.ColumnElement[bool]) -> list[str]:
     return rows.scalars(session, conversation_id, *conditions, has_turn | has_input, order_by=[conversation_id])
 
 
-def shown(session: Session, records: Sequence[TurnRecord]) -> list[Turn]:
+def to_api(session: Session, records: Sequence[TurnRecord]) -> list[Turn]:
     """The Turns as people read them, with their Actors."""
     actors = people.actors(session, (record.actor_id for record in records))
     return [

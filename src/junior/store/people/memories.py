@@ -111,7 +111,7 @@ def is_team_memory(session: Session, memory_id: str) -> bool:
     return rows.exists(session, MemoryRow.memory_id == memory_id, MemoryRow.scope == "team")
 
 
-def shown(session: Session, records: Sequence[MemoryRecord]) -> list[Memory]:
+def to_api(session: Session, records: Sequence[MemoryRecord]) -> list[Memory]:
     creators = people.actors(session, (record.creator_id for record in records))
     among = MemoryRow.memory_id.in_([record.memory_id for record in records])
     public = set(rows.scalars(session, MemoryRow.memory_id, among, _IS_PUBLIC))

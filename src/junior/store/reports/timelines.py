@@ -41,7 +41,7 @@ def of_turn(session: Session, caller: Caller, conversation_id: str, turn_id: str
     turn = turns.get(session, turn_id)
     if turn is None or turn.conversation_id != conversation_id:
         raise conversations.NotFound("Turn")
-    [shown] = turns.shown(session, [turn])
+    [shown] = turns.to_api(session, [turn])
     own = (StepRow.conversation_id == conversation_id, StepRow.turn_id == turn_id, StepRow.carried.is_not(True))
     stored = rows.where(session, StepRecord, *own, order_by=[StepRow.seq])
     if not stored and conversation.transcript_purged_at:
@@ -190,7 +190,7 @@ def _child(session: Session, message: MessageRecord, asker: TurnRecord) -> Child
         ended_at=(taker or asker).ended_at,  # an input that still waits is withdrawn when its asker ends
         conversation_id=message.conversation_id,
         name=conversations.get(session, message.conversation_id).name,
-        turn=turns.shown(session, [taker])[0] if taker else None,
+        turn=turns.to_api(session, [taker])[0] if taker else None,
     )
 
 

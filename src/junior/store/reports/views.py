@@ -28,12 +28,12 @@ from junior.store.tables import ConversationRow, TurnRow
 
 
 def conversation(session: Session, caller: Caller, conversation_id: str) -> ConversationReport:
-    [report] = shown(session, caller, [conversations.get(session, conversation_id)])
+    [report] = to_api(session, caller, [conversations.get(session, conversation_id)])
     return report
 
 
 def children(session: Session, caller: Caller, conversation_id: str) -> list[ConversationReport]:
-    return shown(session, caller, conversations.children(session, conversation_id))
+    return to_api(session, caller, conversations.children(session, conversation_id))
 
 
 def conversation_page(
@@ -45,7 +45,7 @@ def conversation_page(
     records, bad, cursor = paging.by_time_filtered(
         session, ConversationRecord, page, time, filters.indexed(wanted), filters.unindexed(session, caller, wanted)
     )
-    items = shown(session, caller, records)
+    items = to_api(session, caller, records)
     if words := search.words(wanted.q):
         excerpts = search.excerpts(session, words, [item.conversation_id for item in items])
         items = [rows.changed(item, excerpt=excerpts.get(item.conversation_id)) for item in items]
@@ -55,13 +55,13 @@ def conversation_page(
 def message_page(session: Session, caller: Caller, conversation_id: str, page: Page) -> MessagePage:
     access.require_open(session, caller, conversation_id)
     records, cursor = paging.by_seq(session, MessageRecord, page, conversation_id)
-    return MessagePage(items=messages.shown(session, records), next_cursor=cursor)
+    return MessagePage(items=messages.to_api(session, records), next_cursor=cursor)
 
 
 def turn_page(session: Session, caller: Caller, conversation_id: str, page: Page) -> TurnPage:
     may_read = access.readable_ids(session, caller, [conversations.get(session, conversation_id)])
     records, cursor = paging.by_seq(session, TurnRecord, page, conversation_id)
-    items = turns.shown(session, records)
+    items = turns.to_api(session, records)
     return TurnPage(items=items if may_read else list(map(_redacted, items)), next_cursor=cursor)
 
 
@@ -74,7 +74,7 @@ def last_turns(session: Session, listed: Sequence[ConversationReport]) -> tuple[
     records, bad = rows.select_valid(session, TurnRecord, sa.select(TurnRow).where(TurnRow.turn_id.in_(ids)))
     readable = {each.conversation_id for each in listed if each.transcript == "available"}
     try:
-        items = turns.shown(session, records)
+        items = turns.to_api(session, records)
     except rows.BadRecord as error:
         return {}, [*bad, str(error)]
     return {
@@ -83,7 +83,7 @@ def last_turns(session: Session, listed: Sequence[ConversationReport]) -> tuple[
     }, bad
 
 
-def shown(session: Session, caller: Caller, records: Sequence[ConversationRecord]) -> list[ConversationReport]:
+def to_api(session: Session, caller: Caller, records: Sequence[ConversationRecord]) -> list[ConversationReport]:
     readable = access.readable_ids(session, caller, records)
     return [
         ConversationReport(

@@ -39,7 +39,7 @@ def remember(session: Session, caller: Caller, conversation_id: str, scope: Memo
 
 def page(session: Session, caller: Caller, asked: paging.Page, wanted: MemoryFilter) -> MemoryPage:
     records, cursor = memories.page(session, caller, asked, wanted.scope)
-    return MemoryPage(items=memories.shown(session, records), next_cursor=cursor)
+    return MemoryPage(items=memories.to_api(session, records), next_cursor=cursor)
 
 
 def forget(session: Session, caller: Caller, memory_id: str) -> None:

@@ -115,7 +115,7 @@ def _with_transcript(session: Session, settings: Settings, caller: Caller, view:
         view,
         messages=page.items[::-1],
         older=page.next_cursor,
-        turns={turn.turn_id: turn for turn in turns.shown(session, [*unfinished, *shown])},
+        turns={turn.turn_id: turn for turn in turns.to_api(session, [*unfinished, *shown])},
         waiting=[entry.message_id for entry in mailbox.waiting(session, conversation_id)],
         items={item.id: item for item in items},
         calls=_calls(session, running) if running else [],
