@@ -1,7 +1,5 @@
 """Stores the events of a Conversation's stream. Text deltas are never stored: see `worker.feed`."""
 
-import sqlalchemy as sa
-
 from junior.contract import StoredEvent, StreamEventRecord
 from junior.store.conversations import conversations
 from junior.store.db import rows, signals
@@ -9,13 +7,6 @@ from junior.store.db.session import Session
 from junior.store.tables import StreamEventRow
 
 PAGE = 200
-
-_AFTER = (
-    sa.select(StreamEventRow)
-    .where(StreamEventRow.conversation_id == sa.bindparam("id"), StreamEventRow.seq > sa.bindparam("seq"))
-    .order_by(StreamEventRow.seq)
-    .limit(PAGE)
-)
 
 
 def append(session: Session, conversation_id: str, event: StoredEvent) -> int:
@@ -28,10 +19,11 @@ def append(session: Session, conversation_id: str, event: StoredEvent) -> int:
 
 def after(session: Session, conversation_id: str, seq: int) -> list[StreamEventRecord]:
     """The first page of the events after `seq`."""
-    return rows.select(session, StreamEventRecord, _AFTER, id=conversation_id, seq=seq)
+    later = (StreamEventRow.conversation_id == conversation_id) & (StreamEventRow.seq > seq)
+    return rows.where(session, StreamEventRecord, later, order_by=[StreamEventRow.seq], limit=PAGE)
 
 
 def newest(session: Session, conversation_id: str, seq: int) -> list[StreamEventRecord]:
     """The last page of the events after `seq`, oldest first."""
-    backwards = _AFTER.order_by(None).order_by(StreamEventRow.seq.desc())
-    return rows.select(session, StreamEventRecord, backwards, id=conversation_id, seq=seq)[::-1]
+    later = (StreamEventRow.conversation_id == conversation_id) & (StreamEventRow.seq > seq)
+    return rows.where(session, StreamEventRecord, later, order_by=[StreamEventRow.seq.desc()], limit=PAGE)[::-1]

@@ -6,23 +6,19 @@ database is of a later format, a row that cannot be read may be sound, and only 
 
 from pathlib import Path
 
-import sqlalchemy as sa
-
-from junior.store.db.rows import BadRecord
+from junior.store.db import rows
 from junior.store.db.session import Session
 from junior.store.tables import MigrationRow
 
 MIGRATIONS = sorted(Path(__file__).parents[1].glob("migrations/versions/*.py"))
 KNOWN = len(MIGRATIONS)
 
-_STORED = sa.select(sa.func.count()).where(MigrationRow.name.endswith(".py"))
-
 
 class NewerRecord(Exception):
     """Only a later release can do this work. The message names both formats, and quotes no content."""
 
 
-def require_newest(session: Session, error: BadRecord) -> None:
+def require_newest(session: Session, error: rows.BadRecord) -> None:
     """Raise `NewerRecord` if a later release may have written the row. Call it before treating a row as bad."""
     _require_known(session, f"read a {str(error).removeprefix('Bad ')}")
 
@@ -33,7 +29,7 @@ def require_purgeable(session: Session) -> None:
 
 
 def _require_known(session: Session, action: str) -> None:
-    if (stored := session.connection.scalar(_STORED) or 0) > KNOWN:
+    if (stored := rows.count(session, MigrationRow.name.endswith(".py"))) > KNOWN:
         raise NewerRecord(
             f"A later release has upgraded the database to format {stored}. This one, of {KNOWN}, cannot {action}"
         )

@@ -80,9 +80,8 @@ def _without(steps: Sequence[StepRecord], memory_ids: Collection[str]) -> list[S
     def clean_step(step: StepRecord) -> StepRecord:
         match step.payload:
             case UserInput(parts=parts) if step.seq in holding:
-                return step_edits.revised(
-                    step, parts=[clean(each) if isinstance(each, str) else each for each in parts]
-                )
+                cleaned = [clean(each) if isinstance(each, str) else each for each in parts]
+                return step_edits.revised(step, parts=cleaned)
             case ToolResult(text=text) if step.seq in holding:
                 return step_edits.revised(step, text=clean(text))
             case ModelResponse(parts=said) if call_ids:

@@ -112,6 +112,7 @@ def is_team_memory(session: Session, memory_id: str) -> bool:
 
 
 def to_api(session: Session, records: Sequence[MemoryRecord]) -> list[Memory]:
+    """The memories as people read them. One is public only while its Conversation still is."""
     creators = people.actors(session, (record.creator_id for record in records))
     among = MemoryRow.memory_id.in_([record.memory_id for record in records])
     public = set(rows.scalars(session, MemoryRow.memory_id, among, _IS_PUBLIC))

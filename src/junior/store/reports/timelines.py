@@ -74,7 +74,7 @@ def _spans(stored: Sequence[StepRecord], *, is_root: bool) -> list[Span]:
                 spans.append(_request(payload, before, at))
                 for call in (part for part in payload.parts if isinstance(part, ToolCall)):
                     open_calls[call.call_id] = len(spans)
-                    spans.append(_call(call, at))
+                    spans.append(rows.convert(call, ToolSpan, started_at=at))
             case ToolResult():
                 if (index := open_calls.pop(payload.call_id, None)) is not None:
                     spans[index] = rows.changed(spans[index], ended_at=at, status=payload.status, result=payload.text)
@@ -113,12 +113,6 @@ def _before_input(
         yield rows.changed(asked, started_at=started_at, ended_at=until, status=ran.status, result=user_input.parts[0])
 
 
-def _call(call: ToolCall, started_at: datetime) -> ToolSpan:
-    return ToolSpan(
-        type="tool_call", started_at=started_at, call_id=call.call_id, name=call.name, arguments=call.arguments
-    )
-
-
 def _is_resume(user_input: UserInput, *, is_root: bool) -> bool:
     """Whether an input resumes its Turn, and does not steer it. An agent's message resumes only a parent."""
     tags = ("<tool-outcome ", "<agent-result ", *(["<agent-message "] if is_root else []))
@@ -148,7 +142,7 @@ def _open_spans(session: Session, turn: TurnRecord, spans: Sequence[Span]) -> It
     if turn.released and turn.released_at:
         if turn.released_at > since:
             yield PauseSpan(type="pause", started_at=since, ended_at=turn.released_at)
-        yield from (_call(call, turn.released_at) for call in turn.released)
+        yield from (rows.convert(call, ToolSpan, started_at=turn.released_at) for call in turn.released)
     elif turn.status == "paused" or (turn.status == "cancelled" and _was_paused(session, turn)):
         yield PauseSpan(type="pause", started_at=since, ended_at=until)
     elif turn.status != "completed" and may_be_asking and not isinstance(spans[-1], ModelSpan) and until != since:

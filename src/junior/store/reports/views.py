@@ -84,6 +84,7 @@ def last_turns(session: Session, listed: Sequence[ConversationReport]) -> tuple[
 
 
 def to_api(session: Session, caller: Caller, records: Sequence[ConversationRecord]) -> list[ConversationReport]:
+    """The Conversations as the caller sees them: redacted, unless the caller may read them."""
     readable = access.readable_ids(session, caller, records)
     return [
         ConversationReport(

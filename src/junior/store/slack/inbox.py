@@ -32,7 +32,8 @@ def lanes(session: Session, older_than: float) -> list[str]:
     """The lanes in which an event has waited `older_than` seconds."""
     has_waited = SlackInboxRow.created_at <= session.now - timedelta(seconds=older_than)
     statement = sa.select(SlackInboxRow.lane).where(has_waited).group_by(SlackInboxRow.lane).limit(1000)
-    return list(session.connection.scalars(statement.order_by(sa.func.random())))  # so a flood hides no lane for long
+    shuffled = statement.order_by(sa.func.random())  # so that a flood hides no other lane for long
+    return list(session.connection.scalars(shuffled))
 
 
 def is_empty(session: Session) -> bool:
