@@ -10,8 +10,7 @@ import psutil
 from benchmarks import crowd, model, stage, workload
 from junior.contract import InboundMessage, LocalSource, TextInput
 from junior.store.conversations import conversations, mailbox
-from junior.store.db.database import Database
-from junior.store.db.session import Session
+from junior.store.db import Database, Session
 
 MODEL_SECONDS = 1
 

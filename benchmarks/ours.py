@@ -22,8 +22,7 @@ from junior.contract import InboundMessage, LocalSource, TextInput
 from junior.observability import logs
 from junior.settings import Settings
 from junior.store.conversations import conversations, mailbox
-from junior.store.db.database import Database
-from junior.store.db.session import Session
+from junior.store.db import Database, Session
 from junior.worker.feed import Feed
 
 _WINDOW = 1_000_000  # so that nothing is compacted, and the model gets the same history as the peers' does

@@ -19,9 +19,7 @@ from junior import contract
 from junior.contract.base import Contract
 from junior.observability import logs
 from junior.store.access import Caller
-from junior.store.db import rows
-from junior.store.db.database import Database
-from junior.store.db.paging import Page
+from junior.store.db import Database, Page, rows
 from junior.store.reports import views
 from junior.store.retention import expiry
 from junior.store.transfer import lines

@@ -7,8 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 
 import structlog
 
-from junior.store.db.database import Database, Unavailable
-from junior.store.db.formats import NewerRecord
+from junior.store.db import Database, NewerRecord, Unavailable
 from junior.store.db.signals import Signal
 
 log = structlog.get_logger(__name__)

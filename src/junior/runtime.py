@@ -37,7 +37,7 @@ from junior.slack.members import sweep
 from junior.slack.members.directory import Directory
 from junior.slack.members.membership import Membership
 from junior.slack.outbound.progress import ProgressReactions
-from junior.store.db.database import Database
+from junior.store.db import Database
 from junior.store.edits import quote_backfill
 from junior.store.retention import expiry
 from junior.worker.feed import Feed

@@ -19,7 +19,7 @@ from junior.slack.client import Client
 from junior.slack.destinations import Places
 from junior.slack.inbound.commands import Commands
 from junior.slack.members.rechecks import Rechecks
-from junior.store.db.database import Database
+from junior.store.db import Database
 from junior.worker.feed import Feed
 from junior_api import bodies, dashboard, parameters, problems, routes
 from junior_api.auth import callers, rate_limit

@@ -7,9 +7,7 @@ from collections.abc import AsyncIterator
 from litestar.response import Stream
 
 from junior.store import access
-from junior.store.db.database import Unavailable
-from junior.store.db.formats import NewerRecord
-from junior.store.db.rows import BadRecord
+from junior.store.db import BadRecord, NewerRecord, Unavailable
 from junior_api.bodies import AnyRequest
 from junior_api.problems import Refusal
 

@@ -14,9 +14,7 @@ from junior.store.access import Forbidden, NotMember
 from junior.store.conversations.conversations import NotFound
 from junior.store.conversations.mailbox import KeyConflict, NotWaiting
 from junior.store.conversations.redeliveries import NotFailed
-from junior.store.db.database import Unavailable
-from junior.store.db.formats import NewerRecord
-from junior.store.db.rows import BadRecord
+from junior.store.db import BadRecord, NewerRecord, Unavailable
 from junior.store.reports.backlog import MailboxFull
 
 log = structlog.get_logger(__name__)

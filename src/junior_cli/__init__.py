@@ -12,9 +12,7 @@ def main() -> None:
         app(prog_name="junior")
     except Exception as error:
         from junior.errors import SetupError
-        from junior.store.db.database import Unavailable
-        from junior.store.db.formats import NewerRecord
-        from junior.store.db.rows import BadRecord
+        from junior.store.db import BadRecord, NewerRecord, Unavailable
 
         if isinstance(error, Unavailable):
             sys.exit(f"junior: The database is unavailable: {error}")

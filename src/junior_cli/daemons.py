@@ -12,7 +12,7 @@ from junior.plugins.catalogue import Catalogue
 from junior.security import addresses
 from junior.settings import Settings
 from junior.slack.client import Client
-from junior.store.db.database import Database, Unavailable
+from junior.store.db import Database, Unavailable
 from junior.worker.feed import Feed
 from junior_cli import logins
 from junior_cli.watchdog import Watchdog

@@ -4,8 +4,7 @@ import sys
 
 from junior import settings
 from junior.errors import SetupError
-from junior.store.db.database import Database
-from junior.store.db.session import Session
+from junior.store.db import Database, Session
 from junior.store.people import logins, people, tokens
 from junior_cli.tokens import parse_email
 

@@ -7,7 +7,7 @@ from junior.contract.base import storable
 from junior.errors import SetupError
 from junior.observability import logs
 from junior.store.conversations import conversations
-from junior.store.db.database import Database
+from junior.store.db import Database
 from junior.store.retention import expiry, purge
 
 

@@ -6,8 +6,7 @@ from junior import settings
 from junior.contract import Email, wire
 from junior.contract.base import storable
 from junior.errors import SetupError
-from junior.store.db.database import Database
-from junior.store.db.session import Session
+from junior.store.db import Database, Session
 from junior.store.people import people, tokens
 from junior_cli import columns
 

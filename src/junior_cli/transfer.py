@@ -13,7 +13,7 @@ from rich.progress import Progress
 
 from junior import settings
 from junior.errors import Invalid, SetupError
-from junior.store.db.database import Database
+from junior.store.db import Database
 from junior.store.transfer import export_batches, exports, imports, lines
 from junior.store.transfer.imports import Disposition
 

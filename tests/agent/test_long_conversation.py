@@ -13,7 +13,7 @@ from junior.agent.definition import Agent
 from junior.contract import InboundMessage, LocalSource, TextInput
 from junior.settings import Settings
 from junior.store.conversations import conversations, mailbox
-from junior.store.db.database import Database
+from junior.store.db import Database
 from junior.worker import toolbox
 from junior.worker.feed import Feed
 

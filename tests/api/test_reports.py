@@ -33,8 +33,7 @@ from junior.contract import (
 )
 from junior.store.access import Caller
 from junior.store.conversations import conversations, mailbox, steps, turn_output, turn_states
-from junior.store.db import paging, rows
-from junior.store.db.database import Database
+from junior.store.db import Database, paging, rows
 from junior.store.people import people
 from junior.store.reports import timelines, usage, views
 from junior.store.retention import purge

@@ -14,8 +14,7 @@ from junior.contract import CronSchedule, Destination, OnceSchedule, TaskRecord,
 from junior.errors import Invalid
 from junior.store.automations import tasks, watches
 from junior.store.conversations import conversations
-from junior.store.db import rows
-from junior.store.db.database import Database
+from junior.store.db import Database, rows
 
 NEW_YORK = "America/New_York"
 NOW = datetime(2026, 6, 1, 12, tzinfo=UTC)

@@ -355,7 +355,7 @@ import json, sqlalchemy as sa
 from junior.contract import TurnRecord, wire
 from junior.store import migrations
 from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session
 from junior.store.transfer import lines
 
 example = json.load(open("schemas/records/turn.json"))["examples"][0]

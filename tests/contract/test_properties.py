@@ -13,9 +13,7 @@ from pydantic import ValidationError
 from codegen import schemas
 from junior import contract
 from junior.contract import wire
-from junior.store.db import rows
-from junior.store.db.database import Database
-from junior.store.db.session import Session
+from junior.store.db import Database, Session, rows
 
 SCHEMAS = schemas.load(Path(__file__).parents[2] / "schemas")
 RECORDS = [title for title, schema in SCHEMAS.items() if "x-sql" in schema]

@@ -14,8 +14,7 @@ import sqlalchemy as sa
 
 from junior.contract import TurnRecord
 from junior.slack.outbound import delivery
-from junior.store.db import engines, rows
-from junior.store.db.database import Database, Unavailable
+from junior.store.db import Database, Unavailable, engines, rows
 from junior.testing import waiting
 from junior.testing.deployment import Deployment
 from junior.testing.model import FakeModel

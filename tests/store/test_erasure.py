@@ -10,8 +10,7 @@ import sqlalchemy as sa
 from junior.contract import MessageRecord, OnceSchedule, SlackInboxRecord, SlackRevised, TaskRecord
 from junior.slack import threads
 from junior.store.conversations import conversations, turns
-from junior.store.db import rows
-from junior.store.db.database import Database
+from junior.store.db import Database, rows
 from junior.store.retention import rules
 from junior.testing import waiting
 from junior.testing.model import Call, Error, Hold

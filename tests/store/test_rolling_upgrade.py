@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import junior
-from junior.store.db.formats import NewerRecord
+from junior.store.db import NewerRecord
 from junior.store.retention import expiry
 from junior.testing import processes, waiting
 from junior.testing.model import Call, Hold

@@ -4,8 +4,7 @@ import pytest
 import sqlalchemy as sa
 
 from junior.store.conversations import conversations, leases, messages
-from junior.store.db import signals
-from junior.store.db.database import Database
+from junior.store.db import Database, signals
 
 
 @pytest.fixture

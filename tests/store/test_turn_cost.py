@@ -14,8 +14,7 @@ from junior.agent.definition import Agent
 from junior.contract import InboundMessage, LocalSource, TextInput
 from junior.settings import Settings
 from junior.store.conversations import conversations, mailbox, steps
-from junior.store.db import rows
-from junior.store.db.database import Database
+from junior.store.db import Database, rows
 from junior.worker.feed import Feed
 
 TURNS = 10

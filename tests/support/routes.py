@@ -5,7 +5,7 @@ import functools
 import tempfile
 
 from junior.settings import Settings
-from junior.store.db.database import Database
+from junior.store.db import Database
 from junior.worker.feed import Feed
 from junior_api import app
 

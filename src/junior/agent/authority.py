@@ -6,8 +6,7 @@ from junior.contract import DispatchRecord, Source, TurnRecord
 from junior.store import access
 from junior.store.access import Caller, Forbidden
 from junior.store.conversations import turns
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 
 
 def originating_source(session: Session, run: AgentRun | TurnRecord) -> Source:

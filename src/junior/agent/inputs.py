@@ -32,9 +32,7 @@ from junior.store.conversations import (
     turns,
     workspaces,
 )
-from junior.store.db import rows
-from junior.store.db.rows import BadRecord
-from junior.store.db.session import Session
+from junior.store.db import BadRecord, Session, rows
 from junior.store.edits import quotes
 from junior.store.people import pending_authorizations, people
 from junior.store.slack import accounts

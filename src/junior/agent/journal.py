@@ -28,9 +28,7 @@ from junior.store.conversations import (
     turns,
 )
 from junior.store.conversations.leases import Lease
-from junior.store.db import rows
-from junior.store.db.database import FOREVER, Database, Unavailable
-from junior.store.db.session import Session
+from junior.store.db import FOREVER, Database, Session, Unavailable, rows
 from junior.store.edits import blanking
 
 T = TypeVar("T")

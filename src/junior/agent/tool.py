@@ -13,7 +13,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from junior.agent.run import AgentRun
 from junior.contract import ToolCall, ToolResult
-from junior.store.db.session import Session
+from junior.store.db import Session
 
 STAY_SILENT = "staySilent"
 

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from junior.automations.watches import watches
 from junior.store.automations import departures
 from junior.store.conversations import conversations, mailbox, turn_states, turns
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.people import grants, logins, pending_authorizations, tokens
 
 LEFT_TEAM = "The person whom it acts for is no longer a full, active member in Slack"

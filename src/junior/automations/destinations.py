@@ -7,7 +7,7 @@ from junior import locations
 from junior.contract import Destination, Visibility
 from junior.store.access import Caller
 from junior.store.conversations import conversations
-from junior.store.db.session import Session
+from junior.store.db import Session
 from junior.store.slack import in_use
 
 

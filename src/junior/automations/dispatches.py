@@ -15,8 +15,7 @@ from junior.store import access
 from junior.store.access import Caller
 from junior.store.automations import by_key
 from junior.store.conversations import conversations, mailbox, messages, turns
-from junior.store.db import ids, rows
-from junior.store.db.session import Session
+from junior.store.db import Session, ids, rows
 
 
 def find_by_key(session: Session, asked: CreateDispatch) -> DispatchAccepted | None:

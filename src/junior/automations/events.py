@@ -17,9 +17,7 @@ from junior.contract import (
 )
 from junior.store.automations import by_key, tasks, watches
 from junior.store.conversations import conversations, mailbox
-from junior.store.db import formats, ids, rows
-from junior.store.db.rows import BadRecord
-from junior.store.db.session import Session
+from junior.store.db import BadRecord, Session, formats, ids, rows
 
 log = structlog.get_logger(__name__)
 

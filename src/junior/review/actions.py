@@ -23,8 +23,7 @@ from junior.review import approvals, desk
 from junior.store import access
 from junior.store.access import Caller
 from junior.store.conversations import conversations, mailbox, messages, review_items, turns
-from junior.store.db import ids, rows
-from junior.store.db.session import Session
+from junior.store.db import Session, ids, rows
 from junior.store.people import people
 
 

@@ -23,11 +23,7 @@ from junior.contract import (
     ToolOutcomeInput,
 )
 from junior.store.conversations import conversations, mailbox, review_items, turns
-from junior.store.db import ids, rows
-from junior.store.db.database import Database
-from junior.store.db.formats import NewerRecord
-from junior.store.db.rows import BadRecord
-from junior.store.db.session import Session
+from junior.store.db import BadRecord, Database, NewerRecord, Session, ids, rows
 
 log = structlog.get_logger(__name__)
 

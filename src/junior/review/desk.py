@@ -4,8 +4,7 @@ from junior.contract import ConversationRecord, ReviewFilter, ReviewItem, Review
 from junior.store import access
 from junior.store.access import Caller
 from junior.store.conversations import conversations, review_items
-from junior.store.db.paging import Page
-from junior.store.db.session import Session
+from junior.store.db import Page, Session
 
 
 def get(session: Session, caller: Caller, item_id: str) -> ReviewItem:

@@ -9,8 +9,7 @@ from junior.agent.tool import Commit, Tool, ToolError, builtin
 from junior.contract import Id, ReviewField, ReviewItemRecord
 from junior.review import desk
 from junior.store.conversations import conversations, review_items
-from junior.store.db import ids, rows
-from junior.store.db.session import Session
+from junior.store.db import Session, ids, rows
 
 _MAX_OPEN, _MAX_LISTED, _MAX_REPLIES = 200, 50, 50
 _ANSWER = ReviewField(id="answer", label="Answer")

@@ -13,7 +13,7 @@ from junior.slack.client import Client, PermanentError
 from junior.slack.members.membership import Membership
 from junior.store import access
 from junior.store.access import Caller
-from junior.store.db.database import Database
+from junior.store.db import Database
 from junior.store.slack import in_use
 
 _MENTION = re.compile(r"<#([CDG][A-Z0-9]{1,63})(?:\|[^>]*)?>")

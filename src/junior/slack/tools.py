@@ -15,7 +15,7 @@ from junior.slack.destinations import Places
 from junior.slack.members.directory import Directory
 from junior.store import access
 from junior.store.access import Caller
-from junior.store.db.database import Database
+from junior.store.db import Database
 from junior.text.outside_json import Payload
 
 _MAX_MESSAGES = 200

@@ -22,8 +22,7 @@ from junior.contract import (
     Visibility,
 )
 from junior.store.conversations import conversations
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.people import tokens
 from junior.store.slack import accounts, channels
 from junior.store.tables import ConversationRow, ParticipantRow, TaskRow

@@ -13,10 +13,11 @@ from sqlmodel import Field, SQLModel
 from junior import contract
 from junior.contract.base import Contract
 from junior.store import columns
-from junior.store.db.session import Session
 
 if TYPE_CHECKING:  # mypy sees a column on the class, as SQLAlchemy has it
     from sqlalchemy.orm import Mapped
+
+    from junior.store.db import Session
 else:  # and SQLModel sees the plain type
     Mapped = Annotated[TypeVar("T"), "column"]
 
@@ -1261,155 +1262,155 @@ class Update(Protocol):
 
     @overload
     def __call__(
-        self, session: Session, record: contract.ChannelMemberRecord, /, **changes: Unpack[ChannelMemberFields]
+        self, session: "Session", record: contract.ChannelMemberRecord, /, **changes: Unpack[ChannelMemberFields]
     ) -> contract.ChannelMemberRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.ChannelRecord, /, **changes: Unpack[ChannelFields]
+        self, session: "Session", record: contract.ChannelRecord, /, **changes: Unpack[ChannelFields]
     ) -> contract.ChannelRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.ChoreRecord, /, **changes: Unpack[ChoreFields]
+        self, session: "Session", record: contract.ChoreRecord, /, **changes: Unpack[ChoreFields]
     ) -> contract.ChoreRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.ConversationRecord, /, **changes: Unpack[ConversationFields]
+        self, session: "Session", record: contract.ConversationRecord, /, **changes: Unpack[ConversationFields]
     ) -> contract.ConversationRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.DispatchRecord, /, **changes: Unpack[DispatchFields]
+        self, session: "Session", record: contract.DispatchRecord, /, **changes: Unpack[DispatchFields]
     ) -> contract.DispatchRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.EventRecord, /, **changes: Unpack[EventFields]
+        self, session: "Session", record: contract.EventRecord, /, **changes: Unpack[EventFields]
     ) -> contract.EventRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.FileRecord, /, **changes: Unpack[FileFields]
+        self, session: "Session", record: contract.FileRecord, /, **changes: Unpack[FileFields]
     ) -> contract.FileRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.GrantRecord, /, **changes: Unpack[GrantFields]
+        self, session: "Session", record: contract.GrantRecord, /, **changes: Unpack[GrantFields]
     ) -> contract.GrantRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.HeldEventRecord, /, **changes: Unpack[HeldEventFields]
+        self, session: "Session", record: contract.HeldEventRecord, /, **changes: Unpack[HeldEventFields]
     ) -> contract.HeldEventRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.IdempotencyKeyRecord, /, **changes: Unpack[IdempotencyKeyFields]
+        self, session: "Session", record: contract.IdempotencyKeyRecord, /, **changes: Unpack[IdempotencyKeyFields]
     ) -> contract.IdempotencyKeyRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.LoginLinkRecord, /, **changes: Unpack[LoginLinkFields]
+        self, session: "Session", record: contract.LoginLinkRecord, /, **changes: Unpack[LoginLinkFields]
     ) -> contract.LoginLinkRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.LoginRecord, /, **changes: Unpack[LoginFields]
+        self, session: "Session", record: contract.LoginRecord, /, **changes: Unpack[LoginFields]
     ) -> contract.LoginRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.MailboxRecord, /, **changes: Unpack[MailboxFields]
+        self, session: "Session", record: contract.MailboxRecord, /, **changes: Unpack[MailboxFields]
     ) -> contract.MailboxRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.MemoryRecord, /, **changes: Unpack[MemoryFields]
+        self, session: "Session", record: contract.MemoryRecord, /, **changes: Unpack[MemoryFields]
     ) -> contract.MemoryRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.MessageRecord, /, **changes: Unpack[MessageFields]
+        self, session: "Session", record: contract.MessageRecord, /, **changes: Unpack[MessageFields]
     ) -> contract.MessageRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.MigrationRecord, /, **changes: Unpack[MigrationFields]
+        self, session: "Session", record: contract.MigrationRecord, /, **changes: Unpack[MigrationFields]
     ) -> contract.MigrationRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.ParticipantRecord, /, **changes: Unpack[ParticipantFields]
+        self, session: "Session", record: contract.ParticipantRecord, /, **changes: Unpack[ParticipantFields]
     ) -> contract.ParticipantRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.PersonRecord, /, **changes: Unpack[PersonFields]
+        self, session: "Session", record: contract.PersonRecord, /, **changes: Unpack[PersonFields]
     ) -> contract.PersonRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.QuoteRecord, /, **changes: Unpack[QuoteFields]
+        self, session: "Session", record: contract.QuoteRecord, /, **changes: Unpack[QuoteFields]
     ) -> contract.QuoteRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.ReviewItemRecord, /, **changes: Unpack[ReviewItemFields]
+        self, session: "Session", record: contract.ReviewItemRecord, /, **changes: Unpack[ReviewItemFields]
     ) -> contract.ReviewItemRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.ReviewLinkRecord, /, **changes: Unpack[ReviewLinkFields]
+        self, session: "Session", record: contract.ReviewLinkRecord, /, **changes: Unpack[ReviewLinkFields]
     ) -> contract.ReviewLinkRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.SignInRecord, /, **changes: Unpack[SignInFields]
+        self, session: "Session", record: contract.SignInRecord, /, **changes: Unpack[SignInFields]
     ) -> contract.SignInRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.SlackGapRecord, /, **changes: Unpack[SlackGapFields]
+        self, session: "Session", record: contract.SlackGapRecord, /, **changes: Unpack[SlackGapFields]
     ) -> contract.SlackGapRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.SlackInboxRecord, /, **changes: Unpack[SlackInboxFields]
+        self, session: "Session", record: contract.SlackInboxRecord, /, **changes: Unpack[SlackInboxFields]
     ) -> contract.SlackInboxRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.SlackMarkRecord, /, **changes: Unpack[SlackMarkFields]
+        self, session: "Session", record: contract.SlackMarkRecord, /, **changes: Unpack[SlackMarkFields]
     ) -> contract.SlackMarkRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.SlackNoticeRecord, /, **changes: Unpack[SlackNoticeFields]
+        self, session: "Session", record: contract.SlackNoticeRecord, /, **changes: Unpack[SlackNoticeFields]
     ) -> contract.SlackNoticeRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.SlackPostRecord, /, **changes: Unpack[SlackPostFields]
+        self, session: "Session", record: contract.SlackPostRecord, /, **changes: Unpack[SlackPostFields]
     ) -> contract.SlackPostRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.SlackRevisionRecord, /, **changes: Unpack[SlackRevisionFields]
+        self, session: "Session", record: contract.SlackRevisionRecord, /, **changes: Unpack[SlackRevisionFields]
     ) -> contract.SlackRevisionRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.SlackUserRecord, /, **changes: Unpack[SlackUserFields]
+        self, session: "Session", record: contract.SlackUserRecord, /, **changes: Unpack[SlackUserFields]
     ) -> contract.SlackUserRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.SlackWatermarkRecord, /, **changes: Unpack[SlackWatermarkFields]
+        self, session: "Session", record: contract.SlackWatermarkRecord, /, **changes: Unpack[SlackWatermarkFields]
     ) -> contract.SlackWatermarkRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.StepRecord, /, **changes: Unpack[StepFields]
+        self, session: "Session", record: contract.StepRecord, /, **changes: Unpack[StepFields]
     ) -> contract.StepRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.StreamEventRecord, /, **changes: Unpack[StreamEventFields]
+        self, session: "Session", record: contract.StreamEventRecord, /, **changes: Unpack[StreamEventFields]
     ) -> contract.StreamEventRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.TaskRecord, /, **changes: Unpack[TaskFields]
+        self, session: "Session", record: contract.TaskRecord, /, **changes: Unpack[TaskFields]
     ) -> contract.TaskRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.TaskRunRecord, /, **changes: Unpack[TaskRunFields]
+        self, session: "Session", record: contract.TaskRunRecord, /, **changes: Unpack[TaskRunFields]
     ) -> contract.TaskRunRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.TokenRecord, /, **changes: Unpack[TokenFields]
+        self, session: "Session", record: contract.TokenRecord, /, **changes: Unpack[TokenFields]
     ) -> contract.TokenRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.TurnRecord, /, **changes: Unpack[TurnFields]
+        self, session: "Session", record: contract.TurnRecord, /, **changes: Unpack[TurnFields]
     ) -> contract.TurnRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.WatchRecord, /, **changes: Unpack[WatchFields]
+        self, session: "Session", record: contract.WatchRecord, /, **changes: Unpack[WatchFields]
     ) -> contract.WatchRecord: ...
     @overload
     def __call__(
-        self, session: Session, record: contract.WorkspaceEntryRecord, /, **changes: Unpack[WorkspaceEntryFields]
+        self, session: "Session", record: contract.WorkspaceEntryRecord, /, **changes: Unpack[WorkspaceEntryFields]
     ) -> contract.WorkspaceEntryRecord: ...
 
 

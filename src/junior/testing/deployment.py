@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from junior.contract import ChatResult, wire
-from junior.store.db.database import Database
+from junior.store.db import Database
 from junior.store.people import tokens
 from junior.testing.client import Client
 from junior.testing.processes import Process, Server

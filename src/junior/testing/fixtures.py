@@ -46,7 +46,7 @@ def database_kind(request: pytest.FixtureRequest) -> str:
 @pytest.fixture(scope="session")
 def sqlite_template(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """A migrated database file, to copy."""
-    from junior.store.db.database import Database
+    from junior.store.db import Database
 
     path = tmp_path_factory.mktemp("template") / "junior.db"
     Database.open(f"sqlite:///{path}").close()

@@ -15,9 +15,7 @@ from junior.contract import (
 )
 from junior.store.conversations import conversations, leases, mailbox, messages, steps, turn_states, turns
 from junior.store.conversations.leases import Lease
-from junior.store.db import formats
-from junior.store.db.rows import BadRecord
-from junior.store.db.session import Session
+from junior.store.db import BadRecord, Session, formats
 from junior.store.people import people
 from junior.worker import delivery, redelivery
 from junior.worker.histories import CachedHistory

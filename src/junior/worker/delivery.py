@@ -16,7 +16,7 @@ from junior.slack.client import Client
 from junior.slack.outbound import authorization_links
 from junior.slack.outbound import delivery as slack
 from junior.store.conversations.leases import Lease
-from junior.store.db.database import FOREVER, Database
+from junior.store.db import FOREVER, Database
 
 
 def location_for(source: Source, conversation: ConversationRecord) -> Location | None:

@@ -22,10 +22,7 @@ from junior.slack.client import Client
 from junior.slack.members.membership import Membership
 from junior.store.conversations import leases
 from junior.store.conversations.leases import Lease, LeaseLost
-from junior.store.db.database import FOREVER, Database, Unavailable
-from junior.store.db.formats import NewerRecord
-from junior.store.db.rows import BadRecord
-from junior.store.db.session import Session
+from junior.store.db import FOREVER, BadRecord, Database, NewerRecord, Session, Unavailable
 from junior.worker import claims, delivery, redelivery, scheduling, titles, wake_checks
 from junior.worker.claims import Claim
 from junior.worker.feed import Feed

@@ -25,9 +25,7 @@ from junior.contract import (
     TurnStatusChanged,
 )
 from junior.store.conversations import messages, stream
-from junior.store.db import signals
-from junior.store.db.database import FOREVER, Database
-from junior.store.db.session import Session
+from junior.store.db import FOREVER, Database, Session, signals
 from junior.worker import drafts
 from junior.worker.drafts import Draft, LiveEvent
 

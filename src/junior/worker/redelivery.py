@@ -8,9 +8,7 @@ from junior.settings import Settings
 from junior.slack.client import Client
 from junior.store.conversations import leases, mailbox, messages
 from junior.store.conversations.leases import Lease
-from junior.store.db import rows
-from junior.store.db.database import FOREVER, Database
-from junior.store.db.session import Session
+from junior.store.db import FOREVER, Database, Session, rows
 from junior.worker import delivery
 
 

@@ -11,9 +11,7 @@ from junior.contract import ConversationRecord
 from junior.settings import Settings
 from junior.store.conversations import leases
 from junior.store.conversations.leases import Lease
-from junior.store.db import signals
-from junior.store.db.database import Database
-from junior.store.db.session import Session
+from junior.store.db import Database, Session, signals
 
 T = TypeVar("T")
 

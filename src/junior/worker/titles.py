@@ -11,8 +11,7 @@ from junior.agent.run import TurnFailed
 from junior.contract import TurnRecord
 from junior.security import secrets
 from junior.store.conversations import conversations, messages, steps
-from junior.store.db.database import Database, Unavailable
-from junior.store.db.session import Session
+from junior.store.db import Database, Session, Unavailable
 from junior.text import tags
 
 log = structlog.get_logger(__name__)

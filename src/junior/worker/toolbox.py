@@ -14,7 +14,7 @@ from junior.settings import Settings
 from junior.slack import tools as slack_tools
 from junior.slack.client import Client
 from junior.slack.destinations import Places
-from junior.store.db.database import Database
+from junior.store.db import Database
 from junior.tools import skills
 from junior.tools.files import tools as file_tools
 from junior.tools.http import tools as http_tools

@@ -9,7 +9,7 @@ from junior.slack.members.membership import Membership
 from junior.store.automations import watches
 from junior.store.conversations import leases
 from junior.store.conversations.leases import Lease
-from junior.store.db.database import FOREVER, Database
+from junior.store.db import FOREVER, Database
 from junior.worker.claims import Claim
 
 log = structlog.get_logger(__name__)

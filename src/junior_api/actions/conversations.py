@@ -6,9 +6,7 @@ from junior.contract import CreateConversation, File, InboundMessage, SendMessag
 from junior.store import access
 from junior.store.access import Caller
 from junior.store.conversations import conversations, files, mailbox, messages, turn_states
-from junior.store.db import ids
-from junior.store.db.database import Database
-from junior.store.db.session import Session
+from junior.store.db import Database, Session, ids
 from junior.store.people import people
 from junior.store.reports import backlog
 from junior.store.retention import purge

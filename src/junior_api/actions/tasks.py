@@ -19,9 +19,7 @@ from junior.settings import Settings
 from junior.slack.destinations import Places
 from junior.store.access import Caller
 from junior.store.automations import tasks as stored
-from junior.store.db.database import Database
-from junior.store.db.paging import Page
-from junior.store.db.session import Session
+from junior.store.db import Database, Page, Session
 
 Task = ScheduledTask | EventTask
 TaskPage = ScheduledTaskPage | EventTaskPage

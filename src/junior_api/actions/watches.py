@@ -7,9 +7,7 @@ from junior.slack.destinations import Places
 from junior.store import access
 from junior.store.access import Caller
 from junior.store.automations import watches as stored
-from junior.store.db.database import Database
-from junior.store.db.paging import Page
-from junior.store.db.session import Session
+from junior.store.db import Database, Page, Session
 
 
 async def create(database: Database, places: Places, caller: Caller, conversation_id: str, body: CreateWatch) -> Watch:

@@ -4,8 +4,7 @@ from junior.contract.base import storable
 from junior.slack.members.rechecks import Rechecks
 from junior.store import access
 from junior.store.access import Caller
-from junior.store.db.database import Database
-from junior.store.db.session import Session
+from junior.store.db import Database, Session
 from junior.store.people import logins, tokens
 from junior.store.slack import in_use
 from junior_api.auth import browsers

@@ -15,9 +15,7 @@ from junior.contract import (
 from junior.contract.base import Contract
 from junior.store.automations import by_key
 from junior.store.conversations import conversations, mailbox
-from junior.store.db import ids, rows
-from junior.store.db.database import Database
-from junior.store.db.session import Session
+from junior.store.db import Database, Session, ids, rows
 from junior_api import bodies, parameters
 from junior_api.actions.conversations import idempotency_key
 from junior_api.auth import callers

@@ -9,8 +9,7 @@ from litestar import Response, get
 from markupsafe import Markup
 
 from junior.contract import ConversationFilter, TurnStatus
-from junior.store.db import paging
-from junior.store.db.session import Session
+from junior.store.db import Session, paging
 from junior.store.reports import search, views
 from junior_api.bodies import AnyRequest
 from junior_api.dashboard import forms

@@ -12,8 +12,7 @@ from litestar import Response, get, post
 from junior.contract.base import storable
 from junior.plugins.oauth import transport
 from junior.store.access import Forbidden, NotMember
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.people import logins, people
 from junior_api.auth import browsers, callers, oidc
 from junior_api.bodies import AnyRequest

@@ -8,7 +8,7 @@ from junior.contract import ActOnReviewItem, ReviewFilter, ReviewItem, WebSource
 from junior.review import actions, desk
 from junior.store import access
 from junior.store.conversations import review_items
-from junior.store.db.session import Session
+from junior.store.db import Session
 from junior.store.reports import views
 from junior_api import parameters
 from junior_api.auth import rate_limit

@@ -6,8 +6,7 @@ from litestar import Response, get, post
 
 from junior.contract import ConfirmSignIn, CreateSignIn, CreateToken, MemoryFilter, NewToken
 from junior.plugins.oauth import callbacks, revocation
-from junior.store.db import paging
-from junior.store.db.session import Session
+from junior.store.db import Session, paging
 from junior.store.people import grants, own_tokens, people
 from junior.tools.memory import memory
 from junior_api import parameters

@@ -21,7 +21,7 @@ from junior.contract import (
 from junior.store import access
 from junior.store.conversations import mailbox, turns
 from junior.store.conversations.conversations import NotFound
-from junior.store.db.session import Session
+from junior.store.db import Session
 from junior.store.people import people
 from junior.store.reports import views
 from junior_api import bodies, parameters

@@ -12,8 +12,7 @@ from litestar import Response, get
 
 from junior.contract import Health
 from junior.observability import metrics
-from junior.store.db.database import Unavailable
-from junior.store.db.session import Session
+from junior.store.db import Session, Unavailable
 from junior.store.people import tokens
 from junior.store.reports import backlog
 from junior_api.auth import callers

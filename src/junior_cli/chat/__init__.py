@@ -18,8 +18,7 @@ from junior.errors import SetupError
 from junior.observability import logs, traces
 from junior.plugins.oauth.connections import Connections
 from junior.settings import Settings
-from junior.store.db import ids
-from junior.store.db.database import Database
+from junior.store.db import Database, ids
 from junior_cli.chat import oneshot, validation
 from junior_cli.chat.dialogue import Dialogue
 from junior_cli.watchdog import Watchdog

@@ -23,8 +23,7 @@ from junior.plugins.oauth import authorizations
 from junior.plugins.oauth.connections import Connections
 from junior.review import actions, approvals
 from junior.store.conversations import conversations, mailbox, messages, review_items, turns
-from junior.store.db.database import FOREVER, Database, Unavailable
-from junior.store.db.session import Session
+from junior.store.db import FOREVER, Database, Session, Unavailable
 from junior.store.people import grants, pending_authorizations
 from junior.worker.feed import Feed
 from junior.worker.scheduling import Worker

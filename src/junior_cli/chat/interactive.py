@@ -14,7 +14,7 @@ from junior.agent.models import providers
 from junior.contract import Message, ReviewItem, TextDelta, TextReset
 from junior.errors import SetupError
 from junior.settings import Settings
-from junior.store.db.database import Unavailable
+from junior.store.db import Unavailable
 from junior_cli.chat import approval_prompt, keyboard, validation
 from junior_cli.chat.dialogue import STILL_WAITING, Dialogue
 from junior_cli.chat.screen import Screen

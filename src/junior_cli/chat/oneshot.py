@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-from typing import TextIO, assert_never
+from typing import TextIO
 
 from junior.agent.models import outages
 from junior.contract import ChatResult, MessageCreated, StreamEvent, wire
@@ -92,8 +92,6 @@ def _report(result: ChatResult, dialogue: Dialogue) -> tuple[str, str, int]:
             return "", result.text, 1
         case "cancelled":
             return "", "The Turn was cancelled.", _INTERRUPTED if dialogue.interrupted.is_set() else 1
-        case _:
-            assert_never(result.status)
 
 
 def _write(text: str, stdout: TextIO) -> None:

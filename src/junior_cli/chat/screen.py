@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Iterator, Mapping
-from typing import IO, assert_never
+from typing import IO
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -82,8 +82,6 @@ class Screen:
                 self._print(Text.assemble((f"{mark} ", colour), (event.name + ending, "dim")), gap=not self._calls)
             case TurnStatusChanged():
                 self._status(event)
-            case _:
-                assert_never(event)
 
     def message(self, message: Message) -> None:
         text = sanitize.text(message.text)
@@ -100,8 +98,6 @@ class Screen:
                 source = message.source
                 origin = "" if source is None or sources.is_terminal(source) or message.change else f"({source.kind}) "
                 self._print(Text.assemble((PROMPT, "bold cyan"), (origin, "dim"), (text, "bold")))
-            case _:
-                assert_never(message.role)
         for hint in file_hints.for_files(self._conversation_id, message.files):
             self.note(hint)
 

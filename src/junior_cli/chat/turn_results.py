@@ -1,13 +1,11 @@
 """The transactions that find the result of an input's Turn, and that cancel that Turn."""
 
-from typing import assert_never
-
 from junior import sources
 from junior.agent import inputs
 from junior.contract import ChatResult, TurnRecord
 from junior.errors import SetupError
 from junior.store.conversations import children, conversations, mailbox, messages, turn_states, turns
-from junior.store.db.session import Session
+from junior.store.db import Session
 from junior.worker import claims
 
 
@@ -20,8 +18,6 @@ def is_over(session: Session, turn: TurnRecord) -> bool:
             return not children.will_resume(session, turn)
         case "completed" | "failed" | "cancelled":
             return True
-        case _:
-            assert_never(turn.status)
 
 
 def result(session: Session, conversation_id: str, message_id: str) -> ChatResult | None:

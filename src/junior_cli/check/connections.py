@@ -9,8 +9,7 @@ from junior.plugins import catalogue, manifests
 from junior.plugins.oauth import authorizations, client, transport
 from junior.security import encryption
 from junior.settings import Settings
-from junior.store.db import engines
-from junior.store.db.database import Database
+from junior.store.db import Database, engines
 from junior.store.people import grants
 from junior_cli.check.findings import Finding
 

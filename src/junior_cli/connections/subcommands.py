@@ -12,7 +12,7 @@ from junior.plugins import catalogue
 from junior.plugins.oauth import callbacks, revocation
 from junior.plugins.oauth.connections import Connections
 from junior.store.conversations.conversations import NotFound
-from junior.store.db.database import Database
+from junior.store.db import Database
 from junior.store.people.grants import TERMINAL
 from junior_cli.connections import browser
 

@@ -3,7 +3,6 @@
 import textwrap
 from collections.abc import Sequence
 from datetime import datetime
-from typing import assert_never
 from zoneinfo import ZoneInfo
 
 from junior import locations
@@ -135,8 +134,6 @@ def _detail(span: Span) -> str:
             return " ".join(filter(None, [span.conversation_id, turn, span.name]))
         case EpochSpan():
             return f"{span.reason}, epoch {span.epoch}"
-        case _:
-            assert_never(span)
 
 
 def _usage_cells(usage: Usage | None) -> tuple[str, str, str]:

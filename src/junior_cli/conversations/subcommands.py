@@ -27,9 +27,7 @@ from junior.errors import SetupError
 from junior.store import access
 from junior.store.access import TERMINAL
 from junior.store.conversations import conversations
-from junior.store.db.database import Database
-from junior.store.db.paging import Page
-from junior.store.db.session import Session
+from junior.store.db import Database, Page, Session
 from junior.store.reports import timelines, usage, views
 from junior_api.actions.conversations import get_file
 from junior_cli import sanitize

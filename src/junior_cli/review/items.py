@@ -6,8 +6,7 @@ from junior.contract import ActOnReviewItem, LocalSource, MessageRecord, ReviewF
 from junior.review import actions, desk
 from junior.store import access
 from junior.store.conversations import children, messages, review_items, turns
-from junior.store.db.paging import Page
-from junior.store.db.session import Session
+from junior.store.db import Page, Session
 from junior.store.people import people
 from junior_cli import sanitize
 

@@ -4,7 +4,7 @@ import asyncio
 import re
 import sys
 from collections.abc import Sequence
-from typing import Literal, assert_never
+from typing import Literal
 
 from pydantic import ValidationError
 
@@ -15,9 +15,7 @@ from junior.errors import Invalid, SetupError
 from junior.review import actions, approvals, desk
 from junior.store import access
 from junior.store.conversations import conversations, messages, review_items
-from junior.store.db.database import Database
-from junior.store.db.paging import Page
-from junior.store.db.session import Session
+from junior.store.db import Database, Page, Session
 from junior_cli import sanitize
 from junior_cli.review import items
 
@@ -83,8 +81,6 @@ def _request(verb: Verb, item: ReviewItem, words: Sequence[str]) -> ActOnReviewI
             if not item.approval:
                 raise Invalid(f"This item is no approval, so there is no call to {verb}.")
             return approvals.decision(approve=verb == "approve")
-        case _:
-            assert_never(verb)
 
 
 def _values(item: ReviewItem, words: Sequence[str]) -> dict[str, str]:

@@ -12,8 +12,7 @@ import sqlalchemy as sa
 from junior.contract import Location, MessageRecord, SlackSource, TurnRecord, Usage, WebSource
 from junior.settings import Settings
 from junior.store.conversations import conversations, messages
-from junior.store.db import rows
-from junior.store.db.database import Database
+from junior.store.db import Database, rows
 from junior.store.people import people, tokens
 from junior.testing.model import Call, Hold, Say
 from junior.worker.feed import Feed

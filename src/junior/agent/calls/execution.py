@@ -18,7 +18,7 @@ from junior.errors import Invalid
 from junior.security import secrets
 from junior.store.access import Forbidden
 from junior.store.conversations.conversations import NotFound
-from junior.store.db.formats import NewerRecord
+from junior.store.db import NewerRecord
 
 log = structlog.get_logger(__name__)
 

@@ -20,7 +20,7 @@ from junior.contract import AgentInvocationSource, ModelResponse, StepRecord, To
 from junior.security import secrets
 from junior.settings import Settings, Verdict
 from junior.store.conversations import steps
-from junior.store.db.session import Session
+from junior.store.db import Session
 from junior.store.people import people
 from junior.text import tags
 

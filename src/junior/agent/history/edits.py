@@ -20,8 +20,7 @@ from junior.contract import (
 )
 from junior.security import secrets
 from junior.store.conversations import conversations, messages, steps
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.edits import blanking, lost_words, quotes, step_edits
 from junior.store.people import people
 from junior.text import tags

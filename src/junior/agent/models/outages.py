@@ -6,8 +6,7 @@ from collections.abc import Callable
 from junior.contract import Source, TurnError, TurnRecord
 from junior.settings import Settings
 from junior.store.conversations import children, mailbox, messages, turn_states
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 
 NOTICE = "The model is not answering right now. I will keep trying, and answer here when it is back."
 

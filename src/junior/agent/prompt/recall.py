@@ -7,7 +7,7 @@ from junior.contract import MailboxRecord, Memory, MemoryRecord, MemoryScope, Ta
 from junior.security import secrets
 from junior.store import access
 from junior.store.conversations import conversations
-from junior.store.db.session import Session
+from junior.store.db import Session
 from junior.store.people import memories, people
 from junior.text import tags
 

@@ -9,8 +9,7 @@ from junior.agent.run import AgentRun
 from junior.agent.tool import Commit, Tool, ToolError, builtin
 from junior.contract import AgentMessageInput, ConversationId, ConversationRecord, InboundMessage, TextInput, TurnRecord
 from junior.store.conversations import children, conversations, mailbox, turns
-from junior.store.db import ids, rows
-from junior.store.db.session import Session
+from junior.store.db import Session, ids, rows
 
 _MAX_CHILDREN = 8
 

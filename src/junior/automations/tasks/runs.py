@@ -26,12 +26,7 @@ from junior.contract import (
 from junior.store.access import Caller
 from junior.store.automations import tasks as stored_tasks
 from junior.store.conversations import conversations, mailbox, turns
-from junior.store.db import ids, rows
-from junior.store.db.database import Database
-from junior.store.db.formats import NewerRecord
-from junior.store.db.paging import Page
-from junior.store.db.rows import BadRecord
-from junior.store.db.session import Session
+from junior.store.db import BadRecord, Database, NewerRecord, Page, Session, ids, rows
 from junior.store.people import people
 from junior.store.slack import accounts
 from junior.text import timezones

@@ -22,8 +22,7 @@ from junior.store import access
 from junior.store.access import Caller, ChangeTask, SeeTask, StopTask
 from junior.store.automations import tasks
 from junior.store.conversations.conversations import NotFound
-from junior.store.db import ids, rows
-from junior.store.db.session import Session
+from junior.store.db import Session, ids, rows
 from junior.store.people import people
 from junior.store.slack import accounts
 

@@ -23,8 +23,7 @@ from junior.store import access
 from junior.store.access import Caller
 from junior.store.automations import tasks as stored_tasks
 from junior.store.conversations import children, conversations
-from junior.store.db.database import Database
-from junior.store.db.session import Session
+from junior.store.db import Database, Session
 from junior.store.slack import in_use
 from junior.text import timezones
 from junior.tools.turn import clock

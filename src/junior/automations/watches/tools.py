@@ -14,8 +14,7 @@ from junior.contract import (
     wire,
 )
 from junior.store.automations import watches as stored_watches
-from junior.store.db.database import Database
-from junior.store.db.session import Session
+from junior.store.db import Database, Session
 
 
 def tools(database: Database, resolve: ResolveDestination) -> list[Tool]:

@@ -17,8 +17,7 @@ from junior.contract import (
 from junior.errors import Invalid
 from junior.store.automations import watches
 from junior.store.conversations import conversations, mailbox, messages, turn_states, turns
-from junior.store.db import ids, rows
-from junior.store.db.session import Session
+from junior.store.db import Session, ids, rows
 from junior.store.people import people
 
 _DEFAULT_DAYS = 14

@@ -26,11 +26,7 @@ from junior.plugins.oauth.client import Service
 from junior.security import encryption
 from junior.settings import Settings
 from junior.store.conversations import conversations, mailbox, turns
-from junior.store.db import ids, rows
-from junior.store.db.database import Database
-from junior.store.db.formats import NewerRecord
-from junior.store.db.rows import BadRecord
-from junior.store.db.session import Session
+from junior.store.db import BadRecord, Database, NewerRecord, Session, ids, rows
 from junior.store.people import pending_authorizations
 
 log = structlog.get_logger(__name__)

@@ -16,9 +16,7 @@ from junior.security import encryption
 from junior.store import access
 from junior.store.access import Caller
 from junior.store.conversations.conversations import NotFound
-from junior.store.db import rows
-from junior.store.db.database import FOREVER
-from junior.store.db.session import Session
+from junior.store.db import FOREVER, Session, rows
 from junior.store.people import grants, pending_authorizations, people
 
 log = structlog.get_logger(__name__)

@@ -13,8 +13,7 @@ from junior.contract import HeldCallback, SignInRecord
 from junior.plugins.oauth import authorizations
 from junior.security import encryption
 from junior.settings import Settings
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.people import pending_authorizations
 
 _ALPHABET = "23456789ABCDEFGHJKMNPQRSTVWXYZ"

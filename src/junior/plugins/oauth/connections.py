@@ -10,10 +10,7 @@ from junior.plugins.oauth import authorizations, client, revocation
 from junior.plugins.oauth.client import Service
 from junior.settings import Settings
 from junior.store.conversations.conversations import NotFound
-from junior.store.db import rows
-from junior.store.db.database import Database
-from junior.store.db.paging import Page
-from junior.store.db.session import Session
+from junior.store.db import Database, Page, Session, rows
 from junior.store.people import grants, pending_authorizations
 
 

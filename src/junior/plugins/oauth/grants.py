@@ -24,9 +24,7 @@ from junior.plugins.oauth import authorizations, client, revocation, transport
 from junior.plugins.oauth.client import Service
 from junior.security import encryption
 from junior.settings import Settings
-from junior.store.db import rows
-from junior.store.db.database import FOREVER, Database
-from junior.store.db.session import Session
+from junior.store.db import FOREVER, Database, Session, rows
 from junior.store.people import grants
 
 T = TypeVar("T")

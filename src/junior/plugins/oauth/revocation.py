@@ -16,7 +16,7 @@ from junior.plugins import manifests
 from junior.plugins.oauth import authorizations, client, protocol, transport
 from junior.security import encryption
 from junior.settings import Settings
-from junior.store.db.database import Database
+from junior.store.db import Database
 from junior.store.people import grants
 from junior.text.outside_json import Payload
 

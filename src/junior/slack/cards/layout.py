@@ -1,6 +1,6 @@
 """How a review item looks: the card that its thread sees, and the form that one person opens."""
 
-from typing import Literal, assert_never
+from typing import Literal
 
 from junior.contract import Actor, ReviewField, ReviewItem
 from junior.review import approvals
@@ -63,8 +63,6 @@ def outcome(item: ReviewItem) -> str:
             return "Closed, since its Turn has ended." if item.approval else "Closed by the agent."
         case "expired" | "open":  # an open item turns people away only once it has lapsed
             return "Expired, since nobody decided in time."
-        case _:
-            assert_never(item.status)
 
 
 def fallback_hint(item_id: str) -> str:

@@ -13,9 +13,7 @@ from junior.slack.cards import layout
 from junior.slack.client import Client, PermanentError, TransientError
 from junior.slack.formatting import Post
 from junior.store.conversations import review_items
-from junior.store.db import signals
-from junior.store.db.database import FOREVER, Database
-from junior.store.db.session import Session
+from junior.store.db import FOREVER, Database, Session, signals
 from junior.store.slack import cards
 from junior.text.outside_json import Payload
 

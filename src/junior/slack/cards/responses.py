@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-from typing import assert_never
 
 import structlog
 
@@ -18,7 +17,7 @@ from junior.slack.members.membership import Membership
 from junior.slack.members.rechecks import Rechecks
 from junior.store.access import Caller, Forbidden
 from junior.store.conversations import conversations
-from junior.store.db.database import Database
+from junior.store.db import Database
 from junior.store.slack import in_use
 from junior.text.outside_json import Payload
 
@@ -76,8 +75,6 @@ class Responder:
                 request = ActOnReviewItem(action=click.button)
             case "approve" | "refuse":
                 request = approvals.decision(approve=click.button == "approve")
-            case _:
-                assert_never(click.button)
         await self._act(caller, click, request)
         return None
 

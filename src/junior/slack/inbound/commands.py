@@ -18,8 +18,7 @@ from junior.slack.members import identity
 from junior.slack.outbound import authorization_links
 from junior.store.access import NotMember
 from junior.store.conversations.conversations import NotFound
-from junior.store.db import ids
-from junior.store.db.database import Database
+from junior.store.db import Database, ids
 from junior.store.people import grants, logins
 from junior.text.outside_json import Payload
 

@@ -19,8 +19,7 @@ from junior.contract import (
 from junior.slack import payloads, threads
 from junior.slack.inbound import stopping
 from junior.store.conversations import conversations, files, mailbox, messages, turns
-from junior.store.db import ids, rows
-from junior.store.db.session import Session
+from junior.store.db import Session, ids, rows
 from junior.store.people import people
 from junior.store.slack import posts
 

@@ -13,10 +13,7 @@ from junior.contract import SlackInboxRecord, SlackRevised
 from junior.slack.client import CALLS_PER_CHANNEL, PermanentError, TransientError
 from junior.slack.inbound import events
 from junior.slack.inbound.reply_policy import ReplyPolicy, Write
-from junior.store.db import signals
-from junior.store.db.database import FOREVER, Database, Unavailable
-from junior.store.db.formats import NewerRecord
-from junior.store.db.session import Session
+from junior.store.db import FOREVER, Database, NewerRecord, Session, Unavailable, signals
 from junior.store.slack import inbox
 
 log = structlog.get_logger(__name__)

@@ -5,9 +5,7 @@ import structlog
 from junior.contract import SlackNoticeRecord, SlackPosted
 from junior.slack.client import Client, PermanentError, TransientError
 from junior.slack.formatting import markup
-from junior.store.db import rows
-from junior.store.db.database import Database
-from junior.store.db.session import Session
+from junior.store.db import Database, Session, rows
 from junior.text.outside_json import Payload
 
 log = structlog.get_logger(__name__)

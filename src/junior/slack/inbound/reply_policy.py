@@ -8,7 +8,6 @@ import functools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import assert_never
 
 import structlog
 
@@ -32,8 +31,7 @@ from junior.slack.members import membership
 from junior.slack.members.directory import Directory
 from junior.slack.members.membership import Membership
 from junior.store import access
-from junior.store.db.database import Database
-from junior.store.db.session import Session
+from junior.store.db import Database, Session
 from junior.store.slack import channels, in_use
 from junior.store.slack import revisions as slack_revisions
 
@@ -94,8 +92,6 @@ class ReplyPolicy:
                 await self._members_changed(event)
             case SlackUserChanged():
                 await self.membership.confirm_user(event.user_id)
-            case _:
-                assert_never(event)
         return None
 
     async def _channel_changed(self, event: SlackChannelChanged) -> None:

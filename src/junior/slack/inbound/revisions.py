@@ -12,8 +12,7 @@ from junior.slack import threads
 from junior.slack.client import Client, PermanentError
 from junior.slack.inbound import ingest
 from junior.store.conversations import conversations, files, mailbox, messages
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.edits import lost_words, quote_backfill, titles
 from junior.store.slack import posts as slack_posts
 

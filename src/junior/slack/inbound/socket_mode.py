@@ -20,7 +20,7 @@ from junior.slack.client import Client, PermanentError, SlackError
 from junior.slack.inbound import events, intake
 from junior.slack.inbound.catch_up import watermark
 from junior.slack.inbound.commands import Command, Commands
-from junior.store.db.database import Database, Unavailable
+from junior.store.db import Database, Unavailable
 from junior.text.outside_json import Maybe, Payload
 
 log = structlog.get_logger(__name__)

@@ -3,7 +3,7 @@
 from junior import sources
 from junior.contract import MessageRecord
 from junior.store.conversations import conversations, mailbox, messages, turn_states, turns
-from junior.store.db.session import Session
+from junior.store.db import Session
 
 _CLOCK_SKEW_SECONDS = 60
 

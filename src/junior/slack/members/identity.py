@@ -8,9 +8,7 @@ from junior.slack.client import Client, PermanentError, SlackError, TransientErr
 from junior.slack.members import membership
 from junior.store import access
 from junior.store.access import Caller
-from junior.store.db import rows
-from junior.store.db.database import Database
-from junior.store.db.session import Session
+from junior.store.db import Database, Session, rows
 
 WRITE_SECONDS = 1.5
 LOOK_UP_SECONDS = 1

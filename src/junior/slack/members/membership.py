@@ -12,9 +12,7 @@ from junior.slack import payloads
 from junior.slack.client import Client, PermanentError
 from junior.slack.members.directory import Directory
 from junior.store.conversations import conversations
-from junior.store.db import rows
-from junior.store.db.database import Database
-from junior.store.db.session import Session
+from junior.store.db import Database, Session, rows
 from junior.store.people import people
 from junior.store.slack import accounts, channels, in_use
 

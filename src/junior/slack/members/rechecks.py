@@ -13,7 +13,7 @@ import structlog
 
 from junior.slack.client import PermanentError, TransientError
 from junior.slack.members.membership import Membership
-from junior.store.db.database import Unavailable
+from junior.store.db import Unavailable
 from junior.store.slack import in_use
 
 log = structlog.get_logger(__name__)

@@ -13,9 +13,7 @@ import structlog
 
 from junior.slack.client import SlackError, TransientError
 from junior.slack.members.membership import Membership
-from junior.store.db import periodic
-from junior.store.db.database import Database
-from junior.store.db.session import Session
+from junior.store.db import Database, Session, periodic
 from junior.store.slack import channels, in_use
 
 log = structlog.get_logger(__name__)

@@ -11,8 +11,7 @@ from junior.slack import manifest
 from junior.slack.client import Client, SlackError
 from junior.slack.formatting import markup
 from junior.slack.members.membership import Membership
-from junior.store.db.database import FOREVER, Database
-from junior.store.db.session import Session
+from junior.store.db import FOREVER, Database, Session
 from junior.store.people import pending_authorizations
 from junior.store.slack import accounts
 from junior.text.outside_json import Payload

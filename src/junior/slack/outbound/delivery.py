@@ -20,8 +20,7 @@ from junior.slack.outbound.parts import Part
 from junior.slack.outbound.uploads import Upload
 from junior.store.conversations import files, leases
 from junior.store.conversations.leases import Lease
-from junior.store.db.database import FOREVER, Database
-from junior.store.db.session import Session
+from junior.store.db import FOREVER, Database, Session
 from junior.store.slack import posts
 from junior.text.outside_json import Payload
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from junior.contract import AssistantMessage, Location, SlackPostRecord
 from junior.slack.client import Client, PermanentError
 from junior.store.conversations.leases import Lease
-from junior.store.db.database import FOREVER, Database
+from junior.store.db import FOREVER, Database
 from junior.store.slack import posts
 
 

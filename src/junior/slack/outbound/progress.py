@@ -10,8 +10,7 @@ import structlog
 from junior import periodic_jobs
 from junior.contract import ConversationRecord, SlackMarkRecord
 from junior.slack.client import CALLS_PER_CHANNEL, Client, SlackError
-from junior.store.db import rows, signals
-from junior.store.db.database import Database
+from junior.store.db import Database, rows, signals
 from junior.store.slack import posts
 from junior.text.outside_json import Payload
 

@@ -12,8 +12,7 @@ from junior.slack import payloads, threads
 from junior.slack.client import PermanentError, SlackError, TransientError
 from junior.slack.outbound.parts import Part
 from junior.store.conversations import leases
-from junior.store.db.database import FOREVER
-from junior.store.db.session import Session
+from junior.store.db import FOREVER, Session
 from junior.store.slack import posts
 from junior.text.outside_json import Payload
 

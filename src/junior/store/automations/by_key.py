@@ -1,8 +1,7 @@
 """Finds an Event or a dispatch by its idempotency key."""
 
 from junior.contract import DispatchRecord, EventRecord
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.tables import DispatchRow, EventRow
 
 

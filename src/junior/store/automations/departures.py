@@ -5,8 +5,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from junior.contract import WatchRecord
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.slack import channels
 from junior.store.tables import ConversationRow, ParticipantRow, TaskRow, WatchRow
 

@@ -16,8 +16,7 @@ from junior.contract import (
 from junior.store import access
 from junior.store.access import Caller
 from junior.store.conversations import conversations, mailbox, turn_states, turns
-from junior.store.db import paging, rows
-from junior.store.db.session import Session
+from junior.store.db import Session, paging, rows
 from junior.store.tables import ConversationRow, EventRow, HeldEventRow, TaskRow, TaskRunRow
 
 Kind = Literal["scheduled", "event"]

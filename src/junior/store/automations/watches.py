@@ -8,8 +8,7 @@ import structlog
 from junior.contract import WatchRecord
 from junior.store import access
 from junior.store.access import Caller
-from junior.store.db import formats, paging, rows
-from junior.store.db.session import Session
+from junior.store.db import Session, formats, paging, rows
 from junior.store.tables import WatchRow
 
 log = structlog.get_logger(__name__)

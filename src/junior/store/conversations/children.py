@@ -15,8 +15,7 @@ from junior.contract import (
     TurnRecord,
 )
 from junior.store.conversations import conversations, mailbox, messages, steps, turns
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.tables import ConversationRow, MailboxRow, TurnRow
 
 

@@ -8,9 +8,7 @@ import sqlalchemy as sa
 
 from junior import locations
 from junior.contract import ConversationRecord, Location, ParticipantRecord, Visibility
-from junior.store.db import ids, rows, statements
-from junior.store.db.session import Session
-from junior.store.db.statements import Prepared
+from junior.store.db import Prepared, Session, ids, rows, statements
 from junior.store.tables import ConversationFields, ConversationRow, TaskRow
 
 _TITLE_WIDTH = 80

@@ -7,8 +7,7 @@ import re
 from junior.contract import File, FileRecord
 from junior.errors import Invalid
 from junior.store.conversations import conversations, workspaces
-from junior.store.db import ids, rows
-from junior.store.db.session import Session
+from junior.store.db import Session, ids, rows
 from junior.store.tables import FileRow
 
 MOST_UNSENT = 20

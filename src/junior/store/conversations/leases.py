@@ -12,8 +12,7 @@ from sqlalchemy.orm import QueryableAttribute
 
 from junior.contract import ConversationRecord
 from junior.store.conversations import conversations
-from junior.store.db import formats, ids, rows, signals
-from junior.store.db.session import Session
+from junior.store.db import Session, formats, ids, rows, signals
 from junior.store.tables import ConversationRow, TurnRow
 
 

@@ -1,7 +1,5 @@
 """The mailbox: the inputs that wait for a Turn. Every entry point ends at `admit`, which also wakes a worker."""
 
-from typing import assert_never
-
 import sqlalchemy as sa
 
 from junior.contract import (
@@ -22,9 +20,7 @@ from junior.contract import (
     TurnRecord,
 )
 from junior.store.conversations import conversations, leases, messages, review_items
-from junior.store.db import rows, statements
-from junior.store.db.session import Session
-from junior.store.db.statements import Prepared
+from junior.store.db import Prepared, Session, rows, statements
 from junior.store.people import pending_authorizations
 from junior.store.tables import MailboxRow
 
@@ -111,8 +107,6 @@ def resumed_turn(content: Input) -> str | None:
             return content.turn_id
         case TextInput() | TaskInput() | ReviewInput() | RedeliveryInput():
             return None
-        case _:
-            assert_never(content)
 
 
 def withdraw(session: Session, message: MessageRecord) -> None:

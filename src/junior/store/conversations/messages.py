@@ -15,9 +15,7 @@ from junior.contract import (
     TurnRecord,
 )
 from junior.store.conversations import conversations, files, stream
-from junior.store.db import ids, rows, signals, statements
-from junior.store.db.session import Session
-from junior.store.db.statements import Prepared
+from junior.store.db import Prepared, Session, ids, rows, signals, statements
 from junior.store.people import people
 from junior.store.reports import search
 from junior.store.tables import MessageFields, MessageRow

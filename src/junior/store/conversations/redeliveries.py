@@ -14,9 +14,7 @@ from junior.contract import (
 from junior.store import access
 from junior.store.access import Caller
 from junior.store.conversations import conversations, mailbox
-from junior.store.db import paging, rows
-from junior.store.db.paging import Page
-from junior.store.db.session import Session
+from junior.store.db import Page, Session, paging, rows
 from junior.store.reports import views
 from junior.store.tables import ConversationRow, MailboxRow, MessageRow
 

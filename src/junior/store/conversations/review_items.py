@@ -16,9 +16,7 @@ from junior.contract import (
 from junior.store import access
 from junior.store.access import Caller
 from junior.store.conversations import conversations, messages
-from junior.store.db import paging, rows
-from junior.store.db.paging import Page
-from junior.store.db.session import Session
+from junior.store.db import Page, Session, paging, rows
 from junior.store.people import people
 from junior.store.tables import ReviewItemFields, ReviewItemRow, ReviewLinkRow
 

@@ -9,8 +9,7 @@ import sqlalchemy as sa
 from junior import sources
 from junior.contract import TurnRecord
 from junior.store.conversations import children
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.tables import ConversationRow, MessageRow, TurnRow
 
 

@@ -16,9 +16,7 @@ from junior.contract import (
     UserInput,
 )
 from junior.store.conversations import conversations
-from junior.store.db import rows
-from junior.store.db.session import Session
-from junior.store.db.statements import Prepared
+from junior.store.db import Prepared, Session, rows
 from junior.store.edits import forgetting, quotes
 from junior.store.slack import revisions as slack_revisions
 from junior.store.tables import StepRow

@@ -2,8 +2,7 @@
 
 from junior.contract import StoredEvent, StreamEventRecord
 from junior.store.conversations import conversations
-from junior.store.db import rows, signals
-from junior.store.db.session import Session
+from junior.store.db import Session, rows, signals
 from junior.store.tables import StreamEventRow
 
 PAGE = 200

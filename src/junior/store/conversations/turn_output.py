@@ -16,8 +16,7 @@ from junior.contract import (
     UserInput,
 )
 from junior.store.conversations import messages, steps, stream
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.tables import TurnFields
 from junior.text import tags
 

@@ -39,8 +39,7 @@ from junior.store.conversations import (
     turn_output,
     turns,
 )
-from junior.store.db import ids, rows
-from junior.store.db.session import Session
+from junior.store.db import Session, ids, rows
 from junior.store.people import pending_authorizations
 from junior.store.tables import TurnFields
 

@@ -8,9 +8,7 @@ from junior.contract import (
     Turn,
     TurnRecord,
 )
-from junior.store.db import rows
-from junior.store.db.session import Session
-from junior.store.db.statements import Prepared
+from junior.store.db import Prepared, Session, rows
 from junior.store.people import people
 from junior.store.tables import ConversationRow, MailboxRow, TurnRow
 

@@ -13,8 +13,7 @@ from junior.contract import EntryKind, File, WorkspaceEntryRecord
 from junior.contract.base import storable
 from junior.errors import Invalid
 from junior.store.conversations import conversations
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.tables import WorkspaceEntryRow
 
 ROOT = "/workspace"

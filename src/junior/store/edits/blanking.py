@@ -29,8 +29,7 @@ from junior.contract import (
     UserInput,
 )
 from junior.store.conversations import conversations, mailbox, messages
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.edits import lost_words, quotes, step_edits
 from junior.store.edits.lost_words import WORD, words
 from junior.store.tables import MessageRow

@@ -18,8 +18,7 @@ from junior.contract import (
     ToolResult,
     UserInput,
 )
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.edits import quotes, step_edits
 from junior.store.tables import MemoryRow, QuoteRow
 

@@ -7,9 +7,7 @@ import structlog
 
 from junior.contract import ConversationRecord
 from junior.store.conversations import conversations
-from junior.store.db import rows
-from junior.store.db.database import FOREVER, Database
-from junior.store.db.session import Session
+from junior.store.db import FOREVER, Database, Session, rows
 from junior.store.edits import quotes, step_edits, titles
 from junior.store.tables import ConversationRow, TurnRow
 

@@ -12,8 +12,7 @@ from collections.abc import Collection, Iterable, Mapping
 import sqlalchemy as sa
 
 from junior.contract import QuoteRecord, StepPayload, StepRecord, ToolResult, UserInput
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.tables import QuoteRow
 
 DELETED = "[This message has been deleted.]"

@@ -7,8 +7,7 @@ import structlog
 
 from junior.contract import ContextEpochStarted, StepRecord
 from junior.store.conversations import conversations
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.tables import StepRow
 from junior.text import tags
 

@@ -5,8 +5,7 @@ from collections.abc import Set
 from junior.contract import MessageRecord
 from junior.security import secrets
 from junior.store.conversations import conversations
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.edits import lost_words
 from junior.store.tables import MessageRow
 

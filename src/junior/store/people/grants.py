@@ -9,8 +9,7 @@ import sqlalchemy as sa
 
 from junior.contract import GrantRecord
 from junior.store.access import Caller
-from junior.store.db import ids, rows
-from junior.store.db.session import Session
+from junior.store.db import Session, ids, rows
 from junior.store.tables import GrantRow
 
 TERMINAL = "terminal"

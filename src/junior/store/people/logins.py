@@ -10,8 +10,7 @@ from junior.contract import Email, LoginLinkRecord, LoginRecord, wire
 from junior.errors import Invalid
 from junior.store import access
 from junior.store.access import Caller
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.people import people, tokens
 from junior.store.tables import LoginLinkRow, LoginRow
 

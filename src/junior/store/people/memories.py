@@ -11,9 +11,7 @@ from junior.contract import Memory, MemoryRecord, MemoryScope
 from junior.store import access
 from junior.store.access import Caller
 from junior.store.conversations import conversations
-from junior.store.db import paging, rows, statements
-from junior.store.db.session import Session
-from junior.store.db.statements import Prepared
+from junior.store.db import Prepared, Session, paging, rows, statements
 from junior.store.edits import forgetting, quote_backfill
 from junior.store.people import people
 from junior.store.reports import search

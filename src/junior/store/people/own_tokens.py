@@ -5,8 +5,7 @@ from junior.errors import Invalid
 from junior.store import access
 from junior.store.access import Caller, Forbidden
 from junior.store.conversations.conversations import NotFound
-from junior.store.db import paging, rows
-from junior.store.db.session import Session
+from junior.store.db import Session, paging, rows
 from junior.store.people import tokens
 from junior.store.tables import TokenRow
 

@@ -7,9 +7,7 @@ import sqlalchemy as sa
 
 from junior.contract import SignInRecord, TurnRecord
 from junior.store.conversations import conversations, messages
-from junior.store.db import paging, rows
-from junior.store.db.paging import Page
-from junior.store.db.session import Session
+from junior.store.db import Page, Session, paging, rows
 from junior.store.tables import SignInRow
 
 

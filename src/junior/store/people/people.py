@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 
 from junior.contract import Actor, PersonRecord
-from junior.store.db import ids, rows
-from junior.store.db.session import Session
+from junior.store.db import Session, ids, rows
 from junior.store.tables import PersonRow
 
 

@@ -6,8 +6,7 @@ import secrets
 import sqlalchemy as sa
 
 from junior.contract import TokenRecord
-from junior.store.db import ids, rows
-from junior.store.db.session import Session
+from junior.store.db import Session, ids, rows
 from junior.store.people import people
 from junior.store.tables import TokenRow
 

@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from junior.contract import ConversationFilter, SourceKind
 from junior.store import access
 from junior.store.access import Caller
-from junior.store.db.session import Session
+from junior.store.db import Session
 from junior.store.reports import search
 from junior.store.tables import ConversationRow, PersonRow, TurnRow
 

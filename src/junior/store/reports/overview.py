@@ -19,8 +19,7 @@ from junior.contract import (
     TurnRecord,
 )
 from junior.store.conversations import turns
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.reports import filters
 from junior.store.tables import MailboxRow, MessageRow, TurnRow
 

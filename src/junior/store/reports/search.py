@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from junior.store.db.session import Session
+from junior.store.db import Session
 from junior.store.tables import ConversationRow, MessageRow
 
 _BEFORE, _WIDTH = 40, 160

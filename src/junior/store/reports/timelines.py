@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import assert_never
 
 import sqlalchemy as sa
 
@@ -31,8 +30,7 @@ from junior.contract import (
 from junior.store import access
 from junior.store.access import Caller
 from junior.store.conversations import conversations, steps, turns
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.tables import ConversationRow, MessageRow, StepRow, StreamEventRow
 
 
@@ -92,8 +90,6 @@ def _spans(stored: Sequence[StepRecord], *, is_root: bool) -> list[Span]:
                         parts=parts,
                     )
                 )
-            case _:
-                assert_never(payload)
         before = at
     return spans
 

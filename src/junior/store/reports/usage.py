@@ -14,8 +14,7 @@ import sqlalchemy as sa
 from junior.contract import Actor, TurnRecord, Usage, UsageGroup, UsageQuery, UsageReport
 from junior.store import access
 from junior.store.access import Caller
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.people import people
 from junior.store.tables import ConversationRow, TurnRow
 

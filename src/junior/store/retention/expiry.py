@@ -8,11 +8,7 @@ import structlog
 
 from junior.contract import ConversationRecord, RetentionReport, Visibility
 from junior.store.conversations import conversations
-from junior.store.db import formats, periodic, rows
-from junior.store.db.database import Database, Unavailable
-from junior.store.db.formats import NewerRecord
-from junior.store.db.rows import BadRecord
-from junior.store.db.session import Session
+from junior.store.db import BadRecord, Database, NewerRecord, Session, Unavailable, formats, periodic, rows
 from junior.store.retention import purge
 from junior.store.retention.rules import RULES, Aged
 from junior.store.slack import revisions

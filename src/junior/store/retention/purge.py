@@ -1,8 +1,7 @@
 """Removes the content of a Conversation tree. Call `Database.scrub` after the commit."""
 
 from junior.store.conversations import conversations
-from junior.store.db import formats, rows
-from junior.store.db.session import Session
+from junior.store.db import Session, formats, rows
 from junior.store.people import memories
 from junior.store.retention.rules import RULES, Deleted, Scrubbed
 from junior.store.tables import SlackInboxRow

@@ -10,8 +10,7 @@ from junior import contract
 from junior.contract.base import Contract
 from junior.store.automations import tasks
 from junior.store.conversations import conversations, leases, turn_states, turns
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.tables import EventRow, HeldEventRow, TaskRow, TurnRow
 
 

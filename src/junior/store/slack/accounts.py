@@ -3,8 +3,7 @@
 from collections.abc import Collection
 
 from junior.contract import PersonRecord, SlackUserRecord, Standing
-from junior.store.db import ids, rows
-from junior.store.db.session import Session
+from junior.store.db import Session, ids, rows
 from junior.store.people import people
 from junior.store.tables import SlackUserRow
 

@@ -5,8 +5,7 @@ import sqlalchemy as sa
 from junior import sources
 from junior.contract import MessageRecord, ReviewItemRecord, SlackPostRecord
 from junior.store.conversations import conversations, review_items
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.tables import MessageRow, ReviewItemRow, SlackPostRow
 
 

@@ -6,8 +6,7 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 
 from junior.contract import ChannelMemberRecord, ChannelRecord
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.tables import ChannelMemberRow, ChannelRow, SlackUserRow
 
 TRUSTED_FOR = timedelta(minutes=5)

@@ -9,8 +9,7 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 
 from junior.contract import SlackGapRecord, SlackWatermarkRecord
-from junior.store.db import rows, signals
-from junior.store.db.session import Session
+from junior.store.db import Session, rows, signals
 from junior.store.slack import threads
 from junior.store.tables import SlackGapRow, SlackWatermarkRow
 

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import aliased
 
-from junior.store.db.session import Session
+from junior.store.db import Session
 from junior.store.slack import channels
 from junior.store.tables import (
     ChannelRow,

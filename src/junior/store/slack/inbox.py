@@ -5,8 +5,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from junior.contract import SlackInboxRecord, SlackRevised
-from junior.store.db import rows, signals
-from junior.store.db.session import Session
+from junior.store.db import Session, rows, signals
 from junior.store.slack import revisions
 from junior.store.tables import SlackInboxRow
 

@@ -7,8 +7,7 @@ import sqlalchemy as sa
 from junior.contract import Location, SlackMarkRecord, SlackPostRecord
 from junior.store.conversations import leases
 from junior.store.conversations.leases import Lease
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.tables import MailboxRow, MessageRow, SlackMarkRow, SlackPostRow, TurnRow
 
 _WAITS = sa.exists().where(

@@ -6,8 +6,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from junior.contract import SlackRevised, SlackRevisionRecord
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.tables import SlackRevisionRow
 
 

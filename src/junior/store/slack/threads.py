@@ -7,8 +7,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from junior.contract import ConversationRecord
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.edits import quotes
 from junior.store.retention import expiry
 from junior.store.tables import ConversationRow, IdempotencyKeyRow, MessageRow, SlackPostRow

@@ -16,8 +16,7 @@ from junior.contract import ConversationRecord, ExportEnd, ExportTreeEnd, FileRe
 from junior.contract.base import Contract
 from junior.errors import SetupError
 from junior.store import migrations
-from junior.store.db import engines, rows
-from junior.store.db.database import Database, Unavailable
+from junior.store.db import Database, Unavailable, engines, rows
 from junior.store.tables import ConversationRow, MigrationRow
 from junior.store.transfer import lines
 from junior.store.transfer.layout import LAYOUT, RECORD_OF

@@ -19,9 +19,7 @@ from junior.contract import (
 )
 from junior.contract.base import Contract
 from junior.store.conversations import conversations
-from junior.store.db import rows
-from junior.store.db.database import Database
-from junior.store.db.session import Session
+from junior.store.db import Database, Session, rows
 from junior.store.retention import expiry
 from junior.store.tables import ConversationRow, PersonRow
 from junior.store.transfer import export_batches, lines

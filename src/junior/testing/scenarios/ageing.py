@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from junior.store.conversations import conversations, review_items
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.testing import waiting
 from junior.testing.scenarios.environment import Environment
 

@@ -14,7 +14,7 @@ from junior.contract import (
 )
 from junior.slack import threads
 from junior.store.conversations import conversations
-from junior.store.db.session import Session
+from junior.store.db import Session
 from junior.store.people import people
 from junior.testing.scenarios import dashboard, entries
 from junior.testing.scenarios.cells import Cell

@@ -1,7 +1,6 @@
 """The entry points, and which scenarios each can carry."""
 
 from dataclasses import dataclass
-from typing import assert_never
 
 from junior.contract import (
     DeskAction,
@@ -65,8 +64,6 @@ def to_input(action: InputAction, under_test: Entry) -> Input:
         case SlackAction(slack=said):
             entry = under_test if under_test.source == "slack" else SLACK_WEBHOOK
             return Input(entry, said.actor or entry.actor, said.text, said.mention is not False)
-        case _:
-            assert_never(action)
 
 
 def inputs_of(scenario: Scenario, under_test: Entry) -> list[Input]:

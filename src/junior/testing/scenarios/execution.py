@@ -1,7 +1,6 @@
 """Does what a scenario says, one action at a time."""
 
 from collections.abc import Callable
-from typing import assert_never
 
 from junior.contract import (
     DaysAction,
@@ -23,8 +22,7 @@ from junior.contract import (
     WebAction,
 )
 from junior.store.conversations import conversations
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 from junior.store.slack import inbox
 from junior.store.tables import ConversationRow
 from junior.testing import waiting
@@ -111,8 +109,6 @@ class Execution:
                 self._restart(Process.kill, self._after_crash)
             case "restart":
                 self._restart(Process.terminate, self.holds.release)
-            case _:
-                assert_never(action)
         waiting.until(self._is_settled, "Junior to finish its work")
         self._find_thread()
         self.thread.remember_buttons()

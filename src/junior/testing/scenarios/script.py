@@ -2,7 +2,6 @@
 
 import json
 import re
-from typing import assert_never
 
 from junior.contract import CutReply, ErrorReply, Scenario, ScenarioReply, ScriptedCall, WholeReply, wire
 from junior.testing.model import Call, Cut, Error, Hold, Reply, Say
@@ -32,8 +31,6 @@ def reply(scripted: ScenarioReply | str) -> Reply:
             return Cut(raw(scripted.cut))
         case ErrorReply():
             return Error(scripted.error, retry_after=scripted.retry_after)
-        case _:
-            assert_never(scripted)
 
 
 def what_needs_the_fake(scenario: Scenario) -> str | None:

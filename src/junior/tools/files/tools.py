@@ -20,8 +20,7 @@ from junior.security import secrets
 from junior.settings import Settings
 from junior.store.conversations import conversations, files, messages, workspaces
 from junior.store.conversations.workspaces import FOLDER, ROOT, Entry
-from junior.store.db.database import FOREVER, Database
-from junior.store.db.session import Session
+from junior.store.db import FOREVER, Database, Session
 
 log = structlog.get_logger(__name__)
 

@@ -6,8 +6,7 @@ from junior.security import secrets
 from junior.store import access
 from junior.store.access import Caller, Forbidden
 from junior.store.conversations import conversations
-from junior.store.db import ids, paging, rows
-from junior.store.db.session import Session
+from junior.store.db import Session, ids, paging, rows
 from junior.store.people import memories
 
 MAX_MEMORIES: dict[MemoryScope, int] = {"person": 500, "team": 2_000}

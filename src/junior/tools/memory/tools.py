@@ -10,8 +10,7 @@ from junior.agent.prompt import recall
 from junior.agent.run import AgentRun
 from junior.agent.tool import Commit, Tool, builtin
 from junior.contract import Id
-from junior.store.db.database import FOREVER, Database
-from junior.store.db.session import Session
+from junior.store.db import FOREVER, Database, Session
 from junior.store.people import memories
 from junior.tools.memory import memory
 

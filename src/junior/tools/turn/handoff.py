@@ -3,8 +3,7 @@
 from junior.agent.run import AgentRun
 from junior.agent.tool import Commit, Tool, builtin
 from junior.store.conversations import turns
-from junior.store.db import rows
-from junior.store.db.session import Session
+from junior.store.db import Session, rows
 
 
 def tools() -> list[Tool]:

@@ -4,7 +4,7 @@ from junior import sources
 from junior.agent.run import AgentRun
 from junior.agent.tool import STAY_SILENT, Commit, Tool, ToolError, builtin
 from junior.store.conversations import messages
-from junior.store.db.session import Session
+from junior.store.db import Session
 
 
 def tools() -> list[Tool]:

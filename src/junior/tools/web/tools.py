@@ -13,8 +13,7 @@ from junior.errors import Invalid
 from junior.security import isolation, secrets
 from junior.settings import Settings
 from junior.store.conversations import conversations, messages
-from junior.store.db.database import FOREVER, Database
-from junior.store.db.session import Session
+from junior.store.db import FOREVER, Database, Session
 from junior.text import tags
 from junior.tools.web import download, page_text, urls
 

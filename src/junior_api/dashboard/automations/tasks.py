@@ -10,8 +10,7 @@ from junior.errors import Invalid
 from junior.store import access
 from junior.store.automations import tasks as stored
 from junior.store.conversations.conversations import NotFound
-from junior.store.db import paging
-from junior.store.db.session import Session
+from junior.store.db import Session, paging
 from junior_api import parameters
 from junior_api.actions import tasks as task_actions
 from junior_api.bodies import AnyRequest

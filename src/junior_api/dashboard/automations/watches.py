@@ -8,8 +8,7 @@ from junior.contract import ConversationReport, CreateWatch
 from junior.contract.base import storable
 from junior.errors import Invalid
 from junior.store.conversations.conversations import NotFound
-from junior.store.db import paging
-from junior.store.db.session import Session
+from junior.store.db import Session, paging
 from junior.store.reports import views
 from junior_api import parameters
 from junior_api.actions import watches

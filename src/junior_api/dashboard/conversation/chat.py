@@ -3,7 +3,7 @@
 from litestar import Response, get, post
 
 from junior.contract import CreateConversation
-from junior.store.db.session import Session
+from junior.store.db import Session
 from junior_api.actions import conversations
 from junior_api.auth import rate_limit
 from junior_api.bodies import AnyRequest

@@ -4,7 +4,7 @@ import asyncio
 
 from litestar import Response, get, post
 
-from junior.store.db.session import Session
+from junior.store.db import Session
 from junior_api.actions import conversations
 from junior_api.auth import callers
 from junior_api.bodies import AnyRequest

@@ -24,8 +24,7 @@ from junior.settings import Settings
 from junior.store import access
 from junior.store.access import Caller
 from junior.store.conversations import conversations, mailbox, stream, turns
-from junior.store.db.paging import Page
-from junior.store.db.session import Session
+from junior.store.db import Page, Session
 from junior.store.people import grants, pending_authorizations
 from junior.store.reports import views
 from junior.store.retention import expiry

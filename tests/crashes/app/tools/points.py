@@ -16,7 +16,7 @@ from pydantic_ai.models.openai import OpenAIChatModel
 from slack_sdk.web.async_client import AsyncWebClient
 from sqlalchemy.engine.default import DefaultDialect
 
-from junior.store.db.database import Database
+from junior.store.db import Database
 
 _seen = collections.Counter()
 _counting = threading.Lock()

@@ -18,9 +18,7 @@ from junior.slack.client import Client, SlackError
 from junior.slack.inbound.catch_up import missed
 from junior.slack.inbound.catch_up.history import HistoryReader, Listing, Message
 from junior.store.conversations.leases import LeaseLost
-from junior.store.db import ids, rows, signals
-from junior.store.db.database import Database
-from junior.store.db.session import Session
+from junior.store.db import Database, Session, ids, rows, signals
 from junior.store.slack import gaps, inbox, threads
 
 log = structlog.get_logger(__name__)

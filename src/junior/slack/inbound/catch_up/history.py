@@ -13,7 +13,7 @@ from junior.slack import payloads
 from junior.slack.client import Client, TransientError, paginate
 from junior.slack.payloads import PageT
 from junior.store.conversations.leases import LeaseLost
-from junior.store.db.database import Database
+from junior.store.db import Database
 from junior.store.slack import gaps, inbox
 from junior.text.outside_json import Maybe, Payload
 

@@ -8,7 +8,7 @@ from junior.slack import payloads, threads
 from junior.slack.inbound import events
 from junior.slack.inbound.catch_up.history import Message
 from junior.store.conversations import conversations
-from junior.store.db.session import Session
+from junior.store.db import Session
 from junior.store.slack import revisions
 from junior.store.slack import threads as slack_threads
 from junior.store.slack.threads import KnownMessages

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import structlog
 
 from junior import periodic_jobs
-from junior.store.db.database import Database, Unavailable
+from junior.store.db import Database, Unavailable
 from junior.store.slack import gaps
 
 log = structlog.get_logger(__name__)
