@@ -129,7 +129,7 @@ def test_a_ninth_source_kind_makes_mypy_point_at_every_match_on_source(checkout)
     source = json.loads(path.read_bytes())
     matches = list(matches_on(set(source["$defs"]), checkout))
     files = sorted({file for file, _ in matches})
-    assert {"src/junior/sources.py", "src/junior/worker/wake_checks.py"} <= set(files)
+    assert {"src/junior/sources.py", "src/junior/worker/member_checks.py"} <= set(files)
 
     source["oneOf"].append({"$ref": "#/$defs/PigeonSource"})
     source["$defs"]["PigeonSource"] = {

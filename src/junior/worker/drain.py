@@ -23,7 +23,7 @@ from junior.slack.members.membership import Membership
 from junior.store.conversations import leases
 from junior.store.conversations.leases import Lease, LeaseLost
 from junior.store.db import FOREVER, BadRecord, Database, NewerRecord, Session, Unavailable
-from junior.worker import claims, delivery, redelivery, scheduling, titles, wake_checks
+from junior.worker import claims, delivery, member_checks, redelivery, scheduling, titles
 from junior.worker.claims import Claim
 from junior.worker.feed import Feed
 from junior.worker.histories import HistoryCache
@@ -99,7 +99,9 @@ class Drain:
             delivery=delivery.for_run(turn.source, conversation, self.slack, self.database, self.settings, lease),
         )
         if self._membership:
-            await wake_checks.confirm(self._membership, self.database, lease, claim, self.settings.junior_retry_seconds)
+            await member_checks.confirm(
+                self._membership, self.database, lease, claim, self.settings.junior_retry_seconds
+            )
         journal = await self._open_journal(lease, claim)
         ask = functools.partial(approvals.request, seconds=self.settings.junior_approval_seconds)
         with (

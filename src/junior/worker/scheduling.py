@@ -49,9 +49,9 @@ class Worker:
             periodic_jobs.repeat(self._renew, min(SWEEP_SECONDS, self._settings.junior_lease_seconds / 3)),
         ]
         if not self._database.is_sqlite and not self._only:
-            from junior.store.db import queue  # Procrastinate is slow to import, and SQLite has no use for it
+            from junior.store.db import wake_queue  # Procrastinate is slow to import, and SQLite has no use for it
 
-            background.append(queue.receive_wakes(self._database.engine.url, self.wake))
+            background.append(wake_queue.receive_wakes(self._database.engine.url, self.wake))
         tasks = [asyncio.create_task(job) for job in background]
         try:
             with (

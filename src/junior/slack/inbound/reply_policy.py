@@ -26,7 +26,7 @@ from junior.contract import (
 )
 from junior.slack import payloads, threads
 from junior.slack.client import Client, SlackError
-from junior.slack.inbound import downloads, events, ingest, outsiders, revisions
+from junior.slack.inbound import admission, downloads, events, outsiders, revisions
 from junior.slack.members import membership
 from junior.slack.members.directory import Directory
 from junior.slack.members.membership import Membership
@@ -95,7 +95,9 @@ class ReplyPolicy:
         return None
 
     async def _channel_changed(self, event: SlackChannelChanged) -> None:
-        make_private = functools.partial(ingest.update_channel, channel_id=event.channel_id, channel=None, private=True)
+        make_private = functools.partial(
+            admission.update_channel, channel_id=event.channel_id, channel=None, private=True
+        )
         if event.private:  # at once, since that much is known even while Slack is down
             await self.database.write(make_private)
         if not await self.membership.confirm_channel(event.channel_id, private=event.private):
@@ -111,7 +113,7 @@ class ReplyPolicy:
         if event.user_id == bot.user_id:
             return None
         conversation, is_known = await self.database.read(
-            lambda session: (ingest.find_conversation(session, event), ingest.is_known(session, event))
+            lambda session: (admission.find_conversation(session, event), admission.is_known(session, event))
         )
         mentioned = events.is_mention(event, bot)
         for_junior = not event.by_bot and (mentioned or (conversation and self.answers_follow_ups))
@@ -123,18 +125,18 @@ class ReplyPolicy:
                 return None
             event = event.model_copy(update={"text": await revisions.current_text(self.client, event)})
         text = await self._readable_text(event.text, bot)
-        is_stop = bool(_STOP.fullmatch(text) and (conversation or ingest.opens_direct_message(event)))
+        is_stop = bool(_STOP.fullmatch(text) and (conversation or admission.opens_direct_message(event)))
         author = await self._author(event, bot, fresh=bool(for_junior) and not is_stop)
         if author.is_person and (refusal := access.standing_refusal(author.standing)):
             if mentioned or is_stop:
                 await outsiders.notify(self.client, self.database, event, refusal)
         elif author.is_person and is_stop:
-            return lambda session: ingest.stop(session, event, text, author.person_id(session))
+            return lambda session: admission.stop(session, event, text, author.person_id(session))
         elif author.is_person and for_junior:
             return await self._prepare_input(event, text, author, conversation)
         quoted = await self.directory.readable(event.quoted or "")
-        text = ingest.remark_text(text, quoted, [file.name for file in event.files])
-        return lambda session: ingest.overhear(session, event, text, author.person_id(session))
+        text = admission.remark_text(text, quoted, [file.name for file in event.files])
+        return lambda session: admission.overhear(session, event, text, author.person_id(session))
 
     async def _prepare_input(
         self, event: SlackPosted, text: str, author: _Author, conversation: ConversationRecord | None
@@ -151,7 +153,7 @@ class ReplyPolicy:
         if channel and (event.private or channel.visibility == "private"):
             await self._learn_members(channel.id, str(author.user_id))
         words = TextInput(type="text", text=text, context=context or None, left_out=left_out or None)
-        return lambda session: ingest.admit(session, event, channel, author.person_id(session), words, kept)
+        return lambda session: admission.admit(session, event, channel, author.person_id(session), words, kept)
 
     async def _learn_members(self, channel_id: str, author_id: str) -> None:
         """Learn who is in a private channel, unless the author is known to be there.
@@ -162,7 +164,7 @@ class ReplyPolicy:
             await self.membership.confirm_channel(channel_id, private=True)
 
     async def _revised(self, event: SlackRevised, bot: payloads.Bot) -> Write:
-        is_ours = await self.database.read(lambda session: ingest.find_conversation(session, event))
+        is_ours = await self.database.read(lambda session: admission.find_conversation(session, event))
         text = None if event.text is None else await self._readable_text(event.text, bot)
         previous = (await self.directory.readable(event.previous_text or "")).strip() if is_ours else ""
         quoted = await self.directory.readable(event.quoted or "")

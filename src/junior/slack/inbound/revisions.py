@@ -10,7 +10,7 @@ from junior.agent.prompt import input_parts
 from junior.contract import MessageRecord, Remark, SlackPosted, SlackRevised, TextInput
 from junior.slack import threads
 from junior.slack.client import Client, PermanentError
-from junior.slack.inbound import ingest
+from junior.slack.inbound import admission
 from junior.store.conversations import conversations, files, mailbox, messages
 from junior.store.db import Session, rows
 from junior.store.edits import lost_words, quote_backfill, titles
@@ -21,10 +21,10 @@ def apply(session: Session, event: SlackRevised, text: str | None, quoted: str, 
     """Apply a revision. The texts are without Slack's markup, and `text` is None for a deletion."""
     quote_backfill.finish(session)
     previous = [previous_text] if previous_text else []
-    remark = "" if text is None else ingest.remark_text(text, quoted, event.file_names or [])
+    remark = "" if text is None else admission.remark_text(text, quoted, event.file_names or [])
     edit = Edit(event.channel_id, event.ts, text, quoted, remark, previous)
     replies = _delete_reply(session, event) if text is None else []
-    if thread := ingest.find_conversation(session, event):
+    if thread := admission.find_conversation(session, event):
         conversations.lock(session, thread.conversation_id)
         _revise_thread(session, thread.conversation_id, event, edit, replies)
     edits.apply_to_results(session, edit)
@@ -53,9 +53,9 @@ def _delete_reply(session: Session, event: SlackRevised) -> list[MessageRecord]:
 def _revise_thread(
     session: Session, conversation_id: str, event: SlackRevised, edit: Edit, replies: list[MessageRecord]
 ) -> None:
-    key = ingest.idempotency_key(edit.ts)
-    asked = ingest.message_by_key(session, conversation_id, key)
-    overheard = ingest.message_by_key(session, conversation_id, ingest.idempotency_key(edit.ts, overheard=True))
+    key = admission.idempotency_key(edit.ts)
+    asked = admission.message_by_key(session, conversation_id, key)
+    overheard = admission.message_by_key(session, conversation_id, admission.idempotency_key(edit.ts, overheard=True))
     found = [each for each in (asked, overheard, *replies) if each]
     edit = dataclasses.replace(edit, previous_texts=[*edit.previous_texts, *(each.text for each in found)])
     if asked:

@@ -29,7 +29,7 @@ def _key(_: object, key: str) -> str:
 
 
 WAKE = Signal(_conversation)
-"""A Conversation needs a worker, and `Worker` starts a drain. On PostgreSQL, `queue` carries it to any machine."""
+"""A Conversation needs a worker, and `Worker` starts a drain. On PostgreSQL, `wake_queue` carries it to any machine."""
 LEASE_TAKEN = Signal(_conversation)
 """A drain has its lease, which `Worker` renews from now on."""
 LEASE_REVOKED = Signal(_key)

@@ -63,9 +63,9 @@ def alembic_config(connection: sa.Connection) -> "Config":
 def _files(engine: sa.Engine) -> list[Path]:
     if engine.dialect.name == "sqlite":
         return formats.MIGRATIONS
-    from junior.store.db import queue
+    from junior.store.db import wake_queue
 
-    return [*formats.MIGRATIONS, *queue.migrations()]
+    return [*formats.MIGRATIONS, *wake_queue.migrations()]
 
 
 def _apply(session: Session, missing: list[Path], *, is_new: bool) -> None:
@@ -74,9 +74,9 @@ def _apply(session: Session, missing: list[Path], *, is_new: bool) -> None:
 
         command.upgrade(alembic_config(session.connection), "head")
     if queue_files := [path for path in missing if path.suffix == ".sql"]:
-        from junior.store.db import queue
+        from junior.store.db import wake_queue
 
-        for script in [queue.schema()] if is_new else [path.read_text("utf-8") for path in queue_files]:
+        for script in [wake_queue.schema()] if is_new else [path.read_text("utf-8") for path in queue_files]:
             session.connection.exec_driver_sql(script, execution_options={"no_parameters": True})
     for path in missing:
         rows.insert(session, MigrationRecord(name=path.name, checksum=_checksum(path), applied_at=session.now))
