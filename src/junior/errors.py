@@ -1,4 +1,4 @@
-"""The errors that cross layers."""
+"""The two errors that any layer may raise. The others stand beside the code that raises them."""
 
 
 class SetupError(Exception):

@@ -17,6 +17,7 @@ from junior import periodic_jobs
 from junior.agent import app
 from junior.agent.prompt import skills, system_prompt
 from junior.automations.tasks import runs
+from junior.plugins import credentials
 from junior.plugins.catalogue import EMPTY, Catalogue
 from junior.plugins.catalogue import load as load_plugins
 from junior.plugins.oauth import authorizations, revocation
@@ -52,7 +53,7 @@ _TITLE_SECONDS = 2
 _SCHEDULE_SECONDS = 0.5
 _LAPSE_SECONDS = 1
 _REVOCATION_SECONDS = 3
-_RETENTION_SECONDS = 600
+_UPKEEP_SECONDS = 600
 
 
 @contextlib.asynccontextmanager
@@ -103,10 +104,12 @@ async def chat_process(
 
 
 def load_catalogue(announce: Callable[[str], None]) -> Catalogue:
-    """Read the app's plugins and skills, and announce each that is left out."""
+    """Read the app's plugins and skills, announce each that is left out, and have their secrets redacted."""
     catalogue = load_plugins()
     for fault in catalogue.faults:
         announce(f"Left out: {fault}")
+    for plugin in catalogue.plugins.values():
+        credentials.register_secrets(plugin)
     return catalogue
 
 
@@ -124,7 +127,9 @@ def load_agent(settings: Settings, catalogue: Catalogue, announce: Callable[[str
         for name in (settings.ai_fast_model, settings.ai_advisor_model, settings.ai_guardian_model)
     )
     if providers.is_local(model):
-        return Agent(model, fast, system_prompt.minimal(settings.junior_bot_name, team), {}, advisor)
+        return Agent(
+            model, fast, system_prompt.minimal(settings.junior_bot_name, team), tools={}, advisor_model=advisor
+        )
     tools = {tool.name: tool for tool in team.tools}
     system = system_prompt.full(settings.junior_bot_name, team, skills.listing(catalogue.skills))
     return Agent(model, fast or model, system, tools, advisor, guardian, catalogue.skills)
@@ -157,8 +162,8 @@ async def working(
     periodic = [
         (functools.partial(runs.start_due, database, set()), _SCHEDULE_SECONDS),
         (functools.partial(revocation.revoke_retired, database, settings, catalogue.plugins), _REVOCATION_SECONDS),
-        (functools.partial(quote_backfill.run, database), _RETENTION_SECONDS),
-        (functools.partial(expiry.run_if_due, database), _RETENTION_SECONDS),
+        (functools.partial(quote_backfill.run, database), _UPKEEP_SECONDS),
+        (functools.partial(expiry.run_if_due, database), _UPKEEP_SECONDS),
     ]
     timed = [] if only else [periodic_jobs.repeat(job, seconds) for job, seconds in periodic]
     lapsing = periodic_jobs.repeat(functools.partial(approvals.expire, database, set()), _LAPSE_SECONDS)

@@ -38,7 +38,7 @@ from junior.store.people import pending_authorizations, people
 from junior.store.slack import accounts
 
 HasDelivery = Callable[[Source], bool]
-"""Whether a Run for that Source has Delivery in this Conversation. The work owner decides."""
+"""Whether a Run for that Source has Delivery in this Conversation. `worker.claims.has_delivery_in` makes it."""
 
 
 MAX_AUTOMATED_TURNS = 25
@@ -48,7 +48,7 @@ _TOO_MANY_AUTOMATED = TurnError(
 )
 
 
-def next_turn(
+def next_work(
     session: Session, conversation_id: str, has_delivery: HasDelivery, known_skills: Skills
 ) -> TurnRecord | MailboxRecord | None:
     """Start or resume a Turn for the oldest input, if one waits. A redelivery needs none: its entry is returned."""
@@ -60,7 +60,7 @@ def next_turn(
             paused = turns.get(session, turn_id)
             if paused and paused.status == "paused":
                 return _resume(session, paused, waiting)
-        elif (in_a_row := _count_automated(session, first)) <= MAX_AUTOMATED_TURNS + 1:
+        elif (in_a_row := _count_automated(session, first)) <= MAX_AUTOMATED_TURNS + 1:  # one more posts the notice
             turn = turn_states.start(session, first)
             turn = _add_to_history(session, turn, _batch(turn, waiting, has_delivery), known_skills)
             is_over_limit = in_a_row > MAX_AUTOMATED_TURNS and _is_unattended(session, turn)
@@ -156,7 +156,7 @@ def _add_to_history(
     if not parts:
         return turn
     step = steps.append(session, turn, UserInput(type="user_input", parts=parts))
-    quotes.link(session, step, [(ts, tag) for ts, tag in quoted if ts])
+    quotes.index_input_tags(session, step, [(ts, tag) for ts, tag in quoted if ts])
     footnote = " ".join(filter(None, [turn.footnote, attachments.footnote(left_out) if left_out else None]))
     return rows.update(session, turn, checkpoint=step.seq, footnote=footnote or None)
 

@@ -28,7 +28,7 @@ from junior.store.conversations import (
     turns,
 )
 from junior.store.conversations.leases import Lease
-from junior.store.db import FOREVER, Database, Session, Unavailable, rows
+from junior.store.db import Database, Session, Unavailable, rows
 from junior.store.edits import blanking
 
 T = TypeVar("T")
@@ -63,12 +63,12 @@ class Journal:
     def open_calls(self) -> list[ToolCall]:
         return self.turn.released or self.history.open_calls()
 
-    async def read_relatives(self) -> None:
+    async def load_shared_spending(self) -> None:
         """Learn what the Turns that share this one's limits have spent. A Turn that has made no call has no child."""
         if self.turn.tool_calls or spending.has_relatives_at_work(self.turn):
             self.meter.by_relatives = await self.read(lambda session: spending.by_relatives(session, self.turn))
 
-    async def catch_up(self) -> None:
+    async def refresh(self) -> None:
         """Commit nothing new, so that the Turn moves on and takes in the inputs and deletions that have arrived."""
         await self._commit(lambda session, turn: turn)
 
@@ -83,7 +83,7 @@ class Journal:
             turn = turn_output.add_response(session, turn, stored, limit_updates=self._has_delivery(turn.source))
             # What arrived during the last request steers this Turn. What arrives from now on is an answer to its reply.
             has_calls = any(isinstance(part, ToolCall) for part in response.parts)
-            return turn if has_calls else self._steer(session, turn, below=0.5)
+            return turn if has_calls else self._steer(session, turn, max_share_spent=0.5)
 
         await self._commit(write)
 
@@ -103,7 +103,7 @@ class Journal:
         await self._commit(write)
 
     async def read(self, work: Callable[[Session], T]) -> T:
-        return await self._database.read(work, timeout_seconds=FOREVER)
+        return await self._database.read(work, background=True)
 
     async def is_current(self) -> bool:
         """False if a deletion has changed the history since the last commit. The next commit reads it again."""
@@ -132,7 +132,7 @@ class Journal:
 
         await self._commit(write)
 
-    async def add_commit(self, call: ToolCall, commit: Commit) -> None:
+    async def run_tool_write(self, call: ToolCall, commit: Commit) -> None:
         """Run a tool's write and store its result in one transaction, so that the write happens exactly once."""
 
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
@@ -182,7 +182,7 @@ class Journal:
             leases.release(session, self._lease, retry_in=wait)
             turn_states.refund_attempt(session, self.turn)
 
-        await self._database.write(write, timeout_seconds=FOREVER)
+        await self._database.write(write, background=True)
         self.holds_lease = False
 
     def _add_result(self, session: Session, turn: TurnRecord, result: ToolResult) -> TurnRecord:
@@ -201,10 +201,15 @@ class Journal:
     async def _commit(
         self, write: Callable[[Session, TurnRecord], TurnRecord], delivered: MessageRecord | None = None
     ) -> None:
+        """Check the lease, run `write`, and queue its new Messages for Delivery. This is also where a Turn ends.
+
+        If no Message waits, the Turn is finished or steered. If no work is left, the lease is given back.
+        """
+
         def fenced(session: Session) -> tuple[TurnRecord, Callable[[], None], list[MessageRecord], bool]:
             last_seq = leases.hold(session, self._lease).last_step_seq
             if self.history.steps and self.history.steps[-1].seq != last_seq:
-                raise Unavailable("a commit that seemed to fail went through")
+                raise Unavailable("a commit that seemed to fail went through")  # so `Drain` starts a new Run
             if spending.has_relatives_at_work(self.turn):
                 self.meter.by_relatives = spending.by_relatives(session, self.turn)
             turn = write(session, self.turn)
@@ -220,9 +225,7 @@ class Journal:
             return turn, self._history_update(session), undelivered, goes_on
 
         async with self._one_at_a_time:
-            self.turn, update, self.undelivered, self.holds_lease = await self._database.write(
-                fenced, timeout_seconds=FOREVER
-            )
+            self.turn, update, self.undelivered, self.holds_lease = await self._database.write(fenced, background=True)
             self.meter.note_commit(self.turn)
             update()
 
@@ -240,11 +243,11 @@ class Journal:
         action = next_action.choose(turn, self.history.steps, session.new_steps)
         if action == "finish":
             return turn_states.finish(session, turn)
-        return self._steer(session, turn, below=1) if action == "ask_model" else turn
+        return self._steer(session, turn, max_share_spent=1) if action == "ask_model" else turn
 
-    def _steer(self, session: Session, turn: TurnRecord, *, below: float) -> TurnRecord:
-        """Take in waiting inputs, unless `below` of a limit is spent: they are then better off with their own Turn."""
-        has_room = self.meter.share_spent(turn) < below
+    def _steer(self, session: Session, turn: TurnRecord, *, max_share_spent: float) -> TurnRecord:
+        """Take in waiting inputs, unless too much of a limit is spent: they are then better off with their own Turn."""
+        has_room = self.meter.share_spent(turn) < max_share_spent
         return inputs.steer(session, turn, self._has_delivery, self._skills) if has_room else turn
 
 

@@ -28,13 +28,13 @@ async def run(
 ) -> None:
     """Go on until the Turn pauses, ends, or must wait for a model that is down."""
     guardian = Guardian(agent, agent_run, journal, settings, ask)
-    await journal.read_relatives()
+    await journal.load_shared_spending()
     outage: OutageError | None = None
     while journal.turn.status == "running":
         if journal.undelivered:
             assert agent_run.delivery, "only a Run with Delivery has undelivered Messages"
             message = journal.undelivered[0]
-            await journal.mark_delivered(message, await deliver(agent_run.delivery, message))
+            await journal.mark_delivered(message, await try_delivery(agent_run.delivery, message))
             continue
         if outage:
             await journal.wait_for_model(outage.retry_after)
@@ -59,10 +59,10 @@ async def recover(agent: Agent, journal: Journal) -> None:
         if not call.fault and not (call.name in agent.tools and agent.tools[call.name].repeatable):
             await journal.add_result(execution.interrupted(call))
     if journal.turn.status == "running":
-        await journal.catch_up()
+        await journal.refresh()
 
 
-async def deliver(delivery: Delivery, message: MessageRecord) -> str | None:
+async def try_delivery(delivery: Delivery, message: MessageRecord) -> str | None:
     """Hand a stored Message to a Delivery, and return the cause if that fails."""
     try:
         await delivery(AssistantMessage(**{name: getattr(message, name) for name in AssistantMessage.model_fields}))
@@ -85,7 +85,7 @@ async def _call_tools(agent: Agent, agent_run: AgentRun, journal: Journal, guard
                 result = await telemetry.tool_call(call, agent.tools, executing)
         except TimeoutError:
             result = execution.interrupted(call)
-        await (journal.add_commit(call, result) if isinstance(result, Commit) else journal.add_result(result))
+        await (journal.run_tool_write(call, result) if isinstance(result, Commit) else journal.add_result(result))
 
     async def call_in_order(calls: Sequence[ToolCall]) -> None:
         for call in calls:

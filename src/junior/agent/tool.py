@@ -133,13 +133,13 @@ def builtin(
     guarded: bool | RiskCheck | None = None,
     ordered: bool = False,
     timeout: float = 60,
-    appendix: str = "",
+    description_suffix: str = "",
 ) -> Callable[[Function], Tool]:
-    """Declare one of Junior's own tools, with fields of `Tool` that an app cannot set. `appendix` ends its prompt."""
+    """Declare one of Junior's own tools, with the fields of `Tool` that an app cannot set."""
 
     def make(function: Function) -> Tool:
         made = tool(name=name, read_only=read_only, timeout=timeout)(function)
-        description = f"{made.description}\n{appendix}" if appendix else made.description
+        description = f"{made.description}\n{description_suffix}" if description_suffix else made.description
         return dataclasses.replace(made, description=description, atomic=atomic, guarded=guarded, ordered=ordered)
 
     return make

@@ -45,6 +45,7 @@ def admit(session: Session, key: str, event: Event) -> str:
         except BadRecord as error:  # one Conversation's fault must not keep the Event from the others
             formats.require_newest(session, error)
             log.error("A Watch could not wake its Conversation", conversation_id=conversation_id, cause=str(error))
+    # Nothing more will happen to a closed pull request, so its Watches end.
     if event.type.lower() in ("pull_request.closed", "pull_request.merged") and "#" in event.resource:
         watches.end(session, resources.normalize(event.resource))
     return record.event_id

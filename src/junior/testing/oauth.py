@@ -49,7 +49,7 @@ class FakeOauth(loopback.Fake):
 
     def __init__(self) -> None:
         self.answering = threading.Event()
-        """Clear it, and `/token` holds its answers, and `/register` its own."""
+        """While it is clear, `/token` and `/register` wait before they answer."""
         self.reset()
 
     def _app(self) -> web.Application:

@@ -1,7 +1,7 @@
-"""Junior's own tools, by family. Those of automations, review and Slack are in a `tools.py` in their own folders.
+"""Junior's own tools, by family. `worker/toolbox.py` lists them all, with those of automations, review and Slack.
 
-To add a tool, write a typed function whose docstring tells the model what it does, declare it with
-`junior.agent.tool.builtin`, and return it from its family's `tools(...)`. That function takes what the family needs,
-such as the database, and a tool that uses any of it is nested inside: `turn/clock.py` is the smallest example.
-A new family also needs a line in `worker/toolbox.py`. An app's own tools use `junior.tool` instead.
+To add one, write an async function that never blocks, and whose docstring tells the model what it does. Declare it with
+`junior.agent.tool.builtin`, and return it from its family's `tools(...)`: `turn/clock.py` is the smallest example.
+To write to the database, return a `Commit` and set `atomic=True`. Guardian judges each call, unless the tool is
+`read_only` or sets `guarded`. Add its row to docs/reference/tools.md. An app's own tools use `junior.tool` instead.
 """

@@ -40,24 +40,25 @@ class Claim:
     """The Steps that `cached` lacks."""
 
 
-def first_claim(
-    session: Session, lease: Lease, seconds: float, cached: CachedHistory, skills: Skills
+def next_claim(
+    session: Session, lease: Lease, cached: CachedHistory, skills: Skills, take_for: float | None
 ) -> Claim | Redelivery | None:
-    return next_claim(session, lease, cached, skills) if leases.take(session, lease, seconds) else None
+    """Claim the next Turn, or give the lease back under the row lock of `mailbox.admit`, so that no wake is lost.
 
-
-def next_claim(session: Session, lease: Lease, cached: CachedHistory, skills: Skills) -> Claim | Redelivery | None:
-    """Claim the next Turn, or give the lease back under the row lock of `mailbox.admit`, so that no wake is lost."""
+    A drain's first claim also takes the lease, for `take_for` seconds.
+    """
+    if take_for is not None and not leases.take(session, lease, take_for):
+        return None
     conversation = leases.hold(session, lease)
     has_delivery = has_delivery_in(conversation)
     if interrupted := turns.running(session, lease.conversation_id):
         turn: TurnRecord | MailboxRecord | None = turn_states.count_attempt(session, interrupted)
     else:
-        turn = inputs.next_turn(session, lease.conversation_id, has_delivery, skills)
+        turn = inputs.next_work(session, lease.conversation_id, has_delivery, skills)
     if turn is None:
         leases.release(session, lease)
         return None
-    if isinstance(turn, MailboxRecord):
+    if isinstance(turn, MailboxRecord):  # a redelivery, which needs no Turn
         return redelivery.claim(session, conversation, turn)
     undelivered = []
     if (interrupted or turn.error or turn.awaiting) and has_delivery(turn.source):

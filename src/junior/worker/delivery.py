@@ -5,18 +5,12 @@ import functools
 from junior import sources
 from junior.agent.run import Delivery, Undeliverable
 from junior.automations.tasks import tasks
-from junior.contract import (
-    AssistantMessage,
-    ConversationRecord,
-    Location,
-    Source,
-)
+from junior.contract import AssistantMessage, ConversationRecord, Location, Source
 from junior.settings import Settings
 from junior.slack.client import Client
-from junior.slack.outbound import authorization_links
 from junior.slack.outbound import delivery as slack
 from junior.store.conversations.leases import Lease
-from junior.store.db import FOREVER, Database
+from junior.store.db import Database
 
 
 def location_for(source: Source, conversation: ConversationRecord) -> Location | None:
@@ -36,10 +30,9 @@ def for_run(
         return None
     match location.provider:
         case "slack":
-            seconds = settings.junior_lease_seconds
-            post = slack.for_location(location, client, database, lease, seconds) if client else _without_slack
+            post = slack.for_run(source, location, client, database, settings, lease) if client else _without_slack
 
-    async def deliver(message: AssistantMessage) -> None:
+    async def post_or_pause_task(message: AssistantMessage) -> None:
         try:
             await post(message)
         except Undeliverable as error:
@@ -47,14 +40,10 @@ def for_run(
                 pause = functools.partial(
                     tasks.pause_for_lost_destination, task_id=task_id, location=location, cause=str(error)
                 )
-                await database.write(pause, timeout_seconds=FOREVER)
+                await database.write(pause, background=True)
             raise
-        if client and message.sign_in_id:
-            await authorization_links.send(
-                client, database, settings, message.sign_in_id, location if sources.message_ts(source) else None
-            )
 
-    return deliver
+    return post_or_pause_task
 
 
 async def _without_slack(message: AssistantMessage) -> None:

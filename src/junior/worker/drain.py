@@ -22,7 +22,7 @@ from junior.slack.client import Client
 from junior.slack.members.membership import Membership
 from junior.store.conversations import leases
 from junior.store.conversations.leases import Lease, LeaseLost
-from junior.store.db import FOREVER, BadRecord, Database, NewerRecord, Session, Unavailable
+from junior.store.db import BadRecord, Database, NewerRecord, Session, Unavailable
 from junior.worker import claims, delivery, member_checks, redelivery, scheduling, titles
 from junior.worker.claims import Claim
 from junior.worker.feed import Feed
@@ -70,10 +70,12 @@ class Drain:
 
     async def _run_turns(self, lease: Lease, others_wait: Callable[[], bool]) -> None:
         cached, skills = self._histories.take(lease.conversation_id), self.agent.skills
-        find: Callable[[Session], Claim | Redelivery | None] = functools.partial(
-            claims.first_claim, lease=lease, seconds=self.settings.junior_lease_seconds, cached=cached, skills=skills
-        )
-        while claim := await self.database.write(find, timeout_seconds=FOREVER):
+        take_for: float | None = self.settings.junior_lease_seconds
+        while claim := await self.database.write(
+            functools.partial(claims.next_claim, lease=lease, cached=cached, skills=skills, take_for=take_for),
+            background=True,
+        ):
+            take_for = None
             if isinstance(claim, Redelivery):
                 await redelivery.run(claim, self.slack, self.database, self.settings, lease)
             else:
@@ -83,9 +85,8 @@ class Drain:
                 if not journal.holds_lease:
                     break
             if others_wait():
-                find = functools.partial(claims.give_way, lease=lease)
-            else:
-                find = functools.partial(claims.next_claim, lease=lease, cached=cached, skills=skills)
+                await self.database.write(lambda session: claims.give_way(session, lease), background=True)
+                break
         self._histories.keep(lease.conversation_id, cached)
 
     async def _run(self, lease: Lease, claim: Claim) -> Journal:
@@ -98,10 +99,7 @@ class Drain:
             location=claim.location,
             delivery=delivery.for_run(turn.source, conversation, self.slack, self.database, self.settings, lease),
         )
-        if self._membership:
-            await member_checks.confirm(
-                self._membership, self.database, lease, claim, self.settings.junior_retry_seconds
-            )
+        await member_checks.confirm(self._membership, self.database, lease, claim, self.settings.junior_retry_seconds)
         journal = await self._open_journal(lease, claim)
         ask = functools.partial(approvals.request, seconds=self.settings.junior_approval_seconds)
         with (
@@ -125,13 +123,13 @@ class Drain:
         """The Turn, ready for the loop: recovered if it was interrupted, or failing if it cannot go on."""
         history, error = claim.cached.history, None
         has_delivery = claims.has_delivery_in(claim.conversation)
-        attempts = self.settings.junior_turn_attempts
+        max_attempts = self.settings.junior_turn_attempts
         if isinstance(claim.new_steps, BadRecord):
             history, error = History(), TurnError(code="bad_record", detail=f"{claim.new_steps}.")
         else:
             history.extend(claim.new_steps)
-            if claim.turn.attempts > attempts:
-                error = TurnError(code="attempt_limit", detail=f"It was interrupted {attempts} times.")
+            if claim.turn.attempts > max_attempts:
+                error = TurnError(code="attempt_limit", detail=f"It was interrupted {max_attempts} times.")
         if providers.is_on_trial(self.settings) and has_delivery(claim.turn.source):
             error = TurnError(code="model_missing", detail=f"I have no model yet: {providers.ALTERNATIVES}.")
         journal = Journal(
@@ -142,14 +140,14 @@ class Drain:
             lease,
             self.settings,
             self.agent.skills,
-            has_delivery,
-            claims.has_delivery_in(claim.root),
+            _has_delivery=has_delivery,
+            _root_has_delivery=claims.has_delivery_in(claim.root),
         )
         if error and not claim.turn.error:
             await journal.fail(error)
         elif claim.interrupted or claim.turn.error:
             await loop.recover(self.agent, journal)
-        while claim.turn.attempts > 2 * attempts and journal.undelivered:
+        while claim.turn.attempts > 2 * max_attempts and journal.undelivered:  # even the failure notice keeps crashing
             await journal.mark_delivered(journal.undelivered[0], loop.INTERRUPTED)
         return journal
 

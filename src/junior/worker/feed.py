@@ -25,7 +25,7 @@ from junior.contract import (
     TurnStatusChanged,
 )
 from junior.store.conversations import messages, stream
-from junior.store.db import FOREVER, Database, Session, signals
+from junior.store.db import Database, Session, signals
 from junior.worker import drafts
 from junior.worker.drafts import Draft, LiveEvent
 
@@ -131,9 +131,7 @@ class Feed:
                 upto = update or (math.inf if updates.empty() else after)
 
     async def read(self, conversation_id: str, after: int) -> list[tuple[int, StreamEvent | None]]:
-        return await self._database.read(
-            lambda session: _page(session, conversation_id, after), timeout_seconds=FOREVER
-        )
+        return await self._database.read(lambda session: _page(session, conversation_id, after), background=True)
 
     async def _next(self, updates: asyncio.Queue[_Update]) -> _Update | None:
         try:

@@ -1,4 +1,4 @@
-"""Before a wake or a resumed Turn runs, confirms with Slack that its people are on the team and in its channel."""
+"""Before an automated or resumed Turn runs, confirms that its people are on the team and in its channel."""
 
 import asyncio
 
@@ -9,7 +9,7 @@ from junior.slack.members.membership import Membership
 from junior.store.automations import watches
 from junior.store.conversations import leases
 from junior.store.conversations.leases import Lease
-from junior.store.db import FOREVER, Database
+from junior.store.db import Database
 from junior.worker.claims import Claim
 
 log = structlog.get_logger(__name__)
@@ -17,29 +17,31 @@ log = structlog.get_logger(__name__)
 _RETRY_PAUSE_SECONDS = 10
 
 
-async def confirm(membership: Membership, database: Database, lease: Lease, claim: Claim, retry_seconds: float) -> None:
+async def confirm(
+    slack: Membership | None, database: Database, lease: Lease, claim: Claim, retry_seconds: float
+) -> None:
     """Wait until Slack answers. Raises `LeaseLost` if someone has left, since that cancels their work."""
     turn = claim.turn
     if not _is_needed(claim):
         return
-    watchers = await database.read(
-        lambda session: watches.creators(session, turn.conversation_id), timeout_seconds=FOREVER
-    )
+    watchers = await database.read(lambda session: watches.creators(session, turn.conversation_id), background=True)
     person_ids = [turn.actor_id] if turn.actor_id else list(watchers)
     while True:
         try:
-            for person_id in filter(None, person_ids):
-                await membership.confirm_person(person_id)
+            if slack:
+                for person_id in filter(None, person_ids):
+                    await slack.confirm_person(person_id)
             if claim.location:
                 match claim.location.provider:
                     case "slack":
-                        await membership.confirm_channel(claim.location.channel_id)
+                        if slack:
+                            await slack.confirm_channel(claim.location.channel_id)
             break
         except SlackError as error:
             log.warning("Slack does not answer, so a wake waits", cause=str(error))
             pause = _RETRY_PAUSE_SECONDS * retry_seconds
             await asyncio.sleep(max(pause, error.retry_after if isinstance(error, TransientError) else 0))
-    await database.read(lambda session: leases.require_held(session, lease), timeout_seconds=FOREVER)
+    await database.read(lambda session: leases.require_held(session, lease), background=True)
 
 
 def _is_needed(claim: Claim) -> bool:

@@ -8,7 +8,7 @@ from junior.settings import Settings
 from junior.slack.client import Client
 from junior.store.conversations import leases, mailbox, messages
 from junior.store.conversations.leases import Lease
-from junior.store.db import FOREVER, Database, Session, rows
+from junior.store.db import Database, Session, rows
 from junior.worker import delivery
 
 
@@ -34,11 +34,11 @@ async def run(claimed: Redelivery, client: Client | None, database: Database, se
     deliver = delivery.for_run(claimed.entry.source, claimed.conversation, client, database, settings, lease)
     assert deliver, "only a Run with Delivery can have failed at it"
     attempts = settings.junior_turn_attempts
-    error = await loop.deliver(deliver, claimed.message) if claimed.interruptions < attempts else loop.INTERRUPTED
+    error = await loop.try_delivery(deliver, claimed.message) if claimed.interruptions < attempts else loop.INTERRUPTED
 
     def mark(session: Session) -> None:
         leases.hold(session, lease)
         messages.mark_delivered(session, claimed.message, error)
         mailbox.withdraw(session, claimed.message)
 
-    await database.write(mark, timeout_seconds=FOREVER)
+    await database.write(mark, background=True)

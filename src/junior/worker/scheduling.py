@@ -20,12 +20,12 @@ STOP_SECONDS = 5.0
 _SWEEP_PAUSE_SECONDS = 0.05
 _LOOK_AHEAD = 100
 
-Drain = Callable[[Lease, Callable[[], bool]], Awaitable[None]]
+DrainFunction = Callable[[Lease, Callable[[], bool]], Awaitable[None]]
 """Works on a Conversation. Its second argument says whether others wait for a slot."""
 
 
 class Worker:
-    def __init__(self, database: Database, settings: Settings, drain: Drain, only: str | None = None) -> None:
+    def __init__(self, database: Database, settings: Settings, drain: DrainFunction, only: str | None = None) -> None:
         """`only` limits the worker to that Conversation and its children, and leaves the rest to other workers."""
         self._database = database
         self._settings = settings
@@ -106,7 +106,8 @@ class Worker:
     def _on_wake(self, conversation: ConversationRecord) -> None:
         """On PostgreSQL, a worker for all Conversations gets its wakes from the queue instead."""
         tree = (conversation.conversation_id, conversation.parent_conversation_id)
-        if self._only in tree if self._only else self._database.is_sqlite:
+        is_mine = (self._only in tree) if self._only else self._database.is_sqlite
+        if is_mine:
             self.wake(conversation.conversation_id)
 
     def _on_lease_taken(self, conversation: ConversationRecord) -> None:

@@ -6,7 +6,6 @@ from junior.agent.tool import Tool
 from junior.automations.children import tools as child_tools
 from junior.automations.tasks import tools as task_tools
 from junior.automations.watches import tools as watch_tools
-from junior.plugins import credentials
 from junior.plugins.catalogue import EMPTY, Catalogue
 from junior.plugins.oauth.grants import Grants
 from junior.review import tools as review_tools
@@ -40,8 +39,6 @@ def gather(
         *skills.tools(catalogue.skills),
         *http_tools.tools(catalogue.plugins, grants, settings),
     ]
-    for plugin in catalogue.plugins.values():
-        credentials.register_secrets(plugin)
     if any(plugin.mcp for plugin in catalogue.plugins.values()):
         from junior.tools.mcp import tools as mcp_tools  # the SDK is slow to import
 

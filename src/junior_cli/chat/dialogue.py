@@ -23,7 +23,7 @@ from junior.plugins.oauth import authorizations
 from junior.plugins.oauth.connections import Connections
 from junior.review import actions, approvals
 from junior.store.conversations import conversations, mailbox, messages, review_items, turns
-from junior.store.db import FOREVER, Database, Session, Unavailable
+from junior.store.db import Database, Session, Unavailable
 from junior.store.people import grants, pending_authorizations
 from junior.worker.feed import Feed
 from junior.worker.scheduling import Worker
@@ -165,7 +165,7 @@ class Dialogue:
             return review_items.to_api(session, list(filter(None, (review_items.find(session, each) for each in ids))))
 
         if ids := [message.review_item_id for message in shown if message.review_item_id]:
-            found = await self._database.read(read, timeout_seconds=FOREVER)
+            found = await self._database.read(read, background=True)
             self.items_by_id.update({item.id: item for item in found})
 
     async def _follow(self, message_id: str, show: Callable[[StreamEvent], None]) -> ChatResult:

@@ -57,14 +57,14 @@ class Edit:
 def apply_to_thread(session: Session, conversation_id: str, edit: Edit, message: MessageRecord | None) -> None:
     """Rewrite the inputs of the thread's own Conversation. `message` is the Message as it stood before the edit."""
     stored = step_edits.load(session, conversation_id)
-    links = quotes.linked(session, conversation_id)
+    links = quotes.of_inputs(session, conversation_id)
     own = {link.digest for link in links if link.subject == edit.ts}
     twins = Counter(link.digest for link in links if link.subject != edit.ts)
     if not own or (message and message.role != "user"):
         own |= _unindexed_digests(session, stored, edit, message, twins)
     if not own:
         return
-    quotes.remove(session, conversation_id, [edit.ts], is_linked=True)
+    quotes.remove(session, conversation_id, [edit.ts], in_inputs=True)
     rewriter = _Rewriter(session, edit, own, twins)
     rewritten = list(map(rewriter.step, stored))
     lost = rewriter.old_words - lost_words.words(edit.remark)
@@ -174,7 +174,7 @@ class _Rewriter:
         if self._seen[step.epoch, digest] <= self.twins[digest]:
             return tag
         if (new := _edited(tag, self.edit)) is not None:
-            quotes.link(self.session, step, [(self.edit.ts, new)])
+            quotes.index_input_tags(self.session, step, [(self.edit.ts, new)])
         if new != tag:
             self.old_words |= lost_words.words(_body(tag))
             self.turn_ids.add(step.turn_id)

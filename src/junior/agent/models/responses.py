@@ -68,7 +68,7 @@ async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: r
             await journal.add_usage(paid)
         if isinstance(error, TurnFailed):
             raise
-        await journal.catch_up()
+        await journal.refresh()
 
 
 def _room(history: History, window: int, overhead: int) -> int:

@@ -16,7 +16,7 @@ from junior.security import encryption
 from junior.store import access
 from junior.store.access import Caller
 from junior.store.conversations.conversations import NotFound
-from junior.store.db import FOREVER, Session, rows
+from junior.store.db import Session, rows
 from junior.store.people import grants, pending_authorizations, people
 
 log = structlog.get_logger(__name__)
@@ -177,7 +177,7 @@ async def _store_grant(connections: Connections, pending: SignInRecord, audience
         )
         return Result("connected", text), []
 
-    result, unwanted = await connections.database.write(write, timeout_seconds=FOREVER)
+    result, unwanted = await connections.database.write(write, background=True)
     await revocation.revoke(connections.settings, connections.plugins, unwanted)
     return result
 

@@ -24,7 +24,7 @@ from junior.plugins.oauth import authorizations, client, revocation, transport
 from junior.plugins.oauth.client import Service
 from junior.security import encryption
 from junior.settings import Settings
-from junior.store.db import FOREVER, Database, Session, rows
+from junior.store.db import Database, Session, rows
 from junior.store.people import grants
 
 T = TypeVar("T")
@@ -97,7 +97,7 @@ class Grants:
                 lambda session: (
                     grants.finish_refresh(session, grant, encrypted) if encrypted else grants.drop(session, grant)
                 ),
-                timeout_seconds=FOREVER,
+                background=True,
             )
         if encrypted and not await self._database.read(lambda session: grants.is_connected(session, grant)):
             # It was unlinked meanwhile, which revoked only the tokens that these have replaced.

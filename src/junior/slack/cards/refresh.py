@@ -13,7 +13,7 @@ from junior.slack.cards import layout
 from junior.slack.client import Client, PermanentError, TransientError
 from junior.slack.formatting import Post
 from junior.store.conversations import review_items
-from junior.store.db import FOREVER, Database, Session, signals
+from junior.store.db import Database, Session, signals
 from junior.store.slack import cards
 from junior.text.outside_json import Payload
 
@@ -67,7 +67,7 @@ async def _refresh(client: Client, database: Database, item_id: str) -> None:
         log.warning("Slack does not answer, so a card waits", item_id=item_id, cause=str(error))
         await asyncio.sleep(error.retry_after)
     else:
-        await database.write(settle, timeout_seconds=FOREVER)
+        await database.write(settle, background=True)
 
 
 async def _update(client: Client, post: SlackPostRecord, card: Post) -> None:

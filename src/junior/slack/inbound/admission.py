@@ -50,13 +50,14 @@ def admit(
     if overheard := message_by_key(session, conversation_id, idempotency_key(event.ts, overheard=True)):
         messages.remove(session, overheard)  # the copy that did not show the mention came first
     attached = [files.add(session, conversation_id, file.name, file.media_type, data) for file, data in downloads]
-    remarks = _remarks_from_runs(session, conversation_id, event) + (words.context or [])
+    remarks = _remarks_from_task_posts(session, conversation_id, event) + (words.context or [])
     inbound = InboundMessage(
         source=SlackSource(kind="slack", message_ts=event.ts),
         actor=people.actor(session, person_id),
         input=rows.changed(words, context=remarks or None, files=attached or None),
     )
     message_id = mailbox.admit(session, conversation_id, inbound, key=idempotency_key(event.ts))
+    # `outbound.progress` finds this row, and puts a reaction on the message.
     rows.insert(session, SlackMarkRecord(message_id=message_id, channel_id=event.channel_id, ts=event.ts, shown=False))
 
 
@@ -122,7 +123,7 @@ def _open_conversation(
     return conversation_id
 
 
-def _remarks_from_runs(session: Session, conversation_id: str, event: SlackPosted) -> list[Remark]:
+def _remarks_from_task_posts(session: Session, conversation_id: str, event: SlackPosted) -> list[Remark]:
     """The input and reply of each task's run that has posted in a Conversation's thread. Each is given once."""
     others = posts.by_other_conversations(session, conversation_id, event.channel_id, event.thread_ts)
     message_ids = [post.message_id for post in others]

@@ -13,7 +13,7 @@ from junior.contract import SlackInboxRecord, SlackRevised
 from junior.slack.client import CALLS_PER_CHANNEL, PermanentError, TransientError
 from junior.slack.inbound import events
 from junior.slack.inbound.reply_policy import ReplyPolicy, Write
-from junior.store.db import FOREVER, Database, NewerRecord, Session, Unavailable, signals
+from junior.store.db import Database, NewerRecord, Session, Unavailable, signals
 from junior.store.slack import inbox
 
 log = structlog.get_logger(__name__)
@@ -52,13 +52,13 @@ class Intake:
                     yield
 
     def _on_event(self, lane: str) -> None:
-        self._lanes.start(lane, functools.partial(self._drain, lane), again=True)
+        self._lanes.start(lane, functools.partial(self._empty_lane, lane), again=True)
 
     async def _sweep(self) -> None:
         for lane in await self._database.read(lambda session: inbox.lanes(session, _LEFT_BEHIND_SECONDS)):
-            self._lanes.start(lane, functools.partial(self._drain, lane))
+            self._lanes.start(lane, functools.partial(self._empty_lane, lane))
 
-    async def _drain(self, lane: str) -> None:
+    async def _empty_lane(self, lane: str) -> None:
         """Take in a lane's events. A failed event stays, with those behind it, so mending the cause loses nothing."""
         back_off = _BACK_OFF_SECONDS * self._retry_seconds
         try:
@@ -85,7 +85,7 @@ class Intake:
         async with self._channels.for_key(lane.rpartition(":")[0]):
             if entry := await self._database.read(lambda session: inbox.first(session, lane)):
                 write = await self._policy.prepare(entry)
-                await self._database.write(functools.partial(_take, entry=entry, write=write), timeout_seconds=FOREVER)
+                await self._database.write(functools.partial(_take, entry=entry, write=write), background=True)
                 if isinstance(entry.event, SlackRevised):  # SQLite's log still holds the old words
                     self._lanes.start("scrub", functools.partial(self._database.scrub, rewrite=False), again=True)
         return entry is not None

@@ -1,6 +1,7 @@
 """The reply policy: what each event from Slack does to its Conversation.
 
-A transaction must not wait for Slack, so the policy asks Slack first and then returns a `Write` for `intake` to commit.
+A transaction must not wait for Slack. So for a message, the policy asks Slack first, and returns a `Write` for `intake`
+to commit. A change of channel or membership is committed here.
 """
 
 import asyncio
@@ -164,9 +165,9 @@ class ReplyPolicy:
             await self.membership.confirm_channel(channel_id, private=True)
 
     async def _revised(self, event: SlackRevised, bot: payloads.Bot) -> Write:
-        is_ours = await self.database.read(lambda session: admission.find_conversation(session, event))
+        conversation = await self.database.read(lambda session: admission.find_conversation(session, event))
         text = None if event.text is None else await self._readable_text(event.text, bot)
-        previous = (await self.directory.readable(event.previous_text or "")).strip() if is_ours else ""
+        previous = (await self.directory.readable(event.previous_text or "")).strip() if conversation else ""
         quoted = await self.directory.readable(event.quoted or "")
         return lambda session: revisions.apply(session, event, text, quoted, previous)
 

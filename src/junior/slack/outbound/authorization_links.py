@@ -11,7 +11,7 @@ from junior.slack import manifest
 from junior.slack.client import Client, SlackError
 from junior.slack.formatting import markup
 from junior.slack.members.membership import Membership
-from junior.store.db import FOREVER, Database, Session
+from junior.store.db import Database, Session
 from junior.store.people import pending_authorizations
 from junior.store.slack import accounts
 from junior.text.outside_json import Payload
@@ -42,7 +42,7 @@ async def send(
         found = pending_authorizations.find(session, authorization_id)
         return found, accounts.user_id_of(session, found.holder_id) if found else None
 
-    record, user_id = await database.read(find, timeout_seconds=FOREVER)
+    record, user_id = await database.read(find, background=True)
     if not (record and (authorization := authorizations.with_link(settings, record))):
         return
     if not (user_id := user_id or await _find_by_email(client, database, record.holder_id)):
@@ -63,7 +63,7 @@ async def _find_by_email(client: Client, database: Database, person_id: str) -> 
     """Find a person's Slack user by address. Whoever made a task through the API may never have written in Slack."""
     with contextlib.suppress(SlackError):
         await Membership(client, database).confirm_person(person_id)
-    return await database.read(lambda session: accounts.user_id_of(session, person_id), timeout_seconds=FOREVER)
+    return await database.read(lambda session: accounts.user_id_of(session, person_id), background=True)
 
 
 async def send_direct_message(client: Client, user_id: str, text: str) -> None:

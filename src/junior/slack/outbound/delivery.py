@@ -9,18 +9,20 @@ from datetime import UTC, datetime
 
 import structlog
 
-from junior import periodic_jobs
+from junior import periodic_jobs, sources
 from junior.agent.run import Delivery, Undeliverable
-from junior.contract import AssistantMessage, File, Location
+from junior.contract import AssistantMessage, File, Location, Source
+from junior.settings import Settings
 from junior.slack import formatting, payloads, threads
 from junior.slack.cards import layout, refresh
 from junior.slack.client import Client, PermanentError, SlackError, TransientError
 from junior.slack.formatting import markup
+from junior.slack.outbound import authorization_links
 from junior.slack.outbound.parts import Part
 from junior.slack.outbound.uploads import Upload
 from junior.store.conversations import files, leases
 from junior.store.conversations.leases import Lease
-from junior.store.db import FOREVER, Database, Session
+from junior.store.db import Database, Session
 from junior.store.slack import posts
 from junior.text.outside_json import Payload
 
@@ -43,14 +45,16 @@ _NamedContent = tuple[str, Callable[[Session], bytes]]
 """A file's name, and how to read its content."""
 
 
-def for_location(
-    location: Location, client: Client, database: Database, lease: Lease, lease_seconds: float
+def for_run(
+    source: Source, location: Location, client: Client, database: Database, settings: Settings, lease: Lease
 ) -> Delivery:
     """The Delivery for a Slack Location. It posts a Message's text or card, or uploads its files."""
 
     async def post_all(message: AssistantMessage, posts: list[formatting.Post], first: int = 0) -> None:
         for part, post in enumerate(posts, first):
-            await _PostPart(client, database, lease, location, message, part, post, lease_seconds).send()
+            await _PostPart(
+                client, database, lease, location, message, part, post, settings.junior_lease_seconds
+            ).send()
 
     async def share(message: AssistantMessage, uploads: list[_NamedContent], caption: str, first: int = 0) -> None:
         try:
@@ -74,23 +78,26 @@ def for_location(
     def content(file: File, session: Session) -> bytes:
         return files.read(session, lease.conversation_id, file.file_id)[1]
 
-    async def deliver(message: AssistantMessage) -> None:
+    async def post_message(message: AssistantMessage) -> None:
         uploads: list[_NamedContent] = [(file.name, functools.partial(content, file)) for file in message.files or []]
         try:
             await (share(message, uploads, message.text) if uploads else reply(message))
         except SlackError as error:
             raise Undeliverable(str(error), permanent=bool(_DESTINATION_GONE.fullmatch(str(error)))) from None
+        if message.sign_in_id:
+            asked_at = location if sources.message_ts(source) else None
+            await authorization_links.send(client, database, settings, message.sign_in_id, asked_at)
 
-    return deliver
+    return post_message
 
 
 async def _format(database: Database, message: AssistantMessage) -> formatting.Reply:
     card = None
     if item_id := message.review_item_id:
-        card = await database.read(lambda session: refresh.current_card(session, item_id), timeout_seconds=FOREVER)
+        card = await database.read(lambda session: refresh.current_card(session, item_id), background=True)
     reply = formatting.Reply("formatted", [card]) if card else await asyncio.to_thread(formatting.reply, message.text)
     if reply.form != "formatted" and await database.read(
-        lambda session: posts.is_begun(session, message.message_id, 0), timeout_seconds=FOREVER
+        lambda session: posts.is_begun(session, message.message_id, 0), background=True
     ):
         # A release with other limits began to post this Message, and only the same split can finish it.
         return formatting.Reply("formatted", await asyncio.to_thread(formatting.unbounded_posts, message.text))
@@ -153,7 +160,7 @@ class _PostPart(Part):
                 refresh.note_posted(session, self.message.review_item_id, shows)
             return posts.confirm(session, self.message.message_id, self.number, ts)
 
-        return await self.database.write(confirm, timeout_seconds=FOREVER)
+        return await self.database.write(confirm, background=True)
 
     async def _delete(self, ts: str) -> None:
         log.warning("Another worker has made this post too, so one is deleted", message_id=self.message.message_id)
@@ -171,7 +178,7 @@ class _PostPart(Part):
             return session.now
 
         while True:
-            extended_at = await self.database.write(extend, timeout_seconds=FOREVER)
+            extended_at = await self.database.write(extend, background=True)
             if (datetime.now(UTC) - extended_at).total_seconds() < self.lease_seconds / 2:
                 return
 
@@ -196,9 +203,7 @@ class _PostPart(Part):
                     return found.ts
                 if not label and _normalized(found.text or "") in texts:
                     alike.add(found.ts)
-        owned = await self.database.read(
-            lambda session: posts.find_by_ts(session, channel_id, alike), timeout_seconds=FOREVER
-        )
+        owned = await self.database.read(lambda session: posts.find_by_ts(session, channel_id, alike), background=True)
         return max(alike - {post.ts for post in owned if post.ts}, key=float, default=None)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from junior.contract import AssistantMessage, Location, SlackPostRecord
 from junior.slack.client import Client, PermanentError
 from junior.store.conversations.leases import Lease
-from junior.store.db import FOREVER, Database
+from junior.store.db import Database
 from junior.store.slack import posts
 
 
@@ -22,7 +22,7 @@ class Part:
         """Record that this part is about to be sent. Returns the earlier record, if there was an earlier attempt."""
         return await self.database.write(
             lambda session: posts.begin(session, self.lease, self.location, self.message.message_id, self.number),
-            timeout_seconds=FOREVER,
+            background=True,
         )
 
     async def require_workspace(self) -> None:

@@ -12,7 +12,7 @@ from junior.slack import payloads, threads
 from junior.slack.client import PermanentError, SlackError, TransientError
 from junior.slack.outbound.parts import Part
 from junior.store.conversations import leases
-from junior.store.db import FOREVER, Session
+from junior.store.db import Session
 from junior.store.slack import posts
 from junior.text.outside_json import Payload
 
@@ -34,7 +34,7 @@ class Upload(Part):
         self.upload_id = earlier.upload_id if earlier else None
         if ts := await self.client.retrying(self._try, attempts=attempts):
             await self.database.write(
-                lambda session: posts.confirm(session, message_id, self.number, ts), timeout_seconds=FOREVER
+                lambda session: posts.confirm(session, message_id, self.number, ts), background=True
             )
 
     async def _try(self) -> str | None:
@@ -52,7 +52,7 @@ class Upload(Part):
         return await self._complete()
 
     async def _upload(self) -> None:
-        content = await self.database.read(self.read_content, timeout_seconds=FOREVER)
+        content = await self.database.read(self.read_content, background=True)
         self.upload_id = None
         ticket = await self.client.call(
             payloads.UploadTicket, "files.getUploadURLExternal", filename=self.name, length=len(content)
@@ -65,7 +65,7 @@ class Upload(Part):
             leases.hold(session, self.lease)
             posts.note_upload(session, self.message.message_id, self.number, self.upload_id)
 
-        await self.database.write(note, timeout_seconds=FOREVER)
+        await self.database.write(note, background=True)
         await self.client.call(
             Payload,
             "files.completeUploadExternal",

@@ -1,4 +1,4 @@
-"""Reports the outcome of a child's Turn to the parent's Turns that asked for it."""
+"""How parent and child Turns relate: who asked, who still works, and reporting a child's outcome."""
 
 import itertools
 from collections import defaultdict

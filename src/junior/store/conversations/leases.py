@@ -41,8 +41,8 @@ def take(session: Session, lease: Lease, seconds: float) -> bool:
         session.after_commit(signals.LEASE_TAKEN, lease.conversation_id)
         return True
     # A wake can be stamped a moment later than this transaction began, or by a clock that is a little ahead.
-    slack = timedelta(seconds=0 if conversation.lease_token else 0.1)
-    if conversation.due_at is None or conversation.due_at > session.now + slack:
+    tolerance = timedelta(seconds=0 if conversation.lease_token else 0.1)
+    if conversation.due_at is None or conversation.due_at > session.now + tolerance:
         return False
     if (conversation.needs_format or 0) > formats.KNOWN:
         return False

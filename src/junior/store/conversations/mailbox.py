@@ -1,4 +1,4 @@
-"""The mailbox: the inputs that wait for a Turn. Every entry point ends at `admit`, which also wakes a worker."""
+"""The mailbox: the inputs that wait for a Turn. New ones enter by `admit`, and resumes and retries by `admit_*`."""
 
 import sqlalchemy as sa
 

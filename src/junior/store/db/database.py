@@ -24,9 +24,7 @@ T = TypeVar("T")
 log = structlog.get_logger(__name__)
 
 TIMEOUT_SECONDS = 5.0
-"""How long to retry while a person or a request waits. Background work passes `FOREVER`."""
-
-FOREVER = math.inf
+"""How long to retry while a person or a request waits."""
 
 _BEGIN_READING, _BEGIN_WRITING = Prepared(sa.text("BEGIN")), Prepared(sa.text("BEGIN IMMEDIATE"))
 
@@ -77,12 +75,19 @@ class Database:
         subscription.callback(self._receivers[signal].remove, receiver)
         return subscription
 
-    async def read(self, work: Callable[[Session], T], *, timeout_seconds: float = TIMEOUT_SECONDS) -> T:
-        return await self._with_retries(work, writes=False, timeout_seconds=timeout_seconds)
+    async def read(
+        self, work: Callable[[Session], T], *, background: bool = False, timeout_seconds: float = TIMEOUT_SECONDS
+    ) -> T:
+        return await self._with_retries(work, writes=False, timeout_seconds=math.inf if background else timeout_seconds)
 
-    async def write(self, work: Callable[[Session], T], *, timeout_seconds: float = TIMEOUT_SECONDS) -> T:
-        """Commit `work`, which may be run more than once. Raises `Unavailable` after `timeout_seconds`."""
-        return await self._with_retries(work, writes=True, timeout_seconds=timeout_seconds)
+    async def write(
+        self, work: Callable[[Session], T], *, background: bool = False, timeout_seconds: float = TIMEOUT_SECONDS
+    ) -> T:
+        """Commit `work`, which may be run more than once. Raises `Unavailable` after `timeout_seconds`.
+
+        In the `background`, a transaction has no timeout, and a write lets those that someone waits for go first.
+        """
+        return await self._with_retries(work, writes=True, timeout_seconds=math.inf if background else timeout_seconds)
 
     def transact(self, work: Callable[[Session], T]) -> T:
         """`write`, for code that has no event loop."""
@@ -110,12 +115,12 @@ class Database:
                 raise Unavailable(f"the content is deleted, but SQLite's files may hold a copy ({cause}): try again")
             await asyncio.sleep(0.05)
 
-    async def _with_retries(self, work: Callable[[Session], T], *, writes: bool, timeout_seconds: float) -> T:
+    async def _with_retries(self, work: Callable[[Session], T], writes: bool, timeout_seconds: float) -> T:
         deadline = time.monotonic() + timeout_seconds
         pause = 0.01
         while True:
             try:
-                async with self._background if writes and timeout_seconds == FOREVER else contextlib.nullcontext():
+                async with self._background if writes and timeout_seconds == math.inf else contextlib.nullcontext():
                     return await self._run_on_thread(work, writes, deadline)
             except _NotCommitted as error:
                 if time.monotonic() + pause > deadline:

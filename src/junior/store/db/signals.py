@@ -2,7 +2,7 @@
 
 A store function calls `session.after_commit(SIGNAL, key)`, and a receiver calls `database.subscribe(SIGNAL, function)`.
 The function runs on the event loop, once for each key of a transaction that has committed, and never for one that was
-rolled back. Other processes get no signal, so each receiver also polls the database.
+rolled back. Only `WAKE` reaches other processes, and only on PostgreSQL, so each receiver also polls the database.
 """
 
 from collections.abc import Callable, Mapping

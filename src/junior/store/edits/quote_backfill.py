@@ -7,7 +7,7 @@ import structlog
 
 from junior.contract import ConversationRecord
 from junior.store.conversations import conversations
-from junior.store.db import FOREVER, Database, Session, rows
+from junior.store.db import Database, Session, rows
 from junior.store.edits import quotes, step_edits, titles
 from junior.store.tables import ConversationRow, TurnRow
 
@@ -22,9 +22,7 @@ async def run(database: Database) -> None:
     """Index in the background, in short transactions, so that a deletion rarely has to `finish` much."""
     behind = await database.read(_behind)
     for at in range(0, len(behind), _BATCH):
-        await database.write(
-            functools.partial(_index, conversation_ids=behind[at : at + _BATCH]), timeout_seconds=FOREVER
-        )
+        await database.write(functools.partial(_index, conversation_ids=behind[at : at + _BATCH]), background=True)
 
 
 def finish(session: Session) -> None:

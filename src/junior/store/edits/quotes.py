@@ -68,7 +68,7 @@ def index(session: Session, step: StepRecord) -> bool:
     return bool(named)
 
 
-def link(session: Session, step: StepRecord, tags: Iterable[tuple[str, str]]) -> None:
+def index_input_tags(session: Session, step: StepRecord, tags: Iterable[tuple[str, str]]) -> None:
     """Record which Slack message each tag of an input came from. `tags` are pairs of a `ts` and a tag."""
     for ts, tag in tags:
         _add(session, step, ts, digest(step.turn_id, tag))
@@ -85,13 +85,13 @@ def holders(session: Session, wanted_subjects: Collection[str]) -> list[str]:
     return sorted(session.connection.scalars(statement))
 
 
-def linked(session: Session, conversation_id: str) -> list[QuoteRecord]:
-    """The rows of a Conversation that have a digest."""
+def of_inputs(session: Session, conversation_id: str) -> list[QuoteRecord]:
+    """The quotes in a Conversation's inputs, which are the rows that have a digest."""
     return rows.where(session, QuoteRecord, QuoteRow.conversation_id == conversation_id, QuoteRow.digest != "")
 
 
-def remove(session: Session, conversation_id: str, gone: Collection[str], *, is_linked: bool = False) -> None:
-    """Delete the rows of those subjects that have no digest or, with `is_linked`, those that have one."""
-    of_kind = QuoteRow.digest != "" if is_linked else QuoteRow.digest == ""
+def remove(session: Session, conversation_id: str, gone: Collection[str], *, in_inputs: bool = False) -> None:
+    """Delete the quotes of those subjects: those in tool results and memories or, with `in_inputs`, those in inputs."""
+    of_kind = QuoteRow.digest != "" if in_inputs else QuoteRow.digest == ""
     here = QuoteRow.conversation_id == conversation_id
     rows.delete_where(session, QuoteRow, here, QuoteRow.subject.in_(gone), of_kind)

@@ -89,9 +89,9 @@ def is_private(session: Session, channel_id: str) -> bool:
 
 
 def _root_channels(session: Session, conversation_ids: Collection[str] | sa.Select[Any]) -> ChannelPrivacy:
-    member = aliased(ConversationRow)
-    root_id = sa.func.coalesce(member.parent_conversation_id, member.conversation_id)
-    roots = sa.select(root_id).where(member.conversation_id.in_(conversation_ids))
+    named = aliased(ConversationRow)
+    root_id = sa.func.coalesce(named.parent_conversation_id, named.conversation_id)
+    roots = sa.select(root_id).where(named.conversation_id.in_(conversation_ids))
     return _channels(session, ConversationRow, ConversationRow.conversation_id.in_(roots))
 
 

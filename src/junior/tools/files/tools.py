@@ -20,7 +20,7 @@ from junior.security import secrets
 from junior.settings import Settings
 from junior.store.conversations import conversations, files, messages, workspaces
 from junior.store.conversations.workspaces import FOLDER, ROOT, Entry
-from junior.store.db import FOREVER, Database, Session
+from junior.store.db import Database, Session
 
 log = structlog.get_logger(__name__)
 
@@ -57,9 +57,7 @@ def tools(database: Database, settings: Settings, skills: Mapping[str, Skill]) -
     async def bash(command: str, run: AgentRun) -> Commit:
         """Run a command in a new shell in /workspace, the only folder that lasts. There is no network."""
         async with slots:
-            stored = await database.read(
-                lambda session: workspaces.load(session, run.conversation_id), timeout_seconds=FOREVER
-            )
+            stored = await database.read(lambda session: workspaces.load(session, run.conversation_id), background=True)
             visible = {path: (entry, 0.0) for path, entry in skill_entries.items()} | stored
             result = await shells.run(await choose_shell(), command, visible, settings)
         before = {path: entry for path, (entry, _) in stored.items()}

@@ -45,7 +45,9 @@ def tools(plugins: Mapping[str, PluginManifest], grants: Grants, settings: Setti
     seconds = settings.junior_http_seconds
     appendix = f"The plugins: {', '.join(sorted(reachable))}."
 
-    @builtin("httpRequest", guarded=_may_write, timeout=4 * seconds + _AUTHORIZATION_SECONDS, appendix=appendix)
+    @builtin(
+        "httpRequest", guarded=_may_write, timeout=4 * seconds + _AUTHORIZATION_SECONDS, description_suffix=appendix
+    )
     async def http_request(
         run: AgentRun,
         call: ToolCall,

@@ -34,7 +34,7 @@ def tools(plugins: Mapping[str, PluginManifest], grants: Grants, settings: Setti
     listing = "\n".join(f"- {name}: {' '.join(each.description.split())}" for name, each in servers.plugins.items())
     timeout = 4 * settings.junior_mcp_seconds + _AUTHORIZATION_SECONDS  # two visits, so that theirs is the limit
 
-    @builtin("searchMcpTools", read_only=True, timeout=timeout, appendix=listing)
+    @builtin("searchMcpTools", read_only=True, timeout=timeout, description_suffix=listing)
     async def search_tools(run: AgentRun, call: ToolCall, plugin: str, query: str = "") -> dict[str, object] | Commit:
         """Find a plugin's tools, by keywords or by name, with their arguments. The plugins:"""
 

@@ -10,7 +10,7 @@ from junior.agent.prompt import recall
 from junior.agent.run import AgentRun
 from junior.agent.tool import Commit, Tool, builtin
 from junior.contract import Id
-from junior.store.db import FOREVER, Database, Session
+from junior.store.db import Database, Session
 from junior.store.people import memories
 from junior.tools.memory import memory
 
@@ -19,13 +19,13 @@ _RESULTS_PER_SCOPE = 20
 
 def tools(database: Database) -> list[Tool]:
     async def is_risky_to_remember(run: AgentRun, text: str, team: bool) -> bool:
-        return team or await database.read(lambda session: _is_unattended(session, run), timeout_seconds=FOREVER)
+        return team or await database.read(lambda session: _is_unattended(session, run), background=True)
 
     async def is_risky_to_forget(run: AgentRun, id: str) -> bool:
         def check(session: Session) -> bool:
             return memories.is_team_memory(session, id) or _is_unattended(session, run)
 
-        return await database.read(check, timeout_seconds=FOREVER)
+        return await database.read(check, background=True)
 
     @builtin("remember", atomic=True, guarded=is_risky_to_remember)
     async def remember(

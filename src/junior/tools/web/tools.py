@@ -13,7 +13,7 @@ from junior.errors import Invalid
 from junior.security import isolation, secrets
 from junior.settings import Settings
 from junior.store.conversations import conversations, messages
-from junior.store.db import FOREVER, Database, Session
+from junior.store.db import Database, Session
 from junior.text import tags
 from junior.tools.web import download, page_text, urls
 
@@ -31,7 +31,7 @@ def tools(database: Database, settings: Settings) -> list[Tool]:
             parsed = urls.parse(url)
         except Invalid:
             return False  # the call is refused before anything is sent
-        return not await database.read(lambda session: _person_wrote(session, run, parsed), timeout_seconds=FOREVER)
+        return not await database.read(lambda session: _person_wrote(session, run, parsed), background=True)
 
     @builtin("webFetch", read_only=True, guarded=is_risky, timeout=seconds)
     async def web_fetch(
