@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 from collections.abc import AsyncGenerator, Callable
 from typing import IO
 
@@ -192,7 +193,7 @@ class Dialogue:
                 return
             await asyncio.Future()  # the Turn's last event is on its way to `_follow`
 
-    async def result(self, message_id: str, timeout_seconds: float = FOREVER) -> ChatResult | None:
+    async def result(self, message_id: str, timeout_seconds: float = math.inf) -> ChatResult | None:
         return await self._database.read(
             lambda session: turn_results.result(session, self.conversation_id, message_id),
             timeout_seconds=timeout_seconds,

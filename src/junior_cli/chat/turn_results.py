@@ -43,7 +43,7 @@ def cancel(session: Session, conversation_id: str, message_id: str) -> bool:
         if isinstance(ahead, TurnRecord):
             turn_states.cancel_conversation(session, conversation_id)
         else:
-            inputs.next_turn(session, conversation_id, claims.has_delivery_in(conversation), known_skills={})
+            inputs.next_work(session, conversation_id, claims.has_delivery_in(conversation), known_skills={})
     if not is_over(session, turn):
         turn_states.cancel_conversation(session, conversation_id)
     return True

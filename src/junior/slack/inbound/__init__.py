@@ -4,7 +4,7 @@
 2. `events` parses it, and `store.slack.inbox` stores it. Only then is it acknowledged.
 3. `intake.Intake`, a background job, takes each thread's events from the inbox in order.
 4. `reply_policy` asks Slack about the author and the channel, and decides whether the message is for Junior.
-5. `admission.admit` opens the thread's Conversation and calls `store.conversations.mailbox.admit`, which wakes a worker.
+5. `admission.admit` opens the thread's Conversation, and `store.conversations.mailbox.admit` wakes a worker.
 
 At step 5 an edit or a deletion goes to `revisions`, and a `stop` to `stopping`. `catch_up` feeds step 2 after an
 outage. The `/jr` command (`commands`) and a card's buttons (`slack.cards`) are answered at once, without the inbox.

@@ -177,9 +177,7 @@ class Database:
                 for finish in session.before_commit:
                     finish()
                 if not self.is_sqlite and (woken := [key for signal, key in session.signals if signal is signals.WAKE]):
-                    from junior.store.db import (
-                        wake_queue,  # Procrastinate is slow to import, and SQLite has no use for it
-                    )
+                    from junior.store.db import wake_queue  # Procrastinate is slow to import
 
                     wake_queue.defer_wakes(session, woken)
                 if writes:
