@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from junior.contract import Email, SlackId, SlackTs, Standing, Visibility
 from junior.slack.formatting import flattening
-from junior.text.outside_json import Maybe, Payload
+from junior.text.outside_json import Maybe, Payload, nested
 
 
 class Bot(Payload):
@@ -21,10 +21,6 @@ class Profile(Payload):
     display_name: Maybe[str] = None
 
 
-class EnterpriseUser(Payload):
-    teams: Maybe[list[str]] = None
-
-
 class User(Payload):
     id: SlackId
     team_id: Maybe[str] = None
@@ -32,7 +28,7 @@ class User(Payload):
     real_name: Maybe[str] = None
     tz: Maybe[str] = None
     profile: Profile = Profile()
-    enterprise_user: Maybe[EnterpriseUser] = None
+    teams: Maybe[list[str]] = nested("enterprise_user", "teams")
     deleted: Maybe[bool] = None
     is_bot: Maybe[bool] = None
     is_stranger: Maybe[bool] = None
@@ -57,8 +53,7 @@ class User(Payload):
 
     def _belongs_to(self, team_id: str) -> bool:
         """Whether the user is in that workspace. On Enterprise Grid, only `teams` lists all of a user's workspaces."""
-        teams = (self.enterprise_user.teams if self.enterprise_user else None) or []
-        return not self.is_stranger and team_id in (self.team_id, *teams)
+        return not self.is_stranger and team_id in (self.team_id, *(self.teams or []))
 
 
 class UserInfo(Payload):
@@ -104,14 +99,6 @@ class File(Payload):
     url_private: Maybe[str] = None
 
 
-class Metadata(Payload):
-    event_payload: Maybe[dict[str, Any]] = None
-
-
-class BotProfile(Payload):
-    name: Maybe[str] = None
-
-
 class Message(Payload):
     ts: Maybe[SlackTs] = None
     thread_ts: Maybe[SlackTs] = None
@@ -119,12 +106,12 @@ class Message(Payload):
     user: Maybe[SlackId] = None
     username: Maybe[str] = None
     bot_id: Maybe[str] = None
-    bot_profile: Maybe[BotProfile] = None
+    bot_name: Maybe[str] = nested("bot_profile", "name")
     text: Maybe[str] = None
     whole_text: str = ""
     """With the text of its blocks and attachments."""
     files: Maybe[list[File]] = None
-    metadata: Maybe[Metadata] = None
+    metadata: Maybe[dict[str, Any]] = nested("metadata", "event_payload")
     reply_count: Maybe[int] = None
     edited: Maybe[Payload] = None
 

@@ -1,14 +1,20 @@
 """Reads the little that Junior needs of another service's JSON, and ignores the rest."""
 
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import AliasPath, BaseModel, ConfigDict, Field, ValidationError, WrapValidator
+from pydantic_core.core_schema import ValidatorFunctionWrapHandler
 
 T = TypeVar("T")
 
 
 class Payload(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, hide_input_in_errors=True)
+
+
+def nested(*path: str | int) -> Any:  # noqa: ANN401
+    """The default of a `Maybe` field whose value lies deeper in the JSON, as in `nested("user", "login")`."""
+    return Field(None, validation_alias=AliasPath(str(path[0]), *path[1:]))
 
 
 def _or_none(value: object, check: ValidatorFunctionWrapHandler) -> object:

@@ -64,21 +64,15 @@ def parse_event(kind: str, body: bytes) -> Event | None:
 
 def _issue(hook: IssueHook) -> Event:
     issue, others = hook.issue, _OTHER_SPELLINGS.get(hook.action, [])
+    reason = issue.state_reason if hook.action == "closed" else None
     return Event(
         resource=f"github:{_name(hook)}",
         type=f"issue.{hook.action}",
         aliases=[f"issues.{hook.action}", *(f"issue.{other}" for other in others)],
         summary=f"Issue {_name(hook)} {_CHANGES[hook.action]}.",
         done_by=hook.sender,
-        details=payloads.details(
-            {
-                "author": issue.author,
-                "assignee": hook.assignee,
-                "reason": issue.state_reason if hook.action == "closed" else None,
-                "url": issue.html_url,
-            }
-        ),
-        text=payloads.text({"Title": issue.title, "Label": hook.label, "Body": issue.body}),
+        details=payloads.details(author=issue.author, assignee=hook.assignee, reason=reason, url=issue.html_url),
+        text=payloads.text(title=issue.title, label=hook.label, body=issue.body),
     )
 
 
@@ -93,25 +87,21 @@ def _pull_request(hook: IssueHook) -> Event:
         summary=f"Pull request {_name(hook)} {'was merged' if merged else ACTIONS['pull_request'][hook.action]}.",
         done_by=hook.sender,
         details=payloads.details(
-            {
-                "merged": merged,
-                "draft": pull.draft or None,
-                "author": pull.author,
-                "assignee": hook.assignee,
-                "reviewer": hook.requested_reviewer,
-                "commit": pull.head.sha,
-                "url": pull.html_url,
-            }
+            merged=merged,
+            draft=pull.draft or None,
+            author=pull.author,
+            assignee=hook.assignee,
+            reviewer=hook.requested_reviewer,
+            commit=pull.head_sha,
+            url=pull.html_url,
         ),
         text=payloads.text(
-            {
-                "Title": pull.title,
-                "Branch": pull.head.ref,
-                "Base branch": pull.base.ref,
-                "Label": hook.label,
-                "Reviewing team": hook.requested_team,
-                "Body": pull.body,
-            }
+            title=pull.title,
+            branch=pull.head_branch,
+            base_branch=pull.base_branch,
+            label=hook.label,
+            reviewing_team=hook.requested_team,
+            body=pull.body,
         ),
     )
 
@@ -134,8 +124,8 @@ def _comment(kind: str, hook: CommentHook) -> Event:
         aliases=aliases or None,
         summary=f"{family.replace('_', ' ').capitalize()} {_name(hook)} {ACTIONS[kind][hook.action].format(noun)}.",
         done_by=hook.sender,
-        details=payloads.details({"state": state, "line": comment.line, "url": comment.html_url}),
-        text=payloads.text({"Title": hook.issue.title, "File": comment.path, noun.capitalize(): comment.body}),
+        details=payloads.details(state=state, line=comment.line, url=comment.html_url),
+        text=payloads.text(title=hook.issue.title, file=comment.path, **{noun: comment.body}),
     )
 
 
@@ -145,6 +135,7 @@ def _check(kind: str, hook: CheckHook) -> Event:
     # Anyone can open a pull request from our branch into a fork, under a name of their choice. It is only related.
     name = next((pull for pull in pulls if pull.startswith(f"{repository}#")), repository)
     outcome = _OUTCOMES.get(check.conclusion or "")
+    branch, title = check.suite_branch or check.head_branch, check.output_title or check.display_title
     return Event(
         resource=f"github:{name}",
         related=[f"github:{pull}" for pull in pulls if pull != name] or None,
@@ -152,22 +143,14 @@ def _check(kind: str, hook: CheckHook) -> Event:
         aliases=[f"{kind}.{outcome}"] if outcome else None,
         summary=f"{ACTIONS[kind][hook.action]} of {name} {outcome or 'ended'}.",
         done_by=hook.sender,
-        details=payloads.details({"conclusion": check.conclusion, "commit": check.head_sha, "url": check.html_url}),
-        text=payloads.text(
-            {
-                "Name": check.name,
-                "App": check.app,
-                "Branch": (check.check_suite or check).head_branch,
-                "Title": check.output.title if check.output else check.display_title,
-                "Output": check.output.summary if check.output else None,
-            }
-        ),
+        details=payloads.details(conclusion=check.conclusion, commit=check.head_sha, url=check.html_url),
+        text=payloads.text(name=check.name, app=check.app, branch=branch, title=title, output=check.output),
     )
 
 
 def _checked_pull_name(hook: CheckHook, pull: CheckedPullRequest) -> str:
     """OWNER/REPO#NUMBER in the pull request's base repository, which may not be the one that ran the check."""
-    is_elsewhere = pull.base.repo is not None and pull.base.repo.id != hook.repository.id
+    is_elsewhere = pull.repository_id not in (None, hook.repository.id)
     found = _PULL_REQUEST_URL.search(pull.url or "")
     return f"{found[1] if is_elsewhere and found else hook.repository.full_name}#{pull.number}"
 

@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from pydantic import AliasChoices, AliasPath, Field
+from pydantic import AliasChoices, Field
 
 from junior.automations.webhooks.payloads import Payload, Url, Word
-from junior.text.outside_json import Maybe
+from junior.text.outside_json import Maybe, nested
 
 Number = Annotated[int, Field(gt=0, lt=2**63)]
 Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{7,64}$")]
@@ -17,16 +17,6 @@ class Repository(Payload):
     full_name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,100}/[A-Za-z0-9_.-]{1,100}$")]
 
 
-class BranchRepository(Payload):
-    id: Maybe[int] = None
-
-
-class Branch(Payload):
-    ref: Maybe[str] = None
-    sha: Maybe[Sha] = None
-    repo: Maybe[BranchRepository] = None
-
-
 class Issue(Payload):
     """An issue, or a pull request, which GitHub numbers and comments on as an issue."""
 
@@ -34,13 +24,14 @@ class Issue(Payload):
     title: Maybe[str] = None
     body: Maybe[str] = None
     html_url: Maybe[Url] = None
-    author: Maybe[Login] = Field(None, validation_alias=AliasPath("user", "login"))
+    author: Maybe[Login] = nested("user", "login")
     state_reason: Maybe[Word] = None
     pull_request: Maybe[Payload] = None
     draft: Maybe[bool] = None
     merged: Maybe[bool] = None
-    head: Branch = Branch()
-    base: Branch = Branch()
+    head_sha: Maybe[Sha] = nested("head", "sha")
+    head_branch: Maybe[str] = nested("head", "ref")
+    base_branch: Maybe[str] = nested("base", "ref")
 
 
 class Comment(Payload):
@@ -53,33 +44,25 @@ class Comment(Payload):
     line: Maybe[Number] = None
 
 
-class Output(Payload):
-    title: Maybe[str] = None
-    summary: Maybe[str] = None
-
-
-class Suite(Payload):
-    head_branch: Maybe[str] = None
-
-
 class CheckedPullRequest(Payload):
     number: Number
     url: Maybe[Url] = None
-    base: Branch = Branch()
+    repository_id: Maybe[int] = nested("base", "repo", "id")
 
 
 class Check(Payload):
     """A check run, a check suite or a workflow run."""
 
     name: Maybe[str] = None
-    app: Maybe[str] = Field(None, validation_alias=AliasPath("app", "name"))
+    app: Maybe[str] = nested("app", "name")
     display_title: Maybe[str] = None
+    output_title: Maybe[str] = nested("output", "title")
+    output: Maybe[str] = nested("output", "summary")
     conclusion: Maybe[Word] = None
     head_sha: Maybe[Sha] = None
     head_branch: Maybe[str] = None
-    check_suite: Maybe[Suite] = None
+    suite_branch: Maybe[str] = nested("check_suite", "head_branch")
     html_url: Maybe[Url] = None
-    output: Maybe[Output] = None
     pull_requests: Maybe[list[Maybe[CheckedPullRequest]]] = None
 
 
@@ -90,15 +73,15 @@ class Action(Payload):
 class Hook(Payload):
     action: str
     repository: Repository
-    sender: Maybe[Login] = Field(None, validation_alias=AliasPath("sender", "login"))
+    sender: Maybe[Login] = nested("sender", "login")
 
 
 class IssueHook(Hook):
     issue: Issue = Field(validation_alias=AliasChoices("issue", "pull_request"))
-    label: Maybe[str] = Field(None, validation_alias=AliasPath("label", "name"))
-    assignee: Maybe[Login] = Field(None, validation_alias=AliasPath("assignee", "login"))
-    requested_reviewer: Maybe[Login] = Field(None, validation_alias=AliasPath("requested_reviewer", "login"))
-    requested_team: Maybe[str] = Field(None, validation_alias=AliasPath("requested_team", "name"))
+    label: Maybe[str] = nested("label", "name")
+    assignee: Maybe[Login] = nested("assignee", "login")
+    requested_reviewer: Maybe[Login] = nested("requested_reviewer", "login")
+    requested_team: Maybe[str] = nested("requested_team", "name")
 
 
 class CommentHook(IssueHook):

@@ -2,7 +2,6 @@
 
 import hashlib
 import hmac
-from collections.abc import Mapping
 from typing import Annotated
 
 from pydantic import ConfigDict, Field
@@ -35,13 +34,13 @@ def idempotency_key(provider: str, body: bytes) -> str:
     return f"{provider}:{hashlib.sha256(body).hexdigest()}"
 
 
-def details(facts: Mapping[str, str | int | None]) -> list[str] | None:
+def details(**facts: str | int | None) -> list[str] | None:
     shown = {name: str(value).lower() if isinstance(value, bool) else value for name, value in facts.items()}
-    return [f"{name}: {value}" for name, value in shown.items() if value is not None] or None
+    return [f"{name.replace('_', ' ')}: {value}" for name, value in shown.items() if value is not None] or None
 
 
-def text(words: Mapping[str, str | None]) -> str | None:
-    """Join labelled outside text for an Event. Give the longest last, since the end is cut."""
-    whole = "\n".join(f"{label}: {value}" for label, value in words.items() if value)
+def text(**words: str | None) -> str | None:
+    """Join outside text for an Event, each under its name. Give the longest last, since the end is cut."""
+    whole = "\n".join(f"{name.replace('_', ' ').capitalize()}: {value}" for name, value in words.items() if value)
     whole = whole.replace("\r\n", "\n")
     return (whole if len(whole) <= TEXT_LIMIT else whole[: TEXT_LIMIT - len(_CUT)] + _CUT) or None

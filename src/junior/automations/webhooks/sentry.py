@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import AliasPath, Field
@@ -9,7 +10,7 @@ from pydantic import AliasPath, Field
 from junior.automations.webhooks import payloads
 from junior.automations.webhooks.payloads import Payload, Url, Word
 from junior.contract import Event
-from junior.text.outside_json import Maybe
+from junior.text.outside_json import Maybe, nested
 
 # The kinds and actions that Junior uses, each with the words for it in a summary.
 ACTIONS = {
@@ -61,7 +62,7 @@ class _Issue(_Error):
     substatus: Maybe[Word] = None
     count: Maybe[int] = None
     user_count: Maybe[int] = Field(None, alias="userCount")
-    assignee: Maybe[str] = Field(None, validation_alias=AliasPath("assignedTo", "name"))
+    assignee: Maybe[str] = nested("assignedTo", "name")
 
 
 class _IssueHook(_Hook):
@@ -75,24 +76,16 @@ class _Occurrence(_Error):
 
 class _AlertHook(_Hook):
     error: _Occurrence = Field(validation_alias=AliasPath("data", "event"))
-    rule: Maybe[str] = Field(None, validation_alias=AliasPath("data", "triggered_rule"))
-
-
-class _Rule(Payload):
-    id: Word
-    projects: Maybe[list[Word]] = None
-
-
-class _Incident(Payload):
-    alert_rule: _Rule
-    projects: Maybe[list[Word]] = None
+    rule: Maybe[str] = nested("data", "triggered_rule")
 
 
 class _MetricHook(_Hook):
-    incident: _Incident = Field(validation_alias=AliasPath("data", "metric_alert"))
-    title: Maybe[str] = Field(None, validation_alias=AliasPath("data", "description_title"))
-    description: Maybe[str] = Field(None, validation_alias=AliasPath("data", "description_text"))
-    web_url: Maybe[Url] = Field(None, validation_alias=AliasPath("data", "web_url"))
+    rule_id: Word = Field(validation_alias=AliasPath("data", "metric_alert", "alert_rule", "id"))
+    rule_projects: Maybe[list[Word]] = nested("data", "metric_alert", "alert_rule", "projects")
+    projects: Maybe[list[Word]] = nested("data", "metric_alert", "projects")
+    title: Maybe[str] = nested("data", "description_title")
+    description: Maybe[str] = nested("data", "description_text")
+    web_url: Maybe[Url] = nested("data", "web_url")
 
 
 def parse_event(kind: str, body: bytes) -> Event | None:
@@ -126,22 +119,15 @@ def _issue(action: str, hook: _IssueHook) -> Event:
         summary=f"Sentry issue {name} {ACTIONS['issue'][action]}.",
         done_by=f"Sentry {named.type} {named.id}" if named else None,
         details=payloads.details(
-            {
-                "short id": issue.short_id,
-                "level": issue.level,
-                "substatus": issue.substatus,
-                "events": issue.count,
-                "users": issue.user_count,
-                "url": issue.web_url or issue.permalink,
-            }
+            short_id=issue.short_id,
+            level=issue.level,
+            substatus=issue.substatus,
+            events=issue.count,
+            users=issue.user_count,
+            url=issue.web_url or issue.permalink,
         ),
         text=payloads.text(
-            {
-                "Changed by": named.name if named else None,
-                "Assignee": issue.assignee,
-                "Title": issue.title,
-                "Culprit": issue.culprit,
-            }
+            changed_by=named.name if named else None, assignee=issue.assignee, title=issue.title, culprit=issue.culprit
         ),
     )
 
@@ -155,27 +141,22 @@ def _alert(action: str, hook: _AlertHook) -> Event:
         type=f"issue_alert.{action}",
         aliases=[f"event_alert.{action}", "alert.triggered"],
         summary=f"Sentry issue {name} {ACTIONS['event_alert'][action]}.",
-        details=payloads.details({"level": error.level, "url": error.web_url}),
-        text=payloads.text(
-            {"Rule": hook.rule, "Title": error.title, "Culprit": error.culprit, "Message": error.message}
-        ),
+        details=payloads.details(level=error.level, url=error.web_url),
+        text=payloads.text(rule=hook.rule, title=error.title, culprit=error.culprit, message=error.message),
     )
 
 
 def _metric_alert(action: str, hook: _MetricHook) -> Event:
-    rule, organization = hook.incident.alert_rule, _organization(hook.web_url)
-    names = [
-        _name(organization, project, f"alert-{rule.id}") for project in hook.incident.projects or rule.projects or []
-    ]
-    name, *others = names or [_name(organization, None, f"alert-{rule.id}")]
+    projects: Sequence[str | None] = hook.projects or hook.rule_projects or [None]
+    name, *others = [_name(_organization(hook.web_url), project, f"alert-{hook.rule_id}") for project in projects]
     return Event(
         resource=f"sentry:{name}",
         related=[f"sentry:{other}" for other in others] or None,
         type=f"metric_alert.{action}",
         aliases=["alert.resolved"] if action == "resolved" else ["metric_alert.triggered", "alert.triggered"],
         summary=f"Sentry metric alert {name} {ACTIONS['metric_alert'][action]}.",
-        details=payloads.details({"url": hook.web_url}),
-        text=payloads.text({"Title": hook.title, "Description": hook.description}),
+        details=payloads.details(url=hook.web_url),
+        text=payloads.text(title=hook.title, description=hook.description),
     )
 
 

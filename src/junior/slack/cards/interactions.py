@@ -7,7 +7,7 @@ from pydantic import Field, Json
 
 from junior.contract import Id, SlackId, SlackTs
 from junior.slack.cards import layout
-from junior.text.outside_json import Maybe, Payload
+from junior.text.outside_json import Maybe, Payload, nested
 
 
 class CardRef(Payload):
@@ -19,13 +19,9 @@ class CardRef(Payload):
     thread_ts: SlackTs | None = None
 
 
-class _Option(Payload):
-    value: int
-
-
 class FieldValue(Payload):
     value: Maybe[Annotated[str, Field(max_length=10_000)]] = None
-    selected_option: Maybe[_Option] = None
+    option_index: Maybe[int] = nested("selected_option", "value")
 
 
 @dataclass(frozen=True)
@@ -43,10 +39,6 @@ class Submission:
     fields: dict[str, FieldValue]
 
 
-class _User(Payload):
-    id: SlackId
-
-
 class _Container(Payload):
     channel_id: SlackId
     message_ts: SlackTs
@@ -58,38 +50,25 @@ class _Action(Payload):
     value: Id
 
 
-class _State(Payload):
-    values: dict[str, dict[str, FieldValue]]
-
-
-class _View(Payload):
-    private_metadata: Json[CardRef]
-    state: _State
-
-
 class _Interaction(Payload):
     type: Maybe[str] = None
-    user: Maybe[_User] = None
+    user_id: Maybe[SlackId] = nested("user", "id")
     trigger_id: Maybe[str] = None
     container: Maybe[_Container] = None
     actions: Maybe[tuple[_Action]] = None
-    view: Maybe[_View] = None
+    origin: Maybe[Json[CardRef]] = nested("view", "private_metadata")
+    inputs: Maybe[dict[str, dict[str, FieldValue]]] = nested("view", "state", "values")
 
 
 def read(payload: object) -> Click | Submission | None:
     """Parse an interaction, or return None if it is not about a card. Only a non-object raises `ValidationError`."""
     interaction = _Interaction.model_validate(payload)
-    user, container = interaction.user, interaction.container
-    if user and interaction.type == "block_actions" and interaction.actions and container:
+    user_id, post = interaction.user_id, interaction.container
+    if user_id and interaction.type == "block_actions" and interaction.actions and post:
         [action] = interaction.actions
-        card = CardRef(
-            item_id=action.value,
-            channel_id=container.channel_id,
-            ts=container.message_ts,
-            thread_ts=container.thread_ts,
-        )
-        return Click(user.id, card, action.action_id, interaction.trigger_id or "")
-    if user and interaction.type == "view_submission" and (view := interaction.view):
-        fields = {name: inputs.get(layout.INPUT, FieldValue()) for name, inputs in view.state.values.items()}
-        return Submission(user.id, view.private_metadata, fields)
+        card = CardRef(item_id=action.value, channel_id=post.channel_id, ts=post.message_ts, thread_ts=post.thread_ts)
+        return Click(user_id, card, action.action_id, interaction.trigger_id or "")
+    if user_id and interaction.type == "view_submission" and interaction.origin and interaction.inputs is not None:
+        fields = {name: inputs.get(layout.INPUT, FieldValue()) for name, inputs in interaction.inputs.items()}
+        return Submission(user_id, interaction.origin, fields)
     return None

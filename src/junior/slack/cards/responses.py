@@ -119,8 +119,8 @@ class Responder:
 
 
 def _value(field: FieldValue, options: list[str] | None) -> str:
-    if options and field.selected_option:
-        return dict(enumerate(options)).get(field.selected_option.value, "")
+    if options and field.option_index is not None:
+        return dict(enumerate(options)).get(field.option_index, "")
     return field.value or ""
 
 

@@ -20,7 +20,7 @@ from junior.contract import (
 )
 from junior.slack import threads
 from junior.slack.payloads import Bot, File, Message, User
-from junior.text.outside_json import Maybe, Payload
+from junior.text.outside_json import Maybe, Payload, nested
 
 _MESSAGE_SUBTYPES = {None, "", "file_share", "thread_broadcast", "me_message", "bot_message"}
 _TURNED_PRIVATE = {"channel_shared", "channel_convert_to_private"}
@@ -47,23 +47,14 @@ class _UserEvent(Payload):
     event_ts: Maybe[SlackTs] = None
 
 
-class _Installation(Payload):
-    team_id: Maybe[SlackId] = None
-
-
 class Callback(Payload):
     type: Maybe[str] = None
     challenge: Maybe[str] = None
     team_id: Maybe[SlackId] = None
     is_ext_shared_channel: Maybe[bool] = None
-    authorizations: Maybe[list[_Installation]] = None
+    installed_in: Maybe[SlackId] = nested("authorizations", 0, "team_id")
+    """Junior's own workspace. In a shared channel or a Grid, `team_id` may be the other side's."""
     event: Maybe[Annotated[_UserEvent | _Event, Field(union_mode="left_to_right")]] = None
-
-    @property
-    def workspace(self) -> str | None:
-        """The workspace that installed Junior. In a shared channel or a Grid, `team_id` may be the other side's."""
-        installed = self.authorizations[0].team_id if self.authorizations else None
-        return installed or self.team_id
 
 
 def inbox_entry(callback: Callback, now: datetime) -> SlackInboxRecord | None:
@@ -97,7 +88,7 @@ def is_mention(event: SlackPosted, bot: Bot) -> bool:
 
 
 def _parse(callback: Callback, event: _UserEvent | _Event) -> SlackEvent | None:
-    team_id = callback.workspace
+    team_id = callback.installed_in or callback.team_id
     if isinstance(event, _UserEvent):  # it comes with every change of anyone's status line too
         if team_id is None or event.user.standing(team_id) == "member":
             return None

@@ -62,10 +62,9 @@ class Directory:
         names |= {user.id: user.shown_name for user in authors if user.shown_name}
 
         def remark(message: payloads.Message) -> Remark:
-            bot_name = message.username or (message.bot_profile.name if message.bot_profile else None)
             files = [f"[file: {file.name or file.title}]" for file in message.files or []]
             text = " ".join([markup.readable(message.whole_text, names), *files]).strip()
-            author = names.get(message.user or "") or bot_name or message.user or "a bot"
+            author = names.get(message.user or "") or message.username or message.bot_name or message.user or "a bot"
             outsider = message.user is not None and message.user not in members
             return Remark(author=author, text=text, message_ts=message.ts, outsider=outsider or None)
 

@@ -197,11 +197,10 @@ class _PostPart(Part):
         bot, channel_id = await self.client.bot(), self.location.channel_id
         alike, texts = set(), {_normalized(self.post.text), _normalized(self._plain_text)}
         async for found in threads.since(self.client, self.location, self.message.created_at):
-            label = found.metadata.event_payload if found.metadata else None
             if found.ts and found.is_by(bot):
-                if label == self._metadata:
+                if found.metadata == self._metadata:
                     return found.ts
-                if not label and _normalized(found.text or "") in texts:
+                if not found.metadata and _normalized(found.text or "") in texts:
                     alike.add(found.ts)
         owned = await self.database.read(lambda session: posts.find_by_ts(session, channel_id, alike), background=True)
         return max(alike - {post.ts for post in owned if post.ts}, key=float, default=None)

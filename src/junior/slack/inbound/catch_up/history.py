@@ -15,16 +15,12 @@ from junior.slack.payloads import PageT
 from junior.store.conversations.leases import LeaseLost
 from junior.store.db import Database
 from junior.store.slack import gaps, inbox
-from junior.text.outside_json import Maybe, Payload
+from junior.text.outside_json import Maybe, Payload, nested
 
 _PAUSE_SECONDS = 2
 """Before each call. That makes 30 calls a minute, where Slack allows 50 of each method."""
 
 _INBOX_SECONDS = 5
-
-
-class _Edit(Payload):
-    ts: Maybe[SlackTs] = None
 
 
 class Message(Payload):
@@ -35,9 +31,10 @@ class Message(Payload):
     latest_reply: Maybe[SlackTs] = None
     subtype: Maybe[str] = None
     user: Maybe[str] = None
-    edited: Maybe[_Edit] = None
+    edited_ts: Maybe[SlackTs] = nested("edited", "ts")
     files: Maybe[list[payloads.File]] = None
-    metadata: Maybe[payloads.Metadata] = None
+    message_id: Maybe[str] = nested("metadata", "event_payload", "message_id")
+    """For a post of Junior's, the Message that it shows."""
     fields: dict[str, object]
     """All that Slack sent."""
 
@@ -48,7 +45,7 @@ class Message(Payload):
 
     def edited_after(self, moment: float) -> str | None:
         """The `ts` of its last edit, if that came after `moment`."""
-        return self.edited.ts if self.edited and self.edited.ts and float(self.edited.ts) > moment else None
+        return self.edited_ts if self.edited_ts and float(self.edited_ts) > moment else None
 
 
 class _MessagePage(payloads.Page):

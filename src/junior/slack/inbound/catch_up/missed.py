@@ -68,13 +68,7 @@ def _posted(
 
 def _answered_elsewhere(session: Session, thread: Thread, messages: Collection[Message]) -> float:
     """The time of Junior's last reply that this database did not post, as when a backup has been restored."""
-    replies = {
-        message.ts: str(message_id)
-        for message in messages
-        if message.user == thread.bot.user_id
-        and message.metadata
-        and (message_id := (message.metadata.event_payload or {}).get("message_id"))
-    }
+    replies = {each.ts: each.message_id for each in messages if each.user == thread.bot.user_id and each.message_id}
     ours = slack_threads.posted(session, set(replies.values())) if replies else set()
     return max((float(ts) for ts, message_id in replies.items() if message_id not in ours), default=0)
 
