@@ -47,6 +47,16 @@ def load(folder: Path, *, check_examples: bool = True) -> Schemas:
     return dict(sorted(schemas.items()))
 
 
+def subfolders(folder: Path) -> dict[str, str]:
+    """The name of the subfolder that holds each title."""
+    documents = {path: _decode(path) for path in sorted(folder.rglob("*.json"))}
+    return {
+        schema["title"]: path.parent.name
+        for path, document in documents.items()
+        for schema in (document, *document.get("$defs", {}).values())
+    }
+
+
 def validator(schemas: Schemas, title: str) -> Validator:
     built: Validator = dialect.Validator({"$ref": DEFS + title, "$defs": schemas}, format_checker=dialect.FORMATS)
     return built

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-GENERATED = ["src/junior/contract/__init__.py", "src/junior/store/tables.py", "src/junior_api/openapi.json"]
+GENERATED = ["src/junior/contract/records.py", "src/junior/store/tables.py", "src/junior_api/openapi.json"]
 
 
 @pytest.fixture
@@ -112,6 +112,16 @@ def test_a_broken_schema_is_named_with_its_cause(checkout, file, old, new, cause
     assert line.startswith(f"schemas/{file}: ")
     assert cause in line
     assert generated(checkout) == generated(ROOT)
+
+
+def test_folders_that_refer_to_each_other_are_named(checkout):
+    field = '"health": {"$ref": "../api/health.json"},'
+    replace(checkout / "schemas/core/usage.json", '"properties": {', '"properties": {' + field)
+
+    result = run(checkout, "codegen")
+
+    assert result.returncode == 1
+    assert result.stderr.startswith("schemas/api/ and schemas/core/ refer to each other")
 
 
 def matches_on(classes, checkout):

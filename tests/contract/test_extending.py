@@ -91,7 +91,7 @@ def follow(scratch, guide, run=run):
 
 def mypy_options(scratch):
     """Show mypy a second provider too, and no library but Pydantic: checking them all takes minutes."""
-    contract, shadow = "src/junior/contract/__init__.py", "with_provider.txt"
+    contract, shadow = "src/junior/contract/core.py", "with_provider.txt"
     text = (scratch / contract).read_text("utf-8")
     text = re.sub(r"class (Location|Destination)\(", r"class Slack\1(", text)
     (scratch / shadow).write_text(text + SECOND_PROVIDER, "utf-8")

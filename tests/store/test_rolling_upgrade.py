@@ -25,7 +25,7 @@ from tests.worker.test_workers import replies, sql
 def later_worker(deployment, folder):
     """In its release, some stored objects have gained the field `mood`."""
     shutil.copytree(Path(junior.__file__).parent, folder / "junior")
-    contract = folder / "junior/contract/__init__.py"
+    contract = folder / "junior/contract/core.py"
     grown = r"(?m)^class (WebSource|TextInput|UserInput|SlackPosted|OnceSchedule|CronSchedule)\(Contract\):\n"
     contract.write_text(re.sub(grown, r"\g<0>    mood: str | None = None\n", contract.read_text("utf-8")), "utf-8")
     (folder / "junior/store/migrations/versions/9999_mood.py").touch()
