@@ -167,8 +167,7 @@ def purge(conversation: Annotated[str, typer.Argument(metavar="ID", help="The ro
 @app.command()
 def scenarios(
     paths: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="PATH", help="Tables or folders. Default: Junior's own."),
+        list[Path] | None, typer.Argument(metavar="PATH", help="Tables or folders. Default: Junior's own.")
     ] = None,
     entry: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this entry point. Repeatable.")] = None,
     database: Annotated[

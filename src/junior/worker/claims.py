@@ -4,15 +4,7 @@ from dataclasses import dataclass
 
 from junior.agent import inputs
 from junior.agent.prompt.skills import Skills
-from junior.contract import (
-    Actor,
-    ConversationRecord,
-    Location,
-    MailboxRecord,
-    MessageRecord,
-    StepRecord,
-    TurnRecord,
-)
+from junior.contract import Actor, ConversationRecord, Location, MailboxRecord, MessageRecord, StepRecord, TurnRecord
 from junior.store.conversations import conversations, leases, mailbox, messages, steps, turn_states, turns
 from junior.store.conversations.leases import Lease
 from junior.store.db import BadRecord, Session, formats

@@ -6,13 +6,7 @@ from junior.agent.run import AgentRun
 from junior.agent.tool import Commit, Tool, builtin
 from junior.automations.destinations import ResolveDestination
 from junior.automations.watches import watches
-from junior.contract import (
-    ChangeWatch,
-    CreateWatch,
-    Id,
-    WatchRecord,
-    wire,
-)
+from junior.contract import ChangeWatch, CreateWatch, Id, WatchRecord, wire
 from junior.store.automations import watches as stored_watches
 from junior.store.db import Database, Session
 
@@ -40,11 +34,7 @@ def tools(database: Database, resolve: ResolveDestination) -> list[Tool]:
 
     @builtin("changeWatch", atomic=True)
     async def change_watch(
-        run: AgentRun,
-        id: Id,
-        instructions: str | None = None,
-        events: list[str] | None = None,
-        days: int | None = None,
+        run: AgentRun, id: Id, instructions: str | None = None, events: list[str] | None = None, days: int | None = None
     ) -> Commit:
         """Change a Watch of this Conversation. `days` counts from now."""
         asked = ChangeWatch(instructions=instructions, events=events, days=days)

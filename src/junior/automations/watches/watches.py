@@ -5,15 +5,7 @@ from datetime import timedelta
 
 from junior import sources
 from junior.automations import idempotency, resources
-from junior.contract import (
-    ChangeWatch,
-    CreateWatch,
-    EventRecord,
-    TaskInput,
-    TurnRecord,
-    Watch,
-    WatchRecord,
-)
+from junior.contract import ChangeWatch, CreateWatch, EventRecord, TaskInput, TurnRecord, Watch, WatchRecord
 from junior.errors import Invalid
 from junior.store.automations import watches
 from junior.store.conversations import conversations, mailbox, messages, turn_states, turns

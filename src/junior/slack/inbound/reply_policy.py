@@ -143,8 +143,7 @@ class ReplyPolicy:
         self, event: SlackPosted, text: str, author: _Author, conversation: ConversationRecord | None
     ) -> Write:
         (kept, left_out), context = await asyncio.gather(
-            downloads.fetch(self.client, event.files),
-            self._earlier_messages(event, is_first=conversation is None),
+            downloads.fetch(self.client, event.files), self._earlier_messages(event, is_first=conversation is None)
         )
         if event.quoted:
             quoted = await self.directory.readable(event.quoted)

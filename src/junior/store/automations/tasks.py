@@ -7,12 +7,7 @@ from typing import Literal
 import sqlalchemy as sa
 
 from junior import sources
-from junior.contract import (
-    Event,
-    EventRecord,
-    TaskRecord,
-    TaskRunRecord,
-)
+from junior.contract import Event, EventRecord, TaskRecord, TaskRunRecord
 from junior.store import access
 from junior.store.access import Caller
 from junior.store.conversations import conversations, mailbox, turn_states, turns

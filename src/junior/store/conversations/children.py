@@ -6,14 +6,7 @@ from collections import defaultdict
 import sqlalchemy as sa
 
 from junior import sources
-from junior.contract import (
-    AgentInvocationSource,
-    AgentResultInput,
-    AgentRun,
-    InboundMessage,
-    ToolResult,
-    TurnRecord,
-)
+from junior.contract import AgentInvocationSource, AgentResultInput, AgentRun, InboundMessage, ToolResult, TurnRecord
 from junior.store.conversations import conversations, mailbox, messages, steps, turns
 from junior.store.db import Session, rows
 from junior.store.tables import ConversationRow, MailboxRow, TurnRow

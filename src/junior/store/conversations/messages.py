@@ -6,14 +6,7 @@ from typing import Unpack
 
 import sqlalchemy as sa
 
-from junior.contract import (
-    ConversationRecord,
-    Message,
-    MessageRecord,
-    MessageStored,
-    Role,
-    TurnRecord,
-)
+from junior.contract import ConversationRecord, Message, MessageRecord, MessageStored, Role, TurnRecord
 from junior.store.conversations import conversations, files, stream
 from junior.store.db import Prepared, Session, ids, rows, signals, statements
 from junior.store.people import people

@@ -4,13 +4,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from junior.contract import (
-    ConversationRecord,
-    FailedDelivery,
-    FailedDeliveryPage,
-    MessageRecord,
-    TurnRecord,
-)
+from junior.contract import ConversationRecord, FailedDelivery, FailedDeliveryPage, MessageRecord, TurnRecord
 from junior.store import access
 from junior.store.access import Caller
 from junior.store.conversations import conversations, mailbox

@@ -5,14 +5,7 @@ from typing import Unpack
 
 import sqlalchemy as sa
 
-from junior.contract import (
-    ReviewFilter,
-    ReviewItem,
-    ReviewItemRecord,
-    ReviewLinkRecord,
-    ReviewStatus,
-    TurnRecord,
-)
+from junior.contract import ReviewFilter, ReviewItem, ReviewItemRecord, ReviewLinkRecord, ReviewStatus, TurnRecord
 from junior.store import access
 from junior.store.access import Caller
 from junior.store.conversations import conversations, messages

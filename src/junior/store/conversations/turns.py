@@ -4,10 +4,7 @@ from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
-from junior.contract import (
-    Turn,
-    TurnRecord,
-)
+from junior.contract import Turn, TurnRecord
 from junior.store.db import Prepared, Session, rows
 from junior.store.people import people
 from junior.store.tables import ConversationRow, MailboxRow, TurnRow

@@ -9,15 +9,7 @@ from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
-from junior.contract import (
-    ConversationRecord,
-    ModelResponse,
-    ResponsePart,
-    StepRecord,
-    ToolCall,
-    ToolResult,
-    UserInput,
-)
+from junior.contract import ConversationRecord, ModelResponse, ResponsePart, StepRecord, ToolCall, ToolResult, UserInput
 from junior.store.db import Session, rows
 from junior.store.edits import quotes, step_edits
 from junior.store.tables import MemoryRow, QuoteRow

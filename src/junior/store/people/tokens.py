@@ -22,12 +22,7 @@ def create(session: Session, email: str, *, admin: bool = False) -> str:
 def add(session: Session, person_id: str, *, admin: bool, name: str | None = None) -> tuple[str, TokenRecord]:
     token = f"jr_{secrets.token_urlsafe(32)}"
     record = TokenRecord(
-        token_id=ids.new("k"),
-        person_id=person_id,
-        name=name,
-        digest=digest(token),
-        admin=admin,
-        created_at=session.now,
+        token_id=ids.new("k"), person_id=person_id, name=name, digest=digest(token), admin=admin, created_at=session.now
     )
     return token, rows.insert(session, record)
 

@@ -10,14 +10,7 @@ from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from junior.contract import (
-    Figures,
-    MailboxDepth,
-    Overview,
-    OverviewQuery,
-    SourceKind,
-    TurnRecord,
-)
+from junior.contract import Figures, MailboxDepth, Overview, OverviewQuery, SourceKind, TurnRecord
 from junior.store.conversations import turns
 from junior.store.db import Session, rows
 from junior.store.reports import filters

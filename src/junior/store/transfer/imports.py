@@ -9,14 +9,7 @@ from enum import Enum, auto
 
 import sqlalchemy as sa
 
-from junior.contract import (
-    ConversationRecord,
-    EventRecord,
-    HeldEventRecord,
-    PersonRecord,
-    SlackInboxRecord,
-    TaskRecord,
-)
+from junior.contract import ConversationRecord, EventRecord, HeldEventRecord, PersonRecord, SlackInboxRecord, TaskRecord
 from junior.contract.base import Contract
 from junior.store.conversations import conversations
 from junior.store.db import Database, Session, rows
