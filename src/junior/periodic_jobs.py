@@ -2,12 +2,14 @@
 
 import asyncio
 import contextlib
+import functools
 import weakref
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
 
 import structlog
 
-from junior.store.db import Database, NewerRecord, Unavailable
+from junior.store.conversations import conversations
+from junior.store.db import BadRecord, Database, NewerRecord, Session, Unavailable
 from junior.store.db.signals import Signal
 
 log = structlog.get_logger(__name__)
@@ -56,6 +58,25 @@ async def sweeping(
     with database.subscribe(signal, lambda _: sooner.set()):
         async with running(repeat(sweep, 1, sooner)):
             yield
+
+
+async def expiring(
+    database: Database, noun: str, lapsed: Callable[[Session], Iterable[str]], expire: Callable[[str, Session], None]
+) -> None:
+    """Expire each record that has lapsed, every second. One with a bad row is logged once, and holds up no other."""
+    set_aside: set[str] = set()
+
+    async def sweep() -> None:
+        for record_id in await database.read(lapsed):
+            try:
+                if record_id not in set_aside:
+                    with contextlib.suppress(conversations.NotFound):  # it has just been purged
+                        await database.write(functools.partial(expire, record_id))
+            except (BadRecord, NewerRecord) as error:
+                log.error(f"A lapsed {noun} is set aside", record_id=record_id, cause=str(error))
+                set_aside.add(record_id)
+
+    await repeat(sweep, 1)
 
 
 class KeyedTasks:

@@ -38,8 +38,10 @@ from junior.slack.members import sweep
 from junior.slack.members.directory import Directory
 from junior.slack.members.membership import Membership
 from junior.slack.outbound.progress import ProgressReactions
+from junior.store.conversations import review_items
 from junior.store.db import Database
 from junior.store.edits import quote_backfill
+from junior.store.people import pending_authorizations
 from junior.store.retention import expiry
 from junior.worker.feed import Feed
 
@@ -51,7 +53,6 @@ log = structlog.get_logger(__name__)
 
 _TITLE_SECONDS = 2
 _SCHEDULE_SECONDS = 0.5
-_LAPSE_SECONDS = 1
 _REVOCATION_SECONDS = 3
 _UPKEEP_SECONDS = 600
 
@@ -166,8 +167,8 @@ async def working(
         (functools.partial(expiry.run_if_due, database), _UPKEEP_SECONDS),
     ]
     timed = [] if only else [periodic_jobs.repeat(job, seconds) for job, seconds in periodic]
-    lapsing = periodic_jobs.repeat(functools.partial(approvals.expire, database, set()), _LAPSE_SECONDS)
-    unused_links = periodic_jobs.repeat(functools.partial(authorizations.expire, database, set()), _LAPSE_SECONDS)
+    lapsing = periodic_jobs.expiring(database, "approval", review_items.lapsed, approvals.expire)
+    unused_links = periodic_jobs.expiring(database, "sign-in", pending_authorizations.lapsed, authorizations.expire)
     try:
         async with worker.running(), periodic_jobs.running(*timed, lapsing, unused_links):
             yield worker

@@ -1,7 +1,5 @@
 """Asks people to approve tool calls. A stored call runs only because its stored item was approved."""
 
-import contextlib
-import functools
 import json
 from datetime import timedelta
 
@@ -22,8 +20,8 @@ from junior.contract import (
     ToolCall,
     ToolOutcomeInput,
 )
-from junior.store.conversations import conversations, mailbox, review_items, turns
-from junior.store.db import BadRecord, Database, NewerRecord, Session, ids, rows
+from junior.store.conversations import mailbox, review_items, turns
+from junior.store.db import Session, ids, rows
 
 log = structlog.get_logger(__name__)
 
@@ -74,20 +72,7 @@ def resume_turn(session: Session, item: ReviewItemRecord, approval: Approval, so
     mailbox.admit_resume(session, item.conversation_id, InboundMessage(source=source, input=outcome))
 
 
-async def expire(database: Database, set_aside: set[str]) -> None:
-    """Close lapsed approvals. One with a bad row joins `set_aside`, so it is logged once and holds up no other."""
-    for item_id in await database.read(review_items.lapsed):
-        if item_id in set_aside:
-            continue
-        try:
-            with contextlib.suppress(conversations.NotFound):  # it has just been purged
-                await database.write(functools.partial(_expire, item_id=item_id))
-        except (BadRecord, NewerRecord) as error:
-            log.error("A lapsed approval is set aside", item_id=item_id, cause=str(error))
-            set_aside.add(item_id)
-
-
-def _expire(session: Session, item_id: str) -> None:
+def expire(item_id: str, session: Session) -> None:
     item = review_items.lock(session, item_id)
     if item.status == "open" and item.approval and (turn := turns.get(session, item.approval.turn_id)):
         resume_turn(session, review_items.close(session, item, "expired"), item.approval, turn.source)

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, MutableMapping
 from dataclasses import dataclass, field
 
 import structlog
@@ -23,10 +23,10 @@ from junior.slack.members.membership import Membership
 from junior.store.conversations import leases
 from junior.store.conversations.leases import Lease, LeaseLost
 from junior.store.db import BadRecord, Database, NewerRecord, Session, Unavailable
-from junior.worker import claims, delivery, member_checks, redelivery, scheduling, titles
+from junior.worker import claims, delivery, histories, member_checks, redelivery, scheduling, titles
 from junior.worker.claims import Claim
 from junior.worker.feed import Feed
-from junior.worker.histories import HistoryCache
+from junior.worker.histories import CachedHistory
 from junior.worker.redelivery import Redelivery
 
 log = structlog.get_logger(__name__)
@@ -40,7 +40,7 @@ class Drain:
     feed: Feed
     title_jobs: KeyedTasks
     slack: Client | None
-    _histories: HistoryCache = field(default_factory=HistoryCache)
+    _histories: MutableMapping[str, CachedHistory] = field(default_factory=histories.cache)
 
     @functools.cached_property
     def _membership(self) -> Membership | None:
@@ -69,7 +69,7 @@ class Drain:
             await self._leave(lambda session: leases.release(session, lease, retry_in=retry_in))
 
     async def _run_turns(self, lease: Lease, others_wait: Callable[[], bool]) -> None:
-        cached, skills = self._histories.take(lease.conversation_id), self.agent.skills
+        cached, skills = self._histories.pop(lease.conversation_id, CachedHistory()), self.agent.skills
         take_for: float | None = self.settings.junior_lease_seconds
         while claim := await self.database.write(
             functools.partial(claims.next_claim, lease=lease, cached=cached, skills=skills, take_for=take_for),
@@ -87,7 +87,8 @@ class Drain:
             if others_wait():
                 await self.database.write(lambda session: claims.give_way(session, lease), background=True)
                 break
-        self._histories.keep(lease.conversation_id, cached)
+        if cached.weight <= histories.MAX_WEIGHT:
+            self._histories[lease.conversation_id] = cached
 
     async def _run(self, lease: Lease, claim: Claim) -> Journal:
         conversation, turn = claim.conversation, claim.turn
@@ -99,7 +100,8 @@ class Drain:
             location=claim.location,
             delivery=delivery.for_run(turn.source, conversation, self.slack, self.database, self.settings, lease),
         )
-        await member_checks.confirm(self._membership, self.database, lease, claim, self.settings.junior_retry_seconds)
+        if membership := self._membership:
+            await member_checks.confirm(membership, self.database, lease, claim, self.settings.junior_retry_seconds)
         journal = await self._open_journal(lease, claim)
         ask = functools.partial(approvals.request, seconds=self.settings.junior_approval_seconds)
         with (

@@ -6,10 +6,11 @@ On PostgreSQL, a process says which Conversations it follows, and the others rel
 import asyncio
 import contextlib
 import math
-import time
 from collections import defaultdict
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Self
+
+from cachetools import TTLCache
 
 from junior import periodic_jobs
 from junior.contract import (
@@ -48,8 +49,8 @@ class Feed:
         self._database = database
         self._relay: Relay | None = None
         self._followers: defaultdict[str, set[asyncio.Queue[_Update]]] = defaultdict(set)
-        self._followed_elsewhere: dict[str, float] = {}
-        """For each Conversation, when another process last said that it follows it."""
+        self._followed_elsewhere: TTLCache[str, None] = TTLCache(math.inf, 3 * _REMIND_SECONDS)
+        """The Conversations that another process has lately said that it follows."""
         self._local_drafts: dict[str, Draft] = {}
         self._remote_drafts: dict[str, Draft] = {}
         database.subscribe(signals.EVENTS_STORED, self._on_events)
@@ -162,8 +163,6 @@ class Feed:
 
     async def _remind(self) -> None:
         self._announce_following(self._followers)
-        lapsed = time.monotonic() - 2.5 * _REMIND_SECONDS
-        self._followed_elsewhere = {each: at for each, at in self._followed_elsewhere.items() if at > lapsed}
 
     def _on_open(self) -> None:
         assert self._relay
@@ -175,7 +174,7 @@ class Feed:
             case JoinedNote():
                 self._announce_following(self._followers)
             case FollowedNote():
-                self._followed_elsewhere[note.conversation_id] = time.monotonic()
+                self._followed_elsewhere[note.conversation_id] = None
                 if (draft := self._local_drafts.get(note.conversation_id)) and draft.text:
                     self._relay_notes(note.conversation_id, drafts.notes(draft, 0, again=True))
             case StoredNote():

@@ -3,10 +3,12 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from cachetools import LRUCache
+
 from junior.agent.history.history import History
 from junior.contract import ConversationRecord
 
-_MAX_CHARACTERS = 24_000_000
+MAX_WEIGHT = 24_000_000  # in characters
 _OVERHEAD = 1_500  # what a decoded Step weighs beyond its text
 
 
@@ -31,22 +33,6 @@ class CachedHistory:
         return self.history.size + _OVERHEAD * (len(self.history.steps) + 1)
 
 
-class HistoryCache:
-    """A bounded cache. A drain takes its history out, so no two ever share one."""
-
-    def __init__(self) -> None:
-        self._entries: dict[str, CachedHistory] = {}
-        self._weight = 0
-
-    def take(self, conversation_id: str) -> CachedHistory:
-        if conversation_id not in self._entries:
-            return CachedHistory()
-        self._weight -= self._entries[conversation_id].weight
-        return self._entries.pop(conversation_id)
-
-    def keep(self, conversation_id: str, cached: CachedHistory) -> None:
-        self.take(conversation_id)
-        self._entries[conversation_id] = cached
-        self._weight += cached.weight
-        while self._weight > _MAX_CHARACTERS:
-            self.take(next(iter(self._entries)))
+def cache() -> LRUCache[str, CachedHistory]:
+    """A drain takes its history out of the cache, so no two ever share one."""
+    return LRUCache(MAX_WEIGHT, lambda cached: cached.weight)

@@ -17,9 +17,7 @@ log = structlog.get_logger(__name__)
 _RETRY_PAUSE_SECONDS = 10
 
 
-async def confirm(
-    slack: Membership | None, database: Database, lease: Lease, claim: Claim, retry_seconds: float
-) -> None:
+async def confirm(slack: Membership, database: Database, lease: Lease, claim: Claim, retry_seconds: float) -> None:
     """Wait until Slack answers. Raises `LeaseLost` if someone has left, since that cancels their work."""
     turn = claim.turn
     if not _is_needed(claim):
@@ -28,14 +26,12 @@ async def confirm(
     person_ids = [turn.actor_id] if turn.actor_id else list(watchers)
     while True:
         try:
-            if slack:
-                for person_id in filter(None, person_ids):
-                    await slack.confirm_person(person_id)
+            for person_id in filter(None, person_ids):
+                await slack.confirm_person(person_id)
             if claim.location:
                 match claim.location.provider:
                     case "slack":
-                        if slack:
-                            await slack.confirm_channel(claim.location.channel_id)
+                        await slack.confirm_channel(claim.location.channel_id)
             break
         except SlackError as error:
             log.warning("Slack does not answer, so a wake waits", cause=str(error))

@@ -3,6 +3,8 @@
 import math
 import time
 
+from cachetools import TTLCache
+
 from junior.store.people import tokens
 from junior_api.auth import callers, retries
 from junior_api.bodies import AnyRequest
@@ -19,8 +21,8 @@ class Limiter:
 
     def __init__(self, per_minute: int) -> None:
         self._per_minute = per_minute
-        self._full_at: dict[str, float] = {}
-        """When each caller's bucket will be full again. The most recent caller comes last."""
+        self._full_at: TTLCache[str, float] = TTLCache(math.inf, _MINUTE)
+        """When each caller's bucket will be full again, which is within a minute."""
 
     async def require(self, request: AnyRequest) -> None:
         """Refuse a request that is over the limit. Authenticate first, so that made-up tokens get no bucket."""
@@ -33,10 +35,7 @@ class Limiter:
 
     def _spend(self, credential: str, now: float) -> float:
         """Take one request from the bucket. A result above 0 is the seconds to wait, and nothing was taken."""
-        while self._full_at and self._full_at[oldest := next(iter(self._full_at))] <= now:
-            del self._full_at[oldest]
         owed = max(self._full_at.get(credential, now) - now, 0) + _MINUTE / self._per_minute
         if owed <= _MINUTE:
-            self._full_at.pop(credential, None)
             self._full_at[credential] = now + owed
         return owed - _MINUTE

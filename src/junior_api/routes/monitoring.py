@@ -3,11 +3,12 @@
 import asyncio
 import contextlib
 import functools
-import time
+import math
 from collections.abc import Callable
 from typing import TypeVar
 
 import prometheus_client
+from cachetools import TTLCache
 from litestar import Response, get
 
 from junior.contract import Health
@@ -27,8 +28,8 @@ _SCRAPE_SECONDS = 2
 _SILENT_SECONDS = 3
 _REMEMBERED_SECONDS = 600
 
-_scraped_at: dict[str, float] = {}
-"""When each token, by its digest, last scraped this process."""
+_scrapers: TTLCache[str, None] = TTLCache(math.inf, _REMEMBERED_SECONDS)
+"""The digests of the tokens that have lately scraped this process."""
 
 
 @get("/health", opt=callers.OPEN)
@@ -48,19 +49,17 @@ async def get_readiness(database: Database) -> Health:
 
 async def _authenticate_scraper(request: AnyRequest) -> None:
     """Authenticate a scrape. While the database is down, a token that has scraped lately is still accepted."""
-    digest, now = tokens.digest(callers.credential(request)), time.monotonic()
-    for lapsed in [each for each, at in _scraped_at.items() if at < now - _REMEMBERED_SECONDS]:
-        del _scraped_at[lapsed]
+    digest = tokens.digest(callers.credential(request))
     identify = functools.partial(callers.identify, request=request)
     try:
         request.state.caller = await _read_or_give_up(request.app.state.database, identify, _SCRAPE_SECONDS)
     except Refusal:
-        _scraped_at.pop(digest, None)
+        _scrapers.pop(digest, None)
         raise
     except Unavailable:
-        if digest not in _scraped_at:
+        if digest not in _scrapers:
             raise
-    _scraped_at[digest] = now
+    _scrapers[digest] = None
     await request.app.state.limiter.require(request)
 
 

@@ -1,7 +1,6 @@
 """A pending authorization: its link, the tool calls that wait for it, and how it ends and resumes them."""
 
 import contextlib
-import functools
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -25,8 +24,8 @@ from junior.plugins.oauth import client, transport
 from junior.plugins.oauth.client import Service
 from junior.security import encryption
 from junior.settings import Settings
-from junior.store.conversations import conversations, mailbox, turns
-from junior.store.db import BadRecord, Database, NewerRecord, Session, ids, rows
+from junior.store.conversations import mailbox, turns
+from junior.store.db import Session, ids, rows
 from junior.store.people import pending_authorizations
 
 log = structlog.get_logger(__name__)
@@ -117,18 +116,7 @@ def settle_all(session: Session, used: SignInRecord, failure: Failure | None = N
     return any(each.calls for each in waiting)
 
 
-async def expire(database: Database, set_aside: set[str]) -> None:
-    """Settle expired authorizations. One with a bad row joins `set_aside`, to be reported once and block no other."""
-    for sign_in_id in set(await database.read(pending_authorizations.lapsed)) - set_aside:
-        try:
-            with contextlib.suppress(conversations.NotFound):
-                await database.write(functools.partial(_expire, sign_in_id=sign_in_id))
-        except (BadRecord, NewerRecord) as error:
-            log.error("A lapsed sign-in is set aside", sign_in_id=sign_in_id, cause=str(error))
-            set_aside.add(sign_in_id)
-
-
-def _expire(session: Session, sign_in_id: str) -> None:
+def expire(sign_in_id: str, session: Session) -> None:
     pending = pending_authorizations.lock(session, sign_in_id)
     if pending and not pending_authorizations.is_busy(session, pending):
         settle(session, sign_in_id, expiry(pending))

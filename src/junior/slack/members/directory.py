@@ -1,11 +1,12 @@
 """Looks up Slack's users and channels, and puts their names in place of ids in a text."""
 
 import asyncio
-import time
+import math
 from collections.abc import Awaitable, Iterable, Sequence
 from typing import TypeVar
 
 import structlog
+from cachetools import TTLCache
 
 from junior.contract import Remark
 from junior.slack import payloads
@@ -24,13 +25,10 @@ _MAX_NAMES = 100
 class Directory:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._users: dict[str, payloads.User] = {}
-        self._cached_at = time.monotonic()
+        self._users: TTLCache[str, payloads.User] = TTLCache(math.inf, _CACHE_SECONDS)
 
     async def user(self, user_id: str, *, fresh: bool = False) -> payloads.User | None:
         """Look up a user, or None if Slack shows Junior no such user. Raises `SlackError` while Slack will not say."""
-        if time.monotonic() > self._cached_at + _CACHE_SECONDS:
-            self._users, self._cached_at = {}, time.monotonic()
         if not fresh and user_id in self._users:
             return self._users[user_id]
         try:

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
+from cachetools import LRUCache
 from mcp import types
 
 from junior.agent.run import AgentRun
@@ -76,7 +77,7 @@ class _Servers:
         self.plugins = {name: plugins[name] for name in sorted(plugins) if plugins[name].mcp}
         self._grants = grants
         self._seconds = settings.junior_mcp_seconds
-        self._read_only: dict[tuple[str, str], set[str]] = {}
+        self._read_only: LRUCache[tuple[str, str], set[str]] = LRUCache(_MAX_REMEMBERED)
         """By Turn and plugin. A Turn has one Actor, so what a server told one person decides nothing for another."""
 
     async def is_risky(self, run: AgentRun, plugin: str, tool: str, **_: object) -> bool:
@@ -122,8 +123,6 @@ class _Servers:
         async with client.visit(_server(plugin, token), self._seconds) as visit:
             offered = [each for each in await visit.tools() if _is_allowed(plugin, each.name)]
             self._read_only[run.turn_id, plugin.name] = {each.name for each in offered if client.is_read_only(each)}
-            if len(self._read_only) > _MAX_REMEMBERED:
-                del self._read_only[next(iter(self._read_only))]
             return await work(visit, offered)
 
 
