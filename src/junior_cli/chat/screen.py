@@ -12,19 +12,7 @@ from rich.segment import Segments
 from rich.spinner import Spinner
 from rich.text import Text
 
-from junior import sources
-from junior.contract import (
-    Message,
-    MessageCreated,
-    ReviewItem,
-    StreamEvent,
-    TextDelta,
-    TextReset,
-    ToolFinished,
-    ToolStarted,
-    ToolStatus,
-    TurnStatusChanged,
-)
+from junior import contract, sources
 from junior_cli import file_hints, sanitize
 from junior_cli.chat.markdown import Draft, TerminalMarkdown
 from junior_cli.review import items
@@ -34,7 +22,7 @@ PROMPT = "❯ "  # noqa: RUF001
 _FOOT_LINES = 3
 _FRAME_SECONDS = 0.1
 _REST_PER_SECOND_DRAWN = 4
-_ENDINGS: dict[ToolStatus, tuple[str, str, str]] = {
+_ENDINGS: dict[contract.ToolStatus, tuple[str, str, str]] = {
     "ok": ("✓", "green", ""),
     "error": ("✗", "red", " failed"),
     "waiting": ("…", "yellow", " is waiting"),
@@ -43,7 +31,7 @@ _ENDINGS: dict[ToolStatus, tuple[str, str, str]] = {
 
 
 class Screen:
-    def __init__(self, console: Console, conversation_id: str, review_items: Mapping[str, ReviewItem]) -> None:
+    def __init__(self, console: Console, conversation_id: str, review_items: Mapping[str, contract.ReviewItem]) -> None:
         self._conversation_id = conversation_id
         self._review_items = review_items
         self._console = console
@@ -64,26 +52,26 @@ class Screen:
             finally:
                 redrawing.cancel()
 
-    def show(self, event: StreamEvent) -> None:
+    def show(self, event: contract.StreamEvent) -> None:
         match event:
-            case TextDelta():
+            case contract.TextDelta():
                 self._draft.append(event.text, self._console.height, self._console.width)
-            case TextReset():
+            case contract.TextReset():
                 self._draft = Draft()
-            case MessageCreated():
+            case contract.MessageCreated():
                 if event.message.role != "user":
                     self._draft = Draft()
                 self.message(event.message)
-            case ToolStarted():
+            case contract.ToolStarted():
                 self._calls[event.call_id] = event.name
-            case ToolFinished():
+            case contract.ToolFinished():
                 self._calls = {call_id: name for call_id, name in self._calls.items() if call_id != event.call_id}
                 mark, colour, ending = _ENDINGS[event.status]
                 self._print(Text.assemble((f"{mark} ", colour), (event.name + ending, "dim")), gap=not self._calls)
-            case TurnStatusChanged():
+            case contract.TurnStatusChanged():
                 self._status(event)
 
-    def message(self, message: Message) -> None:
+    def message(self, message: contract.Message) -> None:
         text = sanitize.text(message.text)
         match message.role:
             case "assistant":
@@ -113,7 +101,7 @@ class Screen:
     def note(self, text: str, style: str = "dim") -> None:
         self._print(Text(sanitize.text(text), style))
 
-    def _status(self, event: TurnStatusChanged) -> None:
+    def _status(self, event: contract.TurnStatusChanged) -> None:
         draft, self._draft, self._calls = self._draft, Draft(), {}
         if event.status == "cancelled":
             if draft.text.strip():

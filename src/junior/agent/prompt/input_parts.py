@@ -4,25 +4,9 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from junior import sources
+from junior import contract, sources
 from junior.agent.calls import execution
 from junior.agent.prompt import task_part
-from junior.contract import (
-    Actor,
-    AgentMessageInput,
-    AgentResultInput,
-    CallReleasedInput,
-    InboundMessage,
-    PromptPart,
-    RedeliveryInput,
-    Remark,
-    ReviewChange,
-    ReviewInput,
-    ReviewItemRecord,
-    TaskInput,
-    TextInput,
-    ToolOutcomeInput,
-)
 from junior.security import secrets
 from junior.store.people import people
 from junior.text import tags
@@ -35,30 +19,32 @@ _REMARK_CHARACTERS = 4_000
 _JOB_TAG = re.compile("<(current-instruction|task|parent-agent-task|review-item-answer|review-item-dismissed)[ >]")
 
 
-def for_input(inbound: InboundMessage, now: datetime, item: ReviewItemRecord | None = None) -> str | None:
+def for_input(
+    inbound: contract.InboundMessage, now: datetime, item: contract.ReviewItemRecord | None = None
+) -> str | None:
     """The part for an input, which may be about the review item `item`. A released call has none until it has run."""
     content, source, actor = inbound.input, inbound.source, inbound.actor
-    if isinstance(content, CallReleasedInput | RedeliveryInput):
+    if isinstance(content, contract.CallReleasedInput | contract.RedeliveryInput):
         return None
     sender = invocation.conversation_id if (invocation := sources.invocation(source)) else None
     text = secrets.redact(content.text)  # before it is escaped, which would change how a secret is spelled
     match content:
-        case TextInput() if sender:
+        case contract.TextInput() if sender:
             return tags.text("parent-agent-task", text)
-        case ReviewInput() if item:
+        case contract.ReviewInput() if item:
             return _review(content.change, item)
-        case TextInput() | ReviewInput():
+        case contract.TextInput() | contract.ReviewInput():
             return tags.text("current-instruction", text, **_author(actor, now))
-        case TaskInput():
+        case contract.TaskInput():
             return task_part.for_task(content)
-        case ToolOutcomeInput():
+        case contract.ToolOutcomeInput():
             return tags.outcome(content.call_id, content.status, execution.redact_and_cut(text))
-        case AgentMessageInput():
+        case contract.AgentMessageInput():
             attributes = {"conversation_id": sender, "source": source.kind, "visibility": content.visibility}
             return tags.untrusted(
                 "agent-message", "The agent of another Conversation", execution.redact_and_cut(text), **attributes
             )
-        case AgentResultInput():
+        case contract.AgentResultInput():
             return tags.untrusted(
                 "agent-result",
                 "A child agent",
@@ -72,12 +58,12 @@ def for_input(inbound: InboundMessage, now: datetime, item: ReviewItemRecord | N
             )
 
 
-def is_job(part: PromptPart) -> bool:
+def is_job(part: contract.PromptPart) -> bool:
     """Whether a part tells the model what to do. The system prompt's `<context-trust>` lists the same tags."""
     return isinstance(part, str) and _JOB_TAG.match(part) is not None
 
 
-def _review(change: ReviewChange, item: ReviewItemRecord) -> str:
+def _review(change: contract.ReviewChange, item: contract.ReviewItemRecord) -> str:
     question = secrets.redact(item.question or "")[:_QUESTION_CHARACTERS]  # a secret that is cut would not be found
     subject = f"Question: {question}" if question else f"Title: {item.title}"
     labels = {field.id: field.label for field in item.fields or []}
@@ -86,11 +72,11 @@ def _review(change: ReviewChange, item: ReviewItemRecord) -> str:
     return tags.text(tag, secrets.redact("\n".join([subject, *lines])), id=item.item_id)
 
 
-def thread_context(remarks: Sequence[Remark]) -> str:
+def thread_context(remarks: Sequence[contract.Remark]) -> str:
     return tags.markup("thread-context", "\n".join(map(remark_tag, remarks)), authority="evidence-only")
 
 
-def remark_tag(remark: Remark) -> str:
+def remark_tag(remark: contract.Remark) -> str:
     outsider = "true" if remark.outsider else None
     return tags.text("message", remark_text(remark.text), author=remark.author, outsider=outsider)
 
@@ -104,7 +90,7 @@ def files_left_out(files: Sequence[str]) -> str:
     return tags.text("files-left-out", "\n".join(files), authority="evidence-only")
 
 
-def _author(actor: Actor | None, now: datetime) -> dict[str, str | None]:
+def _author(actor: contract.Actor | None, now: datetime) -> dict[str, str | None]:
     if actor is None:
         return {}
     return {"author": people.name(actor), "time": f"{now:%Y-%m-%dT%H:%MZ}", "timezone": actor.timezone}

@@ -123,11 +123,7 @@ def pause_for_lost_destination(session: Session, task_id: str, location: Locatio
 
 def views(session: Session, shape: type[View], records: Sequence[TaskRecord]) -> list[View]:
     creators = people.actors(session, (task.creator_id for task in records))
-    fields = shape.model_fields.keys() - {"creator", "redacted"}
-    return [
-        shape(creator=creators.get(task.creator_id), **{name: getattr(task, name) for name in fields})
-        for task in records
-    ]
+    return [rows.convert(task, shape, creator=creators.get(task.creator_id)) for task in records]
 
 
 def view(session: Session, caller: Caller, task: TaskRecord) -> ScheduledTask | EventTask:

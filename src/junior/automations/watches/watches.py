@@ -96,8 +96,4 @@ def _woken_by(session: Session, turn: TurnRecord, candidates: Sequence[WatchReco
 
 def views(session: Session, records: Sequence[WatchRecord]) -> list[Watch]:
     creators = people.actors(session, (watch.creator_id for watch in records))
-    fields = Watch.model_fields.keys() - {"creator"}
-    return [
-        Watch(creator=creators.get(watch.creator_id), **{name: getattr(watch, name) for name in fields})
-        for watch in records
-    ]
+    return [rows.convert(watch, Watch, creator=creators.get(watch.creator_id)) for watch in records]

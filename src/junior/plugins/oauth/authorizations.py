@@ -102,9 +102,8 @@ def with_link(settings: Settings, pending: SignInRecord) -> SignIn | None:
     """The authorization as its owner sees it, or None if it has no link that this process can decrypt."""
     with contextlib.suppress(Invalid):
         if pending.sealed:
-            fields = SignIn.model_fields.keys() & SignInRecord.model_fields.keys()
             url = encryption.decrypt(settings, PURPOSE, OauthAttempt, pending.sealed).url
-            return SignIn(url=url, **{name: getattr(pending, name) for name in fields})
+            return rows.convert(pending, SignIn, url=url)
     return None
 
 

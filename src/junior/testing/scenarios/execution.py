@@ -2,25 +2,7 @@
 
 from collections.abc import Callable
 
-from junior.contract import (
-    DaysAction,
-    DeskAction,
-    DispatchAction,
-    EventAction,
-    EventTaskAction,
-    LocalAction,
-    ResumeAction,
-    ReviewItem,
-    ScenarioAction,
-    ScenarioGiven,
-    ScenarioOutcome,
-    ScheduledTaskAction,
-    SendAction,
-    SignInAction,
-    SlackAction,
-    WatchAction,
-    WebAction,
-)
+from junior import contract
 from junior.store.conversations import conversations
 from junior.store.db import Session, rows
 from junior.store.slack import inbox
@@ -44,7 +26,7 @@ class Execution:
     """One scenario in progress, in a new Conversation."""
 
     def __init__(self, env: Environment, model: FakeModel, oauth: FakeOauth, cell: Cell) -> None:
-        scenario, self.given = cell.scenario, cell.scenario.given or ScenarioGiven()
+        scenario, self.given = cell.scenario, cell.scenario.given or contract.ScenarioGiven()
         self.env, self.model, self.entry = env, model, cell.entry
         self._oauth, self._database = oauth, env.deployment.database
         self.expected = scenario.then
@@ -66,29 +48,29 @@ class Execution:
         if scenario.guardian is not None:
             model.guardian_reply = script.reply(scenario.guardian)
 
-    def act(self, action: ScenarioAction) -> None:
+    def act(self, action: contract.ScenarioAction) -> None:
         """Perform an action, then wait until Junior is idle or held, so that no scenario races with Junior."""
         match action:
-            case SendAction() | WebAction() | LocalAction() | SlackAction():
+            case contract.SendAction() | contract.WebAction() | contract.LocalAction() | contract.SlackAction():
                 self._send(entries.to_input(action, self.entry))
-            case WatchAction():
+            case contract.WatchAction():
                 self._wakes.watch(self.conversation_id, action.watch)
-            case EventAction():
+            case contract.EventAction():
                 self.conversation_id = self._wakes.event(action.event) or self.conversation_id
-            case ScheduledTaskAction():
+            case contract.ScheduledTaskAction():
                 self.conversation_id = self._wakes.scheduled_task(action.scheduled_task)
-            case EventTaskAction():
+            case contract.EventTaskAction():
                 self._wakes.event_task(action.event_task)
-            case DispatchAction():
+            case contract.DispatchAction():
                 self.conversation_id = self._wakes.dispatch(action.dispatch)
-            case ResumeAction():
+            case contract.ResumeAction():
                 self._resume(action.resume)
-            case SignInAction():
+            case contract.SignInAction():
                 announced = self.env.client(self.creator).messages(self.conversation_id)
                 browser.connect(self.env, self._oauth, announced, action.sign_in)
-            case DeskAction():
+            case contract.DeskAction():
                 self._reviews.act(action.review, self.review_items())
-            case DaysAction():
+            case contract.DaysAction():
                 ageing.pass_days(self.env, [self.conversation_id, *self.children()], action.days)
             case "erase":
                 with self.holds.dropped():
@@ -121,7 +103,7 @@ class Execution:
         found = self._database.transact(lambda session: conversations.children(session, self.conversation_id))
         return [child.conversation_id for child in found]
 
-    def review_items(self) -> list[ReviewItem]:
+    def review_items(self) -> list[contract.ReviewItem]:
         reader = self.env.client(self.creator)
         messages = [message for each in [self.conversation_id, *self.children()] for message in reader.messages(each)]
         ids = dict.fromkeys(message.review_item_id for message in messages)
@@ -146,7 +128,7 @@ class Execution:
             assert message.actor
             self.thread.say(message.actor, text, mention=message.mention)
 
-    def _resume(self, outcome: ScenarioOutcome) -> None:
+    def _resume(self, outcome: contract.ScenarioOutcome) -> None:
         reader = self.env.client(self.creator)
         tree = [self.conversation_id, *self.children()]
         paused = [(each, turn) for each in tree for turn in reader.turns(each) if turn.waiting_on]
