@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import functools
 import weakref
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
 
@@ -61,7 +60,7 @@ async def sweeping(
 
 
 async def expiring(
-    database: Database, noun: str, lapsed: Callable[[Session], Iterable[str]], expire: Callable[[str, Session], None]
+    database: Database, noun: str, lapsed: Callable[[Session], Iterable[str]], expire: Callable[[Session, str], None]
 ) -> None:
     """Expire each record that has lapsed, every second. One with a bad row is logged once, and holds up no other."""
     set_aside: set[str] = set()
@@ -71,7 +70,7 @@ async def expiring(
             try:
                 if record_id not in set_aside:
                     with contextlib.suppress(conversations.NotFound):  # it has just been purged
-                        await database.write(functools.partial(expire, record_id))
+                        await database.write(expire, record_id)
             except (BadRecord, NewerRecord) as error:
                 log.error(f"A lapsed {noun} is set aside", record_id=record_id, cause=str(error))
                 set_aside.add(record_id)

@@ -32,7 +32,7 @@ def serve(host: str, port: int, *, with_worker: bool) -> None:
         async with runtime.server_process(database, configured, catalogue, agent, http):
             url = configured.junior_base_url or server.url(listener)
             with contextlib.suppress(Unavailable):
-                if welcome := await database.write(lambda session: logins.welcome(session, url)):
+                if welcome := await database.write(logins.welcome, url):
                     logs.announce(welcome)
             logs.announce(f"Junior is listening on {server.url(listener)}")
             await stop.wait()

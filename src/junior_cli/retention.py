@@ -25,7 +25,7 @@ def expire(*, dry_run: bool) -> int:
 def erase(conversation_id: str) -> None:
     with Database.open(settings.load().database_url) as database:
         try:
-            database.transact(lambda session: purge.erase(session, storable(conversation_id.strip())))
+            database.transact(purge.erase, storable(conversation_id.strip()))
         except conversations.NotFound:
             raise SetupError(f"There is no Conversation {conversation_id!a}") from None
         asyncio.run(database.scrub())

@@ -31,7 +31,7 @@ def show() -> None:
 
 def revoke(token_or_id: str) -> None:
     with Database.open(settings.load().database_url) as database:
-        revoked = database.transact(lambda session: tokens.revoke(session, storable(token_or_id.strip())))
+        revoked = database.transact(tokens.revoke, storable(token_or_id.strip()))
     if revoked is None:
         raise SetupError("There is no such token: `junior token list` gives their ids")
     print(f"Revoked {revoked.token_id}.")

@@ -72,7 +72,7 @@ def resume_turn(session: Session, item: ReviewItemRecord, approval: Approval, so
     mailbox.admit_resume(session, item.conversation_id, InboundMessage(source=source, input=outcome))
 
 
-def expire(item_id: str, session: Session) -> None:
+def expire(session: Session, item_id: str) -> None:
     item = review_items.lock(session, item_id)
     if item.status == "open" and item.approval and (turn := turns.get(session, item.approval.turn_id)):
         resume_turn(session, review_items.close(session, item, "expired"), item.approval, turn.source)

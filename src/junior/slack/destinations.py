@@ -48,7 +48,7 @@ class Places:
             channel_id, must_ask = place.destination.channel_id, place.visibility == "public" and not caller.admin
             has_joined = must_ask and await self.membership.has_joined(str(caller.person_id), channel_id)
         action = access.UseDestination(channel_id, place.visibility, has_joined)
-        await self._database.read(lambda session: access.require(session, caller, action))
+        await self._database.read(access.require, caller, action)
         return place
 
     async def find(self, caller: Caller, target: Destination | str) -> Place:

@@ -29,7 +29,7 @@ def tools(client: Client, database: Database, places: Places) -> list[Tool]:
     async def require_readable(reader: Caller, origin: Source, channel_id: str, *, is_current: bool) -> None:
         found = await places.membership.confirm_channel(channel_id)
         action = access.ReadChannel(channel_id, found.visibility if found else "private", is_current, origin)
-        await database.read(lambda session: access.require(session, reader, action))
+        await database.read(access.require, reader, action)
 
     @builtin("readSlack", read_only=True)
     async def read(

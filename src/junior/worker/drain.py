@@ -71,10 +71,7 @@ class Drain:
     async def _run_turns(self, lease: Lease, others_wait: Callable[[], bool]) -> None:
         cached, skills = self._histories.pop(lease.conversation_id, CachedHistory()), self.agent.skills
         take_for: float | None = self.settings.junior_lease_seconds
-        while claim := await self.database.write(
-            functools.partial(claims.next_claim, lease=lease, cached=cached, skills=skills, take_for=take_for),
-            background=True,
-        ):
+        while claim := await self.database.write(claims.next_claim, lease, cached, skills, take_for, background=True):
             take_for = None
             if isinstance(claim, Redelivery):
                 await redelivery.run(claim, self.slack, self.database, self.settings, lease)
@@ -85,7 +82,7 @@ class Drain:
                 if not journal.holds_lease:
                     break
             if others_wait():
-                await self.database.write(lambda session: claims.give_way(session, lease), background=True)
+                await self.database.write(claims.give_way, lease, background=True)
                 break
         if cached.weight <= histories.MAX_WEIGHT:
             self._histories[lease.conversation_id] = cached

@@ -132,7 +132,7 @@ class Feed:
                 upto = update or (math.inf if updates.empty() else after)
 
     async def read(self, conversation_id: str, after: int) -> list[tuple[int, StreamEvent | None]]:
-        return await self._database.read(lambda session: _page(session, conversation_id, after), background=True)
+        return await self._database.read(_page, conversation_id, after, background=True)
 
     async def _next(self, updates: asyncio.Queue[_Update]) -> _Update | None:
         try:

@@ -22,7 +22,7 @@ async def confirm(slack: Membership, database: Database, lease: Lease, claim: Cl
     turn = claim.turn
     if not _is_needed(claim):
         return
-    watchers = await database.read(lambda session: watches.creators(session, turn.conversation_id), background=True)
+    watchers = await database.read(watches.creators, turn.conversation_id, background=True)
     person_ids = [turn.actor_id] if turn.actor_id else list(watchers)
     while True:
         try:
@@ -37,7 +37,7 @@ async def confirm(slack: Membership, database: Database, lease: Lease, claim: Cl
             log.warning("Slack does not answer, so a wake waits", cause=str(error))
             pause = _RETRY_PAUSE_SECONDS * retry_seconds
             await asyncio.sleep(max(pause, error.retry_after if isinstance(error, TransientError) else 0))
-    await database.read(lambda session: leases.require_held(session, lease), background=True)
+    await database.read(leases.require_held, lease, background=True)
 
 
 def _is_needed(claim: Claim) -> bool:

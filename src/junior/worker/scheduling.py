@@ -120,7 +120,7 @@ class Worker:
 
     async def _sweep(self) -> None:
         slots = self._settings.junior_concurrency
-        due = await self._database.read(lambda session: leases.due(session, slots + _LOOK_AHEAD, self._only))
+        due = await self._database.read(leases.due, slots + _LOOK_AHEAD, self._only)
         busy = {lease.conversation_id for lease in self._drains}
         taken = Counter(self._channels.values())
         del taken[None]
@@ -141,7 +141,7 @@ class Worker:
         """Extend the leases, and stop the drains that have lost theirs, as when another process cancels a Turn."""
         if held := list(self._held):
             seconds = self._settings.junior_lease_seconds
-            self._stop(await self._database.write(lambda session: leases.renew(session, held, seconds)))
+            self._stop(await self._database.write(leases.renew, held, seconds))
 
     def _stop(self, lost: list[Lease]) -> None:
         for lease in lost:

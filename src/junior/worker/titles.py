@@ -1,7 +1,6 @@
 """Gives a Conversation its title after its first Turn, off the reply's path."""
 
 import asyncio
-import functools
 
 import structlog
 from pydantic_ai.models import Model
@@ -27,9 +26,9 @@ _TIMEOUT_SECONDS = 30
 async def write(database: Database, model: Model | None, turn: TurnRecord) -> None:
     """Ask a model for a title, and store it. Without an answer, the title is the first words of the input."""
     try:
-        while opening := await database.read(lambda session: _opening(session, turn)):
+        while opening := await database.read(_opening, turn):
             title = conversations.title_from(await _ask(model, opening)) or conversations.title_from(opening)
-            if await database.write(functools.partial(_store, turn=turn, opening=opening, title=title)):
+            if await database.write(_store, turn, opening, title):
                 break
     except Unavailable as error:
         log.warning("The title was not stored", cause=str(error))

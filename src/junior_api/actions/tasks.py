@@ -74,16 +74,16 @@ async def change(
 
 
 async def remove(database: Database, caller: Caller, task_id: str, kind: stored.Kind | None = None) -> None:
-    await database.write(lambda session: tasks.delete(session, caller, task_id, kind))
+    await database.write(tasks.delete, caller, task_id, kind)
 
 
 async def run(database: Database, places: Places, caller: Caller, task_id: str, body: RunScheduledTask) -> TaskRun:
     await _require_place(database, places, caller, task_id, "scheduled")
     key = body.idempotency_key and f"{caller.person_id}:{body.idempotency_key}"
-    return await database.write(lambda session: runs.start_now(session, caller, task_id, key))
+    return await database.write(runs.start_now, caller, task_id, key)
 
 
 async def _require_place(database: Database, places: Places, caller: Caller, task_id: str, kind: stored.Kind) -> None:
     """A run reads its channel and posts there, and the caller may have left it since."""
-    task = await database.read(lambda session: tasks.get(session, caller, task_id, kind))
+    task = await database.read(tasks.get, caller, task_id, kind)
     await places.resolve(caller, task.destination)

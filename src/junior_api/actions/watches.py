@@ -54,6 +54,6 @@ async def end(database: Database, caller: Caller, conversation_id: str, watch_id
 
 
 async def _require_place(database: Database, places: Places, caller: Caller, conversation_id: str) -> None:
-    conversation = await database.read(lambda session: access.require_open(session, caller, conversation_id))
+    conversation = await database.read(access.require_open, caller, conversation_id)
     if conversation.location:
         await places.resolve(caller, locations.as_destination(conversation.location))

@@ -31,16 +31,16 @@ async def require(request: AnyRequest) -> None:
         require_own_page(request)
     database: Database = request.app.state.database
     try:
-        request.state.caller = await database.read(lambda session: identify(session, request))
+        request.state.caller = await database.read(identify, request)
     except access.NotMember as refusal:
         await require_member(request, refusal.person_id)  # Slack may have reactivated the account
-        request.state.caller = await database.read(lambda session: identify(session, request))
+        request.state.caller = await database.read(identify, request)
 
 
 async def recheck(request: AnyRequest, *, eager: bool = True) -> None:
     """Ask Slack about the caller and the channels that the request touches. Raises `NotMember`."""
     if request.app.state.get("rechecks") and not is_open(request):
-        touched = await request.app.state.database.read(lambda session: _channels(session, request))
+        touched = await request.app.state.database.read(_channels, request)
         await require_member(request, str(caller(request).person_id), touched, eager=eager)
 
 
@@ -51,7 +51,7 @@ async def require_member(
     rechecks: Rechecks | None = request.app.state.get("rechecks")
     if rechecks:
         await rechecks.confirm(person_id, channels or {}, eager=eager)
-    await request.app.state.database.read(lambda session: access.caller(session, person_id))
+    await request.app.state.database.read(access.caller, person_id)
 
 
 def is_open(request: AnyRequest) -> bool:
@@ -84,7 +84,7 @@ async def logged_in(request: AnyRequest) -> Caller | None:
     if not (cookie := browsers.cookie(request, browsers.LOGIN)):
         return None
     database: Database = request.app.state.database
-    return await database.read(lambda session: logins.caller(session, cookie))
+    return await database.read(logins.caller, cookie)
 
 
 def require_own_page(request: AnyRequest) -> None:

@@ -37,7 +37,7 @@ async def is_retry(request: AnyRequest) -> bool:
         return False
     body = await bodies.read(request, shape, optional=True)
     database: Database = request.app.state.database
-    return bool(await database.read(lambda session: _find_original(session, request, body)))
+    return bool(await database.read(_find_original, request, body))
 
 
 def _find_original(session: Session, request: AnyRequest, body: Contract) -> object:

@@ -60,7 +60,7 @@ async def use_link(request: AnyRequest, database: Database) -> Response[str]:
         return person_id and _log_in(session, request, person_id)
 
     try:
-        if (link := await database.read(lambda session: logins.find_link(session, form["code"]))) and link.person_id:
+        if (link := await database.read(logins.find_link, form["code"])) and link.person_id:
             await callers.require_member(request, link.person_id)
         cookie = await database.write(use)
     except NotMember as error:
@@ -106,7 +106,7 @@ async def finish_sso(request: AnyRequest, database: Database, settings: Settings
     person_id = await database.write(find_or_create_person)
     try:
         await callers.require_member(request, person_id)
-        return _logged_in(request, await database.write(lambda session: _log_in(session, request, person_id)))
+        return _logged_in(request, await database.write(_log_in, request, person_id))
     except NotMember as error:
         return _login_page(request, 403, str(error))
 
@@ -114,20 +114,20 @@ async def finish_sso(request: AnyRequest, database: Database, settings: Settings
 @post("/logout", opt=callers.OPEN)
 async def log_out(request: AnyRequest, database: Database) -> Response[str]:
     callers.require_own_page(request)
-    await database.write(lambda session: _log_out(session, request))
+    await database.write(_log_out, request)
     return _logged_out(request)
 
 
 @post("/settings/logout")
 async def log_out_everywhere(request: AnyRequest, database: Database, caller: Caller) -> Response[str]:
-    await database.write(lambda session: logins.end_all(session, str(caller.person_id)))
+    await database.write(logins.end_all, str(caller.person_id))
     return _logged_out(request)
 
 
 async def _link_page(request: AnyRequest, database: Database, form: Form) -> Response[str]:
-    if not (link := await database.read(lambda session: logins.find_link(session, form["code"]))):
+    if not (link := await database.read(logins.find_link, form["code"])):
         return _link_expired(request)
-    actor = await database.read(lambda session: people.actor(session, link.person_id))
+    actor = await database.read(people.actor, link.person_id)
     return pages.show(request, "login_link.html", form.status, form=form, actor=actor, admin=link.admin)
 
 

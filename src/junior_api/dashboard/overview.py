@@ -26,8 +26,8 @@ async def show_overview(
     sent = request.query_params
     query = Form().parse(OverviewQuery, {"period": sent.get("period"), "source": sent.get("source")})
     page = dataclasses.replace(page, limit=_DELIVERIES)
-    report = await database.read(lambda session: overview.report(session, query, settings.junior_timezone))
-    failed = await database.read(lambda session: redeliveries.page(session, caller, page))
+    report = await database.read(overview.report, query, settings.junior_timezone)
+    failed = await database.read(redeliveries.page, caller, page)
     latency = {day.day or "": {"median": day.median_seconds, "p95": day.p95_seconds} for day in report.days}
     drawn = {
         "turns": charts.bars(_by_source(report, lambda each: each.turns), wording.number),
@@ -46,7 +46,7 @@ async def retry_delivery(
 ) -> Response[str]:
     message_id, form = parameters.path_id(request, "messageId"), await forms.read(request)
     with contextlib.suppress(redeliveries.NotFailed):  # an earlier click has delivered it
-        await database.write(lambda session: redeliveries.request(session, caller, conversation_id, message_id))
+        await database.write(redeliveries.request, caller, conversation_id, message_id)
     if form["page"] == "conversation":
         return forms.see_other(f"/conversations/{conversation_id}#{message_id}")
     return forms.see_other("/overview#deliveries")

@@ -24,7 +24,7 @@ _ONE = "/review/{itemId:str}"
 async def show_desk(request: AnyRequest, database: Database, caller: Caller, page: Page) -> Response[str]:
     query = parameters.query(request, ReviewFilter, besides=vars(page))
     filters = ReviewFilter(view=query.view or "open", conversation_id=query.conversation_id)
-    found = await database.read(lambda session: desk.page(session, caller, page, filters))
+    found = await database.read(desk.page, caller, page, filters)
     return await asyncio.to_thread(pages.show, request, "review.html", found=found, view=filters.view)
 
 

@@ -39,7 +39,7 @@ async def create_token(
     form = await forms.read(request)
     try:
         body = form.parse(CreateToken, {"name": form["name"], "admin": bool(form["admin"])})
-        made = await database.write(lambda session: own_tokens.create(session, caller, body))
+        made = await database.write(own_tokens.create, caller, body)
     except forms.REFUSALS as error:
         return await _page(request, database, connections, caller, form.refused(error))
     return await _page(request, database, connections, caller, Form(), made)
@@ -48,7 +48,7 @@ async def create_token(
 @post("/settings/tokens/{tokenId:str}/revoke")
 async def revoke_token(request: AnyRequest, database: Database, caller: Caller) -> Response[str]:
     token_id = parameters.path_id(request, "tokenId")
-    await database.write(lambda session: own_tokens.revoke(session, caller, token_id))
+    await database.write(own_tokens.revoke, caller, token_id)
     return forms.see_other("/settings#tokens")
 
 
@@ -85,7 +85,7 @@ async def remove_connection(request: AnyRequest, connections: Connections, calle
 @post("/settings/memories/{memoryId:str}/forget")
 async def forget_memory(request: AnyRequest, database: Database, caller: Caller) -> Response[str]:
     memory_id, form = parameters.path_id(request, "memoryId"), await forms.read(request)
-    await database.write(lambda session: memory.forget(session, caller, memory_id))
+    await database.write(memory.forget, caller, memory_id)
     return forms.see_other("/settings?scope=team#memories" if form["scope"] == "team" else "/settings#memories")
 
 

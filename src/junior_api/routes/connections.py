@@ -86,6 +86,6 @@ async def finish_authorization(
 async def _browser_owner(request: AnyRequest, database: Database) -> access.Caller | None:
     """The caller whose login or token came with the callback. A program may forward one with its own token."""
     try:
-        return await database.read(lambda session: callers.identify(session, request))
+        return await database.read(callers.identify, request)
     except Refusal:
         return None

@@ -46,12 +46,12 @@ async def create_conversation(request: AnyRequest, database: Database, caller: C
 @get("/api/conversations")
 async def list_conversations(request: AnyRequest, database: Database, caller: Caller, page: Page) -> ConversationPage:
     filters = parameters.query(request, ConversationFilter, besides=vars(page))
-    return await database.read(lambda session: views.conversation_page(session, caller, page, filters))
+    return await database.read(views.conversation_page, caller, page, filters)
 
 
 @get(_ONE)
 async def get_conversation(database: Database, caller: Caller, conversation_id: ConversationId) -> ConversationReport:
-    return await database.read(lambda session: views.conversation(session, caller, conversation_id))
+    return await database.read(views.conversation, caller, conversation_id)
 
 
 @delete(_ONE)
@@ -64,23 +64,23 @@ async def send_message(
     request: AnyRequest, database: Database, settings: Settings, caller: Caller, conversation_id: ConversationId
 ) -> MessageAccepted:
     body, limit = await bodies.read(request, SendMessage), settings.junior_mailbox_limit
-    message_id = await database.write(lambda session: conversations.send(session, caller, conversation_id, body, limit))
+    message_id = await database.write(conversations.send, caller, conversation_id, body, limit)
     return MessageAccepted(message_id=message_id)
 
 
 @get(f"{_ONE}/messages")
 async def list_messages(database: Database, caller: Caller, conversation_id: ConversationId, page: Page) -> MessagePage:
-    return await database.read(lambda session: views.message_page(session, caller, conversation_id, page))
+    return await database.read(views.message_page, caller, conversation_id, page)
 
 
 @get(f"{_ONE}/turns")
 async def list_turns(database: Database, caller: Caller, conversation_id: ConversationId, page: Page) -> TurnPage:
-    return await database.read(lambda session: views.turn_page(session, caller, conversation_id, page))
+    return await database.read(views.turn_page, caller, conversation_id, page)
 
 
 @post(f"{_ONE}/cancel", status_code=200, opt=rate_limit.EXEMPT)
 async def cancel_turns(database: Database, caller: Caller, conversation_id: ConversationId) -> TurnsCancelled:
-    turn_ids = await database.write(lambda session: conversations.cancel(session, caller, conversation_id))
+    turn_ids = await database.write(conversations.cancel, caller, conversation_id)
     return TurnsCancelled(turn_ids=turn_ids)
 
 

@@ -23,7 +23,7 @@ async def upload_file(request: AnyRequest, database: Database, caller: Caller, c
         content = await request.body()
     except RequestEntityTooLarge:
         raise Refusal("body_too_large", f"The file is over {MAX_FILE_BYTES >> 20} MiB.") from None
-    return await database.write(lambda session: conversations.upload(session, caller, conversation_id, name, content))
+    return await database.write(conversations.upload, caller, conversation_id, name, content)
 
 
 @get(f"{_FILES}/{{fileId:str}}")
@@ -31,9 +31,7 @@ async def download_file(
     request: AnyRequest, database: Database, caller: Caller, conversation_id: ConversationId
 ) -> Response[bytes]:
     file_id = parameters.path_id(request, "fileId")
-    file, content = await database.read(
-        lambda session: conversations.get_file(session, caller, conversation_id, file_id)
-    )
+    file, content = await database.read(conversations.get_file, caller, conversation_id, file_id)
     # Always an attachment: an HTML file that was shown from this origin would run with its reader's login.
     headers = {
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name, safe='')}",

@@ -12,10 +12,10 @@ from junior_api.parameters import Caller, Database, Page
 @get("/api/memories")
 async def list_memories(request: AnyRequest, database: Database, caller: Caller, page: Page) -> MemoryPage:
     filters = parameters.query(request, MemoryFilter, besides=vars(page))
-    return await database.read(lambda session: memory.page(session, caller, page, filters))
+    return await database.read(memory.page, caller, page, filters)
 
 
 @delete("/api/memories/{memoryId:str}")
 async def delete_memory(request: AnyRequest, database: Database, caller: Caller) -> None:
     memory_id = parameters.path_id(request, "memoryId")
-    await database.write(lambda session: memory.forget(session, caller, memory_id))
+    await database.write(memory.forget, caller, memory_id)

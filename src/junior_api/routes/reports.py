@@ -23,24 +23,24 @@ async def get_timeline(
     request: AnyRequest, database: Database, caller: Caller, conversation_id: ConversationId
 ) -> Timeline:
     turn_id = parameters.path_id(request, "turnId")
-    return await database.read(lambda session: timelines.of_turn(session, caller, conversation_id, turn_id))
+    return await database.read(timelines.of_turn, caller, conversation_id, turn_id)
 
 
 @get("/api/usage")
 async def get_usage(request: AnyRequest, database: Database, settings: Settings, caller: Caller) -> UsageReport:
     query = parameters.query(request, UsageQuery)
-    return await database.read(lambda session: usage.report(session, caller, query, settings.junior_timezone))
+    return await database.read(usage.report, caller, query, settings.junior_timezone)
 
 
 @get("/api/overview")
 async def get_overview(request: AnyRequest, database: Database, settings: Settings) -> Overview:
     query = parameters.query(request, OverviewQuery)
-    return await database.read(lambda session: overview.report(session, query, settings.junior_timezone))
+    return await database.read(overview.report, query, settings.junior_timezone)
 
 
 @get("/api/failed-deliveries")
 async def list_failed_deliveries(database: Database, caller: Caller, page: Page) -> FailedDeliveryPage:
-    return await database.read(lambda session: redeliveries.page(session, caller, page))
+    return await database.read(redeliveries.page, caller, page)
 
 
 @post("/api/conversations/{conversationId:str}/messages/{messageId:str}/retry", status_code=202)
@@ -48,4 +48,4 @@ async def retry_delivery(
     request: AnyRequest, database: Database, caller: Caller, conversation_id: ConversationId
 ) -> FailedDelivery:
     message_id = parameters.path_id(request, "messageId")
-    return await database.write(lambda session: redeliveries.request(session, caller, conversation_id, message_id))
+    return await database.write(redeliveries.request, caller, conversation_id, message_id)

@@ -38,7 +38,7 @@ async def create_task(
 
 @get(_ALL)
 async def list_tasks(request: AnyRequest, database: Database, caller: Caller, page: Page) -> tasks.TaskPage:
-    return await database.read(lambda session: tasks.list_page(session, caller, _kind(request), page))
+    return await database.read(tasks.list_page, caller, _kind(request), page)
 
 
 @get(_ONE)

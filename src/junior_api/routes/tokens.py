@@ -12,16 +12,16 @@ from junior_api.parameters import Caller, Database, Page
 
 @get("/api/tokens")
 async def list_tokens(database: Database, caller: Caller, page: Page) -> TokenPage:
-    return await database.read(lambda session: own_tokens.page(session, caller, page))
+    return await database.read(own_tokens.page, caller, page)
 
 
 @post("/api/tokens", cache_control=CacheControlHeader(no_store=True))
 async def create_token(request: AnyRequest, database: Database, caller: Caller) -> NewToken:
     body = await bodies.read(request, CreateToken, optional=True)
-    return await database.write(lambda session: own_tokens.create(session, caller, body))
+    return await database.write(own_tokens.create, caller, body)
 
 
 @delete("/api/tokens/{tokenId:str}")
 async def revoke_token(request: AnyRequest, database: Database, caller: Caller) -> None:
     token_id = parameters.path_id(request, "tokenId")
-    await database.write(lambda session: own_tokens.revoke(session, caller, token_id))
+    await database.write(own_tokens.revoke, caller, token_id)

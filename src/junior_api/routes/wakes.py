@@ -15,7 +15,7 @@ async def send_event(request: AnyRequest, database: Database, caller: Caller) ->
     await _require_admin(database, caller)
     body = await bodies.read(request, SendEvent)
     event = Event(resource=body.resource, type=body.type, summary=body.summary, text=body.text)
-    event_id = await database.write(lambda session: events.admit(session, f"api:{body.idempotency_key}", event))
+    event_id = await database.write(events.admit, f"api:{body.idempotency_key}", event)
     return EventAccepted(event_id=event_id)
 
 
@@ -23,18 +23,18 @@ async def send_event(request: AnyRequest, database: Database, caller: Caller) ->
 async def create_dispatch(request: AnyRequest, database: Database, places: Places, caller: Caller) -> DispatchAccepted:
     await _require_admin(database, caller)
     body = await bodies.read(request, CreateDispatch)
-    if earlier := await database.read(lambda session: dispatches.find_by_key(session, body)):
+    if earlier := await database.read(dispatches.find_by_key, body):
         return earlier
     place = await places.find(caller, body.destination) if body.destination else None
-    return await database.write(lambda session: dispatches.admit(session, caller, body, place))
+    return await database.write(dispatches.admit, caller, body, place)
 
 
 @get("/api/dispatches/{dispatchId:str}")
 async def get_dispatch(request: AnyRequest, database: Database, caller: Caller) -> Dispatch:
     await _require_admin(database, caller)
     dispatch_id = parameters.path_id(request, "dispatchId")
-    return await database.read(lambda session: dispatches.get(session, caller, dispatch_id))
+    return await database.read(dispatches.get, caller, dispatch_id)
 
 
 async def _require_admin(database: Database, caller: Caller) -> None:
-    await database.read(lambda session: access.require(session, caller, access.Administer()))
+    await database.read(access.require, caller, access.Administer())

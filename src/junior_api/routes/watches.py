@@ -22,12 +22,12 @@ async def create_watch(
 
 @get("/api/watches")
 async def list_all_watches(database: Database, caller: Caller, page: Page) -> WatchPage:
-    return await database.read(lambda session: watches.list_page(session, caller, page))
+    return await database.read(watches.list_page, caller, page)
 
 
 @get(_ALL)
 async def list_watches(database: Database, caller: Caller, conversation_id: ConversationId, page: Page) -> WatchPage:
-    return await database.read(lambda session: watches.list_in_conversation(session, caller, conversation_id, page))
+    return await database.read(watches.list_in_conversation, caller, conversation_id, page)
 
 
 @patch(_ONE)

@@ -106,4 +106,4 @@ async def _admit(database: Database, key: str, read: Callable[[], Event | None])
         raise Refusal("invalid_request", str(error)) from None
     if event is None:
         return {}
-    return {"eventId": await database.write(lambda session: events.admit(session, key, event))}
+    return {"eventId": await database.write(events.admit, key, event)}

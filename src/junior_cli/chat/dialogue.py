@@ -97,14 +97,14 @@ class Dialogue:
 
     async def is_in_outage(self) -> bool:
         """Whether a Turn here already waits for the model, so that a new input will wait too."""
-        turn = await self._database.read(lambda session: turns.running(session, self.conversation_id))
+        turn = await self._database.read(turns.running, self.conversation_id)
         return bool(turn and turn.outage_since)
 
     async def open_items(self, turn_id: str | None = None) -> list[ReviewItem]:
-        return await self._database.read(lambda session: items.open_in(session, self.conversation_id, turn_id))
+        return await self._database.read(items.open_in, self.conversation_id, turn_id)
 
     async def sent_files(self, turn_id: str) -> list[File]:
-        said = await self._database.read(lambda session: messages.of_turn(session, turn_id))
+        said = await self._database.read(messages.of_turn, turn_id)
         return [file for message in said if message.role == "assistant" for file in message.files or []]
 
     async def decide(self, item: ReviewItem, *, approve: bool) -> str | None:
@@ -137,7 +137,7 @@ class Dialogue:
         """Connect the plugin and tell the Turn how that ended. Returns the id of the input that resumes, if here."""
         from junior_cli.connections import browser  # the web server is slow to import
 
-        resumed = await self._database.read(lambda session: items.first_input(session, wanted.turn_id))
+        resumed = await self._database.read(items.first_input, wanted.turn_id)
         failure = authorizations.expiry(wanted)
         self.interrupted.clear()
         try:
@@ -147,7 +147,7 @@ class Dialogue:
             cause = str(error).rstrip(".") if isinstance(error, SetupError) else "The plugin is gone"
             failure = authorizations.Failure("failed", cause)
         self.interrupted.clear()
-        await self._database.write(lambda session: authorizations.settle(session, wanted.sign_in_id, failure))
+        await self._database.write(authorizations.settle, wanted.sign_in_id, failure)
         return resumed.message_id if resumed and resumed.conversation_id == self.conversation_id else None
 
     async def wait(self, message_id: str, show: Callable[[StreamEvent], None] = lambda _: None) -> ChatResult | None:
@@ -187,14 +187,11 @@ class Dialogue:
                 with contextlib.suppress(Unavailable):
                     await self.result(message_id, timeout_seconds=_CHECK_SECONDS)
                 continue
-            if not await self._database.write(
-                lambda session: turn_results.cancel(session, self.conversation_id, message_id)
-            ):
+            if not await self._database.write(turn_results.cancel, self.conversation_id, message_id):
                 return
             await asyncio.Future()  # the Turn's last event is on its way to `_follow`
 
     async def result(self, message_id: str, timeout_seconds: float = math.inf) -> ChatResult | None:
         return await self._database.read(
-            lambda session: turn_results.result(session, self.conversation_id, message_id),
-            timeout_seconds=timeout_seconds,
+            turn_results.result, self.conversation_id, message_id, timeout_seconds=timeout_seconds
         )

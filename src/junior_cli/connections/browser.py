@@ -47,9 +47,7 @@ async def _wait(connections: Connections, authorization_id: str, out: IO[str], s
     """Wait until the authorization ends. If the browser came back to `junior serve`, ask for the code it shows."""
     asking, typed = None, asyncio.Queue[str]()
     try:
-        while record := await connections.database.read(
-            lambda session: pending_authorizations.find(session, authorization_id)
-        ):
+        while record := await connections.database.read(pending_authorizations.find, authorization_id):
             if stop.is_set():
                 await callbacks.decline(connections, record)
             elif record.expires_at < datetime.now(UTC):

@@ -32,7 +32,7 @@ def listing(view: str, conversation_id: str | None, limit: int, *, as_json: bool
     except ValidationError as error:
         raise SetupError(f"--{wire.explain(error)}".replace("conversationId", "conversation")) from None
     with Database.open(settings.load().database_url) as database:
-        page = asyncio.run(database.read(lambda session: desk.page(session, access.TERMINAL, Page(limit), wanted)))
+        page = asyncio.run(database.read(desk.page, access.TERMINAL, Page(limit), wanted))
     print(wire.dumps(page) if as_json else "\n\n".join(map(items.describe, page.items)) or "No review items.")
     if page.next_cursor and not as_json:
         print("There may be more: raise --limit.", file=sys.stderr)

@@ -1,6 +1,5 @@
 """Runs tasks. Each run is a new Conversation at the task's Destination, acting for its creator."""
 
-import functools
 from datetime import datetime, timedelta
 
 import structlog
@@ -43,16 +42,16 @@ async def start_due(database: Database, skipped: set[str]) -> None:
 
     A task that a later release wrote joins `skipped`, and stays due for a newer worker.
     """
-    while due := await database.read(lambda session: stored_tasks.due(session, skipped)):
+    while due := await database.read(stored_tasks.due, skipped):
         for task_id in due:
             try:
-                await database.write(functools.partial(_start_if_due, task_id=task_id))
+                await database.write(_start_if_due, task_id)
             except NewerRecord as error:
                 log.warning("A task is left for a newer worker", task_id=task_id, cause=str(error))
                 skipped.add(task_id)
             except (BadRecord, CronSimError, ValueError) as error:
                 log.error("A task is set aside until it is changed", task_id=task_id, cause=str(error))
-                await database.write(functools.partial(stored_tasks.set_aside, task_id=task_id))
+                await database.write(stored_tasks.set_aside, task_id)
 
 
 def start_now(session: Session, caller: Caller, task_id: str, key: str | None = None) -> TaskRun:

@@ -34,7 +34,7 @@ _TWO_KINDS = "A Scheduled task has a schedule, and an Event task a resource. One
 
 def tools(database: Database, settings: Settings, resolve: ResolveDestination, confirm: ConfirmMembers) -> list[Tool]:
     async def choose_place(run: AgentRun, channel: str | None, in_this_thread: bool) -> tuple[Caller, Place]:
-        caller = await database.read(lambda session: _require_planner(session, run))
+        caller = await database.read(_require_planner, run)
         if channel:
             place = await resolve(caller, channel)
             if not in_this_thread:
@@ -101,10 +101,10 @@ def tools(database: Database, settings: Settings, resolve: ResolveDestination, c
         """Change, pause, resume or run a task. What is left out stays as it is."""
         place = (await choose_place(run, channel, in_this_thread))[1] if channel or in_this_thread else None
         starts_work = any([instructions, cron, at, timezone, resource, events is not None, run_now, paused is False])
-        await confirm(await database.read(lambda session: in_use.channels_of_task(session, id)))
+        await confirm(await database.read(in_use.channels_of_task, id))
         if starts_work and not place:  # the caller may have left the channel since
-            caller = await database.read(lambda session: _require_planner(session, run))
-            found = await database.read(lambda session: tasks.get_to_change(session, caller, id))
+            caller = await database.read(_require_planner, run)
+            found = await database.read(tasks.get_to_change, caller, id)
             await resolve(caller, found.destination)
 
         def change(session: Session) -> str:
@@ -136,7 +136,7 @@ def tools(database: Database, settings: Settings, resolve: ResolveDestination, c
         def delete(session: Session) -> None:
             tasks.delete(session, authority.require_caller(session, run), id, by_turn_id=children.root_turn_id(run))
 
-        await confirm(await database.read(lambda session: in_use.channels_of_task(session, id)))
+        await confirm(await database.read(in_use.channels_of_task, id))
         return Commit(delete)
 
     @builtin("listTasks", read_only=True, atomic=True)

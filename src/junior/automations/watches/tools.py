@@ -14,7 +14,7 @@ from junior.store.db import Database, Session
 def tools(database: Database, resolve: ResolveDestination) -> list[Tool]:
     async def require_watcher(run: AgentRun) -> str | None:
         """The Actor's person id. They must be allowed to post where the Watch will."""
-        caller = await database.read(lambda session: authority.require_caller(session, run))
+        caller = await database.read(authority.require_caller, run)
         if run.location:
             await resolve(caller, locations.as_destination(run.location))
         return caller.person_id

@@ -115,7 +115,7 @@ def settle_all(session: Session, used: SignInRecord, failure: Failure | None = N
     return any(each.calls for each in waiting)
 
 
-def expire(sign_in_id: str, session: Session) -> None:
+def expire(session: Session, sign_in_id: str) -> None:
     pending = pending_authorizations.lock(session, sign_in_id)
     if pending and not pending_authorizations.is_busy(session, pending):
         settle(session, sign_in_id, expiry(pending))

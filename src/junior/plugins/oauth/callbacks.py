@@ -72,10 +72,10 @@ async def finish(
         return Result("failed", f"This link cannot be read. {error}")
     if not _matches_attempt(attempt, query):
         return _INVALID_LINK
-    pending = await database.write(lambda session: pending_authorizations.claim(session, found, _CLAIM_SECONDS))
+    pending = await database.write(pending_authorizations.claim, found, _CLAIM_SECONDS)
     if not pending:
         return _INVALID_LINK
-    if not await database.read(lambda session: _may_open(session, browser, pending)):
+    if not await database.read(_may_open, browser, pending):
         return await _refuse_forwarded(connections, pending)
     if (error_code := transport.error_code(query.get("error"))) == "access_denied":
         return await decline(connections, pending)
@@ -109,7 +109,7 @@ async def confirm(connections: Connections, holder_id: str, code: str) -> Connec
 
 async def decline(connections: Connections, pending: SignInRecord) -> Result:
     failure = Failure("refused", f"The person chose not to sign in to {pending.plugin}")
-    await connections.database.write(lambda session: authorizations.settle_all(session, pending, failure))
+    await connections.database.write(authorizations.settle_all, pending, failure)
     return Result("refused", f"You chose not to connect {pending.plugin}. You can close this page.")
 
 
@@ -121,7 +121,7 @@ async def _exchange_or_hold(
     own = earlier if earlier and confirmations.matches(earlier, browser.confirmation_code) else None
     reloaded = own if own and own.authorization_code == code else None
     if earlier and not reloaded and confirmations.is_spent(earlier, code):
-        await connections.database.write(lambda session: pending_authorizations.release(session, pending))
+        await connections.database.write(pending_authorizations.release, pending)
         return _INVALID_LINK
     if _is_owners_browser(browser, pending) or (own and own.confirmed):
         return await _exchange(connections, pending, code, was_held=bool(reloaded))
@@ -147,7 +147,7 @@ async def _exchange(connections: Connections, pending: SignInRecord, code: str, 
             advice = "Its answer may have expired. Open the link again in the same browser, which needs no second code."
         else:
             return await _fail(connections, pending, str(error))
-        await connections.database.write(lambda session: pending_authorizations.release(session, pending))
+        await connections.database.write(pending_authorizations.release, pending)
         return Result("interrupted", f"The sign-in is not finished: {error}. {advice}")
     encrypted = encryption.encrypt(connections.settings, authorizations.PURPOSE, tokens)
     return await _store_grant(connections, pending, attempt.audience, encrypted)
@@ -185,15 +185,15 @@ async def _store_grant(connections: Connections, pending: SignInRecord, audience
 async def _fail(connections: Connections, pending: SignInRecord, cause: str) -> Result:
     log.warning("A sign-in failed", plugin=pending.plugin, cause=cause)
     failure = Failure("failed", f"The sign-in to {pending.plugin} failed: {cause}")
-    await connections.database.write(lambda session: authorizations.settle_all(session, pending, failure))
+    await connections.database.write(authorizations.settle_all, pending, failure)
     return Result("failed", f"{failure.cause}.")
 
 
 async def _refuse_forwarded(connections: Connections, pending: SignInRecord) -> Result:
     """End a link that someone else opened, or the callback's URL would still work in its owner's browser."""
     failure = Failure("failed", f"Someone else opened the link for {pending.plugin}, so it no longer works")
-    await connections.database.write(lambda session: authorizations.settle_all(session, pending, failure))
-    owner = await connections.database.read(lambda session: _owner_name(session, pending))
+    await connections.database.write(authorizations.settle_all, pending, failure)
+    owner = await connections.database.read(_owner_name, pending)
     return Result(
         "forwarded",
         f"It would have let {owner} use your {pending.plugin} account, so nothing was connected. "

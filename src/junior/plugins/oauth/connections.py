@@ -22,13 +22,13 @@ class Connections:
 
     async def of_holder(self, holder_id: str) -> list[Connection]:
         """Every service, connected or not. Grants for plugins that are gone are listed too, so they can be removed."""
-        held = await self.database.read(lambda session: grants.of_holder(session, holder_id))
+        held = await self.database.read(grants.of_holder, holder_id)
         offered = {(each.name, each.mcp): None for plugin in self.plugins.values() for each in client.services(plugin)}
         since = offered | {(grant.plugin, grant.mcp): grant.created_at for grant in held}
         return [Connection(plugin=name, mcp=mcp, connected_at=since[name, mcp]) for name, mcp in sorted(since)]
 
     async def pending(self, holder_id: str, page: Page) -> SignInPage:
-        found, cursor = await self.database.read(lambda session: pending_authorizations.page(session, holder_id, page))
+        found, cursor = await self.database.read(pending_authorizations.page, holder_id, page)
         shown = (authorizations.with_link(self.settings, each) for each in found)
         return SignInPage(items=list(filter(None, shown)), next_cursor=cursor)
 
@@ -57,7 +57,7 @@ class Connections:
 
     async def remove(self, holder_id: str, name: str) -> revocation.Outcome:
         """Delete the grants first, so that they go whatever the provider does, and then revoke them."""
-        removed = await self.database.write(lambda session: grants.remove(session, holder_id, name.strip().lower()))
+        removed = await self.database.write(grants.remove, holder_id, name.strip().lower())
         if not removed:
             raise NotFound("connection")
         return await revocation.revoke(self.settings, self.plugins, removed)

@@ -42,7 +42,7 @@ class Grants:
 
     async def pause_to_connect(self, run: AgentRun, call: ToolCall, service: Service) -> Commit:
         """What a tool returns to pause. Once the Actor has connected, the same call is run again."""
-        holder_id = await self._database.read(lambda session: _holder(session, run))
+        holder_id = await self._database.read(_holder, run)
         if holder_id is None:
             raise ToolError(f"{service.name} needs a person's own sign-in, and this Turn acts for nobody.")
         link = None
@@ -78,9 +78,7 @@ class Grants:
 
     async def _refresh(self, service: Service, grant: GrantRecord, old: OauthTokens) -> None:
         """Refresh the grant, or wait for the Run that does: a second use of a refresh token may revoke the grant."""
-        if not await self._database.write(
-            lambda session: grants.claim_refresh(session, grant, 2 * transport.TIMEOUT_SECONDS)
-        ):
+        if not await self._database.write(grants.claim_refresh, grant, 2 * transport.TIMEOUT_SECONDS):
             await asyncio.sleep(_POLL_SECONDS)
             return
         encrypted: str | None = grant.sealed
@@ -99,7 +97,7 @@ class Grants:
                 ),
                 background=True,
             )
-        if encrypted and not await self._database.read(lambda session: grants.is_connected(session, grant)):
+        if encrypted and not await self._database.read(grants.is_connected, grant):
             # It was unlinked meanwhile, which revoked only the tokens that these have replaced.
             unwanted = rows.changed(grant, sealed=encrypted)
             await revocation.revoke(self._settings, {service.name: service.plugin}, [unwanted])

@@ -61,7 +61,7 @@ class Responder:
     async def _recheck(self, event: Click | Submission) -> None:
         """Confirm the members of the item's channels, since a form can stay open after its user has left one."""
         item_id = event.card.item_id
-        channels = await self._database.read(lambda session: in_use.channels_of_review_item(session, item_id))
+        channels = await self._database.read(in_use.channels_of_review_item, item_id)
         if self._rechecks:
             await self._rechecks.confirm(None, channels, seconds=identity.LOOK_UP_SECONDS)
 
@@ -100,12 +100,11 @@ class Responder:
     async def _act(self, caller: Caller, event: Click | Submission, request: ActOnReviewItem) -> None:
         source = SlackSource(kind="slack", message_ts=event.card.ts)
         await self._database.write(
-            lambda session: actions.act(session, caller, source, event.card.item_id, request),
-            timeout_seconds=identity.WRITE_SECONDS,
+            actions.act, caller, source, event.card.item_id, request, timeout_seconds=identity.WRITE_SECONDS
         )
 
     async def _item(self, caller: Caller, event: Click | Submission) -> ReviewItem:
-        return await self._database.read(lambda session: desk.get(session, caller, event.card.item_id))
+        return await self._database.read(desk.get, caller, event.card.item_id)
 
     async def _notify(self, event: Click | Submission, note: str) -> Acknowledgement:
         """Send a note that only that user sees. If Slack fails, a form shows the note as an error and stays open."""

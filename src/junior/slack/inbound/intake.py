@@ -28,7 +28,7 @@ _BACK_OFF_SECONDS = 30
 async def receive(database: Database, callback: events.Callback) -> None:
     """Store an event in the inbox. Once this returns, the event may be acknowledged. Raises `Unavailable`."""
     if entry := events.inbox_entry(callback, datetime.now(UTC)):
-        await database.write(lambda session: inbox.add(session, entry), timeout_seconds=_TIMEOUT_SECONDS)
+        await database.write(inbox.add, entry, timeout_seconds=_TIMEOUT_SECONDS)
 
 
 class Intake:
@@ -55,7 +55,7 @@ class Intake:
         self._lanes.start(lane, functools.partial(self._empty_lane, lane), again=True)
 
     async def _sweep(self) -> None:
-        for lane in await self._database.read(lambda session: inbox.lanes(session, _LEFT_BEHIND_SECONDS)):
+        for lane in await self._database.read(inbox.lanes, _LEFT_BEHIND_SECONDS):
             self._lanes.start(lane, functools.partial(self._empty_lane, lane))
 
     async def _empty_lane(self, lane: str) -> None:
@@ -83,9 +83,9 @@ class Intake:
         """Take in a lane's oldest event, and say whether there was one."""
         # A channel's threads share slots. Its own lane has others, so a change of privacy does not wait behind threads.
         async with self._channels.for_key(lane.rpartition(":")[0]):
-            if entry := await self._database.read(lambda session: inbox.first(session, lane)):
+            if entry := await self._database.read(inbox.first, lane):
                 write = await self._policy.prepare(entry)
-                await self._database.write(functools.partial(_take, entry=entry, write=write), background=True)
+                await self._database.write(_take, entry, write, background=True)
                 if isinstance(entry.event, SlackRevised):  # SQLite's log still holds the old words
                     self._lanes.start("scrub", functools.partial(self._database.scrub, rewrite=False), again=True)
         return entry is not None

@@ -106,8 +106,8 @@ class ReplyPolicy:
 
     async def _members_changed(self, event: SlackMembersChanged) -> None:
         """Confirm a private channel's members. Until Slack has answered, the event's user is not among them."""
-        if await self.database.read(lambda session: in_use.is_private(session, event.channel_id)):
-            await self.database.write(lambda session: channels.remove_member(session, event.channel_id, event.user_id))
+        if await self.database.read(in_use.is_private, event.channel_id):
+            await self.database.write(channels.remove_member, event.channel_id, event.user_id)
             await self.membership.confirm_members(event.channel_id)
 
     async def _posted(self, event: SlackPosted, bot: payloads.Bot) -> Write | None:
@@ -120,7 +120,7 @@ class ReplyPolicy:
         for_junior = not event.by_bot and (mentioned or (conversation and self.answers_follow_ups))
         if is_known or not (conversation or for_junior):
             return None
-        revised = await self.database.read(lambda session: slack_revisions.find(session, event.channel_id, event.ts))
+        revised = await self.database.read(slack_revisions.find, event.channel_id, event.ts)
         if revised:
             if revised.deleted:
                 return None
@@ -160,11 +160,11 @@ class ReplyPolicy:
 
         The author's lists then show the channel's Conversations, and a late, older answer cannot cancel their Turn.
         """
-        if not await self.database.read(lambda session: channels.has_user(session, channel_id, author_id)):
+        if not await self.database.read(channels.has_user, channel_id, author_id):
             await self.membership.confirm_channel(channel_id, private=True)
 
     async def _revised(self, event: SlackRevised, bot: payloads.Bot) -> Write:
-        conversation = await self.database.read(lambda session: admission.find_conversation(session, event))
+        conversation = await self.database.read(admission.find_conversation, event)
         text = None if event.text is None else await self._readable_text(event.text, bot)
         previous = (await self.directory.readable(event.previous_text or "")).strip() if conversation else ""
         quoted = await self.directory.readable(event.quoted or "")

@@ -38,7 +38,7 @@ async def caller_for(client: Client | None, database: Database, user_id: str) ->
     person_id, standing = known
     if refusal := access.standing_refusal(standing):
         raise access.NotMember(refusal, person_id)
-    return await database.read(lambda session: access.caller(session, person_id))
+    return await database.read(access.caller, person_id)
 
 
 def require_client(client: Client | None) -> Client:

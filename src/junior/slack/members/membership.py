@@ -82,7 +82,7 @@ class Membership:
     async def confirm_members(self, channel_id: str) -> None:
         """Update the members of a channel that is known to be private. This spares a call that mentions need."""
         asked_at = datetime.now(UTC)
-        known = await self._database.read(lambda session: channels.find(session, channel_id))
+        known = await self._database.read(channels.find, channel_id)
         if known is None:
             await self.confirm_channel(channel_id)
         elif not known.direct:
@@ -97,7 +97,7 @@ class Membership:
 
     async def has_joined(self, person_id: str, channel_id: str) -> bool:
         """Whether a person is in a channel. It stores nothing, so it suits a public one of any size."""
-        links = await self._database.read(lambda session: accounts.of_person(session, person_id))
+        links = await self._database.read(accounts.of_person, person_id)
         with contextlib.suppress(PermanentError):
             async for page in self._client.pages(payloads.MemberPage, "conversations.members", channel=channel_id):
                 if any(link.user_id in page.members for link in links):
@@ -106,7 +106,7 @@ class Membership:
 
     async def _members(self, channel_id: str) -> list[str] | None:
         """A channel's user ids. None if Junior cannot see the channel, which says nothing about who has left it."""
-        await self._link_accounts(await self._database.read(lambda session: in_use.authors_in(session, channel_id)))
+        await self._link_accounts(await self._database.read(in_use.authors_in, channel_id))
         try:
             pages = self._client.pages(payloads.MemberPage, "conversations.members", channel=channel_id)
             return [user_id async for page in pages for user_id in page.members]

@@ -40,7 +40,7 @@ async def run_if_due(membership: Membership, database: Database, retry_seconds: 
         except SlackError as error:
             log.warning("Slack did not confirm a person or a channel", cause=str(error))
             wait += error.retry_after if isinstance(error, TransientError) else 0
-        await database.write(lambda session: periodic.postpone(session, NAME, _HOURLY))  # so no second sweep begins
+        await database.write(periodic.postpone, NAME, _HOURLY)  # so no second sweep begins
         await asyncio.sleep(wait)
 
 

@@ -63,7 +63,7 @@ async def _find_by_email(client: Client, database: Database, person_id: str) -> 
     """Find a person's Slack user by address. Whoever made a task through the API may never have written in Slack."""
     with contextlib.suppress(SlackError):
         await Membership(client, database).confirm_person(person_id)
-    return await database.read(lambda session: accounts.user_id_of(session, person_id), background=True)
+    return await database.read(accounts.user_id_of, person_id, background=True)
 
 
 async def send_direct_message(client: Client, user_id: str, text: str) -> None:

@@ -94,11 +94,9 @@ def for_run(
 async def _format(database: Database, message: AssistantMessage) -> formatting.Reply:
     card = None
     if item_id := message.review_item_id:
-        card = await database.read(lambda session: refresh.current_card(session, item_id), background=True)
+        card = await database.read(refresh.current_card, item_id, background=True)
     reply = formatting.Reply("formatted", [card]) if card else await asyncio.to_thread(formatting.reply, message.text)
-    if reply.form != "formatted" and await database.read(
-        lambda session: posts.is_begun(session, message.message_id, 0), background=True
-    ):
+    if reply.form != "formatted" and await database.read(posts.is_begun, message.message_id, 0, background=True):
         # A release with other limits began to post this Message, and only the same split can finish it.
         return formatting.Reply("formatted", await asyncio.to_thread(formatting.unbounded_posts, message.text))
     return reply
@@ -202,7 +200,7 @@ class _PostPart(Part):
                     return found.ts
                 if not found.metadata and _normalized(found.text or "") in texts:
                     alike.add(found.ts)
-        owned = await self.database.read(lambda session: posts.find_by_ts(session, channel_id, alike), background=True)
+        owned = await self.database.read(posts.find_by_ts, channel_id, alike, background=True)
         return max(alike - {post.ts for post in owned if post.ts}, key=float, default=None)
 
 

@@ -21,8 +21,7 @@ class Part:
     async def begin(self) -> SlackPostRecord | None:
         """Record that this part is about to be sent. Returns the earlier record, if there was an earlier attempt."""
         return await self.database.write(
-            lambda session: posts.begin(session, self.lease, self.location, self.message.message_id, self.number),
-            background=True,
+            posts.begin, self.lease, self.location, self.message.message_id, self.number, background=True
         )
 
     async def require_workspace(self) -> None:

@@ -46,7 +46,7 @@ class ProgressReactions:
 
     async def _add(self, reaction: SlackMarkRecord) -> None:
         await self._react("reactions.add", reaction, attempts=1)
-        if not await self._database.write(lambda session: posts.note_reaction_added(session, reaction)):
+        if not await self._database.write(posts.note_reaction_added, reaction):
             await self._remove(reaction)
         self._changed.set()
 

@@ -33,9 +33,7 @@ class Upload(Part):
             return
         self.upload_id = earlier.upload_id if earlier else None
         if ts := await self.client.retrying(self._try, attempts=attempts):
-            await self.database.write(
-                lambda session: posts.confirm(session, message_id, self.number, ts), background=True
-            )
+            await self.database.write(posts.confirm, message_id, self.number, ts, background=True)
 
     async def _try(self) -> str | None:
         """Upload or resume. Returns the `ts` of the Slack message that shares the file, if that shows yet."""

@@ -7,7 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Self, TypeVar
+from typing import Self, TypeVar, TypeVarTuple
 
 import sqlalchemy as sa
 import structlog
@@ -20,6 +20,7 @@ from junior.store.db.signals import Signal
 from junior.store.db.statements import Prepared
 
 T = TypeVar("T")
+Args = TypeVarTuple("Args")
 
 log = structlog.get_logger(__name__)
 
@@ -76,22 +77,33 @@ class Database:
         return subscription
 
     async def read(
-        self, work: Callable[[Session], T], *, background: bool = False, timeout_seconds: float = TIMEOUT_SECONDS
+        self,
+        work: Callable[[Session, *Args], T],
+        *args: *Args,
+        background: bool = False,
+        timeout_seconds: float = TIMEOUT_SECONDS,
     ) -> T:
-        return await self._with_retries(work, writes=False, timeout_seconds=math.inf if background else timeout_seconds)
+        """Call `work(session, *args)` in a transaction that only reads."""
+        seconds = math.inf if background else timeout_seconds
+        return await self._with_retries(lambda session: work(session, *args), writes=False, timeout_seconds=seconds)
 
     async def write(
-        self, work: Callable[[Session], T], *, background: bool = False, timeout_seconds: float = TIMEOUT_SECONDS
+        self,
+        work: Callable[[Session, *Args], T],
+        *args: *Args,
+        background: bool = False,
+        timeout_seconds: float = TIMEOUT_SECONDS,
     ) -> T:
-        """Commit `work`, which may be run more than once. Raises `Unavailable` after `timeout_seconds`.
+        """Commit `work(session, *args)`, which may be run more than once. Raises `Unavailable` after `timeout_seconds`.
 
         In the `background`, a transaction has no timeout, and a write lets those that someone waits for go first.
         """
-        return await self._with_retries(work, writes=True, timeout_seconds=math.inf if background else timeout_seconds)
+        seconds = math.inf if background else timeout_seconds
+        return await self._with_retries(lambda session: work(session, *args), writes=True, timeout_seconds=seconds)
 
-    def transact(self, work: Callable[[Session], T]) -> T:
+    def transact(self, work: Callable[[Session, *Args], T], *args: *Args) -> T:
         """`write`, for code that has no event loop."""
-        return asyncio.run(self.write(work))
+        return asyncio.run(self.write(work, *args))
 
     async def scrub(self, *, rewrite: bool = True) -> None:
         """Clear what was deleted out of SQLite's file and, even without `rewrite`, out of its write-ahead log."""

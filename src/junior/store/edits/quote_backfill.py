@@ -1,7 +1,5 @@
 """Indexes the quotes of Steps that format 1 stored: after an upgrade or an import, or while an old worker runs."""
 
-import functools
-
 import sqlalchemy as sa
 import structlog
 
@@ -22,7 +20,7 @@ async def run(database: Database) -> None:
     """Index in the background, in short transactions, so that a deletion rarely has to `finish` much."""
     behind = await database.read(_behind)
     for at in range(0, len(behind), _BATCH):
-        await database.write(functools.partial(_index, conversation_ids=behind[at : at + _BATCH]), background=True)
+        await database.write(_index, behind[at : at + _BATCH], background=True)
 
 
 def finish(session: Session) -> None:

@@ -1,6 +1,5 @@
 """The retention pass: finds the content that has expired, and removes it."""
 
-import functools
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
@@ -57,7 +56,7 @@ async def run_if_due(database: Database) -> None:
     """Run the daily pass, unless another worker has it. If that worker dies, another takes over after an hour."""
     if await database.write(_claim_pass):
         report = await run(database)
-        await database.write(lambda session: periodic.postpone(session, _JOB, _DAILY))
+        await database.write(periodic.postpone, _JOB, _DAILY)
         log.info("The daily retention pass is done", **vars(report))
 
 
@@ -75,10 +74,10 @@ def _claim_pass(session: Session) -> bool:
 async def _purge_trees(database: Database, dry_run: bool) -> tuple[int, int]:
     purged = failed = 0
     reached: Cursor | None = None
-    while batch := await database.read(functools.partial(_oldest_expired, after=reached)):
+    while batch := await database.read(_oldest_expired, reached):
         for reached in batch:
             try:
-                purged += dry_run or await database.write(functools.partial(_purge_if_expired, root_id=reached[1]))
+                purged += dry_run or await database.write(_purge_if_expired, reached[1])
             except NewerRecord:
                 raise
             except Exception as error:

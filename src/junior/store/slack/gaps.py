@@ -18,7 +18,7 @@ _SILENCE = timedelta(minutes=1)
 """A watermark that is this much overdue shows that the process was frozen, or that its machine slept."""
 
 
-def note_receiving(session: Session, *, since: datetime | None, interval: float) -> None:
+def note_receiving(session: Session, since: datetime | None, interval: float) -> None:
     """Move the watermark to the present. `since` is when this process began to receive, if it has just begun.
 
     A database without a watermark starts from the newest message that it took from Slack. A new database has no gap.

@@ -25,7 +25,7 @@ def connect(env: Environment, oauth: FakeOauth, messages: list[Message], answer:
         assert answer != "forward", "The terminal's link leads back to its own machine, so it cannot be forwarded"
         _in_terminal(env, oauth, pending, answer)
     else:
-        actor = database.transact(lambda session: people.actor(session, pending.holder_id))
+        actor = database.transact(people.actor, pending.holder_id)
         assert actor
         name = (actor.email or "").partition("@")[0]
         user = None
@@ -44,8 +44,7 @@ def connect(env: Environment, oauth: FakeOauth, messages: list[Message], answer:
             env.client(name).http.post("/api/sign-ins/confirm", json={"code": confirmation_code(page)})
         if answer == "agree":
             waiting.until(
-                lambda: not database.transact(lambda s: pending_authorizations.find(s, pending.sign_in_id)),
-                "a connection",
+                lambda: not database.transact(pending_authorizations.find, pending.sign_in_id), "a connection"
             )
     env.ensure_worker()
 

@@ -100,7 +100,7 @@ class Execution:
             waiting.until(lambda: not self.thread.shows_progress(), "the progress mark in Slack to be removed")
 
     def children(self) -> list[str]:
-        found = self._database.transact(lambda session: conversations.children(session, self.conversation_id))
+        found = self._database.transact(conversations.children, self.conversation_id)
         return [child.conversation_id for child in found]
 
     def review_items(self) -> list[contract.ReviewItem]:
@@ -111,7 +111,7 @@ class Execution:
 
     def _find_thread(self) -> None:
         """Swap a thread's key for its Conversation's id, which exists once the first mention is admitted."""
-        if found := self._database.transact(lambda session: conversations.of_thread(session, self.conversation_id)):
+        if found := self._database.transact(conversations.of_thread, self.conversation_id):
             self.conversation_id = found.conversation_id
 
     def _send(self, message: Input) -> None:

@@ -41,7 +41,7 @@ Names = Mapping[str, str]
 
 
 def describe(execution: Execution) -> ScenarioExpectation:
-    stored = execution.env.deployment.database.transact(lambda session: steps.after(session, execution.conversation_id))
+    stored = execution.env.deployment.database.transact(steps.after, execution.conversation_id)
     history, children = [step.payload for step in stored], execution.children()
     assert len(children) <= 1, f"A scenario can follow one child, and this has {len(children)}"
     items = execution.review_items()

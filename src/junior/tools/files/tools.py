@@ -57,7 +57,7 @@ def tools(database: Database, settings: Settings, skills: Mapping[str, Skill]) -
     async def bash(command: str, run: AgentRun) -> Commit:
         """Run a command in a new shell in /workspace, the only folder that lasts. There is no network."""
         async with slots:
-            stored = await database.read(lambda session: workspaces.load(session, run.conversation_id), background=True)
+            stored = await database.read(workspaces.load, run.conversation_id, background=True)
             visible = {path: (entry, 0.0) for path, entry in skill_entries.items()} | stored
             result = await shells.run(await choose_shell(), command, visible, settings)
         before = {path: entry for path, (entry, _) in stored.items()}

@@ -19,7 +19,7 @@ _RESULTS_PER_SCOPE = 20
 
 def tools(database: Database) -> list[Tool]:
     async def is_risky_to_remember(run: AgentRun, text: str, team: bool) -> bool:
-        return team or await database.read(lambda session: _is_unattended(session, run), background=True)
+        return team or await database.read(_is_unattended, run, background=True)
 
     async def is_risky_to_forget(run: AgentRun, id: str) -> bool:
         def check(session: Session) -> bool:

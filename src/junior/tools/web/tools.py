@@ -31,7 +31,7 @@ def tools(database: Database, settings: Settings) -> list[Tool]:
             parsed = urls.parse(url)
         except Invalid:
             return False  # the call is refused before anything is sent
-        return not await database.read(lambda session: _person_wrote(session, run, parsed), background=True)
+        return not await database.read(_person_wrote, run, parsed, background=True)
 
     @builtin("webFetch", read_only=True, guarded=is_risky, timeout=seconds)
     async def web_fetch(

@@ -61,7 +61,7 @@ async def show_task_editor(
     request: AnyRequest, database: Database, settings: Settings, places: Places, caller: Caller
 ) -> Response[str]:
     task_id = parameters.path_id(request, "taskId")
-    task = await database.read(lambda session: tasks.get_to_change(session, caller, task_id))
+    task = await database.read(tasks.get_to_change, caller, task_id)
     form = _prefilled_form(fields.from_task(task, await _timezone(database, settings, caller)))
     return _page(request, places, form, task)
 
@@ -71,7 +71,7 @@ async def submit_task_editor(
     request: AnyRequest, database: Database, settings: Settings, places: Places, caller: Caller
 ) -> Response[str]:
     task_id, form = parameters.path_id(request, "taskId"), await forms.read(request)
-    task = await database.read(lambda session: tasks.get_to_change(session, caller, task_id))
+    task = await database.read(tasks.get_to_change, caller, task_id)
     body: ChangeScheduledTask | ChangeEventTask
     try:
         if isinstance(task, EventTask):
@@ -104,7 +104,7 @@ async def _resolve(places: Places, caller: Caller, form: forms.Form) -> Place:
 
 
 async def _timezone(database: Database, settings: Settings, caller: Caller) -> str:
-    actor = await database.read(lambda session: people.actor(session, caller.person_id))
+    actor = await database.read(people.actor, caller.person_id)
     return actor.timezone if actor and actor.timezone in timezones.names() else settings.junior_timezone
 
 

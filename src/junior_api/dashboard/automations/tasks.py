@@ -29,7 +29,7 @@ async def show_tasks(
     request: AnyRequest, database: Database, places: Places, caller: Caller, page: Page
 ) -> Response[str]:
     kind: stored.Kind = "event" if request.scope["path_template"] == LISTS["event"] else "scheduled"
-    found = await database.read(lambda session: task_actions.list_page(session, caller, kind, page))
+    found = await database.read(task_actions.list_page, caller, kind, page)
     return pages.show(request, "automations.html", kind=kind, found=found, has_slack=places.has_slack)
 
 
@@ -43,7 +43,7 @@ async def act_on_task(
     request: AnyRequest, database: Database, settings: Settings, places: Places, caller: Caller
 ) -> Response[str]:
     task_id, form = parameters.path_id(request, "taskId"), await forms.read(request)
-    task = await database.read(lambda session: tasks.get_to_stop(session, caller, task_id))
+    task = await database.read(tasks.get_to_stop, caller, task_id)
     try:
         match form["action"]:
             case "run":
@@ -56,7 +56,7 @@ async def act_on_task(
                 raise Invalid("action: expected run, pause or resume")
     except forms.REFUSALS as error:
         return await _task_page(request, database, caller, paging.Page(), form.refused(error))
-    if await database.read(lambda session: access.may(session, caller, access.SeeTask(task))):
+    if await database.read(access.may, caller, access.SeeTask(task)):
         return forms.see_other(f"/automations/tasks/{task_id}")
     return forms.see_other(f"/automations/tasks/{task_id}/delete")  # an admin outside its channel sees only this
 

@@ -59,7 +59,7 @@ async def confirm_ending_watch(
     request: AnyRequest, database: Database, caller: Caller, conversation_id: ConversationId
 ) -> Response[str]:
     watch_id = parameters.path_id(request, "watchId")
-    watch = await database.read(lambda session: watches.get(session, caller, conversation_id, watch_id))
+    watch = await database.read(watches.get, caller, conversation_id, watch_id)
     return pages.show(request, "watch_deletion.html", watch=watch)
 
 

@@ -43,11 +43,7 @@ async def send(
     form, limit = await composer.read(request), settings.junior_mailbox_limit
     try:
         message = composer.message(form)
-        await database.write(
-            lambda session: conversations.send_with_files(
-                session, caller, conversation_id, message, form.uploads, limit
-            )
-        )
+        await database.write(conversations.send_with_files, caller, conversation_id, message, form.uploads, limit)
     except forms.REFUSALS as error:
         return await page.show(request, conversation_id, form.refused(error))
     return forms.see_other(f"/conversations/{conversation_id}#end")
@@ -55,7 +51,7 @@ async def send(
 
 @post(f"{page.PATH}/cancel", opt=rate_limit.EXEMPT)
 async def cancel(database: Database, caller: Caller, conversation_id: ConversationId) -> Response[str]:
-    await database.write(lambda session: conversations.cancel(session, caller, conversation_id))
+    await database.write(conversations.cancel, caller, conversation_id)
     return forms.see_other(f"/conversations/{conversation_id}#end")
 
 

@@ -25,9 +25,7 @@ async def show_conversation(request: AnyRequest, conversation_id: ConversationId
 
 async def show(request: AnyRequest, conversation_id: str, form: Form, cursor: str | None = None) -> Response[str]:
     state, caller = request.app.state, callers.caller(request)
-    view: View = await state.database.read(
-        lambda session: load_view(session, state.settings, caller, conversation_id, cursor)
-    )
+    view: View = await state.database.read(load_view, state.settings, caller, conversation_id, cursor)
     values = {"view": view, "so_far": view.so_far(state.feed), "is_newest": cursor is None, **composer.values(form)}
     # Long Messages take a while to render, and Turns run on this loop.
     return await asyncio.to_thread(pages.show, request, "conversation/page.html", form.status, **values)

@@ -31,7 +31,7 @@ _POLL_SECONDS = 1
 async def stream_page(
     request: AnyRequest, database: Database, settings: Settings, caller: Caller, conversation_id: ConversationId
 ) -> Stream:
-    await database.read(lambda session: access.require_open(session, caller, conversation_id))
+    await database.read(access.require_open, caller, conversation_id)
     return event_streams.reply(request, _frames(request, database, settings, conversation_id))
 
 

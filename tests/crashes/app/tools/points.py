@@ -53,14 +53,14 @@ def _around(owner, name):
 
 
 @_around(Database, "write")
-async def _write(database, write, work, **options):
+async def _write(database, write, work, *args, **options):
     """A commit is named for the function that it commits, so that background work does not shift its number."""
     function = getattr(work, "func", work)
     words = [function.__module__.rpartition(".")[2], *function.__qualname__.split(".")]
 
     def named(session):
         _thread.name = ".".join(word for word in words if word.isidentifier())
-        return work(session)
+        return work(session, *args)
 
     return await write(database, named, **options)
 

@@ -4,7 +4,6 @@ A gap is deleted only after its place has been read, and reading a place twice d
 """
 
 import contextlib
-import functools
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -83,7 +82,7 @@ class CatchUp:
             await self._history.pause(0)
             while gap := await self._database.read(next_gap):
                 await self._work_on(gap)
-            await self._database.write(functools.partial(gaps.release, token=self._token))
+            await self._database.write(gaps.release, self._token)
             if await self._database.read(gaps.is_empty):
                 log.info("The catch-up on Slack is done")
 
@@ -91,7 +90,7 @@ class CatchUp:
         place = {name: value for name, value in [("channel_id", gap.channel_id), ("thread_ts", gap.thread_ts)] if value}
         parts: list[SlackGapRecord] = []
         try:
-            search = await self._database.read(functools.partial(_plan, gap=gap))
+            search = await self._database.read(_plan, gap)
             if search.gap.started_at > gap.started_at:
                 lost = {"since": gap.started_at.isoformat(), "until": search.gap.started_at.isoformat()}
                 log.warning("Slack messages from over 24 hours before Junior's return are not read", **lost, **place)
@@ -105,13 +104,13 @@ class CatchUp:
         except (rows.BadRecord, ValueError):
             await self._postpone(gap)  # so that one bad row or message holds up no other place
             raise
-        await self._database.write(functools.partial(gaps.close, gap=gap, parts=parts))
+        await self._database.write(gaps.close, gap, parts)
 
     async def _postpone(self, gap: SlackGapRecord) -> None:
         """Try the gap again later. The wait grows with the gap's age."""
         age = (datetime.now(UTC) - gap.ended_at).total_seconds()
         seconds = _RETRY_SECONDS * self._retry_seconds + age / 4
-        await self._database.write(functools.partial(gaps.postpone, gap=gap, seconds=seconds))
+        await self._database.write(gaps.postpone, gap, seconds)
 
     async def _read(self, search: _Search) -> list[SlackGapRecord]:
         """Read the gap's workspace, channel or thread, and return the narrower gaps that are left for later."""
@@ -131,7 +130,7 @@ class CatchUp:
             channels=len(channel_ids),
             threads_since=search.oldest.date().isoformat(),
         )
-        active = await self._database.read(functools.partial(threads.active_channels, since=search.oldest))
+        active = await self._database.read(threads.active_channels, search.oldest)
         return [
             gaps.narrowed(
                 search.gap, each, None, _Priority.ACTIVE_CHANNEL if each in active else _Priority.OTHER_CHANNEL
@@ -141,7 +140,7 @@ class CatchUp:
 
     async def _read_channel(self, search: _Search, channel_id: str) -> list[SlackGapRecord]:
         bot = await self._client.bot()
-        active = await self._database.read(lambda session: threads.active(session, channel_id, search.oldest))
+        active = await self._database.read(threads.active, channel_id, search.oldest)
         listing = await self._history.channel(
             channel_id, back_to=search.since, oldest=search.oldest.timestamp(), more_pages=search.more_pages
         )
@@ -191,16 +190,14 @@ class CatchUp:
 
         Revisions go first, so that no answer uses retracted words. Posts are committed together, to keep their order.
         """
-        entries = await self._database.read(
-            lambda session: missed.inbox_entries(session, thread, messages, deleted, search.since)
-        )
+        entries = await self._database.read(missed.inbox_entries, thread, messages, deleted, search.since)
         if not entries:
             return
         revisions = [entry for entry in entries if isinstance(entry.event, SlackRevised)]
         others = [entry for entry in entries if not isinstance(entry.event, SlackRevised)]
         log.info("Missed Slack events were found", channel_id=thread.channel_id, ts=thread.ts, events=len(entries))
         for batch in filter(None, [revisions, others]):
-            await self._database.write(functools.partial(_add_all, entries=batch))
+            await self._database.write(_add_all, batch)
             await self._history.wait_for_inbox()
             await self._history.pause(0)
 

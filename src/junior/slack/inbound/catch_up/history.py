@@ -1,7 +1,6 @@
 """Reads Slack's history slowly and under a lease, so that live work keeps most of the rate limits."""
 
 import asyncio
-import functools
 import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
@@ -128,7 +127,7 @@ class HistoryReader:
     async def pause(self, seconds: float) -> None:
         """Wait, under a lease that covers the wait, so that a process which takes over obeys `Retry-After` too."""
         length = seconds + self.lease_seconds
-        if not await self.database.write(functools.partial(gaps.lease, token=self.lease_token, seconds=length)):
+        if not await self.database.write(gaps.lease, self.lease_token, length):
             raise LeaseLost
         await asyncio.sleep(seconds)
 

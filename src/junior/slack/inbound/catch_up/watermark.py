@@ -1,6 +1,5 @@
 """Records that Junior can receive Slack's events, so that the start of an outage is known afterwards."""
 
-import functools
 from datetime import UTC, datetime
 
 import structlog
@@ -20,7 +19,7 @@ async def advance(database: Database, lease_seconds: float) -> None:
     async def note() -> None:
         nonlocal resumed_at
         try:
-            await database.write(functools.partial(gaps.note_receiving, since=resumed_at, interval=interval))
+            await database.write(gaps.note_receiving, resumed_at, interval)
             resumed_at = None
         except Unavailable as error:
             log.warning("Slack's events cannot be stored, so Junior will catch up on them", cause=str(error))
