@@ -102,11 +102,21 @@ def test_a_failure_is_sorted_after_one_request_and_quotes_no_prose(endpoint, rep
     assert (caught.type, str(caught.value), len(endpoint.requests)) == (kind, f"127.0.0.1 {cause}", 1)
 
 
-def test_a_socks_proxy_in_the_environment_is_no_crash(endpoint, monkeypatch):
-    monkeypatch.setenv("all_proxy", endpoint.url.replace("http", "socks5"))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    endpoint.url = endpoint.url.replace("http", "https")  # which the endpoint does not speak
-    with pytest.raises(TransientError, match="ConnectError"):
+@pytest.mark.parametrize(
+    ("settings", "error"),
+    [
+        ({"all_proxy": "socks://{}", "http_proxy": "socks4://{}"}, "ConnectError"),
+        ({"all_proxy": "http://{}"}, "ConnectError"),
+        ({"https_proxy": "http://{}"}, "ProxyError"),
+        ({"https_proxy": "http://{}", "no_proxy": "127.0.0.1"}, "ConnectError"),
+    ],
+)
+def test_only_the_https_proxy_is_used(endpoint, monkeypatch, settings, error):
+    """The endpoint speaks no TLS, which is a ConnectError, and opens no tunnel, which is a ProxyError."""
+    for name, value in ({"https_proxy": "", "no_proxy": ""} | settings).items():
+        monkeypatch.setenv(name, value.format(URL(endpoint.url).authority))
+    endpoint.url = endpoint.url.replace("http", "https")
+    with pytest.raises(TransientError, match=error):
         endpoint.refresh()
 
 

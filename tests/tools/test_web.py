@@ -63,6 +63,9 @@ class Site:
             case "packed":
                 packed = gzip.compress(b"a" * (download.MAX_BYTES + 1))
                 return web.Response(body=packed, content_type="text/plain", headers={"Content-Encoding": "gzip"})
+            case "twice":
+                headers = [("Content-Type", "text/plain; charset=koi8-r")] * 2
+                return web.Response(body="Привет".encode("koi8-r"), headers=headers)
             case "endless":
                 response = web.StreamResponse(headers={"Content-Type": "text/plain"})
                 await response.prepare(request)
@@ -121,6 +124,7 @@ def test_a_page_comes_as_its_main_text_and_as_data(junior, model, site):
 def test_text_is_read_in_its_own_encoding(junior, model, site):
     expected = {"fragment": "Just this.", "header": "Привет", "meta": "こんにちは", "bom": "Grüße", "unknown": "Grüße"}
     expected |= {"json": '{"open": 3}', "hops?left=10": "Arrived.", "full": "a" * 20_000, "false": "Grüße"}
+    expected |= {"twice": "Привет"}
     results = fetch(junior.pat, model, *(f"{site.url}/{path}" for path in expected))
     assert list(map(body, results)) == list(expected.values())
 

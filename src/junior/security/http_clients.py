@@ -7,6 +7,7 @@ import asyncio
 import functools
 import socket
 import ssl
+import urllib.request
 from collections.abc import Sequence
 
 import aiohappyeyeballs
@@ -23,10 +24,17 @@ class PrivateAddressError(httpx2.TransportError):
     """The host has no address that may be reached. No connection was made."""
 
 
-def for_credentials(*, is_https: bool, timeout_seconds: float, system_roots: bool = False) -> httpx2.AsyncClient:
+def for_credentials(*, is_https: bool, timeout_seconds: float) -> httpx2.AsyncClient:
     """A client for requests that hold a secret. It uses a proxy only for HTTPS, where the proxy cannot read them."""
-    context = _tls_context(system_roots=system_roots)
+    context = _tls_context(system_roots=False)
     return httpx2.AsyncClient(headers=_HEADERS, verify=context, trust_env=is_https, timeout=timeout_seconds)
+
+
+def for_oauth(host: str, *, is_https: bool) -> httpx2.AsyncClient:
+    """A client with no timeout. Of the proxy settings it reads only `HTTPS_PROXY` and `NO_PROXY`, for HTTPS."""
+    proxy = urllib.request.getproxies().get("https") if is_https and not urllib.request.proxy_bypass(host) else None
+    context = _tls_context(system_roots=True)
+    return httpx2.AsyncClient(headers=_HEADERS, verify=context, proxy=proxy, trust_env=False, timeout=None)
 
 
 def for_public_hosts(allowed: Sequence[addresses.Network]) -> httpx2.AsyncClient:

@@ -27,18 +27,23 @@ async def read(response: httpx2.Response, max_bytes: int) -> bytes | None:
 async def decompress(chunks: AsyncIterable[bytes], content_encoding: str) -> AsyncGenerator[bytes]:
     """Undo one layer of gzip or deflate in small pieces, so that the caller can stop at its limit of size.
 
-    Any other encoding is passed on as it is. httpx2 would undo five layers, whose work no limit of size can bound.
+    Several layers are passed on as they are. httpx2 would undo five, whose work no limit of size can bound.
     """
-    is_compressed = content_encoding.strip().lower() in ("gzip", "deflate")
+    if (encoding := content_encoding.strip().lower()) in ("br", "zstd"):
+        raise httpx2.DecodingError(f"Junior did not ask for {encoding}")
     decompressor = zlib.decompressobj(_GZIP_OR_ZLIB)
     async for chunk in chunks:
-        if not is_compressed:
+        if encoding not in ("gzip", "deflate"):
             yield chunk
             continue
         try:
-            while not decompressor.eof and (piece := decompressor.decompress(chunk, _PIECE_BYTES)):
-                yield piece
-                chunk = decompressor.unconsumed_tail
+            while not decompressor.eof or chunk.startswith(b"\x1f"):  # how a further member of a gzip file begins
+                if decompressor.eof:
+                    decompressor = zlib.decompressobj(_GZIP_OR_ZLIB)
+                if piece := decompressor.decompress(chunk, _PIECE_BYTES):
+                    yield piece
+                if not (chunk := decompressor.unused_data or decompressor.unconsumed_tail) and not piece:
+                    break
         except zlib.error as error:
             raise httpx2.DecodingError(str(error)) from None
 

@@ -87,14 +87,11 @@ async def send(
 ) -> Response:
     """Send a request that may hold a secret, so no redirect is followed. Raises `OauthError`."""
     address = safe_url(url)
-    is_https = address.scheme == "https"
     host, sent = address.host or "", {"Accept": "application/json", **(headers or {})}
     try:
         async with (
             asyncio.timeout(TIMEOUT_SECONDS),
-            http_clients.for_credentials(
-                is_https=is_https, timeout_seconds=TIMEOUT_SECONDS, system_roots=True
-            ) as client,
+            http_clients.for_oauth(host, is_https=address.scheme == "https") as client,
             client.stream(method, str(address), headers=sent, data=form, json=json) as response,
         ):
             is_endless = response.headers.get("Content-Type", "").lower().startswith("text/event-stream")

@@ -58,7 +58,9 @@ def _redirect(response: httpx2.Response) -> httpx2.Request:
 async def _read(response: httpx2.Response) -> Download:
     if response.status_code >= 300:
         raise ToolError(f"The server answered with the status {response.status_code}.")
-    media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+    # httpx2 would join the values of a repeated header. Browsers take the last.
+    response.headers["Content-Type"] = ["", *response.headers.get_list("Content-Type")][-1]
+    media_type = response.headers["Content-Type"].partition(";")[0].strip().lower()
     if not _TEXT.fullmatch(media_type):
         raise ToolError(f"That is {media_type:.100}, and only pages and text can be read.")
     if (content := await http_bodies.read(response, MAX_BYTES)) is None:
