@@ -72,7 +72,7 @@ paths:
       summary: List Conversations
       description: >-
         By last activity, newest first. Children are included. One that the caller may not read is redacted, and never
-        matches `person` or `q`. One Turn must meet all of `source`, `person` and `status`. A filtered page may be
+        matches `person`, `channel` or `q`. One Turn must meet all of `source`, `person` and `status`. A filtered page may be
         short, or empty, and still have a `nextCursor`.
       tags: [conversations]
       parameters:

@@ -65,8 +65,9 @@ export class Operations extends Transport {
 
   /**
    * List Conversations. By last activity, newest first. Children are included. One that the caller may
-   * not read is redacted, and never matches `person` or `q`. One Turn must meet all of `source`,
-   * `person` and `status`. A filtered page may be short, or empty, and still have a `nextCursor`.
+   * not read is redacted, and never matches `person`, `channel` or `q`. One Turn must meet all of
+   * `source`, `person` and `status`. A filtered page may be short, or empty, and still have a
+   * `nextCursor`.
    */
   async listConversations(
     options: CallOptions & {

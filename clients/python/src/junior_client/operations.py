@@ -53,8 +53,9 @@ class Operations(Transport):
         q: str | None = None,
     ) -> models.ConversationPage:
         """List Conversations. By last activity, newest first. Children are included. One that the caller may
-        not read is redacted, and never matches `person` or `q`. One Turn must meet all of `source`,
-        `person` and `status`. A filtered page may be short, or empty, and still have a `nextCursor`."""
+        not read is redacted, and never matches `person`, `channel` or `q`. One Turn must meet all of
+        `source`, `person` and `status`. A filtered page may be short, or empty, and still have a
+        `nextCursor`."""
         call = Call(
             "GET",
             "/api/conversations",
@@ -922,8 +923,9 @@ class AsyncOperations(AsyncTransport):
         q: str | None = None,
     ) -> models.ConversationPage:
         """List Conversations. By last activity, newest first. Children are included. One that the caller may
-        not read is redacted, and never matches `person` or `q`. One Turn must meet all of `source`,
-        `person` and `status`. A filtered page may be short, or empty, and still have a `nextCursor`."""
+        not read is redacted, and never matches `person`, `channel` or `q`. One Turn must meet all of
+        `source`, `person` and `status`. A filtered page may be short, or empty, and still have a
+        `nextCursor`."""
         call = Call(
             "GET",
             "/api/conversations",
