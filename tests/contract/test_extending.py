@@ -97,7 +97,8 @@ def mypy_options(scratch):
     (scratch / shadow).write_text(text + SECOND_PROVIDER, "utf-8")
     with (scratch / "pyproject.toml").open("a") as file:
         file.write('\n[[tool.mypy.overrides]]\nmodule = ["pydantic.*"]\nfollow_imports = "silent"\n')
-    return f"--follow-imports=skip --shadow-file {contract} {shadow}"
+    # Whatever comes through a skipped library is Any, which says nothing about a kind or a provider.
+    return f"--follow-imports=skip --no-warn-return-any --shadow-file {contract} {shadow}"
 
 
 def test_the_guide_leads_to_green_scenarios_and_mypy_names_each_decision(tmp_path):

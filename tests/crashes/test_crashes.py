@@ -16,7 +16,7 @@ SAMPLE = {
     "postgres": ["kill", "restart", "model"],
 }
 ONCE_FAILED = [
-    "sqlite/freeze/commit:delivery._Part._secure_lease.extend/3/after",
+    "sqlite/freeze/commit:delivery._PostPart._extend_lease.extend/3/after",
     "sqlite/slack/slack:auth.test/1/429",
     "sqlite/slack/slack:users.info/5/429",
     "postgres/freeze/slack:chat.postMessage/5/before",
