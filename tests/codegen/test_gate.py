@@ -336,7 +336,7 @@ def test_renaming_message_ts_fails_both_checks_and_the_gate_names_it(checkout):
 
     assert (against.returncode, check.returncode) == (1, 1)
     assert "breaking  SlackSource.messageTs: removed, or renamed to ts; breaks " in against.stdout
-    assert "src/junior/contract/__init__.py does not match the schemas" in check.stderr
+    assert "src/junior/contract/core.py does not match the schemas" in check.stderr
     assert git(checkout, "status", "--short", "src") == ""
 
 

@@ -54,8 +54,8 @@ def test_a_turn_commits_its_input_and_each_step_and_the_last_gives_the_lease_bac
     commits = []
 
     class Noting(Database):
-        async def write(self, work, **options):
-            session, result = await super().write(lambda session: (session, work(session)), **options)
+        async def write(self, work, *args, **options):
+            session, result = await super().write(lambda session: (session, work(session, *args)), **options)
             if session.signals or any(each.lease_token for each in session.locked.values()):
                 added = [step.payload.type for step in session.new_steps]
                 commits.append((*added, session.locked["c"].lease_token is not None))
