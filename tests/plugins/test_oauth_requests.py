@@ -108,6 +108,7 @@ def test_a_failure_is_sorted_after_one_request_and_quotes_no_prose(endpoint, rep
         ({"all_proxy": "socks://{}", "http_proxy": "socks4://{}"}, "ConnectError"),
         ({"all_proxy": "http://{}"}, "ConnectError"),
         ({"https_proxy": "http://{}"}, "ProxyError"),
+        ({"https_proxy": "{}"}, "ProxyError"),
         ({"https_proxy": "http://{}", "no_proxy": "127.0.0.1"}, "ConnectError"),
     ],
 )

@@ -33,6 +33,8 @@ def for_credentials(*, is_https: bool, timeout_seconds: float) -> httpx2.AsyncCl
 def for_oauth(host: str, *, is_https: bool) -> httpx2.AsyncClient:
     """A client with no timeout. Of the proxy settings it reads only `HTTPS_PROXY` and `NO_PROXY`, for HTTPS."""
     proxy = urllib.request.getproxies().get("https") if is_https and not urllib.request.proxy_bypass(host) else None
+    if proxy and "://" not in proxy:  # as httpx2 reads the setting for the other clients
+        proxy = f"http://{proxy}"
     context = _tls_context(system_roots=True)
     return httpx2.AsyncClient(headers=_HEADERS, verify=context, proxy=proxy, trust_env=False, timeout=None)
 

@@ -29,8 +29,8 @@ class Directory:
 
     async def user(self, user_id: str, *, fresh: bool = False) -> payloads.User | None:
         """Look up a user, or None if Slack shows Junior no such user. Raises `SlackError` while Slack will not say."""
-        if not fresh and user_id in self._users:
-            return self._users[user_id]
+        if not fresh and (cached := self._users.get(user_id)):
+            return cached
         try:
             self._users[user_id] = (await self._client.ask(payloads.UserInfo, "users.info", user=user_id)).user
         except PermanentError as error:
