@@ -67,10 +67,11 @@ async def expiring(
 
     async def sweep() -> None:
         for record_id in await database.read(lapsed):
+            if record_id in set_aside:
+                continue
             try:
-                if record_id not in set_aside:
-                    with contextlib.suppress(conversations.NotFound):  # it has just been purged
-                        await database.write(expire, record_id)
+                with contextlib.suppress(conversations.NotFound):  # it has just been purged
+                    await database.write(expire, record_id)
             except (BadRecord, NewerRecord) as error:
                 log.error(f"A lapsed {noun} is set aside", record_id=record_id, cause=str(error))
                 set_aside.add(record_id)

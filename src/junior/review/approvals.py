@@ -3,8 +3,6 @@
 import json
 from datetime import timedelta
 
-import structlog
-
 from junior.agent.run import AgentRun
 from junior.agent.tool import Pause
 from junior.contract import (
@@ -22,8 +20,6 @@ from junior.contract import (
 )
 from junior.store.conversations import mailbox, review_items, turns
 from junior.store.db import Session, ids, rows
-
-log = structlog.get_logger(__name__)
 
 APPROVE, REFUSE = "Approve", "Refuse"
 DECISION = ReviewField(id="decision", label="Decision", options=[APPROVE, REFUSE])

@@ -2,8 +2,15 @@
 
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AliasPath, BaseModel, ConfigDict, Field, ValidationError, WrapValidator
-from pydantic_core.core_schema import ValidatorFunctionWrapHandler
+from pydantic import (
+    AliasPath,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
 T = TypeVar("T")
 
@@ -12,9 +19,9 @@ class Payload(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, hide_input_in_errors=True)
 
 
-def nested(*path: str | int) -> Any:  # noqa: ANN401
+def nested(key: str, *path: str | int) -> Any:  # noqa: ANN401
     """The default of a `Maybe` field whose value lies deeper in the JSON, as in `nested("user", "login")`."""
-    return Field(None, validation_alias=AliasPath(str(path[0]), *path[1:]))
+    return Field(None, validation_alias=AliasPath(key, *path))
 
 
 def _or_none(value: object, check: ValidatorFunctionWrapHandler) -> object:

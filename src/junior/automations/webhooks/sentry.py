@@ -148,7 +148,8 @@ def _alert(action: str, hook: _AlertHook) -> Event:
 
 def _metric_alert(action: str, hook: _MetricHook) -> Event:
     projects: Sequence[str | None] = hook.projects or hook.rule_projects or [None]
-    name, *others = [_name(_organization(hook.web_url), project, f"alert-{hook.rule_id}") for project in projects]
+    organization = _organization(hook.web_url)
+    name, *others = [_name(organization, project, f"alert-{hook.rule_id}") for project in projects]
     return Event(
         resource=f"sentry:{name}",
         related=[f"sentry:{other}" for other in others] or None,

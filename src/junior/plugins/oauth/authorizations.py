@@ -4,8 +4,6 @@ import contextlib
 from dataclasses import dataclass
 from datetime import timedelta
 
-import structlog
-
 from junior.agent.run import AgentRun
 from junior.agent.tool import Pause
 from junior.contract import (
@@ -27,8 +25,6 @@ from junior.settings import Settings
 from junior.store.conversations import mailbox, turns
 from junior.store.db import Session, ids, rows
 from junior.store.people import pending_authorizations
-
-log = structlog.get_logger(__name__)
 
 PURPOSE = "oauth"
 """Names the key that encrypts authorizations and grants."""
