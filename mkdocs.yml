@@ -62,6 +62,7 @@ nav:
           - reference/history.md
           - reference/tools.md
           - reference/sandbox.md
+          - reference/workspaces.md
           - reference/web.md
           - reference/memory.md
           - reference/review.md

@@ -562,6 +562,23 @@ export interface OnceSchedule {
 /** What became of a tool call that waited. */
 export type OutcomeStatus = "completed" | "failed" | "refused" | "expired";
 
+/** A write that a tool call asked of a plugin's API, or all that a command read from one host. */
+export interface OutsideRequest {
+  /** Where it was aimed. */
+  host: string;
+  /** What it does. It holds no query and no body. */
+  summary: string;
+  status: OutsideStatus | Unrecognized;
+  /** The host's answer to a write. */
+  httpStatus?: number;
+}
+
+/**
+ * `read`: reads that passed. Of a write, `denied`, `asked` and `approved`: it was not sent; `unknown`:
+ * it was sent, and no answer shows what it did; `passed`: it was answered.
+ */
+export type OutsideStatus = "read" | "denied" | "asked" | "approved" | "unknown" | "passed";
+
 /** How Junior has done over a period, and what waits now. */
 export interface Overview {
   /** The IANA time zone of the days. */
@@ -984,6 +1001,8 @@ export interface ToolSpan {
   status?: ToolStatus | Unrecognized;
   /** What the model was told. */
   result?: string;
+  /** What it asked of outside hosts, in order. */
+  requests?: Array<OutsideRequest>;
 }
 
 /** The model called a tool. */

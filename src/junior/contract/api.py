@@ -23,6 +23,7 @@ from junior.contract.core import (
     MemoryScope,
     Message,
     OutcomeStatus,
+    OutsideRequest,
     PromptPart,
     Resource,
     ReviewAction,
@@ -602,6 +603,8 @@ class ToolSpan(Contract):
     status: ToolStatus | None = None
     result: StrictStr | None = None
     """What the model was told."""
+    requests: list[OutsideRequest] | None = None
+    """What it asked of outside hosts, in order."""
 
 
 class TurnPage(Contract):

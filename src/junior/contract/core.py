@@ -102,6 +102,10 @@ OutcomeStatus = TypeAliasType("OutcomeStatus", Literal["completed", "failed", "r
 """What became of a tool call that waited."""
 
 
+OutsideStatus = TypeAliasType("OutsideStatus", Literal["read", "denied", "asked", "approved", "unknown", "passed"])
+"""`read`: reads that passed. Of a write, `denied`, `asked` and `approved`: it was not sent; `unknown`: it was sent, and no answer shows what it did; `passed`: it was answered."""
+
+
 class PluginDispatchSource(Contract):
     """A plugin asked for work."""
 
@@ -605,6 +609,21 @@ class OnceSchedule(Contract):
 
     at: Timestamp
     """When."""
+
+
+class OutsideRequest(Contract):
+    """A write that a tool call asked of a plugin's API, or all that a command read from one host."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    host: StrictStr
+    """Where it was aimed."""
+    summary: StrictStr
+    """What it does. It holds no query and no body."""
+    status: OutsideStatus
+    http_status: Annotated[Integer | None, Field(ge=100, le=999)] = None
+    """The host's answer to a write."""
 
 
 RelayNote = TypeAliasType(

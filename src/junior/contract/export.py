@@ -5,10 +5,14 @@ from __future__ import annotations
 
 from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field, StrictBool
+from pydantic import ConfigDict, Field, StrictBool, StrictStr
 
 from junior.contract.base import Contract, Integer
+from junior.contract.core import (
+    Id,
+)
 from junior.contract.records import (
+    ChannelConfigRecord,
     ChannelMemberRecord,
     ChannelRecord,
     ConversationRecord,
@@ -18,11 +22,13 @@ from junior.contract.records import (
     GrantRecord,
     HeldEventRecord,
     IdempotencyKeyRecord,
+    LayerKey,
     LoginLinkRecord,
     LoginRecord,
     MailboxRecord,
     MemoryRecord,
     MessageRecord,
+    OutsideRequestRecord,
     ParticipantRecord,
     PersonRecord,
     QuoteRecord,
@@ -45,6 +51,7 @@ from junior.contract.records import (
     TurnRecord,
     WatchRecord,
     WorkspaceEntryRecord,
+    WorkspaceRecord,
 )
 
 
@@ -76,13 +83,30 @@ class ExportTreeEnd(Contract):
     """How many records the tree has."""
 
 
+class ExportSnapshotPart(Contract):
+    """One part of a layer of a workspace's snapshot. These lines follow every record."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    workspace_id: Id
+    """A workspace that has the layer."""
+    key: LayerKey
+    number: Annotated[Integer, Field(ge=0, le=9007199254740991)]
+    """Its place in the layer."""
+    content: StrictStr
+    """In Base64."""
+
+
 class ExportLine(Contract):
     """One line of an export. It has exactly one field, whose name says what the line holds."""
 
     header: ExportHeader | None = None
     tree_end: ExportTreeEnd | None = None
     end: ExportEnd | None = None
+    snapshot_part: ExportSnapshotPart | None = None
     channel: ChannelRecord | None = None
+    channel_config: ChannelConfigRecord | None = None
     channel_member: ChannelMemberRecord | None = None
     conversation: ConversationRecord | None = None
     dispatch: DispatchRecord | None = None
@@ -96,6 +120,7 @@ class ExportLine(Contract):
     mailbox: MailboxRecord | None = None
     memory: MemoryRecord | None = None
     message: MessageRecord | None = None
+    outside_request: OutsideRequestRecord | None = None
     participant: ParticipantRecord | None = None
     person: PersonRecord | None = None
     quote: QuoteRecord | None = None
@@ -117,4 +142,5 @@ class ExportLine(Contract):
     token: TokenRecord | None = None
     turn: TurnRecord | None = None
     watch: WatchRecord | None = None
+    workspace: WorkspaceRecord | None = None
     workspace_entry: WorkspaceEntryRecord | None = None

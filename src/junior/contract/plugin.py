@@ -3,12 +3,12 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool, StrictStr
 from typing_extensions import TypeAliasType
 
-from junior.contract.base import Hyphenated
+from junior.contract.base import Contract, Hyphenated
 
 ApiDomain = TypeAliasType(
     "ApiDomain", Annotated[StrictStr, Field(pattern="^([A-Za-z0-9.:/_~-]|\\$\\{[A-Za-z_][A-Za-z0-9_]*\\})+$")]
@@ -26,11 +26,48 @@ class PluginSetting(Hyphenated):
     default: StrictStr | None = None
     """Its value while it is not set."""
     expose_to_command_env: StrictBool | None = None
-    """Read, but not acted on."""
+    """Whether `command-env` may use it, though it has no default."""
+
+
+class PluginTarget(Hyphenated):
+    """What the plugin's commands are usually aimed at in a channel."""
+
+    type: StrictStr
+    """A word for it, such as `repo`."""
+    config_key: StrictStr
+    """The one of `config-keys` that holds it."""
+    command_flags: list[StrictStr] | None = None
+    """The options that take it."""
 
 
 PluginUrl = TypeAliasType("PluginUrl", Annotated[StrictStr, Field(pattern="^([Hh][Tt][Tt][Pp][Ss]?://|\\$\\{)\\S+$")])
 """An HTTP or HTTPS address. `${NAME}` stands for a setting."""
+
+
+class PostinstallCommand(Contract):
+    """A program to run, with its arguments."""
+
+    cmd: Annotated[StrictStr, Field(pattern="\\S")]
+    """The program."""
+    args: list[StrictStr] | None = None
+    """Its arguments."""
+    sudo: StrictBool | None = None
+    """Read, but not acted on: nothing in a sandbox is root."""
+
+
+class RuntimeDependency(Contract):
+    """A package that the plugin's skills need."""
+
+    type: Literal["npm", "system"]
+    """Junior installs an `npm` package. An operator installs a `system` one, on the host."""
+    package: Annotated[StrictStr | None, Field(pattern="^[@A-Za-z0-9_][@A-Za-z0-9_./+-]*$")] = None
+    """Its name."""
+    version: StrictStr | None = None
+    """Of an `npm` package. Left out, the latest."""
+    url: StrictStr | None = None
+    """Where an operator gets a `system` package that has no name."""
+    sha256: StrictStr | None = None
+    """The checksum of that download."""
 
 
 SettingName = TypeAliasType("SettingName", Annotated[StrictStr, Field(pattern="^[A-Za-z_][A-Za-z0-9_]*$")])
@@ -66,7 +103,7 @@ class BearerCredentials(Hyphenated):
     auth_token_env: SettingName | None = None
     """The setting that holds a static token."""
     auth_token_placeholder: StrictStr | None = None
-    """Read, but not acted on."""
+    """What that variable holds in the sandbox."""
 
 
 class GithubAppCredentials(Hyphenated):
@@ -83,7 +120,7 @@ class GithubAppCredentials(Hyphenated):
     auth_token_env: SettingName | None = None
     """The setting that holds a static token."""
     auth_token_placeholder: StrictStr | None = None
-    """Read, but not acted on."""
+    """What that variable holds in the sandbox."""
     app_id_env: SettingName
     """The setting that holds the App's id."""
     private_key_env: SettingName
@@ -110,7 +147,7 @@ class HttpMcp(Hyphenated):
 PluginCredentials = TypeAliasType(
     "PluginCredentials", Annotated[BearerCredentials | GithubAppCredentials, Field(discriminator="type")]
 )
-"""What `httpRequest` adds to a request, and for which hosts."""
+"""What `httpRequest` and the gate add to a request, and for which hosts."""
 
 
 PluginMcp = TypeAliasType("PluginMcp", HttpMcp | StdioMcp)
@@ -158,19 +195,18 @@ class PluginManifest(Hyphenated):
     credentials: PluginCredentials | None = None
     oauth: PluginOauth | None = None
     domains: Annotated[list[ApiDomain] | None, Field(min_length=1)] = None
-    """More hosts that `httpRequest` reaches."""
+    """More hosts that `httpRequest` and the sandbox reach."""
     api_headers: dict[str, StrictStr] | None = None
     """Headers for the plugin's hosts. `${NAME}` stands for a setting."""
     mcp: PluginMcp | None = None
     capabilities: list[StrictStr] | None = None
     """Read, but not acted on."""
     config_keys: list[StrictStr] | None = None
-    """Read, but not acted on."""
+    """What a channel may have a usual value for, such as `repo`."""
     command_env: dict[str, StrictStr] | None = None
-    """Read, but not acted on."""
-    target: dict[str, Any] | None = None
-    """Read, but not acted on."""
-    runtime_dependencies: list[dict[str, Any]] | None = None
-    """Read, but not acted on."""
-    runtime_postinstall: list[dict[str, Any]] | None = None
-    """Read, but not acted on."""
+    """Variables for the sandbox's commands. `${NAME}` stands for a setting that is no secret."""
+    target: PluginTarget | None = None
+    runtime_dependencies: list[RuntimeDependency] | None = None
+    """The programs that its skills run."""
+    runtime_postinstall: list[PostinstallCommand] | None = None
+    """Run once, in a sandbox, after those are installed."""

@@ -25,6 +25,7 @@ from junior.contract.core import (
     Location,
     MemoryScope,
     ModelUsage,
+    OutsideRequest,
     Resource,
     ReviewChange,
     ReviewField,
@@ -74,6 +75,10 @@ class IdempotencyKeyRecord(Contract):
     """The key, within its sender's scope."""
     message_id: Id
     """The Message that it was admitted as."""
+
+
+LayerKey = TypeAliasType("LayerKey", Annotated[StrictStr, Field(pattern="^ws_[a-z0-9]{14}/y_[a-z0-9]{14}$")])
+"""Where a layer's parts are stored: the id of the workspace that made it, then its own."""
 
 
 class MessageStored(Contract):
@@ -127,6 +132,9 @@ class ReviewLinkRecord(Contract):
     item_id: Id
 
 
+Digest = TypeAliasType("Digest", Annotated[StrictStr, Field(pattern="^[0-9a-f]{64}$")])
+
+
 class TokenRecord(Contract):
     """An API token. Only its hash is kept."""
 
@@ -166,7 +174,7 @@ class WatchRecord(Contract):
 
 
 class WorkspaceEntryRecord(Contract):
-    """A file, a folder or a symbolic link in a Conversation's workspace."""
+    """A part of a workspace that stays in SQL until it is changed: the copy of a File, or anything of format 1."""
 
     model_config = ConfigDict(
         arbitrary_types_allowed=True,
@@ -185,6 +193,16 @@ class WorkspaceEntryRecord(Contract):
     """The attached File that it is a copy of, until it is changed."""
     content: StrictStr
     """A file's bytes or a link's target, in Base64."""
+
+
+class ChannelConfigRecord(Contract):
+    """A channel's value for one of a plugin's `config-keys`, such as its usual repository."""
+
+    channel_id: SlackId
+    name: StrictStr
+    """The plugin's name, a dot, and the key."""
+    value: Annotated[StrictStr, Field(max_length=500, min_length=1)]
+    """As it was set."""
 
 
 class ChannelMemberRecord(Contract):
@@ -360,6 +378,22 @@ class OauthTokens(Contract):
     """Shortly before the access token runs out."""
 
 
+class OutsideRequestRecord(Contract):
+    """What a tool call asked of an outside host. The gate stores a write before it sends it."""
+
+    request_id: Id
+    conversation_id: ConversationId
+    turn_id: Id
+    call_id: CallId
+    request: OutsideRequest
+    digest: StrictStr | None = None
+    """Names the exact write that an approval is for, until that is used."""
+    created_refs: list[StrictStr] | None = None
+    """The branches and tags that it made, each after its repository."""
+    created_at: Timestamp
+    """When it was judged."""
+
+
 class PersonRecord(Contract):
     """One person. Every Actor points at one of these."""
 
@@ -475,6 +509,21 @@ class SlackWatermarkRecord(Contract):
     """When another process may take over."""
 
 
+class SnapshotLayer(Contract):
+    """What changed in a workspace since the layer before: a tar archive, stored in compressed parts."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    key: LayerKey
+    digests: list[Digest]
+    """The SHA-256 of each part as it is stored."""
+    size: Annotated[Integer, Field(ge=0, le=9007199254740991)]
+    """Of the archive, in bytes."""
+    created_at: Timestamp
+    """When it was made."""
+
+
 class TaskRecord(Contract):
     """A Scheduled task, which has a schedule, or an Event task, which has a resource."""
 
@@ -564,6 +613,30 @@ class TurnRecord(Contract):
     """When it last resumed to run such calls."""
     outage_since: Timestamp | None = None
     """When it began to wait out a model's outage."""
+
+
+class WorkspaceRecord(Contract):
+    """A Conversation's workspace: the layers of its snapshot, and the folder in which it was last used."""
+
+    workspace_id: Annotated[StrictStr, Field(pattern="^ws_[a-z0-9]{14}$")]
+    """Names its folders and its layers. After a purge, the Conversation's next workspace has another."""
+    conversation_id: ConversationId
+    layers: list[SnapshotLayer]
+    """Oldest first."""
+    names: list[StrictStr]
+    """What the snapshot has directly in `/workspace`, so that an attached file gets a free name."""
+    folder_id: Id | None = None
+    """The one folder, on some machine, that may add a layer."""
+    unsaved_since: Timestamp | None = None
+    """When that folder began to differ from the snapshot."""
+    saving_since: Timestamp | None = None
+    """When it began to be stored, outside any Run."""
+    loss: StrictStr | None = None
+    """What was lost, until a Turn in which the model was told has ended."""
+    detached_at: Timestamp | None = None
+    """When the copy of a deleted File was last removed."""
+    discarded_at: Timestamp | None = None
+    """When it was purged or replaced. The row goes after its layers."""
 
 
 class ConversationRecord(Contract):

@@ -22,6 +22,23 @@ else:  # and SQLModel sees the plain type
     Mapped = Annotated[TypeVar("T"), "column"]
 
 
+class ChannelConfigRow(SQLModel, table=True):
+    """A channel's value for one of a plugin's `config-keys`, such as its usual repository."""
+
+    __tablename__ = "junior_channel_config"
+    __table_args__ = (sa.PrimaryKeyConstraint("channel_id", "name"),)
+
+    channel_id: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    name: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    value: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+
+
+class ChannelConfigFields(TypedDict, total=False):
+    channel_id: str
+    name: str
+    value: str
+
+
 class ChannelMemberRow(SQLModel, table=True):
     """A Slack user who was in a private channel when Slack last confirmed it."""
 
@@ -536,6 +553,42 @@ class MigrationFields(TypedDict, total=False):
     name: str
     checksum: str
     applied_at: datetime
+
+
+class OutsideRequestRow(SQLModel, table=True):
+    """What a tool call asked of an outside host. The gate stores a write before it sends it."""
+
+    __tablename__ = "junior_outside_requests"
+    __table_args__ = (
+        sa.PrimaryKeyConstraint("request_id"),
+        sa.Index("junior_outside_requests_by_conversation_id_turn_id", "conversation_id", "turn_id"),
+    )
+
+    request_id: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    conversation_id: Mapped[str] = Field(
+        sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_conversations.conversation_id"), nullable=False)
+    )
+    turn_id: Mapped[str] = Field(sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_turns.turn_id"), nullable=False))
+    call_id: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    request: Mapped[contract.OutsideRequest] = Field(
+        sa_column=sa.Column(columns.Json(contract.OutsideRequest), nullable=False)
+    )
+    digest: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    created_refs: Mapped[list[str] | None] = Field(
+        default=None, sa_column=sa.Column(columns.Json(list[str]), nullable=True)
+    )
+    created_at: Mapped[datetime] = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+
+
+class OutsideRequestFields(TypedDict, total=False):
+    request_id: str
+    conversation_id: str
+    turn_id: str
+    call_id: str
+    request: contract.OutsideRequest
+    digest: str | None
+    created_refs: list[str] | None
+    created_at: datetime
 
 
 class ParticipantRow(SQLModel, table=True):
@@ -1229,7 +1282,7 @@ class WatchFields(TypedDict, total=False):
 
 
 class WorkspaceEntryRow(SQLModel, table=True):
-    """A file, a folder or a symbolic link in a Conversation's workspace."""
+    """A part of a workspace that stays in SQL until it is changed: the copy of a File, or anything of format 1."""
 
     __tablename__ = "junior_workspace_entries"
     __table_args__ = (sa.PrimaryKeyConstraint("conversation_id", "path"),)
@@ -1257,9 +1310,57 @@ class WorkspaceEntryFields(TypedDict, total=False):
     content: str
 
 
+class WorkspaceRow(SQLModel, table=True):
+    """A Conversation's workspace: the layers of its snapshot, and the folder in which it was last used."""
+
+    __tablename__ = "junior_workspaces"
+    __table_args__ = (
+        sa.PrimaryKeyConstraint("workspace_id"),
+        sa.Index("junior_workspaces_by_conversation_id", "conversation_id"),
+        sa.Index(
+            "junior_workspaces_by_discarded_at",
+            "discarded_at",
+            sqlite_where=sa.text("discarded_at IS NOT NULL"),
+            postgresql_where=sa.text("discarded_at IS NOT NULL"),
+        ),
+    )
+
+    workspace_id: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    conversation_id: Mapped[str] = Field(
+        sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_conversations.conversation_id"), nullable=False)
+    )
+    layers: Mapped[list[contract.SnapshotLayer]] = Field(
+        sa_column=sa.Column(columns.Json(list[contract.SnapshotLayer]), nullable=False)
+    )
+    names: Mapped[list[str]] = Field(sa_column=sa.Column(columns.Json(list[str]), nullable=False))
+    folder_id: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    unsaved_since: Mapped[datetime | None] = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
+    saving_since: Mapped[datetime | None] = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
+    loss: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    detached_at: Mapped[datetime | None] = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
+    discarded_at: Mapped[datetime | None] = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
+
+
+class WorkspaceFields(TypedDict, total=False):
+    workspace_id: str
+    conversation_id: str
+    layers: list[contract.SnapshotLayer]
+    names: list[str]
+    folder_id: str | None
+    unsaved_since: datetime | None
+    saving_since: datetime | None
+    loss: str | None
+    detached_at: datetime | None
+    discarded_at: datetime | None
+
+
 class Update(Protocol):
     """The type of `rows.update`, which takes only the fields that its record has."""
 
+    @overload
+    def __call__(
+        self, session: "Session", record: contract.ChannelConfigRecord, /, **changes: Unpack[ChannelConfigFields]
+    ) -> contract.ChannelConfigRecord: ...
     @overload
     def __call__(
         self, session: "Session", record: contract.ChannelMemberRecord, /, **changes: Unpack[ChannelMemberFields]
@@ -1324,6 +1425,10 @@ class Update(Protocol):
     def __call__(
         self, session: "Session", record: contract.MigrationRecord, /, **changes: Unpack[MigrationFields]
     ) -> contract.MigrationRecord: ...
+    @overload
+    def __call__(
+        self, session: "Session", record: contract.OutsideRequestRecord, /, **changes: Unpack[OutsideRequestFields]
+    ) -> contract.OutsideRequestRecord: ...
     @overload
     def __call__(
         self, session: "Session", record: contract.ParticipantRecord, /, **changes: Unpack[ParticipantFields]
@@ -1412,11 +1517,16 @@ class Update(Protocol):
     def __call__(
         self, session: "Session", record: contract.WorkspaceEntryRecord, /, **changes: Unpack[WorkspaceEntryFields]
     ) -> contract.WorkspaceEntryRecord: ...
+    @overload
+    def __call__(
+        self, session: "Session", record: contract.WorkspaceRecord, /, **changes: Unpack[WorkspaceFields]
+    ) -> contract.WorkspaceRecord: ...
 
 
 metadata = SQLModel.metadata
 
 OF_RECORD: dict[type[Contract], sa.Table] = {
+    contract.ChannelConfigRecord: metadata.tables["junior_channel_config"],
     contract.ChannelMemberRecord: metadata.tables["junior_channel_members"],
     contract.ChannelRecord: metadata.tables["junior_channels"],
     contract.ChoreRecord: metadata.tables["junior_chores"],
@@ -1433,6 +1543,7 @@ OF_RECORD: dict[type[Contract], sa.Table] = {
     contract.MemoryRecord: metadata.tables["junior_memories"],
     contract.MessageRecord: metadata.tables["junior_conversation_messages"],
     contract.MigrationRecord: metadata.tables["junior_migrations"],
+    contract.OutsideRequestRecord: metadata.tables["junior_outside_requests"],
     contract.ParticipantRecord: metadata.tables["junior_participants"],
     contract.PersonRecord: metadata.tables["junior_people"],
     contract.QuoteRecord: metadata.tables["junior_quotes"],
@@ -1455,4 +1566,5 @@ OF_RECORD: dict[type[Contract], sa.Table] = {
     contract.TurnRecord: metadata.tables["junior_turns"],
     contract.WatchRecord: metadata.tables["junior_watches"],
     contract.WorkspaceEntryRecord: metadata.tables["junior_workspace_entries"],
+    contract.WorkspaceRecord: metadata.tables["junior_workspaces"],
 }

@@ -471,6 +471,23 @@ OutcomeStatus: TypeAlias = Literal["completed", "failed", "refused", "expired"]
 """What became of a tool call that waited."""
 
 
+class OutsideRequest(Model):
+    """A write that a tool call asked of a plugin's API, or all that a command read from one host."""
+
+    host: str
+    """Where it was aimed."""
+    summary: str
+    """What it does. It holds no query and no body."""
+    status: OutsideStatus | Unrecognized
+    http_status: int | None = None
+    """The host's answer to a write."""
+
+
+OutsideStatus: TypeAlias = Literal["read", "denied", "asked", "approved", "unknown", "passed"]
+"""`read`: reads that passed. Of a write, `denied`, `asked` and `approved`: it was not sent; `unknown`:
+it was sent, and no answer shows what it did; `passed`: it was answered."""
+
+
 class Overview(Model):
     """How Junior has done over a period, and what waits now."""
 
@@ -756,6 +773,8 @@ class ToolSpan(Model):
     status: ToolStatus | Unrecognized | None = None
     result: str | None = None
     """What the model was told."""
+    requests: list[OutsideRequest] | None = None
+    """What it asked of outside hosts, in order."""
 
 
 class TurnStatusChanged(Model):

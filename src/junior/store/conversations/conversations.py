@@ -88,6 +88,12 @@ def children(session: Session, conversation_id: str) -> list[ConversationRecord]
     return rows.where(session, ConversationRecord, is_child, order_by=[ConversationRow.created_at])
 
 
+def tree_ids(session: Session, conversation_id: str) -> list[str]:
+    """The ids of the Conversation's whole tree, the root's first."""
+    root_id = root(session, get(session, conversation_id)).conversation_id
+    return [root_id, *(child.conversation_id for child in children(session, root_id))]
+
+
 def lock(session: Session, conversation_id: str) -> ConversationRecord:
     """Lock the row until the transaction ends, and return it. A second call in one transaction runs no query."""
     if conversation_id in session.locked:

@@ -12,6 +12,7 @@ from junior.store.automations import tasks
 from junior.store.conversations import conversations, leases, turn_states, turns
 from junior.store.db import Session, rows
 from junior.store.tables import EventRow, HeldEventRow, TaskRow, TurnRow
+from junior.store.workspaces import records
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,7 @@ RULES: dict[type[Contract], Rule] = {
     contract.FileRecord: Deleted(),
     contract.MailboxRecord: Deleted(),
     contract.MessageRecord: Deleted(),
+    contract.OutsideRequestRecord: Deleted(),
     contract.QuoteRecord: Deleted(),
     contract.ReviewItemRecord: Deleted(),
     contract.ReviewLinkRecord: Deleted(),
@@ -82,6 +84,7 @@ RULES: dict[type[Contract], Rule] = {
     contract.StreamEventRecord: Deleted(),
     contract.WatchRecord: Deleted(),
     contract.WorkspaceEntryRecord: Deleted(),
+    contract.WorkspaceRecord: Scrubbed(lambda session, conversation_id, _: records.discard(session, conversation_id)),
     contract.TurnRecord: Scrubbed(_scrub_turns),
     contract.TaskRecord: Scrubbed(_delete_finished_task),
     contract.ConversationRecord: Scrubbed(_scrub_conversation),
@@ -90,6 +93,7 @@ RULES: dict[type[Contract], Rule] = {
     contract.SlackRevisionRecord: Aged(),
     contract.SlackNoticeRecord: Aged(),
     contract.ChannelRecord: Kept("It holds only an id, and what Slack said of it."),
+    contract.ChannelConfigRecord: Kept("It belongs to a channel, whose people may unset it."),
     contract.ChannelMemberRecord: Kept("It holds only ids, and goes when Slack no longer lists that member."),
     contract.ChoreRecord: Kept("It holds only times."),
     contract.DispatchRecord: Kept("It is an idempotency key. The input is a Message."),
