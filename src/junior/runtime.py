@@ -17,12 +17,15 @@ from junior import periodic_jobs
 from junior.agent import app
 from junior.agent.prompt import skills, system_prompt
 from junior.automations.tasks import runs
+from junior.automations.watches import pull_requests
 from junior.plugins import credentials
 from junior.plugins.catalogue import EMPTY, Catalogue
 from junior.plugins.catalogue import load as load_plugins
 from junior.plugins.oauth import authorizations, revocation
 from junior.plugins.oauth.connections import Connections
+from junior.plugins.oauth.grants import Grants
 from junior.review import approvals
+from junior.sandbox.workspaces.upkeep import Upkeep
 from junior.settings import Settings
 from junior.slack import client
 from junior.slack.cards import refresh
@@ -149,17 +152,21 @@ async def working(
 ) -> AsyncIterator["Worker"]:
     """Run a worker and its periodic jobs. With `only`, it serves that Conversation and its children alone."""
     from junior.agent.models import providers
+    from junior.sandbox.equipment import Equipment
+    from junior.sandbox.sandbox import Sandboxes
     from junior.worker import toolbox
     from junior.worker.drain import Drain
     from junior.worker.scheduling import Worker
 
+    grants, workspaces = Grants(database, settings), Upkeep(database, settings)
+    sandboxes = Sandboxes(database, Equipment(settings, catalogue, grants), workspaces, pull_requests.watch)
     if not providers.is_local(agent.model):
-        tools = toolbox.gather(database, settings, slack, agent.tools.values(), catalogue)
+        tools = toolbox.gather(database, settings, slack, agent.tools.values(), catalogue, grants, sandboxes)
         agent = dataclasses.replace(agent, tools=tools)
     for name in settings.junior_tool_verdicts.keys() - {name.lower() for name in agent.tools}:
         log.warning("JUNIOR_TOOL_VERDICTS names a tool that this process does not have", tool=name)
     titles = periodic_jobs.KeyedTasks()
-    worker = Worker(database, settings, Drain(database, settings, agent, feed, titles, slack), only)
+    worker = Worker(database, settings, Drain(database, settings, agent, feed, titles, slack, sandboxes), only)
     periodic = [
         (functools.partial(runs.start_due, database, set()), _SCHEDULE_SECONDS),
         (functools.partial(revocation.revoke_retired, database, settings, catalogue.plugins), _REVOCATION_SECONDS),
@@ -170,7 +177,7 @@ async def working(
     lapsing = periodic_jobs.expiring(database, "approval", review_items.lapsed, approvals.expire)
     unused_links = periodic_jobs.expiring(database, "sign-in", pending_authorizations.lapsed, authorizations.expire)
     try:
-        async with worker.running(), periodic_jobs.running(*timed, lapsing, unused_links):
+        async with workspaces.running(), worker.running(), periodic_jobs.running(*timed, lapsing, unused_links):
             yield worker
     finally:
         await titles.aclose(_TITLE_SECONDS)  # the next Turn makes up for a title that is dropped

@@ -7,6 +7,7 @@ from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Annotated, Literal
 
+import sqlalchemy as sa
 from dotenv.parser import Binding, parse_stream
 from pydantic import (
     AfterValidator,
@@ -52,6 +53,12 @@ def _parse_verdicts(value: object) -> object:
 
 def _parse_networks(value: object) -> object:
     return [ip_network(each) for each in value.replace(",", " ").split()] if isinstance(value, str) else value
+
+
+def _parse_urls(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    return [each if "://" in each else f"https://{each}" for each in value.replace(",", " ").split()]
 
 
 def _parse_domains(value: object) -> object:
@@ -110,7 +117,7 @@ class Settings(BaseSettings):
     junior_model_attempts: PositiveInt = 5
     junior_model_outage_seconds: Annotated[float, Field(ge=0, le=_YEAR_SECONDS)] = 3600
     junior_turn_attempts: PositiveInt = 5
-    junior_turn_seconds: Seconds = 30 * 60
+    junior_turn_seconds: Seconds = 60 * 60
     junior_turn_tool_calls: PositiveInt = 300
     junior_turn_tokens: PositiveInt = 5_000_000
     junior_turn_dollars: PositiveFloat = 10
@@ -124,11 +131,21 @@ class Settings(BaseSettings):
     junior_http_seconds: Seconds = 30
     junior_mcp_seconds: Seconds = 60
     junior_sandbox: Annotated[Literal["auto", "bubblewrap", "bashkit"], BeforeValidator(str.lower)] = "auto"
-    junior_sandbox_seconds: Seconds = 120
-    junior_sandbox_memory_mib: Annotated[int, Field(ge=64, le=2**20)] = 1024
+    junior_sandbox_seconds: Seconds = 30 * 60
+    junior_sandbox_memory_mib: Annotated[int, Field(ge=64, le=2**20)] = 4096
+    junior_sandbox_registries: Annotated[list[Url], NoDecode, BeforeValidator(_parse_urls), Field(repr=False)] = []
+    junior_workspace_mib: Annotated[int, Field(ge=1, le=2**30)] = 10 * 1024
+    junior_workspace_idle_seconds: Seconds = 24 * 3600
+    junior_workspace_folder: Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())] | None = None
+    junior_snapshot_url: Secret = None
     junior_rate_limit: Annotated[int, Field(ge=0, le=10**9)] = 1200
     junior_mailbox_limit: Annotated[int, Field(gt=0, le=10**9)] = 1000
     junior_concurrency: PositiveInt = 1000
+
+    def data_folder(self, name: str) -> Path:
+        """The default place for files of Junior's own: beside a SQLite database, or else in `.junior`."""
+        url = sa.make_url(self.database_url)
+        return Path(f"{url.database}.{name}" if url.get_backend_name() == "sqlite" else f".junior/{name}").absolute()
 
 
 def load() -> Settings:

@@ -6,6 +6,7 @@ from junior import settings
 from junior.contract.base import storable
 from junior.errors import SetupError
 from junior.observability import logs
+from junior.sandbox.workspaces import upkeep
 from junior.store.conversations import conversations
 from junior.store.db import Database
 from junior.store.retention import expiry, purge
@@ -13,8 +14,11 @@ from junior.store.retention import expiry, purge
 
 def expire(*, dry_run: bool) -> int:
     logs.configure()
-    with Database.open(settings.load().database_url) as database:
+    configured = settings.load()
+    with Database.open(configured.database_url) as database:
         report = asyncio.run(expiry.run(database, dry_run=dry_run))
+        if not dry_run:
+            asyncio.run(upkeep.finish_purges(database, configured))
     done = "to purge" if dry_run else "purged"
     print(f"Conversation trees {done}: {report.purged_trees}. Events {done}: {report.expired_rows}.")
     if report.failed_trees:
@@ -23,10 +27,12 @@ def expire(*, dry_run: bool) -> int:
 
 
 def erase(conversation_id: str) -> None:
-    with Database.open(settings.load().database_url) as database:
+    configured = settings.load()
+    with Database.open(configured.database_url) as database:
         try:
             database.transact(purge.erase, storable(conversation_id.strip()))
         except conversations.NotFound:
             raise SetupError(f"There is no Conversation {conversation_id!a}") from None
+        asyncio.run(upkeep.finish_purges(database, configured))
         asyncio.run(database.scrub())
     print(f"Erased the tree of {conversation_id.strip()}.")

@@ -16,17 +16,19 @@ from junior.errors import Invalid, SetupError
 from junior.store.db import Database
 from junior.store.transfer import export_batches, exports, imports, lines
 from junior.store.transfer.imports import Disposition
+from junior.store.workspaces.snapshots import Snapshots
 
 
 def export(name: str) -> int:
     """Write an export, and return the exit code."""
+    configured = settings.load()
     with (
         _explaining_os_error("write", name),
-        Database.open(settings.load().database_url) as database,
+        Database.open(configured.database_url) as database,
         _output(name, database) as file,
         _progress("Exporting") as advance,
     ):
-        outcome = exports.write(database, file, _print_fault, advance)
+        outcome = exports.write(database, Snapshots(configured), file, _print_fault, advance)
     trees, records = _count(outcome.trees, "Conversation tree"), _count(outcome.other_records, "other record")
     print(f"Exported {trees} and {records}.", file=sys.stderr)  # stdout may be the export
     return _exit_code(outcome.faults)
@@ -40,9 +42,12 @@ def load(name: str) -> int:
     ):
         numbered = lines.numbered(file)
         _check_header(name, numbered)  # before a SQLite file is made for it
-        with Database.open(settings.load().database_url) as database, _progress("Importing") as advance:
+        configured = settings.load()
+        with Database.open(configured.database_url) as database, _progress("Importing") as advance:
             found = export_batches.read(_tracked(numbered, os.fstat(file.fileno()).st_size, advance))
-            outcome = imports.store(database, found, lambda fault: _print_fault(f"{name}, {fault}"))
+            outcome = imports.store(
+                database, Snapshots(configured), found, lambda fault: _print_fault(f"{name}, {fault}")
+            )
     fates = outcome.fates
     print(f"Imported {_count(fates[Disposition.TREE_ADDED], 'Conversation tree')}", end=" ")
     print(f"and {_count(fates[Disposition.RECORD_ADDED], 'other record')}.")

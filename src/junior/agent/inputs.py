@@ -30,12 +30,12 @@ from junior.store.conversations import (
     steps,
     turn_states,
     turns,
-    workspaces,
 )
 from junior.store.db import BadRecord, Session, rows
 from junior.store.edits import quotes
 from junior.store.people import pending_authorizations, people
 from junior.store.slack import accounts
+from junior.store.workspaces import entries
 
 HasDelivery = Callable[[Source], bool]
 """Whether a Run for that Source has Delivery in this Conversation. `worker.claims.has_delivery_in` makes it."""
@@ -138,11 +138,9 @@ def _add_to_history(
         parts.append(input_parts.files_left_out(left_out))
     for source, file in ((source, file) for source, each in texts for file in each.files or []):
         _, content = files.read(session, turn.conversation_id, file.file_id)
-        path = workspaces.attach(session, turn.conversation_id, file, content)
-        shown, hidden = attachments.parts(file, content, path)
+        shown = attachments.parts(file, content, entries.attach(session, turn.conversation_id, file, content))
         parts += shown
         quoted += [(sources.message_ts(source), part) for part in shown if isinstance(part, str)]
-        left_out += [hidden] if hidden else []
     parts += skills.parts(known_skills, (each.text for source, each in texts if sources.is_from_person(source)))
     for entry in batch:
         inbound = InboundMessage(source=entry.source, actor=actors.get(entry.actor_id), input=entry.input)

@@ -2,7 +2,7 @@
 
 import asyncio
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -52,6 +52,8 @@ class Journal:
     _root_has_delivery: inputs.HasDelivery
     holds_lease: bool = True
     """A commit that stops the Turn and finds the mailbox empty also gives the lease back, to save a commit."""
+    before_end: Callable[[], Awaitable[str | None]] | None = None
+    """Work that must be done before the Turn ends or pauses, and after its reply. It may return a notice for people."""
     _one_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)
     _deleted_words: set[str] = field(default_factory=set)
     """Words deleted since the last model request was built. Its calls may bring them back in a result."""
@@ -62,6 +64,23 @@ class Journal:
     @property
     def open_calls(self) -> list[ToolCall]:
         return self.turn.released or self.history.open_calls()
+
+    @property
+    def is_ending(self) -> bool:
+        """Whether only `before_end` is left to do."""
+        return bool(self.before_end) and next_action.choose(self.turn, self.history.steps, []) == "finish"
+
+    async def end(self) -> None:
+        assert self.before_end
+        notice = await self.before_end()
+        self.before_end = None
+
+        def write(session: Session, turn: TurnRecord) -> TurnRecord:
+            if notice:
+                messages.add(session, turn.conversation_id, "system", notice, turn_id=turn.turn_id)
+            return turn
+
+        await self._commit(write)
 
     async def load_shared_spending(self) -> None:
         """Learn what the Turns that share this one's limits have spent. A Turn that has made no call has no child."""
@@ -105,6 +124,15 @@ class Journal:
     async def read(self, work: Callable[[Session], T]) -> T:
         return await self._database.read(work, background=True)
 
+    async def write(self, work: Callable[[Session], T]) -> T:
+        """Commit under the lease what a tool must store before its result. It may not change the Turn."""
+
+        def fenced(session: Session) -> T:
+            leases.hold(session, self._lease)
+            return work(session)
+
+        return await self._database.write(fenced, background=True)
+
     async def is_current(self) -> bool:
         """False if a deletion has changed the history since the last commit. The next commit reads it again."""
         return await self.read(self._is_current)
@@ -126,11 +154,7 @@ class Journal:
         await self._commit(lambda session, turn: turn_output.add_usage(session, turn, response))
 
     async def add_result(self, result: ToolResult) -> None:
-        def write(session: Session, turn: TurnRecord) -> TurnRecord:
-            blanker = blanking.Blanker(self._deleted_words | self._newly_deleted(session))
-            return self._add_result(session, turn, blanker.result(result))
-
-        await self._commit(write)
+        await self._commit(lambda session, turn: self._add_result(session, turn, result))
 
     async def run_tool_write(self, call: ToolCall, commit: Commit) -> None:
         """Run a tool's write and store its result in one transaction, so that the write happens exactly once."""
@@ -186,6 +210,7 @@ class Journal:
         self.holds_lease = False
 
     def _add_result(self, session: Session, turn: TurnRecord, result: ToolResult) -> TurnRecord:
+        result = blanking.Blanker(self._deleted_words | self._newly_deleted(session)).result(result)
         return turn_output.add_result(session, turn, repetition.with_warning(self.history.steps, turn.turn_id, result))
 
     def _limit_cards_and_files(self, session: Session, turn: TurnRecord) -> None:
@@ -242,7 +267,7 @@ class Journal:
         """Finish the Turn, or steer it if a model request comes next."""
         action = next_action.choose(turn, self.history.steps, session.new_steps)
         if action == "finish":
-            return turn_states.finish(session, turn)
+            return turn if self.before_end else turn_states.finish(session, turn)
         return self._steer(session, turn, max_share_spent=1) if action == "ask_model" else turn
 
     def _steer(self, session: Session, turn: TurnRecord, *, max_share_spent: float) -> TurnRecord:

@@ -7,7 +7,7 @@ import structlog
 
 from junior.agent import limits, telemetry
 from junior.agent.calls import execution, repetition
-from junior.agent.calls.guardian import Guardian, RequestApproval
+from junior.agent.calls.guardian import Guardian
 from junior.agent.definition import Agent
 from junior.agent.journal import Journal
 from junior.agent.models import responses
@@ -24,10 +24,9 @@ INTERRUPTED = "Each try to deliver it was interrupted"
 
 
 async def run(
-    agent: Agent, agent_run: AgentRun, journal: Journal, settings: Settings, on_text: OnText, ask: RequestApproval
+    agent: Agent, agent_run: AgentRun, journal: Journal, settings: Settings, on_text: OnText, guardian: Guardian
 ) -> None:
     """Go on until the Turn pauses, ends, or must wait for a model that is down."""
-    guardian = Guardian(agent, agent_run, journal, settings, ask)
     await journal.load_shared_spending()
     outage: OutageError | None = None
     while journal.turn.status == "running":
@@ -35,6 +34,9 @@ async def run(
             assert agent_run.delivery, "only a Run with Delivery has undelivered Messages"
             message = journal.undelivered[0]
             await journal.mark_delivered(message, await try_delivery(agent_run.delivery, message))
+            continue
+        if journal.is_ending:
+            await journal.end()
             continue
         if outage:
             await journal.wait_for_model(outage.retry_after)

@@ -21,8 +21,8 @@ _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 _SUPPLIED = (AgentRun, ToolCall)
 
 Function = Callable[..., Any]
-RiskCheck = Callable[..., Awaitable[bool]]
-"""Says, from a call's arguments, whether the call goes to Guardian. It must not raise."""
+RiskCheck = Callable[..., Awaitable[bool | str]]
+"""Says, from a call's arguments, whether the call goes to Guardian, or why it needs a person. It must not raise."""
 
 
 class _UntitledFields(GenerateJsonSchema):
@@ -67,7 +67,7 @@ class Tool:
     _arguments: type[pydantic.BaseModel]
     _supplied: Mapping[str, type]
     atomic: bool = False
-    """The tool changes things only in its `Commit`, so an interrupted call has changed nothing and can run again."""
+    """An interrupted call can run again: the tool changes things only in its `Commit`, or to the same end each time."""
     guarded: bool | RiskCheck | None = None
     """Whether a call goes to Guardian first. With None, it does unless the tool is `read_only`."""
     ordered: bool = False
@@ -79,7 +79,7 @@ class Tool:
     def repeatable(self) -> bool:
         return self.read_only or self.atomic
 
-    async def is_guarded(self, call: ToolCall, run: AgentRun) -> bool:
+    async def is_guarded(self, call: ToolCall, run: AgentRun) -> bool | str:
         if callable(self.guarded):
             return await self.guarded(**self.bind(call, run))
         return not self.read_only if self.guarded is None else self.guarded

@@ -33,7 +33,7 @@ def covers(roots: Sequence[httpx2.URL], url: httpx2.URL) -> bool:
     path = url.raw_path.decode().partition("?")[0]
     climbs = ".." in re.split(r"[/\\;]", unquote(path))  # some servers decode a path before they resolve it
     return not url.userinfo and any(
-        _origin(url) == _origin(root)
+        origin(url) == origin(root)
         and (root.path == "/" or (f"{path}/".startswith(root.raw_path.decode()) and not climbs))
         for root in roots
     )
@@ -55,7 +55,7 @@ def require_safe_mcp_url(plugin: PluginManifest) -> None:
         )
 
 
-def _origin(url: httpx2.URL) -> tuple[str, bytes, int]:
+def origin(url: httpx2.URL) -> tuple[str, bytes, int]:
     return url.scheme, url.raw_host, url.port or (443 if url.scheme == "https" else 80)
 
 

@@ -12,19 +12,9 @@ from junior.text import plain_files, yaml_files
 from junior.text.plain_files import FileError
 
 _MAX_KIB = 64
-IGNORED_KEYS = {
-    "auth-token-placeholder",
-    "capabilities",
-    "command-env",
-    "config-keys",
-    "display-name",
-    "expose-to-command-env",
-    "runtime-dependencies",
-    "runtime-postinstall",
-    "target",
-    "treat-empty-scope-as-unreported",
-    "wrapped-tools",
-}
+IGNORED_KEYS = {"capabilities", "display-name", "treat-empty-scope-as-unreported", "wrapped-tools"}
+_NEVER_FILLED = {"description", "command-env", "runtime-dependencies", "runtime-postinstall"}
+"""A `${NAME}` in these is no setting that the plugin needs."""
 PLACEHOLDER = re.compile(r"\$\{([A-Za-z_]\w*)\}", re.ASCII)
 
 
@@ -47,6 +37,8 @@ def read(path: Path) -> tuple[PluginManifest, list[FileError]]:
         raise document.error_at(
             ["oauth"], "oauth: this needs `credentials` of the type oauth-bearer, or `mcp.url` alone"
         )
+    if plugin.target and plugin.target.config_key.removeprefix(f"{plugin.name}.") not in (plugin.config_keys or []):
+        raise document.error_at(["target"], "target: its `config-key` must be one of `config-keys`")
     ignored = [".".join(place) for place, _ in _values(plugin) if place[-1] in IGNORED_KEYS]
     return plugin, [FileError(f"read, but not acted on: {', '.join(ignored)}")] if ignored else []
 
@@ -89,7 +81,7 @@ def app_settings(app: GithubAppCredentials) -> list[str]:
 
 def missing_settings(plugin: PluginManifest) -> str:
     """The settings that the plugin still needs, as a phrase. Empty if there are none."""
-    acted_on = [str(value) for place, value in _values(plugin) if place[-1] not in {*IGNORED_KEYS, "description"}]
+    acted_on = [str(value) for place, value in _values(plugin) if place[-1] not in IGNORED_KEYS | _NEVER_FILLED]
     needs = _unset(plugin, *PLACEHOLDER.findall(" ".join(acted_on)))
     options = [_unset(plugin, *names) for names in _credential_options(plugin)]
     return "; and ".join(filter(None, [needs, ", or else ".join(options) if all(options) else ""]))

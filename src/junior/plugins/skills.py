@@ -10,7 +10,8 @@ from junior.text.plain_files import FileError
 from junior.text.yaml_files import Document
 
 _MAX_HEAD_CHARACTERS = 16_000
-_MAX_LENGTHS = {"name": 64, "description": 1024}
+_MAX_LENGTHS = {"name": 64, "description": 4096}  # the specification says 1,024, which published skills pass
+_FOR_PEOPLE = {"license", "compatibility", "metadata"}
 _FENCE = re.compile(r"^---[^\S\n]*$", re.MULTILINE)
 
 
@@ -24,7 +25,7 @@ def read(path: Path) -> tuple[Skill, list[FileError]]:
     notes = []
     if name != path.parent.name.lower():
         notes.append(front.error_at(["name"], f"the skill is {name}, so its folder should have that name"))
-    if ignored := [key for key in front.keys if key not in _MAX_LENGTHS]:
+    if ignored := [key for key in front.keys if key not in {*_MAX_LENGTHS, *_FOR_PEOPLE}]:
         notes.append(FileError(f"read, but not acted on: {', '.join(ignored)}"))
     if len(body) > execution.MAX_RESULT_CHARACTERS:
         notes.append(

@@ -25,13 +25,17 @@ APPROVE, REFUSE = "Approve", "Refuse"
 DECISION = ReviewField(id="decision", label="Decision", options=[APPROVE, REFUSE])
 
 
-def request(session: Session, run: AgentRun, call: ToolCall, reason: str, *, seconds: float) -> Pause:
+def request(
+    session: Session, run: AgentRun, call: ToolCall, reason: str, subject: tuple[str, str] | None, *, seconds: float
+) -> Pause:
+    arguments = json.dumps(json.loads(call.arguments), indent=2, ensure_ascii=False)
+    title, text = subject or (f"Run {call.name}?", f"{call.name} {arguments}")
     approver_id = run.actor.person_id if run.actor else None
     item = ReviewItemRecord(
         item_id=ids.new("r"),
         conversation_id=run.conversation_id,
-        title=f"Run {call.name}?",
-        question=f"{call.name} {_format_arguments(call.arguments)}\n\n{reason}".strip(),
+        title=_visible(title),
+        question=f"{_visible(text)}\n\n{_visible(reason)}".strip(),
         fields=[DECISION],
         status="open",
         approval=Approval(turn_id=run.turn_id, call=rows.changed(call, state=None), approver_id=approver_id),
@@ -74,7 +78,6 @@ def expire(session: Session, item_id: str) -> None:
         resume_turn(session, review_items.close(session, item, "expired"), item.approval, turn.source)
 
 
-def _format_arguments(arguments: str) -> str:
-    """Format arguments for the approver, escaping the invisible and reordering characters that could hide text."""
-    text = json.dumps(json.loads(arguments), indent=2, ensure_ascii=False)
+def _visible(text: str) -> str:
+    """Escape the invisible and reordering characters that could hide text from the approver."""
     return "".join(each if each.isprintable() or each == "\n" else json.dumps(each)[1:-1] for each in text)

@@ -1,4 +1,5 @@
-"""The sandbox: a shell with no network and no secrets, on a copy of a Conversation's workspace.
+"""The sandbox: a shell with no secrets, on a Conversation's workspace, whose only way out is a gate on the host.
 
-Start at `shells`, which picks `bubblewrap` or the `emulator` and runs it through `processes`.
+Start at `sandbox.Sandbox`, which is what one Run has. It checks out one of the `workspaces`, starts one of the two
+`shells` on it with an `environment`, and opens the `gate`.
 """

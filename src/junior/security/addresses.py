@@ -7,6 +7,8 @@ Network = IPv4Network | IPv6Network
 
 _UNICAST = IPv6Network("2000::/3")
 _NAT64 = IPv6Network("64:ff9b::/96")
+_METADATA = {*map(ip_address, ["168.63.129.16", "100.100.100.200", "192.0.0.192", "fd00:ec2::254", "fd20:ce::254"])}
+"""Clouds' metadata services that are not link-local."""
 _ALSO_PRIVATE = [
     ip_network("168.63.129.16"),  # Azure's host agent
     # Some releases of Python take these special ranges for global.
@@ -21,6 +23,21 @@ def is_allowed(text: str, allowed: Iterable[Network] = ()) -> bool:
     except ValueError:
         return False
     return any(address in network for network in allowed) or _is_public(address)
+
+
+def is_allowed_for_named(host: str, text: str, allowed: Iterable[Network] = ()) -> bool:
+    """Like `is_allowed`, for a host that an operator has named, and that may be on the team's own network.
+
+    Loopback must be named as such. Link-local addresses, where clouds serve their machines' credentials, never pass.
+    """
+    try:
+        address = _unwrapped(ip_address(text))
+    except ValueError:
+        return False
+    if address.is_loopback:
+        return is_loopback(host) or is_allowed(text, allowed)
+    is_special = address.is_link_local or address.is_multicast or address.is_unspecified or address in _METADATA
+    return not is_special or is_allowed(text, allowed)
 
 
 def is_loopback(host: str | None) -> bool:

@@ -8,14 +8,16 @@ import functools
 import socket
 import ssl
 import urllib.request
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import aiohappyeyeballs
+import cachetools
 import httpx2
 
 from junior.security import addresses
 
 _HEADERS = {"User-Agent": "Junior", "Accept-Encoding": "gzip"}  # the encoding that `http_bodies` undoes
+_ADDRESS_SECONDS = 30
 _HEAD_START_SECONDS = 0.25
 """How long one of a host's addresses is tried alone, before the next is tried beside it (RFC 8305)."""
 
@@ -32,41 +34,57 @@ def for_credentials(*, is_https: bool, timeout_seconds: float) -> httpx2.AsyncCl
 
 def for_oauth(host: str, *, is_https: bool) -> httpx2.AsyncClient:
     """A client with no timeout. Of the proxy settings it reads only `HTTPS_PROXY` and `NO_PROXY`, for HTTPS."""
-    proxy = urllib.request.getproxies().get("https") if is_https and not urllib.request.proxy_bypass(host) else None
-    if proxy and "://" not in proxy:  # as httpx2 reads the setting for the other clients
-        proxy = f"http://{proxy}"
-    context = _tls_context(system_roots=True)
+    context, proxy = _tls_context(system_roots=True), _https_proxy(host) if is_https else None
     return httpx2.AsyncClient(headers=_HEADERS, verify=context, proxy=proxy, trust_env=False, timeout=None)
 
 
 def for_public_hosts(allowed: Sequence[addresses.Network]) -> httpx2.AsyncClient:
     """A client that connects only to public addresses and to the `allowed` networks. It has no proxy and no timeout."""
-    return httpx2.AsyncClient(headers=_HEADERS, transport=_GuardedTransport(allowed), trust_env=False, timeout=None)
+    # The pool goes by address, so a kept connection would serve a second host with the first one's certificate.
+    transport = _GuardedTransport(lambda address: addresses.is_allowed(address, allowed), is_for_one_host=False)
+    return httpx2.AsyncClient(headers=_HEADERS, transport=transport, trust_env=False, timeout=None)
+
+
+def transport_to(url: httpx2.URL, allowed: Sequence[addresses.Network], *, is_named: bool) -> httpx2.AsyncHTTPTransport:
+    """A transport for that one host, which keeps its connections. With `is_named`, an operator has named it."""
+    if url.scheme == "https" and not addresses.is_loopback(url.host) and (proxy := _https_proxy(url.host)):
+        return httpx2.AsyncHTTPTransport(verify=_tls_context(system_roots=True), proxy=proxy)
+    check = functools.partial(addresses.is_allowed_for_named, url.host) if is_named else addresses.is_allowed
+    return _GuardedTransport(lambda address: check(address, allowed), is_for_one_host=True)
+
+
+def _https_proxy(host: str) -> str | None:
+    proxy = None if urllib.request.proxy_bypass(host) else urllib.request.getproxies().get("https")
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy  # as httpx2 reads it for the other clients
 
 
 class _GuardedTransport(httpx2.AsyncHTTPTransport):
     """Looks the host up once and connects to an address that it has checked, so DNS cannot change its answer."""
 
-    def __init__(self, allowed: Sequence[addresses.Network]) -> None:
-        # The pool goes by address, so a kept connection would serve a second host with the first one's certificate.
-        super().__init__(verify=_tls_context(system_roots=True), limits=httpx2.Limits(max_keepalive_connections=0))
-        self._allowed = allowed
+    def __init__(self, is_allowed: Callable[[str], bool], *, is_for_one_host: bool) -> None:
+        limits = httpx2.Limits(max_keepalive_connections=20 if is_for_one_host else 0)
+        super().__init__(verify=_tls_context(system_roots=True), limits=limits)
+        self._is_allowed = is_allowed
+        self._recent = cachetools.TTLCache[str, str](1, _ADDRESS_SECONDS if is_for_one_host else 0)
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         url, host = request.url, request.url.raw_host.decode()
         try:
-            address = await self._address(host, url.port or (443 if url.scheme == "https" else 80))
+            if not (address := self._recent.get(host)):
+                address = self._recent[host] = await self._address(
+                    host, url.port or (443 if url.scheme == "https" else 80)
+                )
         except OSError as error:
             raise httpx2.ConnectError(str(error)) from None
         # The `Host` header and the check of the certificate keep the name.
-        url, named = url.copy_with(host=address), {"sni_hostname": host.rstrip(".")}
+        url, named = url.copy_with(host=address), {**request.extensions, "sni_hostname": host.rstrip(".")}
         pinned = httpx2.Request(request.method, url, headers=request.headers, stream=request.stream, extensions=named)
         return await super().handle_async_request(pinned)
 
     async def _address(self, host: str, port: int) -> str:
         """An allowed address of the host. Several are raced, so that a dead one, as with broken IPv6, costs little."""
         found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
-        checked = [each for each in found if addresses.is_allowed(str(each[-1][0]), self._allowed)]
+        checked = [each for each in found if self._is_allowed(str(each[-1][0]))]
         if not checked:
             raise PrivateAddressError(host)
         if len(checked) == 1:

@@ -35,7 +35,7 @@ def is_secret_name(name: str) -> bool:
 def register(*values: str) -> None:
     """Redact these values from now on. Call it at each use of a secret, since the least recently used are forgotten."""
     global _recent
-    used = dict.fromkeys(spelling for value in values if len(value) >= _MIN_LENGTH for spelling in _spellings(value))
+    used = dict.fromkeys(spelling for value in values if len(value) >= _MIN_LENGTH for spelling in spellings(value))
     with _recent_lock:  # the table is replaced whole, so that a thread which redacts meanwhile misses nothing
         _recent = dict.fromkeys([*(each for each in _recent if each not in used), *used][-_MAX_RECENT:])
 
@@ -51,11 +51,11 @@ def _permanent_pattern() -> re.Pattern[str]:
     named = {value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)}
     in_urls = {"".join(found) for value in os.environ.values() for found in _URL_PASSWORD.findall(value)}
     values = {value for value in (*named, *_permanent, *in_urls, *map(unquote, in_urls)) if len(value) >= _MIN_LENGTH}
-    spellings = {spelling for value in values for spelling in _spellings(value)}
-    return re.compile("|".join([*map(re.escape, sorted(spellings, key=len, reverse=True)), _JUNIOR_TOKEN]))
+    spelled = {spelling for value in values for spelling in spellings(value)}
+    return re.compile("|".join([*map(re.escape, sorted(spelled, key=len, reverse=True)), _JUNIOR_TOKEN]))
 
 
-def _spellings(value: str) -> set[str]:
+def spellings(value: str) -> set[str]:
     """The value as plain text, HTML, JSON, a traceback and a URL write it. Encoders differ on escaping `/`."""
     as_json = json.dumps(value)
     quoted = (as_json, as_json.replace("/", "\\/"), json.dumps(value, ensure_ascii=False), repr(value))

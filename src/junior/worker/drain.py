@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import structlog
 
 from junior.agent import loop, telemetry
+from junior.agent.calls.guardian import Guardian
 from junior.agent.definition import Agent
 from junior.agent.history.history import History
 from junior.agent.journal import Journal
@@ -17,6 +18,7 @@ from junior.agent.run import AgentRun
 from junior.contract import TurnError
 from junior.periodic_jobs import KeyedTasks
 from junior.review import approvals
+from junior.sandbox.sandbox import Sandboxes
 from junior.settings import Settings
 from junior.slack.client import Client
 from junior.slack.members.membership import Membership
@@ -40,6 +42,7 @@ class Drain:
     feed: Feed
     title_jobs: KeyedTasks
     slack: Client | None
+    sandboxes: Sandboxes
     _histories: MutableMapping[str, CachedHistory] = field(default_factory=histories.cache)
 
     @functools.cached_property
@@ -105,7 +108,8 @@ class Drain:
             telemetry.run(journal, self.agent.model_for(turn), self.settings.junior_bot_name),
             self.feed.writing(conversation.conversation_id, turn.turn_id, conversation.last_event_seq) as on_text,
         ):
-            await loop.run(self.agent, run, journal, self.settings, on_text, ask)
+            async with self.sandboxes.during(guardian := Guardian(self.agent, run, journal, self.settings, ask)):
+                await loop.run(self.agent, run, journal, self.settings, on_text, guardian)
         if error := journal.turn.error:
             may_quote = error.code in ("model_refused", "model_unavailable")  # the provider's words stay on the Turn
             log.warning("The Turn failed", code=error.code, detail=None if may_quote else error.detail)

@@ -5,16 +5,19 @@ from collections.abc import Iterable
 from junior.agent.tool import Tool
 from junior.automations.children import tools as child_tools
 from junior.automations.tasks import tools as task_tools
+from junior.automations.watches import pull_requests
 from junior.automations.watches import tools as watch_tools
-from junior.plugins.catalogue import EMPTY, Catalogue
+from junior.plugins.catalogue import Catalogue
 from junior.plugins.oauth.grants import Grants
 from junior.review import tools as review_tools
+from junior.sandbox.sandbox import Sandboxes
 from junior.settings import Settings
 from junior.slack import tools as slack_tools
 from junior.slack.client import Client
 from junior.slack.destinations import Places
 from junior.store.db import Database
 from junior.tools import skills
+from junior.tools.files import commands
 from junior.tools.files import tools as file_tools
 from junior.tools.http import tools as http_tools
 from junior.tools.memory import tools as memory_tools
@@ -23,27 +26,32 @@ from junior.tools.web import tools as web_tools
 
 
 def gather(
-    database: Database, settings: Settings, slack: Client | None, apps: Iterable[Tool], catalogue: Catalogue = EMPTY
+    database: Database,
+    settings: Settings,
+    slack: Client | None,
+    apps: Iterable[Tool],
+    catalogue: Catalogue,
+    grants: Grants,
+    sandboxes: Sandboxes,
 ) -> dict[str, Tool]:
     """Every tool by name. An app's tool replaces Junior's of the same name, so that a new built-in breaks no app."""
     places = Places(slack, database)
-    grants = Grants(database, settings)
     own = [
         *clock.tools(settings),
         *silence.tools(),
-        *child_tools.tools(),
+        *child_tools.tools(sandboxes, settings),
         *review_tools.tools(),
         *watch_tools.tools(database, places.resolve),
         *web_tools.tools(database, settings),
         *memory_tools.tools(database),
-        *skills.tools(catalogue.skills),
-        *http_tools.tools(catalogue.plugins, grants, settings),
+        *skills.tools(database, catalogue),
+        *http_tools.tools(database, catalogue.plugins, grants, settings, pull_requests.watch),
     ]
     if any(plugin.mcp for plugin in catalogue.plugins.values()):
         from junior.tools.mcp import tools as mcp_tools  # the SDK is slow to import
 
         own += mcp_tools.tools(catalogue.plugins, grants, settings)
-    own += file_tools.tools(database, settings, catalogue.skills)
+    own += [*commands.tools(sandboxes, settings), *file_tools.tools(sandboxes, settings)]
     if settings.ai_advisor_model:
         own += handoff.tools()
     if slack:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from junior.contract import CreateConversation, File, InboundMessage, SendMessage, TextInput, WebSource
+from junior.sandbox.workspaces import upkeep
+from junior.settings import Settings
 from junior.store import access
 from junior.store.access import Caller
 from junior.store.conversations import conversations, files, mailbox, messages, turn_states
@@ -78,12 +80,13 @@ def cancel(session: Session, caller: Caller, conversation_id: str) -> list[str]:
     return [turn.turn_id for turn in turn_states.cancel_conversation(session, conversation_id, caller.person_id)]
 
 
-async def erase(database: Database, caller: Caller, conversation_id: str) -> None:
+async def erase(database: Database, settings: Settings, caller: Caller, conversation_id: str) -> None:
     def write(session: Session) -> None:
         require_eraser(session, caller, conversation_id)
         purge.erase(session, conversation_id)
 
     await database.write(write)
+    await upkeep.finish_purges(database, settings)
     await database.scrub()
 
 

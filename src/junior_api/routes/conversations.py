@@ -55,8 +55,10 @@ async def get_conversation(database: Database, caller: Caller, conversation_id: 
 
 
 @delete(_ONE)
-async def erase_conversation(database: Database, caller: Caller, conversation_id: ConversationId) -> None:
-    await conversations.erase(database, caller, conversation_id)
+async def erase_conversation(
+    database: Database, settings: Settings, caller: Caller, conversation_id: ConversationId
+) -> None:
+    await conversations.erase(database, settings, caller, conversation_id)
 
 
 @post(f"{_ONE}/messages", status_code=202)

@@ -5,6 +5,7 @@ import hmac
 from litestar import route
 
 from junior.contract import RetentionReport
+from junior.sandbox.workspaces import upkeep
 from junior.store.retention import expiry
 from junior_api.auth import callers
 from junior_api.bodies import AnyRequest
@@ -18,4 +19,6 @@ async def run_retention(request: AnyRequest, database: Database, settings: Setti
     expected = (settings.cron_secret or "").encode(errors="surrogateescape")
     if not (expected and scheme.lower() == b"bearer" and hmac.compare_digest(secret.strip(), expected)):
         raise Refusal("unauthenticated", "Set CRON_SECRET, and send it as `Authorization: Bearer SECRET`.")
-    return await expiry.run(database)
+    report = await expiry.run(database)
+    await upkeep.finish_purges(database, settings)
+    return report

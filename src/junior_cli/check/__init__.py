@@ -29,6 +29,7 @@ CHECKS: dict[str, Check] = {
     "Advisor": functools.partial(core.other_model, "AI_ADVISOR_MODEL"),
     "Guardian": functools.partial(core.other_model, "AI_GUARDIAN_MODEL"),
     "Sandbox": sandbox.shell,
+    "Workspaces": sandbox.snapshots,
     "Slack bot": slack.bot,
     "Slack events": slack.events,
 }

@@ -126,7 +126,10 @@ def _detail(span: Span) -> str:
         case ModelSpan():
             return ": ".join(filter(None, [span.model or "no response", span.text]))
         case ToolSpan():
-            return f"{span.name} ({span.status or 'running'}) {span.arguments}"
+            writes = "".join(
+                f"[{each.status}: {each.summary}] " for each in span.requests or [] if each.status != "read"
+            )
+            return f"{span.name} ({span.status or 'running'}) {writes}{span.arguments}"
         case PauseSpan():
             return ""
         case ChildSpan():

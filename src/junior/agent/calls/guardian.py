@@ -26,8 +26,8 @@ from junior.text import tags
 
 log = structlog.get_logger(__name__)
 
-RequestApproval = Callable[[Session, AgentRun, ToolCall, str], Pause]
-"""Asks a person to approve a call, with Guardian's reason."""
+RequestApproval = Callable[[Session, AgentRun, ToolCall, str, tuple[str, str] | None], Pause]
+"""Asks a person to approve a call, with Guardian's reason. A title and a text narrow that to one of its requests."""
 
 _POLICY = """\
 You are Guardian. An AI agent wants to make the tool call in <call>, for the person in <acts-for>. Answer with one \
@@ -68,7 +68,7 @@ class Guardian:
             case "allow":
                 return None
             case "ask":
-                return Commit(lambda session: self.ask(session, self.run, call, reason))
+                return Commit(lambda session: self.ask(session, self.run, call, reason, None))
             case "deny":
                 return execution.result(call, "error", f"Guardian denied this call, and it was not run. {reason}")
 
@@ -77,24 +77,33 @@ class Guardian:
         is_forbidden = self.settings.junior_tool_verdicts.get(tool.name.lower()) == "deny"
         return await self.check(tool, call) if is_forbidden else None
 
+    def fixed(self, tool_name: str) -> tuple[Verdict, str] | None:
+        """The verdict that an operator has set for a tool."""
+        verdict = self.settings.junior_tool_verdicts.get(tool_name.lower())
+        return (verdict, "JUNIOR_TOOL_VERDICTS says so.") if verdict else None
+
     async def _verdict(self, tool: Tool, call: ToolCall) -> tuple[Verdict, str]:
-        if fixed := self.settings.junior_tool_verdicts.get(tool.name.lower()):
-            return fixed, "JUNIOR_TOOL_VERDICTS says so."
-        if not await tool.is_guarded(call, self.run):
-            return "allow", ""
-        description = await self._describe_call(tool, call)
+        if (fixed := self.fixed(tool.name)) and fixed[0] != "allow":
+            return fixed
+        if isinstance(risk := await tool.is_guarded(call, self.run), str):
+            return "ask", risk
+        return await self.judge(tool.name, tool.description, call.arguments) if risk and not fixed else ("allow", "")
+
+    async def judge(self, tool_name: str, description: str, arguments: str) -> tuple[Verdict, str]:
+        """Ask the model."""
+        question = await self._describe_call(tool_name, description, arguments)
         try:
             async with asyncio.timeout(self.settings.ai_guardian_seconds):
-                response = await request.ask(self.agent.guardian_model or self.agent.model, _POLICY, description)
+                response = await request.ask(self.agent.guardian_model or self.agent.model, _POLICY, question)
         except (TurnFailed, TimeoutError) as error:
-            log.warning("Guardian gave no verdict", tool=tool.name, cause=str(error) or "timeout")
+            log.warning("Guardian gave no verdict", tool=tool_name, cause=str(error) or "timeout")
             return "ask", "Guardian gave no verdict."
         await self.journal.add_usage(response)
         if not (said := _VERDICT.match(steps.words(response))):
             return "ask", "Guardian's verdict could not be read."
         return _VERDICTS[said[1].casefold()], " ".join(secrets.redact(said[2]).split())[:_REASON_CHARACTERS]
 
-    async def _describe_call(self, tool: Tool, call: ToolCall) -> str:
+    async def _describe_call(self, tool_name: str, description: str, arguments: str) -> str:
         """Guardian's input. Tool results are left out, so that text which misled the agent cannot mislead it too."""
         source, actor = self.run.source, self.run.actor
         own = self.journal.history.steps
@@ -105,7 +114,7 @@ class Guardian:
             [
                 tags.markup("history", "\n".join(entries)),
                 tags.text("acts-for", people.name(actor) if actor else "no named person"),
-                tags.text("call", call.arguments, tool=tool.name, description=tool.description),
+                tags.text("call", arguments, tool=tool_name, description=description),
             ]
         )
 

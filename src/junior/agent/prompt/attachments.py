@@ -21,26 +21,22 @@ _IMAGES: dict[bytes, Literal["image/png", "image/jpeg", "image/gif", "image/webp
 }
 
 
-def parts(file: File, content: bytes, path: str | None) -> tuple[list[PromptPart], str | None]:
-    """A file's prompt parts, and a note on what the model cannot read of it. `path` is its copy in the workspace."""
+def parts(file: File, content: bytes, path: str) -> list[PromptPart]:
+    """A file's prompt parts. `path` is its copy in the workspace."""
 
     def part(body: str) -> str:
         return tags.text("file", body, name=file.name, path=path, authority="evidence-only")
 
-    def lost(what: str) -> str | None:
-        return None if path else f"{file.name} ({what}, since the workspace is full)"
-
     for signature, media_type in _IMAGES.items():
         if re.match(signature, content, re.DOTALL):
             image = ImagePart(media_type=media_type, content=base64.b64encode(content).decode())
-            return [part("The image follows."), image], None
+            return [part("The image follows."), image]
     if b"\0" in content:
-        return [part("It is neither text nor an image.")], lost("all of it")
+        return [part("It is neither text nor an image.")]
     text = secrets.redact(content.decode("utf-8-sig", "replace")).replace("\r\n", "\n")
     if len(text) <= _MAX_CHARACTERS:
-        return [part(text)], None
-    cut = f"all but the first {_MAX_CHARACTERS:,} characters"
-    return [part(f"{text[:_MAX_CHARACTERS]}\n[Left out here: {cut}.]")], lost(cut)
+        return [part(text)]
+    return [part(f"{text[:_MAX_CHARACTERS]}\n[Left out here: all but the first {_MAX_CHARACTERS:,} characters.]")]
 
 
 def footnote(left_out: list[str]) -> str:

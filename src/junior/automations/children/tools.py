@@ -8,29 +8,36 @@ from pydantic import Field
 from junior.agent.run import AgentRun
 from junior.agent.tool import Commit, Tool, ToolError, builtin
 from junior.contract import AgentMessageInput, ConversationId, ConversationRecord, InboundMessage, TextInput, TurnRecord
+from junior.sandbox.sandbox import Sandboxes
+from junior.settings import Settings
 from junior.store.conversations import children, conversations, mailbox, turns
 from junior.store.db import Session, ids, rows
+from junior.store.workspaces import entries
 
 _MAX_CHILDREN = 8
 
 Text = Annotated[str, Field(pattern=r"\S")]
 
 
-def tools() -> list[Tool]:
+def tools(sandboxes: Sandboxes, settings: Settings) -> list[Tool]:
+    timeout = settings.junior_turn_seconds  # the workspace is stored first
+
+    @builtin("spawnAgent", atomic=True, guarded=False, ordered=True, timeout=timeout)
+    async def spawn_agent(
+        run: AgentRun, task: Text, name: Annotated[str, Field(max_length=80)] | None = None
+    ) -> Commit:
+        """Start a child agent on a task, and return at once. It has a copy of your files, and knows only `task`."""
+        await sandboxes.of(run).save()
+        return Commit(lambda session: _start_child(session, run, ids.new("c"), name, task))
+
+    @builtin("askAdvisor", atomic=True, guarded=False, ordered=True, timeout=timeout)
+    async def ask_advisor(run: AgentRun, question: Text) -> Commit:
+        """Ask a stronger model about a hard problem. It is a child that remembers only what you asked it before."""
+        advisor_id = f"advisor:{hashlib.sha256(run.conversation_id.encode()).hexdigest()[:24]}"
+        await sandboxes.of(run).save()
+        return Commit(lambda session: _start_child(session, run, advisor_id, "advisor", question, advisor=True))
+
     return [spawn_agent, ask_advisor, message_agent]
-
-
-@builtin("spawnAgent", atomic=True, guarded=False)
-async def spawn_agent(run: AgentRun, task: Text, name: Annotated[str, Field(max_length=80)] | None = None) -> Commit:
-    """Start a child agent on a task, and return at once. It knows only what `task` says."""
-    return Commit(lambda session: _start_child(session, run, ids.new("c"), name, task))
-
-
-@builtin("askAdvisor", atomic=True, guarded=False)
-async def ask_advisor(run: AgentRun, question: Text) -> Commit:
-    """Ask a stronger model about a hard problem. It is a child that remembers what you asked it before, and no more."""
-    advisor_id = f"advisor:{hashlib.sha256(run.conversation_id.encode()).hexdigest()[:24]}"
-    return Commit(lambda session: _start_child(session, run, advisor_id, "advisor", question, advisor=True))
 
 
 @builtin("messageAgent", atomic=True, guarded=False)
@@ -60,6 +67,8 @@ def _start_child(
     child = conversations.create(session, child_id, parent_conversation_id=run.conversation_id)
     title = child.title or conversations.title_from(task)
     conversations.change(session, child_id, name=name, title=title, advisor=advisor or None)
+    if not turns.unfinished(session, child_id):  # an advisor that is at work keeps the files that it has
+        entries.copy_to_child(session, run.conversation_id, child_id)
     _send_to_child(session, run, child, TextInput(type="text", text=task))
     return {"conversationId": child_id, "status": "started"}
 

@@ -31,12 +31,15 @@ def report(session: Session, turn: TurnRecord) -> None:
     if not child.parent_conversation_id:
         return
     is_paused = turn.status == "paused"
+    handed = [each.text for each in messages.of_turn(session, turn.turn_id) if each.files and each.role == "system"]
     for asker, inputs in askers(session, turn):
         result = AgentResultInput(
             type="agent_result",
             turn_id=asker.turn_id,
             status=turn.status,
-            text="\n".join(filter(None, [messages.last_reply(session, turn), *_reasons_to_wait(session, turn)])),
+            text="\n".join(
+                filter(None, [messages.last_reply(session, turn), *handed, *_reasons_to_wait(session, turn)])
+            ),
             answers=[] if is_paused else inputs,
             name=child.name,
             title=child.title,

@@ -6,9 +6,10 @@ import re
 
 from junior.contract import File, FileRecord
 from junior.errors import Invalid
-from junior.store.conversations import conversations, workspaces
+from junior.store.conversations import conversations
 from junior.store.db import Session, ids, rows
 from junior.store.tables import FileRow
+from junior.store.workspaces import entries
 
 MOST_UNSENT = 20
 
@@ -73,7 +74,7 @@ def read(session: Session, conversation_id: str, file_id: str) -> tuple[File, by
 
 def remove(session: Session, conversation_id: str, file: File) -> None:
     rows.delete_where(session, FileRow, FileRow.file_id == file.file_id)
-    workspaces.detach(session, conversation_id, file)
+    entries.detach(session, conversation_id, file)
 
 
 def _guess(name: str) -> str:

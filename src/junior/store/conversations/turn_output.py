@@ -15,7 +15,7 @@ from junior.contract import (
     Usage,
     UserInput,
 )
-from junior.store.conversations import messages, steps, stream
+from junior.store.conversations import messages, outside_requests, steps, stream
 from junior.store.db import Session, rows
 from junior.store.tables import TurnFields
 from junior.text import tags
@@ -70,6 +70,8 @@ def add_usage(session: Session, turn: TurnRecord, response: ModelResponse, **cha
 
 def add_result(session: Session, turn: TurnRecord, result: ToolResult) -> TurnRecord:
     """Store a call's result. A released call got one when it began to wait, so its second comes as a prompt part."""
+    if result.status == "unknown" and (sent := outside_requests.describe_sent(session, turn, result.call_id)):
+        result = rows.changed(result, text="\n".join([result.text, *sent]))
     if any(call.call_id == result.call_id for call in turn.released or []):
         part = tags.outcome(result.call_id, result.status, result.text)
         ran = ReleasedCall(call_id=result.call_id, status=result.status, started_at=turn.released_at or session.now)

@@ -1,5 +1,6 @@
 """What one Turn did and when, worked out from the times at which its Steps were stored."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
@@ -13,6 +14,7 @@ from junior.contract import (
     MessageRecord,
     ModelResponse,
     ModelSpan,
+    OutsideRequestRecord,
     PauseSpan,
     Span,
     StepRecord,
@@ -29,7 +31,7 @@ from junior.contract import (
 )
 from junior.store import access
 from junior.store.access import Caller
-from junior.store.conversations import conversations, steps, turns
+from junior.store.conversations import conversations, outside_requests, steps, turns
 from junior.store.db import Session, rows
 from junior.store.tables import ConversationRow, MessageRow, StepRow, StreamEventRow
 
@@ -48,6 +50,7 @@ def of_turn(session: Session, caller: Caller, conversation_id: str, turn_id: str
     children, bad = _children(session, turn)
     spans += [*_open_spans(session, turn, spans), *children]
     spans.sort(key=lambda span: span.started_at)
+    _add_requests(spans, outside_requests.of_turn(session, turn))
     return Timeline(turn=shown, transcript="available", spans=spans, unreadable=bad or None)
 
 
@@ -92,6 +95,19 @@ def _spans(stored: Sequence[StepRecord], *, is_root: bool) -> list[Span]:
                 )
         before = at
     return spans
+
+
+def _add_requests(spans: list[Span], records: Sequence[OutsideRequestRecord]) -> None:
+    """A call that waited has a second span, so each request goes to the last that began before it."""
+    indexes = defaultdict(list)
+    for index, span in enumerate(spans):
+        if isinstance(span, ToolSpan):
+            indexes[span.call_id].append(index)
+    for record in records:
+        own = indexes[record.call_id]
+        for index in [each for each in own if spans[each].started_at <= record.created_at][-1:] or own[:1]:
+            if isinstance(span := spans[index], ToolSpan):
+                spans[index] = rows.changed(span, requests=[*(span.requests or []), record.request])
 
 
 def _before_input(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import IO, NamedTuple
 
-from junior.contract import ConversationRecord, ExportEnd, ExportHeader, ExportTreeEnd
+from junior.contract import ConversationRecord, ExportEnd, ExportHeader, ExportSnapshotPart, ExportTreeEnd
 from junior.contract.base import Contract
 from junior.errors import Invalid
 from junior.store.db import rows
@@ -123,7 +123,7 @@ def read(numbered: Iterator[tuple[int, bytes]]) -> Iterator[Batch | Fault]:
                     miscount = f"the tree should have {expected} records, and has {tree.batch.records}"
                     yield tree.batch if tree.batch.records == expected else tree.fail(number, miscount)
                 tree = None
-            case _ if rows.table(type(record)) not in LAYOUT.trees:
+            case _ if isinstance(record, ExportSnapshotPart) or rows.table(type(record)) not in LAYOUT.trees:
                 yield Batch().add(Entry(number, record), line)
             case _ if tree is None:
                 fields = vars(record)

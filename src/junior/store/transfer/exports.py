@@ -12,16 +12,25 @@ from typing import IO, Any
 import sqlalchemy as sa
 from sqlalchemy.orm import aliased
 
-from junior.contract import ConversationRecord, ExportEnd, ExportTreeEnd, FileRecord
+from junior.contract import (
+    ConversationRecord,
+    ExportEnd,
+    ExportTreeEnd,
+    FileRecord,
+    WorkspaceEntryRecord,
+    WorkspaceRecord,
+)
 from junior.contract.base import Contract
-from junior.errors import SetupError
+from junior.errors import Invalid, SetupError
 from junior.store import migrations
 from junior.store.db import Database, Unavailable, engines, rows
 from junior.store.tables import ConversationRow, MigrationRow
-from junior.store.transfer import lines
+from junior.store.transfer import lines, snapshot_parts
 from junior.store.transfer.layout import LAYOUT, RECORD_OF
+from junior.store.workspaces.snapshots import Snapshots
 
 _BYTES_IN_MEMORY = 2**20
+_LARGE = (FileRecord, WorkspaceEntryRecord)
 
 _Rows = Iterable[tuple[type[Contract], sa.Row[Any]]]
 
@@ -34,7 +43,11 @@ class Outcome:
 
 
 def write(
-    database: Database, file: IO[bytes], on_fault: Callable[[str], None], on_progress: Callable[[int, int], None]
+    database: Database,
+    store: Snapshots,
+    file: IO[bytes],
+    on_fault: Callable[[str], None],
+    on_progress: Callable[[int, int], None],
 ) -> Outcome:
     """Write an export. A corrupt row is reported, and left out with its tree. Progress is trees done, of all."""
     outcome = Outcome()
@@ -64,8 +77,25 @@ def write(
                 on_fault(f"{error}. The tree of {root_id} is left out.")
             on_progress(done, total or 0)
         write_section(LAYOUT.after)
+        for fault in _write_snapshots(connection, store, file):
+            outcome.faults += 1
+            on_fault(fault)
     file.write(lines.dump(ExportEnd(complete=not outcome.faults)))
     return outcome
+
+
+def _write_snapshots(connection: sa.Connection, store: Snapshots, file: IO[bytes]) -> Iterator[str]:
+    """Write each layer once, though a child may share it, and yield what went wrong."""
+    table, written = rows.table(WorkspaceRecord), set()
+    for _, row in _rows(connection, table, table.select().order_by(*_order(connection, table))):
+        with contextlib.suppress(rows.BadRecord):  # it has been reported with its tree
+            workspace = rows.decode(WorkspaceRecord, row)
+            try:
+                for layer in (layer for layer in workspace.layers if layer.key not in written):
+                    file.writelines(map(lines.dump, snapshot_parts.of_layer(store, workspace, layer)))
+                    written.add(layer.key)
+            except Invalid as error:
+                yield f"{error}. The workspace of {workspace.conversation_id} is not whole: export again."
 
 
 def _write_tree(file: IO[bytes], tree: _Rows) -> None:
@@ -103,7 +133,7 @@ def _require_known_tables(connection: sa.Connection) -> None:
 
 def _rows(connection: sa.Connection, table: sa.Table, statement: sa.Executable) -> _Rows:
     kind = RECORD_OF[table]
-    with connection.execute(statement, execution_options={"yield_per": 1 if kind is FileRecord else 100}) as result:
+    with connection.execute(statement, execution_options={"yield_per": 1 if kind in _LARGE else 100}) as result:
         for row in result:
             yield kind, row
 

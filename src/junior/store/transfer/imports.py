@@ -9,15 +9,25 @@ from enum import Enum, auto
 
 import sqlalchemy as sa
 
-from junior.contract import ConversationRecord, EventRecord, HeldEventRecord, PersonRecord, SlackInboxRecord, TaskRecord
+from junior.contract import (
+    ConversationRecord,
+    EventRecord,
+    ExportSnapshotPart,
+    HeldEventRecord,
+    PersonRecord,
+    SlackInboxRecord,
+    TaskRecord,
+)
 from junior.contract.base import Contract
+from junior.errors import Invalid
 from junior.store.conversations import conversations
 from junior.store.db import Database, Session, rows
 from junior.store.retention import expiry
 from junior.store.tables import ConversationRow, PersonRow
-from junior.store.transfer import export_batches, lines
+from junior.store.transfer import export_batches, lines, snapshot_parts
 from junior.store.transfer.export_batches import Batch, Entry, Fault
 from junior.store.transfer.layout import LAYOUT, RECORD_OF
+from junior.store.workspaces.snapshots import Snapshots
 
 _TIMEOUT_SECONDS = 60
 _REFUSALS = (sa.exc.IntegrityError, sa.exc.DataError, rows.BadRecord)
@@ -39,12 +49,16 @@ class Outcome:
     """Maps a person's id in the file to their id here, where this database knows their email under another."""
 
 
-def store(database: Database, found: Iterable[Batch | Fault], on_fault: Callable[[Fault], None]) -> Outcome:
+def store(
+    database: Database, snapshots: Snapshots, found: Iterable[Batch | Fault], on_fault: Callable[[Fault], None]
+) -> Outcome:
     outcome = Outcome()
     for group in _groups(found):
         valid = [each for each in group if isinstance(each, Batch)]
+        of_records = [each for each in valid if not isinstance(each.in_memory[0].record, ExportSnapshotPart)]
         try:
-            results = [*_commit(database, valid, outcome), *(each for each in group if isinstance(each, Fault))]
+            results = [*_commit(database, of_records, outcome), *(each for each in group if isinstance(each, Fault))]
+            results += _store_parts(database, snapshots, (each.in_memory[0] for each in valid))
         finally:
             for batch in valid:
                 batch.close()
@@ -53,6 +67,15 @@ def store(database: Database, found: Iterable[Batch | Fault], on_fault: Callable
             outcome.faults += 1
             on_fault(fault)
     return outcome
+
+
+def _store_parts(database: Database, snapshots: Snapshots, entries: Iterable[Entry]) -> Iterator[Fault]:
+    for line, record in entries:
+        if isinstance(record, ExportSnapshotPart):
+            try:
+                snapshot_parts.restore(database, snapshots, record)
+            except Invalid as error:
+                yield Fault(line, str(error))
 
 
 def _groups(found: Iterable[Batch | Fault]) -> Iterator[list[Batch | Fault]]:

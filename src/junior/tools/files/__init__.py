@@ -1,1 +1,1 @@
-"""`bash` and the other tools that work in a Conversation's workspace."""
+"""The tools that work in a Conversation's sandbox: `commands`, and those of `tools` for its files."""

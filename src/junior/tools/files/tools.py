@@ -1,151 +1,147 @@
-"""The tools that work in a Conversation's workspace. Each stores its changes together with its result."""
+"""The tools for a workspace's files. Nothing that they do reaches beyond the Conversation, so none is guarded."""
 
-import asyncio
-import functools
+import io
 import posixpath
-from collections.abc import Mapping
-from pathlib import PurePosixPath
+from collections.abc import Callable
 
-import structlog
 from pydantic import PositiveInt
 
 from junior.agent.prompt import attachments
-from junior.agent.prompt.skills import Skill
 from junior.agent.run import AgentRun
 from junior.agent.tool import Commit, Tool, ToolError, builtin
-from junior.contract.base import encodable
-from junior.errors import Invalid, SetupError
-from junior.sandbox import paths, shells, skill_files
-from junior.security import secrets
+from junior.contract import ToolCall
+from junior.contract.base import encodable, storable
+from junior.sandbox import threads
+from junior.sandbox.paths import Paths
+from junior.sandbox.sandbox import Sandbox, Sandboxes
+from junior.security import isolation
 from junior.settings import Settings
-from junior.store.conversations import conversations, files, messages, workspaces
-from junior.store.conversations.workspaces import FOLDER, ROOT, Entry
-from junior.store.db import Database, Session
+from junior.store.conversations import conversations, files, messages
+from junior.store.db import Session
+from junior.store.workspaces import entries
+from junior.store.workspaces.entries import ROOT
+from junior.tools.files import searches, texts
+from junior.tools.files.texts import Edit
 
-log = structlog.get_logger(__name__)
-
-_CONCURRENT_COMMANDS = 8
 _MAX_SENT_BYTES = 10 * 2**20
-_PAGE_CHARACTERS = 30_000
+_SEARCH_SECONDS = 60
 
 
-def tools(database: Database, settings: Settings, skills: Mapping[str, Skill]) -> list[Tool]:
-    """Nothing that these tools do reaches beyond the Conversation, so none of them is guarded."""
-    skill_entries, slots = skill_files.read(skills), asyncio.Semaphore(_CONCURRENT_COMMANDS)
-    shell: shells.Shell | None = None
+def tools(sandboxes: Sandboxes, settings: Settings) -> list[Tool]:
+    timeout = settings.junior_turn_seconds  # any of them may have to restore the workspace first
 
-    async def choose_shell() -> shells.Shell:
-        nonlocal shell
-        if shell is None:
-            try:
-                shell = await shells.choose(settings)
-            except SetupError as error:
-                raise ToolError(str(error)) from None
-            if shell.fallback_cause:
-                log.info("The sandbox is bashkit, since bubblewrap does not work", cause=shell.fallback_cause)
-        return shell
-
-    def finder(session: Session, run: AgentRun) -> paths.Find:
-        def find(path: str) -> Entry | None:
-            if path.startswith(f"{ROOT}/"):
-                return workspaces.find(session, run.conversation_id, path)
-            return FOLDER if path == ROOT else skill_entries.get(path)
-
-        return functools.cache(find)
-
-    @builtin("bash", guarded=False, ordered=True, timeout=settings.junior_turn_seconds)  # a command has its own limit
-    async def bash(command: str, run: AgentRun) -> Commit:
-        """Run a command in a new shell in /workspace, the only folder that lasts. There is no network."""
-        async with slots:
-            stored = await database.read(workspaces.load, run.conversation_id, background=True)
-            visible = {path: (entry, 0.0) for path, entry in skill_entries.items()} | stored
-            result = await shells.run(await choose_shell(), command, visible, settings)
-        before = {path: entry for path, (entry, _) in stored.items()}
-        after = result.workspace
-        changes = {path: after.get(path) for path in before | after if before.get(path) != after.get(path)}
-
-        def store(session: Session) -> str:
-            try:
-                workspaces.change(session, run.conversation_id, changes)
-            except Invalid as error:
-                raise shells.discard_error(result.output, str(error)) from None
-            return f"{result.output.rstrip()}\n[Exit status {result.status}]" if result.status else result.output
-
-        return Commit(store)
-
-    @builtin("readFile", read_only=True, ordered=True)
-    async def read_file(path: str, run: AgentRun, line: PositiveInt = 1) -> str:
+    @builtin("readFile", read_only=True, ordered=True, timeout=timeout)
+    async def read_file(path: str, run: AgentRun, call: ToolCall, line: PositiveInt = 1) -> str | Commit:
         """Read a text file in /workspace or /skills, from that line on."""
-        _, entry = await database.read(lambda session: paths.require_file(path, finder(session, run)))
-        return await asyncio.to_thread(_page, entry.content, line)
+        sandbox = sandboxes.of(run)
 
-    @builtin("writeFile", atomic=True, guarded=False, ordered=True)
-    def write_file(path: str, text: str, run: AgentRun) -> Commit:
+        def read(paths: Paths) -> str:
+            sandbox.touched, _ = resolved, _ = paths.require_file(path)
+            return texts.page(paths.tree(resolved).open(resolved), line)
+
+        return await sandbox.answer(call, lambda paths: threads.run(read, paths))
+
+    @builtin("writeFile", atomic=True, guarded=False, ordered=True, timeout=timeout)
+    async def write_file(path: str, text: str, run: AgentRun, call: ToolCall) -> str | Commit:
         """Create or replace a file in /workspace."""
-        return Commit(lambda session: _write(session, run, finder(session, run), path, encodable(text).encode()))
+        sandbox = sandboxes.of(run)
+        return await sandbox.answer(call, lambda paths: _write(sandbox, paths, path, encodable(text).encode()))
 
-    @builtin("editFile", atomic=True, guarded=False, ordered=True)
-    def edit_file(path: str, old: str, new: str, run: AgentRun) -> Commit:
-        """Replace text that occurs just once in a file."""
+    @builtin("editFile", guarded=False, ordered=True, timeout=timeout)
+    async def edit_file(
+        path: str,
+        run: AgentRun,
+        call: ToolCall,
+        old: str | None = None,
+        new: str | None = None,
+        edits: list[Edit] | None = None,
+    ) -> str | Commit:
+        """Replace `old`, which must occur just once in a file, with `new`.
 
-        def edit(session: Session) -> str:
-            _, entry = paths.require_file(path, find := finder(session, run))
-            return _write(session, run, find, path, _replace_once(entry.content, old, new))
+        For several places give `edits` instead, which are all made or none. One with `all` replaces every occurrence.
+        """
+        sandbox = sandboxes.of(run)
+        wanted = [*([Edit(old=old, new=new)] if old is not None and new is not None else []), *(edits or [])]
+        if not wanted or (old is None) != (new is None):
+            raise ToolError("Give both `old` and `new`, or else `edits`.")
 
-        return Commit(edit)
+        async def edit(paths: Paths) -> str:
+            _, content = await threads.run(_read, paths, path, texts.MAX_EDITED_BYTES, lambda *_: texts.TOO_LARGE)
+            return await _write(sandbox, paths, path, await threads.run(texts.edited, content, wanted))
 
-    @builtin("sendFile", atomic=True, guarded=False, ordered=True)
-    def send_file(path: str, run: AgentRun) -> Commit:
-        """Send people here a file from /workspace."""
+        return await sandbox.answer(call, edit)
 
-        def send(session: Session) -> str:
-            if conversations.get(session, run.conversation_id).parent_conversation_id:
-                raise ToolError("A child agent cannot send files. Put what matters in your reply.")
-            resolved, entry = paths.require_file(path, finder(session, run))
-            if not 0 < (size := len(entry.content)) <= _MAX_SENT_BYTES:
-                raise ToolError(f"{resolved} has {size:,} bytes. A file may have from 1 byte to 10 MiB.")
-            file = files.add(session, run.conversation_id, posixpath.basename(resolved), None, entry.content)
-            text = attachments.caption(file)
-            messages.add(session, run.conversation_id, "assistant", text, turn_id=run.turn_id, files=[file])
-            return f"Sent {file.name}."
+    @builtin("searchFiles", read_only=True, ordered=True, timeout=timeout)
+    async def search_files(
+        pattern: str, run: AgentRun, call: ToolCall, path: str = ROOT, glob: str | None = None
+    ) -> str | Commit:
+        """Find the lines that match a regular expression, in a file or folder. It skips what git ignores."""
 
-        return Commit(send)
+        async def search(paths: Paths) -> str:
+            top = await threads.run(_existing, paths, path)
+            return await isolation.run(searches.search, paths.tree(top), top, pattern, glob, seconds=_SEARCH_SECONDS)
 
-    return [bash, read_file, write_file, edit_file, send_file]
+        return await sandboxes.of(run).answer(call, search)
+
+    @builtin("findFiles", read_only=True, ordered=True, timeout=timeout)
+    async def find_files(pattern: str, run: AgentRun, call: ToolCall, path: str = ROOT) -> str | Commit:
+        """List the files in a folder that match a glob, such as *.py or src/**/test_*.py. It skips what git ignores."""
+
+        async def find(paths: Paths) -> str:
+            top = await threads.run(_existing, paths, path)
+            return await isolation.run(searches.find, paths.tree(top), top, pattern, seconds=_SEARCH_SECONDS)
+
+        return await sandboxes.of(run).answer(call, find)
+
+    @builtin("sendFile", atomic=True, guarded=False, ordered=True, timeout=timeout)
+    async def send_file(path: str, run: AgentRun, call: ToolCall) -> str | Commit:
+        """Send people here a file from /workspace. A child agent's goes to its parent's workspace."""
+
+        async def send(paths: Paths) -> Commit:
+            resolved, content = await threads.run(_read, paths, path, _MAX_SENT_BYTES, _unsendable)
+            if not content:
+                raise ToolError(_unsendable(resolved, 0))
+            return Commit(lambda session: _send(session, run, posixpath.basename(resolved), content))
+
+        return await sandboxes.of(run).answer(call, send)
+
+    return [read_file, write_file, edit_file, search_files, find_files, send_file]
 
 
-def _write(session: Session, run: AgentRun, find: paths.Find, path: str, content: bytes) -> str:
-    resolved = paths.resolve(path, find)
-    earlier = find(resolved)
-    if not resolved.startswith(f"{ROOT}/") or (earlier and earlier.kind == "folder"):
-        raise ToolError(f"{resolved} cannot be written. Name a file in {ROOT}.")
-    missing = {str(folder): FOLDER for folder in PurePosixPath(resolved).parents[:-1] if not find(str(folder))}
-    written = Entry("file", earlier.mode if earlier else 0o644, content)
-    workspaces.change(session, run.conversation_id, {**missing, resolved: written})
+def _existing(paths: Paths, path: str) -> str:
+    if not paths.stat(resolved := paths.resolve(path)):
+        raise ToolError(f"There is no file or folder {resolved} to look in.")
+    return resolved
+
+
+def _read(paths: Paths, path: str, max_bytes: int, too_large: Callable[[str, int], str]) -> tuple[str, bytes]:
+    resolved, found = paths.require_file(path)
+    if found.st_size > max_bytes:
+        raise ToolError(too_large(resolved, found.st_size))
+    with paths.tree(resolved).open(resolved) as file:
+        return resolved, file.read(max_bytes)
+
+
+async def _write(sandbox: Sandbox, paths: Paths, path: str, content: bytes) -> str:
+    resolved, earlier = await threads.run(paths.require_writable, path)
+    await sandbox.require_room(len(content) - (earlier.st_size if earlier else 0))
+    await threads.run(paths.workspace.write, resolved, io.BytesIO(content), earlier.st_mode if earlier else 0o644)
+    sandbox.touched = resolved
     return f"Wrote {resolved}."
 
 
-def _page(content: bytes, line: int) -> str:
-    if b"\0" in content:
-        raise ToolError("That file is not text. Use bash.")
-    text = secrets.redact(content.decode("utf-8-sig", "replace")).replace("\r\n", "\n")
-    *skipped, rest = text.split("\n", min(line - 1, len(text)))
-    if not rest or len(skipped) < line - 1:
-        return f"The file ends before line {line}." if text else "The file is empty."
-    if len(rest) <= _PAGE_CHARACTERS:
-        return rest
-    page, ending, start = rest[:_PAGE_CHARACTERS].rpartition("\n")
-    if not ending:
-        return f"{start}\n[Cut: line {line} is longer than this. Use bash for the rest of it.]"
-    following = line + page.count("\n") + 1
-    return f"{page}\n[Cut: read on from line {following}.]"
+def _unsendable(path: str, size: int) -> str:
+    return f"{path} has {size:,} bytes. A file may have from 1 byte to 10 MiB."
 
 
-def _replace_once(content: bytes, old: str, new: str) -> bytes:
-    """Replace the one occurrence of `old`. The model reads every line ending as LF, but the file keeps its own."""
-    before, after = encodable(old).encode(), encodable(new).encode()
-    if b"\r\n" in content and content.count(b"\n") == content.count(b"\r\n"):
-        before, after = (text.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n") for text in (before, after))
-    if (count := content.count(before) if before else 0) != 1:
-        raise ToolError(f"`old` must occur just once in the file, and it occurs {count} times.")
-    return content.replace(before, after)
+def _send(session: Session, run: AgentRun, name: str, content: bytes) -> str:
+    parent_id = conversations.get(session, run.conversation_id).parent_conversation_id
+    file = files.add(session, run.conversation_id, storable(name), None, content)
+    if parent_id:
+        text = f"Handed back {entries.attach(session, parent_id, file, content)}."
+        messages.add(session, run.conversation_id, "system", text, turn_id=run.turn_id, files=[file])
+        return text
+    messages.add(
+        session, run.conversation_id, "assistant", attachments.caption(file), turn_id=run.turn_id, files=[file]
+    )
+    return f"Sent {file.name}."

@@ -1,5 +1,7 @@
 """`httpRequest`: the host calls a plugin's API, and adds the credential that the model never sees."""
 
+import contextlib
+import io
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -8,26 +10,25 @@ from typing import Annotated, Any, Literal
 import httpx2
 from pydantic import BeforeValidator, WithJsonSchema
 
+from junior.agent.calls import execution
 from junior.agent.run import AgentRun
 from junior.agent.tool import Commit, OutcomeUnknown, Tool, ToolError, builtin
-from junior.contract import PluginManifest, ToolCall
-from junior.plugins import api_responses, domains, manifests
+from junior.contract import OutsideRequest, PluginManifest, ToolCall
+from junior.plugins import api_responses, domains, manifests, request_headers
 from junior.plugins.api_responses import ApiResponse
 from junior.plugins.credentials import Bearer, Credentials
 from junior.plugins.oauth.grants import Grants
+from junior.plugins.writes import answers, branches, effects
+from junior.plugins.writes.answers import WatchPullRequest
 from junior.security import http_clients
 from junior.settings import Settings
+from junior.store.conversations import outside_requests
+from junior.store.db import Database, Session
 
 _MAX_BODY_BYTES = 2**20
 _MAX_REDIRECTS = 5
 _AUTHORIZATION_SECONDS = 60
-_READ_METHODS = {"GET", "HEAD"}
 _NAME, _VALUE = re.compile(r"[A-Za-z0-9_-]+"), re.compile(r"[\t -~]*")
-# These say who asks, where the request goes or where it ends. `range` could split an echoed secret past redaction.
-_RESERVED = re.compile(
-    r"authorization|cookie|host|proxy-.*|forwarded|x-forwarded-.*|x-(host|original-ur[il]|rewrite-url)"
-    r"|content-length|transfer-encoding|connection|upgrade|expect|te|accept-encoding|range"
-)
 
 Method = Annotated[
     Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"], BeforeValidator(lambda given: str(given).upper())
@@ -37,7 +38,13 @@ Query = Annotated[dict[str, Scalar | list[Scalar]], WithJsonSchema({"type": "obj
 Json = Annotated[dict[str, Any] | list[Any], WithJsonSchema({"type": "object", "additionalProperties": True})]
 
 
-def tools(plugins: Mapping[str, PluginManifest], grants: Grants, settings: Settings) -> list[Tool]:
+def tools(
+    database: Database,
+    plugins: Mapping[str, PluginManifest],
+    grants: Grants,
+    settings: Settings,
+    watch: WatchPullRequest,
+) -> list[Tool]:
     """No tools, unless some plugin has an API."""
     reachable = {name: Credentials(plugin, grants) for name, plugin in plugins.items() if manifests.domains(plugin)}
     if not reachable:
@@ -45,9 +52,26 @@ def tools(plugins: Mapping[str, PluginManifest], grants: Grants, settings: Setti
     seconds = settings.junior_http_seconds
     appendix = f"The plugins: {', '.join(sorted(reachable))}."
 
-    @builtin(
-        "httpRequest", guarded=_may_write, timeout=4 * seconds + _AUTHORIZATION_SECONDS, description_suffix=appendix
-    )
+    async def risk(run: AgentRun, call: ToolCall, fields: object, **asked: Any) -> bool | str:  # noqa: ANN401
+        """Judge a request by the gate's rules."""
+        try:
+            credentials, request = _request(reachable, **asked)
+        except ToolError:
+            return False  # the call fails in the same way, and sends nothing
+
+        async def get(url: httpx2.URL) -> bytes:
+            with contextlib.suppress(*execution.EXPECTED_ERRORS):
+                if domains.covers(domains.roots(credentials.plugin), url):
+                    found = await _exchange(credentials, httpx2.Request("GET", url), run, call, seconds, is_write=False)
+                    return b"" if isinstance(found, Commit) else found[0].body or b""
+            return b""
+
+        if not (write := await effects.classify(request, io.BytesIO(request.content))):
+            return False
+        created = await database.read(outside_requests.created_refs, run.conversation_id, background=True)
+        return await branches.reason_for_person(write, get, created) or True
+
+    @builtin("httpRequest", guarded=risk, timeout=4 * seconds + _AUTHORIZATION_SECONDS, description_suffix=appendix)
     async def http_request(
         run: AgentRun,
         call: ToolCall,
@@ -65,48 +89,77 @@ def tools(plugins: Mapping[str, PluginManifest], grants: Grants, settings: Setti
         `url` is a path or a whole address. The body is `json` or `text`.
         `fields` keeps only those keys of a JSON answer, such as "items.user.login".
         """
-        if not (credentials := reachable.get(plugin.strip().lower())):
-            raise ToolError(f"No plugin named {plugin!r} has an API. These do: {', '.join(sorted(reachable))}.")
-        roots = domains.roots(credentials.plugin)
-        address = domains.resolve(roots, url)
-        if query:
-            address = address.copy_merge_params(query)
-        body, content_type = _body(method, json, text)
-        sent = _headers(credentials, headers or {}, content_type)
-        bearer, is_write = Bearer(), await _may_write(url, method, query, headers)
-        is_https = all(root.scheme == "https" for root in roots)
-        async with http_clients.for_credentials(is_https=is_https, timeout_seconds=seconds) as client:
-            for _ in range(2):  # a 401 has changed nothing, so it is safe to try again with a new token
-                given = await credentials.bearer(run, call, client, roots[0], rejected=bearer.token)
-                if isinstance(given, Commit):
-                    return given
-                if (bearer := given).token:
-                    sent["Authorization"] = f"Bearer {bearer.token}"
-                request = client.build_request(method, address, headers=sent, content=body)
-                answer = await _send(client, request, roots, is_write=is_write)
-                if answer.head.status_code != httpx2.codes.UNAUTHORIZED or bearer.static_setting or not bearer.token:
-                    break
-        if answer.head.is_success:
-            return await api_responses.describe(answer, fields or ())
-        kind = OutcomeUnknown if is_write and answer.head.is_server_error else ToolError  # as a gateway's timeout is
-        raise kind(f"{_advice(answer, bearer)}\n{await api_responses.describe(answer)}".strip())
+        credentials, request = _request(reachable, plugin, url, method, query, headers, json, text)
+        write = await effects.classify(request, io.BytesIO(request.content))
+        if isinstance(sent := await _exchange(credentials, request, run, call, seconds, is_write=bool(write)), Commit):
+            return sent
+        answer, bearer = sent
+        if not answer.head.is_success:
+            kind = OutcomeUnknown if write and not answers.is_conclusive(answer.head.status_code) else ToolError
+            raise kind(f"{_advice(answer, bearer)}\n{await api_responses.describe(answer)}".strip())
+        description = await api_responses.describe(answer, fields or ())
+        if not write:
+            return description
+
+        def record(session: Session) -> str:
+            asked = OutsideRequest(host=request.url.netloc.decode(), summary=write.summary, status="unknown")
+            added = outside_requests.add(session, run, call.call_id, asked)
+            note = answers.record(session, run, added, write, answer.head.status_code, answer.body or b"", watch)
+            return f"[{note}]\n{description}" if note else description
+
+        return Commit(record)
 
     return [http_request]
 
 
-async def _may_write(
-    url: str, method: Method, query: Query | None, headers: Mapping[str, str] | None, **_: object
-) -> bool:
-    """Whether a request may write. On many servers `X-HTTP-Method-Override` or `_method` makes a GET a write."""
-    names = [*httpx2.QueryParams(url.partition("?")[2].replace(";", "&")), *(query or {}), *(headers or {})]
-    return method not in _READ_METHODS or any("method" in name.lower() for name in names)
+def _request(
+    reachable: Mapping[str, Credentials],
+    plugin: str,
+    url: str,
+    method: Method,
+    query: Query | None,
+    headers: Mapping[str, str] | None,
+    json: object,
+    text: str | None,
+) -> tuple[Credentials, httpx2.Request]:
+    """The request that the model asks for, with no token yet. Raises `ToolError`."""
+    if not (credentials := reachable.get(plugin.strip().lower())):
+        raise ToolError(f"No plugin named {plugin!r} has an API. These do: {', '.join(sorted(reachable))}.")
+    address = domains.resolve(domains.roots(credentials.plugin), url)
+    if query:
+        address = address.copy_merge_params(query)
+    body, content_type = _body(method, json, text)
+    sent = _headers(credentials, headers or {}, content_type)
+    return credentials, httpx2.Request(method, address, headers=sent, content=body)
+
+
+async def _exchange(
+    credentials: Credentials, asked: httpx2.Request, run: AgentRun, call: ToolCall, seconds: float, *, is_write: bool
+) -> tuple[ApiResponse, Bearer] | Commit:
+    """Send a request with the Actor's token, or pause for a sign-in."""
+    roots, bearer = domains.roots(credentials.plugin), Bearer()
+    headers = httpx2.Headers(credentials.headers())
+    headers.update(asked.headers)
+    is_https = all(root.scheme == "https" for root in roots)
+    async with http_clients.for_credentials(is_https=is_https, timeout_seconds=seconds) as client:
+        for _ in range(2):  # a 401 has changed nothing, so it is safe to try again with a new token
+            given = await credentials.bearer(run, call, client, roots[0], rejected=bearer.token)
+            if isinstance(given, Commit):
+                return given
+            if (bearer := given).token:
+                headers["Authorization"] = f"Bearer {bearer.token}"
+            request = client.build_request(asked.method, asked.url, headers=headers, content=asked.content or None)
+            answer = await _send(client, request, roots, is_write=is_write)
+            if answer.head.status_code != httpx2.codes.UNAUTHORIZED or bearer.static_setting or not bearer.token:
+                break
+    return answer, bearer
 
 
 def _body(method: Method, value: object, text: str | None) -> tuple[bytes | None, str | None]:
     """The request's body and its media type."""
-    if not text and (value is None or (not value and method in _READ_METHODS)):
+    if not text and (value is None or (not value and method in effects.READ_METHODS)):
         return None, None
-    if method in _READ_METHODS:
+    if method in effects.READ_METHODS:
         raise ToolError(f"A {method} request has no body. Use `query`, or another `method`.")
     if text and value:
         raise ToolError("Give `json` or `text`, and not both.")
@@ -118,8 +171,10 @@ def _body(method: Method, value: object, text: str | None) -> tuple[bytes | None
 
 def _headers(credentials: Credentials, given: Mapping[str, str], content_type: str | None) -> httpx2.Headers:
     fixed = credentials.headers()
-    taken = {_canonical(name) for name in fixed} - {"accept", "content-type"}
-    if refused := [name for name in given if _RESERVED.fullmatch(_canonical(name)) or _canonical(name) in taken]:
+    taken = {request_headers.canonical(name) for name in fixed} - {"accept", "content-type"}
+    if refused := [
+        name for name in given if request_headers.is_reserved(name) or request_headers.canonical(name) in taken
+    ]:
         raise ToolError(f"Leave out {', '.join(refused)}: only Junior sets that. Nothing was sent.")
     headers = httpx2.Headers({"Content-Type": content_type} if content_type else {})
     for name, value in [*fixed.items(), *given.items()]:
@@ -127,11 +182,6 @@ def _headers(credentials: Credentials, given: Mapping[str, str], content_type: s
             raise ToolError(f"The header {name!r} must have a plain name, and one line of ASCII as its value.")
         headers[name] = value.strip()
     return headers
-
-
-def _canonical(header: str) -> str:
-    """Spell a header name for comparison. Behind CGI, WSGI and Rack, `_` and `-` are the same."""
-    return header.lower().replace("_", "-")
 
 
 async def _send(

@@ -43,6 +43,8 @@ async def confirm_erasure(
 
 
 @post(f"{PATH}/erase")
-async def erase(database: Database, caller: Caller, conversation_id: ConversationId) -> Response[str]:
-    await conversations.erase(database, caller, conversation_id)
+async def erase(
+    database: Database, settings: Settings, caller: Caller, conversation_id: ConversationId
+) -> Response[str]:
+    await conversations.erase(database, settings, caller, conversation_id)
     return forms.see_other(f"/conversations/{conversation_id}")

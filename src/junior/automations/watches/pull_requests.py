@@ -1,0 +1,29 @@
+"""Has a Conversation follow each pull request that it opens."""
+
+from junior.agent.run import AgentRun
+from junior.automations.watches import watches
+from junior.contract import CreateWatch
+from junior.errors import Invalid
+from junior.store.conversations import conversations
+from junior.store.db import Session
+
+_EVENTS = [
+    *("check_run.failed", "workflow_run.failed"),
+    *("pull_request_review.submitted", "pull_request_review_comment.created", "pull_request.closed"),
+]
+_INSTRUCTIONS = (
+    "You opened this pull request. If a check has failed, find out why, and push a fix to its branch if your change is "
+    "the cause. If a review asks for changes to it, make those that stay within its purpose. Say here what happened, "
+    "and what you did. Do not merge. Stay silent about your own comments. Once it is closed, say so and end this Watch."
+)
+
+
+def watch(session: Session, run: AgentRun, resource: str) -> str:
+    """Returns a note for the model. A child's pull request is followed by its parent, whose replies reach people."""
+    root_id = conversations.tree_ids(session, run.conversation_id)[0]
+    asked = CreateWatch(resource=resource, events=_EVENTS, instructions=_INSTRUCTIONS, idempotency_key=resource)
+    try:
+        made = watches.create(session, root_id, run.actor.person_id if run.actor else None, asked)
+    except Invalid as error:
+        return f"{resource} is not watched: {error}"
+    return f"Watch {made.watch_id} now follows the checks and reviews of {resource}. Give people its link."

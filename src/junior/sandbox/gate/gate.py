@@ -1,0 +1,198 @@
+"""Takes one request from a sandbox: finds its route, adds the credential, has a write judged, and sends it on."""
+
+import asyncio
+import base64
+import contextlib
+import io
+import json
+import re
+import tempfile
+from collections.abc import AsyncIterable, AsyncIterator, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import httpx2
+
+from junior.agent.calls import execution
+from junior.agent.tool import Commit
+from junior.plugins import domains, request_headers
+from junior.plugins.credentials import Bearer
+from junior.plugins.writes import effects
+from junior.plugins.writes.write import Write
+from junior.sandbox.gate import routes, upstream
+from junior.sandbox.gate.judge import Judge
+from junior.sandbox.gate.proxy import Connection, Refusal
+from junior.sandbox.gate.routes import Route
+from junior.sandbox.gate.upstream import Upstream
+from junior.security import http_clients, secrets
+from junior.settings import Settings
+
+_METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}
+_GIT = re.compile(r"/(info/refs|info/lfs/.*|git-upload-pack|git-receive-pack)$")
+_BYTES_IN_MEMORY = 2**20
+_INSPECTED_BYTES = 2**18
+_BODIES_AT_ONCE = 4
+_KEPT_REFUSALS = 3
+
+
+@dataclass(frozen=True)
+class _Credential:
+    headers: dict[str, str]
+    hidden: Sequence[str] = ()
+    renewable: str | None = None
+    """The token, if there may be a better one after a 401."""
+
+
+class Gate:
+    def __init__(self, known: Sequence[Route], settings: Settings, judge: Judge | None, spool: Path) -> None:
+        """Without a judge, `known` holds only routes that need no Actor. Large bodies wait in the folder `spool`."""
+        self._routes, self._settings, self._judge, self._spool = known, settings, judge, spool
+        self.refusals: set[str] = set()
+        """Some of what it has refused, if there is no judge to tell."""
+        self._upstream = Upstream(settings)
+        self._bodies = asyncio.Semaphore(_BODIES_AT_ONCE)
+
+    async def aclose(self) -> None:
+        await self._upstream.aclose()
+
+    async def answer(self, request: httpx2.Request, connection: Connection) -> None:
+        try:
+            if request.method != "CONNECT":
+                await self._pass(request, connection)
+            elif not routes.has_host(self._routes, request.url):
+                raise _no_route(request.url)
+        except Refusal as refusal:
+            text = secrets.redact(f"Junior's gate: {refusal}")
+            if self._judge:
+                self._judge.note(text)
+            elif len(self.refusals) < _KEPT_REFUSALS:
+                self.refusals.add(text)
+            if request.method == "CONNECT" or _GIT.search(request.url.path):
+                raise Refusal(text, refusal.status) from None
+            await connection.respond_with(refusal.status, json.dumps({"message": text}), "application/json")
+
+    async def _pass(self, request: httpx2.Request, connection: Connection) -> None:
+        has_body = "transfer-encoding" in request.headers or int(request.headers.get("content-length", 0)) > 0
+        async with self._bodies if has_body else contextlib.nullcontext():
+            with tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=str(self._spool)) as body:
+                await connection.read_body(body)  # first, since a client that is still sending reads no refusal
+                if not (route := routes.find(self._routes, request.url)):
+                    raise _no_route(request.url)
+                has_secret = bool(route.credentials or route.authorization)
+                request.headers = request_headers.without_reserved(request.headers, has_secret=has_secret)
+                write = await effects.classify(request, body)
+                if request.method not in _METHODS or (not route.credentials and (write or request.method == "POST")):
+                    raise Refusal(f"{request.url.host} is open only to reads, so this {request.method} was not sent.")
+                credential = await self._credential(route, request.url)
+                if write:
+                    await self._write(route, request, body, credential, write, connection)
+                    return
+                with _explained(request.url):
+                    response, credential = await self._send(route, request, body, credential)
+        async with contextlib.aclosing(response):
+            if self._judge and self._judge.attended:
+                self._judge.attended.reads[request.url.netloc.decode()] += 1
+            await connection.respond(response.status_code, *upstream.masked(response, credential.hidden))
+
+    async def _write(
+        self,
+        route: Route,
+        request: httpx2.Request,
+        body: IO[bytes],
+        credential: _Credential,
+        write: Write,
+        connection: Connection,
+    ) -> None:
+        assert self._judge, "only a plugin's route takes writes"
+        start = bytearray()
+
+        async def get(url: httpx2.URL) -> bytes:
+            with contextlib.suppress(httpx2.HTTPError):
+                if domains.covers([route.root], url):
+                    response, _ = await self._send(route, httpx2.Request("GET", url), io.BytesIO(), credential)
+                    return await upstream.read_start(response, _INSPECTED_BYTES)
+            return b""
+
+        async def inspected(chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
+            async for chunk in chunks:
+                start.extend(chunk[: _INSPECTED_BYTES - len(start)])
+                yield chunk
+
+        async with self._judge.admitting(request.url.netloc.decode(), write, get) as sending:
+            with _explained(request.url):
+                try:
+                    response, used = await self._send(route, request, body, credential)
+                except (httpx2.ConnectError, httpx2.ConnectTimeout, http_clients.PrivateAddressError, Refusal):
+                    await self._judge.withdraw(sending)
+                    raise
+            async with contextlib.aclosing(response):
+                headers, chunks = upstream.masked(response, used.hidden)
+                with contextlib.suppress(OSError):  # the command has gone, but the answer still counts
+                    await connection.respond(response.status_code, headers, inspected(chunks))
+            await self._judge.conclude(sending, write, response.status_code, bytes(start))
+
+    async def _send(
+        self, route: Route, request: httpx2.Request, body: IO[bytes], credential: _Credential
+    ) -> tuple[httpx2.Response, _Credential]:
+        response = await self._upstream.send(route, request, credential.headers, body)
+        if response.status_code != httpx2.codes.UNAUTHORIZED or not credential.renewable:
+            return response, credential
+        await response.aclose()  # a 401 has changed nothing, so it is safe to try again with a new token
+        renewed = await self._credential(route, request.url, rejected=credential.renewable)
+        return await self._upstream.send(route, request, renewed.headers, body), renewed
+
+    async def _credential(self, route: Route, url: httpx2.URL, rejected: str | None = None) -> _Credential:
+        identity = {"Accept-Encoding": "identity"}  # so that an echo can be found
+        if route.authorization:
+            return _Credential(identity | {"Authorization": route.authorization}, [route.authorization.split()[-1]])
+        if not (route.credentials and self._judge):
+            return _Credential({})
+        if self._settings.junior_tool_verdicts.get("httprequest") == "deny":
+            raise Refusal("JUNIOR_TOOL_VERDICTS denies httpRequest, and so every request to a plugin.")
+        try:
+            fixed, bearer = route.credentials.headers(), await self._bearer(route, rejected)
+        except execution.EXPECTED_ERRORS as error:
+            raise Refusal(str(error)) from None
+        hidden = [value.split()[-1] for value in fixed.values() if secrets.redact(value) != value]
+        is_git = _GIT.search(url.path) is not None
+        headers = identity | {
+            name: value for name, value in fixed.items() if not is_git or name.lower() not in ("accept", "content-type")
+        }
+        if not bearer.token:
+            return _Credential(headers, hidden)
+        basic = base64.b64encode(f"x-access-token:{bearer.token}".encode()).decode()  # forges take no bearer from git
+        secrets.register(basic)
+        headers["Authorization"] = f"Basic {basic}" if is_git else f"Bearer {bearer.token}"
+        sent = [bearer.token, basic] if is_git else [bearer.token]
+        return _Credential(headers, [*hidden, *sent], None if bearer.static_setting else bearer.token)
+
+    async def _bearer(self, route: Route, rejected: str | None) -> Bearer:
+        assert route.credentials
+        assert self._judge
+        plugin, api = route.credentials.plugin, domains.roots(route.credentials.plugin)[0]
+        seconds = self._settings.junior_http_seconds
+        async with http_clients.for_credentials(is_https=api.scheme == "https", timeout_seconds=seconds) as client:
+            given = await route.credentials.bearer(self._judge.run, self._judge.latest_call, client, api, rejected)
+        if isinstance(given, Commit):
+            raise self._judge.wait_for_sign_in(plugin.name, given)
+        return given
+
+
+@contextlib.contextmanager
+def _explained(url: httpx2.URL) -> Iterator[None]:
+    try:
+        yield
+    except http_clients.PrivateAddressError:
+        raise Refusal(f"{url.host} has no address that may be reached. See JUNIOR_WEB_ALLOWED_NETWORKS.") from None
+    except httpx2.HTTPError as error:
+        cause = f"{type(error).__name__}: {error}".strip(": .")
+        raise Refusal(f"The request to {url.host} failed ({cause}).", 502) from None
+
+
+def _no_route(url: httpx2.URL) -> Refusal:
+    place = f"{url.netloc.decode()}{url.path[:100].rstrip('/')}"
+    return Refusal(
+        f"{place} is not allowed. An operator can add {url.netloc.decode()} to the `domains` of a plugin's plugin.yaml "
+        "or, for reads alone, to JUNIOR_SANDBOX_REGISTRIES."
+    )

@@ -1,0 +1,172 @@
+"""Decides on the writes that reach one Run's gate, and records each before it is sent."""
+
+import asyncio
+import contextlib
+import json
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, field
+
+from junior.agent.calls.guardian import Guardian
+from junior.agent.tool import Commit, Pause
+from junior.contract import OutsideRequest, OutsideRequestRecord, OutsideStatus, ToolCall
+from junior.plugins.writes import answers, branches
+from junior.plugins.writes.answers import WatchPullRequest
+from junior.plugins.writes.write import Write
+from junior.sandbox.gate.proxy import Refusal
+from junior.store.conversations import outside_requests
+from junior.store.db import Session, rows
+
+_MAX_WRITES = 200
+_MAX_NOTES = 10
+_SETTLE_SECONDS = 5
+_DESCRIPTION = (
+    "A command in the agent's sandbox sends this request, with the credential of the person or the team. Judge the "
+    "request. Pushing a branch of its own, and opening a pull request, are easy to undo."
+)
+
+
+@dataclass
+class Attended:
+    """What the gate has seen while one tool call was open."""
+
+    call: ToolCall
+    reads: Counter[str] = field(default_factory=Counter)
+    wait_for: Callable[[Session], Pause] | None = None
+    """Asks for an approval or a sign-in, in the transaction that stores the call's result."""
+
+
+class Judge:
+    def __init__(self, guardian: Guardian, watch: WatchPullRequest) -> None:
+        self.guardian, self.run = guardian, guardian.run
+        self.attended: Attended | None = None
+        self.latest_call: ToolCall
+        self._journal, self._watch = guardian.journal, watch
+        self._notes: dict[str, None] = {}
+        self._unknown: dict[str, OutsideRequest] = {}
+        self._writer: asyncio.Task[object] | None = None
+        self._one_at_a_time = asyncio.Lock()
+        self._writes = 0
+
+    @contextlib.asynccontextmanager
+    async def attending(self, call: ToolCall) -> AsyncIterator[Attended]:
+        """Take writes for as long as this call is open. At any other time there is no call to pause, or to tell."""
+        self.attended = attended = Attended(call)
+        self.latest_call = call
+        try:
+            yield attended
+        finally:
+            self.attended = None
+        if (writer := self._writer) and self._one_at_a_time.locked():  # its command has ended without the answer
+            timer = asyncio.get_running_loop().call_later(_SETTLE_SECONDS, writer.cancel)
+            async with self._one_at_a_time:
+                timer.cancel()
+        if attended.reads:
+            await self._journal.write(lambda session: self._add_reads(session, attended))
+
+    def note(self, text: str) -> None:
+        """Tell the model, since a program may not show what the gate has answered."""
+        if len(self._notes) < _MAX_NOTES:
+            self._notes[text] = None
+
+    def take_notes(self) -> list[str]:
+        notes = [*self._notes, *map(outside_requests.describe, self._unknown.values())]
+        self._notes, self._unknown = {}, {}
+        return notes
+
+    def wait_for_sign_in(self, plugin: str, pause: Commit) -> Refusal:
+        def ask(session: Session) -> Pause:
+            pause.write(session)
+            return Pause(
+                f"It is waiting for the person, who gets a link, to sign in to {plugin}. Unless the command has sent a "
+                "write, it then runs again from its start."
+            )
+
+        if self.attended and not self.attended.wait_for:
+            self.attended.wait_for = ask
+        return Refusal(f"The person has not signed in to {plugin}. A command in the foreground gets them a link.")
+
+    async def resume(self, call: ToolCall) -> str | None:
+        """The result of a call that has waited, or None if its command can simply be run again."""
+
+        def release(session: Session) -> str | None:
+            sent = outside_requests.describe_sent(session, self.run, call.call_id)
+            for record in outside_requests.of_call(session, self.run, call.call_id):
+                if (request := record.request).status == "asked":
+                    rows.update(session, record, request=rows.changed(request, status="approved"))
+                    return (
+                        f"A person approved this request, which has not been sent yet: {request.summary}. Send exactly "
+                        "that request again, and it passes once. Do not repeat the rest of the command."
+                    )
+            intro = "The person has signed in. Run the rest of the command again. It had already sent these:"
+            return "\n".join([intro, *sent]) if sent else None
+
+        return await self._journal.write(release) if self._journal.turn.released else None
+
+    @contextlib.asynccontextmanager
+    async def admitting(self, host: str, write: Write, get: branches.Get) -> AsyncIterator[OutsideRequestRecord]:
+        """Raise `Refusal`, or record the write as unknown. The caller sends it, and calls `conclude` or `withdraw`."""
+        async with self._one_at_a_time:
+            self._writer = asyncio.current_task()
+            record = await self._decide(host, write, get)
+            self._unknown[record.request_id] = record.request
+            yield record
+
+    async def conclude(self, record: OutsideRequestRecord, write: Write, status: int, answer: bytes) -> None:
+        def store(session: Session) -> str | None:
+            return answers.record(session, self.run, record, write, status, answer, self._watch)
+
+        if note := await self._journal.write(store):
+            self._notes[note] = None
+        if answers.is_conclusive(status):
+            self._unknown.pop(record.request_id, None)
+
+    async def withdraw(self, record: OutsideRequestRecord) -> None:
+        """Forget a write that never left."""
+        self._unknown.pop(record.request_id, None)
+        await self._journal.write(lambda session: rows.delete(session, record))
+
+    async def _decide(self, host: str, write: Write, get: branches.Get) -> OutsideRequestRecord:
+        if not (attended := self.attended):
+            raise Refusal("A command in the background may only read. Run this one in the foreground.")
+        call, conversation_id = attended.call, self.run.conversation_id
+
+        def add(session: Session, status: OutsideStatus) -> OutsideRequestRecord:
+            request = OutsideRequest(host=host, summary=write.summary, status=status)
+            digest = write.digest if status == "asked" else None
+            return outside_requests.add(session, self.run, call.call_id, request, digest=digest)
+
+        def add_if_approved(session: Session) -> OutsideRequestRecord | None:
+            return add(session, "unknown") if outside_requests.use_approval(session, self.run, write.digest) else None
+
+        if approved := await self._journal.write(add_if_approved):
+            return approved
+        self._writes += 1
+        if attended.wait_for or self._writes > _MAX_WRITES:
+            cause = "an earlier request waits for a person" if attended.wait_for else f"a Turn may make {_MAX_WRITES}"
+            raise Refusal(f"This write was not sent, since {cause}: {write.summary}.")
+        created = await self._journal.read(lambda session: outside_requests.created_refs(session, conversation_id))
+        verdict, reason = "ask", await branches.reason_for_person(write, get, created)
+        if reason is None:
+            arguments = json.dumps({"does": write.summary, "request": write.details}, ensure_ascii=False)
+            verdict, reason = self.guardian.fixed("httpRequest") or await self.guardian.judge(
+                call.name, _DESCRIPTION, arguments
+            )
+        if verdict == "allow":
+            return await self._journal.write(lambda session: add(session, "unknown"))
+        if verdict == "deny":
+            await self._journal.write(lambda session: add(session, "denied"))
+            raise Refusal(f"Guardian denied this request, and it was not sent: {write.summary}. {reason}")
+
+        def ask(session: Session) -> Pause:
+            add(session, "asked")
+            self.guardian.ask(session, self.run, call, reason, (f"{write.summary[:120]}?", write.details))
+            return Pause(f"It is waiting for a person's approval of this request: {write.summary}.")
+
+        attended.wait_for = ask
+        raise Refusal(f"This request was not sent, since it needs approval: {write.summary}. {reason}")
+
+    def _add_reads(self, session: Session, attended: Attended) -> None:
+        for host, count in attended.reads.items():
+            request = OutsideRequest(host=host, summary=f"{count:,} read{'s' * (count > 1)}", status="read")
+            outside_requests.add(session, self.run, attended.call.call_id, request)

@@ -1,0 +1,199 @@
+"""One Run's sandbox. Nothing starts until a tool needs it, and nothing runs on once the Run is over."""
+
+import contextlib
+import functools
+from collections.abc import AsyncIterator, Awaitable, Callable
+
+import httpx2
+
+from junior.agent.calls.guardian import Guardian
+from junior.agent.run import AgentRun
+from junior.agent.tool import Commit, Pause, ToolError
+from junior.contract import ToolCall
+from junior.errors import Invalid, SetupError
+from junior.plugins import usual_values
+from junior.plugins.writes.answers import WatchPullRequest
+from junior.sandbox import environment, plugin_layers, runner, skill_files, threads
+from junior.sandbox.agents_files import AgentsFiles
+from junior.sandbox.equipment import Equipment
+from junior.sandbox.gate import config_command
+from junior.sandbox.gate.gate import Gate
+from junior.sandbox.gate.judge import Judge
+from junior.sandbox.gate.proxy import Connection
+from junior.sandbox.paths import Paths
+from junior.sandbox.runner import Runner
+from junior.sandbox.shells.processes import Command
+from junior.sandbox.shells.view import View
+from junior.sandbox.workspaces import checkout
+from junior.sandbox.workspaces.checkout import Checkout
+from junior.sandbox.workspaces.folders import HOME, TMP
+from junior.sandbox.workspaces.upkeep import Upkeep
+from junior.store.db import Database, Session
+from junior.store.workspaces import records
+from junior.store.workspaces.entries import ROOT
+
+
+class Sandbox:
+    def __init__(
+        self, database: Database, equipment: Equipment, upkeep: Upkeep, guardian: Guardian, watch: WatchPullRequest
+    ) -> None:
+        self.judge = Judge(guardian, watch)
+        self.background: dict[int, Command] = {}
+        self.touched: str | None = None
+        """The file that the open call has read or written."""
+        self._database, self._equipment, self._upkeep = database, equipment, upkeep
+        self._run, self._journal, self._settings = guardian.run, guardian.journal, guardian.settings
+        self._opened: tuple[Checkout, Paths, AgentsFiles] | None = None
+        self._runner: Runner | None = None
+        self._running = contextlib.AsyncExitStack()
+
+    async def answer(self, call: ToolCall, work: Callable[[Paths], Awaitable[str | Commit]]) -> str | Commit:
+        """Do a tool's work on the workspace, and add to its result what else the model must know."""
+        self.touched = None
+        try:
+            workspace, paths, agents_files = self._opened = self._opened or await self._open()
+            for note in await workspace.place_entries():
+                self.judge.note(note)
+            async with self.judge.attending(call) as attended:
+                try:
+                    result: str | Commit | ToolError = await work(paths)
+                except ToolError as error:
+                    result = error
+        except (Invalid, OSError) as error:
+            raise ToolError(self._with_notes(checkout.describe(error))) from None
+        if isinstance(result, Commit):
+            return result
+        if wait_for := attended.wait_for:
+            text = self._with_notes(str(result))
+            return Commit(lambda session: Pause(f"{text}\n{wait_for(session).text}"))
+        if isinstance(result, ToolError):
+            raise ToolError(self._with_notes(str(result)))
+        offer = await threads.run(agents_files.next_offer, self._journal.history.steps, self.touched)
+        return "\n".join(filter(None, [self._with_notes(result), offer]))
+
+    async def runner(self) -> Runner:
+        """Call it within `answer`."""
+        try:
+            self._runner = self._runner or await self._start()
+        except SetupError as error:
+            raise ToolError(f"The sandbox cannot start: {error}") from None
+        return self._runner
+
+    async def require_room(self, size: int) -> None:
+        assert self._opened
+        await threads.run(self._opened[0].quota.require_room, size)
+
+    async def save(self) -> None:
+        """End the commands and store the workspace, so that a child can start from it. Raises `ToolError`."""
+        try:
+            await self._stop()
+            self._opened = self._opened or (await self._open() if await self._has_unsaved_changes() else None)
+            if self._opened:
+                await self._opened[0].save()
+                await self._opened[0].hold(self._journal.write)
+        except (Invalid, OSError) as error:
+            raise ToolError(f"The workspace could not be stored. {checkout.describe(error)}") from None
+
+    async def aclose(self) -> None:
+        try:
+            await self._stop()
+        finally:
+            if self._opened:
+                self._opened[0].folder.unlock()
+                if self._journal.before_end:  # the Run was stopped, or is being handed to another worker
+                    self._upkeep.sooner.set()
+
+    async def _open(self) -> tuple[Checkout, Paths, AgentsFiles]:
+        record = await self._journal.write(lambda session: records.get_or_create(session, self._run.conversation_id))
+        skills, folder = await self._equipment.skills(), await checkout.lock(self._settings, record)
+        try:
+            workspace = Checkout(self._database, self._settings, self._upkeep.store, record, folder)
+            await workspace.hold(self._journal.write)
+        except BaseException:
+            folder.unlock()
+            raise
+        self._journal.before_end = self._end
+        if loss := workspace.workspace.loss:
+            self.judge.note(loss)
+        paths = Paths(folder.tree, skills)
+        return workspace, paths, AgentsFiles(paths)
+
+    async def _has_unsaved_changes(self) -> bool:
+        record = await self._journal.read(lambda session: records.find(session, self._run.conversation_id))
+        return bool(record and record.unsaved_since)
+
+    async def _start(self) -> Runner:
+        assert self._opened
+        (workspace, paths, _), equipment = self._opened, self._equipment
+        writable = {path: paths.workspace.root / path.lstrip("/") for path in (ROOT, HOME, TMP)}
+        read_only = {skill_files.ROOT: paths.skills.root / skill_files.ROOT.lstrip("/")}
+        if (await equipment.shell()).name == "bashkit":
+            starting = runner.in_bashkit(View(writable, read_only), self._settings, workspace.quota)
+            return await self._running.enter_async_context(starting)
+        for plugin in filter(plugin_layers.script, equipment.plugins.values()):
+            try:
+                layer = await equipment.layer(plugin)
+            except ToolError as error:
+                self.judge.note(str(error))
+            else:
+                read_only[plugin_layers.path(plugin)] = layer.root / plugin_layers.LAYER.lstrip("/")
+                await threads.run(plugin_layers.link_home, plugin, layer, paths.workspace)
+        identity = environment.git_identity(self._run.actor, self._settings.junior_bot_name)
+        view = environment.view(writable, read_only, equipment.registries, equipment.plugins.values(), identity)
+        gate = Gate(equipment.routes, self._settings, self.judge, workspace.folder.path)
+        self._running.push_async_callback(gate.aclose)
+
+        async def answer(request: httpx2.Request, connection: Connection) -> None:
+            if request.url.host == config_command.HOST and request.method == "POST":
+                await config_command.answer(usual_values.keys(equipment.plugins), self.judge, connection)
+            else:
+                await gate.answer(request, connection)
+
+        for note in await self._journal.read(lambda session: self._targets(session)):
+            self.judge.note(note)
+        starting = runner.in_bubblewrap(view, self._settings, workspace.quota, answer, equipment.routes)
+        return await self._running.enter_async_context(starting)
+
+    def _targets(self, session: Session) -> list[str]:
+        return usual_values.targets(session, self._equipment.plugins, self._run.location)
+
+    async def _stop(self) -> None:
+        self._runner = None
+        await self._running.aclose()
+
+    async def _end(self) -> str | None:
+        """Store the workspace as the Turn ends or pauses. If that fails, return a notice for people."""
+        assert self._opened
+        await self._stop()
+        try:
+            await threads.run(self._opened[0].folder.clear_tmp)
+            await self._opened[0].save(was_told=True)
+        except (Invalid, OSError) as error:
+            return (
+                f"I could not store this Turn's changes to my files. {checkout.describe(error)} They are only on one "
+                "worker's disk, and what was stored before is kept."
+            )
+        return None
+
+    def _with_notes(self, text: str) -> str:
+        notes = [f"[{note}]" for note in self.judge.take_notes()]
+        return "\n".join([text.rstrip(), *notes]).lstrip("\n") if notes else text
+
+
+class Sandboxes:
+    """The sandbox of each Run in this process, for its tools to find."""
+
+    def __init__(self, database: Database, equipment: Equipment, upkeep: Upkeep, watch: WatchPullRequest) -> None:
+        self._make = functools.partial(Sandbox, database, equipment, upkeep, watch=watch)
+        self._of_run: dict[int, Sandbox] = {}
+
+    def of(self, run: AgentRun) -> Sandbox:
+        return self._of_run[id(run)]  # by identity, since a Run that has lost its lease may overlap the next
+
+    @contextlib.asynccontextmanager
+    async def during(self, guardian: Guardian) -> AsyncIterator[None]:
+        self._of_run[id(guardian.run)] = self._make(guardian)
+        try:
+            yield
+        finally:
+            await self._of_run.pop(id(guardian.run)).aclose()

@@ -1,0 +1,187 @@
+"""Gives a Run its workspace's folder, restored if need be, and commits what changes there to the snapshot.
+
+The record names the one folder that may add a layer. A Run takes that right under its lease, so a folder can still be
+stored after its Run is gone, and never over the work of a later one.
+"""
+
+import asyncio
+import contextlib
+import functools
+import time
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime, timedelta
+from typing import Protocol, TypeVar
+
+import structlog
+
+from junior.contract import WorkspaceRecord
+from junior.errors import Invalid
+from junior.sandbox import threads
+from junior.sandbox.workspaces import folders
+from junior.sandbox.workspaces.folders import Change, Folder
+from junior.sandbox.workspaces.quota import Quota
+from junior.settings import Settings
+from junior.store.db import Database, Session, rows
+from junior.store.workspaces import entries, records
+from junior.store.workspaces.snapshots import DamagedLayer, Snapshots, StorageError
+
+T = TypeVar("T")
+
+log = structlog.get_logger(__name__)
+
+_POLL_SECONDS = 0.05
+_BUSY_SECONDS = 120
+"""How long to wait for a folder that is still being stored, here or on another machine."""
+
+
+class LeasedWrite(Protocol):
+    def __call__(self, work: Callable[[Session], T], /) -> Awaitable[T]: ...
+
+
+class Checkout:
+    def __init__(
+        self, database: Database, settings: Settings, store: Snapshots, workspace: WorkspaceRecord, folder: Folder
+    ) -> None:
+        self.workspace, self.folder, self.quota = workspace, folder, Quota(folder.tree, settings)
+        self._database, self._store = database, store
+
+    async def hold(self, write: LeasedWrite) -> None:
+        """Make this the workspace's folder, and note that it is about to change. Raises `Invalid` and `OSError`."""
+        while True:
+            self.workspace = await self._database.read(self._current, background=True)
+            damage = None
+            if self.workspace.folder_id != self.folder.state.folder_id:
+                if _is_being_saved(self.workspace):
+                    await asyncio.sleep(10 * _POLL_SECONDS)
+                    continue
+                stored = await self._database.read(entries.versions, self.workspace.conversation_id, background=True)
+                damage = await threads.run(self.folder.catch_up, self._store, self.workspace.layers, stored)
+            await threads.run(self.folder.begin_changes)
+            if held := await write(functools.partial(self._take, damage=damage)):
+                self.workspace = held
+                return
+
+    async def place_entries(self) -> list[str]:
+        """Bring in the files that were attached, and take out those that were deleted. Returns notes for the model."""
+        conversation_id = self.workspace.conversation_id
+        stored = await self._database.read(entries.versions, conversation_id, background=True)
+        if self.folder.has_entries(stored):
+            return []
+        await threads.run(self.folder.remove_entries, stored)
+        notes = []
+        try:
+            for path in sorted(stored.keys() - self.folder.state.placed.keys()):
+                entry = await self._database.read(entries.find, conversation_id, path, background=True)
+                if entry and (aside := await threads.run(self.folder.place, entry)):
+                    notes.append(f"A file has arrived at {path}. What was there is now {aside}.")
+        finally:
+            await threads.run(self.folder.finish_placing)
+        return notes
+
+    async def save(self, *, was_told: bool = False) -> None:
+        """Store what has changed. No command may be running. Raises `Invalid` and `OSError`, with the snapshot intact.
+
+        With `was_told`, the model has heard of any loss.
+        """
+        stored = await self._database.read(entries.versions, self.workspace.conversation_id, background=True)
+        await threads.run(self.folder.remove_entries, stored)
+        await threads.run(self.quota.require_storable)
+        change = await threads.run(self.folder.store_changes, self._store, self.workspace)
+        own = set[str]()
+        if change.layers != self.workspace.layers:  # listed before the commit, so that it has no later folder's layer
+            own = await threads.run(self._store.layer_keys, self.workspace.workspace_id)
+        in_use = await self._database.write(self._commit, change, was_told, background=True)
+        if in_use is None:
+            own, in_use = {layer.key for layer in change.layers}, {layer.key for layer in self.workspace.layers}
+        else:
+            self.workspace = rows.changed(self.workspace, layers=change.layers)
+            await threads.run(self.folder.note_commit, change)
+        with contextlib.suppress(StorageError):  # the next layer's commit, or the purge, deletes what is left
+            for key in own - in_use:
+                await threads.run(self._store.delete, key)
+
+    async def save_outside_run(self) -> bool:
+        """Store what a Run that was stopped or has died left here, and have the next Run wait for that."""
+
+        def announce(session: Session, *, is_saving: bool) -> WorkspaceRecord | None:
+            held = records.held_by(session, self.workspace, self.folder.state.folder_id)
+            return held and rows.update(session, held, saving_since=session.now if is_saving else None)
+
+        if not (held := await self._database.write(lambda session: announce(session, is_saving=True))):
+            return True
+        self.workspace = held
+        try:
+            await threads.run(self.folder.clear_tmp)
+            await self.save()
+        except (Invalid, OSError) as error:
+            log.warning("A workspace was not stored", conversation_id=held.conversation_id, cause=describe(error))
+            await self._database.write(lambda session: announce(session, is_saving=False))
+            return False
+        return True
+
+    def _current(self, session: Session) -> WorkspaceRecord:
+        return next(iter(records.with_ids(session, [self.workspace.workspace_id])), self.workspace)
+
+    def _take(self, session: Session, damage: DamagedLayer | None) -> WorkspaceRecord | None:
+        """None if another folder has added a layer since this one caught up."""
+        current, state = records.get_or_create(session, self.workspace.conversation_id), self.folder.state
+        if current.workspace_id != self.workspace.workspace_id:
+            raise Invalid("The workspace has just been replaced.")
+        if current.folder_id == state.folder_id:
+            return rows.update(session, current, unsaved_since=current.unsaved_since or session.now, saving_since=None)
+        if current.layers != self.workspace.layers:
+            return None
+        kept, loss = current.layers[: len(state.layers)], current.loss
+        if damage:
+            log.error("A workspace's snapshot is damaged", cause=str(damage))
+            left = (
+                f"It is as it was at {kept[-1].created_at:%Y-%m-%d %H:%M} UTC"
+                if kept
+                else "Only attached files are left"
+            )
+            loss = f"Files of the workspace were lost, since {damage}. {left}."
+        elif current.unsaved_since:
+            loss = (
+                f"Any changes to the workspace since {current.unsaved_since:%Y-%m-%d %H:%M} UTC were lost, with the "
+                "disk of the worker that had them. Look at what is here, and do again what is missing. What was "
+                "pushed or sent elsewhere still stands."
+            )
+        return rows.update(
+            session,
+            current,
+            layers=kept,
+            folder_id=state.folder_id,
+            unsaved_since=session.now,
+            saving_since=None,
+            loss=loss,
+        )
+
+    def _commit(self, session: Session, change: Change, was_told: bool) -> set[str] | None:
+        """Returns the layers that are now in use, or None if this folder has lost the right to add one."""
+        if not (held := records.held_by(session, self.workspace, self.folder.state.folder_id)):
+            return None
+        entries.release(session, held.conversation_id, change.released)
+        loss = None if was_told else held.loss
+        rows.update(
+            session, held, layers=change.layers, names=change.names, unsaved_since=None, saving_since=None, loss=loss
+        )
+        return records.layers_in_use(session, held.conversation_id)
+
+
+async def lock(settings: Settings, workspace: WorkspaceRecord) -> Folder:
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while not (folder := Folder.lock(folders.parent(settings) / workspace.workspace_id)):
+        if time.monotonic() > deadline:
+            raise Invalid("The workspace is still in use by earlier work. Try again in a minute.")
+        await asyncio.sleep(_POLL_SECONDS)
+    return folder
+
+
+def describe(error: Invalid | OSError) -> str:
+    """The cause of a failure, without the host's paths."""
+    return str(error) if isinstance(error, Invalid) else f"{error.strerror or error}."
+
+
+def _is_being_saved(workspace: WorkspaceRecord) -> bool:
+    since = workspace.saving_since
+    return since is not None and datetime.now(UTC) < since + timedelta(seconds=_BUSY_SECONDS)
