@@ -6,7 +6,8 @@ x-junior: &junior
   environment:
     DATABASE_URL: postgresql://junior:${POSTGRES_PASSWORD:?put it in .env}@postgres/junior
     JUNIOR_SECRET: ${JUNIOR_SECRET:?put it in .env}
-  volumes: ["./app:/home/junior/app:ro"]
+    JUNIOR_SNAPSHOT_URL: /home/junior/.junior/snapshots
+  volumes: ["./app:/home/junior/app:ro", "snapshots:/home/junior/.junior/snapshots"]
   init: true
 
 x-daemon: &daemon
@@ -48,6 +49,14 @@ services:
   worker:
     <<: *daemon
     command: [worker, --host, 0.0.0.0, --port, "3000"]
+    # bubblewrap needs no capability, but three of Docker's defaults stop it.
+    cap_drop: [ALL]
+    security_opt:
+      - seccomp=unconfined # The default filter refuses new user namespaces.
+      - apparmor=unconfined # The default profile refuses mounts.
+      - systempaths=unconfined # Linux mounts no fresh /proc while parts of the container's are masked.
+      - no-new-privileges=true # So nothing becomes root, who could write to those parts.
 
 volumes:
   postgres:
+  snapshots:
