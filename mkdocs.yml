@@ -58,6 +58,7 @@ nav:
           - reference/security.md
       - The agent:
           - reference/turns.md
+          - reference/progress.md
           - reference/models.md
           - reference/history.md
           - reference/tools.md

@@ -38,6 +38,7 @@ from junior.slack.members import sweep
 from junior.slack.members.directory import Directory
 from junior.slack.members.membership import Membership
 from junior.slack.outbound.progress import ProgressReactions
+from junior.slack.outbound.status_line import StatusLines
 from junior.store.conversations import review_items
 from junior.store.db import Database
 from junior.store.edits import quote_backfill
@@ -185,6 +186,7 @@ async def _slack_jobs(database: Database, settings: Settings, slack: Client) -> 
     async with (
         Intake(policy, database, retry_seconds).running(),
         ProgressReactions(slack, database).running(),
+        StatusLines(slack, database, settings).running(),
         refresh.running(slack, database),
         periodic_jobs.running(periodic_jobs.repeat(confirm_members, sweep.POLL_SECONDS)),
         CatchUp(slack, database, settings.junior_lease_seconds, retry_seconds).running(),

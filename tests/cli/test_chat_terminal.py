@@ -9,6 +9,7 @@ from junior.store.conversations import mailbox
 from junior.store.db import rows
 from junior.testing import processes, waiting
 from junior.testing.model import Call, Cut, Error, Hold, Say
+from tests.support import held_shell
 from tests.support.terminal import ROWS
 
 CTRL_C, CTRL_D, UP, LEFT, ALT_ENTER = "\x03", "\x04", "\x1b[A", "\x1b[D", "\x1b\r"
@@ -139,6 +140,20 @@ def test_ctrl_c_cancels_the_turn_and_a_failure_is_told_once(chat, model, sqlite_
     terminal.prompt(after="Back again")
     assert terminal.text.count("OPENAI_API_KEY") == 1
     assert [turn.status for turn in stored(sqlite_deployment, TurnRecord)] == ["cancelled", "failed", "completed"]
+
+
+def test_the_status_line_follows_the_work(chat, model, sqlite_deployment):
+    sqlite_deployment.write("app/tools/shell.py", held_shell.SOURCE)
+    model.script(Call("bash", {"command": "pytest -q\x1b[2J\necho more"}), thinking := Hold("Green."))
+    terminal = chat("--conversation", "ours")
+    terminal.prompt()
+    terminal.type("Go\r")
+    terminal.see(r"Running `pytest -q \[2J…`.* · Ctrl-C cancels")
+    held_shell.release(sqlite_deployment, "ours")
+    terminal.see("✓ bash.*Thinking")
+    thinking.release()
+    terminal.prompt(after="Green")
+    assert not re.search("Running|Thinking", terminal.text)
 
 
 def test_tools_pauses_and_input_from_elsewhere_are_shown(chat, model, sqlite_deployment):

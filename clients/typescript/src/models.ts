@@ -630,6 +630,17 @@ export interface Problem {
 /** The cause, for programs. Codes are stable. */
 export type ProblemCode = "malformed_json" | "invalid_request" | "unauthenticated" | "bad_signature" | "forbidden" | "not_found" | "method_not_allowed" | "idempotency_conflict" | "not_waiting" | "already_closed" | "not_failed" | "body_too_large" | "rate_limited" | "mailbox_full" | "database_unavailable" | "slack_unavailable" | "overloaded" | "newer_record" | "bad_record" | "internal_error";
 
+/** What a Turn is doing now. It is worked out from the Turn's Steps on each reading, and never stored. */
+export interface Progress {
+  /**
+   * One line for people, whose wording may change. A command, path or pattern stands between backticks,
+   * and there is no other markup.
+   */
+  text: string;
+  /** When the Turn began to do that. */
+  since: Timestamp;
+}
+
 /** One user content part: tagged text, or an image. */
 export type PromptPart = string | ImagePart;
 
@@ -1035,6 +1046,11 @@ export interface Turn {
   endedAt?: Timestamp;
   /** Set while children work for it. Their outcomes resume it. */
   awaitsChildren?: boolean;
+  /**
+   * In a Conversation's list of Turns, for those who may read it: set while the Turn runs or its
+   * children work.
+   */
+  progress?: Progress;
 }
 
 /** Why a Turn failed. */

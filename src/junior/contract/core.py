@@ -626,6 +626,15 @@ class OutsideRequest(Contract):
     """The host's answer to a write."""
 
 
+class Progress(Contract):
+    """What a Turn is doing now. It is worked out from the Turn's Steps on each reading, and never stored."""
+
+    text: StrictStr
+    """One line for people, whose wording may change. A command, path or pattern stands between backticks, and there is no other markup."""
+    since: Timestamp
+    """When the Turn began to do that."""
+
+
 RelayNote = TypeAliasType(
     "RelayNote", Annotated[JoinedNote | FollowedNote | StoredNote | DraftNote, Field(discriminator="type")]
 )
@@ -845,6 +854,8 @@ class Turn(Contract):
     """When it reached a final status."""
     awaits_children: StrictBool | None = None
     """Set while children work for it. Their outcomes resume it."""
+    progress: Progress | None = None
+    """In a Conversation's list of Turns, for those who may read it: set while the Turn runs or its children work."""
 
 
 class UserInput(Contract):

@@ -41,6 +41,7 @@ from junior.contract.records import (
     SlackNoticeRecord,
     SlackPostRecord,
     SlackRevisionRecord,
+    SlackStatusLineRecord,
     SlackUserRecord,
     SlackWatermarkRecord,
     StepRecord,
@@ -133,6 +134,7 @@ class ExportLine(Contract):
     slack_notice: SlackNoticeRecord | None = None
     slack_post: SlackPostRecord | None = None
     slack_revision: SlackRevisionRecord | None = None
+    slack_status_line: SlackStatusLineRecord | None = None
     slack_user: SlackUserRecord | None = None
     slack_watermark: SlackWatermarkRecord | None = None
     step: StepRecord | None = None

@@ -485,6 +485,21 @@ class SlackRevisionRecord(Contract):
     """When Junior heard of the change."""
 
 
+class SlackStatusLineRecord(Contract):
+    """The post that shows a long Turn's Progress. The row is written before the post is sent, and stays until the post is gone."""
+
+    conversation_id: ConversationId
+    turn_id: Id
+    line_id: Id
+    """The post carries it, so that it can be found after a crash."""
+    ts: SlackTs | None = None
+    """The Slack message. Absent while the post's outcome is unknown."""
+    digest: StrictStr | None = None
+    """A hash of the text that was last sent. Absent if that edit failed."""
+    changed_at: Timestamp
+    """When the post, or its last edit, was sent."""
+
+
 class SlackUserRecord(Contract):
     """Links a Slack user to a person."""
 

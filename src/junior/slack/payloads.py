@@ -8,6 +8,9 @@ from junior.contract import Email, SlackId, SlackTs, Standing, Visibility
 from junior.slack.formatting import flattening
 from junior.text.outside_json import Maybe, Payload, nested
 
+STATUS_LINE_PREFIX = "junior_status:"
+"""Starts the `block_id` of a status line. Unlike metadata, that comes back with each event and each reading."""
+
 
 class Bot(Payload):
     team_id: SlackId
@@ -112,6 +115,7 @@ class Message(Payload):
     """With the text of its blocks and attachments."""
     files: Maybe[list[File]] = None
     metadata: Maybe[dict[str, Any]] = nested("metadata", "event_payload")
+    first_block_id: Maybe[str] = nested("blocks", 0, "block_id")
     reply_count: Maybe[int] = None
     edited: Maybe[Payload] = None
 
@@ -119,6 +123,13 @@ class Message(Payload):
     @classmethod
     def _gather_text(cls, fields: object) -> object:
         return {**fields, "whole_text": flattening.text_of(fields)} if isinstance(fields, dict) else fields
+
+    @property
+    def status_line_id(self) -> str | None:
+        """Set for a status line, which is no part of what was said."""
+        block_id = self.first_block_id or ""
+        is_status_line = self.bot_id and block_id.startswith(STATUS_LINE_PREFIX)
+        return block_id.split(":")[1] if is_status_line else None
 
     def is_by(self, bot: Bot) -> bool:
         return self.user == bot.user_id or (bool(self.bot_id) and self.bot_id == bot.bot_id)

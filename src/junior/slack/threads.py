@@ -20,7 +20,13 @@ def key(team_id: str, channel_id: str, thread_ts: str) -> str:
 
 
 async def read(
-    client: Client, channel_id: str, thread_ts: str | None, *, oldest: str | None = None, latest: str | None = None
+    client: Client,
+    channel_id: str,
+    thread_ts: str | None,
+    *,
+    oldest: str | None = None,
+    latest: str | None = None,
+    with_status_lines: bool = False,
 ) -> AsyncIterator[payloads.Message]:
     """Read a thread's messages, oldest first. Without `thread_ts`, read the channel's, newest first."""
     method = "conversations.replies" if thread_ts else "conversations.history"
@@ -35,14 +41,17 @@ async def read(
         include_all_metadata="true",
     ):
         for message in page.messages:
-            if message.ts not in seen:
+            if message.ts not in seen and (with_status_lines or not message.status_line_id):
                 seen.add(message.ts)
                 yield message
 
 
-def since(client: Client, location: Location, time: datetime) -> AsyncIterator[payloads.Message]:
+def since(
+    client: Client, location: Location, time: datetime, *, with_status_lines: bool = False
+) -> AsyncIterator[payloads.Message]:
     """Read the messages that may have been posted at a Location after `time`, allowing for clock skew."""
-    return read(client, location.channel_id, location.thread_ts, oldest=f"{(time - _CLOCK_SKEW).timestamp():.6f}")
+    oldest = f"{(time - _CLOCK_SKEW).timestamp():.6f}"
+    return read(client, location.channel_id, location.thread_ts, oldest=oldest, with_status_lines=with_status_lines)
 
 
 async def before(client: Client, channel_id: str, thread_ts: str, ts: str) -> list[payloads.Message]:

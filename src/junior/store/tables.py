@@ -946,6 +946,31 @@ class SlackRevisionFields(TypedDict, total=False):
     created_at: datetime
 
 
+class SlackStatusLineRow(SQLModel, table=True):
+    """The post that shows a long Turn's Progress. The row is written before the post is sent, and stays until the post is gone."""
+
+    __tablename__ = "junior_slack_status_lines"
+    __table_args__ = (sa.PrimaryKeyConstraint("conversation_id"),)
+
+    conversation_id: Mapped[str] = Field(
+        sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_conversations.conversation_id"), nullable=False)
+    )
+    turn_id: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    line_id: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    ts: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    digest: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    changed_at: Mapped[datetime] = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+
+
+class SlackStatusLineFields(TypedDict, total=False):
+    conversation_id: str
+    turn_id: str
+    line_id: str
+    ts: str | None
+    digest: str | None
+    changed_at: datetime
+
+
 class SlackUserRow(SQLModel, table=True):
     """Links a Slack user to a person."""
 
@@ -1479,6 +1504,10 @@ class Update(Protocol):
     ) -> contract.SlackRevisionRecord: ...
     @overload
     def __call__(
+        self, session: "Session", record: contract.SlackStatusLineRecord, /, **changes: Unpack[SlackStatusLineFields]
+    ) -> contract.SlackStatusLineRecord: ...
+    @overload
+    def __call__(
         self, session: "Session", record: contract.SlackUserRecord, /, **changes: Unpack[SlackUserFields]
     ) -> contract.SlackUserRecord: ...
     @overload
@@ -1556,6 +1585,7 @@ OF_RECORD: dict[type[Contract], sa.Table] = {
     contract.SlackNoticeRecord: metadata.tables["junior_slack_notices"],
     contract.SlackPostRecord: metadata.tables["junior_slack_posts"],
     contract.SlackRevisionRecord: metadata.tables["junior_slack_revisions"],
+    contract.SlackStatusLineRecord: metadata.tables["junior_slack_status_lines"],
     contract.SlackUserRecord: metadata.tables["junior_slack_users"],
     contract.SlackWatermarkRecord: metadata.tables["junior_slack_watermarks"],
     contract.StepRecord: metadata.tables["junior_agent_steps"],

@@ -17,7 +17,8 @@ __all__ = ["Deployment", "Process", "Server", "Shared"]
 
 P = TypeVar("P", bound=Process)
 
-_TEST_SETTINGS = {"JUNIOR_RETRY_SECONDS": "0.01", "JUNIOR_RATE_LIMIT": "0"}
+_TEST_SETTINGS = {"JUNIOR_RETRY_SECONDS": "0.01", "JUNIOR_RATE_LIMIT": "0", "JUNIOR_PROGRESS_SECONDS": "3600"}
+"""The last keeps a slow machine from adding a status line to the posts that a test expects."""
 
 
 class Deployment:

@@ -23,8 +23,8 @@ from junior.errors import SetupError
 from junior.plugins.oauth import authorizations
 from junior.plugins.oauth.connections import Connections
 from junior.review import actions, approvals
-from junior.store.conversations import conversations, mailbox, messages, review_items, turns
-from junior.store.db import Database, Session, Unavailable
+from junior.store.conversations import conversations, mailbox, messages, progress, review_items, turns
+from junior.store.db import BadRecord, Database, NewerRecord, Session, Unavailable
 from junior.store.people import grants, pending_authorizations
 from junior.worker.feed import Feed
 from junior.worker.scheduling import Worker
@@ -99,6 +99,16 @@ class Dialogue:
         """Whether a Turn here already waits for the model, so that a new input will wait too."""
         turn = await self._database.read(turns.running, self.conversation_id)
         return bool(turn and turn.outage_since)
+
+    async def status_line(self) -> str | None:
+        def read(session: Session) -> str | None:
+            doing = progress.of_conversation(session, self.conversation_id)
+            return progress.line(doing, session.now) if doing else None
+
+        try:
+            return await self._database.read(read)
+        except (Unavailable, BadRecord, NewerRecord):  # `wait` meets the same, and reports it
+            return None
 
     async def open_items(self, turn_id: str | None = None) -> list[ReviewItem]:
         return await self._database.read(items.open_in, self.conversation_id, turn_id)

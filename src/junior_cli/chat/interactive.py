@@ -27,7 +27,7 @@ _EXIT_COMMANDS = {"/exit", "/quit"}
 
 
 async def talk(dialogue: Dialogue, settings: Settings, stdout: TextIO) -> int:
-    screen = Screen(Console(file=stdout), dialogue.conversation_id, dialogue.items_by_id)
+    screen = Screen(Console(file=stdout), dialogue.conversation_id, dialogue.items_by_id, dialogue.status_line)
     with keyboard.unechoed():
         earlier = await dialogue.join(_HISTORY_MESSAGES)
         screen.heading(settings.junior_bot_name, providers.chosen(settings))

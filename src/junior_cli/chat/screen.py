@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from typing import IO
 
 from rich.console import Console, Group, RenderableType
@@ -22,6 +22,7 @@ PROMPT = "❯ "  # noqa: RUF001
 _FOOT_LINES = 3
 _FRAME_SECONDS = 0.1
 _REST_PER_SECOND_DRAWN = 4
+_STATUS_SECONDS = 0.5
 _ENDINGS: dict[contract.ToolStatus, tuple[str, str, str]] = {
     "ok": ("✓", "green", ""),
     "error": ("✗", "red", " failed"),
@@ -31,26 +32,35 @@ _ENDINGS: dict[contract.ToolStatus, tuple[str, str, str]] = {
 
 
 class Screen:
-    def __init__(self, console: Console, conversation_id: str, review_items: Mapping[str, contract.ReviewItem]) -> None:
+    def __init__(
+        self,
+        console: Console,
+        conversation_id: str,
+        review_items: Mapping[str, contract.ReviewItem],
+        read_status_line: Callable[[], Awaitable[str | None]],
+    ) -> None:
         self._conversation_id = conversation_id
         self._review_items = review_items
         self._console = console
         self._draft = Draft()
-        self._calls: dict[str, str] = {}
+        self._calls: set[str] = set()
         self._spinner = Spinner("dots", style="cyan")
-        self._since = time.monotonic()
+        self._read_status_line = read_status_line
+        self._status_line: str | None = None
 
     @contextlib.contextmanager
     def working(self) -> Iterator[None]:
-        """Show the draft and a spinner, for as long as this lasts."""
-        self._since = time.monotonic()
+        """Show the draft and the status line, for as long as this lasts."""
+        self._status_line = None
         self._console.print()
         with Live(get_renderable=self._live_view, console=self._console, transient=True, auto_refresh=False) as live:
             redrawing = asyncio.create_task(_redraw(live))
+            following = asyncio.create_task(self._follow_status_line())
             try:
                 yield
             finally:
                 redrawing.cancel()
+                following.cancel()
 
     def show(self, event: contract.StreamEvent) -> None:
         match event:
@@ -63,9 +73,9 @@ class Screen:
                     self._draft = Draft()
                 self.message(event.message)
             case contract.ToolStarted():
-                self._calls[event.call_id] = event.name
+                self._calls.add(event.call_id)
             case contract.ToolFinished():
-                self._calls = {call_id: name for call_id, name in self._calls.items() if call_id != event.call_id}
+                self._calls.discard(event.call_id)
                 mark, colour, ending = _ENDINGS[event.status]
                 self._print(Text.assemble((f"{mark} ", colour), (event.name + ending, "dim")), gap=not self._calls)
             case contract.TurnStatusChanged():
@@ -101,8 +111,13 @@ class Screen:
     def note(self, text: str, style: str = "dim") -> None:
         self._print(Text(sanitize.text(text), style))
 
+    async def _follow_status_line(self) -> None:
+        while True:
+            await asyncio.sleep(_STATUS_SECONDS)
+            self._status_line = await self._read_status_line()
+
     def _status(self, event: contract.TurnStatusChanged) -> None:
-        draft, self._draft, self._calls = self._draft, Draft(), {}
+        draft, self._draft, self._calls = self._draft, Draft(), set()
         if event.status == "cancelled":
             if draft.text.strip():
                 self._print(TerminalMarkdown(draft.text))
@@ -118,10 +133,8 @@ class Screen:
 
     def _live_view(self) -> RenderableType:
         lines = self._draft.lines(self._console, max(self._console.height - _FOOT_LINES, 1))
-        names = ", ".join(dict.fromkeys(self._calls.values()))
-        doing = f"Running {names}" if names else "Writing" if lines else "Thinking"
-        status = f"{doing} · {time.monotonic() - self._since:.0f}s · Ctrl-C cancels"
-        self._spinner.update(text=Text(status, "dim"))
+        doing = "Writing" if lines else self._status_line or "Thinking"
+        self._spinner.update(text=Text(f"{doing} · Ctrl-C cancels", "dim"))
         foot = self._spinner.render(time.monotonic())
         assert isinstance(foot, Text)
         foot.truncate(self._console.width, overflow="ellipsis")

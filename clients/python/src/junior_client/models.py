@@ -566,6 +566,16 @@ ProblemCode: TypeAlias = Literal[
 """The cause, for programs. Codes are stable."""
 
 
+class Progress(Model):
+    """What a Turn is doing now. It is worked out from the Turn's Steps on each reading, and never stored."""
+
+    text: str
+    """One line for people, whose wording may change. A command, path or pattern stands between backticks,
+    and there is no other markup."""
+    since: datetime
+    """When the Turn began to do that."""
+
+
 class ProviderState(Model):
     """What a provider needs back with a part that it wrote. Junior keeps it and reads nothing into it."""
 
@@ -914,6 +924,9 @@ class Turn(Model):
     """When it reached a final status."""
     awaits_children: bool | None = None
     """Set while children work for it. Their outcomes resume it."""
+    progress: Progress | None = None
+    """In a Conversation's list of Turns, for those who may read it: set while the Turn runs or its
+    children work."""
 
 
 class TurnError(Model):

@@ -101,6 +101,8 @@ def _parse(callback: Callback, event: _UserEvent | _Event) -> SlackEvent | None:
         return SlackChannelChanged(type="channel_changed", team_id=team_id, channel_id=channel_id, private=private)
     if event.type in ("member_joined_channel", "member_left_channel") and event.user:
         return SlackMembersChanged(type="members_changed", team_id=team_id, channel_id=channel_id, user_id=event.user)
+    if (event.previous_message or event.message or event).status_line_id:
+        return None
     if event.type == "message" and event.subtype in ("message_changed", "message_deleted"):
         return _revised(team_id, channel_id, event)
     if event.type in ("message", "app_mention") and event.subtype in _MESSAGE_SUBTYPES and not event.edited:

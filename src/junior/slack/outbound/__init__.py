@@ -1,1 +1,1 @@
-"""What Junior sends to Slack: replies (start at `delivery`), files, progress reactions and authorization links."""
+"""What Junior sends to Slack: replies (start at `delivery`), files, reactions, status lines and authorization links."""

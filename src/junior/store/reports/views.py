@@ -19,7 +19,7 @@ from junior.contract import (
 )
 from junior.store import access
 from junior.store.access import Caller
-from junior.store.conversations import conversations, messages, turns
+from junior.store.conversations import conversations, messages, progress, turns
 from junior.store.db import Page, Session, paging, rows
 from junior.store.reports import filters, search
 from junior.store.tables import ConversationRow, TurnRow
@@ -60,11 +60,14 @@ def turn_page(session: Session, caller: Caller, conversation_id: str, page: Page
     may_read = access.readable_ids(session, caller, [conversations.get(session, conversation_id)])
     records, cursor = paging.by_seq(session, TurnRecord, page, conversation_id)
     items = turns.to_api(session, records)
-    return TurnPage(items=items if may_read else list(map(_redacted, items)), next_cursor=cursor)
+    if not may_read:
+        return TurnPage(items=list(map(_redacted, items)), next_cursor=cursor)
+    doing = {record.turn_id: progress.of_turn(session, record) for record in records}
+    return TurnPage(items=[rows.changed(item, progress=doing[item.turn_id]) for item in items], next_cursor=cursor)
 
 
 def last_turns(session: Session, listed: Sequence[ConversationReport]) -> tuple[dict[str, Turn], list[str]]:
-    """Each Conversation's newest Turn, as `turn_page` would give it, and messages for bad rows."""
+    """Each Conversation's newest Turn, as `turn_page` would give it but without Progress, and messages for bad rows."""
     newest = sa.select(TurnRow.turn_id).where(TurnRow.conversation_id == ConversationRow.conversation_id)
     ids = sa.select(newest.order_by(TurnRow.seq.desc()).limit(1).correlate(ConversationRow).scalar_subquery()).where(
         ConversationRow.conversation_id.in_([each.conversation_id for each in listed])

@@ -109,6 +109,7 @@ RULES: dict[type[Contract], Rule] = {
     contract.SlackGapRecord: Kept("It holds only ids and times, and goes once its place has been read."),
     contract.SlackMarkRecord: Kept("It holds only ids, and goes once the reaction has been removed."),
     contract.SlackPostRecord: Kept("It holds only ids, by which a late echo of a purged reply is passed over."),
+    contract.SlackStatusLineRecord: Kept("It holds only ids and a hash, and goes once its post has been deleted."),
     contract.SlackUserRecord: Kept("A person belongs to no one Conversation."),
     contract.SlackWatermarkRecord: Kept("It holds only times."),
     contract.TaskRunRecord: Kept("It holds only ids, and goes with its task."),

@@ -23,7 +23,7 @@ from junior.review import desk
 from junior.settings import Settings
 from junior.store import access
 from junior.store.access import Caller
-from junior.store.conversations import conversations, mailbox, stream, turns
+from junior.store.conversations import conversations, mailbox, progress, stream, turns
 from junior.store.db import Page, Session
 from junior.store.people import grants, pending_authorizations
 from junior.store.reports import views
@@ -56,6 +56,7 @@ class View:
     items: Mapping[str, ReviewItem] = field(default_factory=dict)
     calls: Sequence[ToolStarted | ToolFinished] = ()
     """The latest event of each tool call of the running Turn."""
+    status_line: str | None = None
     authorization_links: Sequence[SignIn] = ()
     """The reader's own pending links for connecting a plugin."""
     steerable: bool = False
@@ -110,6 +111,7 @@ def _with_transcript(session: Session, settings: Settings, caller: Caller, view:
     announced = {message.sign_in_id for message in page.items}
     pending, _ = pending_authorizations.page(session, grants.holder(caller), _MANY)
     here = [each for each in pending if each.conversation_id in tree or each.sign_in_id in announced]
+    doing = progress.of_conversation(session, conversation_id) if unfinished else None
     return dataclasses.replace(
         view,
         messages=page.items[::-1],
@@ -118,6 +120,7 @@ def _with_transcript(session: Session, settings: Settings, caller: Caller, view:
         waiting=[entry.message_id for entry in mailbox.waiting(session, conversation_id)],
         items={item.id: item for item in items},
         calls=_calls(session, running) if running else [],
+        status_line=progress.line(doing, session.now) if doing else None,
         steerable=running is not None and _is_steerable(session, caller, running),
         authorization_links=[link for each in here if (link := authorizations.with_link(settings, each))],
     )
