@@ -26,7 +26,7 @@ USER junior
 # The app folder goes in /home/junior/app. Without DATABASE_URL, the data is in /home/junior/.junior.
 WORKDIR /home/junior
 # A new volume takes its owner from the folder that it covers.
-RUN mkdir -p .junior/snapshots
+RUN mkdir -p .junior/junior-snapshots
 EXPOSE 3000
 ENTRYPOINT ["junior"]
 CMD ["serve", "--host", "0.0.0.0"]

@@ -6,8 +6,8 @@ x-junior: &junior
   environment:
     DATABASE_URL: postgresql://junior:${POSTGRES_PASSWORD:?put it in .env}@postgres/junior
     JUNIOR_SECRET: ${JUNIOR_SECRET:?put it in .env}
-    JUNIOR_SNAPSHOT_URL: /home/junior/.junior/snapshots
-  volumes: ["./app:/home/junior/app:ro", "snapshots:/home/junior/.junior/snapshots"]
+    JUNIOR_SNAPSHOT_URL: /home/junior/.junior/junior-snapshots
+  volumes: ["./app:/home/junior/app:ro", "snapshots:/home/junior/.junior/junior-snapshots"]
   init: true
 
 x-daemon: &daemon

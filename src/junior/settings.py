@@ -146,7 +146,8 @@ class Settings(BaseSettings):
     def data_folder(self, name: str) -> Path:
         """The default place for files of Junior's own: beside a SQLite database, or else in `.junior`."""
         url = sa.make_url(self.database_url)
-        return Path(f"{url.database}.{name}" if url.get_backend_name() == "sqlite" else f".junior/{name}").absolute()
+        file = Path((url.get_backend_name() == "sqlite" and url.database) or ".junior/junior.db").absolute()
+        return file.with_name(f"{file.stem}-{name}")
 
 
 def load() -> Settings:

@@ -11,6 +11,7 @@ from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 from junior import runtime, tool
 from junior.agent.definition import Agent
 from junior.contract import InboundMessage, LocalSource, TextInput
+from junior.plugins.catalogue import EMPTY
 from junior.settings import Settings
 from junior.store.conversations import conversations, mailbox
 from junior.store.db import Database
@@ -75,7 +76,7 @@ def test_no_request_is_too_long_or_malformed_and_every_input_is_read(tmp_path):
                 await worker.idle()
 
     with Database.open(f"sqlite:///{tmp_path / 'junior.db'}") as database:
-        overhead = Agent(None, None, "", toolbox.gather(database, Settings(), None, [fill])).overhead
+        overhead = Agent(None, None, "", toolbox.gather(database, Settings(), None, [fill], EMPTY, None, None)).overhead
         settings = Settings(ai_context_tokens=overhead + ROOM)
         asyncio.run(converse(database))
         with database.engine.connect() as connection:

@@ -1,7 +1,6 @@
 """Read-only folders that are built once on each machine, and that every Conversation's sandbox shows."""
 
 import asyncio
-import hashlib
 import os
 from collections.abc import Awaitable, Callable
 
@@ -10,13 +9,14 @@ from junior.sandbox.workspaces import disk, folders
 from junior.sandbox.workspaces.disk import Tree
 from junior.sandbox.workspaces.folders import Folder
 from junior.settings import Settings
+from junior.store.db import ids
 
 _POLL_SECONDS = 0.1
 
 
-async def built(settings: Settings, recipe: bytes, build: Callable[[Folder], Awaitable[None]]) -> Tree:
+async def built(settings: Settings, recipe: str, build: Callable[[Folder], Awaitable[None]]) -> Tree:
     """The folder that is named by `recipe`. If it is missing, one process builds it while the others wait."""
-    path = folders.parent(settings) / f"{folders.CACHE_PREFIX}{hashlib.sha256(recipe).hexdigest()[:24]}"
+    path = folders.parent(settings) / ids.keyed(folders.CACHE, recipe)
     ready = path / "ready"
     while not ready.exists():
         if not (folder := Folder.lock(path)):

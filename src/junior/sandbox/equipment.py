@@ -73,6 +73,6 @@ class Equipment:
         raise ToolError(f"The programs of the {plugin.name} plugin could not be installed: {cause}")
 
     @functools.cached_property
-    def _skills_digest(self) -> bytes:
+    def _skills_digest(self) -> str:
         hashed = [(path, mode, hashlib.sha256(content).digest()) for path, (mode, content) in self._skill_files.items()]
-        return ascii(hashed).encode()
+        return ascii(hashed)

@@ -56,7 +56,7 @@ async def build(plugin: PluginManifest, settings: Settings, registries: Registri
             raise Invalid("\n".join([command.report()[-_SHOWN_CHARACTERS:], *gate.refusals]))
         folder.clear_tmp()
 
-    return await caches.built(settings, f"{plugin.name} {script(plugin)}".encode(), install)
+    return await caches.built(settings, f"{plugin.name} {script(plugin)}", install)
 
 
 def link_home(plugin: PluginManifest, layer: Tree, workspace: Tree) -> None:

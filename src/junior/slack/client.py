@@ -7,6 +7,7 @@ import random
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import aiohttp
 from pydantic import BaseModel, ValidationError
@@ -15,6 +16,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from yarl import URL
 
 from junior import periodic_jobs
+from junior.security import addresses
 from junior.settings import Settings
 from junior.slack import payloads
 from junior.slack.payloads import PageT
@@ -56,6 +58,8 @@ class Client:
     def __init__(self, http: aiohttp.ClientSession, api_url: str, token: str | None, retry_seconds: float) -> None:
         # The SDK's own retry sends a post again after a hang-up, when Slack may have stored the first.
         self.web = AsyncWebClient(token, api_url, session=http, retry_handlers=[])
+        if addresses.is_loopback(urlsplit(api_url).hostname):
+            self.web.proxy = None  # the SDK takes HTTPS_PROXY for every address
         self.posting = periodic_jobs.KeyedSemaphore(CALLS_PER_CHANNEL)
         self._http = http
         self._retry_seconds = retry_seconds

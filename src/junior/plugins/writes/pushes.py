@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import io
 import re
-import zlib
 from collections.abc import Iterator, Mapping
 from typing import IO
 
@@ -95,13 +94,11 @@ def _read_pack(pack: bytes, moves: list[tuple[str, str]]) -> tuple[list[bool], l
 
 
 def _commits(pack: bytes, algorithm: str) -> dict[str, bytes]:
-    from dulwich import errors
     from dulwich.pack import PackStreamReader, apply_delta
 
     commits: dict[str, bytes] = {}
     at_offset: dict[int, bytes] = {}
-    # Whatever cannot be read proves nothing, and so counts as a rewrite.
-    with contextlib.suppress(AssertionError, LookupError, zlib.error, errors.ApplyDeltaError, errors.ChecksumMismatch):
+    with contextlib.suppress(Exception):  # whatever cannot be read proves nothing, and so counts as a rewrite
         for found in PackStreamReader(getattr(hashlib, algorithm), io.BytesIO(pack).read).read_objects():
             content, base, offset = b"".join(found.decomp_chunks), found.delta_base, found.offset or 0
             if found.pack_type_num in (_OFFSET_DELTA, _REF_DELTA):

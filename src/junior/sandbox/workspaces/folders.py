@@ -34,7 +34,7 @@ from junior.store.workspaces.entries import ROOT, Versions
 from junior.store.workspaces.snapshots import DamagedLayer, Snapshots
 
 HOME, TMP = "/home", "/tmp"
-TRASH_PREFIX, CACHE_PREFIX = "trash_", "cache_"
+TRASH, CACHE = "trash", "cache"
 
 _CACHES = {f"{HOME}/.cache", f"{HOME}/.npm"}
 _MAX_LAYERS = 50
@@ -208,7 +208,7 @@ class Folder:
     def _discard(self, path: Path) -> None:
         """Move it away first, so that no half of it passes for the whole. `upkeep` finishes after a crash."""
         with contextlib.suppress(FileNotFoundError):
-            disk.erase(path.rename(self.path.with_name(TRASH_PREFIX + ids.new("d"))))
+            disk.erase(path.rename(self.path.with_name(ids.new(TRASH))))
 
     def _remember(self, keys: list[str], stamps: Stamps) -> None:
         _replace(self.path / "stamps.json", json.dumps(stamps).encode())

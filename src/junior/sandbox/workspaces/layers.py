@@ -56,7 +56,7 @@ def apply(store: Snapshots, layer: SnapshotLayer, tree: Tree) -> None:
         ) as archive:
             for member in archive:
                 _extract(archive, member, tree)
-    except (tarfile.TarError, zstandard.ZstdError) as error:
+    except (tarfile.TarError, zstandard.ZstdError, NotADirectoryError) as error:
         raise DamagedLayer(f"{layer.key} is no archive ({error})") from None
 
 

@@ -25,6 +25,8 @@ _CACHE_TIME = timedelta(days=30)
 _RETRY_SECONDS = 600
 _LOW_ROOM_BYTES = 2**30
 _BATCH = 5000
+_ID = "[a-z2-7]" * 14
+"""Nothing of another name is touched, in case an operator has named a folder that holds more."""
 
 
 async def finish_purges(database: Database, settings: Settings) -> None:
@@ -66,9 +68,9 @@ class Upkeep:
 
     async def _tend_folders(self) -> None:
         self._next_try = {key: at for key, at in self._next_try.items() if at > time.monotonic()}
-        for path in folders.parent(self._settings).glob(f"{folders.TRASH_PREFIX}*"):
+        for path in folders.parent(self._settings).glob(f"{folders.TRASH}_{_ID}"):
             await threads.run(disk.erase, path)
-        for path in folders.parent(self._settings).glob(f"{folders.CACHE_PREFIX}*"):
+        for path in folders.parent(self._settings).glob(f"{folders.CACHE}_{_ID}"):
             with contextlib.suppress(FileNotFoundError):
                 if datetime.now(UTC) - folders.last_used(path) > _CACHE_TIME:
                     await _evict(path)
@@ -100,7 +102,7 @@ class Upkeep:
 
     async def _local_folders(self) -> list[tuple[Path, WorkspaceRecord | None]]:
         """Each folder with its workspace, unless that has been discarded."""
-        paths = sorted(folders.parent(self._settings).glob("ws_" + "[a-z0-9]" * 14))
+        paths = sorted(folders.parent(self._settings).glob(f"ws_{_ID}"))
         found: dict[str, WorkspaceRecord] = {}
         for start in range(0, len(paths), _BATCH):
             batch = await self._database.read(records.with_ids, [path.name for path in paths[start : start + _BATCH]])

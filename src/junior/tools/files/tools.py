@@ -2,6 +2,7 @@
 
 import io
 import posixpath
+import time
 from collections.abc import Callable
 
 from pydantic import PositiveInt
@@ -125,7 +126,10 @@ def _read(paths: Paths, path: str, max_bytes: int, too_large: Callable[[str, int
 async def _write(sandbox: Sandbox, paths: Paths, path: str, content: bytes) -> str:
     resolved, earlier = await threads.run(paths.require_writable, path)
     await sandbox.require_room(len(content) - (earlier.st_size if earlier else 0))
-    await threads.run(paths.workspace.write, resolved, io.BytesIO(content), earlier.st_mode if earlier else 0o644)
+    # Python's bytecode, among other caches, misses a change that keeps a file's size and the second of its time.
+    modified = max(time.time(), int(earlier.st_mtime) + 1) if earlier and earlier.st_size == len(content) else None
+    mode = earlier.st_mode if earlier else 0o644
+    await threads.run(paths.workspace.write, resolved, io.BytesIO(content), mode, modified)
     sandbox.touched = resolved
     return f"Wrote {resolved}."
 

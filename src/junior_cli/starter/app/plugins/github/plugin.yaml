@@ -7,7 +7,7 @@ env-vars:
     default: https://api.github.com
 
 # Set the three settings of a GitHub App, or else GITHUB_TOKEN.
-# The skill needs Issues (read and write), and Pull requests, Checks and Contents (read).
+# The skills need Issues, Pull requests and Contents (read and write), and Checks and Actions (read).
 credentials:
   type: github-app
   api-domains:
@@ -18,3 +18,10 @@ credentials:
   private-key-env: GITHUB_APP_PRIVATE_KEY
   installation-id-env: GITHUB_INSTALLATION_ID
   auth-token-env: GITHUB_TOKEN
+
+# A channel's usual repository. Ask Junior there to set it.
+config-keys: [repo]
+target: {type: repository, config-key: repo, command-flags: [--repo]}
+
+runtime-dependencies:
+  - {type: system, package: gh}
