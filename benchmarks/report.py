@@ -97,7 +97,7 @@ def _targets(results: Results) -> str:
             *(extending, "all", prefixes.extending == prefixes.requests),
         ),
     ]
-    return _table(["Figure", "Measured", "Target", "Met"], ([*row[:3], "Yes" if row[3] else "**No**"] for row in rows))
+    return table(["Figure", "Measured", "Target", "Met"], ([*row[:3], "Yes" if row[3] else "**No**"] for row in rows))
 
 
 def _peers(results: Results) -> str:
@@ -115,7 +115,7 @@ def _peers(results: Results) -> str:
         ]
         for name, one in results.standings.items()
     )
-    return _table([*head, "Commits a Turn", "Logged a Turn"], rows)
+    return table([*head, "Commits a Turn", "Logged a Turn"], rows)
 
 
 def _load(crowded: Load) -> str:
@@ -126,7 +126,7 @@ def _load(crowded: Load) -> str:
         [f"{len(crowded.acknowledgements):,} acknowledgements: median, p99, slowest", ", ".join(map(_ms, waits))],
         ["Resident memory in each tenth of the Turns", f"{tenths} MB"],
     ]
-    return _table(["Figure", "Measured"], rows)
+    return table(["Figure", "Measured"], rows)
 
 
 def _postgresql(costs: Mapping[int, Cost]) -> str:
@@ -139,7 +139,7 @@ def _postgresql(costs: Mapping[int, Cost]) -> str:
         ]
         for workers, cost in costs.items()
     )
-    return _table(head, rows)
+    return table(head, rows)
 
 
 def _million(cost: Cost) -> str:
@@ -156,10 +156,10 @@ def _million(cost: Cost) -> str:
         ["Disk, if all are private", f"14 million, at {stored:.1f} kB", f"{14 * stored:,.0f} GB"],
         ["Disk, if all are public", f"90 million, at {stored:.1f} kB", f"{90 * stored:,.0f} GB"],
     ]
-    return _table(["What", "Turns, and the cost of each", "Needed"], rows)
+    return table(["What", "Turns, and the cost of each", "Needed"], rows)
 
 
-def _table(head: list[str], rows: Iterable[list[str]]) -> str:
+def table(head: list[str], rows: Iterable[list[str]]) -> str:
     top, *lines = (f"| {' | '.join(row)} |" for row in [head, *rows])
     return "\n".join([top, "|---" * len(head) + "|", *lines])
 

@@ -15,14 +15,11 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 
 from junior.contract import ConversationRecord, StepRecord, ToolResult
-from junior.slack import threads
 from junior.store import tables
-from junior.store.conversations import workspaces
 from junior.store.db import rows
 from junior.testing import waiting
 from junior.testing.model import Call, Say
 from junior.testing.needs import needs
-from junior.testing.slack import TEAM
 from tests.plugins import apis, fake_sentry
 from tests.plugins.apis import http
 from tests.plugins.fake_github import FakeGitHub
@@ -121,6 +118,10 @@ def first_calls(deployment, outside):
         Call("writeFile", {"path": "note", "text": "one"}),
         Call("editFile", {"path": "note", "old": "one", "new": "two"}),
         Call("readFile", {"path": "note"}),
+        Call("findFiles", {"pattern": "*"}),
+        Call("searchFiles", {"pattern": "looked"}),
+        Call("bash", {"command": "env", "background": True}),
+        Call("checkCommand", {"id": 1}),
         Call("sendFile", {"path": "seen"}),
         http("github", "/repos/acme/shop/issues/42"),
         SENTRY_ISSUE,
@@ -235,18 +236,18 @@ def test_no_secret_reaches_a_prompt_a_step_a_log_or_the_sandbox(
 
     steps = transact(lambda session: rows.select(session, StepRecord, rows.table(StepRecord).select()))
     results = [step.payload for step in steps if isinstance(step.payload, ToolResult)]
+    unusable = {"crash", "checkCommand"} if sandbox == "bashkit" else {"crash"}
     offered = {name for request in model.requests for name in request.tools}
-    assert offered - {each.name for each in results if each.status == "ok"} == {"crash"}, results
+    assert offered - {each.name for each in results if each.status == "ok"} <= unusable, results
     assert fake_sentry.TEAM_TOKEN not in outside.sentry.bearers
 
-    conversation_id = threads.key(TEAM, post.channel.id, post.ts)
-    seen, _ = transact(lambda session: workspaces.load(session, conversation_id))["/workspace/seen"]
+    [seen] = deployment.folder.parent.rglob("files/workspace/seen")
     asked = [*model.requests, *model.guardian_requests, *model.fast_requests]
     places = {
         "a prompt": json.dumps([request.body for request in asked]),
         "the database": transact(stored),
         "a log": server.stdout + server.stderr,
-        "the sandbox": seen.content.decode(errors="replace"),
+        "the sandbox": seen.read_text(errors="replace"),
     }
     assert [
         f"{name} is in {place}"

@@ -162,7 +162,9 @@ def test_a_command_that_takes_too_long_or_too_much_memory_is_stopped(junior, mod
         return tool_calls.words(model.requests[-1])[-1]
 
     assert result("sleep 50", JUNIOR_SANDBOX_SECONDS="0.2") == "[The command ran for over 0.2 seconds.]"
-    greedy = "for n in $(seq 9); do (x=$(seq 1000000); y=$x$x$x; sleep 50; echo ${#y}) & done; wait"
+    greedy = (
+        "for n in $(seq 9); do truncate -s 9000000 /dev/shm/$n /$n; (x=$(seq 1000000); sleep 50; echo $x) & done; wait"
+    )
     assert "[The command took over 64 MiB of memory.]" in result(greedy, JUNIOR_SANDBOX_MEMORY_MIB="64")
 
 
@@ -256,10 +258,11 @@ def test_agents_md_is_offered_as_data_once(desk):
 @one_sandbox
 def test_a_child_starts_with_a_copy_of_its_parents_files_and_hands_one_back(desk, model):
     spawn = Call("spawnAgent", {"task": "Count the words."})
-    model.script(Say(calls=[write("draft", "one two"), spawn]), "Started.", read("count"), read("draft"), "Done.")
     model.script(
         bash("cat draft given > count; rm draft"), send("count"), "Counted.", when="<parent-agent-task>\nCount"
     )
+    first = Say(calls=[write("draft", "one two"), spawn])
+    model.script(first, "Started.", read("count"), read("draft"), "Done.", when="Go.")
     desk.post(fileIds=[desk.upload("given", b" three")["fileId"]])
     desk.client.wait_for_turns(desk.id, "completed")
     assert "Counted.\nHanded back /workspace/count." in model.requests[-1].parts[-1]

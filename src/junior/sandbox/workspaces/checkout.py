@@ -42,7 +42,9 @@ class Checkout:
     def __init__(
         self, database: Database, settings: Settings, store: Snapshots, workspace: WorkspaceRecord, folder: Folder
     ) -> None:
-        self.workspace, self.folder, self.quota = workspace, folder, Quota(folder.tree, settings)
+        is_unchanged = workspace.folder_id == folder.state.folder_id and not folder.state.is_dirty
+        self.workspace, self.folder = workspace, folder
+        self.quota = Quota(folder.tree, settings, folder.state.usage if is_unchanged else None)
         self._database, self._store = database, store
 
     async def hold(self, write: LeasedWrite) -> None:
@@ -85,8 +87,9 @@ class Checkout:
         """
         stored = await self._database.read(entries.versions, self.workspace.conversation_id, background=True)
         await threads.run(self.folder.remove_entries, stored)
-        await threads.run(self.quota.require_storable)
-        change = await threads.run(self.folder.store_changes, self._store, self.workspace)
+        change = await threads.run(
+            self.folder.store_changes, self._store, self.workspace, self.quota.walk_if_storable()
+        )
         own = set[str]()
         if change.layers != self.workspace.layers:  # listed before the commit, so that it has no later folder's layer
             own = await threads.run(self._store.layer_keys, self.workspace.workspace_id)
@@ -95,7 +98,7 @@ class Checkout:
             own, in_use = {layer.key for layer in change.layers}, {layer.key for layer in self.workspace.layers}
         else:
             self.workspace = rows.changed(self.workspace, layers=change.layers)
-            await threads.run(self.folder.note_commit, change)
+            await threads.run(self.folder.note_commit, change, self.quota.usage)
         with contextlib.suppress(StorageError):  # the next layer's commit, or the purge, deletes what is left
             for key in own - in_use:
                 await threads.run(self._store.delete, key)

@@ -21,6 +21,8 @@ NOBODY = 65534 if os.geteuid() == 0 else None
 
 MAX_DEPTH = 200
 
+Walk = Iterator[tuple[str, os.stat_result]]
+
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
 _GONE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 
@@ -50,7 +52,7 @@ class Tree:
         with self._parent(f"{path}/.") as (folder, _), os.scandir(folder) as found:
             return sorted(f"{path}/{each.name}" for each in found if each.is_dir(follow_symlinks=False))
 
-    def walk(self, path: str, skip: Callable[[str, bool], bool] | None = None) -> Iterator[tuple[str, os.stat_result]]:
+    def walk(self, path: str, skip: Callable[[str, bool], bool] | None = None) -> Walk:
         """All that is below a folder, each folder before its content. `skip` gets a path, and if it is a folder."""
         with _unless_gone(), self._parent(f"{path}/.") as (folder, _):
             yield from _walk(folder, path, skip)
@@ -117,7 +119,7 @@ def erase(path: Path) -> None:
             subprocess.run([*command, path.absolute()], env={"PATH": os.defpath}, check=False, capture_output=True)
 
 
-def _walk(folder: int, path: str, skip: Callable[[str, bool], bool] | None) -> Iterator[tuple[str, os.stat_result]]:
+def _walk(folder: int, path: str, skip: Callable[[str, bool], bool] | None) -> Walk:
     if path.count("/") > MAX_DEPTH:
         raise OSError(errno.ENAMETOOLONG, f"Folders are nested over {MAX_DEPTH} deep in {path[:100]}…")
     for name in sorted(os.listdir(folder)):

@@ -27,7 +27,8 @@ import pydantic
 from junior.contract import SnapshotLayer, WorkspaceEntryRecord, WorkspaceRecord
 from junior.contract.base import storable
 from junior.sandbox.workspaces import disk, layers
-from junior.sandbox.workspaces.disk import Tree
+from junior.sandbox.workspaces.disk import Tree, Walk
+from junior.sandbox.workspaces.quota import Usage
 from junior.settings import Settings
 from junior.store.db import ids
 from junior.store.workspaces.entries import ROOT, Versions
@@ -36,7 +37,8 @@ from junior.store.workspaces.snapshots import DamagedLayer, Snapshots
 HOME, TMP = "/home", "/tmp"
 TRASH, CACHE = "trash", "cache"
 
-_CACHES = {f"{HOME}/.cache", f"{HOME}/.npm"}
+_STORED = tuple(f"{folder}/" for folder in layers.STORED_FOLDERS)
+_CACHES = (f"{HOME}/.cache/", f"{HOME}/.npm/")
 _MAX_LAYERS = 50
 _SLACK_BYTES = 64 * 2**20
 _MAX_NAMES = 1000
@@ -53,6 +55,8 @@ class State:
     """The files may differ from the layers."""
     placed: dict[str, tuple[datetime, str]] = field(default_factory=dict)
     """The version of each entry that was copied from SQL, and its stamp then."""
+    usage: Usage | None = None
+    """As it was when the files last matched the layers."""
 
 
 @dataclass(frozen=True)
@@ -114,7 +118,8 @@ class Folder:
                 layers.apply(store, wanted[number], self.tree)
             except DamagedLayer as error:
                 return self.catch_up(store, wanted[:number], entries) or error
-        self._remember(keys, {path: stamp for path, stamp in self._scan()[0].items() if path not in self.state.placed})
+        stamps, _ = _stamps(self.tree.walk(""))
+        self._remember(keys, {path: stamp for path, stamp in stamps.items() if path not in self.state.placed}, None)
         return None
 
     def begin_changes(self) -> None:
@@ -165,9 +170,9 @@ class Folder:
         self._write_state()
         time.sleep(_CLOCK_TICK_SECONDS)  # a change within the same tick of the kernel's clock would keep its stamp
 
-    def store_changes(self, store: Snapshots, workspace: WorkspaceRecord) -> Change:
+    def store_changes(self, store: Snapshots, workspace: WorkspaceRecord, walk: Walk) -> Change:
         """Store a layer of what has changed, or one of everything if the snapshot is long or mostly outdated."""
-        stamps, size = self._scan()
+        stamps, size = _stamps(walk)
         released = {path: version for path, (version, stamp) in self.state.placed.items() if stamps.get(path) != stamp}
         for path in self.state.placed.keys() - released.keys():
             del stamps[path]
@@ -182,20 +187,10 @@ class Folder:
         names = (storable(name) for folder, name in map(posixpath.split, stamps) if folder == ROOT)
         return Change(kept, list(itertools.islice(names, _MAX_NAMES)), released, stamps)
 
-    def note_commit(self, change: Change) -> None:
+    def note_commit(self, change: Change, usage: Usage) -> None:
         for path in change.released:
             del self.state.placed[path]
-        self._remember([layer.key for layer in change.layers], change.stamps)
-
-    def _scan(self) -> tuple[Stamps, int]:
-        """The stamp of each path that a snapshot keeps, and about how large their archive would be."""
-        stamps, size = {}, 0
-        for top in layers.STORED_FOLDERS:
-            for path, found in self.tree.walk(top, lambda path, _: path in _CACHES):
-                if stat.S_IFMT(found.st_mode) in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK):
-                    stamps[path] = _stamp(found)
-                    size += found.st_size + 1024
-        return stamps, size
+        self._remember([layer.key for layer in change.layers], change.stamps, usage)
 
     def _start_afresh(self) -> None:
         self.state = State()
@@ -210,9 +205,9 @@ class Folder:
         with contextlib.suppress(FileNotFoundError):
             disk.erase(path.rename(self.path.with_name(ids.new(TRASH))))
 
-    def _remember(self, keys: list[str], stamps: Stamps) -> None:
+    def _remember(self, keys: list[str], stamps: Stamps, usage: Usage | None) -> None:
         _replace(self.path / "stamps.json", json.dumps(stamps).encode())
-        self.state.layers, self.state.is_dirty = keys, False
+        self.state.layers, self.state.is_dirty, self.state.usage = keys, False, usage
         self.finish_placing()
 
     def _read_stamps(self) -> Stamps | None:
@@ -237,6 +232,17 @@ def read_state(path: Path) -> State:
 def last_used(path: Path) -> datetime:
     """When a folder's state was last written."""
     return datetime.fromtimestamp(path.stat().st_mtime, UTC)
+
+
+def _stamps(walk: Walk) -> tuple[Stamps, int]:
+    """The stamp of each path that a snapshot keeps, and about how large their archive would be."""
+    stamps, size = {}, 0
+    for path, found in walk:
+        is_kept = path.startswith(_STORED) and not f"{path}/".startswith(_CACHES)
+        if is_kept and stat.S_IFMT(found.st_mode) in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK):
+            stamps[path] = _stamp(found)
+            size += found.st_size + 1024
+    return stamps, size
 
 
 def _stamp(found: os.stat_result) -> str:
