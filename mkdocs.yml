@@ -28,6 +28,7 @@ nav:
           - how-to/automations.md
           - how-to/review.md
           - how-to/sandbox.md
+          - how-to/code.md
           - how-to/memory.md
           - how-to/connections.md
           - how-to/retention.md
@@ -64,6 +65,7 @@ nav:
           - reference/tools.md
           - reference/sandbox.md
           - reference/workspaces.md
+          - reference/gate.md
           - reference/web.md
           - reference/memory.md
           - reference/review.md

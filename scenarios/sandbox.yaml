@@ -25,3 +25,17 @@ scenarios:
       - say: "It is gone."
     then:
       toolCalls: [{name: readFile, status: error, result: "...no file /workspace/answer.txt..."}]
+
+  - name: Code is searched, and edited in several places at once
+    covers: [tools]
+    when:
+      - send: {text: "Rename the total."}
+    model:
+      - calls:
+          - {name: writeFile, arguments: {path: shop/cart.py, text: "total = 1\nprint(total)\n"}}
+          - {name: editFile, arguments: {path: shop/cart.py, edits: [{old: total, new: cents, all: true}, {old: "1", new: "100"}]}}
+          - {name: searchFiles, arguments: {pattern: "cents =", glob: "*.py"}}
+      - say: "Renamed."
+    then:
+      turns: [{status: completed}]
+      toolCalls: [{name: writeFile}, {name: editFile, status: ok}, {name: searchFiles, result: "shop/cart.py:1:cents = 100"}]

@@ -15,7 +15,7 @@ _WARNING = (
     "\n[You have repeated this same call several times, and it failed with the same result each time. Do not repeat "
     "it: try another way, or say what is in the way. If you go on repeating it, the Turn will be ended.]"
 )
-_EXIT_STATUS = re.compile(r"\[Exit status -?\d+\]\Z")
+_EXIT_STATUS = re.compile(r"^\[Exit status -?\d+\]$", re.MULTILINE)
 
 _Outcome = tuple[str, str, str]
 """A tool's name, a call's arguments, and the text of its result."""
@@ -69,5 +69,5 @@ def _payloads(steps: Sequence[StepRecord], turn_id: str) -> list[StepPayload]:
 
 
 def _is_failure(result: ToolResult) -> bool:
-    has_exit_status = result.name == "bash" and _EXIT_STATUS.search(result.text.removesuffix(_WARNING))
+    has_exit_status = result.name == "bash" and _EXIT_STATUS.search(result.text)
     return result.status in ("error", "unknown") or bool(has_exit_status)
