@@ -7,7 +7,7 @@ import statistics
 import subprocess
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,13 +27,20 @@ _MILLION = 1_000_000
 
 
 @dataclass(frozen=True)
+class Times:
+    commands: list[float]
+    """The seconds from each call's being stored to its result's."""
+    ending: float
+    """From the reply to the Turn's end."""
+
+
+@dataclass(frozen=True)
 class Desk:
     client: Client
     model: FakeModel
     conversation_id: str
 
-    def run(self, *commands: str) -> tuple[list[float], float]:
-        """The seconds from each call's being stored to its result's, and from the last reply to the Turn's end."""
+    def run(self, *commands: str) -> Times:
         self.model.script(*(Call("bash", {"command": command}) for command in commands), "Done.")
         turn = self.client.ask(self.conversation_id, "Go.")
         spans = self.client.fetch(
@@ -44,7 +51,7 @@ class Desk:
         assert turn.ended_at
         assert spans[-1].ended_at
         seconds = [(call.ended_at - call.started_at).total_seconds() for call in calls if call.ended_at]
-        return seconds, (turn.ended_at - spans[-1].ended_at).total_seconds()
+        return Times(seconds, (turn.ended_at - spans[-1].ended_at).total_seconds())
 
 
 def main() -> None:
@@ -72,15 +79,15 @@ def _commands(empty: Desk, full: Desk, files: int, rounds: int) -> list[list[str
     empty.run("true")
     full.run(f"for d in $(seq {files // 100}); do mkdir $d; for f in $(seq 100); do echo $f > $d/$f; done; done")
     commands = [f"true {number}" for number in range(6)]  # each differs, or Junior would take them for a loop
-    among_none, among_many = zip(*((empty.run(*commands), full.run(*commands)) for _ in range(rounds)), strict=True)
-    later, first, ending = (
-        [[pick(turn) for turn in turns] for turns in (among_many, among_none)]
-        for pick in (lambda turn: statistics.median(turn[0][1:]), lambda turn: turn[0][0], lambda turn: turn[1])
-    )
+    pairs = [(full.run(*commands), empty.run(*commands)) for _ in range(rounds)]
+
+    def row(name: str, pick: Callable[[Times], float], target: float | None = _TARGET) -> list[str]:
+        return _row(name, [pick(many) for many, _ in pairs], [pick(none) for _, none in pairs], target)
+
     return [
-        _row(f"`true` among {files:,} files, against none", *later),
-        _row("The same, as a Turn's first command", *first),
-        _row("Looking for changes to store, after the reply", *ending, target=None),
+        row(f"`true` among {files:,} files, against none", lambda turn: statistics.median(turn.commands[1:])),
+        row("The same, as a Turn's first command", lambda turn: turn.commands[0]),
+        row("Looking for changes to store, after the reply", lambda turn: turn.ending, None),
     ]
 
 
@@ -94,7 +101,7 @@ def _clones(desk: Desk, gitea: Gitea, server: psutil.Process, megabytes: int, ro
             started = time.monotonic()
             _git(folder, "clone", "--quiet", large.replace("//", f"//junior:{gitea.token}@"), "shop")
             direct.append(time.monotonic() - started)
-        gated.append(desk.run(f"git clone --quiet {large} shop", "rm -rf shop")[0][0])
+        gated.append(desk.run(f"git clone --quiet {large} shop", "rm -rf shop").commands[0])
     memory = [f"{peaks[url] / _MILLION:.0f} MB" for url in (large, small)]
     ratio = peaks[large] / peaks[small]
     name = f"Junior's peak memory in that clone, against one of {megabytes // 10} MB"

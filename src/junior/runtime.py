@@ -160,7 +160,9 @@ async def working(
     from junior.worker.scheduling import Worker
 
     grants, workspaces = Grants(database, settings), Upkeep(database, settings)
-    sandboxes = Sandboxes(database, Equipment(settings, catalogue, grants), workspaces, pull_requests.watch)
+    sandboxes = Sandboxes(
+        database, Equipment(settings, catalogue, grants), workspaces, functools.partial(pull_requests.watch, settings)
+    )
     if not providers.is_local(agent.model):
         tools = toolbox.gather(database, settings, slack, agent.tools.values(), catalogue, grants, sandboxes)
         agent = dataclasses.replace(agent, tools=tools)

@@ -12,6 +12,7 @@ from junior.plugins.writes import branches, effects
 from junior.sandbox.gate import upstream
 
 REPO, OLD, NEW = "/repos/acme/shop", "a" * 40, "b" * 40
+MINE = "github.com/acme/shop refs/heads/mine"
 JSON, PUSH = {"Content-Type": "application/json"}, {"Content-Type": "application/x-git-receive-pack-request"}
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
@@ -29,11 +30,7 @@ def judged(method, path, body="", headers=JSON):
         request = httpx2.Request(method, f"https://api.github.com{path}", headers=headers, content=content)
         if not (write := await effects.classify(request, io.BytesIO(content))):
             return "read"
-        return (
-            "person"
-            if await branches.reason_for_person(write, get, {"github.com/acme/shop refs/heads/mine"})
-            else "guardian"
-        )
+        return "person" if await branches.reason_for_person(write, get, {MINE, f"{MINE} {OLD}"}) else "guardian"
 
     return asyncio.run(judge())
 
@@ -54,6 +51,8 @@ CASES = {
         ("POST", "/graphql", {"query": "query A { a } mutation B { addStar { id } }", "operationName": "A"}),
         ("POST", f"{REPO}/issues/graphql", {"query": "{a}"}),
         ("PUT", f"{REPO}/contents/a.py", {"branch": "theirs"}),
+        ("POST", f"/api/v1{REPO}/contents/a.py", {"new_branch": "new"}),
+        ("POST", "/a/git-upload-pack", {"do": 1}, {"Content-Type": "application/x-git-upload-pack-request"}),
         ("POST", f"{REPO}/git/refs", {"ref": "refs/heads/new"}),
         ("PATCH", f"{REPO}/git/refs/heads/theirs", {"sha": NEW}),
         ("PATCH", "/repos/Acme/Shop/git/refs/heads/mine", {"sha": NEW, "force": True}),
@@ -73,6 +72,8 @@ CASES = {
         ("POST", "/graphql", [{"query": "mutation { mergeBranch { id } }"}]),
         ("POST", "/graphql", {"query": "{a" * 5000}),
         ("PUT", f"{REPO}/contents/a.py", {"content": ""}),
+        ("PUT", f"{REPO}/contents/a.py", {"new_branch": "new"}),
+        ("POST", "/acme/shop.git/git-receive-pack", push(f"{NEW} {OLD} refs/heads/mine"), PUSH),
         ("PUT", f"{REPO}/contents/a.py", {"branch": "refs/heads/Main"}),
         ("PUT", f"{REPO}/contents/a.py", {"branch": "mine", "Branch": "main"}),
         ("PUT", f"{REPO}/contents/a.py?branch=main", {"branch": "mine"}),

@@ -89,6 +89,14 @@ class Desk:
             (each.status, each.summary) for span in spans if isinstance(span, ToolSpan) for each in span.requests or []
         ]
 
+    def folder(self, deployment):
+        return (
+            deployment.folder
+            / ".junior/junior-workspaces"
+            / self.workspace(deployment).workspace_id
+            / "files/workspace"
+        )
+
     def workspace(self, deployment):
         return deployment.database.transact(records.find, self.id)
 

@@ -3,12 +3,14 @@
 import json
 import socket
 
+import httpx2
 import pytest
 
+from junior.sandbox.gate import routes
 from junior.security import addresses
 from junior.testing import waiting
 from junior.testing.deployment import Deployment
-from junior.testing.model import Call
+from junior.testing.model import Call, Hold
 from junior.testing.oauth import FakeOauth
 from tests.plugins import apis
 from tests.plugins.connecting import TABLE, TRACKER, Person
@@ -39,7 +41,7 @@ def install_echo(deployment, echo):
     credentials = {"type": "oauth-bearer", "api-domains": [f"{echo.url}/api"], "auth-token-env": "ECHO_TOKEN"}
     keys = {
         "credentials": credentials | {"auth-token-placeholder": "not_the_token"},
-        "api-headers": {"X-Api-Key": "${ECHO_KEY}"},
+        "api-headers": {"X-Api-Key": "key=${ECHO_KEY}; v=1"},
         "env-vars": {"REGION": {"default": "us"}, "ECHO_KEY": {"expose-to-command-env": True}},
         "command-env": {"API": f"{echo.url}/api", "AT": "${REGION}", "LEAK": "${ECHO_KEY}", "HID": "${AI_MODEL}"},
     }
@@ -87,9 +89,16 @@ def test_the_credential_is_added_outside_and_an_echo_of_it_is_masked(desk, echo)
     )
     assert variables == "not_the_token eu []\n"
     headers = echo.seen[0]["headers"]
-    assert (headers["authorization"], headers["x-api-key"], headers["host"]) == (f"Bearer {TOKEN}", KEY, echo.url[7:])
+    assert (headers["authorization"], headers["x-api-key"], headers["host"]) == (
+        f"Bearer {TOKEN}",
+        f"key={KEY}; v=1",
+        echo.url[7:],
+    )
     assert ("range" in headers, "c00k1e" in answer) == (False, False)
-    assert (f'"x-api-key": "{"*" * len(KEY)}"' in answer, f"No: Bearer {'*' * len(TOKEN)}" in refused) == (True, True)
+    assert (f'"x-api-key": "key={"*" * len(KEY)}; v=1"' in answer, f"No: Bearer {'*' * len(TOKEN)}" in refused) == (
+        True,
+        True,
+    )
     assert desk.model.guardian_requests == []
     assert desk.requests() == [("read", "1 read")] * 2
 
@@ -184,6 +193,46 @@ def test_a_refused_approval_permits_nothing(desk, echo, model):
     desk.client.cancel(desk.id)
 
 
+def test_an_approved_upload_from_tmp_can_be_sent_again(desk, echo, model):
+    model.guardian_reply = "ask"
+    upload = "curl -s -o /dev/null $API/files -F file=@/tmp/report"
+    item = desk.ask_approval(bash(f"echo 42 > /tmp/report; {upload}"))
+    assert desk.decide(item, "Approve", bash(upload), "Done.").status == "completed"
+    assert ["42" in each["body"] for each in echo.seen] == [True]
+
+
+def test_a_write_that_its_command_did_not_wait_for_is_reported(desk, junior, echo, model):
+    model.guardian_reply = verdict = Hold("allow")
+    waiting_command = (
+        "until [ -e judged ]; do sleep 0.02; done; kill $!; wait; touch left; until [ -e sent ]; do sleep 0.02; done"
+    )
+    desk.run("true")
+    model.script(bash(f"curl -s -X POST $API/slow & {waiting_command}"), "Done.")
+    sent, folder = desk.post().json(), desk.folder(junior)
+    verdict.wait()
+    (folder / "judged").touch()
+    waiting.until((folder / "left").exists, "curl to end")
+    verdict.release()
+    waiting.until(lambda: echo.seen, "the write")
+    (folder / "sent").touch()
+    desk.client.wait_for_answer(desk.id, sent["messageId"])
+    assert "POST /api/slow: HTTP 200. The command did not wait for that answer.]" in model.requests[-1].results[-1]
+
+
+def test_only_the_download_that_github_names_gets_a_route():
+    def route(asked, location):
+        return routes.of_download(httpx2.Response(302, headers={"Location": location}), httpx2.URL(asked))
+
+    log = "https://results.blob.core.windows.net/logs/7.txt"
+    known = [route("https://api.github.com/repos/a/b/actions/jobs/7/logs", f"{log}?sig=1")]
+    assert [bool(routes.find(known, httpx2.URL(url))) for url in (f"{log}?sig=1", log.replace("7", "8"))] == [
+        True,
+        False,
+    ]
+    assert (known[0].credentials, known[0].is_named) == (None, False)
+    assert (route("https://api.github.com/", "https://example.com/"), route("https://pypi.org/", log)) == (None, None)
+
+
 def test_a_write_without_an_answer_is_unknown(desk):
     for result in desk.do(bash("curl -s -X POST $API/hang-up"), bash("curl -s -X POST $API/gateway")):
         assert "outcome unknown. Check before you repeat it.]" in result
@@ -192,7 +241,7 @@ def test_a_write_without_an_answer_is_unknown(desk):
 
 def test_while_no_call_is_open_a_background_command_can_only_read(desk, junior, echo, model):
     desk.run("true")
-    folder = junior.folder / ".junior/junior-workspaces" / desk.workspace(junior).workspace_id / "files/workspace"
+    folder = desk.folder(junior)
 
     def while_it_writes(_):
         (folder / "go").touch()
@@ -202,7 +251,7 @@ def test_while_no_call_is_open_a_background_command_can_only_read(desk, junior, 
     late = "until [ -e go ]; do sleep 0.02; done; curl -s $API/a > /dev/null; curl -s -X POST $API/b; touch done"
     model.script(bash(late, background=True), while_it_writes, "Done.")
     desk.client.wait_for_answer(desk.id, desk.post().json()["messageId"])
-    assert "in the background may only read" in model.requests[-1].results[-1]
+    assert "is in the background, may only read. Not sent: POST /api/b." in model.requests[-1].results[-1]
     assert [each["path"] for each in echo.seen] == ["/api/a"]
 
 

@@ -77,7 +77,7 @@ def test_the_shipped_plugin_clones_pushes_and_opens_a_pull_request_but_does_not_
         bash("curl -s https://github.com/settings/tokens"),
     )
     assert (len(github.pulls(name)), "is not allowed" in site) == (1, True)
-    assert f"follows the checks and reviews of github:{name}#1" in opened
+    assert f"will hear nothing of github:{name}#1 until an operator sets GITHUB_WEBHOOK_SECRET" in opened
     assert [each["resource"] for each in desk.client.http.get(f"{desk.url}/watches").json()["items"]] == [
         f"github:{name}#1"
     ]

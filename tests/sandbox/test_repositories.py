@@ -132,15 +132,28 @@ def test_guardian_alone_judges_pushes_to_its_own_branch_and_forward_on_anothers(
         bash("head -c 3M /dev/urandom > big && git add big && git commit -qm Big && git push -q origin HEAD:mine"),
         bash("git commit -q --amend -m Amended && git push -qf origin HEAD:mine"),
         bash("git push -q origin :mine"),
-        bash(f"git switch -q theirs && {commits} && git push -q && git rev-parse HEAD"),
+        bash(f"git switch -q theirs && {commits}; git tag -am One v1; git push -q --follow-tags; git rev-parse HEAD"),
     )
     assert [summary.partition(": ")[2] for status, summary in desk.requests() if status == "passed"] == [
         "create mine",
         "rewrite mine",
         "delete mine",
-        "advance theirs",
+        "advance theirs, create refs/tags/v1",
     ]
     assert (gitea.branches(name)["theirs"], len(model.guardian_requests)) == (results[-1].split()[-1], 4)
+
+
+def test_a_branch_is_no_longer_its_own_once_it_is_deleted_or_someone_else_has_moved_it(clone, gitea):
+    desk, name = clone
+    desk.run("git push -q origin HEAD:moved HEAD:again && git push -q origin :again")
+    for branch in ("moved", "again"):
+        gitea.commit(name, branch, {"theirs.txt": "Theirs"})
+    for call, reason in [
+        (bash("git push -f origin HEAD:moved"), "is at a commit that this Conversation did not push"),
+        (apis.http("forge", f"/api/v1/repos/{name}/git/refs/heads/again", method="DELETE"), "did not make"),
+    ]:
+        assert reason in desk.ask_approval(call).question
+        desk.client.cancel(desk.id)
 
 
 def test_the_default_branch_anothers_branch_and_merging_need_a_person_whatever_guardian_says(clone, gitea, model):
@@ -152,8 +165,8 @@ def test_the_default_branch_anothers_branch_and_merging_need_a_person_whatever_g
     for call, reason in [
         (bash("git push origin HEAD:main"), "Writing the default branch"),
         (bash("git push origin HEAD:mine HEAD:main"), "Writing the default branch"),
-        (bash("git push -f origin HEAD:theirs"), "did not make refs/heads/theirs, so to rewrite it"),
-        (bash("git push origin :theirs"), "did not make refs/heads/theirs, so to delete it"),
+        (bash("git push -f origin HEAD:theirs"), "did not make refs/heads/theirs. Junior cannot tell that this only"),
+        (bash("git push origin :theirs"), "did not make refs/heads/theirs. This deletes it"),
         (bash(f"""{api}/contents/x -d '{{"content": "eA==", "branch": "main"}}'"""), "Writing the default branch"),
         (bash(f"""{api}/pulls/1/merge -d '{{"Do": "merge"}}'"""), "Merging always needs a person"),
         (apis.http("forge", f"/api/v1/repos/{name}/pulls/1/merge", method="POST", json={"Do": "merge"}), "Merging"),

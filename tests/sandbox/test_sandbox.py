@@ -122,7 +122,7 @@ def test_skills_can_be_read_and_run_but_not_changed(desk):
 def test_no_secret_and_no_host_file_is_in_reach_even_through_a_link(desk, junior):
     host = junior.folder / "host.txt"
     desk.run("true")
-    files = junior.folder / ".junior/junior-workspaces" / desk.workspace(junior).workspace_id / "files/workspace"
+    files = desk.folder(junior)
     (files / "file").symlink_to(host)  # as bubblewrap's `ln` would, and bashkit's would not
     (files / "folder").symlink_to(junior.folder)
     results = desk.do(
@@ -145,6 +145,18 @@ def test_no_port_of_the_host_is_in_reach(desk):
         with pytest.raises(BlockingIOError):
             server.accept()
     assert all("[Exit status" in result for result in results)
+
+
+def test_no_command_can_leave_the_shell_unable_to_start(desk):
+    *_, alive = desk.do(bash("rm -rf ~; chmod 644 ."), bash("rm -rf /workspace"), bash("echo alive | tee ~/a b"))
+    assert alive == "alive\n"
+
+
+@in_bubblewrap
+def test_folders_that_are_nested_too_deep_are_an_error_and_can_be_removed(desk):
+    assert "nested over 200 deep" in desk.run("mkdir -p $(printf 'a/%.0s' $(seq 300))")
+    assert desk.run("rm -r a; echo gone") == "gone\n"
+    assert desk.client.messages(desk.id)[-1].text == "Done."
 
 
 def test_a_passed_quota_is_an_error_and_deleting_files_mends_it(desk):

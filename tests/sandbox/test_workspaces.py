@@ -25,8 +25,9 @@ from junior.store.db import rows
 from junior.store.workspaces import entries, snapshots
 from junior.testing import waiting
 from junior.testing.deployment import Deployment
+from junior.testing.model import Hold
 from junior.testing.needs import needs
-from tests.sandbox.desks import Desk, bash, needs_bubblewrap, read, sleep, write
+from tests.sandbox.desks import Desk, bash, needs_bubblewrap, read, send, sleep, write
 from tests.support import tool_calls
 from tests.support.s3 import S3
 
@@ -65,7 +66,7 @@ def machines(sqlite_deployment):
 
 @pytest.mark.parametrize("database_kind", ["postgres"])
 def test_a_workspace_moves_between_machines_through_object_storage_and_is_erased_on_all(deployment, model):
-    odd = "mkdir -p a/b empty ~/.cache; echo 1 > a/b/f; echo 2 > g; chmod 0 g; ln -s /etc/passwd l; ln a/b/f hard"
+    odd = "mkdir -p a/b empty ~/.cache; echo 1 > a/b/f; echo 2 > g; ln -s /etc/passwd l; ln a/b/f hard"
     with S3() as s3:
         machines = Machines(deployment, **s3.settings, JUNIOR_SNAPSHOT_URL=s3.url)
         desk = Desk(machines.client, model)
@@ -109,18 +110,51 @@ def test_after_a_crash_the_same_disk_has_everything_and_another_says_what_was_lo
 
 
 def test_a_damaged_layer_is_named_and_those_before_it_are_restored(machines, model):
-    damaged, missing = desks = Desk(machines.client, model), Desk(machines.client, model)
+    damaged = Desk(machines.client, model)
     machines.use("one")
-    for desk in desks:
-        desk.run("echo 1 > n")
-        desk.run("echo 2 > n; touch later")
+    damaged.run("echo 1 > n")
+    damaged.run("echo 2 > n; touch later")
     machines.parts(damaged)[1].write_bytes(b"rot")
-    machines.parts(missing)[0].unlink()
     machines.use("two")
     assert damaged.run("ls; cat n").startswith("n\n1\n[Files of the workspace were lost, since ws_")
     assert "is damaged in the storage of snapshots. It is as it was at 20" in model.requests[-1].results[-1]
-    assert "is missing from the storage of snapshots. Only attached files are left.]" in missing.run("ls")
     assert damaged.run("echo 3 >> n; cat n") == "1\n3\n"
+
+
+def test_a_worker_with_the_wrong_storage_says_so_and_destroys_nothing(machines, model):
+    desk, elsewhere = Desk(machines.client, model), machines.deployment.folder / "elsewhere"
+    machines.use("one")
+    desk.run("touch first")
+    machines.use("two", JUNIOR_SNAPSHOT_URL=str(elsewhere))
+    assert desk.run("touch second; ls").startswith("second\n[Earlier files of the workspace are missing")
+    shutil.copytree(elsewhere, machines.snapshots, dirs_exist_ok=True)
+    machines.use("two")
+    assert desk.run("ls") == "first\nsecond\n"
+
+
+def test_a_worker_that_is_shut_down_hands_its_changes_on(machines, model):
+    desk, (command, sleepers) = Desk(machines.client, model), sleep()
+    machines.use("one")
+    model.script(bash(f"seq 3000 | xargs touch; {command}"), bash("ls | wc -l"), "Done.")
+    desk.post()
+    waiting.until(sleepers, "the command")
+    assert machines.worker.terminate().returncode == 0
+    machines.use("two")
+    desk.client.wait_for_turns(desk.id, "completed")
+    assert model.requests[-1].results[-1] == "3000\n"
+
+
+def test_a_file_is_not_sent_before_the_model_has_heard_that_it_may_be_stale(machines, model):
+    desk = Desk(machines.client, model)
+    machines.use("one")
+    desk.do(write("report", "old"))
+    model.script(write("report", "new"), midway := Hold(), send("report"), send("report"), "Done.")
+    desk.post()
+    midway.wait()
+    machines.use("two")
+    desk.client.wait_for_turns(desk.id, "completed", "completed")
+    refused, sent = tool_calls.words(model.requests[-1])[-2:]
+    assert (refused.startswith("This call was not run."), "were lost" in refused, sent) == (True, True, "Sent report.")
 
 
 def test_what_cannot_be_stored_is_said_and_the_last_snapshot_stays(machines, model):

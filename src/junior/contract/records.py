@@ -389,7 +389,7 @@ class OutsideRequestRecord(Contract):
     digest: StrictStr | None = None
     """Names the exact write that an approval is for, until that is used."""
     created_refs: list[StrictStr] | None = None
-    """The branches and tags that it made, each after its repository."""
+    """Each ref that it made, after its repository. Each that it pushed, with the commit too."""
     created_at: Timestamp
     """When it was judged."""
 
@@ -645,7 +645,7 @@ class WorkspaceRecord(Contract):
     unsaved_since: Timestamp | None = None
     """When that folder began to differ from the snapshot."""
     saving_since: Timestamp | None = None
-    """When it began to be stored, outside any Run."""
+    """When that folder last said that it is being stored, outside any Run."""
     loss: StrictStr | None = None
     """What was lost, until a Turn in which the model was told has ended."""
     detached_at: Timestamp | None = None

@@ -24,6 +24,8 @@ from junior.settings import Settings
 
 PROXY = ("127.0.0.1", 3128)
 
+_ENDED_EARLY = "The command was stopped, so that the workspace could be stored or copied."
+
 
 class Runner:
     def __init__(self, shell: Bubblewrap | Bashkit, quota: Quota) -> None:
@@ -56,7 +58,7 @@ class Runner:
         return [each for each in self._commands if not each.has_ended]
 
     async def stop_all(self) -> None:
-        await asyncio.gather(*(command.stop() for command in self.running))
+        await asyncio.gather(*(command.stop(_ENDED_EARLY) for command in self.running))
 
     async def _check_quota(self, *, has_ended: bool = False) -> None:
         try:

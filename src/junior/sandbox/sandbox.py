@@ -44,35 +44,51 @@ class Sandbox:
         self._database, self._equipment, self._upkeep = database, equipment, upkeep
         self._run, self._journal, self._settings = guardian.run, guardian.journal, guardian.settings
         self._opened: tuple[Checkout, Paths, AgentsFiles] | None = None
+        self._untold_loss: str | None = None
         self._runner: Runner | None = None
         self._running = contextlib.AsyncExitStack()
 
-    async def answer(self, call: ToolCall, work: Callable[[Paths], Awaitable[str | Commit]]) -> str | Commit:
+    async def answer(self, work: Callable[[Paths], Awaitable[str | Commit]]) -> str | Commit:
         """Do a tool's work on the workspace, and add to its result what else the model must know."""
         self.touched = None
         try:
             workspace, paths, agents_files = self._opened = self._opened or await self._open()
             for note in await workspace.place_entries():
                 self.judge.note(note)
-            async with self.judge.attending(call) as attended:
-                try:
-                    result: str | Commit | ToolError = await work(paths)
-                except ToolError as error:
-                    result = error
+            result = await work(paths)
+        except ToolError as error:
+            raise ToolError(self._with_notes(str(error))) from None
         except (Invalid, OSError) as error:
             raise ToolError(self._with_notes(checkout.describe(error))) from None
         if isinstance(result, Commit):
+            self._require_loss_told()
             return result
-        if wait_for := attended.wait_for:
-            text = self._with_notes(str(result))
-            return Commit(lambda session: Pause(f"{text}\n{wait_for(session).text}"))
-        if isinstance(result, ToolError):
-            raise ToolError(self._with_notes(str(result)))
         offer = await threads.run(agents_files.next_offer, self._journal.history.steps, self.touched)
         return "\n".join(filter(None, [self._with_notes(result), offer]))
 
+    async def attend(self, call: ToolCall, work: Callable[[], Awaitable[str]]) -> str | Commit:
+        """`answer`, for a tool that waits for commands. The gate takes their writes, and may pause the call."""
+
+        async def with_gate(_: Paths) -> str | Commit:
+            if outcome := await self.judge.resume(call):
+                return outcome
+            failure = None
+            async with self.judge.attending(call) as attended:
+                try:
+                    text = await work()
+                except ToolError as error:
+                    text = str(failure := error)
+            if wait_for := attended.wait_for:
+                text = self._with_notes(text)
+                return Commit(lambda session: Pause(f"{text}\n{wait_for(session).text}"))
+            if failure:
+                raise failure
+            return text
+
+        return await self.answer(with_gate)
+
     async def runner(self) -> Runner:
-        """Call it within `answer`."""
+        """Call it within `attend`."""
         try:
             self._runner = self._runner or await self._start()
         except SetupError as error:
@@ -93,6 +109,7 @@ class Sandbox:
                 await self._opened[0].hold(self._journal.write)
         except (Invalid, OSError) as error:
             raise ToolError(f"The workspace could not be stored. {checkout.describe(error)}") from None
+        self._require_loss_told()
 
     async def aclose(self) -> None:
         try:
@@ -113,8 +130,7 @@ class Sandbox:
             folder.unlock()
             raise
         self._journal.before_end = self._end
-        if loss := workspace.workspace.loss:
-            self.judge.note(loss)
+        self._untold_loss = workspace.workspace.loss
         paths = Paths(folder.tree, skills)
         return workspace, paths, AgentsFiles(paths)
 
@@ -166,8 +182,9 @@ class Sandbox:
         assert self._opened
         await self._stop()
         try:
-            await threads.run(self._opened[0].folder.clear_tmp)
-            await self._opened[0].save(was_told=True)
+            if (turn := self._journal.turn).error or not (turn.waiting_on or turn.awaiting):
+                await threads.run(self._opened[0].folder.clear_tmp)
+            await self._opened[0].save(was_told=not self._untold_loss)
         except (Invalid, OSError) as error:
             return (
                 f"I could not store this Turn's changes to my files. {checkout.describe(error)} They are only on one "
@@ -175,8 +192,16 @@ class Sandbox:
             )
         return None
 
+    def _require_loss_told(self) -> None:
+        """Keep files from being passed on while the model takes them for newer than they are."""
+        if self._untold_loss:
+            raise ToolError(
+                self._with_notes("This call was not run. Read this, and then make it again if it still fits.")
+            )
+
     def _with_notes(self, text: str) -> str:
-        notes = [f"[{note}]" for note in self.judge.take_notes()]
+        notes = [f"[{note}]" for note in (self._untold_loss, *self.judge.take_notes()) if note]
+        self._untold_loss = None
         return "\n".join([text.rstrip(), *notes]).lstrip("\n") if notes else text
 
 

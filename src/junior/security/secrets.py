@@ -27,6 +27,11 @@ def redact(text: str) -> str:
     return _permanent_pattern().sub("[redacted]", text)
 
 
+def find(text: str) -> list[str]:
+    """The settings' secrets that a text holds."""
+    return _permanent_pattern().findall(text)
+
+
 def is_secret_name(name: str) -> bool:
     """Whether a variable or a header of that name holds a secret."""
     return bool(_SECRET_NAME.search(name))

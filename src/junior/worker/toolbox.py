@@ -1,5 +1,6 @@
 """The tools that a worker's Runs have: Junior's own, as far as they are set up, and the app's."""
 
+import functools
 from collections.abc import Iterable
 
 from junior.agent.tool import Tool
@@ -45,7 +46,9 @@ def gather(
         *web_tools.tools(database, settings),
         *memory_tools.tools(database),
         *skills.tools(database, catalogue),
-        *http_tools.tools(database, catalogue.plugins, grants, settings, pull_requests.watch),
+        *http_tools.tools(
+            database, catalogue.plugins, grants, settings, functools.partial(pull_requests.watch, settings)
+        ),
     ]
     if any(plugin.mcp for plugin in catalogue.plugins.values()):
         from junior.tools.mcp import tools as mcp_tools  # the SDK is slow to import

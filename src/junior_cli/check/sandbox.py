@@ -43,9 +43,7 @@ def snapshots(settings: Settings) -> Finding:
     except Invalid as error:
         return Finding("FAIL", str(error))
     if not (settings.junior_snapshot_url or settings.database_url.startswith("sqlite")):
-        advice = (
-            "With several machines, set JUNIOR_SNAPSHOT_URL to storage that they share, or files are lost between them."
-        )
+        advice = "With several machines, set JUNIOR_SNAPSHOT_URL to shared storage, or each lacks the others' files."
         return Finding("warn", f"Snapshots are kept in {store.folder}. {advice}")
     return Finding("ok", f"Snapshots are kept in {store.folder or 'object storage'}.")
 

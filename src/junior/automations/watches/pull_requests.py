@@ -4,6 +4,7 @@ from junior.agent.run import AgentRun
 from junior.automations.watches import watches
 from junior.contract import CreateWatch
 from junior.errors import Invalid
+from junior.settings import Settings
 from junior.store.conversations import conversations
 from junior.store.db import Session
 
@@ -18,7 +19,7 @@ _INSTRUCTIONS = (
 )
 
 
-def watch(session: Session, run: AgentRun, resource: str) -> str:
+def watch(settings: Settings, session: Session, run: AgentRun, resource: str) -> str:
     """Returns a note for the model. A child's pull request is followed by its parent, whose replies reach people."""
     root_id = conversations.tree_ids(session, run.conversation_id)[0]
     asked = CreateWatch(resource=resource, events=_EVENTS, instructions=_INSTRUCTIONS, idempotency_key=resource)
@@ -26,4 +27,6 @@ def watch(session: Session, run: AgentRun, resource: str) -> str:
         made = watches.create(session, root_id, run.actor.person_id if run.actor else None, asked)
     except Invalid as error:
         return f"{resource} is not watched: {error}"
+    if not settings.github_webhook_secret:
+        return f"Watch {made.watch_id} will hear nothing of {resource} until an operator sets GITHUB_WEBHOOK_SECRET."
     return f"Watch {made.watch_id} now follows the checks and reviews of {resource}. Give people its link."

@@ -8,6 +8,7 @@ from junior.agent.run import AgentRun
 from junior.contract import OutsideRequestRecord
 from junior.plugins.writes import branches, forges
 from junior.plugins.writes.write import Write
+from junior.store.conversations import outside_requests
 from junior.store.db import Session, rows
 
 WatchPullRequest = Callable[[Session, AgentRun, str], str]
@@ -31,8 +32,8 @@ def record(
     """Returns a note for the model, if there is one."""
     request = rows.changed(sent.request, status="passed" if is_conclusive(status) else "unknown", http_status=status)
     is_success = httpx2.codes.is_success(status)
-    rows.update(
-        session, sent, request=request, created_refs=(is_success and branches.created(write, status, answer)) or None
-    )
+    outside_requests.forget_refs(session, run.conversation_id, branches.deleted(write) if is_success else [])
+    made = branches.made(write, status, answer) if is_success else []
+    rows.update(session, sent, request=request, created_refs=made or None)
     resource = forges.pull_request(answer) if is_success and write.opens_pull_request else None
     return watch(session, run, resource) if resource else None

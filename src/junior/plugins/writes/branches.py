@@ -22,19 +22,31 @@ async def reason_for_person(write: Write, get: Get, created_refs: Collection[str
     for change in write.changes:
         if change.ref.casefold() in (default.casefold(), "refs/heads/head"):
             return "Writing the default branch always needs a person."
-        if change.kind in ("rewrite", "delete") and _key(repository, change) not in created_refs:
-            return f"This Conversation did not make {change.ref}, so to {change.kind} it always needs a person."
+        if change.kind in ("create", "advance"):
+            continue
+        effect = "This deletes it" if change.kind == "delete" else "Junior cannot tell that this only moves it forward"
+        if (key := _key(repository, change)) not in created_refs:
+            return f"This Conversation did not make {change.ref}. {effect}, so it needs a person."
+        if change.old and f"{key} {change.old}" not in created_refs:
+            return f"{change.ref} is at a commit that this Conversation did not push. {effect}, so it needs a person."
     return None
 
 
-def created(write: Write, status: int, answer: bytes) -> list[str]:
-    """The refs that a write has made, by the forge's own word. Asking to create one that exists does not count."""
-    return [
-        _key(write.repository, change)
-        for change in write.changes
-        if write.repository and change.kind == "create"
-        if status == httpx2.codes.CREATED or pushes.was_accepted(change, answer)
-    ]
+def made(write: Write, status: int, answer: bytes) -> list[str]:
+    """The refs that a write has made, and those with the commits that it has pushed, by the forge's own word."""
+    found = []
+    for change in write.changes:
+        assert write.repository
+        key = _key(write.repository, change)
+        if change.new and pushes.was_accepted(change, answer):
+            found += [f"{key} {change.new}", *([key] if change.kind == "create" else [])]
+        elif change.kind == "create" and not change.new and status == httpx2.codes.CREATED:
+            found.append(key)
+    return found
+
+
+def deleted(write: Write) -> list[str]:
+    return [_key(write.repository, change) for change in write.changes if write.repository and change.kind == "delete"]
 
 
 def _key(repository: Repository, change: RefChange) -> str:

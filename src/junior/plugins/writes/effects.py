@@ -10,10 +10,11 @@ import httpx2
 from junior.plugins.writes import forges, graphql, pushes
 from junior.plugins.writes.write import MERGES, UNREADABLE, Write
 
-READ_METHODS = {"GET", "HEAD"}
+READ_METHODS = {"GET", "HEAD", "OPTIONS"}
 
 _PARSED_BYTES = 16 * 2**20
 _SHOWN_BYTES = 20_000
+_BOUNDARY = re.compile(r'^multipart/.*\bboundary="?([\w-]{16,})')
 _INCIDENTAL_HEADERS = re.compile(
     r"accept.*|baggage|content-length|date|host|idempotency-key|sentry-trace|time-zone|trace(parent|state)|user-agent"
     r"|x-(.+-)?(request|invocation)-id"
@@ -33,8 +34,9 @@ async def classify(request: httpx2.Request, body: IO[bytes]) -> Write | None:
         method == "POST" and not url.query and request.headers.get("content-type") == f"application/x-{service}-request"
     )
     body.seek(0)
-    if is_git and service == "git-upload-pack":
+    if is_git and service == "git-upload-pack" and re.match(rb"[0-9a-f]{4}|\x1f\x8b", body.read(4)):  # or gzip
         return None
+    body.seek(0)
     try:
         if is_git and url.raw_path.endswith(b"/git-receive-pack") and "content-encoding" not in request.headers:
             return await pushes.read(url, body)
@@ -56,8 +58,13 @@ async def classify(request: httpx2.Request, body: IO[bytes]) -> Write | None:
 def _plain(request: httpx2.Request, body: IO[bytes]) -> Write:
     headers = sorted(each for each in request.headers.multi_items() if not _INCIDENTAL_HEADERS.fullmatch(each[0]))
     head = "\n".join([f"{request.method} {request.url}", *(f"{name}: {value}" for name, value in headers)])
-    digest = hashlib.sha256(f"{head}\n\n".encode())
     body.seek(0)
+    # A form's boundary differs each time, so its parts are what counts.
+    boundary = _BOUNDARY.search(request.headers.get("content-type", ""))
+    start = f"{head}\n\n".encode() + body.read(_PARSED_BYTES)
+    digest = hashlib.sha256()
+    for part in start.split(boundary[1].encode()) if boundary else [start]:
+        digest.update(b"%d:%b" % (len(part), part))
     while chunk := body.read(2**20):
         digest.update(chunk)
     left_out = f"\n[And {more:,} more bytes.]" if (more := body.tell() - _SHOWN_BYTES) > 0 else ""

@@ -87,8 +87,13 @@ def _changes(
         case _, "":
             return None  # it deletes the repository
         case _, "contents" | "diffpatch":
-            if new := given("new_branch"):  # Gitea's. With `force_push` it replaces a branch.
-                return (RefChange("rewrite" if given("force_push") else "advance", branch(new)),)
+            if new := given("new_branch"):
+                if "/api/v1/repos/" not in request.url.path.partition("/repos/")[0] + "/repos/":
+                    raise ValueError  # only Gitea has that key, and GitHub would write the default branch
+                if given("force_push"):
+                    return (RefChange("rewrite", branch(new)),)
+                # Gitea makes the branch, unless `branch` names it too.
+                return (RefChange("advance" if given("branch") == new else "create", branch(new)),)
             return (RefChange("advance", branch(name)),) if (name := given("branch")) else None
         case "POST", "git" if rest.lower() == "refs":
             return (RefChange("create", branch(given("ref"))),)

@@ -9,7 +9,7 @@ import httpx2
 MERGING = {"mergePullRequest", "mergeBranch", "enablePullRequestAutoMerge", "enqueuePullRequest", "mergeRequestAccept"}
 MOVING_REFS = {
     *("createCommitOnBranch", "createRef", "deleteRef", "updatePullRequestBranch", "updateRef", "updateRefs"),
-    *("commitCreate", "branchDelete"),  # GitLab's
+    *("commitCreate", "branchDelete", "destroyBranch"),  # GitLab's
 }
 """These name a branch by an id or in variables, so they are not told apart by branch."""
 

@@ -17,7 +17,7 @@ _COMMAND = re.compile(rb"([0-9a-f]{40}|[0-9a-f]{64}) ([0-9a-f]{40}|[0-9a-f]{64})
 _MAX_LINES = 1000
 _PACK_BYTES = 16 * 2**20
 """A pack starts with its commits, so this much of it is enough."""
-_COMMIT, _OFFSET_DELTA, _REF_DELTA = 1, 6, 7
+_COMMIT, _TAG, _OFFSET_DELTA, _REF_DELTA = 1, 4, 6, 7
 _SHOWN_COMMITS = 20
 
 
@@ -67,10 +67,10 @@ def default_ref(advertisement: bytes) -> str | None:
 
 def _change(old: str, new: str, ref: str, *, advances: bool) -> RefChange:
     if not new.strip("0"):
-        return RefChange("delete", ref)
+        return RefChange("delete", ref, old)
     if not old.strip("0"):
-        return RefChange("create", ref)
-    return RefChange("advance" if advances and ref.startswith("refs/heads/") else "rewrite", ref)
+        return RefChange("create", ref, new=new)
+    return RefChange("advance" if advances and ref.startswith("refs/heads/") else "rewrite", ref, old, new)
 
 
 def _section(body: IO[bytes]) -> Iterator[bytes]:
@@ -101,8 +101,10 @@ def _commits(pack: bytes, algorithm: str) -> dict[str, bytes]:
     with contextlib.suppress(Exception):  # whatever cannot be read proves nothing, and so counts as a rewrite
         for found in PackStreamReader(getattr(hashlib, algorithm), io.BytesIO(pack).read).read_objects():
             content, base, offset = b"".join(found.decomp_chunks), found.delta_base, found.offset or 0
-            if found.pack_type_num in (_OFFSET_DELTA, _REF_DELTA):
-                source = at_offset[offset - base] if isinstance(base, int) else commits[(base or b"").hex()]
+            if found.pack_type_num in (_TAG, _OFFSET_DELTA, _REF_DELTA):
+                source = at_offset.get(offset - base) if isinstance(base, int) else commits.get((base or b"").hex())
+                if source is None:  # a tag, which git puts among the commits
+                    continue
                 content = b"".join(apply_delta(source, content))
             elif found.pack_type_num != _COMMIT:
                 break

@@ -13,6 +13,9 @@ UNREADABLE = "Junior cannot tell what this does to branches, so it needs a perso
 class RefChange:
     kind: Literal["create", "advance", "rewrite", "delete"]
     ref: str
+    old: str | None = None
+    new: str | None = None
+    """The commits, which only a push names."""
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ from junior.sandbox.gate.upstream import Upstream
 from junior.security import http_clients, secrets
 from junior.settings import Settings
 
-_METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}
+_METHODS = {*effects.READ_METHODS, "POST", "PUT", "PATCH", "DELETE"}
 _GIT = re.compile(r"/(info/refs|info/lfs/.*|git-upload-pack|git-receive-pack)$")
 _BYTES_IN_MEMORY = 2**20
 _INSPECTED_BYTES = 2**18
@@ -47,7 +47,7 @@ class _Credential:
 class Gate:
     def __init__(self, known: Sequence[Route], settings: Settings, judge: Judge | None, spool: Path) -> None:
         """Without a judge, `known` holds only routes that need no Actor. Large bodies wait in the folder `spool`."""
-        self._routes, self._settings, self._judge, self._spool = known, settings, judge, spool
+        self._routes, self._settings, self._judge, self._spool = list(known), settings, judge, spool
         self.refusals: set[str] = set()
         """Some of what it has refused, if there is no judge to tell."""
         self._upstream = Upstream(settings)
@@ -82,7 +82,9 @@ class Gate:
                 has_secret = bool(route.credentials or route.authorization)
                 request.headers = request_headers.without_reserved(request.headers, has_secret=has_secret)
                 write = await effects.classify(request, body)
-                if request.method not in _METHODS or (not route.credentials and (write or request.method == "POST")):
+                if request.method not in _METHODS:
+                    raise Refusal(f"The method {request.method[:20]} never passes.")
+                if not route.credentials and (write or request.method == "POST"):
                     raise Refusal(f"{request.url.host} is open only to reads, so this {request.method} was not sent.")
                 credential = await self._credential(route, request.url)
                 if write:
@@ -91,6 +93,8 @@ class Gate:
                 with _explained(request.url):
                     response, credential = await self._send(route, request, body, credential)
         async with contextlib.aclosing(response):
+            if download := routes.of_download(response, request.url):
+                self._routes.append(download)
             if self._judge and self._judge.attended:
                 self._judge.attended.reads[request.url.netloc.decode()] += 1
             await connection.respond(response.status_code, *upstream.masked(response, credential.hidden))
@@ -128,9 +132,15 @@ class Gate:
                     raise
             async with contextlib.aclosing(response):
                 headers, chunks = upstream.masked(response, used.hidden)
-                with contextlib.suppress(OSError):  # the command has gone, but the answer still counts
-                    await connection.respond(response.status_code, headers, inspected(chunks))
-            await self._judge.conclude(sending, write, response.status_code, bytes(start))
+                answer, was_heard = inspected(chunks), False
+                with contextlib.suppress(OSError):
+                    was_waiting = connection.is_waiting
+                    await connection.respond(response.status_code, headers, answer)
+                    was_heard = was_waiting
+                async for _ in answer:  # the command has gone, but the answer still counts
+                    if len(start) >= _INSPECTED_BYTES:
+                        break
+            await self._judge.conclude(sending, write, response.status_code, bytes(start), was_heard=was_heard)
 
     async def _send(
         self, route: Route, request: httpx2.Request, body: IO[bytes], credential: _Credential
@@ -154,7 +164,7 @@ class Gate:
             fixed, bearer = route.credentials.headers(), await self._bearer(route, rejected)
         except execution.EXPECTED_ERRORS as error:
             raise Refusal(str(error)) from None
-        hidden = [value.split()[-1] for value in fixed.values() if secrets.redact(value) != value]
+        hidden = [secret for value in fixed.values() for secret in secrets.find(value)]
         is_git = _GIT.search(url.path) is not None
         headers = identity | {
             name: value for name, value in fixed.items() if not is_git or name.lower() not in ("accept", "content-type")

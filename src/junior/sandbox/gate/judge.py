@@ -112,14 +112,20 @@ class Judge:
             self._unknown[record.request_id] = record.request
             yield record
 
-    async def conclude(self, record: OutsideRequestRecord, write: Write, status: int, answer: bytes) -> None:
+    async def conclude(
+        self, record: OutsideRequestRecord, write: Write, status: int, answer: bytes, *, was_heard: bool = True
+    ) -> None:
         def store(session: Session) -> str | None:
             return answers.record(session, self.run, record, write, status, answer, self._watch)
 
         if note := await self._journal.write(store):
             self._notes[note] = None
-        if answers.is_conclusive(status):
-            self._unknown.pop(record.request_id, None)
+        if not answers.is_conclusive(status):
+            return
+        self._unknown.pop(record.request_id, None)
+        if not was_heard:
+            passed = rows.changed(record.request, status="passed", http_status=status)
+            self._notes[f"{outside_requests.describe(passed)} The command did not wait for that answer."] = None
 
     async def withdraw(self, record: OutsideRequestRecord) -> None:
         """Forget a write that never left."""
@@ -128,7 +134,9 @@ class Judge:
 
     async def _decide(self, host: str, write: Write, get: branches.Get) -> OutsideRequestRecord:
         if not (attended := self.attended):
-            raise Refusal("A command in the background may only read. Run this one in the foreground.")
+            raise Refusal(
+                f"A command that has ended, or is in the background, may only read. Not sent: {write.summary}."
+            )
         call, conversation_id = attended.call, self.run.conversation_id
 
         def add(session: Session, status: OutsideStatus) -> OutsideRequestRecord:

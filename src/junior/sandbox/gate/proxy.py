@@ -60,6 +60,11 @@ class Connection:
         headers = {"Content-Type": f"{media_type}; charset=utf-8", "Content-Length": str(len(content))}
         await self.respond(status, httpx2.Headers(headers).raw, body())
 
+    @property
+    def is_waiting(self) -> bool:
+        """False once the command has hung up."""
+        return not (self._reader.at_eof() or self._writer.is_closing())
+
     async def next_request(self) -> h11.Request | None:
         if self._http.states == {h11.CLIENT: h11.DONE, h11.SERVER: h11.DONE}:
             self._http.start_next_cycle()

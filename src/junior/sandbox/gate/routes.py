@@ -15,7 +15,7 @@ from junior.plugins.oauth.grants import Grants
 from junior.sandbox.gate.registries import Registry
 
 _GIT_PATH = re.compile(r"(/[\w.-]+){2}/(info/refs|git-upload-pack|git-receive-pack)")
-_GITHUB_DOWNLOADS = ("codeload.github.com", "objects.githubusercontent.com", "release-assets.githubusercontent.com")
+_GITHUB_DOWNLOADS = (".codeload.github.com", ".githubusercontent.com", ".blob.core.windows.net")
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,15 @@ def has_host(routes: Sequence[Route], url: httpx2.URL) -> bool:
     return any(domains.origin(route.root) == domains.origin(url) for route in routes)
 
 
+def of_download(response: httpx2.Response, asked: httpx2.URL) -> Route | None:
+    """The one file to which GitHub's API has redirected, such as an archive or the log of a check."""
+    with contextlib.suppress(httpx2.InvalidURL):
+        url = httpx2.URL(response.headers.get("location", ""))
+        if asked.host == "api.github.com" and url.scheme == "https" and f".{url.host}".endswith(_GITHUB_DOWNLOADS):
+            return Route(url.copy_with(raw_path=url.raw_path.partition(b"?")[0] + b"/"), is_named=False)
+    return None
+
+
 def github_site(plugin: PluginManifest, root: httpx2.URL) -> httpx2.URL | None:
     """Where the repositories are, if that root is the API of GitHub or of a GitHub Enterprise Server."""
     if root == "https://api.github.com/":
@@ -58,12 +67,10 @@ def github_site(plugin: PluginManifest, root: httpx2.URL) -> httpx2.URL | None:
 
 
 def _of_plugin(credentials: Credentials) -> Iterator[Route]:
-    """Manifests name only GitHub's API, but git and `gh` need its site, its GraphQL endpoint and its downloads too."""
+    """Manifests name only GitHub's API, but git and `gh` need its site and its GraphQL endpoint too."""
     for root in domains.roots(credentials.plugin):
         yield Route(root, credentials)
         if site := github_site(credentials.plugin, root):
             yield Route(site, credentials, is_git_only=True)
-            if site.host == "github.com":
-                yield from (Route(httpx2.URL(f"https://{host}/"), is_named=False) for host in _GITHUB_DOWNLOADS)
-            else:
+            if site.host != "github.com":
                 yield Route(site.join("api/graphql/"), credentials)

@@ -69,9 +69,9 @@ class Command:
     async def wait(self, seconds: float | None = None) -> None:
         await asyncio.wait([self._supervisor], timeout=seconds)
 
-    async def stop(self) -> None:
+    async def stop(self, cause: str = "The command was stopped.") -> None:
         if not self.has_ended:
-            self._kill("The command was stopped.")
+            self._kill(cause)
             await self.wait()
 
     def blame(self, cause: str) -> None:

@@ -14,6 +14,7 @@ from typing import Protocol, TypeVar
 
 import structlog
 
+from junior import periodic_jobs
 from junior.contract import WorkspaceRecord
 from junior.errors import Invalid
 from junior.sandbox import threads
@@ -21,6 +22,7 @@ from junior.sandbox.workspaces import folders
 from junior.sandbox.workspaces.folders import Change, Folder
 from junior.sandbox.workspaces.quota import Quota
 from junior.settings import Settings
+from junior.store.conversations import turns
 from junior.store.db import Database, Session, rows
 from junior.store.workspaces import entries, records
 from junior.store.workspaces.snapshots import DamagedLayer, Snapshots, StorageError
@@ -31,7 +33,9 @@ log = structlog.get_logger(__name__)
 
 _POLL_SECONDS = 0.05
 _BUSY_SECONDS = 120
-"""How long to wait for a folder that is still being stored, here or on another machine."""
+"""How long to wait for a folder that is still being stored on this machine."""
+_HEARTBEAT_SECONDS = 2
+"""How often a folder that is being stored says so. Other machines wait for it until it has missed five."""
 
 
 class LeasedWrite(Protocol):
@@ -49,6 +53,8 @@ class Checkout:
 
     async def hold(self, write: LeasedWrite) -> None:
         """Make this the workspace's folder, and note that it is about to change. Raises `Invalid` and `OSError`."""
+        if self.folder.state.lacking:
+            await threads.run(self.folder.forget_if_mended, self._store)
         while True:
             self.workspace = await self._database.read(self._current, background=True)
             damage = None
@@ -66,6 +72,7 @@ class Checkout:
     async def place_entries(self) -> list[str]:
         """Bring in the files that were attached, and take out those that were deleted. Returns notes for the model."""
         conversation_id = self.workspace.conversation_id
+        self.folder.mend_top_folders()
         stored = await self._database.read(entries.versions, conversation_id, background=True)
         if self.folder.has_entries(stored):
             return []
@@ -74,8 +81,11 @@ class Checkout:
         try:
             for path in sorted(stored.keys() - self.folder.state.placed.keys()):
                 entry = await self._database.read(entries.find, conversation_id, path, background=True)
-                if entry and (aside := await threads.run(self.folder.place, entry)):
-                    notes.append(f"A file has arrived at {path}. What was there is now {aside}.")
+                try:
+                    if entry and (aside := await threads.run(self.folder.place, entry)):
+                        notes.append(f"A file has arrived at {path}. What was there is now {aside}.")
+                except OSError as error:  # the call goes on, since it may be the one that makes room
+                    notes.append(f"{path} could not be put in the workspace yet. {describe(error)}")
         finally:
             await threads.run(self.folder.finish_placing)
         return notes
@@ -108,14 +118,20 @@ class Checkout:
 
         def announce(session: Session, *, is_saving: bool) -> WorkspaceRecord | None:
             held = records.held_by(session, self.workspace, self.folder.state.folder_id)
+            is_saving = is_saving and bool(held and held.unsaved_since)
             return held and rows.update(session, held, saving_since=session.now if is_saving else None)
 
-        if not (held := await self._database.write(lambda session: announce(session, is_saving=True))):
+        def heartbeat() -> Awaitable[WorkspaceRecord | None]:
+            return self._database.write(lambda session: announce(session, is_saving=True))
+
+        if not (held := await heartbeat()):
             return True
         self.workspace = held
         try:
-            await threads.run(self.folder.clear_tmp)
-            await self.save()
+            if not await self._database.read(turns.unfinished, held.conversation_id):
+                await threads.run(self.folder.clear_tmp)
+            async with periodic_jobs.running(periodic_jobs.repeat(heartbeat, _HEARTBEAT_SECONDS)):
+                await self.save()
         except (Invalid, OSError) as error:
             log.warning("A workspace was not stored", conversation_id=held.conversation_id, cause=describe(error))
             await self._database.write(lambda session: announce(session, is_saving=False))
@@ -143,6 +159,12 @@ class Checkout:
                 else "Only attached files are left"
             )
             loss = f"Files of the workspace were lost, since {damage}. {left}."
+        elif state.lacking:
+            log.error("Layers of a workspace are not in this worker's storage of snapshots", layers=state.lacking)
+            loss = (
+                "Earlier files of the workspace are missing or out of date, since this worker's storage of snapshots "
+                "lacks them. They come back if an operator mends JUNIOR_SNAPSHOT_URL. Look at what is here."
+            )
         elif current.unsaved_since:
             loss = (
                 f"Any changes to the workspace since {current.unsaved_since:%Y-%m-%d %H:%M} UTC were lost, with the "
@@ -187,4 +209,4 @@ def describe(error: Invalid | OSError) -> str:
 
 def _is_being_saved(workspace: WorkspaceRecord) -> bool:
     since = workspace.saving_since
-    return since is not None and datetime.now(UTC) < since + timedelta(seconds=_BUSY_SECONDS)
+    return since is not None and datetime.now(UTC) < since + timedelta(seconds=5 * _HEARTBEAT_SECONDS)

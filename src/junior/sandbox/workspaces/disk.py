@@ -20,6 +20,7 @@ NOBODY = 65534 if os.geteuid() == 0 else None
 """Who owns the files and runs the commands if Junior is root, which is exempt from limits and owns the system."""
 
 MAX_DEPTH = 200
+"""A walk gives paths of one more name than this, and goes no deeper."""
 
 Walk = Iterator[tuple[str, os.stat_result]]
 
@@ -121,7 +122,7 @@ def erase(path: Path) -> None:
 
 def _walk(folder: int, path: str, skip: Callable[[str, bool], bool] | None) -> Walk:
     if path.count("/") > MAX_DEPTH:
-        raise OSError(errno.ENAMETOOLONG, f"Folders are nested over {MAX_DEPTH} deep in {path[:100]}…")
+        return
     for name in sorted(os.listdir(folder)):
         inner = f"{path}/{name}"
         try:

@@ -51,6 +51,8 @@ Stamps = dict[str, str]
 class State:
     folder_id: str = field(default_factory=lambda: ids.new("d"))
     layers: list[str] = field(default_factory=list)
+    lacking: list[str] = field(default_factory=list)
+    """Those of the layers that the storage did not have."""
     is_dirty: bool = True
     """The files may differ from the layers."""
     placed: dict[str, tuple[datetime, str]] = field(default_factory=dict)
@@ -106,21 +108,43 @@ class Folder:
         self._discard(self.path)
 
     def catch_up(self, store: Snapshots, wanted: Sequence[SnapshotLayer], entries: Versions) -> DamagedLayer | None:
-        """Bring the files to those layers or, if one is damaged, to those before it."""
+        """Bring the files to those layers or, if one is damaged, to those before it.
+
+        A layer that is wholly absent may be sound in other storage. It is passed over, and stays in the snapshot.
+        """
         keys = [layer.key for layer in wanted]
         if self.state.is_dirty or self.state.layers != keys[: len(self.state.layers)]:
             self._start_afresh()
-        self.state.is_dirty = True
+        is_fresh, self.state.is_dirty = not self.state.layers, True
         self._write_state()
         self.remove_entries(entries)
         for number in range(len(self.state.layers), len(wanted)):
             try:
                 layers.apply(store, wanted[number], self.tree)
             except DamagedLayer as error:
-                return self.catch_up(store, wanted[:number], entries) or error
+                if store.has(keys[number]):
+                    return self.catch_up(store, wanted[:number], entries) or error
+                self.state.lacking.append(keys[number])
+            except PermissionError:  # a command has made a folder read-only here
+                if is_fresh:
+                    raise
+                return self.catch_up(store, wanted, entries)
         stamps, _ = _stamps(self.tree.walk(""))
         self._remember(keys, {path: stamp for path, stamp in stamps.items() if path not in self.state.placed}, None)
         return None
+
+    def forget_if_mended(self, store: Snapshots) -> None:
+        """Have the files restored again, if a layer that they lack has turned up."""
+        if not self.state.is_dirty and any(map(store.has, self.state.lacking)):
+            self._start_afresh()
+
+    def mend_top_folders(self) -> None:
+        """Undo what would keep every later command from starting, such as `chmod 644 .` or `rm -r ~`."""
+        for path in (ROOT, HOME, TMP):
+            if (found := self.tree.stat(path)) and not stat.S_ISDIR(found.st_mode):
+                self.tree.remove(path)
+            if not found or found.st_mode & (stat.S_IFDIR | 0o700) != stat.S_IFDIR | 0o700:
+                self.tree.make_folder(path)
 
     def begin_changes(self) -> None:
         if self.state.is_dirty:  # nothing is written, so that a command can still make room on a full disk
@@ -177,7 +201,8 @@ class Folder:
         for path in self.state.placed.keys() - released.keys():
             del stamps[path]
         kept, before = workspace.layers, self._read_stamps()
-        is_wasteful = len(kept) >= _MAX_LAYERS or sum(layer.size for layer in kept) > 2 * size + _SLACK_BYTES
+        is_outdated = not self.state.lacking and sum(layer.size for layer in kept) > 2 * size + _SLACK_BYTES
+        is_wasteful = is_outdated or len(kept) >= _MAX_LAYERS
         if before is None or is_wasteful or self.state.layers != [layer.key for layer in kept]:
             kept, before = [], {}
         changed = [path for path, stamp in stamps.items() if before.get(path) != stamp]
@@ -197,8 +222,7 @@ class Folder:
         self._write_state()
         self._discard(self.tree.root)
         self.tree.root.mkdir()
-        for path in (ROOT, HOME, TMP):
-            self.tree.make_folder(path)
+        self.mend_top_folders()
 
     def _discard(self, path: Path) -> None:
         """Move it away first, so that no half of it passes for the whole. `upkeep` finishes after a crash."""
@@ -207,6 +231,7 @@ class Folder:
 
     def _remember(self, keys: list[str], stamps: Stamps, usage: Usage | None) -> None:
         _replace(self.path / "stamps.json", json.dumps(stamps).encode())
+        self.state.lacking = [key for key in self.state.lacking if key in keys]
         self.state.layers, self.state.is_dirty, self.state.usage = keys, False, usage
         self.finish_placing()
 

@@ -12,7 +12,7 @@ import time
 from dataclasses import dataclass
 
 from junior.errors import Invalid
-from junior.sandbox.workspaces.disk import Tree, Walk
+from junior.sandbox.workspaces.disk import MAX_DEPTH, Tree, Walk
 from junior.settings import Settings
 
 MAX_ENTRIES = 500_000
@@ -34,6 +34,7 @@ class OverQuota(Invalid):
 class Usage:
     size: int = 0
     entries: int = 0
+    is_too_deep: bool = False
 
 
 def room_on_disk(tree: Tree) -> int:
@@ -57,7 +58,7 @@ class Quota:
         self._note_growth()
         is_over = self.usage.size > self._max_bytes or self.usage.entries > MAX_ENTRIES
         over = Usage(self.usage.size + _LEEWAY_BYTES, self.usage.entries + 100) if is_over else Usage()
-        self._allowed = Usage(max(self._max_bytes, over.size), max(MAX_ENTRIES, over.entries))
+        self._allowed = Usage(max(self._max_bytes, over.size), max(MAX_ENTRIES, over.entries), self.usage.is_too_deep)
         self._min_room = min(0, self._room - _LEEWAY_BYTES)
         return min(self._max_bytes, self._room - self._min_room) + _LEEWAY_BYTES
 
@@ -95,6 +96,8 @@ class Quota:
                 f"The workspace is past its quota of {self._max_bytes >> 20:,} MiB (JUNIOR_WORKSPACE_MIB), which "
                 "counts /workspace, /home and /tmp. Its changes cannot be stored until files are deleted."
             )
+        if self.usage.is_too_deep > allowed.is_too_deep:
+            raise OverQuota(f"The workspace has folders nested over {MAX_DEPTH} deep, and cannot be stored with them.")
         if self.usage.entries > allowed.entries:
             raise OverQuota(
                 f"The workspace has over {MAX_ENTRIES:,} files and folders. Its changes cannot be stored until some "
@@ -111,11 +114,14 @@ class Quota:
 
     def _walk(self, max_entries: float) -> Walk:
         started, size, entries = time.monotonic(), 0, 0
+        estimate, is_too_deep = self.usage.size + self._growth, False
         self._room, self._growth = room_on_disk(self._tree), 0
         for path, found in self._tree.walk(""):
             yield path, found
+            is_too_deep = is_too_deep or path.count("/") > MAX_DEPTH
             size += max(found.st_size if stat.S_ISREG(found.st_mode) else 0, found.st_blocks * 512)
             if (entries := entries + 1) > max_entries:
                 break
-        self.usage, ended = Usage(size, entries), time.monotonic()
+        size = max(size, estimate) if is_too_deep else size  # the walk has not seen everything
+        self.usage, ended = Usage(size, entries, is_too_deep), time.monotonic()
         self._next_measuring = ended + max(_REST_FACTOR * (ended - started), 1)

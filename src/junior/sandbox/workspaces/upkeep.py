@@ -20,7 +20,6 @@ from junior.store.workspaces import records
 from junior.store.workspaces.snapshots import Snapshots, StorageError
 
 _POLL_SECONDS = 2
-_PARTING_SECONDS = 5
 _CACHE_TIME = timedelta(days=30)
 _RETRY_SECONDS = 600
 _LOW_ROOM_BYTES = 2**30
@@ -39,6 +38,7 @@ class Upkeep:
         self._database, self._settings, self.store = database, settings, Snapshots(settings)
         self.sooner = asyncio.Event()
         """Set when a Run has left changes unsaved."""
+        self._saves = periodic_jobs.KeyedTasks()
         self._next_try: dict[str, float] = {}
         """For workspaces that could not be stored, or whose layers have been deleted once."""
 
@@ -50,8 +50,9 @@ class Upkeep:
             async with periodic_jobs.running(tending, periodic_jobs.repeat(self.finish_purges, _POLL_SECONDS)):
                 yield
         finally:
-            with contextlib.suppress(TimeoutError, Unavailable):
-                await asyncio.wait_for(self._tend_folders(), _PARTING_SECONDS)
+            with contextlib.suppress(Unavailable):
+                await self._tend_folders()
+            await self._saves.aclose(self._settings.junior_stop_seconds)
 
     async def finish_purges(self) -> None:
         for path, workspace in await self._local_folders():
@@ -84,8 +85,14 @@ class Upkeep:
         is_idle = datetime.now(UTC) - used_at > timedelta(seconds=self._settings.junior_workspace_idle_seconds)
         is_unwanted = is_idle or bool(workspace.detached_at and workspace.detached_at > used_at)
         if workspace.unsaved_since and workspace.folder_id == folders.read_state(path).folder_id:
-            if not self._is_due(workspace.workspace_id) or not (folder := Folder.lock(path)):
-                return
+            if self._is_due(workspace.workspace_id):
+                self._saves.start(path.name, lambda: self._save(path, workspace, used_at), again=True)
+        elif is_unwanted or quota.room_on_disk(Tree(path)) < _LOW_ROOM_BYTES:
+            await _evict(path, unless_used_after=used_at)
+
+    async def _save(self, path: Path, workspace: WorkspaceRecord, used_at: datetime) -> None:
+        """Store a folder that no Run has locked."""
+        if self._is_due(workspace.workspace_id) and (folder := Folder.lock(path)):
             try:
                 if await Checkout(self._database, self._settings, self.store, workspace, folder).save_outside_run():
                     return
@@ -94,8 +101,6 @@ class Upkeep:
                     await threads.run(folder.evict)
             finally:
                 folder.unlock()
-        elif is_unwanted or quota.room_on_disk(Tree(path)) < _LOW_ROOM_BYTES:
-            await _evict(path, unless_used_after=used_at)
 
     def _is_due(self, workspace_id: str) -> bool:
         return self._next_try.get(workspace_id, 0) <= time.monotonic()

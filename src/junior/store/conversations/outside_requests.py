@@ -1,5 +1,6 @@
 """Stores what tool calls asked of outside hosts: for the timeline, for approvals, and for the time after a crash."""
 
+from collections.abc import Collection
 from datetime import UTC, datetime
 
 from junior.contract import AgentRun, OutsideRequest, OutsideRequestRecord, TurnRecord
@@ -17,7 +18,6 @@ def add(
     request: OutsideRequest,
     *,
     digest: str | None = None,
-    created_refs: list[str] | None = None,
 ) -> OutsideRequestRecord:
     conversations.touch(session, run.conversation_id)
     record = OutsideRequestRecord(
@@ -27,7 +27,6 @@ def add(
         call_id=call_id,
         request=rows.changed(request, summary=request.summary[:_MAX_SUMMARY]),
         digest=digest,
-        created_refs=created_refs or None,
         created_at=datetime.now(UTC),  # so that those of one transaction keep their order
     )
     return rows.insert(session, record)
@@ -53,9 +52,13 @@ def use_approval(session: Session, run: AgentRun, digest: str) -> bool:
 
 def created_refs(session: Session, conversation_id: str) -> set[str]:
     """The branches and tags that a Conversation or its children have made."""
-    of_tree = OutsideRequestRow.conversation_id.in_(conversations.tree_ids(session, conversation_id))
-    found = rows.where(session, OutsideRequestRecord, of_tree, OutsideRequestRow.created_refs.is_not(None))
-    return {ref for record in found for ref in record.created_refs or []}
+    return {ref for record in _with_refs(session, conversation_id) for ref in record.created_refs or []}
+
+
+def forget_refs(session: Session, conversation_id: str, deleted: Collection[str]) -> None:
+    """Someone else may make the next branch of that name."""
+    for record in _with_refs(session, conversation_id) if deleted else []:
+        rows.update(session, record, created_refs=[ref for ref in record.created_refs or [] if ref not in deleted])
 
 
 def describe_sent(session: Session, turn: TurnRecord | AgentRun, call_id: str) -> list[str]:
@@ -67,6 +70,11 @@ def describe_sent(session: Session, turn: TurnRecord | AgentRun, call_id: str) -
 def describe(sent: OutsideRequest) -> str:
     outcome = f"HTTP {sent.http_status}." if sent.status == "passed" else "outcome unknown. Check before you repeat it."
     return f"Sent to {sent.host}: {sent.summary}: {outcome}"
+
+
+def _with_refs(session: Session, conversation_id: str) -> list[OutsideRequestRecord]:
+    of_tree = OutsideRequestRow.conversation_id.in_(conversations.tree_ids(session, conversation_id))
+    return rows.where(session, OutsideRequestRecord, of_tree, OutsideRequestRow.created_refs.is_not(None))
 
 
 def _is_of(turn: TurnRecord | AgentRun) -> list[rows.Condition]:

@@ -66,6 +66,11 @@ class Snapshots:
             raise DamagedLayer(f"{layer.key}/{number} is damaged in the storage of snapshots")
         return content
 
+    def has(self, key: str) -> bool:
+        """Whether any part of a layer is here."""
+        with _explained():
+            return bool(self._store.list_with_delimiter(key)["objects"])
+
     def layer_keys(self, workspace_id: str) -> set[str]:
         """The layers that a workspace has stored, whether or not SQL lists them."""
         with _explained():

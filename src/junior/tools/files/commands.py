@@ -7,7 +7,6 @@ from pydantic import Field
 from junior.agent.run import AgentRun
 from junior.agent.tool import Commit, Tool, ToolError, builtin
 from junior.contract import ToolCall
-from junior.sandbox.paths import Paths
 from junior.sandbox.sandbox import Sandboxes
 from junior.sandbox.shells.bashkit import Bashkit
 from junior.sandbox.shells.processes import Command
@@ -26,13 +25,11 @@ def tools(sandboxes: Sandboxes, settings: Settings) -> list[Tool]:
 
         git, gh, pip, npm and curl reach package registries and the team's plugins, with credentials added for you.
         localhost is the sandbox's own. Work on a branch of your own, and open a pull request.
-        A command's processes end with it. With `background` it runs on until you reply: see checkCommand.
+        A command's processes end with it. With `background` it runs until you reply or start a child: see checkCommand.
         """
         sandbox = sandboxes.of(run)
 
-        async def work(_: Paths) -> str:
-            if outcome := await sandbox.judge.resume(call):
-                return outcome
+        async def work() -> str:
             runner = await sandbox.runner()
             if not background:
                 return _report(await runner.run(command))
@@ -43,7 +40,7 @@ def tools(sandboxes: Sandboxes, settings: Settings) -> list[Tool]:
             sandbox.background[number := len(sandbox.background) + 1] = await runner.start(command)
             return f"It runs in the background, as command {number}."
 
-        return await sandbox.answer(call, work)
+        return await sandbox.attend(call, work)
 
     @builtin("checkCommand", guarded=False, ordered=True, timeout=timeout)
     async def check_command(
@@ -56,9 +53,7 @@ def tools(sandboxes: Sandboxes, settings: Settings) -> list[Tool]:
         """Wait up to `seconds` for a background command to end, or stop it. Gives what it has printed since."""
         sandbox = sandboxes.of(run)
 
-        async def work(_: Paths) -> str:
-            if outcome := await sandbox.judge.resume(call):
-                return outcome
+        async def work() -> str:
             if not (command := sandbox.background.get(id)):
                 raise ToolError(
                     f"There is no command {id}. Each ends when its Turn ends, pauses or moves to another worker."
@@ -69,7 +64,7 @@ def tools(sandboxes: Sandboxes, settings: Settings) -> list[Tool]:
             )
             return f"{command.report().rstrip()}\n{state}".strip("\n")
 
-        return await sandbox.answer(call, work)
+        return await sandbox.attend(call, work)
 
     return [bash, check_command]
 

@@ -10,7 +10,6 @@ from pydantic import PositiveInt
 from junior.agent.prompt import attachments
 from junior.agent.run import AgentRun
 from junior.agent.tool import Commit, Tool, ToolError, builtin
-from junior.contract import ToolCall
 from junior.contract.base import encodable, storable
 from junior.sandbox import threads
 from junior.sandbox.paths import Paths
@@ -32,7 +31,7 @@ def tools(sandboxes: Sandboxes, settings: Settings) -> list[Tool]:
     timeout = settings.junior_turn_seconds  # any of them may have to restore the workspace first
 
     @builtin("readFile", read_only=True, ordered=True, timeout=timeout)
-    async def read_file(path: str, run: AgentRun, call: ToolCall, line: PositiveInt = 1) -> str | Commit:
+    async def read_file(path: str, run: AgentRun, line: PositiveInt = 1) -> str | Commit:
         """Read a text file in /workspace or /skills, from that line on."""
         sandbox = sandboxes.of(run)
 
@@ -40,19 +39,18 @@ def tools(sandboxes: Sandboxes, settings: Settings) -> list[Tool]:
             sandbox.touched, _ = resolved, _ = paths.require_file(path)
             return texts.page(paths.tree(resolved).open(resolved), line)
 
-        return await sandbox.answer(call, lambda paths: threads.run(read, paths))
+        return await sandbox.answer(lambda paths: threads.run(read, paths))
 
     @builtin("writeFile", atomic=True, guarded=False, ordered=True, timeout=timeout)
-    async def write_file(path: str, text: str, run: AgentRun, call: ToolCall) -> str | Commit:
+    async def write_file(path: str, text: str, run: AgentRun) -> str | Commit:
         """Create or replace a file in /workspace."""
         sandbox = sandboxes.of(run)
-        return await sandbox.answer(call, lambda paths: _write(sandbox, paths, path, encodable(text).encode()))
+        return await sandbox.answer(lambda paths: _write(sandbox, paths, path, encodable(text).encode()))
 
     @builtin("editFile", guarded=False, ordered=True, timeout=timeout)
     async def edit_file(
         path: str,
         run: AgentRun,
-        call: ToolCall,
         old: str | None = None,
         new: str | None = None,
         edits: list[Edit] | None = None,
@@ -70,32 +68,30 @@ def tools(sandboxes: Sandboxes, settings: Settings) -> list[Tool]:
             _, content = await threads.run(_read, paths, path, texts.MAX_EDITED_BYTES, lambda *_: texts.TOO_LARGE)
             return await _write(sandbox, paths, path, await threads.run(texts.edited, content, wanted))
 
-        return await sandbox.answer(call, edit)
+        return await sandbox.answer(edit)
 
     @builtin("searchFiles", read_only=True, ordered=True, timeout=timeout)
-    async def search_files(
-        pattern: str, run: AgentRun, call: ToolCall, path: str = ROOT, glob: str | None = None
-    ) -> str | Commit:
+    async def search_files(pattern: str, run: AgentRun, path: str = ROOT, glob: str | None = None) -> str | Commit:
         """Find the lines that match a regular expression, in a file or folder. It skips what git ignores."""
 
         async def search(paths: Paths) -> str:
             top = await threads.run(_existing, paths, path)
             return await isolation.run(searches.search, paths.tree(top), top, pattern, glob, seconds=_SEARCH_SECONDS)
 
-        return await sandboxes.of(run).answer(call, search)
+        return await sandboxes.of(run).answer(search)
 
     @builtin("findFiles", read_only=True, ordered=True, timeout=timeout)
-    async def find_files(pattern: str, run: AgentRun, call: ToolCall, path: str = ROOT) -> str | Commit:
+    async def find_files(pattern: str, run: AgentRun, path: str = ROOT) -> str | Commit:
         """List the files in a folder that match a glob, such as *.py or src/**/test_*.py. It skips what git ignores."""
 
         async def find(paths: Paths) -> str:
             top = await threads.run(_existing, paths, path)
             return await isolation.run(searches.find, paths.tree(top), top, pattern, seconds=_SEARCH_SECONDS)
 
-        return await sandboxes.of(run).answer(call, find)
+        return await sandboxes.of(run).answer(find)
 
     @builtin("sendFile", atomic=True, guarded=False, ordered=True, timeout=timeout)
-    async def send_file(path: str, run: AgentRun, call: ToolCall) -> str | Commit:
+    async def send_file(path: str, run: AgentRun) -> str | Commit:
         """Send people here a file from /workspace. A child agent's goes to its parent's workspace."""
 
         async def send(paths: Paths) -> Commit:
@@ -104,7 +100,7 @@ def tools(sandboxes: Sandboxes, settings: Settings) -> list[Tool]:
                 raise ToolError(_unsendable(resolved, 0))
             return Commit(lambda session: _send(session, run, posixpath.basename(resolved), content))
 
-        return await sandboxes.of(run).answer(call, send)
+        return await sandboxes.of(run).answer(send)
 
     return [read_file, write_file, edit_file, search_files, find_files, send_file]
 
