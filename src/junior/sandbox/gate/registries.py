@@ -62,12 +62,11 @@ def _python_indexes() -> list[httpx2.URL]:
     extras = [os.environ.get(name, "") for name in ("PIP_EXTRA_INDEX_URL", "UV_INDEX", "UV_EXTRA_INDEX_URL")]
     for name in filter(None, [*names, "/etc/xdg/pip/pip.conf"]):
         with _reading(name) as text:
-            (pip := configparser.ConfigParser(interpolation=None, strict=False)).read_string(
-                text.replace("_url", "-url")
-            )
-            for section in ("install", "global"):
-                mains += [pip.get(section, "index-url", fallback="")]
-                extras += [pip.get(section, "extra-index-url", fallback="")]
+            (pip := configparser.ConfigParser(interpolation=None, strict=False)).read_string(text)
+            for section in filter(pip.has_section, ("install", "global")):
+                options = {key.replace("_", "-"): value for key, value in pip.items(section)}
+                mains.append(options.get("index-url", ""))
+                extras.append(options.get("extra-index-url", ""))
     for name in filter(None, [os.environ.get("UV_CONFIG_FILE"), config / "uv/uv.toml", "/etc/uv/uv.toml"]):
         with _reading(name) as text:
             uv = tomllib.loads(text)
