@@ -41,7 +41,6 @@ def test_the_plugins_of_getsentry_junior_load_unchanged_and_check_says_what_is_i
     model.script("OK")
     check = sqlite_deployment.run("check", GITHUB_APP_ID="7", SENTRY_AUTH_TOKEN="sntrys_static")
     idle = "warn app/plugins/{}: read, but not acted on: {}".format
-    placeholder = "credentials.auth-token-placeholder, capabilities, config-keys"
     assert lines(check) == [
         "ok Read the skills github-issues, notion, sentry.",
         "ok Read the plugin datadog, which lacks no setting.",
@@ -50,10 +49,8 @@ def test_the_plugins_of_getsentry_junior_load_unchanged_and_check_says_what_is_i
         "ok Read the plugin linear, which lacks no setting.",
         "ok Read the plugin notion, which lacks no setting.",
         "ok Read the plugin sentry, which lacks no setting.",
-        idle("datadog/plugin.yaml", "config-keys"),
-        idle("github/plugin.yaml", f"{placeholder}, target, runtime-dependencies"),
-        idle("linear/plugin.yaml", "config-keys"),
-        idle("sentry/plugin.yaml", f"{placeholder}, runtime-dependencies"),
+        idle("github/plugin.yaml", "capabilities"),
+        idle("sentry/plugin.yaml", "capabilities"),
         idle("github/skills/github-issues/SKILL.md", "allowed-tools"),
         idle("sentry/skills/sentry/SKILL.md", "allowed-tools"),
     ]
@@ -129,7 +126,7 @@ def test_a_skill_that_only_strays_from_the_specification_loads_with_notes(tmp_pa
     assert list(found.skills) == ["triage"]
     assert [note.partition("SKILL.md")[2] for note in found.notes] == [
         ", line 2: the skill is triage, so its folder should have that name",
-        ": read, but not acted on: metadata, argument-hint",
+        ": read, but not acted on: argument-hint",
         ": only 40,000 characters are loaded: move the rest to other files",
     ]
 
@@ -141,7 +138,7 @@ BROKEN_SKILLS = [
     ("---\n- x\n---\n", "line 2: `name` is missing"),
     (SKILL.replace("Sort a bug report.", "' '"), "line 3: `description` is missing"),
     (SKILL.replace("Sort a bug report.", "[a]"), "line 3: description: this must be text"),
-    (SKILL.replace("Sort a bug report.", "x" * 1025), "line 3: description: it has 1,025 characters"),
+    (SKILL.replace("Sort a bug report.", "x" * 4097), "line 3: description: it has 4,097 characters"),
     ("\n\n" + SKILL.replace("Sort", "Use when: sort"), "line 5: mapping values are not allowed here. Quote a value"),
     (SKILL.replace("triage", "../etc"), "line 2: name: use letters and digits"),
     (SKILL.replace("triage", "a--b"), "line 2: name: use letters and digits"),

@@ -86,7 +86,7 @@ def every_part(text):
         ),
         input_parts.thread_context([contract.Remark(author=text(), text=text())]),
         input_parts.files_left_out([text(), text()]),
-        *attachments.parts(file, text().encode(), text())[0],
+        *attachments.parts(file, text().encode(), text()),
     ]
 
 

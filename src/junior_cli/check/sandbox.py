@@ -1,6 +1,7 @@
-"""Checks the sandbox by running a command in it, and the storage of snapshots by writing to it."""
+"""Checks the sandbox by running a command in it, and that snapshots can be stored."""
 
 import asyncio
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -37,11 +38,16 @@ def shell(settings: Settings) -> list[Finding]:
 
 def snapshots(settings: Settings) -> Finding:
     store, key = Snapshots(settings), ids.new("check")
-    try:
-        store.put(key, 0, b"")
-        store.delete(key)
-    except Invalid as error:
-        return Finding("FAIL", str(error))
+    if store.folder:  # a check creates nothing here
+        nearest = next(each for each in (store.folder, *store.folder.parents) if each.exists())
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            return Finding("FAIL", f"Snapshots cannot be written in {nearest}. Mend that, or set JUNIOR_SNAPSHOT_URL.")
+    else:
+        try:
+            store.put(key, 0, b"")
+            store.delete(key)
+        except Invalid as error:
+            return Finding("FAIL", str(error))
     if not (settings.junior_snapshot_url or settings.database_url.startswith("sqlite")):
         advice = "With several machines, set JUNIOR_SNAPSHOT_URL to shared storage, or each lacks the others' files."
         return Finding("warn", f"Snapshots are kept in {store.folder}. {advice}")
