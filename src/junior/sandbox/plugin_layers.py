@@ -43,8 +43,7 @@ async def build(plugin: PluginManifest, settings: Settings, registries: Registri
         tree, open_to_all = folder.tree, [route for route in routes if not route.credentials]
         for each in (f"{LAYER}{HOME}", TMP):
             tree.make_folder(each)
-        scratch = tree.root / TMP.lstrip("/")
-        writable = {path(plugin): tree.root / LAYER.lstrip("/"), ROOT: scratch, TMP: scratch}
+        writable = {path(plugin): tree.folder(LAYER), ROOT: tree.folder(TMP), TMP: tree.folder(TMP)}
         variables = {"HOME": path(plugin) + HOME, "NPM_CONFIG_PREFIX": path(plugin), "NPM_CONFIG_CACHE": TMP}
         view = environment.view(writable, {}, registries, [plugin], variables)
         async with (

@@ -4,33 +4,24 @@ import contextlib
 import functools
 from collections.abc import AsyncIterator, Awaitable, Callable
 
-import httpx2
-
 from junior.agent.calls.guardian import Guardian
 from junior.agent.run import AgentRun
 from junior.agent.tool import Commit, Pause, ToolError
 from junior.contract import ToolCall
 from junior.errors import Invalid, SetupError
-from junior.plugins import usual_values
 from junior.plugins.writes.answers import WatchPullRequest
-from junior.sandbox import environment, plugin_layers, runner, skill_files, threads
+from junior.sandbox import launch, threads
 from junior.sandbox.agents_files import AgentsFiles
 from junior.sandbox.equipment import Equipment
-from junior.sandbox.gate import config_command
-from junior.sandbox.gate.gate import Gate
 from junior.sandbox.gate.judge import Judge
-from junior.sandbox.gate.proxy import Connection
 from junior.sandbox.paths import Paths
 from junior.sandbox.runner import Runner
 from junior.sandbox.shells.processes import Command
-from junior.sandbox.shells.view import View
 from junior.sandbox.workspaces import checkout
 from junior.sandbox.workspaces.checkout import Checkout
-from junior.sandbox.workspaces.folders import HOME, TMP
 from junior.sandbox.workspaces.upkeep import Upkeep
-from junior.store.db import Database, Session
+from junior.store.db import Database
 from junior.store.workspaces import records
-from junior.store.workspaces.entries import ROOT
 
 
 class Sandbox:
@@ -89,8 +80,12 @@ class Sandbox:
 
     async def runner(self) -> Runner:
         """Call it within `attend`."""
+        assert self._opened
+        workspace, paths, _ = self._opened
         try:
-            self._runner = self._runner or await self._start()
+            self._runner = self._runner or await self._running.enter_async_context(
+                launch.started(self._equipment, workspace, paths, self.judge)
+            )
         except SetupError as error:
             raise ToolError(f"The sandbox cannot start: {error}") from None
         return self._runner
@@ -137,41 +132,6 @@ class Sandbox:
     async def _has_unsaved_changes(self) -> bool:
         record = await self._journal.read(lambda session: records.find(session, self._run.conversation_id))
         return bool(record and record.unsaved_since)
-
-    async def _start(self) -> Runner:
-        assert self._opened
-        (workspace, paths, _), equipment = self._opened, self._equipment
-        writable = {path: paths.workspace.root / path.lstrip("/") for path in (ROOT, HOME, TMP)}
-        read_only = {skill_files.ROOT: paths.skills.root / skill_files.ROOT.lstrip("/")}
-        if (await equipment.shell()).name == "bashkit":
-            starting = runner.in_bashkit(View(writable, read_only), self._settings, workspace.quota)
-            return await self._running.enter_async_context(starting)
-        for plugin in filter(plugin_layers.script, equipment.plugins.values()):
-            try:
-                layer = await equipment.layer(plugin)
-            except ToolError as error:
-                self.judge.note(str(error))
-            else:
-                read_only[plugin_layers.path(plugin)] = layer.root / plugin_layers.LAYER.lstrip("/")
-                await threads.run(plugin_layers.link_home, plugin, layer, paths.workspace)
-        identity = environment.git_identity(self._run.actor, self._settings.junior_bot_name)
-        view = environment.view(writable, read_only, equipment.registries, equipment.plugins.values(), identity)
-        gate = Gate(equipment.routes, self._settings, self.judge, workspace.folder.path)
-        self._running.push_async_callback(gate.aclose)
-
-        async def answer(request: httpx2.Request, connection: Connection) -> None:
-            if request.url.host == config_command.HOST and request.method == "POST":
-                await config_command.answer(usual_values.keys(equipment.plugins), self.judge, connection)
-            else:
-                await gate.answer(request, connection)
-
-        for note in await self._journal.read(lambda session: self._targets(session)):
-            self.judge.note(note)
-        starting = runner.in_bubblewrap(view, self._settings, workspace.quota, answer, equipment.routes)
-        return await self._running.enter_async_context(starting)
-
-    def _targets(self, session: Session) -> list[str]:
-        return usual_values.targets(session, self._equipment.plugins, self._run.location)
 
     async def _stop(self) -> None:
         self._runner = None

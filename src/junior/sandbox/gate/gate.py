@@ -1,47 +1,33 @@
 """Takes one request from a sandbox: finds its route, adds the credential, has a write judged, and sends it on."""
 
 import asyncio
-import base64
 import contextlib
 import io
 import json
-import re
 import tempfile
 from collections.abc import AsyncIterable, AsyncIterator, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 import httpx2
 
-from junior.agent.calls import execution
-from junior.agent.tool import Commit
 from junior.plugins import domains, request_headers
-from junior.plugins.credentials import Bearer
 from junior.plugins.writes import effects
 from junior.plugins.writes.write import Write
-from junior.sandbox.gate import routes, upstream
+from junior.sandbox.gate import routes, signing, upstream
 from junior.sandbox.gate.judge import Judge
 from junior.sandbox.gate.proxy import Connection, Refusal
 from junior.sandbox.gate.routes import Route
+from junior.sandbox.gate.signing import Credential
 from junior.sandbox.gate.upstream import Upstream
 from junior.security import http_clients, secrets
 from junior.settings import Settings
 
 _METHODS = {*effects.READ_METHODS, "POST", "PUT", "PATCH", "DELETE"}
-_GIT = re.compile(r"/(info/refs|info/lfs/.*|git-upload-pack|git-receive-pack)$")
 _BYTES_IN_MEMORY = 2**20
 _INSPECTED_BYTES = 2**18
 _BODIES_AT_ONCE = 4
 _KEPT_REFUSALS = 3
-
-
-@dataclass(frozen=True)
-class _Credential:
-    headers: dict[str, str]
-    hidden: Sequence[str] = ()
-    renewable: str | None = None
-    """The token, if there may be a better one after a 401."""
 
 
 class Gate:
@@ -68,7 +54,7 @@ class Gate:
                 self._judge.note(text)
             elif len(self.refusals) < _KEPT_REFUSALS:
                 self.refusals.add(text)
-            if request.method == "CONNECT" or _GIT.search(request.url.path):
+            if request.method == "CONNECT" or signing.is_git(request.url):
                 raise Refusal(text, refusal.status) from None
             await connection.respond_with(refusal.status, json.dumps({"message": text}), "application/json")
 
@@ -86,7 +72,7 @@ class Gate:
                     raise Refusal(f"The method {request.method[:20]} never passes.")
                 if not route.credentials and (write or request.method == "POST"):
                     raise Refusal(f"{request.url.host} is open only to reads, so this {request.method} was not sent.")
-                credential = await self._credential(route, request.url)
+                credential = await signing.credential_for(route, self._judge, request.url)
                 if write:
                     await self._write(route, request, body, credential, write, connection)
                     return
@@ -104,7 +90,7 @@ class Gate:
         route: Route,
         request: httpx2.Request,
         body: IO[bytes],
-        credential: _Credential,
+        credential: Credential,
         write: Write,
         connection: Connection,
     ) -> None:
@@ -143,50 +129,14 @@ class Gate:
             await self._judge.conclude(sending, write, response.status_code, bytes(start), was_heard=was_heard)
 
     async def _send(
-        self, route: Route, request: httpx2.Request, body: IO[bytes], credential: _Credential
-    ) -> tuple[httpx2.Response, _Credential]:
+        self, route: Route, request: httpx2.Request, body: IO[bytes], credential: Credential
+    ) -> tuple[httpx2.Response, Credential]:
         response = await self._upstream.send(route, request, credential.headers, body)
         if response.status_code != httpx2.codes.UNAUTHORIZED or not credential.renewable:
             return response, credential
         await response.aclose()  # a 401 has changed nothing, so it is safe to try again with a new token
-        renewed = await self._credential(route, request.url, rejected=credential.renewable)
+        renewed = await signing.credential_for(route, self._judge, request.url, rejected=credential.renewable)
         return await self._upstream.send(route, request, renewed.headers, body), renewed
-
-    async def _credential(self, route: Route, url: httpx2.URL, rejected: str | None = None) -> _Credential:
-        identity = {"Accept-Encoding": "identity"}  # so that an echo can be found
-        if route.authorization:
-            return _Credential(identity | {"Authorization": route.authorization}, [route.authorization.split()[-1]])
-        if not (route.credentials and self._judge):
-            return _Credential({})
-        if self._settings.junior_tool_verdicts.get("httprequest") == "deny":
-            raise Refusal("JUNIOR_TOOL_VERDICTS denies httpRequest, and so every request to a plugin.")
-        try:
-            fixed, bearer = route.credentials.headers(), await self._bearer(route, rejected)
-        except execution.EXPECTED_ERRORS as error:
-            raise Refusal(str(error)) from None
-        hidden = [secret for value in fixed.values() for secret in secrets.find(value)]
-        is_git = _GIT.search(url.path) is not None
-        headers = identity | {
-            name: value for name, value in fixed.items() if not is_git or name.lower() not in ("accept", "content-type")
-        }
-        if not bearer.token:
-            return _Credential(headers, hidden)
-        basic = base64.b64encode(f"x-access-token:{bearer.token}".encode()).decode()  # forges take no bearer from git
-        secrets.register(basic)
-        headers["Authorization"] = f"Basic {basic}" if is_git else f"Bearer {bearer.token}"
-        sent = [bearer.token, basic] if is_git else [bearer.token]
-        return _Credential(headers, [*hidden, *sent], None if bearer.static_setting else bearer.token)
-
-    async def _bearer(self, route: Route, rejected: str | None) -> Bearer:
-        assert route.credentials
-        assert self._judge
-        plugin, api = route.credentials.plugin, domains.roots(route.credentials.plugin)[0]
-        seconds = self._settings.junior_http_seconds
-        async with http_clients.for_credentials(is_https=api.scheme == "https", timeout_seconds=seconds) as client:
-            given = await route.credentials.bearer(self._judge.run, self._judge.latest_call, client, api, rejected)
-        if isinstance(given, Commit):
-            raise self._judge.wait_for_sign_in(plugin.name, given)
-        return given
 
 
 @contextlib.contextmanager

@@ -32,6 +32,10 @@ _GONE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 class Tree:
     root: Path
 
+    def folder(self, top: str) -> Path:
+        """Where one of the top folders is on the host. A sandbox has those as mounts, and cannot replace them."""
+        return self.root / top.removeprefix("/")
+
     def stat(self, path: str) -> os.stat_result | None:
         with _unless_gone(), self._parent(path) as (parent, name):
             return os.stat(name, dir_fd=parent, follow_symlinks=False)

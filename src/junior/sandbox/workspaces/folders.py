@@ -154,7 +154,7 @@ class Folder:
             self._write_state()
 
     def clear_tmp(self) -> None:
-        tmp = self.tree.root / TMP.lstrip("/")
+        tmp = self.tree.folder(TMP)
         try:
             tmp.rmdir()
         except OSError:
