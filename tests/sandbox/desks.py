@@ -69,11 +69,15 @@ class Desk:
 
     def decide(self, item, decision, *replies):
         """Decide on an approval, and give the Turn once it has ended or paused again."""
+
+        def decided():
+            return next(turn for turn in self.client.turns(self.id) if turn.turn_id == item.approval.turn_id)
+
         self.model.script(*replies)
         asked = len(self.model.requests) + len(replies)
         assert self.client.try_review(item.id, "answer", {"decision": decision}).status_code == 200
         waiting.until(lambda: len(self.model.requests) == asked, "the model's last request")
-        return waiting.until(lambda: (turn := self.client.turns(self.id)[-1]).status != "running" and turn, "the Turn")
+        return waiting.until(lambda: (turn := decided()).status != "running" and turn, "the Turn")
 
     def post(self, **fields):
         return self.client.http.post(f"{self.url}/messages", json={"text": "Go.", **fields})

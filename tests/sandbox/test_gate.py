@@ -197,6 +197,7 @@ def test_an_approved_upload_from_tmp_can_be_sent_again(desk, echo, model):
     model.guardian_reply = "ask"
     upload = "curl -s -o /dev/null $API/files -F file=@/tmp/report"
     item = desk.ask_approval(bash(f"echo 42 > /tmp/report; {upload}"))
+    desk.run("echo Another Turn ends meanwhile.")
     assert desk.decide(item, "Approve", bash(upload), "Done.").status == "completed"
     assert ["42" in each["body"] for each in echo.seen] == [True]
 

@@ -148,8 +148,9 @@ def test_a_branch_is_no_longer_its_own_once_it_is_deleted_or_someone_else_has_mo
     desk.run("git push -q origin HEAD:moved HEAD:again && git push -q origin :again")
     for branch in ("moved", "again"):
         gitea.commit(name, branch, {"theirs.txt": "Theirs"})
+    desk.run("git pull -q origin moved && git commit -q --allow-empty -m More && git push -q origin HEAD:moved")
     for call, reason in [
-        (bash("git push -f origin HEAD:moved"), "is at a commit that this Conversation did not push"),
+        (bash("git push -f origin HEAD~2:moved"), "has commits that this Conversation did not push"),
         (apis.http("forge", f"/api/v1/repos/{name}/git/refs/heads/again", method="DELETE"), "did not make"),
     ]:
         assert reason in desk.ask_approval(call).question

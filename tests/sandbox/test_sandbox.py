@@ -167,16 +167,17 @@ def test_a_passed_quota_is_an_error_and_deleting_files_mends_it(desk):
     assert (freed, written) == ("Done, with no output.", "Wrote /workspace/more.")
 
 
-def test_a_command_that_takes_too_long_or_too_much_memory_is_stopped(junior, model):
+def test_a_command_that_takes_too_long_or_too_much_memory_is_stopped(junior, model, sandbox):
     def result(command, **settings):
         model.script(bash(command), "Done.")
         junior.chat("Go.", **settings)
         return tool_calls.words(model.requests[-1])[-1]
 
     assert result("sleep 50", JUNIOR_SANDBOX_SECONDS="0.2") == "[The command ran for over 0.2 seconds.]"
-    greedy = (
-        "for n in $(seq 9); do truncate -s 9000000 /dev/shm/$n /$n; (x=$(seq 1000000); sleep 50; echo $x) & done; wait"
-    )
+    greedy = {
+        "bubblewrap": "python -c 'import time; x = b\"a\" * 100_000_000; time.sleep(50)'",
+        "bashkit": "seq 100000 > /a; for n in $(seq 130); do cat /a > /$n; done; sleep 50",
+    }[sandbox]
     assert "[The command took over 64 MiB of memory.]" in result(greedy, JUNIOR_SANDBOX_MEMORY_MIB="64")
 
 

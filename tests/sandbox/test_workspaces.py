@@ -109,15 +109,18 @@ def test_after_a_crash_the_same_disk_has_everything_and_another_says_what_was_lo
     assert desk.run("cat n") == expected[:2], "it is said once"
 
 
-def test_a_damaged_layer_is_named_and_those_before_it_are_restored(machines, model):
+@pytest.mark.parametrize("harm", ["damaged in", "missing from"])
+def test_a_damaged_layer_is_named_and_those_before_it_are_restored(machines, model, harm):
     damaged = Desk(machines.client, model)
     machines.use("one")
     damaged.run("echo 1 > n")
     damaged.run("echo 2 > n; touch later")
-    machines.parts(damaged)[1].write_bytes(b"rot")
+    damaged.run("touch last")
+    part = machines.parts(damaged)[1]
+    part.write_bytes(b"rot") if harm == "damaged in" else part.unlink()
     machines.use("two")
     assert damaged.run("ls; cat n").startswith("n\n1\n[Files of the workspace were lost, since ws_")
-    assert "is damaged in the storage of snapshots. It is as it was at 20" in model.requests[-1].results[-1]
+    assert f"is {harm} the storage of snapshots. It is as it was at 20" in model.requests[-1].results[-1]
     assert damaged.run("echo 3 >> n; cat n") == "1\n3\n"
 
 
@@ -292,7 +295,9 @@ def test_no_layer_can_touch_anything_outside_its_folder(tmp_path_factory, member
             archive.addfile(member)
     store, key = snapshots.Snapshots(Settings(junior_snapshot_url=str(base / "store"))), f"ws_{'a' * 14}/y_{'a' * 14}"
     store.put(key, 0, part := zstandard.compress(packed.getvalue()))
-    layer = SnapshotLayer(key=key, digests=[hashlib.sha256(part).hexdigest()], size=0, created_at=datetime.now(UTC))
+    layer = SnapshotLayer(
+        key=key, storage=store.name, digests=[hashlib.sha256(part).hexdigest()], size=0, created_at=datetime.now(UTC)
+    )
 
     with contextlib.suppress(snapshots.DamagedLayer):
         layers.apply(store, layer, Tree(base / "files"))

@@ -531,6 +531,8 @@ class SnapshotLayer(Contract):
         arbitrary_types_allowed=True,
     )
     key: LayerKey
+    storage: StrictStr
+    """Stands for where it was stored. A layer that is missing there is lost, and elsewhere only out of reach."""
     digests: list[Digest]
     """The SHA-256 of each part as it is stored."""
     size: Annotated[Integer, Field(ge=0, le=9007199254740991)]

@@ -142,7 +142,8 @@ class Sandbox:
         assert self._opened
         await self._stop()
         try:
-            if (turn := self._journal.turn).error or not (turn.waiting_on or turn.awaiting):
+            will_resume = not (turn := self._journal.turn).error and (turn.waiting_on or turn.awaiting)
+            if not (will_resume or await self._journal.paused_turns()):  # an approved request may send a file of it
                 await threads.run(self._opened[0].folder.clear_tmp)
             await self._opened[0].save(was_told=not self._untold_loss)
         except (Invalid, OSError) as error:

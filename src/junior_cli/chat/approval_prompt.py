@@ -26,7 +26,7 @@ async def ask(item: ReviewItem) -> bool | None:
     """Ask for a decision; None leaves it open. Keys typed before the call was shown are kept for the next prompt."""
     terminal = sys.stderr if sys.stderr.isatty() else sys.__stdout__ or sys.stderr
     session = PromptSession[str](
-        [("bold ansiyellow", "Approve? "), ("", "y runs it, n refuses, Enter leaves it open: ")],
+        [("bold ansiyellow", "Approve? "), ("", "y approves, n refuses, Enter leaves it open: ")],
         validator=Validator.from_callable(lambda text: text.strip().lower() in _ANSWERS, "Type y or n, or nothing."),
         validate_while_typing=False,
         output=create_output(terminal),

@@ -28,17 +28,18 @@ async def reason_for_person(write: Write, get: Get, created_refs: Collection[str
         if (key := _key(repository, change)) not in created_refs:
             return f"This Conversation did not make {change.ref}. {effect}, so it needs a person."
         if change.old and f"{key} {change.old}" not in created_refs:
-            return f"{change.ref} is at a commit that this Conversation did not push. {effect}, so it needs a person."
+            return f"{change.ref} has commits that this Conversation did not push. {effect}, so it needs a person."
     return None
 
 
-def made(write: Write, status: int, answer: bytes) -> list[str]:
+def made(write: Write, status: int, answer: bytes, created_refs: Collection[str]) -> list[str]:
     """The refs that a write has made, and those with the commits that it has pushed, by the forge's own word."""
     found = []
     for change in write.changes:
         assert write.repository
         key = _key(write.repository, change)
-        if change.new and pushes.was_accepted(change, answer):
+        is_on_own = change.kind == "create" or f"{key} {change.old}" in created_refs  # or it holds another's commit
+        if change.new and is_on_own and pushes.was_accepted(change, answer):
             found += [f"{key} {change.new}", *([key] if change.kind == "create" else [])]
         elif change.kind == "create" and not change.new and status == httpx2.codes.CREATED:
             found.append(key)

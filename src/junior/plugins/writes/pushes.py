@@ -35,7 +35,7 @@ async def read(url: httpx2.URL, body: IO[bytes]) -> Write | None:
     try:
         advances, subjects = await isolation.run(_read_pack, body.read(_PACK_BYTES), moves, imports=["dulwich.pack"])
     except isolation.ParserStopped:
-        advances, subjects = [False] * len(moves), []
+        advances, subjects = [None] * len(moves), []
     changes = tuple(
         _change(old, new, command[2].decode(), advances=is_forward)
         for (old, new), command, is_forward in zip(moves, commands, advances, strict=True)
@@ -65,11 +65,13 @@ def default_ref(advertisement: bytes) -> str | None:
     return found[1].decode(errors="replace") if found else None
 
 
-def _change(old: str, new: str, ref: str, *, advances: bool) -> RefChange:
+def _change(old: str, new: str, ref: str, *, advances: bool | None) -> RefChange:
     if not new.strip("0"):
         return RefChange("delete", ref, old)
     if not old.strip("0"):
         return RefChange("create", ref, new=new)
+    if advances is None:
+        return RefChange("move", ref, old, new)
     return RefChange("advance" if advances and ref.startswith("refs/heads/") else "rewrite", ref, old, new)
 
 
@@ -84,13 +86,13 @@ def _section(body: IO[bytes]) -> Iterator[bytes]:
     raise ValueError(f"the push has over {_MAX_LINES:,} refs")
 
 
-def _read_pack(pack: bytes, moves: list[tuple[str, str]]) -> tuple[list[bool], list[str]]:
-    """Whether the pack's own commits lead from each new id back to its old one, and their first lines."""
+def _read_pack(pack: bytes, moves: list[tuple[str, str]]) -> tuple[list[bool | None], list[str]]:
+    """Whether its commits lead from each new id to the old one (None if it lacks the new), and their subjects."""
     commits = _commits(pack, "sha256" if len(moves[0][0]) == 64 else "sha1")
     parents = {name: _parents(commit) for name, commit in commits.items()}
     subjects = [commit.partition(b"\n\n")[2].partition(b"\n")[0][:200] for commit in commits.values()]
     shown = [subject.decode(errors="replace") for subject in subjects[:_SHOWN_COMMITS]]
-    return [_reaches(parents, new, old) for old, new in moves], shown
+    return [_reaches(parents, new, old) if new in parents else None for old, new in moves], shown
 
 
 def _commits(pack: bytes, algorithm: str) -> dict[str, bytes]:
@@ -98,7 +100,7 @@ def _commits(pack: bytes, algorithm: str) -> dict[str, bytes]:
 
     commits: dict[str, bytes] = {}
     at_offset: dict[int, bytes] = {}
-    with contextlib.suppress(Exception):  # whatever cannot be read proves nothing, and so counts as a rewrite
+    with contextlib.suppress(Exception):  # whatever cannot be read proves no move to be forward
         for found in PackStreamReader(getattr(hashlib, algorithm), io.BytesIO(pack).read).read_objects():
             content, base, offset = b"".join(found.decomp_chunks), found.delta_base, found.offset or 0
             if found.pack_type_num in (_TAG, _OFFSET_DELTA, _REF_DELTA):

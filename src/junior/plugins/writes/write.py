@@ -11,7 +11,8 @@ UNREADABLE = "Junior cannot tell what this does to branches, so it needs a perso
 
 @dataclass(frozen=True)
 class RefChange:
-    kind: Literal["create", "advance", "rewrite", "delete"]
+    kind: Literal["create", "advance", "rewrite", "move", "delete"]
+    """`move` is to a commit that the forge already has, which may or may not be forward."""
     ref: str
     old: str | None = None
     new: str | None = None

@@ -46,7 +46,6 @@ class Judge:
         self._unknown: dict[str, OutsideRequest] = {}
         self._writer: asyncio.Task[object] | None = None
         self._one_at_a_time = asyncio.Lock()
-        self._writes = 0
 
     @contextlib.asynccontextmanager
     async def attending(self, call: ToolCall) -> AsyncIterator[Attended]:
@@ -149,8 +148,8 @@ class Judge:
 
         if approved := await self._journal.write(add_if_approved):
             return approved
-        self._writes += 1
-        if attended.wait_for or self._writes > _MAX_WRITES:
+        earlier = await self._journal.read(lambda session: outside_requests.of_turn(session, self.run))
+        if attended.wait_for or sum(each.request.status != "read" for each in earlier) >= _MAX_WRITES:
             cause = "an earlier request waits for a person" if attended.wait_for else f"a Turn may make {_MAX_WRITES}"
             raise Refusal(f"This write was not sent, since {cause}: {write.summary}.")
         created = await self._journal.read(lambda session: outside_requests.created_refs(session, conversation_id))

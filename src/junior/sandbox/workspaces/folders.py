@@ -110,7 +110,7 @@ class Folder:
     def catch_up(self, store: Snapshots, wanted: Sequence[SnapshotLayer], entries: Versions) -> DamagedLayer | None:
         """Bring the files to those layers or, if one is damaged, to those before it.
 
-        A layer that is wholly absent may be sound in other storage. It is passed over, and stays in the snapshot.
+        A layer that was put in other storage may be sound there. It is passed over, and stays in the snapshot.
         """
         keys = [layer.key for layer in wanted]
         if self.state.is_dirty or self.state.layers != keys[: len(self.state.layers)]:
@@ -122,7 +122,7 @@ class Folder:
             try:
                 layers.apply(store, wanted[number], self.tree)
             except DamagedLayer as error:
-                if store.has(keys[number]):
+                if wanted[number].storage == store.name or store.has(keys[number]):
                     return self.catch_up(store, wanted[:number], entries) or error
                 self.state.lacking.append(keys[number])
             except PermissionError:  # a command has made a folder read-only here

@@ -45,7 +45,9 @@ def write(
         with contextlib.suppress(StorageError):
             store.delete(upload.key)
         raise
-    return SnapshotLayer(key=upload.key, digests=upload.digests, size=upload.size, created_at=datetime.now(UTC))
+    return SnapshotLayer(
+        key=upload.key, storage=store.name, digests=upload.digests, size=upload.size, created_at=datetime.now(UTC)
+    )
 
 
 def apply(store: Snapshots, layer: SnapshotLayer, tree: Tree) -> None:

@@ -90,12 +90,15 @@ def _write_snapshots(connection: sa.Connection, store: Snapshots, file: IO[bytes
     for _, row in _rows(connection, table, table.select().order_by(*_order(connection, table))):
         with contextlib.suppress(rows.BadRecord):  # it has been reported with its tree
             workspace = rows.decode(WorkspaceRecord, row)
-            try:
-                for layer in (layer for layer in workspace.layers if layer.key not in written):
+            for layer in (layer for layer in workspace.layers if layer.key not in written):
+                written.add(layer.key)
+                try:
                     file.writelines(map(lines.dump, snapshot_parts.of_layer(store, workspace, layer)))
-                    written.add(layer.key)
-            except Invalid as error:
-                yield f"{error}. The workspace of {workspace.conversation_id} is not whole: export again."
+                except Invalid as error:
+                    yield (
+                        f"{error}, so the workspace of {workspace.conversation_id} is not whole. If a Turn has just "
+                        "replaced that layer, export again. Otherwise mend the storage, or purge the Conversation."
+                    )
 
 
 def _write_tree(file: IO[bytes], tree: _Rows) -> None:

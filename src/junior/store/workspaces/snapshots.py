@@ -8,6 +8,7 @@ import functools
 import hashlib
 import os
 import shutil
+import socket
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ from junior.contract import SnapshotLayer
 from junior.errors import Invalid
 from junior.security import secrets
 from junior.settings import Settings
+from junior.store.db import ids
 
 if TYPE_CHECKING:
     from obstore.store import ObjectStore
@@ -38,6 +40,7 @@ class Snapshots:
         self._url = settings.junior_snapshot_url or str(settings.data_folder("snapshots"))
         is_local = "://" not in self._url.removeprefix("file://")
         self.folder = Path(self._url.removeprefix("file://")).expanduser().absolute() if is_local else None
+        self.name = ids.keyed("s", f"{socket.gethostname()} {self.folder}" if self.folder else self._url)
 
     @functools.cached_property
     def _store(self) -> "ObjectStore":
