@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.sandbox import desks
 from tests.support.gitea import Gitea
 from tests.support.registry import Registry
 
@@ -15,7 +16,7 @@ def gitea():
 @pytest.fixture(scope="session")
 def registry():
     with Registry(credentials=("ci", "planted-index-password")) as server:
-        server.add_wheel("money", {"money.py": "def cents(amount):\n    return round(amount * 100)\n"})
+        server.add_wheel("money", desks.MONEY)
         server.add_npm("greeter", {"index.js": "module.exports = 'hi'", "cli.js": CLI}, bin={"greet": "cli.js"})
         yield server
         server.verify()

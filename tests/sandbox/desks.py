@@ -13,6 +13,9 @@ from junior.testing.model import Call, Say
 from junior.testing.needs import needs
 from tests.support import tool_calls
 
+MONEY = {"money.py": "def cents(amount):\n    return round(amount * 100)\n"}
+"""The files of a package to install."""
+
 
 def needs_bubblewrap():
     needs(shutil.which("bwrap"), "bubblewrap: `apt install bubblewrap`")

@@ -14,7 +14,7 @@ from tests.plugins import apis
 from tests.sandbox import desks
 from tests.sandbox.desks import Desk, bash, edit
 from tests.slack.installed import Installed
-from tests.support import tool_calls
+from tests.support import registry, tool_calls
 
 SHOP = {
     "AGENTS.md": "Test with `python -m unittest`.",
@@ -41,10 +41,11 @@ def install_forge(deployment, gitea):
 
 @pytest.mark.parametrize("database_kind", ["postgres"])
 def test_a_mention_leads_to_one_pull_request_though_the_worker_and_its_disk_are_lost(
-    deployment, model, slack, channel, gitea, registry
+    deployment, model, slack, channel, gitea
 ):
     install_forge(deployment, gitea)
-    deployment.settings |= slack.settings | desks.index_settings(registry)
+    wheel = registry.wheel("money", "1.0.0", "money-1.0.0.dist-info", desks.MONEY)
+    deployment.settings |= slack.settings | {"PIP_INDEX_URL": gitea.publish("money", "1.0.0", wheel)}
     deployment.settings |= {"JUNIOR_LEASE_SECONDS": "2", "GITHUB_WEBHOOK_SECRET": WEBHOOK_SECRET}
     name = gitea.repository(SHOP)
     set_up = bash(f"git clone -q {gitea.url}/{name}.git shop && cd shop && pip install -q -t .deps -r requirements.txt")
@@ -99,11 +100,7 @@ def test_a_mention_leads_to_one_pull_request_though_the_worker_and_its_disk_are_
     junior.client().wait_for_turns(junior.id(post), "completed", "completed")
 
     stored = desks.everything_stored(deployment) + json.dumps([each.body for each in model.requests]).encode()
-    assert (b"Sum the prices" in stored, gitea.token.encode() in stored, b"planted-index" in stored) == (
-        True,
-        False,
-        False,
-    )
+    assert (b"Sum the prices" in stored, gitea.token.encode() in stored) == (True, False)
 
 
 @pytest.fixture(scope="module")

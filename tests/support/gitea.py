@@ -1,6 +1,7 @@
 """A real forge: a private Gitea on a loopback port, gone afterwards. It is typed, since the benchmarks use it too."""
 
 import base64
+import hashlib
 import os
 import pwd
 import secrets
@@ -90,6 +91,14 @@ class Gitea:
         if not response.is_success:
             raise RuntimeError(f"Gitea answered {method} {path} with {response.status_code}: {response.text}")
         return response.json() if response.content else None
+
+    def publish(self, name: str, version: str, wheel: bytes) -> str:
+        """Upload a wheel to Gitea's own package registry, and give that index's address, with a login."""
+        index = f"{self.url}/api/packages/{self.user}/pypi"
+        fields = {"name": name, "version": version, "sha256_digest": hashlib.sha256(wheel).hexdigest()}
+        upload = {"content": (f"{name}-{version}-py3-none-any.whl", wheel)}
+        self._client.post(index, data=fields, files=upload).raise_for_status()
+        return f"{index.replace('//', f'//{self.user}:{self.token}@')}/simple"
 
     def repository(self, files: Files) -> str:
         """The "owner/name" of a new private repository, with `files` on `main`. No files leave it empty."""

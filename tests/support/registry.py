@@ -36,7 +36,7 @@ class Registry(loopback.Fake):
         project = re.sub(r"[-_.]+", "-", name).lower()
         stem = f"{project.replace('-', '_')}-{version}"
         filename = f"{stem}-py3-none-any.whl"
-        self._files[filename] = _wheel(name, version, f"{stem}.dist-info", files)
+        self._files[filename] = wheel(name, version, f"{stem}.dist-info", files)
         self._wheels.setdefault(project, []).append(filename)
 
     def add_npm(self, name, files, bin=None, version="1.0.0"):
@@ -100,7 +100,7 @@ def _links(targets):
     return web.Response(text=f"<!DOCTYPE html>\n<html><body>\n{anchors}</body></html>", content_type="text/html")
 
 
-def _wheel(name, version, info, files):
+def wheel(name, version, info, files):
     files = files | {
         f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
         f"{info}/WHEEL": "Wheel-Version: 1.0\nGenerator: tests\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
