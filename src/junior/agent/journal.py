@@ -4,7 +4,7 @@ import asyncio
 import functools
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import TypeVar, TypeVarTuple
 
 from junior import sources
 from junior.agent import inputs, limits, next_action
@@ -32,6 +32,7 @@ from junior.store.db import Database, Session, Unavailable, rows
 from junior.store.edits import blanking
 
 T = TypeVar("T")
+Args = TypeVarTuple("Args")
 
 _NOT_RUN = "This call was not run: the Turn had reached a limit."
 _CUT_SHORT = "The Turn failed during this call: outcome unknown."
@@ -85,7 +86,7 @@ class Journal:
     async def load_shared_spending(self) -> None:
         """Learn what the Turns that share this one's limits have spent. A Turn that has made no call has no child."""
         if self.turn.tool_calls or spending.has_relatives_at_work(self.turn):
-            self.meter.by_relatives = await self.read(lambda session: spending.by_relatives(session, self.turn))
+            self.meter.by_relatives = await self.read(spending.by_relatives, self.turn)
 
     async def refresh(self) -> None:
         """Commit nothing new, so that the Turn moves on and takes in the inputs and deletions that have arrived."""
@@ -121,15 +122,15 @@ class Journal:
 
         await self._commit(write)
 
-    async def read(self, work: Callable[[Session], T]) -> T:
-        return await self._database.read(work, background=True)
+    async def read(self, work: Callable[[Session, *Args], T], *args: *Args) -> T:
+        return await self._database.read(work, *args, background=True)
 
-    async def write(self, work: Callable[[Session], T]) -> T:
+    async def write(self, work: Callable[[Session, *Args], T], *args: *Args) -> T:
         """Commit under the lease what a tool must store before its result. It may not change the Turn."""
 
         def fenced(session: Session) -> T:
             leases.hold(session, self._lease)
-            return work(session)
+            return work(session, *args)
 
         return await self._database.write(fenced, background=True)
 
@@ -147,7 +148,7 @@ class Journal:
         return blanking.lost_between(self.history.steps, steps.after(session, self.turn.conversation_id))
 
     async def paused_turns(self) -> list[TurnRecord]:
-        found = await self.read(lambda session: turns.unfinished(session, self.turn.conversation_id))
+        found = await self.read(turns.unfinished, self.turn.conversation_id)
         return [turn for turn in found if turn.status == "paused"]
 
     async def add_usage(self, response: ModelResponse) -> None:
@@ -195,7 +196,7 @@ class Journal:
             lambda session, turn: outages.record(session, turn, error, self._settings, self._root_has_delivery)
         )
         if self._has_delivery(self.turn.source):  # a child may have stored the notice during this Run
-            said = await self.read(lambda session: messages.of_turn(session, self.turn.turn_id))
+            said = await self.read(messages.of_turn, self.turn.turn_id)
             self.undelivered = list(filter(messages.awaits_delivery, said))
 
     async def wait_for_model(self, retry_after: float) -> None:

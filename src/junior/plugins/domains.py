@@ -9,7 +9,7 @@ import httpx2
 from junior.agent.tool import ToolError
 from junior.contract import HttpMcp, PluginManifest
 from junior.plugins import manifests
-from junior.security import addresses
+from junior.security import addresses, http_clients
 
 
 def roots(plugin: PluginManifest) -> list[httpx2.URL]:
@@ -56,7 +56,7 @@ def require_safe_mcp_url(plugin: PluginManifest) -> None:
 
 
 def origin(url: httpx2.URL) -> tuple[str, bytes, int]:
-    return url.scheme, url.raw_host, url.port or (443 if url.scheme == "https" else 80)
+    return url.scheme, url.raw_host, http_clients.port(url)
 
 
 def _root(plugin: PluginManifest, entry: str) -> httpx2.URL:

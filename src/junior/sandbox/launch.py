@@ -35,7 +35,7 @@ async def started(equipment: Equipment, workspace: Checkout, paths: Paths, judge
     read_only |= await _layers(equipment, paths, judge)
     identity = environment.git_identity(run.actor, settings.junior_bot_name)
     view = environment.view(writable, read_only, equipment.registries, plugins.values(), identity)
-    for note in await judge.guardian.journal.read(lambda session: usual_values.targets(session, plugins, run.location)):
+    for note in await judge.guardian.journal.read(usual_values.targets, plugins, run.location):
         judge.note(note)
 
     async def answer(request: httpx2.Request, connection: Connection) -> None:

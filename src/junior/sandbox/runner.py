@@ -19,7 +19,7 @@ from junior.sandbox.shells.processes import Command
 from junior.sandbox.shells.view import View
 from junior.sandbox.workspaces import checkout
 from junior.sandbox.workspaces.quota import Quota
-from junior.security import addresses
+from junior.security import addresses, http_clients
 from junior.settings import Settings
 
 PROXY = ("127.0.0.1", 3128)
@@ -75,7 +75,7 @@ async def in_bubblewrap(
     """Raises `SetupError`."""
     # Programs never send loopback to a proxy, so the gate also listens at each port of it that has a route.
     origins: dict[tuple[str, int], httpx2.URL | None] = {
-        (root.host.replace("localhost", "127.0.0.1"), root.port or (443 if root.scheme == "https" else 80)): root
+        (root.host.replace("localhost", "127.0.0.1"), http_clients.port(root)): root
         for root in (route.root for route in routes)
         if addresses.is_loopback(root.host)
     }

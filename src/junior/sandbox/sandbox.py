@@ -101,7 +101,7 @@ class Sandbox:
             self._opened = self._opened or (await self._open() if await self._has_unsaved_changes() else None)
             if self._opened:
                 await self._opened[0].save()
-                await self._opened[0].hold(self._journal.write)
+                await self._opened[0].hold(self._journal)
         except (Invalid, OSError) as error:
             raise ToolError(f"The workspace could not be stored. {checkout.describe(error)}") from None
         self._require_loss_told()
@@ -116,11 +116,11 @@ class Sandbox:
                     self._upkeep.sooner.set()
 
     async def _open(self) -> tuple[Checkout, Paths, AgentsFiles]:
-        record = await self._journal.write(lambda session: records.get_or_create(session, self._run.conversation_id))
+        record = await self._journal.write(records.get_or_create, self._run.conversation_id)
         skills, folder = await self._equipment.skills(), await checkout.lock(self._settings, record)
         try:
             workspace = Checkout(self._database, self._settings, self._upkeep.store, record, folder)
-            await workspace.hold(self._journal.write)
+            await workspace.hold(self._journal)
         except BaseException:
             folder.unlock()
             raise
@@ -130,7 +130,7 @@ class Sandbox:
         return workspace, paths, AgentsFiles(paths)
 
     async def _has_unsaved_changes(self) -> bool:
-        record = await self._journal.read(lambda session: records.find(session, self._run.conversation_id))
+        record = await self._journal.read(records.find, self._run.conversation_id)
         return bool(record and record.unsaved_since)
 
     async def _stop(self) -> None:

@@ -28,10 +28,10 @@ def read(skills: Mapping[str, Skill]) -> Files:
     for name, skill in skills.items():
         try:
             for path, mode, content in _walk(skill.folder, f"{ROOT}/{name}"):
-                if (size := size + len(content)) > _MAX_BYTES or len(files) >= _MAX_ENTRIES:
-                    size -= len(content)
+                if size + len(content) > _MAX_BYTES or len(files) >= _MAX_ENTRIES:
                     raise OSError(f"together, skills may have {_MAX_BYTES >> 20} MiB and {_MAX_ENTRIES:,} files")
                 files[path] = mode, content
+                size += len(content)
         except OSError as error:
             log.warning("The sandbox lacks some of a skill's files", skill=name, cause=str(error))
     return files

@@ -53,6 +53,10 @@ def transport_to(url: httpx2.URL, allowed: Sequence[addresses.Network], *, is_na
     return _GuardedTransport(lambda address: check(address, allowed), is_for_one_host=True)
 
 
+def port(url: httpx2.URL) -> int:
+    return url.port or (443 if url.scheme == "https" else 80)
+
+
 def _https_proxy(host: str) -> str | None:
     proxy = None if urllib.request.proxy_bypass(host) else urllib.request.getproxies().get("https")
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy  # as httpx2 reads it for the other clients
@@ -71,9 +75,7 @@ class _GuardedTransport(httpx2.AsyncHTTPTransport):
         url, host = request.url, request.url.raw_host.decode()
         try:
             if not (address := self._recent.get(host)):
-                address = self._recent[host] = await self._address(
-                    host, url.port or (443 if url.scheme == "https" else 80)
-                )
+                address = self._recent[host] = await self._address(host, port(url))
         except OSError as error:
             raise httpx2.ConnectError(str(error)) from None
         # The `Host` header and the check of the certificate keep the name.

@@ -101,12 +101,8 @@ class Dialogue:
         return bool(turn and turn.outage_since)
 
     async def status_line(self) -> str | None:
-        def read(session: Session) -> str | None:
-            doing = progress.of_conversation(session, self.conversation_id)
-            return progress.line(doing, session.now) if doing else None
-
         try:
-            return await self._database.read(read)
+            return await self._database.read(progress.current_line, self.conversation_id)
         except (Unavailable, BadRecord, NewerRecord):  # `wait` meets the same, and reports it
             return None
 

@@ -74,8 +74,10 @@ class Guardian:
 
     async def check_approved(self, tool: Tool, call: ToolCall) -> ToolResult | Commit | None:
         """Check a call that a person has approved: an operator may have forbidden the tool while the call waited."""
-        is_forbidden = self.settings.junior_tool_verdicts.get(tool.name.lower()) == "deny"
-        return await self.check(tool, call) if is_forbidden else None
+        return await self.check(tool, call) if self.is_forbidden(tool.name) else None
+
+    def is_forbidden(self, tool_name: str) -> bool:
+        return (fixed := self.fixed(tool_name)) is not None and fixed[0] == "deny"
 
     def fixed(self, tool_name: str) -> tuple[Verdict, str] | None:
         """The verdict that an operator has set for a tool."""
@@ -109,7 +111,7 @@ class Guardian:
         own = self.journal.history.steps
         entries = _recent_entries((step for step in own if step.turn_id == self.run.turn_id), reversed(own))
         if invocation := sources.invocation(source):
-            entries = await self.journal.read(lambda session: _parent_entries(session, invocation)) + entries
+            entries = await self.journal.read(_parent_entries, invocation) + entries
         return "\n".join(
             [
                 tags.markup("history", "\n".join(entries)),

@@ -21,7 +21,7 @@ _INSTRUCTIONS = (
 
 def watch(settings: Settings, session: Session, run: AgentRun, resource: str) -> str:
     """Returns a note for the model. A child's pull request is followed by its parent, whose replies reach people."""
-    root_id = conversations.tree_ids(session, run.conversation_id)[0]
+    root_id = conversations.root(session, conversations.get(session, run.conversation_id)).conversation_id
     asked = CreateWatch(resource=resource, events=_EVENTS, instructions=_INSTRUCTIONS, idempotency_key=resource)
     try:
         made = watches.create(session, root_id, run.actor.person_id if run.actor else None, asked)

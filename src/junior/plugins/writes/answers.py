@@ -31,10 +31,11 @@ def record(
 ) -> str | None:
     """Returns a note for the model, if there is one."""
     request = rows.changed(sent.request, status="passed" if is_conclusive(status) else "unknown", http_status=status)
-    is_success = httpx2.codes.is_success(status)
-    outside_requests.forget_refs(session, run.conversation_id, branches.deleted(write) if is_success else [])
+    if not httpx2.codes.is_success(status):
+        rows.update(session, sent, request=request)
+        return None
+    outside_requests.forget_refs(session, run.conversation_id, branches.deleted(write))
     earlier = outside_requests.created_refs(session, run.conversation_id) if write.changes else set()
-    made = branches.made(write, status, answer, earlier) if is_success else []
-    rows.update(session, sent, request=request, created_refs=made or None)
-    resource = forges.pull_request(answer) if is_success and write.opens_pull_request else None
+    rows.update(session, sent, request=request, created_refs=branches.made(write, status, answer, earlier) or None)
+    resource = forges.pull_request(answer) if write.opens_pull_request else None
     return watch(session, run, resource) if resource else None

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Collection
 import httpx2
 
 from junior.plugins.writes import forges, pushes
-from junior.plugins.writes.write import RefChange, Repository, Write
+from junior.plugins.writes.write import DEFAULT_BRANCH, RefChange, Repository, Write
 
 Get = Callable[[httpx2.URL], Awaitable[bytes]]
 """Reads the start of an address with the write's own credential. Empty if that fails."""
@@ -21,7 +21,7 @@ async def reason_for_person(write: Write, get: Get, created_refs: Collection[str
         return "Junior could not learn which branch is the default, so this needs a person."
     for change in write.changes:
         if change.ref.casefold() in (default.casefold(), "refs/heads/head"):
-            return "Writing the default branch always needs a person."
+            return DEFAULT_BRANCH
         if change.kind in ("create", "advance"):
             continue
         effect = "This deletes it" if change.kind == "delete" else "Junior cannot tell that this only moves it forward"

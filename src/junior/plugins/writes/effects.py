@@ -29,7 +29,7 @@ async def classify(request: httpx2.Request, body: IO[bytes]) -> Write | None:
     # On many servers `X-HTTP-Method-Override` or `_method` replaces the method.
     names = [*httpx2.QueryParams(url.query.replace(b";", b"&")), *request.headers]
     method = None if any("method" in name.lower() for name in names) else request.method
-    service = path.rpartition("/")[2].lower()
+    service, is_graphql = path.rpartition("/")[2].lower(), graphql.is_endpoint(path.lower())
     is_git = (
         method == "POST" and not url.query and request.headers.get("content-type") == f"application/x-{service}-request"
     )
@@ -41,10 +41,10 @@ async def classify(request: httpx2.Request, body: IO[bytes]) -> Write | None:
         if is_git and url.raw_path.endswith(b"/git-receive-pack") and "content-encoding" not in request.headers:
             return await pushes.read(url, body)
         start = body.read(_PARSED_BYTES)
-        mutations = graphql.mutations(request, start) if graphql.is_endpoint(path.lower()) else None
+        mutations = graphql.mutations(request, start) if is_graphql else None
     except (ValueError, RecursionError):
         return dataclasses.replace(_plain(request, body), risk=UNREADABLE)
-    is_query = graphql.is_endpoint(path.lower()) and method == "POST"
+    is_query = is_graphql and method == "POST"
     if mutations is None and (is_query or (method in READ_METHODS and not start)):
         return None
     plain = _plain(request, body)

@@ -7,7 +7,7 @@ import re
 import httpx2
 
 from junior.plugins.writes import write
-from junior.plugins.writes.write import MERGES, UNREADABLE, RefChange, Write
+from junior.plugins.writes.write import DEFAULT_BRANCH, MERGES, UNREADABLE, RefChange, Write
 from junior.text.outside_json import Maybe, Payload, nested
 
 _MERGE = re.compile(
@@ -39,7 +39,7 @@ def refine(plain: Write, request: httpx2.Request, path: str, method: str | None,
     except (ValueError, RecursionError, httpx2.InvalidURL):
         return dataclasses.replace(plain, risk=UNREADABLE)
     if changes is None:
-        return dataclasses.replace(plain, risk="Writing the default branch always needs a person.")
+        return dataclasses.replace(plain, risk=DEFAULT_BRANCH)
     repository = write.repository(request.url, found[2] or found[3], description_url)
     opens = (area.lower(), rest) == ("pulls", "")
     return dataclasses.replace(plain, repository=repository, changes=changes, opens_pull_request=opens)

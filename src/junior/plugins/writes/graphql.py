@@ -32,15 +32,17 @@ def mutations(request: httpx2.Request, body: bytes) -> list[str] | None:
         documents = [language.parse(each, no_location=True, max_tokens=_MAX_TOKENS) for each in _texts(request, body)]
     except (GraphQLError, RecursionError):
         raise ValueError("it is no GraphQL document") from None
-    definitions = [definition for document in documents for definition in document.definitions]
-    queries = [each for each in definitions if getattr(each, "operation", None) == language.OperationType.QUERY]
-    others = [each for each in definitions if not any(each is query for query in queries)]
+    others = [
+        definition
+        for document in documents
+        for definition in document.definitions
+        if isinstance(definition, language.ExecutableDefinitionNode)
+        and getattr(definition, "operation", None) != language.OperationType.QUERY
+    ]
     if not any(isinstance(each, language.OperationDefinitionNode) for each in others):
         return None
     names = []
-    selections = [
-        selection for each in others for selection in getattr(getattr(each, "selection_set", 0), "selections", ())
-    ]
+    selections = [selection for each in others for selection in each.selection_set.selections]
     for selection in selections:
         if isinstance(selection, language.FieldNode):
             names.append(selection.name.value)

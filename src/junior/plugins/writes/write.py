@@ -5,6 +5,7 @@ from typing import Literal
 
 import httpx2
 
+DEFAULT_BRANCH = "Writing the default branch always needs a person."
 MERGES = "Merging always needs a person."
 UNREADABLE = "Junior cannot tell what this does to branches, so it needs a person."
 

@@ -42,7 +42,7 @@ async def answer(known: Sequence[str], judge: Judge, connection: Connection) -> 
     if not (location := judge.run.location) and words[1:2] in (["set"], ["unset"]):
         raise Refusal("This Conversation is in no channel, so it has nowhere to keep that.")
     channel_id = locations.channel_id(location) if location else ""
-    values = await judge.guardian.journal.read(lambda session: channel_config.of_channel(session, channel_id))
+    values = await judge.guardian.journal.read(channel_config.of_channel, channel_id)
     match words:
         case ["config", "list"] | ["config", "list", "--prefix", _]:
             listed = [key for key in known if key in values and key.startswith("".join(words[3:]))]
@@ -71,5 +71,5 @@ async def _change(judge: Judge, channel_id: str, key: str, value: str | None) ->
     summary = f"Set this channel's {key} to {value}" if value else f"Unset this channel's {key}"
     write = Write(summary, summary, hashlib.sha256(summary.encode()).hexdigest())
     async with judge.admitting("jr-rpc", write, get) as sending:
-        await judge.guardian.journal.write(lambda session: channel_config.change(session, channel_id, key, value))
+        await judge.guardian.journal.write(channel_config.change, channel_id, key, value)
         await judge.conclude(sending, write, 200, b"")

@@ -33,7 +33,7 @@ _KEPT_REFUSALS = 3
 class Gate:
     def __init__(self, known: Sequence[Route], settings: Settings, judge: Judge | None, spool: Path) -> None:
         """Without a judge, `known` holds only routes that need no Actor. Large bodies wait in the folder `spool`."""
-        self._routes, self._settings, self._judge, self._spool = list(known), settings, judge, spool
+        self._routes, self._judge, self._spool = list(known), judge, spool
         self.refusals: set[str] = set()
         """Some of what it has refused, if there is no judge to tell."""
         self._upstream = Upstream(settings)

@@ -61,7 +61,7 @@ class Judge:
             async with self._one_at_a_time:
                 timer.cancel()
         if attended.reads:
-            await self._journal.write(lambda session: self._add_reads(session, attended))
+            await self._journal.write(self._add_reads, attended)
 
     def note(self, text: str) -> None:
         """Tell the model, since a program may not show what the gate has answered."""
@@ -89,7 +89,6 @@ class Judge:
         """The result of a call that has waited, or None if its command can simply be run again."""
 
         def release(session: Session) -> str | None:
-            sent = outside_requests.describe_sent(session, self.run, call.call_id)
             for record in outside_requests.of_call(session, self.run, call.call_id):
                 if (request := record.request).status == "asked":
                     rows.update(session, record, request=rows.changed(request, status="approved"))
@@ -97,6 +96,7 @@ class Judge:
                         f"A person approved this request, which has not been sent yet: {request.summary}. Send exactly "
                         "that request again, and it passes once. Do not repeat the rest of the command."
                     )
+            sent = outside_requests.describe_sent(session, self.run, call.call_id)
             intro = "The person has signed in. Run the rest of the command again. It had already sent these:"
             return "\n".join([intro, *sent]) if sent else None
 
@@ -114,10 +114,7 @@ class Judge:
     async def conclude(
         self, record: OutsideRequestRecord, write: Write, status: int, answer: bytes, *, was_heard: bool = True
     ) -> None:
-        def store(session: Session) -> str | None:
-            return answers.record(session, self.run, record, write, status, answer, self._watch)
-
-        if note := await self._journal.write(store):
+        if note := await self._journal.write(answers.record, self.run, record, write, status, answer, self._watch):
             self._notes[note] = None
         if not answers.is_conclusive(status):
             return
@@ -129,14 +126,14 @@ class Judge:
     async def withdraw(self, record: OutsideRequestRecord) -> None:
         """Forget a write that never left."""
         self._unknown.pop(record.request_id, None)
-        await self._journal.write(lambda session: rows.delete(session, record))
+        await self._journal.write(rows.delete, record)
 
     async def _decide(self, host: str, write: Write, get: branches.Get) -> OutsideRequestRecord:
         if not (attended := self.attended):
             raise Refusal(
                 f"A command that has ended, or is in the background, may only read. Not sent: {write.summary}."
             )
-        call, conversation_id = attended.call, self.run.conversation_id
+        call = attended.call
 
         def add(session: Session, status: OutsideStatus) -> OutsideRequestRecord:
             request = OutsideRequest(host=host, summary=write.summary, status=status)
@@ -148,11 +145,11 @@ class Judge:
 
         if approved := await self._journal.write(add_if_approved):
             return approved
-        earlier = await self._journal.read(lambda session: outside_requests.of_turn(session, self.run))
+        earlier = await self._journal.read(outside_requests.of_turn, self.run)
         if attended.wait_for or sum(each.request.status != "read" for each in earlier) >= _MAX_WRITES:
             cause = "an earlier request waits for a person" if attended.wait_for else f"a Turn may make {_MAX_WRITES}"
             raise Refusal(f"This write was not sent, since {cause}: {write.summary}.")
-        created = await self._journal.read(lambda session: outside_requests.created_refs(session, conversation_id))
+        created = await self._journal.read(outside_requests.created_refs, self.run.conversation_id)
         verdict, reason = "ask", await branches.reason_for_person(write, get, created)
         if reason is None:
             arguments = json.dumps({"does": write.summary, "request": write.details}, ensure_ascii=False)
@@ -160,9 +157,9 @@ class Judge:
                 call.name, _DESCRIPTION, arguments
             )
         if verdict == "allow":
-            return await self._journal.write(lambda session: add(session, "unknown"))
+            return await self._journal.write(add, "unknown")
         if verdict == "deny":
-            await self._journal.write(lambda session: add(session, "denied"))
+            await self._journal.write(add, "denied")
             raise Refusal(f"Guardian denied this request, and it was not sent: {write.summary}. {reason}")
 
         def ask(session: Session) -> Pause:

@@ -1,7 +1,6 @@
 """bashkit, in a process of its own that can be measured and killed, and that holds no secret. It has no network."""
 
 import contextlib
-import os
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from junior.sandbox.shells.processes import Launch
 from junior.sandbox.shells.view import View
+from junior.security import isolation
 from junior.settings import Settings
 
 
@@ -23,5 +23,4 @@ class Bashkit:
         arguments = [sys.executable, "-P", "-S", str(Path(__file__).with_name("emulator.py")), str(last_resort)]
         for access, folders in (("w", self.view.writable), ("r", self.view.read_only)):
             arguments += [f"{access}:{path}:{folder}" for path, folder in folders.items()]
-        libraries = os.pathsep.join(map(os.path.abspath, filter(None, sys.path)))
-        yield Launch(arguments, {"PYTHONPATH": libraries}, stdin=command.encode())
+        yield Launch(arguments, {"PYTHONPATH": isolation.python_path()}, stdin=command.encode())

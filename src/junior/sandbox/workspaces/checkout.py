@@ -6,11 +6,10 @@ stored after its Run is gone, and never over the work of a later one.
 
 import asyncio
 import contextlib
-import functools
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from datetime import UTC, datetime, timedelta
-from typing import Protocol, TypeVar
+from typing import TYPE_CHECKING
 
 import structlog
 
@@ -27,7 +26,8 @@ from junior.store.db import Database, Session, rows
 from junior.store.workspaces import entries, records
 from junior.store.workspaces.snapshots import DamagedLayer, Snapshots, StorageError
 
-T = TypeVar("T")
+if TYPE_CHECKING:  # a purge needs this module, and the agent is slow to import
+    from junior.agent.journal import Journal
 
 log = structlog.get_logger(__name__)
 
@@ -36,10 +36,6 @@ _BUSY_SECONDS = 120
 """How long to wait for a folder that is still being stored on this machine."""
 _HEARTBEAT_SECONDS = 2
 """How often a folder that is being stored says so. Other machines wait for it until it has missed five."""
-
-
-class LeasedWrite(Protocol):
-    def __call__(self, work: Callable[[Session], T], /) -> Awaitable[T]: ...
 
 
 class Checkout:
@@ -51,7 +47,7 @@ class Checkout:
         self.quota = Quota(folder.tree, settings, folder.state.usage if is_unchanged else None)
         self._database, self._store = database, store
 
-    async def hold(self, write: LeasedWrite) -> None:
+    async def hold(self, journal: "Journal") -> None:
         """Make this the workspace's folder, and note that it is about to change. Raises `Invalid` and `OSError`."""
         if self.folder.state.lacking:
             await threads.run(self.folder.forget_if_mended, self._store)
@@ -65,7 +61,7 @@ class Checkout:
                 stored = await self._database.read(entries.versions, self.workspace.conversation_id, background=True)
                 damage = await threads.run(self.folder.catch_up, self._store, self.workspace.layers, stored)
             await threads.run(self.folder.begin_changes)
-            if held := await write(functools.partial(self._take, damage=damage)):
+            if held := await journal.write(self._take, damage):
                 self.workspace = held
                 return
 

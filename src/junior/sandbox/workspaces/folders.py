@@ -37,7 +37,6 @@ from junior.store.workspaces.snapshots import DamagedLayer, Snapshots
 HOME, TMP = "/home", "/tmp"
 TRASH, CACHE = "trash", "cache"
 
-_STORED = tuple(f"{folder}/" for folder in layers.STORED_FOLDERS)
 _CACHES = (f"{HOME}/.cache/", f"{HOME}/.npm/")
 _MAX_LAYERS = 50
 _SLACK_BYTES = 64 * 2**20
@@ -263,7 +262,7 @@ def _stamps(walk: Walk) -> tuple[Stamps, int]:
     """The stamp of each path that a snapshot keeps, and about how large their archive would be."""
     stamps, size = {}, 0
     for path, found in walk:
-        is_kept = path.startswith(_STORED) and not f"{path}/".startswith(_CACHES)
+        is_kept = path.startswith(layers.STORED_PREFIXES) and not f"{path}/".startswith(_CACHES)
         if is_kept and stat.S_IFMT(found.st_mode) in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK):
             stamps[path] = _stamp(found)
             size += found.st_size + 1024

@@ -19,7 +19,7 @@ from junior.store.db import ids
 from junior.store.workspaces import snapshots
 from junior.store.workspaces.snapshots import DamagedLayer, Snapshots, StorageError
 
-STORED_FOLDERS = ("/workspace", "/home")
+STORED_PREFIXES = ("/workspace/", "/home/")
 
 _PART_BYTES = 8 * 2**20
 _BUFFER_BYTES = 2**16
@@ -80,9 +80,7 @@ def _add(archive: tarfile.TarFile, tree: Tree, path: str) -> None:
 
 def _extract(archive: tarfile.TarFile, member: tarfile.TarInfo, tree: Tree) -> None:
     path = f"/{member.name}"
-    if not path.startswith(tuple(f"{folder}/" for folder in STORED_FOLDERS)) or {"", ".", ".."} & {
-        *path.split("/")[1:]
-    }:
+    if not path.startswith(STORED_PREFIXES) or {"", ".", ".."} & {*path.split("/")[1:]}:
         raise tarfile.TarError(f"{path!a:.100} is outside the workspace")
     earlier = tree.stat(path)
     if earlier and not (member.isdir() and stat.S_ISDIR(earlier.st_mode)):

@@ -116,6 +116,11 @@ async def _fork(modules: Sequence[str], theirs: socket.socket, reader: asyncio.S
         pid.cancel()
 
 
+def python_path() -> str:
+    """The `PYTHONPATH` with which a Python that was started with `-S` finds this one's packages, from any folder."""
+    return os.pathsep.join(map(os.path.abspath, filter(None, sys.path)))
+
+
 def _start_server() -> tuple[subprocess.Popen[bytes], socket.socket]:
     """Start the fork server. anyio's or multiprocessing's would inherit secrets, rerun `__main__` and outlive us."""
     ours, theirs = socket.socketpair()
@@ -128,7 +133,7 @@ def _start_server() -> tuple[subprocess.Popen[bytes], socket.socket]:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,  # a parser's warnings quote the content
             cwd="/",
-            env=inherited | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, filter(None, sys.path)))},
+            env=inherited | {"PYTHONPATH": python_path()},
             start_new_session=True,
         )
     return process, ours

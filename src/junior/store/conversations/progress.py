@@ -41,10 +41,11 @@ _CREDENTIAL = re.compile(
 """Where commands usually carry a secret, which Junior may not know as one."""
 
 
-def of_conversation(session: Session, conversation_id: str) -> Progress | None:
-    """The Progress of the running Turn, or else of one that waits for its children."""
+def current_line(session: Session, conversation_id: str) -> str | None:
+    """The line of the running Turn, or else of one that waits for its children."""
     running_first = sorted(turns.unfinished(session, conversation_id), key=lambda turn: turn.status != "running")
-    return next(filter(None, (of_turn(session, turn) for turn in running_first)), None)
+    doing = next(filter(None, (of_turn(session, turn) for turn in running_first)), None)
+    return line(doing, session.now) if doing else None
 
 
 def of_turn(session: Session, turn: TurnRecord) -> Progress | None:

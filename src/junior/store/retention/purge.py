@@ -11,7 +11,7 @@ def tree(session: Session, conversation_id: str, *, erasing: bool = False) -> No
     """Purge a Conversation's tree. Its work is cancelled, and can write nothing more. Raises `NewerRecord`."""
     formats.require_purgeable(session)
     root = conversations.root(session, conversations.lock(session, conversation_id))
-    ids = [member.conversation_id for member in (root, *conversations.children(session, root.conversation_id))]
+    ids = conversations.tree_ids(session, root.conversation_id)
     for kind, rule in RULES.items():  # all deleting comes first, so that no Turn which ends has anything to pass on
         if isinstance(rule, Deleted):
             table = rows.table(kind)

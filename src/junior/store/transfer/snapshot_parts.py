@@ -1,7 +1,6 @@
 """Carries the parts of workspaces' snapshots through an export, one line each, after the records that list them."""
 
 import base64
-import binascii
 from collections.abc import Iterator
 
 from junior.contract import ExportSnapshotPart, SnapshotLayer, WorkspaceRecord
@@ -24,7 +23,7 @@ def restore(database: Database, store: Snapshots, part: ExportSnapshotPart) -> N
     for layer in (layer for workspace in found for layer in workspace.layers if layer.key == part.key):
         try:
             content = base64.b64decode(part.content)
-        except (binascii.Error, ValueError):
+        except ValueError:
             content = b""
         if [snapshots.digest(content)] != layer.digests[part.number : part.number + 1]:
             raise Invalid(f"this part of the workspace of {found[0].conversation_id} is damaged")

@@ -36,7 +36,8 @@ def tools(sandboxes: Sandboxes, settings: Settings) -> list[Tool]:
         sandbox = sandboxes.of(run)
 
         def read(paths: Paths) -> str:
-            sandbox.touched, _ = resolved, _ = paths.require_file(path)
+            resolved, _ = paths.require_file(path)
+            sandbox.touched = resolved
             return texts.page(paths.tree(resolved).open(resolved), line)
 
         return await sandbox.answer(lambda paths: threads.run(read, paths))

@@ -111,7 +111,6 @@ def _with_transcript(session: Session, settings: Settings, caller: Caller, view:
     announced = {message.sign_in_id for message in page.items}
     pending, _ = pending_authorizations.page(session, grants.holder(caller), _MANY)
     here = [each for each in pending if each.conversation_id in tree or each.sign_in_id in announced]
-    doing = progress.of_conversation(session, conversation_id) if unfinished else None
     return dataclasses.replace(
         view,
         messages=page.items[::-1],
@@ -120,7 +119,7 @@ def _with_transcript(session: Session, settings: Settings, caller: Caller, view:
         waiting=[entry.message_id for entry in mailbox.waiting(session, conversation_id)],
         items={item.id: item for item in items},
         calls=_calls(session, running) if running else [],
-        status_line=progress.line(doing, session.now) if doing else None,
+        status_line=progress.current_line(session, conversation_id) if unfinished else None,
         steerable=running is not None and _is_steerable(session, caller, running),
         authorization_links=[link for each in here if (link := authorizations.with_link(settings, each))],
     )
