@@ -13,12 +13,13 @@ class Party(Flag):
     STORE = auto()
     TABLE = auto()
     MANIFEST = auto()
+    POLICY = auto()
     PROGRAM = auto()
 
 
 NOBODY = Party(0)
 EVERYONE = ~NOBODY
-WRITERS = Party.REQUEST | Party.STORE | Party.TABLE | Party.MANIFEST
+WRITERS = Party.REQUEST | Party.STORE | Party.TABLE | Party.MANIFEST | Party.POLICY
 """The parties whose old values must still be accepted."""
 READERS = Party.RESPONSE | Party.PROGRAM
 """The parties that must not be handed a value which the old schema ruled out."""
@@ -29,6 +30,7 @@ _PARTY_NAMES = {
     Party.STORE: "stored rows",
     Party.TABLE: "a scenario table",
     Party.MANIFEST: "a plugin's manifest",
+    Party.POLICY: "an app's policy",
     Party.PROGRAM: "a program that uses it",
 }
 

@@ -11,7 +11,12 @@ from codegen.compatibility.shapes import Comparison
 from codegen.compatibility.snapshots import Snapshot
 from codegen.schemas import DEFS, SchemaError
 
-_FILE_OWNERS = {"ScenarioTable": Party.TABLE, "PluginManifest": Party.MANIFEST, "ExportLine": Party.STORE}
+_FILE_OWNERS = {
+    "ScenarioTable": Party.TABLE,
+    "PluginManifest": Party.MANIFEST,
+    "Policy": Party.POLICY,
+    "ExportLine": Party.STORE,
+}
 
 
 def report(root: Path, ref: str) -> bool:

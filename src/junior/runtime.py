@@ -18,12 +18,15 @@ from junior.agent import app
 from junior.agent.prompt import skills, system_prompt
 from junior.automations.tasks import runs
 from junior.automations.watches import pull_requests
+from junior.contract import Policy
 from junior.plugins import credentials
 from junior.plugins.catalogue import EMPTY, Catalogue
 from junior.plugins.catalogue import load as load_plugins
 from junior.plugins.oauth import authorizations, revocation
 from junior.plugins.oauth.connections import Connections
 from junior.plugins.oauth.grants import Grants
+from junior.policy import rules
+from junior.policy.file import Known
 from junior.review import approvals
 from junior.sandbox.workspaces.upkeep import Upkeep
 from junior.settings import Settings
@@ -42,11 +45,14 @@ from junior.slack.members.directory import Directory
 from junior.slack.members.membership import Membership
 from junior.slack.outbound.progress import ProgressReactions
 from junior.slack.outbound.status_line import StatusLines
+from junior.store import audit
+from junior.store.budgets import holds
 from junior.store.conversations import review_items
 from junior.store.db import Database
 from junior.store.edits import quote_backfill
 from junior.store.people import pending_authorizations
 from junior.store.retention import expiry
+from junior.tools import names
 from junior.worker.feed import Feed
 
 if TYPE_CHECKING:
@@ -58,6 +64,7 @@ log = structlog.get_logger(__name__)
 _TITLE_SECONDS = 2
 _SCHEDULE_SECONDS = 0.5
 _REVOCATION_SECONDS = 3
+_BUDGET_SECONDS = 5
 _UPKEEP_SECONDS = 600
 
 
@@ -72,6 +79,7 @@ async def server_process(
     """`junior serve`. `http` serves the API, the dashboard and Slack's webhook. With `--no-worker`, `agent` is None."""
     async with (
         Feed(database).relaying() as feed,
+        _noting_policy(database),
         client.connected(settings) as slack,
         http(feed, slack),
         _slack_jobs(database, settings, slack) if slack else contextlib.nullcontext(),
@@ -88,6 +96,7 @@ async def worker_process(
     """`junior worker`. It receives nothing from Slack, but takes in the events that a server has stored."""
     async with (
         Feed(database).relaying() as feed,
+        _noting_policy(database),
         client.connected(settings) as slack,
         _slack_jobs(database, settings, slack) if slack else contextlib.nullcontext(),
         working(database, settings, agent, feed, slack, catalogue),
@@ -101,6 +110,8 @@ async def chat_process(
 ) -> AsyncIterator[tuple["Worker", Feed]]:
     """`junior chat`, and `junior review` while it follows a Turn: a worker for one Conversation and its children."""
     feed = Feed(database)
+    if database.policy != rules.NONE:  # a chat from some other folder does not mean that the policy is gone
+        await database.write(audit.note_policy)
     async with (
         client.connected(settings) as slack,
         working(database, settings, agent, feed, slack, catalogue, only=conversation_id) as worker,
@@ -116,6 +127,14 @@ def load_catalogue(announce: Callable[[str], None]) -> Catalogue:
     for plugin in catalogue.plugins.values():
         credentials.register_secrets(plugin)
     return catalogue
+
+
+def load_policy(catalogue: Catalogue) -> Policy:
+    """Read the app's policy, whose tools and plugins must exist. Raises `SetupError`."""
+    app_tools = [tool.name for tool in app.load().tools] if app.policy().tools else []  # importing them runs their code
+    folder = app.find(app.FOLDER, "plugins")
+    left_out = [path.name for path in folder.glob("*")] if folder and catalogue.faults else []
+    return app.policy(Known([*names.BUILT_IN, *app_tools], [*catalogue.plugins, *left_out]))
 
 
 def load_agent(settings: Settings, catalogue: Catalogue, announce: Callable[[str], None]) -> "Agent":
@@ -179,11 +198,26 @@ async def working(
     timed = [] if only else [periodic_jobs.repeat(job, seconds) for job, seconds in periodic]
     lapsing = periodic_jobs.expiring(database, "approval", review_items.lapsed, approvals.expire)
     unused_links = periodic_jobs.expiring(database, "sign-in", pending_authorizations.lapsed, authorizations.expire)
+    freeing = periodic_jobs.repeat(
+        functools.partial(holds.release, database, settings.junior_timezone, only), _BUDGET_SECONDS
+    )
     try:
-        async with workspaces.running(), worker.running(), periodic_jobs.running(*timed, lapsing, unused_links):
+        async with (
+            workspaces.running(),
+            worker.running(),
+            periodic_jobs.running(*timed, lapsing, unused_links, freeing),
+        ):
             yield worker
     finally:
         await titles.aclose(_TITLE_SECONDS)  # the next Turn makes up for a title that is dropped
+
+
+@contextlib.asynccontextmanager
+async def _noting_policy(database: Database) -> AsyncIterator[None]:
+    """Enter a new policy in the audit log, before anything is decided by it."""
+    if await database.read(audit.policy_in_force, background=True) != rules.digest(database.policy):
+        await database.write(audit.note_policy, background=True)
+    yield
 
 
 @contextlib.asynccontextmanager

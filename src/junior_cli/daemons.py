@@ -7,6 +7,7 @@ import sys
 from collections.abc import AsyncIterator
 
 from junior import runtime, settings
+from junior.contract import Policy
 from junior.observability import logs, traces
 from junior.plugins.catalogue import Catalogue
 from junior.security import addresses
@@ -22,7 +23,7 @@ def serve(host: str, port: int, *, with_worker: bool) -> None:
     from junior_api import app, server
     from junior_api.auth import oidc
 
-    configured, catalogue, watchdog = _start()
+    configured, catalogue, policy, watchdog = _start()
 
     async def run() -> None:
         def http(feed: Feed, slack: Client | None) -> contextlib.AbstractAsyncContextManager[object]:
@@ -37,7 +38,11 @@ def serve(host: str, port: int, *, with_worker: bool) -> None:
             logs.announce(f"Junior is listening on {server.url(listener)}")
             await stop.wait()
 
-    with traces.exporting(), server.listen(host, port) as listener, Database.open(configured.database_url) as database:
+    with (
+        traces.exporting(),
+        server.listen(host, port) as listener,
+        Database.open(configured.database_url, policy) as database,
+    ):
         if not configured.junior_base_url and addresses.is_loopback(host):
             configured = configured.model_copy(update={"junior_base_url": server.url(listener)})
         oidc.client(configured)  # half a set-up is refused now, and not at the first login
@@ -47,7 +52,7 @@ def serve(host: str, port: int, *, with_worker: bool) -> None:
 
 
 def work(host: str, port: int | None) -> None:
-    configured, catalogue, watchdog = _start()
+    configured, catalogue, policy, watchdog = _start()
 
     async def run() -> None:
         stop = _stop_on_signal(watchdog)
@@ -58,18 +63,19 @@ def work(host: str, port: int | None) -> None:
             logs.announce("Junior's worker is running")
             await stop.wait()
 
-    with traces.exporting(), Database.open(configured.database_url) as database:
+    with traces.exporting(), Database.open(configured.database_url, policy) as database:
         agent = runtime.load_agent(configured, catalogue, logs.announce)
         asyncio.run(run())
     watchdog.exit_despite_threads(0)
 
 
-def _start() -> tuple[Settings, Catalogue, Watchdog]:
+def _start() -> tuple[Settings, Catalogue, Policy, Watchdog]:
     configured = settings.load()
     logs.configure(as_json=not sys.stderr.isatty())
     if not configured.slack_bot_token and (configured.slack_app_token or configured.slack_signing_secret):
         logs.announce("SLACK_BOT_TOKEN is not set, so Slack's events wait for a process that has it")
-    return configured, runtime.load_catalogue(logs.announce), Watchdog(configured.junior_stop_seconds)
+    catalogue = runtime.load_catalogue(logs.announce)
+    return configured, catalogue, runtime.load_policy(catalogue), Watchdog(configured.junior_stop_seconds)
 
 
 @contextlib.asynccontextmanager

@@ -3,6 +3,7 @@
 import asyncio
 
 from junior import settings
+from junior.agent import app
 from junior.contract.base import storable
 from junior.errors import SetupError
 from junior.observability import logs
@@ -15,7 +16,8 @@ from junior.store.retention import expiry, purge
 def expire(*, dry_run: bool) -> int:
     logs.configure()
     configured = settings.load()
-    with Database.open(configured.database_url) as database:
+    with Database.open(configured.database_url, app.policy()) as database:
+        asyncio.run(database.read(expiry.require_policy))
         report = asyncio.run(expiry.run(database, dry_run=dry_run))
         if not dry_run:
             asyncio.run(upkeep.finish_purges(database, configured))

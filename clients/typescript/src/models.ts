@@ -41,8 +41,13 @@ export interface Approval {
   /** The paused Turn. */
   turnId: Id;
   call: ToolCall;
-  /** The Turn's Actor, who alone may approve. Without one, an admin or the local user may. */
+  /**
+   * Who alone may approve: the Turn's Actor, or the maker of its Watch. Without one, the item's
+   * `approvers` may, or else an admin.
+   */
   approverId?: Id;
+  /** The people whom its Turn works for. `terminal` stands for the local user. */
+  askerIds?: Array<Id>;
 }
 
 /** Names a tool call within its Conversation's history, in a form that every provider accepts. */
@@ -723,6 +728,15 @@ export interface ReviewItem {
   /** What the agent has added since, oldest first. */
   replies?: Array<string>;
   approval?: Approval;
+  /**
+   * Of an approval that the asker may not give: who may, as the policy names people. They see the item
+   * even if its Conversation is private.
+   */
+  approvers?: Array<string>;
+  /** Of an approval: whom its Turn works for. */
+  askers?: Array<Actor>;
+  /** Set for an admin who may refuse an approval, but not read it. The call then has no arguments. */
+  redacted?: boolean;
   /** When it was raised. */
   createdAt: Timestamp;
   /** When an open approval lapses. */
@@ -1046,6 +1060,8 @@ export interface Turn {
   endedAt?: Timestamp;
   /** Set while children work for it. Their outcomes resume it. */
   awaitsChildren?: boolean;
+  /** Set while it waits for a budget, which resumes it by resetting or by being raised. */
+  heldAt?: Timestamp;
   /**
    * In a Conversation's list of Turns, for those who may read it: set while the Turn runs or its
    * children work.

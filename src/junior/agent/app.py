@@ -1,6 +1,7 @@
-"""Reads the app folder: a team's voice, facts and tools."""
+"""Reads the app folder: a team's voice, facts, tools and policy."""
 
 import dataclasses
+import difflib
 import importlib
 import importlib.machinery
 import importlib.util
@@ -10,12 +11,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from junior.agent.tool import Tool
+from junior.contract import Policy
 from junior.errors import SetupError
+from junior.policy import file as policy_file
+from junior.policy import rules
 from junior.security import secrets
 from junior.text import plain_files
 
 FOLDER = Path("app")
 
+POLICY_NAMES = ("policy.yaml", "policy.yml")
 _PACKAGE = "junior_app_tools"
 
 
@@ -29,6 +34,29 @@ class App:
 def load(folder: Path = FOLDER) -> App:
     """Read the folder, in which every part is optional. Raises `SetupError`, naming the file."""
     return App(_prose(folder, "SOUL.md"), _prose(folder, "WORLD.md"), _tools(find(folder, "tools")))
+
+
+def policy(known: policy_file.Known | None = None, folder: Path = FOLDER) -> Policy:
+    """Read `policy.yaml`, if there is one. With `known`, each tool and plugin must exist. Raises `SetupError`."""
+    found = list(filter(None, (find(folder, name) for name in POLICY_NAMES)))
+    if len(found) > 1:
+        raise SetupError(f"{found[0]} and {found[1]} are two policies: keep one")
+    if not found:
+        _refuse_misnamed_policy(folder)
+        return rules.NONE
+    try:
+        return policy_file.read(found[0], known)
+    except plain_files.FileError as fault:
+        raise SetupError(fault.describe(found[0])) from None
+
+
+def _refuse_misnamed_policy(folder: Path) -> None:
+    """Without this, `polcy.yaml` or `policy.yaml.txt` would leave Junior running with no rules."""
+    for path in sorted(folder.glob("*")):
+        stem, *endings = path.name.lower().split(".")
+        is_near = difflib.get_close_matches(stem, ["policy", "policies"], cutoff=0.8)
+        if is_near and path.is_file() and "".join(endings[-1:]) in ("", "yaml", "yml", "yam", "txt", "json", "toml"):
+            raise SetupError(f"{path} is not read: rename it to {POLICY_NAMES[0]}, or move it out of {folder}/")
 
 
 def find(folder: Path, name: str) -> Path | None:

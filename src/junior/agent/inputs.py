@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Sequence
 
 from junior import sources
-from junior.agent.prompt import attachments, input_parts, recall, skills
+from junior.agent.prompt import attachments, channel_part, input_parts, recall, skills, task_part
 from junior.agent.prompt.skills import Skills
 from junior.contract import (
     AgentResultInput,
@@ -22,6 +22,7 @@ from junior.contract import (
     UserInput,
 )
 from junior.store.conversations import (
+    askers,
     conversations,
     files,
     mailbox,
@@ -130,7 +131,10 @@ def _add_to_history(
     actors = people.actors(session, (entry.actor_id for entry in batch))
     texts = [(entry.source, entry.input) for entry in batch if isinstance(entry.input, TextInput)]
     remarks = [remark for _, each in texts for remark in each.context or []] + _overheard(session, turn)
-    parts: list[PromptPart] = [input_parts.thread_context(remarks)] if remarks else []
+    is_new_work = any(mailbox.resumed_turn(entry.input) is None for entry in batch)
+    parts: list[PromptPart] = [*channel_part.parts(session, turn.conversation_id)] if is_new_work else []
+    parts += [input_parts.thread_context(remarks)] if remarks else []
+    turn = rows.update(session, turn, asker_ids=askers.joined_by(session, turn, batch))
     quoted = [(remark.message_ts, input_parts.remark_tag(remark)) for remark in remarks]
     parts += recall.parts(session, turn, batch)
     left_out = [name for _, each in texts for name in each.left_out or []]
@@ -145,7 +149,8 @@ def _add_to_history(
     for entry in batch:
         inbound = InboundMessage(source=entry.source, actor=actors.get(entry.actor_id), input=entry.input)
         item = review_items.find(session, entry.input.change.item_id) if isinstance(entry.input, ReviewInput) else None
-        if part := input_parts.for_input(inbound, session.now, item):
+        setting = task_part.setting(session, turn) if isinstance(entry.input, TaskInput) else None
+        if part := input_parts.for_input(inbound, session.now, item, setting):
             parts.append(part)
             quoted += [(sources.message_ts(entry.source), part)] if isinstance(entry.input, TextInput) else []
         mailbox.take(session, entry, turn)

@@ -13,14 +13,17 @@ from junior.agent.history.epochs import Epoch
 from junior.agent.history.history import History
 from junior.agent.models import outages
 from junior.agent.prompt.skills import Skills
+from junior.agent.run import BudgetReached
 from junior.agent.tool import Commit, ToolError
 from junior.contract import MessageRecord, ModelResponse, ToolCall, ToolResult, TurnError, TurnRecord
 from junior.settings import Settings
+from junior.store.budgets import holds, ledger
 from junior.store.conversations import (
     conversations,
     leases,
     mailbox,
     messages,
+    notices,
     spending,
     steps,
     turn_output,
@@ -101,6 +104,7 @@ class Journal:
             lost = self._deleted_words = self._newly_deleted(session)
             stored = blanking.Blanker(lost).response(response) if lost else response
             turn = turn_output.add_response(session, turn, stored, limit_updates=self._has_delivery(turn.source))
+            self._charge(session, response)
             # What arrived during the last request steers this Turn. What arrives from now on is an answer to its reply.
             has_calls = any(isinstance(part, ToolCall) for part in response.parts)
             return turn if has_calls else self._steer(session, turn, max_share_spent=0.5)
@@ -151,8 +155,40 @@ class Journal:
         found = await self.read(turns.unfinished, self.turn.conversation_id)
         return [turn for turn in found if turn.status == "paused"]
 
-    async def add_usage(self, response: ModelResponse) -> None:
-        await self._commit(lambda session, turn: turn_output.add_usage(session, turn, response))
+    async def add_usage(self, response: ModelResponse, *, is_charged: bool = False) -> None:
+        """Count a response that makes no Step."""
+
+        def write(session: Session, turn: TurnRecord) -> TurnRecord:
+            if not is_charged:
+                self._charge(session, response)
+            return turn_output.add_usage(session, turn, response)
+
+        await self._commit(write)
+
+    async def charge(self, summary: ModelResponse) -> None:
+        """Charge a summary to the budgets at once. The Turn's own usage gets it with the epoch."""
+        await self.write(self._charge, summary)
+
+    def _charge(self, session: Session, response: ModelResponse) -> None:
+        ledger.charge(session, self.turn, response.usage, self._settings.junior_timezone)
+
+    async def require_budget(self) -> None:
+        """Raise `BudgetReached` unless a model request may be made now."""
+        if await self.read(ledger.is_used_up, self.turn, self._settings.junior_timezone):
+            raise BudgetReached
+
+    async def hold(self) -> None:
+        """Store the notice of a budget that is used up. The Turn pauses once that is delivered."""
+        await self._commit(lambda session, turn: holds.hold(session, turn, self._settings.junior_timezone))
+
+    async def tell(self, notice: str) -> None:
+        """Tell people something, once for this Turn and its relatives."""
+
+        def write(session: Session, turn: TurnRecord) -> TurnRecord:
+            notices.add_to_root(session, turn, steps.part_digest(notice), notice, self._root_has_delivery)
+            return turn
+
+        await self._commit(write)
 
     async def add_result(self, result: ToolResult) -> None:
         await self._commit(lambda session, turn: self._add_result(session, turn, result))

@@ -12,7 +12,7 @@ from junior.agent.definition import Agent
 from junior.agent.journal import Journal
 from junior.agent.models import responses
 from junior.agent.models.request import OnText, OutageError
-from junior.agent.run import AgentRun, Delivery, TurnFailed, Undeliverable
+from junior.agent.run import AgentRun, BudgetReached, Delivery, TurnFailed, Undeliverable
 from junior.agent.tool import Commit
 from junior.contract import AssistantMessage, MessageRecord, ToolCall
 from junior.settings import Settings
@@ -51,6 +51,8 @@ async def run(
         except OutageError as failure:
             outage = failure
             await journal.record_outage(failure.error)
+        except BudgetReached:
+            await journal.hold()
         except TurnFailed as failure:
             await journal.fail(failure.error)
 
@@ -76,7 +78,7 @@ async def try_delivery(delivery: Delivery, message: MessageRecord) -> str | None
 
 async def _call_tools(agent: Agent, agent_run: AgentRun, journal: Journal, guardian: Guardian) -> None:
     open_calls = journal.open_calls
-    guard = guardian.check_approved if journal.turn.released else guardian.check
+    guard = guardian.check_released if journal.turn.released else guardian.check
     deadline = asyncio.get_running_loop().time() + journal.meter.seconds_left
     slots = asyncio.Semaphore(PARALLEL_CALLS)
 

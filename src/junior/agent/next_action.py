@@ -11,7 +11,7 @@ def choose(
     turn: TurnRecord, committed: Sequence[StepRecord], added: Sequence[StepRecord]
 ) -> Literal["call_tools", "ask_model", "finish"]:
     """Decide from the Steps since the Turn's checkpoint. `added` are those of the open transaction."""
-    if turn.error:
+    if turn.error or turn.held_at:
         return "finish"
     if turn.released:
         return "call_tools"

@@ -19,6 +19,10 @@ class TurnFailed(Exception):
         self.error = error
 
 
+class BudgetReached(Exception):
+    """A budget of the Turn is used up, so the model request was not made."""
+
+
 class Undeliverable(Exception):
     """A Delivery has given up. The cause is recorded on the Message, which is tried again only on request."""
 

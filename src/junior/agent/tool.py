@@ -25,6 +25,10 @@ RiskCheck = Callable[..., Awaitable[bool | str]]
 """Says, from a call's arguments, whether the call goes to Guardian, or why it needs a person. It must not raise."""
 
 
+Target = Callable[..., tuple[str | None, str | None]]
+"""Gives, from a call's arguments, the plugin and the host that it reaches. It must not raise."""
+
+
 class _UntitledFields(GenerateJsonSchema):
     """Leaves out titles, which only repeat the names and would cost tokens in every request."""
 
@@ -45,6 +49,16 @@ class Commit:
     """A built-in tool's database work. `write` runs in the transaction that stores its result, so it happens once."""
 
     write: Callable[[Session], object]
+
+
+@dataclass(frozen=True)
+class Use:
+    """What a call uses, as the policy and the audit log name it."""
+
+    tool: str
+    plugin: str | None = None
+    host: str | None = None
+    from_app: bool = False
 
 
 class ToolError(Exception):
@@ -74,6 +88,15 @@ class Tool:
     """Within one response, calls to ordered tools run one by one, and each sees what the earlier ones committed."""
     from_app: bool = False
     """An app's tool runs in threads and on a loop apart from Junior's. Junior's own must never block."""
+
+    target: Target | None = None
+
+    def use(self, call: ToolCall, run: AgentRun) -> Use:
+        return (
+            Use(self.name, *self.target(**self.bind(call, run)))
+            if self.target
+            else Use(self.name, from_app=self.from_app)
+        )
 
     @property
     def repeatable(self) -> bool:
@@ -132,6 +155,7 @@ def builtin(
     atomic: bool = False,
     guarded: bool | RiskCheck | None = None,
     ordered: bool = False,
+    target: Target | None = None,
     timeout: float = 60,
     description_suffix: str = "",
 ) -> Callable[[Function], Tool]:
@@ -140,7 +164,9 @@ def builtin(
     def make(function: Function) -> Tool:
         made = tool(name=name, read_only=read_only, timeout=timeout)(function)
         description = f"{made.description}\n{description_suffix}" if description_suffix else made.description
-        return dataclasses.replace(made, description=description, atomic=atomic, guarded=guarded, ordered=ordered)
+        return dataclasses.replace(
+            made, description=description, atomic=atomic, guarded=guarded, ordered=ordered, target=target
+        )
 
     return make
 

@@ -12,11 +12,16 @@ LEFT_TEAM = "The person whom it acts for is no longer a full, active member in S
 LEFT_CHANNEL = "The person whom it acts for is not in its private channel"
 
 
-def leave_team(session: Session, person_id: str) -> None:
-    """End a person's logins, tokens, connections, Watches and Turns, and pause their tasks."""
+def leave_team(session: Session, person_id: str, *, may_ask_as_outsider: bool = False) -> None:
+    """End a person's logins, tokens, connections, Watches and Turns, and pause their tasks.
+
+    With `may_ask_as_outsider`, their Turns go on in the channels that the policy opens to outsiders.
+    """
+    outsiders = session.policy.outsiders if may_ask_as_outsider else None
+    affected = departures.from_team(person_id, [each.upper() for each in outsiders.channels] if outsiders else [])
     logins.end_all(session, person_id)
     tokens.revoke_all(session, person_id)
-    _stop_work(session, departures.from_team(person_id), LEFT_TEAM, lambda actor_id: actor_id == person_id)
+    _stop_work(session, affected, LEFT_TEAM, lambda actor_id: actor_id == person_id)
     pending_authorizations.delete_all(session, person_id)
     grants.retire(session, person_id)
 

@@ -15,9 +15,12 @@ from junior.contract import (
     TaskInstructions,
     WatchRecord,
 )
+from junior.store import access, audit
 from junior.store.automations import by_key, tasks, watches
 from junior.store.conversations import conversations, mailbox
 from junior.store.db import BadRecord, Session, formats, ids, rows
+from junior.store.people import tokens
+from junior.store.slack import accounts
 
 log = structlog.get_logger(__name__)
 
@@ -33,7 +36,8 @@ def admit(session: Session, key: str, event: Event) -> str:
         return (by_key.event(session, key) or record).event_id
     covering = resources.covering(event)
     for task in tasks.following(session, covering):
-        if task.status == "active" and resources.matches_types(event, task.events):
+        is_wanted = task.status == "active" and resources.matches_types(event, task.events)
+        if is_wanted and _may_hear(session, task.creator_id, task.channel_id, event, task.task_id):
             runs.start_for_event(session, task, record)
     watching = defaultdict(list)
     for watch in watches.following(session, covering):
@@ -51,15 +55,26 @@ def admit(session: Session, key: str, event: Event) -> str:
     return record.event_id
 
 
+def _may_hear(session: Session, creator_id: str | None, channel_id: str | None, event: Event, follower_id: str) -> bool:
+    """Whether the policy, which may have changed since a task or a Watch was made, still lets it hear this Event."""
+    if not session.policy.plugins:
+        return True
+    creator = access.Caller(creator_id, admin=creator_id is None or tokens.is_admin(session, creator_id))
+    if cause := access.refusal(session, creator, access.Follow(event.resource, channel_id)):
+        audit.add(session, "policy.refused", creator_id, object_id=follower_id, verdict="deny", detail=cause)
+    return cause is None
+
+
 def _wake(session: Session, conversation_id: str, matched: list[WatchRecord], event_id: str, event: Event) -> None:
-    conversations.lock(session, conversation_id)
+    channel_id = conversations.lock(session, conversation_id).channel_id
+    matched = [watch for watch in matched if _may_hear(session, watch.creator_id, channel_id, event, watch.watch_id)]
     # A purge may have come before the lock, and a Watch's instructions must not outlive it.
     if not (matched := [watch for watch in matched if rows.get(session, WatchRecord, watch.watch_id)]):
         return
     orders = [
         TaskInstructions(
             instructions=watch.instructions,
-            created_by=runs.creator_label(session, watch.creator_id),
+            created_by=accounts.label(session, watch.creator_id),
             watch_id=watch.watch_id,
         )
         for watch in matched

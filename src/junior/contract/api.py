@@ -150,8 +150,8 @@ RetryKey = TypeAliasType("RetryKey", Annotated[StrictStr, Field(max_length=255, 
 class ReviewFilter(Contract):
     """Which review items a list holds."""
 
-    view: Literal["all", "open", "mine", "closed"] | None = None
-    """`mine` is the open ones that the caller has taken, or alone may approve."""
+    view: Literal["all", "open", "mine", "closed", "redacted"] | None = None
+    """`mine` is the open ones that the caller has taken, or may approve. `redacted`, for admins, is the open approvals that they may refuse but not read."""
     conversation_id: ConversationId | None = None
     """Only those that it is linked to."""
 

@@ -10,6 +10,62 @@ from typing_extensions import TypeAliasType
 
 from junior.contract.base import Contract, Instant, Integer
 
+AuditAction = TypeAliasType(
+    "AuditAction",
+    Literal[
+        "login.started",
+        "login.ended",
+        "token.created",
+        "token.revoked",
+        "connection.added",
+        "connection.removed",
+        "approval.requested",
+        "approval.granted",
+        "approval.refused",
+        "approval.expired",
+        "approval.withdrawn",
+        "task.created",
+        "task.changed",
+        "task.paused",
+        "task.resumed",
+        "task.started",
+        "task.deleted",
+        "watch.created",
+        "watch.changed",
+        "watch.deleted",
+        "conversation.erased",
+        "memory.deleted",
+        "person.disabled",
+        "person.enabled",
+        "person.promoted",
+        "person.demoted",
+        "policy.changed",
+        "policy.refused",
+        "budget.warned",
+        "budget.reached",
+        "budget.raised",
+        "outside.write",
+    ],
+)
+"""What an entry of the audit log records."""
+
+
+AuditVerdict = TypeAliasType("AuditVerdict", Literal["allow", "approved", "ask", "deny"])
+"""What was decided on a write. With `allow` or `approved` it was then sent, and with `ask` or `deny` it was not."""
+
+
+BudgetPeriod = TypeAliasType("BudgetPeriod", Literal["day", "month"])
+"""How often a budget resets, at midnight by `JUNIOR_TIMEZONE`."""
+
+
+BudgetScope = TypeAliasType("BudgetScope", Literal["total", "person", "channel", "task"])
+"""Whose budget it is. `total` is the whole installation's."""
+
+
+BudgetUnit = TypeAliasType("BudgetUnit", Literal["dollars", "tokens"])
+"""What a budget counts. Dollars are list prices, and tokens are input and output together."""
+
+
 CallId = TypeAliasType("CallId", Annotated[StrictStr, Field(pattern="^[A-Za-z0-9_-]{1,64}$")])
 """Names a tool call within its Conversation's history, in a form that every provider accepts."""
 
@@ -463,6 +519,36 @@ class AgentResultInput(Contract):
     """What a paused child waits for."""
 
 
+class Budget(Contract):
+    """One limit on what a subject may spend on models, with what it has spent in the current day or month."""
+
+    scope: BudgetScope
+    subject: StrictStr
+    """The id of the person, channel or task. `terminal` is the local user, and `total` the installation."""
+    name: StrictStr | None = None
+    """The subject in words. A private channel has only its id."""
+    unit: BudgetUnit
+    period: BudgetPeriod
+    rule: StrictStr
+    """The policy's key that sets it, or would."""
+    limit: Annotated[StrictFloat, Field(ge=0.0)]
+    """At this, no further model request is made."""
+    spent: Annotated[StrictFloat, Field(ge=0.0)]
+    """So far in this period."""
+    raised: StrictBool | None = None
+    """Set if an admin has raised the limit until it resets."""
+    resets_at: Timestamp
+    """When the next period begins."""
+
+
+class BudgetFreedInput(Contract):
+    """The budgets that held a Turn have room again. It resumes that Turn."""
+
+    type: Literal["budget_freed"]
+    turn_id: Id
+    """The paused Turn."""
+
+
 class Destination(Contract):
     """A target that a task or a dispatch owns before its Conversation exists. It becomes that Conversation's Location."""
 
@@ -854,6 +940,8 @@ class Turn(Contract):
     """When it reached a final status."""
     awaits_children: StrictBool | None = None
     """Set while children work for it. Their outcomes resume it."""
+    held_at: Timestamp | None = None
+    """Set while it waits for a budget, which resumes it by resetting or by being raised."""
     progress: Progress | None = None
     """In a Conversation's list of Turns, for those who may read it: set while the Turn runs or its children work."""
 
@@ -903,7 +991,9 @@ class Approval(Contract):
     """The paused Turn."""
     call: ToolCall
     approver_id: Id | None = None
-    """The Turn's Actor, who alone may approve. Without one, an admin or the local user may."""
+    """Who alone may approve: the Turn's Actor, or the maker of its Watch. Without one, the item's `approvers` may, or else an admin."""
+    asker_ids: list[Id] | None = None
+    """The people whom its Turn works for. `terminal` stands for the local user."""
 
 
 class AssistantMessage(Contract):
@@ -952,7 +1042,8 @@ Input = TypeAliasType(
         | AgentResultInput
         | ReviewInput
         | CallReleasedInput
-        | RedeliveryInput,
+        | RedeliveryInput
+        | BudgetFreedInput,
         Field(discriminator="type"),
     ],
 )
@@ -1018,6 +1109,12 @@ class ReviewItem(Contract):
     replies: list[StrictStr] | None = None
     """What the agent has added since, oldest first."""
     approval: Approval | None = None
+    approvers: list[StrictStr] | None = None
+    """Of an approval that the asker may not give: who may, as the policy names people. They see the item even if its Conversation is private."""
+    askers: list[Actor] | None = None
+    """Of an approval: whom its Turn works for."""
+    redacted: StrictBool | None = None
+    """Set for an admin who may refuse an approval, but not read it. The call then has no arguments."""
     created_at: Timestamp
     """When it was raised."""
     expires_at: Timestamp | None = None

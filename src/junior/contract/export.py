@@ -12,9 +12,12 @@ from junior.contract.core import (
     Id,
 )
 from junior.contract.records import (
+    AlertRecord,
+    AuditRecord,
     ChannelConfigRecord,
     ChannelMemberRecord,
     ChannelRecord,
+    ChannelTopicRecord,
     ConversationRecord,
     DispatchRecord,
     EventRecord,
@@ -35,7 +38,9 @@ from junior.contract.records import (
     ReviewItemRecord,
     ReviewLinkRecord,
     SignInRecord,
+    SlackAlertPostRecord,
     SlackGapRecord,
+    SlackGroupRecord,
     SlackInboxRecord,
     SlackMarkRecord,
     SlackNoticeRecord,
@@ -44,6 +49,7 @@ from junior.contract.records import (
     SlackStatusLineRecord,
     SlackUserRecord,
     SlackWatermarkRecord,
+    SpendRecord,
     StepRecord,
     StreamEventRecord,
     TaskRecord,
@@ -106,9 +112,12 @@ class ExportLine(Contract):
     tree_end: ExportTreeEnd | None = None
     end: ExportEnd | None = None
     snapshot_part: ExportSnapshotPart | None = None
+    alert: AlertRecord | None = None
+    audit_entry: AuditRecord | None = None
     channel: ChannelRecord | None = None
     channel_config: ChannelConfigRecord | None = None
     channel_member: ChannelMemberRecord | None = None
+    channel_topic: ChannelTopicRecord | None = None
     conversation: ConversationRecord | None = None
     dispatch: DispatchRecord | None = None
     event: EventRecord | None = None
@@ -128,7 +137,9 @@ class ExportLine(Contract):
     review_item: ReviewItemRecord | None = None
     review_link: ReviewLinkRecord | None = None
     sign_in: SignInRecord | None = None
+    slack_alert_post: SlackAlertPostRecord | None = None
     slack_gap: SlackGapRecord | None = None
+    slack_group: SlackGroupRecord | None = None
     slack_inbox: SlackInboxRecord | None = None
     slack_mark: SlackMarkRecord | None = None
     slack_notice: SlackNoticeRecord | None = None
@@ -137,6 +148,7 @@ class ExportLine(Contract):
     slack_status_line: SlackStatusLineRecord | None = None
     slack_user: SlackUserRecord | None = None
     slack_watermark: SlackWatermarkRecord | None = None
+    spend: SpendRecord | None = None
     step: StepRecord | None = None
     stream_event: StreamEventRecord | None = None
     task_run: TaskRunRecord | None = None

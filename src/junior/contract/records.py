@@ -11,6 +11,9 @@ from typing_extensions import TypeAliasType
 from junior.contract.base import Contract, Integer
 from junior.contract.core import (
     Approval,
+    AuditAction,
+    AuditVerdict,
+    BudgetScope,
     CallId,
     ConversationId,
     Destination,
@@ -42,6 +45,7 @@ from junior.contract.core import (
     Timestamp,
     ToolCall,
     ToolFinished,
+    ToolName,
     ToolStarted,
     TurnError,
     TurnStatus,
@@ -135,6 +139,27 @@ class ReviewLinkRecord(Contract):
 Digest = TypeAliasType("Digest", Annotated[StrictStr, Field(pattern="^[0-9a-f]{64}$")])
 
 
+class SpendRecord(Contract):
+    """What one subject has spent on models in one day or month, and the limits that an admin has set for that period."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    period: Annotated[StrictStr, Field(pattern="^[0-9]{4}-[0-9]{2}(-[0-9]{2})?$")]
+    """A date, or a year and a month."""
+    subject: StrictStr
+    """The id of a person, a channel or a task; `terminal`; or `total`."""
+    scope: BudgetScope
+    dollars: Annotated[StrictFloat, Field(ge=0.0)]
+    """At list prices."""
+    tokens: Annotated[Integer, Field(ge=0, le=9007199254740991)]
+    """Input and output together."""
+    raised_dollars: Annotated[StrictFloat | None, Field(ge=0.0)] = None
+    """The limit that an admin has raised the policy's to."""
+    raised_tokens: Annotated[Integer | None, Field(ge=0, le=9007199254740991)] = None
+    """The same, in tokens."""
+
+
 class TokenRecord(Contract):
     """An API token. Only its hash is kept."""
 
@@ -195,6 +220,52 @@ class WorkspaceEntryRecord(Contract):
     """A file's bytes or a link's target, in Base64."""
 
 
+class AlertRecord(Contract):
+    """Something that admins or approvers are to be told, wherever it came about."""
+
+    key: StrictStr
+    """What it is about, so that it is raised once."""
+    text: StrictStr
+    """What to say, as plain text. It holds nothing of a Conversation's content."""
+    path: StrictStr
+    """The dashboard's page on which to act."""
+    recipients: list[StrictStr]
+    """Whom to tell, as the policy names people."""
+    item_id: Id | None = None
+    """The approval that it is about. Its askers are not told, and nobody is once it has closed."""
+    with_card: StrictBool | None = None
+    """Whether the approval's card may be shown. It may if its Turn has Delivery."""
+    created_at: Timestamp
+    """When it was raised."""
+    due_at: Timestamp | None = None
+    """When a process should next take it. Absent once everyone is told."""
+
+
+class AuditRecord(Contract):
+    """One act, stored in the transaction that made it. It holds no content, so it outlives every purge."""
+
+    entry_id: Id
+    created_at: Timestamp
+    """When it happened."""
+    action: AuditAction
+    actor_id: Id | None = None
+    """Who did it, or whom the Turn worked for. Absent for the terminal, and for Junior itself."""
+    person_id: Id | None = None
+    """Whom it was done to or for."""
+    object_id: StrictStr | None = None
+    """The id of the token, task, Watch, memory or review item, the subject of a budget, or the SHA-256 of a policy."""
+    conversation_id: ConversationId | None = None
+    turn_id: Id | None = None
+    tool: ToolName | None = None
+    plugin: StrictStr | None = None
+    """The plugin's name."""
+    host: StrictStr | None = None
+    """Where a write was aimed."""
+    verdict: AuditVerdict | None = None
+    detail: StrictStr | None = None
+    """A few words of Junior's own, such as a rule's key or a way of logging in."""
+
+
 class ChannelConfigRecord(Contract):
     """A channel's value for one of a plugin's `config-keys`, such as its usual repository."""
 
@@ -220,6 +291,14 @@ class ChannelRecord(Contract):
     """Whether it is one person's direct message, whose members never change."""
     confirmed_at: Timestamp
     """When Slack was asked."""
+
+
+class ChannelTopicRecord(Contract):
+    """A channel's topic, as Slack last gave it."""
+
+    channel_id: SlackId
+    topic: StrictStr
+    """Anyone in the channel may have written it."""
 
 
 class ChoreRecord(Contract):
@@ -406,6 +485,19 @@ class PersonRecord(Contract):
     """When Junior first met them."""
     timezone: StrictStr | None = None
     """Their IANA time zone, as Slack has it."""
+    disabled_at: Timestamp | None = None
+    """When an admin shut them out, until one lets them in again."""
+
+
+class SlackAlertPostRecord(Contract):
+    """The direct message that tells one Slack user of an alert."""
+
+    key: StrictStr
+    """The alert."""
+    user_id: SlackId
+    channel_id: SlackId | None = None
+    """Their direct message, once Slack has the post."""
+    ts: SlackTs | None = None
 
 
 class SlackGapRecord(Contract):
@@ -428,6 +520,16 @@ class SlackGapRecord(Contract):
     """The lowest is read first."""
     due_at: Timestamp
     """When to read the place, or to try again."""
+
+
+class SlackGroupRecord(Contract):
+    """Who is in a Slack user group that the policy names."""
+
+    group_id: SlackId
+    user_ids: list[SlackId]
+    """Its members."""
+    confirmed_at: Timestamp
+    """When Slack was asked."""
 
 
 class SlackMarkRecord(Contract):
@@ -630,6 +732,10 @@ class TurnRecord(Contract):
     """When it last resumed to run such calls."""
     outage_since: Timestamp | None = None
     """When it began to wait out a model's outage."""
+    asker_ids: list[Id] | None = None
+    """Without an Actor, whom it works for: the makers of the Watches that woke it, or the sender of its dispatch."""
+    held_at: Timestamp | None = None
+    """When a budget stopped it, until that budget has room."""
 
 
 class WorkspaceRecord(Contract):
@@ -700,6 +806,8 @@ class ConversationRecord(Contract):
     """A child's name, as its parent gave it."""
     advisor: StrictBool | None = None
     """Whether it is its parent's advisor, whose Turns use `AI_ADVISOR_MODEL`."""
+    channel_digest: StrictStr | None = None
+    """A hash of the `<channel>` part that the newest epoch of its history holds."""
     recalled: list[Id] | None = None
     """The memories that have joined the newest epoch of its history unasked."""
     indexed_step_seq: Annotated[Integer | None, Field(ge=0, le=9007199254740991)] = None
@@ -781,6 +889,8 @@ class ReviewItemRecord(Contract):
     replies: list[StrictStr] | None = None
     """What the agent has added since, oldest first."""
     approval: Approval | None = None
+    approvers: list[StrictStr] | None = None
+    """Of an approval that the asker may not give: who may, as the policy names people."""
     created_at: Timestamp
     """When it was raised."""
     expires_at: Timestamp | None = None

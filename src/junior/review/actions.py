@@ -33,9 +33,12 @@ class AlreadyClosed(Exception):
 
 def act(session: Session, caller: Caller, source: Source, item_id: str, asked: ActOnReviewItem) -> ReviewItem:
     """Change an item and tell its Conversations, or raise `NotFound`, `Forbidden`, `AlreadyClosed` or `Invalid`."""
-    item = desk.require_readable(session, caller, review_items.lock(session, item_id))
+    item = review_items.lock(session, item_id)
+    may_read, refuses = desk.may_read(session, caller, item), approvals.is_refusal(item, asked)
+    if not (may_read or (refuses and caller.admin)):
+        raise conversations.NotFound("review item")
     if item.approval:
-        access.require(session, caller, access.Decide(item.approval))
+        access.require(session, caller, access.Refuse(item) if refuses else access.Approve(item))
     if item.status != "open" or (item.expires_at and item.expires_at <= session.now):
         raise AlreadyClosed(f"This review item is already {'expired' if item.status == 'open' else item.status}.")
     change = ReviewChange(item_id=item_id, action=asked.action, values=_validate_values(item, asked))
@@ -48,11 +51,14 @@ def act(session: Session, caller: Caller, source: Source, item_id: str, asked: A
         item = review_items.change(session, item, taker_id=caller.person_id)
     for conversation_id in review_items.linked(session, item_id):
         conversation = conversations.lock(session, conversation_id)
-        if desk.may_link(session, item, conversation_id) and access.readable_ids(session, caller, [conversation]):
+        is_own_approval = item.approval is not None and desk.is_in_tree(session, item, conversation_id)
+        may_tell = is_own_approval or access.readable_ids(session, caller, [conversation])
+        if desk.may_link(session, item, conversation_id) and may_tell:
             _tell_conversation(session, conversation, caller, source, item, change)
     if item.approval and asked.action != "take":
         approvals.resume_turn(session, item, item.approval, source)
-    return review_items.to_api(session, [item])[0]
+    [shown] = review_items.to_api(session, [item])
+    return shown if may_read else desk.redacted(shown)
 
 
 def _validate_values(item: ReviewItemRecord, asked: ActOnReviewItem) -> list[FieldValue] | None:

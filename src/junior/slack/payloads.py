@@ -66,6 +66,7 @@ class UserInfo(Payload):
 class Channel(Payload):
     id: SlackId
     name: Maybe[str] = None
+    topic: Maybe[str] = nested("topic", "value")
     is_private: Maybe[bool] = None
     is_im: Maybe[bool] = None
     is_mpim: Maybe[bool] = None

@@ -1,4 +1,4 @@
-"""Every decision on who may do what. `refusal` makes each one, from stored records alone.
+"""Every decision on who may do what. `refusal` makes each one, from stored records and the policy alone.
 
 Lists need the same rules as SQL, so those are here too. A child Conversation has its root's rules.
 """
@@ -12,18 +12,23 @@ from sqlalchemy.orm import aliased
 
 from junior import sources
 from junior.contract import (
-    Approval,
     ConversationRecord,
     MemoryRecord,
+    PersonRecord,
+    PluginRule,
+    ReviewItemRecord,
     Source,
     Standing,
     TaskRecord,
+    ToolRule,
     TurnRecord,
     Visibility,
 )
+from junior.policy import rules
+from junior.store import permissions
 from junior.store.conversations import conversations
 from junior.store.db import Session, rows
-from junior.store.people import tokens
+from junior.store.people import groups, tokens
 from junior.store.slack import accounts, channels
 from junior.store.tables import ConversationRow, ParticipantRow, TaskRow
 
@@ -34,11 +39,15 @@ class Caller:
 
     person_id: str | None
     admin: bool
+    outsider: bool = False
+    """A guest, or someone of another organisation. Only `asker` gives one, and only the policy lets them act."""
 
 
 TERMINAL = Caller(None, admin=True)
 NOBODY = Caller(None, admin=False)
 """The caller of a wake that has no Actor."""
+
+DISABLED = "An admin has disabled your access to Junior."
 
 
 class Forbidden(Exception):
@@ -55,7 +64,36 @@ class NotMember(Forbidden):
 
 @dataclass(frozen=True)
 class Administer:
-    """Send Events and dispatches, and make or revoke an admin's token."""
+    """Send Events and dispatches, manage people, admins' tokens and budgets, and read the audit log."""
+
+
+@dataclass(frozen=True)
+class Ask:
+    """Have a Turn work for oneself in that channel, or in none."""
+
+    channel_id: str | None
+
+
+@dataclass(frozen=True)
+class UseTool:
+    name: str
+    channel_id: str | None
+    has_other_guard: bool = False
+    """Whether an outsider's call is left to its plugin's rule, or to an admin's approval."""
+
+
+@dataclass(frozen=True)
+class UsePlugin:
+    name: str
+    channel_id: str | None
+
+
+@dataclass(frozen=True)
+class Follow:
+    """Hear the Events of a resource. They come from the plugin that it names before its colon."""
+
+    resource: str
+    channel_id: str | None
 
 
 @dataclass(frozen=True)
@@ -78,10 +116,15 @@ class Resume:
 
 
 @dataclass(frozen=True)
-class Decide:
-    """Approve or refuse a tool call."""
+class Approve:
+    """Let the call of a review item run."""
 
-    approval: Approval
+    item: ReviewItemRecord
+
+
+@dataclass(frozen=True)
+class Refuse:
+    item: ReviewItemRecord
 
 
 @dataclass(frozen=True)
@@ -139,10 +182,15 @@ class ReadChannel:
 
 Action = (
     Administer
+    | Ask
+    | UseTool
+    | UsePlugin
+    | Follow
     | Open
     | Erase
     | Resume
-    | Decide
+    | Approve
+    | Refuse
     | Forget
     | FinishAuthorization
     | SeeTask
@@ -155,9 +203,24 @@ Action = (
 
 def caller(session: Session, person_id: str, *, admin: bool | None = None) -> Caller:
     """A person as a caller. Pass `admin` for a token, which has its own rights. Raises `NotMember`."""
-    if cause := standing_refusal(accounts.non_members(session, [person_id]).get(person_id, "member")):
+    if cause := standing_refusal(_standing(session, person_id)):
         raise NotMember(cause, person_id)
     return Caller(person_id, tokens.is_admin(session, person_id) if admin is None else admin)
+
+
+def asker(session: Session, asker_id: str) -> Caller:
+    """Someone whom a Turn works for, who may also be an outsider or the terminal. Raises `NotMember`."""
+    if asker_id == rules.TERMINAL:
+        return TERMINAL
+    if _standing(session, asker_id) in ("guest", "outsider"):
+        return Caller(asker_id, admin=False, outsider=True)
+    return caller(session, asker_id)
+
+
+def _standing(session: Session, person_id: str) -> Standing:
+    if (person := rows.get(session, PersonRecord, person_id)) and person.disabled_at:
+        raise NotMember(DISABLED, person_id)
+    return accounts.non_members(session, [person_id]).get(person_id, "member")
 
 
 def standing_refusal(standing: Standing) -> str | None:
@@ -170,9 +233,16 @@ def standing_refusal(standing: Standing) -> str | None:
 
 def refusal(session: Session, caller: Caller, action: Action) -> str | None:
     """Why the caller may not take the action, or None if they may."""
+    if caller.outsider and not isinstance(action, Ask | UseTool | UsePlugin):
+        return "Only a full member of this team may do that."
     match action:
         case Administer():
             return _refusal_unless(caller.admin, "This needs an admin's token.")
+        case Ask(channel_id):
+            allowed = not caller.outsider or rules.is_open_to_outsiders(session.policy, channel_id)
+            return _refusal_unless(allowed, "The rule outsiders.channels does not name this channel.")
+        case UseTool() | UsePlugin() | Follow():
+            return _usage_refusal(session, caller, action)
         case Open(conversation):
             return None if readable_ids(session, caller, [conversation]) else _open_refusal(session, conversation)
         case Erase(root):
@@ -181,11 +251,10 @@ def refusal(session: Session, caller: Caller, action: Action) -> str | None:
         case Resume(turn):  # the Turn keeps its Actor's rights, so nobody else may put words in it
             allowed = _is_person(caller, turn.actor_id) if turn.actor_id else caller.admin
             return _refusal_unless(allowed, "Only a Turn's Actor may resume it, or an admin if it has none.")
-        case Decide(Approval(approver_id=None)):
-            return _refusal_unless(caller.admin, "Only an admin may decide on this call.")
-        case Decide(approval):
-            allowed = _is_person(caller, approval.approver_id)
-            return _refusal_unless(allowed, "Only the person whom its Turn acts for may decide on this call.")
+        case Approve(item):
+            return _approval_refusal(session, caller, item)
+        case Refuse(item):
+            return None if caller.admin or _has_asked(caller, item) else _approval_refusal(session, caller, item)
         case Forget(memory):
             allowed = caller.admin or _is_person(caller, memory.creator_id)
             return _refusal_unless(allowed, "Only its creator or an admin may delete a team memory.")
@@ -300,6 +369,45 @@ def _open_refusal(session: Session, conversation: ConversationRecord) -> str:
     if conversations.root(session, conversation).channel_id:
         return "This Conversation is in a private channel, and only those whom Slack now shows there may do that."
     return "This Conversation is private, and only its participants may do that."
+
+
+def is_approver(session: Session, caller: Caller, item: ReviewItemRecord) -> bool:
+    """Whether the policy names the caller to decide on an item, which they may then read wherever it was raised."""
+    return groups.includes(session, item.approvers or [], caller.person_id, admin=caller.admin)
+
+
+def _approval_refusal(session: Session, caller: Caller, item: ReviewItemRecord) -> str | None:
+    if item.approvers:
+        allowed = is_approver(session, caller, item) and not _has_asked(caller, item)
+        who = " or ".join(item.approvers)
+        return _refusal_unless(allowed, f"The policy has {who} approve this call, and not the person who asked for it.")
+    if item.approval and item.approval.approver_id:
+        return _refusal_unless(
+            _has_asked(caller, item), "Only the person whom its Turn acts for may decide on this call."
+        )
+    return _refusal_unless(caller.admin, "Only an admin may decide on this call.")
+
+
+def _has_asked(caller: Caller, item: ReviewItemRecord) -> bool:
+    asker_ids = [item.approval.approver_id, *(item.approval.asker_ids or [])] if item.approval else []
+    return caller != NOBODY and (caller.person_id or rules.TERMINAL) in asker_ids
+
+
+def _usage_refusal(session: Session, caller: Caller, action: UseTool | UsePlugin | Follow) -> str | None:
+    rule: ToolRule | PluginRule
+    if isinstance(action, UseTool):
+        key, rule = f"tools.{action.name}", rules.for_tool(session.policy, action.name)
+        is_open = action.has_other_guard or action.name in permissions.OPEN_TO_OUTSIDERS
+    else:
+        plugin = action.name if isinstance(action, UsePlugin) else action.resource.partition(":")[0].lower()
+        key, rule, is_open = f"plugins.{plugin}", rules.for_plugin(session.policy, plugin), False
+    if caller.outsider and not is_open and (cause := permissions.outsider_refusal(key, rule, action.channel_id)):
+        return cause
+    # An Event that is passed over is lost, so while Slack is down its last word on a user group stands.
+    however_old = isinstance(action, Follow)
+    return permissions.usage_refusal(
+        session, key, rule, caller.person_id, action.channel_id, admin=caller.admin, however_old=however_old
+    )
 
 
 def _channel_refusal(session: Session, caller: Caller, action: ReadChannel) -> str | None:

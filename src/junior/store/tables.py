@@ -22,6 +22,95 @@ else:  # and SQLModel sees the plain type
     Mapped = Annotated[TypeVar("T"), "column"]
 
 
+class AlertRow(SQLModel, table=True):
+    """Something that admins or approvers are to be told, wherever it came about."""
+
+    __tablename__ = "junior_alerts"
+    __table_args__ = (
+        sa.PrimaryKeyConstraint("key"),
+        sa.Index("junior_alerts_by_created_at", "created_at"),
+        sa.Index(
+            "junior_alerts_by_due_at",
+            "due_at",
+            sqlite_where=sa.text("due_at IS NOT NULL"),
+            postgresql_where=sa.text("due_at IS NOT NULL"),
+        ),
+    )
+
+    key: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    text: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    path: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    recipients: Mapped[list[str]] = Field(sa_column=sa.Column(columns.Json(list[str]), nullable=False))
+    item_id: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    with_card: Mapped[bool | None] = Field(default=None, sa_column=sa.Column(sa.Boolean, nullable=True))
+    created_at: Mapped[datetime] = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+    due_at: Mapped[datetime | None] = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
+
+
+class AlertFields(TypedDict, total=False):
+    key: str
+    text: str
+    path: str
+    recipients: list[str]
+    item_id: str | None
+    with_card: bool | None
+    created_at: datetime
+    due_at: datetime | None
+
+
+class AuditRow(SQLModel, table=True):
+    """One act, stored in the transaction that made it. It holds no content, so it outlives every purge."""
+
+    __tablename__ = "junior_audit_log"
+    __table_args__ = (
+        sa.PrimaryKeyConstraint("entry_id"),
+        sa.Index("junior_audit_log_by_created_at_entry_id", "created_at", "entry_id"),
+        sa.Index("junior_audit_log_by_action_created_at", "action", "created_at"),
+        sa.Index("junior_audit_log_by_actor_id_created_at", "actor_id", "created_at"),
+        sa.Index(
+            "junior_audit_log_by_person_id_created_at",
+            "person_id",
+            "created_at",
+            sqlite_where=sa.text("person_id IS NOT NULL"),
+            postgresql_where=sa.text("person_id IS NOT NULL"),
+        ),
+    )
+
+    entry_id: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    created_at: Mapped[datetime] = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+    action: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    actor_id: Mapped[str | None] = Field(
+        default=None, sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_people.person_id"), nullable=True)
+    )
+    person_id: Mapped[str | None] = Field(
+        default=None, sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_people.person_id"), nullable=True)
+    )
+    object_id: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    conversation_id: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    turn_id: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    tool: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    plugin: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    host: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    verdict: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    detail: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+
+
+class AuditFields(TypedDict, total=False):
+    entry_id: str
+    created_at: datetime
+    action: str
+    actor_id: str | None
+    person_id: str | None
+    object_id: str | None
+    conversation_id: str | None
+    turn_id: str | None
+    tool: str | None
+    plugin: str | None
+    host: str | None
+    verdict: str | None
+    detail: str | None
+
+
 class ChannelConfigRow(SQLModel, table=True):
     """A channel's value for one of a plugin's `config-keys`, such as its usual repository."""
 
@@ -74,6 +163,21 @@ class ChannelFields(TypedDict, total=False):
     channel_id: str
     direct: bool
     confirmed_at: datetime
+
+
+class ChannelTopicRow(SQLModel, table=True):
+    """A channel's topic, as Slack last gave it."""
+
+    __tablename__ = "junior_channel_topics"
+    __table_args__ = (sa.PrimaryKeyConstraint("channel_id"),)
+
+    channel_id: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    topic: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+
+
+class ChannelTopicFields(TypedDict, total=False):
+    channel_id: str
+    topic: str
 
 
 class ChoreRow(SQLModel, table=True):
@@ -171,6 +275,7 @@ class ConversationRow(SQLModel, table=True):
     channel_name: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     name: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     advisor: Mapped[bool | None] = Field(default=None, sa_column=sa.Column(sa.Boolean, nullable=True))
+    channel_digest: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     recalled: Mapped[list[contract.Id] | None] = Field(
         default=None, sa_column=sa.Column(columns.Json(list[contract.Id]), nullable=True)
     )
@@ -200,6 +305,7 @@ class ConversationFields(TypedDict, total=False):
     channel_name: str | None
     name: str | None
     advisor: bool | None
+    channel_digest: str | None
     recalled: list[contract.Id] | None
     indexed_step_seq: int | None
     history_revision: int | None
@@ -627,6 +733,7 @@ class PersonRow(SQLModel, table=True):
     name: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     created_at: Mapped[datetime] = Field(sa_column=sa.Column(columns.Instant, nullable=False))
     timezone: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    disabled_at: Mapped[datetime | None] = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
 
 
 class PersonFields(TypedDict, total=False):
@@ -635,6 +742,7 @@ class PersonFields(TypedDict, total=False):
     name: str | None
     created_at: datetime
     timezone: str | None
+    disabled_at: datetime | None
 
 
 class QuoteRow(SQLModel, table=True):
@@ -701,6 +809,9 @@ class ReviewItemRow(SQLModel, table=True):
     approval: Mapped[contract.Approval | None] = Field(
         default=None, sa_column=sa.Column(columns.Json(contract.Approval), nullable=True)
     )
+    approvers: Mapped[list[str] | None] = Field(
+        default=None, sa_column=sa.Column(columns.Json(list[str]), nullable=True)
+    )
     created_at: Mapped[datetime] = Field(sa_column=sa.Column(columns.Instant, nullable=False))
     expires_at: Mapped[datetime | None] = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
     closed_at: Mapped[datetime | None] = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
@@ -723,6 +834,7 @@ class ReviewItemFields(TypedDict, total=False):
     values: list[contract.FieldValue] | None
     replies: list[str] | None
     approval: contract.Approval | None
+    approvers: list[str] | None
     created_at: datetime
     expires_at: datetime | None
     closed_at: datetime | None
@@ -800,6 +912,25 @@ class SignInFields(TypedDict, total=False):
     busy_until: datetime | None
 
 
+class SlackAlertPostRow(SQLModel, table=True):
+    """The direct message that tells one Slack user of an alert."""
+
+    __tablename__ = "junior_slack_alert_posts"
+    __table_args__ = (sa.PrimaryKeyConstraint("key", "user_id"),)
+
+    key: Mapped[str] = Field(sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_alerts.key"), nullable=False))
+    user_id: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    channel_id: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    ts: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+
+
+class SlackAlertPostFields(TypedDict, total=False):
+    key: str
+    user_id: str
+    channel_id: str | None
+    ts: str | None
+
+
 class SlackGapRow(SQLModel, table=True):
     """A time in which Slack's events may have been missed, and a place that is still to be read for them: the workspace, a channel or a thread."""
 
@@ -823,6 +954,25 @@ class SlackGapFields(TypedDict, total=False):
     ended_at: datetime
     priority: int
     due_at: datetime
+
+
+class SlackGroupRow(SQLModel, table=True):
+    """Who is in a Slack user group that the policy names."""
+
+    __tablename__ = "junior_slack_groups"
+    __table_args__ = (sa.PrimaryKeyConstraint("group_id"),)
+
+    group_id: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    user_ids: Mapped[list[contract.SlackId]] = Field(
+        sa_column=sa.Column(columns.Json(list[contract.SlackId]), nullable=False)
+    )
+    confirmed_at: Mapped[datetime] = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+
+
+class SlackGroupFields(TypedDict, total=False):
+    group_id: str
+    user_ids: list[contract.SlackId]
+    confirmed_at: datetime
 
 
 class SlackInboxRow(SQLModel, table=True):
@@ -1014,6 +1164,31 @@ class SlackWatermarkFields(TypedDict, total=False):
     lease_ends_at: datetime | None
 
 
+class SpendRow(SQLModel, table=True):
+    """What one subject has spent on models in one day or month, and the limits that an admin has set for that period."""
+
+    __tablename__ = "junior_spend"
+    __table_args__ = (sa.PrimaryKeyConstraint("period", "subject"),)
+
+    period: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    subject: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    scope: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    dollars: Mapped[float] = Field(sa_column=sa.Column(sa.Double, nullable=False))
+    tokens: Mapped[int] = Field(sa_column=sa.Column(sa.BigInteger, nullable=False))
+    raised_dollars: Mapped[float | None] = Field(default=None, sa_column=sa.Column(sa.Double, nullable=True))
+    raised_tokens: Mapped[int | None] = Field(default=None, sa_column=sa.Column(sa.BigInteger, nullable=True))
+
+
+class SpendFields(TypedDict, total=False):
+    period: str
+    subject: str
+    scope: str
+    dollars: float
+    tokens: int
+    raised_dollars: float | None
+    raised_tokens: int | None
+
+
 class StepRow(SQLModel, table=True):
     """A Step of the history."""
 
@@ -1199,6 +1374,12 @@ class TurnRow(SQLModel, table=True):
             postgresql_where=sa.text("status = 'running'"),
         ),
         sa.Index("junior_turns_by_created_at", "created_at"),
+        sa.Index(
+            "junior_turns_by_held_at",
+            "held_at",
+            sqlite_where=sa.text("held_at IS NOT NULL"),
+            postgresql_where=sa.text("held_at IS NOT NULL"),
+        ),
     )
 
     turn_id: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
@@ -1238,6 +1419,10 @@ class TurnRow(SQLModel, table=True):
     )
     released_at: Mapped[datetime | None] = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
     outage_since: Mapped[datetime | None] = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
+    asker_ids: Mapped[list[contract.Id] | None] = Field(
+        default=None, sa_column=sa.Column(columns.Json(list[contract.Id]), nullable=True)
+    )
+    held_at: Mapped[datetime | None] = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
 
 
 class TurnFields(TypedDict, total=False):
@@ -1264,6 +1449,8 @@ class TurnFields(TypedDict, total=False):
     released: list[contract.ToolCall] | None
     released_at: datetime | None
     outage_since: datetime | None
+    asker_ids: list[contract.Id] | None
+    held_at: datetime | None
 
 
 class WatchRow(SQLModel, table=True):
@@ -1384,6 +1571,14 @@ class Update(Protocol):
 
     @overload
     def __call__(
+        self, session: "Session", record: contract.AlertRecord, /, **changes: Unpack[AlertFields]
+    ) -> contract.AlertRecord: ...
+    @overload
+    def __call__(
+        self, session: "Session", record: contract.AuditRecord, /, **changes: Unpack[AuditFields]
+    ) -> contract.AuditRecord: ...
+    @overload
+    def __call__(
         self, session: "Session", record: contract.ChannelConfigRecord, /, **changes: Unpack[ChannelConfigFields]
     ) -> contract.ChannelConfigRecord: ...
     @overload
@@ -1394,6 +1589,10 @@ class Update(Protocol):
     def __call__(
         self, session: "Session", record: contract.ChannelRecord, /, **changes: Unpack[ChannelFields]
     ) -> contract.ChannelRecord: ...
+    @overload
+    def __call__(
+        self, session: "Session", record: contract.ChannelTopicRecord, /, **changes: Unpack[ChannelTopicFields]
+    ) -> contract.ChannelTopicRecord: ...
     @overload
     def __call__(
         self, session: "Session", record: contract.ChoreRecord, /, **changes: Unpack[ChoreFields]
@@ -1480,8 +1679,16 @@ class Update(Protocol):
     ) -> contract.SignInRecord: ...
     @overload
     def __call__(
+        self, session: "Session", record: contract.SlackAlertPostRecord, /, **changes: Unpack[SlackAlertPostFields]
+    ) -> contract.SlackAlertPostRecord: ...
+    @overload
+    def __call__(
         self, session: "Session", record: contract.SlackGapRecord, /, **changes: Unpack[SlackGapFields]
     ) -> contract.SlackGapRecord: ...
+    @overload
+    def __call__(
+        self, session: "Session", record: contract.SlackGroupRecord, /, **changes: Unpack[SlackGroupFields]
+    ) -> contract.SlackGroupRecord: ...
     @overload
     def __call__(
         self, session: "Session", record: contract.SlackInboxRecord, /, **changes: Unpack[SlackInboxFields]
@@ -1514,6 +1721,10 @@ class Update(Protocol):
     def __call__(
         self, session: "Session", record: contract.SlackWatermarkRecord, /, **changes: Unpack[SlackWatermarkFields]
     ) -> contract.SlackWatermarkRecord: ...
+    @overload
+    def __call__(
+        self, session: "Session", record: contract.SpendRecord, /, **changes: Unpack[SpendFields]
+    ) -> contract.SpendRecord: ...
     @overload
     def __call__(
         self, session: "Session", record: contract.StepRecord, /, **changes: Unpack[StepFields]
@@ -1555,9 +1766,12 @@ class Update(Protocol):
 metadata = SQLModel.metadata
 
 OF_RECORD: dict[type[Contract], sa.Table] = {
+    contract.AlertRecord: metadata.tables["junior_alerts"],
+    contract.AuditRecord: metadata.tables["junior_audit_log"],
     contract.ChannelConfigRecord: metadata.tables["junior_channel_config"],
     contract.ChannelMemberRecord: metadata.tables["junior_channel_members"],
     contract.ChannelRecord: metadata.tables["junior_channels"],
+    contract.ChannelTopicRecord: metadata.tables["junior_channel_topics"],
     contract.ChoreRecord: metadata.tables["junior_chores"],
     contract.ConversationRecord: metadata.tables["junior_conversations"],
     contract.DispatchRecord: metadata.tables["junior_dispatches"],
@@ -1579,7 +1793,9 @@ OF_RECORD: dict[type[Contract], sa.Table] = {
     contract.ReviewItemRecord: metadata.tables["junior_review_items"],
     contract.ReviewLinkRecord: metadata.tables["junior_review_links"],
     contract.SignInRecord: metadata.tables["junior_sign_ins"],
+    contract.SlackAlertPostRecord: metadata.tables["junior_slack_alert_posts"],
     contract.SlackGapRecord: metadata.tables["junior_slack_gaps"],
+    contract.SlackGroupRecord: metadata.tables["junior_slack_groups"],
     contract.SlackInboxRecord: metadata.tables["junior_slack_inbox"],
     contract.SlackMarkRecord: metadata.tables["junior_slack_marks"],
     contract.SlackNoticeRecord: metadata.tables["junior_slack_notices"],
@@ -1588,6 +1804,7 @@ OF_RECORD: dict[type[Contract], sa.Table] = {
     contract.SlackStatusLineRecord: metadata.tables["junior_slack_status_lines"],
     contract.SlackUserRecord: metadata.tables["junior_slack_users"],
     contract.SlackWatermarkRecord: metadata.tables["junior_slack_watermarks"],
+    contract.SpendRecord: metadata.tables["junior_spend"],
     contract.StepRecord: metadata.tables["junior_agent_steps"],
     contract.StreamEventRecord: metadata.tables["junior_stream_events"],
     contract.TaskRecord: metadata.tables["junior_tasks"],

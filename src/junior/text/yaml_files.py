@@ -1,5 +1,6 @@
 """Reads YAML that people write, and refuses what is broken with its line and cause."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ KeyPath = Sequence[str | int]
 
 _MAX_VALUES = 200_000
 _MAX_DEPTH = 50
+_TEXT = yaml.SafeLoader.DEFAULT_SCALAR_TAG
 _INVISIBLE_MISTAKES = {
     r"^ *\t": "is indented with a tab: use spaces",
     r"^ *\xa0|[:-]\xa0": "has a no-break space: use a plain one",
@@ -73,6 +75,22 @@ def read_plain(text: str, *sections: str) -> Document:
                 fold(value, ())
 
     return _read(text, _PlainLoader, fold)
+
+
+def read_caseless(text: str, *, except_under: str) -> Document:
+    """Parse a format whose keys and texts mean the same in any letter case, and lower them. `no` is text there."""
+
+    def fold(root: yaml.Node) -> None:
+        nodes = list(itertools.islice(_nodes(root, 0), _MAX_VALUES + 1))
+        kept = {value for node in nodes for key, value in _pairs(node) if key.value.lower() == except_under}
+        for node in nodes:
+            if isinstance(node, yaml.ScalarNode):
+                node.tag = _TEXT if node.tag.endswith(":bool") else node.tag
+                node.value = node.value if node in kept else node.value.strip().lower()
+            for key, _ in _pairs(node):
+                key.tag = key.tag if key.tag.endswith(":merge") else _TEXT
+
+    return _read(text, yaml.SafeLoader, fold)
 
 
 def _pairs(node: yaml.Node) -> list[tuple[yaml.Node, yaml.Node]]:

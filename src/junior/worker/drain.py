@@ -118,7 +118,9 @@ class Drain:
         else:
             log.info(f"The Turn is {journal.turn.status}", seconds=journal.turn.seconds)
         if conversation.title is None and journal.turn.status == "completed":
-            job = functools.partial(titles.write, self.database, self.agent.fast_model, turn)
+            job = functools.partial(
+                titles.write, self.database, self.agent.fast_model, turn, self.settings.junior_timezone
+            )
             self.title_jobs.start(conversation.conversation_id, job)
         return journal
 

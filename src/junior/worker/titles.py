@@ -7,8 +7,9 @@ from pydantic_ai.models import Model
 
 from junior.agent.models import request
 from junior.agent.run import TurnFailed
-from junior.contract import TurnRecord
+from junior.contract import ModelResponse, TurnRecord
 from junior.security import secrets
+from junior.store.budgets import ledger
 from junior.store.conversations import conversations, messages, steps
 from junior.store.db import Database, Session, Unavailable
 from junior.text import tags
@@ -23,27 +24,25 @@ _OPENING_CHARACTERS = 2_000
 _TIMEOUT_SECONDS = 30
 
 
-async def write(database: Database, model: Model | None, turn: TurnRecord) -> None:
-    """Ask a model for a title, and store it. Without an answer, the title is the first words of the input."""
+async def write(database: Database, model: Model | None, turn: TurnRecord, timezone: str) -> None:
+    """Ask a model for a title, and store it. Without an answer or a budget, it is the input's first words."""
     try:
         while opening := await database.read(_opening, turn):
-            title = conversations.title_from(await _ask(model, opening)) or conversations.title_from(opening)
-            if await database.write(_store, turn, opening, title):
+            may_ask = model and not await database.read(ledger.is_used_up, turn, timezone)
+            response = await _ask(model, opening) if model and may_ask else None
+            if await database.write(_store, turn, opening, response, timezone):
                 break
     except Unavailable as error:
         log.warning("The title was not stored", cause=str(error))
 
 
-async def _ask(model: Model | None, opening: str) -> str:
-    if model is None:
-        return ""
+async def _ask(model: Model, opening: str) -> ModelResponse | None:
     try:
         async with asyncio.timeout(_TIMEOUT_SECONDS):
-            answer = steps.words(await request.ask(model, _INSTRUCTIONS, tags.text("opening", opening)))
+            return await request.ask(model, _INSTRUCTIONS, tags.text("opening", opening))
     except (TurnFailed, TimeoutError) as error:
         log.warning("AI_FAST_MODEL gave no title", cause=str(error) or "timeout")
-        return ""
-    return answer.strip().partition("\n")[0].strip("\"'*#. ")
+        return None
 
 
 def _opening(session: Session, turn: TurnRecord) -> str:
@@ -51,10 +50,15 @@ def _opening(session: Session, turn: TurnRecord) -> str:
     return secrets.redact("\n".join(asked)[:_OPENING_CHARACTERS]).strip()
 
 
-def _store(session: Session, turn: TurnRecord, opening: str, title: str) -> bool:
+def _store(session: Session, turn: TurnRecord, opening: str, response: ModelResponse | None, timezone: str) -> bool:
     """Store the title. False if the words that it was made from have been edited, deleted or purged meanwhile."""
-    if conversations.lock(session, turn.conversation_id).title is None:
+    conversation = conversations.lock(session, turn.conversation_id)
+    if response:
+        ledger.charge(session, turn, response.usage, timezone)
+    if conversation.title is None:
         if _opening(session, turn) != opening:
             return False
+        answer = steps.words(response).strip().partition("\n")[0].strip("\"'*#. ") if response else ""
+        title = conversations.title_from(answer) or conversations.title_from(opening)
         conversations.change(session, turn.conversation_id, title=title)
     return True

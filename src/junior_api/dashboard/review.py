@@ -74,7 +74,8 @@ async def _item_page(request: AnyRequest, database: Database, caller: Caller, fo
             "item": item,
             "conversation": views.conversation(session, caller, item.conversation_id),
             "is_mine": item.taker is not None and item.taker.person_id == caller.person_id,
-            "may_act": item.approval is None or access.may(session, caller, access.Decide(item.approval)),
+            "may_act": item.approval is None
+            or access.may(session, caller, access.Approve(review_items.get(session, item.id))),
         }
 
     values = await database.read(read)

@@ -12,6 +12,7 @@ import sys
 from collections.abc import Awaitable, Callable
 
 from junior import runtime
+from junior.agent import app
 from junior.agent.definition import Agent
 from junior.contract import MessageRecord
 from junior.errors import SetupError
@@ -39,7 +40,7 @@ def run(settings: Settings, *, prompt: str | None, conversation_id: str | None, 
     try:
         is_interactive = prompt is None and bool(sys.stdin and sys.stdin.isatty())
         talk = _interactive(settings) if is_interactive else _oneshot(prompt, as_json)
-        with Database.open(settings.database_url) as database:
+        with Database.open(settings.database_url, app.policy()) as database:
             return _run_process(database, settings, conversation_id, talk, is_interactive=is_interactive)
     except KeyboardInterrupt:
         return _SIGNALLED + signal.SIGINT
@@ -96,6 +97,7 @@ def _run_process(
             return talking.result()
 
     with traces.exporting(), contextlib.redirect_stdout(sys.stderr):  # an app's tools may print
+        runtime.load_policy(catalogue)  # the database has it already, but only this checks its tools and plugins
         status = asyncio.run(converse(runtime.load_agent(settings, catalogue, announce)))
     watchdog.exit_despite_threads(status)
     return status

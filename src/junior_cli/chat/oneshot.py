@@ -5,6 +5,7 @@ import signal
 import sys
 from typing import TextIO
 
+from junior.agent.calls import rulings
 from junior.agent.models import outages
 from junior.contract import ChatResult, MessageCreated, StreamEvent, wire
 from junior.errors import SetupError
@@ -30,10 +31,10 @@ async def follow(dialogue: Dialogue, message_id: str, stdout: TextIO, *, as_json
 
 
 async def _finish(dialogue: Dialogue, message_id: str, stdout: TextIO, *, as_json: bool) -> int:
-    result = await dialogue.result(message_id) or await dialogue.wait(message_id, _print_outage_notice)
+    result = await dialogue.result(message_id) or await dialogue.wait(message_id, _print_notice)
     asked: set[str] = set()
     while result and result.status == "paused" and not as_json and await _decide(dialogue, result.turn_id, asked):
-        result = await dialogue.result(message_id) or await dialogue.wait(message_id, _print_outage_notice)
+        result = await dialogue.result(message_id) or await dialogue.wait(message_id, _print_notice)
     if result is None:
         print(STILL_WAITING, file=sys.stderr)
         return _INTERRUPTED
@@ -54,11 +55,11 @@ async def _finish(dialogue: Dialogue, message_id: str, stdout: TextIO, *, as_jso
     return status
 
 
-def _print_outage_notice(event: StreamEvent) -> None:
+def _print_notice(event: StreamEvent) -> None:
     if (
         isinstance(event, MessageCreated)
         and event.message.role == "system"
-        and event.message.text.startswith(outages.NOTICE)
+        and event.message.text.startswith((outages.NOTICE, rulings.NOTICE))
     ):
         print(sanitize.text(event.message.text), file=sys.stderr, flush=True)
 

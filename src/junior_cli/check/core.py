@@ -12,7 +12,7 @@ from junior.store import migrations
 from junior.store.db import engines
 from junior_cli.check.findings import Finding
 
-_APP_PARTS = {"soul.md", "world.md", "tools", "skills", "plugins", "scenarios"}
+_APP_PARTS = {"soul.md", "world.md", "tools", "skills", "plugins", "scenarios", *app.POLICY_NAMES}
 
 
 def app_files(_: Settings) -> Finding:

@@ -40,7 +40,7 @@ def first_input(session: Session, turn_id: str | None) -> MessageRecord | None:
 
 
 def may_approve(item: ReviewItem) -> bool:
-    return item.approval is not None and item.approval.approver_id is None
+    return item.approval is not None and item.approval.approver_id is None and not item.approvers
 
 
 def describe(item: ReviewItem, *, with_command: bool = True) -> str:

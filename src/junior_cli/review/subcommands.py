@@ -9,6 +9,7 @@ from typing import Literal
 from pydantic import ValidationError
 
 from junior import settings
+from junior.agent import app
 from junior.contract import ActOnReviewItem, MessageRecord, ReviewFilter, ReviewItem, wire
 from junior.contract.base import storable
 from junior.errors import Invalid, SetupError
@@ -31,7 +32,7 @@ def listing(view: str, conversation_id: str | None, limit: int, *, as_json: bool
         wanted = wire.parse(ReviewFilter, {"view": view, **linked})
     except ValidationError as error:
         raise SetupError(f"--{wire.explain(error)}".replace("conversationId", "conversation")) from None
-    with Database.open(settings.load().database_url) as database:
+    with Database.open(settings.load().database_url, app.policy()) as database:
         page = asyncio.run(database.read(desk.page, access.TERMINAL, Page(limit), wanted))
     print(wire.dumps(page) if as_json else "\n\n".join(map(items.describe, page.items)) or "No review items.")
     if page.next_cursor and not as_json:
@@ -50,7 +51,7 @@ def act(verb: Verb, item_id: str, words: Sequence[str] = (), *, no_wait: bool, a
         own = next(each for each in inputs if each.conversation_id == item.conversation_id)
         return item, own, [each.conversation_id for each in inputs if each != own]
 
-    with Database.open(configured.database_url) as database:
+    with Database.open(configured.database_url, app.policy()) as database:
         try:
             item, followed, others = database.transact(write)
         except conversations.NotFound:

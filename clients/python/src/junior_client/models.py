@@ -42,7 +42,10 @@ class Approval(Model):
     """The paused Turn."""
     call: ToolCall
     approver_id: str | None = None
-    """The Turn's Actor, who alone may approve. Without one, an admin or the local user may."""
+    """Who alone may approve: the Turn's Actor, or the maker of its Watch. Without one, the item's
+    `approvers` may, or else an admin."""
+    asker_ids: list[str] | None = None
+    """The people whom its Turn works for. `terminal` stands for the local user."""
 
 
 class ChildSpan(Model):
@@ -650,6 +653,13 @@ class ReviewItem(Model):
     replies: list[str] | None = None
     """What the agent has added since, oldest first."""
     approval: Approval | None = None
+    approvers: list[str] | None = None
+    """Of an approval that the asker may not give: who may, as the policy names people. They see the item
+    even if its Conversation is private."""
+    askers: list[Actor] | None = None
+    """Of an approval: whom its Turn works for."""
+    redacted: bool | None = None
+    """Set for an admin who may refuse an approval, but not read it. The call then has no arguments."""
     created_at: datetime
     """When it was raised."""
     expires_at: datetime | None = None
@@ -924,6 +934,8 @@ class Turn(Model):
     """When it reached a final status."""
     awaits_children: bool | None = None
     """Set while children work for it. Their outcomes resume it."""
+    held_at: datetime | None = None
+    """Set while it waits for a budget, which resumes it by resetting or by being raised."""
     progress: Progress | None = None
     """In a Conversation's list of Turns, for those who may read it: set while the Turn runs or its
     children work."""

@@ -9,25 +9,34 @@ from dataclasses import dataclass
 import structlog
 
 from junior import sources
-from junior.agent.calls import execution
+from junior.agent.calls import execution, rulings
+from junior.agent.calls.rulings import Ruling
 from junior.agent.definition import Agent
 from junior.agent.journal import Journal
 from junior.agent.models import request, tokens
 from junior.agent.prompt import input_parts
-from junior.agent.run import AgentRun, TurnFailed
-from junior.agent.tool import Commit, Pause, Tool
-from junior.contract import AgentInvocationSource, ModelResponse, StepRecord, ToolCall, ToolResult, UserInput
+from junior.agent.run import AgentRun, BudgetReached, TurnFailed
+from junior.agent.tool import Commit, Pause, Tool, Use
+from junior.contract import (
+    AgentInvocationSource,
+    AuditVerdict,
+    ModelResponse,
+    StepRecord,
+    ToolCall,
+    ToolResult,
+    UserInput,
+)
 from junior.security import secrets
 from junior.settings import Settings, Verdict
-from junior.store.conversations import steps
+from junior.store.conversations import review_items, steps
 from junior.store.db import Session
 from junior.store.people import people
 from junior.text import tags
 
 log = structlog.get_logger(__name__)
 
-RequestApproval = Callable[[Session, AgentRun, ToolCall, str, tuple[str, str] | None], Pause]
-"""Asks a person to approve a call, with Guardian's reason. A title and a text narrow that to one of its requests."""
+RequestApproval = Callable[[Session, AgentRun, ToolCall, Ruling, tuple[str, str] | None], Pause]
+"""Asks a person to approve a call, as the ruling demands. A title and a text narrow that to one of its requests."""
 
 _POLICY = """\
 You are Guardian. An AI agent wants to make the tool call in <call>, for the person in <acts-for>. Answer with one \
@@ -63,47 +72,93 @@ class Guardian:
 
     async def check(self, tool: Tool, call: ToolCall) -> ToolResult | Commit | None:
         """Return a denial or a request for approval, or None if the call may run."""
-        verdict, reason = await self._verdict(tool, call)
-        match verdict:
-            case "allow":
-                return None
-            case "ask":
-                return Commit(lambda session: self.ask(session, self.run, call, reason, None))
-            case "deny":
-                return execution.result(call, "error", f"Guardian denied this call, and it was not run. {reason}")
+        use = tool.use(call, self.run)
+        ruling, risk = await self._fixed_for_call(tool, call, use)
+        if ruling is None:
+            ruling = await self.judge(tool.name, tool.description, call.arguments) if risk else rulings.ALLOW
+        return await self._carry_out(call, use, ruling, is_write=_is_outside_write(use, risk))
 
-    async def check_approved(self, tool: Tool, call: ToolCall) -> ToolResult | Commit | None:
-        """Check a call that a person has approved: an operator may have forbidden the tool while the call waited."""
-        return await self.check(tool, call) if self.is_forbidden(tool.name) else None
+    async def check_released(self, tool: Tool, call: ToolCall) -> ToolResult | Commit | None:
+        """Check a call that has waited for an approval or a sign-in, since the policy may have changed meanwhile."""
+        use = tool.use(call, self.run)
+        ruling, risk = await self._fixed_for_call(tool, call, use, is_released=True)
+        granted = await self.journal.read(review_items.answered_for, self.journal.turn, call.call_id)
+        is_granted = any(not (ruling and ruling.approvers) or item.approvers == ruling.approvers for item in granted)
+        if ruling is None or (ruling.verdict == "ask" and is_granted):
+            ruling = rulings.ALLOW
+        return await self._carry_out(call, use, ruling, is_write=_is_outside_write(use, risk), was_approved=is_granted)
 
-    def is_forbidden(self, tool_name: str) -> bool:
-        return (fixed := self.fixed(tool_name)) is not None and fixed[0] == "deny"
+    async def fixed(self, use: Use, *, is_write: bool = False) -> Ruling | None:
+        """What the operator has fixed for this Turn's use of a tool and its plugin."""
+        verdict = self.settings.junior_tool_verdicts.get(use.tool.lower())
+        by_setting = Ruling(verdict, "JUNIOR_TOOL_VERDICTS says so.") if verdict else None
 
-    def fixed(self, tool_name: str) -> tuple[Verdict, str] | None:
-        """The verdict that an operator has set for a tool."""
-        verdict = self.settings.junior_tool_verdicts.get(tool_name.lower())
-        return (verdict, "JUNIOR_TOOL_VERDICTS says so.") if verdict else None
+        def read(session: Session) -> Ruling | None:
+            for_plugin = rulings.on_write(session.policy, use.plugin) if use.plugin and is_write else None
+            return rulings.strictest(for_plugin, rulings.on_call(session, self.journal.turn, use), by_setting)
 
-    async def _verdict(self, tool: Tool, call: ToolCall) -> tuple[Verdict, str]:
-        if (fixed := self.fixed(tool.name)) and fixed[0] != "allow":
-            return fixed
-        if isinstance(risk := await tool.is_guarded(call, self.run), str):
-            return "ask", risk
-        return await self.judge(tool.name, tool.description, call.arguments) if risk and not fixed else ("allow", "")
+        return await self.journal.read(read)
 
-    async def judge(self, tool_name: str, description: str, arguments: str) -> tuple[Verdict, str]:
+    async def record(self, use: Use, ruling: Ruling, *, is_write: bool) -> None:
+        """Enter a denial in the audit log. If it is the policy's, tell people which rule it was."""
+        if is_write:
+            await self.journal.write(rulings.record, self.journal.turn, use, "deny")
+        if ruling.by == "The policy":
+            await self.journal.write(rulings.record, self.journal.turn, use, "deny", ruling.reason)
+            await self.journal.tell(f"{rulings.NOTICE} {ruling.reason}")
+
+    async def judge(self, tool_name: str, description: str, arguments: str) -> Ruling:
         """Ask the model."""
         question = await self._describe_call(tool_name, description, arguments)
         try:
+            await self.journal.require_budget()
             async with asyncio.timeout(self.settings.ai_guardian_seconds):
                 response = await request.ask(self.agent.guardian_model or self.agent.model, _POLICY, question)
+        except BudgetReached:
+            return Ruling("deny", "It is used up, so Guardian cannot judge. Try again when you go on.", "A budget")
         except (TurnFailed, TimeoutError) as error:
             log.warning("Guardian gave no verdict", tool=tool_name, cause=str(error) or "timeout")
-            return "ask", "Guardian gave no verdict."
+            return Ruling("ask", "Guardian gave no verdict.")
         await self.journal.add_usage(response)
         if not (said := _VERDICT.match(steps.words(response))):
-            return "ask", "Guardian's verdict could not be read."
-        return _VERDICTS[said[1].casefold()], " ".join(secrets.redact(said[2]).split())[:_REASON_CHARACTERS]
+            return Ruling("ask", "Guardian's verdict could not be read.")
+        return Ruling(_VERDICTS[said[1].casefold()], " ".join(secrets.redact(said[2]).split())[:_REASON_CHARACTERS])
+
+    async def _fixed_for_call(
+        self, tool: Tool, call: ToolCall, use: Use, *, is_released: bool = False
+    ) -> tuple[Ruling | None, bool]:
+        """The ruling that needs no model, if there is one, and whether the call is risky."""
+        fixed = await self.fixed(use)
+        if fixed and fixed.verdict == "deny":  # first, since learning a call's risk may reach its plugin
+            return fixed, tool.from_app and not tool.read_only
+        if not (use.plugin or use.from_app) and (is_released or (fixed and fixed.verdict == "ask")):
+            return fixed, False
+        risk = await tool.is_guarded(call, self.run)
+        if risk and use.plugin:
+            fixed = await self.fixed(use, is_write=True)
+        return rulings.with_risk(fixed, risk if isinstance(risk, str) else None), bool(risk)
+
+    async def _carry_out(
+        self, call: ToolCall, use: Use, ruling: Ruling, *, is_write: bool, was_approved: bool = False
+    ) -> ToolResult | Commit | None:
+        def ask(session: Session) -> Pause:
+            if is_write:
+                rulings.record(session, self.journal.turn, use, "ask")
+            return self.ask(session, self.run, call, ruling, None)
+
+        match ruling.verdict:
+            case "allow":
+                if is_write:  # before it is sent, so that no crash can hide it
+                    verdict: AuditVerdict = "approved" if was_approved else "allow"
+                    await self.journal.write(rulings.record, self.journal.turn, use, verdict)
+                return None
+            case "ask":
+                return Commit(ask)
+            case "deny":
+                await self.record(use, ruling, is_write=is_write)
+                return execution.result(
+                    call, "error", f"{ruling.by} denied this call, and it was not run. {ruling.reason}"
+                )
 
     async def _describe_call(self, tool_name: str, description: str, arguments: str) -> str:
         """Guardian's input. Tool results are left out, so that text which misled the agent cannot mislead it too."""
@@ -119,6 +174,10 @@ class Guardian:
                 tags.text("call", arguments, tool=tool_name, description=description),
             ]
         )
+
+
+def _is_outside_write(use: Use, is_risky: bool) -> bool:
+    return is_risky and (use.from_app or use.plugin is not None)
 
 
 def _parent_entries(session: Session, source: AgentInvocationSource) -> list[str]:

@@ -4,16 +4,19 @@ from collections.abc import Sequence
 
 from junior.agent.history import epochs, selection
 from junior.agent.history.epochs import Epoch
+from junior.agent.history.history import History
 from junior.agent.history.selection import Selection
 from junior.agent.history.summaries import Summariser
 from junior.agent.journal import Journal
 from junior.agent.models import tokens
+from junior.agent.prompt import channel_part
 from junior.agent.run import TurnFailed
-from junior.contract import ContextEpochStarted, TurnError, TurnRecord
+from junior.contract import ContextEpochStarted, StepRecord, TurnError, TurnRecord, UserInput
 from junior.store.edits import step_edits
 
 MIN_ROOM = 400
 _SUMMARY_SHARE, _SUMMARY_TOKENS = 0.25, 4_000
+_CHANNEL_SHARE = 0.25
 _MAX_LISTED_CALLS = 5
 _NOTE_TOKENS = 200
 """Tokens set aside for the Step that opens the epoch, less its summary."""
@@ -34,8 +37,10 @@ async def compact(journal: Journal, summariser: Summariser, room: int) -> None:
     if room < MIN_ROOM:
         raise TurnFailed(_NO_ROOM)
     paused = await journal.paused_turns()
+    channel = _channel(journal.history, int(room * _CHANNEL_SHARE))
+    room -= sum(map(tokens.of_part, channel))
     chosen = selection.choose(journal.history, journal.turn, paused, room - _NOTE_TOKENS)
-    await _open_epoch(journal, summariser, chosen, paused, room)
+    await _open_epoch(journal, summariser, chosen, paused, room, channel)
 
 
 async def shrink(journal: Journal, summariser: Summariser) -> None:
@@ -45,15 +50,21 @@ async def shrink(journal: Journal, summariser: Summariser) -> None:
     for room in (history.tokens, history.tokens // 2):  # the Turn's own inputs go last
         chosen = selection.choose(history, journal.turn, paused, room)
         if tokens.of_steps(chosen.kept) < tokens.of_steps(whole) or chosen.lost_job:
-            await _open_epoch(journal, summariser, chosen, paused, room + _NOTE_TOKENS)
+            channel = _channel(history, int(room * _CHANNEL_SHARE))
+            await _open_epoch(journal, summariser, chosen, paused, room + _NOTE_TOKENS, channel)
             return
     if not (history.start and history.start.summary):
         raise TurnFailed(_TOO_LARGE)
-    await _open_epoch(journal, summariser, chosen, paused, 0)  # only the summary is left to take out
+    await _open_epoch(journal, summariser, chosen, paused, 0, [])  # only the summary is left to take out
 
 
 async def _open_epoch(
-    journal: Journal, summariser: Summariser, chosen: Selection, paused: Sequence[TurnRecord], room: int
+    journal: Journal,
+    summariser: Summariser,
+    chosen: Selection,
+    paused: Sequence[TurnRecord],
+    room: int,
+    channel: list[str],
 ) -> None:
     earlier = journal.history.start
     summary = earlier.summary if earlier else None
@@ -67,6 +78,7 @@ async def _open_epoch(
     if summary and tokens.of_part(summary) > spare:
         summary, is_lossy = None, True
     notes = [epochs.DROPPED] * is_lossy + _still_open([journal.turn, *paused])
+    notes += [part for part in channel if part not in _parts(chosen.kept)]
     start = ContextEpochStarted(type="context_epoch_started", reason="compaction", summary=summary, notes=notes or None)
     await journal.open_epoch(
         Epoch(start, chosen.kept),
@@ -74,6 +86,17 @@ async def _open_epoch(
         footnote=_LEFT_OUT if chosen.left_out else None,
         error=_TOO_LARGE if chosen.lost_job else None,
     )
+
+
+def _channel(history: History, max_tokens: int) -> list[str]:
+    """The newest `<channel>` part, if it fits. No summary may stand for a channel's instructions."""
+    parts = [*((history.start and history.start.notes) or []), *_parts(history.steps)]
+    return [part for part in list(filter(channel_part.is_part, parts))[-1:] if tokens.of_part(part) <= max_tokens]
+
+
+def _parts(steps: Sequence[StepRecord]) -> list[str]:
+    inputs = (step.payload for step in steps if isinstance(step.payload, UserInput))
+    return [part for each in inputs for part in each.parts if isinstance(part, str)]
 
 
 def _still_open(turns: Sequence[TurnRecord]) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from junior.contract import Source, TurnError, TurnRecord
 from junior.settings import Settings
-from junior.store.conversations import children, mailbox, messages, turn_states
+from junior.store.conversations import notices, turn_states
 from junior.store.db import Session, rows
 
 NOTICE = "The model is not answering right now. I will keep trying, and answer here when it is back."
@@ -28,14 +28,7 @@ def record(
                 error, detail=f"{error.detail} I tried for {waited:,.0f} seconds (JUNIOR_MODEL_OUTAGE_SECONDS)."
             )
         return turn_states.begin_failing(session, turn, error)
-    root = children.root_turn(session, turn)
-    if not mailbox.admitted(session, root.conversation_id, key := f"outage:{root.turn_id}"):
-        notice = messages.add(
-            session, root.conversation_id, "system", f"{NOTICE} ({error.detail})", turn_id=root.turn_id
-        )
-        mailbox.keep_key(session, root.conversation_id, key, notice.message_id)
-        if root.turn_id != turn.turn_id and root_has_delivery(root.source):
-            mailbox.admit_redelivery(session, notice, root.source)  # a child has no Delivery, and its root is paused
+    notices.add_to_root(session, turn, "outage", f"{NOTICE} ({error.detail})", root_has_delivery)
     return turn_states.begin_outage(session, turn)
 
 

@@ -12,7 +12,7 @@ from junior.agent.history.history import History
 from junior.agent.history.summaries import Summariser
 from junior.agent.journal import Journal
 from junior.agent.models import request, retries
-from junior.agent.run import TurnFailed
+from junior.agent.run import BudgetReached, TurnFailed
 from junior.contract import ModelResponse
 from junior.settings import Settings
 
@@ -34,6 +34,7 @@ async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: r
         async def if_current() -> ModelResponse:
             if next(tries) and not await journal.is_current():  # the first try follows a commit, which has checked
                 raise _HistoryChanged
+            await journal.require_budget()
             return await one_try()
 
         return await retries.send(journal, settings, if_current)
@@ -50,7 +51,9 @@ async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: r
             raise
 
     async def summarise(instructions: str, text: str) -> ModelResponse:
-        return await send(functools.partial(request.ask, fast, instructions, text))
+        response = await send(functools.partial(request.ask, fast, instructions, text))
+        await journal.charge(response)
+        return response
 
     fast = agent.fast_model or model
     summariser = Summariser(summarise, agent.window(fast, settings))
@@ -63,10 +66,10 @@ async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: r
             await journal.add_response(*await _with_rollback(respond, journal.history, journal.turn.turn_id))
         except request.ContextOverflowError:
             await compaction.shrink(journal, summariser)
-    except (TurnFailed, _HistoryChanged) as error:
+    except (TurnFailed, BudgetReached, _HistoryChanged) as error:
         for paid in summariser.responses:  # of a compaction that was cut short
-            await journal.add_usage(paid)
-        if isinstance(error, TurnFailed):
+            await journal.add_usage(paid, is_charged=True)
+        if not isinstance(error, _HistoryChanged):
             raise
         await journal.refresh()
 

@@ -20,12 +20,17 @@ _JOB_TAG = re.compile("<(current-instruction|task|parent-agent-task|review-item-
 
 
 def for_input(
-    inbound: contract.InboundMessage, now: datetime, item: contract.ReviewItemRecord | None = None
+    inbound: contract.InboundMessage,
+    now: datetime,
+    item: contract.ReviewItemRecord | None = None,
+    setting: task_part.Setting | None = None,
 ) -> str | None:
     """The part for an input, which may be about the review item `item`. A released call has none until it has run."""
     content, source, actor = inbound.input, inbound.source, inbound.actor
     if isinstance(content, contract.CallReleasedInput | contract.RedeliveryInput):
         return None
+    if isinstance(content, contract.BudgetFreedInput):
+        return tags.text("budget-freed", "A budget held this Turn, and now has room.", time=f"{now:%Y-%m-%dT%H:%MZ}")
     sender = invocation.conversation_id if (invocation := sources.invocation(source)) else None
     text = secrets.redact(content.text)  # before it is escaped, which would change how a secret is spelled
     match content:
@@ -36,7 +41,7 @@ def for_input(
         case contract.TextInput() | contract.ReviewInput():
             return tags.text("current-instruction", text, **_author(actor, now))
         case contract.TaskInput():
-            return task_part.for_task(content)
+            return task_part.for_task(content, setting or task_part.Setting())
         case contract.ToolOutcomeInput():
             return tags.outcome(content.call_id, content.status, execution.redact_and_cut(text))
         case contract.AgentMessageInput():

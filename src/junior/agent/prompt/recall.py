@@ -9,6 +9,7 @@ from junior.store import access
 from junior.store.conversations import conversations
 from junior.store.db import Session
 from junior.store.people import memories, people
+from junior.store.slack import accounts
 from junior.text import tags
 
 SCOPES: tuple[MemoryScope, ...] = ("person", "team")
@@ -21,6 +22,8 @@ def parts(session: Session, turn: TurnRecord, batch: Sequence[MailboxRecord]) ->
     """One part with the memories that fit these inputs best, or none if the model has read them all."""
     asked = [entry.input.text[:_READ_CHARACTERS] for entry in batch if isinstance(entry.input, TextInput | TaskInput)]
     if not (asked and memories.may_exist(session, turn.actor_id)):
+        return []
+    if turn.actor_id and accounts.non_members(session, [turn.actor_id]):  # the team's memories are not for an outsider
         return []
     known = conversations.lock(session, turn.conversation_id).recalled or []
     caller = (

@@ -1,18 +1,42 @@
 """Writes the `<task>` part of a Scheduled task, an Event task, a dispatch or a Watch."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from junior.contract import Event, TaskInput, TaskInstructions
+from junior.agent.prompt import channel_part
+from junior.contract import Event, TaskInput, TaskInstructions, TurnRecord
 from junior.security import secrets
+from junior.store.conversations import askers, conversations
+from junior.store.db import Session
+from junior.store.slack import accounts
 from junior.text import tags
 
+_MAX_PEOPLE = 20
 _OPENING = re.compile(r"<(?![@#][A-Z][A-Z0-9]{1,63}(\|[^<>]*)?>)")
 
 
-def for_task(task: TaskInput) -> str:
+@dataclass(frozen=True)
+class Setting:
+    people: Sequence[str] = ()
+    """Those whom the work is for, then the Conversation's other participants, so that a reply can mention them."""
+    guidance: str | None = None
+    """The channel's instructions."""
+
+
+def setting(session: Session, turn: TurnRecord) -> Setting:
+    root = conversations.get(session, turn.conversation_id)
+    person_ids = [*askers.of_turn(session, turn), *conversations.participants(session, root, _MAX_PEOPLE)]
+    labels = (accounts.label(session, each) for each in list(dict.fromkeys(person_ids))[:_MAX_PEOPLE])
+    return Setting(list(filter(None, labels)), channel_part.guidance(session, root))
+
+
+def for_task(task: TaskInput, setting: Setting) -> str:
     events = task.events or []
     body = [
         *(_order(order) for order in task.orders),
+        _fact("people", "\n".join(setting.people)),
+        _fact("guidance", setting.guidance),
         _fact("verified-details", "\n".join(task.details or [])),
         *(_event(index, event) for index, event in enumerate(events, 1)),
     ]

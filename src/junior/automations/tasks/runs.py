@@ -33,6 +33,7 @@ from junior.text import timezones
 log = structlog.get_logger(__name__)
 
 _RUNS_PER_HOUR = 10
+_BUDGET_WAIT = timedelta(seconds=30)
 _EVENTS_PER_RUN = 100
 _TEXT_PER_RUN = 100_000
 
@@ -90,10 +91,9 @@ def page(session: Session, task: TaskRecord, asked: Page) -> TaskRunPage:
     return TaskRunPage(items=items, next_cursor=cursor, unreadable=bad or None)
 
 
-def creator_label(session: Session, person_id: str | None) -> str | None:
-    if (creator := people.actor(session, person_id)) is None:
-        return None
-    return " ".join(filter(None, [people.name(creator), accounts.mention(session, creator.person_id)]))
+def _is_held_by_budget(session: Session, task: TaskRecord) -> bool:
+    """Whether the last run waits for a budget. More runs would only queue behind it, and all go on at once."""
+    return stored_tasks.has_held_turn(session, task.last_conversation_id)
 
 
 def _start_if_due(session: Session, task_id: str) -> None:
@@ -106,6 +106,8 @@ def _start_if_due(session: Session, task_id: str) -> None:
     due = schedules.newest_due(task.schedule, task.next_run_at, session.now)
     following = schedules.next_run(task.schedule, session.now)
     reason = None if due else "A run was skipped, since it was over 24 hours late"
+    if following and _is_held_by_budget(session, task):
+        due, reason = None, "A run was skipped, since the one before it waits for a budget"
     task = rows.update(
         session, task, next_run_at=following, status="active" if following else "finished", reason=reason
     )
@@ -135,6 +137,9 @@ def _start_held(session: Session, task: TaskRecord) -> None:
     if len(recent) == _RUNS_PER_HOUR and (free_at := recent[-1] + timedelta(hours=1)) > session.now:
         rows.update(session, task, next_run_at=free_at)
         return
+    if _is_held_by_budget(session, task):
+        rows.update(session, task, next_run_at=session.now + _BUDGET_WAIT)
+        return
     task = rows.update(session, task, next_run_at=None)
     held, count = stored_tasks.take_held(session, task.task_id, _EVENTS_PER_RUN)
     if not held:
@@ -153,7 +158,7 @@ def _start_held(session: Session, task: TaskRecord) -> None:
 
 
 def _instructions(session: Session, task: TaskRecord) -> TaskInstructions:
-    return TaskInstructions(instructions=task.instructions, created_by=creator_label(session, task.creator_id))
+    return TaskInstructions(instructions=task.instructions, created_by=accounts.label(session, task.creator_id))
 
 
 def _start(

@@ -47,7 +47,9 @@ def create(
         created_at=session.now,
         request_digest=idempotency.digest(asked),
     )
-    rows.insert_if_new(session, _with_trigger(session, task, asked, timezone))
+    task = _with_trigger(session, task, asked, timezone)
+    _require_follower(session, caller, task)
+    rows.insert_if_new(session, task)
     return idempotency.require_same(get(session, caller, task_id), asked)
 
 
@@ -92,6 +94,7 @@ def change(
         )
     changed = _with_trigger(session, changed, asked, timezone)
     if _definition(changed) != _definition(task):
+        _require_follower(session, caller, changed)
         changed = rows.changed(changed, creator_id=caller.person_id)
     if asked.paused or changed.status == "paused":
         changed = rows.changed(changed, status="paused", next_run_at=None)
@@ -139,6 +142,11 @@ def _find(session: Session, task_id: str, kind: tasks.Kind | None) -> TaskRecord
     if task is None or kind not in (None, "scheduled" if task.schedule else "event"):
         raise NotFound("task")
     return task
+
+
+def _require_follower(session: Session, caller: Caller, task: TaskRecord) -> None:
+    if task.resource:
+        access.require(session, caller, access.Follow(task.resource, task.channel_id))
 
 
 def _definition(task: TaskRecord) -> tuple[object, ...]:

@@ -5,7 +5,8 @@ from junior.automations.watches import watches
 from junior.contract import CreateWatch
 from junior.errors import Invalid
 from junior.settings import Settings
-from junior.store.conversations import conversations
+from junior.store.access import Forbidden
+from junior.store.conversations import askers, conversations, turns
 from junior.store.db import Session
 
 _EVENTS = [
@@ -23,9 +24,10 @@ def watch(settings: Settings, session: Session, run: AgentRun, resource: str) ->
     """Returns a note for the model. A child's pull request is followed by its parent, whose replies reach people."""
     root_id = conversations.root(session, conversations.get(session, run.conversation_id)).conversation_id
     asked = CreateWatch(resource=resource, events=_EVENTS, instructions=_INSTRUCTIONS, idempotency_key=resource)
+    turn = turns.get(session, run.turn_id)
     try:
-        made = watches.create(session, root_id, run.actor.person_id if run.actor else None, asked)
-    except Invalid as error:
+        made = watches.create(session, root_id, askers.first_person(session, turn) if turn else None, asked)
+    except (Invalid, Forbidden) as error:
         return f"{resource} is not watched: {error}"
     if not settings.github_webhook_secret:
         return f"Watch {made.watch_id} will hear nothing of {resource} until an operator sets GITHUB_WEBHOOK_SECRET."

@@ -5,8 +5,19 @@ from datetime import timedelta
 
 from junior import sources
 from junior.automations import idempotency, resources
-from junior.contract import ChangeWatch, CreateWatch, EventRecord, TaskInput, TurnRecord, Watch, WatchRecord
+from junior.contract import (
+    AuditAction,
+    ChangeWatch,
+    CreateWatch,
+    EventRecord,
+    TaskInput,
+    TurnRecord,
+    Watch,
+    WatchRecord,
+)
 from junior.errors import Invalid
+from junior.policy import rules
+from junior.store import access, audit
 from junior.store.automations import watches
 from junior.store.conversations import conversations, mailbox, messages, turn_states, turns
 from junior.store.db import Session, ids, rows
@@ -22,6 +33,7 @@ def create(session: Session, conversation_id: str, creator_id: str | None, asked
     watch_id = ids.keyed("w", asked.idempotency_key, conversation_id, creator_id)
     if earlier := rows.get(session, WatchRecord, watch_id):
         return idempotency.require_same(earlier, asked)
+    _require_follower(session, conversation_id, creator_id, asked.resource)
     if watches.count(session, conversation_id) >= _MAX_WATCHES:
         raise Invalid(f"A Conversation can have {_MAX_WATCHES:,} Watches. End one first.")
     conversations.touch(session, conversation_id)
@@ -36,7 +48,24 @@ def create(session: Session, conversation_id: str, creator_id: str | None, asked
         request_digest=idempotency.digest(asked),
         expires_at=session.now + timedelta(days=asked.days or _DEFAULT_DAYS),
     )
+    _record(session, "watch.created", creator_id, watch)
     return rows.insert(session, watch)
+
+
+def _require_follower(session: Session, conversation_id: str, person_id: str | None, resource: str) -> None:
+    caller = access.asker(session, person_id or rules.TERMINAL)
+    access.require(session, caller, access.Follow(resource, conversations.get(session, conversation_id).channel_id))
+
+
+def _record(session: Session, action: AuditAction, actor_id: str | None, watch: WatchRecord) -> None:
+    audit.add(
+        session,
+        action,
+        actor_id,
+        person_id=watch.creator_id,
+        object_id=watch.watch_id,
+        conversation_id=watch.conversation_id,
+    )
 
 
 def get(session: Session, conversation_id: str, watch_id: str) -> WatchRecord:
@@ -48,7 +77,9 @@ def get(session: Session, conversation_id: str, watch_id: str) -> WatchRecord:
 
 def change(session: Session, watch: WatchRecord, editor_id: str | None, asked: ChangeWatch) -> WatchRecord:
     """Change a Watch. Whoever rewrites its instructions becomes its creator."""
+    _require_follower(session, watch.conversation_id, editor_id, watch.resource)
     conversations.touch(session, watch.conversation_id)
+    _record(session, "watch.changed", editor_id, watch)
     return rows.update(
         session,
         watch,

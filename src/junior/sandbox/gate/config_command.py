@@ -70,6 +70,7 @@ async def _change(judge: Judge, channel_id: str, key: str, value: str | None) ->
 
     summary = f"Set this channel's {key} to {value}" if value else f"Unset this channel's {key}"
     write = Write(summary, summary, hashlib.sha256(summary.encode()).hexdigest())
-    async with judge.admitting("jr-rpc", write, get) as sending:
+    await judge.require_allowed(plugin := key.partition(".")[0], "jr-rpc")
+    async with judge.admitting(plugin, "jr-rpc", write, get) as sending:
         await judge.guardian.journal.write(channel_config.change, channel_id, key, value)
         await judge.conclude(sending, write, 200, b"")

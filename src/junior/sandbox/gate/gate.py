@@ -94,7 +94,8 @@ class Gate:
         write: Write,
         connection: Connection,
     ) -> None:
-        assert self._judge, "only a plugin's route takes writes"
+        assert route.credentials, "only a plugin's route takes writes"
+        assert self._judge
         start = bytearray()
 
         async def get(url: httpx2.URL) -> bytes:
@@ -109,7 +110,9 @@ class Gate:
                 start.extend(chunk[: _INSPECTED_BYTES - len(start)])
                 yield chunk
 
-        async with self._judge.admitting(request.url.netloc.decode(), write, get) as sending:
+        async with self._judge.admitting(
+            route.credentials.plugin.name, request.url.netloc.decode(), write, get
+        ) as sending:
             with _explained(request.url):
                 try:
                     response, used = await self._send(route, request, body, credential)

@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 
+from junior.agent.calls import rulings
 from junior.agent.calls.guardian import Guardian
-from junior.agent.tool import Commit, Pause
-from junior.contract import OutsideRequest, OutsideRequestRecord, OutsideStatus, ToolCall
+from junior.agent.tool import Commit, Pause, Use
+from junior.contract import AuditVerdict, OutsideRequest, OutsideRequestRecord, OutsideStatus, ToolCall
 from junior.plugins.writes import answers, branches
 from junior.plugins.writes.answers import WatchPullRequest
 from junior.plugins.writes.write import Write
@@ -17,6 +18,7 @@ from junior.sandbox.gate.proxy import Refusal
 from junior.store.conversations import outside_requests
 from junior.store.db import Session, rows
 
+_STANDS_FOR = "httpRequest"
 _MAX_WRITES = 200
 _MAX_NOTES = 10
 _SETTLE_SECONDS = 5
@@ -43,6 +45,7 @@ class Judge:
         self.latest_call: ToolCall
         self._journal, self._watch = guardian.journal, watch
         self._notes: dict[str, None] = {}
+        self._refused: set[str] = set()
         self._unknown: dict[str, OutsideRequest] = {}
         self._writer: asyncio.Task[object] | None = None
         self._one_at_a_time = asyncio.Lock()
@@ -102,12 +105,22 @@ class Judge:
 
         return await self._journal.write(release) if self._journal.turn.released else None
 
+    async def require_allowed(self, plugin: str, host: str) -> None:
+        """Raise `Refusal` if this Turn may not so much as read from a plugin. `httpRequest`'s rules hold here too."""
+        if (ruling := await self.guardian.fixed(Use(_STANDS_FOR, plugin, host))) and ruling.verdict == "deny":
+            if plugin not in self._refused:  # a program may try again and again
+                self._refused.add(plugin)
+                await self.guardian.record(Use(self.latest_call.name, plugin, host), ruling, is_write=False)
+            raise Refusal(f"{ruling.by} denies {_STANDS_FOR}, and so every request, to {plugin}. {ruling.reason}")
+
     @contextlib.asynccontextmanager
-    async def admitting(self, host: str, write: Write, get: branches.Get) -> AsyncIterator[OutsideRequestRecord]:
+    async def admitting(
+        self, plugin: str, host: str, write: Write, get: branches.Get
+    ) -> AsyncIterator[OutsideRequestRecord]:
         """Raise `Refusal`, or record the write as unknown. The caller sends it, and calls `conclude` or `withdraw`."""
         async with self._one_at_a_time:
             self._writer = asyncio.current_task()
-            record = await self._decide(host, write, get)
+            record = await self._decide(plugin, host, write, get)
             self._unknown[record.request_id] = record.request
             yield record
 
@@ -128,47 +141,55 @@ class Judge:
         self._unknown.pop(record.request_id, None)
         await self._journal.write(rows.delete, record)
 
-    async def _decide(self, host: str, write: Write, get: branches.Get) -> OutsideRequestRecord:
+    async def _decide(self, plugin: str, host: str, write: Write, get: branches.Get) -> OutsideRequestRecord:
         if not (attended := self.attended):
             raise Refusal(
                 f"A command that has ended, or is in the background, may only read. Not sent: {write.summary}."
             )
         call = attended.call
+        use = Use(call.name, plugin, host)
+        fixed = await self.guardian.fixed(Use(_STANDS_FOR, plugin, host), is_write=True)
+        # An approval does not count once the policy has come to name other approvers.
+        digest = " ".join([write.digest, *((fixed and fixed.approvers) or [])])
 
         def add(session: Session, status: OutsideStatus) -> OutsideRequestRecord:
             request = OutsideRequest(host=host, summary=write.summary, status=status)
-            digest = write.digest if status == "asked" else None
-            return outside_requests.add(session, self.run, call.call_id, request, digest=digest)
+            return outside_requests.add(
+                session, self.run, call.call_id, request, digest=digest if status == "asked" else None
+            )
 
-        def add_if_approved(session: Session) -> OutsideRequestRecord | None:
-            return add(session, "unknown") if outside_requests.use_approval(session, self.run, write.digest) else None
+        def let_pass(session: Session, verdict: AuditVerdict) -> OutsideRequestRecord:
+            rulings.record(session, self._journal.turn, use, verdict)
+            return add(session, "unknown")
 
-        if approved := await self._journal.write(add_if_approved):
+        def pass_if_approved(session: Session) -> OutsideRequestRecord | None:
+            return let_pass(session, "approved") if outside_requests.use_approval(session, self.run, digest) else None
+
+        if not (fixed and fixed.verdict == "deny") and (approved := await self._journal.write(pass_if_approved)):
             return approved
         earlier = await self._journal.read(outside_requests.of_turn, self.run)
         if attended.wait_for or sum(each.request.status != "read" for each in earlier) >= _MAX_WRITES:
             cause = "an earlier request waits for a person" if attended.wait_for else f"a Turn may make {_MAX_WRITES}"
             raise Refusal(f"This write was not sent, since {cause}: {write.summary}.")
         created = await self._journal.read(outside_requests.created_refs, self.run.conversation_id)
-        verdict, reason = "ask", await branches.reason_for_person(write, get, created)
-        if reason is None:
-            arguments = json.dumps({"does": write.summary, "request": write.details}, ensure_ascii=False)
-            verdict, reason = self.guardian.fixed("httpRequest") or await self.guardian.judge(
-                call.name, _DESCRIPTION, arguments
-            )
-        if verdict == "allow":
-            return await self._journal.write(add, "unknown")
-        if verdict == "deny":
+        arguments = json.dumps({"does": write.summary, "request": write.details}, ensure_ascii=False)
+        ruling = rulings.with_risk(fixed, await branches.reason_for_person(write, get, created))
+        ruling = ruling or await self.guardian.judge(call.name, _DESCRIPTION, arguments)
+        if ruling.verdict == "allow":
+            return await self._journal.write(let_pass, "allow")
+        if ruling.verdict == "deny":
             await self._journal.write(add, "denied")
-            raise Refusal(f"Guardian denied this request, and it was not sent: {write.summary}. {reason}")
+            await self.guardian.record(use, ruling, is_write=True)
+            raise Refusal(f"{ruling.by} denied this request, and it was not sent: {write.summary}. {ruling.reason}")
 
         def ask(session: Session) -> Pause:
             add(session, "asked")
-            self.guardian.ask(session, self.run, call, reason, (f"{write.summary[:120]}?", write.details))
+            rulings.record(session, self._journal.turn, use, "ask")
+            self.guardian.ask(session, self.run, call, ruling, (f"{write.summary[:120]}?", write.details))
             return Pause(f"It is waiting for a person's approval of this request: {write.summary}.")
 
         attended.wait_for = ask
-        raise Refusal(f"This request was not sent, since it needs approval: {write.summary}. {reason}")
+        raise Refusal(f"This request was not sent, since it needs approval: {write.summary}. {ruling.reason}")
 
     def _add_reads(self, session: Session, attended: Attended) -> None:
         for host, count in attended.reads.items():

@@ -38,8 +38,7 @@ async def credential_for(route: Route, judge: Judge | None, url: httpx2.URL, rej
         return Credential(identity | {"Authorization": route.authorization}, [route.authorization.split()[-1]])
     if not (route.credentials and judge):
         return Credential({})
-    if judge.guardian.is_forbidden("httpRequest"):
-        raise Refusal("JUNIOR_TOOL_VERDICTS denies httpRequest, and so every request to a plugin.")
+    await judge.require_allowed(route.credentials.plugin.name, url.netloc.decode())
     try:
         fixed, bearer = route.credentials.headers(), await _bearer(route.credentials, judge, rejected)
     except execution.EXPECTED_ERRORS as error:

@@ -13,11 +13,13 @@ from junior.contract import (
     SlackPosted,
     SlackRevised,
     SlackSource,
+    SlackUserRecord,
     TextInput,
     Visibility,
 )
 from junior.slack import payloads, threads
 from junior.slack.inbound import stopping
+from junior.slack.members import membership
 from junior.store.conversations import conversations, files, mailbox, messages, turns
 from junior.store.db import Session, ids, rows
 from junior.store.people import people
@@ -26,6 +28,13 @@ from junior.store.slack import posts
 
 def find_conversation(session: Session, event: SlackPosted | SlackRevised) -> ConversationRecord | None:
     return conversations.of_thread(session, _thread_key(event))
+
+
+def is_all_work_theirs(session: Session, conversation: ConversationRecord, user_id: str) -> bool:
+    """Whether a Conversation has no work for anyone but that Slack user."""
+    link, conversation_id = rows.get(session, SlackUserRecord, user_id), conversation.conversation_id
+    work = [*turns.unfinished(session, conversation_id), *mailbox.new_work(session, conversation_id)]
+    return link is not None and {vars(each)["actor_id"] for each in work} <= {link.person_id}
 
 
 def is_known(session: Session, event: SlackPosted) -> bool:
@@ -104,6 +113,8 @@ def update_channel(session: Session, channel_id: str, channel: payloads.Channel 
     if channel or private:
         name = channel.name if channel else None
         conversations.follow_channel(session, channel_id, _visibility(channel, private), name)
+    if channel:
+        membership.record_topic(session, channel)
 
 
 def _open_conversation(

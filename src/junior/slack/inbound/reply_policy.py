@@ -33,7 +33,8 @@ from junior.slack.members.directory import Directory
 from junior.slack.members.membership import Membership
 from junior.store import access
 from junior.store.db import Database, Session
-from junior.store.slack import channels, in_use
+from junior.store.people import people
+from junior.store.slack import accounts, channels, in_use
 from junior.store.slack import revisions as slack_revisions
 
 log = structlog.get_logger(__name__)
@@ -65,6 +66,21 @@ class _Author:
             return None
         user = self.user or payloads.User(id=self.user_id)  # of no workspace, so an outsider
         return membership.record(session, user, self.bot, is_fresh=self.is_fresh and self.user is not None).person_id
+
+
+def _refusal(session: Session, author: _Author, event: SlackPosted, to_stop: ConversationRecord | None) -> str | None:
+    """Why the author may not ask here, or stop that Conversation. They may have no person's row yet."""
+    user_id = str(author.user_id)
+    if accounts.is_disabled(session, user_id, author.user.confirmed_email(author.bot) if author.user else None):
+        return access.DISABLED
+    cause = access.standing_refusal(author.standing)
+    if cause is None or author.standing == "deactivated":
+        return cause
+    if rule := access.refusal(session, access.Caller(None, admin=False, outsider=True), access.Ask(event.channel_id)):
+        return f"{cause} {rule}" if session.policy.outsiders else cause
+    if to_stop and not admission.is_all_work_theirs(session, to_stop, user_id):
+        return "Junior is at work here for someone else, and an outsider may stop only their own work."
+    return None
 
 
 @dataclass(frozen=True)
@@ -128,7 +144,10 @@ class ReplyPolicy:
         text = await self._readable_text(event.text, bot)
         is_stop = bool(_STOP.fullmatch(text) and (conversation or admission.opens_direct_message(event)))
         author = await self._author(event, bot, fresh=bool(for_junior) and not is_stop)
-        if author.is_person and (refusal := access.standing_refusal(author.standing)):
+        may_act = author.is_person and (for_junior or is_stop)
+        if may_act and (
+            refusal := await self.database.read(_refusal, author, event, conversation if is_stop else None)
+        ):
             if mentioned or is_stop:
                 await outsiders.notify(self.client, self.database, event, refusal)
         elif author.is_person and is_stop:
@@ -153,7 +172,13 @@ class ReplyPolicy:
         if channel and (event.private or channel.visibility == "private"):
             await self._learn_members(channel.id, str(author.user_id))
         words = TextInput(type="text", text=text, context=context or None, left_out=left_out or None)
-        return lambda session: admission.admit(session, event, channel, author.person_id(session), words, kept)
+
+        def admit(session: Session) -> None:
+            person = people.get(session, author.person_id(session))
+            if not (person and person.disabled_at):  # as they may have been during a slow download
+                admission.admit(session, event, channel, person.person_id if person else None, words, kept)
+
+        return admit
 
     async def _learn_members(self, channel_id: str, author_id: str) -> None:
         """Learn who is in a private channel, unless the author is known to be there.

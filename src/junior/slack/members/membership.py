@@ -10,6 +10,7 @@ from junior.automations import departures
 from junior.contract import ChannelRecord, PersonRecord, SlackUserRecord
 from junior.slack import payloads
 from junior.slack.client import Client, PermanentError
+from junior.slack.formatting import markup
 from junior.slack.members.directory import Directory
 from junior.store.conversations import conversations
 from junior.store.db import Database, Session, rows
@@ -17,6 +18,7 @@ from junior.store.people import people
 from junior.store.slack import accounts, channels, in_use
 
 _USER_LIST_CACHE_SECONDS = 600
+_MAX_TOPIC = 1_000
 
 
 class Membership:
@@ -73,6 +75,7 @@ class Membership:
                 return
             if channels.confirm(session, confirmed, user_ids or []) and channel:
                 conversations.follow_channel(session, channel_id, "public" if is_public else "private", channel.name)
+                record_topic(session, channel)
                 if user_ids is not None:
                     departures.leave_channel(session, channel_id)
 
@@ -147,6 +150,10 @@ class Membership:
             return self._deactivated
 
 
+def record_topic(session: Session, channel: payloads.Channel) -> None:
+    channels.set_topic(session, channel.id, markup.readable(channel.topic or "", {}).strip()[:_MAX_TOPIC] or None)
+
+
 def record(session: Session, user: payloads.User, bot: payloads.Bot, *, is_fresh: bool = True) -> PersonRecord:
     """Store who a Slack user is, and end their work if they have left. A cached answer changes no access."""
     known, standing = rows.get(session, SlackUserRecord, user.id), user.standing(bot.team_id)
@@ -160,5 +167,6 @@ def record(session: Session, user: payloads.User, bot: payloads.Bot, *, is_fresh
     if link and (is_fresh or link.standing is None):
         rows.update(session, link, standing=standing)
         if standing != "member" and accounts.non_members(session, [person.person_id]):
-            departures.leave_team(session, person.person_id)
+            goes_on_asking = standing != "deactivated" and link.standing == standing
+            departures.leave_team(session, person.person_id, may_ask_as_outsider=goes_on_asking)
     return person

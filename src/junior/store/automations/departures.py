@@ -1,8 +1,10 @@
 """Finds the tasks, Watches and Conversations that are affected when a person leaves the team or a private channel."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import sqlalchemy as sa
+from sqlalchemy.orm import aliased
 
 from junior.contract import WatchRecord
 from junior.store.db import Session, rows
@@ -16,8 +18,12 @@ class Affected(NamedTuple):
     conversations: sa.ColumnElement[bool]
 
 
-def from_team(person_id: str) -> Affected:
+def from_team(person_id: str, spared_channel_ids: Collection[str] = ()) -> Affected:
     roots = sa.select(ParticipantRow.conversation_id).where(ParticipantRow.person_id == person_id)
+    if spared_channel_ids:
+        root = aliased(ConversationRow)
+        spared = sa.select(root.conversation_id).where(root.channel_id.in_(spared_channel_ids))
+        roots = roots.where(ParticipantRow.conversation_id.not_in(spared))
     trees = ConversationRow.conversation_id.in_(roots) | ConversationRow.parent_conversation_id.in_(roots)
     return Affected(TaskRow.creator_id == person_id, WatchRow.creator_id == person_id, trees)
 

@@ -12,7 +12,7 @@ from junior.store import access
 from junior.store.access import Caller
 from junior.store.conversations import conversations, mailbox, turn_states, turns
 from junior.store.db import Session, paging, rows
-from junior.store.tables import ConversationRow, EventRow, HeldEventRow, TaskRow, TaskRunRow
+from junior.store.tables import ConversationRow, EventRow, HeldEventRow, TaskRow, TaskRunRow, TurnRow
 
 Kind = Literal["scheduled", "event"]
 
@@ -80,6 +80,10 @@ def run_times(session: Session, task_id: str, limit: int) -> list[datetime]:
     """When a task's last runs began, newest first."""
     began_at = TaskRunRow.created_at
     return rows.scalars(session, began_at, TaskRunRow.task_id == task_id, order_by=[began_at.desc()], limit=limit)
+
+
+def has_held_turn(session: Session, conversation_id: str | None) -> bool:
+    return rows.exists(session, TurnRow.conversation_id == conversation_id, TurnRow.held_at.is_not(None))
 
 
 def take_held(session: Session, task_id: str, limit: int) -> tuple[list[Event], int]:

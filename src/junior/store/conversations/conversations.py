@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from junior import locations
 from junior.contract import ConversationRecord, Location, ParticipantRecord, Visibility
 from junior.store.db import Prepared, Session, ids, rows, statements
-from junior.store.tables import ConversationFields, ConversationRow, TaskRow
+from junior.store.tables import ConversationFields, ConversationRow, ParticipantRow, TaskRow
 
 _TITLE_WIDTH = 80
 
@@ -140,6 +140,11 @@ def is_purged(conversation: ConversationRecord) -> bool:
 def add_participant(session: Session, conversation_id: str, person_id: str) -> None:
     root_id = root(session, lock(session, conversation_id)).conversation_id
     rows.insert_if_new(session, ParticipantRecord(conversation_id=root_id, person_id=person_id))
+
+
+def participants(session: Session, root: ConversationRecord, limit: int) -> list[str]:
+    here = ParticipantRow.conversation_id == root.conversation_id
+    return rows.scalars(session, ParticipantRow.person_id, here, order_by=[ParticipantRow.person_id], limit=limit)
 
 
 def follow_channel(session: Session, channel_id: str, visibility: Visibility, name: str | None) -> None:

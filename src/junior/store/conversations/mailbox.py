@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from junior.contract import (
     AgentMessageInput,
     AgentResultInput,
+    BudgetFreedInput,
     CallReleasedInput,
     IdempotencyKeyRecord,
     InboundMessage,
@@ -27,6 +28,7 @@ from junior.store.tables import MailboxRow
 BATCH = 200
 """The most inputs that join a history at once. The rest join before the next model request."""
 
+_WITHOUT_MESSAGE = (ToolOutcomeInput, CallReleasedInput, RedeliveryInput, BudgetFreedInput)
 _HERE = MailboxRow.conversation_id == sa.bindparam("id")
 _EVERY = sa.select(MailboxRow).where(_HERE).order_by(MailboxRow.seq)
 _OLDEST = Prepared(_EVERY.limit(BATCH))
@@ -43,7 +45,7 @@ class NotWaiting(Exception):
 
 def admit(session: Session, conversation_id: str, inbound: InboundMessage, *, key: str | None = None) -> str:
     """Store an input with its Message, ask for a wake, and return the Message's id. A key is admitted once."""
-    assert not isinstance(inbound.input, ToolOutcomeInput | CallReleasedInput | RedeliveryInput), "it makes no Message"
+    assert not isinstance(inbound.input, _WITHOUT_MESSAGE)
     conversations.lock(session, conversation_id)
     if key and (known := admitted(session, conversation_id, key)):
         earlier = rows.get(session, MessageRecord, known)
@@ -103,7 +105,7 @@ def admit_redelivery(session: Session, message: MessageRecord, source: Source) -
 def resumed_turn(content: Input) -> str | None:
     """The Turn that an input resumes, if it does."""
     match content:
-        case ToolOutcomeInput() | CallReleasedInput() | AgentResultInput() | AgentMessageInput():
+        case ToolOutcomeInput() | CallReleasedInput() | AgentResultInput() | AgentMessageInput() | BudgetFreedInput():
             return content.turn_id
         case TextInput() | TaskInput() | ReviewInput() | RedeliveryInput():
             return None

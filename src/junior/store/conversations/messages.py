@@ -101,8 +101,8 @@ def inputs_holding(session: Session, conversation_id: str, word: str) -> list[Me
 
 
 def last_reply(session: Session, turn: TurnRecord) -> str:
-    """A Turn's last reply, or its failure notice if it failed. Empty if it has neither."""
-    role = "system" if turn.error else "assistant"
+    """A Turn's last reply, or its notice if it has failed or is held. Empty if it has neither."""
+    role = "system" if turn.error or turn.held_at else "assistant"
     return next((message.text for message in reversed(of_turn(session, turn.turn_id)) if message.role == role), "")
 
 

@@ -5,8 +5,17 @@ from typing import Unpack
 
 import sqlalchemy as sa
 
-from junior.contract import ReviewFilter, ReviewItem, ReviewItemRecord, ReviewLinkRecord, ReviewStatus, TurnRecord
-from junior.store import access
+from junior.contract import (
+    AuditAction,
+    ReviewFilter,
+    ReviewItem,
+    ReviewItemRecord,
+    ReviewLinkRecord,
+    ReviewStatus,
+    TurnRecord,
+)
+from junior.policy import rules
+from junior.store import access, audit
 from junior.store.access import Caller
 from junior.store.conversations import conversations, messages
 from junior.store.db import Page, Session, paging, rows
@@ -18,13 +27,15 @@ def find(session: Session, item_id: str) -> ReviewItemRecord | None:
     return rows.get(session, ReviewItemRecord, item_id)
 
 
-def lock(session: Session, item_id: str) -> ReviewItemRecord:
-    if found := find(session, item_id):
-        conversations.lock(session, found.conversation_id)
-        found = find(session, item_id)
-    if found is None:
+def get(session: Session, item_id: str) -> ReviewItemRecord:
+    if (item := find(session, item_id)) is None:
         raise conversations.NotFound("review item")
-    return found
+    return item
+
+
+def lock(session: Session, item_id: str) -> ReviewItemRecord:
+    conversations.lock(session, get(session, item_id).conversation_id)
+    return get(session, item_id)
 
 
 def change(session: Session, item: ReviewItemRecord, **changes: Unpack[ReviewItemFields]) -> ReviewItemRecord:
@@ -51,13 +62,28 @@ def linked(session: Session, item_id: str) -> list[str]:
 def page(
     session: Session, caller: Caller, which: Page, filters: ReviewFilter
 ) -> tuple[list[ReviewItemRecord], str | None]:
-    where = [access.may_read_id(caller, ReviewItemRow.conversation_id)]
+    may_read = access.may_read_id(caller, ReviewItemRow.conversation_id)
+    is_open_to_approvers = ReviewItemRow.approvers.is_not(None) & (ReviewItemRow.status == "open")
+    named = [
+        item
+        for item in rows.where(session, ReviewItemRecord, is_open_to_approvers)
+        if access.is_approver(session, caller, item)
+    ]
+    may_see = may_read | ReviewItemRow.item_id.in_([item.item_id for item in named])
+    where: list[sa.ColumnElement[bool]] = [
+        ~may_see & ReviewItemRow.approval.is_not(None) if filters.view == "redacted" else may_see
+    ]
     if (view := filters.view or "all") != "all":
         where.append(ReviewItemRow.status != "open" if view == "closed" else ReviewItemRow.status == "open")
     if view == "mine":
         taken = ReviewItemRow.taker_id == caller.person_id if caller.person_id else sa.false()
-        has_no_actor = ReviewItemRow.approval.is_not(None) & ReviewItemRow.taker_id.is_(None)
-        where.append(taken | has_no_actor if caller.admin else taken)
+        taken |= ReviewItemRow.item_id.in_(
+            [item.item_id for item in named if access.may(session, caller, access.Approve(item))]
+        )
+        for_admins = (
+            ReviewItemRow.approval.is_not(None) & ReviewItemRow.taker_id.is_(None) & ReviewItemRow.approvers.is_(None)
+        )
+        where.append(taken | for_admins if caller.admin else taken)
     if filters.conversation_id:
         where.append(_is_linked_to(filters.conversation_id))
     return paging.by_time(session, ReviewItemRecord, which, ReviewItemRow.created_at, *where)
@@ -97,16 +123,56 @@ def approvals_of(session: Session, turn: TurnRecord) -> list[ReviewItemRecord]:
     return [item for item in found if item.approval and item.approval.turn_id == turn.turn_id]
 
 
+def answered_for(session: Session, turn: TurnRecord, call_id: str) -> list[ReviewItemRecord]:
+    """The approvals of one call that a person has answered. If the call has been released, they granted it."""
+    is_answered = (ReviewItemRow.conversation_id == turn.conversation_id) & (ReviewItemRow.status == "answered")
+    found = rows.where(session, ReviewItemRecord, is_answered, ReviewItemRow.created_at >= turn.created_at)
+    return [
+        item
+        for item in found
+        if (each := item.approval) and (each.turn_id, each.call.call_id) == (turn.turn_id, call_id)
+    ]
+
+
+def record_approval(session: Session, item: ReviewItemRecord, action: AuditAction) -> None:
+    """Enter in the audit log what has become of an approval, with its asker and whoever decided."""
+    assert item.approval
+    asker_id = next(
+        (each for each in item.approval.asker_ids or [] if each != rules.TERMINAL), item.approval.approver_id
+    )
+    audit.add(
+        session,
+        action,
+        asker_id if item.status == "open" else item.closer_id,
+        person_id=asker_id,
+        object_id=item.item_id,
+        conversation_id=item.conversation_id,
+        turn_id=item.approval.turn_id,
+        tool=item.approval.call.name,
+        detail=f"approvers: {', '.join(item.approvers)}" if item.approvers else None,
+    )
+
+
 def lapsed(session: Session) -> list[str]:
     has_lapsed = ReviewItemRow.expires_at.is_not(None) & (ReviewItemRow.expires_at <= session.now)
     return rows.scalars(session, ReviewItemRow.item_id, has_lapsed, order_by=[ReviewItemRow.expires_at])
 
 
 def to_api(session: Session, records: Sequence[ReviewItemRecord]) -> list[ReviewItem]:
-    actors = people.actors(session, (each for item in records for each in (item.taker_id, item.closer_id)))
+    def asker_ids(item: ReviewItemRecord) -> list[str]:
+        return (item.approval and item.approval.asker_ids) or []
+
+    actors = people.actors(
+        session, (each for item in records for each in (item.taker_id, item.closer_id, *asker_ids(item)))
+    )
     return [
         rows.convert(
-            item, ReviewItem, id=item.item_id, taker=actors.get(item.taker_id), closer=actors.get(item.closer_id)
+            item,
+            ReviewItem,
+            id=item.item_id,
+            taker=actors.get(item.taker_id),
+            closer=actors.get(item.closer_id),
+            askers=[actors[each] for each in asker_ids(item) if each in actors] or None,
         )
         for item in records
     ]

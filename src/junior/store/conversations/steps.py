@@ -1,5 +1,6 @@
 """Stores Steps, which are the model's history. Only `edits.step_edits` does anything to them but append."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 
 import sqlalchemy as sa
@@ -53,18 +54,26 @@ def open_epoch(
     forgetting.start_epoch(session, conversations.lock(session, turn.conversation_id))
     # The checkpoint must not be a copied Step: an old response would pass for the Turn's reply, and end the Turn.
     opening = _append(session, turn, turn.turn_id, start)
-    _keep_recalled(session, turn.conversation_id, kept)
+    _keep_told(session, turn.conversation_id, start, kept)
     for step in kept:
         _append(session, turn, step.turn_id, step.payload, carried=True)
     return rows.update(session, turn, checkpoint=opening.seq)
 
 
-def _keep_recalled(session: Session, conversation_id: str, kept: Sequence[StepRecord]) -> None:
-    """Let memories be recalled again in the new epoch, except those that the kept Steps still hold."""
+def _keep_told(session: Session, conversation_id: str, start: ContextEpochStarted, kept: Sequence[StepRecord]) -> None:
+    """Let memories and the channel be told again in the new epoch, except what it still holds."""
     inputs = [step.payload for step in kept if isinstance(step.payload, UserInput)]
-    told = "".join(part for each in inputs for part in each.parts if isinstance(part, str))
-    recalled = [each for each in conversations.lock(session, conversation_id).recalled or [] if each in told]
-    conversations.change(session, conversation_id, recalled=recalled or None)
+    parts = [*(start.notes or []), *(part for each in inputs for part in each.parts if isinstance(part, str))]
+    conversation, told = conversations.lock(session, conversation_id), "".join(parts)
+    recalled = [each for each in conversation.recalled or [] if each in told]
+    channel_digest = (
+        conversation.channel_digest if conversation.channel_digest in set(map(part_digest, parts)) else None
+    )
+    conversations.change(session, conversation_id, recalled=recalled or None, channel_digest=channel_digest)
+
+
+def part_digest(part: str) -> str:
+    return hashlib.sha256(part.encode()).hexdigest()[:16]
 
 
 def _append(

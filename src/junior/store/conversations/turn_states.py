@@ -9,7 +9,9 @@
 | running         | failed    | `finish`        | That notice is delivered.                                          |
 | running         | paused    | `finish`        | The model is done, but a call or a child has an outcome to come.   |
 | running         | completed | `finish`        | The model is done, and its reply is delivered.                     |
+| running         | paused    | `finish`        | A budget holds it, and the notice of that is delivered.            |
 | paused          | running   | `resume`        | An outcome, a released call or another agent's message arrives.    |
+| paused          | running   | `resume`        | The budget that held it has room again.                            |
 | running, paused | cancelled | `cancel`        | Someone stops it, or its Actor, task, Watch or parent is gone.     |
 | running, paused | cancelled | `stop`          | Its Conversation is purged.                                        |
 """
@@ -88,7 +90,7 @@ def finish(session: Session, turn: TurnRecord) -> TurnRecord:
     """Stop a running Turn that has nothing left to do or to deliver."""
     if turn.error:
         return stop(session, turn, "failed")
-    return stop(session, turn, "paused" if turn.waiting_on or turn.awaiting else "completed")
+    return stop(session, turn, "paused" if turn.waiting_on or turn.awaiting or turn.held_at else "completed")
 
 
 def resume(session: Session, turn: TurnRecord, entries: Sequence[MailboxRecord]) -> TurnRecord:
@@ -104,6 +106,7 @@ def resume(session: Session, turn: TurnRecord, entries: Sequence[MailboxRecord])
         turn,
         status="running",
         attempts=1,
+        held_at=None,
         waiting_on=[call_id for call_id in turn.waiting_on if call_id not in arrived],
         released=released or None,
         released_at=session.now if released else None,
@@ -162,10 +165,12 @@ def stop(
         stopped = rows.update(session, turn, status=status)
     else:
         for item in review_items.approvals_of(session, turn):
-            review_items.close(session, item, "closed")
+            review_items.record_approval(session, review_items.close(session, item, "closed"), "approval.withdrawn")
         for authorization in pending_authorizations.of_turn(session, turn):
             rows.delete(session, authorization)
-        cleared = TurnFields(waiting_on=[], released=None, awaiting=None, footnote=None, outage_since=None)
+        cleared = TurnFields(
+            waiting_on=[], released=None, awaiting=None, footnote=None, outage_since=None, held_at=None
+        )
         stopped = rows.update(session, turn, **cleared | {"status": status, "ended_at": session.now})
         _cancel_children(session, turn.awaiting or [])
     children.report(session, stopped)

@@ -12,6 +12,8 @@ from typing import Self, TypeVar, TypeVarTuple
 import sqlalchemy as sa
 import structlog
 
+from junior.contract import Policy
+from junior.policy import rules
 from junior.store import migrations
 from junior.store.db import engines, formats, signals, statements
 from junior.store.db.rows import BadRecord
@@ -39,8 +41,8 @@ class _NotCommitted(Unavailable):
 
 
 class Database:
-    def __init__(self, engine: sa.Engine) -> None:
-        self.engine = engine
+    def __init__(self, engine: sa.Engine, policy: Policy = rules.NONE) -> None:
+        self.engine, self.policy = engine, policy
         self.is_sqlite = engine.dialect.name == "sqlite"
         self._receivers: defaultdict[Signal[object], list[Callable[..., object]]] = defaultdict(list)
         self._readers = ThreadPoolExecutor(engines.CONNECTIONS - 1, "junior-sql")
@@ -50,11 +52,14 @@ class Database:
         self._idle_writer: sa.Connection | None = None
 
     @classmethod
-    def open(cls, url: str) -> Self:
-        """Open a database that is up to date, or a new SQLite file. Raises `SetupError`."""
+    def open(cls, url: str, policy: Policy = rules.NONE) -> Self:
+        """Open a database that is up to date, or a new SQLite file. Raises `SetupError`.
+
+        A process that runs Turns, decides on approvals or expires content must pass the app's policy.
+        """
         engine = engines.create(url)
         migrations.require_current(engine)
-        return cls(engine)
+        return cls(engine, policy)
 
     def __enter__(self) -> Self:
         return self
@@ -178,7 +183,7 @@ class Database:
         failure: type[Unavailable] = _NotCommitted
         try:
             with self._writer_connection() if writes and self.is_sqlite else self.engine.connect() as connection:
-                session = Session(connection)
+                session = Session(connection, self.policy)
                 if self.is_sqlite:
                     statements.run(session, _BEGIN_WRITING if writes else _BEGIN_READING, {})
                 try:

@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from junior.contract import ConversationRecord, MessageRecord, StepRecord
+from junior.contract import ConversationRecord, MessageRecord, Policy, StepRecord
+from junior.policy import rules
 from junior.store.db.signals import Signal
 
 
@@ -15,6 +16,8 @@ class Session:
     """A transaction, and what it has done."""
 
     connection: sa.Connection
+    policy: Policy = field(default_factory=lambda: rules.NONE)
+    """The one that this process started with. Decisions read it beside the stored records."""
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     locked: dict[str, ConversationRecord] = field(default_factory=dict)

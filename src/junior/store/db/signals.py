@@ -40,6 +40,9 @@ REPLY_STORED = Signal(_conversation)
 """An assistant Message is stored, and `Feed` ends the draft of it."""
 REVIEW_ITEM_CHANGED = Signal(_key)
 """The review item with this id has changed, and `slack.cards.refresh` updates its cards."""
+ALERT_RAISED = Signal(_key)
+"""Admins or approvers are to be told of the alert with this key, and `slack.outbound.alerts` tells them."""
+
 SLACK_EVENT_STORED = Signal(_key)
 """An event waits in this lane of the inbox, and Slack's `Intake` takes it in."""
 SLACK_GAP_OPENED = Signal(_key)

@@ -26,8 +26,12 @@ def name(actor: Actor) -> str:
     return actor.name or actor.email or actor.person_id
 
 
+def get(session: Session, person_id: str | None) -> PersonRecord | None:
+    return rows.get(session, PersonRecord, person_id) if person_id else None
+
+
 def actor(session: Session, person_id: str | None) -> Actor | None:
-    person = rows.get(session, PersonRecord, person_id) if person_id else None
+    person = get(session, person_id)
     return as_actor(person) if person else None
 
 

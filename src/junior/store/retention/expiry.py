@@ -6,6 +6,9 @@ import sqlalchemy as sa
 import structlog
 
 from junior.contract import ConversationRecord, RetentionReport, Visibility
+from junior.errors import SetupError
+from junior.policy import rules
+from junior.store import audit
 from junior.store.conversations import conversations
 from junior.store.db import BadRecord, Database, NewerRecord, Session, Unavailable, formats, periodic, rows
 from junior.store.retention import purge
@@ -17,12 +20,7 @@ log = structlog.get_logger(__name__)
 
 BATCH = 100
 
-SHORT_PERIOD = timedelta(days=14)
-_PERIODS: dict[Visibility | None, timedelta] = {
-    "public": timedelta(days=90),
-    "private": SHORT_PERIOD,
-    None: SHORT_PERIOD,
-}
+_VISIBILITIES: tuple[Visibility | None, ...] = ("public", "private", None)
 
 _JOB = "retention"
 _DAILY = timedelta(days=1)
@@ -60,9 +58,23 @@ async def run_if_due(database: Database) -> None:
         log.info("The daily retention pass is done", **vars(report))
 
 
-def expires_at(root: ConversationRecord) -> datetime:
+def require_policy(session: Session) -> None:
+    """Refuse a pass by the default periods from outside the app's folder, since the app's own may be longer."""
+    if session.policy == rules.NONE and audit.policy_in_force(session):
+        raise SetupError(
+            "Junior runs with a policy, and this folder has none. Run this beside app/policy.yaml or, if that is gone "
+            "for good, start `junior serve` or `junior worker` first."
+        )
+
+
+def expires_at(session: Session, root: ConversationRecord) -> datetime:
     """When a tree will be purged, unless new content or a change of privacy moves that."""
-    return root.last_activity_at + _PERIODS[root.visibility]
+    return root.last_activity_at + rules.retention(session.policy, root.visibility)
+
+
+def aged_before(session: Session) -> datetime:
+    """The time before which a row that belongs to no tree has expired."""
+    return session.now - rules.retention(session.policy, "private")
 
 
 def _claim_pass(session: Session) -> bool:
@@ -91,8 +103,8 @@ async def _purge_trees(database: Database, dry_run: bool) -> tuple[int, int]:
 def _oldest_expired(session: Session, after: Cursor | None) -> list[Cursor]:
     found: list[Cursor] = []
     order = (ConversationRow.last_activity_at, ConversationRow.conversation_id)
-    for visibility, period in _PERIODS.items():
-        is_old = ConversationRow.last_activity_at <= session.now - period
+    for visibility in _VISIBILITIES:
+        is_old = ConversationRow.last_activity_at <= session.now - rules.retention(session.policy, visibility)
         statement = sa.select(*order).where(_ROOT_WITH_CONTENT, ConversationRow.visibility == visibility, is_old)
         if after:
             statement = statement.where(order[0] >= after[0], (order[0] > after[0]) | (order[1] > after[1]))
@@ -103,7 +115,7 @@ def _oldest_expired(session: Session, after: Cursor | None) -> list[Cursor]:
 def _purge_if_expired(session: Session, root_id: str) -> bool:
     """Purge a tree if it is still expired under its lock: an input, a change of privacy or a pass may come first."""
     root = conversations.lock(session, root_id)
-    if conversations.is_purged(root) or expires_at(root) > session.now:
+    if conversations.is_purged(root) or expires_at(session, root) > session.now:
         return False
     purge.tree(session, root_id)
     return True
@@ -114,7 +126,7 @@ async def _expire_rows(database: Database, table: sa.Table, rule: Aged, dry_run:
 
     def is_old(session: Session) -> sa.ColumnElement[bool]:
         has_content = rule.emptied.is_not(None) if rule.emptied else sa.true()
-        return has_content & (table.c.created_at <= session.now - SHORT_PERIOD)
+        return has_content & (table.c.created_at <= aged_before(session))
 
     def expire(session: Session) -> int:
         oldest = sa.select(key).where(is_old(session)).order_by(table.c.created_at).limit(BATCH)

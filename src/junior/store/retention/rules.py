@@ -11,7 +11,7 @@ from junior.contract.base import Contract
 from junior.store.automations import tasks
 from junior.store.conversations import conversations, leases, turn_states, turns
 from junior.store.db import Session, rows
-from junior.store.tables import EventRow, HeldEventRow, TaskRow, TurnRow
+from junior.store.tables import EventRow, HeldEventRow, SlackAlertPostRow, TaskRow, TurnRow
 from junior.store.workspaces import records
 
 
@@ -29,7 +29,7 @@ class Scrubbed:
 
 @dataclass(frozen=True)
 class Aged:
-    """Its rows belong to no tree. Two weeks after its `created_at`, a row goes, or loses just the column `emptied`."""
+    """Its rows belong to no tree. After the private period, a row goes, or loses just the column `emptied`."""
 
     emptied: sa.SQLColumnExpression[object] | None = None
     referrers: Sequence[QueryableAttribute[str]] = ()
@@ -46,7 +46,7 @@ Rule = Deleted | Scrubbed | Aged | Kept
 
 def _scrub_conversation(session: Session, conversation_id: str, is_public_expiry: bool) -> None:
     stamp = max(session.now, conversations.lock(session, conversation_id).last_activity_at)
-    conversations.change(session, conversation_id, transcript_purged_at=stamp, recalled=None)
+    conversations.change(session, conversation_id, transcript_purged_at=stamp, recalled=None, channel_digest=None)
     if not is_public_expiry:
         conversations.change(session, conversation_id, title=None, name=None, channel_name=None)
 
@@ -59,7 +59,7 @@ def _scrub_turns(session: Session, conversation_id: str, is_public_expiry: bool)
     for turn in rows.where(session, contract.TurnRecord, here, TurnRow.error.is_not(None)):
         rows.update(session, turn, error=turn.error and contract.TurnError(code=turn.error.code))
     if not is_public_expiry:
-        rows.update_where(session, {TurnRow.actor_id: None}, here)
+        rows.update_where(session, {TurnRow.actor_id: None, TurnRow.asker_ids: None}, here)
 
 
 def _delete_finished_task(session: Session, conversation_id: str, _: bool) -> None:
@@ -92,6 +92,12 @@ RULES: dict[type[Contract], Rule] = {
     contract.SlackInboxRecord: Aged(),
     contract.SlackRevisionRecord: Aged(),
     contract.SlackNoticeRecord: Aged(),
+    contract.AlertRecord: Aged(referrers=[SlackAlertPostRow.key]),
+    contract.AuditRecord: Kept("It holds no content, and must outlast what it records."),
+    contract.ChannelTopicRecord: Kept("It belongs to a channel, and follows what Slack says."),
+    contract.SlackAlertPostRecord: Kept("It holds only ids, and goes with its alert."),
+    contract.SlackGroupRecord: Kept("It holds only ids, and follows what Slack says."),
+    contract.SpendRecord: Kept("It holds only ids and sums. An erasure must not refund a budget."),
     contract.ChannelRecord: Kept("It holds only an id, and what Slack said of it."),
     contract.ChannelConfigRecord: Kept("It belongs to a channel, whose people may unset it."),
     contract.ChannelMemberRecord: Kept("It holds only ids, and goes when Slack no longer lists that member."),

@@ -41,6 +41,20 @@ def mention(session: Session, person_id: str) -> str | None:
     return f"<@{user_id}>" if user_id else None
 
 
+def label(session: Session, person_id: str | None) -> str | None:
+    """A person's name for a prompt, with their mention if they have one."""
+    actor = people.actor(session, person_id)
+    return " ".join(filter(None, [people.name(actor), mention(session, actor.person_id)])) if actor else None
+
+
+def is_disabled(session: Session, user_id: str, email: str | None) -> bool:
+    """Whether a Slack user is a disabled person, by their link or by their confirmed address."""
+    link = rows.get(session, SlackUserRecord, user_id)
+    linked = rows.get(session, PersonRecord, link.person_id) if link else None
+    by_address = people.find(session, email) if email and not (linked and linked.email == email.lower()) else None
+    return any(person and person.disabled_at for person in (linked, by_address))
+
+
 def of_person(session: Session, person_id: str) -> list[SlackUserRecord]:
     return rows.where(session, SlackUserRecord, SlackUserRow.person_id == person_id)
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
-from junior.contract import ChannelMemberRecord, ChannelRecord
+from junior.contract import ChannelMemberRecord, ChannelRecord, ChannelTopicRecord
 from junior.store.db import Session, rows
 from junior.store.tables import ChannelMemberRow, ChannelRow, SlackUserRow
 
@@ -30,6 +30,16 @@ def confirm(session: Session, channel: ChannelRecord, user_ids: Collection[str])
         added = [ChannelMemberRecord(channel_id=channel.channel_id, user_id=user_id) for user_id in joined]
         session.connection.execute(sa.insert(ChannelMemberRow), list(map(vars, added)))
     return True
+
+
+def set_topic(session: Session, channel_id: str, topic: str | None) -> None:
+    stored = rows.get(session, ChannelTopicRecord, channel_id)
+    if stored and topic:
+        rows.update(session, stored, topic=topic)
+    elif stored:
+        rows.delete(session, stored)
+    elif topic:
+        rows.insert_if_new(session, ChannelTopicRecord(channel_id=channel_id, topic=topic))
 
 
 def remove_member(session: Session, channel_id: str, user_id: str) -> None:

@@ -49,7 +49,7 @@ def known_messages(
     stored.update(ts for ts, message_id in taken if message_id)
     stored.update(quote.subject for quote in quotes.of_inputs(session, conversation.conversation_id))
     purged_at = conversation.transcript_purged_at
-    erased_at = purged_at if purged_at and purged_at < expiry.expires_at(conversation) else None
+    erased_at = purged_at if purged_at and purged_at < expiry.expires_at(session, conversation) else None
     return KnownMessages(frozenset(ts for ts, _ in taken), frozenset(stored), erased_at)
 
 

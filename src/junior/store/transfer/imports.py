@@ -182,7 +182,7 @@ def _is_already_handled(session: Session, record: Contract) -> bool:
     """Whether a record is missing here only because this database has dealt with it."""
     match record:
         case SlackInboxRecord():  # it comes before the trees, so this Conversation was here before the import
-            is_old = record.created_at <= session.now - expiry.SHORT_PERIOD
+            is_old = record.created_at <= expiry.aged_before(session)
             return is_old or conversations.of_thread(session, record.lane) is not None
         case TaskRecord(schedule=schedule) if schedule and not rows.get(session, TaskRecord, record.task_id):
             # A finished task is purged with its last run, which may have come after the export.

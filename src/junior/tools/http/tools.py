@@ -71,7 +71,17 @@ def tools(
         created = await database.read(outside_requests.created_refs, run.conversation_id, background=True)
         return await branches.reason_for_person(write, get, created) or True
 
-    @builtin("httpRequest", guarded=risk, timeout=4 * seconds + _AUTHORIZATION_SECONDS, description_suffix=appendix)
+    def target(plugin: str, url: str, **_: object) -> tuple[str | None, str | None]:
+        if not (credentials := reachable.get(plugin.strip().lower())):
+            return None, None
+        try:
+            return credentials.plugin.name, domains.resolve(domains.roots(credentials.plugin), url).netloc.decode()
+        except ToolError:
+            return credentials.plugin.name, None
+
+    timeout = 4 * seconds + _AUTHORIZATION_SECONDS
+
+    @builtin("httpRequest", guarded=risk, target=target, timeout=timeout, description_suffix=appendix)
     async def http_request(
         run: AgentRun,
         call: ToolCall,

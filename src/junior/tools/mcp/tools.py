@@ -6,6 +6,7 @@ import functools
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
+import httpx2
 from cachetools import LRUCache
 from mcp import types
 
@@ -35,7 +36,7 @@ def tools(plugins: Mapping[str, PluginManifest], grants: Grants, settings: Setti
     listing = "\n".join(f"- {name}: {' '.join(each.description.split())}" for name, each in servers.plugins.items())
     timeout = 4 * settings.junior_mcp_seconds + _AUTHORIZATION_SECONDS  # two visits, so that theirs is the limit
 
-    @builtin("searchMcpTools", read_only=True, timeout=timeout, description_suffix=listing)
+    @builtin("searchMcpTools", read_only=True, target=servers.target, timeout=timeout, description_suffix=listing)
     async def search_tools(run: AgentRun, call: ToolCall, plugin: str, query: str = "") -> dict[str, object] | Commit:
         """Find a plugin's tools, by keywords or by name, with their arguments. The plugins:"""
 
@@ -44,7 +45,7 @@ def tools(plugins: Mapping[str, PluginManifest], grants: Grants, settings: Setti
 
         return await servers.run_or_connect(run, call, servers.get(plugin), work)
 
-    @builtin("callMcpTool", guarded=servers.is_risky, timeout=timeout)
+    @builtin("callMcpTool", guarded=servers.is_risky, target=servers.target, timeout=timeout)
     async def call_tool(
         run: AgentRun, call: ToolCall, plugin: str, tool: str, arguments: dict[str, Any] | None = None
     ) -> str | Commit:
@@ -92,6 +93,14 @@ class _Servers:
             with contextlib.suppress(VisitFailed, ToolError, Invalid):
                 await self._as_actor(run, manifest, _list_only)
         return tool not in self._read_only.get((run.turn_id, manifest.name), ())
+
+    def target(self, plugin: str, **_: object) -> tuple[str | None, str | None]:
+        if not (manifest := self.plugins.get(plugin.strip().lower())):
+            return None, None
+        with contextlib.suppress(ToolError, httpx2.InvalidURL):
+            if isinstance(manifest.mcp, HttpMcp):
+                return manifest.name, httpx2.URL(manifests.fill(manifest, manifest.mcp.url)).netloc.decode()
+        return manifest.name, None
 
     def get(self, name: str) -> PluginManifest:
         if not (plugin := self.plugins.get(name.strip().lower())):

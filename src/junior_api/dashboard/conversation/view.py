@@ -82,7 +82,7 @@ def load_heading(session: Session, settings: Settings, caller: Caller, conversat
         conversation=views.conversation(session, caller, conversation_id),
         root=views.conversation(session, caller, root.conversation_id),
         children=views.children(session, caller, conversation_id),
-        expires_at=expiry.expires_at(root),
+        expires_at=expiry.expires_at(session, root),
         bot_name=settings.junior_bot_name,
         may_write=bool(access.readable_ids(session, caller, [root])),
         may_erase=access.may(session, caller, access.Erase(root)),

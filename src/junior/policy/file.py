@@ -1,0 +1,100 @@
+"""Reads `policy.yaml`. Whatever is in doubt is an error, since a rule that binds nothing would allow more."""
+
+import difflib
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from junior.contract import PluginRule, Policy, ToolRule
+from junior.policy import rules
+from junior.text import plain_files, yaml_files
+from junior.text.yaml_files import Document, KeyPath
+
+_EMAIL = re.compile(r"[^@\s,;<>:*]+@[^@\s,;<>*]+")
+_GROUP = re.compile(r"[\w-]+")
+_SLACK_GROUP = re.compile(rf"{rules.SLACK_GROUP}s[a-z0-9_]{{1,63}}")
+_CHANNEL = re.compile(r"[cdg](?=.*[0-9])[a-z0-9_]{1,63}")
+"""Without a digit it is a name, such as `general`, and would match no channel."""
+
+
+@dataclass(frozen=True)
+class Known:
+    """The names that the rules may be about."""
+
+    tools: Collection[str]
+    plugins: Collection[str]
+
+
+def read(path: Path, known: Known | None = None) -> Policy:
+    """The policy, in lower case but for its instructions. Raises `FileError`."""
+    text = plain_files.read(path)
+    if all(line.strip() in ("", "---") or line.lstrip().startswith("#") for line in text.splitlines()):
+        return rules.NONE
+    document = yaml_files.read_caseless(text, except_under="instructions")
+    if isinstance(document.value, dict):  # a section whose lines are all comments
+        document = Document({key: each for key, each in document.value.items() if each is not None}, document.root)
+    policy = document.parse(Policy, "the policy")
+    for place, cause in _faults(policy, known):
+        raise document.error_at(place, f"{'.'.join(key for key in place if isinstance(key, str))}: {cause}")
+    return policy
+
+
+def _faults(policy: Policy, known: Known | None) -> Iterator[tuple[KeyPath, str]]:
+    for group, members in (policy.groups or {}).items():
+        if group in rules.BUILT_IN_NAMES or not _GROUP.fullmatch(group):
+            yield ["groups", group], "give it a name of letters, digits and `-`, other than admins and terminal"
+        for index, name in enumerate(members):
+            if cause := "a group cannot hold a group" if name in (policy.groups or {}) else _name_fault(name, ()):
+                yield ["groups", group, index], cause
+    for place, name in _names(policy):
+        if cause := _name_fault(name, policy.groups or {}):
+            yield place, cause
+    for place, channel_id in _channel_ids(policy):
+        if not _CHANNEL.fullmatch(channel_id):
+            yield (
+                place,
+                f"{channel_id!a} is no channel's id, such as C0123ABCD: Slack shows it in the channel's details",
+            )
+    for section, name, rule in _usage_rules(policy):
+        verdict = rule.verdict if isinstance(rule, ToolRule) else rule.writes
+        if rule.approvers and verdict not in (None, "ask"):
+            yield [section, name, "approvers"], f"with {verdict}, nobody is asked: write ask, or leave these out"
+        if known and name not in (there := [each.lower() for each in vars(known)[section]]):
+            yield [section, name], f"the app has no such {section.removesuffix('s')}{_suggestion(name, there)}"
+
+
+def _name_fault(name: str, groups: Collection[str]) -> str | None:
+    if name in groups or name in rules.BUILT_IN_NAMES or _EMAIL.fullmatch(name) or _SLACK_GROUP.fullmatch(name):
+        return None
+    suggestion = _suggestion(name, [*groups, *rules.BUILT_IN_NAMES])
+    return f"{name!a} is no email address, no group, and no Slack user group such as slack:S0123{suggestion}"
+
+
+def _suggestion(name: str, candidates: Collection[str]) -> str:
+    return "".join(f". Did you mean {near}?" for near in difflib.get_close_matches(name, candidates, 1))
+
+
+def _usage_rules(policy: Policy) -> Iterator[tuple[str, str, ToolRule | PluginRule]]:
+    sections: dict[str, Mapping[str, ToolRule | PluginRule] | None] = {"plugins": policy.plugins, "tools": policy.tools}
+    for section, found in sections.items():
+        yield from ((section, name, rule) for name, rule in (found or {}).items())
+
+
+def _names(policy: Policy) -> Iterator[tuple[KeyPath, str]]:
+    for section, name, rule in _usage_rules(policy):
+        for key, names in (("people", rule.people), ("approvers", rule.approvers)):
+            yield from (([section, name, key, index], each) for index, each in enumerate(names or []))
+    yield from ((["budgets", "people", each], each) for each in (policy.budgets and policy.budgets.people) or {})
+
+
+def _channel_ids(policy: Policy) -> Iterator[tuple[KeyPath, str]]:
+    lists: list[tuple[KeyPath, list[str] | None]] = [
+        (["outsiders", "channels"], policy.outsiders.channels if policy.outsiders else None),
+        *(([section, name, "channels"], rule.channels) for section, name, rule in _usage_rules(policy)),
+    ]
+    for place, channel_ids in lists:
+        for index, each in enumerate(channel_ids or []):
+            yield [*place, index], each
+    yield from ((["channels", each], each) for each in policy.channels or {})
+    yield from ((["budgets", "channels", each], each) for each in (policy.budgets and policy.budgets.channels) or {})

@@ -1,0 +1,76 @@
+"""Pauses a Turn whose budget is used up, and resumes it once the budget has reset or been raised."""
+
+import functools
+
+import sqlalchemy as sa
+import structlog
+
+from junior.contract import Budget, BudgetFreedInput, InboundMessage, TurnRecord
+from junior.policy import rules
+from junior.store import alerts, audit
+from junior.store.budgets import ledger, wording
+from junior.store.conversations import askers, conversations, mailbox, notices, turns
+from junior.store.db import Database, Session, rows
+from junior.store.tables import TurnRow
+
+log = structlog.get_logger(__name__)
+
+
+def hold(session: Session, turn: TurnRecord, timezone: str) -> TurnRecord:
+    """Have a running Turn pause once people are told why, unless its budgets have room again."""
+    if not (reached := ledger.reached(session, ledger.subjects(session, turn), timezone)):
+        return turn
+    for budget in reached:
+        _alert_admins(session, turn, budget, timezone)
+    last = max(reached, key=lambda budget: budget.resets_at)
+    whose = {"channel": "this channel", "task": "this task"}.get(last.scope) or wording.subject(session, last)
+    notice = (
+        f"The budget for {whose} is used up: {wording.limit(last)}. It resets at "
+        f"{wording.reset_time(last, timezone)}. I will go on then, or sooner if an admin raises it."
+    )
+    notices.add_once(session, turn, ledger.event_key(last, "held"), notice)
+    return rows.update(session, turn, held_at=session.now, outage_since=None)
+
+
+async def release(database: Database, timezone: str, root_id: str | None = None) -> int:
+    """Resume the held Turns whose budgets have room, or only those of one tree. Returns how many."""
+    resumed = 0
+    for turn in await database.read(_with_room, timezone, root_id):
+        resumed += await database.write(_resume, turn)
+    return resumed
+
+
+def held(session: Session) -> list[TurnRecord]:
+    """The Turns that wait for a budget, longest first. A bad row is left for its Conversation's worker to report."""
+    is_held = TurnRow.held_at.is_not(None) & (TurnRow.status == "paused")
+    return rows.select_valid(session, TurnRecord, sa.select(TurnRow).where(is_held).order_by(TurnRow.held_at))[0]
+
+
+def _with_room(session: Session, timezone: str, root_id: str | None) -> list[TurnRecord]:
+    reached = functools.cache(lambda payers: ledger.reached(session, payers, timezone))
+    found = held(session)
+    if found and root_id:
+        tree = conversations.tree_ids(session, root_id) if conversations.find(session, root_id) else []
+        found = [turn for turn in found if turn.conversation_id in tree]
+    return [turn for turn in found if not reached(ledger.subjects(session, turn))]
+
+
+def _resume(session: Session, seen: TurnRecord) -> bool:
+    conversations.lock(session, seen.conversation_id)
+    if not ((turn := turns.get(session, seen.turn_id)) and turn.status == "paused" and turn.held_at):
+        return False
+    rows.update(session, turn, held_at=None)
+    freed = BudgetFreedInput(type="budget_freed", turn_id=turn.turn_id)
+    mailbox.admit_resume(session, turn.conversation_id, InboundMessage(source=turn.source, input=freed))
+    return True
+
+
+def _alert_admins(session: Session, turn: TurnRecord, budget: Budget, timezone: str) -> None:
+    text = (
+        f"The budget for {wording.subject(session, budget)} is used up: {wording.limit(budget)}. "
+        f"Work waits until {wording.reset_time(budget, timezone)}, unless an admin raises it."
+    )
+    if alerts.add(session, ledger.event_key(budget, "reached"), text, ledger.PAGE, [rules.ADMINS]):
+        asker_id = askers.first_person(session, turn)
+        audit.add(session, "budget.reached", asker_id, object_id=budget.subject, detail=budget.rule)
+        log.warning("A budget is used up", rule=budget.rule, subject=budget.subject, spent=budget.spent)

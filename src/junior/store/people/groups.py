@@ -1,0 +1,46 @@
+"""Whether a person is among those whom the policy names: by address, by group, or by Slack user group."""
+
+from collections.abc import Collection, Iterable
+from datetime import datetime
+
+from junior.contract import PersonRecord, SlackGroupRecord
+from junior.policy import rules
+from junior.store.db import Session, rows
+from junior.store.slack import accounts, channels
+from junior.store.tables import SlackGroupRow
+
+
+def includes(
+    session: Session, names: Iterable[str], person_id: str | None, *, admin: bool, however_old: bool = False
+) -> bool:
+    """Whether the names take in a person. With no person, `admin` says that it is the terminal.
+
+    A Slack user group counts only while Slack has lately confirmed it, unless `however_old` is set.
+    """
+    named = rules.expanded(session.policy, names)
+    if admin and rules.ADMINS in named:
+        return True
+    if person_id is None:
+        return admin and rules.TERMINAL in named
+    if (person := rows.get(session, PersonRecord, person_id)) and person.email in named:
+        return True
+    if not (group_ids := rules.slack_group_ids(session.policy, named)):
+        return False
+    user_ids = slack_user_ids(session, group_ids, however_old=however_old)
+    return any(link.user_id in user_ids for link in accounts.of_person(session, person_id))
+
+
+def slack_user_ids(session: Session, group_ids: Collection[str], *, however_old: bool = False) -> set[str]:
+    found = rows.where(session, SlackGroupRecord, SlackGroupRow.group_id.in_(group_ids))
+    trusted = (group for group in found if however_old or group.confirmed_at > session.now - channels.TRUSTED_FOR)
+    return {user_id for group in trusted for user_id in group.user_ids}
+
+
+def confirm_slack_group(session: Session, group_id: str, user_ids: Collection[str], asked_at: datetime) -> None:
+    """Store a Slack user group's members, unless Slack has since been asked again."""
+    group = SlackGroupRecord(group_id=group_id, user_ids=sorted(user_ids), confirmed_at=asked_at)
+    if not rows.insert_if_new(session, group):
+        is_older = (SlackGroupRow.group_id == group_id) & (SlackGroupRow.confirmed_at < asked_at)
+        rows.update_where(
+            session, {SlackGroupRow.user_ids: group.user_ids, SlackGroupRow.confirmed_at: asked_at}, is_older
+        )
