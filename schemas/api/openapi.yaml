@@ -732,6 +732,39 @@ paths:
           content: {application/json: {schema: {$ref: ../core/review-item.json}}}
         default: {$ref: "#/components/responses/Problem"}
 
+  /api/budgets:
+    get:
+      operationId: listBudgets
+      summary: List budgets, with what has been spent against each
+      description: >-
+        An admin gets every budget that has been spent from in its period, or that holds a Turn. Anyone else gets the
+        installation's, their own and their tasks'.
+      tags: [budgets]
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/order"
+      responses:
+        "200":
+          description: One page, the most used first.
+          content: {application/json: {schema: {$ref: budget-page.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/budgets/raise:
+    post:
+      operationId: raiseBudget
+      summary: Raise a budget until it resets
+      description: It needs an admin. The Turns that it held go on, unless another budget holds them too.
+      tags: [budgets]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: raise-budget.json}}}
+      responses:
+        "200":
+          description: The budget as it now stands.
+          content: {application/json: {schema: {$ref: ../core/budget.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
   /api/tokens:
     get:
       operationId: listTokens

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from junior_cli import connections, conversations, review
+from junior_cli import budgets, connections, conversations, review
 
 app = typer.Typer(
     help="A team's AI agent. Settings come from the environment and from .env.",
@@ -22,6 +22,7 @@ app.add_typer(slack, name="slack")
 app.add_typer(conversations.app, name="conversations")
 app.add_typer(connections.app, name="connections")
 app.add_typer(review.app, name="review")
+app.add_typer(budgets.app, name="budgets")
 
 _Email = Annotated[str, typer.Argument(metavar="EMAIL", help="The person's address.")]
 
@@ -112,8 +113,20 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Made if nee
 
 
 @app.command()
-def check() -> None:
+def check(
+    person: Annotated[
+        str | None, typer.Option(metavar="EMAIL", help="In place of that, explain what this person may do.")
+    ] = None,
+    channel: Annotated[
+        str | None, typer.Option(metavar="ID", help="With --person, where. Left out, it is in no channel.")
+    ] = None,
+) -> None:
     """Try the whole set-up, and say how to mend each fault."""
+    if person is not None or channel is not None:
+        from junior_cli import explain
+
+        explain.run(person, channel)
+        return
     from junior_cli import check
 
     raise typer.Exit(check.run())

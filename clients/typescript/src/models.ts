@@ -50,6 +50,44 @@ export interface Approval {
   askerIds?: Array<Id>;
 }
 
+/** One limit on what a subject may spend on models, with what it has spent in the current day or month. */
+export interface Budget {
+  scope: BudgetScope | Unrecognized;
+  /** The id of the person, channel or task. `terminal` is the local user, and `total` the installation. */
+  subject: string;
+  /** The subject in words. A private channel has only its id. */
+  name?: string;
+  unit: BudgetUnit | Unrecognized;
+  period: BudgetPeriod | Unrecognized;
+  /** The policy's key that sets it, or would. */
+  rule: string;
+  /** At this, no further model request is made. */
+  limit: number;
+  /** So far in this period. */
+  spent: number;
+  /** Set if an admin has raised the limit until it resets. */
+  raised?: boolean;
+  /** When the next period begins. */
+  resetsAt: Timestamp;
+}
+
+/** One page of budgets. */
+export interface BudgetPage {
+  /** In the order asked for. */
+  items: Array<Budget>;
+  /** Pass it as `cursor` for the next page. Absent on the last. */
+  nextCursor?: string;
+}
+
+/** How often a budget resets, at midnight by `JUNIOR_TIMEZONE`. */
+export type BudgetPeriod = "day" | "month";
+
+/** Whose budget it is. `total` is the whole installation's. */
+export type BudgetScope = "total" | "person" | "channel" | "task";
+
+/** What a budget counts. Dollars are list prices, and tokens are input and output together. */
+export type BudgetUnit = "dollars" | "tokens";
+
 /** Names a tool call within its Conversation's history, in a form that every provider accepts. */
 export type CallId = string;
 
@@ -659,6 +697,17 @@ export interface ProviderState {
   signature?: string;
   /** Anything else, as a JSON object. */
   details?: string;
+}
+
+/** A higher limit for one budget, until it resets. */
+export interface RaiseBudget {
+  scope: BudgetScope;
+  /** As the budget has it. */
+  subject: string;
+  unit: BudgetUnit;
+  period: BudgetPeriod;
+  /** The new limit, and not what to add. So a repeated request changes nothing. */
+  limit: number;
 }
 
 /**

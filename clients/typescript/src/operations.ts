@@ -933,6 +933,57 @@ export class Operations extends Transport {
     });
   }
 
+  /**
+   * List budgets, with what has been spent against each. An admin gets every budget that has been spent
+   * from in its period, or that holds a Turn. Anyone else gets the installation's, their own and their
+   * tasks'.
+   */
+  async listBudgets(
+    options: CallOptions & {
+      limit?: number | undefined;
+      cursor?: string | undefined;
+      order?: "asc" | "desc" | undefined;
+    } = {},
+  ): Promise<models.BudgetPage> {
+    return this.json({
+      method: "GET",
+      path: `/api/budgets`,
+      query: { limit: options.limit, cursor: options.cursor, order: options.order },
+      signal: options.signal,
+    });
+  }
+
+  /** Every item of `listBudgets`, fetched a page at a time. */
+  async *iterBudgets(
+    options: CallOptions & {
+      limit?: number | undefined;
+      order?: "asc" | "desc" | undefined;
+    } = {},
+  ): AsyncGenerator<models.Budget> {
+    let cursor: string | undefined;
+    do {
+      const page = await this.listBudgets({ ...options, cursor });
+      yield* page.items;
+      cursor = page.nextCursor;
+    } while (cursor);
+  }
+
+  /**
+   * Raise a budget until it resets. It needs an admin. The Turns that it held go on, unless another
+   * budget holds them too.
+   */
+  async raiseBudget(
+    body: models.RaiseBudget,
+    options: CallOptions = {},
+  ): Promise<models.Budget> {
+    return this.json({
+      method: "POST",
+      path: `/api/budgets/raise`,
+      body,
+      signal: options.signal,
+    });
+  }
+
   /** List the caller's tokens. */
   async listTokens(
     options: CallOptions & {

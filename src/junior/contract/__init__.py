@@ -3,6 +3,7 @@
 
 from junior.contract.api import (
     ActOnReviewItem,
+    BudgetPage,
     ChangeEventTask,
     ChangeScheduledTask,
     ChangeWatch,
@@ -45,6 +46,7 @@ from junior.contract.api import (
     Period,
     Problem,
     ProblemCode,
+    RaiseBudget,
     RetentionReport,
     RetryKey,
     ReviewFilter,
@@ -353,6 +355,7 @@ __all__ = [
     "Budget",
     "BudgetFreedInput",
     "BudgetLimits",
+    "BudgetPage",
     "BudgetPeriod",
     "BudgetRules",
     "BudgetScope",
@@ -517,6 +520,7 @@ __all__ = [
     "PromptPart",
     "ProviderState",
     "QuoteRecord",
+    "RaiseBudget",
     "RedeliveryInput",
     "RelayNote",
     "ReleasedCall",

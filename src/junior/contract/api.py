@@ -11,6 +11,10 @@ from typing_extensions import TypeAliasType
 from junior.contract.base import Contract, Integer
 from junior.contract.core import (
     Actor,
+    Budget,
+    BudgetPeriod,
+    BudgetScope,
+    BudgetUnit,
     CallId,
     ConversationId,
     Destination,
@@ -127,6 +131,18 @@ ProblemCode = TypeAliasType(
     ],
 )
 """The cause, for programs. Codes are stable."""
+
+
+class RaiseBudget(Contract):
+    """A higher limit for one budget, until it resets."""
+
+    scope: BudgetScope
+    subject: Annotated[StrictStr, Field(pattern="^[A-Za-z0-9_-]{1,64}$")]
+    """As the budget has it."""
+    unit: BudgetUnit
+    period: BudgetPeriod
+    limit: Annotated[StrictFloat, Field(ge=0.0, le=1000000000000000.0)]
+    """The new limit, and not what to add. So a repeated request changes nothing."""
 
 
 class RetentionReport(Contract):
@@ -258,6 +274,15 @@ class ActOnReviewItem(Contract):
     action: ReviewAction
     values: dict[str, ValuesAdditionalProperty] | None = None
     """For an answer, a value for each field, by its id."""
+
+
+class BudgetPage(Contract):
+    """One page of budgets."""
+
+    items: list[Budget]
+    """In the order asked for."""
+    next_cursor: StrictStr | None = None
+    """Pass it as `cursor` for the next page. Absent on the last."""
 
 
 class ChangeWatch(Contract):

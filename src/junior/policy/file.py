@@ -84,7 +84,8 @@ def _usage_rules(policy: Policy) -> Iterator[tuple[str, str, ToolRule | PluginRu
 def _names(policy: Policy) -> Iterator[tuple[KeyPath, str]]:
     for section, name, rule in _usage_rules(policy):
         for key, names in (("people", rule.people), ("approvers", rule.approvers)):
-            yield from (([section, name, key, index], each) for index, each in enumerate(names or []))
+            for index, each in enumerate(names or []):
+                yield [section, name, key, index], each
     yield from ((["budgets", "people", each], each) for each in (policy.budgets and policy.budgets.people) or {})
 
 

@@ -48,6 +48,47 @@ class Approval(Model):
     """The people whom its Turn works for. `terminal` stands for the local user."""
 
 
+class Budget(Model):
+    """One limit on what a subject may spend on models, with what it has spent in the current day or month."""
+
+    scope: BudgetScope | Unrecognized
+    subject: str
+    """The id of the person, channel or task. `terminal` is the local user, and `total` the installation."""
+    name: str | None = None
+    """The subject in words. A private channel has only its id."""
+    unit: BudgetUnit | Unrecognized
+    period: BudgetPeriod | Unrecognized
+    rule: str
+    """The policy's key that sets it, or would."""
+    limit: float
+    """At this, no further model request is made."""
+    spent: float
+    """So far in this period."""
+    raised: bool | None = None
+    """Set if an admin has raised the limit until it resets."""
+    resets_at: datetime
+    """When the next period begins."""
+
+
+class BudgetPage(Model):
+    """One page of budgets."""
+
+    items: list[Budget]
+    """In the order asked for."""
+    next_cursor: str | None = None
+    """Pass it as `cursor` for the next page. Absent on the last."""
+
+
+BudgetPeriod: TypeAlias = Literal["day", "month"]
+"""How often a budget resets, at midnight by `JUNIOR_TIMEZONE`."""
+
+BudgetScope: TypeAlias = Literal["total", "person", "channel", "task"]
+"""Whose budget it is. `total` is the whole installation's."""
+
+BudgetUnit: TypeAlias = Literal["dollars", "tokens"]
+"""What a budget counts. Dollars are list prices, and tokens are input and output together."""
+
+
 class ChildSpan(Model):
     """A child's work for the Turn, from when it was asked."""
 

@@ -750,6 +750,44 @@ class Operations(Transport):
         )
         return cast("models.ReviewItem", parsed(models.ReviewItem, (self._send(call)).content))
 
+    def list_budgets(
+        self, *, limit: int | None = None, cursor: str | None = None, order: Literal["asc", "desc"] | None = None
+    ) -> models.BudgetPage:
+        """List budgets, with what has been spent against each. An admin gets every budget that has been spent
+        from in its period, or that holds a Turn. Anyone else gets the installation's, their own and their
+        tasks'."""
+        call = Call("GET", "/api/budgets", query={"limit": limit, "cursor": cursor, "order": order})
+        return cast("models.BudgetPage", parsed(models.BudgetPage, (self._send(call)).content))
+
+    def iter_budgets(
+        self, *, limit: int | None = None, order: Literal["asc", "desc"] | None = None
+    ) -> Iterator[models.Budget]:
+        """Every item of `list_budgets`, fetched a page at a time."""
+        cursor = None
+        while True:
+            page = self.list_budgets(limit=limit, cursor=cursor, order=order)
+            yield from page.items
+            if not (cursor := page.next_cursor):
+                return
+
+    def raise_budget(
+        self,
+        *,
+        scope: models.BudgetScope,
+        subject: str,
+        unit: models.BudgetUnit,
+        period: models.BudgetPeriod,
+        limit: float,
+    ) -> models.Budget:
+        """Raise a budget until it resets. It needs an admin. The Turns that it held go on, unless another
+        budget holds them too."""
+        call = Call(
+            "POST",
+            "/api/budgets/raise",
+            body=present({"scope": scope, "subject": subject, "unit": unit, "period": period, "limit": limit}),
+        )
+        return cast("models.Budget", parsed(models.Budget, (self._send(call)).content))
+
     def list_tokens(
         self, *, limit: int | None = None, cursor: str | None = None, order: Literal["asc", "desc"] | None = None
     ) -> models.TokenPage:
@@ -1631,6 +1669,45 @@ class AsyncOperations(AsyncTransport):
             body=present({"action": action, "values": values}),
         )
         return cast("models.ReviewItem", parsed(models.ReviewItem, (await self._send(call)).content))
+
+    async def list_budgets(
+        self, *, limit: int | None = None, cursor: str | None = None, order: Literal["asc", "desc"] | None = None
+    ) -> models.BudgetPage:
+        """List budgets, with what has been spent against each. An admin gets every budget that has been spent
+        from in its period, or that holds a Turn. Anyone else gets the installation's, their own and their
+        tasks'."""
+        call = Call("GET", "/api/budgets", query={"limit": limit, "cursor": cursor, "order": order})
+        return cast("models.BudgetPage", parsed(models.BudgetPage, (await self._send(call)).content))
+
+    async def iter_budgets(
+        self, *, limit: int | None = None, order: Literal["asc", "desc"] | None = None
+    ) -> AsyncIterator[models.Budget]:
+        """Every item of `list_budgets`, fetched a page at a time."""
+        cursor = None
+        while True:
+            page = await self.list_budgets(limit=limit, cursor=cursor, order=order)
+            for item in page.items:
+                yield item
+            if not (cursor := page.next_cursor):
+                return
+
+    async def raise_budget(
+        self,
+        *,
+        scope: models.BudgetScope,
+        subject: str,
+        unit: models.BudgetUnit,
+        period: models.BudgetPeriod,
+        limit: float,
+    ) -> models.Budget:
+        """Raise a budget until it resets. It needs an admin. The Turns that it held go on, unless another
+        budget holds them too."""
+        call = Call(
+            "POST",
+            "/api/budgets/raise",
+            body=present({"scope": scope, "subject": subject, "unit": unit, "period": period, "limit": limit}),
+        )
+        return cast("models.Budget", parsed(models.Budget, (await self._send(call)).content))
 
     async def list_tokens(
         self, *, limit: int | None = None, cursor: str | None = None, order: Literal["asc", "desc"] | None = None
