@@ -2,11 +2,11 @@
 
 import difflib
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from junior.contract import PluginRule, Policy, ToolRule
+from junior.contract import Policy, ToolRule
 from junior.policy import rules
 from junior.text import plain_files, yaml_files
 from junior.text.yaml_files import Document, KeyPath
@@ -56,7 +56,7 @@ def _faults(policy: Policy, known: Known | None) -> Iterator[tuple[KeyPath, str]
                 place,
                 f"{channel_id!a} is no channel's id, such as C0123ABCD: Slack shows it in the channel's details",
             )
-    for section, name, rule in _usage_rules(policy):
+    for section, name, rule in rules.usage(policy):
         verdict = rule.verdict if isinstance(rule, ToolRule) else rule.writes
         if rule.approvers and verdict not in (None, "ask"):
             yield [section, name, "approvers"], f"with {verdict}, nobody is asked: write ask, or leave these out"
@@ -75,14 +75,8 @@ def _suggestion(name: str, candidates: Collection[str]) -> str:
     return "".join(f". Did you mean {near}?" for near in difflib.get_close_matches(name, candidates, 1))
 
 
-def _usage_rules(policy: Policy) -> Iterator[tuple[str, str, ToolRule | PluginRule]]:
-    sections: dict[str, Mapping[str, ToolRule | PluginRule] | None] = {"plugins": policy.plugins, "tools": policy.tools}
-    for section, found in sections.items():
-        yield from ((section, name, rule) for name, rule in (found or {}).items())
-
-
 def _names(policy: Policy) -> Iterator[tuple[KeyPath, str]]:
-    for section, name, rule in _usage_rules(policy):
+    for section, name, rule in rules.usage(policy):
         for key, names in (("people", rule.people), ("approvers", rule.approvers)):
             for index, each in enumerate(names or []):
                 yield [section, name, key, index], each
@@ -92,7 +86,7 @@ def _names(policy: Policy) -> Iterator[tuple[KeyPath, str]]:
 def _channel_ids(policy: Policy) -> Iterator[tuple[KeyPath, str]]:
     lists: list[tuple[KeyPath, list[str] | None]] = [
         (["outsiders", "channels"], policy.outsiders.channels if policy.outsiders else None),
-        *(([section, name, "channels"], rule.channels) for section, name, rule in _usage_rules(policy)),
+        *(([section, name, "channels"], rule.channels) for section, name, rule in rules.usage(policy)),
     ]
     for place, channel_ids in lists:
         for index, each in enumerate(channel_ids or []):

@@ -1,7 +1,7 @@
 """Looks up what a policy says, and the defaults where it is silent. Its names and ids are all in lower case."""
 
 import hashlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -58,6 +58,12 @@ def for_plugin(policy: Policy, name: str) -> PluginRule:
     return (policy.plugins or {}).get(name.lower()) or PluginRule()
 
 
+def usage(policy: Policy) -> Iterator[tuple[str, str, ToolRule | PluginRule]]:
+    """The rules on plugins and tools, each after its section and its name."""
+    yield from (("plugins", name, rule) for name, rule in (policy.plugins or {}).items())
+    yield from (("tools", name, rule) for name, rule in (policy.tools or {}).items())
+
+
 def lists_channel(channel_ids: Collection[str] | None, channel_id: str | None) -> bool:
     return channel_id is not None and channel_id.lower() in (channel_ids or ())
 
@@ -84,8 +90,7 @@ def expanded(policy: Policy, names: Iterable[str]) -> set[str]:
 def slack_group_ids(policy: Policy, names: Iterable[str] | None = None) -> list[str]:
     """The Slack user groups that those names stand for, or else all that the policy names."""
     if names is None:
-        usage: list[ToolRule | PluginRule] = [*(policy.tools or {}).values(), *(policy.plugins or {}).values()]
-        named = (name for rule in usage for name in [*(rule.people or []), *(rule.approvers or [])])
+        named = (name for *_, rule in usage(policy) for name in [*(rule.people or []), *(rule.approvers or [])])
         names = [*(policy.groups or {}), *named, *((policy.budgets and policy.budgets.people) or {})]
     groups = (name for name in expanded(policy, names) if name.startswith(SLACK_GROUP))
     return sorted(name.removeprefix(SLACK_GROUP).upper() for name in groups)

@@ -13,7 +13,7 @@ from junior.errors import SetupError
 from junior.observability import logs
 from junior.security import secrets
 from junior.settings import Settings
-from junior_cli.check import connections, core, logins, plugins, sandbox, slack
+from junior_cli.check import connections, core, logins, plugins, policy, sandbox, slack
 from junior_cli.check.findings import Finding
 
 Check = Callable[[Settings], Finding | list[Finding]]
@@ -21,6 +21,7 @@ Check = Callable[[Settings], Finding | list[Finding]]
 CHECKS: dict[str, Check] = {
     "App files": core.app_files,
     "Plugins": plugins.files,
+    "Policy": policy.rules_in_force,
     "Database": core.database,
     "Sign-ins": connections.readiness,
     "Logins": logins.single_sign_on,

@@ -90,14 +90,7 @@ class Guardian:
 
     async def fixed(self, use: Use, *, is_write: bool = False) -> Ruling | None:
         """What the operator has fixed for this Turn's use of a tool and its plugin."""
-        verdict = self.settings.junior_tool_verdicts.get(use.tool.lower())
-        by_setting = Ruling(verdict, "JUNIOR_TOOL_VERDICTS says so.") if verdict else None
-
-        def read(session: Session) -> Ruling | None:
-            for_plugin = rulings.on_write(session.policy, use.plugin) if use.plugin and is_write else None
-            return rulings.strictest(for_plugin, rulings.on_call(session, self.journal.turn, use), by_setting)
-
-        return await self.journal.read(read)
+        return await self.journal.read(rulings.for_turn, self.settings, self.journal.turn, use, is_write)
 
     async def record(self, use: Use, ruling: Ruling, *, is_write: bool) -> None:
         """Enter a denial in the audit log. If it is the policy's, tell people which rule it was."""

@@ -1,12 +1,14 @@
 """What the operator has fixed for a call, in `policy.yaml` and JUNIOR_TOOL_VERDICTS, before Guardian is asked."""
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from junior.agent.tool import Use
-from junior.contract import AuditVerdict, Policy, PolicyVerdict, TurnRecord
+from junior.contract import AuditVerdict, PolicyVerdict, TurnRecord
 from junior.policy import rules
+from junior.settings import Settings
 from junior.store import access, audit
 from junior.store.conversations import askers, children, conversations
 from junior.store.db import Session
@@ -26,11 +28,17 @@ NOTICE = "The policy has refused a call."
 _FOR_OUTSIDER = "An outsider has asked for this, and the policy does not open the tool to them."
 
 
-def on_call(session: Session, turn: TurnRecord, use: Use) -> Ruling | None:
-    """What the policy says of any call of that tool by that Turn, be it a read or a write."""
+def for_turn(session: Session, settings: Settings, turn: TurnRecord, use: Use, is_write: bool) -> Ruling | None:
     channel_id = conversations.get(session, children.root_turn(session, turn).conversation_id).channel_id
+    return for_askers(session, settings, askers.of_turn(session, turn), channel_id, use, is_write=is_write)
+
+
+def for_askers(
+    session: Session, settings: Settings, asker_ids: Sequence[str], channel_id: str | None, use: Use, *, is_write: bool
+) -> Ruling | None:
+    """What is fixed for a call that is made for those people. Each of them must be allowed it."""
     try:
-        callers = [access.asker(session, each) for each in askers.of_turn(session, turn)] or [access.NOBODY]
+        callers = [access.asker(session, each) for each in asker_ids] or [access.NOBODY]
     except access.NotMember as error:
         return Ruling("deny", str(error), "The policy")
     actions: list[access.Action] = [
@@ -40,23 +48,14 @@ def on_call(session: Session, turn: TurnRecord, use: Use) -> Ruling | None:
     ]
     if cause := next(filter(None, (access.refusal(session, each, act) for each in callers for act in actions)), None):
         return Ruling("deny", cause, "The policy")
-    rule = rules.for_tool(session.policy, use.tool)
-    own = _from_rule(f"tools.{use.tool}", "verdict", rule.verdict, rule.approvers)
-    if use.from_app and any(each.outsider for each in callers) and not rules.lists_channel(rule.channels, channel_id):
-        return strictest(own, Ruling("ask", _FOR_OUTSIDER, "The policy", [rules.ADMINS]))
-    return own
-
-
-def on_write(policy: Policy, plugin: str) -> Ruling | None:
-    rule = rules.for_plugin(policy, plugin)
-    return _from_rule(f"plugins.{plugin}", "writes", rule.writes, rule.approvers)
-
-
-def strictest(*rulings: Ruling | None) -> Ruling | None:
-    """The order is `deny`, approvers, `ask` and `allow`. Of two that are equal, it is the first."""
-    found = filter(None, rulings)
-    return max(
-        found, key=lambda each: (["allow", "ask", "deny"].index(each.verdict), bool(each.approvers)), default=None
+    tool, plugin = rules.for_tool(session.policy, use.tool), rules.for_plugin(session.policy, use.plugin or "")
+    by_setting = settings.junior_tool_verdicts.get(use.tool.lower())
+    is_for_outsider = any(each.outsider for each in callers) and not rules.lists_channel(tool.channels, channel_id)
+    return _strictest(
+        _from_rule(f"plugins.{use.plugin}", "writes", plugin.writes, plugin.approvers) if is_write else None,
+        _from_rule(f"tools.{use.tool}", "verdict", tool.verdict, tool.approvers),
+        Ruling("ask", _FOR_OUTSIDER, "The policy", [rules.ADMINS]) if use.from_app and is_for_outsider else None,
+        Ruling(by_setting, "JUNIOR_TOOL_VERDICTS says so.") if by_setting else None,
     )
 
 
@@ -91,3 +90,11 @@ def _from_rule(rule: str, key: str, verdict: PolicyVerdict | None, approvers: li
             "ask", f"The rule {rule}.approvers has {' or '.join(approvers)} approve it.", "The policy", approvers
         )
     return Ruling(verdict, f"The rule {rule}.{key} is {verdict}.", "The policy") if verdict else None
+
+
+def _strictest(*rulings: Ruling | None) -> Ruling | None:
+    """The order is `deny`, approvers, `ask` and `allow`. Of two that are equal, it is the first."""
+    found = filter(None, rulings)
+    return max(
+        found, key=lambda each: (["allow", "ask", "deny"].index(each.verdict), bool(each.approvers)), default=None
+    )

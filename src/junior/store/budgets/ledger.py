@@ -63,11 +63,15 @@ def is_used_up(session: Session, turn: TurnRecord, timezone: str) -> bool:
 
 def reached(session: Session, payers: Sequence[Subject], timezone: str) -> list[Budget]:
     """The budgets of a Turn's subjects that are used up."""
+    return [budget for budget in current(session, payers, timezone) if budget.spent >= budget.limit]
+
+
+def current(session: Session, payers: Sequence[Subject], timezone: str) -> list[Budget]:
+    """The budgets of up to four subjects, with what each has spent."""
     slots = dict.fromkeys(_SLOTS, "") | {slot: payer.id for slot, payer in zip(_SLOTS, payers, strict=False)}
     keys: dict[str, str] = {period: periods.key(period, session.now, timezone) for period in PERIODS}
     records = rows.select(session, SpendRecord, _CURRENT, **keys, **slots)
-    found = (budget for payer in payers for budget in budgets(session, payer, records, timezone))
-    return [budget for budget in found if budget.spent >= budget.limit]
+    return [budget for payer in payers for budget in budgets(session, payer, records, timezone)]
 
 
 def budgets(session: Session, subject: Subject, records: Iterable[SpendRecord], timezone: str) -> list[Budget]:
