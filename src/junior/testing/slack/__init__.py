@@ -10,7 +10,7 @@ with FakeSlack() as slack:
 from junior.testing.slack.faults import DropMetadata, HangUp, Hold, RateLimit, Refuse, Status
 from junior.testing.slack.server import FakeSlack
 from junior.testing.slack.webapi import Call, WebApi
-from junior.testing.slack.workspace import BOT, TEAM, Channel, File, Post, User, Workspace
+from junior.testing.slack.workspace import BOT, TEAM, Channel, File, Group, Post, User, Workspace
 
 __all__ = [
     "BOT",
@@ -20,6 +20,7 @@ __all__ = [
     "DropMetadata",
     "FakeSlack",
     "File",
+    "Group",
     "HangUp",
     "Hold",
     "Post",

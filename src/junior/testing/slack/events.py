@@ -6,7 +6,7 @@ import json
 import time
 from urllib.parse import urlencode
 
-from junior.testing.slack.workspace import APP, BOT, TEAM, Channel, Json, Post, User, new_id
+from junior.testing.slack.workspace import APP, BOT, TEAM, Channel, Group, Json, Post, User, new_id
 
 SIGNING_SECRET = "fake-signing-secret-7c2e91"
 
@@ -44,6 +44,30 @@ def membership(kind: str, channel: Channel, user: User, ts: str) -> Json:
 
 def user_change(user: User, ts: str) -> Json:
     return {"type": "user_change", "user": user.as_json(with_email=True), "event_ts": ts}
+
+
+def group_members_changed(group: Group, before: list[str], ts: str) -> Json:
+    added = [each for each in group.members if each not in before]
+    removed = [each for each in before if each not in group.members]
+    return {
+        "type": "subteam_members_changed",
+        "subteam_id": group.id,
+        "team_id": TEAM,
+        "date_previous_update": 0,
+        "date_update": int(float(ts)),
+        "added_users": added,
+        "added_users_count": str(len(added)),
+        "removed_users": removed,
+        "removed_users_count": str(len(removed)),
+        "event_ts": ts,
+    }
+
+
+def group_updated(group: Group, ts: str) -> Json:
+    dates = {"date_update": int(float(ts)), "date_delete": int(float(ts)) if group.disabled else 0}
+    subteam = {"id": group.id, "team_id": TEAM, "is_usergroup": True, "name": group.name, "handle": group.name}
+    members = {"users": group.members[:500], "user_count": len(group.members)}
+    return {"type": "subteam_updated", "subteam": subteam | dates | members, "event_ts": ts}
 
 
 def callback(event: Json, team: str = TEAM, *, shared: bool = False) -> Json:

@@ -35,6 +35,14 @@ def users(workspace: Workspace, arguments: Json, scopes: Set[str], page_size: in
     return _page("members", found, arguments, page_size, default=1000, max_limit=1000)
 
 
+def group_members(workspace: Workspace, arguments: Json) -> Json:
+    """A user group's members, in one answer. A disabled group gives results only to a caller who asks for those."""
+    found = workspace.groups.get(arguments["usergroup"])
+    if not found or (found.disabled and not arguments.get("include_disabled")):
+        raise Refusal("no_such_subteam")
+    return {"users": list(found.members)}
+
+
 def channel(workspace: Workspace, channel_id: str) -> Channel:
     """Find a channel. A private one that the bot is not in looks like one that does not exist."""
     found = workspace.channels.get(channel_id)

@@ -45,6 +45,7 @@ METHODS = {
     "files.getUploadURLExternal": _method("filename length", "alt_txt snippet_type", "files:write", takes_json=False),
     "reactions.add": _method("channel name timestamp", "", "reactions:write"),
     "reactions.remove": _method("name", "channel file file_comment timestamp", "reactions:write"),
+    "usergroups.users.list": _method("usergroup", "include_disabled team_id", "usergroups:read", takes_json=False),
     "users.conversations": _method("", "cursor exclude_archived limit team_id types user", _READ, takes_json=False),
     "users.info": _method("user", "include_locale", "users:read", takes_json=False),
     "users.list": _method("", "cursor include_locale limit team_id", "users:read", takes_json=False),
@@ -57,7 +58,7 @@ SCOPES = frozenset({"app_mentions:read", "files:read"}).union(*(method.scopes fo
 
 FLAGS = frozenset(
     {"as_user", "exclude_archived", "include_all_metadata", "include_locale", "include_num_members", "inclusive"}
-    | {"link_names", "mrkdwn", "reply_broadcast", "unfurl_links", "unfurl_media"}
+    | {"include_disabled", "link_names", "mrkdwn", "reply_broadcast", "unfurl_links", "unfurl_media"}
 )
 NUMBERS = frozenset({"length", "limit"})
 STRUCTURES = {"attachments": list, "blocks": list, "file_ids": list, "files": list, "metadata": dict, "view": dict}

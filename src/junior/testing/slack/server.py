@@ -14,7 +14,7 @@ from junior.testing.slack import events, interactions, webapi
 from junior.testing.slack.faults import DropMetadata, Fault, Hold
 from junior.testing.slack.sockets import Sockets
 from junior.testing.slack.webapi import Call, WebApi
-from junior.testing.slack.workspace import BOT, TEAM, Channel, File, Json, Post, User, Workspace
+from junior.testing.slack.workspace import BOT, TEAM, Channel, File, Group, Json, Post, User, Workspace
 
 T = TypeVar("T")
 
@@ -142,6 +142,19 @@ class FakeSlack(loopback.Fake):
     def deactivate(self, user: User) -> None:
         user.deleted = True
         self.send(events.user_change(user, self.workspace.next_ts()))
+
+    def set_topic(self, channel: Channel, topic: str) -> None:
+        channel.topic = topic
+        self.say(channel, f"set the channel topic: {topic}", subtype="channel_topic", topic=topic)
+
+    def set_members(self, group: Group, *members: User) -> None:
+        before, group.members = group.members, [user.id for user in members]
+        self.send(events.group_members_changed(group, before, self.workspace.next_ts()))
+        self.send(events.group_updated(group, self.workspace.next_ts()))
+
+    def disable(self, group: Group) -> None:
+        group.disabled = True
+        self.send(events.group_updated(group, self.workspace.next_ts()))
 
     def cards(self, where: Channel | Post) -> list[Post]:
         """The bot's posts there that have buttons now."""

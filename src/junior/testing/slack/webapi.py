@@ -158,6 +158,7 @@ class WebApi:
             "files.getUploadURLExternal": lambda: writing.begin_upload(workspace, params),
             "reactions.add": lambda: writing.add_reaction(workspace, params),
             "reactions.remove": lambda: writing.remove_reaction(workspace, params),
+            "usergroups.users.list": lambda: reading.group_members(workspace, params),
             "users.conversations": lambda: reading.memberships(workspace, params, self.scopes, size),
             "users.info": lambda: reading.user(workspace, params, self.scopes),
             "users.list": lambda: reading.users(workspace, params, self.scopes, size),

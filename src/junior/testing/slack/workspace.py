@@ -61,6 +61,16 @@ BOT = User("U0JUNIOR", "Junior", bot_id="B0JUNIOR")
 
 
 @dataclass
+class Group:
+    """A user group, which Slack's events call a subteam."""
+
+    id: str
+    name: str
+    members: list[str]
+    disabled: bool = False
+
+
+@dataclass
 class File:
     id: str
     name: str
@@ -130,6 +140,7 @@ class Channel:
     members: list[str] = field(default_factory=list)
     posts: list[Post] = field(default_factory=list)
     """Oldest first, with the replies in threads."""
+    topic: str = ""
 
     def find(self, ts: str) -> Post | None:
         return next((post for post in self.posts if post.ts == ts), None)
@@ -146,6 +157,7 @@ class Channel:
             return facts | {"user": next(member for member in self.members if member != BOT.id)}
         return facts | {
             "name": self.name,
+            "topic": {"value": self.topic, "creator": "", "last_set": 0},
             "is_channel": True,
             "is_group": False,
             "is_mpim": self.kind == "mpim",
@@ -169,6 +181,7 @@ class Workspace:
         self.sam = User("U0SAM", "Sam", "sam@example.com")
         self.users = {user.id: user for user in (BOT, self.pat, self.sam)}
         self.channels: dict[str, Channel] = {}
+        self.groups: dict[str, Group] = {}
         self.files: dict[str, File] = {}
         self.uploads: dict[str, File] = {}
         """The uploads that are begun, and not completed."""
@@ -194,6 +207,12 @@ class Workspace:
         channel = Channel(facts.pop("id", None) or new_id("D" if facts.get("kind") == "im" else "C"), name, **facts)
         self.channels[channel.id] = channel
         return channel
+
+    def add_group(self, name: str, *members: User, **facts: Any) -> Group:  # noqa: ANN401
+        """`facts` are fields of `Group`."""
+        group = Group(facts.pop("id", None) or new_id("S"), name, [user.id for user in members], **facts)
+        self.groups[group.id] = group
+        return group
 
     def add_dm(self, user: User) -> Channel:
         return self.add_channel(user.name, kind="im", members=[BOT.id, user.id])
