@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
+from junior.agent.prompt import channel_part
 from junior.contract import (
     Actor,
     ExpectedChild,
@@ -73,6 +74,7 @@ def _describe_conversation(execution: Execution, conversation_id: str) -> Expect
     reader = execution.env.client(execution.creator)
     conversation, is_child = reader.conversation(conversation_id), conversation_id != execution.conversation_id
     turns = reader.turns(conversation_id)
+    with_channel = _expects_channel(execution.expected.child if is_child else execution.expected)
     return ExpectedChild(
         conversation=ExpectedConversation(
             location=_location(execution, conversation.location),
@@ -82,7 +84,7 @@ def _describe_conversation(execution: Execution, conversation_id: str) -> Expect
         turns=describe_turns(turns, {}),
         messages=describe_messages(reader.messages(conversation_id), turns, {}),
         requests=[
-            _request(request)
+            _request(request, with_channel)
             for request in execution.model.requests
             if any(script.CHILD_MARKER in part for part in request.parts) == is_child
         ],
@@ -149,8 +151,14 @@ def _review_item(item: ReviewItem) -> ExpectedReviewItem:
     )
 
 
-def _request(request: Request) -> ExpectedRequest:
-    parts = [_part(part) for part in request.parts]
+def _expects_channel(expected: ScenarioExpectation | ExpectedChild | None) -> bool:
+    """Whether a scenario is about `<channel>` parts. Any other lists the same parts in Slack as elsewhere."""
+    requests = (expected and expected.requests) or []
+    return any(part.tag == "channel" for request in requests for part in request.parts or [])
+
+
+def _request(request: Request, with_channel: bool) -> ExpectedRequest:
+    parts = [_part(part) for part in request.parts if with_channel or not channel_part.is_part(part)]
     return ExpectedRequest(system=request.system, parts=parts, replies=request.replies, results=request.results)
 
 
