@@ -50,12 +50,15 @@ nav:
           - how-to/export.md
           - how-to/upgrading.md
           - how-to/machines.md
+      - Roll it out:
+          - how-to/policy.md
   - Reference:
       - Setting up:
           - reference/settings.md
           - reference/commands.md
           - reference/limits.md
           - reference/access.md
+          - reference/policy.md
           - reference/security.md
       - The agent:
           - reference/turns.md

@@ -118,7 +118,7 @@ def check(
         str | None, typer.Option(metavar="EMAIL", help="In place of that, explain what this person may do.")
     ] = None,
     channel: Annotated[
-        str | None, typer.Option(metavar="ID", help="With --person, where. Left out, it is in no channel.")
+        str | None, typer.Option(metavar="ID", help="With --person, where. Left out, it is outside Slack.")
     ] = None,
 ) -> None:
     """Try the whole set-up, and say how to mend each fault."""

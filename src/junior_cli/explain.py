@@ -26,7 +26,7 @@ from junior.store.budgets import ledger, wording
 from junior.store.db import Database, Session
 from junior.store.people import groups, people
 from junior.tools import names
-from junior_cli import sanitize, tokens
+from junior_cli import columns, tokens
 
 _Line = tuple[str, str]
 _PLUGIN_TOOLS = ("httpRequest", "searchMcpTools", "callMcpTool")
@@ -60,8 +60,7 @@ def run(person: str | None, channel: str | None) -> None:
         try:
             database.transact(_answer, _Question(who, channel_id, in_slack, configured, catalogue, app.load().tools))
         except _Answered as answer:
-            width = max(len(label) for label, _ in answer.lines)
-            print(*(sanitize.line(f"{label:<{width}}  {text}") for label, text in answer.lines), sep="\n")
+            print(columns.table(answer.lines[0], answer.lines[1:]))
 
 
 async def _look_up(
@@ -98,7 +97,8 @@ def _answer(session: Session, question: _Question) -> None:
 
 
 def _lines(session: Session, question: _Question, asker_id: str) -> Iterator[_Line]:
-    where = f"in {question.channel_id}" if question.channel_id else "in no channel"
+    elsewhere = "in the terminal" if asker_id == rules.TERMINAL else "in the dashboard and the API"
+    where = f"in {question.channel_id}" if question.channel_id else elsewhere
     try:
         caller = access.asker(session, asker_id)
     except access.NotMember as error:

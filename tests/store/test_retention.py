@@ -79,6 +79,22 @@ def test_a_pass_goes_oldest_first_through_many_batches_and_past_a_bad_tree(deplo
     assert order == ["oldest", "private", "public"]
 
 
+@pytest.mark.parametrize("database_kind", ["sqlite"])
+def test_the_policy_sets_the_periods_and_a_folder_without_it_purges_nothing(deployment):
+    deployment.write("app/policy.yaml", "retention: {public-days: 365, private-days: 2}")
+    plant(deployment, {"public": 366, "young-public": 364}, "public")
+    plant(deployment, {"private": 3, "young": 1})
+    (server := deployment.serve()).wait_for_log(DONE)
+    assert with_content(deployment) == {"young-public", "young"}
+    page = deployment.client(server).http.get("/conversations/+new").text
+    assert re.findall(r"Kept for (\d+) days", page) == ["2", "365"]
+
+    (deployment.folder / "app/policy.yaml").unlink()
+    elsewhere = deployment.run("retention")
+    assert (elsewhere.returncode > 0, "this folder has none" in elsewhere.stderr) == (True, True)
+    assert with_content(deployment) == {"young-public", "young"}
+
+
 def test_the_route_needs_the_secret_and_an_event_expires_but_for_its_key(deployment):
     server = deployment.serve("--no-worker", CRON_SECRET=SECRET)
     admin, now = deployment.client(server, admin=True), datetime.now(UTC)

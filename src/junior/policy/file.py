@@ -60,6 +60,8 @@ def _faults(policy: Policy, known: Known | None) -> Iterator[tuple[KeyPath, str]
         verdict = rule.verdict if isinstance(rule, ToolRule) else rule.writes
         if rule.approvers and verdict not in (None, "ask"):
             yield [section, name, "approvers"], f"with {verdict}, nobody is asked: write ask, or leave these out"
+        if rule.approvers and not rules.expanded(policy, rule.approvers):
+            yield [section, name, "approvers"], "these groups are empty, so nobody could approve"
         if known and name not in (there := [each.lower() for each in vars(known)[section]]):
             yield [section, name], f"the app has no such {section.removesuffix('s')}{_suggestion(name, there)}"
 

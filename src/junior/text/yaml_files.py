@@ -20,6 +20,8 @@ KeyPath = Sequence[str | int]
 _MAX_VALUES = 200_000
 _MAX_DEPTH = 50
 _TEXT = yaml.SafeLoader.DEFAULT_SCALAR_TAG
+_SURPRISING_NUMBER = re.compile(r"[+-]?0\w+|.*:.*")
+"""YAML reads 0100 as 64, and 1:30 as 90."""
 _INVISIBLE_MISTAKES = {
     r"^ *\t": "is indented with a tab: use spaces",
     r"^ *\xa0|[:-]\xa0": "has a no-break space: use a plain one",
@@ -85,7 +87,8 @@ def read_caseless(text: str, *, except_under: str) -> Document:
         kept = {value for node in nodes for key, value in _pairs(node) if key.value.lower() == except_under}
         for node in nodes:
             if isinstance(node, yaml.ScalarNode):
-                node.tag = _TEXT if node.tag.endswith(":bool") else node.tag
+                is_text = node.tag.endswith(":bool") or _SURPRISING_NUMBER.fullmatch(node.value)
+                node.tag = _TEXT if is_text else node.tag
                 node.value = node.value if node in kept else node.value.strip().lower()
             for key, _ in _pairs(node):
                 key.tag = key.tag if key.tag.endswith(":merge") else _TEXT
@@ -111,7 +114,8 @@ def _read(text: str, loader: type[yaml.SafeLoader], prepare: Callable[[yaml.Node
         return Document(loader("").construct_document(root), root)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise FileError(f"{error.problem}{_hint(text, error, line)}", line) from None
+        problem = f"{error.context}, {error.problem}" if str(error.problem).startswith("but ") else error.problem
+        raise FileError(f"{problem}{_hint(text, error, line)}", line) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise FileError(f"YAML does not allow the character U+{ord(text[error.position]):04X}", line) from None
@@ -177,6 +181,10 @@ def _likeliest_error(root: yaml.Node, error: ValidationError, root_name: str) ->
             node, cause = empty[0], detail["msg"].removeprefix("Value error, ")
         case "missing":
             cause = f"`{detail['loc'][-1]}` is missing"
+        case "model_type":
+            cause = "this must hold keys with their values"
+        case "string_type" if node.tag.endswith(":null") and not node.value:
+            cause = "this is empty: all that follows a `#` is a comment"
         case "string_type" if isinstance(node, yaml.ScalarNode):
             cause = f'this must be text: quote it, as "{node.value}"'
         case _:

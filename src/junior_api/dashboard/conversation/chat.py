@@ -1,8 +1,11 @@
 """The pages that start a Conversation, send a Message, and stop a Turn."""
 
+import functools
+
 from litestar import Response, get, post
 
 from junior.contract import CreateConversation
+from junior.policy import rules
 from junior.store.db import Session
 from junior_api.actions import conversations
 from junior_api.auth import rate_limit
@@ -56,4 +59,5 @@ async def cancel(database: Database, caller: Caller, conversation_id: Conversati
 
 
 def _new(request: AnyRequest, form: Form) -> Response[str]:
-    return pages.show(request, "conversation/new.html", form.status, **composer.values(form))
+    kept_for = functools.partial(rules.retention, request.app.state.database.policy)
+    return pages.show(request, "conversation/new.html", form.status, kept_for=kept_for, **composer.values(form))
