@@ -226,12 +226,14 @@ async def _slack_jobs(database: Database, settings: Settings, slack: Client) -> 
     membership, retry_seconds = Membership(slack, database), settings.junior_retry_seconds
     policy = ReplyPolicy(slack, Directory(slack), membership, database, settings.junior_slack_follow_ups)
     confirm_members = functools.partial(sweep.run_if_due, membership, database, retry_seconds)
+    confirm_groups = functools.partial(sweep.renew_groups, membership, database, retry_seconds)
     async with (
         Intake(policy, database, retry_seconds).running(),
         ProgressReactions(slack, database).running(),
         StatusLines(slack, database, settings).running(),
         refresh.running(slack, database),
         periodic_jobs.running(periodic_jobs.repeat(confirm_members, sweep.POLL_SECONDS)),
+        periodic_jobs.running(periodic_jobs.repeat(confirm_groups, sweep.GROUP_POLL_SECONDS)),
         CatchUp(slack, database, settings.junior_lease_seconds, retry_seconds).running(),
     ):
         yield

@@ -789,6 +789,16 @@ class SlackChannelChanged(Contract):
     """Whether the event shows that the channel is not public."""
 
 
+class SlackGroupChanged(Contract):
+    """A user group changed, or was disabled."""
+
+    type: Literal["group_changed"]
+    team_id: SlackId
+    group_id: SlackId
+    removed_user_ids: list[SlackId]
+    """Those who have left it, if the event says."""
+
+
 class SlackPosted(Contract):
     """Someone else posted a message."""
 
@@ -1130,7 +1140,7 @@ class ReviewItem(Contract):
 SlackEvent = TypeAliasType(
     "SlackEvent",
     Annotated[
-        SlackPosted | SlackRevised | SlackChannelChanged | SlackMembersChanged | SlackUserChanged,
+        SlackPosted | SlackRevised | SlackChannelChanged | SlackMembersChanged | SlackUserChanged | SlackGroupChanged,
         Field(discriminator="type"),
     ],
 )

@@ -11,6 +11,9 @@ from junior.errors import SetupError
 WEBHOOK_PATH = "/api/webhooks/slack"
 COMMAND = "/jr"
 
+GROUPS_SCOPE = "usergroups:read"
+"""Junior needs it only if the policy names a user group."""
+
 SCOPES = (
     "app_mentions:read",
     "channels:history",
@@ -26,6 +29,7 @@ SCOPES = (
     "mpim:history",
     "mpim:read",
     "reactions:write",
+    GROUPS_SCOPE,
     "users:read",
     "users:read.email",
 )
@@ -44,6 +48,8 @@ EVENTS = (
     "message.groups",
     "message.im",
     "message.mpim",
+    "subteam_members_changed",
+    "subteam_updated",
     "user_change",
 )
 

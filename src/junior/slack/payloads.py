@@ -163,5 +163,15 @@ class MemberPage(Page):
     members: list[str]
 
 
+class GroupMembers(Payload):
+    users: list[SlackId]
+
+
 class Posted(Payload):
     ts: SlackTs
+
+
+class PostedDirectly(Posted):
+    """A post that was sent to a user's id."""
+
+    channel: SlackId

@@ -22,6 +22,7 @@ from junior.sandbox.sandbox import Sandboxes
 from junior.settings import Settings
 from junior.slack.client import Client
 from junior.slack.members.membership import Membership
+from junior.slack.members.rechecks import Rechecks
 from junior.store.conversations import leases
 from junior.store.conversations.leases import Lease, LeaseLost
 from junior.store.db import BadRecord, Database, NewerRecord, Session, Unavailable
@@ -46,8 +47,8 @@ class Drain:
     _histories: MutableMapping[str, CachedHistory] = field(default_factory=histories.cache)
 
     @functools.cached_property
-    def _membership(self) -> Membership | None:
-        return Membership(self.slack, self.database) if self.slack else None
+    def _rechecks(self) -> Rechecks | None:
+        return Rechecks(Membership(self.slack, self.database)) if self.slack else None
 
     async def __call__(self, lease: Lease, others_wait: Callable[[], bool]) -> None:
         """Take the lease and work, or return at once if another worker has it."""
@@ -100,8 +101,8 @@ class Drain:
             location=claim.location,
             delivery=delivery.for_run(turn.source, conversation, self.slack, self.database, self.settings, lease),
         )
-        if membership := self._membership:
-            await member_checks.confirm(membership, self.database, lease, claim, self.settings.junior_retry_seconds)
+        if rechecks := self._rechecks:
+            await member_checks.confirm(rechecks, self.database, lease, claim, self.settings.junior_retry_seconds)
         journal = await self._open_journal(lease, claim)
         ask = functools.partial(approvals.request, seconds=self.settings.junior_approval_seconds)
         with (

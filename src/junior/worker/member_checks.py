@@ -1,11 +1,13 @@
-"""Before an automated or resumed Turn runs, confirms that its people are on the team and in its channel."""
+"""Before a Run, confirms the policy's user groups and, if it is automated or resumed, its people and its channel."""
 
 import asyncio
 
 import structlog
 
+from junior.policy import rules
 from junior.slack.client import SlackError, TransientError
 from junior.slack.members.membership import Membership
+from junior.slack.members.rechecks import Rechecks
 from junior.store.automations import watches
 from junior.store.conversations import leases
 from junior.store.conversations.leases import Lease
@@ -15,13 +17,21 @@ from junior.worker.claims import Claim
 log = structlog.get_logger(__name__)
 
 _RETRY_PAUSE_SECONDS = 10
+_GROUP_WAIT_SECONDS = 5
 
 
-async def confirm(slack: Membership, database: Database, lease: Lease, claim: Claim, retry_seconds: float) -> None:
-    """Wait until Slack answers. Raises `LeaseLost` if someone has left, since that cancels their work."""
+async def confirm(rechecks: Rechecks, database: Database, lease: Lease, claim: Claim, retry_seconds: float) -> None:
+    """Raises `LeaseLost` if someone has left, since that cancels their work."""
+    if _is_needed(claim):
+        await _confirm_people(rechecks.membership, database, claim, retry_seconds)
+        await database.read(leases.require_held, lease, background=True)
+    if group_ids := rules.slack_group_ids(database.policy):
+        await rechecks.confirm_groups(group_ids, 0 if claim.turn.outage_since else 1, _GROUP_WAIT_SECONDS)
+
+
+async def _confirm_people(slack: Membership, database: Database, claim: Claim, retry_seconds: float) -> None:
+    """Wait until Slack answers."""
     turn = claim.turn
-    if not _is_needed(claim):
-        return
     watchers = await database.read(watches.creators, turn.conversation_id, background=True)
     person_ids = [turn.actor_id] if turn.actor_id else list(watchers)
     while True:
@@ -37,7 +47,6 @@ async def confirm(slack: Membership, database: Database, lease: Lease, claim: Cl
             log.warning("Slack does not answer, so a wake waits", cause=str(error))
             pause = _RETRY_PAUSE_SECONDS * retry_seconds
             await asyncio.sleep(max(pause, error.retry_after if isinstance(error, TransientError) else 0))
-    await database.read(leases.require_held, lease, background=True)
 
 
 def _is_needed(claim: Claim) -> bool:

@@ -1,9 +1,11 @@
 """Finds the caller of every request, by token or by cookie. Only routes that are marked `OPEN` need no caller."""
 
 from junior.contract.base import storable
+from junior.policy import rules
 from junior.slack.members.rechecks import Rechecks
 from junior.store import access
 from junior.store.access import Caller
+from junior.store.conversations import review_items
 from junior.store.db import Database, Session
 from junior.store.people import logins, tokens
 from junior.store.slack import in_use
@@ -38,10 +40,11 @@ async def require(request: AnyRequest) -> None:
 
 
 async def recheck(request: AnyRequest, *, eager: bool = True) -> None:
-    """Ask Slack about the caller and the channels that the request touches. Raises `NotMember`."""
+    """Ask Slack about the caller, and the channels and user groups that the request touches. Raises `NotMember`."""
     if request.app.state.get("rechecks") and not is_open(request):
         touched = await request.app.state.database.read(_channels, request)
         await require_member(request, str(caller(request).person_id), touched, eager=eager)
+        await _confirm_groups(request)
 
 
 async def require_member(
@@ -91,6 +94,17 @@ def require_own_page(request: AnyRequest) -> None:
     """Refuse a cross-site write. Browsers say where a request came from, so forms need no CSRF token."""
     if not browsers.is_same_origin(request):
         raise Refusal("forbidden", "That did not come from one of Junior's own pages, so nothing was changed.")
+
+
+async def _confirm_groups(request: AnyRequest) -> None:
+    """Ask about a review item's approvers with each request for it, and otherwise only about groups that are due."""
+    database: Database = request.app.state.database
+    rechecks: Rechecks = request.app.state.rechecks
+    if "itemId" in request.path_params:
+        group_ids = await database.read(review_items.slack_group_ids, storable(request.path_params["itemId"]))
+        await rechecks.confirm_groups(group_ids, share=1 if request.method == "POST" else 0.5)
+    else:
+        await rechecks.confirm_groups(rules.slack_group_ids(database.policy), share=0)
 
 
 def _channels(session: Session, request: AnyRequest) -> in_use.ChannelPrivacy:

@@ -33,6 +33,7 @@ CHECKS: dict[str, Check] = {
     "Workspaces": sandbox.snapshots,
     "Slack bot": slack.bot,
     "Slack events": slack.events,
+    "Slack groups": slack.user_groups,
 }
 
 _MIN_SIMILARITY = 0.9

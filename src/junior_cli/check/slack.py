@@ -7,15 +7,19 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
+from junior.agent import app
 from junior.errors import SetupError
+from junior.policy import rules
 from junior.settings import Settings
-from junior.slack import manifest
+from junior.slack import client, manifest
+from junior.slack.members import membership
 from junior_cli.check.findings import Finding
 
 _TIMEOUT_SECONDS = 10
 _TRANSIENT_CODES = ("ratelimited", "service_unavailable", "request_timeout", "internal_error", "fatal_error")
 
 _BOT_TOKEN_ADVICE = "Set SLACK_BOT_TOKEN to the Bot User OAuth Token (xoxb-) on the app's OAuth & Permissions page."
+_SCOPE_ADVICE = "Paste `junior slack manifest` into the app's App Manifest page, then reinstall the app."
 _APP_TOKEN_ADVICE = (
     "Set SLACK_APP_TOKEN to an App-Level Token (xapp-) with the scope connections:write, "
     "from the app's Basic Information page."
@@ -34,9 +38,10 @@ def bot(settings: Settings) -> Finding:
     granted = identity.headers.get("x-oauth-scopes")
     if granted is None:
         return Finding("warn", f"Signed in as {who}, but Slack did not list the token's scopes.")
-    if missing := sorted(set(manifest.SCOPES) - {scope.strip() for scope in granted.split(",")}):
-        advice = "Paste `junior slack manifest` into the app's App Manifest page, then reinstall the app."
-        return Finding("FAIL", f"{who} lacks the scopes {', '.join(missing)}. {advice}")
+    if missing := sorted(
+        set(manifest.SCOPES) - {manifest.GROUPS_SCOPE} - {scope.strip() for scope in granted.split(",")}
+    ):
+        return Finding("FAIL", f"{who} lacks the scopes {', '.join(missing)}. {_SCOPE_ADVICE}")
     return Finding("ok", f"Signed in as {who}, with every scope.")
 
 
@@ -51,6 +56,36 @@ def events(settings: Settings) -> Finding:
         advice = "Set SLACK_APP_TOKEN for Socket Mode, or SLACK_SIGNING_SECRET for the webhook."
         return Finding("FAIL", f"No message can reach Junior. {advice}")
     return Finding("off", "Slack is not set up.")
+
+
+def user_groups(settings: Settings) -> list[Finding]:
+    """A line for each Slack user group that the policy names, and so none for most teams."""
+    try:
+        group_ids = rules.slack_group_ids(app.policy())
+    except SetupError:  # the policy's own line has the cause
+        return []
+    try:
+        return asyncio.run(_look_up_groups(settings, group_ids)) if group_ids else []
+    except client.SlackError as error:
+        if str(error) == "missing_scope":
+            cause = f"The policy names a user group, and Junior lacks the scope {manifest.GROUPS_SCOPE}."
+            raise SetupError(f"{cause} {_SCOPE_ADVICE}") from None
+        raise SetupError(f"Slack did not list the policy's user groups ({error}).") from None
+
+
+async def _look_up_groups(settings: Settings, group_ids: list[str]) -> list[Finding]:
+    async with client.connected(settings) as slack:
+        if slack is None:
+            return [Finding("warn", f"Slack is not set up, so nobody is in slack:{', slack:'.join(group_ids)}.")]
+        return [_describe_group(each, await membership.group_members(slack, each)) for each in group_ids]
+
+
+def _describe_group(group_id: str, user_ids: list[str] | None) -> Finding:
+    if user_ids is None:
+        advice = "Mend its id in the policy, or enable the group. Slack's free plan has no user groups."
+        return Finding("FAIL", f"slack:{group_id} is unknown or disabled, so nobody is in it. {advice}")
+    count = len(user_ids)
+    return Finding("ok" if count else "warn", f"slack:{group_id} has {count} member{'s' * (count != 1)}.")
 
 
 def _call(settings: Settings, method: str, token: str, advice: str) -> AsyncSlackResponse:

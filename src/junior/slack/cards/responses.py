@@ -16,7 +16,7 @@ from junior.slack.members import identity
 from junior.slack.members.membership import Membership
 from junior.slack.members.rechecks import Rechecks
 from junior.store.access import Caller, Forbidden
-from junior.store.conversations import conversations
+from junior.store.conversations import conversations, review_items
 from junior.store.db import Database
 from junior.store.slack import in_use
 from junior.text.outside_json import Payload
@@ -59,11 +59,19 @@ class Responder:
             return await self._notify(event, f"This review item is already closed, so nothing was changed. {outcome}")
 
     async def _recheck(self, event: Click | Submission) -> None:
-        """Confirm the members of the item's channels, since a form can stay open after its user has left one."""
+        """Confirm the members of the item's channels and user groups, since its user may have just left one."""
         item_id = event.card.item_id
-        channels = await self._database.read(in_use.channels_of_review_item, item_id)
+        channels, group_ids = await self._database.read(
+            lambda session: (
+                in_use.channels_of_review_item(session, item_id),
+                review_items.slack_group_ids(session, item_id),
+            )
+        )
         if self._rechecks:
-            await self._rechecks.confirm(None, channels, seconds=identity.LOOK_UP_SECONDS)
+            await asyncio.gather(
+                self._rechecks.confirm(None, channels, seconds=identity.LOOK_UP_SECONDS),
+                self._rechecks.confirm_groups(group_ids, share=1, seconds=identity.LOOK_UP_SECONDS),
+            )
 
     async def _click(self, caller: Caller, click: Click, item: ReviewItem) -> Acknowledgement:
         match click.button:

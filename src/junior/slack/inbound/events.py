@@ -10,6 +10,7 @@ from junior.contract import (
     SlackChannelChanged,
     SlackEvent,
     SlackFile,
+    SlackGroupChanged,
     SlackId,
     SlackInboxRecord,
     SlackMembersChanged,
@@ -24,7 +25,11 @@ from junior.text.outside_json import Maybe, Payload, nested
 
 _MESSAGE_SUBTYPES = {None, "", "file_share", "thread_broadcast", "me_message", "bot_message"}
 _TURNED_PRIVATE = {"channel_shared", "channel_convert_to_private"}
-_CHANNEL_CHANGES = {*_TURNED_PRIVATE, "channel_unshared", "channel_convert_to_public", "channel_rename", "group_rename"}
+_CHANNEL_CHANGES = {
+    *_TURNED_PRIVATE,
+    *("channel_unshared", "channel_convert_to_public"),
+    *("channel_rename", "group_rename", "channel_topic", "group_topic"),
+}
 
 
 class _ChannelRef(Payload):
@@ -39,6 +44,9 @@ class _Event(Message):
     deleted_ts: Maybe[SlackTs] = None
     message: Maybe[Message] = None
     previous_message: Maybe[Message] = None
+    subteam_id: Maybe[SlackId] = None
+    updated_subteam_id: Maybe[SlackId] = nested("subteam", "id")
+    removed_users: Maybe[list[SlackId]] = None
 
 
 class _UserEvent(Payload):
@@ -75,10 +83,11 @@ def inbox_entry(callback: Callback, now: datetime) -> SlackInboxRecord | None:
             what, lane = event.user_id, f"slack:{event.team_id}:{event.channel_id}"[:128]
         case SlackUserChanged():
             what, lane = "changed", f"slack:{event.team_id}:{event.user_id}"[:128]
+        case SlackGroupChanged():
+            what, lane = str(callback.event.type), f"slack:{event.team_id}:{event.group_id}"[:128]
     # A revision comes after its message, whatever the clocks say.
     position = max(float(happened), float(event.ts)) if isinstance(event, SlackRevised) else float(happened)
-    about = event.user_id if isinstance(event, SlackUserChanged) else event.channel_id
-    key = f"{event.team_id}:{about}:{happened}:{what}"
+    key = f"{event.team_id}:{_subject(event)}:{happened}:{what}"
     return SlackInboxRecord(key=key, lane=lane, position=position, event=event, created_at=now)
 
 
@@ -87,12 +96,21 @@ def is_mention(event: SlackPosted, bot: Bot) -> bool:
     return event.addressed or bool(re.search(rf"<@{bot.user_id}[|>]", event.text))
 
 
+def _subject(event: SlackEvent) -> str:
+    if isinstance(event, SlackGroupChanged):
+        return event.group_id
+    return event.user_id if isinstance(event, SlackUserChanged) else event.channel_id
+
+
 def _parse(callback: Callback, event: _UserEvent | _Event) -> SlackEvent | None:
     team_id = callback.installed_in or callback.team_id
     if isinstance(event, _UserEvent):  # it comes with every change of anyone's status line too
         if team_id is None or event.user.standing(team_id) == "member":
             return None
         return SlackUserChanged(type="user_changed", team_id=team_id, user_id=event.user.id)
+    group_id, removed = event.subteam_id or event.updated_subteam_id, event.removed_users or []
+    if team_id and group_id and event.type in ("subteam_members_changed", "subteam_updated"):
+        return SlackGroupChanged(type="group_changed", team_id=team_id, group_id=group_id, removed_user_ids=removed)
     channel_id = event.channel.id if isinstance(event.channel, _ChannelRef) else event.channel
     if not (team_id and channel_id):
         return None

@@ -9,6 +9,7 @@ import functools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 
 import structlog
 
@@ -17,6 +18,7 @@ from junior.contract import (
     ConversationRecord,
     Remark,
     SlackChannelChanged,
+    SlackGroupChanged,
     SlackInboxRecord,
     SlackMembersChanged,
     SlackPosted,
@@ -25,6 +27,7 @@ from junior.contract import (
     Standing,
     TextInput,
 )
+from junior.policy import rules
 from junior.slack import payloads, threads
 from junior.slack.client import Client, SlackError
 from junior.slack.inbound import admission, downloads, events, outsiders, revisions
@@ -33,7 +36,7 @@ from junior.slack.members.directory import Directory
 from junior.slack.members.membership import Membership
 from junior.store import access
 from junior.store.db import Database, Session
-from junior.store.people import people
+from junior.store.people import groups, people
 from junior.store.slack import accounts, channels, in_use
 from junior.store.slack import revisions as slack_revisions
 
@@ -109,6 +112,8 @@ class ReplyPolicy:
                 await self._members_changed(event)
             case SlackUserChanged():
                 await self.membership.confirm_user(event.user_id)
+            case SlackGroupChanged():
+                await self._group_changed(event, entry.created_at)
         return None
 
     async def _channel_changed(self, event: SlackChannelChanged) -> None:
@@ -125,6 +130,14 @@ class ReplyPolicy:
         if await self.database.read(in_use.is_private, event.channel_id):
             await self.database.write(channels.remove_member, event.channel_id, event.user_id)
             await self.membership.confirm_members(event.channel_id)
+
+    async def _group_changed(self, event: SlackGroupChanged, arrived_at: datetime) -> None:
+        """Confirm a user group of the policy, once for a burst of events. Those who have left it are out at once."""
+        if event.group_id not in rules.slack_group_ids(self.database.policy):
+            return
+        if await self.database.read(groups.unconfirmed_since, [event.group_id], arrived_at):
+            await self.database.write(groups.remove_slack_users, event.group_id, event.removed_user_ids)
+            await self.membership.confirm_group(event.group_id)
 
     async def _posted(self, event: SlackPosted, bot: payloads.Bot) -> Write | None:
         if event.user_id == bot.user_id:

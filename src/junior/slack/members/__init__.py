@@ -1,1 +1,1 @@
-"""Who is on the team or in a channel. Start at `membership`; `rechecks` and `sweep` decide when Slack is asked."""
+"""Who is on the team, in a channel or in a group. Start at `membership`; `rechecks` and `sweep` decide when to ask."""

@@ -1,10 +1,10 @@
-"""Asks Slack who is on the team and who is in a private channel, and stores the answers for `access` to decide by."""
+"""Asks Slack who is on the team, in a private channel and in a user group, and stores the answers for `access`."""
 
 import asyncio
 import contextlib
 import time
-from collections.abc import Iterable
-from datetime import UTC, datetime
+from collections.abc import Collection, Iterable
+from datetime import UTC, datetime, timedelta
 
 from junior.automations import departures
 from junior.contract import ChannelRecord, PersonRecord, SlackUserRecord
@@ -14,11 +14,13 @@ from junior.slack.formatting import markup
 from junior.slack.members.directory import Directory
 from junior.store.conversations import conversations
 from junior.store.db import Database, Session, rows
-from junior.store.people import people
+from junior.store.people import groups, people
 from junior.store.slack import accounts, channels, in_use
 
 _USER_LIST_CACHE_SECONDS = 600
 _MAX_TOPIC = 1_000
+_GROUP_FRESH_FOR = timedelta(minutes=2)
+_NO_SUCH_GROUP = ("no_such_subteam", "plan_upgrade_required")
 
 
 class Membership:
@@ -98,6 +100,27 @@ class Membership:
 
             await self._database.write(write)
 
+    async def confirm_group(self, group_id: str) -> None:
+        """Bring a user group's members up to date. One that is disabled or unknown holds nobody."""
+        asked_at = datetime.now(UTC)
+        user_ids = await group_members(self._client, group_id)
+        await self._database.write(groups.confirm_slack_group, group_id, user_ids or [], asked_at)
+
+    async def due_groups(self, group_ids: Collection[str]) -> list[str]:
+        """Those of the user groups that no process has lately confirmed. This asks only the database."""
+        since = datetime.now(UTC) - _GROUP_FRESH_FOR
+        return await self._database.read(groups.unconfirmed_since, group_ids, since) if group_ids else []
+
+    async def meet(self, user_id_or_email: str) -> str | None:
+        """Make a person of a Slack user whom Junior has not met, and return their id. None for a bot, or nobody."""
+        if "@" in user_id_or_email:
+            user = await self._by_email(user_id_or_email, or_deactivated=False)
+        else:
+            user = await self._directory.user(user_id_or_email, fresh=True)
+        if user is None or user.is_bot:
+            return None
+        return (await self._database.write(record, user, await self._client.bot())).person_id
+
     async def has_joined(self, person_id: str, channel_id: str) -> bool:
         """Whether a person is in a channel. It stores nothing, so it suits a public one of any size."""
         links = await self._database.read(accounts.of_person, person_id)
@@ -148,6 +171,16 @@ class Membership:
                 }
                 self._listed_at = time.monotonic()
             return self._deactivated
+
+
+async def group_members(client: Client, group_id: str) -> list[str] | None:
+    """A user group's user ids, or None if it is disabled or unknown."""
+    try:
+        return (await client.ask(payloads.GroupMembers, "usergroups.users.list", usergroup=group_id)).users
+    except PermanentError as error:
+        if str(error) not in _NO_SUCH_GROUP:
+            raise
+    return None
 
 
 def record_topic(session: Session, channel: payloads.Channel) -> None:

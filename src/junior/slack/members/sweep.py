@@ -1,4 +1,4 @@
-"""Once an hour, asks Slack about every person and channel that is in use.
+"""Asks Slack about every person and channel that is in use once an hour, and about user groups every two minutes.
 
 Requests and Runs confirm what they need themselves. This ends what nobody is using, such as the connections of someone
 who left while Junior was down.
@@ -11,6 +11,7 @@ from datetime import timedelta
 
 import structlog
 
+from junior.policy import rules
 from junior.slack.client import SlackError, TransientError
 from junior.slack.members.membership import Membership
 from junior.store.db import Database, Session, periodic
@@ -20,7 +21,9 @@ log = structlog.get_logger(__name__)
 
 NAME = "slack-membership"
 POLL_SECONDS = 60
+GROUP_POLL_SECONDS = 10
 _HOURLY = timedelta(hours=1)
+_GROUP_CLAIM = timedelta(minutes=1)
 _PACE_SECONDS = 3
 """Between calls, which leaves most of Slack's rate limits to mentions."""
 
@@ -34,14 +37,27 @@ async def run_if_due(membership: Membership, database: Database, retry_seconds: 
         *(functools.partial(membership.confirm_channel, each) for each in await database.read(_channel_ids)),
     ]
     for ask in asks:
-        wait = _PACE_SECONDS * retry_seconds
-        try:
-            await ask()
-        except SlackError as error:
-            log.warning("Slack did not confirm a person or a channel", cause=str(error))
-            wait += error.retry_after if isinstance(error, TransientError) else 0
+        wait = await _attempt(ask, retry_seconds)
         await database.write(periodic.postpone, NAME, _HOURLY)  # so no second sweep begins
         await asyncio.sleep(wait)
+
+
+async def renew_groups(membership: Membership, database: Database, retry_seconds: float) -> None:
+    """Confirm the policy's user groups before they stop being trusted, which a long Run relies on."""
+    for group_id in await membership.due_groups(rules.slack_group_ids(database.policy)):
+        if await database.write(periodic.claim, f"slack-group:{group_id}", _GROUP_CLAIM, background=True):
+            await asyncio.sleep(await _attempt(functools.partial(membership.confirm_group, group_id), retry_seconds))
+
+
+async def _attempt(ask: Callable[[], Awaitable[object]], retry_seconds: float) -> float:
+    """Ask Slack, and return the seconds to wait before the next call."""
+    wait = _PACE_SECONDS * retry_seconds
+    try:
+        await ask()
+    except SlackError as error:
+        log.warning("Slack did not confirm a person, a channel or a group", cause=str(error))
+        wait += error.retry_after if isinstance(error, TransientError) else 0
+    return wait
 
 
 def _channel_ids(session: Session) -> list[str]:

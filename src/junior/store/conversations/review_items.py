@@ -59,6 +59,12 @@ def linked(session: Session, item_id: str) -> list[str]:
     return sorted(rows.scalars(session, ReviewLinkRow.conversation_id, ReviewLinkRow.item_id == item_id))
 
 
+def slack_group_ids(session: Session, item_id: str) -> list[str]:
+    """The Slack user groups among an item's approvers."""
+    item = find(session, item_id)
+    return rules.slack_group_ids(session.policy, item.approvers or []) if item else []
+
+
 def page(
     session: Session, caller: Caller, which: Page, filters: ReviewFilter
 ) -> tuple[list[ReviewItemRecord], str | None]:

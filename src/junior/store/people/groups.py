@@ -44,3 +44,14 @@ def confirm_slack_group(session: Session, group_id: str, user_ids: Collection[st
         rows.update_where(
             session, {SlackGroupRow.user_ids: group.user_ids, SlackGroupRow.confirmed_at: asked_at}, is_older
         )
+
+
+def unconfirmed_since(session: Session, group_ids: Collection[str], time: datetime) -> list[str]:
+    """Those of the Slack user groups that Slack has not been asked about since then."""
+    is_fresh = SlackGroupRow.group_id.in_(group_ids) & (SlackGroupRow.confirmed_at > time)
+    return sorted(set(group_ids).difference(rows.scalars(session, SlackGroupRow.group_id, is_fresh)))
+
+
+def remove_slack_users(session: Session, group_id: str, user_ids: Collection[str]) -> None:
+    if group := rows.get(session, SlackGroupRecord, group_id):
+        rows.update(session, group, user_ids=[each for each in group.user_ids if each not in user_ids])
