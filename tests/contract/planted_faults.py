@@ -37,8 +37,9 @@ FAULTS = [
     Fault(
         "a threadless wake is dropped",
         "automations/events.py",
-        "    conversations.lock(session, conversation_id)\n",
-        "    location = conversations.lock(session, conversation_id).location\n"
+        "    channel_id = conversations.lock(session, conversation_id).channel_id\n",
+        "    channel_id = conversations.lock(session, conversation_id).channel_id\n"
+        "    location = conversations.get(session, conversation_id).location\n"
         "    if location and not location.thread_ts:\n"
         "        return\n",
         "A Watch's wake has no Actor, and is delivered to the Conversation's Location (channel)",

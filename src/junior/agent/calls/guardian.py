@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import structlog
 
@@ -69,6 +69,8 @@ class Guardian:
     journal: Journal
     settings: Settings
     ask: RequestApproval
+    _in_order: asyncio.Lock = field(default_factory=asyncio.Lock, init=False)
+    """Reads end in any order. Without this, so would one response's calls, and people would get its cards shuffled."""
 
     async def check(self, tool: Tool, call: ToolCall) -> ToolResult | Commit | None:
         """Return a denial or a request for approval, or None if the call may run."""
@@ -90,7 +92,8 @@ class Guardian:
 
     async def fixed(self, use: Use, *, is_write: bool = False) -> Ruling | None:
         """What the operator has fixed for this Turn's use of a tool and its plugin."""
-        return await self.journal.read(rulings.for_turn, self.settings, self.journal.turn, use, is_write)
+        async with self._in_order:
+            return await self.journal.read(rulings.for_turn, self.settings, self.journal.turn, use, is_write)
 
     async def record(self, use: Use, ruling: Ruling, *, is_write: bool) -> None:
         """Enter a denial in the audit log. If it is the policy's, tell people which rule it was."""
