@@ -737,8 +737,8 @@ paths:
       operationId: listBudgets
       summary: List budgets, with what has been spent against each
       description: >-
-        An admin gets every budget that has been spent from in its period, or that holds a Turn. Anyone else gets the
-        installation's, their own and their tasks'.
+        Everyone gets the installation's and their own. An admin also gets every other that has been spent from or
+        raised in its period, or that holds a Turn. Anyone else also gets their tasks'.
       tags: [budgets]
       parameters:
         - $ref: "#/components/parameters/limit"

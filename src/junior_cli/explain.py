@@ -22,7 +22,7 @@ from junior.slack import client, payloads
 from junior.slack.destinations import Places
 from junior.slack.members import membership
 from junior.store import access
-from junior.store.budgets import ledger, wording
+from junior.store.budgets import ledger, subjects, wording
 from junior.store.db import Database, Session
 from junior.store.people import groups, people
 from junior.tools import names
@@ -116,9 +116,9 @@ def _lines(session: Session, question: _Question, asker_id: str) -> Iterator[_Li
         yield "Approves", f"Other people's calls under {', '.join(approves)}."
     if question.channel_id and (instructions := rules.instructions(session.policy, question.channel_id)):
         yield "Instructions", " ".join(instructions.split())
-    channel = [ledger.Subject("channel", question.channel_id)] if question.channel_id else []
+    channel = [subjects.Subject("channel", question.channel_id)] if question.channel_id else []
     for budget in ledger.current(
-        session, [ledger.Subject("person", asker_id), *channel, ledger.TOTAL], question.settings.junior_timezone
+        session, [subjects.Subject("person", asker_id), *channel, subjects.TOTAL], question.settings.junior_timezone
     ):
         yield "Budget", f"{wording.amount(budget.spent, budget.unit)} spent of {wording.limit(budget)}."
 

@@ -67,6 +67,8 @@ export interface Budget {
   spent: number;
   /** Set if an admin has raised the limit until it resets. */
   raised?: boolean;
+  /** How many Turns wait for it, if any do. */
+  heldTurns?: number;
   /** When the next period begins. */
   resetsAt: Timestamp;
 }
@@ -706,7 +708,7 @@ export interface RaiseBudget {
   subject: string;
   unit: BudgetUnit;
   period: BudgetPeriod;
-  /** The new limit, and not what to add. So a repeated request changes nothing. */
+  /** The new limit, and not what to add. It must be above the present one, and above what is spent. */
   limit: number;
 }
 

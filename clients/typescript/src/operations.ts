@@ -934,9 +934,9 @@ export class Operations extends Transport {
   }
 
   /**
-   * List budgets, with what has been spent against each. An admin gets every budget that has been spent
-   * from in its period, or that holds a Turn. Anyone else gets the installation's, their own and their
-   * tasks'.
+   * List budgets, with what has been spent against each. Everyone gets the installation's and their own.
+   * An admin also gets every other that has been spent from or raised in its period, or that holds a
+   * Turn. Anyone else also gets their tasks'.
    */
   async listBudgets(
     options: CallOptions & {

@@ -142,7 +142,7 @@ class RaiseBudget(Contract):
     unit: BudgetUnit
     period: BudgetPeriod
     limit: Annotated[StrictFloat, Field(ge=0.0, le=1000000000000000.0)]
-    """The new limit, and not what to add. So a repeated request changes nothing."""
+    """The new limit, and not what to add. It must be above the present one, and above what is spent."""
 
 
 class RetentionReport(Contract):

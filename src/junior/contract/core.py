@@ -522,6 +522,9 @@ class AgentResultInput(Contract):
 class Budget(Contract):
     """One limit on what a subject may spend on models, with what it has spent in the current day or month."""
 
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
     scope: BudgetScope
     subject: StrictStr
     """The id of the person, channel or task. `terminal` is the local user, and `total` the installation."""
@@ -537,6 +540,8 @@ class Budget(Contract):
     """So far in this period."""
     raised: StrictBool | None = None
     """Set if an admin has raised the limit until it resets."""
+    held_turns: Annotated[Integer | None, Field(ge=1)] = None
+    """How many Turns wait for it, if any do."""
     resets_at: Timestamp
     """When the next period begins."""
 

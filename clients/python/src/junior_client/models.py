@@ -66,6 +66,8 @@ class Budget(Model):
     """So far in this period."""
     raised: bool | None = None
     """Set if an admin has raised the limit until it resets."""
+    held_turns: int | None = None
+    """How many Turns wait for it, if any do."""
     resets_at: datetime
     """When the next period begins."""
 

@@ -753,9 +753,9 @@ class Operations(Transport):
     def list_budgets(
         self, *, limit: int | None = None, cursor: str | None = None, order: Literal["asc", "desc"] | None = None
     ) -> models.BudgetPage:
-        """List budgets, with what has been spent against each. An admin gets every budget that has been spent
-        from in its period, or that holds a Turn. Anyone else gets the installation's, their own and their
-        tasks'."""
+        """List budgets, with what has been spent against each. Everyone gets the installation's and their own.
+        An admin also gets every other that has been spent from or raised in its period, or that holds a
+        Turn. Anyone else also gets their tasks'."""
         call = Call("GET", "/api/budgets", query={"limit": limit, "cursor": cursor, "order": order})
         return cast("models.BudgetPage", parsed(models.BudgetPage, (self._send(call)).content))
 
@@ -1673,9 +1673,9 @@ class AsyncOperations(AsyncTransport):
     async def list_budgets(
         self, *, limit: int | None = None, cursor: str | None = None, order: Literal["asc", "desc"] | None = None
     ) -> models.BudgetPage:
-        """List budgets, with what has been spent against each. An admin gets every budget that has been spent
-        from in its period, or that holds a Turn. Anyone else gets the installation's, their own and their
-        tasks'."""
+        """List budgets, with what has been spent against each. Everyone gets the installation's and their own.
+        An admin also gets every other that has been spent from or raised in its period, or that holds a
+        Turn. Anyone else also gets their tasks'."""
         call = Call("GET", "/api/budgets", query={"limit": limit, "cursor": cursor, "order": order})
         return cast("models.BudgetPage", parsed(models.BudgetPage, (await self._send(call)).content))
 

@@ -1,24 +1,20 @@
 """Pauses a Turn whose budget is used up, and resumes it once the budget has reset or been raised."""
 
-import functools
-
-import sqlalchemy as sa
 import structlog
 
 from junior.contract import Budget, BudgetFreedInput, InboundMessage, TurnRecord
 from junior.policy import rules
 from junior.store import alerts, audit
-from junior.store.budgets import ledger, wording
+from junior.store.budgets import ledger, subjects, wording
 from junior.store.conversations import askers, conversations, mailbox, notices, turns
 from junior.store.db import Database, Session, rows
-from junior.store.tables import TurnRow
 
 log = structlog.get_logger(__name__)
 
 
 def hold(session: Session, turn: TurnRecord, timezone: str) -> TurnRecord:
     """Have a running Turn pause once people are told why, unless its budgets have room again."""
-    if not (reached := ledger.reached(session, ledger.subjects(session, turn), timezone)):
+    if not (reached := ledger.reached(session, subjects.of_turn(session, turn), timezone)):
         return turn
     for budget in reached:
         _alert_admins(session, turn, budget, timezone)
@@ -40,19 +36,16 @@ async def release(database: Database, timezone: str, root_id: str | None = None)
     return resumed
 
 
-def held(session: Session) -> list[TurnRecord]:
-    """The Turns that wait for a budget, longest first. A bad row is left for its Conversation's worker to report."""
-    is_held = TurnRow.held_at.is_not(None) & (TurnRow.status == "paused")
-    return rows.select_valid(session, TurnRecord, sa.select(TurnRow).where(is_held).order_by(TurnRow.held_at))[0]
-
-
 def _with_room(session: Session, timezone: str, root_id: str | None) -> list[TurnRecord]:
-    reached = functools.cache(lambda payers: ledger.reached(session, payers, timezone))
-    found = held(session)
-    if found and root_id:
+    held = subjects.of_held(session)
+    if held and root_id:
         tree = conversations.tree_ids(session, root_id) if conversations.find(session, root_id) else []
-        found = [turn for turn in found if turn.conversation_id in tree]
-    return [turn for turn in found if not reached(ledger.subjects(session, turn))]
+        held = [(turn, payers) for turn, payers in held if turn.conversation_id in tree]
+    if not held:
+        return []
+    reached = ledger.reached(session, {payer for _, payers in held for payer in payers}, timezone)
+    used_up = set(map(subjects.of_budget, reached))
+    return [turn for turn, payers in held if used_up.isdisjoint(payers)]
 
 
 def _resume(session: Session, seen: TurnRecord) -> bool:

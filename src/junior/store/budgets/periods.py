@@ -5,6 +5,8 @@ from datetime import datetime, time, timedelta
 from junior.contract import BudgetPeriod
 from junior.text import timezones
 
+ALL: tuple[BudgetPeriod, ...] = ("day", "month")
+
 
 def key(period: BudgetPeriod, now: datetime, timezone: str) -> str:
     """Such as 2026-03-02, or 2026-03."""

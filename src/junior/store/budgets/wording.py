@@ -19,6 +19,10 @@ def limit(budget: Budget) -> str:
     return f"{amount(budget.limit, budget.unit)} a {budget.period} ({budget.rule}{raised})"
 
 
+def measure(budget: Budget) -> str:
+    return f"{budget.unit}-per-{budget.period}"
+
+
 def reset_time(budget: Budget, timezone: str) -> str:
     return f"{budget.resets_at.astimezone(timezones.parse(timezone)):%Y-%m-%d %H:%M} {timezone}"
 

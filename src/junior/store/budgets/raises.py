@@ -1,0 +1,67 @@
+"""Raises a budget until it resets, and lets the Turns that it held go on."""
+
+from junior.contract import Budget, RaiseBudget
+from junior.errors import Invalid
+from junior.policy import rules
+from junior.store import access, audit
+from junior.store.access import Caller
+from junior.store.budgets import holds, ledger, periods, report, subjects, wording
+from junior.store.budgets.subjects import Subject
+from junior.store.db import Database, Session, rows
+from junior.store.tables import ConversationRow, PersonRow, SpendRow, TaskRow
+
+
+async def apply(database: Database, caller: Caller, asked: RaiseBudget, timezone: str) -> tuple[Budget, int]:
+    """Returns the budget, and how many Turns go on. If this process dies in between, a worker resumes them."""
+    budget = await database.write(_store, caller, asked, timezone)
+    return budget, await holds.release(database, timezone)
+
+
+def _store(session: Session, caller: Caller, asked: RaiseBudget, timezone: str) -> Budget:
+    access.require(session, caller, access.Administer())
+    subject = Subject(asked.scope, asked.subject)
+    if not _exists(session, subject):
+        noun = "budget for the installation (its subject is `total`)" if subject.scope == "total" else subject.scope
+        raise Invalid(f"subject: Junior knows no {noun} with the id {subject.id}")
+    if asked.unit == "tokens" and asked.limit % 1:
+        raise Invalid("limit: expected a whole number of tokens")
+    records = ledger.add(session, [subject], timezone)  # this locks them, so of two raises the higher one stands
+    budget = _find(ledger.budgets(session, [subject], records, timezone), asked)
+    if asked.limit <= budget.limit:
+        raise Invalid(f"limit: expected more than the present {wording.limit(budget)}")
+    if asked.limit <= budget.spent:
+        raise Invalid(f"limit: expected more than the {wording.amount(budget.spent, budget.unit)} already spent")
+    [record] = (each for each in records if each.period == periods.key(asked.period, session.now, timezone))
+    if asked.unit == "tokens":
+        rows.update(session, record, raised_tokens=int(asked.limit))
+    else:
+        rows.update(session, record, raised_dollars=asked.limit)
+    old, new = (wording.amount(limit, budget.unit) for limit in (budget.limit, asked.limit))
+    audit.add(session, "budget.raised", caller.person_id, object_id=subject.id, detail=f"{budget.rule}: {old} to {new}")
+    [raised] = report.named(session, [rows.changed(budget, limit=asked.limit, raised=True)])
+    return raised
+
+
+def _find(budgets: list[Budget], asked: RaiseBudget) -> Budget:
+    for budget in budgets:
+        if (budget.unit, budget.period) == (asked.unit, asked.period):
+            return budget
+    others = ", ".join(wording.measure(budget) for budget in budgets) or "none"
+    raise Invalid(f"There is no limit in {asked.unit}-per-{asked.period} to raise. This subject's limits: {others}")
+
+
+def _exists(session: Session, subject: Subject) -> bool:
+    if subject in (subjects.TOTAL, subjects.TERMINAL):
+        return True
+    match subject.scope:
+        case "total":
+            return False
+        case "person":
+            return rows.exists(session, PersonRow.person_id == subject.id)
+        case "task":
+            return rows.exists(session, TaskRow.task_id == subject.id)
+        case "channel":
+            is_named = subject.id.lower() in rules.budget_exceptions(session.policy, "channel")
+            has_spent = rows.exists(session, SpendRow.scope == "channel", SpendRow.subject == subject.id)
+            is_met = has_spent or rows.exists(session, ConversationRow.channel_id == subject.id)
+            return is_met or (is_named and subject.id.isupper())

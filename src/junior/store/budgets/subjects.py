@@ -1,0 +1,103 @@
+"""Who pays for a Turn, and which of the policy's exceptions applies to them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from junior import sources
+from junior.contract import Budget, BudgetScope, TurnRecord
+from junior.policy import rules
+from junior.store.conversations import askers, children, conversations
+from junior.store.db import Session, rows
+from junior.store.people import groups
+from junior.store.tables import ConversationRow, PersonRow, SlackUserRow, TokenRow, TurnRow
+
+_MAX_LISTED_IDS = 500
+"""For more people than this, everyone is read, since a database takes only so many parameters."""
+
+
+class Subject(NamedTuple):
+    scope: BudgetScope
+    id: str
+
+
+TOTAL = Subject("total", "total")
+TERMINAL = Subject("person", rules.TERMINAL)
+
+Payers = tuple[Subject, ...]
+"""Every transaction locks their rows in this order, with the most shared one last."""
+
+
+def of_budget(budget: Budget) -> Subject:
+    return Subject(budget.scope, budget.subject)
+
+
+def of_turn(session: Session, turn: TurnRecord) -> Payers:
+    root = children.root_turn(session, turn)
+    return _payers(session, root, conversations.get(session, root.conversation_id).channel_id)
+
+
+def of_held(session: Session) -> list[tuple[TurnRecord, Payers]]:
+    """The Turns that wait for a budget, longest first. A bad row is left for its Conversation's worker to report."""
+    is_held = TurnRow.held_at.is_not(None) & (TurnRow.status == "paused")
+    held, _ = rows.select_valid(session, TurnRecord, sa.select(TurnRow).where(is_held).order_by(TurnRow.held_at))
+    if not held:
+        return []
+    places = sa.select(TurnRow.turn_id, ConversationRow.channel_id).join(ConversationRow).where(is_held)
+    channel_ids = dict(session.connection.execute(places).all())
+    return [
+        (turn, of_turn(session, turn) if sources.invocation(turn.source) else _payers(session, turn, channel_ids[key]))
+        for turn in held
+        if (key := turn.turn_id) in channel_ids
+    ]
+
+
+def _payers(session: Session, root: TurnRecord, channel_id: str | None) -> Payers:
+    task_id = sources.task_id(root.source)
+    return (
+        *([Subject("task", task_id)] if task_id else []),
+        Subject("person", askers.first_person(session, root) or rules.TERMINAL),
+        *([Subject("channel", channel_id)] if channel_id else []),
+        TOTAL,
+    )
+
+
+def exceptions(session: Session, subjects: Collection[Subject]) -> dict[Subject, str]:
+    """The key of the first exception that names each subject, in a few queries however many they are."""
+    policy = session.policy
+    by_channel = rules.budget_exceptions(policy, "channel")
+    found = {each: each.id.lower() for each in subjects if each.scope == "channel" and each.id.lower() in by_channel}
+    if keys := rules.budget_exceptions(policy, "person"):
+        members = {key: rules.expanded(policy, [key]) for key in keys}
+        names = _names(session, [each.id for each in subjects if each.scope == "person"], keys)
+        for person_id, own in names.items():
+            if key := next((key for key in keys if not own.isdisjoint(members[key])), None):
+                found[Subject("person", person_id)] = key
+    return found
+
+
+def _names(session: Session, person_ids: Sequence[str], keys: Iterable[str]) -> dict[str, set[str]]:
+    """What the policy may call each person. While Slack is down, its last word on a user group stands."""
+
+    def of_them(column: rows.Column[str]) -> sa.ColumnElement[bool]:
+        return column.in_(person_ids) if len(person_ids) <= _MAX_LISTED_IDS else sa.true()
+
+    named = rules.expanded(session.policy, keys)
+    names: dict[str, set[str]] = defaultdict(set, {rules.TERMINAL: set(rules.BUILT_IN_NAMES)})
+    emails = sa.select(PersonRow.person_id, PersonRow.email).where(of_them(PersonRow.person_id))
+    for person_id, email in session.connection.execute(emails):
+        names[person_id].add(email or "")
+    if rules.ADMINS in named:
+        is_admin = TokenRow.admin, TokenRow.revoked_at.is_(None), of_them(TokenRow.person_id)
+        for person_id in rows.scalars(session, TokenRow.person_id, *is_admin):
+            names[person_id].add(rules.ADMINS)
+    if group_ids := rules.slack_group_ids(session.policy, named):
+        accounts = sa.select(SlackUserRow.user_id, SlackUserRow.person_id).where(of_them(SlackUserRow.person_id))
+        links = session.connection.execute(accounts).all()
+        for group_id in group_ids:
+            user_ids = groups.slack_user_ids(session, [group_id], however_old=True)
+            for person_id in (person_id for user_id, person_id in links if user_id in user_ids):
+                names[person_id].add(rules.SLACK_GROUP + group_id.lower())
+    return names
