@@ -13,6 +13,7 @@ from junior.agent.history import epochs, selection
 from junior.agent.history.history import History
 from junior.agent.models import tokens
 from junior.contract import (
+    Location,
     ModelResponse,
     StepRecord,
     TextPart,
@@ -63,6 +64,7 @@ def small(model_server, window, tmp_path_factory):
     with Deployment(tmp_path_factory.mktemp("small"), model_server.settings | own) as deployment:
         deployment.write("app/tools/sizes.py", TOOLS)
         deployment.write("app/skills/triage/SKILL.md", "---\nname: triage\ndescription: Sorts.\n---\nLabel it P1.")
+        deployment.write("app/policy.yaml", "channels: {C0007: {instructions: Answer in German.}}")
         yield deployment, deployment.client(deployment.serve())
 
 
@@ -107,6 +109,16 @@ def test_a_summary_and_the_recent_steps_replace_the_history_and_the_transcript_s
     assert sum(turn.usage.input_tokens for turn in done) == 10 * (14 + summaries)
     records = small[0].database.transact(lambda session: [turns.get(session, turn.turn_id) for turn in done])
     assert any(record.other_usage for record in records)
+
+
+@pytest.mark.parametrize("summary", ["Pat asked.", Error(400)], ids=["summarised", "dropped"])
+def test_a_channels_instructions_outlast_every_compaction(small, client, model, summary):
+    model.otherwise, model.fast_reply = "Noted.", summary
+    location = Location(provider="slack", team_id="T1", channel_id="C0007")
+    made = small[0].database.transact(lambda s: conversations.create(s, location=location, visibility="public"))
+    chat(client, made.conversation_id, 20)
+    assert len(reasons(small[0], made.conversation_id)) > 1
+    assert {"".join(request.parts).count("Answer in German.") for request in model.requests} == {1}
 
 
 @pytest.mark.parametrize("reply", [Error(400), "z" * 40_000], ids=["refuses", "does not shrink"])

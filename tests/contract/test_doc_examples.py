@@ -19,6 +19,7 @@ from junior.testing.deployment import Deployment
 from junior.testing.model import Call
 from junior.testing.needs import needs
 from junior.testing.slack import TEAM
+from tests.plugins import apis
 
 DOCS = Path(__file__).parents[2] / "docs"
 ADDRESS = re.compile(r"https?://[^/\s\"']+")
@@ -120,6 +121,16 @@ def test_the_tools_page_answers_and_resumes(sqlite_deployment, model):
     pat.wait_for_turns(here, "completed")
     assert model.requests[1].results == ["Build 7 is green, pat@example.com."]
     assert "Build 7 is live." in model.requests[2].parts[-1]
+
+
+def test_the_policy_page_prints_what_it_shows(sqlite_deployment):
+    policy, command, printed, for_guests = examples("how-to/policy.md", "yaml", "sh", "text")
+    shutil.copytree(apis.SHIPPED / "github", sqlite_deployment.folder / "app/plugins/github")
+    sqlite_deployment.write("app/policy.yaml", policy)
+    assert sqlite_deployment.run(*command.split()[1:]).stdout == printed
+
+    sqlite_deployment.write("app/policy.yaml", for_guests)
+    assert "Refused. The rule tools.webFetch.channels" in sqlite_deployment.run(*command.split()[1:4]).stdout
 
 
 def test_the_manifests_and_the_skill_of_the_guides_load(sqlite_deployment, model):

@@ -3,7 +3,7 @@
 import collections
 from dataclasses import dataclass
 
-from junior.contract import TurnRecord
+from junior.contract import AuditRecord, SpendRecord, TurnRecord
 from junior.testing.slack import Post
 from tests.crashes import story
 
@@ -19,6 +19,8 @@ class Evidence:
     verdicts: int
     """How many Guardian gave."""
     turns: list[TurnRecord]
+    spend: list[SpendRecord]
+    audit_log: list[AuditRecord]
 
 
 def answered(seen):
@@ -53,6 +55,8 @@ def done_once(seen):
         yield f"the model was told of {false}, which never happened"
     if (silent := set(story.EFFECTS) - reported) and not any("outcome unknown" in text for text in seen.told):
         yield f"the model was told nothing of {silent}"
+    if (logged := sum(entry.verdict in ("allow", "approved") for entry in seen.audit_log)) < len(set(seen.effects)):
+        yield f"{seen.effects} were done, and the audit log has {logged} writes"
 
 
 def counted_once(seen):
@@ -61,6 +65,9 @@ def counted_once(seen):
     # A verdict is lost, with its usage, if the worker dies before it is stored.
     if not seen.verdicts - 2 <= (tokens := sum(turn.usage.output_tokens for turn in seen.turns)) <= seen.verdicts:
         yield f"Guardian's verdicts cost {seen.verdicts} tokens, and {tokens} were counted"
+    used = sum(turn.usage.input_tokens + turn.usage.output_tokens for turn in seen.turns)
+    if (charged := sum(each.tokens for each in seen.spend if each.scope == "total")) != 2 * used:
+        yield f"the Turns used {used} tokens, and the installation's day and month were charged {charged} together"
 
 
 def breaches(seen):

@@ -12,7 +12,7 @@ from pathlib import Path
 import psycopg
 import sqlalchemy as sa
 
-from junior.contract import TurnRecord
+from junior.contract import AuditRecord, SpendRecord, TurnRecord
 from junior.slack.outbound import delivery
 from junior.store.db import Database, Unavailable, engines, rows
 from junior.testing import waiting
@@ -170,7 +170,9 @@ class _Trial:
             effects=self.lines("effects"),
             told=[text for request in self.model.requests for text in request.results + request.parts],
             verdicts=self.mind.verdicts,
-            turns=self.read(lambda session: rows.select(session, TurnRecord, rows.table(TurnRecord).select())),
+            turns=self.read(lambda session: rows.where(session, TurnRecord)),
+            spend=self.read(lambda session: rows.where(session, SpendRecord)),
+            audit_log=self.read(lambda session: rows.where(session, AuditRecord)),
         )
 
     def read(self, work, timeout_seconds=waiting.PATIENCE):

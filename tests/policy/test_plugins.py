@@ -156,11 +156,12 @@ def test_an_approval_counts_for_nothing_once_the_policy_is_stricter(sqlite_deplo
     client = sqlite_deployment.client(sqlite_deployment.serve())
     for desk, call, item in waiting_ones:
         desk.client = client
-        again = [call] if call.name == "bash" else []  # at the gate, the model sends the request once more
-        model.script(*again)
+        model.script(call if call.name == "bash" else "It waits again.")  # at the gate, the request is sent once more
         assert client.try_review(item.id, "answer", {"decision": "Approve"}).status_code == 200
-        raised = lambda: [each for each in client.messages(desk.id) if each.review_item_id not in (None, item.id)]  # noqa: B023, E731
-        assert client.review_item(waiting.until(raised, "a second approval")[0].review_item_id).approvers == ["leads"]
+        waiting.until(lambda: not model.unused, "the model's request")
+        client.wait_for_turns(desk.id, "paused")
+        [again] = {each.review_item_id for each in client.messages(desk.id)} - {None, item.id}
+        assert client.review_item(again).approvers == ["leads"]
     assert echo.seen == []
 
 
