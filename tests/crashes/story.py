@@ -47,7 +47,7 @@ class Model:
         self._asked = collections.Counter()
         fake.otherwise = self._unless_failing(self._respond)
         fake.guardian_reply = self._unless_failing(self._judge)
-        fake.fast_reply = self._unless_failing(lambda request: "A release")
+        fake.fast_reply = self._unless_failing(lambda request: Say("A release", input_tokens=0, output_tokens=0))
 
     def _unless_failing(self, answer):
         def reply(request):
