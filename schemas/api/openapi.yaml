@@ -765,6 +765,93 @@ paths:
           content: {application/json: {schema: {$ref: ../core/budget.json}}}
         default: {$ref: "#/components/responses/Problem"}
 
+  /api/people:
+    get:
+      operationId: listPeople
+      summary: List the people whom Junior knows
+      description: It needs an admin.
+      tags: [people]
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/order"
+        - {name: only, in: query, schema: {$ref: "person-filter.json#/$defs/PersonView"}}
+        - name: q
+          in: query
+          description: Words that their name or their address holds all of. Case does not matter.
+          schema: {type: string, maxLength: 200}
+      responses:
+        "200":
+          description: One page, those whom Junior met last first.
+          content: {application/json: {schema: {$ref: person-page.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/people/{person}:
+    parameters:
+      - name: person
+        in: path
+        required: true
+        description: Their id, or their email in any letter case.
+        schema: {type: string, minLength: 1, maxLength: 254}
+    patch:
+      operationId: changePerson
+      summary: Make or unmake an admin, or disable or enable a person
+      description: >-
+        It needs an admin. Disabling ends their logins, tokens, connections, Watches and Turns, pauses their tasks and
+        takes away an admin's rights, all in one transaction. Enabling brings none of those back. The last admin can be
+        neither unmade nor disabled.
+      tags: [people]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: change-person.json}}}
+      responses:
+        "200":
+          description: The person as they now stand, and what was ended.
+          content: {application/json: {schema: {$ref: person-changed.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/audit:
+    get:
+      operationId: listAuditEntries
+      summary: Read the audit log
+      description: It needs an admin, who also gets the entries of private Turns.
+      tags: [audit]
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/order"
+        - &auditAction {name: action, in: query, schema: {$ref: ../core/audit-action.json}}
+        - &auditPerson
+          name: person
+          in: query
+          description: The id or the email of who did it, or of whom it was done to.
+          schema: {type: string, minLength: 1, maxLength: 254}
+        - &auditConversation {name: conversationId, in: query, schema: {$ref: ../core/conversation-id.json}}
+        - &auditTool {name: tool, in: query, schema: {$ref: ../core/tool-name.json}}
+        - &auditPlugin {name: plugin, in: query, schema: {type: string, minLength: 1, maxLength: 254}}
+        - &auditVerdict {name: verdict, in: query, schema: {$ref: ../core/audit-verdict.json}}
+        - &auditSince {name: since, in: query, description: At this time or later., schema: {$ref: ../core/timestamp.json}}
+        - &auditUntil {name: until, in: query, description: Before this time., schema: {$ref: ../core/timestamp.json}}
+      responses:
+        "200":
+          description: One page, newest first.
+          content: {application/json: {schema: {$ref: audit-page.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/audit/export:
+    get:
+      operationId: exportAuditEntries
+      summary: Download the audit log as JSON Lines
+      description: It needs an admin. If it fails part-way, the connection breaks before the body's end.
+      tags: [audit]
+      parameters:
+        [*auditAction, *auditPerson, *auditConversation, *auditTool, *auditPlugin, *auditVerdict, *auditSince, *auditUntil]
+      responses:
+        "200":
+          description: An AuditEntry on each line, oldest first.
+          content: {application/jsonl: {schema: {type: string, format: binary}}}
+        default: {$ref: "#/components/responses/Problem"}
+
   /api/tokens:
     get:
       operationId: listTokens
@@ -798,7 +885,7 @@ paths:
     delete:
       operationId: revokeToken
       summary: Revoke one of the caller's tokens
-      description: A person who revokes their last admin's token is no longer an admin.
+      description: A person who revokes their last admin's token is no longer an admin, unless they were promoted.
       tags: [tokens]
       responses:
         "204":

@@ -7,7 +7,7 @@ The agent is imported inside functions, so that `junior serve --no-worker` start
 import contextlib
 import dataclasses
 import functools
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING
 
@@ -189,7 +189,7 @@ async def working(
         log.warning("JUNIOR_TOOL_VERDICTS names a tool that this process does not have", tool=name)
     titles = periodic_jobs.KeyedTasks()
     worker = Worker(database, settings, Drain(database, settings, agent, feed, titles, slack, sandboxes), only)
-    periodic = [
+    periodic: list[tuple[Callable[[], Awaitable[object]], float]] = [
         (functools.partial(runs.start_due, database, set()), _SCHEDULE_SECONDS),
         (functools.partial(revocation.revoke_retired, database, settings, catalogue.plugins), _REVOCATION_SECONDS),
         (functools.partial(quote_backfill.run, database), _UPKEEP_SECONDS),

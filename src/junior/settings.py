@@ -108,6 +108,7 @@ class Settings(BaseSettings):
     junior_oidc_client_id: Annotated[str, StringConstraints(strip_whitespace=True)] | None = None
     junior_oidc_client_secret: Secret = None
     junior_oidc_domains: Annotated[list[str], NoDecode, BeforeValidator(_parse_domains)] = []
+    junior_oidc_trust_emails: bool | None = None
 
     junior_timezone: Annotated[str, AfterValidator(lambda name: timezones.parse(name).key)] = "UTC"
     junior_base_url: Url | None = None

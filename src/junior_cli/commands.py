@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from junior_cli import budgets, connections, conversations, review
+from junior_cli import budgets, connections, conversations, people, review
 
 app = typer.Typer(
     help="A team's AI agent. Settings come from the environment and from .env.",
@@ -22,6 +22,7 @@ app.add_typer(slack, name="slack")
 app.add_typer(conversations.app, name="conversations")
 app.add_typer(connections.app, name="connections")
 app.add_typer(review.app, name="review")
+app.add_typer(people.app, name="people")
 app.add_typer(budgets.app, name="budgets")
 
 _Email = Annotated[str, typer.Argument(metavar="EMAIL", help="The person's address.")]
@@ -219,6 +220,29 @@ def logout(email: _Email) -> None:
     from junior_cli import logins
 
     logins.log_out(email)
+
+
+@app.command()
+def audit(
+    action: Annotated[str | None, typer.Option(metavar="NAME", help="Such as outside.write.")] = None,
+    person: Annotated[str | None, typer.Option(metavar="EMAIL", help="By or for this person, or id.")] = None,
+    conversation: Annotated[str | None, typer.Option(metavar="ID", help="In this Conversation.")] = None,
+    tool: Annotated[str | None, typer.Option(metavar="NAME", help="With this tool.")] = None,
+    plugin: Annotated[str | None, typer.Option(metavar="NAME", help="With this plugin.")] = None,
+    verdict: Annotated[str | None, typer.Option(metavar="NAME", help="allow, approved, ask or deny.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="TIME", help="From this date or time on.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Before this date or time.")] = None,
+    limit: Annotated[
+        int | None,
+        typer.Option(min=1, max=10_000, metavar="N", help="Only the newest N. Default: 50, or all with --json."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON Lines, in the API's shapes.")] = False,
+) -> None:
+    """Print the audit log, oldest first."""
+    from junior_cli import audit
+
+    flags = {"action": action, "person": person, "conversationId": conversation, "tool": tool, "plugin": plugin}
+    audit.run(flags | {"verdict": verdict, "since": since, "until": until}, limit, as_json=as_json)
 
 
 @token.command("create")

@@ -5,8 +5,8 @@ import sys
 from junior import settings
 from junior.errors import SetupError
 from junior.store.db import Database, Session
-from junior.store.people import logins, people, tokens
-from junior_cli.tokens import parse_email
+from junior.store.people import admins, logins, people
+from junior_cli.tokens import enabled_person, parse_email
 
 _DEFAULT_URL = "http://127.0.0.1:3000"
 _LINK_TERMS = f"It works once, for {logins.LINK_MINUTES} minutes"
@@ -16,7 +16,7 @@ def print_link(email: str, *, admin: bool) -> None:
     checked, configured = parse_email(email), settings.load()
 
     def add(session: Session) -> str:
-        person_id = people.with_email(session, checked).person_id
+        person_id = enabled_person(session, checked)
         return logins.add_link(session, configured.junior_base_url or _DEFAULT_URL, person_id, admin=admin)
 
     with Database.open(configured.database_url) as database:
@@ -31,7 +31,7 @@ def log_out(email: str) -> None:
     def end(session: Session) -> int:
         if not (person := people.find(session, checked)):
             raise SetupError(f"Junior knows nobody with the address {checked}")
-        return logins.end_all(session, person.person_id)
+        return logins.end_all(session, person.person_id, None, "junior logout")
 
     with Database.open(settings.load().database_url) as database:
         print(f"Browsers logged out: {database.transact(end)}. Tokens still work: see `junior token list`.")
@@ -39,7 +39,7 @@ def log_out(email: str) -> None:
 
 def welcome(session: Session, base_url: str) -> str | None:
     """Say how to become the first admin, if there is none. Logs get copied, so only a terminal is given the link."""
-    if tokens.has_admin(session):
+    if admins.person_ids(session):
         return None
     if not sys.stderr.isatty():
         return "There is no admin yet. For a link to the dashboard, run: junior login EMAIL --admin"

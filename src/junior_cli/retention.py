@@ -32,7 +32,7 @@ def erase(conversation_id: str) -> None:
     configured = settings.load()
     with Database.open(configured.database_url) as database:
         try:
-            database.transact(purge.erase, storable(conversation_id.strip()))
+            database.transact(purge.erase, storable(conversation_id.strip()), None)
         except conversations.NotFound:
             raise SetupError(f"There is no Conversation {conversation_id!a}") from None
         asyncio.run(upkeep.finish_purges(database, configured))

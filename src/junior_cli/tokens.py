@@ -18,10 +18,21 @@ def parse_email(email: str) -> str:
         raise SetupError(f"{email!a} is not an email address") from None
 
 
+def enabled_person(session: Session, email: str) -> str:
+    """The id of the person with that address, who is made if need be. Raises `SetupError` if they are disabled."""
+    person = people.lock(session, people.with_email(session, email).person_id)
+    if person.disabled_at:
+        raise SetupError(f"{person.email} is disabled. To let them in again, run: junior people enable {person.email}")
+    return person.person_id
+
+
 def create(email: str, *, admin: bool) -> None:
     checked = parse_email(email)
     with Database.open(settings.load().database_url) as database:
-        print(database.transact(lambda session: tokens.create(session, checked, admin=admin)))
+        token, _ = database.transact(
+            lambda session: tokens.add(session, enabled_person(session, checked), None, admin=admin)
+        )
+    print(token)
 
 
 def show() -> None:
@@ -31,7 +42,7 @@ def show() -> None:
 
 def revoke(token_or_id: str) -> None:
     with Database.open(settings.load().database_url) as database:
-        revoked = database.transact(tokens.revoke, storable(token_or_id.strip()))
+        revoked = database.transact(lambda session: tokens.revoke(session, storable(token_or_id.strip())))
     if revoked is None:
         raise SetupError("There is no such token: `junior token list` gives their ids")
     print(f"Revoked {revoked.token_id}.")

@@ -50,6 +50,52 @@ export interface Approval {
   askerIds?: Array<Id>;
 }
 
+/** What an entry of the audit log records. */
+export type AuditAction = "login.link_created" | "login.started" | "login.ended" | "token.created" | "token.revoked" | "connection.added" | "connection.removed" | "approval.requested" | "approval.granted" | "approval.refused" | "approval.expired" | "approval.withdrawn" | "task.created" | "task.changed" | "task.paused" | "task.resumed" | "task.started" | "task.deleted" | "watch.created" | "watch.changed" | "watch.deleted" | "conversation.erased" | "memory.deleted" | "person.disabled" | "person.enabled" | "person.promoted" | "person.demoted" | "policy.changed" | "policy.refused" | "budget.warned" | "budget.reached" | "budget.raised" | "outside.write";
+
+/** One act in the audit log. It holds no content. */
+export interface AuditEntry {
+  entryId: Id;
+  /** When it happened. */
+  createdAt: Timestamp;
+  action: AuditAction | Unrecognized;
+  /** Who did it, or whom the Turn worked for. Absent for the terminal, and for Junior itself. */
+  actor?: Actor;
+  /** Whom it was done to or for. */
+  person?: Actor;
+  /**
+   * The id of the token, task, Watch, memory or review item, the subject of a budget, or the SHA-256 of
+   * a policy.
+   */
+  objectId?: string;
+  conversationId?: ConversationId;
+  /** True if `conversationId` is left out, since it names a private channel that the reader is not in. */
+  redacted?: boolean;
+  turnId?: Id;
+  tool?: ToolName;
+  /** The plugin's name. */
+  plugin?: string;
+  /** Where a write was aimed. */
+  host?: string;
+  verdict?: AuditVerdict | Unrecognized;
+  /** A few words of Junior's own, such as a rule's key or a way of logging in. */
+  detail?: string;
+}
+
+/** One page of the audit log. */
+export interface AuditPage {
+  /** In the order asked for. */
+  items: Array<AuditEntry>;
+  /** Pass it as `cursor` for the next page. Absent on the last. */
+  nextCursor?: string;
+}
+
+/**
+ * What was decided on a write. With `allow` or `approved` it was then sent, and with `ask` or `deny`
+ * it was not.
+ */
+export type AuditVerdict = "allow" | "approved" | "ask" | "deny";
+
 /** One limit on what a subject may spend on models, with what it has spent in the current day or month. */
 export interface Budget {
   scope: BudgetScope | Unrecognized;
@@ -102,6 +148,16 @@ export interface ChangeEventTask {
   destination?: Destination;
   /** Pauses it, or lets it go on. */
   paused?: boolean;
+}
+
+/** A change to what a person may do. What is left out stays as it is. */
+export interface ChangePerson {
+  /** Make them an admin, or take that right from them and from their tokens. */
+  admin?: boolean;
+  /** Shut them out and end all that is theirs, or let them in again. */
+  disabled?: boolean;
+  /** Accept an address that Junior has not met. Without this, one is taken for a typo. */
+  create?: boolean;
 }
 
 /** What is left out stays as it is. */
@@ -598,6 +654,24 @@ export interface NewToken {
   token: string;
 }
 
+/** How many things of each kind were ended for a person. */
+export interface Offboarding {
+  /** Browsers that were logged out. */
+  logins: number;
+  /** Tokens that were revoked. */
+  tokens: number;
+  /** Connections that were removed. */
+  connections: number;
+  /** Tasks that were paused. */
+  tasks: number;
+  /** Watches that were deleted. */
+  watches: number;
+  /** Turns that were cancelled. */
+  turns: number;
+  /** Open approvals that went with those Turns. */
+  approvals: number;
+}
+
 /** One run. */
 export interface OnceSchedule {
   /** When. */
@@ -651,6 +725,46 @@ export interface PauseSpan {
 
 /** A number of days. */
 export type Period = "7d" | "30d" | "90d";
+
+/** Someone whom Junior knows, as an admin sees them. */
+export interface Person {
+  personId: Id;
+  /** Their confirmed address, in lower case. */
+  email?: Email;
+  /** The name to show. */
+  name?: string;
+  /** Whether they were promoted, or hold an admin's token. */
+  admin: boolean;
+  /** What Slack last said, if they are no full, active member. */
+  standing?: Standing | Unrecognized;
+  /** When Junior first met them. */
+  createdAt: Timestamp;
+  /** When they were disabled, if they still are. */
+  disabledAt?: Timestamp;
+}
+
+/** A person after a change, and what the change ended. */
+export interface PersonChanged {
+  person: Person;
+  /** Present if the request disabled them. */
+  ended?: Offboarding;
+  /**
+   * What became of their connections at the providers, at worst. Absent with none, or if a worker
+   * revoked them first.
+   */
+  revocation?: "revoked" | "unsupported" | "failed" | Unrecognized;
+}
+
+/** One page of people. */
+export interface PersonPage {
+  /** In the order asked for. */
+  items: Array<Person>;
+  /** Pass it as `cursor` for the next page. Absent on the last. */
+  nextCursor?: string;
+}
+
+/** A part of the list of people. */
+export type PersonView = "admins" | "disabled";
 
 /** A plugin asked for work. */
 export interface PluginDispatchSource {
@@ -956,6 +1070,12 @@ export type Span =
   | ChildSpan
   | EpochSpan
   | { type: Unrecognized };
+
+/**
+ * What someone is to the team. A `member` is full and active, and an `outsider` belongs to another
+ * organisation or workspace.
+ */
+export type Standing = "member" | "guest" | "outsider" | "deactivated";
 
 /** Something that happened in a Conversation, as its event stream tells it. */
 export type StreamEvent =

@@ -984,6 +984,131 @@ export class Operations extends Transport {
     });
   }
 
+  /** List the people whom Junior knows. It needs an admin. */
+  async listPeople(
+    options: CallOptions & {
+      limit?: number | undefined;
+      cursor?: string | undefined;
+      order?: "asc" | "desc" | undefined;
+      only?: models.PersonView | undefined;
+      q?: string | undefined;
+    } = {},
+  ): Promise<models.PersonPage> {
+    return this.json({
+      method: "GET",
+      path: `/api/people`,
+      query: { limit: options.limit, cursor: options.cursor, order: options.order, only: options.only, q: options.q },
+      signal: options.signal,
+    });
+  }
+
+  /** Every item of `listPeople`, fetched a page at a time. */
+  async *iterPeople(
+    options: CallOptions & {
+      limit?: number | undefined;
+      order?: "asc" | "desc" | undefined;
+      only?: models.PersonView | undefined;
+      q?: string | undefined;
+    } = {},
+  ): AsyncGenerator<models.Person> {
+    let cursor: string | undefined;
+    do {
+      const page = await this.listPeople({ ...options, cursor });
+      yield* page.items;
+      cursor = page.nextCursor;
+    } while (cursor);
+  }
+
+  /**
+   * Make or unmake an admin, or disable or enable a person. It needs an admin. Disabling ends their
+   * logins, tokens, connections, Watches and Turns, pauses their tasks and takes away an admin's rights,
+   * all in one transaction. Enabling brings none of those back. The last admin can be neither unmade nor
+   * disabled.
+   */
+  async changePerson(
+    person: string,
+    body: models.ChangePerson,
+    options: CallOptions = {},
+  ): Promise<models.PersonChanged> {
+    return this.json({
+      method: "PATCH",
+      path: `/api/people/${segment(person)}`,
+      body,
+      signal: options.signal,
+    });
+  }
+
+  /** Read the audit log. It needs an admin, who also gets the entries of private Turns. */
+  async listAuditEntries(
+    options: CallOptions & {
+      limit?: number | undefined;
+      cursor?: string | undefined;
+      order?: "asc" | "desc" | undefined;
+      action?: models.AuditAction | undefined;
+      person?: string | undefined;
+      conversationId?: models.ConversationId | undefined;
+      tool?: models.ToolName | undefined;
+      plugin?: string | undefined;
+      verdict?: models.AuditVerdict | undefined;
+      since?: models.Timestamp | undefined;
+      until?: models.Timestamp | undefined;
+    } = {},
+  ): Promise<models.AuditPage> {
+    return this.json({
+      method: "GET",
+      path: `/api/audit`,
+      query: { limit: options.limit, cursor: options.cursor, order: options.order, action: options.action, person: options.person, conversationId: options.conversationId, tool: options.tool, plugin: options.plugin, verdict: options.verdict, since: options.since, until: options.until },
+      signal: options.signal,
+    });
+  }
+
+  /** Every item of `listAuditEntries`, fetched a page at a time. */
+  async *iterAuditEntries(
+    options: CallOptions & {
+      limit?: number | undefined;
+      order?: "asc" | "desc" | undefined;
+      action?: models.AuditAction | undefined;
+      person?: string | undefined;
+      conversationId?: models.ConversationId | undefined;
+      tool?: models.ToolName | undefined;
+      plugin?: string | undefined;
+      verdict?: models.AuditVerdict | undefined;
+      since?: models.Timestamp | undefined;
+      until?: models.Timestamp | undefined;
+    } = {},
+  ): AsyncGenerator<models.AuditEntry> {
+    let cursor: string | undefined;
+    do {
+      const page = await this.listAuditEntries({ ...options, cursor });
+      yield* page.items;
+      cursor = page.nextCursor;
+    } while (cursor);
+  }
+
+  /**
+   * Download the audit log as JSON Lines. It needs an admin. If it fails part-way, the connection breaks
+   * before the body's end.
+   */
+  async exportAuditEntries(
+    options: CallOptions & {
+      action?: models.AuditAction | undefined;
+      person?: string | undefined;
+      conversationId?: models.ConversationId | undefined;
+      tool?: models.ToolName | undefined;
+      plugin?: string | undefined;
+      verdict?: models.AuditVerdict | undefined;
+      since?: models.Timestamp | undefined;
+      until?: models.Timestamp | undefined;
+    } = {},
+  ): Promise<Blob> {
+    return this.bytes({
+      method: "GET",
+      path: `/api/audit/export`,
+      query: { action: options.action, person: options.person, conversationId: options.conversationId, tool: options.tool, plugin: options.plugin, verdict: options.verdict, since: options.since, until: options.until },
+      signal: options.signal,
+    });
+  }
+
   /** List the caller's tokens. */
   async listTokens(
     options: CallOptions & {
@@ -1033,7 +1158,7 @@ export class Operations extends Transport {
 
   /**
    * Revoke one of the caller's tokens. A person who revokes their last admin's token is no longer an
-   * admin.
+   * admin, unless they were promoted.
    */
   async revokeToken(
     tokenId: models.Id,

@@ -19,7 +19,7 @@ from junior.store import access, audit
 from junior.store.automations import by_key, tasks, watches
 from junior.store.conversations import conversations, mailbox
 from junior.store.db import BadRecord, Session, formats, ids, rows
-from junior.store.people import tokens
+from junior.store.people import admins
 from junior.store.slack import accounts
 
 log = structlog.get_logger(__name__)
@@ -59,7 +59,7 @@ def _may_hear(session: Session, creator_id: str | None, channel_id: str | None, 
     """Whether the policy, which may have changed since a task or a Watch was made, still lets it hear this Event."""
     if not session.policy.plugins:
         return True
-    creator = access.Caller(creator_id, admin=creator_id is None or tokens.is_admin(session, creator_id))
+    creator = access.Caller(creator_id, admin=creator_id is None or admins.includes(session, creator_id))
     if cause := access.refusal(session, creator, access.Follow(event.resource, channel_id)):
         audit.add(session, "policy.refused", creator_id, object_id=follower_id, verdict="deny", detail=cause)
     return cause is None

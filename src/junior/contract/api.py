@@ -11,6 +11,8 @@ from typing_extensions import TypeAliasType
 from junior.contract.base import Contract, Integer
 from junior.contract.core import (
     Actor,
+    AuditAction,
+    AuditVerdict,
     Budget,
     BudgetPeriod,
     BudgetScope,
@@ -18,6 +20,7 @@ from junior.contract.core import (
     CallId,
     ConversationId,
     Destination,
+    Email,
     EventTask,
     EventType,
     Id,
@@ -35,6 +38,7 @@ from junior.contract.core import (
     Schedule,
     ScheduledTask,
     SlackId,
+    Standing,
     Timestamp,
     ToolName,
     ToolStatus,
@@ -46,6 +50,17 @@ from junior.contract.core import (
 )
 
 ValuesAdditionalProperty = TypeAliasType("ValuesAdditionalProperty", Annotated[StrictStr, Field(max_length=10000)])
+
+
+class ChangePerson(Contract):
+    """A change to what a person may do. What is left out stays as it is."""
+
+    admin: StrictBool | None = None
+    """Make them an admin, or take that right from them and from their tokens."""
+    disabled: StrictBool | None = None
+    """Shut them out and end all that is theirs, or let them in again."""
+    create: StrictBool | None = None
+    """Accept an address that Junior has not met. Without this, one is taken for a typo."""
 
 
 class ConfirmSignIn(Contract):
@@ -101,8 +116,34 @@ class NewToken(Contract):
     """The secret. It is given this once."""
 
 
+class Offboarding(Contract):
+    """How many things of each kind were ended for a person."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    logins: Annotated[Integer, Field(ge=0)]
+    """Browsers that were logged out."""
+    tokens: Annotated[Integer, Field(ge=0)]
+    """Tokens that were revoked."""
+    connections: Annotated[Integer, Field(ge=0)]
+    """Connections that were removed."""
+    tasks: Annotated[Integer, Field(ge=0)]
+    """Tasks that were paused."""
+    watches: Annotated[Integer, Field(ge=0)]
+    """Watches that were deleted."""
+    turns: Annotated[Integer, Field(ge=0)]
+    """Turns that were cancelled."""
+    approvals: Annotated[Integer, Field(ge=0)]
+    """Open approvals that went with those Turns."""
+
+
 Period = TypeAliasType("Period", Literal["7d", "30d", "90d"])
 """A number of days."""
+
+
+PersonView = TypeAliasType("PersonView", Literal["admins", "disabled"])
+"""A part of the list of people."""
 
 
 ProblemCode = TypeAliasType(
@@ -274,6 +315,59 @@ class ActOnReviewItem(Contract):
     action: ReviewAction
     values: dict[str, ValuesAdditionalProperty] | None = None
     """For an answer, a value for each field, by its id."""
+
+
+class AuditEntry(Contract):
+    """One act in the audit log. It holds no content."""
+
+    entry_id: Id
+    created_at: Timestamp
+    """When it happened."""
+    action: AuditAction
+    actor: Actor | None = None
+    """Who did it, or whom the Turn worked for. Absent for the terminal, and for Junior itself."""
+    person: Actor | None = None
+    """Whom it was done to or for."""
+    object_id: StrictStr | None = None
+    """The id of the token, task, Watch, memory or review item, the subject of a budget, or the SHA-256 of a policy."""
+    conversation_id: ConversationId | None = None
+    redacted: StrictBool | None = None
+    """True if `conversationId` is left out, since it names a private channel that the reader is not in."""
+    turn_id: Id | None = None
+    tool: ToolName | None = None
+    plugin: StrictStr | None = None
+    """The plugin's name."""
+    host: StrictStr | None = None
+    """Where a write was aimed."""
+    verdict: AuditVerdict | None = None
+    detail: StrictStr | None = None
+    """A few words of Junior's own, such as a rule's key or a way of logging in."""
+
+
+class AuditFilter(Contract):
+    """Which entries of the audit log to read. An entry must meet every field."""
+
+    action: AuditAction | None = None
+    person: Annotated[StrictStr | None, Field(max_length=254, min_length=1)] = None
+    """The id or the email of who did it, or of whom it was done to."""
+    conversation_id: ConversationId | None = None
+    tool: ToolName | None = None
+    plugin: Annotated[StrictStr | None, Field(max_length=254, min_length=1)] = None
+    """The plugin's name."""
+    verdict: AuditVerdict | None = None
+    since: Timestamp | None = None
+    """At this time or later."""
+    until: Timestamp | None = None
+    """Before this time."""
+
+
+class AuditPage(Contract):
+    """One page of the audit log."""
+
+    items: list[AuditEntry]
+    """In the order asked for."""
+    next_cursor: StrictStr | None = None
+    """Pass it as `cursor` for the next page. Absent on the last."""
 
 
 class BudgetPage(Contract):
@@ -540,6 +634,51 @@ class PauseSpan(Contract):
     """When it began."""
     ended_at: Timestamp | None = None
     """When it ended. Absent while it goes on."""
+
+
+class Person(Contract):
+    """Someone whom Junior knows, as an admin sees them."""
+
+    person_id: Id
+    email: Email | None = None
+    """Their confirmed address, in lower case."""
+    name: StrictStr | None = None
+    """The name to show."""
+    admin: StrictBool
+    """Whether they were promoted, or hold an admin's token."""
+    standing: Standing | None = None
+    """What Slack last said, if they are no full, active member."""
+    created_at: Timestamp
+    """When Junior first met them."""
+    disabled_at: Timestamp | None = None
+    """When they were disabled, if they still are."""
+
+
+class PersonChanged(Contract):
+    """A person after a change, and what the change ended."""
+
+    person: Person
+    ended: Offboarding | None = None
+    """Present if the request disabled them."""
+    revocation: Literal["revoked", "unsupported", "failed"] | None = None
+    """What became of their connections at the providers, at worst. Absent with none, or if a worker revoked them first."""
+
+
+class PersonFilter(Contract):
+    """Which people to list."""
+
+    only: PersonView | None = None
+    q: Annotated[StrictStr | None, Field(max_length=200)] = None
+    """Words that their name or their address holds all of."""
+
+
+class PersonPage(Contract):
+    """One page of people."""
+
+    items: list[Person]
+    """In the order asked for."""
+    next_cursor: StrictStr | None = None
+    """Pass it as `cursor` for the next page. Absent on the last."""
 
 
 class Problem(Contract):

@@ -13,6 +13,7 @@ from junior.contract.base import Contract, Instant, Integer
 AuditAction = TypeAliasType(
     "AuditAction",
     Literal[
+        "login.link_created",
         "login.started",
         "login.ended",
         "token.created",

@@ -485,6 +485,8 @@ class PersonRecord(Contract):
     """When Junior first met them."""
     timezone: StrictStr | None = None
     """Their IANA time zone, as Slack has it."""
+    promoted_at: Timestamp | None = None
+    """When they were made an admin, if they still are."""
     disabled_at: Timestamp | None = None
     """When an admin shut them out, until one lets them in again."""
 

@@ -36,6 +36,11 @@ def dumps(value: Contract) -> str:
     return value.model_dump_json(exclude_none=True)
 
 
+def on_one_line(value: Contract) -> str:
+    """`dumps`, with the Unicode line separators escaped. JSON allows them bare, but many readers break lines there."""
+    return dumps(value).replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")
+
+
 def explain(error: ValidationError) -> str:
     """Name each faulty field and its fault on one line, without quoting any value."""
     faults = [

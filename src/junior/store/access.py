@@ -28,7 +28,7 @@ from junior.policy import rules
 from junior.store import permissions
 from junior.store.conversations import conversations
 from junior.store.db import Session, rows
-from junior.store.people import groups, tokens
+from junior.store.people import admins, groups, people
 from junior.store.slack import accounts, channels
 from junior.store.tables import ConversationRow, ParticipantRow, TaskRow
 
@@ -205,7 +205,18 @@ def caller(session: Session, person_id: str, *, admin: bool | None = None) -> Ca
     """A person as a caller. Pass `admin` for a token, which has its own rights. Raises `NotMember`."""
     if cause := standing_refusal(_standing(session, person_id)):
         raise NotMember(cause, person_id)
-    return Caller(person_id, tokens.is_admin(session, person_id) if admin is None else admin)
+    return Caller(person_id, admins.includes(session, person_id) if admin is None else admin)
+
+
+def hold(session: Session, known: Caller) -> Caller:
+    """Check a caller again under their row's lock, before making what outlasts a request. Raises `NotMember`.
+
+    They may have been disabled or demoted since the request began, and what it makes would escape that.
+    """
+    if known.person_id is None:
+        return known
+    people.lock(session, known.person_id)
+    return caller(session, known.person_id, admin=None if known.admin else False)
 
 
 def asker(session: Session, asker_id: str) -> Caller:

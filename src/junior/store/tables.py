@@ -68,6 +68,13 @@ class AuditRow(SQLModel, table=True):
         sa.Index("junior_audit_log_by_action_created_at", "action", "created_at"),
         sa.Index("junior_audit_log_by_actor_id_created_at", "actor_id", "created_at"),
         sa.Index(
+            "junior_audit_log_by_conversation_id_created_at",
+            "conversation_id",
+            "created_at",
+            sqlite_where=sa.text("conversation_id IS NOT NULL"),
+            postgresql_where=sa.text("conversation_id IS NOT NULL"),
+        ),
+        sa.Index(
             "junior_audit_log_by_person_id_created_at",
             "person_id",
             "created_at",
@@ -733,6 +740,7 @@ class PersonRow(SQLModel, table=True):
     name: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     created_at: Mapped[datetime] = Field(sa_column=sa.Column(columns.Instant, nullable=False))
     timezone: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    promoted_at: Mapped[datetime | None] = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
     disabled_at: Mapped[datetime | None] = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
 
 
@@ -742,6 +750,7 @@ class PersonFields(TypedDict, total=False):
     name: str | None
     created_at: datetime
     timezone: str | None
+    promoted_at: datetime | None
     disabled_at: datetime | None
 
 

@@ -83,7 +83,7 @@ def cancel(session: Session, caller: Caller, conversation_id: str) -> list[str]:
 async def erase(database: Database, settings: Settings, caller: Caller, conversation_id: str) -> None:
     def write(session: Session) -> None:
         require_eraser(session, caller, conversation_id)
-        purge.erase(session, conversation_id)
+        purge.erase(session, conversation_id, caller.person_id)
 
     await database.write(write)
     await upkeep.finish_purges(database, settings)

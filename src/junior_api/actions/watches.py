@@ -48,7 +48,7 @@ async def change(
 async def end(database: Database, caller: Caller, conversation_id: str, watch_id: str) -> None:
     def write(session: Session) -> None:
         access.require_open(session, caller, conversation_id)
-        watches.delete(session, conversation_id, watch_id)
+        watches.delete(session, conversation_id, watch_id, caller.person_id)
 
     await database.write(write)
 

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from typing import Annotated, Any
+from urllib.parse import urlsplit
 
 from pydantic import Field
 
@@ -19,6 +20,14 @@ CALLBACK = "/login/sso/callback"
 _ALGORITHMS = [f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)]
 _CLOCK_SKEW_SECONDS = 120
 _GOOGLE = "https://accounts.google.com"
+_SELF_ASSERTED_HOSTS = (
+    "accounts.google.com",
+    "login.microsoftonline.com",
+    "login.microsoftonline.us",
+    "sts.windows.net",
+)
+"""These also sign for personal accounts or guests, whose unverified address is whatever its owner typed."""
+_OKTA_RESPONSE_MODE = "okta_post_message"
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,8 @@ class Client:
     client_secret: str
     domains: list[str]
     base_url: str
+    trusts_emails: bool | None = None
+    """Whether an address needs no `email_verified`. Left out, only Okta's do not."""
 
     @property
     def redirect_uri(self) -> str:
@@ -68,6 +79,7 @@ class Provider(Document):
     jwks_uri: str
     userinfo_endpoint: str | None = None
     token_endpoint_auth_methods_supported: tuple[str, ...] = ("client_secret_basic",)
+    response_modes_supported: tuple[str, ...] = ()
 
 
 class _TokenResponse(Document):
@@ -91,12 +103,20 @@ def client(settings: Settings) -> Client | None:
         return None
     if unset := [name for name, value in (values | {"JUNIOR_BASE_URL": settings.junior_base_url}).items() if not value]:
         raise SetupError(f"Single sign-on also needs {', '.join(unset)}")
+    if (
+        settings.junior_oidc_trust_emails
+        and urlsplit(settings.junior_oidc_issuer or "").hostname in _SELF_ASSERTED_HOSTS
+    ):
+        raise SetupError(
+            "JUNIOR_OIDC_TRUST_EMAILS cannot be true for Google or Entra, where anyone can claim an address"
+        )
     return Client(
         str(settings.junior_oidc_issuer),
         str(settings.junior_oidc_client_id),
         str(settings.junior_oidc_client_secret),
         settings.junior_oidc_domains,
         str(settings.junior_base_url),
+        settings.junior_oidc_trust_emails,
     )
 
 
@@ -108,6 +128,16 @@ async def discover(client: Client) -> Provider:
     return provider
 
 
+def is_directory(client: Client, provider: Provider) -> bool:
+    """Whether the provider's addresses are set by the team's admins, so that nobody has to verify one.
+
+    Okta is known by a response mode of its own, which its metadata lists under a custom domain too.
+    """
+    if client.trusts_emails is None:
+        return _OKTA_RESPONSE_MODE in provider.response_modes_supported
+    return client.trusts_emails
+
+
 async def link(client: Client, attempt: Attempt) -> str:
     endpoint = transport.safe_url((await discover(client)).authorization_endpoint)
     endpoint = endpoint.update_query(scope="openid email profile", nonce=attempt.proof("nonce"))
@@ -115,9 +145,8 @@ async def link(client: Client, attempt: Attempt) -> str:
     return protocol.authorization_url(endpoint, client.client_id, client.redirect_uri, state, verifier)
 
 
-async def identify(client: Client, attempt: Attempt, code: str) -> Identity:
+async def identify(client: Client, provider: Provider, attempt: Attempt, code: str) -> Identity:
     """Exchange the authorization code for a verified identity."""
-    provider = await discover(client)
     issued = await _exchange(client, provider, attempt, code)
     identity = await _verify_id_token(client, provider, attempt, issued)
     if identity.is_verified is not None or not provider.userinfo_endpoint:
@@ -130,9 +159,11 @@ async def identify(client: Client, attempt: Attempt, code: str) -> Identity:
     return fuller
 
 
-def admitted_email(client: Client, identity: Identity) -> str:
+def admitted_email(client: Client, identity: Identity, *, from_directory: bool = False) -> str:
     """The email address to log in with. Raises `Forbidden` unless the identity belongs to the team."""
-    if not (identity.email and identity.is_verified):
+    if not identity.email:
+        raise Forbidden("Your provider does not give your email address. Junior needs the claim email.")
+    if not (identity.is_verified or (from_directory and identity.xms_edov is None)):
         claims = "email_verified (from Microsoft Entra, xms_edov)"
         raise Forbidden(f"Your provider does not say that your email address is verified. Junior needs {claims}.")
     if not identity.email.isascii() or identity.email.lower().rpartition("@")[2] not in client.domains:

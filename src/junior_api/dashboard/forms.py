@@ -13,7 +13,7 @@ A form needs no hidden token: `callers.require` refuses a write that another sit
 
 import dataclasses
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -80,6 +80,12 @@ async def read(request: AnyRequest) -> Form:
         elif value.filename:
             uploads.append((storable(value.filename), await value.read()))
     return Form(typed, uploads)
+
+
+def from_query(request: AnyRequest, besides: Collection[str]) -> Form:
+    """Read a form of filters, which is sent by GET. Blank fields are left out."""
+    query = request.query_params.dict()
+    return Form({name: [typed] for name in query if name not in besides and (typed := query[name][0].strip())})
 
 
 def see_other(path: str) -> Response[str]:

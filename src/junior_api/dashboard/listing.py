@@ -13,7 +13,6 @@ from junior.store.db import Session, paging
 from junior.store.reports import search, views
 from junior_api.bodies import AnyRequest
 from junior_api.dashboard import forms
-from junior_api.dashboard.forms import Form
 from junior_api.html import pages
 from junior_api.parameters import Caller, Database, Page
 
@@ -27,8 +26,7 @@ async def show_home() -> Response[str]:
 
 @get("/conversations")
 async def show_conversations(request: AnyRequest, database: Database, caller: Caller, page: Page) -> Response[str]:
-    query = request.query_params.dict()
-    form = Form({name: [typed] for name in query if name not in vars(page) and (typed := query[name][0].strip())})
+    form = forms.from_query(request, besides=vars(page))
     try:
         wanted = form.parse(ConversationFilter)
     except forms.REFUSALS as error:

@@ -57,7 +57,7 @@ async def use_link(request: AnyRequest, database: Database) -> Response[str]:
 
     def use(session: Session) -> str | None:
         person_id = logins.use_link(session, form["code"], form["email"].strip())
-        return person_id and _log_in(session, request, person_id)
+        return person_id and _log_in(session, request, person_id, "link")
 
     try:
         if (link := await database.read(logins.find_link, form["code"])) and link.person_id:
@@ -91,8 +91,9 @@ async def finish_sso(request: AnyRequest, database: Database, settings: Settings
     if (refusal := transport.error_code(answer.get("error"))) or not answer.get("code"):
         return _login_page(request, 403, f"Your provider did not log you in. It answered with {refusal or 'no code'}.")
     try:
-        identity = await oidc.identify(client, attempt, answer["code"])
-        email = oidc.admitted_email(client, identity)
+        provider = await oidc.discover(client)
+        identity = await oidc.identify(client, provider, attempt, answer["code"])
+        email = oidc.admitted_email(client, identity, from_directory=oidc.is_directory(client, provider))
     except transport.OauthError as error:
         return _sso_failed(request, error)
     except Forbidden as error:
@@ -106,7 +107,7 @@ async def finish_sso(request: AnyRequest, database: Database, settings: Settings
     person_id = await database.write(find_or_create_person)
     try:
         await callers.require_member(request, person_id)
-        return _logged_in(request, await database.write(_log_in, request, person_id))
+        return _logged_in(request, await database.write(_log_in, request, person_id, "single sign-on"))
     except NotMember as error:
         return _login_page(request, 403, str(error))
 
@@ -120,7 +121,7 @@ async def log_out(request: AnyRequest, database: Database) -> Response[str]:
 
 @post("/settings/logout")
 async def log_out_everywhere(request: AnyRequest, database: Database, caller: Caller) -> Response[str]:
-    await database.write(logins.end_all, str(caller.person_id))
+    await database.write(logins.end_all, str(caller.person_id), caller.person_id, "logged out everywhere")
     return _logged_out(request)
 
 
@@ -152,9 +153,9 @@ def _client(settings: Settings) -> oidc.Client:
     return client
 
 
-def _log_in(session: Session, request: AnyRequest, person_id: str) -> str:
+def _log_in(session: Session, request: AnyRequest, person_id: str, way: str) -> str:
     _log_out(session, request)
-    return logins.begin(session, person_id)
+    return logins.begin(session, person_id, way)
 
 
 def _log_out(session: Session, request: AnyRequest) -> None:

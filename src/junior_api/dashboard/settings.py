@@ -101,8 +101,10 @@ async def _page(
     scope = parameters.query(request, MemoryFilter, besides=vars(page)).scope or "person"
 
     def read(session: Session) -> dict[str, object]:
+        me = people.get(session, caller.person_id)
         return {
-            "me": people.actor(session, caller.person_id),
+            "me": me,
+            "promoted": me and me.promoted_at,
             "tokens": own_tokens.list_all(session, caller),
             "memories": memory.page(session, caller, page, MemoryFilter(scope=scope)),
         }

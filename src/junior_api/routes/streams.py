@@ -48,9 +48,4 @@ async def _frames(
                 await check()
                 checked_at = time.monotonic()
             resume_at = f"id: {seq}\n" if seq else ""
-            yield f"{resume_at}event: {event.type}\ndata: {_escape_line_breaks(wire.dumps(event))}\n\n"
-
-
-def _escape_line_breaks(data: str) -> str:
-    """Escape the Unicode line separators. JSON allows them unescaped, but many clients break lines at them."""
-    return data.replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")
+            yield f"{resume_at}event: {event.type}\ndata: {wire.on_one_line(event)}\n\n"

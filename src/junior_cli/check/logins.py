@@ -13,7 +13,8 @@ def single_sign_on(settings: Settings) -> Finding | list[Finding]:
     if not (client := oidc.client(settings)):
         return []
     try:
-        asyncio.run(oidc.discover(client))
+        provider = asyncio.run(oidc.discover(client))
     except OauthError as error:
         return Finding("FAIL", f"Nobody can log in through {client.issuer}: {error}.")
-    return Finding("ok", f"For {', '.join(client.domains)}. The provider must allow {client.redirect_uri}.")
+    trust = ", whether or not an address is verified" if oidc.is_directory(client, provider) else ""
+    return Finding("ok", f"For {', '.join(client.domains)}{trust}. The provider must allow {client.redirect_uri}.")

@@ -4,12 +4,8 @@ import asyncio
 import functools
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
-from zoneinfo import ZoneInfo
-
-from pydantic import ValidationError
 
 from junior import settings
 from junior.contract import (
@@ -22,7 +18,7 @@ from junior.contract import (
     UsageQuery,
     wire,
 )
-from junior.contract.base import Contract, storable
+from junior.contract.base import storable
 from junior.errors import SetupError
 from junior.store import access
 from junior.store.access import TERMINAL
@@ -30,11 +26,10 @@ from junior.store.conversations import conversations
 from junior.store.db import Database, Page, Session
 from junior.store.reports import timelines, usage, views
 from junior_api.actions.conversations import get_file
-from junior_cli import sanitize
+from junior_cli import filters, sanitize
 from junior_cli.conversations import layout
 
 T = TypeVar("T")
-C = TypeVar("C", bound=Contract)
 P = TypeVar("P", MessagePage, TurnPage)
 
 _PAGE_SIZE = 200
@@ -42,7 +37,7 @@ _GROUPINGS = ("day", "person", "model", "source")
 
 
 def listing(flags: Mapping[str, str | None], limit: int, *, as_json: bool) -> int:
-    filters = _parse(ConversationFilter, flags)
+    wanted = filters.parse(ConversationFilter, flags)
 
     def read(session: Session) -> ConversationPage:
         items: list[ConversationReport] = []
@@ -50,7 +45,7 @@ def listing(flags: Mapping[str, str | None], limit: int, *, as_json: bool) -> in
         cursor = None
         while len(items) < limit:
             size = min(limit - len(items), _PAGE_SIZE)
-            found = views.conversation_page(session, TERMINAL, Page(size, cursor), filters)
+            found = views.conversation_page(session, TERMINAL, Page(size, cursor), wanted)
             items += found.items
             unreadable += found.unreadable or []
             if not (cursor := found.next_cursor):
@@ -58,7 +53,7 @@ def listing(flags: Mapping[str, str | None], limit: int, *, as_json: bool) -> in
         return ConversationPage(items=items, next_cursor=cursor, unreadable=unreadable or None)
 
     page = _read(read)
-    print(wire.dumps(page) if as_json else layout.conversations(page.items, _zone()))
+    print(wire.dumps(page) if as_json else layout.conversations(page.items, filters.zone()))
     if page.next_cursor and not as_json:
         print("There may be more: raise --limit.", file=sys.stderr)
     return _report_unreadable(page.unreadable)
@@ -79,12 +74,12 @@ def conversation(conversation_id: str, *, as_json: bool) -> None:
     if as_json:
         print(f'{{"conversation":{wire.dumps(report)},"turns":{wire.dumps(turns)},"messages":{wire.dumps(messages)}}}')
     else:
-        print(layout.conversation(report, turns.items, messages.items, _zone()))
+        print(layout.conversation(report, turns.items, messages.items, filters.zone()))
 
 
 def timeline(conversation_id: str, turn_id: str, *, as_json: bool) -> int:
     found = _read(lambda session: timelines.of_turn(session, TERMINAL, _id(conversation_id), _id(turn_id)))
-    print(wire.dumps(found) if as_json else layout.timeline(found, _zone()))
+    print(wire.dumps(found) if as_json else layout.timeline(found, filters.zone()))
     return _report_unreadable(found.unreadable)
 
 
@@ -124,14 +119,10 @@ def spending(by: str, flags: Mapping[str, str | None], *, as_json: bool) -> int:
     names = list(dict.fromkeys(by.lower().replace(",", " ").split()))
     if not names or not set(names) <= set(_GROUPINGS):
         raise SetupError(f"--by: expected any of {', '.join(_GROUPINGS)}, with commas between")
-    query, timezone = _parse(UsageQuery, {"by": ",".join(names), **flags}), _zone().key
+    query, timezone = filters.parse(UsageQuery, {"by": ",".join(names), **flags}), filters.zone().key
     report = _read(lambda session: usage.report(session, TERMINAL, query, timezone))
     print(wire.dumps(report) if as_json else layout.usage(report, names))
     return _report_unreadable(report.unreadable)
-
-
-def _zone() -> ZoneInfo:
-    return ZoneInfo(settings.load().junior_timezone)
 
 
 def _read(work: Callable[[Session], T]) -> T:
@@ -155,24 +146,6 @@ def _all_pages(read: Callable[[Page], P]) -> P:
         page = read(Page(_PAGE_SIZE, page.next_cursor))
         items += page.items
     return page.model_copy(update={"items": items})
-
-
-def _parse(shape: type[C], flags: Mapping[str, str | None]) -> C:
-    values = {name: value for name, value in flags.items() if value is not None}
-    times = {name: _time(name, values[name]) for name in ("since", "until") if name in values}
-    try:
-        return wire.parse(shape, values | times)
-    except ValidationError as error:
-        causes = wire.explain(error).split("; ")
-        raise SetupError("; ".join(f"--{cause}".replace("--q:", "--search:") for cause in causes)) from None
-
-
-def _time(flag: str, text: str) -> datetime:
-    try:
-        time = datetime.fromisoformat(text.strip())
-    except ValueError:
-        raise SetupError(f"--{flag}: expected a date or a time, such as 2026-03-02 or 2026-03-02T09:30:00Z") from None
-    return time if time.tzinfo else time.replace(tzinfo=_zone())
 
 
 def _report_unreadable(unreadable: Sequence[str] | None) -> int:

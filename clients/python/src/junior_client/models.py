@@ -48,6 +48,86 @@ class Approval(Model):
     """The people whom its Turn works for. `terminal` stands for the local user."""
 
 
+AuditAction: TypeAlias = Literal[
+    "login.link_created",
+    "login.started",
+    "login.ended",
+    "token.created",
+    "token.revoked",
+    "connection.added",
+    "connection.removed",
+    "approval.requested",
+    "approval.granted",
+    "approval.refused",
+    "approval.expired",
+    "approval.withdrawn",
+    "task.created",
+    "task.changed",
+    "task.paused",
+    "task.resumed",
+    "task.started",
+    "task.deleted",
+    "watch.created",
+    "watch.changed",
+    "watch.deleted",
+    "conversation.erased",
+    "memory.deleted",
+    "person.disabled",
+    "person.enabled",
+    "person.promoted",
+    "person.demoted",
+    "policy.changed",
+    "policy.refused",
+    "budget.warned",
+    "budget.reached",
+    "budget.raised",
+    "outside.write",
+]
+"""What an entry of the audit log records."""
+
+
+class AuditEntry(Model):
+    """One act in the audit log. It holds no content."""
+
+    entry_id: str
+    created_at: datetime
+    """When it happened."""
+    action: AuditAction | Unrecognized
+    actor: Actor | None = None
+    """Who did it, or whom the Turn worked for. Absent for the terminal, and for Junior itself."""
+    person: Actor | None = None
+    """Whom it was done to or for."""
+    object_id: str | None = None
+    """The id of the token, task, Watch, memory or review item, the subject of a budget, or the SHA-256 of
+    a policy."""
+    conversation_id: str | None = None
+    redacted: bool | None = None
+    """True if `conversationId` is left out, since it names a private channel that the reader is not in."""
+    turn_id: str | None = None
+    tool: str | None = None
+    plugin: str | None = None
+    """The plugin's name."""
+    host: str | None = None
+    """Where a write was aimed."""
+    verdict: AuditVerdict | Unrecognized | None = None
+    detail: str | None = None
+    """A few words of Junior's own, such as a rule's key or a way of logging in."""
+
+
+class AuditPage(Model):
+    """One page of the audit log."""
+
+    items: list[AuditEntry]
+    """In the order asked for."""
+    next_cursor: str | None = None
+    """Pass it as `cursor` for the next page. Absent on the last."""
+
+
+AuditVerdict: TypeAlias = Literal["allow", "approved", "ask", "deny"]
+"""What was decided on a write. With `allow` or `approved` it was then sent, and with `ask` or `deny`
+it was not."""
+
+
 class Budget(Model):
     """One limit on what a subject may spend on models, with what it has spent in the current day or month."""
 
@@ -506,6 +586,25 @@ class NewToken(Model):
     """The secret. It is given this once."""
 
 
+class Offboarding(Model):
+    """How many things of each kind were ended for a person."""
+
+    logins: int
+    """Browsers that were logged out."""
+    tokens: int
+    """Tokens that were revoked."""
+    connections: int
+    """Connections that were removed."""
+    tasks: int
+    """Tasks that were paused."""
+    watches: int
+    """Watches that were deleted."""
+    turns: int
+    """Turns that were cancelled."""
+    approvals: int
+    """Open approvals that went with those Turns."""
+
+
 class OnceSchedule(Model):
     """One run."""
 
@@ -563,6 +662,48 @@ class PauseSpan(Model):
 
 Period: TypeAlias = Literal["7d", "30d", "90d"]
 """A number of days."""
+
+
+class Person(Model):
+    """Someone whom Junior knows, as an admin sees them."""
+
+    person_id: str
+    email: str | None = None
+    """Their confirmed address, in lower case."""
+    name: str | None = None
+    """The name to show."""
+    admin: bool
+    """Whether they were promoted, or hold an admin's token."""
+    standing: Standing | Unrecognized | None = None
+    """What Slack last said, if they are no full, active member."""
+    created_at: datetime
+    """When Junior first met them."""
+    disabled_at: datetime | None = None
+    """When they were disabled, if they still are."""
+
+
+class PersonChanged(Model):
+    """A person after a change, and what the change ended."""
+
+    person: Person
+    ended: Offboarding | None = None
+    """Present if the request disabled them."""
+    revocation: Literal["revoked", "unsupported", "failed"] | Unrecognized | None = None
+    """What became of their connections at the providers, at worst. Absent with none, or if a worker
+    revoked them first."""
+
+
+class PersonPage(Model):
+    """One page of people."""
+
+    items: list[Person]
+    """In the order asked for."""
+    next_cursor: str | None = None
+    """Pass it as `cursor` for the next page. Absent on the last."""
+
+
+PersonView: TypeAlias = Literal["admins", "disabled"]
+"""A part of the list of people."""
 
 
 class PluginDispatchSource(Model):
@@ -838,6 +979,11 @@ class ToolSpan(Model):
     """What the model was told."""
     requests: list[OutsideRequest] | None = None
     """What it asked of outside hosts, in order."""
+
+
+Standing: TypeAlias = Literal["member", "guest", "outsider", "deactivated"]
+"""What someone is to the team. A `member` is full and active, and an `outsider` belongs to another
+organisation or workspace."""
 
 
 class TurnStatusChanged(Model):

@@ -788,6 +788,151 @@ class Operations(Transport):
         )
         return cast("models.Budget", parsed(models.Budget, (self._send(call)).content))
 
+    def list_people(
+        self,
+        *,
+        limit: int | None = None,
+        cursor: str | None = None,
+        order: Literal["asc", "desc"] | None = None,
+        only: models.PersonView | None = None,
+        q: str | None = None,
+    ) -> models.PersonPage:
+        """List the people whom Junior knows. It needs an admin."""
+        call = Call(
+            "GET", "/api/people", query={"limit": limit, "cursor": cursor, "order": order, "only": only, "q": q}
+        )
+        return cast("models.PersonPage", parsed(models.PersonPage, (self._send(call)).content))
+
+    def iter_people(
+        self,
+        *,
+        limit: int | None = None,
+        order: Literal["asc", "desc"] | None = None,
+        only: models.PersonView | None = None,
+        q: str | None = None,
+    ) -> Iterator[models.Person]:
+        """Every item of `list_people`, fetched a page at a time."""
+        cursor = None
+        while True:
+            page = self.list_people(limit=limit, cursor=cursor, order=order, only=only, q=q)
+            yield from page.items
+            if not (cursor := page.next_cursor):
+                return
+
+    def change_person(
+        self, person: str, *, admin: bool | None = None, disabled: bool | None = None, create: bool | None = None
+    ) -> models.PersonChanged:
+        """Make or unmake an admin, or disable or enable a person. It needs an admin. Disabling ends their
+        logins, tokens, connections, Watches and Turns, pauses their tasks and takes away an admin's rights,
+        all in one transaction. Enabling brings none of those back. The last admin can be neither unmade nor
+        disabled."""
+        call = Call(
+            "PATCH",
+            "/api/people/{person}",
+            segments={"person": person},
+            body=present({"admin": admin, "disabled": disabled, "create": create}),
+        )
+        return cast("models.PersonChanged", parsed(models.PersonChanged, (self._send(call)).content))
+
+    def list_audit_entries(
+        self,
+        *,
+        limit: int | None = None,
+        cursor: str | None = None,
+        order: Literal["asc", "desc"] | None = None,
+        action: models.AuditAction | None = None,
+        person: str | None = None,
+        conversation_id: str | None = None,
+        tool: str | None = None,
+        plugin: str | None = None,
+        verdict: models.AuditVerdict | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> models.AuditPage:
+        """Read the audit log. It needs an admin, who also gets the entries of private Turns."""
+        call = Call(
+            "GET",
+            "/api/audit",
+            query={
+                "limit": limit,
+                "cursor": cursor,
+                "order": order,
+                "action": action,
+                "person": person,
+                "conversationId": conversation_id,
+                "tool": tool,
+                "plugin": plugin,
+                "verdict": verdict,
+                "since": since,
+                "until": until,
+            },
+        )
+        return cast("models.AuditPage", parsed(models.AuditPage, (self._send(call)).content))
+
+    def iter_audit_entries(
+        self,
+        *,
+        limit: int | None = None,
+        order: Literal["asc", "desc"] | None = None,
+        action: models.AuditAction | None = None,
+        person: str | None = None,
+        conversation_id: str | None = None,
+        tool: str | None = None,
+        plugin: str | None = None,
+        verdict: models.AuditVerdict | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> Iterator[models.AuditEntry]:
+        """Every item of `list_audit_entries`, fetched a page at a time."""
+        cursor = None
+        while True:
+            page = self.list_audit_entries(
+                limit=limit,
+                cursor=cursor,
+                order=order,
+                action=action,
+                person=person,
+                conversation_id=conversation_id,
+                tool=tool,
+                plugin=plugin,
+                verdict=verdict,
+                since=since,
+                until=until,
+            )
+            yield from page.items
+            if not (cursor := page.next_cursor):
+                return
+
+    def export_audit_entries(
+        self,
+        *,
+        action: models.AuditAction | None = None,
+        person: str | None = None,
+        conversation_id: str | None = None,
+        tool: str | None = None,
+        plugin: str | None = None,
+        verdict: models.AuditVerdict | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> bytes:
+        """Download the audit log as JSON Lines. It needs an admin. If it fails part-way, the connection breaks
+        before the body's end."""
+        call = Call(
+            "GET",
+            "/api/audit/export",
+            query={
+                "action": action,
+                "person": person,
+                "conversationId": conversation_id,
+                "tool": tool,
+                "plugin": plugin,
+                "verdict": verdict,
+                "since": since,
+                "until": until,
+            },
+        )
+        return (self._send(call)).content
+
     def list_tokens(
         self, *, limit: int | None = None, cursor: str | None = None, order: Literal["asc", "desc"] | None = None
     ) -> models.TokenPage:
@@ -814,7 +959,7 @@ class Operations(Transport):
 
     def revoke_token(self, token_id: str) -> None:
         """Revoke one of the caller's tokens. A person who revokes their last admin's token is no longer an
-        admin."""
+        admin, unless they were promoted."""
         call = Call("DELETE", "/api/tokens/{tokenId}", segments={"tokenId": token_id})
         self._send(call)
 
@@ -1709,6 +1854,153 @@ class AsyncOperations(AsyncTransport):
         )
         return cast("models.Budget", parsed(models.Budget, (await self._send(call)).content))
 
+    async def list_people(
+        self,
+        *,
+        limit: int | None = None,
+        cursor: str | None = None,
+        order: Literal["asc", "desc"] | None = None,
+        only: models.PersonView | None = None,
+        q: str | None = None,
+    ) -> models.PersonPage:
+        """List the people whom Junior knows. It needs an admin."""
+        call = Call(
+            "GET", "/api/people", query={"limit": limit, "cursor": cursor, "order": order, "only": only, "q": q}
+        )
+        return cast("models.PersonPage", parsed(models.PersonPage, (await self._send(call)).content))
+
+    async def iter_people(
+        self,
+        *,
+        limit: int | None = None,
+        order: Literal["asc", "desc"] | None = None,
+        only: models.PersonView | None = None,
+        q: str | None = None,
+    ) -> AsyncIterator[models.Person]:
+        """Every item of `list_people`, fetched a page at a time."""
+        cursor = None
+        while True:
+            page = await self.list_people(limit=limit, cursor=cursor, order=order, only=only, q=q)
+            for item in page.items:
+                yield item
+            if not (cursor := page.next_cursor):
+                return
+
+    async def change_person(
+        self, person: str, *, admin: bool | None = None, disabled: bool | None = None, create: bool | None = None
+    ) -> models.PersonChanged:
+        """Make or unmake an admin, or disable or enable a person. It needs an admin. Disabling ends their
+        logins, tokens, connections, Watches and Turns, pauses their tasks and takes away an admin's rights,
+        all in one transaction. Enabling brings none of those back. The last admin can be neither unmade nor
+        disabled."""
+        call = Call(
+            "PATCH",
+            "/api/people/{person}",
+            segments={"person": person},
+            body=present({"admin": admin, "disabled": disabled, "create": create}),
+        )
+        return cast("models.PersonChanged", parsed(models.PersonChanged, (await self._send(call)).content))
+
+    async def list_audit_entries(
+        self,
+        *,
+        limit: int | None = None,
+        cursor: str | None = None,
+        order: Literal["asc", "desc"] | None = None,
+        action: models.AuditAction | None = None,
+        person: str | None = None,
+        conversation_id: str | None = None,
+        tool: str | None = None,
+        plugin: str | None = None,
+        verdict: models.AuditVerdict | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> models.AuditPage:
+        """Read the audit log. It needs an admin, who also gets the entries of private Turns."""
+        call = Call(
+            "GET",
+            "/api/audit",
+            query={
+                "limit": limit,
+                "cursor": cursor,
+                "order": order,
+                "action": action,
+                "person": person,
+                "conversationId": conversation_id,
+                "tool": tool,
+                "plugin": plugin,
+                "verdict": verdict,
+                "since": since,
+                "until": until,
+            },
+        )
+        return cast("models.AuditPage", parsed(models.AuditPage, (await self._send(call)).content))
+
+    async def iter_audit_entries(
+        self,
+        *,
+        limit: int | None = None,
+        order: Literal["asc", "desc"] | None = None,
+        action: models.AuditAction | None = None,
+        person: str | None = None,
+        conversation_id: str | None = None,
+        tool: str | None = None,
+        plugin: str | None = None,
+        verdict: models.AuditVerdict | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> AsyncIterator[models.AuditEntry]:
+        """Every item of `list_audit_entries`, fetched a page at a time."""
+        cursor = None
+        while True:
+            page = await self.list_audit_entries(
+                limit=limit,
+                cursor=cursor,
+                order=order,
+                action=action,
+                person=person,
+                conversation_id=conversation_id,
+                tool=tool,
+                plugin=plugin,
+                verdict=verdict,
+                since=since,
+                until=until,
+            )
+            for item in page.items:
+                yield item
+            if not (cursor := page.next_cursor):
+                return
+
+    async def export_audit_entries(
+        self,
+        *,
+        action: models.AuditAction | None = None,
+        person: str | None = None,
+        conversation_id: str | None = None,
+        tool: str | None = None,
+        plugin: str | None = None,
+        verdict: models.AuditVerdict | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> bytes:
+        """Download the audit log as JSON Lines. It needs an admin. If it fails part-way, the connection breaks
+        before the body's end."""
+        call = Call(
+            "GET",
+            "/api/audit/export",
+            query={
+                "action": action,
+                "person": person,
+                "conversationId": conversation_id,
+                "tool": tool,
+                "plugin": plugin,
+                "verdict": verdict,
+                "since": since,
+                "until": until,
+            },
+        )
+        return (await self._send(call)).content
+
     async def list_tokens(
         self, *, limit: int | None = None, cursor: str | None = None, order: Literal["asc", "desc"] | None = None
     ) -> models.TokenPage:
@@ -1736,7 +2028,7 @@ class AsyncOperations(AsyncTransport):
 
     async def revoke_token(self, token_id: str) -> None:
         """Revoke one of the caller's tokens. A person who revokes their last admin's token is no longer an
-        admin."""
+        admin, unless they were promoted."""
         call = Call("DELETE", "/api/tokens/{tokenId}", segments={"tokenId": token_id})
         await self._send(call)
 

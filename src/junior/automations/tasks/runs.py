@@ -63,6 +63,7 @@ def start_now(session: Session, caller: Caller, task_id: str, key: str | None = 
     if earlier := conversations.find(session, conversation_id):
         return TaskRun(conversation_id=conversation_id, created_at=earlier.created_at)
     _start_scheduled(session, task, caller.person_id, session.now, conversation_id)
+    tasks.record(session, "task.started", caller.person_id, task)
     return TaskRun(conversation_id=conversation_id, created_at=session.now)
 
 

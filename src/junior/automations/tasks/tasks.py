@@ -8,6 +8,7 @@ from junior.automations import departures, idempotency, resources
 from junior.automations.destinations import Place
 from junior.automations.tasks import schedules
 from junior.contract import (
+    AuditAction,
     ChangeEventTask,
     ChangeScheduledTask,
     CreateEventTask,
@@ -18,7 +19,7 @@ from junior.contract import (
     TaskRecord,
 )
 from junior.errors import Invalid
-from junior.store import access
+from junior.store import access, audit
 from junior.store.access import Caller, ChangeTask, SeeTask, StopTask
 from junior.store.automations import tasks
 from junior.store.conversations.conversations import NotFound
@@ -49,7 +50,9 @@ def create(
     )
     task = _with_trigger(session, task, asked, timezone)
     _require_follower(session, caller, task)
-    rows.insert_if_new(session, task)
+    access.hold(session, caller)
+    if rows.insert_if_new(session, task):
+        record(session, "task.created", caller.person_id, task, "scheduled" if task.schedule else "event")
     return idempotency.require_same(get(session, caller, task_id), asked)
 
 
@@ -82,6 +85,7 @@ def change(
     timezone: str,
 ) -> TaskRecord:
     """Change a task. Whoever changes its `_definition` becomes its Actor, so nobody acts as another."""
+    access.hold(session, caller)
     tasks.lock(session, task_id)
     kind: tasks.Kind = "scheduled" if isinstance(asked, ChangeScheduledTask) else "event"
     task = (get_to_stop if is_pause_only(asked) and not place else get_to_change)(session, caller, task_id, kind)
@@ -100,6 +104,7 @@ def change(
         changed = rows.changed(changed, status="paused", next_run_at=None)
     elif cause := _why_actor_is_absent(session, changed):
         raise Invalid(f"{cause}. To take the task over, change its instructions.")
+    _record_change(session, caller, task, changed)
     return rows.save(session, task, changed)
 
 
@@ -107,7 +112,15 @@ def delete(
     session: Session, caller: Caller, task_id: str, kind: tasks.Kind | None = None, *, by_turn_id: str | None = None
 ) -> None:
     tasks.lock(session, task_id)
-    tasks.delete(session, get_to_stop(session, caller, task_id, kind), by_turn_id=by_turn_id)
+    task = get_to_stop(session, caller, task_id, kind)
+    tasks.delete(session, task, by_turn_id=by_turn_id)
+    record(session, "task.deleted", caller.person_id, task)
+
+
+def record(
+    session: Session, action: AuditAction, actor_id: str | None, task: TaskRecord, detail: str | None = None
+) -> None:
+    audit.add(session, action, actor_id, person_id=task.creator_id, object_id=task.task_id, detail=detail)
 
 
 def is_pause_only(asked: ChangeScheduledTask | ChangeEventTask) -> bool:
@@ -122,6 +135,8 @@ def pause_for_lost_destination(session: Session, task_id: str, location: Locatio
         rows.update(
             session, task, status="paused" if task.status == "active" else task.status, reason=reason, next_run_at=None
         )
+        if task.status == "active":
+            record(session, "task.paused", None, task, "its Destination takes no posts")
 
 
 def views(session: Session, shape: type[View], records: Sequence[TaskRecord]) -> list[View]:
@@ -144,6 +159,14 @@ def _find(session: Session, task_id: str, kind: tasks.Kind | None) -> TaskRecord
     return task
 
 
+def _record_change(session: Session, caller: Caller, old: TaskRecord, new: TaskRecord) -> None:
+    fields = ("instructions", "destination", "schedule", "resource", "events")
+    if edited := [name for name in fields if name in rows.differences(old, new)]:
+        record(session, "task.changed", caller.person_id, old, ", ".join(edited))
+    if (old.status == "paused") != (new.status == "paused"):
+        record(session, "task.paused" if new.status == "paused" else "task.resumed", caller.person_id, new)
+
+
 def _require_follower(session: Session, caller: Caller, task: TaskRecord) -> None:
     if task.resource:
         access.require(session, caller, access.Follow(task.resource, task.channel_id))
@@ -158,10 +181,12 @@ def _why_actor_is_absent(session: Session, task: TaskRecord) -> str | None:
     """Why the task cannot act for its Actor, if it cannot."""
     if task.creator_id is None:
         return None
+    if (person := people.get(session, task.creator_id)) and person.disabled_at:
+        return departures.DISABLED.reason
     if accounts.non_members(session, [task.creator_id]):
-        return departures.LEFT_TEAM
+        return departures.LEFT_TEAM.reason
     creator = access.caller(session, task.creator_id)
-    return None if access.may(session, creator, SeeTask(task)) else departures.LEFT_CHANNEL
+    return None if access.may(session, creator, SeeTask(task)) else departures.LEFT_CHANNEL.reason
 
 
 def _redacted(task: TaskRecord) -> TaskRecord:

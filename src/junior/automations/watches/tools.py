@@ -8,6 +8,7 @@ from junior.automations.destinations import ResolveDestination
 from junior.automations.watches import watches
 from junior.contract import ChangeWatch, CreateWatch, Id, WatchRecord, wire
 from junior.store.automations import watches as stored_watches
+from junior.store.conversations import askers, turns
 from junior.store.db import Database, Session
 
 
@@ -49,7 +50,13 @@ def tools(database: Database, resolve: ResolveDestination) -> list[Tool]:
     @builtin("deleteWatch", atomic=True)
     async def delete_watch(run: AgentRun, id: Id) -> Commit:
         """End a Watch of this Conversation."""
-        return Commit(lambda session: watches.delete(session, run.conversation_id, id, by_turn_id=run.turn_id))
+
+        def delete(session: Session) -> None:
+            turn = turns.get(session, run.turn_id)
+            actor_id = askers.first_person(session, turn) if turn else None
+            watches.delete(session, run.conversation_id, id, actor_id, by_turn_id=run.turn_id)
+
+        return Commit(delete)
 
     @builtin("listWatches", read_only=True, atomic=True)
     async def list_watches(run: AgentRun) -> Commit:

@@ -53,11 +53,15 @@ def create(session: Session, conversation_id: str, creator_id: str | None, asked
 
 
 def _require_follower(session: Session, conversation_id: str, person_id: str | None, resource: str) -> None:
+    if person_id:
+        people.lock(session, person_id)
     caller = access.asker(session, person_id or rules.TERMINAL)
     access.require(session, caller, access.Follow(resource, conversations.get(session, conversation_id).channel_id))
 
 
-def _record(session: Session, action: AuditAction, actor_id: str | None, watch: WatchRecord) -> None:
+def _record(
+    session: Session, action: AuditAction, actor_id: str | None, watch: WatchRecord, cause: str | None = None
+) -> None:
     audit.add(
         session,
         action,
@@ -65,6 +69,7 @@ def _record(session: Session, action: AuditAction, actor_id: str | None, watch: 
         person_id=watch.creator_id,
         object_id=watch.watch_id,
         conversation_id=watch.conversation_id,
+        detail=cause,
     )
 
 
@@ -90,15 +95,26 @@ def change(session: Session, watch: WatchRecord, editor_id: str | None, asked: C
     )
 
 
-def delete(session: Session, conversation_id: str, watch_id: str, *, by_turn_id: str | None = None) -> None:
+def delete(
+    session: Session, conversation_id: str, watch_id: str, actor_id: str | None, *, by_turn_id: str | None = None
+) -> None:
     conversations.lock(session, conversation_id)
-    remove(session, get(session, conversation_id, watch_id), by_turn_id=by_turn_id)
+    remove(session, get(session, conversation_id, watch_id), actor_id, by_turn_id=by_turn_id)
 
 
-def remove(session: Session, watch: WatchRecord, *, by_turn_id: str | None = None) -> None:
+def remove(
+    session: Session,
+    watch: WatchRecord,
+    actor_id: str | None,
+    *,
+    cause: str | None = None,
+    by_turn_id: str | None = None,
+) -> None:
     """Delete a Watch, and cancel the work that it alone asked for. A wake that deletes its own Watch may finish."""
     conversation_id, watch_id = conversations.lock(session, watch.conversation_id).conversation_id, watch.watch_id
     rows.delete(session, watch)
+    if watch.expires_at > session.now:
+        _record(session, "watch.deleted", actor_id, watch, cause)
     others = watches.of_conversation(session, conversation_id)
     for turn in turns.unfinished(session, conversation_id):
         if turn.turn_id != by_turn_id and _woken_by(session, turn, [watch, *others]) == {watch_id}:

@@ -42,10 +42,12 @@ async def revoke(settings: Settings, plugins: Mapping[str, PluginManifest], remo
     return next((outcome for outcome in SENTENCES if outcome in outcomes), "revoked")
 
 
-async def revoke_retired(database: Database, settings: Settings, plugins: Mapping[str, PluginManifest]) -> None:
+async def revoke_retired(
+    database: Database, settings: Settings, plugins: Mapping[str, PluginManifest]
+) -> Outcome | None:
     """Delete and revoke the grants of people who have left the team. Any number of workers may do this at once."""
-    if await database.read(grants.has_retired):
-        await revoke(settings, plugins, await database.write(grants.remove_retired))
+    removed = await database.write(grants.remove_retired) if await database.read(grants.has_retired) else []
+    return await revoke(settings, plugins, removed) if removed else None
 
 
 def describe(name: str, outcome: Outcome) -> str:

@@ -88,7 +88,7 @@ class Commands:
     async def _login(self, person_id: str) -> str:
         if not (base_url := self._base_url):
             return "I do not know the dashboard's address. An operator must set JUNIOR_BASE_URL."
-        link = await self._database.write(logins.add_link, base_url, person_id)
+        link = await self._database.write(logins.add_link, base_url, person_id, person_id)
         return (
             f"<{markup.escape(link)}|Log in to the dashboard>. "
             f"This link is for you alone, and works once, for {logins.LINK_MINUTES} minutes."

@@ -11,8 +11,8 @@ from junior.contract import Budget, BudgetScope, TurnRecord
 from junior.policy import rules
 from junior.store.conversations import askers, children, conversations
 from junior.store.db import Session, rows
-from junior.store.people import groups
-from junior.store.tables import ConversationRow, PersonRow, SlackUserRow, TokenRow, TurnRow
+from junior.store.people import admins, groups
+from junior.store.tables import ConversationRow, PersonRow, SlackUserRow, TurnRow
 
 _MAX_LISTED_IDS = 500
 """For more people than this, everyone is read, since a database takes only so many parameters."""
@@ -90,8 +90,7 @@ def _names(session: Session, person_ids: Sequence[str], keys: Iterable[str]) -> 
     for person_id, email in session.connection.execute(emails):
         names[person_id].add(email or "")
     if rules.ADMINS in named:
-        is_admin = TokenRow.admin, TokenRow.revoked_at.is_(None), of_them(TokenRow.person_id)
-        for person_id in rows.scalars(session, TokenRow.person_id, *is_admin):
+        for person_id in admins.person_ids(session):
             names[person_id].add(rules.ADMINS)
     if group_ids := rules.slack_group_ids(session.policy, named):
         accounts = sa.select(SlackUserRow.user_id, SlackUserRow.person_id).where(of_them(SlackUserRow.person_id))

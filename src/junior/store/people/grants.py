@@ -7,7 +7,8 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from junior.contract import GrantRecord
+from junior.contract import AuditAction, GrantRecord
+from junior.store import audit
 from junior.store.access import Caller
 from junior.store.db import Session, ids, rows
 from junior.store.tables import GrantRow
@@ -36,6 +37,7 @@ def list_all(session: Session) -> list[GrantRecord]:
 def put(session: Session, grant: GrantRecord) -> None:
     if not rows.insert_if_new(session, grant):
         session.connection.execute(sa.update(GrantRow).where(_has_same_key(grant)).values(vars(grant)))
+    _record(session, "connection.added", _person_id(grant.holder_id), grant)
 
 
 def claim_refresh(session: Session, grant: GrantRecord, seconds: float) -> bool:
@@ -50,18 +52,28 @@ def finish_refresh(session: Session, grant: GrantRecord, sealed: str) -> None:
 
 
 def drop(session: Session, grant: GrantRecord) -> None:
-    rows.delete_where(session, GrantRow, _is_unchanged(grant))
+    if rows.delete_where(session, GrantRow, _is_unchanged(grant)):
+        _record(session, "connection.removed", None, grant, "it could not be refreshed")
 
 
 def remove(session: Session, holder_id: str, plugin: str) -> list[GrantRecord]:
     """Delete the grants for a plugin's API and MCP server, and return them so that they can be revoked."""
     statement = sa.delete(GrantRow).where(GrantRow.holder_id == holder_id, GrantRow.plugin == plugin)
-    return rows.select(session, GrantRecord, statement.returning(GrantRow))
+    removed = rows.select(session, GrantRecord, statement.returning(GrantRow))
+    for grant in removed:
+        _record(session, "connection.removed", _person_id(holder_id), grant)
+    return removed
 
 
-def retire(session: Session, holder_id: str) -> None:
+def retire(session: Session, holder_id: str, actor_id: str | None, cause: str) -> int:
     """Take a person's grants from them, and keep the tokens for a worker to revoke. No Run can use them."""
-    rows.update_where(session, {GrantRow.holder_id: ids.new(_RETIRED)}, GrantRow.holder_id == holder_id)
+    statement = (
+        sa.update(GrantRow).where(GrantRow.holder_id == holder_id).values({GrantRow.holder_id: ids.new(_RETIRED)})
+    )
+    plugins = session.connection.scalars(statement.returning(GrantRow.plugin)).all()
+    for plugin in plugins:
+        audit.add(session, "connection.removed", actor_id, person_id=holder_id, plugin=plugin, detail=cause)
+    return len(plugins)
 
 
 def has_retired(session: Session) -> bool:
@@ -75,6 +87,17 @@ def remove_retired(session: Session) -> list[GrantRecord]:
 def is_connected(session: Session, grant: GrantRecord) -> bool:
     """Whether the holder has any grant, this or a newer one, for the same API or MCP server."""
     return rows.get(session, GrantRecord, grant.holder_id, grant.plugin, grant.mcp) is not None
+
+
+def _person_id(holder_id: str) -> str | None:
+    return None if holder_id == TERMINAL else holder_id
+
+
+def _record(
+    session: Session, action: AuditAction, actor_id: str | None, grant: GrantRecord, cause: str | None = None
+) -> None:
+    detail = cause or ("MCP" if grant.mcp else None)
+    audit.add(session, action, actor_id, person_id=_person_id(grant.holder_id), plugin=grant.plugin, detail=detail)
 
 
 def _has_same_key(grant: GrantRecord) -> sa.ColumnElement[bool]:

@@ -23,13 +23,14 @@ def list_all(session: Session, caller: Caller) -> list[Token]:
 
 
 def create(session: Session, caller: Caller, asked: CreateToken) -> NewToken:
+    caller = access.hold(session, caller)
     assert caller.person_id, "the terminal has `junior token`"
     if asked.admin and not access.may(session, caller, access.Administer()):
         raise Forbidden("Only an admin may make an admin's token.")
     if len(list_all(session, caller)) >= MAX_TOKENS:
         raise Invalid(f"You have {MAX_TOKENS} tokens, which is the most. Revoke one first.")
     name = " ".join((asked.name or "").split()) or None
-    token, record = tokens.add(session, caller.person_id, admin=bool(asked.admin), name=name)
+    token, record = tokens.add(session, caller.person_id, caller.person_id, admin=bool(asked.admin), name=name)
     return NewToken(token_id=record.token_id, token=token)
 
 
@@ -39,4 +40,4 @@ def revoke(session: Session, caller: Caller, token_id: str) -> None:
         raise NotFound("token")
     if record.admin and not access.may(session, caller, access.Administer()):
         raise Forbidden("Only an admin may revoke an admin's token.")
-    tokens.revoke(session, token_id)
+    tokens.revoke(session, token_id, caller.person_id)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+import sqlalchemy as sa
+
 from junior.contract import Actor, PersonRecord
 from junior.store.db import Session, ids, rows
 from junior.store.tables import PersonRow
@@ -16,6 +18,17 @@ def with_email(session: Session, email: str) -> PersonRecord:
 
 def find(session: Session, email: str) -> PersonRecord | None:
     return rows.find(session, PersonRecord, PersonRow.email == email.lower())
+
+
+def named(session: Session, id_or_email: str) -> PersonRecord | None:
+    return find(session, id_or_email) if "@" in id_or_email else get(session, id_or_email)
+
+
+def lock(session: Session, person_id: str) -> PersonRecord:
+    """Lock a person's row. Disabling does so first, so it ends all that was made under this lock."""
+    statement = sa.select(PersonRow).where(PersonRow.person_id == person_id)
+    [person] = rows.select(session, PersonRecord, statement.with_for_update(key_share=True))
+    return person
 
 
 def as_actor(person: PersonRecord) -> Actor:

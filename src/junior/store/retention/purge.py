@@ -1,5 +1,6 @@
 """Removes the content of a Conversation tree. Call `Database.scrub` after the commit."""
 
+from junior.store import audit
 from junior.store.conversations import conversations
 from junior.store.db import Session, formats, rows
 from junior.store.people import memories
@@ -22,10 +23,11 @@ def tree(session: Session, conversation_id: str, *, erasing: bool = False) -> No
                 rule.scrub(session, member_id, root.visibility == "public" and not erasing)
 
 
-def erase(session: Session, conversation_id: str) -> None:
+def erase(session: Session, conversation_id: str, actor_id: str | None = None) -> None:
     """Purge a tree, and what retention would leave: its memories, and what Slack has sent that is not admitted yet."""
     root = conversations.root(session, conversations.get(session, conversation_id))
     lane = root.thread_key or root.conversation_id
     rows.delete_where(session, SlackInboxRow, SlackInboxRow.lane == lane)
     tree(session, conversation_id, erasing=True)
     memories.erase(session, root.conversation_id)  # under the tree's lock, so that no Run is adding one
+    audit.add(session, "conversation.erased", actor_id, conversation_id=root.conversation_id)

@@ -17,6 +17,8 @@ def link_person(
     """
     link = rows.get(session, SlackUserRecord, user_id)
     person = rows.get(session, PersonRecord, link.person_id) if link else None
+    if person and person.disabled_at:
+        email = None  # or a new address would let them in as someone else, and free the old one
     if email and person and not people.find(session, email) and len(of_person(session, person.person_id)) == 1:
         person = rows.update(session, person, email=email.lower())
     elif email:

@@ -3,7 +3,7 @@
 from junior.contract import MemoryFilter, MemoryPage, MemoryRecord, MemoryScope
 from junior.errors import Invalid
 from junior.security import secrets
-from junior.store import access
+from junior.store import access, audit
 from junior.store.access import Caller, Forbidden
 from junior.store.conversations import conversations
 from junior.store.db import Session, ids, paging, rows
@@ -45,3 +45,11 @@ def forget(session: Session, caller: Caller, memory_id: str) -> None:
     memory = memories.get(session, caller, memory_id)
     access.require(session, caller, access.Forget(memory))
     memories.forget(session, memory)
+    audit.add(
+        session,
+        "memory.deleted",
+        caller.person_id,
+        person_id=memory.creator_id,
+        object_id=memory_id,
+        detail=memory.scope,
+    )

@@ -75,6 +75,13 @@ def upgrade() -> None:
     )
     op.create_index("junior_audit_log_by_action_created_at", "junior_audit_log", ["action", "created_at"])
     op.create_index("junior_audit_log_by_actor_id_created_at", "junior_audit_log", ["actor_id", "created_at"])
+    op.create_index(
+        "junior_audit_log_by_conversation_id_created_at",
+        "junior_audit_log",
+        ["conversation_id", "created_at"],
+        sqlite_where=sa.text("conversation_id IS NOT NULL"),
+        postgresql_where=sa.text("conversation_id IS NOT NULL"),
+    )
     op.create_index("junior_audit_log_by_created_at_entry_id", "junior_audit_log", ["created_at", "entry_id"])
     op.create_index(
         "junior_audit_log_by_person_id_created_at",
@@ -93,6 +100,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("key", "user_id"),
     )
     op.add_column("junior_conversations", sa.Column("channel_digest", sa.Text(), nullable=True))
+    op.add_column("junior_people", sa.Column("promoted_at", columns.Instant(), nullable=True))
     op.add_column("junior_people", sa.Column("disabled_at", columns.Instant(), nullable=True))
     op.add_column("junior_review_items", sa.Column("approvers", sa.Text(), nullable=True))
     op.add_column("junior_turns", sa.Column("asker_ids", sa.Text(), nullable=True))
