@@ -1,13 +1,15 @@
 """`junior token`."""
 
+import sys
+
 from pydantic import ValidationError
 
 from junior import settings
-from junior.contract import Email, wire
+from junior.contract import Email, TokenRecord, wire
 from junior.contract.base import storable
 from junior.errors import SetupError
 from junior.store.db import Database, Session
-from junior.store.people import people, tokens
+from junior.store.people import admins, people, tokens
 from junior_cli import columns
 
 
@@ -41,11 +43,16 @@ def show() -> None:
 
 
 def revoke(token_or_id: str) -> None:
+    def write(session: Session) -> tuple[TokenRecord, bool]:
+        if (revoked := tokens.revoke(session, storable(token_or_id.strip()))) is None:
+            raise SetupError("There is no such token: `junior token list` gives their ids")
+        return revoked, revoked.admin and admins.includes(session, revoked.person_id)
+
     with Database.open(settings.load().database_url) as database:
-        revoked = database.transact(lambda session: tokens.revoke(session, storable(token_or_id.strip())))
-    if revoked is None:
-        raise SetupError("There is no such token: `junior token list` gives their ids")
+        revoked, is_still_admin = database.transact(write)
     print(f"Revoked {revoked.token_id}.")
+    if is_still_admin:
+        print(f"Its person is still an admin. To end that, run: junior people demote {revoked.person_id}", file=sys.stderr)
 
 
 def _lines(session: Session) -> list[tuple[str, ...]]:

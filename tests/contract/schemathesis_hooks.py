@@ -85,6 +85,11 @@ def before_call(context, case, kwargs):
         case.body = body
     if case.meta.generation.mode.is_positive and case.path == "/api/destination":
         case.query = {"channel": DESTINATION["channelId"]}
+    if case.meta.generation.mode.is_positive and "person" in case.query and case.path.startswith("/api/audit"):
+        case.query = case.query | {"person": "pat@example.com"}  # an unknown one is refused as a typo
+    if case.meta.generation.mode.is_positive and case.path == "/api/people/{person}":
+        case.path_parameters["person"] = f"{len(str(case.path_parameters))}@example.com"  # never its own
+        case.body = case.body | ({"disabled": False} if case.body.get("admin") else {})
     if case.path_parameters.get("tokenId") == os.environ["TOKEN_ID"]:
         case.path_parameters["tokenId"] = "k_other"  # revoking its own would have every later call refused
     kwargs["auth"] = prepared

@@ -96,7 +96,7 @@ def test_the_commands_log_a_person_in_and_out(shared):
     assert not visitor.is_in
     cookie = visitor.use(link).headers.get_list("Set-Cookie")[0]
     assert re.fullmatch(r"junior_login=\S+; HttpOnly; Max-Age=1209600; Path=/; SameSite=lax", cookie)
-    assert [each["admin"] for each in visitor.get("/api/tokens").json()["items"]] == [True]
+    assert (visitor.get("/api/people").status_code, visitor.get("/api/tokens").json()["items"]) == (200, [])
 
     assert "Browsers logged out: 1." in junior.run("logout", email).stdout
     assert (visitor.is_in, SPENT in visitor.use(unused).text) == (False, True)

@@ -62,10 +62,10 @@ def test_a_refused_form_keeps_what_was_typed(shared):
     assert visitor.get("/api/tokens").json()["items"] == []
 
 
-def test_a_browser_is_an_admins_only_while_its_person_holds_an_admins_token(shared):
+def test_an_admins_token_makes_its_persons_browser_an_admins_until_it_is_revoked(shared):
     email = new_email()
-    visitor, weak = logged_in(shared.deployment, shared.server, email, admin=True), shared.client(email).http
-    logged_in(shared.deployment, shared.server, email, admin=True)
+    visitor, weak = logged_in(shared.deployment, shared.server, email), shared.client(email).http
+    shared.client(email, admin=True)
     [held] = [f"/api/tokens/{each['tokenId']}" for each in weak.get("/api/tokens").json()["items"] if each["admin"]]
 
     assert (weak.post("/api/tokens", json={"admin": True}).status_code, weak.delete(held).status_code) == (403, 403)
