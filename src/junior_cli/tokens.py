@@ -52,7 +52,9 @@ def revoke(token_or_id: str) -> None:
         revoked, is_still_admin = database.transact(write)
     print(f"Revoked {revoked.token_id}.")
     if is_still_admin:
-        print(f"Its person is still an admin. To end that, run: junior people demote {revoked.person_id}", file=sys.stderr)
+        print(
+            f"Its person is still an admin. To end that, run: junior people demote {revoked.person_id}", file=sys.stderr
+        )
 
 
 def _lines(session: Session) -> list[tuple[str, ...]]:
