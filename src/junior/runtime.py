@@ -43,6 +43,7 @@ from junior.slack.inbound.reply_policy import ReplyPolicy
 from junior.slack.members import sweep
 from junior.slack.members.directory import Directory
 from junior.slack.members.membership import Membership
+from junior.slack.outbound import alerts
 from junior.slack.outbound.progress import ProgressReactions
 from junior.slack.outbound.status_line import StatusLines
 from junior.store import audit
@@ -64,6 +65,7 @@ log = structlog.get_logger(__name__)
 _TITLE_SECONDS = 2
 _SCHEDULE_SECONDS = 0.5
 _REVOCATION_SECONDS = 3
+_ALERT_SECONDS = 2
 _BUDGET_SECONDS = 5
 _UPKEEP_SECONDS = 600
 
@@ -194,6 +196,7 @@ async def working(
         (functools.partial(revocation.revoke_retired, database, settings, catalogue.plugins), _REVOCATION_SECONDS),
         (functools.partial(quote_backfill.run, database), _UPKEEP_SECONDS),
         (functools.partial(expiry.run_if_due, database), _UPKEEP_SECONDS),
+        *([] if slack else [(functools.partial(alerts.drop_due, database), _ALERT_SECONDS)]),
     ]
     timed = [] if only else [periodic_jobs.repeat(job, seconds) for job, seconds in periodic]
     lapsing = periodic_jobs.expiring(database, "approval", review_items.lapsed, approvals.expire)
@@ -232,6 +235,7 @@ async def _slack_jobs(database: Database, settings: Settings, slack: Client) -> 
         ProgressReactions(slack, database).running(),
         StatusLines(slack, database, settings).running(),
         refresh.running(slack, database),
+        alerts.running(slack, database, settings),
         periodic_jobs.running(periodic_jobs.repeat(confirm_members, sweep.POLL_SECONDS)),
         periodic_jobs.running(periodic_jobs.repeat(confirm_groups, sweep.GROUP_POLL_SECONDS)),
         CatchUp(slack, database, settings.junior_lease_seconds, retry_seconds).running(),

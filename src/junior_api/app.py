@@ -23,7 +23,7 @@ from junior.store.db import Database
 from junior.worker.feed import Feed
 from junior_api import bodies, dashboard, parameters, problems, routes
 from junior_api.auth import callers, rate_limit
-from junior_api.dashboard import refusals
+from junior_api.dashboard import refusals, review
 from junior_api.html import assets
 from junior_api.routes import connections, monitoring
 
@@ -111,4 +111,5 @@ async def _authenticate(request: bodies.AnyRequest) -> Response[None] | None:
     limiter: rate_limit.Limiter = request.app.state.limiter
     await limiter.require(request)
     await callers.recheck(request)
+    await review.count_awaiting(request)
     return None

@@ -72,7 +72,8 @@ async def _look_up(
             channel_id = None if channel is None else await _channel_id(Places(slack, database), channel.strip())
             if slack is None or who == rules.TERMINAL:
                 return channel_id, None
-            # GROUPS
+            for group_id in rules.slack_group_ids(database.policy):
+                await membership.Membership(slack, database).confirm_group(group_id)
             with contextlib.suppress(client.PermanentError):
                 user = (await slack.ask(payloads.UserInfo, "users.lookupByEmail", email=who)).user
                 return channel_id, (user, await slack.bot())

@@ -48,6 +48,13 @@ export interface Approval {
   approverId?: Id;
   /** The people whom its Turn works for. `terminal` stands for the local user. */
   askerIds?: Array<Id>;
+  /** The policy's rule that names its approvers. */
+  rule?: string;
+  /**
+   * For approvers: the agent's own words that came with the call, cut at 1,000 characters. Nobody has
+   * checked them.
+   */
+  agentSaid?: string;
 }
 
 /** What an entry of the audit log records. */
@@ -879,7 +886,10 @@ export interface ReviewField {
 /** A notice, a question or an approval that waits for a person. */
 export interface ReviewItem {
   id: Id;
-  /** The Conversation that raised it, whose privacy and retention it has. */
+  /**
+   * The Conversation that raised it, whose privacy and retention it has. It is `private` if the reader
+   * may not open that, and its id would name a channel.
+   */
   conversationId: ConversationId;
   /** A few words on its subject. */
   title: string;
@@ -900,6 +910,8 @@ export interface ReviewItem {
   approvers?: Array<string>;
   /** Of an approval: whom its Turn works for. */
   askers?: Array<Actor>;
+  /** Set on an open approval that the reader may approve. */
+  mayApprove?: boolean;
   /** Set for an admin who may refuse an approval, but not read it. The call then has no arguments. */
   redacted?: boolean;
   /** When it was raised. */

@@ -1010,6 +1010,10 @@ class Approval(Contract):
     """Who alone may approve: the Turn's Actor, or the maker of its Watch. Without one, the item's `approvers` may, or else an admin."""
     asker_ids: list[Id] | None = None
     """The people whom its Turn works for. `terminal` stands for the local user."""
+    rule: StrictStr | None = None
+    """The policy's rule that names its approvers."""
+    agent_said: StrictStr | None = None
+    """For approvers: the agent's own words that came with the call, cut at 1,000 characters. Nobody has checked them."""
 
 
 class AssistantMessage(Contract):
@@ -1112,7 +1116,7 @@ class ReviewItem(Contract):
 
     id: Id
     conversation_id: ConversationId
-    """The Conversation that raised it, whose privacy and retention it has."""
+    """The Conversation that raised it, whose privacy and retention it has. It is `private` if the reader may not open that, and its id would name a channel."""
     title: StrictStr
     """A few words on its subject."""
     question: StrictStr | None = None
@@ -1129,6 +1133,8 @@ class ReviewItem(Contract):
     """Of an approval that the asker may not give: who may, as the policy names people. They see the item even if its Conversation is private."""
     askers: list[Actor] | None = None
     """Of an approval: whom its Turn works for."""
+    may_approve: StrictBool | None = None
+    """Set on an open approval that the reader may approve."""
     redacted: StrictBool | None = None
     """Set for an admin who may refuse an approval, but not read it. The call then has no arguments."""
     created_at: Timestamp

@@ -35,7 +35,7 @@ def act(session: Session, caller: Caller, source: Source, item_id: str, asked: A
     """Change an item and tell its Conversations, or raise `NotFound`, `Forbidden`, `AlreadyClosed` or `Invalid`."""
     item = review_items.lock(session, item_id)
     may_read, refuses = desk.may_read(session, caller, item), approvals.is_refusal(item, asked)
-    if not (may_read or (refuses and caller.admin)):
+    if not (may_read or (refuses and desk.may_refuse_unread(session, caller, item))):
         raise conversations.NotFound("review item")
     if item.approval:
         access.require(session, caller, access.Refuse(item) if refuses else access.Approve(item))
@@ -46,7 +46,7 @@ def act(session: Session, caller: Caller, source: Source, item_id: str, asked: A
         status: ReviewStatus = "answered" if asked.action == "answer" else "dismissed"
         item = review_items.close(session, item, status, closer_id=caller.person_id, values=change.values)
     elif caller.person_id and caller.person_id == item.taker_id:
-        return review_items.to_api(session, [item])[0]
+        return desk.shown(session, caller, [item])[0]
     else:
         item = review_items.change(session, item, taker_id=caller.person_id)
     for conversation_id in review_items.linked(session, item_id):
@@ -57,8 +57,7 @@ def act(session: Session, caller: Caller, source: Source, item_id: str, asked: A
             _tell_conversation(session, conversation, caller, source, item, change)
     if item.approval and asked.action != "take":
         approvals.resume_turn(session, item, item.approval, source)
-    [shown] = review_items.to_api(session, [item])
-    return shown if may_read else desk.redacted(shown)
+    return desk.shown(session, caller, [item], is_redacted=not may_read)[0]
 
 
 def _validate_values(item: ReviewItemRecord, asked: ActOnReviewItem) -> list[FieldValue] | None:

@@ -1,5 +1,6 @@
 """Asks people to approve tool calls. A stored call runs only because its stored item was approved."""
 
+import itertools
 import json
 from datetime import timedelta
 
@@ -14,6 +15,7 @@ from junior.contract import (
     CallReleasedInput,
     InboundMessage,
     Input,
+    ModelResponse,
     ReviewField,
     ReviewItem,
     ReviewItemRecord,
@@ -23,14 +25,22 @@ from junior.contract import (
     TurnRecord,
 )
 from junior.policy import rules
+from junior.security import secrets
 from junior.store import alerts
-from junior.store.conversations import askers, children, conversations, mailbox, review_items, turns
+from junior.store.conversations import askers, children, conversations, mailbox, notices, review_items, steps, turns
 from junior.store.db import Session, ids, rows
-from junior.store.people import people
+from junior.store.people import groups, people
 from junior.store.slack import accounts
 
 APPROVE, REFUSE = "Approve", "Refuse"
 DECISION = ReviewField(id="decision", label="Decision", options=[APPROVE, REFUSE])
+AGENT_SAID = "The agent's own words, which nobody has checked"
+
+_MAX_AGENT_SAID = 1_000
+_NO_APPROVER = (
+    "This call needs the approval of {}, and I know nobody there who could give it, so nobody has been told. "
+    "Ask whoever runs Junior to check the policy, or withdraw the call."
+)
 
 
 def request(
@@ -46,6 +56,8 @@ def request(
         call=rows.changed(call, state=None),
         approver_id=approver_id,
         asker_ids=askers.of_turn(session, turn) or None,
+        rule=ruling.rule,
+        agent_said=_said_with(session, turn, call) if approvers else None,
     )
     item = ReviewItemRecord(
         item_id=ids.new("r"),
@@ -72,19 +84,54 @@ def _deciders(session: Session, turn: TurnRecord, ruling: Ruling) -> tuple[list[
     """The policy's approvers, or else the one person who may approve. With neither, an admin may."""
     if ruling.approvers:
         return ruling.approvers, None
-    if turn.actor_id and accounts.non_members(session, [turn.actor_id]):  # an outsider never approves
+    asker_id = askers.first_person(session, turn)
+    if asker_id and accounts.non_members(session, [asker_id]):  # an outsider never approves
         return [rules.ADMINS], None
-    is_dispatch = sources.dispatch_id(authority.originating_source(session, turn))
-    return None, None if is_dispatch else askers.first_person(session, turn)
+    return None, None if sources.dispatch_id(authority.originating_source(session, turn)) else asker_id
+
+
+def _said_with(session: Session, turn: TurnRecord, call: ToolCall) -> str | None:
+    """The words of the model response that holds a call. Approvers may have no other way to learn its purpose."""
+    newest_first = steps.backwards(session, turn.conversation_id)
+    for step in itertools.takewhile(lambda step: step.created_at >= turn.created_at, newest_first):
+        parts = step.payload.parts if isinstance(step.payload, ModelResponse) else []
+        if any(isinstance(part, ToolCall) and part.call_id == call.call_id for part in parts):
+            assert isinstance(step.payload, ModelResponse)
+            said = _visible(" ".join(secrets.redact(steps.words(step.payload)).split()))
+            return (said if len(said) <= _MAX_AGENT_SAID else f"{said[: _MAX_AGENT_SAID - 1]}…") or None
+    return None
 
 
 def _alert(session: Session, turn: TurnRecord, item: ReviewItemRecord, call: ToolCall, approvers: list[str]) -> None:
     """Have the approvers told. Words from a Turn without Delivery stay off Slack, so they then get only a link."""
     root, asker = children.root_turn(session, turn), people.actor(session, askers.first_person(session, turn))
-    has_delivery = sources.has_delivery(root.source) and conversations.get(session, root.conversation_id).location
     text = f"A call of {call.name}{f' for {people.name(asker)}' if asker else ''} waits for your approval."
     path, key = f"/review/{item.item_id}", f"approval:{item.item_id}"
-    alerts.add(session, key, text, path, approvers, item_id=item.item_id, with_card=bool(has_delivery) or None)
+    alerts.add(
+        session, key, text, path, approvers, item_id=item.item_id, with_card=_has_delivery(session, root) or None
+    )
+
+
+def warn_if_nobody_is_known(session: Session, item_id: str) -> None:
+    """Tell the asker if no approver has turned up, even in Slack. The item stays open, since one may yet log in."""
+    item = review_items.find(session, item_id)
+    if not (item and item.approval and item.approvers):
+        return
+    if set(groups.resolve(session, item.approvers).person_ids).difference(item.approval.asker_ids or []):
+        return
+    if rules.TERMINAL in rules.expanded(session.policy, item.approvers):
+        return  # the policy means the operator to decide
+    conversations.lock(session, item.conversation_id)
+    turn, locked = turns.get(session, item.approval.turn_id), review_items.find(session, item_id)
+    if turn and locked and locked.status == "open":
+        root = children.root_turn(session, turn)
+        notice = notices.add_once(session, root, "no-approver", _NO_APPROVER.format(" or ".join(item.approvers)))
+        if notice and _has_delivery(session, root):
+            mailbox.admit_redelivery(session, notice, root.source)
+
+
+def _has_delivery(session: Session, root: TurnRecord) -> bool:
+    return sources.has_delivery(root.source) and conversations.get(session, root.conversation_id).location is not None
 
 
 def decision(*, approve: bool) -> ActOnReviewItem:
@@ -97,6 +144,13 @@ def is_refusal(item: ReviewItemRecord, asked: ActOnReviewItem) -> bool:
 
 def is_granted(item: ReviewItem | ReviewItemRecord) -> bool:
     return item.status == "answered" and [each.value for each in item.values or []] == [APPROVE]
+
+
+def verdict(item: ReviewItem) -> str:
+    """What a person did with an approval that they closed."""
+    if is_granted(item):
+        return "Approved"
+    return "Withdrawn" if review_items.is_asker(item, item.closer.person_id if item.closer else None) else "Refused"
 
 
 def resume_turn(session: Session, item: ReviewItemRecord, approval: Approval, source: Source) -> None:

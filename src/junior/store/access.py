@@ -391,7 +391,8 @@ def _approval_refusal(session: Session, caller: Caller, item: ReviewItemRecord) 
     if item.approvers:
         allowed = is_approver(session, caller, item) and not _has_asked(caller, item)
         who = " or ".join(item.approvers)
-        return _refusal_unless(allowed, f"The policy has {who} approve this call, and not the person who asked for it.")
+        rule = f"The rule {item.approval.rule}" if item.approval and item.approval.rule else "The policy"
+        return _refusal_unless(allowed, f"{rule} has {who} approve this call, and not the person who asked for it.")
     if item.approval and item.approval.approver_id:
         return _refusal_unless(
             _has_asked(caller, item), "Only the person whom its Turn acts for may decide on this call."

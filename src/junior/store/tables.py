@@ -35,6 +35,7 @@ class AlertRow(SQLModel, table=True):
             sqlite_where=sa.text("due_at IS NOT NULL"),
             postgresql_where=sa.text("due_at IS NOT NULL"),
         ),
+        sa.Index("junior_alerts_by_item_id", "item_id"),
     )
 
     key: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))

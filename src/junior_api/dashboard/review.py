@@ -5,6 +5,7 @@ import asyncio
 from litestar import Response, get, post
 
 from junior.contract import ActOnReviewItem, ReviewFilter, ReviewItem, WebSource
+from junior.policy import rules
 from junior.review import actions, desk
 from junior.store import access
 from junior.store.conversations import review_items
@@ -18,6 +19,14 @@ from junior_api.html import pages, wording
 from junior_api.parameters import Caller, Database, Page
 
 _ONE = "/review/{itemId:str}"
+
+
+async def count_awaiting(request: AnyRequest) -> None:
+    """Count, for a page's navigation, the calls that wait for its reader. Without Slack, nothing else tells them."""
+    database: Database = request.app.state.database
+    is_page = request.route_handler.opt.get("dashboard") and request.method == "GET"
+    if is_page and database.policy != rules.NONE and (caller := request.state.get("caller")):
+        request.state.awaiting = len(await database.read(review_items.awaiting, caller))
 
 
 @get("/review")
@@ -50,7 +59,7 @@ async def act_on_item(request: AnyRequest, database: Database, caller: Caller) -
 
 def _act(session: Session, caller: Caller, item_id: str, body: ActOnReviewItem, seen_taker_id: str) -> None:
     """Act from a page that may be stale: refuse to take an item over unawares, and ignore a second click."""
-    [item] = review_items.to_api(session, [desk.require_readable(session, caller, review_items.lock(session, item_id))])
+    item = desk.get(session, caller, review_items.lock(session, item_id).item_id)
     rival = item.taker if item.taker and item.taker.person_id not in (caller.person_id, seen_taker_id) else None
     if rival and body.action == "take" and item.status == "open":
         raise actions.AlreadyClosed(f"{wording.person(rival)} took this item first, so nothing was changed.")
@@ -70,12 +79,14 @@ def _is_repeat(item: ReviewItem, caller: Caller, body: ActOnReviewItem) -> bool:
 async def _item_page(request: AnyRequest, database: Database, caller: Caller, form: forms.Form) -> Response[str]:
     def read(session: Session) -> dict[str, object]:
         item = desk.get(session, caller, parameters.path_id(request, "itemId"))
+        record = review_items.get(session, item.id)
+        may_open = desk.may_open_conversation(session, caller, record)
         return {
             "item": item,
-            "conversation": views.conversation(session, caller, item.conversation_id),
+            "conversation": views.conversation(session, caller, item.conversation_id) if may_open else None,
             "is_mine": item.taker is not None and item.taker.person_id == caller.person_id,
-            "may_act": item.approval is None
-            or access.may(session, caller, access.Approve(review_items.get(session, item.id))),
+            "is_asker": review_items.is_asker(item, caller.person_id),
+            "may_refuse": access.may(session, caller, access.Refuse(record)),
         }
 
     values = await database.read(read)

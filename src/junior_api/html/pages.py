@@ -31,6 +31,7 @@ _TEMPLATES.globals["has_login"] = lambda request: bool(browsers.cookie(request, 
 _TEMPLATES.globals.update(
     locations=locations, sources=sources, source_names=wording.SOURCES, in_words=schedules.describe
 )
+_TEMPLATES.globals["AGENT_SAID"] = approvals.AGENT_SAID
 _TEMPLATES.tests["granted"] = approvals.is_granted
 _TEMPLATES.filters.update(
     markdown=markdown.blocks,
@@ -39,6 +40,9 @@ _TEMPLATES.filters.update(
     duration=wording.duration,
     instant=wording.instant,
     kind=review_items.kind,
+    asked_by=review_items.asked_by,
+    waits_for=review_items.waits_for,
+    verdict=approvals.verdict,
     number=wording.number,
     person=wording.person,
     source=wording.source,

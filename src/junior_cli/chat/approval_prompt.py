@@ -16,7 +16,7 @@ _ANSWERS = {"y": True, "yes": True, "n": False, "no": False, "": None}
 def next_item(found: list[ReviewItem], asked: set[str]) -> ReviewItem | None:
     """The oldest approval that the terminal may decide on and that is not yet in `asked`. It is added there."""
     for item in found:
-        if items.may_approve(item) and item.id not in asked:
+        if item.may_approve and item.id not in asked:
             asked.add(item.id)
             return item
     return None

@@ -23,7 +23,7 @@ from junior.errors import SetupError
 from junior.plugins.oauth import authorizations
 from junior.plugins.oauth.connections import Connections
 from junior.review import actions, approvals
-from junior.store.conversations import conversations, mailbox, messages, progress, review_items, turns
+from junior.store.conversations import conversations, mailbox, messages, progress, turns
 from junior.store.db import BadRecord, Database, NewerRecord, Session, Unavailable
 from junior.store.people import grants, pending_authorizations
 from junior.worker.feed import Feed
@@ -168,11 +168,8 @@ class Dialogue:
             await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _load_review_items(self, shown: list[Message]) -> None:
-        def read(session: Session) -> list[ReviewItem]:
-            return review_items.to_api(session, list(filter(None, (review_items.find(session, each) for each in ids))))
-
         if ids := [message.review_item_id for message in shown if message.review_item_id]:
-            found = await self._database.read(read, background=True)
+            found = await self._database.read(items.with_ids, ids, background=True)
             self.items_by_id.update({item.id: item for item in found})
 
     async def _follow(self, message_id: str, show: Callable[[StreamEvent], None]) -> ChatResult:

@@ -55,7 +55,7 @@ async def _list_items(dialogue: Dialogue, screen: Screen) -> None:
     if not (found := await dialogue.open_items()):
         screen.note("No review item is open here.")
     for item in found:
-        if not items.may_approve(item):
+        if not item.may_approve:
             screen.note(items.describe(item), "yellow")
 
 

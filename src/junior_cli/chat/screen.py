@@ -88,7 +88,7 @@ class Screen:
                 self._print(TerminalMarkdown(text))
             case "system" if message.review_item_id:
                 item = self._review_items.get(message.review_item_id)
-                asked_inline = item is None or items.may_approve(item)
+                asked_inline = item is None or item.may_approve
                 self._print(Text(items.describe(item) if item and not asked_inline else text, "yellow"))
             case "system":
                 self._print(Text(text, "yellow" if message.sign_in_id else "red"))

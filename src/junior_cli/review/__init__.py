@@ -19,7 +19,7 @@ def alone(context: typer.Context) -> None:
 
 @app.command("list")
 def list_items(
-    view: Annotated[str, typer.Option(metavar="NAME", help="open, closed or all.")] = "open",
+    view: Annotated[str, typer.Option(metavar="NAME", help="open, closed, all, mine or redacted.")] = "open",
     conversation: Annotated[str | None, typer.Option(metavar="ID", help="Only those linked to it.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=200, metavar="N", help="The most to list.")] = 50,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, in the API's shape.")] = False,

@@ -1,9 +1,10 @@
 """Finds, acts on and describes review items for the user of the terminal, who is an admin and no person."""
 
 import textwrap
+from collections.abc import Iterable
 
 from junior.contract import ActOnReviewItem, LocalSource, MessageRecord, ReviewFilter, ReviewItem
-from junior.review import actions, desk
+from junior.review import actions, approvals, desk
 from junior.store import access
 from junior.store.conversations import children, messages, review_items, turns
 from junior.store.db import Page, Session
@@ -26,6 +27,11 @@ def open_in(session: Session, conversation_id: str, turn_id: str | None) -> list
     return sorted(wanted, key=lambda item: item.created_at)
 
 
+def with_ids(session: Session, item_ids: Iterable[str]) -> list[ReviewItem]:
+    found = filter(None, (review_items.find(session, each) for each in item_ids))
+    return desk.shown(session, access.TERMINAL, list(found))
+
+
 def resumed_input(session: Session, item: ReviewItem) -> MessageRecord | None:
     """The input of the Turn that an approval resumes. For a child's approval, that is the parent's Turn."""
     return first_input(session, item.approval.turn_id if item.approval else None)
@@ -39,10 +45,6 @@ def first_input(session: Session, turn_id: str | None) -> MessageRecord | None:
     return messages.of_turn(session, turn.turn_id)[0]
 
 
-def may_approve(item: ReviewItem) -> bool:
-    return item.approval is not None and item.approval.approver_id is None and not item.approvers
-
-
 def describe(item: ReviewItem, *, with_command: bool = True) -> str:
     """An item as text. All but the first line is indented, so that no text can pass for another item."""
     lines = [item.question] if item.question and item.question != item.title else []
@@ -53,19 +55,28 @@ def describe(item: ReviewItem, *, with_command: bool = True) -> str:
         elif not item.approval:
             lines.append(f"{field.label} ({field.id}): {' | '.join(field.options or ['any text'])}")
     lines += [f"Added: {reply}" for reply in item.replies or []]
-    if person := item.closer or item.taker:
+    if item.approval and item.approval.agent_said:
+        lines.append(f"{approvals.AGENT_SAID}: {item.approval.agent_said}")
+    if item.redacted:
+        lines.append("Its Conversation is private, so its arguments are hidden.")
+    if (item.approvers or item.redacted) and (asker := review_items.asked_by(item)):
+        lines.append(f"Asked by {asker}")
+    if item.approvers and item.status == "open":
+        lines.append(f"Waits for {review_items.waits_for(item)}")
+    elif person := item.closer or item.taker:
         role = "Closed by" if item.closer else "Waits for" if item.approval else "Taken by"
         lines.append(f"{role} {people.name(person)}")
-    if with_command and item.status == "open" and (command := _command(item)):
-        lines.append(command)
+    if with_command and item.status == "open":
+        lines.append(_command(item))
     head = f"{review_items.kind(item)} {item.id} in {item.conversation_id} ({item.status}): {item.title}"
     return sanitize.text("\n".join([head, *(textwrap.indent(line, "  ") for line in lines)]))
 
 
-def _command(item: ReviewItem) -> str | None:
+def _command(item: ReviewItem) -> str:
     if item.approval:
-        ours = may_approve(item)
-        return f"To decide: junior review approve {item.id}, or junior review refuse {item.id}" if ours else None
+        if item.may_approve:
+            return f"To decide: junior review approve {item.id}, or junior review refuse {item.id}"
+        return f"To {'withdraw' if review_items.is_asker(item, None) else 'refuse'}: junior review refuse {item.id}"
     if item.fields:
         return f"To answer: junior review answer {item.id} {' '.join(f'{field.id}=VALUE' for field in item.fields)}"
     return f"To dismiss: junior review dismiss {item.id}"

@@ -44,7 +44,12 @@ def act(verb: Verb, item_id: str, words: Sequence[str] = (), *, no_wait: bool, a
     configured, item_id = settings.load(), storable(item_id.strip())
 
     def write(session: Session) -> tuple[ReviewItem, MessageRecord | None, list[str]]:
-        item = items.act(session, item_id, _request(verb, desk.get(session, access.TERMINAL, item_id), words))
+        item = desk.get(session, access.TERMINAL, item_id)
+        if item.redacted and verb not in ("refuse", "dismiss"):
+            raise access.Forbidden("This approval is in a private Conversation, so the terminal may only refuse it.")
+        item = items.act(session, item_id, _request(verb, item, words))
+        if not desk.may_open_conversation(session, access.TERMINAL, review_items.get(session, item_id)):
+            return item, None, []  # following the Turn would print its reply
         if verb == "take" or item.approval:
             return item, items.resumed_input(session, item), []
         inputs = [found for each in review_items.linked(session, item_id) if (found := _new_input(session, each, item))]

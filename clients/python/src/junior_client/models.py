@@ -46,6 +46,11 @@ class Approval(Model):
     `approvers` may, or else an admin."""
     asker_ids: list[str] | None = None
     """The people whom its Turn works for. `terminal` stands for the local user."""
+    rule: str | None = None
+    """The policy's rule that names its approvers."""
+    agent_said: str | None = None
+    """For approvers: the agent's own words that came with the call, cut at 1,000 characters. Nobody has
+    checked them."""
 
 
 AuditAction: TypeAlias = Literal[
@@ -824,7 +829,8 @@ class ReviewItem(Model):
 
     id: str
     conversation_id: str
-    """The Conversation that raised it, whose privacy and retention it has."""
+    """The Conversation that raised it, whose privacy and retention it has. It is `private` if the reader
+    may not open that, and its id would name a channel."""
     title: str
     """A few words on its subject."""
     question: str | None = None
@@ -842,6 +848,8 @@ class ReviewItem(Model):
     even if its Conversation is private."""
     askers: list[Actor] | None = None
     """Of an approval: whom its Turn works for."""
+    may_approve: bool | None = None
+    """Set on an open approval that the reader may approve."""
     redacted: bool | None = None
     """Set for an admin who may refuse an approval, but not read it. The call then has no arguments."""
     created_at: datetime

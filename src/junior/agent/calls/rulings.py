@@ -12,6 +12,7 @@ from junior.settings import Settings
 from junior.store import access, audit
 from junior.store.conversations import askers, children, conversations
 from junior.store.db import Session
+from junior.store.people import groups
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Ruling:
     by: Literal["Guardian", "The policy", "A budget"] = "Guardian"
     approvers: list[str] | None = None
     """With `ask`, whose approval it needs in place of the asker's."""
+    rule: str | None = None
+    """The rule that names those approvers."""
 
 
 ALLOW = Ruling("allow")
@@ -51,12 +54,25 @@ def for_askers(
     tool, plugin = rules.for_tool(session.policy, use.tool), rules.for_plugin(session.policy, use.plugin or "")
     by_setting = settings.junior_tool_verdicts.get(use.tool.lower())
     is_for_outsider = any(each.outsider for each in callers) and not rules.lists_channel(tool.channels, channel_id)
-    return _strictest(
+    ruling = _strictest(
         _from_rule(f"plugins.{use.plugin}", "writes", plugin.writes, plugin.approvers) if is_write else None,
         _from_rule(f"tools.{use.tool}", "verdict", tool.verdict, tool.approvers),
         Ruling("ask", _FOR_OUTSIDER, "The policy", [rules.ADMINS]) if use.from_app and is_for_outsider else None,
         Ruling(by_setting, "JUNIOR_TOOL_VERDICTS says so.") if by_setting else None,
     )
+    return _unless_undecidable(session, ruling, asker_ids) if ruling else None
+
+
+def _unless_undecidable(session: Session, ruling: Ruling, asker_ids: Sequence[str]) -> Ruling:
+    """Refuse at once a call that would only wait until it expired, since nobody could approve it."""
+    if not ruling.approvers:
+        return ruling
+    named = groups.resolve(session, ruling.approvers)
+    everyone = {*named.person_ids, *named.unmet, *([rules.TERMINAL] if named.has_terminal else [])}
+    if everyone.difference(asker_ids):
+        return ruling
+    cause = "the only one there is the person who asked" if everyone else "no active member of the team is there"
+    return Ruling("deny", f"{ruling.reason} Nobody can, since {cause}.", "The policy")
 
 
 def with_risk(fixed: Ruling | None, reason_for_person: str | None) -> Ruling | None:
@@ -86,9 +102,8 @@ def record(session: Session, turn: TurnRecord, use: Use, verdict: AuditVerdict, 
 
 def _from_rule(rule: str, key: str, verdict: PolicyVerdict | None, approvers: list[str] | None) -> Ruling | None:
     if approvers:
-        return Ruling(
-            "ask", f"The rule {rule}.approvers has {' or '.join(approvers)} approve it.", "The policy", approvers
-        )
+        reason = f"The rule {rule}.approvers has {' or '.join(approvers)} approve it."
+        return Ruling("ask", reason, "The policy", approvers, f"{rule}.approvers")
     return Ruling(verdict, f"The rule {rule}.{key} is {verdict}.", "The policy") if verdict else None
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from junior.slack.formatting import markup
+from junior.slack.formatting import markup, pieces
 
 Block = dict[str, Any]
 
@@ -38,6 +38,11 @@ def rich(passage: Passage) -> Block:
     kind = "rich_text_preformatted" if passage.is_code else "rich_text_section"
     parts = [{"type": "rich_text_section", "elements": [heading]}] if passage.heading else []
     return {"type": "rich_text", "elements": parts + ([{"type": kind, "elements": [body]}] if passage.text else [])}
+
+
+def notification(text: str) -> str:
+    """Text for a post's `text`, which Slack reads as markup."""
+    return markup.escape(text).replace("@", f"@{pieces.ZERO_WIDTH}")
 
 
 def footnote(text: str) -> Block:

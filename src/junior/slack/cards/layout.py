@@ -6,10 +6,12 @@ from junior.contract import Actor, ReviewField, ReviewItem
 from junior.review import approvals
 from junior.slack.cards import blocks
 from junior.slack.cards.blocks import Block, Passage
-from junior.slack.formatting import Post, flattening, markup, pieces
+from junior.slack.formatting import Post, flattening, markup
 from junior.store.conversations import review_items
 
-Button = Literal["answer", "read", "take", "dismiss", "approve", "refuse"]
+Button = Literal["answer", "read", "take", "dismiss", "approve", "refuse", "withdraw"]
+Audience = Literal["thread", "asker", "approver"]
+"""Who sees a card: its whole thread, or the one person of a direct message."""
 
 INPUT = "value"
 """The `action_id` of each input. Its `block_id` is the field's id."""
@@ -19,11 +21,11 @@ _FORM_ROOM = 50_000  # and takes a view of up to 250 kB
 _MAX_OPTION, _MAX_ANSWER, _MAX_NAME = 75, 3_000, 100
 
 
-def card(item: ReviewItem, *, with_answer: bool) -> Post:
+def card(item: ReviewItem, *, with_answer: bool, audience: Audience = "thread") -> Post:
     """The post for a review item. The agent's replies show only in the form: a Run with no Delivery may write them."""
-    answer = _answer(item)
-    shown, is_whole = blocks.fit([_question(item), *(answer if with_answer else [])], _CARD_ROOM)
-    buttons = _action_buttons(item, is_whole=is_whole)
+    answer, background = _answer(item), _background(item) if audience == "approver" else []
+    shown, is_whole = blocks.fit([_question(item), *background, *(answer if with_answer else [])], _CARD_ROOM)
+    buttons = _action_buttons(item, audience, is_whole=is_whole)
     if not is_whole or item.replies or (answer and not with_answer):
         buttons.append("read")
     if not is_whole:
@@ -36,17 +38,17 @@ def card(item: ReviewItem, *, with_answer: bool) -> Post:
         shown.append(blocks.footnote(_waiting_note(item)) | {"block_id": flattening.HIDDEN_FROM_MODEL})
     if buttons:
         shown.append({"type": "actions", "elements": [_button(each, item) for each in buttons]})
-    return Post(markup.escape(f"{review_items.kind(item)}: {item.title}").replace("@", f"@{pieces.ZERO_WIDTH}"), shown)
+    return Post(blocks.notification(f"{review_items.kind(item)}: {item.title}"), shown)
 
 
 def form(item: ReviewItem, origin: str) -> Block:
     """The item in full, with its fields while it is open. Slack sends `origin` back with the answer."""
     replies = [Passage(reply, "Reply from the agent") for reply in item.replies or []]
-    shown, is_whole = blocks.fit([_question(item), *_answer(item), *replies], _FORM_ROOM)
+    shown, is_whole = blocks.fit([_question(item), *_background(item), *_answer(item), *replies], _FORM_ROOM)
     if not is_whole:
         shown.append(blocks.footnote(f"The rest is too long for Slack. {fallback_hint(item.id)}"))
     view = {"type": "modal", "title": blocks.plain(review_items.kind(item)), "private_metadata": origin}
-    if item.status != "open" or not item.fields or (item.approval and not is_whole):
+    if item.status != "open" or not item.fields or (item.approval and not (is_whole and item.may_approve)):
         return view | {"blocks": shown}
     inputs = [block for field in item.fields for block in _input(field)]
     return view | {"blocks": shown + inputs, "submit": blocks.plain("Send")}
@@ -56,7 +58,7 @@ def outcome(item: ReviewItem) -> str:
     by = f"by {_name(item.closer)}" if item.closer else "in the terminal"
     match item.status:
         case "answered" | "dismissed" if item.approval:
-            return f"{'Approved' if approvals.is_granted(item) else 'Refused'} {by}."
+            return f"{approvals.verdict(item)} {by}."
         case "answered" | "dismissed":
             return f"{item.status.capitalize()} {by}."
         case "closed":
@@ -69,9 +71,11 @@ def fallback_hint(item_id: str) -> str:
     return f"Review item {item_id} can be read and closed with `junior review`, or through the API."
 
 
-def _action_buttons(item: ReviewItem, *, is_whole: bool) -> list[Button]:
+def _action_buttons(item: ReviewItem, audience: Audience, *, is_whole: bool) -> list[Button]:
     if item.status != "open":
         return []
+    if item.approvers and audience == "asker":
+        return ["withdraw"]
     if item.approval:
         return ["approve", "refuse"] if is_whole else ["refuse"]
     return ["answer", "take", "dismiss"] if item.fields else ["take", "dismiss"]
@@ -101,12 +105,22 @@ def _question(item: ReviewItem) -> Passage:
     return Passage("" if item.question == item.title else item.question or "", item.title, bool(item.approval))
 
 
+def _background(item: ReviewItem) -> list[Passage]:
+    """For approvers, who may not see the thread."""
+    if not (item.approval and item.approvers):
+        return []
+    facts = {"Asked by": review_items.asked_by(item), approvals.AGENT_SAID: item.approval.agent_said}
+    return [Passage(text, heading) for heading, text in facts.items() if text]
+
+
 def _answer(item: ReviewItem) -> list[Passage]:
     labels = {field.id: field.label for field in item.fields or []}
     return [] if item.approval else [Passage(each.value, labels[each.id]) for each in item.values or []]
 
 
 def _waiting_note(item: ReviewItem) -> str:
+    if item.approvers:
+        return f"Waiting for {review_items.waits_for(item)} to decide. Whoever asked cannot approve, and may withdraw."
     who = _name(item.taker) if item.taker else "an admin"
     return f"Waiting for {who} to decide." if item.approval else f"Taken by {who}."
 

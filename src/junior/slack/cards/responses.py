@@ -18,7 +18,7 @@ from junior.slack.members.rechecks import Rechecks
 from junior.store.access import Caller, Forbidden
 from junior.store.conversations import conversations, review_items
 from junior.store.db import Database
-from junior.store.slack import in_use
+from junior.store.slack import cards, in_use
 from junior.text.outside_json import Payload
 
 log = structlog.get_logger(__name__)
@@ -27,6 +27,7 @@ Acknowledgement = dict[str, object] | None
 
 
 _NO_ACCESS = "This review item is gone, or it is private, and Slack does not show you in its channel."
+_NO_LONGER_APPROVER = "This approval is gone, or the policy's rule no longer names you among its approvers."
 
 
 class Responder:
@@ -49,7 +50,8 @@ class Responder:
                 return await self._click(caller, event, item)
             return await self._submit(caller, event, item)
         except conversations.NotFound:
-            return await self._notify(event, _NO_ACCESS)
+            is_alert = await self._database.read(cards.is_alert, event.card.channel_id, event.card.item_id)
+            return await self._notify(event, _NO_LONGER_APPROVER if is_alert else _NO_ACCESS)
         except (Forbidden, Invalid) as error:
             return await self._notify(event, str(error))
         except actions.AlreadyClosed:
@@ -81,7 +83,7 @@ class Responder:
                 return await self._open_form(click, item)
             case "take" | "dismiss":
                 request = ActOnReviewItem(action=click.button)
-            case "approve" | "refuse":
+            case "approve" | "refuse" | "withdraw":
                 request = approvals.decision(approve=click.button == "approve")
         await self._act(caller, click, request)
         return None

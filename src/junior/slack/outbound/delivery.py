@@ -39,7 +39,7 @@ _DESTINATION_GONE = re.compile(
     "channel_not_found|not_in_channel|is_archived|restricted_action.*|cannot_reply_to_message|thread_not_found"
     "|messages_tab_disabled|ekm_access_denied|team_not_found"
 )
-_RICH_FORM_REFUSED = re.compile("invalid_blocks.*|msg_blocks_too_long|invalid_arguments|too_many_attachments")
+RICH_FORM_REFUSED = re.compile("invalid_blocks.*|msg_blocks_too_long|invalid_arguments|too_many_attachments")
 
 _NamedContent = tuple[str, Callable[[Session], bytes]]
 """A file's name, and how to read its content."""
@@ -124,7 +124,7 @@ class _PostPart(Part):
         try:
             await self._post_under_lease(rich=True)
         except PermanentError as error:
-            if not (self.post.blocks and _RICH_FORM_REFUSED.fullmatch(str(error))):
+            if not (self.post.blocks and RICH_FORM_REFUSED.fullmatch(str(error))):
                 raise
             await self._post_under_lease(rich=False)
 
@@ -193,18 +193,18 @@ class _PostPart(Part):
     async def _find_post(self) -> str | None:
         """Find the post by its metadata or, if Slack dropped that, as an unclaimed post of ours with the same text."""
         bot, channel_id = await self.client.bot(), self.location.channel_id
-        alike, texts = set(), {_normalized(self.post.text), _normalized(self._plain_text)}
+        alike, texts = set(), {normalized(self.post.text), normalized(self._plain_text)}
         async for found in threads.since(self.client, self.location, self.message.created_at):
             if found.ts and found.is_by(bot):
                 if found.metadata == self._metadata:
                     return found.ts
-                if not found.metadata and _normalized(found.text or "") in texts:
+                if not found.metadata and normalized(found.text or "") in texts:
                     alike.add(found.ts)
         owned = await self.database.read(posts.find_by_ts, channel_id, alike, background=True)
         return max(alike - {post.ts for post in owned if post.ts}, key=float, default=None)
 
 
-def _normalized(text: str) -> str:
+def normalized(text: str) -> str:
     """Reduce a text to what survives Slack's rewriting, which links addresses, names emoji and flattens blank space."""
     linked = re.sub(r"<[a-z]+:[^|>]*\|([^>]*)>", r"\1", text)
     return re.sub(r":[a-z0-9_+-]+:|\W", "", markup.readable(linked, {}))

@@ -68,31 +68,38 @@ def slack_group_ids(session: Session, item_id: str) -> list[str]:
 def page(
     session: Session, caller: Caller, which: Page, filters: ReviewFilter
 ) -> tuple[list[ReviewItemRecord], str | None]:
-    may_read = access.may_read_id(caller, ReviewItemRow.conversation_id)
-    is_open_to_approvers = ReviewItemRow.approvers.is_not(None) & (ReviewItemRow.status == "open")
-    named = [
-        item
-        for item in rows.where(session, ReviewItemRecord, is_open_to_approvers)
-        if access.is_approver(session, caller, item)
-    ]
-    may_see = may_read | ReviewItemRow.item_id.in_([item.item_id for item in named])
-    where: list[sa.ColumnElement[bool]] = [
-        ~may_see & ReviewItemRow.approval.is_not(None) if filters.view == "redacted" else may_see
-    ]
+    where: list[sa.ColumnElement[bool]] = []
     if (view := filters.view or "all") != "all":
         where.append(ReviewItemRow.status != "open" if view == "closed" else ReviewItemRow.status == "open")
+    if filters.conversation_id:
+        where.append(_is_linked_to(filters.conversation_id))
+    may_see = access.may_read_id(caller, ReviewItemRow.conversation_id) | _names_as_approver(session, caller, *where)
+    where.append(~may_see & ReviewItemRow.approval.is_not(None) if view == "redacted" else may_see)
     if view == "mine":
         taken = ReviewItemRow.taker_id == caller.person_id if caller.person_id else sa.false()
-        taken |= ReviewItemRow.item_id.in_(
-            [item.item_id for item in named if access.may(session, caller, access.Approve(item))]
-        )
+        taken |= ReviewItemRow.item_id.in_(awaiting(session, caller))
         for_admins = (
             ReviewItemRow.approval.is_not(None) & ReviewItemRow.taker_id.is_(None) & ReviewItemRow.approvers.is_(None)
         )
         where.append(taken | for_admins if caller.admin else taken)
-    if filters.conversation_id:
-        where.append(_is_linked_to(filters.conversation_id))
     return paging.by_time(session, ReviewItemRecord, which, ReviewItemRow.created_at, *where)
+
+
+def awaiting(session: Session, caller: Caller) -> list[str]:
+    """The ids of other people's open approvals that the policy lets the caller give."""
+    is_open = ReviewItemRow.status == "open"
+    named = rows.where(session, ReviewItemRecord, is_open, _names_as_approver(session, caller, is_open))
+    return [item.item_id for item in named if access.may(session, caller, access.Approve(item))]
+
+
+def _names_as_approver(session: Session, caller: Caller, *among: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+    """`access.is_approver` as SQL. Items share a few lists of approvers, so one item is asked about for each list."""
+    has_approvers = ReviewItemRow.approvers.is_not(None)
+    one_of_each = sa.select(sa.func.min(ReviewItemRow.item_id)).where(has_approvers, *among)
+    sample_ids = list(session.connection.scalars(one_of_each.group_by(ReviewItemRow.approvers)))
+    samples = rows.where(session, ReviewItemRecord, ReviewItemRow.item_id.in_(sample_ids)) if sample_ids else []
+    lists = [item.approvers for item in samples if access.is_approver(session, caller, item)]
+    return has_approvers & ReviewItemRow.approvers.in_(lists) if lists else sa.false()
 
 
 def of_conversation(session: Session, conversation_id: str, limit: int) -> list[ReviewItemRecord]:
@@ -108,6 +115,23 @@ def _is_linked_to(conversation_id: str) -> sa.ColumnElement[bool]:
 
 def kind(item: ReviewItem | ReviewItemRecord) -> str:
     return "Approval" if item.approval else "Question" if item.question else "Notice"
+
+
+def waits_for(item: ReviewItem) -> str:
+    """Who must decide on an open approval."""
+    if item.approvers:
+        return " or ".join(item.approvers)
+    return people.name(item.taker) if item.taker else "an admin"
+
+
+def asked_by(item: ReviewItem) -> str | None:
+    at_terminal = item.approval and rules.TERMINAL in (item.approval.asker_ids or [])
+    return "the terminal" if at_terminal else ", ".join(map(people.name, item.askers or [])) or None
+
+
+def is_asker(item: ReviewItem, person_id: str | None) -> bool:
+    """Whether a person, or with None the terminal, asked for a call that others must approve."""
+    return bool(item.approvers and item.approval and (person_id or rules.TERMINAL) in (item.approval.asker_ids or []))
 
 
 def announce(session: Session, item: ReviewItemRecord, conversation_id: str, turn_id: str) -> None:

@@ -1,13 +1,26 @@
 """Whether a person is among those whom the policy names: by address, by group, or by Slack user group."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from datetime import datetime
 
-from junior.contract import PersonRecord, SlackGroupRecord
+from junior.contract import PersonRecord, SlackGroupRecord, SlackUserRecord
 from junior.policy import rules
 from junior.store.db import Session, rows
+from junior.store.people import admins
 from junior.store.slack import accounts, channels
-from junior.store.tables import SlackGroupRow
+from junior.store.tables import PersonRow, SlackGroupRow, SlackUserRow
+
+
+@dataclass(frozen=True)
+class Named:
+    """Whom some names of the policy stand for."""
+
+    person_ids: list[str]
+    """The team's active members among them."""
+    unmet: list[str]
+    """The addresses and Slack user ids of which Junior has no person yet."""
+    has_terminal: bool
 
 
 def includes(
@@ -28,6 +41,23 @@ def includes(
         return False
     user_ids = slack_user_ids(session, group_ids, however_old=however_old)
     return any(link.user_id in user_ids for link in accounts.of_person(session, person_id))
+
+
+def resolve(session: Session, names: Iterable[str]) -> Named:
+    """List those whom the names stand for, by Slack's last word on its groups. Only `includes` decides on access."""
+    named = rules.expanded(session.policy, names)
+    emails = {name for name in named if "@" in name}
+    user_ids = slack_user_ids(session, rules.slack_group_ids(session.policy, named), however_old=True)
+    links = rows.where(session, SlackUserRecord, SlackUserRow.user_id.in_(user_ids))
+    person_ids = [*(link.person_id for link in links), *(admins.person_ids(session) if rules.ADMINS in named else [])]
+    found = rows.where(session, PersonRecord, PersonRow.email.in_(emails) | PersonRow.person_id.in_(person_ids))
+    enabled = {person.person_id for person in found if not person.disabled_at}
+    met = {*(person.email for person in found), *(link.user_id for link in links)}
+    return Named(
+        person_ids=sorted(enabled.difference(accounts.non_members(session, enabled))),
+        unmet=[name for name in (*sorted(emails), *sorted(user_ids)) if name not in met],
+        has_terminal=not named.isdisjoint(rules.BUILT_IN_NAMES),
+    )
 
 
 def slack_user_ids(session: Session, group_ids: Collection[str], *, however_old: bool = False) -> set[str]:

@@ -3,10 +3,10 @@
 import sqlalchemy as sa
 
 from junior import sources
-from junior.contract import MessageRecord, ReviewItemRecord, SlackPostRecord
+from junior.contract import MessageRecord, ReviewItemRecord, SlackAlertPostRecord, SlackPostRecord
 from junior.store.conversations import conversations, review_items
 from junior.store.db import Session, rows
-from junior.store.tables import MessageRow, ReviewItemRow, SlackPostRow
+from junior.store.tables import AlertRow, MessageRow, ReviewItemRow, SlackAlertPostRow, SlackPostRow
 
 
 def stale_item_ids(session: Session) -> list[str]:
@@ -19,6 +19,22 @@ def posts(session: Session, item_id: str) -> list[SlackPostRecord]:
     is_card = SlackPostRow.message_id.in_(sa.select(MessageRow.message_id).where(MessageRow.review_item_id == item_id))
     is_posted = SlackPostRow.ts.is_not(None)
     return rows.where(session, SlackPostRecord, is_card, is_posted, order_by=[SlackPostRow.message_id])
+
+
+def alert_posts(session: Session, item_id: str) -> list[SlackAlertPostRecord]:
+    """The cards that an item's approvers were sent."""
+    keys = sa.select(AlertRow.key).where(AlertRow.item_id == item_id, AlertRow.with_card.is_(True))
+    is_posted = SlackAlertPostRow.key.in_(keys) & SlackAlertPostRow.ts.is_not(None)
+    return rows.where(session, SlackAlertPostRecord, is_posted, order_by=[SlackAlertPostRow.user_id])
+
+
+def is_alert(session: Session, channel_id: str, item_id: str) -> bool:
+    return any(post.channel_id == channel_id for post in alert_posts(session, item_id))
+
+
+def is_in_direct_message(session: Session, item: ReviewItemRecord) -> bool:
+    channel_id = conversations.root(session, conversations.get(session, item.conversation_id)).channel_id
+    return (channel_id or "").startswith("D")
 
 
 def lock(session: Session, item_id: str) -> ReviewItemRecord | None:

@@ -23,6 +23,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("key"),
     )
     op.create_index("junior_alerts_by_created_at", "junior_alerts", ["created_at"])
+    op.create_index("junior_alerts_by_item_id", "junior_alerts", ["item_id"])
     op.create_index(
         "junior_alerts_by_due_at",
         "junior_alerts",
