@@ -26,7 +26,9 @@ def confirm(session: Session, post: SlackAlertPostRecord, channel_id: str, ts: s
     """Record where a post is. False if another one is recorded for that alert and user."""
     rows.insert_if_new(session, post)
     is_open = _is(post) & (SlackAlertPostRow.ts.is_(None) | (SlackAlertPostRow.ts == ts))
-    return bool(rows.update_where(session, {SlackAlertPostRow.channel_id: channel_id, SlackAlertPostRow.ts: ts}, is_open))
+    return bool(
+        rows.update_where(session, {SlackAlertPostRow.channel_id: channel_id, SlackAlertPostRow.ts: ts}, is_open)
+    )
 
 
 def abandon(session: Session, post: SlackAlertPostRecord) -> None:
