@@ -172,5 +172,5 @@ def test_a_waiting_call_ends_with_the_last_watch_that_asked_for_it(on_each, mode
     assert statuses(on_each, conversation) == ["paused"]
     on_each.call(on_each.pat, "DELETE", watch_path(last), status=204)
 
-    assert (approve(on_each.admin, item_id), statuses(on_each, conversation)) == (409, ["cancelled"])
+    assert (approve(on_each.pat, item_id), statuses(on_each, conversation)) == (409, ["cancelled"])
     assert not has_run(on_each, conversation)

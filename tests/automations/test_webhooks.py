@@ -442,6 +442,9 @@ pat@example.com
 Tell me.
 </instructions>
 </watch>
+<people>
+pat@example.com
+</people>
 <event index="1" type="{kind}">
 {facts}
 <external-text source="{provider}">
