@@ -52,6 +52,7 @@ nav:
           - how-to/machines.md
       - Roll it out:
           - how-to/policy.md
+          - how-to/budgets.md
   - Reference:
       - Setting up:
           - reference/settings.md

@@ -2,14 +2,14 @@
 
 from datetime import UTC, datetime
 
-from junior.contract import AlertRecord, AuditRecord, TaskRecord
+from junior.contract import AlertRecord, AuditRecord, SpendRecord, TaskRecord
 from junior.store.automations import tasks
-from junior.store.budgets import ledger, subjects
+from junior.store.budgets import ledger, periods, subjects
 from junior.store.budgets.subjects import Subject
 from junior.store.conversations import conversations, turn_states
 from junior.store.db import rows
-from junior.store.people import people
-from junior.store.tables import AlertRow, AuditRow
+from junior.store.people import groups, people
+from junior.store.tables import AlertRow, AuditRow, SlackAlertPostRow, SpendRow
 from junior.testing.model import Say
 from tests.support.team import Junior
 
@@ -54,6 +54,22 @@ class Company(Junior):
     def spend(self, subject, **amounts):
         """As if that much more had been spent today."""
         self.transact(lambda session: ledger.add(session, [subject], self.timezone, **amounts))
+
+    def spend_in(self, period, subject, dollars=0, tokens=0):
+        """The same for one period alone."""
+        key = periods.key(period, datetime.now(UTC), self.timezone)
+        record = SpendRecord(period=key, subject=subject.id, scope=subject.scope, dollars=dollars, tokens=tokens)
+        self.transact(lambda session: rows.insert(session, record))
+
+    def reset_spending(self):
+        self.transact(
+            lambda session: [
+                rows.delete_where(session, table) for table in (SpendRow, AuditRow, SlackAlertPostRow, AlertRow)
+            ]
+        )
+
+    def confirm_group(self, group_id, *users):
+        self.transact(lambda s: groups.confirm_slack_group(s, group_id, [user.id for user in users], s.now))
 
     def spent(self, subject):
         """Today's tokens."""

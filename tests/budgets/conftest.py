@@ -5,8 +5,6 @@ from contextlib import ExitStack
 
 import pytest
 
-from junior.store.db import rows
-from junior.store.tables import AuditRow, SpendRow
 from junior.testing.deployment import Deployment
 from tests.budgets.company import POLICY, Company
 from tests.support import server_logs
@@ -38,4 +36,4 @@ def junior(request, companies, database_kind, model, slack):
     with server_logs.clean(company.server):
         yield company
         company.stop_all()
-    company.transact(lambda session: [rows.delete_where(session, table) for table in (SpendRow, AuditRow)])
+    company.reset_spending()

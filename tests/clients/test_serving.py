@@ -28,6 +28,7 @@ def look() -> str:
 def junior(model_server, tmp_path_factory):
     with Deployment(tmp_path_factory.mktemp("clients"), model_server.settings) as deployment:
         deployment.write("app/tools/own.py", TOOLS)
+        deployment.write("app/policy.yaml", "budgets: {people: {admins: {tokens-per-day: 1000}}}")
         deployment.serve()
         yield deployment
 
@@ -154,6 +155,23 @@ def test_a_refusal_has_its_code(pat, sam, junior, connect):
         ("JuniorError", 422, "invalid_request"),
     ]
     assert "limit" in refusals[-1]["detail"]
+
+
+def test_a_turn_that_a_budget_holds_goes_on_after_a_raise(junior, connect, model):
+    email = f"{uuid.uuid4().hex}@example.com"
+    admin = connect(junior.processes[-1].url, junior.token(email, admin=True))
+    here = admin("createConversation", body={})["conversationId"]
+    model.script(Say("Let me look.", [Call("look")], input_tokens=1_000), "Kim is.")
+    held = admin("ask", here, "Who is on call?")
+    assert (held["status"], "heldAt" in held["turn"]) == ("paused", True)
+
+    [budget] = (each for each in admin("listBudgets")["items"] if (each["name"], each["unit"]) == (email, "tokens"))
+    asked = {key: budget[key] for key in ("scope", "subject", "unit", "period")}
+    assert failure(admin, "raiseBudget", body=asked | {"limit": 5})["code"] == "invalid_request"
+    raised = admin("raiseBudget", body=asked | {"limit": 2_000})
+
+    assert (budget["heldTurns"], raised["limit"], raised["raised"]) == (1, 2_000, True)
+    assert admin("waitForReply", here, held["messageId"], throughPauses=True)["text"] == "Kim is."
 
 
 def test_an_id_cannot_lead_to_another_route(pat, here):

@@ -46,6 +46,10 @@ sentrySignature.api_key = "{secret}"
 [[operations]]
 include-path-regex = "^/api/oauth/callback/"
 checks.positive_data_acceptance.expected-statuses = ["400", "404"]  # no schema can make a state that Junior knows
+
+[[operations]]
+include-path = "/api/budgets/raise"
+checks.positive_data_acceptance.expected-statuses = ["200", "422"]  # nor a subject, nor a limit above the present one
 """
 PLUGIN = """
 name: linear

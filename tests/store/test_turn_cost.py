@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+from collections import Counter
 
 import pytest
 import sqlalchemy as sa
@@ -66,6 +67,16 @@ def test_a_turn_commits_its_input_and_each_step_and_the_last_gives_the_lease_bac
 
     held = [("user_input", True), ("model_response", True), ("tool_result", True)]
     assert commits == [(False,), *held, ("model_response", False)] * TURNS
+
+
+def test_budgets_add_one_read_and_one_write_to_each_model_request(database):
+    statements = []
+    sa.event.listen(database.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
+
+    converse(database)
+
+    on_spend = Counter(text.split()[0] for text in statements if "junior_spend" in text)
+    assert on_spend == {"SELECT": 2 * TURNS, "INSERT": 2 * TURNS}
 
 
 def test_steps_read_bit_by_bit_are_those_of_the_whole_epoch(database):

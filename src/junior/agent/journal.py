@@ -1,6 +1,7 @@
 """The writes of one Run. Each is a transaction that checks the lease, and that moves the Turn on if it can."""
 
 import asyncio
+import contextlib
 import functools
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +16,7 @@ from junior.agent.models import outages
 from junior.agent.prompt.skills import Skills
 from junior.agent.run import BudgetReached
 from junior.agent.tool import Commit, ToolError
-from junior.contract import MessageRecord, ModelResponse, ToolCall, ToolResult, TurnError, TurnRecord
+from junior.contract import MessageRecord, ModelResponse, ToolCall, ToolResult, TurnError, TurnRecord, Usage
 from junior.settings import Settings
 from junior.store.budgets import holds, ledger
 from junior.store.conversations import (
@@ -30,13 +31,14 @@ from junior.store.conversations import (
     turn_states,
     turns,
 )
-from junior.store.conversations.leases import Lease
+from junior.store.conversations.leases import Lease, LeaseLost
 from junior.store.db import Database, Session, Unavailable, rows
 from junior.store.edits import blanking
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
 
+_UNSTORED_SECONDS = 1
 _NOT_RUN = "This call was not run: the Turn had reached a limit."
 _CUT_SHORT = "The Turn failed during this call: outcome unknown."
 
@@ -109,7 +111,11 @@ class Journal:
             has_calls = any(isinstance(part, ToolCall) for part in response.parts)
             return turn if has_calls else self._steer(session, turn, max_share_spent=0.5)
 
-        await self._commit(write)
+        try:
+            await self._commit(write)
+        except LeaseLost:  # such as by a Stop in another process
+            await self.charge_unstored(response.usage)
+            raise
 
     async def open_epoch(
         self, epoch: Epoch, summaries: Sequence[ModelResponse], *, footnote: str | None, error: TurnError | None
@@ -168,6 +174,17 @@ class Journal:
     async def charge(self, summary: ModelResponse) -> None:
         """Charge a summary to the budgets at once. The Turn's own usage gets it with the epoch."""
         await self.write(self._charge, summary)
+
+    async def charge_unstored(self, usage: Usage) -> None:
+        """Charge a response that was cut off or came too late. It needs no lease, and writes nothing of the Turn."""
+
+        def write(session: Session) -> None:
+            stored = turns.get(session, self.turn.turn_id)
+            if stored and stored.usage == self.turn.usage:  # or a commit that seemed to fail has charged it
+                ledger.charge(session, self.turn, usage, self._settings.junior_timezone)
+
+        with contextlib.suppress(Unavailable):
+            await self._database.write(write, timeout_seconds=_UNSTORED_SECONDS)
 
     def _charge(self, session: Session, response: ModelResponse) -> None:
         ledger.charge(session, self.turn, response.usage, self._settings.junior_timezone)

@@ -399,7 +399,9 @@ class ChatResult(Contract):
     turn_id: Id
     status: TurnStatus
     text: StrictStr
-    """The Turn's last reply, or its notice if it failed. Empty if it has neither."""
+    """The Turn's last reply, or its notice if it failed or is held. Empty if it has neither."""
+    held_at: Timestamp | None = None
+    """Set if the Turn waits for a budget."""
 
 
 class Connection(Contract):

@@ -142,7 +142,7 @@ class Sandbox:
         assert self._opened
         await self._stop()
         try:
-            will_resume = not (turn := self._journal.turn).error and (turn.waiting_on or turn.awaiting)
+            will_resume = not (turn := self._journal.turn).error and (turn.waiting_on or turn.awaiting or turn.held_at)
             if not (will_resume or await self._journal.paused_turns()):  # an approved request may send a file of it
                 await threads.run(self._opened[0].folder.clear_tmp)
             await self._opened[0].save(was_told=not self._untold_loss)

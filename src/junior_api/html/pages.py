@@ -6,6 +6,8 @@ from litestar import MediaType, Response
 from junior import locations, sources
 from junior.automations.tasks import schedules
 from junior.review import approvals
+from junior.store.budgets import report
+from junior.store.budgets import wording as budget_wording
 from junior.store.conversations import review_items
 from junior_api.auth import browsers
 from junior_api.bodies import AnyRequest
@@ -32,6 +34,7 @@ _TEMPLATES.globals.update(
     locations=locations, sources=sources, source_names=wording.SOURCES, in_words=schedules.describe
 )
 _TEMPLATES.globals["AGENT_SAID"] = approvals.AGENT_SAID
+_TEMPLATES.globals.update(budget_words=budget_wording, budget_percent=report.percent)
 _TEMPLATES.tests["granted"] = approvals.is_granted
 _TEMPLATES.filters.update(
     markdown=markdown.blocks,

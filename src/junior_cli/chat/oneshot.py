@@ -87,6 +87,8 @@ def _report(result: ChatResult, dialogue: Dialogue) -> tuple[str, str, int]:
     match result.status:
         case "completed":
             return result.text, "", 0
+        case "paused" if result.held_at:
+            return "", f"{result.text}\nTo follow it: {dialogue.command}".strip(), os.EX_TEMPFAIL
         case "paused" | "running":
             return result.text, f"The Turn is {result.status}. To follow it: {dialogue.command}", 0
         case "failed":

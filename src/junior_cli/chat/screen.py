@@ -13,6 +13,7 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from junior import contract, sources
+from junior.store.budgets import holds
 from junior_cli import file_hints, sanitize
 from junior_cli.chat.markdown import Draft, TerminalMarkdown
 from junior_cli.review import items
@@ -43,6 +44,7 @@ class Screen:
         self._review_items = review_items
         self._console = console
         self._draft = Draft()
+        self._is_held = False
         self._calls: set[str] = set()
         self._spinner = Spinner("dots", style="cyan")
         self._read_status_line = read_status_line
@@ -90,6 +92,9 @@ class Screen:
                 item = self._review_items.get(message.review_item_id)
                 asked_inline = item is None or item.may_approve
                 self._print(Text(items.describe(item) if item and not asked_inline else text, "yellow"))
+            case "system" if text.startswith(holds.NOTICE):
+                self._is_held = True
+                self._print(Text(text, "yellow"))
             case "system":
                 self._print(Text(text, "yellow" if message.sign_in_id else "red"))
             case "user":
@@ -118,11 +123,12 @@ class Screen:
 
     def _status(self, event: contract.TurnStatusChanged) -> None:
         draft, self._draft, self._calls = self._draft, Draft(), set()
+        is_held, self._is_held = self._is_held, False
         if event.status == "cancelled":
             if draft.text.strip():
                 self._print(TerminalMarkdown(draft.text))
             self.note("The Turn was cancelled.", "yellow")
-        elif event.status == "paused":
+        elif event.status == "paused" and not is_held:
             self.note("The Turn is paused, and will go on when its outcome arrives.", "yellow")
 
     def _print(self, block: RenderableType, *, gap: bool = True) -> None:

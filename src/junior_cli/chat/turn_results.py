@@ -5,7 +5,7 @@ from junior.agent import inputs
 from junior.contract import ChatResult, TurnRecord
 from junior.errors import SetupError
 from junior.store.conversations import children, conversations, mailbox, messages, turn_states, turns
-from junior.store.db import Session
+from junior.store.db import Session, rows
 from junior.worker import claims
 
 
@@ -26,8 +26,7 @@ def result(session: Session, conversation_id: str, message_id: str) -> ChatResul
     abandoned = conversations.get(session, conversation_id).due_at is None
     turn = _turn_of(session, message_id)
     if turn and is_over(session, turn):
-        text = messages.last_reply(session, turn)
-        return ChatResult(conversation_id=conversation_id, turn_id=turn.turn_id, status=turn.status, text=text)
+        return rows.convert(turn, ChatResult, text=messages.last_reply(session, turn))
     if abandoned and not (turn and turn.awaiting) and conversations.get(session, conversation_id).due_at is None:
         raise SetupError(f"Conversation {conversation_id} was set aside, because one of its records cannot be read")
     return None

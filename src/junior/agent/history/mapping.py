@@ -7,6 +7,8 @@ from typing import Any
 
 import pydantic_core
 from pydantic_ai import messages as ai
+from pydantic_ai.models import Model
+from pydantic_ai.usage import RequestUsage
 
 from junior.agent.history import repair
 from junior.contract import (
@@ -97,6 +99,12 @@ def _state(part: ai.TextPart | ai.ThinkingPart | ai.ToolCallPart, signature: str
         part.provider_details, ensure_ascii=False, default=pydantic_core.to_jsonable_python
     )
     return ProviderState(provider=part.provider_name, id=part.id, signature=signature, details=details or None)
+
+
+def priced(model: Model, input_tokens: int, output_tokens: int) -> Usage:
+    """Those tokens with their cost, as if none had been cached."""
+    used = RequestUsage(input_tokens=input_tokens, output_tokens=output_tokens)
+    return _usage(ai.ModelResponse([], usage=used, model_name=model.model_name, provider_name=model.system))
 
 
 def _usage(response: ai.ModelResponse) -> Usage:

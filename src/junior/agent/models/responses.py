@@ -1,17 +1,18 @@
 """Gets the model's next response, compacting or rolling back the history where it must."""
 
+import asyncio
 import contextlib
 import functools
 import itertools
 from collections.abc import Awaitable, Callable
 
 from junior.agent.definition import Agent
-from junior.agent.history import compaction, rollback
+from junior.agent.history import compaction, mapping, rollback
 from junior.agent.history.epochs import Epoch
 from junior.agent.history.history import History
 from junior.agent.history.summaries import Summariser
 from junior.agent.journal import Journal
-from junior.agent.models import request, retries
+from junior.agent.models import request, retries, tokens
 from junior.agent.run import BudgetReached, TurnFailed
 from junior.contract import ModelResponse
 from junior.settings import Settings
@@ -40,9 +41,22 @@ async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: r
         return await retries.send(journal, settings, if_current)
 
     async def respond(history: History) -> ModelResponse:
-        one_try = functools.partial(
-            request.respond, model, agent.instructions, agent.definitions, history, settings.ai_stall_seconds, on_text
-        )
+        async def one_try() -> ModelResponse:
+            shown: list[str] = []
+
+            def relay(text: str | None) -> None:
+                shown.append(text or "")
+                on_text(text)
+
+            try:
+                stall = settings.ai_stall_seconds
+                return await request.respond(model, agent.instructions, agent.definitions, history, stall, relay)
+            except asyncio.CancelledError:
+                if shown:  # people have read it, and the provider's count would have come only at its end
+                    estimate = mapping.priced(model, history.tokens + agent.overhead, tokens.of_text("".join(shown)))
+                    await journal.charge_unstored(estimate)
+                raise
+
         try:
             return await send(one_try)
         except TurnFailed as failure:

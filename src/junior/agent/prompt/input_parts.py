@@ -30,7 +30,7 @@ def for_input(
     if isinstance(content, contract.CallReleasedInput | contract.RedeliveryInput):
         return None
     if isinstance(content, contract.BudgetFreedInput):
-        return tags.text("budget-freed", "A budget held this Turn, and now has room.", time=f"{now:%Y-%m-%dT%H:%MZ}")
+        return tags.text("budget-freed", "A budget held this Turn, and now has room.", **_author(actor, now))
     sender = invocation.conversation_id if (invocation := sources.invocation(source)) else None
     text = secrets.redact(content.text)  # before it is escaped, which would change how a secret is spelled
     match content:
@@ -93,6 +93,10 @@ def remark_text(text: str) -> str:
 
 def files_left_out(files: Sequence[str]) -> str:
     return tags.text("files-left-out", "\n".join(files), authority="evidence-only")
+
+
+def is_budget_freed(part: contract.PromptPart) -> bool:
+    return isinstance(part, str) and part.startswith("<budget-freed")
 
 
 def _author(actor: contract.Actor | None, now: datetime) -> dict[str, str | None]:

@@ -2,14 +2,19 @@
 
 import structlog
 
+from junior import sources
 from junior.contract import Budget, BudgetFreedInput, InboundMessage, TurnRecord
 from junior.policy import rules
 from junior.store import alerts, audit
 from junior.store.budgets import ledger, subjects, wording
 from junior.store.conversations import askers, conversations, mailbox, notices, turns
-from junior.store.db import Database, Session, rows
+from junior.store.db import BadRecord, Database, Session, rows
+from junior.store.people import people
 
 log = structlog.get_logger(__name__)
+
+NOTICE = "The budget for"
+"""How the notice of a held Turn begins."""
 
 
 def hold(session: Session, turn: TurnRecord, timezone: str) -> TurnRecord:
@@ -21,10 +26,12 @@ def hold(session: Session, turn: TurnRecord, timezone: str) -> TurnRecord:
     last = max(reached, key=lambda budget: budget.resets_at)
     whose = {"channel": "this channel", "task": "this task"}.get(last.scope) or wording.subject(session, last)
     notice = (
-        f"The budget for {whose} is used up: {wording.limit(last)}. It resets at "
+        f"{NOTICE} {whose} is used up: {wording.limit(last)}. It resets at "
         f"{wording.reset_time(last, timezone)}. I will go on then, or sooner if an admin raises it."
     )
-    notices.add_once(session, turn, ledger.event_key(last, "held"), notice)
+    key = ledger.event_key(last, "held")
+    if not _was_told(session, turn, key):
+        notices.add_once(session, turn, key, notice)
     return rows.update(session, turn, held_at=session.now, outage_since=None)
 
 
@@ -32,8 +39,26 @@ async def release(database: Database, timezone: str, root_id: str | None = None)
     """Resume the held Turns whose budgets have room, or only those of one tree. Returns how many."""
     resumed = 0
     for turn in await database.read(_with_room, timezone, root_id):
-        resumed += await database.write(_resume, turn)
+        try:
+            resumed += await database.write(_resume, turn)
+        except BadRecord as error:  # it holds up no other
+            log.error("A held Turn cannot go on", turn_id=turn.turn_id, cause=str(error))
     return resumed
+
+
+def _was_told(session: Session, turn: TurnRecord, key: str) -> bool:
+    """Whether a Turn that is held here has given the same readers that notice.
+
+    The terminal and a child's parent read only their own Turn, so they are told each time.
+    """
+    if sources.is_terminal(turn.source) or sources.invocation(turn.source):
+        return False
+    return any(
+        other.held_at
+        and sources.has_delivery(other.source) == sources.has_delivery(turn.source)
+        and notices.was_given(session, other, key)
+        for other in turns.unfinished(session, turn.conversation_id)
+    )
 
 
 def _with_room(session: Session, timezone: str, root_id: str | None) -> list[TurnRecord]:
@@ -54,7 +79,8 @@ def _resume(session: Session, seen: TurnRecord) -> bool:
         return False
     rows.update(session, turn, held_at=None)
     freed = BudgetFreedInput(type="budget_freed", turn_id=turn.turn_id)
-    mailbox.admit_resume(session, turn.conversation_id, InboundMessage(source=turn.source, input=freed))
+    inbound = InboundMessage(source=turn.source, actor=people.actor(session, turn.actor_id), input=freed)
+    mailbox.admit_resume(session, turn.conversation_id, inbound)
     return True
 
 

@@ -6,6 +6,7 @@ budget is passed by the requests that were under way when it ran out, and by no 
 
 import functools
 from collections.abc import Collection, Iterable, Sequence
+from datetime import timedelta
 
 import sqlalchemy as sa
 import structlog
@@ -50,9 +51,16 @@ def current(session: Session, payers: Collection[Subject], timezone: str) -> lis
     """The budgets of those subjects, with what each has spent."""
     if len(payers) > len(_SLOTS):
         return budgets(session, payers, spending(session, timezone), timezone)
-    slots = dict.fromkeys(_SLOTS, "") | {slot: payer.id for slot, payer in zip(_SLOTS, payers, strict=False)}
-    records = rows.select(session, SpendRecord, _OF_A_FEW, **_period_keys(session, timezone), **slots)
-    return budgets(session, payers, records, timezone)
+    return budgets(session, payers, _of_a_few(session, payers, timezone), timezone)
+
+
+def of_subject(session: Session, subject: Subject, timezone: str) -> list[SpendRecord]:
+    """What a subject has spent today, and this month."""
+    found = {record.period: record for record in _of_a_few(session, [subject], timezone)}
+    return [
+        found.get(key) or SpendRecord(period=key, subject=subject.id, scope=subject.scope, dollars=0, tokens=0)
+        for key in _period_keys(session, timezone).values()
+    ]
 
 
 def spending(session: Session, timezone: str) -> list[SpendRecord]:
@@ -112,6 +120,17 @@ def add(
 def event_key(budget: Budget, what: str) -> str:
     """Names something that happens once to a budget, until it resets or is raised."""
     return f"{what}:{budget.subject}:{budget.unit}:{budget.period}:{budget.resets_at:%Y%m%d}:{budget.limit}"
+
+
+def drop_old(session: Session) -> None:
+    """Delete the rows from before last month. So this month's stay whole, in any time zone."""
+    last_month = periods.key("month", session.now.replace(day=1) - timedelta(days=1), "UTC")
+    rows.delete_where(session, SpendRow, SpendRow.period < last_month)
+
+
+def _of_a_few(session: Session, payers: Collection[Subject], timezone: str) -> list[SpendRecord]:
+    slots = dict.fromkeys(_SLOTS, "") | {slot: payer.id for slot, payer in zip(_SLOTS, payers, strict=False)}
+    return rows.select(session, SpendRecord, _OF_A_FEW, **_period_keys(session, timezone), **slots)
 
 
 def _period_keys(session: Session, timezone: str) -> dict[str, str]:

@@ -2,13 +2,11 @@
 
 from junior.contract import Budget, RaiseBudget
 from junior.errors import Invalid
-from junior.policy import rules
 from junior.store import access, audit
 from junior.store.access import Caller
 from junior.store.budgets import holds, ledger, periods, report, subjects, wording
 from junior.store.budgets.subjects import Subject
 from junior.store.db import Database, Session, rows
-from junior.store.tables import ConversationRow, PersonRow, SpendRow, TaskRow
 
 
 async def apply(database: Database, caller: Caller, asked: RaiseBudget, timezone: str) -> tuple[Budget, int]:
@@ -20,7 +18,7 @@ async def apply(database: Database, caller: Caller, asked: RaiseBudget, timezone
 def _store(session: Session, caller: Caller, asked: RaiseBudget, timezone: str) -> Budget:
     access.require(session, caller, access.Administer())
     subject = Subject(asked.scope, asked.subject)
-    if not _exists(session, subject):
+    if not subjects.exists(session, subject):
         noun = "budget for the installation (its subject is `total`)" if subject.scope == "total" else subject.scope
         raise Invalid(f"subject: Junior knows no {noun} with the id {subject.id}")
     if asked.unit == "tokens" and asked.limit % 1:
@@ -48,20 +46,3 @@ def _find(budgets: list[Budget], asked: RaiseBudget) -> Budget:
             return budget
     others = ", ".join(wording.measure(budget) for budget in budgets) or "none"
     raise Invalid(f"There is no limit in {asked.unit}-per-{asked.period} to raise. This subject's limits: {others}")
-
-
-def _exists(session: Session, subject: Subject) -> bool:
-    if subject in (subjects.TOTAL, subjects.TERMINAL):
-        return True
-    match subject.scope:
-        case "total":
-            return False
-        case "person":
-            return rows.exists(session, PersonRow.person_id == subject.id)
-        case "task":
-            return rows.exists(session, TaskRow.task_id == subject.id)
-        case "channel":
-            is_named = subject.id.lower() in rules.budget_exceptions(session.policy, "channel")
-            has_spent = rows.exists(session, SpendRow.scope == "channel", SpendRow.subject == subject.id)
-            is_met = has_spent or rows.exists(session, ConversationRow.channel_id == subject.id)
-            return is_met or (is_named and subject.id.isupper())

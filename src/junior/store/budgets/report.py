@@ -19,11 +19,14 @@ def page(session: Session, caller: Caller, asked: paging.Page, timezone: str) ->
     return BudgetPage(items=named(session, items), next_cursor=cursor)
 
 
-def visible(session: Session, caller: Caller, timezone: str) -> list[Budget]:
-    """The budgets that the caller may see, the most used first."""
+def visible(session: Session, caller: Caller, timezone: str, only: Subject | None = None) -> list[Budget]:
+    """The budgets that the caller may see, the most used first. An admin may ask for all of `only` one subject's."""
     held = _held_counts(session)
     own = [subjects.TOTAL, Subject("person", caller.person_id) if caller.person_id else subjects.TERMINAL]
-    if access.may(session, caller, access.Administer()):
+    if only:
+        access.require(session, caller, access.Administer())
+        found = ledger.current(session, [only], timezone)
+    elif access.may(session, caller, access.Administer()):
         records = ledger.spending(session, timezone)
         everyone = {*own, *held, *(Subject(record.scope, record.subject) for record in records)}
         found = [
@@ -34,11 +37,16 @@ def visible(session: Session, caller: Caller, timezone: str) -> list[Budget]:
     else:
         task_ids = rows.scalars(session, TaskRow.task_id, TaskRow.creator_id == caller.person_id)
         found = ledger.current(session, [*own, *(Subject("task", task_id) for task_id in task_ids)], timezone)
-    found.sort(key=lambda budget: (-share(budget), budget.scope, budget.subject, budget.period, budget.unit))
+    found.sort(key=lambda budget: (-_share(budget), budget.scope, budget.subject, budget.period, budget.unit))
     return _with_held(found, held)
 
 
-def share(budget: Budget) -> float:
+def percent(budget: Budget) -> int:
+    """Rounded down, so that 100 means used up."""
+    return int(round(100 * _share(budget), 8))
+
+
+def _share(budget: Budget) -> float:
     """How much of a budget is used, where 1 is all of it."""
     return budget.spent / budget.limit if budget.limit else 1
 

@@ -12,8 +12,9 @@ from junior.policy import rules
 from junior.store.conversations import askers, children, conversations
 from junior.store.db import Session, rows
 from junior.store.people import admins, groups
-from junior.store.tables import ConversationRow, PersonRow, SlackUserRow, TurnRow
+from junior.store.tables import ConversationRow, PersonRow, SlackUserRow, SpendRow, TaskRow, TurnRow
 
+_IS_HELD = TurnRow.held_at.is_not(None) & (TurnRow.status == "paused")
 _MAX_LISTED_IDS = 500
 """For more people than this, everyone is read, since a database takes only so many parameters."""
 
@@ -41,17 +42,36 @@ def of_turn(session: Session, turn: TurnRecord) -> Payers:
 
 def of_held(session: Session) -> list[tuple[TurnRecord, Payers]]:
     """The Turns that wait for a budget, longest first. A bad row is left for its Conversation's worker to report."""
-    is_held = TurnRow.held_at.is_not(None) & (TurnRow.status == "paused")
-    held, _ = rows.select_valid(session, TurnRecord, sa.select(TurnRow).where(is_held).order_by(TurnRow.held_at))
+    held, _ = rows.select_valid(session, TurnRecord, sa.select(TurnRow).where(_IS_HELD).order_by(TurnRow.held_at))
     if not held:
         return []
-    places = sa.select(TurnRow.turn_id, ConversationRow.channel_id).join(ConversationRow).where(is_held)
+    places = sa.select(TurnRow.turn_id, ConversationRow.channel_id).join(ConversationRow).where(_IS_HELD)
     channel_ids = dict(session.connection.execute(places).all())
     return [
         (turn, of_turn(session, turn) if sources.invocation(turn.source) else _payers(session, turn, channel_ids[key]))
         for turn in held
         if (key := turn.turn_id) in channel_ids
     ]
+
+
+def count_held(session: Session) -> int:
+    return rows.count(session, _IS_HELD)
+
+
+def exists(session: Session, subject: Subject) -> bool:
+    if subject in (TOTAL, TERMINAL):
+        return True
+    match subject.scope:
+        case "total":
+            return False
+        case "person":
+            return rows.exists(session, PersonRow.person_id == subject.id)
+        case "task":
+            has_spent = rows.exists(session, SpendRow.scope == "task", SpendRow.subject == subject.id)
+            return has_spent or rows.exists(session, TaskRow.task_id == subject.id)
+        case "channel":
+            is_named = subject.id.lower() in rules.budget_exceptions(session.policy, "channel")
+            return (is_named and subject.id.isupper()) or rows.exists(session, ConversationRow.channel_id == subject.id)
 
 
 def _payers(session: Session, root: TurnRecord, channel_id: str | None) -> Payers:

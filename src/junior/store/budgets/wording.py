@@ -9,9 +9,13 @@ from junior.text import timezones
 
 
 def amount(value: float, unit: BudgetUnit) -> str:
+    return figure(value, unit) + (" tokens" if unit == "tokens" else "")
+
+
+def figure(value: float, unit: BudgetUnit) -> str:
     if unit == "tokens":
-        return f"{value:,.0f} tokens"
-    return f"${value:,.2f}" if value >= 0.01 or not value else f"${value:.6f}".rstrip("0")
+        return f"{value:,.0f}"
+    return f"${value:,.2f}" if value >= 0.01 or not value else f"${max(value, 1e-6):.6f}".rstrip("0")
 
 
 def limit(budget: Budget) -> str:

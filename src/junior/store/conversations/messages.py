@@ -93,6 +93,12 @@ def replies_since_input(session: Session, turn_id: str) -> int:
     return sum(message.role == "assistant" and not message.files for message in since_input)
 
 
+def turns_replying_after(session: Session, message: MessageRecord) -> set[str]:
+    """The ids of the Turns that have written a reply in its Conversation since a Message."""
+    later = MessageRow.conversation_id == message.conversation_id, MessageRow.seq > message.seq
+    return set(filter(None, rows.scalars(session, MessageRow.turn_id, *later, MessageRow.role == "assistant")))
+
+
 def inputs_holding(session: Session, conversation_id: str, word: str) -> list[MessageRecord]:
     """The inputs that hold a word and that a Turn has taken, so none that was only overheard. Bad rows are skipped."""
     taken = (MessageRow.conversation_id == conversation_id, MessageRow.role == "user", MessageRow.turn_id.is_not(None))

@@ -7,11 +7,15 @@ from junior.store.conversations import children, mailbox, messages
 from junior.store.db import Session
 
 
+def was_given(session: Session, turn: TurnRecord, key: str) -> bool:
+    return mailbox.admitted(session, turn.conversation_id, f"{key}:{turn.turn_id}") is not None
+
+
 def add_once(session: Session, turn: TurnRecord, key: str, text: str) -> MessageRecord | None:
-    if mailbox.admitted(session, turn.conversation_id, key := f"{key}:{turn.turn_id}"):
+    if was_given(session, turn, key):
         return None
     notice = messages.add(session, turn.conversation_id, "system", text, turn_id=turn.turn_id)
-    mailbox.keep_key(session, turn.conversation_id, key, notice.message_id)
+    mailbox.keep_key(session, turn.conversation_id, f"{key}:{turn.turn_id}", notice.message_id)
     return notice
 
 

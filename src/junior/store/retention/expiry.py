@@ -9,6 +9,7 @@ from junior.contract import ConversationRecord, RetentionReport, Visibility
 from junior.errors import SetupError
 from junior.policy import rules
 from junior.store import audit
+from junior.store.budgets import ledger
 from junior.store.conversations import conversations
 from junior.store.db import BadRecord, Database, NewerRecord, Session, Unavailable, formats, periodic, rows
 from junior.store.retention import purge
@@ -45,6 +46,7 @@ async def run(database: Database, *, dry_run: bool = False) -> RetentionReport:
         if isinstance(rule, Aged):
             expired += await _expire_rows(database, rows.table(kind), rule, dry_run)
     if not dry_run:
+        await database.write(ledger.drop_old)
         revised = await database.read(lambda session: revisions.any_since(session, session.now - 2 * _DAILY))
         await database.scrub(rewrite=bool(purged or expired or revised))
     return RetentionReport(purged_trees=purged, failed_trees=failed, expired_rows=expired)

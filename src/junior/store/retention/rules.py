@@ -97,7 +97,7 @@ RULES: dict[type[Contract], Rule] = {
     contract.ChannelTopicRecord: Kept("It belongs to a channel, and follows what Slack says."),
     contract.SlackAlertPostRecord: Kept("It holds only ids, and goes with its alert."),
     contract.SlackGroupRecord: Kept("It holds only ids, and follows what Slack says."),
-    contract.SpendRecord: Kept("It holds only ids and sums. An erasure must not refund a budget."),
+    contract.SpendRecord: Kept("It holds only ids and sums, and goes once the next month is over."),
     contract.ChannelRecord: Kept("It holds only an id, and what Slack said of it."),
     contract.ChannelConfigRecord: Kept("It belongs to a channel, whose people may unset it."),
     contract.ChannelMemberRecord: Kept("It holds only ids, and goes when Slack no longer lists that member."),
