@@ -92,7 +92,7 @@ def run_the_guides_pytest_examples(environment, folder):
         (folder / path).write_text(source, "utf-8")
     settings = processes.environment({"HOME": str(folder), "PYTHONPATH": ""})
     pytest = [environment / "bin/pytest", "-W", "error", "-k", "hang_up or http"]
-    assert "2 passed" in run(*pytest, cwd=folder, env=settings)
+    assert "3 passed" in run(*pytest, cwd=folder, env=settings)
 
 
 def test_the_pytest_plugin_imports_only_itself_and_the_standard_library():

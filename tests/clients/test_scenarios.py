@@ -10,7 +10,9 @@ from junior.testing import scenarios
 from junior.testing.client import Client
 from tests.clients.programs import ROOT
 
-CELLS = [cell for cell in scenarios.cells_of([ROOT / "scenarios"], ["sqlite"]) if cell.entry.name == "http"]
+# Of the policy's tables, only a held Turn shows a client something new.
+TABLES = [*sorted(ROOT.glob("scenarios/*.yaml")), ROOT / "scenarios/policy/budgets.yaml"]
+CELLS = [cell for cell in scenarios.cells_of(TABLES, ["sqlite"]) if cell.entry.name == "http"]
 
 
 class Through(Client):

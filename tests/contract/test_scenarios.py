@@ -9,14 +9,20 @@ import yaml
 from codegen import schemas
 from junior.contract import Rule, Source
 from junior.testing import scenarios
-from junior.testing.scenarios import entries
+from junior.testing.scenarios import entries, tables, ways
 from junior.testing.scenarios.cells import DATABASES
 from tests.contract import planted_faults
 
 ROOT = Path(__file__).parents[2]
-TABLES = sorted(ROOT.glob("scenarios/*.yaml"))
-SAME_SQL = ("slack-socket", "postgres")  # the two ways in from Slack differ in no SQL
-CELLS = [cell for cell in scenarios.cells_of(TABLES) if (cell.entry.name, cell.database) != SAME_SQL]
+TABLES = sorted(tables.find([ROOT / "scenarios"]))
+
+
+def adds_sql(cell):
+    """The two ways in from Slack differ in no SQL. Of the policy's tables, a Watch's Turn needs the most."""
+    return cell.variant == "watch" if cell.path.parent.name == "policy" else cell.entry != entries.SLACK_SOCKET
+
+
+CELLS = [cell for cell in scenarios.cells_of(TABLES) if cell.database == "sqlite" or adds_sql(cell)]
 
 ROWS = set(range(1, 14))
 KINDS = {get_args(source.model_fields["kind"].annotation)[0] for source in get_args(get_args(Source.__value__)[0])}
@@ -48,12 +54,17 @@ def runs_of(cell):
     """Each list of Runs that a cell expects, as their kinds of Source."""
     then = cell.scenario.then
     for runs in filter(None, [then.runs, then.child and then.child.runs]):
-        yield [cell.entry.source if run.source == "entry" else run.source for run in runs]
+        yield [(cell.way or cell.entry).source if run.source == "entry" else run.source for run in runs]
 
 
 def test_each_source_kind_and_each_entry_point_has_a_scenario():
     assert {kind for cell in CELLS for kinds in runs_of(cell) for kind in kinds} == KINDS
     assert {cell.entry for cell in CELLS} >= set(entries.ENTRIES)
+
+
+@pytest.mark.parametrize("rule", ["policy", "approval", "budget", "audit", "retention", "prompt-parts"])
+def test_each_rule_of_the_policy_is_held_on_every_way_in(rule):
+    assert {cell.way for cell in CELLS if cell.way and rule in cell.scenario.covers} == set(ways.WAYS)
 
 
 def test_each_fault_can_still_be_planted_and_its_scenario_is_there():

@@ -116,6 +116,15 @@ def test_a_named_model_answers_in_place_of_the_script(model):
     assert model.requests[1].results == ["Build 7 is green."]
 
 
+def test_an_author_runs_tables_on_their_own_policy():
+    documented("app/policy.yaml")
+    documented("scenarios/commands.yaml")
+    flags = ["scenarios", "--entry", "slack-webhook", "--jobs", "1"]
+    assert "3 passed, 0 failed." in scenarios(*flags).stdout
+    write("app/policy.yaml", "tools: {bash: {people: [engineres]}}")
+    assert "policy.yaml, line 1: tools.bash.people: 'engineres' is no email" in scenarios(*flags, "-k", "kim").stdout
+
+
 @pytest.mark.parametrize("database_kind", ["sqlite"])
 def test_a_deployment_runs_what_http_can_show_and_keeps_none_of_it(shared, model):
     model.otherwise = "Other words."

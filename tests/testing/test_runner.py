@@ -92,6 +92,33 @@ def test_a_child_and_a_place_are_held_to_what_is_expected(tmp_path):
     assert changes == ["-- place: thread", "+- place: channel", "-    location: given", "+    location: none"]
 
 
+def test_notices_the_audit_log_and_the_prefix_are_held_to_what_is_expected(tmp_path):
+    table = """\
+    app: {policy.yaml: "tools: {currentTime: {verdict: deny}}"}
+    scenarios:
+      - name: Wrong about each
+        through: [watch]
+        when: [send: {actor: kim@acme.com, text: Go}]
+        model: [calls: [{name: currentTime}], say: Refused]
+        then:
+          turns: [{actor: asker}]
+          requests: [{extendsPrevious: true}, {extendsPrevious: true}]
+          directMessages: [{to: asker}]
+          notices: []
+          audit: {policy.refused: [{actor: sam}], watch.created: [{actor: asker}]}
+    """
+    with pytest.raises(AssertionError) as failure:
+        run(tmp_path, table, "events-api")
+    assert {line for line in str(failure.value).splitlines() if re.match("[+](?![+])", line)} == {
+        "+- actor: none",
+        "+- extendsPrevious: false",
+        "+directMessages: []",
+        "+notices:",
+        "+- The policy has refused a call. The rule tools.currentTime.verdict is deny.",
+        "+  - actor: kim@acme.com",
+    }
+
+
 def test_the_table_in_the_docs_holds(tmp_path):
     run(tmp_path, re.search(r"```yaml\n(app:.*?)```", DOCS.read_text("utf-8"), re.DOTALL)[1])
 

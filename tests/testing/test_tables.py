@@ -28,6 +28,10 @@ def doing(*actions, given=None):
     return f"{table}    given: {{{given}}}\n" if given else table
 
 
+def through(ways, *actions, given=None):
+    return doing(*actions, given=given) + f"    through: {ways}\n"
+
+
 def saved(tmp_path, text):
     path = tmp_path / "table.yaml"
     path.write_bytes(text if isinstance(text, bytes) else text.encode())
@@ -66,6 +70,18 @@ BROKEN = [
     (doing("send: {text: A}", "event: {text: B}"), "in place of `send`"),
     (doing("dispatch: {input: A}", "slack: {text: B}"), "a `slack` action brings its own Location"),
     (SOUND.replace("turns: [{status: completed}]", "child: {conversation: {}}"), "this scenario expects nothing"),
+    (through("all", "web: {text: A}"), "line 4: with `through`, the first action must be a `send`"),
+    (through("[email]", "send: {text: A}"), "line 9: scenarios.0.through"),
+    (through("all", "send: {text: A}", given="places: [thread]"), "line 9: each way has its own place"),
+    (through("all", "send: {actor: sam, text: A}"), "line 9: terminal cannot ask as sam"),
+    (through("[watch]", "send: {text: A}", "send: {text: B}"), "line 10: through watch, the entry point under test"),
+    (through("[api]", "send: {text: A}", "slack: {text: B}"), "api starts no Slack thread"),
+    (through("[terminal]", "send: {text: A}", "disable: asker"), "the terminal is no person"),
+    (through("[child]", "send: {text: A}") + "    childModel: [say: B]\n", "`model` and `then` are the child's"),
+    (doing("send: {text: A}", given="channel: {id: C1}"), "`channel` and `topic` need Slack"),
+    (doing("web: {text: A}", "disable: pat"), "give `visibility: public`"),
+    (doing("raiseBudget: 5"), "line 4: a scenario must start with an input"),
+    (SOUND + "      audit: {outside.writes: []}", "line 9: expected one of login."),
     (SOUND.replace("Hello", r'"\0"'), "line 4: write a NUL"),
     (SOUND + "      turns: []\n", "line 9: each key must be plain text, and given once"),
     (SOUND + SOUND.removeprefix("scenarios:\n"), "line 9: another scenario has this name"),
@@ -117,3 +133,18 @@ def test_only_cells_that_apply_are_made(tmp_path, actions, entries):
     made = [(cell.entry.name, cell.database) for cell in scenarios.cells_of([path])]
     grid = {(entry, database) for entry in entries for database in ("sqlite", "postgres")}
     assert sorted(made) == sorted(grid)
+
+
+def test_through_makes_one_cell_for_each_way(tmp_path):
+    made = scenarios.cells_of([saved(tmp_path, through("all", "send: {text: A}"))], ["sqlite"])
+    assert {(cell.name, cell.entry.name): type(cell.scenario.when[0]).__name__ for cell in made} == {
+        ("A greeting", "cli"): "SendAction",
+        ("A greeting", "http"): "SendAction",
+        ("A greeting", "dashboard"): "SendAction",
+        ("A greeting", "slack-webhook"): "SendAction",
+        ("A greeting", "scheduler"): "ScheduledTaskAction",
+        ("A greeting", "events-api"): "EventTaskAction",
+        ("A greeting", "dispatches-api"): "DispatchAction",
+        ("A greeting (watch)", "events-api"): "WatchAction",
+        ("A greeting (child)", "slack-webhook"): "SendAction",
+    }

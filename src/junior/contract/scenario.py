@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, StrictBool, StrictStr
+from pydantic import ConfigDict, Field, StrictBool, StrictFloat, StrictStr
 from typing_extensions import TypeAliasType
 
 from junior.contract.base import Contract, Integer
@@ -19,6 +19,10 @@ from junior.contract.core import (
     TurnStatus,
     Visibility,
 )
+
+AllWays = TypeAliasType("AllWays", Literal["all"])
+"""Every way to give Junior work."""
+
 
 ControlAction = TypeAliasType(
     "ControlAction",
@@ -57,7 +61,7 @@ class ErrorReply(Contract):
 
 
 ExpectedActor = TypeAliasType("ExpectedActor", StrictStr)
-"""A person's name in the scenario, `none`, or `entry` for whoever a `send` without an Actor speaks for."""
+"""A person's name in the scenario, `none`, `entry` for whoever a `send` without an Actor speaks for, or with `through`, `asker` for whoever the work is for."""
 
 
 ExpectedSource = TypeAliasType("ExpectedSource", StrictStr)
@@ -98,6 +102,13 @@ class OutsideExchange(Contract):
     """The body of the answer."""
 
 
+class RaiseBudgetAction(Contract):
+    """An admin raises each budget that is used up."""
+
+    raise_budget: Annotated[StrictFloat, Field(ge=0.0)]
+    """The new limit."""
+
+
 Rule = TypeAliasType(
     "Rule",
     Literal[
@@ -120,13 +131,30 @@ Rule = TypeAliasType(
         "retention",
         "erasure",
         "access",
+        "policy",
+        "budget",
+        "audit",
     ],
 )
-"""A rule of the mailbox, of Turns or of storage."""
+"""A rule of the mailbox, of Turns, of storage or of the policy."""
 
 
-ScenarioActor = TypeAliasType("ScenarioActor", Annotated[StrictStr, Field(pattern="^[a-z]{1,32}$")])
-"""A person, by what stands before `@example.com` in their address."""
+ScenarioActor = TypeAliasType(
+    "ScenarioActor",
+    Annotated[StrictStr, Field(pattern="^([a-z]{1,32}|the-admin|[a-z0-9._+-]{1,64}@[a-z0-9.-]{1,128})$")],
+)
+"""A person, by their address in lower case, or by what stands before `@example.com` in it. `the-admin` is an admin."""
+
+
+class ScenarioChannel(Contract):
+    """A Slack channel that a policy can name."""
+
+    id: Annotated[StrictStr, Field(pattern="^[CG][A-Z0-9]{1,63}$")]
+    """Its id."""
+    name: Annotated[StrictStr | None, Field(min_length=1)] = None
+    """Left out, it is `general`."""
+    topic: StrictStr | None = None
+    """Left out, it has none."""
 
 
 class ScenarioDispatch(Contract):
@@ -177,7 +205,7 @@ class ScenarioOutcome(Contract):
 
 
 ScenarioPlace = TypeAliasType("ScenarioPlace", Literal["thread", "channel"])
-"""A place in a new Slack channel: `thread` has a `threadTs`, and `channel` has none."""
+"""A place in the scenario's Slack channel: `thread` has a `threadTs`, and `channel` has none."""
 
 
 class ScenarioReview(Contract):
@@ -215,6 +243,13 @@ class ScenarioSlackInput(Contract):
     """Whether it opens with a mention of Junior. Left out, it does."""
 
 
+ScenarioWay = TypeAliasType(
+    "ScenarioWay",
+    Literal["terminal", "api", "dashboard", "slack", "scheduled-task", "event-task", "watch", "dispatch", "child"],
+)
+"""A way to give Junior work. With `child`, a Slack Turn hands it on, and `model` and `then` are the child's."""
+
+
 class ScheduledTaskAction(Contract):
     """Makes a Scheduled task that is about to fall due. Its run is the Conversation."""
 
@@ -250,6 +285,13 @@ class SlackAction(Contract):
     slack: ScenarioSlackInput
 
 
+class TopicAction(Contract):
+    """Someone sets the topic of the scenario's Slack channel."""
+
+    topic: StrictStr
+    """The new topic."""
+
+
 class WatchAction(Contract):
     """Gives the Conversation a Watch on the scenario's resource."""
 
@@ -265,10 +307,15 @@ class WebAction(Contract):
 class WholeReply(Contract):
     """A complete response."""
 
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
     say: StrictStr | None = None
     """Its text."""
     calls: list[ScriptedCall] | None = None
     """Its tool calls."""
+    tokens: Annotated[Integer | None, Field(ge=0, le=1000000000)] = None
+    """The output tokens that it reports, beside 10 of input. Left out, 5."""
     hold: StrictBool | None = None
     """Keeps the request waiting until `release`, `cancel`, `crash` or `restart`."""
 
@@ -277,6 +324,12 @@ class DeskAction(Contract):
     """A person acts on a review item."""
 
     review: ScenarioReview
+
+
+class DisableAction(Contract):
+    """An admin disables a person, until the scenario ends."""
+
+    disable: ScenarioActor
 
 
 class DispatchAction(Contract):
@@ -295,6 +348,28 @@ class EventTaskAction(Contract):
     """Makes an Event task on the scenario's resource. Its first run is the Conversation."""
 
     event_task: ScenarioOrder
+
+
+class ExpectedAuditEntry(Contract):
+    """An entry of the audit log. What it lacks is `none`."""
+
+    actor: ExpectedActor | None = None
+    """Who did it, or whom the Turn worked for."""
+    person: ExpectedActor | None = None
+    """Whom it was done to or for."""
+    tool: ExpectedText | None = None
+    plugin: ExpectedText | None = None
+    host: ExpectedText | None = None
+    verdict: ExpectedText | None = None
+    detail: ExpectedText | None = None
+
+
+class ExpectedDirectMessage(Contract):
+    """A direct message from Junior."""
+
+    to: ExpectedActor | None = None
+    text: ExpectedText | None = None
+    """As it was sent."""
 
 
 class ExpectedMessage(Contract):
@@ -337,6 +412,8 @@ class ExpectedRequest(Contract):
     """What the model wrote before."""
     results: list[ExpectedText] | None = None
     """The tool results."""
+    extends_previous: StrictBool | None = None
+    """Whether it has the tools of the request before, and starts with its messages, byte for byte."""
 
 
 class ExpectedReviewItem(Contract):
@@ -397,6 +474,10 @@ class ResumeAction(Contract):
     resume: ScenarioOutcome
 
 
+Through = TypeAliasType("Through", Annotated[list[ScenarioWay], Field(min_length=1)])
+"""The scenario runs once for each, and its first action, a `send`, becomes that kind of work."""
+
+
 ScenarioAction = TypeAliasType(
     "ScenarioAction",
     SendAction
@@ -412,6 +493,9 @@ ScenarioAction = TypeAliasType(
     | SignInAction
     | DeskAction
     | DaysAction
+    | TopicAction
+    | DisableAction
+    | RaiseBudgetAction
     | ControlAction,
 )
 """One thing that happens to the Conversation."""
@@ -423,6 +507,10 @@ class ScenarioGiven(Contract):
     location: Location | None = None
     places: Annotated[list[ScenarioPlace] | None, Field(min_length=1)] = None
     """The scenario runs once at each. It is the Destination of a task or a dispatch, or else the Location."""
+    channel: ScenarioChannel | None = None
+    """The channel of `places`, of `slack` actions and of every way in `through`. Left out, it is a new one."""
+    user_groups: dict[str, list[ScenarioActor]] | None = None
+    """The members of each Slack user group, by its id, such as `S0123`."""
     guests: list[ScenarioActor] | None = None
     """The people who are guests of the Slack workspace."""
     outsiders: list[ScenarioActor] | None = None
@@ -494,6 +582,12 @@ class ScenarioExpectation(Contract):
     """Everything that Junior has posted in Slack."""
     slack_notes: list[ExpectedText] | None = None
     """What Slack showed to one person alone, each as `NAME: TEXT`."""
+    direct_messages: list[ExpectedDirectMessage] | None = None
+    """What Junior has sent to people in Slack, by their names and then oldest first."""
+    notices: list[ExpectedText] | None = None
+    """What Junior itself has told people, such as a refusal. With Delivery, a notice counts once it is posted."""
+    audit: dict[str, list[ExpectedAuditEntry]] | None = None
+    """The scenario's entries of the audit log, oldest first, by their action, such as `outside.write`."""
     review_items: list[ExpectedReviewItem] | None = None
     """Those of the transcript, then those of the child's."""
     guardian_requests: list[ExpectedText] | None = None
@@ -510,6 +604,8 @@ class Scenario(Contract):
     """The behaviour, as a sentence."""
     covers: list[MatrixRow | Rule] | None = None
     """The required behaviour that it shows."""
+    through: AllWays | Through | None = None
+    """The scenario runs once for each, and its first action, a `send`, becomes that kind of work."""
     given: ScenarioGiven | None = None
     when: Annotated[list[ScenarioAction], Field(min_length=1)]
     """In order. Each waits until Junior is idle or held."""

@@ -24,7 +24,7 @@ def usage_refusal(
     """Why the rule with that key, such as `plugins.billing`, keeps that person or that place out."""
     name = key.partition(".")[2]
     if rule.channels is not None and not rules.lists_channel(rule.channels, channel_id):
-        where = f"the channel {' or '.join(rule.channels).upper()}" if rule.channels else "no channel"
+        where = f"the channel {' or '.join(map(str.upper, rule.channels))}" if rule.channels else "no channel"
         return f"The rule {key}.channels keeps {name} to {where}."
     if rule.people is None or groups.includes(session, rule.people, person_id, admin=admin, however_old=however_old):
         return None

@@ -93,6 +93,10 @@ class Deployment:
             )
         return self._tokens[email, admin]
 
+    def forget_tokens(self, email: str) -> None:
+        """Have `token` make new ones, for a person whose tokens Junior has revoked."""
+        self._tokens = {key: token for key, token in self._tokens.items() if key[0] != email}
+
     def client(self, server: Server, email: str = "pat@example.com", *, admin: bool = False) -> Client:
         """A client of `server`, logged in as that person."""
         key = (server.url, self.token(email, admin=admin))

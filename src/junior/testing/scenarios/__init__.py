@@ -1,6 +1,7 @@
 """Runs scenario tables through Junior's real entry points. docs/reference/scenarios.md gives the format.
 
-Start at `runner`: `tables` reads a file, `execution` acts, and `outcome` and `compare` judge the result.
+Start at `runner`: `tables` reads a file, `cells` and `ways` spread it over the entry points, `execution` acts, and
+`outcome` and `compare` judge the result.
 """
 
 from junior.testing.scenarios.cells import cells_of

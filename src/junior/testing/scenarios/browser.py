@@ -10,6 +10,7 @@ from junior.contract import Message, ScenarioSignIn, SignInPage, SignInRecord
 from junior.store.people import grants, pending_authorizations, people
 from junior.testing import waiting
 from junior.testing.oauth import FakeOauth
+from junior.testing.scenarios import actors
 from junior.testing.scenarios.environment import Environment
 from junior.testing.slack import FakeSlack
 
@@ -27,7 +28,7 @@ def connect(env: Environment, oauth: FakeOauth, messages: list[Message], answer:
     else:
         actor = database.transact(people.actor, pending.holder_id)
         assert actor
-        name = (actor.email or "").partition("@")[0]
+        name = actors.name(actor.email or "")
         user = None
         if announced[pending.sign_in_id].delivered_at:
             users = [each for each in env.slack.workspace.users.values() if each.email == actor.email]

@@ -50,9 +50,8 @@ class Chats:
             assert chat.wait().stdout, f"`junior chat` printed no result\n{chat.log}"
             turn = reader.wait_for_answer(conversation_id, message_id)
             of_turn = [each for each in reader.messages(conversation_id) if each.turn_id == turn.turn_id]
-            said = [
-                each.text for each in of_turn if each.role != "user" and not (each.review_item_id or each.sign_in_id)
-            ]
+            role = "system" if turn.error or turn.held_at else "assistant"
+            said = [each.text for each in of_turn if each.role == role]
             stored = ChatResult(
                 conversation_id=conversation_id, turn_id=turn.turn_id, status=turn.status, text="".join(said[-1:])
             )

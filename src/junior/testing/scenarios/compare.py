@@ -7,9 +7,11 @@ import re
 import yaml
 
 from junior.contract import ScenarioExpectation
+from junior.testing.scenarios import actors
 from junior.testing.scenarios.cells import Cell
 
 _MATCHED_WHOLE = {"location", "arguments", "values"}
+_NAMING_PEOPLE = ("actor", "taker", "closer", "person", "to")
 _ANY_TEXT = re.compile(r"(?:\.\.\.)+(?!\.)")
 
 Placeholders = dict[tuple[str, str], str | None]
@@ -19,13 +21,7 @@ Placeholders = dict[tuple[str, str], str | None]
 def difference(cell: Cell, actual: ScenarioExpectation) -> str:
     """A diff of the two in the table's own form, or nothing if they agree."""
     wanted = cell.scenario.then.model_dump(mode="json", exclude_none=True)
-    placeholders: Placeholders = {
-        ("source", "entry"): cell.entry.source,
-        **{(key, "entry"): cell.entry.actor or "none" for key in ("actor", "taker", "closer")},
-        ("location", "given"): cell.place,
-        ("place", "given"): cell.place,
-    }
-    seen = _project(wanted, actual.model_dump(mode="json", exclude_none=True), placeholders)
+    seen = _project(wanted, actual.model_dump(mode="json", exclude_none=True), _placeholders(cell))
     lines = difflib.unified_diff(_lines(wanted), _lines(seen), "expected", "actual", n=1000, lineterm="")
     return "\n".join(line for line in lines if not line.startswith("@@"))
 
@@ -43,6 +39,19 @@ def fits(pattern: str, text: str) -> bool:
     return text.startswith(first) and text[position:].endswith(last)
 
 
+def _placeholders(cell: Cell) -> Placeholders:
+    source, people, place = cell.entry.source, {"entry": cell.entry.actor}, cell.place
+    if way := cell.way:
+        source, people = way.source, {"entry": cell.asker if way.has_actor else None, "asker": cell.asker}
+        place = "thread"
+    return {
+        ("source", "entry"): source,
+        **{(key, word): actors.name(actor or "none") for key in _NAMING_PEOPLE for word, actor in people.items()},
+        ("location", "given"): place,
+        ("place", "given"): place,
+    }
+
+
 def _project(wanted: object, actual: object, placeholders: Placeholders, key: str = "") -> object:
     """`actual` without what was not asked about, and spelled as `wanted` is wherever it fits."""
     match wanted, actual:
@@ -55,6 +64,8 @@ def _project(wanted: object, actual: object, placeholders: Placeholders, key: st
             return [_project(item, each, placeholders) for item, each in pairs]
         case str() as word, str() if (key, word) in placeholders:
             return wanted if actual == placeholders[key, word] else actual
+        case str() as address, str() as name if key in _NAMING_PEOPLE and actors.name(address) == name:
+            return wanted
         case str() as pattern, str() as text if fits(pattern, text):
             return wanted
         case _:

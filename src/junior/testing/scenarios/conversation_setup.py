@@ -4,6 +4,7 @@ import uuid
 
 from junior.contract import (
     DeskAction,
+    DisableAction,
     DispatchAction,
     EventTaskAction,
     Location,
@@ -16,9 +17,9 @@ from junior.slack import threads
 from junior.store.conversations import conversations
 from junior.store.db import Session
 from junior.store.people import people
-from junior.testing.scenarios import dashboard, entries
+from junior.testing.scenarios import actors, dashboard, entries
 from junior.testing.scenarios.cells import Cell
-from junior.testing.scenarios.environment import ADMIN, Environment
+from junior.testing.scenarios.environment import Environment
 
 
 def creator(cell: Cell) -> str | None:
@@ -33,11 +34,19 @@ def creator(cell: Cell) -> str | None:
             return None
 
 
+def reader(cell: Cell) -> str | None:
+    """Who reads the Conversation for the runner: its creator, or an admin if the creator can hold no token."""
+    given = cell.scenario.given or ScenarioGiven()
+    disabled = [action.disable for action in cell.scenario.when if isinstance(action, DisableAction)]
+    return None if creator(cell) in [*(given.guests or []), *(given.outsiders or []), *disabled] else creator(cell)
+
+
 def participants(cell: Cell) -> set[str]:
-    """Everyone who writes, reviews or reads in a scenario. Only the people in a private channel may."""
+    """Everyone who writes, reviews, reads or is told in a scenario. Only the people in a private channel may."""
     reviewers = (action.review.actor for action in cell.scenario.when if isinstance(action, DeskAction))
     writers = (each.actor for each in entries.inputs_of(cell.scenario, cell.entry))
-    return set(filter(None, [creator(cell) or ADMIN, *reviewers, *writers]))
+    told = (each.to for each in cell.scenario.then.direct_messages or [] if each.to not in ("entry", "asker"))
+    return set(filter(None, [creator(cell), reader(cell) or actors.ADMIN, *reviewers, *writers, *told]))
 
 
 def prepare(env: Environment, cell: Cell, in_slack: Location) -> str:
@@ -69,7 +78,7 @@ def _create(
     person = creator(cell)
 
     def create(session: Session) -> None:
-        creator_id = people.with_email(session, f"{person}@example.com").person_id if person else None
+        creator_id = people.with_email(session, actors.address(person)).person_id if person else None
         conversations.create(session, conversation_id, creator_id=creator_id, location=location, visibility=visibility)
 
     env.deployment.database.transact(create)

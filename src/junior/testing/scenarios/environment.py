@@ -1,16 +1,22 @@
 """The processes that scenarios share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
-from junior.store.db import rows
-from junior.store.tables import GrantRow, MemoryRow, SignInRow
+from junior.store.budgets import subjects
+from junior.store.conversations import conversations, turn_states
+from junior.store.db import Session, rows
+from junior.store.slack import inbox
+from junior.store.tables import AlertRow, GrantRow, MemoryRow, SignInRow, SlackAlertPostRow, SpendRow
+from junior.testing import waiting
 from junior.testing.client import Client
 from junior.testing.deployment import Deployment
 from junior.testing.processes import Process, Server
+from junior.testing.scenarios import actors
 from junior.testing.scenarios.entries import CLI, SLACK_SOCKET, Entry
-from junior.testing.slack import FakeSlack
+from junior.testing.slack import FakeSlack, User
 
-ADMIN = "the-admin"
+_DEPUTY = "the-deputy"
+_OUTLASTING = (MemoryRow, GrantRow, SignInRow, SpendRow, SlackAlertPostRow, AlertRow)
 
 
 class Environment:
@@ -22,18 +28,45 @@ class Environment:
         self._server_works = entry != CLI
         self._server = self._serve()
         self._worker: Process | None = None
+        self.disabled: set[str] = set()
+        self._group_ids: set[str] = set()
 
     def client(self, actor: str | None) -> Client:
         """A client that is logged in as that person, or for None as an admin."""
-        return self.deployment.client(self._server, f"{actor or ADMIN}@example.com", admin=actor is None)
+        actor = actors.name(actor or (_DEPUTY if actors.ADMIN in self.disabled else actors.ADMIN))
+        return self.deployment.client(self._server, actors.address(actor), admin=actor in (actors.ADMIN, _DEPUTY))
+
+    def disable(self, actor: str) -> None:
+        self.client(actor)  # so that they exist, and have a token to try afterwards
+        self.disabled.add(actors.name(actor))
+        self._change_person(actor, {"disabled": True})
 
     def listen_to_slack(self) -> None:
         self.slack.webhook = None if self._through_socket else f"{self._server.url}/api/webhooks/slack"
 
     def forget_people(self) -> None:
-        """Delete memories and connections, which outlast a Conversation and would reach the next scenario."""
-        tables = (MemoryRow, GrantRow, SignInRow)
-        self.deployment.database.transact(lambda session: [rows.delete_where(session, table) for table in tables])
+        """Delete what outlasts a Conversation and would reach the next scenario, such as memories and spend."""
+
+        def forget(session: Session) -> None:
+            for turn, _ in subjects.of_held(session):  # or it would go on, now that its budget has room
+                conversations.lock(session, turn.conversation_id)
+                turn_states.cancel(session, turn)
+            for table in _OUTLASTING:
+                rows.delete_where(session, table)
+
+        self.deployment.database.transact(forget)
+        for actor in self.disabled:
+            self._change_person(actor, {"disabled": False})
+            self.deployment.forget_tokens(actors.address(actor))
+        self.disabled.clear()
+
+    def set_user_groups(self, groups: Mapping[str, Sequence[User]]) -> None:
+        """Tell Junior of this scenario's user groups, and that the last one's are empty, since it remembers them."""
+        for group_id in sorted({*self._group_ids, *groups}):
+            group = self.slack.workspace.add_group(group_id.lower(), id=group_id)
+            self.slack.set_members(group, *groups.get(group_id, []))
+            waiting.until(lambda: self.deployment.database.transact(inbox.is_empty), "a user group to be confirmed")
+        self._group_ids = set(groups)
 
     def check_alive(self) -> None:
         """Fail if a process has exited, so that nobody waits for work that will never be done."""
@@ -58,6 +91,10 @@ class Environment:
         if self._server_works:
             self._server = self._serve()
             self.listen_to_slack()
+
+    def _change_person(self, actor: str, change: dict[str, bool]) -> None:
+        response = self.client(None).http.patch(f"/api/people/{actors.address(actor)}", json=change)
+        assert response.is_success, f"The change to {actor} is refused: {response.text}"
 
     def _serve(self) -> Server:
         opened = self.slack.sockets.opened

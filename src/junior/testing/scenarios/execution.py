@@ -1,17 +1,18 @@
 """Does what a scenario says, one action at a time."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime
 
 from junior import contract
 from junior.store.conversations import conversations
 from junior.store.db import Session, rows
 from junior.store.slack import inbox
-from junior.store.tables import ConversationRow
+from junior.store.tables import AlertRow, ConversationRow
 from junior.testing import waiting
 from junior.testing.model import FakeModel
 from junior.testing.oauth import FakeOauth
 from junior.testing.processes import Process
-from junior.testing.scenarios import ageing, browser, conversation_setup, dashboard, entries, script
+from junior.testing.scenarios import actors, ageing, browser, controls, conversation_setup, dashboard, entries, script
 from junior.testing.scenarios.cells import Cell
 from junior.testing.scenarios.chats import Chats
 from junior.testing.scenarios.entries import Input
@@ -31,20 +32,26 @@ class Execution:
         self._oauth, self._database = oauth, env.deployment.database
         self.expected = scenario.then
         self.folder = env.deployment.folder
-        self.thread = Thread(env.slack, self.given, cell.place)
+        self.started_at = datetime.now(UTC)
+        self.is_about_child = cell.variant == "child"
+        self.thread = Thread(env.slack, self.given, cell.place or next(iter(self.given.places or []), None))
         location = self.thread.location if entries.is_placed(scenario) else None
         self._wakes = Wakes(env, self.thread, location, cell.entry)
-        self.creator = conversation_setup.creator(cell)
+        self.reader = conversation_setup.reader(cell)
         for actor in conversation_setup.participants(cell):
             self.thread.member(actor)
-        self._reviews = Reviews(env, self.thread, self.creator, cell.entry)
-        self._chats = Chats(env, self.creator)
+        groups = self.given.user_groups or {}
+        env.set_user_groups({key.upper(): list(map(self.thread.member, members)) for key, members in groups.items()})
+        self._reviews = Reviews(env, self.thread, self.reader, cell.entry)
+        self._chats = Chats(env, self.reader)
         self.conversation_id = conversation_setup.prepare(env, cell, self.thread.location)
         replies = [script.reply(scripted) for scripted in scenario.model or []]
         to_child = [script.reply(scripted) for scripted in scenario.child_model or []]
         self.holds = Holds(self.folder, [*replies, *to_child])
         model.script(*to_child, when=script.CHILD_MARKER)  # first, since any request may take the others
         model.script(*replies)
+        if self.is_about_child:
+            model.otherwise = script.as_parent
         if scenario.guardian is not None:
             model.guardian_reply = script.reply(scenario.guardian)
 
@@ -66,12 +73,18 @@ class Execution:
             case contract.ResumeAction():
                 self._resume(action.resume)
             case contract.SignInAction():
-                announced = self.env.client(self.creator).messages(self.conversation_id)
+                announced = self.env.client(self.reader).messages(self.conversation_id)
                 browser.connect(self.env, self._oauth, announced, action.sign_in)
             case contract.DeskAction():
                 self._reviews.act(action.review, self.review_items())
             case contract.DaysAction():
                 ageing.pass_days(self.env, [self.conversation_id, *self.children()], action.days)
+            case contract.TopicAction():
+                self.thread.set_topic(action.topic)
+            case contract.DisableAction():
+                self.env.disable(action.disable)
+            case contract.RaiseBudgetAction():
+                controls.raise_budgets(self.env, action.raise_budget)
             case "erase":
                 with self.holds.dropped():
                     self._erase()
@@ -104,7 +117,7 @@ class Execution:
         return [child.conversation_id for child in found]
 
     def review_items(self) -> list[contract.ReviewItem]:
-        reader = self.env.client(self.creator)
+        reader = self.env.client(self.reader)
         messages = [message for each in [self.conversation_id, *self.children()] for message in reader.messages(each)]
         ids = dict.fromkeys(message.review_item_id for message in messages)
         return [reader.review_item(item_id) for item_id in ids if item_id]
@@ -116,7 +129,9 @@ class Execution:
 
     def _send(self, message: Input) -> None:
         text = script.raw(message.text)
-        if message.entry == entries.HTTP:
+        if message.entry.source == "web" and actors.name(message.actor or "") in self.env.disabled:
+            self._send_in_vain(message)
+        elif message.entry == entries.HTTP:
             self.env.client(message.actor).send(self.conversation_id, text)
             self.env.ensure_worker()
         elif message.entry == entries.DASHBOARD:
@@ -128,20 +143,28 @@ class Execution:
             assert message.actor
             self.thread.say(message.actor, text, mention=message.mention)
 
+    def _send_in_vain(self, message: Input) -> None:
+        http, path = self.env.client(message.actor).http, f"/conversations/{self.conversation_id}"
+        if message.entry == entries.HTTP:
+            response = http.post(f"/api{path}/messages", json={"text": message.text})
+        else:
+            response = http.post(path, files={"text": (None, message.text)})
+        assert response.status_code == 401, f"A disabled person's input was answered with {response.status_code}"
+
     def _resume(self, outcome: contract.ScenarioOutcome) -> None:
-        reader = self.env.client(self.creator)
+        reader = self.env.client(self.reader)
         tree = [self.conversation_id, *self.children()]
         paused = [(each, turn) for each in tree for turn in reader.turns(each) if turn.waiting_on]
         assert paused, "No tool call waits, so there is nothing to resume"
         conversation_id, turn = paused[0]
         assert turn.waiting_on
-        actor = turn.actor.email.partition("@")[0] if turn.actor and turn.actor.email else None
+        actor = actors.name(turn.actor.email) if turn.actor and turn.actor.email else None
         status = outcome.status or "completed"
         self.env.client(actor).resume(conversation_id, turn.turn_id, turn.waiting_on[0], outcome.text, status)
         self.env.ensure_worker()
 
     def _retry_deliveries(self) -> None:
-        reader = self.env.client(self.creator)
+        reader = self.env.client(self.reader)
         failed = [message for message in reader.messages(self.conversation_id) if message.delivery_error]
         assert failed, "No Delivery has failed, so there is nothing to retry"
         for message in failed:
@@ -154,9 +177,9 @@ class Execution:
         if self._chats.interrupt():
             return
         if self.entry == entries.DASHBOARD:
-            dashboard.cancel(self.env.client(self.creator), self.conversation_id)
+            dashboard.cancel(self.env.client(self.reader), self.conversation_id)
         else:
-            self.env.client(self.creator).cancel(self.conversation_id)
+            self.env.client(self.reader).cancel(self.conversation_id)
 
     def _erase(self) -> None:
         response = self.env.client(None).http.delete(f"/api/conversations/{self.conversation_id}")
@@ -179,12 +202,13 @@ class Execution:
         self._database.transact(move)
 
     def _is_settled(self) -> bool:
-        """Whether every Conversation that has work is held."""
+        """Whether every alert has been sent, and every Conversation that has work is held."""
         self.env.check_alive()
         self.env.slack.settle()
         held = self.holds.count()
 
         def look(session: Session) -> bool:
-            return inbox.is_empty(session) and rows.count(session, ConversationRow.due_at.is_not(None)) <= held
+            is_slack_busy = not inbox.is_empty(session) or rows.exists(session, AlertRow.due_at.is_not(None))
+            return not is_slack_busy and rows.count(session, ConversationRow.due_at.is_not(None)) <= held
 
         return self._database.transact(look)

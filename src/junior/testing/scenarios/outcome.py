@@ -3,11 +3,15 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Literal
 
+from junior import sources
 from junior.agent.prompt import channel_part
 from junior.contract import (
     Actor,
+    AuditRecord,
+    ExpectedAuditEntry,
     ExpectedChild,
     ExpectedConversation,
     ExpectedMessage,
@@ -29,9 +33,12 @@ from junior.contract import (
     wire,
 )
 from junior.store.conversations import steps
+from junior.store.db import Session, rows
+from junior.store.people import people
+from junior.store.tables import AuditRow
 from junior.testing import probe
 from junior.testing.model import Request
-from junior.testing.scenarios import script
+from junior.testing.scenarios import actors, script
 from junior.testing.scenarios.execution import Execution
 
 _TAGGED = re.compile(r"<([a-z-]+) ?([^>]*)>\n(.*)\n</\1>", re.DOTALL)
@@ -42,16 +49,24 @@ Names = Mapping[str, str]
 
 
 def describe(execution: Execution) -> ScenarioExpectation:
-    stored = execution.env.deployment.database.transact(steps.after, execution.conversation_id)
-    history, children = [step.payload for step in stored], execution.children()
+    database, children = execution.env.deployment.database, execution.children()
     assert len(children) <= 1, f"A scenario can follow one child, and this has {len(children)}"
+    assert children or not execution.is_about_child, "The Turn started no child"
+    subject = children[0] if execution.is_about_child else execution.conversation_id
+    history = [step.payload for step in database.transact(steps.after, subject)]
     items = execution.review_items()
     actual = ScenarioExpectation(
-        **vars(_describe_conversation(execution, execution.conversation_id)),
+        **vars(_describe_conversation(execution, subject)),
         tool_calls=_tool_calls(history),
         steps=[payload.type for payload in history],
         slack_posts=execution.thread.posts(),
         slack_notes=list(execution.thread.notes()),
+        direct_messages=execution.thread.direct_messages(),
+        notices=None if execution.expected.notices is None else _notices(execution),
+        audit={
+            action: database.transact(_audit_entries, action, execution.started_at)
+            for action in execution.expected.audit or {}
+        },
         review_items=[_review_item(item) for item in items],
         guardian_requests=["\n".join(request.parts) for request in execution.model.guardian_requests],
         outsider=execution.expected.outsider
@@ -71,10 +86,12 @@ def _number_items(actual: ScenarioExpectation, items: Sequence[ReviewItem]) -> S
 
 def _describe_conversation(execution: Execution, conversation_id: str) -> ExpectedChild:
     """What can be said of the Conversation and of its child alike."""
-    reader = execution.env.client(execution.creator)
+    reader = execution.env.client(execution.reader)
     conversation, is_child = reader.conversation(conversation_id), conversation_id != execution.conversation_id
     turns = reader.turns(conversation_id)
-    with_channel = _expects_channel(execution.expected.child if is_child else execution.expected)
+    is_nested = is_child and not execution.is_about_child
+    with_channel = _expects_channel(execution.expected.child if is_nested else execution.expected)
+    requests = [request for request in execution.model.requests if script.is_from_child(request) == is_child]
     return ExpectedChild(
         conversation=ExpectedConversation(
             location=_location(execution, conversation.location),
@@ -84,9 +101,8 @@ def _describe_conversation(execution: Execution, conversation_id: str) -> Expect
         turns=describe_turns(turns, {}),
         messages=describe_messages(reader.messages(conversation_id), turns, {}),
         requests=[
-            _request(request, with_channel)
-            for request in execution.model.requests
-            if any(script.CHILD_MARKER in part for part in request.parts) == is_child
+            _request(request, previous, with_channel)
+            for previous, request in zip([None, *requests], requests, strict=False)
         ],
         runs=[
             ExpectedRun(
@@ -137,7 +153,32 @@ def _location(execution: Execution, location: Location | None) -> Location | Lit
 def _name(actor: Actor | None, names: Names) -> str:
     if actor is None:
         return "none"
-    return names.get(actor.person_id) or (actor.email or actor.person_id).removesuffix("@example.com")
+    return names.get(actor.person_id) or actors.name(actor.email or actor.name or actor.person_id)
+
+
+def _notices(execution: Execution) -> list[str]:
+    """The root's system Messages, but for those about review items and sign-ins, and any that Slack still lacks."""
+    reader, root_id = execution.env.client(execution.reader), execution.conversation_id
+    has_location = reader.conversation(root_id).location is not None
+    to_post = {turn.turn_id for turn in reader.turns(root_id) if has_location and sources.has_delivery(turn.source)}
+    return [
+        message.text
+        for message in reader.messages(root_id)
+        if message.role == "system" and not (message.review_item_id or message.sign_in_id)
+        if message.delivered_at or message.turn_id not in to_post
+    ]
+
+
+def _audit_entries(session: Session, action: str, since: datetime) -> list[ExpectedAuditEntry]:
+    is_wanted = (AuditRow.action == action) & (AuditRow.created_at >= since)
+    return [
+        ExpectedAuditEntry(
+            actor=_name(people.actor(session, entry.actor_id), {}),
+            person=_name(people.actor(session, entry.person_id), {}),
+            **{key: vars(entry)[key] or "none" for key in ("tool", "plugin", "host", "verdict", "detail")},
+        )
+        for entry in rows.where(session, AuditRecord, is_wanted, order_by=[AuditRow.created_at])
+    ]
 
 
 def _review_item(item: ReviewItem) -> ExpectedReviewItem:
@@ -157,9 +198,20 @@ def _expects_channel(expected: ScenarioExpectation | ExpectedChild | None) -> bo
     return any(part.tag == "channel" for request in requests for part in request.parts or [])
 
 
-def _request(request: Request, with_channel: bool) -> ExpectedRequest:
+def _request(request: Request, previous: Request | None, with_channel: bool) -> ExpectedRequest:
     parts = [_part(part) for part in request.parts if with_channel or not channel_part.is_part(part)]
-    return ExpectedRequest(system=request.system, parts=parts, replies=request.replies, results=request.results)
+    return ExpectedRequest(
+        system=request.system,
+        parts=parts,
+        replies=request.replies,
+        results=request.results,
+        extends_previous=previous is not None and _prefix(request, len(previous.messages)) == _prefix(previous),
+    )
+
+
+def _prefix(request: Request, length: int | None = None) -> str:
+    """What a provider caches, with its keys in the order in which they were sent."""
+    return json.dumps([request.body.get("tools"), request.messages[:length]])
 
 
 def _part(part: str) -> ExpectedPart:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from junior.contract import ReviewItem, ScenarioReview
 from junior.review import approvals
-from junior.testing.scenarios import entries, script
+from junior.testing.scenarios import actors, entries, script
 from junior.testing.scenarios.entries import Entry
 from junior.testing.scenarios.environment import Environment
 from junior.testing.scenarios.thread import Thread
@@ -42,7 +42,7 @@ class Reviews:
     def _default_actor(self, item: ReviewItem) -> str | None:
         if not item.approval:
             return self._creator
-        return item.taker.email.partition("@")[0] if item.taker and item.taker.email else None
+        return actors.name(item.taker.email) if item.taker and item.taker.email else None
 
     def _in_terminal(self, item: ReviewItem, action: str, values: Mapping[str, str]) -> str:
         flags = [] if action == "take" else ["--no-wait"]

@@ -1,10 +1,11 @@
 """Turns a scenario's `model` into the fake model's replies."""
 
+import dataclasses
 import json
 import re
 
 from junior.contract import CutReply, ErrorReply, Scenario, ScenarioReply, ScriptedCall, WholeReply, wire
-from junior.testing.model import Call, Cut, Error, Hold, Reply, Say
+from junior.testing.model import Call, Cut, Error, Hold, Reply, Request, Say
 
 CHILD_MARKER = "<parent-agent-task>"
 """Only a child's requests have this in a prompt part."""
@@ -26,6 +27,7 @@ def reply(scripted: ScenarioReply | str) -> Reply:
             return raw(scripted)
         case WholeReply():
             say = Say(raw(scripted.say or ""), [_call(call) for call in scripted.calls or []])
+            say = say if scripted.tokens is None else dataclasses.replace(say, output_tokens=scripted.tokens)
             return Hold(say) if scripted.hold else say
         case CutReply():
             return Cut(raw(scripted.cut))
@@ -33,10 +35,22 @@ def reply(scripted: ScenarioReply | str) -> Reply:
             return Error(scripted.error, retry_after=scripted.retry_after)
 
 
+def as_parent(request: Request) -> Reply:
+    """Answer for the parent of `through: [child]`, however often its child resumes it."""
+    assert not is_from_child(request), "the child's request is unscripted"
+    return "Noted."
+
+
+def is_from_child(request: Request) -> bool:
+    return any(CHILD_MARKER in part for part in request.parts)
+
+
 def what_needs_the_fake(scenario: Scenario) -> str | None:
     replies = [*(scenario.model or []), *(scenario.child_model or [])]
     if any(not isinstance(reply, WholeReply) or reply.hold or not (reply.say or reply.calls) for reply in replies):
         return "hold, cut, fail or empty a reply"
+    if any(isinstance(reply, WholeReply) and reply.tokens is not None for reply in replies):
+        return "report the given `tokens`"
     if any(part and part.requests is not None for part in (scenario.then, scenario.then.child)):
         return "show its `requests`"
     if scenario.guardian is not None or scenario.then.guardian_requests is not None:

@@ -4,26 +4,32 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
+from typing import get_args
 
 from junior.contract import (
+    AuditAction,
     DaysAction,
     DeskAction,
+    DisableAction,
     DispatchAction,
     EventAction,
     EventTaskAction,
+    RaiseBudgetAction,
     ResumeAction,
     Scenario,
+    ScenarioGiven,
     ScenarioReview,
     ScenarioTable,
     ScheduledTaskAction,
     SendAction,
     SignInAction,
     SlackAction,
+    TopicAction,
     WatchAction,
     wire,
 )
 from junior.errors import SetupError
-from junior.testing.scenarios import entries, script
+from junior.testing.scenarios import entries, script, ways
 from junior.text import plain_files, yaml_files
 from junior.text.yaml_files import KeyPath
 
@@ -95,7 +101,10 @@ def _table_errors(table: ScenarioTable) -> Iterator[tuple[KeyPath, str]]:
                 ["scenarios", index, "outside"],
                 f"the app needs {script.OUTSIDE_URL} in one of `settings`, or in the scenario",
             )
-        for place, cause in _scenario_errors(scenario):
+        for action in scenario.then.audit or {}:
+            if action not in (known := get_args(AuditAction.__value__)):
+                yield ["scenarios", index, "then", "audit", action], f"expected one of {', '.join(known)}"
+        for place, cause in _way_errors(scenario) if scenario.through else _scenario_errors(scenario):
             yield ["scenarios", index, *place], cause
 
 
@@ -103,22 +112,60 @@ def _is_empty(expected: object) -> bool:
     return isinstance(expected, dict) and all(map(_is_empty, expected.values()))
 
 
-def _scenario_errors(scenario: Scenario) -> Iterator[tuple[KeyPath, str]]:
+def _way_errors(scenario: Scenario) -> Iterator[tuple[KeyPath, str]]:
+    first, given = scenario.when[0], scenario.given or ScenarioGiven()
+    if not isinstance(first, SendAction):
+        yield ["when", 0], "with `through`, the first action must be a `send`"
+        return
+    if given.location or given.places or given.events_via:
+        yield ["given"], "each way has its own place and entry point: give at most a `channel`"
+    for way in ways.of(scenario):
+        if first.send.actor and way.name in ("terminal", "dispatch"):
+            yield ["through"], f"{way.name} cannot ask as {first.send.actor}: leave out the one or the other"
+        if way.name == "terminal" and DisableAction(disable="asker") in scenario.when:
+            yield ["through"], "the terminal is no person, and cannot be disabled: leave it out"
+        if way.name == "child" and (scenario.child_model or scenario.then.child):
+            yield ["through"], "with child, `model` and `then` are the child's: leave out `childModel` and `child`"
+        if way.entry.source != "slack" and any(isinstance(action, SlackAction) for action in scenario.when):
+            yield ["through"], f"{way.name} starts no Slack thread for a `slack` action: use `web`"
+        for _, cause in _scenario_errors(ways.rewritten(scenario, way), in_slack=way.entry.source == "slack"):
+            yield ["through"], f"through {way.name}, {cause}"
+
+
+def _scenario_errors(scenario: Scenario, *, in_slack: bool = False) -> Iterator[tuple[KeyPath, str]]:
     first, kinds = scenario.when[0], {type(action) for action in scenario.when}
     starters = (ScheduledTaskAction, EventTaskAction, DispatchAction)
-    if isinstance(first, ResumeAction | SignInAction | DeskAction | EventAction | DaysAction | str):
+    if isinstance(
+        first,
+        ResumeAction
+        | SignInAction
+        | DeskAction
+        | EventAction
+        | DaysAction
+        | TopicAction
+        | DisableAction
+        | RaiseBudgetAction
+        | str,
+    ):
         yield ["when"], "a scenario must start with an input, a Watch or a task"
     if scenario.given and scenario.given.location and scenario.given.places:
         yield ["given"], "give `location` or `places`, not both"
+    if scenario.given and scenario.given.location and scenario.given.channel:
+        yield ["given"], "give `location` or `channel`, not both"
     if SlackAction in kinds and (entries.is_placed(scenario) or isinstance(first, starters)):
         yield ["given", "location"], "a `slack` action brings its own Location"
     if isinstance(first, ScheduledTaskAction | EventTaskAction) and not entries.is_placed(scenario):
         yield ["when", 0], "a task needs a Destination: give `places`"
     if isinstance(first, EventTaskAction) and not any(isinstance(each, EventAction) for each in scenario.when[1:2]):
         yield ["when", 0], "an `event` must come next, since the task's run is the Conversation"
-    has_channel = SlackAction in kinds or entries.is_placed(scenario)
+    has_channel = in_slack or SlackAction in kinds or entries.is_placed(scenario)
     if "turn-private" in scenario.when and not has_channel:
         yield ["when"], "`turn-private` needs a channel: give `places`, or use `slack`"
+    if (TopicAction in kinds or (scenario.given and scenario.given.channel)) and not has_channel:
+        yield ["when"], "`channel` and `topic` need Slack: give `places` or `through`, or use `slack`"
+    is_public = scenario.given and scenario.given.visibility == "public"
+    if DisableAction in kinds and not (has_channel or is_public):
+        yield ["when"], "after `disable` an admin reads the Conversation: give `visibility: public`"
     if WatchAction in kinds and EventAction not in kinds:
         yield ["when"], "a Watch needs an `event`"
     if SendAction in kinds and kinds & {EventAction, *starters}:

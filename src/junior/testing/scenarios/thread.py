@@ -6,7 +6,8 @@ import html
 from collections.abc import Mapping
 from typing import Literal
 
-from junior.contract import ExpectedSlackPost, Location, ScenarioGiven, ScenarioPlace
+from junior.contract import ExpectedDirectMessage, ExpectedSlackPost, Location, ScenarioGiven, ScenarioPlace
+from junior.testing.scenarios import actors
 from junior.testing.slack import BOT, TEAM, FakeSlack, Post, User, interactions
 
 
@@ -16,9 +17,10 @@ class Thread:
     def __init__(self, slack: FakeSlack, given: ScenarioGiven, place: ScenarioPlace | None) -> None:
         self._slack, self._given, location = slack, given, given.location
         kind = "group" if given.visibility == "private" else "channel"
-        self.channel = slack.workspace.add_channel(
-            kind=kind, shared=bool(given.outsiders), id=location and location.channel_id
+        named = (
+            given.channel.model_dump(exclude_none=True) if given.channel else {"id": location and location.channel_id}
         )
+        self.channel = slack.workspace.add_channel(kind=kind, shared=bool(given.outsiders), **named)
         self._ts = location.thread_ts if location else None if place == "channel" else slack.workspace.next_ts()
         self._buttons: dict[tuple[str, str], Post] = {}
         if (location or place) and self._ts:
@@ -55,6 +57,20 @@ class Thread:
         self.channel.kind = "group"
         self._slack.say(self.channel, "made this channel private", subtype="channel_convert_to_private")
 
+    def set_topic(self, topic: str) -> None:
+        self._slack.set_topic(self.channel, topic)
+
+    def direct_messages(self) -> list[ExpectedDirectMessage]:
+        users, channels = self._slack.workspace.users, self._slack.workspace.channels
+        found = [
+            ExpectedDirectMessage(to=actors.name(users[user_id].email or user_id), text=post.text)
+            for channel in channels.values()
+            for user_id in channel.members
+            if channel.kind == "im" and user_id != BOT.id
+            for post in self._slack.replies(channel)
+        ]
+        return sorted(found, key=lambda message: message.to or "")
+
     def posts(self) -> list[ExpectedSlackPost]:
         posts = [post for channel in self._slack.workspace.channels.values() for post in self._slack.replies(channel)]
         return [ExpectedSlackPost(text=post.text, place=self._place(post)) for post in posts]
@@ -68,7 +84,7 @@ class Thread:
 
     def member(self, actor: str) -> User:
         """That person's Slack user, who joins the channel if need be."""
-        user = self._slack.workspace.add_user(actor, f"{actor}@example.com", id=f"U0{actor.upper().replace('-', '_')}")
+        user = self._slack.workspace.add_user(actor.partition("@")[0], actors.address(actor), id=actors.slack_id(actor))
         user.guest = actor in (self._given.guests or [])
         user.team = "T0OTHER" if actor in (self._given.outsiders or []) else TEAM
         if user.id not in self.channel.members:

@@ -85,7 +85,7 @@ class Wakes:
         return self._env.client(None).submit(DispatchAccepted, "/api/dispatches", asked).conversation_id
 
     def event(self, event: ScenarioEvent) -> str | None:
-        """Tell of a new issue. If there is an Event task, give the Conversation of its first run."""
+        """Tell of a new issue. For an Event task's first, give the Conversation of its run."""
         number, title = next(self._numbers), script.raw(event.text)
         match self._provider:
             case entries.GITHUB_WEBHOOK:
@@ -94,7 +94,8 @@ class Wakes:
                 self._from_sentry(number, title)
             case _:
                 self._from_program(number, title)
-        return self._first_run(*self._event_task) if self._event_task else None
+        task, self._event_task = self._event_task, None
+        return self._first_run(*task) if task else None
 
     def _from_program(self, number: int, title: str) -> None:
         resource = f"{self._resource}#{number}"
