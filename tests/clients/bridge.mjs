@@ -8,6 +8,7 @@ const iterators = [];
 async function answer({ url, token, name, values, iterator, step }) {
   if (step) return iterators[iterator][step]();
   const value = await new Junior(url, token)[name](...values);
+  if (value instanceof Blob) return { value: await value.text() };
   return value?.[Symbol.asyncIterator] ? { iterator: iterators.push(value) - 1 } : { value };
 }
 

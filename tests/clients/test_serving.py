@@ -1,6 +1,7 @@
 """Each client against a real `junior serve`."""
 
 import itertools
+import json
 import uuid
 
 import pytest
@@ -217,3 +218,23 @@ def test_a_refusal_over_the_rate_limit_says_how_long_to_wait(limited, connect):
         client("getMetrics")
     error = raised.value.facts
     assert (error["status"], error["code"], 1 <= error["retryAfter"] <= 60) == (429, "rate_limited", True)
+
+
+def test_an_admin_disables_a_person_and_reads_that_in_the_audit_log(junior, connect, pat):
+    admin, email = (
+        connect(junior.processes[-1].url, junior.token("ada@example.com", admin=True)),
+        f"{uuid.uuid4().hex}+x@example.com",
+    )
+    junior.token(email)
+
+    changed = admin("changePerson", email, body={"disabled": True})
+
+    assert (changed["ended"]["tokens"], changed["person"]["email"]) == (1, email)
+    assert [each["personId"] for each in admin("iterPeople", only="disabled", q=email)] == [
+        changed["person"]["personId"]
+    ]
+    entries = list(admin("iterAuditEntries", person=email, order="asc", limit=2))
+    assert [each["action"] for each in entries] == ["token.created", "person.disabled", "token.revoked"]
+    download = admin("exportAuditEntries", person=email)
+    assert [json.loads(line)["entryId"] for line in download.splitlines()] == [each["entryId"] for each in entries]
+    assert failure(pat, "listAuditEntries")["status"] == 403

@@ -57,6 +57,15 @@ class FakeOidc:
         self.faults = []
         self._codes, self._access_token = {}, None
 
+    def become_okta(self):
+        """As Okta's "OpenID Connect & OAuth 2.0 API" has it: a thin ID token, and a response mode of its own.
+
+        The person is one whom an admin or a directory made, and who never verified their address.
+        """
+        self.metadata = {"response_modes_supported": ["query", "fragment", "form_post", "okta_post_message"]}
+        self.person |= {"sub": "00uid4BxXw6I6TV4m0g3", "email_verified": False}
+        self.claims = {"ver": 1, "jti": f"ID.{secrets.token_urlsafe()}", "amr": ["pwd"], "email_verified": None}
+
     async def _describe(self, _):
         paths = {"authorization_endpoint": "authorize", "token_endpoint": "token", "jwks_uri": "keys"}
         facts = {name: f"{self.url}/{path}" for name, path in (paths | {"userinfo_endpoint": "me"}).items()}

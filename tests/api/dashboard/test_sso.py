@@ -4,6 +4,8 @@ import html
 
 import pytest
 
+from junior.errors import SetupError
+from junior.settings import Settings
 from junior.store.access import Forbidden
 from junior.testing.deployment import Deployment
 from junior_api.auth import oidc
@@ -96,6 +98,54 @@ def test_entra_admits_a_member_whose_domain_is_verified_and_no_guest(provider, v
     provider.claims = {"acct": 0, "xms_edov": True}
     visitor.get("/login/sso", follow_redirects=True)
     assert visitor.is_in
+
+
+def test_okta_admits_an_unverified_address_of_the_teams_domains_alone(provider, running, visitor):
+    provider.become_okta()
+    for email, cause in [("sam@example.net", "not in one of this team's domains"), (None, "needs the claim email")]:
+        provider.person["email"] = email
+        assert cause in refusal(visitor)
+
+    provider.person["email"] = "Olu@Example.org"
+    visitor.get("/login/sso", follow_redirects=True)
+
+    assert "olu@example.org" in visitor.get("/settings").text
+    admin = running[1].client(running[2], admin=True).http
+    [entry] = admin.get("/api/audit", params={"person": "olu@example.org"}).json()["items"]
+    assert (entry["action"], entry["detail"]) == ("login.started", "single sign-on")
+    admin.patch("/api/people/olu@example.org", json={"disabled": True}).raise_for_status()
+    assert "has disabled your access" in refusal(visitor)
+
+
+@pytest.mark.parametrize("trusts", [True, False])
+def test_the_operator_may_say_whether_a_provider_is_a_directory(provider, running, trusts):
+    server = running[1].serve("--no-worker", JUNIOR_OIDC_TRUST_EMAILS=str(trusts).lower())
+    provider.callbacks.append(f"{server.url}/login/sso/callback")
+    provider.person["email_verified"], visitor = False, Visitor(server.url)
+    if trusts:
+        provider.claims = {"xms_edov": False, "acct": 0}  # Entra, under whatever name
+        assert "is verified" in refusal(visitor)
+        provider.claims = {}
+        visitor.get("/login/sso", follow_redirects=True)
+        assert visitor.is_in
+    else:
+        provider.become_okta()
+        assert "is verified" in refusal(visitor)
+    server.kill()
+
+
+@pytest.mark.parametrize("issuer", ["https://accounts.google.com", "https://login.microsoftonline.com/1234/v2.0"])
+def test_a_provider_where_anyone_can_claim_an_address_cannot_be_trusted(provider, issuer):
+    values = {name.lower(): value for name, value in provider.settings.items()} | {"junior_oidc_issuer": issuer}
+    settings = Settings(
+        **values,
+        junior_oidc_domains="example.com",
+        junior_base_url="https://junior.example.com",
+        junior_oidc_trust_emails=True,
+    )
+
+    with pytest.raises(SetupError, match="JUNIOR_OIDC_TRUST_EMAILS cannot be true"):
+        oidc.client(settings)
 
 
 def test_an_id_token_needs_the_providers_own_signature(provider, visitor):
