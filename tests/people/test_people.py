@@ -80,7 +80,8 @@ def test_a_disabled_person_gets_nowhere(junior, member, model, slack, channel):
         junior.pat.ask(conversation_id, "Now a secret.")
         assert [event for _, event in stream if event.type == "message.created"] == []
 
-    for kim.user.email in (kim.email, "renamed@example.com", "sam@example.com"):
+    for address in (kim.email, "renamed@example.com", "sam@example.com"):
+        kim.user.email = address
         slack.workspace.ephemerals.clear()
         slack.mention(channel, "Hello?", kim.user)
         slack.click(card, "Take", kim.user)
