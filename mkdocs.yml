@@ -53,6 +53,8 @@ nav:
       - Roll it out:
           - how-to/policy.md
           - how-to/budgets.md
+          - how-to/people.md
+          - how-to/audit.md
   - Reference:
       - Setting up:
           - reference/settings.md

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from junior.contract import ProblemCode
+from junior.contract import AuditAction, ProblemCode
 from junior.testing import waiting
 from junior.testing.deployment import Deployment
 from junior.testing.model import Call
@@ -131,6 +131,25 @@ def test_the_policy_page_prints_what_it_shows(sqlite_deployment):
 
     sqlite_deployment.write("app/policy.yaml", for_guests)
     assert "Refused. The rule tools.webFetch.channels" in sqlite_deployment.run(*command.split()[1:4]).stdout
+
+
+def test_the_people_page_prints_what_it_shows(sqlite_deployment):
+    disable, printed, ahead = examples("how-to/people.md", "sh", "text")
+    sqlite_deployment.token("sam@example.com")
+
+    assert sqlite_deployment.run(*disable.split()[1:]).stdout == printed
+    assert "noor@example.com is disabled" in sqlite_deployment.run(*ahead.split()[1:]).stdout
+
+
+def test_the_audit_page_exports_and_lists_every_action(shell, served, admin):
+    assert '"action":"token.created"' in shell("how-to/audit.md", TOKEN=admin.token)
+
+    for name in ("pat.jsonl", "audit.jsonl"):
+        assert "token.created" in {
+            json.loads(line)["action"] for line in (served[0].folder / name).read_bytes().splitlines()
+        }
+    listed = set(re.findall(r"`(\w+\.\w+)`", (DOCS / "how-to/audit.md").read_text("utf-8")))
+    assert listed == set(typing.get_args(AuditAction.__value__))
 
 
 def test_the_manifests_and_the_skill_of_the_guides_load(sqlite_deployment, model):
