@@ -61,6 +61,25 @@ def by_time(
     return found, cursor
 
 
+def by_time_merged(
+    session: Session,
+    kind: type[R],
+    page: Page,
+    time: InstrumentedAttribute[datetime],
+    either: Sequence[sa.ColumnElement[bool]],
+    *where: sa.ColumnElement[bool],
+) -> tuple[list[R], str | None]:
+    """`by_time` for rows that meet any of `either`, each read by its own index. An OR would sort them all each time."""
+    table = rows.table(kind)
+    [row_id] = table.primary_key
+    key, order = [table.c[time.key], row_id], page.order or "desc"
+    nearest = [
+        _ordered(sa.select(row_id).where(each, *where), key, _after(page), order).limit(page.limit + 1).subquery()
+        for each in either
+    ]
+    return by_time(session, kind, page, time, row_id.in_(sa.union_all(*map(sa.select, nearest))))
+
+
 def by_time_filtered(
     session: Session,
     kind: type[R],

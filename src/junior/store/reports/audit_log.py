@@ -17,7 +17,7 @@ EXPORT_START = Page(1000, order="asc")
 
 def page(session: Session, caller: Caller, asked: Page, wanted: AuditFilter) -> AuditPage:
     access.require(session, caller, access.Administer())
-    records, cursor = paging.by_time(session, AuditRecord, asked, AuditRow.created_at, *_where(session, caller, wanted))
+    records, cursor = _records(session, caller, asked, wanted)
     actors = people.actors(session, (each for record in records for each in (record.actor_id, record.person_id)))
     shown = _listed(session, caller, {record.conversation_id for record in records if record.conversation_id})
     items = [
@@ -54,6 +54,18 @@ def lines(entries: Collection[AuditEntry]) -> str:
     return "".join(f"{wire.on_one_line(entry)}\n" for entry in entries)
 
 
+def _records(
+    session: Session, caller: Caller, asked: Page, wanted: AuditFilter
+) -> tuple[list[AuditRecord], str | None]:
+    where = _where(session, caller, wanted)
+    if wanted.person is None:
+        return paging.by_time(session, AuditRecord, asked, AuditRow.created_at, *where)
+    if not (person := people.named(session, wanted.person.strip())):
+        raise Invalid(f"person: {roster.unknown(session, wanted.person)}")
+    either = [AuditRow.actor_id == person.person_id, AuditRow.person_id == person.person_id]
+    return paging.by_time_merged(session, AuditRecord, asked, AuditRow.created_at, either, *where)
+
+
 def _where(session: Session, caller: Caller, wanted: AuditFilter) -> list[sa.ColumnElement[bool]]:
     equal = {
         AuditRow.action: wanted.action,
@@ -62,10 +74,6 @@ def _where(session: Session, caller: Caller, wanted: AuditFilter) -> list[sa.Col
         AuditRow.verdict: wanted.verdict,
     }
     found = [column == value for column, value in equal.items() if value]
-    if wanted.person:
-        if not (person := people.named(session, wanted.person.strip())):
-            raise Invalid(f"person: {roster.unknown(session, wanted.person)}")
-        found.append((AuditRow.actor_id == person.person_id) | (AuditRow.person_id == person.person_id))
     if wanted.conversation_id:  # a match on a hidden id would confirm a guess at it
         found.append(AuditRow.conversation_id.in_(_listed(session, caller, [wanted.conversation_id])))
     if wanted.since:
