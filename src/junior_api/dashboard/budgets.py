@@ -37,6 +37,7 @@ def load(session: Session, caller: Caller, timezone: str, whose: str) -> View:
     except Invalid as error:
         found, cause = [], f"{error}."
     shown = [each for place, each in enumerate(found) if place < _SHOWN or each.scope == "total"]
+    shown.sort(key=lambda each: not ledger.is_nearly_reached(each) and each.scope != "total")
     used_up = sum(map(ledger.is_reached, found))
     return View(
         totals=ledger.of_subject(session, subjects.TOTAL, timezone),

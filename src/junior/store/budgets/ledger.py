@@ -50,7 +50,9 @@ def is_nearly_reached(budget: Budget) -> bool:
 def current(session: Session, payers: Collection[Subject], timezone: str) -> list[Budget]:
     """The budgets of those subjects, with what each has spent."""
     if len(payers) > len(_SLOTS):
-        return budgets(session, payers, spending(session, timezone), timezone)
+        theirs = _OF_EVERYONE.where(subjects.roughly_in(SpendRow.subject, [payer.id for payer in payers]))
+        records = rows.select(session, SpendRecord, theirs, **_period_keys(session, timezone))
+        return budgets(session, payers, records, timezone)
     return budgets(session, payers, _of_a_few(session, payers, timezone), timezone)
 
 
@@ -76,9 +78,10 @@ def budgets(
     keys = _period_keys(session, timezone)
     ends = {period: periods.end(period, session.now, timezone) for period in periods.ALL}
     exceptions = subjects.exceptions(session, payers)
+    limits = functools.cache(functools.partial(rules.limits, session.policy))
     found = []
     for subject in payers:
-        for limit in rules.limits(session.policy, subject.scope, exceptions.get(subject)):
+        for limit in limits(subject.scope, exceptions.get(subject)):
             record = by_key.get((keys[limit.period], subject.id), {})
             raised = record.get(f"raised_{limit.unit}") or 0
             budget = Budget(

@@ -16,7 +16,6 @@ from junior.store.tables import ConversationRow, PersonRow, SlackUserRow, SpendR
 
 _IS_HELD = TurnRow.held_at.is_not(None) & (TurnRow.status == "paused")
 _MAX_LISTED_IDS = 500
-"""For more people than this, everyone is read, since a database takes only so many parameters."""
 
 
 class Subject(NamedTuple):
@@ -98,22 +97,25 @@ def exceptions(session: Session, subjects: Collection[Subject]) -> dict[Subject,
     return found
 
 
+def roughly_in(column: rows.Column[str], ids: Sequence[str]) -> sa.ColumnElement[bool]:
+    """Matches those ids or, if they are many, every row, since a database takes only so many parameters."""
+    return column.in_(ids) if len(ids) <= _MAX_LISTED_IDS else sa.true()
+
+
 def _names(session: Session, person_ids: Sequence[str], keys: Iterable[str]) -> dict[str, set[str]]:
     """What the policy may call each person. While Slack is down, its last word on a user group stands."""
-
-    def of_them(column: rows.Column[str]) -> sa.ColumnElement[bool]:
-        return column.in_(person_ids) if len(person_ids) <= _MAX_LISTED_IDS else sa.true()
-
     named = rules.expanded(session.policy, keys)
     names: dict[str, set[str]] = defaultdict(set, {rules.TERMINAL: set(rules.BUILT_IN_NAMES)})
-    emails = sa.select(PersonRow.person_id, PersonRow.email).where(of_them(PersonRow.person_id))
+    emails = sa.select(PersonRow.person_id, PersonRow.email).where(roughly_in(PersonRow.person_id, person_ids))
     for person_id, email in session.connection.execute(emails):
         names[person_id].add(email or "")
     if rules.ADMINS in named:
         for person_id in admins.person_ids(session):
             names[person_id].add(rules.ADMINS)
     if group_ids := rules.slack_group_ids(session.policy, named):
-        accounts = sa.select(SlackUserRow.user_id, SlackUserRow.person_id).where(of_them(SlackUserRow.person_id))
+        accounts = sa.select(SlackUserRow.user_id, SlackUserRow.person_id).where(
+            roughly_in(SlackUserRow.person_id, person_ids)
+        )
         links = session.connection.execute(accounts).all()
         for group_id in group_ids:
             user_ids = groups.slack_user_ids(session, [group_id], however_old=True)
