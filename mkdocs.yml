@@ -52,6 +52,7 @@ nav:
           - how-to/machines.md
       - Roll it out:
           - how-to/policy.md
+          - how-to/approvers.md
           - how-to/budgets.md
           - how-to/people.md
           - how-to/audit.md

@@ -165,7 +165,7 @@ def test_only_the_actor_approves_and_then_the_stored_call_runs_once(shared, mode
     conversation, item = paused(pat, model, WATCH)
     watches, approval = f"/api/conversations/{conversation}/watches", item["approval"]
     assert datetime.fromisoformat(item["expiresAt"]) - datetime.fromisoformat(item["createdAt"]) == timedelta(hours=24)
-    assert [decide(other, item, decision) for other in (sam, admin) for decision in ("Approve", None)] == [403] * 4
+    assert [decide(sam, item), decide(sam, item, None), decide(admin, item)] == [403] * 3
     assert [items(each, conversation, "mine") for each in (pat, sam, admin)] == [[item], [], []]
     forged = {"callId": approval["call"]["callId"], "status": "completed", "text": "Approved."}
     resumed = pat.http.post(f"/api/conversations/{conversation}/turns/{approval['turnId']}/resume", json=forged)
@@ -210,8 +210,9 @@ def test_each_call_has_its_own_approval_and_cancel_closes_the_rest(junior, model
     assert (run.turn_id, run.source.kind, run.actor.email) == (two["approval"]["turnId"], "web", "pat@example.com")
 
 
-def test_an_admin_approves_for_a_turn_with_no_actor(junior, model):
-    conversation, resource = junior.pat.create("public"), f"deploy:{uuid.uuid4().hex}"
+@pytest.mark.parametrize(("visibility", "refusal"), [("public", 403), ("private", 404)])
+def test_a_watchs_maker_approves_for_its_turn(junior, model, visibility, refusal):
+    conversation, resource = junior.pat.create(visibility), f"deploy:{uuid.uuid4().hex}"
     junior.pat.http.post(
         f"/api/conversations/{conversation}/watches", json={"resource": resource, "instructions": "Go"}
     )
@@ -221,9 +222,9 @@ def test_an_admin_approves_for_a_turn_with_no_actor(junior, model):
     junior.admin.http.post("/api/events", json=event)
     junior.pat.wait_for_turns(conversation, "paused")
 
-    [item] = items(junior.admin, conversation, "mine")
-    assert items(junior.pat, conversation, "mine") == []
-    assert [decide(junior.pat, item), decide(junior.admin, item)] == [403, 200]
+    [item] = items(junior.pat, conversation, "mine")
+    assert items(junior.admin, conversation, "mine") == []
+    assert [decide(junior.admin, item), decide(junior.pat, item)] == [refusal, 200]
     junior.pat.wait_for_turns(conversation, "completed")
     assert [(run.source.kind, run.actor) for run in junior.runs(conversation)] == [("resource_event", None)]
 

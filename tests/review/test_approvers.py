@@ -1,6 +1,7 @@
 """Calls that the policy has other people approve, on a Junior without Slack: the API, the terminal and the pages."""
 
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -12,6 +13,7 @@ from junior.testing import waiting
 from junior.testing.deployment import Deployment, Shared
 from junior.testing.model import Call, Say
 from tests.api.dashboard.conftest import accessible, browser, chromium  # noqa: F401
+from tests.contract.test_doc_examples import examples
 from tests.support import server_logs
 
 TOOLS = """
@@ -147,12 +149,31 @@ def test_the_terminal_approves_as_an_admin_and_is_not_shown_the_reply(junior, pe
         pat.wait_for_turns(item.conversation_id, "completed")
 
 
+def test_the_terminal_is_told_who_must_approve_its_own_call(junior, people, model):
+    model.script(Call("ship", {"amount": 1}))
+    said = junior.deployment.run("chat", "-p", "Ship.").stderr
+    item_id = re.search(r"Asked by the terminal\n  Waits for admins\n  To withdraw: junior review refuse (\w+)", said)[
+        1
+    ]
+    assert "tools.ship.approvers" in junior.deployment.run("review", "approve", item_id).stderr
+    assert people[3].try_review(item_id, "answer", APPROVE).status_code == 200
+    people[3].wait_for_turns(people[3].review_item(item_id).conversation_id, "completed")
+
+
+def test_the_guides_example_names_an_approver(tmp_path):
+    policy, command = examples("how-to/approvers.md", "yaml", "sh")
+    with Deployment(tmp_path, {}) as deployment:
+        deployment.write("app/tools/money.py", TOOLS.replace("pay", "refund"))
+        deployment.write("app/policy.yaml", policy)
+        assert "Other people's calls under tools.refund." in deployment.run(*command.split()[1:]).stdout
+
+
 def test_each_person_has_their_own_buttons_in_a_browser(junior, people, model, browser, accessible):  # noqa: F811
     pat = people[0]
     approved, withdrawn, refused = (ask(pat, model) for _ in range(3))
     asker, approver, _, admin = (browser.open(f"{junior.server.url}/conversations", each.token) for each in people)
 
-    approver.get_by_role("link", name="Review 3 waiting").click()
+    approver.get_by_role("link", name="Review 3").click()
     approver.locator(f'a[href="/review/{approved.id}"]').click()
     expect(approver.locator("main")).to_contain_text(f"The agent's own words, which nobody has checked{SAID}")
     expect(approver.locator(".facts")).to_contain_text("Asked bypat@example.com")

@@ -268,7 +268,7 @@ def items(draw):
     call = {"type": "tool_call", "callId": "c", "name": "save", "arguments": "{}"}
     answer = {"status": "answered", "values": [{"id": each["id"], "value": draw(texts(10_000))} for each in fields]}
     kinds = [
-        {"approval": {"turnId": "t_1", "call": call}, "question": draw(texts(60_000))},
+        {"approval": {"turnId": "t_1", "call": call}, "question": draw(texts(60_000)), "mayApprove": True},
         {"replies": [draw(texts(10_000))] * 50},
         answer,
     ]

@@ -94,7 +94,9 @@ def test_it_goes_on_after_each_fault_and_says_how_to_mend_it(sqlite_deployment, 
     slack.api.scopes -= {"chat:write", "users:read.email"}
     wrong = {"JUNIOR_LEASE_SECONDS": "soon", "SLACK_APP_TOKEN": "xapp-not-this-one"}
     lines = check(sqlite_deployment, DATABASE_URL="sqlite:///app/tools/broken.py/db", **slack.settings | wrong)
-    assert failed(lines) == [subject for subject in lines if subject not in ("Sign-ins", "Guardian", "Sandbox")]
+    assert failed(lines) == [
+        subject for subject in lines if subject not in ("Policy", "Sign-ins", "Guardian", "Sandbox")
+    ]
     assert "JUNIOR_LEASE_SECONDS" in lines["Settings"]
     assert "broken.py, line 2" in lines["App files"]
     assert "Change DATABASE_URL" in lines["Database"]

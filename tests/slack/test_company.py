@@ -45,6 +45,9 @@ tools:
   pay: {approvers: [finance]}
   ledger: {people: [finance]}
   ship: {approvers: [sam@example.com]}
+budgets:
+  channels:
+    C0THRIFTY1: {tokens-per-day: 1}
 channels:
   C0BILLING1: {instructions: Answer in German.}
 """
@@ -232,6 +235,32 @@ def test_nobody_is_told_once_the_item_has_closed(junior, finance, model, slack, 
     wait_until_shown(only, "Withdrawn by Pat.")
 
 
+def test_an_admin_who_has_used_only_the_web_is_told_of_a_budget(junior, slack):
+    admin = new_user(slack, "Root")
+    junior.deployment.token(admin.email, admin=True)
+    junior.finish(slack.mention(slack.workspace.add_channel("thrifty", id="C0THRIFTY1"), "Hello"))
+    alerts = told(junior, admin)
+    assert alerts
+    assert all("#thrifty" in each.text and f"<{URL}/" in each.text for each in alerts)
+    assert told(junior, slack.workspace.pat) == []
+
+
+def test_a_childs_call_reaches_its_approver_with_the_card(junior, model, slack, channel):
+    def reply(request):
+        is_child = any(part.startswith("<parent-agent-task") for part in request.parts)
+        return "Done." if request.results else SHIP if is_child else Call("spawnAgent", {"task": "Ship it."})
+
+    model.otherwise = reply
+    asked = slack.mention(channel, "Go")
+    [alert] = slack.wait_for_replies(slack.workspace.dm(slack.workspace.sam))
+    [card] = waiting.until(lambda: slack.cards(asked), "the thread's card")
+    assert shown(alert)[2:4] == ["Asked by", "Pat"]
+    slack.click(alert, "Approve", slack.workspace.sam)
+    wait_until_shown(card, "Approved by Sam.")
+    junior.client().wait_for_turns(junior.id(asked), "completed")
+    assert any("Paid 1." in request.parts[-1] for request in model.requests)
+
+
 def test_the_thread_hears_when_slack_knows_no_approver_either(junior, finance, model, slack, channel):
     staff(junior, finance, new_user(slack, "Guest", guest=True))
     card = card_for(junior, model, channel)
@@ -317,6 +346,10 @@ def test_a_fresh_start_knows_the_group_and_a_crash_doubles_no_alert(
 
     deployment.database.transact(let_time_pass)
     assert [len(told(junior, each)) for each in (fay, slack.workspace.sam)] == [1, 1]
+    assert (
+        len(junior.serve("--no-worker").client(fay.email).fetch(ReviewItemPage, "/api/review-items?view=mine").items)
+        == 1
+    )
 
 
 def test_groups_are_renewed_while_nobody_asks(junior, finance, slack):

@@ -21,7 +21,7 @@ def test_an_attached_csv_is_summed_and_the_result_is_posted_to_the_thread(junior
     asked = slack.mention(channel, "Add these up.", files=[orders])
 
     assert posted(junior, asked) == [[("total.csv", b"42\n")], "That is the total."]
-    assert 'path="/workspace/Q1_orders.csv"' in model.requests[0].parts[0]
+    assert 'path="/workspace/Q1_orders.csv"' in model.requests[0].parts[1]
     sent = junior.messages(asked)[1]
     assert (sent.files[0].media_type, sent.delivered_at is not None) == ("text/csv", True)
 

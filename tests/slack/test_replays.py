@@ -23,12 +23,13 @@ SKELETONS = {
     "MessageBot": OVERHEARD,
     "MessageChanged": EDITED,
     "MessageDeleted": REMOVED,
+    "MessageChannelTopic": PRIVATE,
     "ChannelRename": PRIVATE,
     "ChannelShared": PRIVATE,
     "ChannelUnshared": PRIVATE,
 } | dict.fromkeys(
     """AppHomeOpened AppRateLimited AppUninstalled ChannelArchive ChannelDeleted ChannelIdChanged ChannelUnarchive
-    MemberJoinedChannel MessageChannelArchive MessageChannelJoin MessageChannelLeave MessageChannelTopic MessageReplied
+    MemberJoinedChannel MessageChannelArchive MessageChannelJoin MessageChannelLeave MessageReplied
     ReactionAdded TokensRevoked BlockAction SlashCommand ViewClosed ViewSubmission""".split()  # noqa: SIM905
 )
 
