@@ -12,7 +12,7 @@ from junior.testing import waiting
 from junior.testing.model import Call, Hold
 from junior_api.actions import people as actions
 from tests.api.dashboard import visitors
-from tests.people.staff import acts
+from tests.people.staff import acts, entries
 
 ADMIN = "admin@example.com"
 on_sqlite = pytest.mark.parametrize("database_kind", ["sqlite"])
@@ -56,6 +56,10 @@ def test_disabling_ends_all_that_is_theirs_and_enabling_brings_none_of_it_back(j
     assert [action for action, actor in acts(junior, person=kim.email) if actor == ADMIN] == [
         *("person.disabled", "login.ended", "token.revoked", "task.paused", "watch.deleted", "connection.removed")
     ]
+
+    newest = junior.call(junior.admin, "GET", f"audit?person={kim.email}&limit=2")
+    older = junior.call(junior.admin, "GET", f"audit?person={kim.email}&limit=200&cursor={newest['nextCursor']}")
+    assert newest["items"] + older["items"] == entries(junior, person=kim.email)[::-1]
 
     assert "disabledAt" not in change(junior, kim.email, disabled=False)["person"]
 

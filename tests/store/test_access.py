@@ -26,6 +26,11 @@ x x x x - - -  read a public Conversation
 x x x x - - -  write to a public Conversation
 x x x x - - -  list the team's memories
 x x x x - - -  make a token
+- - x - - - -  list people
+- - x - - - -  change a person
+- - x - - - -  read the audit log
+- - - - - - -  GET /api/audit/export
+- - - - - - -  GET /audit
 x x - - - - -  GET /api/conversations
 x x - - - - -  search
 x x - - - - -  filter by channel
@@ -228,6 +233,9 @@ WAYS = {
     "write to a public Conversation": lambda world: passes(world.api.post(public(world), json={"text": "Hi."})),
     "list the team's memories": lambda world: passes(world.api.get("/api/memories")),
     "make a token": lambda world: passes(world.api.post("/api/tokens")),
+    "list people": lambda world: passes(world.api.get("/api/people")),
+    "change a person": lambda world: passes(world.api.patch("/api/people/pat@example.com", json={"disabled": False})),
+    "read the audit log": lambda world: "approval.requested" in world.api.get("/api/audit").text,
     "search": lambda world: listed(world, q=SECRET),
     "filter by channel": lambda world: listed(world, channel=world.private.id),
     "find the channel by name": lambda world: (
