@@ -26,6 +26,9 @@ x x x x - - -  read a public Conversation
 x x x x - - -  write to a public Conversation
 x x x x - - -  list the team's memories
 x x x x - - -  make a token
+x x x x - - -  list budgets
+- - x - - - -  raise a budget
+- - x - - - -  raise a budget on the Overview
 - - x - - - -  list people
 - - x - - - -  change a person
 - - x - - - -  read the audit log
@@ -111,6 +114,7 @@ ELSEWHERE = {
     "POST /automations/watches/{conversationId}/{watchId}/delete": "end a Watch on its page",
 }
 
+RAISE = {"scope": "person", "subject": "terminal", "unit": "dollars", "period": "day", "limit": 60}
 DEPLOY = """
 from junior import tool
 
@@ -236,6 +240,9 @@ WAYS = {
     "list people": lambda world: passes(world.api.get("/api/people")),
     "change a person": lambda world: passes(world.api.patch("/api/people/pat@example.com", json={"disabled": False})),
     "read the audit log": lambda world: "approval.requested" in world.api.get("/api/audit").text,
+    "list budgets": lambda world: passes(world.api.get("/api/budgets")),
+    "raise a budget": lambda world: passes(world.api.post("/api/budgets/raise", json=RAISE)),
+    "raise a budget on the Overview": lambda world: passes(world.browser.post("/overview", data=RAISE)),
     "search": lambda world: listed(world, q=SECRET),
     "filter by channel": lambda world: listed(world, channel=world.private.id),
     "find the channel by name": lambda world: (
