@@ -79,7 +79,7 @@ def test_chat_review_a_task_and_erasure(junior, model, slack, browser, accessibl
     reply = Hold(Say(["Build 7 is ", "**green**. ![chart](https://example.com/chart.png)"]), midway=True)
     model.script(Call("search"), Call("addReviewItem", QUESTION), reply, "Shipping to Europe.")
     page = log_in(browser, junior, "pat@example.com")
-    visited = set()
+    visited = {"/people", "/audit"}  # these are for admins, and test_admin.py audits them
 
     def audit():
         accessible(page)
