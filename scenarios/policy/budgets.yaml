@@ -11,7 +11,8 @@ scenarios:
     then:
       turns: &goes-on [{source: entry, actor: entry, status: completed}]
       requests: &after-the-raise [{}, {parts: [{}, {tag: budget-freed}], extendsPrevious: true}]
-      notices: ["The budget for ... is used up: 100,000 tokens a day (budgets.person.tokens-per-day). It resets at 2..."]
+      notices:
+        - "The budget for ... is used up: 100,000 tokens a day (budgets.person.tokens-per-day). It resets at 2..."
       directMessages: [{to: the-admin, text: "...80%..."}, {to: the-admin, text: "...is used up..."}]
       audit:
         budget.reached: [{actor: asker, detail: budgets.person.tokens-per-day}]

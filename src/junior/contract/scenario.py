@@ -139,11 +139,14 @@ Rule = TypeAliasType(
 """A rule of the mailbox, of Turns, of storage or of the policy."""
 
 
-ScenarioActor = TypeAliasType(
-    "ScenarioActor",
-    Annotated[StrictStr, Field(pattern="^([a-z]{1,32}|the-admin|[a-z0-9._+-]{1,64}@[a-z0-9.-]{1,128})$")],
+ScenarioActor = TypeAliasType("ScenarioActor", Annotated[StrictStr, Field(pattern="^[a-z]{1,32}$")])
+"""A person, by what stands before `@example.com` in their address."""
+
+
+ScenarioAddress = TypeAliasType(
+    "ScenarioAddress", Annotated[StrictStr, Field(pattern="^(the-admin|[a-z0-9._+-]{1,64}@[a-z0-9.-]{1,128})$")]
 )
-"""A person, by their address in lower case, or by what stands before `@example.com` in it. `the-admin` is an admin."""
+"""A person, by their whole address in lower case. `the-admin` is an admin."""
 
 
 class ScenarioChannel(Contract):
@@ -171,28 +174,11 @@ class ScenarioEvent(Contract):
     """Its title, which someone outside wrote."""
 
 
-class ScenarioInput(Contract):
-    """A person's words."""
-
-    actor: ScenarioActor | None = None
-    """Left out, it is `pat`, or nobody at an entry point without Actors."""
-    text: Annotated[StrictStr, Field(min_length=1)]
-    """What they write."""
-
-
 class ScenarioLocalInput(Contract):
     """Words from the terminal, which have no Actor."""
 
     text: Annotated[StrictStr, Field(min_length=1)]
     """What they write."""
-
-
-class ScenarioOrder(Contract):
-    """What a person wants of a Watch or a task."""
-
-    actor: ScenarioActor | None = None
-    """Its creator. Left out, it is `pat`."""
-    instructions: Instructions
 
 
 class ScenarioOutcome(Contract):
@@ -202,6 +188,10 @@ class ScenarioOutcome(Contract):
     """The outcome, for the model."""
     status: OutcomeStatus | None = None
     """Left out, it is `completed`."""
+
+
+ScenarioPerson = TypeAliasType("ScenarioPerson", ScenarioActor | ScenarioAddress)
+"""Someone who takes part in a scenario."""
 
 
 ScenarioPlace = TypeAliasType("ScenarioPlace", Literal["thread", "channel"])
@@ -220,7 +210,7 @@ class ScenarioReview(Contract):
     """Counted from 1, in the order of the transcript. Left out, it is the last."""
     values: dict[str, StrictStr] | None = None
     """An answer's text for each field, by id."""
-    actor: ScenarioActor | None = None
+    actor: ScenarioPerson | None = None
     """Left out, it is whoever may approve the call, or else the scenario's first person."""
     via: Literal["web", "local", "slack"] | None = None
     """The API, `junior review` or the item's card. Left out, the entry point under test, or for a wake the API."""
@@ -235,7 +225,7 @@ ScenarioSignIn = TypeAliasType("ScenarioSignIn", Literal["agree", "refuse", "for
 class ScenarioSlackInput(Contract):
     """A person's words in Slack."""
 
-    actor: ScenarioActor | None = None
+    actor: ScenarioPerson | None = None
     """Left out, it is `pat`."""
     text: Annotated[StrictStr, Field(min_length=1)]
     """What they write."""
@@ -250,12 +240,6 @@ ScenarioWay = TypeAliasType(
 """A way to give Junior work. With `child`, a Slack Turn hands it on, and `model` and `then` are the child's."""
 
 
-class ScheduledTaskAction(Contract):
-    """Makes a Scheduled task that is about to fall due. Its run is the Conversation."""
-
-    scheduled_task: ScenarioOrder
-
-
 class ScriptedCall(Contract):
     """A tool call, sound or not."""
 
@@ -265,12 +249,6 @@ class ScriptedCall(Contract):
     """A string is sent as it is, however broken."""
     id: StrictStr | None = None
     """Left out, it is unique."""
-
-
-class SendAction(Contract):
-    """An input through the entry point under test."""
-
-    send: ScenarioInput
 
 
 class SignInAction(Contract):
@@ -290,18 +268,6 @@ class TopicAction(Contract):
 
     topic: StrictStr
     """The new topic."""
-
-
-class WatchAction(Contract):
-    """Gives the Conversation a Watch on the scenario's resource."""
-
-    watch: ScenarioOrder
-
-
-class WebAction(Contract):
-    """An input through the web API."""
-
-    web: ScenarioInput
 
 
 class WholeReply(Contract):
@@ -329,7 +295,7 @@ class DeskAction(Contract):
 class DisableAction(Contract):
     """An admin disables a person, until the scenario ends."""
 
-    disable: ScenarioActor
+    disable: ScenarioPerson
 
 
 class DispatchAction(Contract):
@@ -342,12 +308,6 @@ class EventAction(Contract):
     """An Event on the scenario's resource."""
 
     event: ScenarioEvent
-
-
-class EventTaskAction(Contract):
-    """Makes an Event task on the scenario's resource. Its first run is the Conversation."""
-
-    event_task: ScenarioOrder
 
 
 class ExpectedAuditEntry(Contract):
@@ -478,6 +438,91 @@ Through = TypeAliasType("Through", Annotated[list[ScenarioWay], Field(min_length
 """The scenario runs once for each, and its first action, a `send`, becomes that kind of work."""
 
 
+class ScenarioGiven(Contract):
+    """What holds before the first action."""
+
+    location: Location | None = None
+    places: Annotated[list[ScenarioPlace] | None, Field(min_length=1)] = None
+    """The scenario runs once at each. It is the Destination of a task or a dispatch, or else the Location."""
+    channel: ScenarioChannel | None = None
+    """The channel of `places`, of `slack` actions and of every way in `through`. Left out, it is a new one."""
+    user_groups: dict[str, list[ScenarioPerson]] | None = None
+    """The members of each Slack user group, by its id, such as `S0123`."""
+    guests: list[ScenarioPerson] | None = None
+    """The people who are guests of the Slack workspace."""
+    outsiders: list[ScenarioPerson] | None = None
+    """The people who belong to another organisation. The channel is then shared with theirs."""
+    events_via: Literal["events-api", "github-webhook", "sentry-webhook"] | None = None
+    """The entry point of its Events. Left out, the scenario runs through each."""
+    visibility: Visibility | None = None
+    """A second person can write only in a public one."""
+
+
+class ScenarioInput(Contract):
+    """A person's words."""
+
+    actor: ScenarioPerson | None = None
+    """Left out, it is `pat`, or nobody at an entry point without Actors."""
+    text: Annotated[StrictStr, Field(min_length=1)]
+    """What they write."""
+
+
+class ScenarioOrder(Contract):
+    """What a person wants of a Watch or a task."""
+
+    actor: ScenarioPerson | None = None
+    """Its creator. Left out, it is `pat`."""
+    instructions: Instructions
+
+
+ScenarioReply = TypeAliasType("ScenarioReply", WholeReply | CutReply | ErrorReply)
+"""The fake model's answer to one request."""
+
+
+class ScheduledTaskAction(Contract):
+    """Makes a Scheduled task that is about to fall due. Its run is the Conversation."""
+
+    scheduled_task: ScenarioOrder
+
+
+class SendAction(Contract):
+    """An input through the entry point under test."""
+
+    send: ScenarioInput
+
+
+class WatchAction(Contract):
+    """Gives the Conversation a Watch on the scenario's resource."""
+
+    watch: ScenarioOrder
+
+
+class WebAction(Contract):
+    """An input through the web API."""
+
+    web: ScenarioInput
+
+
+class EventTaskAction(Contract):
+    """Makes an Event task on the scenario's resource. Its first run is the Conversation."""
+
+    event_task: ScenarioOrder
+
+
+ExpectedLocation = TypeAliasType("ExpectedLocation", Location | Literal["none", "thread", "channel", "given"])
+"""A Location, matched whole; the scenario's own `thread` or `channel`; `given` for the place that it runs at; or `none`."""
+
+
+class ExpectedRun(Contract):
+    """An AgentRun, as a tool saw it."""
+
+    source: ExpectedSource | None = None
+    actor: ExpectedActor | None = None
+    location: ExpectedLocation | None = None
+    delivery: StrictBool | None = None
+    """Whether it has a Delivery."""
+
+
 ScenarioAction = TypeAliasType(
     "ScenarioAction",
     SendAction
@@ -499,44 +544,6 @@ ScenarioAction = TypeAliasType(
     | ControlAction,
 )
 """One thing that happens to the Conversation."""
-
-
-class ScenarioGiven(Contract):
-    """What holds before the first action."""
-
-    location: Location | None = None
-    places: Annotated[list[ScenarioPlace] | None, Field(min_length=1)] = None
-    """The scenario runs once at each. It is the Destination of a task or a dispatch, or else the Location."""
-    channel: ScenarioChannel | None = None
-    """The channel of `places`, of `slack` actions and of every way in `through`. Left out, it is a new one."""
-    user_groups: dict[str, list[ScenarioActor]] | None = None
-    """The members of each Slack user group, by its id, such as `S0123`."""
-    guests: list[ScenarioActor] | None = None
-    """The people who are guests of the Slack workspace."""
-    outsiders: list[ScenarioActor] | None = None
-    """The people who belong to another organisation. The channel is then shared with theirs."""
-    events_via: Literal["events-api", "github-webhook", "sentry-webhook"] | None = None
-    """The entry point of its Events. Left out, the scenario runs through each."""
-    visibility: Visibility | None = None
-    """A second person can write only in a public one."""
-
-
-ScenarioReply = TypeAliasType("ScenarioReply", WholeReply | CutReply | ErrorReply)
-"""The fake model's answer to one request."""
-
-
-ExpectedLocation = TypeAliasType("ExpectedLocation", Location | Literal["none", "thread", "channel", "given"])
-"""A Location, matched whole; the scenario's own `thread` or `channel`; `given` for the place that it runs at; or `none`."""
-
-
-class ExpectedRun(Contract):
-    """An AgentRun, as a tool saw it."""
-
-    source: ExpectedSource | None = None
-    actor: ExpectedActor | None = None
-    location: ExpectedLocation | None = None
-    delivery: StrictBool | None = None
-    """Whether it has a Delivery."""
 
 
 class ExpectedConversation(Contract):

@@ -8,21 +8,17 @@ from typing import get_args
 
 from junior.contract import (
     AuditAction,
-    DaysAction,
     DeskAction,
     DisableAction,
     DispatchAction,
     EventAction,
     EventTaskAction,
-    RaiseBudgetAction,
-    ResumeAction,
     Scenario,
     ScenarioGiven,
     ScenarioReview,
     ScenarioTable,
     ScheduledTaskAction,
     SendAction,
-    SignInAction,
     SlackAction,
     TopicAction,
     WatchAction,
@@ -135,18 +131,7 @@ def _way_errors(scenario: Scenario) -> Iterator[tuple[KeyPath, str]]:
 def _scenario_errors(scenario: Scenario, *, in_slack: bool = False) -> Iterator[tuple[KeyPath, str]]:
     first, kinds = scenario.when[0], {type(action) for action in scenario.when}
     starters = (ScheduledTaskAction, EventTaskAction, DispatchAction)
-    if isinstance(
-        first,
-        ResumeAction
-        | SignInAction
-        | DeskAction
-        | EventAction
-        | DaysAction
-        | TopicAction
-        | DisableAction
-        | RaiseBudgetAction
-        | str,
-    ):
+    if not isinstance(first, (entries.InputAction, WatchAction, *starters)):
         yield ["when"], "a scenario must start with an input, a Watch or a task"
     if scenario.given and scenario.given.location and scenario.given.places:
         yield ["given"], "give `location` or `places`, not both"
