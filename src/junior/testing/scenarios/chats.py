@@ -53,7 +53,11 @@ class Chats:
             role = "system" if turn.error or turn.held_at else "assistant"
             said = [each.text for each in of_turn if each.role == role]
             stored = ChatResult(
-                conversation_id=conversation_id, turn_id=turn.turn_id, status=turn.status, text="".join(said[-1:])
+                conversation_id=conversation_id,
+                turn_id=turn.turn_id,
+                status=turn.status,
+                text="".join(said[-1:]),
+                held_at=turn.held_at,
             )
             printed = wire.loads(ChatResult, chat.stdout)
             assert printed == stored, f"`junior chat` printed {printed!r}, but the database has {stored!r}"

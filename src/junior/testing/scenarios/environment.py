@@ -59,6 +59,7 @@ class Environment:
             self._change_person(actor, {"disabled": False})
             self.deployment.forget_tokens(actors.address(actor))
         self.disabled.clear()
+        self.client(None)  # so that there is an admin to tell and to approve, whichever scenarios came before
 
     def set_user_groups(self, groups: Mapping[str, Sequence[User]]) -> None:
         """Tell Junior of this scenario's user groups, and that the last one's are empty, since it remembers them."""
