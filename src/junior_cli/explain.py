@@ -29,7 +29,6 @@ from junior.tools import names
 from junior_cli import columns, tokens
 
 _Line = tuple[str, str]
-_PLUGIN_TOOLS = ("httpRequest", "searchMcpTools", "callMcpTool")
 
 
 @dataclass(frozen=True)
@@ -142,7 +141,7 @@ def _uses(session: Session, question: _Question, asker_id: str) -> Iterator[_Lin
     for tool in question.app_tools:
         fixed = ruling(Use(tool.name, from_app=True))
         yield f"Tool {tool.name}", _describe(fixed or (rulings.ALLOW if tool.read_only else None))
-    own = sorted(names.BUILT_IN.difference(_PLUGIN_TOOLS, (tool.name for tool in question.app_tools)))
+    own = sorted(names.BUILT_IN.difference(rules.PLUGIN_TOOLS, (tool.name for tool in question.app_tools)))
     fixed_ones = [(name, each) for name in own if (each := ruling(Use(name)))]
     yield from ((f"Tool {name}", _describe(each)) for name, each in fixed_ones)
     if len(fixed_ones) < len(own):

@@ -39,7 +39,7 @@ STARTER = (Path(junior_cli.__file__).parent / "starter/app/policy.yaml").read_te
 def read(tmp_path):
     def read(content, name="policy.yaml"):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return app.policy(Known(["deploy", "webFetch"], ["billing", "github", "sentry"]), tmp_path)
+        return app.policy(Known(["deploy", "webFetch", "httpRequest"], ["billing", "github", "sentry"]), tmp_path)
 
     return read
 
@@ -99,6 +99,10 @@ def test_the_published_schema_and_junior_take_the_starters_examples(read):
         ("groups:\n  admins: [a@b.c]", "2: groups.admins: give it a name"),
         ("groups: {leads: []}\ntools:\n  deploy: {approvers: [leads]}", "3: tools.deploy.approvers: these groups are"),
         ("tools:\n  deploy: {verdict: allow, approvers: [admins]}", "2: tools.deploy.approvers: with allow, nobody"),
+        (
+            "plugins: {billing: {approvers: [a@b.c]}}\ntools: {httpRequest: {approvers: [admins]}}",
+            "1: plugins.billing.approvers: tools.httpRequest.approvers names others for the same calls",
+        ),
         ("channels:\n  general: {instructions: Hi.}", "2: channels.general: 'general' is no channel's id"),
         ("tools:\n  deploy:\n    channels:\n      - #ops", "4: tools.deploy.channels.0: this is empty"),
         ("budgets:\n  total: {dollars-per-day: $200}", "2: budgets.total.dollars-per-day: Input should be a valid"),

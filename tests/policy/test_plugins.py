@@ -56,6 +56,7 @@ def junior(model_server, echo, tracker, tmp_path_factory):
     with Deployment(tmp_path_factory.mktemp("policy"), model_server.settings) as deployment:
         install(deployment, echo, tracker)
         deployment.serve()
+        deployment.token("sam@example.com")  # or the asker would be told that Junior knows none of the approvers
         yield deployment
         assert "Traceback" not in deployment.logs
 
@@ -153,6 +154,7 @@ def test_an_approval_counts_for_nothing_once_the_policy_is_stricter(sqlite_deplo
     server.terminate()
 
     sqlite_deployment.write("app/policy.yaml", POLICY.replace("{people: [finance]}", "{approvers: [leads]}"))
+    sqlite_deployment.token("sam@example.com")
     client = sqlite_deployment.client(sqlite_deployment.serve())
     for desk, call, item in waiting_ones:
         desk.client = client

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from junior.contract import Policy, ToolRule
+from junior.contract import PluginRule, Policy, ToolRule
 from junior.policy import rules
 from junior.text import plain_files, yaml_files
 from junior.text.yaml_files import Document, KeyPath
@@ -62,6 +62,9 @@ def _faults(policy: Policy, known: Known | None) -> Iterator[tuple[KeyPath, str]
             yield [section, name, "approvers"], f"with {verdict}, nobody is asked: write ask, or leave these out"
         if rule.approvers and not rules.expanded(policy, rule.approvers):
             yield [section, name, "approvers"], "these groups are empty, so nobody could approve"
+        for tool in rules.PLUGIN_TOOLS if isinstance(rule, PluginRule) and rule.approvers else ():
+            if rules.for_tool(policy, tool).approvers not in (None, rule.approvers):
+                yield [section, name, "approvers"], f"tools.{tool}.approvers names others for the same calls: keep one"
         if known and name not in (there := [each.lower() for each in vars(known)[section]]):
             yield [section, name], f"the app has no such {section.removesuffix('s')}{_suggestion(name, there)}"
 

@@ -23,6 +23,8 @@ NONE = Policy()
 ADMINS, TERMINAL = "admins", "terminal"
 BUILT_IN_NAMES = (ADMINS, TERMINAL)
 SLACK_GROUP = "slack:"
+PLUGIN_TOOLS = ("httpRequest", "searchMcpTools", "callMcpTool")
+"""A call of one of these meets its plugin's rule too."""
 
 _PUBLIC_DAYS, _PRIVATE_DAYS = 90, 14
 _DEFAULT_BUDGETS = {
