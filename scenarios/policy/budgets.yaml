@@ -29,7 +29,7 @@ scenarios:
     then:
       turns: *goes-on
       requests: *after-the-raise
-      notices: ["The budget for this channel is used up: 1,000 tokens a day (budgets.channels.c0099.tokens-per-day)..."]
+      notices: ["The budget for this channel is used up: 1,000 tokens a day (budgets.channels.C0099.tokens-per-day)..."]
 
   - name: A task's budget holds its run, though its creator has no limit
     covers: [budget, pause]

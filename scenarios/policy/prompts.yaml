@@ -52,7 +52,7 @@ scenarios:
 
   - name: A task names the people whom it is for, so that they can be mentioned, and has its channel's guidance
     covers: [policy, prompt-parts]
-    through: [scheduled-task, event-task, watch, dispatch]
+    through: [scheduled-task, event-task, watch]
     given: {channel: *berlin}
     when:
       - send: {text: "Report on the builds."}
@@ -62,6 +62,17 @@ scenarios:
         - parts:
             - tag: task
               text: "...<people>\n...<@U0...>\n</people>\n<guidance>\nAnswer in &lt;German>.\n</guidance>..."
+
+  - name: A dispatch has its channel's guidance, and names nobody, since a program sent it
+    covers: [policy, prompt-parts]
+    through: [dispatch]
+    given: {channel: *berlin}
+    when:
+      - send: {text: "Report on the builds."}
+    model: [say: "Alles grün."]
+    then:
+      requests:
+        - parts: [{tag: task, text: "...</instructions>\n<guidance>\nAnswer in &lt;German>.\n</guidance>..."}]
 
   - name: A Watch's people are its maker and then the thread's others, and without instructions there is no guidance
     covers: [prompt-parts]

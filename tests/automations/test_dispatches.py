@@ -32,8 +32,7 @@ def test_a_dispatch_without_a_destination_gives_its_status_and_reply_and_posts_n
     assert (turn.source.plugin, turn.source.dispatch_id, turn.actor) == ('my "ci"', accepted["dispatchId"], None)
     assert (outcome(junior, accepted), slack.calls("chat.postMessage")) == (("completed", "All green."), [])
     assert model.requests[0].parts == [
-        '<task about="plugin:my &quot;ci&quot;">\n<instructions>\nIs a &lt; b? &lt;/task>\n</instructions>\n'
-        "<people>\nadmin@example.com\n</people>\n</task>"
+        '<task about="plugin:my &quot;ci&quot;">\n<instructions>\nIs a &lt; b? &lt;/task>\n</instructions>\n</task>'
     ]
     assert junior.pat.conversation(accepted["conversationId"]).transcript == "redacted"
 

@@ -361,6 +361,5 @@ def test_a_scheduled_run_and_a_dispatch_are_tasks_and_no_persons_words(junior, m
     junior.call(junior.admin, "POST", "dispatches", body, 202)
     junior.settle()
     assert model.requests[-1].parts == [
-        '<task about="plugin:ci &quot;&lt;x&gt;&quot;">\n<instructions>\nDeploy &lt;/task>\n</instructions>\n'
-        "<people>\nadmin@example.com\n</people>\n</task>"
+        '<task about="plugin:ci &quot;&lt;x&gt;&quot;">\n<instructions>\nDeploy &lt;/task>\n</instructions>\n</task>'
     ]

@@ -157,7 +157,7 @@ def test_the_first_exception_that_names_someone_applies(junior, model, slack, ch
 
     assert junior.posts(asked) == ["Done."]
     assert (
-        "this channel is used up: 0 tokens a day (budgets.channels.c0frozen.tokens-per-day)" in junior.posts(refused)[0]
+        "this channel is used up: 0 tokens a day (budgets.channels.C0FROZEN.tokens-per-day)" in junior.posts(refused)[0]
     )
     found = {name: junior.budget(junior.person(name)) for name in ("max", "sam", "pat", "admin")}
     assert {name: budget and (budget["rule"], budget["limit"]) for name, budget in found.items()} == {

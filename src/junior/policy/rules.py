@@ -105,11 +105,9 @@ def budget_exceptions(policy: Policy, scope: BudgetScope) -> dict[str, BudgetLim
 
 def limits(policy: Policy, scope: BudgetScope, exception: str | None = None) -> list[Limit]:
     """A subject's limits. Each comes from its exception, or else from its scope's rule, or else from the default."""
+    named = f"people.{exception}" if scope == "person" else f"channels.{str(exception).upper()}"
     layers = [
-        (
-            f"{'people' if scope == 'person' else 'channels'}.{exception}",
-            budget_exceptions(policy, scope).get(exception or ""),
-        ),
+        (named, budget_exceptions(policy, scope).get(exception or "")),
         (scope, vars(policy.budgets)[scope] if policy.budgets else None),
         (scope, _DEFAULT_BUDGETS.get(scope)),
     ]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from junior import sources
 from junior.agent.prompt import channel_part
 from junior.contract import Event, TaskInput, TaskInstructions, TurnRecord
 from junior.security import secrets
@@ -26,7 +27,9 @@ class Setting:
 
 def setting(session: Session, turn: TurnRecord) -> Setting:
     root = conversations.get(session, turn.conversation_id)
-    person_ids = [*askers.of_turn(session, turn), *conversations.participants(session, root, _MAX_PEOPLE)]
+    is_dispatch = sources.dispatch_id(turn.source)  # its sender is whoever holds a program's token: no one to mention
+    for_whom = [] if is_dispatch else askers.of_turn(session, turn)
+    person_ids = [*for_whom, *conversations.participants(session, root, _MAX_PEOPLE)]
     labels = (accounts.label(session, each) for each in list(dict.fromkeys(person_ids))[:_MAX_PEOPLE])
     return Setting(list(filter(None, labels)), channel_part.guidance(session, root))
 

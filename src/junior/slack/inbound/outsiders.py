@@ -10,7 +10,7 @@ from junior.text.outside_json import Payload
 
 log = structlog.get_logger(__name__)
 
-_ADVICE = "So it will not act on your message. Ask a member of the team to mention it."
+_ADVICE = "So it will not act on your message."
 
 
 async def notify(client: Client, database: Database, event: SlackPosted, cause: str) -> None:

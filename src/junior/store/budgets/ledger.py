@@ -25,6 +25,7 @@ log = structlog.get_logger(__name__)
 PAGE = "/overview#budgets"
 WARN_AT = 0.8
 
+_CHARGED = (SpendRow.period, SpendRow.subject, SpendRow.scope, SpendRow.dollars, SpendRow.tokens)
 _SLOTS = ("first", "second", "third", "fourth")
 _OF_EVERYONE = sa.select(SpendRow).where(sa.or_(*(SpendRow.period == sa.bindparam(each) for each in periods.ALL)))
 _OF_A_FEW = Prepared(_OF_EVERYONE.where(sa.or_(*(SpendRow.subject == sa.bindparam(slot) for slot in _SLOTS))))
@@ -154,13 +155,16 @@ def _warn(session: Session, budget: Budget, timezone: str) -> None:
 @functools.cache
 def _upsert(dialect: str, payers: int) -> Prepared:
     """One statement for all the rows. Both databases take them in the order given."""
-    table = rows.table(SpendRecord)
     parameters = [
-        {"period": period, "subject": slot, "scope": f"{slot}_scope", "dollars": "add_dollars", "tokens": "add_tokens"}
+        (period, slot, f"{slot}_scope", "add_dollars", "add_tokens")
         for slot in _SLOTS[:payers]
         for period in periods.ALL
     ]
-    values = [{key: sa.bindparam(name, type_=table.c[key].type) for key, name in row.items()} for row in parameters]
-    insert = (sqlite.insert if dialect == "sqlite" else postgresql.insert)(table).values(values)
-    sums = {unit: table.c[unit] + insert.excluded[unit] for unit in ("dollars", "tokens")}
-    return Prepared(insert.on_conflict_do_update(index_elements=table.primary_key, set_=sums).returning(*table.columns))
+    values = [
+        {column: sa.bindparam(name, type_=column.type) for column, name in zip(_CHARGED, row, strict=True)}
+        for row in parameters
+    ]
+    insert = (sqlite.insert if dialect == "sqlite" else postgresql.insert)(rows.table(SpendRecord)).values(values)
+    sums = {column: column + insert.excluded[column.key] for column in (SpendRow.dollars, SpendRow.tokens)}
+    upsert = insert.on_conflict_do_update(index_elements=insert.table.primary_key, set_=sums)
+    return Prepared(upsert.returning(*insert.table.columns))
