@@ -1,5 +1,8 @@
 """Listing people, making and unmaking admins, and disabling: by route and by command."""
 
+import contextlib
+import http.client
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -78,11 +81,11 @@ def test_a_disabled_person_gets_nowhere(junior, member, model, slack, channel):
     kim = member()
     junior.use(post := slack.say(channel, "A thread."), Call("addReviewItem", {"title": "Ship?", "question": "Well?"}))
     [card], requests = slack.cards(post), len(model.requests)
-    conversation_id = junior.pat.create("public")
-    with kim.client.events(conversation_id) as stream:
+    busy, quiet = (junior.pat.create("public") for _ in range(2))
+    with kim.client.events(busy) as stream, kim.client.events(quiet) as silence:
         change(junior, kim.email, disabled=True)
-        junior.pat.ask(conversation_id, "Now a secret.")
-        assert [event for _, event in stream if event.type == "message.created"] == []
+        junior.pat.ask(busy, "Now a secret.")
+        assert (list(stream), list(silence)) == ([], [])
 
     for address in (kim.email, "renamed@example.com", "sam@example.com"):
         kim.user.email = address
@@ -119,6 +122,23 @@ def test_a_request_that_began_before_the_change_makes_nothing_that_outlasts_it(j
     ):
         with pytest.raises(access.NotMember):
             junior.transact(make)
+
+
+@on_sqlite
+@pytest.mark.parametrize(("command", "status"), [("disable", 401), ("demote", 403)])
+def test_a_request_whose_body_comes_after_the_change_is_refused(junior, member, command, status):
+    kim = member()
+    token = junior.deployment.client(junior.server, kim.email, admin=True).token
+    body = json.dumps({"plugin": "ci", "idempotencyKey": kim.name, "input": "Go."}).encode()
+    headers = {"Authorization": f"Bearer {token}", "Content-Length": str(len(body)), "Expect": "100-continue"}
+    with contextlib.closing(http.client.HTTPConnection(junior.server.url.removeprefix("http://"), timeout=60)) as slow:
+        slow.request("POST", "/api/dispatches", headers=headers)
+        assert slow.sock.recv(1024).startswith(b"HTTP/1.1 100")  # so the token has been accepted
+
+        junior.deployment.run("people", command, kim.email)
+
+        slow.send(body)
+        assert slow.getresponse().status == status
 
 
 @on_sqlite

@@ -7,7 +7,7 @@ import asyncio
 import contextlib
 import math
 from collections import defaultdict
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Self
 
 from cachetools import TTLCache
@@ -42,6 +42,9 @@ _BACKLOG = 10_000
 
 _Update = LiveEvent | int
 """A delta, or the `seq` of an event that has just been committed."""
+
+EventPage = list[tuple[int, StreamEvent | None]]
+ReadPage = Callable[[str, int], Awaitable[EventPage]]
 
 
 class Feed:
@@ -109,10 +112,16 @@ class Feed:
                 del self._followers[conversation_id]
                 self._remote_drafts.pop(conversation_id, None)
 
-    async def follow(self, conversation_id: str, after: int = 0) -> AsyncGenerator[tuple[int | None, StreamEvent]]:
-        """Yield each event after that `seq`, for ever. A stored event comes with its `seq`, and a delta with None."""
+    async def follow(
+        self, conversation_id: str, after: int = 0, read: ReadPage | None = None
+    ) -> AsyncGenerator[tuple[int | None, StreamEvent]]:
+        """Yield each event after that `seq`, for ever. A stored event comes with its `seq`, and a delta with None.
+
+        `read` stands in for `self.read`. It is called for every page, and at least once a second while all is quiet.
+        """
+        read = read or self.read
         with self.listening(conversation_id) as updates:
-            page = await self.read(conversation_id, after)
+            page = await read(conversation_id, after)
             upto, ended = math.inf, 0
             while True:
                 for seq, event in page:
@@ -122,16 +131,16 @@ class Feed:
                             ended = seq if _ends_a_draft(event) else ended
                             yield seq, event
                 if len(page) == stream.PAGE and after == page[-1][0]:
-                    page = await self.read(conversation_id, after)
+                    page = await read(conversation_id, after)
                     continue
                 while isinstance(update := await self._next(updates), LiveEvent):
                     if update.since >= ended:
                         yield None, update.event
-                page = await self.read(conversation_id, after)
+                page = await read(conversation_id, after)
                 # Deltas are queued before their Message is committed, so a page must not overtake the queue.
                 upto = update or (math.inf if updates.empty() else after)
 
-    async def read(self, conversation_id: str, after: int) -> list[tuple[int, StreamEvent | None]]:
+    async def read(self, conversation_id: str, after: int) -> EventPage:
         return await self._database.read(_page, conversation_id, after, background=True)
 
     async def _next(self, updates: asyncio.Queue[_Update]) -> _Update | None:
@@ -202,7 +211,7 @@ def _ends_a_draft(event: StreamEvent) -> bool:
     return isinstance(event, TurnStatusChanged) and event.status == "cancelled"
 
 
-def _page(session: Session, conversation_id: str, after: int) -> list[tuple[int, StreamEvent | None]]:
+def _page(session: Session, conversation_id: str, after: int) -> EventPage:
     """The next stored events, with their Messages filled in. None stands for a Message that has been removed."""
     records = stream.after(session, conversation_id, after)
     wanted = [record.event.message_id for record in records if isinstance(record.event, MessageStored)]

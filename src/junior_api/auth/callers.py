@@ -1,5 +1,9 @@
 """Finds the caller of every request, by token or by cookie. Only routes that are marked `OPEN` need no caller."""
 
+import time
+
+from litestar.types import ReceiveMessage
+
 from junior.contract.base import storable
 from junior.policy import rules
 from junior.slack.members.rechecks import Rechecks
@@ -14,6 +18,8 @@ from junior_api.bodies import AnyRequest
 from junior_api.problems import Refusal
 
 OPEN = {"open": True}
+
+_SLOW_BODY_SECONDS = 0.1
 
 _CHANNELS_BY_PATH_PARAMETER = {
     "conversationId": in_use.channels_of_conversation,
@@ -37,6 +43,7 @@ async def require(request: AnyRequest) -> None:
     except access.NotMember as refusal:
         await require_member(request, refusal.person_id)  # Slack may have reactivated the account
         request.state.caller = await database.read(identify, request)
+    _identify_again_after_slow_body(request)
 
 
 async def recheck(request: AnyRequest, *, eager: bool = True) -> None:
@@ -94,6 +101,21 @@ def require_own_page(request: AnyRequest) -> None:
     """Refuse a cross-site write. Browsers say where a request came from, so forms need no CSRF token."""
     if not browsers.is_same_origin(request):
         raise Refusal("forbidden", "That did not come from one of Junior's own pages, so nothing was changed.")
+
+
+def _identify_again_after_slow_body(request: AnyRequest) -> None:
+    """A body may come any time after its headers, and must not act with rights that have ended meanwhile."""
+    receive, identified_at = request.receive, time.monotonic()
+
+    async def receive_and_identify() -> ReceiveMessage:
+        message = await receive()
+        is_last = message["type"] == "http.request" and not message.get("more_body")
+        is_slow = is_last and time.monotonic() > identified_at + _SLOW_BODY_SECONDS
+        if is_slow and await request.app.state.database.read(identify, request) != caller(request):
+            raise Refusal("forbidden", "Your rights changed while that request was being sent, so nothing was done.")
+        return message
+
+    request.receive = receive_and_identify
 
 
 async def _confirm_groups(request: AnyRequest) -> None:

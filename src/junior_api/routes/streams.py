@@ -10,14 +10,15 @@ from litestar.response import Stream
 
 from junior.contract import wire
 from junior.store import access
-from junior.worker.feed import Feed
+from junior.worker.feed import EventPage, Feed
 from junior_api import event_streams
 from junior_api.auth import callers
 from junior_api.bodies import AnyRequest
 from junior_api.parameters import ConversationId, Database
 from junior_api.problems import Refusal
 
-_RECHECK_SECONDS = 1
+_DELTA_CHECK_SECONDS = 1
+_QUIET_CHECK_SECONDS = 5
 
 
 @get("/api/conversations/{conversationId:str}/events")
@@ -42,10 +43,21 @@ async def _frames(
     feed: Feed, conversation_id: str, after: int, check: Callable[[], Awaitable[None]]
 ) -> AsyncIterator[str]:
     checked_at = time.monotonic()
-    async with contextlib.aclosing(feed.follow(conversation_id, after)) as events:
+
+    async def check_unless_within(seconds: float) -> None:
+        nonlocal checked_at
+        if time.monotonic() >= checked_at + seconds:
+            await check()
+            checked_at = time.monotonic()
+
+    async def read(conversation_id: str, after: int) -> EventPage:
+        """Check after reading, so that nothing which was stored after the reader's rights ended is sent."""
+        page = await feed.read(conversation_id, after)
+        await check_unless_within(0 if page else _QUIET_CHECK_SECONDS)
+        return page
+
+    async with contextlib.aclosing(feed.follow(conversation_id, after, read)) as events:
         async for seq, event in events:
-            if event.type == "message.created" or time.monotonic() > checked_at + _RECHECK_SECONDS:
-                await check()
-                checked_at = time.monotonic()
+            await check_unless_within(_DELTA_CHECK_SECONDS)
             resume_at = f"id: {seq}\n" if seq else ""
             yield f"{resume_at}event: {event.type}\ndata: {wire.on_one_line(event)}\n\n"
