@@ -83,6 +83,8 @@ def test_an_admin_filters_pages_and_downloads_the_log_on_a_phone(shared, browser
         expect(page.locator("tbody tr")).to_contain_text(text)
     accessible(page)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    page.set_viewport_size({"width": 800, "height": 740})
+    assert page.locator("table").evaluate("table => table.offsetWidth <= table.parentElement.offsetWidth")
     with page.expect_download() as download:
         page.get_by_role("link", name="Download").click()
     lines = download.value.path().read_text("utf-8").splitlines()
