@@ -23,7 +23,7 @@ def test_a_raise_is_audited_and_lets_the_held_turn_go_on(junior, model):
     assert junior.pat.messages(conversation)[-1].text == "Hello again."
     assert junior.budget(pat) == raised | {"spent": 20_100}
     [entry] = junior.audit("budget.raised")
-    assert (entry.actor_id, entry.object_id) == (junior.person("admin").id, pat.id)
+    assert (entry.actor_id, entry.person_id, entry.object_id) == (junior.person("admin").id, pat.id, pat.id)
     assert entry.detail == "budgets.person.tokens-per-day: 20,000 tokens to 21,000 tokens"
 
 
@@ -63,6 +63,17 @@ def test_people_see_their_own_budgets_and_admins_see_no_private_words(junior, mo
     assert seen_by(junior.sam) == {"total", sam}
     assert seen_by(junior.admin) == {"total", pat, sam, admin, task["taskId"], secret.id}
     assert not any(word in json.dumps(junior.budgets()) for word in ("merger", "offer"))
+
+
+def test_the_audit_log_does_not_say_who_is_in_the_channel_whose_budget_is_reached(junior, slack):
+    secret = slack.workspace.add_channel("merger", kind="group")
+    junior.spend(Subject("channel", secret.id), tokens=30_000)
+
+    slack.mention(secret, "Hello")
+    junior.settle()
+
+    [entry] = junior.audit("budget.reached")
+    assert (entry.object_id, entry.actor_id, entry.person_id) == (secret.id, None, None)
 
 
 def test_the_list_has_the_most_used_first_and_comes_in_pages(junior):

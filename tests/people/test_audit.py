@@ -142,6 +142,22 @@ def test_the_id_of_a_thread_whose_channel_turned_private_is_only_for_its_readers
     assert len(entries(junior, inside, conversationId=conversation_id)) == 1
 
 
+def test_a_conversations_entries_include_its_childrens(junior, member):
+    kim = member()
+    root, other = kim.client.create(), kim.client.create()
+
+    def fill(session):
+        conversations.create(session, child := f"{root}_child", parent_conversation_id=root)
+        for each in (root, child, other):
+            audit.add(session, "outside.write", kim.person_id, conversation_id=each)
+        return child
+
+    child = junior.transact(fill)
+
+    found = [[each["conversationId"] for each in entries(junior, conversationId=key)] for key in (root, child)]
+    assert found == [[root, child], [child]]
+
+
 def test_the_route_the_download_and_the_command_give_the_same_entries(junior, member):
     kim, count = member(), audit_log.EXPORT_START.limit + 5
     began = datetime.now(UTC)

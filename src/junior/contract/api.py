@@ -351,6 +351,7 @@ class AuditFilter(Contract):
     person: Annotated[StrictStr | None, Field(max_length=254, min_length=1)] = None
     """The id or the email of who did it, or of whom it was done to."""
     conversation_id: ConversationId | None = None
+    """That Conversation, or a child of it."""
     tool: ToolName | None = None
     plugin: Annotated[StrictStr | None, Field(max_length=254, min_length=1)] = None
     """The plugin's name."""

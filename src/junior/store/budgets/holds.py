@@ -5,7 +5,7 @@ import structlog
 from junior import sources
 from junior.contract import Budget, BudgetFreedInput, InboundMessage, TurnRecord
 from junior.policy import rules
-from junior.store import alerts, audit
+from junior.store import alerts
 from junior.store.budgets import ledger, subjects, wording
 from junior.store.conversations import askers, conversations, mailbox, notices, turns
 from junior.store.db import BadRecord, Database, Session, rows
@@ -90,6 +90,7 @@ def _alert_admins(session: Session, turn: TurnRecord, budget: Budget, timezone: 
         f"Work waits until {wording.reset_time(budget, timezone)}, unless an admin raises it."
     )
     if alerts.add(session, ledger.event_key(budget, "reached"), text, ledger.PAGE, [rules.ADMINS]):
-        asker_id = askers.first_person(session, turn)
-        audit.add(session, "budget.reached", asker_id, object_id=budget.subject, detail=budget.rule)
+        # Beside a channel's id, a name would tell every admin who is in that channel, which may be private.
+        asker_id = None if budget.scope == "channel" else askers.first_person(session, turn)
+        ledger.add_to_audit_log(session, "budget.reached", asker_id, budget)
         log.warning("A budget is used up", rule=budget.rule, subject=budget.subject, spent=budget.spent)

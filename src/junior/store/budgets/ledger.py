@@ -12,7 +12,7 @@ import sqlalchemy as sa
 import structlog
 from sqlalchemy.dialects import postgresql, sqlite
 
-from junior.contract import Budget, SpendRecord, TurnRecord, Usage
+from junior.contract import AuditAction, Budget, SpendRecord, TurnRecord, Usage
 from junior.policy import rules
 from junior.store import alerts, audit
 from junior.store.budgets import periods, subjects, wording
@@ -141,6 +141,15 @@ def _period_keys(session: Session, timezone: str) -> dict[str, str]:
     return {period: periods.key(period, session.now, timezone) for period in periods.ALL}
 
 
+def add_to_audit_log(
+    session: Session, action: AuditAction, actor_id: str | None, budget: Budget, change: str = ""
+) -> None:
+    """Enter in the audit log what has become of a budget."""
+    person_id = budget.subject if budget.scope == "person" and budget.subject != rules.TERMINAL else None
+    detail = f"{budget.rule}: {change}" if change else budget.rule
+    audit.add(session, action, actor_id, person_id=person_id, object_id=budget.subject, detail=detail)
+
+
 def _warn(session: Session, budget: Budget, timezone: str) -> None:
     text = (
         f"The budget for {wording.subject(session, budget)} is {WARN_AT:.0%} used: "
@@ -148,7 +157,7 @@ def _warn(session: Session, budget: Budget, timezone: str) -> None:
         f"It resets at {wording.reset_time(budget, timezone)}."
     )
     if alerts.add(session, event_key(budget, "warned"), text, PAGE, [rules.ADMINS]):
-        audit.add(session, "budget.warned", None, object_id=budget.subject, detail=budget.rule)
+        add_to_audit_log(session, "budget.warned", None, budget)
         log.warning("A budget is nearly used up", rule=budget.rule, subject=budget.subject, spent=budget.spent)
 
 

@@ -2,7 +2,7 @@
 
 from junior.contract import Budget, RaiseBudget
 from junior.errors import Invalid
-from junior.store import access, audit
+from junior.store import access
 from junior.store.access import Caller
 from junior.store.budgets import holds, ledger, periods, report, subjects, wording
 from junior.store.budgets.subjects import Subject
@@ -35,7 +35,7 @@ def _store(session: Session, caller: Caller, asked: RaiseBudget, timezone: str) 
     else:
         rows.update(session, record, raised_dollars=asked.limit)
     old, new = (wording.amount(limit, budget.unit) for limit in (budget.limit, asked.limit))
-    audit.add(session, "budget.raised", caller.person_id, object_id=subject.id, detail=f"{budget.rule}: {old} to {new}")
+    ledger.add_to_audit_log(session, "budget.raised", caller.person_id, budget, f"{old} to {new}")
     [raised] = report.named(session, [rows.changed(budget, limit=asked.limit, raised=True)])
     return raised
 

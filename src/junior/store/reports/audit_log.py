@@ -19,7 +19,8 @@ def page(session: Session, caller: Caller, asked: Page, wanted: AuditFilter) -> 
     access.require(session, caller, access.Administer())
     records, cursor = _records(session, caller, asked, wanted)
     actors = people.actors(session, (each for record in records for each in (record.actor_id, record.person_id)))
-    shown = _listed(session, caller, {record.conversation_id for record in records if record.conversation_id})
+    named = {record.conversation_id for record in records if record.conversation_id}
+    shown = _listed(session, caller, ConversationRow.conversation_id.in_(named))
     items = [
         rows.convert(
             record,
@@ -74,8 +75,9 @@ def _where(session: Session, caller: Caller, wanted: AuditFilter) -> list[sa.Col
         AuditRow.verdict: wanted.verdict,
     }
     found = [column == value for column, value in equal.items() if value]
-    if wanted.conversation_id:  # a match on a hidden id would confirm a guess at it
-        found.append(AuditRow.conversation_id.in_(_listed(session, caller, [wanted.conversation_id])))
+    if root_id := wanted.conversation_id:  # a match on a hidden id would confirm a guess at it
+        in_tree = (ConversationRow.conversation_id == root_id) | (ConversationRow.parent_conversation_id == root_id)
+        found.append(AuditRow.conversation_id.in_(_listed(session, caller, in_tree)))
     if wanted.since:
         found.append(AuditRow.created_at >= wanted.since)
     if wanted.until:
@@ -83,7 +85,6 @@ def _where(session: Session, caller: Caller, wanted: AuditFilter) -> list[sa.Col
     return found
 
 
-def _listed(session: Session, caller: Caller, conversation_ids: Collection[str]) -> set[str]:
-    """Those whose ids the caller may be shown."""
-    conversation_id = ConversationRow.conversation_id
-    return set(rows.scalars(session, conversation_id, conversation_id.in_(conversation_ids), access.may_list(caller)))
+def _listed(session: Session, caller: Caller, which: sa.ColumnElement[bool]) -> set[str]:
+    """Of those Conversations, the ids that the caller may be shown."""
+    return set(rows.scalars(session, ConversationRow.conversation_id, which, access.may_list(caller)))
