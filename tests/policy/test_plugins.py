@@ -142,6 +142,16 @@ def test_an_mcp_server_hears_nothing_from_someone_who_is_kept_out_and_its_writes
     assert len(tracker.filed) == 1
 
 
+def test_the_audit_log_names_an_mcp_tool_only_if_its_server_lists_it(junior, desk_of):
+    pat, (listed, _) = desk_of("pat"), mcp_calls.WRITE
+    for name in (listed, "the_merger_is_off"):
+        pat.ask_approval(mcp_calls.call("tracker", name, {}))
+
+    is_write = (AuditRow.conversation_id == pat.id) & (AuditRow.action == "outside.write")
+    found = junior.database.transact(lambda s: rows.where(s, AuditRecord, is_write, order_by=[AuditRow.created_at]))
+    assert [each.detail for each in found] == [listed, None]
+
+
 def test_an_approval_counts_for_nothing_once_the_policy_is_stricter(sqlite_deployment, echo, tracker, model):
     install(sqlite_deployment, echo, tracker)
     echo.seen.clear()

@@ -25,8 +25,8 @@ RiskCheck = Callable[..., Awaitable[bool | str]]
 """Says, from a call's arguments, whether the call goes to Guardian, or why it needs a person. It must not raise."""
 
 
-Target = Callable[..., tuple[str | None, str | None]]
-"""Gives, from a call's arguments, the plugin and the host that it reaches. It must not raise."""
+Target = Callable[..., tuple[str | None, str | None, str | None]]
+"""Gives, from a call's arguments, the plugin, the host and the MCP tool that it reaches. It must not raise."""
 
 
 class _UntitledFields(GenerateJsonSchema):
@@ -58,6 +58,8 @@ class Use:
     tool: str
     plugin: str | None = None
     host: str | None = None
+    mcp_tool: str | None = None
+    """Only a name that the server has listed, since any other is the model's own words."""
     from_app: bool = False
 
 

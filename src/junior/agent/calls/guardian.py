@@ -74,16 +74,14 @@ class Guardian:
 
     async def check(self, tool: Tool, call: ToolCall) -> ToolResult | Commit | None:
         """Return a denial or a request for approval, or None if the call may run."""
-        use = tool.use(call, self.run)
-        ruling, risk = await self._fixed_for_call(tool, call, use)
+        use, ruling, risk = await self._fixed_for_call(tool, call)
         if ruling is None:
             ruling = await self.judge(tool.name, tool.description, call.arguments) if risk else rulings.ALLOW
         return await self._carry_out(call, use, ruling, is_write=_is_outside_write(use, risk))
 
     async def check_released(self, tool: Tool, call: ToolCall) -> ToolResult | Commit | None:
         """Check a call that has waited for an approval or a sign-in, since the policy may have changed meanwhile."""
-        use = tool.use(call, self.run)
-        ruling, risk = await self._fixed_for_call(tool, call, use, is_released=True)
+        use, ruling, risk = await self._fixed_for_call(tool, call, is_released=True)
         granted = await self.journal.read(review_items.answered_for, self.journal.turn, call.call_id)
         is_granted = any(not (ruling and ruling.approvers) or item.approvers == ruling.approvers for item in granted)
         if ruling is None or (ruling.verdict == "ask" and is_granted):
@@ -121,18 +119,20 @@ class Guardian:
         return Ruling(_VERDICTS[said[1].casefold()], " ".join(secrets.redact(said[2]).split())[:_REASON_CHARACTERS])
 
     async def _fixed_for_call(
-        self, tool: Tool, call: ToolCall, use: Use, *, is_released: bool = False
-    ) -> tuple[Ruling | None, bool]:
-        """The ruling that needs no model, if there is one, and whether the call is risky."""
+        self, tool: Tool, call: ToolCall, *, is_released: bool = False
+    ) -> tuple[Use, Ruling | None, bool]:
+        """What the call uses, the ruling that needs no model if there is one, and whether the call is risky."""
+        use = tool.use(call, self.run)
         fixed = await self.fixed(use)
         if fixed and fixed.verdict == "deny":  # first, since learning a call's risk may reach its plugin
-            return fixed, tool.from_app and not tool.read_only
+            return use, fixed, tool.from_app and not tool.read_only
         if not (use.plugin or use.from_app) and (is_released or (fixed and fixed.verdict == "ask")):
-            return fixed, False
+            return use, fixed, False
         risk = await tool.is_guarded(call, self.run)
         if risk and use.plugin:
+            use = tool.use(call, self.run)  # an MCP server has listed its tools by now
             fixed = await self.fixed(use, is_write=True)
-        return rulings.with_risk(fixed, risk if isinstance(risk, str) else None), bool(risk)
+        return use, rulings.with_risk(fixed, risk if isinstance(risk, str) else None), bool(risk)
 
     async def _carry_out(
         self, call: ToolCall, use: Use, ruling: Ruling, *, is_write: bool, was_approved: bool = False

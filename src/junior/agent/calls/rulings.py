@@ -96,7 +96,7 @@ def record(session: Session, turn: TurnRecord, use: Use, verdict: AuditVerdict, 
         plugin=use.plugin,
         host=use.host,
         verdict=verdict,
-        detail=refusal,
+        detail=refusal or use.mcp_tool,
     )
 
 

@@ -71,13 +71,14 @@ def tools(
         created = await database.read(outside_requests.created_refs, run.conversation_id, background=True)
         return await branches.reason_for_person(write, get, created) or True
 
-    def target(plugin: str, url: str, **_: object) -> tuple[str | None, str | None]:
+    def target(plugin: str, url: str, **_: object) -> tuple[str | None, str | None, None]:
         if not (credentials := reachable.get(plugin.strip().lower())):
-            return None, None
+            return None, None, None
         try:
-            return credentials.plugin.name, domains.resolve(domains.roots(credentials.plugin), url).netloc.decode()
+            host = domains.resolve(domains.roots(credentials.plugin), url).netloc.decode()
         except ToolError:
-            return credentials.plugin.name, None
+            host = None
+        return credentials.plugin.name, host, None
 
     timeout = 4 * seconds + _AUTHORIZATION_SECONDS
 

@@ -78,7 +78,7 @@ class _Servers:
         self.plugins = {name: plugins[name] for name in sorted(plugins) if plugins[name].mcp}
         self._grants = grants
         self._seconds = settings.junior_mcp_seconds
-        self._read_only: LRUCache[tuple[str, str], set[str]] = LRUCache(_MAX_REMEMBERED)
+        self._is_read_only: LRUCache[tuple[str, str], dict[str, bool]] = LRUCache(_MAX_REMEMBERED)
         """By Turn and plugin. A Turn has one Actor, so what a server told one person decides nothing for another."""
 
     async def is_risky(self, run: AgentRun, plugin: str, tool: str, **_: object) -> bool:
@@ -89,18 +89,21 @@ class _Servers:
             return False  # the call will be refused unsent, so nobody need be asked about it
         if not _is_allowed(manifest, tool):
             return False
-        if (run.turn_id, manifest.name) not in self._read_only:
+        if (run.turn_id, manifest.name) not in self._is_read_only:
             with contextlib.suppress(VisitFailed, ToolError, Invalid):
                 await self._as_actor(run, manifest, _list_only)
-        return tool not in self._read_only.get((run.turn_id, manifest.name), ())
+        return not self._is_read_only.get((run.turn_id, manifest.name), {}).get(tool)
 
-    def target(self, plugin: str, **_: object) -> tuple[str | None, str | None]:
+    def target(
+        self, run: AgentRun, plugin: str, tool: str | None = None, **_: object
+    ) -> tuple[str | None, str | None, str | None]:
         if not (manifest := self.plugins.get(plugin.strip().lower())):
-            return None, None
+            return None, None, None
+        listed = tool if tool in self._is_read_only.get((run.turn_id, manifest.name), {}) else None
         with contextlib.suppress(ToolError, httpx2.InvalidURL):
             if isinstance(manifest.mcp, HttpMcp):
-                return manifest.name, httpx2.URL(manifests.fill(manifest, manifest.mcp.url)).netloc.decode()
-        return manifest.name, None
+                return manifest.name, httpx2.URL(manifests.fill(manifest, manifest.mcp.url)).netloc.decode(), listed
+        return manifest.name, None, listed
 
     def get(self, name: str) -> PluginManifest:
         if not (plugin := self.plugins.get(name.strip().lower())):
@@ -131,7 +134,7 @@ class _Servers:
     async def _visit(self, run: AgentRun, plugin: PluginManifest, token: str | None, work: Work[T]) -> T:
         async with client.visit(_server(plugin, token), self._seconds) as visit:
             offered = [each for each in await visit.tools() if _is_allowed(plugin, each.name)]
-            self._read_only[run.turn_id, plugin.name] = {each.name for each in offered if client.is_read_only(each)}
+            self._is_read_only[run.turn_id, plugin.name] = {each.name: client.is_read_only(each) for each in offered}
             return await work(visit, offered)
 
 
