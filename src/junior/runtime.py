@@ -196,6 +196,7 @@ async def working(
         (functools.partial(revocation.revoke_retired, database, settings, catalogue.plugins), _REVOCATION_SECONDS),
         (functools.partial(quote_backfill.run, database), _UPKEEP_SECONDS),
         (functools.partial(expiry.run_if_due, database), _UPKEEP_SECONDS),
+        (functools.partial(approvals.warn_where_nobody_can_approve, database), _ALERT_SECONDS),
         *([] if slack else [(functools.partial(alerts.drop_due, database), _ALERT_SECONDS)]),
     ]
     timed = [] if only else [periodic_jobs.repeat(job, seconds) for job, seconds in periodic]

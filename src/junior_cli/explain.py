@@ -125,7 +125,8 @@ def _lines(session: Session, question: _Question, asker_id: str) -> Iterator[_Li
 
 def _uses(session: Session, question: _Question, asker_id: str) -> Iterator[_Line]:
     def ruling(use: Use, *, is_write: bool = False) -> Ruling | None:
-        return rulings.for_askers(session, question.settings, [asker_id], question.channel_id, use, is_write=is_write)
+        verdicts = question.settings.junior_tool_verdicts
+        return rulings.for_askers(session, verdicts, [asker_id], question.channel_id, use, is_write=is_write)
 
     for name, plugin in question.catalogue.plugins.items():
         ways = {"API": ("httpRequest", manifests.domains(plugin)), "MCP": ("callMcpTool", plugin.mcp)}

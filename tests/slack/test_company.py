@@ -34,7 +34,7 @@ def pay(amount: int) -> str:
 def ledger() -> str:
     return "Balanced."
 
-ship = tool(name="ship")(pay.function)
+ship, note = (tool(name=name)(pay.function) for name in ("ship", "note"))
 """
 POLICY = """
 groups:
@@ -259,6 +259,21 @@ def test_a_childs_call_reaches_its_approver_with_the_card(junior, model, slack, 
     wait_until_shown(card, "Approved by Sam.")
     junior.client().wait_for_turns(junior.id(asked), "completed")
     assert any("Paid 1." in request.parts[-1] for request in model.requests)
+
+
+def test_a_dispatch_to_a_private_channel_with_no_admin_in_it_has_its_call_go_to_the_admins(junior, model, slack):
+    sender, other = (new_user(slack, name) for name in ("Ops", "Root"))
+    client, _ = (junior.deployment.client(junior.server, each.email, admin=True) for each in (sender, other))
+    place = slack.workspace.add_channel(kind="group", members=[BOT.id, slack.workspace.pat.id])
+    destination = {"provider": "slack", "teamId": TEAM, "channelId": place.id}
+    model.guardian_reply = "ask"
+    model.script(Say(calls=[Call("note", {"amount": 1})]))
+    body = {"plugin": "ci", "input": "Note it.", "idempotencyKey": place.id, "destination": destination}
+    path = f"/api/dispatches/{client.http.post('/api/dispatches', json=body).json()['dispatchId']}"
+    [alert] = slack.wait_for_replies(slack.workspace.dm(other))
+    slack.click(alert, "Approve", other)
+    waiting.until(lambda: client.http.get(path).json()["status"] == "completed", "the dispatch")
+    assert "Paid 1." in model.requests[-1].parts[-1]
 
 
 def test_the_thread_hears_when_slack_knows_no_approver_either(junior, finance, model, slack, channel):

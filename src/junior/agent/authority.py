@@ -5,7 +5,7 @@ from junior.agent.run import AgentRun
 from junior.contract import DispatchRecord, Source, TurnRecord
 from junior.store import access
 from junior.store.access import Caller, Forbidden
-from junior.store.conversations import turns
+from junior.store.conversations import askers, turns
 from junior.store.db import Session, rows
 
 
@@ -33,7 +33,9 @@ def reader_for(session: Session, run: AgentRun) -> Caller:
 
 
 def caller_without_actor(session: Session, run: AgentRun | TurnRecord) -> Caller | None:
-    return access.TERMINAL if sources.is_terminal(originating_source(session, run)) else None
+    """The terminal, for its own work, until a Watch or an answer of someone else's has joined the Turn."""
+    turn = turns.get(session, run.turn_id) if sources.is_terminal(originating_source(session, run)) else None
+    return access.TERMINAL if turn and askers.first_person(session, turn) is None else None
 
 
 def require_caller(session: Session, run: AgentRun) -> Caller:

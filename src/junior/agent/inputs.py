@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Callable, Sequence
 
 from junior import sources
+from junior.agent.calls import rulings
 from junior.agent.prompt import attachments, channel_part, input_parts, recall, skills, task_part
 from junior.agent.prompt.skills import Skills
 from junior.contract import (
@@ -145,7 +146,8 @@ def _add_to_history(
         shown = attachments.parts(file, content, entries.attach(session, turn.conversation_id, file, content))
         parts += shown
         quoted += [(sources.message_ts(source), part) for part in shown if isinstance(part, str)]
-    parts += skills.parts(known_skills, (each.text for source, each in texts if sources.is_from_person(source)))
+    named = skills.parts(known_skills, (each.text for source, each in texts if sources.is_from_person(source)))
+    parts += named if named and rulings.policy_allows(session, turn, "loadSkill") else []
     for entry in batch:
         inbound = InboundMessage(source=entry.source, actor=actors.get(entry.actor_id), input=entry.input)
         item = review_items.find(session, entry.input.change.item_id) if isinstance(entry.input, ReviewInput) else None

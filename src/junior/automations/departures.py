@@ -6,6 +6,7 @@ from typing import NamedTuple
 from junior import sources
 from junior.automations.watches import watches
 from junior.contract import MailboxRecord, Offboarding, TurnRecord
+from junior.policy import rules
 from junior.store import audit
 from junior.store.automations import departures
 from junior.store.conversations import conversations, mailbox, review_items, turn_states, turns
@@ -75,15 +76,28 @@ def _offboard(
     browsers = logins.end_all(session, person_id, actor_id, cause.detail)
     revoked = tokens.revoke_where(session, tokens.is_live_for(person_id), actor_id, cause.detail)
     affected = departures.from_team(person_id, spared_channel_ids)
-    stopped = _stop_work(session, affected, actor_id, cause, lambda each: each == person_id)
+    asked = review_items.roots_asked_in(session, person_id)
+    stopped = _stop_work(session, affected, actor_id, cause, lambda each: each == person_id, asked)
     pending_authorizations.delete_all(session, person_id)
     retired = grants.retire(session, person_id, actor_id, cause.detail)
     return Offboarding(logins=browsers, tokens=revoked, connections=retired, **stopped._asdict())
 
 
 def _stop_work(
-    session: Session, affected: departures.Affected, actor_id: str | None, cause: Cause, has_left: Callable[[str], bool]
+    session: Session,
+    affected: departures.Affected,
+    actor_id: str | None,
+    cause: Cause,
+    has_left: Callable[[str], bool],
+    asked: Sequence[str] = (),
 ) -> _Stopped:
+    """`asked` has the Conversations in which their calls wait, since a Watch's maker need be no participant there."""
+
+    def is_their_wake(work: TurnRecord | MailboxRecord) -> bool:
+        if not isinstance(work, TurnRecord) or sources.dispatch_id(work.source):  # its sender need not be in a channel
+            return False
+        return any(each != rules.TERMINAL and has_left(each) for each in work.asker_ids or [])
+
     paused = departures.pause_tasks(session, affected, cause.reason)
     for task_id, creator_id in paused:
         audit.add(session, "task.paused", actor_id, person_id=creator_id, object_id=task_id, detail=cause.detail)
@@ -91,12 +105,15 @@ def _stop_work(
     at_work = turns.at_work(session, affected.conversations)
     # Counted first, since a Turn that is cancelled takes its approvals and its children's Turns with it.
     open_approvals: dict[str, int] = {}
-    for conversation_id in sorted({*at_work, *dispatched, *(watch.conversation_id for watch in theirs)}):
+    conversation_ids = sorted({*at_work, *dispatched, *asked, *(watch.conversation_id for watch in theirs)})
+    for conversation_id in conversation_ids:
         conversations.lock(session, conversation_id)
         for turn in turns.unfinished(session, conversation_id):
             open_approvals[turn.turn_id] = len(review_items.approvals_of(session, turn))
     for watch in theirs:
         watches.remove(session, watch, actor_id, cause=cause.detail)
+    for conversation_id in conversation_ids:
+        _cancel(session, conversation_id, is_their_wake)
     for conversation_id in dispatched:
         _cancel(session, conversation_id, lambda work: sources.dispatch_id(work.source) is not None)
     for conversation_id in at_work:

@@ -6,13 +6,14 @@ import structlog
 
 from junior.automations import resources
 from junior.automations.tasks import runs
+from junior.automations.watches import watches as watching
 from junior.contract import (
+    ConversationRecord,
     Event,
     EventRecord,
     InboundMessage,
     ResourceEventSource,
     TaskInput,
-    TaskInstructions,
     WatchRecord,
 )
 from junior.store import access, audit
@@ -20,7 +21,6 @@ from junior.store.automations import by_key, tasks, watches
 from junior.store.conversations import conversations, mailbox
 from junior.store.db import BadRecord, Session, formats, ids, rows
 from junior.store.people import admins
-from junior.store.slack import accounts
 
 log = structlog.get_logger(__name__)
 
@@ -39,13 +39,13 @@ def admit(session: Session, key: str, event: Event) -> str:
         is_wanted = task.status == "active" and resources.matches_types(event, task.events)
         if is_wanted and _may_hear(session, task.creator_id, task.channel_id, event, task.task_id):
             runs.start_for_event(session, task, record)
-    watching = defaultdict(list)
+    by_conversation = defaultdict(list)
     for watch in watches.following(session, covering):
         if resources.matches_types(event, watch.events):
-            watching[watch.conversation_id].append(watch)
-    for conversation_id in sorted(watching):
+            by_conversation[watch.conversation_id].append(watch)
+    for conversation_id in sorted(by_conversation):
         try:
-            _wake(session, conversation_id, watching[conversation_id], record.event_id, event)
+            _wake(session, conversation_id, by_conversation[conversation_id], record.event_id, event)
         except BadRecord as error:  # one Conversation's fault must not keep the Event from the others
             formats.require_newest(session, error)
             log.error("A Watch could not wake its Conversation", conversation_id=conversation_id, cause=str(error))
@@ -65,20 +65,24 @@ def _may_hear(session: Session, creator_id: str | None, channel_id: str | None, 
     return cause is None
 
 
+def _is_shut_out(session: Session, creator_id: str | None, conversation: ConversationRecord) -> bool:
+    """Whether an admin who stood in for its participants no longer does. `departures` sees to a private channel."""
+    if creator_id is None or conversation.channel_id:
+        return False
+    creator = access.Caller(creator_id, admin=admins.includes(session, creator_id))
+    return not access.may(session, creator, access.Open(conversation))
+
+
 def _wake(session: Session, conversation_id: str, matched: list[WatchRecord], event_id: str, event: Event) -> None:
-    channel_id = conversations.lock(session, conversation_id).channel_id
-    matched = [watch for watch in matched if _may_hear(session, watch.creator_id, channel_id, event, watch.watch_id)]
-    # A purge may have come before the lock, and a Watch's instructions must not outlive it.
-    if not (matched := [watch for watch in matched if rows.get(session, WatchRecord, watch.watch_id)]):
+    conversation, orders = conversations.lock(session, conversation_id), []
+    # Read again, since a purge or a change may have come before the lock.
+    for watch in filter(None, [rows.get(session, WatchRecord, each.watch_id) for each in matched]):
+        if _is_shut_out(session, watch.creator_id, conversation):
+            watching.remove(session, watch, None, cause="its creator may no longer read the Conversation")
+        elif _may_hear(session, watch.creator_id, conversation.channel_id, event, watch.watch_id):
+            orders.append(watching.order(session, watch))
+    if not orders:
         return
-    orders = [
-        TaskInstructions(
-            instructions=watch.instructions,
-            created_by=accounts.label(session, watch.creator_id),
-            watch_id=watch.watch_id,
-        )
-        for watch in matched
-    ]
     task_input = TaskInput(type="task", text=event.summary, about=event.resource, orders=orders, events=[event])
     source = ResourceEventSource(kind="resource_event", event_id=event_id)
     mailbox.admit(session, conversation_id, InboundMessage(source=source, input=task_input))

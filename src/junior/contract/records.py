@@ -735,7 +735,7 @@ class TurnRecord(Contract):
     outage_since: Timestamp | None = None
     """When it began to wait out a model's outage."""
     asker_ids: list[Id] | None = None
-    """Without an Actor, whom it works for: the makers of the Watches that woke it, or the sender of its dispatch."""
+    """Without an Actor, whom it works for beyond what its Source says: those behind the inputs that it has taken."""
     held_at: Timestamp | None = None
     """When a budget stopped it, until that budget has room."""
 

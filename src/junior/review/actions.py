@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from junior import sources
 from junior.contract import (
     ActOnReviewItem,
     ConversationRecord,
@@ -106,8 +105,7 @@ def _tell_conversation(
 def _is_local(session: Session, conversation: ConversationRecord) -> bool:
     """Whether the terminal began the tree. An Actor would be its only participant, and shut the terminal out."""
     root = conversations.root(session, conversation)
-    first = None if root.location else turns.first(session, root.conversation_id)
-    return first is not None and sources.is_terminal(first.source)
+    return not root.location and turns.began_at_terminal(session, root.conversation_id)
 
 
 def _record_event(session: Session, change: ReviewChange) -> ResourceEventSource:

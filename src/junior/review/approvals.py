@@ -1,5 +1,6 @@
 """Asks people to approve tool calls. A stored call runs only because its stored item was approved."""
 
+import functools
 import itertools
 import json
 from datetime import timedelta
@@ -27,9 +28,10 @@ from junior.contract import (
 from junior.policy import rules
 from junior.security import secrets
 from junior.store import alerts
+from junior.store.automations import departures
 from junior.store.conversations import askers, children, conversations, mailbox, notices, review_items, steps, turns
-from junior.store.db import Session, ids, rows
-from junior.store.people import groups, people
+from junior.store.db import Database, Session, ids, rows
+from junior.store.people import admins, groups, people
 from junior.store.slack import accounts
 
 APPROVE, REFUSE = "Approve", "Refuse"
@@ -37,8 +39,9 @@ DECISION = ReviewField(id="decision", label="Decision", options=[APPROVE, REFUSE
 AGENT_SAID = "The agent's own words, which nobody has checked"
 
 _MAX_AGENT_SAID = 1_000
+_NO_APPROVER_KEY = "no-approver"
 _NO_APPROVER = (
-    "This call needs the approval of {}, and I know nobody there who could give it, so nobody has been told. "
+    "This call needs the approval of {}, and I know nobody there who could give it. "
     "Ask whoever runs Junior to check the policy, or withdraw the call."
 )
 
@@ -87,7 +90,17 @@ def _deciders(session: Session, turn: TurnRecord, ruling: Ruling) -> tuple[list[
     asker_id = askers.first_person(session, turn)
     if asker_id and accounts.non_members(session, [asker_id]):  # an outsider never approves
         return [rules.ADMINS], None
-    return None, None if sources.dispatch_id(authority.originating_source(session, turn)) else asker_id
+    if asker_id and not sources.dispatch_id(authority.originating_source(session, turn)):
+        return None, asker_id
+    return [rules.ADMINS] if _is_hidden_from_admins(session, turn) else None, None
+
+
+def _is_hidden_from_admins(session: Session, turn: TurnRecord) -> bool:
+    """Whether a Turn is in a private channel with no admin in it. Only as approvers could they then see its call."""
+    root = conversations.root(session, conversations.get(session, turn.conversation_id))
+    if root.channel_id is None or root.visibility == "public":
+        return False
+    return departures.remaining_members(session, root.channel_id).isdisjoint(admins.person_ids(session))
 
 
 def _said_with(session: Session, turn: TurnRecord, call: ToolCall) -> str | None:
@@ -112,21 +125,38 @@ def _alert(session: Session, turn: TurnRecord, item: ReviewItemRecord, call: Too
     )
 
 
-def warn_if_nobody_is_known(session: Session, item_id: str) -> None:
-    """Tell the asker if no approver has turned up, even in Slack. The item stays open, since one may yet log in."""
+async def warn_where_nobody_can_approve(database: Database) -> None:
+    """Tell an asker if no approver has turned up, or the last has left. The item stays open, since one may yet come."""
+    if database.policy != rules.NONE:
+        for item_id in await database.read(_without_approver, background=True):
+            await database.write(_warn, item_id, background=True)
+
+
+def _without_approver(session: Session) -> list[str]:
+    waiting = review_items.open_approvals(session)
+    being_sent = alerts.due_item_ids(session)  # Slack may yet know an approver
+    resolve = functools.cache(lambda *names: set(groups.resolve(session, names).person_ids))
+    return [
+        item.item_id
+        for item in waiting
+        if item.approval
+        and item.approvers
+        and rules.TERMINAL not in rules.expanded(session.policy, item.approvers)  # the operator is meant to decide
+        and item.item_id not in being_sent
+        and resolve(*item.approvers).issubset(item.approval.asker_ids or [])
+        and (turn := turns.get(session, item.approval.turn_id))
+        and not notices.was_given(session, children.root_turn(session, turn), _NO_APPROVER_KEY)
+    ]
+
+
+def _warn(session: Session, item_id: str) -> None:
+    if not (found := review_items.find(session, item_id)):
+        return
+    conversations.lock(session, found.conversation_id)
     item = review_items.find(session, item_id)
-    if not (item and item.approval and item.approvers):
-        return
-    if set(groups.resolve(session, item.approvers).person_ids).difference(item.approval.asker_ids or []):
-        return
-    if rules.TERMINAL in rules.expanded(session.policy, item.approvers):
-        return  # the policy means the operator to decide
-    conversations.lock(session, item.conversation_id)
-    turn, locked = turns.get(session, item.approval.turn_id), review_items.find(session, item_id)
-    if turn and locked and locked.status == "open":
-        root = children.root_turn(session, turn)
-        notice = notices.add_once(session, root, "no-approver", _NO_APPROVER.format(" or ".join(item.approvers)))
-        if notice and _has_delivery(session, root):
+    if item and item.status == "open" and item.approval and (turn := turns.get(session, item.approval.turn_id)):
+        root, text = children.root_turn(session, turn), _NO_APPROVER.format(" or ".join(item.approvers or []))
+        if (notice := notices.add_once(session, root, _NO_APPROVER_KEY, text)) and _has_delivery(session, root):
             mailbox.admit_redelivery(session, notice, root.source)
 
 

@@ -5,7 +5,7 @@ from typing import Unpack
 
 from junior.contract import AlertRecord
 from junior.store.db import Session, rows, signals
-from junior.store.tables import AlertFields
+from junior.store.tables import AlertFields, AlertRow
 
 
 def add(session: Session, key: str, text: str, path: str, to: Sequence[str], /, **fields: Unpack[AlertFields]) -> bool:
@@ -15,3 +15,8 @@ def add(session: Session, key: str, text: str, path: str, to: Sequence[str], /, 
     if is_new := rows.insert_if_new(session, alert):
         session.after_commit(signals.ALERT_RAISED, key)
     return is_new
+
+
+def due_item_ids(session: Session) -> set[str | None]:
+    """The review items whose approvers are still to be told."""
+    return set(rows.scalars(session, AlertRow.item_id, AlertRow.due_at.is_not(None)))

@@ -91,7 +91,8 @@ class Guardian:
     async def fixed(self, use: Use, *, is_write: bool = False) -> Ruling | None:
         """What the operator has fixed for this Turn's use of a tool and its plugin."""
         async with self._in_order:
-            return await self.journal.read(rulings.for_turn, self.settings, self.journal.turn, use, is_write)
+            verdicts = self.settings.junior_tool_verdicts
+            return await self.journal.read(rulings.for_turn, verdicts, self.journal.turn, use, is_write)
 
     async def record(self, use: Use, ruling: Ruling, *, is_write: bool) -> None:
         """Enter a denial in the audit log. If it is the policy's, tell people which rule it was."""

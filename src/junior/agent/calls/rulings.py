@@ -1,14 +1,13 @@
 """What the operator has fixed for a call, in `policy.yaml` and JUNIOR_TOOL_VERDICTS, before Guardian is asked."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from junior.agent.tool import Use
 from junior.contract import AuditVerdict, PolicyVerdict, TurnRecord
 from junior.policy import rules
-from junior.settings import Settings
 from junior.store import access, audit
 from junior.store.conversations import askers, children, conversations
 from junior.store.db import Session
@@ -30,14 +29,22 @@ ALLOW = Ruling("allow")
 NOTICE = "The policy has refused a call."
 _FOR_OUTSIDER = "An outsider has asked for this, and the policy does not open the tool to them."
 
+Verdicts = Mapping[str, PolicyVerdict]
+"""JUNIOR_TOOL_VERDICTS."""
 
-def for_turn(session: Session, settings: Settings, turn: TurnRecord, use: Use, is_write: bool) -> Ruling | None:
+
+def for_turn(session: Session, verdicts: Verdicts, turn: TurnRecord, use: Use, is_write: bool) -> Ruling | None:
     channel_id = conversations.get(session, children.root_turn(session, turn).conversation_id).channel_id
-    return for_askers(session, settings, askers.of_turn(session, turn), channel_id, use, is_write=is_write)
+    return for_askers(session, verdicts, askers.of_turn(session, turn), channel_id, use, is_write=is_write)
+
+
+def policy_allows(session: Session, turn: TurnRecord, tool_name: str) -> bool:
+    """Whether the policy would let a Turn call one of Junior's own tools, with nobody's approval."""
+    return (for_turn(session, {}, turn, Use(tool_name), False) or ALLOW).verdict == "allow"
 
 
 def for_askers(
-    session: Session, settings: Settings, asker_ids: Sequence[str], channel_id: str | None, use: Use, *, is_write: bool
+    session: Session, verdicts: Verdicts, asker_ids: Sequence[str], channel_id: str | None, use: Use, *, is_write: bool
 ) -> Ruling | None:
     """What is fixed for a call that is made for those people. Each of them must be allowed it."""
     try:
@@ -52,7 +59,7 @@ def for_askers(
     if cause := next(filter(None, (access.refusal(session, each, act) for each in callers for act in actions)), None):
         return Ruling("deny", cause, "The policy")
     tool, plugin = rules.for_tool(session.policy, use.tool), rules.for_plugin(session.policy, use.plugin or "")
-    by_setting = settings.junior_tool_verdicts.get(use.tool.lower())
+    by_setting = verdicts.get(use.tool.lower())
     is_for_outsider = any(each.outsider for each in callers) and not rules.lists_channel(tool.channels, channel_id)
     ruling = _strictest(
         _from_rule(f"plugins.{use.plugin}", "writes", plugin.writes, plugin.approvers) if is_write else None,

@@ -11,6 +11,7 @@ from junior.contract import (
     CreateWatch,
     EventRecord,
     TaskInput,
+    TaskInstructions,
     TurnRecord,
     Watch,
     WatchRecord,
@@ -22,6 +23,7 @@ from junior.store.automations import watches
 from junior.store.conversations import conversations, mailbox, messages, turn_states, turns
 from junior.store.db import Session, ids, rows
 from junior.store.people import people
+from junior.store.slack import accounts
 
 _DEFAULT_DAYS = 14
 _MAX_WATCHES = 1000
@@ -81,18 +83,29 @@ def get(session: Session, conversation_id: str, watch_id: str) -> WatchRecord:
 
 
 def change(session: Session, watch: WatchRecord, editor_id: str | None, asked: ChangeWatch) -> WatchRecord:
-    """Change a Watch. Whoever rewrites its instructions becomes its creator."""
+    """Change a Watch. Whoever changes its instructions or Event types becomes its creator, as with a task."""
     _require_follower(session, watch.conversation_id, editor_id, watch.resource)
     conversations.touch(session, watch.conversation_id)
     _record(session, "watch.changed", editor_id, watch)
-    return rows.update(
+    events = watch.events if asked.events is None else asked.events
+    takes_over = asked.instructions or set(events or []) != set(watch.events or [])
+    changed = rows.update(
         session,
         watch,
-        events=watch.events if asked.events is None else asked.events,
+        events=events,
         instructions=asked.instructions or watch.instructions,
-        creator_id=editor_id if asked.instructions else watch.creator_id,
+        creator_id=editor_id if takes_over else watch.creator_id,
         expires_at=session.now + timedelta(days=asked.days) if asked.days else watch.expires_at,
     )
+    # A wake that waits will have the new creator's rights, so it must not keep the old one's words.
+    _revise_waiting_wakes(session, watch, [order(session, changed)])
+    return changed
+
+
+def order(session: Session, watch: WatchRecord) -> TaskInstructions:
+    """What a Watch asks of a wake."""
+    created_by = accounts.label(session, watch.creator_id)
+    return TaskInstructions(instructions=watch.instructions, created_by=created_by, watch_id=watch.watch_id)
 
 
 def delete(
@@ -119,9 +132,13 @@ def remove(
     for turn in turns.unfinished(session, conversation_id):
         if turn.turn_id != by_turn_id and _woken_by(session, turn, [watch, *others]) == {watch_id}:
             turn_states.cancel(session, turn, withdraw_steers=False)
-    for entry in mailbox.new_work(session, conversation_id):
-        if isinstance(entry.input, TaskInput) and any(order.watch_id == watch_id for order in entry.input.orders):
-            if orders := [order for order in entry.input.orders if order.watch_id != watch_id]:
+    _revise_waiting_wakes(session, watch, [])
+
+
+def _revise_waiting_wakes(session: Session, watch: WatchRecord, in_its_place: list[TaskInstructions]) -> None:
+    for entry in mailbox.new_work(session, watch.conversation_id):
+        if isinstance(entry.input, TaskInput) and any(each.watch_id == watch.watch_id for each in entry.input.orders):
+            if orders := [*(each for each in entry.input.orders if each.watch_id != watch.watch_id), *in_its_place]:
                 rows.update(session, entry, input=rows.changed(entry.input, orders=orders))
             else:
                 rows.delete(session, entry)

@@ -13,7 +13,6 @@ import structlog
 from junior import periodic_jobs
 from junior.contract import AlertRecord, SlackAlertPostRecord
 from junior.policy import rules
-from junior.review import approvals
 from junior.settings import Settings
 from junior.slack.client import Client, PermanentError, TransientError
 from junior.slack.members.membership import Membership
@@ -53,7 +52,7 @@ async def running(client: Client, database: Database, settings: Settings) -> Asy
 async def drop_due(database: Database) -> None:
     """Finish the alerts of a Junior that has no Slack. People then learn from the dashboard."""
     for alert in await database.read(alert_posts.due):
-        await database.write(_finish, alert, background=True)
+        await database.write(alert_posts.postpone, alert, None, background=True)
 
 
 class _Sending:
@@ -78,7 +77,7 @@ class _Sending:
             seconds = max(back_off, *(each.retry_after for each in self._failures))
             await self._database.write(alert_posts.postpone, self._alert, seconds, background=True)
         else:
-            await self._database.write(_finish, self._alert, background=True)
+            await self._database.write(alert_posts.postpone, self._alert, None, background=True)
 
     async def _claim(self) -> None:
         """Take the alert, or keep it, for long enough that a post is answered or has timed out."""
@@ -144,8 +143,3 @@ def _user_to_tell(session: Session, alert: AlertRecord, person_id: str) -> str |
     links = accounts.of_person(session, person_id)
     members = sorted(link.user_id for link in links if link.standing in (None, "member"))
     return members[0] if members and _is_to_be_told(session, alert, person_id) else None
-
-
-def _finish(session: Session, alert: AlertRecord) -> None:
-    if alert_posts.postpone(session, alert, None) and alert.item_id:
-        approvals.warn_if_nobody_is_known(session, alert.item_id)

@@ -153,6 +153,21 @@ def approvals_of(session: Session, turn: TurnRecord) -> list[ReviewItemRecord]:
     return [item for item in found if item.approval and item.approval.turn_id == turn.turn_id]
 
 
+def open_approvals(session: Session) -> list[ReviewItemRecord]:
+    """A bad row is left for whoever opens that item to meet."""
+    is_waiting = (ReviewItemRow.status == "open") & ReviewItemRow.approval.is_not(None)
+    return rows.select_valid(session, ReviewItemRecord, sa.select(ReviewItemRow).where(is_waiting))[0]
+
+
+def roots_asked_in(session: Session, person_id: str) -> list[str]:
+    """The root Conversations in whose trees a person's calls wait for approval."""
+    theirs = (
+        item for item in open_approvals(session) if item.approval and person_id in (item.approval.asker_ids or [])
+    )
+    found = (conversations.get(session, item.conversation_id) for item in theirs)
+    return [each.parent_conversation_id or each.conversation_id for each in found]
+
+
 def answered_for(session: Session, turn: TurnRecord, call_id: str) -> list[ReviewItemRecord]:
     """The approvals of one call that a person has answered. If the call has been released, they granted it."""
     is_answered = (ReviewItemRow.conversation_id == turn.conversation_id) & (ReviewItemRow.status == "answered")

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
+from junior import sources
 from junior.contract import Turn, TurnRecord
 from junior.store.db import Prepared, Session, rows
 from junior.store.people import people
@@ -24,6 +25,11 @@ def with_ids(session: Session, turn_ids: Collection[str]) -> list[TurnRecord]:
 
 def first(session: Session, conversation_id: str) -> TurnRecord | None:
     return rows.find(session, TurnRecord, TurnRow.conversation_id == conversation_id, order_by=[TurnRow.seq])
+
+
+def began_at_terminal(session: Session, conversation_id: str) -> bool:
+    turn = first(session, conversation_id)
+    return turn is not None and sources.is_terminal(turn.source)
 
 
 def running(session: Session, conversation_id: str) -> TurnRecord | None:
