@@ -7,7 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 TABLES = "src/junior/store/tables.py"
-CHECKED = ["access.py", "conversations/conversations.py", "conversations/leases.py", "tables.py"]
+CHECKED = ["access/reading.py", "conversations/conversations.py", "conversations/leases.py", "tables.py"]
 # Only what the tables rest on is followed, since all of the source would take mypy a minute.
 SETTINGS = """
 [mypy]

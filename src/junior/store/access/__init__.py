@@ -1,0 +1,82 @@
+"""Every decision on who may do what, from stored records and the policy alone. Start at `decisions.refusal`.
+
+Lists need the same rules as SQL, which `reading` has. A child Conversation has its root's rules.
+"""
+
+from junior.store.access.actions import (
+    Action,
+    Administer,
+    Approve,
+    Ask,
+    ChangeTask,
+    Erase,
+    FinishAuthorization,
+    Follow,
+    Forget,
+    Open,
+    ReadChannel,
+    Refuse,
+    Resume,
+    SeeTask,
+    StopTask,
+    UseDestination,
+    UsePlugin,
+    UseTool,
+)
+from junior.store.access.approvers import is_approver
+from junior.store.access.callers import (
+    DISABLED,
+    NOBODY,
+    TERMINAL,
+    Caller,
+    Forbidden,
+    NotMember,
+    asker,
+    caller,
+    hold,
+    standing_refusal,
+)
+from junior.store.access.decisions import may, refusal, require, require_open
+from junior.store.access.reading import is_only_reader, may_list, may_read, may_read_id, may_see_task, readable_ids
+
+__all__ = [
+    "DISABLED",
+    "NOBODY",
+    "TERMINAL",
+    "Action",
+    "Administer",
+    "Approve",
+    "Ask",
+    "Caller",
+    "ChangeTask",
+    "Erase",
+    "FinishAuthorization",
+    "Follow",
+    "Forbidden",
+    "Forget",
+    "NotMember",
+    "Open",
+    "ReadChannel",
+    "Refuse",
+    "Resume",
+    "SeeTask",
+    "StopTask",
+    "UseDestination",
+    "UsePlugin",
+    "UseTool",
+    "asker",
+    "caller",
+    "hold",
+    "is_approver",
+    "is_only_reader",
+    "may",
+    "may_list",
+    "may_read",
+    "may_read_id",
+    "may_see_task",
+    "readable_ids",
+    "refusal",
+    "require",
+    "require_open",
+    "standing_refusal",
+]
