@@ -10,7 +10,7 @@ from junior.store.budgets.subjects import TOTAL, Subject
 from junior.store.db import rows
 from junior.store.retention import expiry
 from junior.testing import waiting
-from junior.testing.model import Call, Hold
+from junior.testing.model import Call, Cut, Hold, Say
 from tests.budgets.company import Company, using
 
 TOKENS_A_DAY = {"task": 10_000, "person": 20_000, "channel": 30_000, "total": 40_000}
@@ -124,6 +124,46 @@ def test_a_reply_that_stop_cuts_off_is_charged_by_estimate(junior, model):
     spent = waiting.until(lambda: junior.spent(pat), "a charge")
     assert model.requests[0].tokens / 2 < spent < model.requests[0].tokens * 2
     assert junior.budget(pat, "dollars")["spent"] > 0
+
+
+def test_a_reply_that_cannot_be_used_is_charged_whoever_asked_for_it(junior, model):
+    filtered = Say("No.", input_tokens=2_000, output_tokens=0, finish_reason="content_filter")
+    model.script(using(1_000, ""), using(100, "", Call("approve")))
+    model.guardian_reply, model.fast_reply = filtered, using(30, "")
+    pat = junior.person("pat")
+
+    assert junior.pat.ask(junior.pat.create(), "Please.").status == "paused"
+    assert junior.spent(pat) == 3_100
+
+    model.script(using(100))
+    junior.pat.ask(junior.pat.create(), "Hello")
+    waiting.until(lambda: junior.spent(pat) == 3_230, "the charge for the empty title")
+
+
+@pytest.mark.parametrize("uncounted", [[Cut("Half a rep"), using(10)], [Say("Done.", input_tokens=0, output_tokens=0)]])
+def test_a_reply_that_the_provider_does_not_count_is_charged_by_estimate(junior, model, uncounted):
+    model.script(*uncounted)
+
+    assert junior.pat.ask(junior.pat.create(), "Hello").status == "completed"
+
+    assert model.requests[0].tokens / 2 < junior.spent(junior.person("pat")) < model.requests[0].tokens * 2
+
+
+def test_a_compaction_that_costs_more_than_the_whole_budget_ends_after_one_wait(sqlite_deployment, model, slack):
+    """The summary takes several requests, since gpt-4's window is small."""
+    sqlite_deployment.settings |= {"AI_CONTEXT_TOKENS": "25000", "AI_FAST_MODEL": "openai-chat:gpt-4"}
+    junior = Company(sqlite_deployment, model, slack, "budgets: {person: {tokens-per-day: 1000}}").serve()
+    model.otherwise = lambda request: using(2_000 if request.system.startswith("Summarise") else 10)
+    conversation = junior.pat.create()
+    assert any(junior.pat.ask(conversation, "Long words. " * 650).held_at for _ in range(20))
+    assert junior.spent(TOTAL) < 3_000
+
+    for _ in range(2):  # a day for the compaction, and one for the reply
+        junior.reset_spending()
+        junior.raise_to(junior.person("pat"), 1_001)  # which spares the wait for a worker to notice
+        junior.settle()
+
+    assert junior.pat.turns(conversation)[-1].status == "completed"
 
 
 def test_admins_are_warned_once_at_80_percent_and_once_at_the_limit(junior, model):

@@ -4,12 +4,14 @@ import re
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
+import sqlalchemy as sa
+
 from junior.contract import SpendRecord, TaskRecord
 from junior.store.budgets import holds
 from junior.store.budgets.subjects import Subject
 from junior.store.db import rows
 from junior.testing import waiting
-from junior.testing.model import Call, Hold
+from junior.testing.model import Call, Hold, Say
 from tests.budgets.company import Company, using
 
 
@@ -98,6 +100,39 @@ def test_the_people_of_a_held_childs_root_are_told(junior, model, slack, channel
     junior.raise_to(junior.person("pat"), 30_000)
     junior.pat.wait_for_turns(junior.thread(asked), "completed")
     assert junior.posts(asked)[2:] == ["There are forty."]
+
+
+def test_a_call_that_is_approved_at_the_limit_runs_once_and_its_turn_then_waits(junior, model, slack, channel):
+    model.guardian_reply = Say("ask", input_tokens=0, output_tokens=0)
+    model.script(using(100, "", Call("record")))
+    asked, pat = slack.mention(channel, "Please."), junior.person("pat")
+    junior.settle()
+    junior.spend(pat, tokens=20_000)
+
+    [item] = junior.call(junior.pat, "GET", f"review-items?conversationId={junior.thread(asked)}")["items"]
+    approval = {"action": "answer", "values": {"decision": "Approve"}}
+    junior.call(junior.pat, "POST", f"review-items/{item['id']}/actions", approval)
+
+    assert junior.posts(asked)[-1].startswith(holds.NOTICE)
+    model.script(using(100))
+    junior.raise_to(pat, 30_000)
+    assert junior.posts(asked)[2:] == ["Done."]
+    assert "".join(model.requests[-1].parts).count("<tool-outcome") == 1
+
+
+def test_a_held_child_whose_parent_cannot_be_read_holds_up_no_other_turn(sqlite_deployment, model, slack):
+    junior = Company(sqlite_deployment, model, slack, "budgets: {person: {tokens-per-day: 20000}}").serve()
+    model.script(using(20_000, "", Call("spawnAgent", {"task": "Count the stock"})))
+    parent = junior.sam.ask(junior.sam.create(), "Please.")
+    conversation = junior.hold_pat()
+    junior.settle()
+    corrupt = sa.text("UPDATE junior_turns SET source = '{}' WHERE turn_id = :id")
+    junior.transact(lambda session: session.connection.execute(corrupt, {"id": parent.turn_id}).close())
+    model.script("Hello again.")
+
+    junior.raise_to(junior.person("pat"), 30_000)
+
+    junior.pat.wait_for_turns(conversation, "completed")
 
 
 def test_a_raise_frees_nothing_that_another_budget_holds(junior, model):

@@ -18,6 +18,8 @@ class Evidence:
     """Each tool result and input that the model was sent."""
     verdicts: int
     """How many Guardian gave."""
+    was_cut: bool
+    """Whether a reply broke off, which only the budgets count."""
     turns: list[TurnRecord]
     spend: list[SpendRecord]
     audit_log: list[AuditRecord]
@@ -60,13 +62,14 @@ def done_once(seen):
 
 
 def counted_once(seen):
-    if (tokens := sum(turn.usage.input_tokens for turn in seen.turns)) != story.INPUT_TOKENS:
+    if (tokens := sum(turn.usage.input_tokens for turn in seen.turns) % story.OPTIONAL_TOKENS) != story.INPUT_TOKENS:
         yield f"the responses cost {story.INPUT_TOKENS} tokens, and {tokens} were counted"
     # A verdict is lost, with its usage, if the worker dies before it is stored.
     if not seen.verdicts - 2 <= (tokens := sum(turn.usage.output_tokens for turn in seen.turns)) <= seen.verdicts:
         yield f"Guardian's verdicts cost {seen.verdicts} tokens, and {tokens} were counted"
     used = sum(turn.usage.input_tokens + turn.usage.output_tokens for turn in seen.turns)
-    if (charged := sum(each.tokens for each in seen.spend if each.scope == "total")) != 2 * used:
+    charged = sum(each.tokens for each in seen.spend if each.scope == "total")
+    if charged < 2 * used or (charged > 2 * used and not seen.was_cut):
         yield f"the Turns used {used} tokens, and the installation's day and month were charged {charged} together"
 
 

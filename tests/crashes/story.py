@@ -9,7 +9,7 @@ import json
 import threading
 from urllib.parse import urlsplit
 
-from junior.testing.model import Call, Say
+from junior.testing.model import Call, Cut, Say
 from junior.testing.slack import BOT, events, interactions
 
 ANSWERS = ["Answer 1.", "Answer 2.", "Answer 3."]
@@ -33,6 +33,8 @@ _STEPS = [(cue, number) for cue, responses in _SCRIPT.items() for number in rang
 
 INPUT_TOKENS = 2 ** len(_STEPS) - 1
 """Each response costs its own power of two, so one that is counted twice cannot hide one that is left out."""
+OPTIONAL_TOKENS = INPUT_TOKENS + 1
+"""The cost of a response that comes in some orders of events, and not in others."""
 
 _SLACKS_PATIENCE = 3
 
@@ -43,7 +45,7 @@ class Model:
     def __init__(self, fake):
         self.failures = {}
         """Replies that take the place of the usual one, by the model's name and the number of its request."""
-        self.verdicts = 0
+        self.verdicts, self.was_cut = 0, False
         self._asked = collections.Counter()
         fake.otherwise = self._unless_failing(self._respond)
         fake.guardian_reply = self._unless_failing(self._judge)
@@ -52,7 +54,9 @@ class Model:
     def _unless_failing(self, answer):
         def reply(request):
             self._asked[request.model] += 1
-            return self.failures.pop((request.model, self._asked[request.model]), None) or answer(request)
+            failure = self.failures.pop((request.model, self._asked[request.model]), None)
+            self.was_cut |= isinstance(failure, Cut)
+            return failure or answer(request)
 
         return reply
 
@@ -69,7 +73,7 @@ class Model:
             # Guardian gave no verdict, so an earlier call had to be approved too.
             cue, number = {"tag": "Ask 1", "build": "<parent-agent-task"}[made], number + 1
         elif cue == "<agent-result" and 'status="paused"' in request.parts[-1]:
-            return Say("The child waits for an approval.", input_tokens=0, output_tokens=0)
+            return Say("The child waits for an approval.", input_tokens=OPTIONAL_TOKENS, output_tokens=0)
         elif cue == "<agent-result" and number:  # the call was interrupted before it came to an approval
             cue, number = "<tool-outcome", 0
         text, calls = _SCRIPT[cue][number]

@@ -170,6 +170,7 @@ class _Trial:
             effects=self.lines("effects"),
             told=[text for request in self.model.requests for text in request.results + request.parts],
             verdicts=self.mind.verdicts,
+            was_cut=self.mind.was_cut,
             turns=self.read(lambda session: rows.where(session, TurnRecord)),
             spend=self.read(lambda session: rows.where(session, SpendRecord)),
             audit_log=self.read(lambda session: rows.where(session, AuditRecord)),

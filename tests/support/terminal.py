@@ -38,7 +38,12 @@ class Terminal:
         return "\n".join(line.rstrip() for line in [*above, *self._screen.display]).rstrip()
 
     def see(self, pattern):
-        return waiting.until(lambda: re.search(pattern, self.text, re.DOTALL), lambda: f"{pattern!r} in\n{self.text}")
+        def look():
+            exited, found = self._has_exited(), re.search(pattern, self.text, re.DOTALL)
+            assert found or not exited, f"It exited without showing {pattern!r} in\n{self.text}"
+            return found
+
+        return waiting.until(look, lambda: f"{pattern!r} in\n{self.text}")
 
     def prompt(self, after=""):
         self.see(after + r".*Type a message, or /exit$")

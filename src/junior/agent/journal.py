@@ -106,16 +106,12 @@ class Journal:
             lost = self._deleted_words = self._newly_deleted(session)
             stored = blanking.Blanker(lost).response(response) if lost else response
             turn = turn_output.add_response(session, turn, stored, limit_updates=self._has_delivery(turn.source))
-            self._charge(session, response)
+            self._charge(session, response.usage)
             # What arrived during the last request steers this Turn. What arrives from now on is an answer to its reply.
             has_calls = any(isinstance(part, ToolCall) for part in response.parts)
             return turn if has_calls else self._steer(session, turn, max_share_spent=0.5)
 
-        try:
-            await self._commit(write)
-        except LeaseLost:  # such as by a Stop in another process
-            await self.charge_unstored(response.usage)
-            raise
+        await self._commit_charged(write, response)
 
     async def open_epoch(
         self, epoch: Epoch, summaries: Sequence[ModelResponse], *, footnote: str | None, error: TurnError | None
@@ -166,28 +162,33 @@ class Journal:
 
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
             if not is_charged:
-                self._charge(session, response)
+                self._charge(session, response.usage)
             return turn_output.add_usage(session, turn, response)
 
-        await self._commit(write)
+        await (self._commit(write) if is_charged else self._commit_charged(write, response))
 
-    async def charge(self, summary: ModelResponse) -> None:
-        """Charge a summary to the budgets at once. The Turn's own usage gets it with the epoch."""
-        await self.write(self._charge, summary)
+    async def charge(self, usage: Usage) -> None:
+        """Charge the budgets alone. It needs no lease, and holds up a cancelled Run only briefly."""
+        if (task := asyncio.current_task()) and task.cancelling():
+            with contextlib.suppress(Unavailable):
+                await self._database.write(self._charge, usage, timeout_seconds=_UNSTORED_SECONDS)
+        else:
+            await self._database.write(self._charge, usage, background=True)
 
-    async def charge_unstored(self, usage: Usage) -> None:
-        """Charge a response that was cut off or came too late. It needs no lease, and writes nothing of the Turn."""
-
-        def write(session: Session) -> None:
-            stored = turns.get(session, self.turn.turn_id)
+    async def _commit_charged(
+        self, write: Callable[[Session, TurnRecord], TurnRecord], response: ModelResponse
+    ) -> None:
+        """Commit a write that charges a response. If a Stop in another process came first, charge it all the same."""
+        try:
+            await self._commit(write)
+        except LeaseLost:
+            stored = await self.read(turns.get, self.turn.turn_id)
             if stored and stored.usage == self.turn.usage:  # or a commit that seemed to fail has charged it
-                ledger.charge(session, self.turn, usage, self._settings.junior_timezone)
+                await self.charge(response.usage)
+            raise
 
-        with contextlib.suppress(Unavailable):
-            await self._database.write(write, timeout_seconds=_UNSTORED_SECONDS)
-
-    def _charge(self, session: Session, response: ModelResponse) -> None:
-        ledger.charge(session, self.turn, response.usage, self._settings.junior_timezone)
+    def _charge(self, session: Session, usage: Usage) -> None:
+        ledger.charge(session, self.turn, usage, self._settings.junior_timezone)
 
     async def require_budget(self) -> None:
         """Raise `BudgetReached` unless a model request may be made now."""

@@ -7,7 +7,7 @@ from pydantic_ai.models import Model
 
 from junior.agent.models import request
 from junior.agent.run import TurnFailed
-from junior.contract import ModelResponse, TurnRecord
+from junior.contract import ModelResponse, TurnRecord, Usage
 from junior.security import secrets
 from junior.store.budgets import ledger
 from junior.store.conversations import conversations, messages, steps
@@ -26,20 +26,24 @@ _TIMEOUT_SECONDS = 30
 
 async def write(database: Database, model: Model | None, turn: TurnRecord, timezone: str) -> None:
     """Ask a model for a title, and store it. Without an answer or a budget, it is the input's first words."""
+
+    async def charge(usage: Usage) -> None:
+        await database.write(ledger.charge, turn, usage, timezone)
+
     try:
         while opening := await database.read(_opening, turn):
             may_ask = model and not await database.read(ledger.is_used_up, turn, timezone)
-            response = await _ask(model, opening) if model and may_ask else None
+            response = await _ask(model, opening, charge) if model and may_ask else None
             if await database.write(_store, turn, opening, response, timezone):
                 break
     except Unavailable as error:
         log.warning("The title was not stored", cause=str(error))
 
 
-async def _ask(model: Model, opening: str) -> ModelResponse | None:
+async def _ask(model: Model, opening: str, on_lost: request.OnLost) -> ModelResponse | None:
     try:
         async with asyncio.timeout(_TIMEOUT_SECONDS):
-            return await request.ask(model, _INSTRUCTIONS, tags.text("opening", opening))
+            return await request.ask(model, _INSTRUCTIONS, tags.text("opening", opening), on_lost)
     except (TurnFailed, TimeoutError) as error:
         log.warning("AI_FAST_MODEL gave no title", cause=str(error) or "timeout")
         return None

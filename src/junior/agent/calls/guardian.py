@@ -108,7 +108,8 @@ class Guardian:
         try:
             await self.journal.require_budget()
             async with asyncio.timeout(self.settings.ai_guardian_seconds):
-                response = await request.ask(self.agent.guardian_model or self.agent.model, _POLICY, question)
+                model = self.agent.guardian_model or self.agent.model
+                response = await request.ask(model, _POLICY, question, self.journal.charge)
         except BudgetReached:
             return Ruling("deny", "It is used up, so Guardian cannot judge. Try again when you go on.", "A budget")
         except (TurnFailed, TimeoutError) as error:

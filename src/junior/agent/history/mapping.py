@@ -11,6 +11,7 @@ from pydantic_ai.models import Model
 from pydantic_ai.usage import RequestUsage
 
 from junior.agent.history import repair
+from junior.agent.models import tokens
 from junior.contract import (
     ModelResponse,
     ProviderState,
@@ -99,6 +100,18 @@ def _state(part: ai.TextPart | ai.ThinkingPart | ai.ToolCallPart, signature: str
         part.provider_details, ensure_ascii=False, default=pydantic_core.to_jsonable_python
     )
     return ProviderState(provider=part.provider_name, id=part.id, signature=signature, details=details or None)
+
+
+def lost_usage(model: Model, so_far: ai.ModelResponse, estimated_input: int) -> Usage:
+    """The cost of a reply that is not stored. Providers count at the end, so that of one cut short is an estimate."""
+    written = "".join(
+        str(part.args if isinstance(part, ai.ToolCallPart) else vars(part).get("content")) for part in so_far.parts
+    )
+    if not so_far.usage.input_tokens:
+        return priced(model, estimated_input, tokens.of_text(written))
+    if not so_far.finish_reason:  # Anthropic counts the input at once
+        so_far.usage.output_tokens = max(so_far.usage.output_tokens, tokens.of_text(written))
+    return _usage(so_far)
 
 
 def priced(model: Model, input_tokens: int, output_tokens: int) -> Usage:

@@ -2,24 +2,26 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from pydantic_ai import exceptions
 from pydantic_ai import messages as ai
-from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.models import Model, ModelRequestParameters, StreamedResponse
 from pydantic_ai.tools import ToolDefinition
 
 from junior.agent import telemetry
 from junior.agent.history import mapping
 from junior.agent.history.history import History
-from junior.agent.models import providers
+from junior.agent.models import providers, tokens
 from junior.agent.run import TurnFailed
-from junior.contract import ModelResponse, TurnError
+from junior.contract import ModelResponse, TurnError, Usage
 from junior.contract.base import storable
 from junior.security import secrets
 
 OnText = Callable[[str | None], None]
 """Gets each piece of a reply as it is written, and None when the text so far is void."""
+OnLost = Callable[[Usage], Awaitable[None]]
+"""Gets the cost of a reply that was begun but is not returned: it was empty, filtered, broken off or cancelled."""
 
 _ASK_STALL_SECONDS = 60
 _DETAIL_CHARACTERS = 300
@@ -65,33 +67,44 @@ async def respond(
     history: History,
     stall_seconds: float,
     on_text: OnText,
+    on_lost: OnLost | None,
+    estimated_input: int,
 ) -> ModelResponse:
     """One try at the model's next response. Raises `TurnFailed`."""
     parameters = ModelRequestParameters(
         function_tools=list(tools), instruction_parts=[ai.InstructionPart(instructions)]
     )
     text = _TextRelay(on_text)
+
+    async def report_lost() -> None:
+        if on_lost and text.stream and ((so_far := text.stream.get()).usage.total_tokens or text.has_output):
+            await on_lost(mapping.lost_usage(model, so_far, estimated_input))
+
     try:
         return await _stream_response(model, history, parameters, stall_seconds, text)
+    except asyncio.CancelledError:
+        await report_lost()
+        raise
     except Exception as error:  # SDKs raise all kinds of errors over a malformed stream
         if text.begun:
             on_text(None)
+        await report_lost()
         raise _classify(model, error, text) from None
 
 
-async def ask(model: Model, instructions: str, text: str) -> ModelResponse:
+async def ask(model: Model, instructions: str, text: str, on_lost: OnLost | None = None) -> ModelResponse:
     """One try at a question that has no history and no tools. Raises `TurnFailed`."""
-    question = History()
+    question, size = History(), tokens.of_text(instructions + text)
     question.messages.append(ai.ModelRequest.user_text_prompt(text))
-    return await respond(model, instructions, [], question, _ASK_STALL_SECONDS, lambda _: None)
+    return await respond(model, instructions, [], question, _ASK_STALL_SECONDS, lambda _: None, on_lost, size)
 
 
 class _TextRelay:
     """Passes on a stream's text. Half a surrogate pair waits for its other half."""
 
     def __init__(self, on_text: OnText) -> None:
-        self.opened = False
-        """Whether the provider has begun its stream, with or without text."""
+        self.stream: StreamedResponse | None = None
+        """The provider's, once it has begun, with or without text."""
         self.has_output = False
         """Whether the model has written anything: text, reasoning or a tool call."""
         self.begun = False
@@ -130,7 +143,7 @@ async def _stream_response(
     with telemetry.model_request(model) as note:
         try:
             async with asyncio.timeout(timeout) as stall, model.request_stream(messages, None, parameters) as stream:
-                text.opened = True
+                text.stream = stream
                 async for event in stream:
                     text.read(event)
                     if timeout:
@@ -175,7 +188,7 @@ def _is_outage(error: Exception, text: _TextRelay) -> bool:
         return not text.has_output  # OpenAI and Anthropic open the stream first, and report their errors in it
     return (
         isinstance(error, exceptions.ModelHTTPError | exceptions.ModelConnectionError | _StreamStalled)
-        and not text.opened
+        and text.stream is None
     )
 
 

@@ -1,6 +1,5 @@
 """Gets the model's next response, compacting or rolling back the history where it must."""
 
-import asyncio
 import contextlib
 import functools
 import itertools
@@ -13,8 +12,9 @@ from junior.agent.history.history import History
 from junior.agent.history.summaries import Summariser
 from junior.agent.journal import Journal
 from junior.agent.models import request, retries, tokens
+from junior.agent.prompt import input_parts
 from junior.agent.run import BudgetReached, TurnFailed
-from junior.contract import ModelResponse
+from junior.contract import ModelResponse, UserInput
 from junior.settings import Settings
 
 _USABLE_SHARE = 0.9
@@ -35,38 +35,30 @@ async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: r
         async def if_current() -> ModelResponse:
             if next(tries) and not await journal.is_current():  # the first try follows a commit, which has checked
                 raise _HistoryChanged
-            await journal.require_budget()
+            # A summary that costs more than the whole budget would otherwise be begun and dropped again every day.
+            if not (summariser.responses and _was_just_freed(journal.history)):
+                await journal.require_budget()
             return await one_try()
 
         return await retries.send(journal, settings, if_current)
 
     async def respond(history: History) -> ModelResponse:
-        async def one_try() -> ModelResponse:
-            shown: list[str] = []
-
-            def relay(text: str | None) -> None:
-                shown.append(text or "")
-                on_text(text)
-
-            try:
-                stall = settings.ai_stall_seconds
-                return await request.respond(model, agent.instructions, agent.definitions, history, stall, relay)
-            except asyncio.CancelledError:
-                if shown:  # people have read it, and the provider's count would have come only at its end
-                    estimate = mapping.priced(model, history.tokens + agent.overhead, tokens.of_text("".join(shown)))
-                    await journal.charge_unstored(estimate)
-                raise
-
+        size, stall = history.tokens + agent.overhead, settings.ai_stall_seconds
+        asked = (model, agent.instructions, agent.definitions, history, stall, on_text, journal.charge, size)
         try:
-            return await send(one_try)
+            response = await send(functools.partial(request.respond, *asked))
         except TurnFailed as failure:
             if failure.error.code == "time_limit":
                 on_text(None)
             raise
+        if response.usage.input_tokens or response.usage.output_tokens:
+            return response
+        # The server sends no counts, and would be held to no limit.
+        return response.model_copy(update={"usage": mapping.priced(model, size, tokens.of_payload(response))})
 
     async def summarise(instructions: str, text: str) -> ModelResponse:
-        response = await send(functools.partial(request.ask, fast, instructions, text))
-        await journal.charge(response)
+        response = await send(functools.partial(request.ask, fast, instructions, text, journal.charge))
+        await journal.charge(response.usage)  # the Turn's own usage gets it with the epoch
         return response
 
     fast = agent.fast_model or model
@@ -86,6 +78,11 @@ async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: r
         if not isinstance(error, _HistoryChanged):
             raise
         await journal.refresh()
+
+
+def _was_just_freed(history: History) -> bool:
+    newest = history.steps[-1].payload
+    return isinstance(newest, UserInput) and any(map(input_parts.is_budget_freed, newest.parts))
 
 
 def _room(history: History, window: int, overhead: int) -> int:

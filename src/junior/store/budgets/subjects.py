@@ -1,5 +1,6 @@
 """Who pays for a Turn, and which of the policy's exceptions applies to them."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from junior import sources
 from junior.contract import Budget, BudgetScope, TurnRecord
 from junior.policy import rules
 from junior.store.conversations import askers, children, conversations
-from junior.store.db import Session, rows
+from junior.store.db import BadRecord, Session, rows
 from junior.store.people import admins, groups
 from junior.store.tables import ConversationRow, PersonRow, SlackUserRow, SpendRow, TaskRow, TurnRow
 
@@ -46,11 +47,14 @@ def of_held(session: Session) -> list[tuple[TurnRecord, Payers]]:
         return []
     places = sa.select(TurnRow.turn_id, ConversationRow.channel_id).join(ConversationRow).where(_IS_HELD)
     channel_ids = dict(session.connection.execute(places).all())
-    return [
-        (turn, of_turn(session, turn) if sources.invocation(turn.source) else _payers(session, turn, channel_ids[key]))
-        for turn in held
-        if (key := turn.turn_id) in channel_ids
-    ]
+    found = []
+    for turn in (each for each in held if each.turn_id in channel_ids):
+        with contextlib.suppress(BadRecord):  # a child's parent
+            is_child = sources.invocation(turn.source)
+            found.append(
+                (turn, of_turn(session, turn) if is_child else _payers(session, turn, channel_ids[turn.turn_id]))
+            )
+    return found
 
 
 def count_held(session: Session) -> int:
