@@ -40,6 +40,9 @@ def test_an_admin_is_warned_and_raises_a_budget_and_the_waiting_page_goes_on(
     )
     accessible(page)
     assert page.evaluate("document.documentElement.scrollWidth") == 390
+    for width in (800, 1200):  # the card would cut off what does not fit
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.locator("#budgets").evaluate("card => card.scrollWidth - card.clientWidth") == 0
     model.script("Hello again.")
     row.get_by_role("textbox").fill("30,000")
     row.get_by_role("button").click()
