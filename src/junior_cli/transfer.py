@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from junior import settings
+from junior.agent import app
 from junior.errors import Invalid, SetupError
 from junior.store.db import Database
 from junior.store.transfer import export_batches, exports, imports, lines
@@ -43,7 +44,7 @@ def load(name: str) -> int:
         numbered = lines.numbered(file)
         _check_header(name, numbered)  # before a SQLite file is made for it
         configured = settings.load()
-        with Database.open(configured.database_url) as database, _progress("Importing") as advance:
+        with Database.open(configured.database_url, app.policy()) as database, _progress("Importing") as advance:
             found = export_batches.read(_tracked(numbered, os.fstat(file.fileno()).st_size, advance))
             outcome = imports.store(
                 database, Snapshots(configured), found, lambda fault: _print_fault(f"{name}, {fault}")

@@ -1,5 +1,6 @@
 """What people write in Slack while Junior cannot receive events is answered on its return, once."""
 
+import functools
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -7,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from junior.contract import SlackWatermarkRecord
+from junior.store.conversations import conversations
 from junior.store.db import rows
 from junior.store.slack import gaps
 from junior.testing import waiting
@@ -225,6 +227,21 @@ def test_missed_edits_and_deletions_are_followed_and_erased_words_stay_away(juni
     assert [junior.messages(alone), texts(junior, parent), junior.messages(erased)] == [[], [], []]
     assert texts(junior, unreadable) == ["Secret 4"]
     assert [len(slack.replies(post)) for post in (thread, parent, erased)] == [1, 1, 1]
+
+
+def test_erased_words_stay_away_after_the_retention_period_is_shortened(junior, slack, channel):
+    erased = slack.mention(channel, "Hello")
+    junior.finish(erased)
+    missed_mention(slack, erased, "Secret that was not admitted before the erasure")
+    assert junior.client().http.delete(f"/api/conversations/{junior.id(erased)}").status_code == 204
+    junior.server.kill()
+    quiet = functools.partial(conversations.change, last_activity_at=datetime.now(UTC) - timedelta(days=3))
+    junior.deployment.database.transact(quiet, junior.id(erased))
+    junior.deployment.write("app/policy.yaml", "retention: {public-days: 2}")
+
+    caught_up(junior.serve())
+
+    assert (junior.messages(erased), len(slack.replies(erased))) == ([], 1)
 
 
 def test_context_that_was_deleted_or_edited_during_downtime_leaves_before_the_next_answer(junior, model, slack):

@@ -18,11 +18,14 @@ from junior.contract import (
     MessageRecord,
     MigrationRecord,
     ParticipantRecord,
+    PersonRecord,
     Schedule,
     SlackInboxRecord,
+    SpendRecord,
     TaskRecord,
     TaskRunRecord,
     TextInput,
+    TurnRecord,
     WebSource,
     wire,
 )
@@ -238,6 +241,26 @@ def test_someone_who_is_here_already_keeps_their_conversations(source, target):
     pat = target.database.transact(lambda session: people.with_email(session, "pat@example.com"))
     load(target, export(source))
     assert stored(target, ParticipantRecord, "personId") == stored(target, MessageRecord, "actorId") == [pat.person_id]
+
+
+@on_sqlite
+def test_someone_who_is_here_already_keeps_their_spend_and_watches_and_is_not_enabled_unseen(source, target):
+    def make_it_pats(session):
+        [pat] = rows.where(session, PersonRecord)
+        rows.update(session, pat, email="pat@example.com", disabled_at=session.now)
+        rows.update_where(session, {tables.SpendRow.subject: pat.person_id})
+        rows.update_where(session, {tables.TurnRow.asker_ids: [pat.person_id]})
+
+    source.database.transact(fill_every_table)
+    source.database.transact(make_it_pats)
+    pat = target.database.transact(lambda session: people.with_email(session, "pat@example.com"))
+    content = export(source)
+
+    assert "run `junior people disable pat@example.com`" in load(target, content, code=1).stderr
+
+    assert [stored(target, SpendRecord, "subject")] == stored(target, TurnRecord, "askerIds") == [[pat.person_id]]
+    assert target.run("people", "disable", "pat@example.com").returncode == 0
+    assert "Imported 0 Conversation trees" in load(target, content).stdout
 
 
 @on_sqlite

@@ -10,7 +10,7 @@ from junior.contract import ConversationRecord
 from junior.store.db import Session, rows
 from junior.store.edits import quotes
 from junior.store.retention import expiry
-from junior.store.tables import ConversationRow, IdempotencyKeyRow, MessageRow, SlackPostRow
+from junior.store.tables import AuditRow, ConversationRow, IdempotencyKeyRow, MessageRow, SlackPostRow
 
 _OF_A_THREAD = ConversationRow.conversation_id.startswith("slack:")
 _INPUT, _OVERHEARD = "slack:", "slack-overheard:"
@@ -48,9 +48,16 @@ def known_messages(
     taken = [(key.partition(":")[2], message_id) for key, message_id in session.connection.execute(keys)]
     stored.update(ts for ts, message_id in taken if message_id)
     stored.update(quote.subject for quote in quotes.of_inputs(session, conversation.conversation_id))
-    purged_at = conversation.transcript_purged_at
-    erased_at = purged_at if purged_at and purged_at < expiry.expires_at(session, conversation) else None
-    return KnownMessages(frozenset(ts for ts, _ in taken), frozenset(stored), erased_at)
+    return KnownMessages(frozenset(ts for ts, _ in taken), frozenset(stored), _erased_at(session, conversation))
+
+
+def _erased_at(session: Session, root: ConversationRecord) -> datetime | None:
+    if (purged_at := root.transcript_purged_at) is None:
+        return None
+    if purged_at < expiry.expires_at(session, root):  # which alone tells of an erasure from before the audit log
+        return purged_at
+    erasures = AuditRow.conversation_id == root.conversation_id, AuditRow.action == "conversation.erased"
+    return session.connection.scalar(sa.select(sa.func.max(AuditRow.created_at)).where(*erasures))
 
 
 def posted(session: Session, message_ids: Collection[str]) -> set[str]:

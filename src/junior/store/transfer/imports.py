@@ -16,7 +16,9 @@ from junior.contract import (
     HeldEventRecord,
     PersonRecord,
     SlackInboxRecord,
+    SpendRecord,
     TaskRecord,
+    TurnRecord,
 )
 from junior.contract.base import Contract
 from junior.errors import Invalid
@@ -105,7 +107,7 @@ def _commit(database: Database, group: list[Batch], outcome: Outcome) -> list[Di
 def _store_in_bulk(session: Session, group: list[Batch], outcome: Outcome) -> list[Disposition | Fault]:
     trees = [(batch, batch.root) for batch in group if batch.root]
     if not trees:
-        return [_store_record(session, batch.in_memory[0].record, outcome) for batch in group]
+        return [_store_record(session, batch.in_memory[0], outcome) for batch in group]
     ids = [root.conversation_id for _, root in trees]
     known = rows.where(session, ConversationRecord, ConversationRow.conversation_id.in_(ids))
     here = {each.conversation_id: each for each in known}
@@ -135,7 +137,7 @@ def _store_row_by_row(session: Session, group: list[Batch], outcome: Outcome) ->
         try:
             with session.connection.begin_nested():
                 if root is None:
-                    result: Disposition | Fault = _store_record(session, entry.record, outcome)
+                    result: Disposition | Fault = _store_record(session, entry, outcome)
                 else:
                     result = _fate(entry.line, root, conversations.find(session, root.conversation_id))
                 for entry in batch if result is Disposition.TREE_ADDED else []:
@@ -165,8 +167,8 @@ def _fate(line: int, root: ConversationRecord, here: ConversationRecord | None) 
     return Fault(line, cause, root.conversation_id)
 
 
-def _store_record(session: Session, record: Contract, outcome: Outcome) -> Disposition:
-    record = type(record)(**_values(record, outcome))
+def _store_record(session: Session, entry: Entry, outcome: Outcome) -> Disposition | Fault:
+    record = type(entry.record)(**_values(entry.record, outcome))
     if _is_already_handled(session, record) or _was_purged(session, record, outcome):
         return Disposition.RECORD_PASSED
     if rows.insert_if_new(session, record):
@@ -175,6 +177,9 @@ def _store_record(session: Session, record: Contract, outcome: Outcome) -> Dispo
         same = rows.find(session, PersonRecord, PersonRow.email == record.email)
         if same and same.person_id != record.person_id:
             outcome.people[record.person_id] = same.person_id
+            if record.disabled_at and not same.disabled_at:
+                advice = f"run `junior people disable {same.email}`"
+                return Fault(entry.line, f"the file has this person disabled, and here they are enabled: {advice}")
     return Disposition.RECORD_PASSED
 
 
@@ -211,6 +216,13 @@ def _values(record: Contract, outcome: Outcome) -> dict[str, object]:
     values = vars(record)
     if not outcome.people:
         return values
+    match record:  # these name people without a foreign key
+        case SpendRecord():
+            return values | {"subject": outcome.people.get(record.subject, record.subject)}
+        case TurnRecord() if record.asker_ids:
+            values = values | {"asker_ids": [outcome.people.get(each, each) for each in record.asker_ids]}
+        case _:
+            pass
     people = [(key, value) for key, value in _references(record) if key.column.table is rows.table(PersonRecord)]
     return values | {key.parent.key: outcome.people.get(str(value), value) for key, value in people}
 
