@@ -112,9 +112,8 @@ async def chat_process(
 ) -> AsyncIterator[tuple["Worker", Feed]]:
     """`junior chat`, and `junior review` while it follows a Turn: a worker for one Conversation and its children."""
     feed = Feed(database)
-    if database.policy != rules.NONE:  # a chat from some other folder does not mean that the policy is gone
-        await database.write(audit.note_policy)
     async with (
+        _noting_policy(database),
         client.connected(settings) as slack,
         working(database, settings, agent, feed, slack, catalogue, only=conversation_id) as worker,
     ):

@@ -3,7 +3,6 @@
 import asyncio
 
 from junior import settings
-from junior.agent import app
 from junior.contract.base import storable
 from junior.errors import SetupError
 from junior.observability import logs
@@ -11,13 +10,13 @@ from junior.sandbox.workspaces import upkeep
 from junior.store.conversations import conversations
 from junior.store.db import Database
 from junior.store.retention import expiry, purge
+from junior_cli import app_database
 
 
 def expire(*, dry_run: bool) -> int:
     logs.configure()
     configured = settings.load()
-    with Database.open(configured.database_url, app.policy()) as database:
-        asyncio.run(database.read(expiry.require_policy))
+    with app_database.opened(configured, needs_same_rules=not dry_run) as database:
         report = asyncio.run(expiry.run(database, dry_run=dry_run))
         if not dry_run:
             asyncio.run(upkeep.finish_purges(database, configured))

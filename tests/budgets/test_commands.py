@@ -5,6 +5,7 @@ import os
 import shlex
 
 from junior.store.budgets.subjects import TERMINAL, Subject
+from junior.testing.deployment import Deployment
 from tests.budgets.company import using
 from tests.contract.test_doc_examples import examples
 
@@ -87,6 +88,20 @@ def test_a_held_prompt_says_when_the_budget_resets_and_exits(junior, model):
     assert "the terminal is used up: $200.00 a day (budgets.person.dollars-per-day). It resets at" in plain.stderr
     assert (result.status, bool(result.held_at), result.text in plain.stderr) == ("paused", True, True)
     assert "It resets at" in result.text
+
+
+def test_a_folder_without_the_policy_gets_no_way_round_a_budget(sqlite_deployment, model, tmp_path):
+    sqlite_deployment.write("app/policy.yaml", "budgets: {total: {tokens-per-day: 0}}")
+    assert sqlite_deployment.chat("Hello").held_at
+
+    with Deployment(tmp_path / "elsewhere", model.settings, sqlite_deployment.database_url) as elsewhere:
+        for command in (["chat", "-p", "Hello"], ["budgets", "list"], ["review", "approve", "r_1"]):
+            refused = elsewhere.run(*command)
+            assert (refused.returncode, "this folder has none" in refused.stderr) == (1, True), refused.log
+
+    (sqlite_deployment.folder / "app/policy.yaml").unlink()
+    model.script("Here I am.")
+    assert sqlite_deployment.chat("Hello").text == "Here I am."
 
 
 def test_an_open_chat_goes_on_after_a_raise(sqlite_deployment, chat, model):

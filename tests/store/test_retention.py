@@ -80,7 +80,7 @@ def test_a_pass_goes_oldest_first_through_many_batches_and_past_a_bad_tree(deplo
 
 
 @pytest.mark.parametrize("database_kind", ["sqlite"])
-def test_the_policy_sets_the_periods_and_a_folder_without_it_purges_nothing(deployment):
+def test_the_policy_sets_the_periods_and_a_folder_with_another_purges_nothing(deployment):
     deployment.write("app/policy.yaml", "retention: {public-days: 365, private-days: 2}")
     plant(deployment, {"public": 366, "young-public": 364}, "public")
     plant(deployment, {"private": 3, "young": 1})
@@ -89,9 +89,13 @@ def test_the_policy_sets_the_periods_and_a_folder_without_it_purges_nothing(depl
     page = deployment.client(server).http.get("/conversations/+new").text
     assert re.findall(r"Kept for (\d+) days", page) == ["2", "365"]
 
+    deployment.write("app/policy.yaml", "retention: {private-days: 1}")
+    assert "trees to purge: 2." in deployment.run("retention", "--dry-run").stdout
+    stale = deployment.run("retention")
+    assert (stale.returncode, "another policy than this folder's" in stale.stderr) == (1, True)
     (deployment.folder / "app/policy.yaml").unlink()
     elsewhere = deployment.run("retention")
-    assert (elsewhere.returncode > 0, "this folder has none" in elsewhere.stderr) == (True, True)
+    assert (elsewhere.returncode, "this folder has none" in elsewhere.stderr) == (1, True)
     assert with_content(deployment) == {"young-public", "young"}
 
 

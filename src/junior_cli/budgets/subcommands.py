@@ -6,14 +6,12 @@ import sys
 from collections.abc import Iterator
 
 from junior import settings
-from junior.agent import app
 from junior.contract import Budget, BudgetPage, wire
 from junior.errors import Invalid, SetupError
 from junior.store.access import TERMINAL
 from junior.store.budgets import raises, report, typed, wording
 from junior.store.db import Database, Session
-from junior.store.retention import expiry
-from junior_cli import columns, sanitize
+from junior_cli import app_database, columns, sanitize
 
 
 def show(whose: str | None, limit: int, *, as_json: bool) -> None:
@@ -49,8 +47,7 @@ def raise_to(whose: str, measure: str, limit: str) -> None:
 @contextlib.contextmanager
 def _opened() -> Iterator[tuple[Database, str]]:
     configured = settings.load()
-    with Database.open(configured.database_url, app.policy()) as database:
-        asyncio.run(database.read(expiry.require_policy))
+    with app_database.opened(configured) as database:
         try:
             yield database, configured.junior_timezone
         except Invalid as error:

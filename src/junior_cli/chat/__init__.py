@@ -12,7 +12,6 @@ import sys
 from collections.abc import Awaitable, Callable
 
 from junior import runtime
-from junior.agent import app
 from junior.agent.definition import Agent
 from junior.contract import MessageRecord
 from junior.errors import SetupError
@@ -20,6 +19,7 @@ from junior.observability import logs, traces
 from junior.plugins.oauth.connections import Connections
 from junior.settings import Settings
 from junior.store.db import Database, ids
+from junior_cli import app_database
 from junior_cli.chat import oneshot, validation
 from junior_cli.chat.dialogue import Dialogue
 from junior_cli.watchdog import Watchdog
@@ -40,7 +40,7 @@ def run(settings: Settings, *, prompt: str | None, conversation_id: str | None, 
     try:
         is_interactive = prompt is None and bool(sys.stdin and sys.stdin.isatty())
         talk = _interactive(settings) if is_interactive else _oneshot(prompt, as_json)
-        with Database.open(settings.database_url, app.policy()) as database:
+        with app_database.opened(settings) as database:
             return _run_process(database, settings, conversation_id, talk, is_interactive=is_interactive)
     except KeyboardInterrupt:
         return _SIGNALLED + signal.SIGINT

@@ -17,7 +17,7 @@ from junior.review import actions, approvals, desk
 from junior.store import access
 from junior.store.conversations import conversations, messages, review_items
 from junior.store.db import Database, Page, Session
-from junior_cli import sanitize
+from junior_cli import app_database, sanitize
 from junior_cli.review import items
 
 Verb = Literal["take", "answer", "dismiss", "approve", "refuse"]
@@ -56,7 +56,7 @@ def act(verb: Verb, item_id: str, words: Sequence[str] = (), *, no_wait: bool, a
         own = next(each for each in inputs if each.conversation_id == item.conversation_id)
         return item, own, [each.conversation_id for each in inputs if each != own]
 
-    with Database.open(configured.database_url, app.policy()) as database:
+    with app_database.opened(configured) as database:
         try:
             item, followed, others = database.transact(write)
         except conversations.NotFound:

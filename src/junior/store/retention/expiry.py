@@ -6,9 +6,7 @@ import sqlalchemy as sa
 import structlog
 
 from junior.contract import ConversationRecord, RetentionReport, Visibility
-from junior.errors import SetupError
 from junior.policy import rules
-from junior.store import audit
 from junior.store.budgets import ledger
 from junior.store.conversations import conversations
 from junior.store.db import BadRecord, Database, NewerRecord, Session, Unavailable, formats, periodic, rows
@@ -58,15 +56,6 @@ async def run_if_due(database: Database) -> None:
         report = await run(database)
         await database.write(periodic.postpone, _JOB, _DAILY)
         log.info("The daily retention pass is done", **vars(report))
-
-
-def require_policy(session: Session) -> None:
-    """Refuse a pass by the default periods from outside the app's folder, since the app's own may be longer."""
-    if session.policy == rules.NONE and audit.policy_in_force(session):
-        raise SetupError(
-            "Junior runs with a policy, and this folder has none. Run this beside app/policy.yaml or, if that is gone "
-            "for good, start `junior serve` or `junior worker` first."
-        )
 
 
 def expires_at(session: Session, root: ConversationRecord) -> datetime:
