@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from codegen import schemas
 from junior.contract import (
+    AuditRecord,
     ConversationRecord,
     EventRecord,
     InboundMessage,
@@ -232,7 +233,8 @@ def test_a_tree_that_differs_from_the_one_here_is_named_and_left_alone(source, t
     assert "without the file's later activity. The tree of later is left out." in later
     assert "run `junior purge purged`" in purged
     assert "another Conversation here has the same id" in twin
-    assert everything(target) == before
+    assert stored(target, AuditRecord, "action") == ["conversation.erased"]
+    assert everything(target) | {AuditRecord: []} == before
 
 
 def test_someone_who_is_here_already_keeps_their_conversations(source, target):
