@@ -86,4 +86,5 @@ def test_templates_ask_their_questions_of_python():
 
 def test_only_slack_knows_how_its_ids_are_spelled():
     spelling = [file for file, code in texts("*.py").items() if re.search("[\"']slack:", code)]
-    assert [file for file in spelling if not file.startswith(NOT_CORE)] == []
+    # There it is a word of `policy.yaml`, by which an operator names a user group.
+    assert [file for file in spelling if not file.startswith(NOT_CORE)] == ["junior/policy/rules.py"]

@@ -1,10 +1,14 @@
 """A signal follows a commit once, and never a rollback."""
 
+import asyncio
+import gc
+import threading
+
 import pytest
 import sqlalchemy as sa
 
 from junior.store.conversations import conversations, leases, messages
-from junior.store.db import Database, signals
+from junior.store.db import Database, Unavailable, signals
 
 
 @pytest.fixture
@@ -57,3 +61,24 @@ def test_a_wake_is_not_sent_if_the_same_transaction_takes_the_lease(database):
     database.transact(lambda session: (leases.wake(session, "c"), leases.take(session, leases.Lease("c"), 10)))
 
     assert received == []
+
+
+def test_a_read_that_fails_after_its_caller_was_cancelled_leaves_no_stray_error(sqlite_deployment):
+    database, began, cancelled, stray = sqlite_deployment.database, threading.Event(), threading.Event(), []
+
+    def fail(_):
+        began.set()
+        cancelled.wait()
+        raise Unavailable("the database has gone")
+
+    async def cancel_meanwhile():
+        asyncio.get_running_loop().set_exception_handler(lambda _, context: stray.append(context["message"]))
+        reading = asyncio.create_task(database.read(fail))
+        await asyncio.to_thread(began.wait)
+        reading.cancel()
+        asyncio.get_running_loop().call_later(0, cancelled.set)
+        await asyncio.wait([reading])
+
+    asyncio.run(cancel_meanwhile())
+    gc.collect()
+    assert stray == []

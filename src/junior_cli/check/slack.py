@@ -83,9 +83,9 @@ async def _look_up_groups(settings: Settings, group_ids: list[str]) -> list[Find
 def _describe_group(group_id: str, user_ids: list[str] | None) -> Finding:
     if user_ids is None:
         advice = "Mend its id in the policy, or enable the group. Slack's free plan has no user groups."
-        return Finding("FAIL", f"slack:{group_id} is unknown or disabled, so nobody is in it. {advice}")
+        return Finding("FAIL", f"{rules.SLACK_GROUP}{group_id} is unknown or disabled, so nobody is in it. {advice}")
     count = len(user_ids)
-    return Finding("ok" if count else "warn", f"slack:{group_id} has {count} member{'s' * (count != 1)}.")
+    return Finding("ok" if count else "warn", f"{rules.SLACK_GROUP}{group_id} has {count} member{'s' * (count != 1)}.")
 
 
 def _call(settings: Settings, method: str, token: str, advice: str) -> AsyncSlackResponse:

@@ -156,6 +156,7 @@ class Database:
             _, result = await asyncio.shield(outcome)
         except asyncio.CancelledError:
             await asyncio.wait([outcome])  # what the caller does next must come after this transaction
+            outcome.exception()  # nobody wants it now, and asyncio would log one that was never looked at
             raise
         return result
 
