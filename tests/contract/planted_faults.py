@@ -37,11 +37,8 @@ FAULTS = [
     Fault(
         "a threadless wake is dropped",
         "automations/events.py",
-        "    channel_id = conversations.lock(session, conversation_id).channel_id\n",
-        "    channel_id = conversations.lock(session, conversation_id).channel_id\n"
-        "    location = conversations.get(session, conversation_id).location\n"
-        "    if location and not location.thread_ts:\n"
-        "        return\n",
+        "    if not orders:\n",
+        "    if not orders or (conversation.location and not conversation.location.thread_ts):\n",
         "A Watch's wake has no Actor, and is delivered to the Conversation's Location (channel)",
         "events-api",
         "+runs: []",

@@ -15,14 +15,28 @@ from tests.contract import planted_faults
 
 ROOT = Path(__file__).parents[2]
 TABLES = sorted(tables.find([ROOT / "scenarios"]))
+GRID = scenarios.cells_of(TABLES)
+SQUARES = {(cell.path, cell.name, cell.entry.name) for cell in GRID}
+SAME_SQL = {
+    "slack-socket": "slack-webhook",
+    "cli": "http",
+    "dashboard": "http",
+    "github-webhook": "events-api",
+    "sentry-webhook": "events-api",
+}
+"""Entry points that store an input as another does, so that the Turn which follows runs the same statements."""
 
 
 def adds_sql(cell):
-    """The two ways in from Slack differ in no SQL. Of the policy's tables, a Watch's Turn needs the most."""
-    return cell.variant == "watch" if cell.path.parent.name == "policy" else cell.entry != entries.SLACK_SOCKET
+    """Whether a cell is worth running on PostgreSQL too. Of the policy's tables, a Watch's Turn needs the most SQL."""
+    if cell.path.parent.name == "policy":
+        return cell.variant == "watch"
+    if cell.entry == entries.CLI and ROWS.intersection(cell.scenario.covers):  # its Source is a kind of its own
+        return True
+    return (cell.path, cell.name, SAME_SQL.get(cell.entry.name)) not in SQUARES
 
 
-CELLS = [cell for cell in scenarios.cells_of(TABLES) if cell.database == "sqlite" or adds_sql(cell)]
+CELLS = [cell for cell in GRID if cell.database == "sqlite" or adds_sql(cell)]
 
 ROWS = set(range(1, 14))
 KINDS = {get_args(source.model_fields["kind"].annotation)[0] for source in get_args(get_args(Source.__value__)[0])}
