@@ -15,6 +15,7 @@ from tests.contract import planted_faults
 
 ROOT = Path(__file__).parents[2]
 TABLES = sorted(tables.find([ROOT / "scenarios"]))
+ROWS = set(range(1, 14))
 GRID = scenarios.cells_of(TABLES)
 SQUARES = {(cell.path, cell.name, cell.entry.name) for cell in GRID}
 SAME_SQL = {
@@ -38,7 +39,6 @@ def adds_sql(cell):
 
 CELLS = [cell for cell in GRID if cell.database == "sqlite" or adds_sql(cell)]
 
-ROWS = set(range(1, 14))
 KINDS = {get_args(source.model_fields["kind"].annotation)[0] for source in get_args(get_args(Source.__value__)[0])}
 
 
