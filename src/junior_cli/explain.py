@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import functools
-import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from junior.errors import Invalid, SetupError
 from junior.plugins import manifests
 from junior.plugins.catalogue import Catalogue
 from junior.policy import rules
+from junior.policy.file import CHANNEL_ID
 from junior.settings import Settings
 from junior.slack import client, payloads
 from junior.slack.destinations import Places
@@ -82,7 +82,7 @@ async def _look_up(
 
 
 async def _channel_id(places: Places, typed: str) -> str:
-    if re.fullmatch(r"[CDG](?=.*[0-9])[A-Z0-9_]{1,63}", typed.upper()):
+    if CHANNEL_ID.fullmatch(typed.upper()):
         return typed.upper()
     if not places.has_slack:
         raise SetupError("--channel: give its id, such as C0123ABCD, since Slack is not set up to look a name up")

@@ -157,15 +157,18 @@ class Journal:
         found = await self.read(turns.unfinished, self.turn.conversation_id)
         return [turn for turn in found if turn.status == "paused"]
 
-    async def add_usage(self, response: ModelResponse, *, is_charged: bool = False) -> None:
+    async def add_usage(self, response: ModelResponse) -> None:
         """Count a response that makes no Step."""
 
         def write(session: Session, turn: TurnRecord) -> TurnRecord:
-            if not is_charged:
-                self._charge(session, response.usage)
+            self._charge(session, response.usage)
             return turn_output.add_usage(session, turn, response)
 
-        await (self._commit(write) if is_charged else self._commit_charged(write, response))
+        await self._commit_charged(write, response)
+
+    async def add_charged_usage(self, response: ModelResponse) -> None:
+        """Add to the Turn's own usage a response that its budgets have already been charged for."""
+        await self._commit(lambda session, turn: turn_output.add_usage(session, turn, response))
 
     async def charge(self, usage: Usage) -> None:
         """Charge the budgets alone. It needs no lease, and holds up a cancelled Run only briefly."""

@@ -14,7 +14,7 @@ from junior.text.yaml_files import Document, KeyPath
 _EMAIL = re.compile(r"[^@\s,;<>:*]+@[^@\s,;<>*]+")
 _GROUP = re.compile(r"[\w-]+")
 _SLACK_GROUP = re.compile(rf"{rules.SLACK_GROUP}s[a-z0-9_]{{1,63}}")
-_CHANNEL = re.compile(r"[cdg](?=.*[0-9])[a-z0-9_]{1,63}")
+CHANNEL_ID = re.compile(r"[cdg](?=.*[0-9])[a-z0-9_]{1,63}", re.ASCII | re.IGNORECASE)
 """Without a digit it is a name, such as `general`, and would match no channel."""
 
 
@@ -51,7 +51,7 @@ def _faults(policy: Policy, known: Known | None) -> Iterator[tuple[KeyPath, str]
         if cause := _name_fault(name, policy.groups or {}):
             yield place, cause
     for place, channel_id in _channel_ids(policy):
-        if not _CHANNEL.fullmatch(channel_id):
+        if not CHANNEL_ID.fullmatch(channel_id):
             yield (
                 place,
                 f"{channel_id!a} is no channel's id, such as C0123ABCD: Slack shows it in the channel's details",

@@ -52,6 +52,11 @@ def digest(policy: Policy) -> str | None:
     return hashlib.sha256(wire.dumps(policy).encode()).hexdigest() if policy != NONE else None
 
 
+def sections(policy: Policy) -> str:
+    """The names of the sections that it has, in words."""
+    return ", ".join(name for name, value in policy if value is not None)
+
+
 def for_tool(policy: Policy, name: str) -> ToolRule:
     return (policy.tools or {}).get(name.lower()) or ToolRule()
 

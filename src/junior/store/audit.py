@@ -17,7 +17,7 @@ def add(session: Session, action: AuditAction, actor_id: str | None, /, **fields
 
 
 def policy_in_force(session: Session) -> str | None:
-    """The digest of the policy with which a server or a worker last started."""
+    """The digest of the policy with which a server, a worker or a chat last started."""
     newest = rows.find(session, AuditRecord, AuditRow.action == "policy.changed", order_by=[AuditRow.created_at.desc()])
     return newest.object_id if newest else None
 
@@ -25,5 +25,4 @@ def policy_in_force(session: Session) -> str | None:
 def note_policy(session: Session) -> None:
     """Record this process's policy, if it is not the one in force."""
     if (digest := rules.digest(session.policy)) != policy_in_force(session):
-        sections = ", ".join(name for name, value in session.policy if value is not None)
-        add(session, "policy.changed", None, object_id=digest, detail=sections or "no rules")
+        add(session, "policy.changed", None, object_id=digest, detail=rules.sections(session.policy) or "no rules")

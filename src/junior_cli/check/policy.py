@@ -11,7 +11,7 @@ from junior_cli.check.findings import Finding
 
 def rules_in_force(_: Settings) -> Finding:
     policy = runtime.load_policy(catalogue.load())
-    sections = ", ".join(name for name, value in policy if value is not None)
+    sections = rules.sections(policy)
     summary = f"Read its rules on {sections}." if sections else f"{app.FOLDER}/{app.POLICY_NAMES[0]} sets no rule."
     limits = " and ".join(
         f"{wording.amount(each.amount, each.unit)} a {each.period}" for each in rules.limits(policy, "person")

@@ -74,7 +74,7 @@ async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: r
             await compaction.shrink(journal, summariser)
     except (TurnFailed, BudgetReached, _HistoryChanged) as error:
         for paid in summariser.responses:  # of a compaction that was cut short
-            await journal.add_usage(paid, is_charged=True)
+            await journal.add_charged_usage(paid)
         if not isinstance(error, _HistoryChanged):
             raise
         await journal.refresh()

@@ -43,9 +43,7 @@ class NotMember(Forbidden):
 
 def caller(session: Session, person_id: str, *, admin: bool | None = None) -> Caller:
     """A person as a caller. Pass `admin` for a token, which has its own rights. Raises `NotMember`."""
-    if cause := standing_refusal(_standing(session, person_id)):
-        raise NotMember(cause, person_id)
-    return Caller(person_id, admins.includes(session, person_id) if admin is None else admin)
+    return _member(session, person_id, _standing(session, person_id), admin)
 
 
 def hold(session: Session, known: Caller) -> Caller:
@@ -63,9 +61,15 @@ def asker(session: Session, asker_id: str) -> Caller:
     """Someone whom a Turn works for, who may also be an outsider or the terminal. Raises `NotMember`."""
     if asker_id == rules.TERMINAL:
         return TERMINAL
-    if _standing(session, asker_id) in ("guest", "outsider"):
+    if (standing := _standing(session, asker_id)) in ("guest", "outsider"):
         return Caller(asker_id, admin=False, outsider=True)
-    return caller(session, asker_id)
+    return _member(session, asker_id, standing, None)
+
+
+def _member(session: Session, person_id: str, standing: Standing, admin: bool | None) -> Caller:
+    if cause := standing_refusal(standing):
+        raise NotMember(cause, person_id)
+    return Caller(person_id, admins.includes(session, person_id) if admin is None else admin)
 
 
 def _standing(session: Session, person_id: str) -> Standing:
