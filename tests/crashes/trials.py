@@ -12,7 +12,7 @@ from pathlib import Path
 import psycopg
 import sqlalchemy as sa
 
-from junior.contract import AuditRecord, SpendRecord, TurnRecord
+from junior.contract import AuditRecord, SpendRecord, StepRecord, TurnRecord
 from junior.slack.outbound import delivery
 from junior.store.db import Database, Unavailable, engines, rows
 from junior.testing import waiting
@@ -163,15 +163,25 @@ class _Trial:
             return "the database is away"
         return work or (self.slack.cards(self.people.channel) and "a card has buttons")
 
+    def may_have_dropped_a_reply(self, turns):
+        """A process that wakes to find its lease gone cancels the reply that it was reading, and charges for it."""
+        if self.killed or not self.has("stopped"):
+            return False
+        steps = self.read(lambda session: rows.where(session, StepRecord))
+        responses = sum(step.payload.type == "model_response" for step in steps)
+        verdicts = sum(turn.usage.output_tokens for turn in turns)
+        return responses < len(self.model.requests) or verdicts < self.mind.verdicts
+
     def evidence(self):
+        turns = self.read(lambda session: rows.where(session, TurnRecord))
         return checks.Evidence(
             posts=self.slack.replies(self.people.channel),
             deleted=self.slack.workspace.deleted,
             effects=self.lines("effects"),
             told=[text for request in self.model.requests for text in request.results + request.parts],
             verdicts=self.mind.verdicts,
-            was_cut=self.mind.was_cut,
-            turns=self.read(lambda session: rows.where(session, TurnRecord)),
+            was_cut=self.mind.was_cut or self.may_have_dropped_a_reply(turns),
+            turns=turns,
             spend=self.read(lambda session: rows.where(session, SpendRecord)),
             audit_log=self.read(lambda session: rows.where(session, AuditRecord)),
         )
