@@ -101,12 +101,12 @@ def test_a_summary_and_the_recent_steps_replace_the_history_and_the_transcript_s
     numbers = [int(re.search(r"Input (\d+)", part)[1]) for part in recent]
     assert numbers == list(range(numbers[0], 14))
     assert 0 < numbers[0] < 13
-    assert any("Input 0." in part for request in model.fast_requests for part in request.parts if "<history>" in part)
+    summaries = model.fast_requests_with("<history>")
+    assert any("Input 0." in request.parts[0] for request in summaries)
     assert len(client.messages(conversation)) == 28
     steps = stored_steps(small[0], conversation)
     assert [step.seq for step in steps] == list(range(1, len(steps) + 1))
-    summaries = sum("<history>" in request.parts[0] for request in model.fast_requests)
-    assert sum(turn.usage.input_tokens for turn in done) == 10 * (14 + summaries)
+    assert sum(turn.usage.input_tokens for turn in done) == 10 * (14 + len(summaries))
     records = small[0].database.transact(lambda session: [turns.get(session, turn.turn_id) for turn in done])
     assert any(record.other_usage for record in records)
 

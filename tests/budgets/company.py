@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime
 
+import sqlalchemy as sa
+
 from junior.contract import AlertRecord, AuditRecord, SpendRecord, TaskRecord
 from junior.store.automations import tasks
 from junior.store.budgets import ledger, periods, subjects
@@ -9,7 +11,8 @@ from junior.store.budgets.subjects import Subject
 from junior.store.conversations import conversations, turn_states
 from junior.store.db import rows
 from junior.store.people import groups, people
-from junior.store.tables import AlertRow, AuditRow, SlackAlertPostRow, SpendRow
+from junior.store.tables import AlertRow, AuditRow, ConversationRow, SlackAlertPostRow, SpendRow, TurnRow
+from junior.testing import waiting
 from junior.testing.model import Say
 from tests.support.team import Junior
 
@@ -109,6 +112,13 @@ class Company(Junior):
     def alerts(self, subject):
         about, order = AlertRow.key.contains(subject.id), [AlertRow.created_at]
         return [each.text for each in self.transact(lambda s: rows.where(s, AlertRecord, about, order_by=order))]
+
+    def settle(self):
+        """Wait for titles too, or a late one would be charged to the next test's budgets."""
+        super().settle()
+        answered = sa.select(TurnRow.conversation_id).where(TurnRow.status == "completed")
+        is_untitled = ConversationRow.title.is_(None) & ConversationRow.conversation_id.in_(answered)
+        waiting.until(lambda: not self.transact(lambda session: rows.exists(session, is_untitled)), "every title")
 
     def stop_all(self):
         def stop(session):

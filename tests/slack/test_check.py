@@ -49,7 +49,7 @@ def test_the_manifest_is_for_socket_mode_and_an_app_made_from_it_passes(sqlite_d
     lines = check(sqlite_deployment, **slack.socket_settings)
     assert [subject for subject, line in lines.items() if not line.startswith("ok")] == []
     assert "SOUL.md" in lines["App files"]
-    assert (len(model.requests), len(model.fast_requests)) == (1, 1)
+    assert (len(model.requests), len(model.fast_requests_with("Say OK."))) == (1, 1)
     assert [call.method for call in slack.calls()] == ["auth.test", "apps.connections.open"]
     assert not (sqlite_deployment.folder / ".junior").exists()
 

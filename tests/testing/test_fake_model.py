@@ -109,10 +109,10 @@ def test_errors(model, client):
 def test_titles_and_other_conversations_take_nothing_from_a_script(model, client):
     model.script("For Sam.", when="Sam")
     model.script("For anyone.")
-    assert said(client, model="scripted-fast") == "A title"
+    assert said(client, {"role": "user", "content": "Name Sam's plan"}, model="scripted-fast") == "A title"
     assert said(client) == "For anyone."
     assert said(client, {"role": "user", "content": "I am Sam"}) == "For Sam."
-    assert (len(model.requests), len(model.fast_requests)) == (2, 1)
+    assert (len(model.requests), len(model.fast_requests_with("Sam's plan"))) == (2, 1)
 
 
 def test_a_held_request_blocks_no_other(model, client):

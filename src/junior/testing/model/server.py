@@ -24,6 +24,7 @@ class FakeModel(loopback.Fake):
     requests: list[Request]
     """Every well-formed request, but for those to the fast model and to Guardian."""
     fast_requests: list[Request]
+    """A title is asked for after its Turn has ended, so these can include one of an earlier test's, from any Junior."""
     fast_reply: Reply
     """What the fast model always answers, so that titles take nothing from the script."""
     guardian_requests: list[Request]
@@ -66,6 +67,10 @@ class FakeModel(loopback.Fake):
         with self._lock:
             self._script += [(when, reply) for reply in replies]
             self._holds += [reply for reply in replies if isinstance(reply, Hold)]
+
+    def fast_requests_with(self, text: str) -> list[Request]:
+        """Those of `fast_requests` with that text in a user part. Count these, to leave out a late title."""
+        return [request for request in self.fast_requests if any(text in part for part in request.parts)]
 
     def wait_for_requests(self, count: int) -> list[Request]:
         waiting.until(lambda: len(self.requests) >= count, lambda: f"{count} model requests: {len(self.requests)} came")
