@@ -87,7 +87,7 @@ def test_once_a_budget_is_used_up_neither_guardian_nor_a_title_is_asked_for(juni
     model.script(using(20_000, "", Call("approve")), using(100))
     conversation = junior.sam.create()
     assert junior.sam.ask(conversation, "Please.").held_at
-    assert (model.fast_requests, model.guardian_requests) == ([], [])
+    assert (model.fast_requests_with("Name the release"), model.guardian_requests) == ([], [])
     junior.raise_to(TOTAL, 50_000)
     junior.raise_to(junior.person("sam"), 30_000)
     junior.sam.wait_for_turns(conversation, "completed")
@@ -106,7 +106,7 @@ def test_a_summary_is_charged_once(sqlite_deployment, model):
     for _ in range(4):
         assert pat.ask(conversation, "Long words. " * 2_000).status == "completed"
 
-    summaries = len(model.fast_requests) - 1
+    summaries = len(model.fast_requests_with("<history>"))
     [spent] = (each["spent"] for each in pat.http.get("/api/budgets").json()["items"] if each["unit"] == "tokens")
     assert summaries > 0
     assert spent == 5 * 1_000 + 7 + 300 * summaries
@@ -140,13 +140,29 @@ def test_a_reply_that_cannot_be_used_is_charged_whoever_asked_for_it(junior, mod
     waiting.until(lambda: junior.spent(pat) == 3_230, "the charge for the empty title")
 
 
-@pytest.mark.parametrize("uncounted", [[Cut("Half a rep"), using(10)], [Say("Done.", input_tokens=0, output_tokens=0)]])
+@pytest.mark.parametrize(
+    "uncounted",
+    [[Cut("Half a rep"), using(10)], [Say("Done.", input_tokens=0, output_tokens=0)], [Say("Done.", has_usage=False)]],
+)
 def test_a_reply_that_the_provider_does_not_count_is_charged_by_estimate(junior, model, uncounted):
     model.script(*uncounted)
 
     assert junior.pat.ask(junior.pat.create(), "Hello").status == "completed"
 
     assert model.requests[0].tokens / 2 < junior.spent(junior.person("pat")) < model.requests[0].tokens * 2
+
+
+def test_guardian_and_titles_are_charged_by_estimate_if_their_server_sends_no_counts(junior, model):
+    model.script(using(100, "", Call("approve")), using(100))
+    model.guardian_reply, model.fast_reply = Say("deny", has_usage=False), Say("A title", has_usage=False)
+
+    turn = junior.pat.ask(junior.pat.create(), "Approve the plan. " * 50)
+
+    junior.settle()
+    [verdict], [title] = model.guardian_requests, model.fast_requests_with("Approve the plan.")
+    used = turn.usage.input_tokens + turn.usage.output_tokens
+    assert verdict.tokens / 2 < used - 200 < verdict.tokens * 2
+    assert title.tokens / 2 < junior.spent(junior.person("pat")) - used < title.tokens * 2
 
 
 def test_a_compaction_that_costs_more_than_the_whole_budget_ends_after_one_wait(sqlite_deployment, model, slack):

@@ -108,13 +108,18 @@ def lost_usage(model: Model, so_far: ai.ModelResponse, estimated_input: int) -> 
         str(part.args if isinstance(part, ai.ToolCallPart) else vars(part).get("content")) for part in so_far.parts
     )
     if not so_far.usage.input_tokens:
-        return priced(model, estimated_input, tokens.of_text(written))
+        return _priced(model, estimated_input, tokens.of_text(written))
     if not so_far.finish_reason:  # Anthropic counts the input at once
         so_far.usage.output_tokens = max(so_far.usage.output_tokens, tokens.of_text(written))
     return _usage(so_far)
 
 
-def priced(model: Model, input_tokens: int, output_tokens: int) -> Usage:
+def with_estimate(model: Model, response: ModelResponse, estimated_input: int) -> ModelResponse:
+    """A response that its server did not count, and that would otherwise be held to no limit."""
+    return response.model_copy(update={"usage": _priced(model, estimated_input, tokens.of_payload(response))})
+
+
+def _priced(model: Model, input_tokens: int, output_tokens: int) -> Usage:
     """Those tokens with their cost, as if none had been cached."""
     used = RequestUsage(input_tokens=input_tokens, output_tokens=output_tokens)
     return _usage(ai.ModelResponse([], usage=used, model_name=model.model_name, provider_name=model.system))

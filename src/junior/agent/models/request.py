@@ -81,7 +81,7 @@ async def respond(
             await on_lost(mapping.lost_usage(model, so_far, estimated_input))
 
     try:
-        return await _stream_response(model, history, parameters, stall_seconds, text)
+        response = await _stream_response(model, history, parameters, stall_seconds, text)
     except asyncio.CancelledError:
         await report_lost()
         raise
@@ -90,6 +90,8 @@ async def respond(
             on_text(None)
         await report_lost()
         raise _classify(model, error, text) from None
+    is_uncounted = text.stream and text.stream.usage.unmeasured_requests
+    return mapping.with_estimate(model, response, estimated_input) if is_uncounted else response
 
 
 async def ask(model: Model, instructions: str, text: str, on_lost: OnLost | None = None) -> ModelResponse:

@@ -11,7 +11,7 @@ from junior.agent.history.epochs import Epoch
 from junior.agent.history.history import History
 from junior.agent.history.summaries import Summariser
 from junior.agent.journal import Journal
-from junior.agent.models import request, retries, tokens
+from junior.agent.models import request, retries
 from junior.agent.prompt import input_parts
 from junior.agent.run import BudgetReached, TurnFailed
 from junior.contract import ModelResponse, UserInput
@@ -51,10 +51,8 @@ async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: r
             if failure.error.code == "time_limit":
                 on_text(None)
             raise
-        if response.usage.input_tokens or response.usage.output_tokens:
-            return response
-        # The server sends no counts, and would be held to no limit.
-        return response.model_copy(update={"usage": mapping.priced(model, size, tokens.of_payload(response))})
+        is_counted = response.usage.input_tokens or response.usage.output_tokens  # some servers always send zeros
+        return response if is_counted else mapping.with_estimate(model, response, size)
 
     async def summarise(instructions: str, text: str) -> ModelResponse:
         response = await send(functools.partial(request.ask, fast, instructions, text, journal.charge))

@@ -28,6 +28,8 @@ class Say:
     output_tokens: int = 5
     finish_reason: str | None = None
     """Left out, it is `tool_calls` or `stop`."""
+    has_usage: bool = True
+    """False is a server that ignores `include_usage`, and streams no counts."""
 
 
 @dataclass(frozen=True)

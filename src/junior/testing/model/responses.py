@@ -62,7 +62,7 @@ async def _stream(http: web.Request, request: Request, reply: Say | Cut, midway:
             _hang_up(http)
     else:
         await response.write(_chunk(request, {}, _finish_reason(reply)))
-        if request.body.get("stream_options", {}).get("include_usage"):
+        if reply.has_usage and request.body.get("stream_options", {}).get("include_usage"):
             await response.write(_event(request, {"choices": [], "usage": _usage(reply)}))
         await response.write(b"data: [DONE]\n\n")
     return response
