@@ -1,7 +1,6 @@
 """The writes of one Run. Each is a transaction that checks the lease, and that moves the Turn on if it can."""
 
 import asyncio
-import contextlib
 import functools
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
@@ -14,11 +13,9 @@ from junior.agent.history.epochs import Epoch
 from junior.agent.history.history import History
 from junior.agent.models import outages
 from junior.agent.prompt.skills import Skills
-from junior.agent.run import BudgetReached
 from junior.agent.tool import Commit, ToolError
-from junior.contract import MessageRecord, ModelResponse, ToolCall, ToolResult, TurnError, TurnRecord, Usage
+from junior.contract import MessageRecord, ModelResponse, ToolCall, ToolResult, TurnError, TurnRecord
 from junior.settings import Settings
-from junior.store.budgets import holds, ledger
 from junior.store.conversations import (
     conversations,
     leases,
@@ -31,14 +28,14 @@ from junior.store.conversations import (
     turn_states,
     turns,
 )
-from junior.store.conversations.leases import Lease, LeaseLost
+from junior.store.conversations.leases import Lease
 from junior.store.db import Database, Session, Unavailable, rows
 from junior.store.edits import blanking
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
+Write = Callable[[Session, TurnRecord], TurnRecord]
 
-_UNSTORED_SECONDS = 1
 _NOT_RUN = "This call was not run: the Turn had reached a limit."
 _CUT_SHORT = "The Turn failed during this call: outcome unknown."
 
@@ -50,9 +47,9 @@ class Journal:
     turn: TurnRecord
     history: History
     undelivered: list[MessageRecord]
-    _database: Database
+    database: Database
     _lease: Lease
-    _settings: Settings
+    settings: Settings
     _skills: Skills
     _has_delivery: inputs.HasDelivery
     _root_has_delivery: inputs.HasDelivery
@@ -65,7 +62,7 @@ class Journal:
     """Words deleted since the last model request was built. Its calls may bring them back in a result."""
 
     def __post_init__(self) -> None:
-        self.meter = limits.Meter(self.turn, self._settings)
+        self.meter = limits.Meter(self.turn, self.settings)
 
     @property
     def open_calls(self) -> list[ToolCall]:
@@ -86,7 +83,7 @@ class Journal:
                 messages.add(session, turn.conversation_id, "system", notice, turn_id=turn.turn_id)
             return turn
 
-        await self._commit(write)
+        await self.commit(write)
 
     async def load_shared_spending(self) -> None:
         """Learn what the Turns that share this one's limits have spent. A Turn that has made no call has no child."""
@@ -95,23 +92,20 @@ class Journal:
 
     async def refresh(self) -> None:
         """Commit nothing new, so that the Turn moves on and takes in the inputs and deletions that have arrived."""
-        await self._commit(lambda session, turn: turn)
+        await self.commit(lambda session, turn: turn)
 
-    async def add_response(self, response: ModelResponse, epoch: Epoch | None = None) -> None:
-        """Store a model response as a Step. `epoch` is the history that the request was rolled back to, if it was."""
-
-        def write(session: Session, turn: TurnRecord) -> TurnRecord:
-            if epoch and self._is_current(session):
-                turn = steps.open_epoch(session, turn, epoch.start, epoch.kept)
-            lost = self._deleted_words = self._newly_deleted(session)
-            stored = blanking.Blanker(lost).response(response) if lost else response
-            turn = turn_output.add_response(session, turn, stored, limit_updates=self._has_delivery(turn.source))
-            self._charge(session, response.usage)
-            # What arrived during the last request steers this Turn. What arrives from now on is an answer to its reply.
-            has_calls = any(isinstance(part, ToolCall) for part in response.parts)
-            return turn if has_calls else self._steer(session, turn, max_share_spent=0.5)
-
-        await self._commit_charged(write, response)
+    def add_response(
+        self, response: ModelResponse, epoch: Epoch | None, session: Session, turn: TurnRecord
+    ) -> TurnRecord:
+        """The write that stores a response as a Step. `epoch` is the history that its request was rolled back to."""
+        if epoch and self._is_current(session):
+            turn = steps.open_epoch(session, turn, epoch.start, epoch.kept)
+        lost = self._deleted_words = self._newly_deleted(session)
+        stored = blanking.Blanker(lost).response(response) if lost else response
+        turn = turn_output.add_response(session, turn, stored, limit_updates=self._has_delivery(turn.source))
+        # What arrived during the last request steers this Turn. What arrives from now on is an answer to its reply.
+        has_calls = any(isinstance(part, ToolCall) for part in response.parts)
+        return turn if has_calls else self._steer(session, turn, max_share_spent=0.5)
 
     async def open_epoch(
         self, epoch: Epoch, summaries: Sequence[ModelResponse], *, footnote: str | None, error: TurnError | None
@@ -126,10 +120,10 @@ class Journal:
                 turn = turn_output.add_footnote(session, turn, footnote)
             return turn_states.begin_failing(session, turn, error) if error else turn
 
-        await self._commit(write)
+        await self.commit(write)
 
     async def read(self, work: Callable[[Session, *Args], T], *args: *Args) -> T:
-        return await self._database.read(work, *args, background=True)
+        return await self.database.read(work, *args, background=True)
 
     async def write(self, work: Callable[[Session, *Args], T], *args: *Args) -> T:
         """Commit under the lease what a tool must store before its result. It may not change the Turn."""
@@ -138,7 +132,7 @@ class Journal:
             leases.hold(session, self._lease)
             return work(session, *args)
 
-        return await self._database.write(fenced, background=True)
+        return await self.database.write(fenced, background=True)
 
     async def is_current(self) -> bool:
         """False if a deletion has changed the history since the last commit. The next commit reads it again."""
@@ -157,51 +151,6 @@ class Journal:
         found = await self.read(turns.unfinished, self.turn.conversation_id)
         return [turn for turn in found if turn.status == "paused"]
 
-    async def add_usage(self, response: ModelResponse) -> None:
-        """Count a response that makes no Step."""
-
-        def write(session: Session, turn: TurnRecord) -> TurnRecord:
-            self._charge(session, response.usage)
-            return turn_output.add_usage(session, turn, response)
-
-        await self._commit_charged(write, response)
-
-    async def add_charged_usage(self, response: ModelResponse) -> None:
-        """Add to the Turn's own usage a response that its budgets have already been charged for."""
-        await self._commit(lambda session, turn: turn_output.add_usage(session, turn, response))
-
-    async def charge(self, usage: Usage) -> None:
-        """Charge the budgets alone. It needs no lease, and holds up a cancelled Run only briefly."""
-        if (task := asyncio.current_task()) and task.cancelling():
-            with contextlib.suppress(Unavailable):
-                await self._database.write(self._charge, usage, timeout_seconds=_UNSTORED_SECONDS)
-        else:
-            await self._database.write(self._charge, usage, background=True)
-
-    async def _commit_charged(
-        self, write: Callable[[Session, TurnRecord], TurnRecord], response: ModelResponse
-    ) -> None:
-        """Commit a write that charges a response. If a Stop in another process came first, charge it all the same."""
-        try:
-            await self._commit(write)
-        except LeaseLost:
-            stored = await self.read(turns.get, self.turn.turn_id)
-            if stored and stored.usage == self.turn.usage:  # or a commit that seemed to fail has charged it
-                await self.charge(response.usage)
-            raise
-
-    def _charge(self, session: Session, usage: Usage) -> None:
-        ledger.charge(session, self.turn, usage, self._settings.junior_timezone)
-
-    async def require_budget(self) -> None:
-        """Raise `BudgetReached` unless a model request may be made now."""
-        if await self.read(ledger.is_used_up, self.turn, self._settings.junior_timezone):
-            raise BudgetReached
-
-    async def hold(self) -> None:
-        """Store the notice of a budget that is used up. The Turn pauses once that is delivered."""
-        await self._commit(lambda session, turn: holds.hold(session, turn, self._settings.junior_timezone))
-
     async def tell(self, notice: str) -> None:
         """Tell people something, once for this Turn and its relatives."""
 
@@ -209,10 +158,10 @@ class Journal:
             notices.add_to_root(session, turn, steps.part_digest(notice), notice, self._root_has_delivery)
             return turn
 
-        await self._commit(write)
+        await self.commit(write)
 
     async def add_result(self, result: ToolResult) -> None:
-        await self._commit(lambda session, turn: self._add_result(session, turn, result))
+        await self.commit(lambda session, turn: self._add_result(session, turn, result))
 
     async def run_tool_write(self, call: ToolCall, commit: Commit) -> None:
         """Run a tool's write and store its result in one transaction, so that the write happens exactly once."""
@@ -223,7 +172,7 @@ class Journal:
             return self._add_result(session, turns.get(session, turn.turn_id) or turn, result)
 
         try:
-            await self._commit(write)
+            await self.commit(write)
         except execution.EXPECTED_ERRORS as error:
             await self.add_result(execution.from_error(call, error))
 
@@ -233,7 +182,7 @@ class Journal:
             return turn
 
         self.meter.exclude_time_since_commit()  # waiting for Slack is not the Turn's own time
-        await self._commit(write, delivered=message)
+        await self.commit(write, delivered=message)
 
     async def fail(self, error: TurnError) -> None:
         """Close the open calls and store a notice of the error. The Turn ends once the notice is delivered."""
@@ -245,12 +194,12 @@ class Journal:
                 turn = turn_output.close_calls(session, turn, "unknown", _CUT_SHORT)
             return turn_states.begin_failing(session, turn, error)
 
-        await self._commit(write)
+        await self.commit(write)
 
     async def record_outage(self, error: TurnError) -> None:
         """Store the notice of an outage if it is new, or the Turn's failure if it has lasted too long."""
-        await self._commit(
-            lambda session, turn: outages.record(session, turn, error, self._settings, self._root_has_delivery)
+        await self.commit(
+            lambda session, turn: outages.record(session, turn, error, self.settings, self._root_has_delivery)
         )
         if self._has_delivery(self.turn.source):  # a child may have stored the notice during this Run
             said = await self.read(messages.of_turn, self.turn.turn_id)
@@ -260,11 +209,11 @@ class Journal:
         """Give the lease back until the next try is due. The Run that makes that try does not count as an attempt."""
 
         def write(session: Session) -> None:
-            wait = outages.next_wait(session, self.turn, retry_after, self._settings)
+            wait = outages.next_wait(session, self.turn, retry_after, self.settings)
             leases.release(session, self._lease, retry_in=wait)
             turn_states.refund_attempt(session, self.turn)
 
-        await self._database.write(write, background=True)
+        await self.database.write(write, background=True)
         self.holds_lease = False
 
     def _add_result(self, session: Session, turn: TurnRecord, result: ToolResult) -> TurnRecord:
@@ -281,9 +230,7 @@ class Journal:
                 "files. Say in your reply what is left to do."
             )
 
-    async def _commit(
-        self, write: Callable[[Session, TurnRecord], TurnRecord], delivered: MessageRecord | None = None
-    ) -> None:
+    async def commit(self, write: Write, delivered: MessageRecord | None = None) -> None:
         """Check the lease, run `write`, and queue its new Messages for Delivery. This is also where a Turn ends.
 
         If no Message waits, the Turn is finished or steered. If no work is left, the lease is given back.
@@ -308,7 +255,7 @@ class Journal:
             return turn, self._history_update(session), undelivered, goes_on
 
         async with self._one_at_a_time:
-            self.turn, update, self.undelivered, self.holds_lease = await self._database.write(fenced, background=True)
+            self.turn, update, self.undelivered, self.holds_lease = await self.database.write(fenced, background=True)
             self.meter.note_commit(self.turn)
             update()
 

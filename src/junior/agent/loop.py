@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import structlog
 
-from junior.agent import limits, telemetry
+from junior.agent import charges, limits, telemetry
 from junior.agent.calls import execution, repetition
 from junior.agent.calls.guardian import Guardian
 from junior.agent.definition import Agent
@@ -52,7 +52,7 @@ async def run(
             outage = failure
             await journal.record_outage(failure.error)
         except BudgetReached:
-            await journal.hold()
+            await charges.hold(journal)
         except TurnFailed as failure:
             await journal.fail(failure.error)
 

@@ -1,6 +1,7 @@
 """Guardian: a second model, which says whether a risky call may run, must be approved, or is refused."""
 
 import asyncio
+import functools
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -9,6 +10,7 @@ from dataclasses import dataclass, field
 import structlog
 
 from junior import sources
+from junior.agent import charges
 from junior.agent.calls import execution, rulings
 from junior.agent.calls.rulings import Ruling
 from junior.agent.definition import Agent
@@ -28,7 +30,7 @@ from junior.contract import (
 )
 from junior.security import secrets
 from junior.settings import Settings, Verdict
-from junior.store.conversations import review_items, steps
+from junior.store.conversations import review_items, steps, turn_output
 from junior.store.db import Session
 from junior.store.people import people
 from junior.text import tags
@@ -106,16 +108,18 @@ class Guardian:
         """Ask the model."""
         question = await self._describe_call(tool_name, description, arguments)
         try:
-            await self.journal.require_budget()
+            await charges.require_budget(self.journal)
             async with asyncio.timeout(self.settings.ai_guardian_seconds):
                 model = self.agent.guardian_model or self.agent.model
-                response = await request.ask(model, _POLICY, question, self.journal.charge)
+                response = await request.ask(model, _POLICY, question, functools.partial(charges.add, self.journal))
         except BudgetReached:
             return Ruling("deny", "It is used up, so Guardian cannot judge. Try again when you go on.", "A budget")
         except (TurnFailed, TimeoutError) as error:
             log.warning("Guardian gave no verdict", tool=tool_name, cause=str(error) or "timeout")
             return Ruling("ask", "Guardian gave no verdict.")
-        await self.journal.add_usage(response)
+        await charges.commit(
+            self.journal, response.usage, lambda session, turn: turn_output.add_usage(session, turn, response)
+        )
         if not (said := _VERDICT.match(steps.words(response))):
             return Ruling("ask", "Guardian's verdict could not be read.")
         return Ruling(_VERDICTS[said[1].casefold()], " ".join(secrets.redact(said[2]).split())[:_REASON_CHARACTERS])

@@ -5,6 +5,7 @@ import functools
 import itertools
 from collections.abc import Awaitable, Callable
 
+from junior.agent import charges
 from junior.agent.definition import Agent
 from junior.agent.history import compaction, mapping, rollback
 from junior.agent.history.epochs import Epoch
@@ -16,6 +17,7 @@ from junior.agent.prompt import input_parts
 from junior.agent.run import BudgetReached, TurnFailed
 from junior.contract import ModelResponse, UserInput
 from junior.settings import Settings
+from junior.store.conversations import turn_output
 
 _USABLE_SHARE = 0.9
 _MAX_DENSITY = 4
@@ -29,7 +31,7 @@ class _HistoryChanged(Exception):
 async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: request.OnText) -> None:
     """Store a response or, if the history is too long for that, a shorter epoch. Raises `TurnFailed`."""
     model = agent.model_for(journal.turn)
-    tries = itertools.count()
+    tries, charge = itertools.count(), functools.partial(charges.add, journal)
 
     async def send(one_try: Callable[[], Awaitable[ModelResponse]]) -> ModelResponse:
         async def if_current() -> ModelResponse:
@@ -37,14 +39,14 @@ async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: r
                 raise _HistoryChanged
             # A summary that costs more than the whole budget would otherwise be begun and dropped again every day.
             if not (summariser.responses and _was_just_freed(journal.history)):
-                await journal.require_budget()
+                await charges.require_budget(journal)
             return await one_try()
 
         return await retries.send(journal, settings, if_current)
 
     async def respond(history: History) -> ModelResponse:
         size, stall = history.tokens + agent.overhead, settings.ai_stall_seconds
-        asked = (model, agent.instructions, agent.definitions, history, stall, on_text, journal.charge, size)
+        asked = (model, agent.instructions, agent.definitions, history, stall, on_text, charge, size)
         try:
             response = await send(functools.partial(request.respond, *asked))
         except TurnFailed as failure:
@@ -55,8 +57,8 @@ async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: r
         return response if is_counted else mapping.with_estimate(model, response, size)
 
     async def summarise(instructions: str, text: str) -> ModelResponse:
-        response = await send(functools.partial(request.ask, fast, instructions, text, journal.charge))
-        await journal.charge(response.usage)  # the Turn's own usage gets it with the epoch
+        response = await send(functools.partial(request.ask, fast, instructions, text, charge))
+        await charge(response.usage)  # the Turn's own usage gets it with the epoch
         return response
 
     fast = agent.fast_model or model
@@ -67,12 +69,13 @@ async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: r
             await compaction.compact(journal, summariser, room)
             return
         try:
-            await journal.add_response(*await _with_rollback(respond, journal.history, journal.turn.turn_id))
+            response, epoch = await _with_rollback(respond, journal.history, journal.turn.turn_id)
+            await charges.commit(journal, response.usage, functools.partial(journal.add_response, response, epoch))
         except request.ContextOverflowError:
             await compaction.shrink(journal, summariser)
     except (TurnFailed, BudgetReached, _HistoryChanged) as error:
         for paid in summariser.responses:  # of a compaction that was cut short
-            await journal.add_charged_usage(paid)
+            await journal.commit(functools.partial(turn_output.add_usage, response=paid))
         if not isinstance(error, _HistoryChanged):
             raise
         await journal.refresh()
