@@ -51,7 +51,7 @@ def is_nearly_reached(budget: Budget) -> bool:
 def current(session: Session, payers: Collection[Subject], timezone: str) -> list[Budget]:
     """The budgets of those subjects, with what each has spent."""
     if len(payers) > len(_SLOTS):
-        theirs = _OF_EVERYONE.where(subjects.roughly_in(SpendRow.subject, [payer.id for payer in payers]))
+        theirs = _OF_EVERYONE.where(rows.roughly_in(SpendRow.subject, [payer.id for payer in payers]))
         records = rows.select(session, SpendRecord, theirs, **_period_keys(session, timezone))
         return budgets(session, payers, records, timezone)
     return budgets(session, payers, _of_a_few(session, payers, timezone), timezone)

@@ -1,8 +1,7 @@
 """Who pays for a Turn, and which of the policy's exceptions applies to them."""
 
 import contextlib
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -13,10 +12,9 @@ from junior.policy import rules
 from junior.store.conversations import askers, children, conversations
 from junior.store.db import BadRecord, Session, rows
 from junior.store.people import admins, groups
-from junior.store.tables import ConversationRow, PersonRow, SlackUserRow, SpendRow, TaskRow, TurnRow
+from junior.store.tables import ConversationRow, PersonRow, SpendRow, TaskRow, TurnRow
 
 _IS_HELD = TurnRow.held_at.is_not(None) & (TurnRow.status == "paused")
-_MAX_LISTED_IDS = 500
 
 
 class Subject(NamedTuple):
@@ -94,35 +92,18 @@ def exceptions(session: Session, subjects: Collection[Subject]) -> dict[Subject,
     found = {each: each.id.lower() for each in subjects if each.scope == "channel" and each.id.lower() in by_channel}
     if keys := rules.budget_exceptions(policy, "person"):
         members = {key: rules.expanded(policy, [key]) for key in keys}
-        names = _names(session, [each.id for each in subjects if each.scope == "person"], keys)
+        names = _names(session, [each.id for each in subjects if each.scope == "person"], rules.expanded(policy, keys))
         for person_id, own in names.items():
             if key := next((key for key in keys if not own.isdisjoint(members[key])), None):
                 found[Subject("person", person_id)] = key
     return found
 
 
-def roughly_in(column: rows.Column[str], ids: Sequence[str]) -> sa.ColumnElement[bool]:
-    """Matches those ids or, if they are many, every row, since a database takes only so many parameters."""
-    return column.in_(ids) if len(ids) <= _MAX_LISTED_IDS else sa.true()
-
-
-def _names(session: Session, person_ids: Sequence[str], keys: Iterable[str]) -> dict[str, set[str]]:
+def _names(session: Session, person_ids: Sequence[str], named: Collection[str]) -> dict[str, set[str]]:
     """What the policy may call each person. While Slack is down, its last word on a user group stands."""
-    named = rules.expanded(session.policy, keys)
-    names: dict[str, set[str]] = defaultdict(set, {rules.TERMINAL: set(rules.BUILT_IN_NAMES)})
-    emails = sa.select(PersonRow.person_id, PersonRow.email).where(roughly_in(PersonRow.person_id, person_ids))
-    for person_id, email in session.connection.execute(emails):
-        names[person_id].add(email or "")
+    names = groups.own_names(session, person_ids, named, however_old=True)
+    names[rules.TERMINAL].update(rules.BUILT_IN_NAMES)
     if rules.ADMINS in named:
         for person_id in admins.person_ids(session):
             names[person_id].add(rules.ADMINS)
-    if group_ids := rules.slack_group_ids(session.policy, named):
-        accounts = sa.select(SlackUserRow.user_id, SlackUserRow.person_id).where(
-            roughly_in(SlackUserRow.person_id, person_ids)
-        )
-        links = session.connection.execute(accounts).all()
-        for group_id in group_ids:
-            user_ids = groups.slack_user_ids(session, [group_id], however_old=True)
-            for person_id in (person_id for user_id, person_id in links if user_id in user_ids):
-                names[person_id].add(rules.SLACK_GROUP + group_id.lower())
     return names

@@ -21,6 +21,8 @@ from junior.store.db.statements import Prepared, Statement, Values
 R = TypeVar("R", bound=Contract)
 T = TypeVar("T")
 
+_MAX_LISTED_IDS = 500
+
 Condition = sa.ColumnExpressionArgument[bool]
 Column = sa.SQLColumnExpression
 Ordering = Sequence[Column[object]]
@@ -73,6 +75,11 @@ def count(session: Session, *conditions: Condition) -> int:
 
 def exists(session: Session, *conditions: Condition) -> bool:
     return bool(session.connection.scalar(sa.select(sa.exists().where(*conditions))))
+
+
+def roughly_in(column: Column[str], ids: Sequence[str]) -> sa.ColumnElement[bool]:
+    """Matches those ids or, if they are many, every row, since a database takes only so many parameters."""
+    return column.in_(ids) if len(ids) <= _MAX_LISTED_IDS else sa.true()
 
 
 def update_where(session: Session, values: Mapping[QueryableAttribute[object], object], *conditions: Condition) -> int:

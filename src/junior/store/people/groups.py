@@ -1,8 +1,11 @@
 """Whether a person is among those whom the policy names: by address, by group, or by Slack user group."""
 
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+
+import sqlalchemy as sa
 
 from junior.contract import PersonRecord, SlackGroupRecord, SlackUserRecord
 from junior.policy import rules
@@ -35,12 +38,27 @@ def includes(
         return True
     if person_id is None:
         return admin and rules.TERMINAL in named
-    if (person := rows.get(session, PersonRecord, person_id)) and person.email in named:
-        return True
-    if not (group_ids := rules.slack_group_ids(session.policy, named)):
-        return False
-    user_ids = slack_user_ids(session, group_ids, however_old=however_old)
-    return any(link.user_id in user_ids for link in accounts.of_person(session, person_id))
+    return not named.isdisjoint(own_names(session, [person_id], named, however_old=however_old)[person_id])
+
+
+def own_names(
+    session: Session, person_ids: Sequence[str], named: Iterable[str], *, however_old: bool
+) -> defaultdict[str, set[str]]:
+    """By person id, each one's address and those Slack user groups of `named` that they are in."""
+    names: defaultdict[str, set[str]] = defaultdict(set)
+    emails = sa.select(PersonRow.person_id, PersonRow.email).where(rows.roughly_in(PersonRow.person_id, person_ids))
+    for person_id, email in session.connection.execute(emails):
+        names[person_id].add(email or "")
+    if group_ids := rules.slack_group_ids(session.policy, named):
+        is_theirs = rows.roughly_in(SlackUserRow.person_id, person_ids)
+        links = session.connection.execute(
+            sa.select(SlackUserRow.user_id, SlackUserRow.person_id).where(is_theirs)
+        ).all()
+        for group_id in group_ids:
+            user_ids = slack_user_ids(session, [group_id], however_old=however_old)
+            for person_id in (person_id for user_id, person_id in links if user_id in user_ids):
+                names[person_id].add(rules.SLACK_GROUP + group_id.lower())
+    return names
 
 
 def resolve(session: Session, names: Iterable[str]) -> Named:
