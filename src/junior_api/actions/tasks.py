@@ -1,5 +1,6 @@
 """Creates, changes, runs and deletes tasks, for the API and the dashboard alike."""
 
+from junior import locations
 from junior.automations.destinations import Place
 from junior.automations.tasks import runs, tasks
 from junior.contract import (
@@ -17,6 +18,7 @@ from junior.contract import (
 )
 from junior.settings import Settings
 from junior.slack.destinations import Places
+from junior.store import access
 from junior.store.access import Caller
 from junior.store.automations import tasks as stored
 from junior.store.db import Database, Page, Session
@@ -28,7 +30,10 @@ TaskPage = ScheduledTaskPage | EventTaskPage
 async def create(
     database: Database, settings: Settings, caller: Caller, body: CreateScheduledTask | CreateEventTask, place: Place
 ) -> Task:
+    tool = "createScheduledTask" if isinstance(body, CreateScheduledTask) else "createEventTask"
+
     def write(session: Session) -> Task:
+        access.require(session, caller, access.DoByHand(tool, locations.channel_id(place.destination)))
         return tasks.view(session, caller, tasks.create(session, caller, body, place, settings.junior_timezone))
 
     return await database.write(write)
@@ -63,7 +68,9 @@ async def change(
     moved_to: Place | None = None,
 ) -> Task:
     kind: stored.Kind = "scheduled" if isinstance(body, ChangeScheduledTask) else "event"
-    if moved_to is None and not tasks.is_pause_only(body):
+    if moved_to:
+        await _require_change_in(database, caller, moved_to)
+    elif not tasks.is_pause_only(body):
         await _require_place(database, places, caller, task_id, kind)
 
     def write(session: Session) -> Task:
@@ -86,4 +93,8 @@ async def run(database: Database, places: Places, caller: Caller, task_id: str, 
 async def _require_place(database: Database, places: Places, caller: Caller, task_id: str, kind: stored.Kind) -> None:
     """A run reads its channel and posts there, and the caller may have left it since."""
     task = await database.read(tasks.get, caller, task_id, kind)
-    await places.resolve(caller, task.destination)
+    await _require_change_in(database, caller, await places.resolve(caller, task.destination))
+
+
+async def _require_change_in(database: Database, caller: Caller, place: Place) -> None:
+    await database.read(access.require, caller, access.DoByHand("changeTask", locations.channel_id(place.destination)))

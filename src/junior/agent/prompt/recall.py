@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from junior.agent import authority
+from junior.agent.calls import rulings
 from junior.contract import MailboxRecord, Memory, MemoryRecord, MemoryScope, TaskInput, TextInput, TurnRecord
 from junior.security import secrets
 from junior.store import access
@@ -24,6 +25,8 @@ def parts(session: Session, turn: TurnRecord, batch: Sequence[MailboxRecord]) ->
     if not (asked and memories.may_exist(session, turn.actor_id)):
         return []
     if turn.actor_id and accounts.non_members(session, [turn.actor_id]):  # the team's memories are not for an outsider
+        return []
+    if not rulings.policy_allows(session, turn, "searchMemories"):
         return []
     known = conversations.lock(session, turn.conversation_id).recalled or []
     caller = (

@@ -34,6 +34,14 @@ class UseTool:
 
 
 @dataclass(frozen=True)
+class DoByHand:
+    """Do a tool's job through a route or a page, where nobody else can be asked to approve it."""
+
+    tool: str
+    channel_id: str | None
+
+
+@dataclass(frozen=True)
 class UsePlugin:
     name: str
     channel_id: str | None
@@ -135,6 +143,7 @@ Action = (
     Administer
     | Ask
     | UseTool
+    | DoByHand
     | UsePlugin
     | Follow
     | Open

@@ -3,9 +3,7 @@
 from typing import assert_never
 
 from junior import sources
-from junior.contract import (
-    ConversationRecord,
-)
+from junior.contract import ConversationRecord
 from junior.policy import rules
 from junior.store.access import approvers, usage
 from junior.store.access.actions import (
@@ -14,6 +12,7 @@ from junior.store.access.actions import (
     Approve,
     Ask,
     ChangeTask,
+    DoByHand,
     Erase,
     FinishAuthorization,
     Follow,
@@ -47,6 +46,8 @@ def refusal(session: Session, caller: Caller, action: Action) -> str | None:
             return _refusal_unless(allowed, "The rule outsiders.channels does not name this channel.")
         case UseTool() | UsePlugin() | Follow():
             return usage.refusal(session, caller, action)
+        case DoByHand():
+            return usage.refusal_by_hand(session, caller, action)
         case Open(conversation):
             return None if readable_ids(session, caller, [conversation]) else _open_refusal(session, conversation)
         case Erase(root):

@@ -1,11 +1,8 @@
 """Whom the policy lets use which tool and plugin, and where."""
 
-from junior.contract import (
-    PluginRule,
-    ToolRule,
-)
+from junior.contract import PluginRule, ToolRule
 from junior.policy import rules
-from junior.store.access.actions import Follow, UsePlugin, UseTool
+from junior.store.access.actions import DoByHand, Follow, UsePlugin, UseTool
 from junior.store.access.callers import Caller
 from junior.store.db import Session
 from junior.store.people import groups
@@ -37,3 +34,13 @@ def refusal(session: Session, caller: Caller, action: UseTool | UsePlugin | Foll
     if groups.includes(session, rule.people, caller.person_id, admin=caller.admin, however_old=however_old):
         return None
     return f"The rule {key}.people keeps {name} to {', '.join(rule.people) or 'nobody'}."
+
+
+def refusal_by_hand(session: Session, caller: Caller, action: DoByHand) -> str | None:
+    """`ask` is no reason to refuse, since the caller is the one who would be asked."""
+    key, rule = f"tools.{action.tool}", rules.for_tool(session.policy, action.tool)
+    if cause := refusal(session, caller, UseTool(action.tool, action.channel_id)):
+        return cause
+    if rule.approvers:
+        return f"The rule {key}.approvers has {' or '.join(rule.approvers)} approve this, so ask Junior to do it."
+    return f"The rule {key}.verdict is deny." if rule.verdict == "deny" else None
