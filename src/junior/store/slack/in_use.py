@@ -28,6 +28,8 @@ ChannelPrivacy = dict[str, bool]
 
 _PURGED_AT = ConversationRow.transcript_purged_at
 _HAS_CONTENT = _PURGED_AT.is_(None) | (ConversationRow.last_activity_at > _PURGED_AT)
+_NAMED = aliased(ConversationRow)
+_ROOT_IDS = sa.select(sa.func.coalesce(_NAMED.parent_conversation_id, _NAMED.conversation_id))
 
 
 def channels_of_conversation(session: Session, conversation_id: str) -> ChannelPrivacy:
@@ -89,9 +91,7 @@ def is_private(session: Session, channel_id: str) -> bool:
 
 
 def _root_channels(session: Session, conversation_ids: Collection[str] | sa.Select[Any]) -> ChannelPrivacy:
-    named = aliased(ConversationRow)
-    root_id = sa.func.coalesce(named.parent_conversation_id, named.conversation_id)
-    roots = sa.select(root_id).where(named.conversation_id.in_(conversation_ids))
+    roots = _ROOT_IDS.where(_NAMED.conversation_id.in_(conversation_ids))
     return _channels(session, ConversationRow, ConversationRow.conversation_id.in_(roots))
 
 
