@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import aiohttp
 
 from benchmarks import workload
+from junior.slack.payloads import STATUS_LINE_PREFIX
 from junior.testing import waiting
 from junior.testing.slack import BOT, Channel, FakeSlack, Post, events
 
@@ -64,5 +65,11 @@ class Crowd:
     async def _watch(self) -> None:
         while True:
             await asyncio.sleep(_GLANCE_SECONDS)
-            for channel in [channel for channel in self._waiting if channel.posts[-1].user is BOT]:
-                self._waiting.pop(channel).set_result(channel.posts[-1])
+            for channel in list(self._waiting):
+                if (newest := _newest(channel)).user is BOT:
+                    self._waiting.pop(channel).set_result(newest)
+
+
+def _newest(channel: Channel) -> Post:
+    """Status lines are passed over. A Turn that waits long gets one, and it is no answer."""
+    return next(post for post in channel.posts[::-1] if STATUS_LINE_PREFIX not in str(post.fields.get("blocks")))

@@ -1,10 +1,12 @@
 """What the benchmarks check that is no matter of time."""
 
+import asyncio
 import sqlite3
 
 import pytest
 
-from benchmarks import contest, files, prefixes, trial
+from benchmarks import contest, crowd, files, model, prefixes, stage, trial
+from junior.testing import waiting
 
 REQUEST = '{"messages":[{"content":"Grüße ]"}%s],"tools":[%s]}'
 
@@ -25,6 +27,19 @@ def test_each_request_extends_the_one_before_byte_for_byte():
 )
 def test_only_added_messages_extend_a_request(later, extends):
     assert prefixes.extends((REQUEST % ("", "")).encode(), later.encode()) == extends
+
+
+def test_the_crowd_takes_no_status_line_for_an_answer():
+    async def after_a_status_line(*asked):
+        await asyncio.to_thread(waiting.until, lambda: junior.slack.calls("chat.postMessage"), "a status line")
+        return await model.after(0)(*asked)
+
+    with stage.set_up(after_a_status_line, JUNIOR_PROGRESS_SECONDS="0.01") as junior:
+        junior.serve()
+        asking = crowd.Crowd(junior.slack)
+        asyncio.run(asking.ask(1, range(2)))
+
+    assert asking.answered == 2
 
 
 def test_a_contender_that_does_not_sync_its_commits_is_refused(tmp_path):
