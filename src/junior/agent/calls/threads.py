@@ -48,7 +48,7 @@ class ToolThreads:
         job: Job[Any] = Job()
         with self._lock:
             self._unfinished.add(job)
-        job.add_done_callback(lambda _: self._forget(job))
+        job.add_done_callback(self._forget)
         return job
 
     async def run(self, work: Callable[[], T]) -> T:
@@ -64,7 +64,8 @@ class ToolThreads:
             self._queue[job] = work
         return job
 
-    def _forget(self, job: Job[Any]) -> None:
+    def _forget(self, job: Future[Any]) -> None:
+        assert isinstance(job, Job)
         with self._lock:
             self._unfinished.discard(job)
             self._queue.pop(job, None)

@@ -1,7 +1,7 @@
 """Has a model sum up the Steps that a compaction leaves behind."""
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import structlog
 
@@ -30,7 +30,7 @@ class Summariser:
     ask: Callable[[str, str], Awaitable[ModelResponse]]
     """Sends instructions and a text to the model that writes summaries."""
     window: int
-    responses: list[ModelResponse] = field(default_factory=list)
+    responses: list[ModelResponse]
     """Kept so that their usage is counted."""
 
     async def summarise(self, earlier: str | None, payloads: Sequence[StepPayload], max_tokens: int) -> str | None:

@@ -32,13 +32,14 @@ async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: r
     """Store a response or, if the history is too long for that, a shorter epoch. Raises `TurnFailed`."""
     model = agent.model_for(journal.turn)
     tries, charge = itertools.count(), functools.partial(charges.add, journal)
+    summaries: list[ModelResponse] = []
 
     async def send(one_try: Callable[[], Awaitable[ModelResponse]]) -> ModelResponse:
         async def if_current() -> ModelResponse:
             if next(tries) and not await journal.is_current():  # the first try follows a commit, which has checked
                 raise _HistoryChanged
             # A summary that costs more than the whole budget would otherwise be begun and dropped again every day.
-            if not (summariser.responses and _was_just_freed(journal.history)):
+            if not (summaries and _was_just_freed(journal.history)):
                 await charges.require_budget(journal)
             return await one_try()
 
@@ -62,7 +63,7 @@ async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: r
         return response
 
     fast = agent.fast_model or model
-    summariser = Summariser(summarise, agent.window(fast, settings))
+    summariser = Summariser(summarise, agent.window(fast, settings), summaries)
     room = _room(journal.history, agent.window(model, settings), agent.overhead)
     try:
         if journal.history.tokens > room:
@@ -74,7 +75,7 @@ async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: r
         except request.ContextOverflowError:
             await compaction.shrink(journal, summariser)
     except (TurnFailed, BudgetReached, _HistoryChanged) as error:
-        for paid in summariser.responses:  # of a compaction that was cut short
+        for paid in summaries:  # of a compaction that was cut short
             await journal.commit(functools.partial(turn_output.add_usage, response=paid))
         if not isinstance(error, _HistoryChanged):
             raise

@@ -1,5 +1,6 @@
 """Creates, finds and locks Conversations. Every write to a Conversation first locks its root's row, then its own."""
 
+import functools
 import textwrap
 from datetime import timedelta
 from typing import Unpack
@@ -104,7 +105,7 @@ def lock(session: Session, conversation_id: str) -> ConversationRecord:
             lock(session, parent_id)  # one order of locking, so that a parent and its child cannot deadlock
         [found] = rows.select(session, ConversationRecord, _LOCK, id=conversation_id)
     session.locked[conversation_id] = found
-    session.before_commit.append(lambda: _write_changes(session, found))
+    session.before_commit.append(functools.partial(_write_changes, found=found))
     return found
 
 

@@ -193,7 +193,7 @@ class Database:
                     formats.require_newest(session, error)
                     raise
                 for finish in session.before_commit:
-                    finish()
+                    finish(session)
                 if not self.is_sqlite and (woken := [key for signal, key in session.signals if signal is signals.WAKE]):
                     from junior.store.db import wake_queue  # Procrastinate is slow to import
 

@@ -22,7 +22,7 @@ class Session:
 
     locked: dict[str, ConversationRecord] = field(default_factory=dict)
     """The Conversations whose rows it has locked, as they now stand."""
-    before_commit: list[Callable[[], object]] = field(default_factory=list)
+    before_commit: list[Callable[["Session"], object]] = field(default_factory=list)
 
     new_steps: list[StepRecord] = field(default_factory=list)
     new_messages: list[MessageRecord] = field(default_factory=list)
