@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from junior.contract import SpendRecord
+from junior.store.budgets import holds
 from junior.store.budgets.subjects import TOTAL, Subject
 from junior.store.db import rows
 from junior.store.retention import expiry
@@ -176,7 +177,7 @@ def test_a_compaction_that_costs_more_than_the_whole_budget_ends_after_one_wait(
 
     for _ in range(2):  # a day for the compaction, and one for the reply
         junior.reset_spending()
-        junior.raise_to(junior.person("pat"), 1_001)  # which spares the wait for a worker to notice
+        asyncio.run(holds.release(junior.deployment.database, junior.timezone))  # or a worker would, within 5 seconds
         junior.settle()
 
     assert junior.pat.turns(conversation)[-1].status == "completed"

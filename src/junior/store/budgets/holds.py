@@ -35,15 +35,13 @@ def hold(session: Session, turn: TurnRecord, timezone: str) -> TurnRecord:
     return rows.update(session, turn, held_at=session.now, outage_since=None)
 
 
-async def release(database: Database, timezone: str, root_id: str | None = None) -> int:
-    """Resume the held Turns whose budgets have room, or only those of one tree. Returns how many."""
-    resumed = 0
-    for turn in await database.read(_with_room, timezone, root_id):
+async def release(database: Database, timezone: str, root_id: str | None = None) -> None:
+    """Resume the held Turns whose budgets have room, or only those of one tree."""
+    for turn in await database.read(with_room, timezone, root_id):
         try:
-            resumed += await database.write(_resume, turn)
+            await database.write(_resume, turn)
         except BadRecord as error:  # it holds up no other
             log.error("A held Turn cannot go on", turn_id=turn.turn_id, cause=str(error))
-    return resumed
 
 
 def _was_told(session: Session, turn: TurnRecord, key: str) -> bool:
@@ -61,7 +59,7 @@ def _was_told(session: Session, turn: TurnRecord, key: str) -> bool:
     )
 
 
-def _with_room(session: Session, timezone: str, root_id: str | None) -> list[TurnRecord]:
+def with_room(session: Session, timezone: str, root_id: str | None = None) -> list[TurnRecord]:
     held = subjects.of_held(session)
     if held and root_id:
         tree = conversations.tree_ids(session, root_id) if conversations.find(session, root_id) else []
@@ -73,15 +71,14 @@ def _with_room(session: Session, timezone: str, root_id: str | None) -> list[Tur
     return [turn for turn, payers in held if used_up.isdisjoint(payers)]
 
 
-def _resume(session: Session, seen: TurnRecord) -> bool:
+def _resume(session: Session, seen: TurnRecord) -> None:
     conversations.lock(session, seen.conversation_id)
     if not ((turn := turns.get(session, seen.turn_id)) and turn.status == "paused" and turn.held_at):
-        return False
+        return
     rows.update(session, turn, held_at=None)
     freed = BudgetFreedInput(type="budget_freed", turn_id=turn.turn_id)
     inbound = InboundMessage(source=turn.source, actor=people.actor(session, turn.actor_id), input=freed)
     mailbox.admit_resume(session, turn.conversation_id, inbound)
-    return True
 
 
 def _alert_admins(session: Session, turn: TurnRecord, budget: Budget, timezone: str) -> None:

@@ -11,8 +11,14 @@ from junior.store.db import Database, Session, rows
 
 async def apply(database: Database, caller: Caller, asked: RaiseBudget, timezone: str) -> tuple[Budget, int]:
     """Returns the budget, and how many Turns go on. If this process dies in between, a worker resumes them."""
-    budget = await database.write(_store, caller, asked, timezone)
-    return budget, await holds.release(database, timezone)
+
+    def write(session: Session) -> tuple[Budget, int]:
+        """Count before the commit, since a worker may resume them straight after it."""
+        return _store(session, caller, asked, timezone), len(holds.with_room(session, timezone))
+
+    outcome = await database.write(write)
+    await holds.release(database, timezone)
+    return outcome
 
 
 def _store(session: Session, caller: Caller, asked: RaiseBudget, timezone: str) -> Budget:
