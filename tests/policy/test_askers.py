@@ -161,7 +161,7 @@ def test_taking_a_watch_over_lends_no_rights_to_the_words_of_its_waiting_wake(pa
     busy.release()
     pat.wait_for_turns(here, "completed", "completed")
     task = model.requests[-1].parts[-1]
-    assert ("Say hello." in task, "kim" in task.lower()) == (True, False)
+    assert ("Say hello." in task, "Kim" in task or "kim@" in task) == (True, False)
 
 
 def test_whoever_changes_the_events_of_a_watch_takes_it_over(pat, kim):

@@ -61,7 +61,7 @@ def people(junior):
 
 
 def ask(client, model, tool="pay", visibility="private"):
-    model.script(Say(SAID, calls=[Call(tool, {"amount": 4711})]))
+    model.script(Say(SAID, calls=[Call(tool, {"amount": 47110815042})]))
     here = client.create(visibility)
     assert client.ask(here, SECRET).status == "paused"
     [item] = client.fetch(ReviewItemPage, f"/api/review-items?conversationId={here}").items
@@ -79,7 +79,7 @@ def test_an_approver_gets_the_call_and_nothing_else_of_a_private_conversation(pe
     pat, fay, sam, _ = people
     item = ask(pat, model)
     here, seen = item.conversation_id, fay.review_item(item.id)
-    assert seen.question == 'pay {\n  "amount": 4711\n}\n\nThe rule tools.pay.approvers has finance approve it.'
+    assert seen.question == 'pay {\n  "amount": 47110815042\n}\n\nThe rule tools.pay.approvers has finance approve it.'
     assert ([each.email for each in seen.askers], seen.approval.agent_said) == (["pat@example.com"], SAID)
     assert (seen.may_approve, item.may_approve) == (True, None)
     assert [views(each, item) for each in people] == [["open"], ["open", "mine"], [], ["redacted"]]
@@ -91,7 +91,7 @@ def test_an_approver_gets_the_call_and_nothing_else_of_a_private_conversation(pe
     assert fay.try_review(item.id, "take").status_code == 200
     assert fay.try_review(item.id, "answer", APPROVE).status_code == 200
     pat.wait_for_turns(here, "completed")
-    assert "Paid 4711." in model.requests[-1].parts[-1]
+    assert "Paid 47110815042." in model.requests[-1].parts[-1]
     assert [views(each, item) for each in people] == [["closed"], ["closed"], [], []]
     assert fay.http.get(f"/api/conversations/{here}/messages").status_code == 403
     for path in ("/api/review-items", "/api/conversations", f"/review/{item.id}", f"/conversations/{here}"):
@@ -110,7 +110,7 @@ def test_an_admin_may_refuse_a_private_call_and_never_reads_it(people, model, to
     ]
     for answer in answers:
         assert f"Run {tool}?" in answer.text
-        assert not any(word in answer.text for word in ("4711", "Invoice", SECRET))
+        assert not any(word in answer.text for word in ("47110815042", "Invoice", SECRET))
     pat.wait_for_turns(item.conversation_id, "completed")
     assert 'status="refused"' in model.requests[-1].parts[-1]
 
@@ -144,7 +144,7 @@ def test_the_terminal_approves_as_an_admin_and_is_not_shown_the_reply(junior, pe
     approved, refused = run("review", "approve", for_admins.id), run("review", "refuse", "--json", for_finance.id)
     assert (approved.returncode, approved.stdout) == (0, "")
     assert json.loads(refused.stdout)["redacted"]
-    assert "4711" not in refused.stdout
+    assert "47110815042" not in refused.stdout
     for item in (for_admins, for_finance):
         pat.wait_for_turns(item.conversation_id, "completed")
 

@@ -51,7 +51,7 @@ budgets:
 channels:
   C0BILLING1: {instructions: Answer in German.}
 """
-PAY, SHIP = Call("pay", {"amount": 4711}), Call("ship", {"amount": 1})
+PAY, SHIP = Call("pay", {"amount": 47110815042}), Call("ship", {"amount": 1})
 WRONG_PERSON = "The rule tools.pay.approvers has finance approve this call, and not the person who asked for it."
 
 
@@ -133,7 +133,7 @@ def test_each_approver_gets_the_card_once_and_decides_from_outside_the_channel(j
     assert re.fullmatch(rf"A call of pay for Pat waits for your approval.\n<{URL}/review/r_\w+>", to_fay.text)
     assert shown(to_fay) == [
         "Run pay?",
-        'pay {\n  "amount": 4711\n}\n\nThe rule tools.pay.approvers has finance approve it.',
+        'pay {\n  "amount": 47110815042\n}\n\nThe rule tools.pay.approvers has finance approve it.',
         *("Asked by", "Pat", "The agent's own words, which nobody has checked", "Invoice 12 is due, <!channel>."),
         "Waiting for finance to decide. Whoever asked cannot approve, and may withdraw.",
         *("Approve", "Refuse"),
@@ -147,7 +147,7 @@ def test_each_approver_gets_the_card_once_and_decides_from_outside_the_channel(j
         wait_until_shown(each, "Approved by Fay.")
         assert interactions.buttons(each) == {}
     assert junior.replies(card)[-1] == "Done."
-    assert "Paid 4711." in model.requests[-1].parts[-1]
+    assert "Paid 47110815042." in model.requests[-1].parts[-1]
     assert junior.client(fay.email).conversation(junior.id(card)).transcript == "redacted"
 
 
@@ -162,7 +162,7 @@ def test_a_call_from_the_web_gives_only_a_link_and_a_web_user_is_in_the_group(ju
     pat.ask(here := pat.create(), "Pay.")
     [alert] = told(junior, fay)
     item_id = re.search(r"/review/(\w+)", alert.text)[1]
-    assert not any(word in json.dumps(alert.as_json()) for word in ("4711", "Invoice", "blocks"))
+    assert not any(word in json.dumps(alert.as_json()) for word in ("47110815042", "Invoice", "blocks"))
     assert approver.try_review(item_id, "answer", {"decision": "Approve"}).status_code == 200
     pat.wait_for_turns(here, "completed")
 
@@ -301,7 +301,7 @@ def test_an_outsider_asks_only_where_the_policy_says_and_never_approves(junior, 
     assert told(junior, outsider) == []
     slack.click(alert, "Approve", admin)
     junior.finish(card)
-    assert "Paid 4711." in model.requests[-1].parts[-1]
+    assert "Paid 47110815042." in model.requests[-1].parts[-1]
 
 
 def test_the_model_is_told_the_channels_name_and_topic_and_each_change(junior, model, slack):
