@@ -94,7 +94,7 @@ class Journal:
         """Commit nothing new, so that the Turn moves on and takes in the inputs and deletions that have arrived."""
         await self.commit(lambda session, turn: turn)
 
-    def add_response(
+    def write_response(
         self, response: ModelResponse, epoch: Epoch | None, session: Session, turn: TurnRecord
     ) -> TurnRecord:
         """The write that stores a response as a Step. `epoch` is the history that its request was rolled back to."""

@@ -71,7 +71,7 @@ async def advance(agent: Agent, journal: Journal, settings: Settings, on_text: r
             return
         try:
             response, epoch = await _with_rollback(respond, journal.history, journal.turn.turn_id)
-            await charges.commit(journal, response.usage, functools.partial(journal.add_response, response, epoch))
+            await charges.commit(journal, response.usage, functools.partial(journal.write_response, response, epoch))
         except request.ContextOverflowError:
             await compaction.shrink(journal, summariser)
     except (TurnFailed, BudgetReached, _HistoryChanged) as error:
