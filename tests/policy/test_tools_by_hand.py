@@ -11,7 +11,7 @@ POLICY = """
 tools:
   createScheduledTask: {people: [pat@example.com]}
   createEventTask: {channels: [C0007]}
-  changeTask: {approvers: [sam@example.com]}
+  changeTask: {approvers: [sam@example.com], channels: [C0008]}
   createWatch: {people: [pat@example.com], verdict: ask}
   changeWatch: {verdict: deny}
   searchMemories: {people: [pat@example.com]}
@@ -54,7 +54,8 @@ def test_a_task_is_made_only_by_whom_and_where_its_tool_may_be_used(junior, slac
     junior.call(junior.sam, "POST", "event-tasks", AN_ORDER | there, 201)
 
 
-def test_no_route_spares_a_change_its_approvers_and_a_task_can_always_be_stopped(junior, channel):
+def test_no_route_spares_a_change_its_approvers_and_a_task_can_always_be_stopped(junior, slack):
+    channel = slack.workspace.add_channel(id="C0008")
     task = junior.call(
         junior.pat, "POST", "scheduled-tasks", LEAP_DAY | {"destination": junior.destination(channel)}, 201
     )
@@ -72,6 +73,15 @@ def test_no_route_spares_a_change_its_approvers_and_a_task_can_always_be_stopped
     assert (left["instructions"], left["status"]) == ("Report.", "paused")
     assert junior.call(junior.pat, "GET", f"{path}/runs")["items"] == []
     junior.call(junior.pat, "DELETE", path, status=204)
+
+
+def test_moving_a_task_needs_the_rule_to_allow_the_channel_that_it_leaves(junior, slack, channel):
+    here, there = map(junior.destination, (channel, slack.workspace.add_channel(id="C0008")))
+    task = junior.call(junior.pat, "POST", "scheduled-tasks", LEAP_DAY | {"destination": here}, 201)
+
+    refused = refusal(junior, junior.pat, "PATCH", f"scheduled-tasks/{task['taskId']}", {"destination": there})
+
+    assert refused == "The rule tools.changeTask.channels keeps changeTask to the channel C0008."
 
 
 def test_a_watch_obeys_deny_and_needs_no_approval_from_the_person_who_makes_it(junior):

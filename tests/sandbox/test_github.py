@@ -87,3 +87,18 @@ def test_the_shipped_plugin_clones_pushes_and_opens_a_pull_request_but_does_not_
     assert (item.title, github.branches(name)) == ("GraphQL mutation mergePullRequest?", before)
     assert desk.decide(item, "Approve", merge, "Done.").status == "completed"
     assert github.branches(name)["main"] != before["main"]
+
+
+def test_a_pull_request_is_not_watched_for_someone_who_may_make_no_watch(sqlite_deployment, github, model):
+    shutil.copytree(apis.SHIPPED / "github", sqlite_deployment.folder / "app/plugins/github")
+    sqlite_deployment.write("app/policy.yaml", "tools: {createWatch: {people: [sam@example.com]}}")
+    name = github.repository({"README": "Shop"}, "shop")
+    desk = Desk(sqlite_deployment.client(sqlite_deployment.serve()), model)
+    desk.run(
+        f"gh repo clone {name} && cd shop && git commit --allow-empty -m Fix && git push origin HEAD:refs/heads/fix"
+    )
+
+    opened = desk.run(f"gh pr create --repo {name} --head fix --title Fix --body Fixed.")
+
+    assert f"github:{name}#1 is not watched: the policy has a rule for createWatch" in opened
+    assert desk.client.http.get(f"{desk.url}/watches").json()["items"] == []

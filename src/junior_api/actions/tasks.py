@@ -8,6 +8,7 @@ from junior.contract import (
     ChangeScheduledTask,
     CreateEventTask,
     CreateScheduledTask,
+    Destination,
     EventTask,
     EventTaskPage,
     RunScheduledTask,
@@ -69,7 +70,8 @@ async def change(
 ) -> Task:
     kind: stored.Kind = "scheduled" if isinstance(body, ChangeScheduledTask) else "event"
     if moved_to:
-        await _require_change_in(database, caller, moved_to)
+        task = await database.read(tasks.get, caller, task_id, kind)
+        await database.read(_require_change_rule, caller, task.destination, moved_to.destination)
     elif not tasks.is_pause_only(body):
         await _require_place(database, places, caller, task_id, kind)
 
@@ -93,8 +95,10 @@ async def run(database: Database, places: Places, caller: Caller, task_id: str, 
 async def _require_place(database: Database, places: Places, caller: Caller, task_id: str, kind: stored.Kind) -> None:
     """A run reads its channel and posts there, and the caller may have left it since."""
     task = await database.read(tasks.get, caller, task_id, kind)
-    await _require_change_in(database, caller, await places.resolve(caller, task.destination))
+    await places.resolve(caller, task.destination)
+    await database.read(_require_change_rule, caller, task.destination)
 
 
-async def _require_change_in(database: Database, caller: Caller, place: Place) -> None:
-    await database.read(access.require, caller, access.DoByHand("changeTask", locations.channel_id(place.destination)))
+def _require_change_rule(session: Session, caller: Caller, *destinations: Destination) -> None:
+    for destination in destinations:
+        access.require(session, caller, access.DoByHand("changeTask", locations.channel_id(destination)))

@@ -11,7 +11,7 @@ from junior.store.db import Database, Page, Session
 
 
 async def create(database: Database, places: Places, caller: Caller, conversation_id: str, body: CreateWatch) -> Watch:
-    await _require_watcher(database, places, caller, conversation_id, "createWatch")
+    await _require_rights(database, places, caller, conversation_id, "createWatch")
     return await database.write(
         lambda session: watches.views(session, [watches.create(session, conversation_id, caller.person_id, body)])[0]
     )
@@ -36,7 +36,7 @@ def get(session: Session, caller: Caller, conversation_id: str, watch_id: str) -
 async def change(
     database: Database, places: Places, caller: Caller, conversation_id: str, watch_id: str, body: ChangeWatch
 ) -> Watch:
-    await _require_watcher(database, places, caller, conversation_id, "changeWatch")
+    await _require_rights(database, places, caller, conversation_id, "changeWatch")
 
     def write(session: Session) -> Watch:
         watch = watches.get(session, conversation_id, watch_id)
@@ -53,7 +53,7 @@ async def end(database: Database, caller: Caller, conversation_id: str, watch_id
     await database.write(write)
 
 
-async def _require_watcher(database: Database, places: Places, caller: Caller, conversation_id: str, tool: str) -> None:
+async def _require_rights(database: Database, places: Places, caller: Caller, conversation_id: str, tool: str) -> None:
     conversation = await database.read(access.require_open, caller, conversation_id)
     await database.read(access.require, caller, access.DoByHand(tool, conversation.channel_id))
     if conversation.location:

@@ -1,5 +1,6 @@
 """Has a Conversation follow each pull request that it opens."""
 
+from junior.agent.calls import rulings
 from junior.agent.run import AgentRun
 from junior.automations.watches import watches
 from junior.contract import CreateWatch
@@ -25,6 +26,8 @@ def watch(settings: Settings, session: Session, run: AgentRun, resource: str) ->
     root_id = conversations.root(session, conversations.get(session, run.conversation_id)).conversation_id
     asked = CreateWatch(resource=resource, events=_EVENTS, instructions=_INSTRUCTIONS, idempotency_key=resource)
     turn = turns.get(session, run.turn_id)
+    if turn and not rulings.policy_allows(session, turn, "createWatch"):
+        return f"{resource} is not watched: the policy has a rule for createWatch."
     try:
         made = watches.create(session, root_id, askers.first_person(session, turn) if turn else None, asked)
     except (Invalid, Forbidden) as error:
