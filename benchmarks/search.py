@@ -14,7 +14,13 @@ from tempfile import TemporaryDirectory
 import sqlalchemy as sa
 
 from benchmarks import report
-from junior.contract import ConversationFilter, File, Location, MessageRecord, SlackSource
+from junior.contract import (
+    ConversationFilter,
+    File,
+    MessageRecord,
+    SlackLocation,
+    SlackSource,
+)
 from junior.store import access
 from junior.store.conversations import conversations
 from junior.store.db import Database, Page, Session, ids
@@ -144,7 +150,7 @@ def _store(session: Session, numbers: Sequence[int], count: int, draw: Callable[
             f"c_{number}",
             creator_id=people.with_email(session, f"p{number % _PEOPLE}@example.com").person_id,
             visibility="public" if is_public else "private",
-            location=Location(provider="slack", team_id="T1", channel_id=channel_id) if is_public else None,
+            location=SlackLocation(provider="slack", team_id="T1", channel_id=channel_id) if is_public else None,
         ).conversation_id
         conversations.change(session, conversation_id, title=" ".join(draw()[:5]))
         for seq in range(1, _MESSAGES_EACH + 1):

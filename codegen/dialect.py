@@ -28,7 +28,8 @@ _SQL = {
     },
 }
 _DISCRIMINATOR = {"type": "object", "required": ["propertyName"], "properties": {"propertyName": {"type": "string"}}}
-_OTHER_KEYWORDS = ["$schema", "$defs", "$comment", "description", "examples", "default", "deprecated", "then", "else"]
+_ANNOTATIONS = ["$comment", "description", "examples", "default", "deprecated", "readOnly"]
+_OTHER_KEYWORDS = ["$schema", "$defs", "then", "else", *_ANNOTATIONS]
 _DEPRECATION_TERMS = {
     "type": "object",
     "additionalProperties": False,
@@ -55,10 +56,15 @@ _FILE: dict[str, Any] = {
         "title": {"pattern": "^[A-Z][A-Za-z0-9]*$"},
         "discriminator": _DISCRIMINATOR,
         "x-sql": _SQL,
+        "x-one-client-type": {"const": True},
         "x-deprecation": _DEPRECATION_TERMS,
     },
     "additionalProperties": False,  # JSON Schema itself ignores a misspelt keyword
-    "dependentRequired": {"x-sql": ["properties", "required"], "discriminator": ["oneOf"]},
+    "dependentRequired": {
+        "x-sql": ["properties", "required"],
+        "discriminator": ["oneOf"],
+        "x-one-client-type": ["discriminator"],
+    },
 }
 
 SCHEMA_FILE = Draft202012Validator(

@@ -19,7 +19,7 @@ _FILES = {
 
 def render(openapi: str, language: str) -> dict[Path, str]:
     document = json.loads(openapi)
-    schemas: Schemas = document["components"]["schemas"]
+    schemas = document["components"]["schemas"] = _with_unions_merged(document["components"]["schemas"])
     methods = list(operations.callable_with_token(document))
     answers = [schema for operation in methods for schema in operation.results]
     received = reachable(schemas, [*answers, {"$ref": f"{COMPONENTS}Problem"}], COMPONENTS)
@@ -44,6 +44,23 @@ def render(openapi: str, language: str) -> dict[Path, str]:
         "ts": typescript,
     }
     return {path: environment.get_template(f"client_{path.name}.jinja").render(facts) for path in _FILES[language]}
+
+
+def _with_unions_merged(schemas: Schemas) -> Schemas:
+    """Make each union with `x-one-client-type` one object: its first member, with the others' fields as optional."""
+    merged = dict(schemas)
+    for title, union in schemas.items():
+        if "x-one-client-type" not in union:
+            continue
+        members = [merged.pop(operations.title(member)) for member in union["oneOf"]]
+        fields: dict[str, Schema] = {}
+        for member in members:
+            fields |= {name: field for name, field in member["properties"].items() if name not in fields}
+        tag = union["discriminator"]["propertyName"]
+        values = [member["properties"][tag]["const"] for member in members]
+        fields[tag] = {"type": "string", "enum": values, "x-first": values[0]}
+        merged[title] = members[0] | {"title": title, "description": union["description"], "properties": fields}
+    return merged
 
 
 def _wrapped(text: str) -> list[str]:

@@ -9,7 +9,7 @@ from datetime import date
 from codegen.compatibility.changes import EVERYONE, NOBODY, READERS, WRITERS, Change, Party
 from codegen.schemas import DEFS, Schema, Schemas, objects
 
-_ANNOTATIONS = {"$comment", "title", "description", "examples", "deprecated", "x-deprecation", "x-sql"}
+_ANNOTATIONS = {"$comment", "title", "description", "examples", "deprecated", "x-deprecation", "x-sql", "readOnly"}
 _STRUCTURE = {"type", "enum", "const", "default", "properties", "required", "additionalProperties", "items", "oneOf"}
 _FLOORS = {"minimum": -math.inf, "exclusiveMinimum": -math.inf, "minLength": 0, "minItems": 0, "minProperties": 0}
 _CEILINGS = dict.fromkeys(["maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"], math.inf)
@@ -44,6 +44,9 @@ class Comparison:
                 return  # it may hold itself
             self.seen.add(titles)
         old, new = _inlined(self.old, old), _inlined(self.new, new)
+        if "oneOf" not in old and "x-one-client-type" in new:
+            yield from self._first_of_union(path, old, new)
+            return
         if "oneOf" in old or "oneOf" in new:
             yield from self._members(path, old, new)
             if not ("oneOf" in old and "oneOf" in new):
@@ -84,6 +87,19 @@ class Comparison:
         for name in after.keys() - before.keys():
             # Only a tag lets a reader tell a member that it does not know from a broken one.
             yield (self._added if tag else self._looser)(path, f"member {name} added")
+
+    def _first_of_union(self, path: str, old: Schema, new: Schema) -> Iterator[Change]:
+        """An object has become a union. Its readers can read each member that has the fields which they require."""
+        tag = new["discriminator"]["propertyName"]
+        (_, first), *others = _named_members(self.new, new, tag).items()
+        yield from self.compare(path, old, first)
+        for name, member in others:
+            fields, required = (_inlined(self.new, member)[keyword] for keyword in ("properties", "required"))
+            sent = {*required, *(each for each in fields if fields[each].get("readOnly"))}
+            if lacking := [each for each in old.get("required", []) if each not in sent]:
+                yield self._looser(path, f"member {name} added, without {', '.join(lacking)}")
+            else:
+                yield self._added(path, f"member {name} added")
 
     def _values(self, path: str, old: Schema, new: Schema) -> Iterator[Change]:
         before, after = _allowed_values(old), _allowed_values(new)

@@ -1,12 +1,22 @@
 """The questions that the core asks of a Location or a Destination, so that it never reads a provider's own fields."""
 
-from junior.contract import Destination, Location
+from junior.contract import (
+    Destination,
+    GithubDestination,
+    GithubLocation,
+    Location,
+    SlackDestination,
+    SlackLocation,
+)
 
 
 def channel_id(place: Location | Destination) -> str:
-    """The key of what holds the place and decides who may read it. Every stored `channel_id` comes from here."""
+    """The key of the channel or repository that holds the place. Every stored `channel_id` comes from here."""
     match place.provider:
         case "slack":
+            return place.channel_id
+        case "github":
+            assert place.channel_id, "a Destination is resolved before it is used"
             return place.channel_id
 
 
@@ -14,12 +24,16 @@ def is_thread(place: Location | Destination) -> bool:
     match place.provider:
         case "slack":
             return place.thread_ts is not None
+        case "github":
+            return True
 
 
 def provider_name(place: Location | Destination) -> str:
     match place.provider:
         case "slack":
             return "Slack"
+        case "github":
+            return "GitHub"
 
 
 def url(place: Location | Destination) -> str:
@@ -29,6 +43,8 @@ def url(place: Location | Destination) -> str:
             if place.thread_ts:
                 return f"https://slack.com/archives/{place.channel_id}/p{place.thread_ts.replace('.', '')}"
             return f"https://slack.com/app_redirect?team={place.team_id}&channel={place.channel_id}"
+        case "github":
+            return f"https://github.com/{place.repository}/issues/{place.number}"
 
 
 def message_url(place: Location, message_id: str) -> str:
@@ -37,26 +53,45 @@ def message_url(place: Location, message_id: str) -> str:
         case "slack":
             in_thread = f"?thread_ts={place.thread_ts}" if place.thread_ts not in (None, message_id) else ""
             return f"https://slack.com/archives/{place.channel_id}/p{message_id.replace('.', '')}{in_thread}"
+        case "github":
+            return url(place)
 
 
 def as_location(place: Destination) -> Location:
     match place.provider:
         case "slack":
-            return Location(**vars(place))
+            return SlackLocation(**vars(place))
+        case "github":
+            return GithubLocation(**vars(place))
 
 
 def as_destination(place: Location, *, in_thread: bool = True) -> Destination:
-    """The same place as a Destination or, without `in_thread`, the top of its channel."""
+    """The same place as a Destination or, without `in_thread`, the top of its channel, if that takes posts."""
     match place.provider:
         case "slack":
             thread_ts = place.thread_ts if in_thread else None
-            return Destination(
+            return SlackDestination(
                 provider="slack", team_id=place.team_id, channel_id=place.channel_id, thread_ts=thread_ts
             )
+        case "github":
+            return GithubDestination(**vars(place))
 
 
 def redacted(place: Destination) -> Destination:
     """What stands for a private Destination before someone who may not see it."""
     match place.provider:
         case "slack":
-            return Destination(provider="slack", team_id=place.team_id, channel_id="REDACTED")
+            return SlackDestination(provider="slack", team_id=place.team_id, channel_id="REDACTED")
+        case "github":
+            return GithubDestination(
+                provider="github", repository="REDACTED/REDACTED", number=1, team_id="OWNER_0", channel_id="REPO_0"
+            )
+
+
+def in_slack(place: Location | None) -> SlackLocation | None:
+    """The place, if it is Slack's. Each provider's own code asks this before it reads its fields."""
+    return place if isinstance(place, SlackLocation) else None
+
+
+def on_github(place: Location | None) -> GithubLocation | None:
+    return place if isinstance(place, GithubLocation) else None

@@ -6,7 +6,7 @@ from junior.contract import AgentInvocationSource, Source
 def is_from_person(source: Source) -> bool:
     """Whether a person wrote the input. Only a person's words load a skill or vouch for a URL."""
     match source.kind:
-        case "slack" | "web" | "local":
+        case "slack" | "github" | "web" | "mcp" | "local":
             return True
         case "resource_event" | "scheduled_task" | "event_task" | "plugin_dispatch" | "agent_invocation":
             return False
@@ -15,9 +15,9 @@ def is_from_person(source: Source) -> bool:
 def has_delivery(source: Source) -> bool:
     """Whether replies go to the Conversation's Location, if it has one: the required-behaviour matrix, as code."""
     match source.kind:
-        case "slack" | "resource_event" | "scheduled_task" | "event_task" | "plugin_dispatch":
+        case "slack" | "github" | "resource_event" | "scheduled_task" | "event_task" | "plugin_dispatch":
             return True
-        case "web" | "local" | "agent_invocation":
+        case "web" | "mcp" | "local" | "agent_invocation":
             return False
 
 
@@ -26,7 +26,7 @@ def is_terminal(source: Source) -> bool:
     match source.kind:
         case "local":
             return True
-        case "slack" | "web" | "agent_invocation":
+        case "slack" | "github" | "web" | "mcp" | "agent_invocation":
             return False
         case "resource_event" | "scheduled_task" | "event_task" | "plugin_dispatch":
             return False
@@ -37,7 +37,9 @@ def invocation(source: Source) -> AgentInvocationSource | None:
     match source.kind:
         case "agent_invocation":
             return source
-        case "slack" | "web" | "local" | "resource_event" | "scheduled_task" | "event_task" | "plugin_dispatch":
+        case "slack" | "github" | "web" | "mcp" | "local":
+            return None
+        case "resource_event" | "scheduled_task" | "event_task" | "plugin_dispatch":
             return None
 
 
@@ -46,7 +48,9 @@ def task_id(source: Source) -> str | None:
     match source.kind:
         case "scheduled_task" | "event_task":
             return source.task_id
-        case "slack" | "web" | "local" | "resource_event" | "plugin_dispatch" | "agent_invocation":
+        case "slack" | "github" | "web" | "mcp" | "local":
+            return None
+        case "resource_event" | "plugin_dispatch" | "agent_invocation":
             return None
 
 
@@ -55,7 +59,9 @@ def watched_event_id(source: Source) -> str | None:
     match source.kind:
         case "resource_event":
             return source.event_id
-        case "slack" | "web" | "local" | "scheduled_task" | "event_task" | "plugin_dispatch" | "agent_invocation":
+        case "slack" | "github" | "web" | "mcp" | "local":
+            return None
+        case "scheduled_task" | "event_task" | "plugin_dispatch" | "agent_invocation":
             return None
 
 
@@ -64,7 +70,9 @@ def dispatch_id(source: Source) -> str | None:
     match source.kind:
         case "plugin_dispatch":
             return source.dispatch_id
-        case "slack" | "web" | "local" | "resource_event" | "scheduled_task" | "event_task" | "agent_invocation":
+        case "slack" | "github" | "web" | "mcp" | "local":
+            return None
+        case "resource_event" | "scheduled_task" | "event_task" | "agent_invocation":
             return None
 
 
@@ -73,7 +81,7 @@ def message_ts(source: Source) -> str | None:
     match source.kind:
         case "slack":
             return source.message_ts
-        case "web" | "local" | "agent_invocation":
+        case "github" | "web" | "mcp" | "local" | "agent_invocation":
             return None
         case "resource_event" | "scheduled_task" | "event_task" | "plugin_dispatch":
             return None

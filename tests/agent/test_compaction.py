@@ -13,8 +13,8 @@ from junior.agent.history import epochs, selection
 from junior.agent.history.history import History
 from junior.agent.models import tokens
 from junior.contract import (
-    Location,
     ModelResponse,
+    SlackLocation,
     StepRecord,
     TextPart,
     ToolCall,
@@ -114,7 +114,7 @@ def test_a_summary_and_the_recent_steps_replace_the_history_and_the_transcript_s
 @pytest.mark.parametrize("summary", ["Pat asked.", Error(400)], ids=["summarised", "dropped"])
 def test_a_channels_instructions_outlast_every_compaction(small, client, model, summary):
     model.otherwise, model.fast_reply = "Noted.", summary
-    location = Location(provider="slack", team_id="T1", channel_id="C0007")
+    location = SlackLocation(provider="slack", team_id="T1", channel_id="C0007")
     made = small[0].database.transact(lambda s: conversations.create(s, location=location, visibility="public"))
     chat(client, made.conversation_id, 20)
     assert len(reasons(small[0], made.conversation_id)) > 1

@@ -10,7 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from junior.automations.tasks import schedules
-from junior.contract import CronSchedule, Destination, OnceSchedule, TaskRecord, WatchRecord
+from junior.contract import (
+    CronSchedule,
+    OnceSchedule,
+    SlackDestination,
+    TaskRecord,
+    WatchRecord,
+)
 from junior.errors import Invalid
 from junior.store.automations import tasks, watches
 from junior.store.conversations import conversations
@@ -125,7 +131,7 @@ def test_any_cron_is_refused_by_name_or_runs_on_whole_minutes(fields):
 
 
 def fill(session):
-    destination = Destination(provider="slack", team_id="T1", channel_id="C1")
+    destination = SlackDestination(provider="slack", team_id="T1", channel_id="C1")
     shared = {"instructions": "Report.", "created_at": session.now}
     task = TaskRecord(
         task_id="s", destination=destination, channel_id="C1", visibility="public", status="active", **shared

@@ -55,7 +55,9 @@ REFUSED = (False, False)
 def test_source_has_these_kinds():
     assert {SCHEMAS[title]["properties"]["kind"]["const"] for title in SOURCES} == {
         "slack",
+        "github",
         "web",
+        "mcp",
         "local",
         "resource_event",
         "scheduled_task",

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from junior import slack as junior_slack
-from junior.contract import InboundMessage, Location, ScheduledTaskSource, TextInput
+from junior.contract import InboundMessage, ScheduledTaskSource, SlackLocation, TextInput
 from junior.slack import manifest
 from junior.store.conversations import conversations, mailbox
 from junior.testing import waiting
@@ -109,7 +109,7 @@ def test_a_location_without_a_thread_is_delivered_to_at_the_top_of_its_channel_o
     source = ScheduledTaskSource(kind="scheduled_task", task_id="k_daily")
 
     def wake(session):
-        location = Location(provider="slack", team_id=TEAM, channel_id=channel.id)
+        location = SlackLocation(provider="slack", team_id=TEAM, channel_id=channel.id)
         conversation_id = conversations.create(session, location=location, visibility="public").conversation_id
         mailbox.admit(session, conversation_id, InboundMessage(source=source, input=TextInput(type="text", text="Go.")))
         return conversation_id

@@ -5,7 +5,14 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from junior.contract import ChannelRecord, ChoreRecord, GrantRecord, Location, ReviewItemRecord, TaskRecord
+from junior.contract import (
+    ChannelRecord,
+    ChoreRecord,
+    GrantRecord,
+    ReviewItemRecord,
+    SlackLocation,
+    TaskRecord,
+)
 from junior.slack.members import sweep
 from junior.store.conversations import conversations, review_items, turns
 from junior.store.db import rows
@@ -302,7 +309,7 @@ def test_requests_keep_within_a_share_of_slacks_rate_limit(junior, slack, privat
 def test_a_conversation_whose_id_names_its_private_channel_is_listed_only_for_its_members(junior, slack, private):
     """Such are the Conversations of format 1, where Junior stored no members either."""
     root_id = f"slack:{TEAM}:{private.id}:1_0"
-    location = Location(provider="slack", team_id=TEAM, channel_id=private.id, thread_ts="1.0")
+    location = SlackLocation(provider="slack", team_id=TEAM, channel_id=private.id, thread_ts="1.0")
 
     def create(session):
         creator_id = people.find(session, "sam@example.com").person_id

@@ -4,8 +4,8 @@ import pytest
 
 from junior.contract import (
     InboundMessage,
-    Location,
     ScheduledTaskSource,
+    SlackLocation,
     SlackRevisionRecord,
     SlackStatusLineRecord,
     TextInput,
@@ -65,7 +65,7 @@ def wake(junior, channel):
     """Start a task's Turn at a channel-level Location."""
 
     def write(session):
-        location = Location(provider="slack", team_id=TEAM, channel_id=channel.id)
+        location = SlackLocation(provider="slack", team_id=TEAM, channel_id=channel.id)
         conversation_id = conversations.create(session, location=location, visibility="public").conversation_id
         source = ScheduledTaskSource(kind="scheduled_task", task_id="k_daily")
         mailbox.admit(session, conversation_id, InboundMessage(source=source, input=TextInput(type="text", text="Go.")))

@@ -12,12 +12,12 @@ from junior.automations import events
 from junior.contract import (
     ChoreRecord,
     ConversationRecord,
-    Destination,
     Event,
     EventRecord,
     HeldEventRecord,
     MessageRecord,
     SlackChannelChanged,
+    SlackDestination,
     SlackInboxRecord,
     TaskRecord,
 )
@@ -112,7 +112,7 @@ def test_the_route_needs_the_secret_and_an_event_expires_but_for_its_key(deploym
         task = TaskRecord(
             task_id=f"k_{key}",
             instructions="Tell me.",
-            destination=Destination(provider="slack", team_id="T1", channel_id="C1"),
+            destination=SlackDestination(provider="slack", team_id="T1", channel_id="C1"),
             channel_id="C1",
             visibility="public",
             status="paused",

@@ -357,13 +357,16 @@ export interface CronSchedule {
  * Conversation's Location.
  */
 export interface Destination {
-  provider: "slack" | Unrecognized;
+  provider: "slack" | "github" | Unrecognized;
   /** The workspace. */
   teamId: SlackId;
   /** The channel. */
   channelId: SlackId;
   /** The thread. Without it, the top of the channel. */
   threadTs?: SlackTs;
+  repository?: GithubRepository;
+  /** The issue or pull request. */
+  number?: number;
 }
 
 /** A dispatch, and what became of it. */
@@ -535,6 +538,25 @@ export interface File {
   sha256?: string;
 }
 
+/** Where on an issue or a pull request someone wrote. GitHub numbers each kind apart. */
+export type GithubCommentKind = "issue_comment" | "review_comment" | "review" | "description";
+
+/** GitHub's number for a user, a repository or a comment. */
+export type GithubId = number;
+
+/** A repository on GitHub, as `OWNER/NAME`. */
+export type GithubRepository = string;
+
+/** A person mentioned Junior on GitHub. */
+export interface GithubSource {
+  kind: "github";
+  /** The comment or the review. For a description, its issue's number. */
+  commentId: GithubId;
+  commentKind: GithubCommentKind | Unrecognized;
+  /** For a review comment, the first comment of its thread. */
+  threadId?: GithubId;
+}
+
 /** The process is up. */
 export interface Health {
   status: "ok" | Unrecognized;
@@ -572,13 +594,16 @@ export interface LocalSource {
 
 /** The one place outside Junior where a Conversation can be delivered. Having one permits nothing. */
 export interface Location {
-  provider: "slack" | Unrecognized;
+  provider: "slack" | "github" | Unrecognized;
   /** The workspace. */
   teamId: SlackId;
   /** The channel. */
   channelId: SlackId;
   /** The thread. Without it, the top of the channel. */
   threadTs?: SlackTs;
+  repository?: GithubRepository;
+  /** The issue or pull request. */
+  number?: number;
 }
 
 /** What is in all the mailboxes now. */
@@ -591,6 +616,11 @@ export interface MailboxDepth {
   oldestAt?: Timestamp;
   /** Turns that are running. */
   runningTurns: number;
+}
+
+/** A person wrote through an MCP client. */
+export interface McpSource {
+  kind: "mcp";
 }
 
 /** A fact that Junior keeps beyond the Conversation where it was learned. */
@@ -1108,7 +1138,9 @@ export type SlackTs = string;
 /** What produced one input. It never holds a Location. */
 export type Source =
   | SlackSource
+  | GithubSource
   | WebSource
+  | McpSource
   | LocalSource
   | ResourceEventSource
   | ScheduledTaskSource
@@ -1118,7 +1150,7 @@ export type Source =
   | { kind: Unrecognized };
 
 /** The `kind` of a Source. */
-export type SourceKind = "slack" | "web" | "local" | "resource_event" | "scheduled_task" | "event_task" | "plugin_dispatch" | "agent_invocation";
+export type SourceKind = "slack" | "github" | "web" | "mcp" | "local" | "resource_event" | "scheduled_task" | "event_task" | "plugin_dispatch" | "agent_invocation";
 
 /** One entry of a Timeline. */
 export type Span =

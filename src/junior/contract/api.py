@@ -274,7 +274,16 @@ class SendToolOutcome(Contract):
 SourceKind = TypeAliasType(
     "SourceKind",
     Literal[
-        "slack", "web", "local", "resource_event", "scheduled_task", "event_task", "plugin_dispatch", "agent_invocation"
+        "slack",
+        "github",
+        "web",
+        "mcp",
+        "local",
+        "resource_event",
+        "scheduled_task",
+        "event_task",
+        "plugin_dispatch",
+        "agent_invocation",
     ],
 )
 """The `kind` of a Source."""
@@ -530,15 +539,6 @@ class EventAccepted(Contract):
     event_id: Id
 
 
-class EventTaskPage(Contract):
-    """One page of Event tasks."""
-
-    items: list[EventTask]
-    """In the order asked for."""
-    next_cursor: StrictStr | None = None
-    """Pass it as `cursor` for the next page. Absent on the last."""
-
-
 class Figures(Contract):
     """The sums of some Turns."""
 
@@ -594,15 +594,6 @@ class MemoryFilter(Contract):
 
     scope: MemoryScope | None = None
     """Only the caller's own, or only the team's."""
-
-
-class MemoryPage(Contract):
-    """One page of memories."""
-
-    items: list[Memory]
-    """In the order asked for."""
-    next_cursor: StrictStr | None = None
-    """Pass it as `cursor` for the next page. Absent on the last."""
 
 
 class ModelSpan(Contract):
@@ -716,15 +707,6 @@ class Problem(Contract):
     code: ProblemCode
     detail: StrictStr
     """The cause, for people."""
-
-
-class ScheduledTaskPage(Contract):
-    """One page of Scheduled tasks."""
-
-    items: list[ScheduledTask]
-    """In the order asked for."""
-    next_cursor: StrictStr | None = None
-    """Pass it as `cursor` for the next page. Absent on the last."""
 
 
 class SignIn(Contract):
@@ -852,6 +834,85 @@ class WatchPage(Contract):
     """Pass it as `cursor` for the next page. Absent on the last."""
 
 
+class ChildSpan(Contract):
+    """A child's work for the Turn, from when it was asked."""
+
+    type: Literal["child"]
+    started_at: Timestamp
+    """When it began."""
+    ended_at: Timestamp | None = None
+    """When it ended. Absent while it goes on."""
+    conversation_id: ConversationId
+    """The child."""
+    name: StrictStr | None = None
+    """Its name."""
+    turn: Turn | None = None
+    """Its Turn, which has a timeline of its own. Absent while the input waits."""
+
+
+class EventTaskPage(Contract):
+    """One page of Event tasks."""
+
+    items: list[EventTask]
+    """In the order asked for."""
+    next_cursor: StrictStr | None = None
+    """Pass it as `cursor` for the next page. Absent on the last."""
+
+
+class MemoryPage(Contract):
+    """One page of memories."""
+
+    items: list[Memory]
+    """In the order asked for."""
+    next_cursor: StrictStr | None = None
+    """Pass it as `cursor` for the next page. Absent on the last."""
+
+
+class MessagePage(Contract):
+    """One page of Messages."""
+
+    items: list[Message]
+    """In the order asked for."""
+    next_cursor: StrictStr | None = None
+    """Pass it as `cursor` for the next page. Absent on the last."""
+
+
+class ReviewItemPage(Contract):
+    """One page of review items."""
+
+    items: list[ReviewItem]
+    """In the order asked for."""
+    next_cursor: StrictStr | None = None
+    """Pass it as `cursor` for the next page. Absent on the last."""
+
+
+class ScheduledTaskPage(Contract):
+    """One page of Scheduled tasks."""
+
+    items: list[ScheduledTask]
+    """In the order asked for."""
+    next_cursor: StrictStr | None = None
+    """Pass it as `cursor` for the next page. Absent on the last."""
+
+
+Span = TypeAliasType(
+    "Span", Annotated[InputSpan | ModelSpan | ToolSpan | PauseSpan | ChildSpan | EpochSpan, Field(discriminator="type")]
+)
+"""One entry of a Timeline."""
+
+
+class Timeline(Contract):
+    """What one Turn did, and when."""
+
+    turn: Turn
+    transcript: Literal["available", "expired"]
+    """`expired`: the Turn's content was purged, so it has no spans."""
+    spans: list[Span]
+    """By start. Tool calls and children may overlap others."""
+    unreadable: list[StrictStr] | None = None
+    """Names each stored row that breaks its schema, and so could not be shown."""
+
+
 class ChangeEventTask(Contract):
     """What is left out stays as it is."""
 
@@ -872,22 +933,6 @@ class ChangeScheduledTask(Contract):
     destination: Destination | None = None
     paused: StrictBool | None = None
     """Pauses it, or lets it go on."""
-
-
-class ChildSpan(Contract):
-    """A child's work for the Turn, from when it was asked."""
-
-    type: Literal["child"]
-    started_at: Timestamp
-    """When it began."""
-    ended_at: Timestamp | None = None
-    """When it ended. Absent while it goes on."""
-    conversation_id: ConversationId
-    """The child."""
-    name: StrictStr | None = None
-    """Its name."""
-    turn: Turn | None = None
-    """Its Turn, which has a timeline of its own. Absent while the input waits."""
 
 
 class ConversationReport(Contract):
@@ -969,42 +1014,6 @@ class FailedDeliveryPage(Contract):
     """In the order asked for."""
     next_cursor: StrictStr | None = None
     """Pass it as `cursor` for the next page. Absent on the last."""
-    unreadable: list[StrictStr] | None = None
-    """Names each stored row that breaks its schema, and so could not be shown."""
-
-
-class MessagePage(Contract):
-    """One page of Messages."""
-
-    items: list[Message]
-    """In the order asked for."""
-    next_cursor: StrictStr | None = None
-    """Pass it as `cursor` for the next page. Absent on the last."""
-
-
-class ReviewItemPage(Contract):
-    """One page of review items."""
-
-    items: list[ReviewItem]
-    """In the order asked for."""
-    next_cursor: StrictStr | None = None
-    """Pass it as `cursor` for the next page. Absent on the last."""
-
-
-Span = TypeAliasType(
-    "Span", Annotated[InputSpan | ModelSpan | ToolSpan | PauseSpan | ChildSpan | EpochSpan, Field(discriminator="type")]
-)
-"""One entry of a Timeline."""
-
-
-class Timeline(Contract):
-    """What one Turn did, and when."""
-
-    turn: Turn
-    transcript: Literal["available", "expired"]
-    """`expired`: the Turn's content was purged, so it has no spans."""
-    spans: list[Span]
-    """By start. Tool calls and children may overlap others."""
     unreadable: list[StrictStr] | None = None
     """Names each stored row that breaks its schema, and so could not be shown."""
 

@@ -122,6 +122,33 @@ class FollowedNote(Contract):
     conversation_id: ConversationId
 
 
+GithubCommentKind = TypeAliasType(
+    "GithubCommentKind", Literal["issue_comment", "review_comment", "review", "description"]
+)
+"""Where on an issue or a pull request someone wrote. GitHub numbers each kind apart."""
+
+
+GithubId = TypeAliasType("GithubId", Annotated[Integer, Field(ge=1, le=9007199254740991)])
+"""GitHub's number for a user, a repository or a comment."""
+
+
+GithubRepository = TypeAliasType(
+    "GithubRepository", Annotated[StrictStr, Field(pattern="^[A-Za-z0-9_-]{1,100}/[A-Za-z0-9_.-]{1,100}$")]
+)
+"""A repository on GitHub, as `OWNER/NAME`."""
+
+
+class GithubSource(Contract):
+    """A person mentioned Junior on GitHub."""
+
+    kind: Literal["github"]
+    comment_id: GithubId
+    """The comment or the review. For a description, its issue's number."""
+    comment_kind: GithubCommentKind
+    thread_id: GithubId | None = None
+    """For a review comment, the first comment of its thread."""
+
+
 Id = TypeAliasType("Id", Annotated[StrictStr, Field(pattern="^[A-Za-z0-9_-]{1,64}$")])
 """An id that Junior made. It is opaque: compare it, and read nothing into it."""
 
@@ -149,6 +176,12 @@ class LocalSource(Contract):
     """Someone wrote in the terminal."""
 
     kind: Literal["local"]
+
+
+class McpSource(Contract):
+    """A person wrote through an MCP client."""
+
+    kind: Literal["mcp"]
 
 
 MemoryScope = TypeAliasType("MemoryScope", Literal["person", "team"])
@@ -543,18 +576,6 @@ class BudgetFreedInput(Contract):
     """The paused Turn."""
 
 
-class Destination(Contract):
-    """A target that a task or a dispatch owns before its Conversation exists. It becomes that Conversation's Location."""
-
-    provider: Literal["slack"]
-    team_id: SlackId
-    """The workspace."""
-    channel_id: SlackId
-    """The channel."""
-    thread_ts: SlackTs | None = None
-    """The thread. Without it, the top of the channel."""
-
-
 class DraftNote(Contract):
     """A piece of a reply that is being written. Another `draftId` ends the draft before it."""
 
@@ -608,34 +629,6 @@ class Event(Contract):
     """Words from outside, such as a title, a body or a comment."""
 
 
-class EventTask(Contract):
-    """Instructions that run for each matching Event, each time in a new Conversation."""
-
-    task_id: Id
-    instructions: Instructions
-    destination: Destination
-    channel_name: StrictStr | None = None
-    """The name of the Destination's channel."""
-    status: TaskStatus
-    reason: StrictStr | None = None
-    """Why Junior paused it, or skipped its last run."""
-    resource: Resource
-    events: Annotated[list[EventType] | None, Field(max_length=100)] = None
-    """The types to act on. Absent or empty, all of them."""
-    creator: Actor | None = None
-    """Whom it acts for."""
-    redacted: StrictBool | None = None
-    """Set for an admin who pauses a task of a private channel that they are not in. What it does, and where, are then placeholders."""
-    created_at: Timestamp
-    """When it was made."""
-    next_run_at: Timestamp | None = None
-    """When the Events that were held back will run."""
-    last_run_at: Timestamp | None = None
-    """When it last ran."""
-    last_conversation_id: ConversationId | None = None
-    """The Conversation of that run."""
-
-
 class EventTaskSource(Contract):
     """An Event matched an Event task."""
 
@@ -661,37 +654,36 @@ class File(Contract):
     """Of its bytes. Files of format 1 have none."""
 
 
-class Location(Contract):
-    """The one place outside Junior where a Conversation can be delivered. Having one permits nothing."""
+class GithubDestination(Contract):
+    """An issue or a pull request on GitHub, as a Destination."""
 
-    provider: Literal["slack"]
-    team_id: SlackId
-    """The workspace."""
-    channel_id: SlackId
-    """The channel."""
-    thread_ts: SlackTs | None = None
-    """The thread. Without it, the top of the channel."""
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    provider: Literal["github"]
+    repository: GithubRepository
+    number: Annotated[Integer, Field(ge=1, le=2147483647)]
+    """The issue or pull request."""
+    team_id: Annotated[StrictStr | None, Field(pattern="^OWNER_[0-9]{1,19}$")] = None
+    """GitHub's id of the repository's owner, after `OWNER_`. Junior fills it in."""
+    channel_id: Annotated[StrictStr | None, Field(pattern="^REPO_[0-9]{1,19}$")] = None
+    """GitHub's id of the repository, after `REPO_`, which outlasts a change of name. Junior fills it in."""
 
 
-class Memory(Contract):
-    """A fact that Junior keeps beyond the Conversation where it was learned."""
+class GithubLocation(Contract):
+    """An issue or a pull request on GitHub."""
 
-    memory_id: Id
-    scope: MemoryScope
-    text: StrictStr
-    """The fact, in the agent's words."""
-    visibility: Visibility
-    """`private` if the place where it was learned was private then, or is now. It then surfaces only where its creator is the only reader."""
-    conversation_id: ConversationId
-    """The root Conversation where it was learned."""
-    location: Location | None = None
-    """That Conversation's thread or channel, if it has one."""
-    channel_name: StrictStr | None = None
-    """The name of that channel, if Junior knows it."""
-    creator: Actor | None = None
-    """Who said it, and whose it is. Absent if it is the terminal's."""
-    created_at: Timestamp
-    """When it was learned."""
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    provider: Literal["github"]
+    repository: GithubRepository
+    number: Annotated[Integer, Field(ge=1, le=2147483647)]
+    """The issue or pull request."""
+    team_id: Annotated[StrictStr, Field(pattern="^OWNER_[0-9]{1,19}$")]
+    """GitHub's id of the repository's owner, after `OWNER_`."""
+    channel_id: Annotated[StrictStr, Field(pattern="^REPO_[0-9]{1,19}$")]
+    """GitHub's id of the repository, after `REPO_`, which outlasts a change of name."""
 
 
 class ModelUsage(Contract):
@@ -765,32 +757,6 @@ Schedule = TypeAliasType("Schedule", OnceSchedule | CronSchedule)
 """When a Scheduled task runs."""
 
 
-class ScheduledTask(Contract):
-    """Instructions that run on a schedule, each time in a new Conversation."""
-
-    task_id: Id
-    instructions: Instructions
-    destination: Destination
-    channel_name: StrictStr | None = None
-    """The name of the Destination's channel."""
-    status: TaskStatus
-    reason: StrictStr | None = None
-    """Why Junior paused it, or skipped its last run."""
-    schedule: Schedule
-    creator: Actor | None = None
-    """Whom it acts for."""
-    redacted: StrictBool | None = None
-    """Set for an admin who pauses a task of a private channel that they are not in. What it does, and where, are then placeholders."""
-    created_at: Timestamp
-    """When it was made."""
-    next_run_at: Timestamp | None = None
-    """When it next runs."""
-    last_run_at: Timestamp | None = None
-    """When it last ran."""
-    last_conversation_id: ConversationId | None = None
-    """The Conversation of that run."""
-
-
 class SlackChannelChanged(Contract):
     """A channel's name or privacy may have changed."""
 
@@ -809,6 +775,18 @@ class SlackChannelMoved(Contract):
     channel_id: SlackId
     """The old id."""
     new_channel_id: SlackId
+
+
+class SlackDestination(Contract):
+    """A Slack thread or the top of a channel, as a Destination."""
+
+    provider: Literal["slack"]
+    team_id: SlackId
+    """The workspace."""
+    channel_id: SlackId
+    """The channel."""
+    thread_ts: SlackTs | None = None
+    """The thread. Without it, the top of the channel."""
 
 
 class SlackFile(Contract):
@@ -848,6 +826,18 @@ class SlackGroupChanged(Contract):
     group_id: SlackId
     removed_user_ids: list[SlackId]
     """Those who have left it, if the event says."""
+
+
+class SlackLocation(Contract):
+    """A Slack thread, or the top of a channel."""
+
+    provider: Literal["slack"]
+    team_id: SlackId
+    """The workspace."""
+    channel_id: SlackId
+    """The channel."""
+    thread_ts: SlackTs | None = None
+    """The thread. Without it, the top of the channel."""
 
 
 class SlackPaneChanged(Contract):
@@ -935,7 +925,9 @@ Source = TypeAliasType(
     "Source",
     Annotated[
         SlackSource
+        | GithubSource
         | WebSource
+        | McpSource
         | LocalSource
         | ResourceEventSource
         | ScheduledTaskSource
@@ -1064,17 +1056,6 @@ class Watch(Contract):
     """Who made it. Its wakes do not act for them."""
 
 
-class AgentRun(Contract):
-    """One attempt at a Turn, new or resumed. Its Delivery is a function, so it is no part of this data."""
-
-    conversation_id: ConversationId
-    turn_id: Id
-    source: Source
-    actor: Actor | None = None
-    location: Location | None = None
-    """The Conversation's own, or for a child its parent's."""
-
-
 class Approval(Contract):
     """The exact call that an item would let run."""
 
@@ -1116,15 +1097,38 @@ class CallReleasedInput(Contract):
     call: ToolCall
 
 
-class Conversation(Contract):
-    """A transcript, a history and a mailbox. It belongs to Junior, not to a provider. A child stores no copy of its parent's Location."""
+Destination = TypeAliasType(
+    "Destination", Annotated[SlackDestination | GithubDestination, Field(discriminator="provider")]
+)
+"""A target that a task or a dispatch owns before its Conversation exists. It becomes that Conversation's Location."""
 
-    conversation_id: ConversationId
-    parent_conversation_id: ConversationId | None = None
-    """The Conversation that started this one."""
-    location: Location | None = None
-    visibility: Visibility | None = None
-    """Absent counts as private."""
+
+class EventTask(Contract):
+    """Instructions that run for each matching Event, each time in a new Conversation."""
+
+    task_id: Id
+    instructions: Instructions
+    destination: Destination
+    channel_name: StrictStr | None = None
+    """The name of the Destination's channel."""
+    status: TaskStatus
+    reason: StrictStr | None = None
+    """Why Junior paused it, or skipped its last run."""
+    resource: Resource
+    events: Annotated[list[EventType] | None, Field(max_length=100)] = None
+    """The types to act on. Absent or empty, all of them."""
+    creator: Actor | None = None
+    """Whom it acts for."""
+    redacted: StrictBool | None = None
+    """Set for an admin who pauses a task of a private channel that they are not in. What it does, and where, are then placeholders."""
+    created_at: Timestamp
+    """When it was made."""
+    next_run_at: Timestamp | None = None
+    """When the Events that were held back will run."""
+    last_run_at: Timestamp | None = None
+    """When it last ran."""
+    last_conversation_id: ConversationId | None = None
+    """The Conversation of that run."""
 
 
 Input = TypeAliasType(
@@ -1143,6 +1147,31 @@ Input = TypeAliasType(
     ],
 )
 """What an InboundMessage brings."""
+
+
+Location = TypeAliasType("Location", Annotated[SlackLocation | GithubLocation, Field(discriminator="provider")])
+"""The one place outside Junior where a Conversation can be delivered. Having one permits nothing."""
+
+
+class Memory(Contract):
+    """A fact that Junior keeps beyond the Conversation where it was learned."""
+
+    memory_id: Id
+    scope: MemoryScope
+    text: StrictStr
+    """The fact, in the agent's words."""
+    visibility: Visibility
+    """`private` if the place where it was learned was private then, or is now. It then surfaces only where its creator is the only reader."""
+    conversation_id: ConversationId
+    """The root Conversation where it was learned."""
+    location: Location | None = None
+    """That Conversation's thread or channel, if it has one."""
+    channel_name: StrictStr | None = None
+    """The name of that channel, if Junior knows it."""
+    creator: Actor | None = None
+    """Who said it, and whose it is. Absent if it is the terminal's."""
+    created_at: Timestamp
+    """When it was learned."""
 
 
 class Message(Contract):
@@ -1229,6 +1258,32 @@ class ReviewItem(Contract):
     """Who answered or dismissed it."""
 
 
+class ScheduledTask(Contract):
+    """Instructions that run on a schedule, each time in a new Conversation."""
+
+    task_id: Id
+    instructions: Instructions
+    destination: Destination
+    channel_name: StrictStr | None = None
+    """The name of the Destination's channel."""
+    status: TaskStatus
+    reason: StrictStr | None = None
+    """Why Junior paused it, or skipped its last run."""
+    schedule: Schedule
+    creator: Actor | None = None
+    """Whom it acts for."""
+    redacted: StrictBool | None = None
+    """Set for an admin who pauses a task of a private channel that they are not in. What it does, and where, are then placeholders."""
+    created_at: Timestamp
+    """When it was made."""
+    next_run_at: Timestamp | None = None
+    """When it next runs."""
+    last_run_at: Timestamp | None = None
+    """When it last ran."""
+    last_conversation_id: ConversationId | None = None
+    """The Conversation of that run."""
+
+
 SlackEvent = TypeAliasType(
     "SlackEvent",
     Annotated[
@@ -1255,6 +1310,28 @@ StreamEvent = TypeAliasType(
     ],
 )
 """Something that happened in a Conversation, as its event stream tells it."""
+
+
+class AgentRun(Contract):
+    """One attempt at a Turn, new or resumed. Its Delivery is a function, so it is no part of this data."""
+
+    conversation_id: ConversationId
+    turn_id: Id
+    source: Source
+    actor: Actor | None = None
+    location: Location | None = None
+    """The Conversation's own, or for a child its parent's."""
+
+
+class Conversation(Contract):
+    """A transcript, a history and a mailbox. It belongs to Junior, not to a provider. A child stores no copy of its parent's Location."""
+
+    conversation_id: ConversationId
+    parent_conversation_id: ConversationId | None = None
+    """The Conversation that started this one."""
+    location: Location | None = None
+    visibility: Visibility | None = None
+    """Absent counts as private."""
 
 
 class InboundMessage(Contract):

@@ -762,40 +762,6 @@ class SnapshotLayer(Contract):
     """When it was made."""
 
 
-class TaskRecord(Contract):
-    """A Scheduled task, which has a schedule, or an Event task, which has a resource."""
-
-    task_id: Id
-    instructions: Instructions
-    destination: Destination
-    channel_name: StrictStr | None = None
-    """The name of the Destination's channel."""
-    status: TaskStatus
-    reason: StrictStr | None = None
-    """Why Junior paused it, or skipped its last run."""
-    creator_id: Id | None = None
-    """Whom it acts for. Absent if it was made in the terminal."""
-    schedule: Schedule | None = None
-    resource: Resource | None = None
-    """In the letter case by which it is matched."""
-    events: Annotated[list[EventType] | None, Field(max_length=100)] = None
-    """The types to act on. Absent or empty, all of them."""
-    channel_id: SlackId
-    """The Destination's channel, by which it is looked up."""
-    visibility: Visibility
-    """That of the channel."""
-    created_at: Timestamp
-    """When it was made."""
-    request_digest: StrictStr | None = None
-    """Tells a retry of the request that made it from another one."""
-    next_run_at: Timestamp | None = None
-    """When it next runs."""
-    last_run_at: Timestamp | None = None
-    """When it last ran."""
-    last_conversation_id: ConversationId | None = None
-    """The Conversation of that run."""
-
-
 class TaskRunRecord(Contract):
     """One run of a task."""
 
@@ -879,62 +845,6 @@ class WorkspaceRecord(Contract):
     """When the copy of a deleted File was last removed."""
     discarded_at: Timestamp | None = None
     """When it was purged or replaced. The row goes after its layers."""
-
-
-class ConversationRecord(Contract):
-    """A Conversation, with its lease. Every write to a Conversation locks this row first."""
-
-    model_config = ConfigDict(
-        arbitrary_types_allowed=True,
-    )
-    conversation_id: ConversationId
-    parent_conversation_id: ConversationId | None = None
-    """The Conversation that started this one."""
-    location: Location | None = None
-    visibility: Visibility | None = None
-    """Absent counts as private."""
-    creator_id: Id | None = None
-    """The person who started it."""
-    title: StrictStr | None = None
-    """A few words on its subject."""
-    created_at: Timestamp
-    """When it was started."""
-    last_activity_at: Timestamp
-    """When content was last written to it, or to a child."""
-    transcript_purged_at: Timestamp | None = None
-    """When its content was last removed."""
-    epoch: Annotated[Integer, Field(ge=0, le=9007199254740991)]
-    """The newest epoch of its history."""
-    last_step_seq: Annotated[Integer, Field(ge=0, le=9007199254740991)]
-    """The `seq` of the newest Step ever written."""
-    last_event_seq: Annotated[Integer, Field(ge=0, le=9007199254740991)]
-    """The `seq` of the newest entry ever written to its event stream."""
-    lease_token: Id | None = None
-    """The fencing token of the worker that holds it."""
-    due_at: Timestamp | None = None
-    """When a worker should next take it: the end of the lease, if there is one. Absent when it has no work."""
-    needs_format: Annotated[Integer | None, Field(ge=0, le=9007199254740991)] = None
-    """A worker could not read its work, and left it for one that knows this format."""
-    channel_id: SlackId | None = None
-    """Its Location's channel, by which it is looked up."""
-    thread_key: ConversationId | None = None
-    """Names its Slack thread. Its id does so too only if the thread began in public."""
-    channel_name: StrictStr | None = None
-    """The name of that channel."""
-    name: StrictStr | None = None
-    """A child's name, as its parent gave it."""
-    advisor: StrictBool | None = None
-    """Whether it is its parent's advisor, whose Turns use `AI_ADVISOR_MODEL`."""
-    channel_digest: StrictStr | None = None
-    """A hash of the `<channel>` part that the newest epoch of its history holds."""
-    recalled: list[Id] | None = None
-    """The memories that have joined the newest epoch of its history unasked."""
-    indexed_step_seq: Annotated[Integer | None, Field(ge=0, le=9007199254740991)] = None
-    """The Steps up to this `seq` have their rows in `junior_quotes`. Those of format 1 get them later."""
-    history_revision: Annotated[Integer | None, Field(ge=0, le=9007199254740991)] = None
-    """Raised when a deletion, an edit or a forgotten memory changes its history, so that workers read the Steps again."""
-    automated_turns: Annotated[Integer | None, Field(ge=0, le=9007199254740991)] = None
-    """Turns that wakes have started since a person last wrote."""
 
 
 class MailboxRecord(Contract):
@@ -1073,6 +983,96 @@ class StreamEventRecord(Contract):
     seq: Annotated[Integer, Field(ge=1, le=9007199254740991)]
     """Its id in the stream. It never restarts."""
     event: StoredEvent
+
+
+class TaskRecord(Contract):
+    """A Scheduled task, which has a schedule, or an Event task, which has a resource."""
+
+    task_id: Id
+    instructions: Instructions
+    destination: Destination
+    channel_name: StrictStr | None = None
+    """The name of the Destination's channel."""
+    status: TaskStatus
+    reason: StrictStr | None = None
+    """Why Junior paused it, or skipped its last run."""
+    creator_id: Id | None = None
+    """Whom it acts for. Absent if it was made in the terminal."""
+    schedule: Schedule | None = None
+    resource: Resource | None = None
+    """In the letter case by which it is matched."""
+    events: Annotated[list[EventType] | None, Field(max_length=100)] = None
+    """The types to act on. Absent or empty, all of them."""
+    channel_id: SlackId
+    """The Destination's channel, by which it is looked up."""
+    visibility: Visibility
+    """That of the channel."""
+    created_at: Timestamp
+    """When it was made."""
+    request_digest: StrictStr | None = None
+    """Tells a retry of the request that made it from another one."""
+    next_run_at: Timestamp | None = None
+    """When it next runs."""
+    last_run_at: Timestamp | None = None
+    """When it last ran."""
+    last_conversation_id: ConversationId | None = None
+    """The Conversation of that run."""
+
+
+class ConversationRecord(Contract):
+    """A Conversation, with its lease. Every write to a Conversation locks this row first."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    conversation_id: ConversationId
+    parent_conversation_id: ConversationId | None = None
+    """The Conversation that started this one."""
+    location: Location | None = None
+    visibility: Visibility | None = None
+    """Absent counts as private."""
+    creator_id: Id | None = None
+    """The person who started it."""
+    title: StrictStr | None = None
+    """A few words on its subject."""
+    created_at: Timestamp
+    """When it was started."""
+    last_activity_at: Timestamp
+    """When content was last written to it, or to a child."""
+    transcript_purged_at: Timestamp | None = None
+    """When its content was last removed."""
+    epoch: Annotated[Integer, Field(ge=0, le=9007199254740991)]
+    """The newest epoch of its history."""
+    last_step_seq: Annotated[Integer, Field(ge=0, le=9007199254740991)]
+    """The `seq` of the newest Step ever written."""
+    last_event_seq: Annotated[Integer, Field(ge=0, le=9007199254740991)]
+    """The `seq` of the newest entry ever written to its event stream."""
+    lease_token: Id | None = None
+    """The fencing token of the worker that holds it."""
+    due_at: Timestamp | None = None
+    """When a worker should next take it: the end of the lease, if there is one. Absent when it has no work."""
+    needs_format: Annotated[Integer | None, Field(ge=0, le=9007199254740991)] = None
+    """A worker could not read its work, and left it for one that knows this format."""
+    channel_id: SlackId | None = None
+    """Its Location's channel, by which it is looked up."""
+    thread_key: ConversationId | None = None
+    """Names its Slack thread. Its id does so too only if the thread began in public."""
+    channel_name: StrictStr | None = None
+    """The name of that channel."""
+    name: StrictStr | None = None
+    """A child's name, as its parent gave it."""
+    advisor: StrictBool | None = None
+    """Whether it is its parent's advisor, whose Turns use `AI_ADVISOR_MODEL`."""
+    channel_digest: StrictStr | None = None
+    """A hash of the `<channel>` part that the newest epoch of its history holds."""
+    recalled: list[Id] | None = None
+    """The memories that have joined the newest epoch of its history unasked."""
+    indexed_step_seq: Annotated[Integer | None, Field(ge=0, le=9007199254740991)] = None
+    """The Steps up to this `seq` have their rows in `junior_quotes`. Those of format 1 get them later."""
+    history_revision: Annotated[Integer | None, Field(ge=0, le=9007199254740991)] = None
+    """Raised when a deletion, an edit or a forgotten memory changes its history, so that workers read the Steps again."""
+    automated_turns: Annotated[Integer | None, Field(ge=0, le=9007199254740991)] = None
+    """Turns that wakes have started since a person last wrote."""
 
 
 class ReviewItemRecord(Contract):

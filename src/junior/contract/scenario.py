@@ -523,20 +523,6 @@ class EventTaskAction(Contract):
     event_task: ScenarioOrder
 
 
-ExpectedLocation = TypeAliasType("ExpectedLocation", Location | Literal["none", "thread", "channel", "given"])
-"""A Location, matched whole; the scenario's own `thread` or `channel`; `given` for the place that it runs at; or `none`."""
-
-
-class ExpectedRun(Contract):
-    """An AgentRun, as a tool saw it."""
-
-    source: ExpectedSource | None = None
-    actor: ExpectedActor | None = None
-    location: ExpectedLocation | None = None
-    delivery: StrictBool | None = None
-    """Whether it has a Delivery."""
-
-
 ScenarioAction = TypeAliasType(
     "ScenarioAction",
     SendAction
@@ -580,6 +566,20 @@ class ScenarioGiven(Contract):
     """The entry point of its Events. Left out, the scenario runs through each."""
     visibility: Visibility | None = None
     """A second person can write only in a public one."""
+
+
+ExpectedLocation = TypeAliasType("ExpectedLocation", Location | Literal["none", "thread", "channel", "given"])
+"""A Location, matched whole; the scenario's own `thread` or `channel`; `given` for the place that it runs at; or `none`."""
+
+
+class ExpectedRun(Contract):
+    """An AgentRun, as a tool saw it."""
+
+    source: ExpectedSource | None = None
+    actor: ExpectedActor | None = None
+    location: ExpectedLocation | None = None
+    delivery: StrictBool | None = None
+    """Whether it has a Delivery."""
 
 
 class ExpectedConversation(Contract):

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from junior import locations
 from junior.automations.destinations import Place
-from junior.contract import Destination
+from junior.contract import Destination, SlackDestination
 from junior.errors import Invalid
 from junior.slack import payloads
 from junior.slack.client import Client, PermanentError
@@ -66,7 +67,8 @@ class Places:
             if caller.person_id:
                 await self.membership.confirm_person(caller.person_id)
             place = await self.find(caller, target)
-            channel_id, must_ask = place.destination.channel_id, place.visibility == "public" and not caller.admin
+            channel_id = locations.channel_id(place.destination)
+            must_ask = place.visibility == "public" and not caller.admin
             has_joined = must_ask and await self.membership.has_joined(str(caller.person_id), channel_id)
         action = access.UseDestination(channel_id, place.visibility, has_joined)
         await self._database.read(access.require, caller, action)
@@ -78,6 +80,7 @@ class Places:
             team_id = (bot := await self._client.bot()).team_id
             if isinstance(target, str):
                 target = await self._parse_destination(caller, team_id, target.strip())
+            assert isinstance(target, SlackDestination)
             if not bot.serves(target.team_id):
                 raise Invalid(f"destination: Junior is in the workspace {team_id}, not {target.team_id}")
             channel_id = await self._database.read(former_channel_ids.current, target.channel_id)
@@ -113,13 +116,13 @@ class Places:
                     return found
         return None
 
-    async def _parse_destination(self, caller: Caller, team_id: str, text: str) -> Destination:
+    async def _parse_destination(self, caller: Caller, team_id: str, text: str) -> SlackDestination:
         if link := parse_link(text):
             thread_ts = link.thread_ts or link.ts
-            return Destination(provider="slack", team_id=team_id, channel_id=link.channel_id, thread_ts=thread_ts)
+            return SlackDestination(provider="slack", team_id=team_id, channel_id=link.channel_id, thread_ts=thread_ts)
         if "://" in text:
             raise Invalid("That is no link to a Slack channel or message. In Slack, choose Copy link.")
-        return Destination(provider="slack", team_id=team_id, channel_id=await self.channel_id(caller, text))
+        return SlackDestination(provider="slack", team_id=team_id, channel_id=await self.channel_id(caller, text))
 
     @property
     def _client(self) -> Client:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import AsyncIterator
 from datetime import datetime, timedelta
 
-from junior.contract import Location
+from junior.contract import SlackLocation
 from junior.slack import payloads
 from junior.slack.client import Client, PermanentError
 
@@ -48,7 +48,7 @@ async def read(
 
 
 def since(
-    client: Client, location: Location, time: datetime, *, with_status_lines: bool = False
+    client: Client, location: SlackLocation, time: datetime, *, with_status_lines: bool = False
 ) -> AsyncIterator[payloads.Message]:
     """Read the messages that may have been posted at a Location after `time`, allowing for clock skew."""
     oldest = f"{(time - _CLOCK_SKEW).timestamp():.6f}"

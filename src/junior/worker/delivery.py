@@ -31,6 +31,8 @@ def for_run(
     match location.provider:
         case "slack":
             post = slack.for_run(source, location, client, database, settings, lease) if client else _without_slack
+        case "github":
+            post = _without_slack
 
     async def post_or_pause_task(message: AssistantMessage) -> None:
         try:

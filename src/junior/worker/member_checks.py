@@ -56,6 +56,8 @@ async def _confirm_people(slack: Membership, database: Database, claim: Claim, r
                 match claim.location.provider:
                     case "slack":
                         await slack.confirm_channel(claim.location.channel_id)
+                    case "github":
+                        pass
             break
         except SlackError as error:
             log.warning("Slack does not answer, so a wake waits", cause=str(error))
@@ -68,9 +70,9 @@ def _is_needed(claim: Claim) -> bool:
     if turn.outage_since:  # the tries of a Turn that waits for the model must not use up Slack's rate limits
         return False
     match turn.source.kind:
-        case "web" | "local":  # these go on while Slack is down
+        case "web" | "mcp" | "local":  # these go on while Slack is down
             return False
-        case "slack" | "agent_invocation":  # checked when the work began, but a pause can last for days
+        case "slack" | "github" | "agent_invocation":  # checked when the work began, but a pause can last for days
             return bool(claim.location and turn.tool_calls and not claim.interrupted)
         case "resource_event" | "scheduled_task" | "event_task" | "plugin_dispatch":
             return True

@@ -10,7 +10,14 @@ import httpx2
 import pytest
 import sqlalchemy as sa
 
-from junior.contract import Location, MessageRecord, SlackSource, TurnRecord, Usage, WebSource
+from junior.contract import (
+    MessageRecord,
+    SlackLocation,
+    SlackSource,
+    TurnRecord,
+    Usage,
+    WebSource,
+)
 from junior.settings import Settings
 from junior.store.conversations import conversations, messages
 from junior.store.db import Database, rows
@@ -115,7 +122,7 @@ def test_a_refused_form_keeps_its_text_and_stores_nothing(shared, model):
 @on_sqlite
 def test_a_slack_thread_shows_its_deliveries_and_its_family(shared):
     def write(session):
-        location = Location(provider="slack", team_id="T1", channel_id="C1", thread_ts="17.000100")
+        location = SlackLocation(provider="slack", team_id="T1", channel_id="C1", thread_ts="17.000100")
         root = conversations.create(session, location=location, visibility="public").conversation_id
         messages.add(session, root, "user", "Hi", source=SlackSource(kind="slack", message_ts="17.000100"))
         for error in (None, "is_archived"):

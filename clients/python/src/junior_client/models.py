@@ -280,13 +280,16 @@ class Destination(Model):
     """A target that a task or a dispatch owns before its Conversation exists. It becomes that
     Conversation's Location."""
 
-    provider: Literal["slack"] | Unrecognized = "slack"
+    provider: Literal["slack", "github"] | Unrecognized = "slack"
     team_id: str
     """The workspace."""
     channel_id: str
     """The channel."""
     thread_ts: str | None = None
     """The thread. Without it, the top of the channel."""
+    repository: str | None = None
+    number: int | None = None
+    """The issue or pull request."""
 
 
 class Dispatch(Model):
@@ -458,6 +461,21 @@ class File(Model):
     """Of its bytes. Files of format 1 have none."""
 
 
+GithubCommentKind: TypeAlias = Literal["issue_comment", "review_comment", "review", "description"]
+"""Where on an issue or a pull request someone wrote. GitHub numbers each kind apart."""
+
+
+class GithubSource(Model):
+    """A person mentioned Junior on GitHub."""
+
+    kind: Literal["github"] = "github"
+    comment_id: int
+    """The comment or the review. For a description, its issue's number."""
+    comment_kind: GithubCommentKind | Unrecognized
+    thread_id: int | None = None
+    """For a review comment, the first comment of its thread."""
+
+
 class Health(Model):
     """The process is up."""
 
@@ -494,13 +512,16 @@ class LocalSource(Model):
 class Location(Model):
     """The one place outside Junior where a Conversation can be delivered. Having one permits nothing."""
 
-    provider: Literal["slack"] | Unrecognized = "slack"
+    provider: Literal["slack", "github"] | Unrecognized = "slack"
     team_id: str
     """The workspace."""
     channel_id: str
     """The channel."""
     thread_ts: str | None = None
     """The thread. Without it, the top of the channel."""
+    repository: str | None = None
+    number: int | None = None
+    """The issue or pull request."""
 
 
 class MailboxDepth(Model):
@@ -514,6 +535,12 @@ class MailboxDepth(Model):
     """When the oldest that will start a Turn came."""
     running_turns: int
     """Turns that are running."""
+
+
+class McpSource(Model):
+    """A person wrote through an MCP client."""
+
+    kind: Literal["mcp"] = "mcp"
 
 
 class Memory(Model):
@@ -1012,7 +1039,16 @@ class WebSource(Model):
 
 
 SourceKind: TypeAlias = Literal[
-    "slack", "web", "local", "resource_event", "scheduled_task", "event_task", "plugin_dispatch", "agent_invocation"
+    "slack",
+    "github",
+    "web",
+    "mcp",
+    "local",
+    "resource_event",
+    "scheduled_task",
+    "event_task",
+    "plugin_dispatch",
+    "agent_invocation",
 ]
 """The `kind` of a Source."""
 
@@ -1337,7 +1373,9 @@ class UnrecognizedSource(Model):
 
 Source: TypeAlias = Annotated[
     Annotated[SlackSource, pydantic.Tag("slack")]
+    | Annotated[GithubSource, pydantic.Tag("github")]
     | Annotated[WebSource, pydantic.Tag("web")]
+    | Annotated[McpSource, pydantic.Tag("mcp")]
     | Annotated[LocalSource, pydantic.Tag("local")]
     | Annotated[ResourceEventSource, pydantic.Tag("resource_event")]
     | Annotated[ScheduledTaskSource, pydantic.Tag("scheduled_task")]
@@ -1349,7 +1387,9 @@ Source: TypeAlias = Annotated[
         "kind",
         [
             "slack",
+            "github",
             "web",
+            "mcp",
             "local",
             "resource_event",
             "scheduled_task",

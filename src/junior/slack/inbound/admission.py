@@ -6,10 +6,10 @@ from datetime import timedelta
 from junior.contract import (
     ConversationRecord,
     InboundMessage,
-    Location,
     MessageRecord,
     Remark,
     SlackFile,
+    SlackLocation,
     SlackMarkRecord,
     SlackPosted,
     SlackRevised,
@@ -169,7 +169,9 @@ def _open_conversation(
     key = _thread_key(event)
     stored, name = (channel.visibility, channel.name) if channel else channels.as_stored(session, event.channel_id)
     visibility: Visibility = "public" if stored == "public" and not event.private else "private"
-    location = Location(provider="slack", team_id=event.team_id, channel_id=event.channel_id, thread_ts=event.thread_ts)
+    location = SlackLocation(
+        provider="slack", team_id=event.team_id, channel_id=event.channel_id, thread_ts=event.thread_ts
+    )
     # Everyone sees the id of a private Conversation, so that must not name its channel.
     new_id = key if visibility == "public" else f"slack:{ids.new('c')}"
     thread = find_conversation(session, event) or conversations.create(

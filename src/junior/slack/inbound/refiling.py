@@ -8,13 +8,13 @@ from typing import TypeAlias
 import structlog
 
 from junior.contract import (
-    Location,
     SlackChannelChanged,
     SlackChannelMoved,
     SlackEvent,
     SlackFileDeleted,
     SlackGroupChanged,
     SlackInboxRecord,
+    SlackLocation,
     SlackUserChanged,
 )
 from junior.policy import file
@@ -84,5 +84,5 @@ def _changed(entry: SlackInboxRecord, **ids: str) -> SlackInboxRecord:
     return events.entry(rows.changed(entry.event, **ids), entry.position, entry.created_at)
 
 
-def _thread_key(location: Location) -> str:
+def _thread_key(location: SlackLocation) -> str:
     return threads.key(location.team_id, location.channel_id, str(location.thread_ts))

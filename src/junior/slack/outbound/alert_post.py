@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import structlog
 
 from junior import periodic_jobs
-from junior.contract import AlertRecord, Location, SlackAlertPostRecord
+from junior.contract import AlertRecord, SlackAlertPostRecord, SlackLocation
 from junior.slack import payloads, threads
 from junior.slack.cards import blocks, refresh
 from junior.slack.client import Client, PermanentError, TransientError
@@ -83,7 +83,7 @@ class AlertPost:
         # Not `conversations.open`, which needs one more scope.
         async for page in self.client.pages(payloads.ChannelPage, "users.conversations", user=self.user_id, types="im"):
             for channel in page.channels:
-                place = Location(provider="slack", team_id=bot.team_id, channel_id=channel.id)
+                place = SlackLocation(provider="slack", team_id=bot.team_id, channel_id=channel.id)
                 async for found in threads.since(self.client, place, self.alert.created_at):
                     is_alike = not found.metadata and delivery.normalized(found.text or "") == text
                     if found.ts and found.is_by(bot) and (found.metadata == self._metadata or is_alike):

@@ -4,7 +4,7 @@ import contextlib
 
 import structlog
 
-from junior.contract import Location, SignIn, SignInRecord
+from junior.contract import SignIn, SignInRecord, SlackLocation
 from junior.plugins.oauth import authorizations
 from junior.settings import Settings
 from junior.slack import manifest
@@ -34,7 +34,7 @@ def label(plugin: str, *, mcp: bool) -> str:
 
 
 async def send(
-    client: Client, database: Database, settings: Settings, authorization_id: str, asked_at: Location | None
+    client: Client, database: Database, settings: Settings, authorization_id: str, asked_at: SlackLocation | None
 ) -> None:
     """Send the link as an ephemeral message at `asked_at`, or else directly: only those in a channel see the former."""
 

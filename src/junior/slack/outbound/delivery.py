@@ -10,9 +10,9 @@ from datetime import UTC, datetime
 
 import structlog
 
-from junior import periodic_jobs, sources
+from junior import locations, periodic_jobs, sources
 from junior.agent.run import Delivery, Undeliverable
-from junior.contract import AssistantMessage, File, Location, Source
+from junior.contract import AssistantMessage, File, SlackLocation, Source
 from junior.settings import Settings
 from junior.slack import formatting, payloads, threads
 from junior.slack.cards import layout, refresh
@@ -49,7 +49,7 @@ _NamedContent = tuple[str, Callable[[Session], bytes]]
 
 
 def for_run(
-    source: Source, location: Location, client: Client, database: Database, settings: Settings, lease: Lease
+    source: Source, location: SlackLocation, client: Client, database: Database, settings: Settings, lease: Lease
 ) -> Delivery:
     """The Delivery for a Slack Location. It posts a Message's text or card, or uploads its files."""
 
@@ -103,8 +103,10 @@ def for_run(
         try:
             await (share(message, uploads, message.text) if uploads else reply(message))
         except SlackError as error:
-            now = (await database.read(conversations.get, lease.conversation_id, background=True)).location
-            if now and now != location:  # the channel was given a new id during the Run
+            stored = await database.read(conversations.get, lease.conversation_id, background=True)
+            if (
+                now := locations.in_slack(stored.location)
+            ) and now != location:  # the channel was given a new id during the Run
                 await for_run(source, now, client, database, settings, lease)(message)
                 return
             raise Undeliverable(str(error), permanent=bool(_DESTINATION_GONE.fullmatch(str(error)))) from None
@@ -220,7 +222,7 @@ class _PostPart(Part):
 
 
 async def post_once(
-    client: Client, location: Location, post: formatting.Post, event_type: str, label: Mapping[str, object]
+    client: Client, location: SlackLocation, post: formatting.Post, event_type: str, label: Mapping[str, object]
 ) -> payloads.Posted:
     """One call, with no retry. `label` goes in the post's metadata, by which it is found after a hang-up."""
     return await client.call(

@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 import structlog
 
 from junior import periodic_jobs
-from junior.contract import Location, SlackStatusLineRecord
+from junior.contract import SlackLocation, SlackStatusLineRecord
 from junior.slack import manifest
 from junior.slack.client import Client, PermanentError, TransientError
 from junior.slack.formatting import markup
@@ -81,7 +81,7 @@ class PaneStatuses:
         """A status could land after the reply that is on its way. Clearing always has half of the tier."""
         return not text.startswith(progress.REPLYING) and self._client.has_spare(_METHOD)
 
-    async def _show(self, line: SlackStatusLineRecord, location: Location, text: str) -> None:
+    async def _show(self, line: SlackStatusLineRecord, location: SlackLocation, text: str) -> None:
         try:
             await self._set(location, markup.escape(f"is {text[0].lower()}{text[1:]}"))
         except TransientError:
@@ -103,7 +103,7 @@ class PaneStatuses:
             log.info("Slack's own status line is left to expire", turn_id=line.turn_id, cause=str(error))
         await self._database.write(status_lines.forget, line, background=True)
 
-    async def _set(self, location: Location, status: str) -> None:
+    async def _set(self, location: SlackLocation, status: str) -> None:
         await self._client.call(
             Payload, _METHOD, channel_id=location.channel_id, thread_ts=location.thread_ts, status=status
         )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from junior.contract import AssistantMessage, Location, SlackPostRecord
+from junior.contract import AssistantMessage, SlackLocation, SlackPostRecord
 from junior.slack.client import Client, PermanentError
 from junior.store.conversations.leases import Lease
 from junior.store.db import Database
@@ -14,7 +14,7 @@ class Part:
     client: Client
     database: Database
     lease: Lease
-    location: Location
+    location: SlackLocation
     message: AssistantMessage
     number: int
 

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Iterator
 
 import structlog
 
-from junior import periodic_jobs
+from junior import locations, periodic_jobs
 from junior.contract import ConversationRecord, SlackMarkRecord
 from junior.slack.client import CALLS_PER_CHANNEL, Client, SlackError
 from junior.store.db import Database, rows, signals
@@ -37,7 +37,7 @@ class ProgressReactions:
                     yield
 
     def _on_events(self, conversation: ConversationRecord) -> None:
-        if conversation.location:
+        if locations.in_slack(conversation.location):
             self._changed.set()
 
     async def _sweep(self) -> None:

@@ -13,8 +13,8 @@ from datetime import UTC, datetime
 
 import structlog
 
-from junior import periodic_jobs, sources
-from junior.contract import Location, SlackStatusLineRecord, TurnRecord
+from junior import locations, periodic_jobs, sources
+from junior.contract import SlackLocation, SlackStatusLineRecord, TurnRecord
 from junior.settings import Settings
 from junior.slack import payloads, threads
 from junior.slack.client import Client, PermanentError, TransientError
@@ -138,7 +138,7 @@ class StatusLines:
         if await self._delete(await self._database.read(location_of, line), line.ts):
             await self._database.write(status_lines.forget, line, background=True)
 
-    async def _delete(self, location: Location, ts: str | None) -> bool:
+    async def _delete(self, location: SlackLocation, ts: str | None) -> bool:
         """Delete a post. False if that is worth another try."""
         try:
             await self._client.ask(Payload, "chat.delete", _DELETE_ATTEMPTS, channel=location.channel_id, ts=ts)
@@ -149,17 +149,18 @@ class StatusLines:
         return True
 
 
-def current(session: Session, turn_id: str) -> tuple[TurnRecord, Location, str] | None:
+def current(session: Session, turn_id: str) -> tuple[TurnRecord, SlackLocation, str] | None:
     """The Turn, where its line goes and what it says. None unless the Turn is running, and has Delivery."""
     turn = turns.get(session, turn_id)
     if not (turn and turn.status == "running" and sources.has_delivery(turn.source)):
         return None
-    location, doing = conversations.get(session, turn.conversation_id).location, progress.of_turn(session, turn)
+    location = locations.in_slack(conversations.get(session, turn.conversation_id).location)
+    doing = progress.of_turn(session, turn)
     return (turn, location, progress.line(doing, session.now)) if location and doing else None
 
 
-def location_of(session: Session, line: SlackStatusLineRecord) -> Location:
-    location = conversations.get(session, line.conversation_id).location
+def location_of(session: Session, line: SlackStatusLineRecord) -> SlackLocation:
+    location = locations.in_slack(conversations.get(session, line.conversation_id).location)
     assert location, "a Conversation keeps its Location, even through a purge"
     return location
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable, Sequence
 
+from junior import locations
 from junior.agent import authority
 from junior.agent.prompt.attachments import Readings
 from junior.agent.run import AgentRun
@@ -30,7 +31,7 @@ _ID = re.compile(r"(?P<id>F[A-Z0-9]{1,63})")
 def tools(client: Client, database: Database, places: Places, read_stored: ReadStored, timeout: float) -> list[Tool]:
     def viewer(session: Session, run: AgentRun) -> Viewer:
         caller = access.asker(session, run.actor.person_id) if run.actor else authority.reader_for(session, run)
-        channel_id = run.location.channel_id if run.location else None
+        channel_id = here.channel_id if (here := locations.in_slack(run.location)) else None
         return Viewer(places.membership, database, caller, authority.originating_source(session, run), channel_id)
 
     @builtin("readSlackFile", read_only=True, timeout=timeout)

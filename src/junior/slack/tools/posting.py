@@ -5,11 +5,11 @@ import hashlib
 from dataclasses import dataclass
 from datetime import datetime
 
-from junior import sources
+from junior import locations, sources
 from junior.agent import authority
 from junior.agent.run import AgentRun
 from junior.agent.tool import OutcomeUnknown, Tool, ToolError, builtin
-from junior.contract import Destination, Location, SlackTs
+from junior.contract import SlackDestination, SlackLocation, SlackTs
 from junior.errors import Invalid
 from junior.security import secrets
 from junior.slack import destinations, formatting, payloads, threads
@@ -33,11 +33,11 @@ _ATTEMPTS = 5
 def tools(client: Client, database: Database, places: Places) -> list[Tool]:
     async def may_post(run: AgentRun, channel: str, **_: object) -> bool | str:
         """Guardian sees only the arguments. So a place goes by its name or the asker's own link, or needs a person."""
-        if not run.delivery:  # nobody is asked to approve a call that would be refused
+        if not _answers_in(run):  # nobody is asked to approve a call that would be refused
             return False
         try:
             place = await places.resolve(await database.read(authority.require_caller, run), channel)
-            channel_id = place.destination.channel_id
+            channel_id = locations.channel_id(place.destination)
             is_named = channel.strip().lstrip("#").lower() == place.channel_name
             if is_named or await database.read(_was_typed, run, channel_id):
                 return True
@@ -53,7 +53,7 @@ def tools(client: Client, database: Database, places: Places) -> list[Tool]:
 
         `channel` is a name, or a link to a message in whose thread to post. The post says whom it is for.
         """
-        if not run.delivery:
+        if not _answers_in(run):
             raise ToolError("This Turn does not answer in Slack, so it cannot post there.")
         if not text.strip():
             raise ToolError("Give `text` something to say.")
@@ -66,20 +66,20 @@ def tools(client: Client, database: Database, places: Places) -> list[Tool]:
         whole = joining.join(parts)
         with reading.explaining_errors():
             place = await places.resolve(caller, channel)
-            to = place.destination
+            to = rows.convert(place.destination, SlackDestination)
             if to.thread_ts:
                 if not (linked := await threads.find(client, to.channel_id, to.thread_ts)):
                     raise ToolError("There is no such message to reply to.")  # Slack would post at the top instead
                 to = rows.changed(to, thread_ts=linked.thread_ts or linked.ts)  # a link to a reply may lack its thread
             key = hashlib.sha256(f"{run.turn_id} {to.channel_id} {to.thread_ts} {text}".encode()).hexdigest()[:32]
             since = await database.write(_record, run, to)
-            sent = await _Sending(client, rows.convert(to, Location), whole, key, since).send()
+            sent = await _Sending(client, rows.convert(to, SlackLocation), whole, key, since).send()
             return f"Posted: {destinations.permalink(await client.bot(), to.channel_id, sent)}"
 
     @builtin("addReaction")
     async def react(run: AgentRun, emoji: str, message_ts: SlackTs | None = None) -> str:
         """React to the Slack message that asked, or to another in this channel. `emoji` is a name such as thumbsup."""
-        if not (run.delivery and run.location):
+        if not (here := _answers_in(run)):
             raise ToolError("This Turn does not answer in Slack, so it cannot react there.")
         ts = message_ts or sources.message_ts(run.source)
         if ts is None:
@@ -87,7 +87,7 @@ def tools(client: Client, database: Database, places: Places) -> list[Tool]:
         if not (name := emoji.strip(": ")):
             raise ToolError("Give `emoji` a name, such as thumbsup.")
         try:
-            await client.ask(Payload, "reactions.add", channel=run.location.channel_id, timestamp=ts, name=name)
+            await client.ask(Payload, "reactions.add", channel=here.channel_id, timestamp=ts, name=name)
         except SlackError as error:
             if str(error) != "already_reacted":
                 raise ToolError(f"Slack answered {error}.") from None
@@ -96,12 +96,16 @@ def tools(client: Client, database: Database, places: Places) -> list[Tool]:
     return [post, react]
 
 
+def _answers_in(run: AgentRun) -> SlackLocation | None:
+    return locations.in_slack(run.location) if run.delivery else None
+
+
 def _was_typed(session: Session, run: AgentRun, channel_id: str) -> bool:
     said = (each for each in messages.of_turn(session, run.turn_id) if each.role == "user")
     return any(channel_id in each.text for each in said if each.source and sources.is_from_person(each.source))
 
 
-def _record(session: Session, run: AgentRun, to: Destination) -> datetime:
+def _record(session: Session, run: AgentRun, to: SlackDestination) -> datetime:
     """Enter the post in the audit log before it is sent. Returns when the Turn began."""
     turn = turns.get(session, run.turn_id)
     if turn is None or turn.status != "running":
@@ -124,7 +128,7 @@ class _Sending:
     """Each try first looks for the post, so neither a hang-up, a crash nor a repeated call doubles it."""
 
     client: Client
-    location: Location
+    location: SlackLocation
     post: formatting.Post
     key: str
     since: datetime

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from pydantic import NonNegativeInt
 
+from junior import locations
 from junior.agent import authority
 from junior.agent.run import AgentRun
 from junior.agent.tool import Tool, ToolError, builtin
@@ -96,7 +97,7 @@ def tools(reader: Reader) -> list[Tool]:
         `channel` may be a link to a message, which gives that message and its thread.
         To read all of a message that is cut, give its `message_ts`, and to read on from a cut, `start`.
         """
-        here, link = run.location, destinations.parse_link(channel or "")
+        here, link = locations.in_slack(run.location), destinations.parse_link(channel or "")
         if since and until and since >= until:
             raise ToolError("`since` must come before `until`.")
         with explaining_errors():

@@ -23,7 +23,7 @@ _KEYED: tuple[type[Contract], ...] = (
 """Their `key` starts with a channel's id. Any table with a `channel_id` is found by that column."""
 
 
-def move(session: Session, old_id: str, new_id: str, thread_key: Callable[[contract.Location], str]) -> None:
+def move(session: Session, old_id: str, new_id: str, thread_key: Callable[[contract.SlackLocation], str]) -> None:
     former_channel_ids.add(session, old_id, new_id)
     _reread_early_revisions(session, old_id, new_id)
     for task in rows.select(
@@ -61,12 +61,12 @@ def _change_column(session: Session, kind: type[Contract], name: str, old_id: st
 
 
 def _move_conversations(
-    session: Session, old_id: str, new_id: str, thread_key: Callable[[contract.Location], str]
+    session: Session, old_id: str, new_id: str, thread_key: Callable[[contract.SlackLocation], str]
 ) -> None:
     id_column = ConversationRow.conversation_id
     for conversation_id in rows.scalars(session, id_column, ConversationRow.channel_id == old_id, order_by=[id_column]):
         conversation = conversations.lock(session, conversation_id)
-        assert conversation.location, "its channel_id comes from its Location"
+        assert isinstance(conversation.location, contract.SlackLocation), "its channel_id comes from its Location"
         location = rows.changed(conversation.location, channel_id=new_id)
         conversations.change(session, conversation_id, location=location, channel_id=new_id)
         if conversation.thread_key and not conversations.of_thread(session, key := thread_key(location)):

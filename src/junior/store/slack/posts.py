@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 
-from junior.contract import Location, SlackMarkRecord, SlackPostRecord
+from junior.contract import SlackLocation, SlackMarkRecord, SlackPostRecord
 from junior.store.conversations import leases
 from junior.store.conversations.leases import Lease
 from junior.store.db import Session, rows
@@ -22,7 +22,9 @@ _PENDING = (
 )
 
 
-def begin(session: Session, lease: Lease, location: Location, message_id: str, part: int) -> SlackPostRecord | None:
+def begin(
+    session: Session, lease: Lease, location: SlackLocation, message_id: str, part: int
+) -> SlackPostRecord | None:
     """Record that a post is about to be sent. Returns the earlier record, if there was an earlier attempt."""
     leases.hold(session, lease)
     if earlier := rows.get(session, SlackPostRecord, message_id, part):

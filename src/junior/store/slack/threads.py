@@ -6,6 +6,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from junior import locations
 from junior.contract import ConversationRecord
 from junior.store.db import Session, rows
 from junior.store.edits import quotes
@@ -94,9 +95,9 @@ def active(session: Session, channel_id: str, since: datetime) -> dict[str, date
     """The channel's threads whose Conversations were active since then, each with its last activity."""
     is_active = (ConversationRow.channel_id == channel_id) & (ConversationRow.last_activity_at >= since)
     return {
-        each.location.thread_ts: each.last_activity_at
+        location.thread_ts: each.last_activity_at
         for each in rows.where(session, ConversationRecord, is_active, _OF_A_THREAD)
-        if each.location and each.location.thread_ts
+        if (location := locations.in_slack(each.location)) and location.thread_ts
     }
 
 

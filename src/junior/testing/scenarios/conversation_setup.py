@@ -10,6 +10,7 @@ from junior.contract import (
     Location,
     ScenarioGiven,
     ScheduledTaskAction,
+    SlackLocation,
     Visibility,
     WatchAction,
     WebSource,
@@ -50,7 +51,7 @@ def participants(cell: Cell) -> set[str]:
     return set(filter(None, [creator(cell), reader(cell) or actors.ADMIN, *reviewers, *writers, *told]))
 
 
-def prepare(env: Environment, cell: Cell, in_slack: Location) -> str:
+def prepare(env: Environment, cell: Cell, in_slack: SlackLocation) -> str:
     """Give the Conversation's id, and create it unless the scenario's first action will."""
     scenario, given = cell.scenario, cell.scenario.given or ScenarioGiven()
     first = scenario.when[0]

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Literal
 
-from junior import sources
+from junior import locations, sources
 from junior.agent.prompt import channel_part
 from junior.contract import (
     Actor,
@@ -148,7 +148,7 @@ def describe_messages(messages: Sequence[Message], turns: Sequence[Turn], names:
 def _location(execution: Execution, location: Location | None) -> Location | Literal["thread", "channel", "none"]:
     if location is None or execution.given.location or location != execution.thread.location:
         return location or "none"
-    return "thread" if location.thread_ts else "channel"
+    return "thread" if locations.is_thread(location) else "channel"
 
 
 def _name(actor: Actor | None, names: Names) -> str:

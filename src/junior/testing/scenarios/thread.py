@@ -7,7 +7,14 @@ import mimetypes
 from collections.abc import Mapping
 from typing import Literal
 
-from junior.contract import ExpectedDirectMessage, ExpectedSlackPost, Location, ScenarioGiven, ScenarioPlace
+from junior import locations
+from junior.contract import (
+    ExpectedDirectMessage,
+    ExpectedSlackPost,
+    ScenarioGiven,
+    ScenarioPlace,
+    SlackLocation,
+)
 from junior.testing.scenarios import actors
 from junior.testing.slack import BOT, TEAM, FakeSlack, Post, User, content, interactions
 
@@ -16,7 +23,7 @@ class Thread:
     """The channel and thread at the given Location, or else new ones. Only a given thread starts with a message."""
 
     def __init__(self, slack: FakeSlack, given: ScenarioGiven, place: ScenarioPlace | None) -> None:
-        self._slack, self._given, location = slack, given, given.location
+        self._slack, self._given, location = slack, given, locations.in_slack(given.location)
         kind = "group" if given.visibility == "private" else "channel"
         named = (
             given.channel.model_dump(exclude_none=True) if given.channel else {"id": location and location.channel_id}
@@ -28,8 +35,8 @@ class Thread:
             self.channel.posts.append(Post(self.channel, self._ts, slack.workspace.pat, "An earlier message."))
 
     @property
-    def location(self) -> Location:
-        return Location(provider="slack", team_id=TEAM, channel_id=self.channel.id, thread_ts=self._ts)
+    def location(self) -> SlackLocation:
+        return SlackLocation(provider="slack", team_id=TEAM, channel_id=self.channel.id, thread_ts=self._ts)
 
     def say(self, actor: str, text: str, files: Mapping[str, bytes], *, mention: bool) -> None:
         """Post as that person. The first post starts the thread."""

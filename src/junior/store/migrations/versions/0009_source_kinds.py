@@ -1,0 +1,8 @@
+"""Source kinds."""
+
+revision = "0009"
+down_revision = "0008"
+
+
+def upgrade() -> None:
+    """No table changes. It tells older workers that rows may now hold values which they do not know."""
