@@ -1,19 +1,15 @@
-"""A GitHub Enterprise Server with one repository, `acme/shop`, and one App. It follows GitHub's OpenAPI description."""
+"""The part of GitHub's OpenAPI description that the plugin calls, for `acme/shop`. The App is the testing kit's."""
 
 import base64
 import secrets
 import time
 
 from aiohttp import web
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import rsa
-from joserfc import jwt
-from joserfc.errors import JoseError
-from joserfc.jwk import RSAKey
 
+from junior.testing.github import app, faults
 from tests.plugins.rest_api import NUMBER, TEXT, TEXTS, Operation, Refusal, RestApi, one_of, shape
 
-APP_ID, INSTALLATION_ID, PERSONAL_TOKEN = "31337", "777", "github_pat_of_the_whole_team"
+APP_ID, INSTALLATION_ID, PERSONAL_TOKEN = str(app.APP_ID), str(app.INSTALLATION_ID), "github_pat_of_the_whole_team"
 SITE, SHA, WHEN = "https://github.example/acme/shop", "6dcb09b5" * 5, "2026-03-01T10:00:00Z"
 SOURCE = "def total(items):\n    return sum(item['price'] for item in items)\n"
 
@@ -48,10 +44,7 @@ class FakeGitHub(RestApi):
     )
 
     def __init__(self):
-        key = rsa.generate_private_key(65537, 2048)
-        form = (serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL)  # as GitHub hands it out
-        self.private_key = key.private_bytes(*form, serialization.NoEncryption()).decode()
-        self.public_key = RSAKey.import_key(key.public_key())
+        self.private_key = app.private_key()
         self.tokens, self.assertions = [], []
         """Those that are still good, and the App's signed requests for them."""
 
@@ -90,13 +83,10 @@ class FakeGitHub(RestApi):
 
     def _admit_app(self, scheme, token):
         try:
-            claims = jwt.decode(token, self.public_key, ["RS256"]).claims
-        except (JoseError, ValueError):
-            raise Refusal(401, "A JSON web token could not be decoded") from None
-        if scheme != "Bearer" or not claims["iat"] <= time.time() < claims["exp"] <= time.time() + 600:
-            raise self.fault(401, f"The JSON web token is out of time, or not a bearer's: {claims}")
-        if str(claims["iss"]) != APP_ID:
-            raise Refusal(401, "A JSON web token could not be decoded")
+            app.check_jwt(scheme, token)
+        except faults.Refusal as refusal:
+            refuse = self.fault if isinstance(refusal, faults.Violation) else Refusal
+            raise refuse(refusal.status, refusal.body["message"]) from None
         self.assertions.append(token)
 
     def mint(self, request, _):

@@ -1,4 +1,4 @@
-"""The pytest plugin: fixtures that give a test a Junior, its databases, a fake model and a fake Slack.
+"""The pytest plugin: fixtures that give a test a Junior, its databases, and a fake model, Slack and GitHub.
 
 pytest loads this module in every project that has Junior installed, so each fixture imports what it needs itself.
 """
@@ -18,6 +18,7 @@ from junior.testing.needs import needs
 
 if TYPE_CHECKING:
     from junior.testing.deployment import Deployment, Shared
+    from junior.testing.github import FakeGitHub
     from junior.testing.model import FakeModel
     from junior.testing.postgres import Postgres
     from junior.testing.slack import FakeSlack
@@ -99,6 +100,23 @@ def slack(slack_server: FakeSlack) -> Iterator[FakeSlack]:
     _verify_and_reset(slack_server)
 
 
+@pytest.fixture(scope="session")
+def github_server() -> Iterator[FakeGitHub]:
+    """The server behind `github`, for fixtures that outlast a test."""
+    from junior.testing.github import FakeGitHub
+
+    with FakeGitHub() as server:
+        yield server
+
+
+@pytest.fixture
+def github(github_server: FakeGitHub) -> Iterator[FakeGitHub]:
+    """The fake GitHub, with no repository yet. A call that breaks GitHub's rules fails the test."""
+    github_server.reset()
+    yield github_server
+    _verify_and_reset(github_server)
+
+
 @pytest.fixture
 def deployment(model: FakeModel, database_url: str, tmp_path: Path) -> Iterator[Deployment]:
     """A Junior of this test's own, on each database, with no process started yet."""
@@ -160,7 +178,7 @@ def _new_deployment(folder: Path, model: FakeModel, database_url: str | None) ->
     return Deployment(folder, model.settings, database_url)
 
 
-def _verify_and_reset(fake: FakeModel | FakeSlack) -> None:
+def _verify_and_reset(fake: FakeModel | FakeSlack | FakeGitHub) -> None:
     try:
         fake.verify()
     finally:
