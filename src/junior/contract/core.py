@@ -398,6 +398,10 @@ Timestamp = TypeAliasType("Timestamp", Instant)
 """An instant, in RFC 3339 form. Junior writes UTC."""
 
 
+TokenScope = TypeAliasType("TokenScope", Literal["read", "write"])
+"""What a token may do: `read` what its person may, or `write` as them."""
+
+
 ToolName = TypeAliasType("ToolName", Annotated[StrictStr, Field(pattern="^[A-Za-z_][A-Za-z0-9_-]{0,63}$")])
 """Names a tool, in a form that every provider accepts."""
 

@@ -14,6 +14,7 @@ from junior.contract.core import (
 from junior.contract.records import (
     AlertRecord,
     AuditRecord,
+    AuthorizationCodeRecord,
     ChannelConfigRecord,
     ChannelMemberRecord,
     ChannelRecord,
@@ -30,6 +31,7 @@ from junior.contract.records import (
     LoginLinkRecord,
     LoginRecord,
     MailboxRecord,
+    McpClientRecord,
     McpSessionRecord,
     MemoryRecord,
     MessageRecord,
@@ -37,6 +39,7 @@ from junior.contract.records import (
     ParticipantRecord,
     PersonRecord,
     QuoteRecord,
+    RefreshTokenRecord,
     ReviewItemRecord,
     ReviewLinkRecord,
     SignInRecord,
@@ -120,6 +123,7 @@ class ExportLine(Contract):
     snapshot_part: ExportSnapshotPart | None = None
     alert: AlertRecord | None = None
     audit_entry: AuditRecord | None = None
+    authorization_code: AuthorizationCodeRecord | None = None
     channel: ChannelRecord | None = None
     channel_config: ChannelConfigRecord | None = None
     channel_member: ChannelMemberRecord | None = None
@@ -141,7 +145,9 @@ class ExportLine(Contract):
     participant: ParticipantRecord | None = None
     person: PersonRecord | None = None
     quote: QuoteRecord | None = None
+    mcp_client: McpClientRecord | None = None
     mcp_session: McpSessionRecord | None = None
+    refresh_token: RefreshTokenRecord | None = None
     review_item: ReviewItemRecord | None = None
     review_link: ReviewLinkRecord | None = None
     sign_in: SignInRecord | None = None

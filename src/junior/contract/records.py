@@ -44,6 +44,7 @@ from junior.contract.core import (
     StepPayload,
     TaskStatus,
     Timestamp,
+    TokenScope,
     ToolCall,
     ToolFinished,
     ToolName,
@@ -190,24 +191,6 @@ class SpendRecord(Contract):
     """The same, in tokens."""
 
 
-class TokenRecord(Contract):
-    """An API token. Only its hash is kept."""
-
-    token_id: Id
-    person_id: Id
-    """Whom it signs in."""
-    name: StrictStr | None = None
-    """What its maker says that it is for."""
-    digest: Annotated[StrictStr, Field(pattern="^[0-9a-f]{64}$")]
-    """The token's SHA-256, in hex."""
-    admin: StrictBool
-    """Whether it has an admin's rights."""
-    created_at: Timestamp
-    """When it was made."""
-    revoked_at: Timestamp | None = None
-    """When it stopped working."""
-
-
 class WatchRecord(Contract):
     """A Watch."""
 
@@ -294,6 +277,27 @@ class AuditRecord(Contract):
     verdict: AuditVerdict | None = None
     detail: StrictStr | None = None
     """A few words of Junior's own, such as a rule's key or a way of logging in."""
+
+
+class AuthorizationCodeRecord(Contract):
+    """A person's consent, which an MCP client exchanges once for a token."""
+
+    digest: Annotated[StrictStr, Field(pattern="^[0-9a-f]{64}$")]
+    """The SHA-256 of the code, in hex."""
+    client_id: Id
+    """The client that asked."""
+    person_id: Id
+    """Who consented."""
+    scopes: list[TokenScope]
+    """What they allowed."""
+    redirect_uri: StrictStr
+    """Where the code was sent."""
+    challenge: StrictStr
+    """The PKCE challenge, by S256."""
+    expires_at: Timestamp
+    """When it lapses."""
+    token_id: Id | None = None
+    """The token that it was exchanged for."""
 
 
 class ChannelConfigRecord(Contract):
@@ -448,6 +452,20 @@ class LoginRecord(Contract):
     """When they must log in again."""
 
 
+class McpClientRecord(Contract):
+    """A program that may ask people for a token to Junior's MCP server. It has no secret."""
+
+    client_id: Id
+    name: StrictStr
+    """What it calls itself. Nobody has checked that."""
+    redirect_uris: list[StrictStr]
+    """Where a browser may be sent with a code."""
+    created_at: Timestamp
+    """When it registered."""
+    approved_at: Timestamp | None = None
+    """When a person last let it in."""
+
+
 class MemoryRecord(Contract):
     """A memory."""
 
@@ -538,6 +556,20 @@ class PersonRecord(Contract):
     """When they were made an admin, if they still are."""
     disabled_at: Timestamp | None = None
     """When an admin shut them out, until one lets them in again."""
+
+
+class RefreshTokenRecord(Contract):
+    """The newest refresh token of an MCP client's token. Each use replaces it."""
+
+    token_id: Id
+    family_digest: Annotated[StrictStr, Field(pattern="^[0-9a-f]{64}$")]
+    """The SHA-256 of the part that it shares with those before it, by which a replay is known."""
+    digest: Annotated[StrictStr, Field(pattern="^[0-9a-f]{64}$")]
+    """The SHA-256 of the whole, in hex."""
+    salt: StrictStr
+    """With the refresh token before, this gives the newest pair again, for a retry."""
+    issued_at: Timestamp
+    """When it was made."""
 
 
 class SlackActionTokenRecord(Contract):
@@ -769,6 +801,30 @@ class TaskRunRecord(Contract):
     task_id: Id
     created_at: Timestamp
     """When it began."""
+
+
+class TokenRecord(Contract):
+    """An API token, or what a person granted an MCP client. Only its hash is kept."""
+
+    token_id: Id
+    person_id: Id
+    """Whom it signs in."""
+    name: StrictStr | None = None
+    """What its maker says that it is for."""
+    digest: Annotated[StrictStr, Field(pattern="^[0-9a-f]{64}$")]
+    """The token's SHA-256, in hex. With `scopes` it is the BLAKE2s, so that no release which ignores them finds it."""
+    admin: StrictBool
+    """Whether it has an admin's rights."""
+    created_at: Timestamp
+    """When it was made."""
+    revoked_at: Timestamp | None = None
+    """When it stopped working."""
+    scopes: list[TokenScope] | None = None
+    """What it may do. Absent in an API token that may do everything."""
+    client_id: Id | None = None
+    """The MCP client that has it, for `/api/mcp` alone."""
+    expires_at: Timestamp | None = None
+    """When that client must refresh it."""
 
 
 class TurnRecord(Contract):

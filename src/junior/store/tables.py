@@ -122,6 +122,37 @@ class AuditFields(TypedDict, total=False):
     detail: str | None
 
 
+class AuthorizationCodeRow(SQLModel, table=True):
+    """A person's consent, which an MCP client exchanges once for a token."""
+
+    __tablename__ = "junior_authorization_codes"
+    __table_args__ = (sa.PrimaryKeyConstraint("digest"),)
+
+    digest: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    client_id: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    person_id: Mapped[str] = Field(
+        sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_people.person_id"), nullable=False)
+    )
+    scopes: Mapped[list[contract.TokenScope]] = Field(
+        sa_column=sa.Column(columns.Json(list[contract.TokenScope]), nullable=False)
+    )
+    redirect_uri: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    challenge: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    expires_at: Mapped[datetime] = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+    token_id: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+
+
+class AuthorizationCodeFields(TypedDict, total=False):
+    digest: str
+    client_id: str
+    person_id: str
+    scopes: list[contract.TokenScope]
+    redirect_uri: str
+    challenge: str
+    expires_at: datetime
+    token_id: str | None
+
+
 class ChannelConfigRow(SQLModel, table=True):
     """A channel's value for one of a plugin's `config-keys`, such as its usual repository."""
 
@@ -571,6 +602,27 @@ class MailboxFields(TypedDict, total=False):
     input: contract.Input
 
 
+class McpClientRow(SQLModel, table=True):
+    """A program that may ask people for a token to Junior's MCP server. It has no secret."""
+
+    __tablename__ = "junior_mcp_clients"
+    __table_args__ = (sa.PrimaryKeyConstraint("client_id"),)
+
+    client_id: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    name: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    redirect_uris: Mapped[list[str]] = Field(sa_column=sa.Column(columns.Json(list[str]), nullable=False))
+    created_at: Mapped[datetime] = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+    approved_at: Mapped[datetime | None] = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
+
+
+class McpClientFields(TypedDict, total=False):
+    client_id: str
+    name: str
+    redirect_uris: list[str]
+    created_at: datetime
+    approved_at: datetime | None
+
+
 class McpSessionRow(SQLModel, table=True):
     """Names the one session that an Actor has with an MCP server in a Conversation. The session itself lives in a worker."""
 
@@ -842,6 +894,30 @@ class QuoteFields(TypedDict, total=False):
     subject: str
     digest: str
     epoch: int
+
+
+class RefreshTokenRow(SQLModel, table=True):
+    """The newest refresh token of an MCP client's token. Each use replaces it."""
+
+    __tablename__ = "junior_refresh_tokens"
+    __table_args__ = (
+        sa.PrimaryKeyConstraint("token_id"),
+        sa.Index("junior_refresh_tokens_by_family_digest", "family_digest", unique=True),
+    )
+
+    token_id: Mapped[str] = Field(sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_tokens.token_id"), nullable=False))
+    family_digest: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    digest: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    salt: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    issued_at: Mapped[datetime] = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+
+
+class RefreshTokenFields(TypedDict, total=False):
+    token_id: str
+    family_digest: str
+    digest: str
+    salt: str
+    issued_at: datetime
 
 
 class ReviewItemRow(SQLModel, table=True):
@@ -1537,7 +1613,7 @@ class TaskRunFields(TypedDict, total=False):
 
 
 class TokenRow(SQLModel, table=True):
-    """An API token. Only its hash is kept."""
+    """An API token, or what a person granted an MCP client. Only its hash is kept."""
 
     __tablename__ = "junior_tokens"
     __table_args__ = (
@@ -1555,6 +1631,11 @@ class TokenRow(SQLModel, table=True):
     admin: Mapped[bool] = Field(sa_column=sa.Column(sa.Boolean, nullable=False))
     created_at: Mapped[datetime] = Field(sa_column=sa.Column(columns.Instant, nullable=False))
     revoked_at: Mapped[datetime | None] = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
+    scopes: Mapped[list[contract.TokenScope] | None] = Field(
+        default=None, sa_column=sa.Column(columns.Json(list[contract.TokenScope]), nullable=True)
+    )
+    client_id: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    expires_at: Mapped[datetime | None] = Field(default=None, sa_column=sa.Column(columns.Instant, nullable=True))
 
 
 class TokenFields(TypedDict, total=False):
@@ -1565,6 +1646,9 @@ class TokenFields(TypedDict, total=False):
     admin: bool
     created_at: datetime
     revoked_at: datetime | None
+    scopes: list[contract.TokenScope] | None
+    client_id: str | None
+    expires_at: datetime | None
 
 
 class TurnRow(SQLModel, table=True):
@@ -1787,6 +1871,14 @@ class Update(Protocol):
     ) -> contract.AuditRecord: ...
     @overload
     def __call__(
+        self,
+        session: "Session",
+        record: contract.AuthorizationCodeRecord,
+        /,
+        **changes: Unpack[AuthorizationCodeFields],
+    ) -> contract.AuthorizationCodeRecord: ...
+    @overload
+    def __call__(
         self, session: "Session", record: contract.ChannelConfigRecord, /, **changes: Unpack[ChannelConfigFields]
     ) -> contract.ChannelConfigRecord: ...
     @overload
@@ -1851,6 +1943,10 @@ class Update(Protocol):
     ) -> contract.MailboxRecord: ...
     @overload
     def __call__(
+        self, session: "Session", record: contract.McpClientRecord, /, **changes: Unpack[McpClientFields]
+    ) -> contract.McpClientRecord: ...
+    @overload
+    def __call__(
         self, session: "Session", record: contract.McpSessionRecord, /, **changes: Unpack[McpSessionFields]
     ) -> contract.McpSessionRecord: ...
     @overload
@@ -1881,6 +1977,10 @@ class Update(Protocol):
     def __call__(
         self, session: "Session", record: contract.QuoteRecord, /, **changes: Unpack[QuoteFields]
     ) -> contract.QuoteRecord: ...
+    @overload
+    def __call__(
+        self, session: "Session", record: contract.RefreshTokenRecord, /, **changes: Unpack[RefreshTokenFields]
+    ) -> contract.RefreshTokenRecord: ...
     @overload
     def __call__(
         self, session: "Session", record: contract.ReviewItemRecord, /, **changes: Unpack[ReviewItemFields]
@@ -2004,6 +2104,7 @@ metadata = SQLModel.metadata
 OF_RECORD: dict[type[Contract], sa.Table] = {
     contract.AlertRecord: metadata.tables["junior_alerts"],
     contract.AuditRecord: metadata.tables["junior_audit_log"],
+    contract.AuthorizationCodeRecord: metadata.tables["junior_authorization_codes"],
     contract.ChannelConfigRecord: metadata.tables["junior_channel_config"],
     contract.ChannelMemberRecord: metadata.tables["junior_channel_members"],
     contract.ChannelRecord: metadata.tables["junior_channels"],
@@ -2020,6 +2121,7 @@ OF_RECORD: dict[type[Contract], sa.Table] = {
     contract.LoginLinkRecord: metadata.tables["junior_login_links"],
     contract.LoginRecord: metadata.tables["junior_logins"],
     contract.MailboxRecord: metadata.tables["junior_mailbox"],
+    contract.McpClientRecord: metadata.tables["junior_mcp_clients"],
     contract.McpSessionRecord: metadata.tables["junior_mcp_sessions"],
     contract.MemoryRecord: metadata.tables["junior_memories"],
     contract.MessageRecord: metadata.tables["junior_conversation_messages"],
@@ -2028,6 +2130,7 @@ OF_RECORD: dict[type[Contract], sa.Table] = {
     contract.ParticipantRecord: metadata.tables["junior_participants"],
     contract.PersonRecord: metadata.tables["junior_people"],
     contract.QuoteRecord: metadata.tables["junior_quotes"],
+    contract.RefreshTokenRecord: metadata.tables["junior_refresh_tokens"],
     contract.ReviewItemRecord: metadata.tables["junior_review_items"],
     contract.ReviewLinkRecord: metadata.tables["junior_review_links"],
     contract.SignInRecord: metadata.tables["junior_sign_ins"],
