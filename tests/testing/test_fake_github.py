@@ -180,6 +180,14 @@ def test_a_reply_names_the_first_comment_of_its_thread(github, http, pull):
     assert [each.body for each in github.replies(second)] == ["So."]
 
 
+def test_a_comment_is_deleted_only_by_the_route_for_its_kind(github, http, pull):
+    comment = github.site.add_review_comment(pull, "Twice.", BOT)
+
+    assert http.delete(f"/repos/acme/shop/issues/comments/{comment.id}").status_code == 404
+    assert http.delete(f"/repos/acme/shop/pulls/comments/{comment.id}").status_code == 204
+    assert (github.replies(pull), github.site.deleted) == ([], [comment])
+
+
 def test_a_review_is_stored_whole_or_not_at_all(github, http, pull):
     def review(*lines):
         comments = [{"path": "shop/cart.py", "line": line, "body": "Hm."} for line in lines]

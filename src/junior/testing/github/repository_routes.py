@@ -142,6 +142,15 @@ def _get(kind: CommentKind, api: Api, call: Call) -> Json:
     return payloads.comment(api.site, _comment(api, call, kind), api.app)
 
 
+def _delete(kind: CommentKind, api: Api, call: Call) -> web.Response:
+    comment = _comment(api, call, kind)
+    comment.issue.comments.remove(comment)
+    api.site.deleted.append(comment)
+    if delivery := api.event(comment, "deleted", sender=payloads.user(api.site, BOT)):
+        api.webhooks.start(delivery)
+    return web.Response(status=204)
+
+
 def _create_comment(api: Api, call: Call) -> web.Response:
     return _created(api, api.site.add_comment(_issue(api, call), _text(call.body["body"]), BOT), 201)
 
@@ -265,6 +274,8 @@ OPERATIONS = (
     ),
     *_both("list_review_comments", f"GET {_PULL}/reviews/{_ID}/comments", _list_review_comments, _PAGED),
     *_both("get_review_comment", f"GET /pulls/comments/{_ID}", functools.partial(_get, "review_comment")),
+    *_both("delete_comment", f"DELETE /issues/comments/{_ID}", functools.partial(_delete, "issue_comment")),
+    *_both("delete_review_comment", f"DELETE /pulls/comments/{_ID}", functools.partial(_delete, "review_comment")),
     *_both("create_reply", f"POST {_PULL}/comments/{_ID}/replies", _create_reply, body=_SAID),
     *_both("list_reviews", f"GET {_PULL}/reviews", functools.partial(_list, "review"), _PAGED),
     *_both("get_review", f"GET {_PULL}/reviews/{_ID}", functools.partial(_get, "review")),

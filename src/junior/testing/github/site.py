@@ -149,6 +149,8 @@ class Site:
         self.url, self.api_url = url, f"{url}/api/v3"
         self.users = [BOT]
         self.repositories: list[Repository] = []
+        self.deleted: list[Comment] = []
+        """The comments that the App has deleted."""
         self.acme = self.add_user("acme", type="Organization")
         self.pat = self.add_user("pat")
 
