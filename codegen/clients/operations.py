@@ -55,12 +55,16 @@ def title(reference: Schema) -> str:
 
 
 def callable_with_token(document: Schema) -> Iterator[Operation]:
-    """The operations that get a method. Signed webhooks and redirects are for providers and browsers."""
+    """The operations that get a method. Signed webhooks and redirects are for providers and browsers.
+
+    A route of a protocol that has clients of its own says `x-client: false`.
+    """
     schemes = document["components"]["securitySchemes"]
     for method, path, operation in openapi.operations(document):
         accepted = [schemes[name] for way in (document | operation)["security"] for name in way]
         succeeds = any(str(status).startswith("2") for status in operation["responses"])
-        if succeeds and (not accepted or any(way.get("scheme") == "bearer" for way in accepted)):
+        takes_token = not accepted or any(way.get("scheme") == "bearer" for way in accepted)
+        if succeeds and takes_token and operation.get("x-client", True):
             yield _operation(document, method, path, operation)
 
 

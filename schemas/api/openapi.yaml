@@ -871,7 +871,9 @@ paths:
     post:
       operationId: createToken
       summary: Make a token for the caller
-      description: It never has more rights than the request that makes it. A person may have 500.
+      description: >-
+        It never has more rights than the request that makes it. A person may have 500. One without the scope `write`
+        gets 403 for every method but GET.
       tags: [tokens]
       requestBody:
         content: {application/json: {schema: {$ref: create-token.json}}}
@@ -1027,6 +1029,114 @@ paths:
         "200":
           description: The client ID metadata document.
           content: {application/json: {schema: {$ref: client-metadata.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/mcp:
+    post:
+      operationId: serveMcp
+      summary: Take a message of the Model Context Protocol
+      description: >-
+        Streamable HTTP, with no session. It takes an API token, or one that a client got by OAuth. A 401 names the
+        resource's metadata in `WWW-Authenticate`.
+      tags: [mcp]
+      x-client: false
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object}
+            example: {jsonrpc: "2.0", id: 1, method: tools/list}
+      responses:
+        "200":
+          description: The JSON-RPC response, alone or after notifications of progress.
+          content:
+            application/json: {schema: {type: object}}
+            text/event-stream: {schema: {}}
+        "202":
+          description: It was a notification.
+        default:
+          description: A problem, or a JSON-RPC error for a message that breaks the protocol.
+          content:
+            application/problem+json: {schema: {$ref: problem.json}}
+            application/json: {schema: {type: object}}
+
+  /.well-known/oauth-protected-resource/api/mcp:
+    get:
+      operationId: getProtectedResourceMetadata
+      summary: Say where an MCP client gets a token
+      tags: [mcp]
+      security: []
+      responses:
+        "200":
+          description: The metadata of RFC 9728.
+          content: {application/json: {schema: {$ref: protected-resource-metadata.json}}}
+
+  /.well-known/oauth-authorization-server:
+    get:
+      operationId: getAuthorizationServerMetadata
+      summary: Describe Junior as an authorization server
+      tags: [mcp]
+      security: []
+      responses:
+        "200":
+          description: The metadata of RFC 8414.
+          content: {application/json: {schema: {$ref: authorization-server-metadata.json}}}
+
+  /api/oauth/register:
+    post:
+      operationId: registerMcpClient
+      summary: Register an MCP client
+      description: By RFC 7591. Junior reads `redirect_uris` and `client_name`. One address may send 60 a minute.
+      tags: [mcp]
+      security: []
+      x-client: false
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object}
+            example: {client_name: Editor, redirect_uris: ["http://127.0.0.1/callback"]}
+      responses:
+        "201":
+          description: The client, which has no secret.
+          content: {application/json: {schema: {$ref: registered-client.json}}}
+        "400": &oauth-problem
+          description: The request was refused.
+          content: {application/json: {schema: {$ref: oauth-problem.json}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/oauth/token:
+    post:
+      operationId: issueMcpTokens
+      summary: Exchange an MCP client's code or refresh token
+      description: By OAuth 2.1. A code needs its PKCE verifier.
+      tags: [mcp]
+      security: []
+      x-client: false
+      requestBody: &oauth-form
+        required: true
+        content: {application/x-www-form-urlencoded: {schema: {type: object}}}
+      responses:
+        "200":
+          description: New tokens. Those before them no longer work.
+          content: {application/json: {schema: {$ref: issued-tokens.json}}}
+        "400": *oauth-problem
+        default: {$ref: "#/components/responses/Problem"}
+
+  /api/oauth/revoke:
+    post:
+      operationId: revokeMcpTokens
+      summary: End an MCP client's access
+      description: By RFC 7009. Either of its tokens ends both.
+      tags: [mcp]
+      security: []
+      x-client: false
+      requestBody: *oauth-form
+      responses:
+        "200":
+          description: The token no longer works, if it ever did.
+          content: {application/json: {schema: {type: object}}}
+        "400": *oauth-problem
         default: {$ref: "#/components/responses/Problem"}
 
   /api/webhooks/slack:

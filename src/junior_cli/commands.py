@@ -252,12 +252,16 @@ def audit(
 
 @token.command("create")
 def create_token(
-    email: _Email, admin: Annotated[bool, typer.Option("--admin", help="Give it an admin's rights.")] = False
+    email: _Email,
+    admin: Annotated[bool, typer.Option("--admin", help="Give it an admin's rights.")] = False,
+    scope: Annotated[
+        list[str] | None, typer.Option(metavar="read|write", help="What it may do. By default it reads and writes.")
+    ] = None,
 ) -> None:
     """Print a new token for a person. It is shown this once."""
     from junior_cli import tokens
 
-    tokens.create(email, admin=admin)
+    tokens.create(email, scope or [], admin=admin)
 
 
 @token.command("list")

@@ -28,11 +28,14 @@ def enabled_person(session: Session, email: str) -> str:
     return person.person_id
 
 
-def create(email: str, *, admin: bool) -> None:
+def create(email: str, scope_names: list[str], *, admin: bool) -> None:
     checked = parse_email(email)
+    if unknown := set(scope_names).difference(tokens.SCOPES):
+        raise SetupError(f"{min(unknown)!a} is not a scope: use read or write")
+    scopes = [scope for scope in tokens.SCOPES if scope in scope_names] or tokens.SCOPES
     with Database.open(settings.load().database_url) as database:
         token, _ = database.transact(
-            lambda session: tokens.add(session, enabled_person(session, checked), None, admin=admin)
+            lambda session: tokens.add(session, enabled_person(session, checked), None, admin=admin, scopes=scopes)
         )
     print(token)
 
@@ -64,7 +67,7 @@ def _lines(session: Session) -> list[tuple[str, ...]]:
         (
             record.token_id,
             actors[record.person_id].email or record.person_id,
-            "admin" if record.admin else "member",
+            tokens.rights(record),
             f"{record.created_at:%Y-%m-%d}",
             f"{record.revoked_at:%Y-%m-%d}" if record.revoked_at else "",
             record.name or "",

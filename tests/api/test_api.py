@@ -62,11 +62,11 @@ def test_only_the_routes_named_here_are_open(shared, header):
         if header:
             request.headers = httpx2.Headers([*request.headers.raw, (b"Authorization", header)])
         response = http.send(request)
-        if path in {"/health", "/ready", "/openapi.json", "/api/oauth/clients/{plugin}"}:
+        if path in {"/health", "/ready", "/openapi.json", "/api/oauth/clients/{plugin}"} or "/.well-known/" in path:
             assert (response.status_code, documented[method, path]["security"]) == (200, [])
         elif path == "/docs":
             assert response.status_code == 200
-        elif "/oauth/callback/" in path:
+        elif "/oauth/callback/" in path or path in {"/api/oauth/register", "/api/oauth/token", "/api/oauth/revoke"}:
             assert (response.status_code, documented[method, path]["security"]) == (400, [])
         elif path.startswith(("/login", "/logout", "/static/")):
             assert handler.opt["open"], path

@@ -48,6 +48,10 @@ include-path-regex = "^/api/oauth/callback/"
 checks.positive_data_acceptance.expected-statuses = ["400", "404"]  # no schema can make a state that Junior knows
 
 [[operations]]
+include-path-regex = "^/api/(mcp|oauth/(register|token|revoke))$"
+checks.positive_data_acceptance.expected-statuses = ["2xx", "400"]  # the bodies are those of other standards
+
+[[operations]]
 include-path = "/api/budgets/raise"
 checks.positive_data_acceptance.expected-statuses = ["200", "422"]  # nor a subject, nor a limit above the present one
 """

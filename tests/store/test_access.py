@@ -9,6 +9,7 @@ from junior.contract import TaskRecord, WatchRecord
 from junior.store.db import rows
 from junior.testing.model import Call
 from junior.testing.slack import events
+from tests.mcp_server import clients
 from tests.store.access_world import FAR, SECRET, World
 from tests.support import routes
 from tests.support.team import Junior
@@ -26,6 +27,7 @@ x x x x - - -  read a public Conversation
 x x x x - - -  write to a public Conversation
 x x x x - - -  list the team's memories
 x x x x - - -  make a token
+x x x x - - -  let an MCP client in
 x x x x - - -  list budgets
 - - x - - - -  raise a budget
 - - x - - - -  raise a budget on the Overview
@@ -54,6 +56,11 @@ x x - - - - -  GET /api/event-tasks
 x x - - - - -  GET /api/event-tasks/{taskId}
 x x - - - - -  GET /api/event-tasks/{taskId}/runs
 x x - - - - -  find the channel by name
+x x - - - - -  MCP searchConversations
+x x - - - - -  MCP readConversation
+x x - - - - -  MCP waitForReply
+x x - - - - -  MCP listReviewItems
+x x - - - - -  MCP listTasks
 x x - - - - -  GET /conversations
 x x - - - - -  GET /conversations/{conversationId}
 x x - - - - -  GET /conversations/{conversationId}/live
@@ -82,6 +89,7 @@ x x - - - - -  POST /api/review-items/{itemId}/actions
 x x - - - - -  POST /review/{itemId}
 x x - - - - -  POST /api/conversations/{conversationId}/messages
 x x - - - - -  POST /conversations/{conversationId}
+x x - - - - -  MCP sendMessage
 x x - - - - -  POST /api/conversations/{conversationId}/files
 x x - - - - -  POST /api/conversations/{conversationId}/messages/{messageId}/retry
 x x - - - - -  POST /conversations/{conversationId}/messages/{messageId}/retry
@@ -103,6 +111,7 @@ x x - - - - -  DELETE /api/conversations/{conversationId}/watches/{watchId}
 x x - - - - -  end a Watch on its page
 x x - - - - -  POST /api/conversations/{conversationId}/cancel
 x x - - - - -  POST /conversations/{conversationId}/cancel
+x x - - - - -  MCP stopTurn
 x - x x - - -  POST /conversations/{conversationId}/erase
 x - x x - - -  DELETE /api/conversations/{conversationId}
 """
@@ -177,6 +186,28 @@ def by_route(world, way):
     return passes(request(world, way + "?name=a.txt" * way.endswith("/files"), body))
 
 
+def by_mcp(world, way):
+    name, here = way.removeprefix("MCP "), {"conversationId": world.ids["conversationId"]}
+    arguments = {
+        "searchConversations": {"q": SECRET},
+        "waitForReply": here | {"messageId": world.ids["messageId"], "timeoutSeconds": 0},
+        "sendMessage": here | {"text": "Hello."},
+        "listReviewItems": {},
+        "listTasks": {},
+    }
+    response = world.api.post(
+        "/api/mcp", json=clients.tool_call(name, arguments.get(name, here)), headers=clients.ACCEPT
+    )
+    if name.startswith(("search", "read", "list")):
+        return shows(world, response.text)
+    return passes(response) and not next(clients.events(response))["result"].get("isError")
+
+
+def let_client_in(world):
+    page = clients.SignIn(world.junior.server.url).page()
+    return "code=" in world.browser.post(page, data={"decision": "allow"}).headers.get("location", "")
+
+
 def tool_result(world, where, call):
     read = world.say(where, call)
     return read.results[-1] if read else ""
@@ -237,6 +268,7 @@ WAYS = {
     "write to a public Conversation": lambda world: passes(world.api.post(public(world), json={"text": "Hi."})),
     "list the team's memories": lambda world: passes(world.api.get("/api/memories")),
     "make a token": lambda world: passes(world.api.post("/api/tokens")),
+    "let an MCP client in": let_client_in,
     "list people": lambda world: passes(world.api.get("/api/people")),
     "change a person": lambda world: passes(world.api.patch("/api/people/pat@example.com", json={"disabled": False})),
     "read the audit log": lambda world: "approval.requested" in world.api.get("/api/audit").text,
@@ -290,6 +322,8 @@ WAYS = {
 
 
 def attempt(world, way):
+    if way.startswith("MCP "):
+        return by_mcp(world, way)
     return WAYS[way](world) if way in WAYS else by_route(world, way)
 
 
@@ -333,6 +367,7 @@ def test_each_person_has_just_their_ways(become, person):
         "GET /api/review-items/{itemId}",
         "GET /automations/tasks/{taskId}",
         "search",
+        "MCP readConversation",
         "listTasks in a direct message",
         "approve by card",
         "a task runs",

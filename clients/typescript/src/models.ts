@@ -103,6 +103,36 @@ export interface AuditPage {
  */
 export type AuditVerdict = "allow" | "approved" | "ask" | "deny";
 
+/** Junior as the authorization server of its MCP clients, in RFC 8414's names. */
+export interface AuthorizationServerMetadata {
+  /** Junior's URL. */
+  issuer: string;
+  /** The consent page. */
+  authorization_endpoint: string;
+  /** Where codes and refresh tokens are exchanged. */
+  token_endpoint: string;
+  /** Where a client registers. */
+  registration_endpoint: string;
+  /** Where a client gives a token up. */
+  revocation_endpoint: string;
+  /** What a client may ask for. */
+  scopes_supported: Array<TokenScope | Unrecognized>;
+  /** Only `code`. */
+  response_types_supported: Array<string>;
+  /** Only `query`. */
+  response_modes_supported: Array<string>;
+  /** How a client gets tokens. */
+  grant_types_supported: Array<string>;
+  /** Only `S256`. */
+  code_challenge_methods_supported: Array<string>;
+  /** Only `none`: no client has a secret. */
+  token_endpoint_auth_methods_supported: Array<string>;
+  /** The same. */
+  revocation_endpoint_auth_methods_supported: Array<string>;
+  /** True: each answer names Junior (RFC 9207). */
+  authorization_response_iss_parameter_supported: boolean;
+}
+
 /** One limit on what a subject may spend on models, with what it has spent in the current day or month. */
 export interface Budget {
   scope: BudgetScope | Unrecognized;
@@ -331,6 +361,8 @@ export interface CreateToken {
   name?: string;
   /** Whether it gets an admin's rights. Only an admin may ask for that. */
   admin?: boolean;
+  /** What it may do. `write` brings `read` with it. By default it has both. */
+  scopes?: Array<TokenScope>;
 }
 
 /** Makes a Conversation follow a resource. */
@@ -587,6 +619,20 @@ export interface InputSpan {
 /** What the agent is to do, in plain words. */
 export type Instructions = string;
 
+/** An MCP client's tokens, in RFC 6749's names. */
+export interface IssuedTokens {
+  /** It opens `/api/mcp`, and nothing else. */
+  access_token: string;
+  /** `Bearer`. */
+  token_type: string;
+  /** In seconds. */
+  expires_in: number;
+  /** It gives the next pair, once. */
+  refresh_token: string;
+  /** What the person allowed, with spaces between. */
+  scope: string;
+}
+
 /** Someone wrote in the terminal. */
 export interface LocalSource {
   kind: "local";
@@ -727,6 +773,14 @@ export interface NewToken {
   tokenId: Id;
   /** The secret. It is given this once. */
   token: string;
+}
+
+/** Why a step of OAuth was refused, in RFC 6749's names. */
+export interface OauthProblem {
+  /** A code such as `invalid_grant`. */
+  error: string;
+  /** The cause, for people. */
+  error_description: string;
 }
 
 /** How many things of each kind were ended for a person. */
@@ -878,6 +932,20 @@ export interface Progress {
 /** One user content part: tagged text, or an image. */
 export type PromptPart = string | ImagePart;
 
+/** Where an MCP client gets a token for `/api/mcp`, in RFC 9728's names. */
+export interface ProtectedResourceMetadata {
+  /** The MCP server's URL. */
+  resource: string;
+  /** What to call it. */
+  resource_name: string;
+  /** Junior itself. */
+  authorization_servers: Array<string>;
+  /** What a client may ask for. */
+  scopes_supported: Array<TokenScope | Unrecognized>;
+  /** Where a token goes. */
+  bearer_methods_supported: Array<string>;
+}
+
 /** What a provider needs back with a part that it wrote. Junior keeps it and reads nothing into it. */
 export interface ProviderState {
   /** Who wrote the part. */
@@ -899,6 +967,23 @@ export interface RaiseBudget {
   period: BudgetPeriod;
   /** The new limit, and not what to add. It must be above the present one, and above what is spent. */
   limit: number;
+}
+
+/** An MCP client that may now ask people for consent, in RFC 7591's names. */
+export interface RegisteredClient {
+  client_id: Id;
+  /** In seconds since 1970. */
+  client_id_issued_at: number;
+  /** As the consent page shows it. */
+  client_name: string;
+  /** As they were sent. */
+  redirect_uris: Array<string>;
+  /** How it gets tokens. */
+  grant_types: Array<string>;
+  /** Only `code`. */
+  response_types: Array<string>;
+  /** `none`, whatever was asked for. */
+  token_endpoint_auth_method: string;
 }
 
 /**
@@ -1231,7 +1316,7 @@ export interface Timeline {
 /** An instant, in RFC 3339 form. Junior writes UTC. */
 export type Timestamp = string;
 
-/** An API token that still works, without its secret. */
+/** An API token that still works, or an MCP client's, without its secret. */
 export interface Token {
   tokenId: Id;
   /** What it is for. */
@@ -1240,6 +1325,10 @@ export interface Token {
   admin: boolean;
   /** When it was made. */
   createdAt: Timestamp;
+  /** What it may do. */
+  scopes?: Array<TokenScope | Unrecognized>;
+  /** The MCP client that has it, for `/api/mcp` alone. */
+  clientId?: Id;
 }
 
 /** One page of a person's tokens. */
@@ -1249,6 +1338,9 @@ export interface TokenPage {
   /** Pass it as `cursor` for the next page. Absent on the last. */
   nextCursor?: string;
 }
+
+/** What a token may do: `read` what its person may, or `write` as them. */
+export type TokenScope = "read" | "write";
 
 /** The model asks for a tool. */
 export interface ToolCall {

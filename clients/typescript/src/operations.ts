@@ -1176,7 +1176,7 @@ export class Operations extends Transport {
 
   /**
    * Make a token for the caller. It never has more rights than the request that makes it. A person may
-   * have 500.
+   * have 500. One without the scope `write` gets 403 for every method but GET.
    */
   async createToken(
     body: models.CreateToken | undefined = undefined,
@@ -1362,6 +1362,28 @@ export class Operations extends Transport {
     return this.json({
       method: "GET",
       path: `/api/oauth/clients/${segment(plugin)}`,
+      signal: options.signal,
+    });
+  }
+
+  /** Say where an MCP client gets a token. */
+  async getProtectedResourceMetadata(
+    options: CallOptions = {},
+  ): Promise<models.ProtectedResourceMetadata> {
+    return this.json({
+      method: "GET",
+      path: `/.well-known/oauth-protected-resource/api/mcp`,
+      signal: options.signal,
+    });
+  }
+
+  /** Describe Junior as an authorization server. */
+  async getAuthorizationServerMetadata(
+    options: CallOptions = {},
+  ): Promise<models.AuthorizationServerMetadata> {
+    return this.json({
+      method: "GET",
+      path: `/.well-known/oauth-authorization-server`,
       signal: options.signal,
     });
   }

@@ -40,6 +40,7 @@ from junior.contract.core import (
     SlackId,
     Standing,
     Timestamp,
+    TokenScope,
     ToolName,
     ToolStatus,
     Turn,
@@ -98,15 +99,6 @@ class CreateSignIn(Contract):
     """For a plugin that has both an API and an MCP server to sign in to, whether the server is meant."""
 
 
-class CreateToken(Contract):
-    """Asks for an API token of one's own."""
-
-    name: Annotated[StrictStr | None, Field(max_length=100)] = None
-    """What it is for."""
-    admin: StrictBool | None = None
-    """Whether it gets an admin's rights. Only an admin may ask for that."""
-
-
 class DestinationQuery(Contract):
     """A Slack channel or thread, as people know it."""
 
@@ -118,6 +110,24 @@ class Health(Contract):
     """The process is up."""
 
     status: Literal["ok"]
+
+
+class IssuedTokens(SnakeCased):
+    """An MCP client's tokens, in RFC 6749's names."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    access_token: StrictStr
+    """It opens `/api/mcp`, and nothing else."""
+    token_type: StrictStr
+    """`Bearer`."""
+    expires_in: Annotated[Integer, Field(ge=0, le=9007199254740991)]
+    """In seconds."""
+    refresh_token: StrictStr
+    """It gives the next pair, once."""
+    scope: StrictStr
+    """What the person allowed, with spaces between."""
 
 
 class MessageAccepted(Contract):
@@ -133,6 +143,15 @@ class NewToken(Contract):
     token_id: Id
     token: StrictStr
     """The secret. It is given this once."""
+
+
+class OauthProblem(SnakeCased):
+    """Why a step of OAuth was refused, in RFC 6749's names."""
+
+    error: StrictStr
+    """A code such as `invalid_grant`."""
+    error_description: StrictStr
+    """The cause, for people."""
 
 
 class Offboarding(Contract):
@@ -203,6 +222,27 @@ class RaiseBudget(Contract):
     period: BudgetPeriod
     limit: Annotated[StrictFloat, Field(ge=0.0, le=1000000000000000.0)]
     """The new limit, and not what to add. It must be above the present one, and above what is spent."""
+
+
+class RegisteredClient(SnakeCased):
+    """An MCP client that may now ask people for consent, in RFC 7591's names."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    client_id: Id
+    client_id_issued_at: Annotated[Integer, Field(ge=0, le=9007199254740991)]
+    """In seconds since 1970."""
+    client_name: StrictStr
+    """As the consent page shows it."""
+    redirect_uris: list[StrictStr]
+    """As they were sent."""
+    grant_types: list[StrictStr]
+    """How it gets tokens."""
+    response_types: list[StrictStr]
+    """Only `code`."""
+    token_endpoint_auth_method: StrictStr
+    """`none`, whatever was asked for."""
 
 
 class RetentionReport(Contract):
@@ -287,27 +327,6 @@ SourceKind = TypeAliasType(
     ],
 )
 """The `kind` of a Source."""
-
-
-class Token(Contract):
-    """An API token that still works, without its secret."""
-
-    token_id: Id
-    name: StrictStr | None = None
-    """What it is for."""
-    admin: StrictBool
-    """Whether it has an admin's rights."""
-    created_at: Timestamp
-    """When it was made."""
-
-
-class TokenPage(Contract):
-    """One page of a person's tokens."""
-
-    items: list[Token]
-    """In the order asked for."""
-    next_cursor: StrictStr | None = None
-    """Pass it as `cursor` for the next page. Absent on the last."""
 
 
 class TurnsCancelled(Contract):
@@ -399,6 +418,37 @@ class AuditPage(Contract):
     """Pass it as `cursor` for the next page. Absent on the last."""
 
 
+class AuthorizationServerMetadata(SnakeCased):
+    """Junior as the authorization server of its MCP clients, in RFC 8414's names."""
+
+    issuer: StrictStr
+    """Junior's URL."""
+    authorization_endpoint: StrictStr
+    """The consent page."""
+    token_endpoint: StrictStr
+    """Where codes and refresh tokens are exchanged."""
+    registration_endpoint: StrictStr
+    """Where a client registers."""
+    revocation_endpoint: StrictStr
+    """Where a client gives a token up."""
+    scopes_supported: list[TokenScope]
+    """What a client may ask for."""
+    response_types_supported: list[StrictStr]
+    """Only `code`."""
+    response_modes_supported: list[StrictStr]
+    """Only `query`."""
+    grant_types_supported: list[StrictStr]
+    """How a client gets tokens."""
+    code_challenge_methods_supported: list[StrictStr]
+    """Only `S256`."""
+    token_endpoint_auth_methods_supported: list[StrictStr]
+    """Only `none`: no client has a secret."""
+    revocation_endpoint_auth_methods_supported: list[StrictStr]
+    """The same."""
+    authorization_response_iss_parameter_supported: StrictBool
+    """True: each answer names Junior (RFC 9207)."""
+
+
 class BudgetPage(Contract):
     """One page of budgets."""
 
@@ -477,6 +527,17 @@ class CreateConversation(Contract):
 
     visibility: Visibility | None = None
     """Absent counts as private."""
+
+
+class CreateToken(Contract):
+    """Asks for an API token of one's own."""
+
+    name: Annotated[StrictStr | None, Field(max_length=100)] = None
+    """What it is for."""
+    admin: StrictBool | None = None
+    """Whether it gets an admin's rights. Only an admin may ask for that."""
+    scopes: Annotated[list[TokenScope] | None, Field(max_length=2, min_length=1)] = None
+    """What it may do. `write` brings `read` with it. By default it has both."""
 
 
 class CreateWatch(Contract):
@@ -709,6 +770,21 @@ class Problem(Contract):
     """The cause, for people."""
 
 
+class ProtectedResourceMetadata(SnakeCased):
+    """Where an MCP client gets a token for `/api/mcp`, in RFC 9728's names."""
+
+    resource: StrictStr
+    """The MCP server's URL."""
+    resource_name: StrictStr
+    """What to call it."""
+    authorization_servers: list[StrictStr]
+    """Junior itself."""
+    scopes_supported: list[TokenScope]
+    """What a client may ask for."""
+    bearer_methods_supported: list[StrictStr]
+    """Where a token goes."""
+
+
 class SignIn(Contract):
     """A link by which one person connects their account. Show it to nobody else."""
 
@@ -754,6 +830,31 @@ class TaskRunPage(Contract):
     """Pass it as `cursor` for the next page. Absent on the last."""
     unreadable: list[StrictStr] | None = None
     """Names each stored row that breaks its schema, and so could not be shown."""
+
+
+class Token(Contract):
+    """An API token that still works, or an MCP client's, without its secret."""
+
+    token_id: Id
+    name: StrictStr | None = None
+    """What it is for."""
+    admin: StrictBool
+    """Whether it has an admin's rights."""
+    created_at: Timestamp
+    """When it was made."""
+    scopes: list[TokenScope] | None = None
+    """What it may do."""
+    client_id: Id | None = None
+    """The MCP client that has it, for `/api/mcp` alone."""
+
+
+class TokenPage(Contract):
+    """One page of a person's tokens."""
+
+    items: list[Token]
+    """In the order asked for."""
+    next_cursor: StrictStr | None = None
+    """Pass it as `cursor` for the next page. Absent on the last."""
 
 
 class ToolSpan(Contract):

@@ -11,7 +11,8 @@ from urllib.parse import quote, unquote
 
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)$", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"(?:://[^:/@]*:(.+)@|[?&]password=([^&]+))")
-_JUNIOR_TOKEN = r"jr[scl]?_[A-Za-z0-9_-]{43}"  # an API token, an OAuth state, a cookie or a login link's code
+_JUNIOR_TOKEN = r"jr[sclar]?_[A-Za-z0-9_-]{43}"
+"""An API token, an OAuth state, a cookie, a login link's code, or an MCP client's code or refresh token."""
 
 _MIN_LENGTH = 8  # below this, a value such as `ollama` or `true` would blank out ordinary words
 _MAX_RECENT = 2048

@@ -1,8 +1,17 @@
-"""Creates, sends to, cancels and erases a Conversation, for the API and the dashboard alike."""
+"""Creates, sends to, cancels and erases a Conversation, for the API, the dashboard and the MCP server alike."""
 
 from collections.abc import Sequence
 
-from junior.contract import CreateConversation, File, FileRecord, InboundMessage, SendMessage, TextInput, WebSource
+from junior.contract import (
+    CreateConversation,
+    File,
+    FileRecord,
+    InboundMessage,
+    McpSource,
+    SendMessage,
+    TextInput,
+    WebSource,
+)
 from junior.errors import Invalid
 from junior.sandbox.workspaces import upkeep
 from junior.settings import Settings
@@ -15,16 +24,29 @@ from junior.store.people import people
 from junior.store.reports import backlog
 from junior.store.retention import purge
 
+_WEB = WebSource(kind="web")
+
 
 def create(session: Session, caller: Caller, body: CreateConversation, key: str | None = None) -> str:
     """Create a Conversation, and return its id. The same `key` finds the same Conversation again."""
-    conversation_id = ids.keyed("c", key, caller.person_id)
+    conversation_id = keyed_id(caller, key)
     conversations.create(session, conversation_id, creator_id=caller.person_id, visibility=body.visibility)
     return conversation_id
 
 
-def send(session: Session, caller: Caller, conversation_id: str, body: SendMessage, mailbox_limit: int) -> str:
-    """Admit web input, and return its Message's id.
+def keyed_id(caller: Caller, key: str | None) -> str:
+    return ids.keyed("c", key, caller.person_id)
+
+
+def send(
+    session: Session,
+    caller: Caller,
+    conversation_id: str,
+    body: SendMessage,
+    mailbox_limit: int,
+    source: WebSource | McpSource = _WEB,
+) -> str:
+    """Admit a person's input, and return its Message's id.
 
     Raises `KeyConflict` if the idempotency key was used for other content, and `MailboxFull` if the mailbox is full.
     """
@@ -41,7 +63,7 @@ def send(session: Session, caller: Caller, conversation_id: str, body: SendMessa
     backlog.require_room(session, conversation_id, mailbox_limit)
     attached = [files.take_upload(session, conversation_id, file_id, caller.person_id) for file_id in file_ids]
     inbound = InboundMessage(
-        source=WebSource(kind="web"),
+        source=source,
         actor=people.actor(session, caller.person_id),
         input=TextInput(type="text", text=text, files=attached or None),
     )

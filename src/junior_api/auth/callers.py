@@ -1,14 +1,17 @@
 """Finds the caller of every request, by token or by cookie. Only routes that are marked `OPEN` need no caller."""
 
+from collections.abc import Mapping
+
 from litestar.types import ReceiveMessage
 
+from junior.contract import TokenRecord
 from junior.contract.base import storable
 from junior.policy import rules
 from junior.slack.members.rechecks import Rechecks
 from junior.store import access
 from junior.store.access import Caller
 from junior.store.conversations import review_items
-from junior.store.db import Database, Session
+from junior.store.db import Database, Session, rows
 from junior.store.people import logins, tokens
 from junior.store.slack import in_use
 from junior_api.auth import browsers
@@ -16,6 +19,10 @@ from junior_api.bodies import AnyRequest
 from junior_api.problems import Refusal
 
 OPEN = {"open": True}
+MCP = {"mcp": True}
+"""Marks the one route that takes an MCP client's token. It takes no cookie, and checks scopes for each tool."""
+
+_REVOKED = "That token is unknown, or has been revoked."
 
 _CHANNELS_BY_PATH_PARAMETER = {
     "conversationId": in_use.channels_of_conversation,
@@ -35,17 +42,20 @@ async def require(request: AnyRequest) -> None:
         require_own_page(request)
     database: Database = request.app.state.database
     try:
-        request.state.caller = await database.read(identify, request)
+        request.state.caller, request.state.token = await database.read(_authenticate, request)
     except access.NotMember as refusal:
         await require_member(request, refusal.person_id)  # Slack may have reactivated the account
-        request.state.caller = await database.read(identify, request)
+        request.state.caller, request.state.token = await database.read(_authenticate, request)
     _identify_again_after_body(request)
 
 
-async def recheck(request: AnyRequest, *, eager: bool = True) -> None:
-    """Ask Slack about the caller, and the channels and user groups that the request touches. Raises `NotMember`."""
-    if request.app.state.get("rechecks") and not is_open(request):
-        touched = await request.app.state.database.read(_channels, request)
+async def recheck(request: AnyRequest, *, eager: bool = True, about: Mapping[str, str] | None = None) -> None:
+    """Ask Slack about the caller, and the channels and user groups that the request touches. Raises `NotMember`.
+
+    `about` stands in for the path's parameters. An MCP request has them in its body, so its tool asks.
+    """
+    if request.app.state.get("rechecks") and not is_open(request) and not (about is None and _is_mcp(request)):
+        touched = await request.app.state.database.read(_channels, request, about or request.path_params)
         await require_member(request, str(caller(request).person_id), touched, eager=eager)
         await _confirm_groups(request)
 
@@ -69,20 +79,38 @@ def caller(request: AnyRequest) -> Caller:
     return authenticated
 
 
+def token(request: AnyRequest) -> TokenRecord:
+    """The token of a request to the MCP server."""
+    record: TokenRecord = request.state.token
+    return record
+
+
+def token_holder(session: Session, request: AnyRequest) -> Caller:
+    """Check that token again, during a long call. It goes by id, since its client may refresh it meanwhile."""
+    record = rows.get(session, TokenRecord, token(request).token_id)
+    if record is None or record.revoked_at:
+        raise Refusal("unauthenticated", _REVOKED)
+    return access.caller(session, record.person_id, admin=record.admin)
+
+
+def require_write_scope(record: TokenRecord) -> None:
+    if not tokens.may_write(record):
+        raise Refusal("forbidden", "This token may only read. That needs one with the scope `write`.")
+
+
+def require_login(request: AnyRequest) -> None:
+    """Refuse a token, where the person themselves must decide."""
+    if not _cookie(request):
+        raise Refusal("forbidden", "That needs a browser that is logged in, and no token can stand in for one.")
+
+
 def credential(request: AnyRequest) -> str:
     return _cookie(request) or _bearer(request)
 
 
 def identify(session: Session, request: AnyRequest) -> Caller:
     """Look up the caller by the request's token or cookie. Raises `Refusal` or `NotMember`."""
-    if cookie := _cookie(request):
-        if logged_in := logins.caller(session, cookie):
-            return logged_in
-        raise Refusal("unauthenticated", "This browser's login has ended. Log in again.")
-    record = tokens.find(session, _bearer(request))
-    if record is None:
-        raise Refusal("unauthenticated", "That token is unknown, or has been revoked.")
-    return access.caller(session, record.person_id, admin=record.admin)
+    return _authenticate(session, request)[0]
 
 
 async def logged_in(request: AnyRequest) -> Caller | None:
@@ -97,6 +125,27 @@ def require_own_page(request: AnyRequest) -> None:
     """Refuse a cross-site write. Browsers say where a request came from, so forms need no CSRF token."""
     if not browsers.is_same_origin(request):
         raise Refusal("forbidden", "That did not come from one of Junior's own pages, so nothing was changed.")
+
+
+def _authenticate(session: Session, request: AnyRequest) -> tuple[Caller, TokenRecord | None]:
+    if cookie := _cookie(request):
+        if logged_in := logins.caller(session, cookie):
+            return logged_in, None
+        raise Refusal("unauthenticated", "This browser's login has ended. Log in again.")
+    record = tokens.find(session, _bearer(request))
+    if record is None:
+        raise Refusal("unauthenticated", _REVOKED)
+    if record.client_id and not _is_mcp(request):
+        raise Refusal("unauthenticated", "That token is an MCP client's, and is good only for /api/mcp.")
+    if record.expires_at and record.expires_at <= session.now:
+        raise Refusal("unauthenticated", "That token has expired. Refresh it.")
+    if request.method not in ("GET", "HEAD") and not _is_mcp(request):
+        require_write_scope(record)
+    return access.caller(session, record.person_id, admin=record.admin), record
+
+
+def _is_mcp(request: AnyRequest) -> bool:
+    return bool(request.route_handler.opt.get("mcp"))
 
 
 def _identify_again_after_body(request: AnyRequest) -> None:
@@ -124,18 +173,18 @@ async def _confirm_groups(request: AnyRequest) -> None:
         await rechecks.confirm_groups(rules.slack_group_ids(database.policy), share=0)
 
 
-def _channels(session: Session, request: AnyRequest) -> in_use.ChannelPrivacy:
+def _channels(session: Session, request: AnyRequest, named: Mapping[str, str]) -> in_use.ChannelPrivacy:
     """The channels of the thing that the path names, or else all the channels that the caller can list."""
     for name, channels_of in _CHANNELS_BY_PATH_PARAMETER.items():
-        if name in request.path_params:
-            return channels_of(session, storable(request.path_params[name]))
+        if name in named:
+            return channels_of(session, storable(named[name]))
     return in_use.channels_of_person(session, caller(request).person_id)
 
 
 def _cookie(request: AnyRequest) -> str | None:
     """The login cookie, unless the request has a bearer token. Any other `Authorization` may be a proxy's."""
     has_token = request.headers.get("Authorization", "").lower().startswith("bearer")
-    return None if has_token else browsers.cookie(request, browsers.LOGIN)
+    return None if has_token or _is_mcp(request) else browsers.cookie(request, browsers.LOGIN)
 
 
 def _bearer(request: AnyRequest) -> str:

@@ -4,7 +4,7 @@ import hmac
 import re
 import secrets
 from datetime import timedelta
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 import structlog
 from litestar import Response, get, post
@@ -28,7 +28,7 @@ _HOME = "/conversations"
 _RETURN_COOKIE, _ATTEMPT_COOKIE = "junior_return", "junior_attempt"
 _COOKIE_LIFETIME = timedelta(minutes=logins.LINK_MINUTES)
 # Browsers read `//` and `/\` as the start of another host, and skip tabs and line breaks.
-_OWN_PAGE = re.compile(r"/(?!/|log(in|out))[!-\[\]-~]{0,1000}")
+_OWN_PAGE = re.compile(r"/(?!/|log(in|out))[!-\[\]-~]{0,2000}")
 
 
 @get("/login", opt=callers.OPEN)
@@ -164,7 +164,8 @@ def _log_out(session: Session, request: AnyRequest) -> None:
 
 
 def _logged_in(request: AnyRequest, cookie: str) -> Response[str]:
-    response = forms.see_other(_own_page_or_home(unquote(browsers.cookie(request, _RETURN_COOKIE) or "")))
+    # Litestar has unquoted the cookie. Doing so again would change the page's own query.
+    response = forms.see_other(_own_page_or_home(browsers.cookie(request, _RETURN_COOKIE) or ""))
     browsers.set_cookie(request, response, browsers.LOGIN, cookie, logins.LIFETIME)
     for name in (_RETURN_COOKIE, _ATTEMPT_COOKIE):
         browsers.drop_cookie(request, response, name)

@@ -38,7 +38,8 @@ async def create_token(
     """Create a token, and show it in the response. A redirect would have to put the token in a URL."""
     form = await forms.read(request)
     try:
-        body = form.parse(CreateToken, {"name": form["name"], "admin": bool(form["admin"])})
+        scopes = ["read"] if form["read-only"] else None
+        body = form.parse(CreateToken, {"name": form["name"], "admin": bool(form["admin"]), "scopes": scopes})
         made = await database.write(own_tokens.create, caller, body)
     except forms.REFUSALS as error:
         return await _page(request, database, connections, caller, form.refused(error))

@@ -296,7 +296,7 @@ def test_others_see_no_word_of_a_private_conversation(junior, model, slack):
     }
     listed = kim.http.get("/api/conversations").json()["items"]
     [child] = [each["conversationId"] for each in listed if each.get("parentConversationId") == root]
-    paths = [path for path in page_paths() if not re.search("^/login|/live$", path)]
+    paths = [path for path in page_paths() if not re.search("^/login|^/oauth|/live$", path)]
     pages = {path.format(conversationId=each, **ids) for path in paths for each in (root, child)}
     pages |= {f"/conversations?q={word[:-1]}", f"/review?conversationId={root}", "/review?view=all"}
     streams = [f"/conversations/{root}/live", f"/api/conversations/{root}/events", f"/conversations/{child}/live"]

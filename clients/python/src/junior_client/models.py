@@ -133,6 +133,43 @@ AuditVerdict: TypeAlias = Literal["allow", "approved", "ask", "deny"]
 it was not."""
 
 
+class AuthorizationServerMetadata(Model):
+    """Junior as the authorization server of its MCP clients, in RFC 8414's names."""
+
+    issuer: str
+    """Junior's URL."""
+    authorization_endpoint: Annotated[str, pydantic.Field(alias="authorization_endpoint")]
+    """The consent page."""
+    token_endpoint: Annotated[str, pydantic.Field(alias="token_endpoint")]
+    """Where codes and refresh tokens are exchanged."""
+    registration_endpoint: Annotated[str, pydantic.Field(alias="registration_endpoint")]
+    """Where a client registers."""
+    revocation_endpoint: Annotated[str, pydantic.Field(alias="revocation_endpoint")]
+    """Where a client gives a token up."""
+    scopes_supported: Annotated[list[TokenScope | Unrecognized], pydantic.Field(alias="scopes_supported")]
+    """What a client may ask for."""
+    response_types_supported: Annotated[list[str], pydantic.Field(alias="response_types_supported")]
+    """Only `code`."""
+    response_modes_supported: Annotated[list[str], pydantic.Field(alias="response_modes_supported")]
+    """Only `query`."""
+    grant_types_supported: Annotated[list[str], pydantic.Field(alias="grant_types_supported")]
+    """How a client gets tokens."""
+    code_challenge_methods_supported: Annotated[list[str], pydantic.Field(alias="code_challenge_methods_supported")]
+    """Only `S256`."""
+    token_endpoint_auth_methods_supported: Annotated[
+        list[str], pydantic.Field(alias="token_endpoint_auth_methods_supported")
+    ]
+    """Only `none`: no client has a secret."""
+    revocation_endpoint_auth_methods_supported: Annotated[
+        list[str], pydantic.Field(alias="revocation_endpoint_auth_methods_supported")
+    ]
+    """The same."""
+    authorization_response_iss_parameter_supported: Annotated[
+        bool, pydantic.Field(alias="authorization_response_iss_parameter_supported")
+    ]
+    """True: each answer names Junior (RFC 9207)."""
+
+
 class Budget(Model):
     """One limit on what a subject may spend on models, with what it has spent in the current day or month."""
 
@@ -833,6 +870,21 @@ class Progress(Model):
     """When the Turn began to do that."""
 
 
+class ProtectedResourceMetadata(Model):
+    """Where an MCP client gets a token for `/api/mcp`, in RFC 9728's names."""
+
+    resource: str
+    """The MCP server's URL."""
+    resource_name: Annotated[str, pydantic.Field(alias="resource_name")]
+    """What to call it."""
+    authorization_servers: Annotated[list[str], pydantic.Field(alias="authorization_servers")]
+    """Junior itself."""
+    scopes_supported: Annotated[list[TokenScope | Unrecognized], pydantic.Field(alias="scopes_supported")]
+    """What a client may ask for."""
+    bearer_methods_supported: Annotated[list[str], pydantic.Field(alias="bearer_methods_supported")]
+    """Where a token goes."""
+
+
 class ProviderState(Model):
     """What a provider needs back with a part that it wrote. Junior keeps it and reads nothing into it."""
 
@@ -1159,7 +1211,7 @@ class Timeline(Model):
 
 
 class Token(Model):
-    """An API token that still works, without its secret."""
+    """An API token that still works, or an MCP client's, without its secret."""
 
     token_id: str
     name: str | None = None
@@ -1168,6 +1220,10 @@ class Token(Model):
     """Whether it has an admin's rights."""
     created_at: datetime
     """When it was made."""
+    scopes: list[TokenScope | Unrecognized] | None = None
+    """What it may do."""
+    client_id: str | None = None
+    """The MCP client that has it, for `/api/mcp` alone."""
 
 
 class TokenPage(Model):
@@ -1177,6 +1233,10 @@ class TokenPage(Model):
     """In the order asked for."""
     next_cursor: str | None = None
     """Pass it as `cursor` for the next page. Absent on the last."""
+
+
+TokenScope: TypeAlias = Literal["read", "write"]
+"""What a token may do: `read` what its person may, or `write` as them."""
 
 
 class ToolCall(Model):

@@ -995,10 +995,12 @@ class Operations(Transport):
             if not (cursor := page.next_cursor):
                 return
 
-    def create_token(self, *, name: str | None = None, admin: bool | None = None) -> models.NewToken:
+    def create_token(
+        self, *, name: str | None = None, admin: bool | None = None, scopes: Sequence[models.TokenScope] | None = None
+    ) -> models.NewToken:
         """Make a token for the caller. It never has more rights than the request that makes it. A person may
-        have 500."""
-        call = Call("POST", "/api/tokens", body=present({"name": name, "admin": admin}))
+        have 500. One without the scope `write` gets 403 for every method but GET."""
+        call = Call("POST", "/api/tokens", body=present({"name": name, "admin": admin, "scopes": scopes}))
         return cast("models.NewToken", parsed(models.NewToken, (self._send(call)).content))
 
     def revoke_token(self, token_id: str) -> None:
@@ -1103,6 +1105,20 @@ class Operations(Transport):
         `JUNIOR_BASE_URL` there is none."""
         call = Call("GET", "/api/oauth/clients/{plugin}", segments={"plugin": plugin})
         return cast("models.ClientMetadata", parsed(models.ClientMetadata, (self._send(call)).content))
+
+    def get_protected_resource_metadata(self) -> models.ProtectedResourceMetadata:
+        """Say where an MCP client gets a token."""
+        call = Call("GET", "/.well-known/oauth-protected-resource/api/mcp")
+        return cast(
+            "models.ProtectedResourceMetadata", parsed(models.ProtectedResourceMetadata, (self._send(call)).content)
+        )
+
+    def get_authorization_server_metadata(self) -> models.AuthorizationServerMetadata:
+        """Describe Junior as an authorization server."""
+        call = Call("GET", "/.well-known/oauth-authorization-server")
+        return cast(
+            "models.AuthorizationServerMetadata", parsed(models.AuthorizationServerMetadata, (self._send(call)).content)
+        )
 
     def run_retention(self) -> models.RetentionReport:
         """Run one retention pass. While `CRON_SECRET` is unset, every request gets 401."""
@@ -2115,10 +2131,12 @@ class AsyncOperations(AsyncTransport):
             if not (cursor := page.next_cursor):
                 return
 
-    async def create_token(self, *, name: str | None = None, admin: bool | None = None) -> models.NewToken:
+    async def create_token(
+        self, *, name: str | None = None, admin: bool | None = None, scopes: Sequence[models.TokenScope] | None = None
+    ) -> models.NewToken:
         """Make a token for the caller. It never has more rights than the request that makes it. A person may
-        have 500."""
-        call = Call("POST", "/api/tokens", body=present({"name": name, "admin": admin}))
+        have 500. One without the scope `write` gets 403 for every method but GET."""
+        call = Call("POST", "/api/tokens", body=present({"name": name, "admin": admin, "scopes": scopes}))
         return cast("models.NewToken", parsed(models.NewToken, (await self._send(call)).content))
 
     async def revoke_token(self, token_id: str) -> None:
@@ -2225,6 +2243,22 @@ class AsyncOperations(AsyncTransport):
         `JUNIOR_BASE_URL` there is none."""
         call = Call("GET", "/api/oauth/clients/{plugin}", segments={"plugin": plugin})
         return cast("models.ClientMetadata", parsed(models.ClientMetadata, (await self._send(call)).content))
+
+    async def get_protected_resource_metadata(self) -> models.ProtectedResourceMetadata:
+        """Say where an MCP client gets a token."""
+        call = Call("GET", "/.well-known/oauth-protected-resource/api/mcp")
+        return cast(
+            "models.ProtectedResourceMetadata",
+            parsed(models.ProtectedResourceMetadata, (await self._send(call)).content),
+        )
+
+    async def get_authorization_server_metadata(self) -> models.AuthorizationServerMetadata:
+        """Describe Junior as an authorization server."""
+        call = Call("GET", "/.well-known/oauth-authorization-server")
+        return cast(
+            "models.AuthorizationServerMetadata",
+            parsed(models.AuthorizationServerMetadata, (await self._send(call)).content),
+        )
 
     async def run_retention(self) -> models.RetentionReport:
         """Run one retention pass. While `CRON_SECRET` is unset, every request gets 401."""

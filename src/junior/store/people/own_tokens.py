@@ -15,7 +15,8 @@ MAX_TOKENS = 500
 def page(session: Session, caller: Caller, asked: paging.Page) -> TokenPage:
     is_live = tokens.is_live_for(caller.person_id)
     found, cursor = paging.by_time(session, TokenRecord, asked, TokenRow.created_at, is_live)
-    return TokenPage(items=[rows.convert(record, Token) for record in found], next_cursor=cursor)
+    items = [rows.convert(record, Token, scopes=tokens.scopes(record)) for record in found]
+    return TokenPage(items=items, next_cursor=cursor)
 
 
 def list_all(session: Session, caller: Caller) -> list[Token]:
@@ -27,11 +28,16 @@ def create(session: Session, caller: Caller, asked: CreateToken) -> NewToken:
     assert caller.person_id, "the terminal has `junior token`"
     if asked.admin and not access.may(session, caller, access.Administer()):
         raise Forbidden("Only an admin may make an admin's token.")
-    if len(list_all(session, caller)) >= MAX_TOKENS:
-        raise Invalid(f"You have {MAX_TOKENS} tokens, which is the most. Revoke one first.")
-    name = " ".join((asked.name or "").split()) or None
-    token, record = tokens.add(session, caller.person_id, caller.person_id, admin=bool(asked.admin), name=name)
+    require_room(session, caller)
+    name, scopes = " ".join((asked.name or "").split()) or None, asked.scopes or tokens.SCOPES
+    person_id = caller.person_id
+    token, record = tokens.add(session, person_id, person_id, admin=bool(asked.admin), name=name, scopes=scopes)
     return NewToken(token_id=record.token_id, token=token)
+
+
+def require_room(session: Session, caller: Caller) -> None:
+    if rows.count(session, tokens.is_live_for(caller.person_id)) >= MAX_TOKENS:
+        raise Invalid(f"You have {MAX_TOKENS} tokens, which is the most. Revoke one first.")
 
 
 def revoke(session: Session, caller: Caller, token_id: str) -> None:

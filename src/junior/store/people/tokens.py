@@ -2,14 +2,17 @@
 
 import hashlib
 import secrets
+from collections.abc import Collection
 
 import sqlalchemy as sa
 
-from junior.contract import TokenRecord
+from junior.contract import TokenRecord, TokenScope
 from junior.store import audit
 from junior.store.db import Session, ids, rows
 from junior.store.people import people
 from junior.store.tables import TokenRow
+
+SCOPES: list[TokenScope] = ["read", "write"]
 
 _IS_LIVE = TokenRow.revoked_at.is_(None)
 
@@ -21,20 +24,51 @@ def create(session: Session, email: str, *, admin: bool = False) -> str:
 
 
 def add(
-    session: Session, person_id: str, actor_id: str | None, *, admin: bool, name: str | None = None
+    session: Session,
+    person_id: str,
+    actor_id: str | None,
+    *,
+    admin: bool,
+    name: str | None = None,
+    scopes: Collection[TokenScope] = SCOPES,
+    client_id: str | None = None,
 ) -> tuple[str, TokenRecord]:
-    token = f"jr_{secrets.token_urlsafe(32)}"
+    """Make a token. `write` brings `read` with it, since whoever can ask Junior can have it read for them."""
+    token, held = f"jr_{secrets.token_urlsafe(32)}", SCOPES if "write" in scopes else SCOPES[:1]
+    is_limited = client_id is not None or held != SCOPES
     record = TokenRecord(
-        token_id=ids.new("k"), person_id=person_id, name=name, digest=digest(token), admin=admin, created_at=session.now
+        token_id=ids.new("k"),
+        person_id=person_id,
+        name=name,
+        digest=scoped_digest(token) if is_limited else digest(token),
+        admin=admin,
+        created_at=session.now,
+        scopes=held if is_limited else None,
+        client_id=client_id,
     )
-    rights = "admin" if admin else "member"
-    audit.add(session, "token.created", actor_id, person_id=person_id, object_id=record.token_id, detail=rights)
+    audit.add(session, "token.created", actor_id, person_id=person_id, object_id=record.token_id, detail=rights(record))
     return token, rows.insert(session, record)
 
 
 def find(session: Session, token: str) -> TokenRecord | None:
-    """The record of a token that still works."""
-    return rows.find(session, TokenRecord, TokenRow.digest == digest(token), _IS_LIVE)
+    """The record of a token that is not revoked. An MCP client's may have expired."""
+    record = rows.find(session, TokenRecord, TokenRow.digest.in_([digest(token), scoped_digest(token)]), _IS_LIVE)
+    # An export by an earlier release drops the scopes, and must not make a full token of a limited one.
+    return record if record and (record.scopes or record.digest == digest(token)) else None
+
+
+def scopes(record: TokenRecord) -> list[TokenScope]:
+    return record.scopes or SCOPES
+
+
+def may_write(record: TokenRecord) -> bool:
+    return "write" in scopes(record)
+
+
+def rights(record: TokenRecord) -> str:
+    """What a token may do, in a few words."""
+    holder = "MCP client" if record.client_id else "admin" if record.admin else "member"
+    return holder if may_write(record) else f"{holder}, read only"
 
 
 def list_all(session: Session) -> list[TokenRecord]:
@@ -63,3 +97,8 @@ def is_live_for(person_id: str | None) -> sa.ColumnElement[bool]:
 def digest(token: str) -> str:
     # A token is 256 random bits, so a slow hash would add nothing.
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+def scoped_digest(token: str) -> str:
+    """Another hash for a limited token. A release that knows no scopes would give it every right, if it found it."""
+    return hashlib.blake2s(token.encode(errors="replace")).hexdigest()
