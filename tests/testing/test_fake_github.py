@@ -33,7 +33,8 @@ def received(github):
     async def receive(request):
         body = await request.read()
         digest = hmac.new(github.settings["GITHUB_WEBHOOK_SECRET"].encode(), body, "sha256").hexdigest()
-        assert request.headers["X-Hub-Signature-256"] == f"sha256={digest}"
+        if request.headers["X-Hub-Signature-256"] != f"sha256={digest}":
+            return web.Response(status=401)
         got.append((request.headers["X-GitHub-Event"], json.loads(body)))
         return web.Response()
 
@@ -252,6 +253,13 @@ def test_a_failed_webhook_comes_again_only_when_the_app_asks(github, http, pull,
     newest = http.get("/app/hook/deliveries", headers=as_app(github)).json()[0]
     assert (newest["guid"], newest["redelivery"], newest["status"]) == (failed["guid"], True, "OK")
     assert [payload["comment"]["body"] for _, payload in received] == ["@junior Hello?"]
+
+
+def test_a_new_secret_signs_later_webhooks(github, http, pull, received):
+    http.patch("/app/hook/config", json={"secret": "another"}, headers=as_app(github)).raise_for_status()
+
+    with pytest.raises(AssertionError, match="did not acknowledge"):
+        github.mention(pull, "Hello?")
 
 
 def test_oauth_holds_a_code_to_its_challenge_and_a_token_can_be_revoked(github, http):

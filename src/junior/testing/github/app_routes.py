@@ -23,6 +23,12 @@ def _get_hook(api: Api, _: Call) -> Json:
     return {"content_type": "json", "insecure_ssl": "0", "secret": "********", "url": api.webhooks.url or ""}
 
 
+def _change_hook(api: Api, call: Call) -> Json:
+    api.webhooks.secret = call.body.get("secret", api.webhooks.secret)
+    api.webhooks.url = call.body.get("url", api.webhooks.url)
+    return _get_hook(api, call)
+
+
 def _installations(api: Api) -> dict[int, Json]:
     owners = {each.installation: each.owner for each in api.site.repositories if each.installation}
     registered = payloads.app(api.site, api.app)
@@ -121,6 +127,7 @@ _SCOPE = {"repositories": list, "repository_ids": list, "permissions": dict}
 OPERATIONS = (
     Operation("get_app", "GET /api/v3/app", "app", _get_app),
     Operation("get_hook", "GET /api/v3/app/hook/config", "app", _get_hook),
+    Operation("change_hook", "PATCH /api/v3/app/hook/config", "app", _change_hook, body={"secret": str, "url": str}),
     Operation("list_installations", "GET /api/v3/app/installations", "app", _list_installations, _PAGED),
     Operation("get_installation", f"GET /api/v3/app/installations/{_ID}", "app", _get_installation),
     Operation("find_installation", "GET /api/v3/repos/{name:[^/]+/[^/]+}/installation", "app", _find_installation),

@@ -55,6 +55,7 @@ class Delivery:
 class Webhooks:
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self.url: str | None = None
+        self.secret = WEBHOOK_SECRET
         self.log: list[Delivery] = []
         """The attempts that have ended, oldest first."""
         self._loop = loop
@@ -77,7 +78,7 @@ class Webhooks:
             "X-GitHub-Delivery": delivery.guid,
             "X-GitHub-Hook-Installation-Target-Type": "integration",
             "X-GitHub-Hook-Installation-Target-ID": str(APP_ID),
-            "X-Hub-Signature-256": f"sha256={hmac.new(WEBHOOK_SECRET.encode(), body, 'sha256').hexdigest()}",
+            "X-Hub-Signature-256": f"sha256={hmac.new(self.secret.encode(), body, 'sha256').hexdigest()}",
         }
         try:
             if self.url:
