@@ -32,6 +32,8 @@ def is_past(text):
 def made_true(body):
     """A schema cannot say that a channel or a time zone exists, that a time is to come, or that a cron line fires."""
     match body:
+        case {"destination": {"provider": "github"}}:
+            body = body | {"destination": DESTINATION}
         case {"destination": dict(destination)}:
             body = body | {"destination": {name: DESTINATION[name] for name in destination}}
     match body:

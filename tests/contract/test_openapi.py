@@ -109,6 +109,7 @@ def test_schemathesis_finds_no_fault(model, slack, tmp_path):
     # A run that was only ever refused would pass too. A few operations need a state that it seldom reaches.
     refused = API - {name for _, name, status in calls if status < 400}
     refused = {name for name in refused if "/api/oauth/callback/" not in name}  # it has no provider to come back from
+    refused -= {"POST /api/oauth/token", "POST /api/oauth/revoke"}  # nor a consent
     print("Never accepted:", refused)
     assert len(refused) < len(API) / 5
 

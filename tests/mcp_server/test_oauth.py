@@ -174,8 +174,8 @@ def test_a_grant_ends_when_it_is_given_up_or_lapses_or_its_person_is_disabled(sh
 
     admin = shared.client(new_email(), admin=True).http
     admin.patch(f"/api/people/{email}", json={"disabled": True}).raise_for_status()
-    assert error(client.exchange(unspent)) == "invalid_grant"
     admin.patch(f"/api/people/{email}", json={"disabled": False}).raise_for_status()
+    assert error(client.exchange(unspent)) == "invalid_grant"
     assert (client.editor(issued).status, error(client.refresh(issued))) == (401, "invalid_grant")
 
 

@@ -67,6 +67,15 @@ def test_the_python_client(shared, model, visitor, email, mode, version):
     assert [(each["source"], each["actor"]["email"]) for each in asked] == [({"kind": "mcp"}, email)] * 2
 
 
+def test_the_manual_s_example(shared, model, editor, monkeypatch, capsys):
+    model.script("Two commits.")
+    monkeypatch.setenv("TOKEN", editor.token)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    page = (Path(__file__).parents[2] / "docs/how-to/mcp-server.md").read_text("utf-8")
+    exec(page.split("```")[1].removeprefix("python").replace("http://127.0.0.1:3000", editor.url), {})
+    assert capsys.readouterr().out == "completed Two commits.\n"
+
+
 def test_the_typescript_client(shared, model, visitor):
     model.script(hold := Hold("Two commits."))
     node, program, _ = real_mcp_servers.everything()  # which brings the SDK

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from junior.testing import waiting
 from junior.testing.model import Call, Error, Hold, Say
 from junior_api.mcp import tools
 from tests.api.dashboard.visitors import new_email
@@ -73,6 +74,18 @@ def test_a_wait_tells_of_a_turn_that_is_queued_stopped_or_failed(shared, model, 
     model.otherwise = Error(400)
     failed = sam.call("waitForReply", **behind)
     assert (failed["status"], "reply" in failed, bool(failed["error"]["detail"])) == ("failed", False, True)
+
+
+@on_sqlite
+def test_a_wait_outlasts_the_pause_for_a_child(shared, model, editor):
+    model.script(Call("spawnAgent", {"task": "Count them."}), "I have asked.", "There are 7.", when="How many?")
+    model.script(hold := Hold("7"), when="Count them.")
+    sent = editor.call("sendMessage", text="How many?")
+    waiting.until(lambda: editor.call("waitForReply", **sent, timeoutSeconds=0)["status"] == "paused", "the pause")
+
+    with editor.waiting(sent) as result:
+        hold.release()
+        assert result()["structuredContent"]["reply"] == "There are 7."
 
 
 def test_revoking_a_token_ends_its_wait(shared, model, editor, email):
@@ -183,8 +196,8 @@ def test_another_server_follows_a_turn_through_a_tool_and_an_approval(sqlite_dep
     model.script(Call("build"), Say("I will deploy.", [Call("deploy")]), "It is out.", hold := Hold())
     sent = editor.call("sendMessage", text="Release it.")
 
-    waiting = tool_call("waitForReply", sent, _meta={"progressToken": 7})
-    with junior.client(other).http.stream("POST", "/api/mcp", json=waiting, headers=far.headers) as response:
+    wait = tool_call("waitForReply", sent, _meta={"progressToken": 7})
+    with junior.client(other).http.stream("POST", "/api/mcp", json=wait, headers=far.headers) as response:
         for event in events(response):
             if event.get("params", {}).get("message", "").startswith("Running build"):
                 junior.write("built", "")

@@ -47,6 +47,8 @@ async def serve_mcp(request: AnyRequest) -> ASGIApp:
     """`protocol` applies the rate limit, and `tools` the scopes, since both depend on the call in the body."""
     if "Origin" in request.headers and not browsers.is_same_origin(request):
         raise Refusal("forbidden", "Another site's page may not use this MCP server.")
+    if request.content_type[0].lower() != "application/json":
+        raise Refusal("malformed_json", "Send the message with `Content-Type: application/json`.")
     await _import_protocol()
     from junior_api.mcp import protocol
 

@@ -12,7 +12,7 @@ from junior.store import access, audit
 from junior.store.access import Caller
 from junior.store.db import Session, rows
 from junior.store.people import admins, people, tokens
-from junior.store.tables import LoginLinkRow, LoginRow
+from junior.store.tables import AuthorizationCodeRow, LoginLinkRow, LoginRow
 
 LIFETIME = timedelta(days=14)
 LINK_MINUTES = 15
@@ -45,7 +45,8 @@ def end(session: Session, cookie: str) -> None:
 
 
 def end_all(session: Session, person_id: str, actor_id: str | None, cause: str) -> int:
-    """Log a person out everywhere, delete their unused links, and return the number of browsers."""
+    """Log a person out everywhere, delete their unused links and consents, and return the number of browsers."""
+    rows.delete_where(session, AuthorizationCodeRow, AuthorizationCodeRow.person_id == person_id)
     rows.delete_where(session, LoginLinkRow, LoginLinkRow.person_id == person_id)
     ended = rows.delete_where(session, LoginRow, LoginRow.person_id == person_id, LoginRow.expires_at > session.now)
     for _ in range(ended):
