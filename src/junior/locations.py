@@ -9,9 +9,13 @@ from junior.contract import (
     SlackLocation,
 )
 
+GITHUB = "https://github.com"
+REPOSITORY_PREFIX = "REPO_"
+"""What the `channel_id` of a place on GitHub starts with. No id of Slack's has an underscore."""
+
 
 def channel_id(place: Location | Destination) -> str:
-    """The key of the channel or repository that holds the place. Every stored `channel_id` comes from here."""
+    """The key of the channel or repository that holds the place."""
     match place.provider:
         case "slack":
             return place.channel_id
@@ -20,12 +24,40 @@ def channel_id(place: Location | Destination) -> str:
             return place.channel_id
 
 
+def members_channel_id(place: Location) -> str | None:
+    """The channel whose members read a private Conversation there. Without one, its participants do."""
+    match place.provider:
+        case "slack":
+            return place.channel_id
+        case "github":
+            return None
+
+
+def name(place: Location | Destination, channel_name: str | None = None) -> str:
+    """What people call the place."""
+    match place.provider:
+        case "slack":
+            return f"#{channel_name}" if channel_name else place.channel_id
+        case "github":
+            return f"{place.repository}#{place.number}"
+
+
+def noun(place: Location) -> str:
+    """What a link to the place says."""
+    match place.provider:
+        case "slack":
+            return f"{'Thread' if place.thread_ts else 'Channel'} in Slack"
+        case "github":
+            return f"{name(place)} on GitHub"
+
+
 def is_thread(place: Location | Destination) -> bool:
+    """Whether it is only a part of the place that `name` names."""
     match place.provider:
         case "slack":
             return place.thread_ts is not None
         case "github":
-            return True
+            return False
 
 
 def provider_name(place: Location | Destination) -> str:
@@ -44,7 +76,9 @@ def url(place: Location | Destination) -> str:
                 return f"https://slack.com/archives/{place.channel_id}/p{place.thread_ts.replace('.', '')}"
             return f"https://slack.com/app_redirect?team={place.team_id}&channel={place.channel_id}"
         case "github":
-            return f"https://github.com/{place.repository}/issues/{place.number}"
+            return (
+                f"{place.site or GITHUB}/{place.repository}/issues/{place.number}"  # which leads to a pull request too
+            )
 
 
 def message_url(place: Location, message_id: str) -> str:

@@ -19,6 +19,9 @@ from junior.agent.prompt import skills, system_prompt
 from junior.automations.tasks import runs
 from junior.automations.watches import pull_requests
 from junior.contract import Policy
+from junior.github import client as github_client
+from junior.github.inbound import catch_up as github_catch_up
+from junior.github.inbound import intake as github_intake
 from junior.plugins import credentials
 from junior.plugins.catalogue import EMPTY, Catalogue
 from junior.plugins.catalogue import load as load_plugins
@@ -88,6 +91,7 @@ async def server_process(
         client.connected(settings) as slack,
         http(feed, slack),
         _slack_jobs(database, settings, slack) if slack else contextlib.nullcontext(),
+        _github_jobs(database, settings, catches_up=bool(settings.github_webhook_secret)),
         working(database, settings, agent, feed, slack, catalogue) if agent else contextlib.nullcontext(),
         periodic_jobs.running(*_slack_receivers(database, settings, slack, catalogue)),
     ):
@@ -104,6 +108,7 @@ async def worker_process(
         _noting_policy(database),
         client.connected(settings) as slack,
         _slack_jobs(database, settings, slack) if slack else contextlib.nullcontext(),
+        _github_jobs(database, settings, catches_up=False),
         working(database, settings, agent, feed, slack, catalogue),
     ):
         yield
@@ -135,7 +140,8 @@ def load_catalogue(announce: Callable[[str], None]) -> Catalogue:
 
 def load_policy(catalogue: Catalogue) -> Policy:
     """Read the app's policy, whose tools and plugins must exist. Raises `SetupError`."""
-    app_tools = [tool.name for tool in app.load().tools] if app.policy().tools else []  # importing them runs their code
+    names_tools = (written := app.policy()).tools or written.repositories
+    app_tools = [tool.name for tool in app.load().tools] if names_tools else []  # importing them runs their code
     return app.policy(Known([*names.BUILT_IN, *app_tools], [*catalogue.plugins, *catalogue.left_out]))
 
 
@@ -158,13 +164,17 @@ def load_agent(settings: Settings, catalogue: Catalogue, announce: Callable[[str
         providers.connect(name, settings) if name else None
         for name in (settings.ai_fast_model, settings.ai_advisor_model, settings.ai_guardian_model)
     )
+    name, in_public = settings.junior_bot_name, dataclasses.replace(team, world="")
     if providers.is_local(model):
-        return Agent(
-            model, fast, system_prompt.minimal(settings.junior_bot_name, team), tools={}, advisor_model=advisor
-        )
+        system, public = (system_prompt.minimal(name, each) for each in (team, in_public))
+        return Agent(model, fast, system, {}, advisor, public_instructions=lambda _: public)
     tools = {tool.name: tool for tool in team.tools}
-    system = system_prompt.full(settings.junior_bot_name, team, skills.listing(catalogue.skills))
-    return Agent(model, fast or model, system, tools, advisor, guardian, catalogue.skills)
+    system = system_prompt.full(name, team, skills.listing(catalogue.skills))
+
+    def public_instructions(usable: skills.Skills) -> str:
+        return system_prompt.full(name, in_public, skills.listing(usable))
+
+    return Agent(model, fast or model, system, tools, advisor, guardian, catalogue.skills, public_instructions)
 
 
 @contextlib.asynccontextmanager
@@ -259,6 +269,19 @@ async def _slack_jobs(database: Database, settings: Settings, slack: Client) -> 
         periodic_jobs.running(periodic_jobs.repeat(confirm_groups, sweep.GROUP_POLL_SECONDS)),
         CatchUp(slack, database, settings.junior_lease_seconds, retry_seconds).running(),
     ):
+        yield
+
+
+@contextlib.asynccontextmanager
+async def _github_jobs(database: Database, settings: Settings, *, catches_up: bool) -> AsyncIterator[None]:
+    """Take stored comments in and, beside the webhook, ask for those that it missed."""
+    async with contextlib.AsyncExitStack() as jobs:
+        if github := github_client.of(settings):
+            await jobs.enter_async_context(github_intake.Intake(github, database).running())
+        if github and catches_up:
+            seconds = github_catch_up.POLL_PAUSES * settings.junior_retry_seconds
+            catching_up = periodic_jobs.repeat(github_catch_up.CatchUp(github).run, seconds)
+            await jobs.enter_async_context(periodic_jobs.running(catching_up))
         yield
 
 

@@ -103,6 +103,11 @@ class Settings(BaseSettings):
     junior_slack_timeout_seconds: Seconds = 30
     junior_progress_seconds: Annotated[float, Field(ge=0, le=_YEAR_SECONDS)] = 10
 
+    github_api_url: Annotated[str, StringConstraints(strip_whitespace=True)] = "https://api.github.com"
+    github_app_id: Annotated[str, StringConstraints(strip_whitespace=True)] | None = None
+    github_app_private_key: Secret = None
+    github_client_id: Annotated[str, StringConstraints(strip_whitespace=True)] | None = None
+    github_client_secret: Secret = None
     github_webhook_secret: Secret = None
     sentry_webhook_secret: Secret = None
     cron_secret: Secret = None

@@ -1,6 +1,6 @@
 """The questions that Junior asks of a Source. Each match is exhaustive, so mypy makes a new kind answer them all."""
 
-from junior.contract import AgentInvocationSource, Source
+from junior.contract import AgentInvocationSource, GithubSource, SlackSource, Source
 
 
 def is_from_person(source: Source) -> bool:
@@ -77,11 +77,23 @@ def dispatch_id(source: Source) -> str | None:
 
 
 def message_ts(source: Source) -> str | None:
-    """The Slack message that the input came from, whose edits and deletion the history follows."""
+    """The Slack message that the input came from."""
+    return source.message_ts if isinstance(source, SlackSource) else None
+
+
+def review_thread_id(source: Source) -> int | None:
+    """The review thread that the reply goes to. Inputs of two threads have two Deliveries, and never share a Turn."""
+    return source.thread_id if isinstance(source, GithubSource) else None
+
+
+def subject(source: Source) -> str | None:
+    """Names the message or comment that the input came from, whose edits and deletion the history follows."""
     match source.kind:
         case "slack":
             return source.message_ts
-        case "github" | "web" | "mcp" | "local" | "agent_invocation":
+        case "github":
+            return f"github:{source.comment_kind}:{source.comment_id}"
+        case "web" | "mcp" | "local" | "agent_invocation":
             return None
         case "resource_event" | "scheduled_task" | "event_task" | "plugin_dispatch":
             return None

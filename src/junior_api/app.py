@@ -16,11 +16,11 @@ from junior.plugins.oauth.connections import Connections
 from junior.settings import Settings
 from junior.slack.cards.responses import Responder
 from junior.slack.client import Client
-from junior.slack.destinations import Places
 from junior.slack.inbound.commands import Commands
 from junior.slack.members.rechecks import Rechecks
 from junior.store.db import Database
 from junior.worker.feed import Feed
+from junior.worker.places import Places
 from junior_api import bodies, dashboard, parameters, problems, routes
 from junior_api.auth import callers, rate_limit
 from junior_api.dashboard import refusals, review
@@ -38,7 +38,7 @@ def create(
 ) -> Litestar:
     """Build the API and the dashboard. Set `closing` to end the event streams, so that the server can stop."""
     accounts = Connections(database, settings, catalogue.plugins)
-    places = Places(slack, database)
+    places = Places(slack, database, settings)
     pages = Router("/", route_handlers=_handlers(dashboard), opt={"dashboard": True})
     return _build(
         [*_handlers(routes), assets.get_static_file, pages],
@@ -51,7 +51,7 @@ def create(
         connections=accounts,
         responder=Responder(slack, database),
         commands=Commands(slack, database, accounts, settings.junior_base_url),
-        rechecks=Rechecks(places.membership) if slack else None,
+        rechecks=Rechecks(places.slack.membership) if slack else None,
     )
 
 

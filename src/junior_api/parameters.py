@@ -11,11 +11,11 @@ from junior import settings
 from junior.contract import wire
 from junior.contract.base import Contract
 from junior.plugins.oauth import connections
-from junior.slack import destinations
 from junior.slack.cards import responses
 from junior.slack.inbound import commands
 from junior.store import access
 from junior.store.db import database, paging
+from junior.worker import places
 from junior_api import bodies
 from junior_api.bodies import AnyRequest
 from junior_api.problems import Refusal
@@ -24,7 +24,7 @@ C = TypeVar("C", bound=Contract)
 
 Database = NamedDependency[SkipValidation[database.Database]]
 Settings = NamedDependency[SkipValidation[settings.Settings]]
-Places = NamedDependency[SkipValidation[destinations.Places]]
+Places = NamedDependency[SkipValidation[places.Places]]
 Responder = NamedDependency[SkipValidation[responses.Responder]]
 Connections = NamedDependency[SkipValidation[connections.Connections]]
 Commands = NamedDependency[SkipValidation[commands.Commands]]

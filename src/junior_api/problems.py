@@ -8,6 +8,7 @@ from litestar.exceptions import HTTPException
 
 from junior.contract import Problem, ProblemCode, wire
 from junior.errors import Invalid
+from junior.github import client as github
 from junior.review.actions import AlreadyClosed
 from junior.slack.client import TransientError
 from junior.store.access import Forbidden, NotMember
@@ -38,6 +39,7 @@ _STATUS: dict[ProblemCode, int] = {
     "internal_error": 500,
     "database_unavailable": 503,
     "slack_unavailable": 503,
+    "github_unavailable": 503,
     "overloaded": 503,
     "newer_record": 503,
 }
@@ -48,6 +50,7 @@ _CODE_AND_DETAIL: dict[type[Exception], tuple[ProblemCode, str]] = {
     Forbidden: ("forbidden", "{}"),
     Invalid: ("invalid_request", "{}"),
     TransientError: ("slack_unavailable", "Slack must confirm that channel, and does not answer: {}."),
+    github.TransientError: ("github_unavailable", "GitHub must confirm that, and does not answer: {}."),
     MailboxFull: (
         "mailbox_full",
         "Too many inputs wait in this Conversation. Send it again once Junior has caught up.",

@@ -19,6 +19,8 @@ token = typer.Typer(help="Make, list and revoke API tokens.", no_args_is_help=Tr
 app.add_typer(token, name="token")
 slack = typer.Typer(help="Set Junior up in Slack.", no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(slack, name="slack")
+github = typer.Typer(help="Set Junior up on GitHub.", no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(github, name="github")
 app.add_typer(conversations.app, name="conversations")
 app.add_typer(connections.app, name="connections")
 app.add_typer(review.app, name="review")
@@ -294,3 +296,20 @@ def slack_manifest(
     from junior.slack import manifest
 
     print(manifest.write(settings.load().junior_bot_name, url))
+
+
+@github.command("manifest")
+def github_manifest(
+    url: Annotated[
+        str | None, typer.Option("--url", metavar="URL", help="Junior's public address. Left out, JUNIOR_BASE_URL.")
+    ] = None,
+    organization: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Who owns the repositories. Left out, your own account.")
+    ] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="Where the browser comes back to.")] = 0,
+    as_json: Annotated[bool, typer.Option("--json", help="Only print the manifest, as for a pipe.")] = False,
+) -> None:
+    """Create the GitHub App in your browser, and write its settings to .env."""
+    from junior_cli import github_app
+
+    github_app.run(url, organization, port, as_json=as_json)

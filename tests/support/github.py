@@ -128,7 +128,7 @@ class GitHub(loopback.Fake):
         return web.json_response(github_graphql.answer(self._repositories, body, self.violations))
 
     async def _git(self, request):
-        if not self._rest.is_valid(_basic_password(request)):
+        if not self._rest.is_valid(basic_password(request)):
             challenge = {"WWW-Authenticate": 'Basic realm="GitHub"'}
             return web.Response(status=401, text="Invalid username or token.", headers=challenge)
         name = "{owner}/{repo}".format_map(request.match_info).lower().removesuffix(".git")
@@ -136,28 +136,33 @@ class GitHub(loopback.Fake):
             return web.Response(status=404, text="Repository not found.")
         if request.method == "GET" and "service" not in request.query:
             return web.Response(status=403, text="Please upgrade your git client.")
-        # aiohttp has undone any chunking and gzip.
-        body = await request.read()
-        variables = GIT_ENVIRONMENT | {
-            "GIT_PROJECT_ROOT": str(self._folder),
-            "GIT_HTTP_EXPORT_ALL": "1",
-            "GIT_PROTOCOL": request.headers.get("Git-Protocol", ""),
-            "REMOTE_USER": "git",
-            "REQUEST_METHOD": request.method,
-            "PATH_INFO": f"/{name}.git/{request.match_info['service']}",
-            "QUERY_STRING": request.query_string,
-            "CONTENT_TYPE": request.content_type,
-            "CONTENT_LENGTH": str(len(body)),
-        }
-        done = await asyncio.to_thread(
-            subprocess.run, ["git", "http-backend"], env=variables, input=body, capture_output=True
-        )
-        head, _, content = done.stdout.partition(b"\r\n\r\n")
-        headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
-        return web.Response(status=int(headers.pop("Status", "200")[:3]), headers=headers, body=content)
+        return await answer_git(request, self._folder, name, request.match_info["service"])
 
 
-def _basic_password(request):
+async def answer_git(request, folder, name, service):
+    """Serve one request of git's from the bare repository `name` in that folder."""
+    # aiohttp has undone any chunking and gzip.
+    body = await request.read()
+    variables = GIT_ENVIRONMENT | {
+        "GIT_PROJECT_ROOT": str(folder),
+        "GIT_HTTP_EXPORT_ALL": "1",
+        "GIT_PROTOCOL": request.headers.get("Git-Protocol", ""),
+        "REMOTE_USER": "git",
+        "REQUEST_METHOD": request.method,
+        "PATH_INFO": f"/{name}.git/{service}",
+        "QUERY_STRING": request.query_string,
+        "CONTENT_TYPE": request.content_type,
+        "CONTENT_LENGTH": str(len(body)),
+    }
+    done = await asyncio.to_thread(
+        subprocess.run, ["git", "http-backend"], env=variables, input=body, capture_output=True
+    )
+    head, _, content = done.stdout.partition(b"\r\n\r\n")
+    headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
+    return web.Response(status=int(headers.pop("Status", "200")[:3]), headers=headers, body=content)
+
+
+def basic_password(request):
     scheme, _, encoded = request.headers.get("Authorization", "").partition(" ")
     try:
         return scheme.lower() == "basic" and base64.b64decode(encoded, validate=True).decode().partition(":")[2]

@@ -58,7 +58,7 @@ export interface Approval {
 }
 
 /** What an entry of the audit log records. */
-export type AuditAction = "login.link_created" | "login.started" | "login.ended" | "token.created" | "token.revoked" | "connection.added" | "connection.removed" | "approval.requested" | "approval.granted" | "approval.refused" | "approval.expired" | "approval.withdrawn" | "task.created" | "task.changed" | "task.paused" | "task.resumed" | "task.started" | "task.deleted" | "watch.created" | "watch.changed" | "watch.deleted" | "conversation.erased" | "memory.deleted" | "person.disabled" | "person.enabled" | "person.promoted" | "person.demoted" | "policy.changed" | "policy.refused" | "budget.warned" | "budget.reached" | "budget.raised" | "outside.write";
+export type AuditAction = "login.link_created" | "login.started" | "login.ended" | "token.created" | "token.revoked" | "connection.added" | "connection.removed" | "approval.requested" | "approval.granted" | "approval.refused" | "approval.expired" | "approval.withdrawn" | "task.created" | "task.changed" | "task.paused" | "task.resumed" | "task.started" | "task.deleted" | "watch.created" | "watch.changed" | "watch.deleted" | "conversation.erased" | "memory.deleted" | "person.disabled" | "person.enabled" | "person.promoted" | "person.demoted" | "person.linked" | "person.unlinked" | "policy.changed" | "policy.refused" | "budget.warned" | "budget.reached" | "budget.raised" | "outside.write";
 
 /** One act in the audit log. It holds no content. */
 export interface AuditEntry {
@@ -399,6 +399,8 @@ export interface Destination {
   repository?: GithubRepository;
   /** The issue or pull request. */
   number?: number;
+  /** The address of its GitHub Enterprise, unless it is on github.com. Junior fills it in. */
+  site?: string;
 }
 
 /** A dispatch, and what became of it. */
@@ -576,6 +578,9 @@ export type GithubCommentKind = "issue_comment" | "review_comment" | "review" | 
 /** GitHub's number for a user, a repository or a comment. */
 export type GithubId = number;
 
+/** The name of an account on GitHub. */
+export type GithubLogin = string;
+
 /** A repository on GitHub, as `OWNER/NAME`. */
 export type GithubRepository = string;
 
@@ -650,6 +655,8 @@ export interface Location {
   repository?: GithubRepository;
   /** The issue or pull request. */
   number?: number;
+  /** The address of its GitHub Enterprise, unless it is on github.com. */
+  site?: string;
 }
 
 /** What is in all the mailboxes now. */
@@ -862,6 +869,8 @@ export interface Person {
   email?: Email;
   /** The name to show. */
   name?: string;
+  /** The GitHub account that is linked to them. */
+  githubLogin?: GithubLogin;
   /** Whether they were promoted, or hold an admin's token. */
   admin: boolean;
   /** What Slack last said, if they are no full, active member. */
@@ -916,7 +925,7 @@ export interface Problem {
 }
 
 /** The cause, for programs. Codes are stable. */
-export type ProblemCode = "malformed_json" | "invalid_request" | "unauthenticated" | "bad_signature" | "forbidden" | "not_found" | "method_not_allowed" | "idempotency_conflict" | "not_waiting" | "already_closed" | "not_failed" | "body_too_large" | "rate_limited" | "mailbox_full" | "database_unavailable" | "slack_unavailable" | "overloaded" | "newer_record" | "bad_record" | "internal_error";
+export type ProblemCode = "malformed_json" | "invalid_request" | "unauthenticated" | "bad_signature" | "forbidden" | "not_found" | "method_not_allowed" | "idempotency_conflict" | "not_waiting" | "already_closed" | "not_failed" | "body_too_large" | "rate_limited" | "mailbox_full" | "database_unavailable" | "slack_unavailable" | "github_unavailable" | "overloaded" | "newer_record" | "bad_record" | "internal_error";
 
 /** What a Turn is doing now. It is worked out from the Turn's Steps on each reading, and never stored. */
 export interface Progress {

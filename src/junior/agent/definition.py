@@ -2,16 +2,16 @@
 
 import functools
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 
 from pydantic_ai.models import Model
 from pydantic_ai.tools import ToolDefinition
 
 from junior.agent.models import tokens
-from junior.agent.prompt.skills import Skills
+from junior.agent.prompt.skills import Skills, usable
 from junior.agent.tool import Tool
-from junior.contract import TurnRecord
+from junior.contract import RepositoryRule, TurnRecord
 from junior.settings import Settings
 
 _DEFAULT_WINDOW = 128_000
@@ -30,6 +30,14 @@ class Agent:
     guardian_model: Model | None = None
     """For judging tool calls. None stands for `model`."""
     skills: Skills = field(default_factory=dict)
+    public_instructions: Callable[[Skills], str] | None = None
+    """Writes `instructions` with only those skills, and without the team's facts."""
+
+    def where(self, public_rule: RepositoryRule | None) -> "Agent":
+        """The agent for a Conversation. In a public repository, its system prompt holds nothing of the team's own."""
+        if public_rule is None or self.public_instructions is None:
+            return self
+        return replace(self, instructions=self.public_instructions(usable(self.skills, public_rule)))
 
     def model_for(self, turn: TurnRecord) -> Model:
         return self.advisor_model if turn.on_advisor and self.advisor_model else self.model

@@ -24,6 +24,7 @@ from junior.contract import (
     TurnRecord,
     UserInput,
 )
+from junior.store.access import public
 from junior.store.conversations import (
     askers,
     conversations,
@@ -120,6 +121,7 @@ def _batch(
             and not isinstance(entry.input, RedeliveryInput)
             and entry.actor_id == first.actor_id
             and has_delivery(entry.source) == has_delivery(first.source)
+            and sources.review_thread_id(entry.source) == sources.review_thread_id(first.source)
         )
 
     return list(itertools.takewhile(belongs, waiting))
@@ -161,7 +163,7 @@ def _add_to_history(
     parts: list[PromptPart] = [*channel_part.parts(session, turn.conversation_id)] if is_new_work else []
     parts += [input_parts.thread_context(remarks)] if remarks else []
     turn = rows.update(session, turn, asker_ids=askers.joined_by(session, turn, batch))
-    quoted = [(remark.message_ts, input_parts.remark_tag(remark)) for remark in remarks]
+    quoted = [(remark.subject or remark.message_ts, input_parts.remark_tag(remark)) for remark in remarks]
     parts += recall.parts(session, turn, batch, embeddings or {})
     left_out = [name for _, each in texts for name in each.left_out or []]
     if left_out:
@@ -170,8 +172,9 @@ def _add_to_history(
         path = entries.attach(session, turn.conversation_id, files.get(session, turn.conversation_id, file.file_id))
         parts += (shown := attachments.parts(file, readings[file.file_id], path))
         left_out += filter(None, [attachments.fault(file, readings[file.file_id])])
-        quoted += [(sources.message_ts(source), part) for part in shown if isinstance(part, str)]
-    named = skills.parts(known_skills, (each.text for source, each in texts if sources.is_from_person(source)))
+        quoted += [(sources.subject(source), part) for part in shown if isinstance(part, str)]
+    usable = skills.usable(known_skills, public.rule_for(session, turn.conversation_id))
+    named = skills.parts(usable, (each.text for source, each in texts if sources.is_from_person(source)))
     parts += named if named and rulings.policy_allows(session, turn, "loadSkill") else []
     for entry in batch:
         inbound = InboundMessage(source=entry.source, actor=actors.get(entry.actor_id), input=entry.input)
@@ -179,7 +182,7 @@ def _add_to_history(
         setting = task_part.setting(session, turn) if isinstance(entry.input, TaskInput) else None
         if part := input_parts.for_input(inbound, session.now, item, setting):
             parts.append(part)
-            quoted += [(sources.message_ts(entry.source), part)] if isinstance(entry.input, TextInput) else []
+            quoted += [(sources.subject(entry.source), part)] if isinstance(entry.input, TextInput) else []
         mailbox.take(session, entry, turn)
         if sources.is_from_person(entry.source) or isinstance(entry.input, ReviewInput):
             conversations.change(session, turn.conversation_id, automated_turns=None)

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from junior import sources
 from junior.automations.watches import watches
-from junior.contract import MailboxRecord, Offboarding, TurnRecord
+from junior.contract import MailboxRecord, Offboarding, ParticipantRecord, TurnRecord
 from junior.policy import rules
 from junior.store import audit
 from junior.store.automations import departures
 from junior.store.conversations import conversations, mailbox, mcp_sessions, review_items, turn_states, turns
 from junior.store.db import Session, rows
+from junior.store.github import accounts as github_accounts
 from junior.store.people import admins, grants, logins, pending_authorizations, people, tokens
 
 
@@ -68,6 +69,14 @@ def leave_channel(session: Session, channel_id: str) -> None:
     _stop_work(session, departures.from_channel(channel_id), None, LEFT_CHANNEL, lambda each: each not in members)
 
 
+def leave_conversation(session: Session, root_id: str, person_id: str) -> None:
+    """Take a participant out of a Conversation whose place they can no longer read, and end their work there."""
+    rows.delete(session, ParticipantRecord(conversation_id=root_id, person_id=person_id))
+    for conversation_id in conversations.tree_ids(session, root_id):
+        conversations.lock(session, conversation_id)
+        _cancel(session, conversation_id, lambda work: work.actor_id == person_id)
+
+
 def _offboard(
     session: Session, person_id: str, actor_id: str | None, cause: Cause, spared_channel_ids: Sequence[str] = ()
 ) -> Offboarding:
@@ -80,6 +89,7 @@ def _offboard(
     stopped = _stop_work(session, affected, actor_id, cause, lambda each: each == person_id, asked)
     pending_authorizations.delete_all(session, person_id)
     mcp_sessions.end(session, person_id)
+    github_accounts.unlink(session, person_id, actor_id)
     retired = grants.retire(session, person_id, actor_id, cause.detail)
     return Offboarding(logins=browsers, tokens=revoked, connections=retired, **stopped._asdict())
 

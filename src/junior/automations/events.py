@@ -75,11 +75,14 @@ def _is_shut_out(session: Session, creator_id: str | None, conversation: Convers
 
 def _wake(session: Session, conversation_id: str, matched: list[WatchRecord], event_id: str, event: Event) -> None:
     conversation, orders = conversations.lock(session, conversation_id), []
+    fits = access.may(
+        session, access.NOBODY, access.FollowHere(conversations.root(session, conversation), event.resource)
+    )
     # Read again, since a purge or a change may have come before the lock.
     for watch in filter(None, [rows.get(session, WatchRecord, each.watch_id) for each in matched]):
         if _is_shut_out(session, watch.creator_id, conversation):
             watching.remove(session, watch, None, cause="its creator may no longer read the Conversation")
-        elif _may_hear(session, watch.creator_id, conversation.channel_id, event, watch.watch_id):
+        elif fits and _may_hear(session, watch.creator_id, conversation.channel_id, event, watch.watch_id):
             orders.append(watching.order(session, watch))
     if not orders:
         return

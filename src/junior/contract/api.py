@@ -23,6 +23,7 @@ from junior.contract.core import (
     Email,
     EventTask,
     EventType,
+    GithubLogin,
     Id,
     Instructions,
     Location,
@@ -203,6 +204,7 @@ ProblemCode = TypeAliasType(
         "mailbox_full",
         "database_unavailable",
         "slack_unavailable",
+        "github_unavailable",
         "overloaded",
         "newer_record",
         "bad_record",
@@ -718,6 +720,8 @@ class Person(Contract):
     """Their confirmed address, in lower case."""
     name: StrictStr | None = None
     """The name to show."""
+    github_login: GithubLogin | None = None
+    """The GitHub account that is linked to them."""
     admin: StrictBool
     """Whether they were promoted, or hold an admin's token."""
     standing: Standing | None = None

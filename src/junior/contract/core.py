@@ -40,6 +40,8 @@ AuditAction = TypeAliasType(
         "person.enabled",
         "person.promoted",
         "person.demoted",
+        "person.linked",
+        "person.unlinked",
         "policy.changed",
         "policy.refused",
         "budget.warned",
@@ -130,6 +132,10 @@ GithubCommentKind = TypeAliasType(
 
 GithubId = TypeAliasType("GithubId", Annotated[Integer, Field(ge=1, le=9007199254740991)])
 """GitHub's number for a user, a repository or a comment."""
+
+
+GithubLogin = TypeAliasType("GithubLogin", Annotated[StrictStr, Field(pattern="^[A-Za-z0-9_-]{1,100}(\\[bot\\])?$")])
+"""The name of an account on GitHub."""
 
 
 GithubRepository = TypeAliasType(
@@ -672,6 +678,8 @@ class GithubDestination(Contract):
     """GitHub's id of the repository's owner, after `OWNER_`. Junior fills it in."""
     channel_id: Annotated[StrictStr | None, Field(pattern="^REPO_[0-9]{1,19}$")] = None
     """GitHub's id of the repository, after `REPO_`, which outlasts a change of name. Junior fills it in."""
+    site: Annotated[StrictStr | None, Field(pattern="^https?://[!-~]{1,250}$")] = None
+    """The address of its GitHub Enterprise, unless it is on github.com. Junior fills it in."""
 
 
 class GithubLocation(Contract):
@@ -688,6 +696,8 @@ class GithubLocation(Contract):
     """GitHub's id of the repository's owner, after `OWNER_`."""
     channel_id: Annotated[StrictStr, Field(pattern="^REPO_[0-9]{1,19}$")]
     """GitHub's id of the repository, after `REPO_`, which outlasts a change of name."""
+    site: Annotated[StrictStr | None, Field(pattern="^https?://[!-~]{1,250}$")] = None
+    """The address of its GitHub Enterprise, unless it is on github.com."""
 
 
 class ModelUsage(Contract):
@@ -753,6 +763,8 @@ class Remark(Contract):
     """What they said."""
     message_ts: SlackTs | None = None
     """The Slack message that holds it, if one does."""
+    subject: StrictStr | None = None
+    """Names the GitHub comment that holds it, if one does. Its text is then cut already."""
     outsider: StrictBool | None = None
     """Whether they are not one of the team's full, active members."""
 

@@ -24,6 +24,9 @@ from junior.contract.records import (
     EventRecord,
     FileChunkRecord,
     FileRecord,
+    GithubInboxRecord,
+    GithubIssueRecord,
+    GithubUserRecord,
     GrantRecord,
     HeldEventRecord,
     IdempotencyKeyRecord,
@@ -133,6 +136,9 @@ class ExportLine(Contract):
     event: EventRecord | None = None
     file: FileRecord | None = None
     file_chunk: FileChunkRecord | None = None
+    github_inbox: GithubInboxRecord | None = None
+    github_issue: GithubIssueRecord | None = None
+    github_user: GithubUserRecord | None = None
     grant: GrantRecord | None = None
     held_event: HeldEventRecord | None = None
     idempotency_key: IdempotencyKeyRecord | None = None

@@ -34,6 +34,17 @@ PolicyVerdict = TypeAliasType("PolicyVerdict", Literal["allow", "ask", "deny"])
 """`allow` runs a call without Guardian, `ask` has a person approve it, and `deny` refuses it."""
 
 
+class RepositoryRule(Contract):
+    """How Junior works in one repository's issues and pull requests."""
+
+    instructions: Annotated[StrictStr | None, Field(max_length=20000, min_length=1)] = None
+    """The model is given these there."""
+    plugins: list[StrictStr] | None = None
+    """Plugins that may be used although it is public. Naming `github` lets that reach other repositories."""
+    tools: list[StrictStr] | None = None
+    """Tools that may be used although it is public. `searchMemories` brings recall, and `loadSkill` every skill."""
+
+
 class RetentionRule(Hyphenated):
     """How long content is kept after a Conversation's last activity."""
 
@@ -129,5 +140,7 @@ class Policy(Contract):
     """By the tool's name."""
     channels: dict[str, ChannelRule] | None = None
     """By the channel's id."""
+    repositories: dict[str, RepositoryRule] | None = None
+    """By the GitHub repository's name, such as `acme/shop`."""
     budgets: BudgetRules | None = None
     retention: RetentionRule | None = None

@@ -23,6 +23,10 @@ from junior.contract.core import (
     EventType,
     FieldValue,
     File,
+    GithubId,
+    GithubLogin,
+    GithubRepository,
+    GithubSource,
     Id,
     Input,
     Instructions,
@@ -396,6 +400,79 @@ class FileRecord(Contract):
     """In Base64. If it is short of the File's size, chunks hold the rest."""
     transcript: StrictStr | None = None
     """The words of a recording, if they came with it."""
+
+
+class GithubChange(Contract):
+    """What happened to one comment, review or description."""
+
+    action: Literal["created", "edited", "deleted"]
+    """Which of the three."""
+    comment: GithubSource
+    author_id: GithubId
+    """Who wrote it."""
+    author_login: GithubLogin
+    sender_id: GithubId
+    """Who made this change, which may be another."""
+    sender_login: GithubLogin
+    by_bot: StrictBool | None = None
+    """Whether its author is a bot."""
+    by_insider: StrictBool | None = None
+    """Whether GitHub calls its author an owner, a member or a collaborator."""
+    text: StrictStr
+    """Its text after the change. Empty for a deletion."""
+    previous_text: StrictStr | None = None
+    """Its text before an edit."""
+    marker: StrictStr | None = None
+    """The id that it ended with, if it looks like a comment of Junior's."""
+
+
+class GithubInboxRecord(Contract):
+    """A comment's webhook that is acknowledged, and still needs facts from GitHub. Taking it in deletes the row."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    key: StrictStr
+    """The same for each copy of the webhook."""
+    lane: ConversationId
+    """Names the issue. Its webhooks are taken in order."""
+    repository_id: GithubId
+    """The repository."""
+    repository: GithubRepository
+    number: Annotated[Integer, Field(ge=1, le=2147483647)]
+    """The issue or pull request."""
+    change: GithubChange
+    happened_at: Timestamp
+    """Its place in the lane."""
+    created_at: Timestamp
+    """When it arrived."""
+
+
+class GithubIssueRecord(Contract):
+    """A Conversation is at this issue or pull request. Edits, and changes to the repository, find it by this row."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True,
+    )
+    conversation_id: ConversationId
+    repository_id: GithubId
+    """The repository."""
+    repository: GithubRepository
+    """Its name, as the Conversation's Location has it."""
+    number: Annotated[Integer, Field(ge=1, le=2147483647)]
+    """The issue or pull request."""
+    from_fork: StrictBool
+    """Whether it is a pull request whose code comes from another repository."""
+
+
+class GithubUserRecord(Contract):
+    """Links a GitHub account to a person. Each has at most one of the other."""
+
+    user_id: GithubId
+    """The account. Its login may change, and pass to another."""
+    person_id: Id
+    login: GithubLogin
+    """As GitHub last gave it."""
 
 
 class GrantRecord(Contract):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -43,6 +43,8 @@ def load(folder: Path = app.FOLDER) -> Catalogue:
     for name in mcp_json.FILE_NAMES:
         left_out += _add_mcp_servers(folder, name, plugins, faults, notes)
     found = _read_each(skill_folders, ["SKILL.md"], skills.read, faults, notes)
+    owners = {each.resolve(): root.name.lower() for root in plugin_folders for each in _folders(root, "skills", [])}
+    found = {name: replace(skill, plugin=owners.get(skill.folder.resolve())) for name, skill in found.items()}
     faults, notes = ([*map(secrets.redact, each)] for each in (faults, notes))
     return Catalogue(found, dict(sorted(plugins.items())), tuple(faults), tuple(notes), tuple(left_out))
 

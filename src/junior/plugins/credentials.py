@@ -5,13 +5,16 @@ from dataclasses import dataclass
 
 import httpx2
 
+from junior import locations
 from junior.agent.run import AgentRun
-from junior.agent.tool import Commit
+from junior.agent.tool import Commit, ToolError
 from junior.contract import GithubAppCredentials, HttpMcp, PluginManifest, StdioMcp, ToolCall
 from junior.plugins import github_app, manifests, mcp_secrets
 from junior.plugins.oauth.client import Service
 from junior.plugins.oauth.grants import Grants
 from junior.security import secrets
+from junior.store.access import public
+from junior.store.github import issues
 
 
 @dataclass(frozen=True)
@@ -34,17 +37,33 @@ class Credentials:
         return {name: manifests.fill(self.plugin, value) for name, value in manifests.api_headers(self.plugin).items()}
 
     async def bearer(
-        self, run: AgentRun, call: ToolCall, client: httpx2.AsyncClient, root: httpx2.URL, rejected: str | None = None
+        self,
+        run: AgentRun,
+        call: ToolCall,
+        client: httpx2.AsyncClient,
+        root: httpx2.URL,
+        rejected: str | None = None,
+        *,
+        only_fetches: bool = False,
     ) -> Bearer | Commit:
-        """The token to send, or a pause. A person who can connect their own account never borrows the team's token."""
-        plugin = self.plugin
+        """The token to send, or a pause. A person who can connect their own account never borrows the team's token.
+
+        With `only_fetches`, it can do nothing but fetch the repository that the Run is in.
+        """
+        plugin, reach = self.plugin, await self._reach(run, only_fetches=only_fetches)
+        if reach and reach.only_id:
+            if not self._app:
+                raise ToolError(
+                    f"Here the {plugin.name} plugin may reach only {reach.repository}, which needs the App."
+                )
+            return Bearer(await self._app.token(client, root, rejected, reach))
         static = manifests.setting(plugin, self._static_setting) if self._static_setting else None
         has_client = plugin.credentials and plugin.oauth and manifests.setting(plugin, plugin.oauth.client_id_env)
         if has_client and (run.actor or not static):
             token = await self._grants.token(run, Service(plugin), rejected)
             return Bearer(token) if token else await self._grants.pause_to_connect(run, call, Service(plugin))
         if self._app:
-            return Bearer(await self._app.token(client, root, rejected))
+            return Bearer(await self._app.token(client, root, rejected, reach))
         if static:
             if not (static.isascii() and static.isprintable()):
                 raise manifests.MissingSettingError(plugin, f"{self._static_setting} to one line of ASCII")
@@ -52,6 +71,14 @@ class Credentials:
         if needed := manifests.missing_settings(plugin):
             raise manifests.MissingSettingError(plugin, needed)
         return Bearer()
+
+    async def _reach(self, run: AgentRun, *, only_fetches: bool) -> github_app.Reach | None:
+        """In a public repository the token reaches no other, or a stranger could have a private one read out."""
+        if self.plugin.name != public.PLUGIN or not (place := locations.on_github(run.location)):
+            return None
+        rule = await self._grants.database.read(public.rule_for, run.conversation_id, background=True)
+        is_narrow = only_fetches or (rule is not None and public.PLUGIN not in (rule.plugins or []))
+        return github_app.Reach(place.repository, issues.repository_id(place) if is_narrow else None, only_fetches)
 
 
 def register_secrets(plugin: PluginManifest) -> None:

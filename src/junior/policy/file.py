@@ -13,6 +13,7 @@ from junior.text.yaml_files import Document, KeyPath
 
 _EMAIL = re.compile(r"[^@\s,;<>:*]+@[^@\s,;<>*]+")
 _GROUP = re.compile(r"[\w-]+")
+_REPOSITORY = re.compile(r"[\w-]+/[\w.-]+", re.ASCII)
 _SLACK_GROUP = re.compile(rf"{rules.SLACK_GROUP}s[a-z0-9_]{{1,63}}")
 CHANNEL_ID = re.compile(r"[cdg](?=.*[0-9])[a-z0-9_]{1,63}", re.ASCII | re.IGNORECASE)
 """Without a digit it is a name, such as `general`, and would match no channel."""
@@ -65,8 +66,24 @@ def _faults(policy: Policy, known: Known | None) -> Iterator[tuple[KeyPath, str]
         for tool in rules.PLUGIN_TOOLS if isinstance(rule, PluginRule) and rule.approvers else ():
             if rules.for_tool(policy, tool).approvers not in (None, rule.approvers):
                 yield [section, name, "approvers"], f"tools.{tool}.approvers names others for the same calls: keep one"
-        if known and name not in (there := [each.lower() for each in vars(known)[section]]):
-            yield [section, name], f"the app has no such {section.removesuffix('s')}{_suggestion(name, there)}"
+        if known and (cause := _unknown(known, section, name)):
+            yield [section, name], cause
+    yield from _repository_faults(policy, known)
+
+
+def _repository_faults(policy: Policy, known: Known | None) -> Iterator[tuple[KeyPath, str]]:
+    for repository, rule in (policy.repositories or {}).items():
+        if not _REPOSITORY.fullmatch(repository):
+            yield ["repositories", repository], f"{repository!a} is no repository's name, such as acme/shop"
+        for section, names in (("plugins", rule.plugins), ("tools", rule.tools)):
+            for index, name in enumerate(names or []):
+                if known and (cause := _unknown(known, section, name)):
+                    yield ["repositories", repository, section, index], cause
+
+
+def _unknown(known: Known, section: str, name: str) -> str | None:
+    there = [each.lower() for each in vars(known)[section]]
+    return None if name in there else f"the app has no such {section.removesuffix('s')}{_suggestion(name, there)}"
 
 
 def _name_fault(name: str, groups: Collection[str]) -> str | None:

@@ -13,6 +13,7 @@ from junior.contract import (
     BudgetUnit,
     PluginRule,
     Policy,
+    RepositoryRule,
     RetentionRule,
     ToolRule,
     Visibility,
@@ -69,6 +70,10 @@ def usage(policy: Policy) -> Iterator[tuple[str, str, ToolRule | PluginRule]]:
     """The rules on plugins and tools, each after its section and its name."""
     yield from (("plugins", name, rule) for name, rule in (policy.plugins or {}).items())
     yield from (("tools", name, rule) for name, rule in (policy.tools or {}).items())
+
+
+def for_repository(policy: Policy, name: str) -> RepositoryRule:
+    return (policy.repositories or {}).get(name.lower()) or RepositoryRule()
 
 
 def lists_channel(channel_ids: Collection[str] | None, channel_id: str | None) -> bool:

@@ -9,8 +9,9 @@ from collections.abc import Hashable
 
 import structlog
 
+from junior.agent.prompt.skills import usable
 from junior.agent.tool import ToolError
-from junior.contract import PluginManifest
+from junior.contract import PluginManifest, RepositoryRule
 from junior.errors import Invalid, SetupError
 from junior.plugins.catalogue import Catalogue
 from junior.plugins.oauth.grants import Grants
@@ -34,7 +35,7 @@ class Equipment:
     def __init__(self, settings: Settings, catalogue: Catalogue, grants: Grants) -> None:
         self.plugins, self._settings, self._grants = catalogue.plugins, settings, grants
         self.containers = weakref.WeakValueDictionary[Hashable, Container]()
-        self._skill_files = skill_files.read(catalogue.skills)
+        self._skills, self._skill_files = catalogue.skills, skill_files.read(catalogue.skills)
         self._shell: Choice | None = None
         self._choosing = asyncio.Lock()
         self._failures: dict[str, tuple[float, str]] = {}
@@ -55,11 +56,12 @@ class Equipment:
                     log.info("The sandbox is bashkit, since bubblewrap does not work", cause=cause)
             return self._shell
 
-    async def skills(self) -> Tree:
+    async def skills(self, public_rule: RepositoryRule | None = None) -> Tree:
+        names = usable(self._skills, public_rule)
+        files = {path: file for path, file in self._skill_files.items() if path.split("/")[2] in names}
+        key = ascii([(path, self._skill_digests[path]) for path in files])
         return await caches.built(
-            self._settings,
-            self._skills_digest,
-            lambda folder: threads.run(skill_files.write, self._skill_files, folder.tree),
+            self._settings, key, lambda folder: threads.run(skill_files.write, files, folder.tree)
         )
 
     async def layer(self, plugin: PluginManifest) -> Tree:
@@ -77,6 +79,5 @@ class Equipment:
         raise ToolError(f"The programs of the {plugin.name} plugin could not be installed: {cause}")
 
     @functools.cached_property
-    def _skills_digest(self) -> str:
-        hashed = [(path, mode, hashlib.sha256(content).digest()) for path, (mode, content) in self._skill_files.items()]
-        return ascii(hashed)
+    def _skill_digests(self) -> dict[str, tuple[int | None, bytes]]:
+        return {path: (mode, hashlib.sha256(content).digest()) for path, (mode, content) in self._skill_files.items()}

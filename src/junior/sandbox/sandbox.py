@@ -24,6 +24,7 @@ from junior.sandbox.shells.processes import Command
 from junior.sandbox.workspaces import checkout
 from junior.sandbox.workspaces.checkout import Checkout
 from junior.sandbox.workspaces.upkeep import Upkeep
+from junior.store.access import public
 from junior.store.db import Database
 from junior.store.workspaces import entries, records
 
@@ -150,7 +151,8 @@ class Sandbox:
 
     async def _open(self) -> tuple[Checkout, Paths, AgentsFiles]:
         record = await self._journal.write(records.get_or_create, self._run.conversation_id)
-        skills, folder = await self._equipment.skills(), await checkout.lock(self._settings, record)
+        skills = await self._equipment.skills(await self._journal.read(public.rule_for, self._run.conversation_id))
+        folder = await checkout.lock(self._settings, record)
         try:
             workspace = Checkout(self._database, self._settings, self._upkeep.store, record, folder)
             await workspace.hold(self._journal)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from junior import locations
 from junior.automations.destinations import Place
-from junior.contract import Destination, SlackDestination
+from junior.contract import SlackDestination
 from junior.errors import Invalid
 from junior.slack import payloads
 from junior.slack.client import Client, PermanentError
@@ -61,7 +61,7 @@ class Places:
     def membership(self) -> Membership:
         return Membership(self._client, self._database)
 
-    async def resolve(self, caller: Caller, target: Destination | str) -> Place:
+    async def resolve(self, caller: Caller, target: SlackDestination | str) -> Place:
         """Check a Destination, or a channel by name, id or link, for a task or a Watch."""
         with _explaining_bad_token():
             if caller.person_id:
@@ -74,13 +74,12 @@ class Places:
         await self._database.read(access.require, caller, action)
         return place
 
-    async def find(self, caller: Caller, target: Destination | str) -> Place:
+    async def find(self, caller: Caller, target: SlackDestination | str) -> Place:
         """`resolve` without its check of the caller, for a dispatch. It only posts, so its sender need not be there."""
         with _explaining_bad_token():
             team_id = (bot := await self._client.bot()).team_id
             if isinstance(target, str):
                 target = await self._parse_destination(caller, team_id, target.strip())
-            assert isinstance(target, SlackDestination)
             if not bot.serves(target.team_id):
                 raise Invalid(f"destination: Junior is in the workspace {team_id}, not {target.team_id}")
             channel_id = await self._database.read(former_channel_ids.current, target.channel_id)

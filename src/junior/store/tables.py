@@ -465,6 +465,87 @@ class FileFields(TypedDict, total=False):
     transcript: str | None
 
 
+class GithubInboxRow(SQLModel, table=True):
+    """A comment's webhook that is acknowledged, and still needs facts from GitHub. Taking it in deletes the row."""
+
+    __tablename__ = "junior_github_inbox"
+    __table_args__ = (
+        sa.PrimaryKeyConstraint("key"),
+        sa.Index("junior_github_inbox_by_lane_happened_at", "lane", "happened_at"),
+        sa.Index("junior_github_inbox_by_created_at", "created_at"),
+    )
+
+    key: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    lane: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    repository_id: Mapped[int] = Field(sa_column=sa.Column(sa.BigInteger, nullable=False))
+    repository: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    number: Mapped[int] = Field(sa_column=sa.Column(sa.BigInteger, nullable=False))
+    change: Mapped[contract.GithubChange] = Field(
+        sa_column=sa.Column(columns.Json(contract.GithubChange), nullable=False)
+    )
+    happened_at: Mapped[datetime] = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+    created_at: Mapped[datetime] = Field(sa_column=sa.Column(columns.Instant, nullable=False))
+
+
+class GithubInboxFields(TypedDict, total=False):
+    key: str
+    lane: str
+    repository_id: int
+    repository: str
+    number: int
+    change: contract.GithubChange
+    happened_at: datetime
+    created_at: datetime
+
+
+class GithubIssueRow(SQLModel, table=True):
+    """A Conversation is at this issue or pull request. Edits, and changes to the repository, find it by this row."""
+
+    __tablename__ = "junior_github_issues"
+    __table_args__ = (
+        sa.PrimaryKeyConstraint("conversation_id"),
+        sa.Index("junior_github_issues_by_repository_id_number", "repository_id", "number"),
+    )
+
+    conversation_id: Mapped[str] = Field(
+        sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_conversations.conversation_id"), nullable=False)
+    )
+    repository_id: Mapped[int] = Field(sa_column=sa.Column(sa.BigInteger, nullable=False))
+    repository: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+    number: Mapped[int] = Field(sa_column=sa.Column(sa.BigInteger, nullable=False))
+    from_fork: Mapped[bool] = Field(sa_column=sa.Column(sa.Boolean, nullable=False))
+
+
+class GithubIssueFields(TypedDict, total=False):
+    conversation_id: str
+    repository_id: int
+    repository: str
+    number: int
+    from_fork: bool
+
+
+class GithubUserRow(SQLModel, table=True):
+    """Links a GitHub account to a person. Each has at most one of the other."""
+
+    __tablename__ = "junior_github_users"
+    __table_args__ = (
+        sa.PrimaryKeyConstraint("user_id"),
+        sa.Index("junior_github_users_by_person_id", "person_id", unique=True),
+    )
+
+    user_id: Mapped[int] = Field(sa_column=sa.Column(sa.BigInteger, nullable=False))
+    person_id: Mapped[str] = Field(
+        sa_column=sa.Column(sa.Text, sa.ForeignKey("junior_people.person_id"), nullable=False)
+    )
+    login: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
+
+
+class GithubUserFields(TypedDict, total=False):
+    user_id: int
+    person_id: str
+    login: str
+
+
 class GrantRow(SQLModel, table=True):
     """One person's access to a plugin's API, or to its MCP server."""
 
@@ -1919,6 +2000,18 @@ class Update(Protocol):
     ) -> contract.FileRecord: ...
     @overload
     def __call__(
+        self, session: "Session", record: contract.GithubInboxRecord, /, **changes: Unpack[GithubInboxFields]
+    ) -> contract.GithubInboxRecord: ...
+    @overload
+    def __call__(
+        self, session: "Session", record: contract.GithubIssueRecord, /, **changes: Unpack[GithubIssueFields]
+    ) -> contract.GithubIssueRecord: ...
+    @overload
+    def __call__(
+        self, session: "Session", record: contract.GithubUserRecord, /, **changes: Unpack[GithubUserFields]
+    ) -> contract.GithubUserRecord: ...
+    @overload
+    def __call__(
         self, session: "Session", record: contract.GrantRecord, /, **changes: Unpack[GrantFields]
     ) -> contract.GrantRecord: ...
     @overload
@@ -2115,6 +2208,9 @@ OF_RECORD: dict[type[Contract], sa.Table] = {
     contract.EventRecord: metadata.tables["junior_events"],
     contract.FileChunkRecord: metadata.tables["junior_file_chunks"],
     contract.FileRecord: metadata.tables["junior_files"],
+    contract.GithubInboxRecord: metadata.tables["junior_github_inbox"],
+    contract.GithubIssueRecord: metadata.tables["junior_github_issues"],
+    contract.GithubUserRecord: metadata.tables["junior_github_users"],
     contract.GrantRecord: metadata.tables["junior_grants"],
     contract.HeldEventRecord: metadata.tables["junior_held_events"],
     contract.IdempotencyKeyRecord: metadata.tables["junior_idempotency_keys"],

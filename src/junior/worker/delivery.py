@@ -6,6 +6,7 @@ from junior import sources
 from junior.agent.run import Delivery, Undeliverable
 from junior.automations.tasks import tasks
 from junior.contract import AssistantMessage, ConversationRecord, Location, Source
+from junior.github.outbound import delivery as github
 from junior.settings import Settings
 from junior.slack.client import Client
 from junior.slack.outbound import delivery as slack
@@ -32,7 +33,7 @@ def for_run(
         case "slack":
             post = slack.for_run(source, location, client, database, settings, lease) if client else _without_slack
         case "github":
-            post = _without_slack
+            post = github.for_run(source, location, database, settings, lease)
 
     async def post_or_pause_task(message: AssistantMessage) -> None:
         try:

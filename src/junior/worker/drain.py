@@ -27,6 +27,7 @@ from junior.slack.client import Client
 from junior.slack.members.membership import Membership
 from junior.slack.members.rechecks import Rechecks
 from junior.slack.tools import audiences
+from junior.store.access import public
 from junior.store.budgets import subjects
 from junior.store.conversations import leases
 from junior.store.conversations.leases import Lease, LeaseLost
@@ -153,6 +154,8 @@ class Drain:
         )
         if rechecks := self._rechecks:
             await member_checks.confirm(rechecks, self.database, lease, claim, self.settings.junior_retry_seconds)
+        await member_checks.confirm_issue(self.settings, self.database, lease, claim)
+        agent = self.agent.where(public.rule_at(self.database.policy, claim.root))
         journal = await self._open_journal(lease, claim)
         ask = functools.partial(approvals.request, seconds=self.settings.junior_approval_seconds)
         with (
@@ -162,8 +165,8 @@ class Drain:
                 functools.partial(subjects.of_turn, turn=turn), self.database, self.settings.junior_timezone
             ),
         ):
-            async with self.sandboxes.during(guardian := Guardian(self.agent, run, journal, self.settings, ask)):
-                await loop.run(self.agent, run, journal, self.settings, on_text, guardian)
+            async with self.sandboxes.during(guardian := Guardian(agent, run, journal, self.settings, ask)):
+                await loop.run(agent, run, journal, self.settings, on_text, guardian)
         if error := journal.turn.error:
             may_quote = error.code in ("model_refused", "model_unavailable")  # the provider's words stay on the Turn
             log.warning("The Turn failed", code=error.code, detail=None if may_quote else error.detail)

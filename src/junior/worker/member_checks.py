@@ -1,12 +1,16 @@
-"""Before a Run, confirms with Slack what it relies on: user groups, its people and channel, and its quotes' readers."""
+"""Before a Run, confirms with Slack and GitHub what it relies on: its people, its place, and its quotes' readers."""
 
 import asyncio
 import contextlib
 
 import structlog
 
+from junior import locations
 from junior.agent.tool import ToolError
+from junior.github import client as github_client
+from junior.github import readers as github_readers
 from junior.policy import rules
+from junior.settings import Settings
 from junior.slack.client import SlackError, TransientError
 from junior.slack.members.membership import Membership
 from junior.slack.members.rechecks import Rechecks
@@ -33,12 +37,21 @@ async def confirm(rechecks: Rechecks, database: Database, lease: Lease, claim: C
         await rechecks.confirm_groups(group_ids, 0 if claim.turn.outage_since else 1, _GROUP_WAIT_SECONDS)
 
 
+async def confirm_issue(settings: Settings, database: Database, lease: Lease, claim: Claim) -> None:
+    """Raises `LeaseLost` if the Turn's Actor can no longer write to its repository."""
+    issue, github = locations.on_github(claim.location), github_client.of(settings)
+    is_just_admitted = claim.turn.source.kind == "github" and not claim.turn.tool_calls
+    if issue and github and _is_needed(claim) and not is_just_admitted:
+        await github_readers.confirm(github, database, claim.root, issue, claim.turn)
+        await database.read(leases.require_held, lease, background=True)
+
+
 async def confirm_readers(slack: SlackFacts, database: Database, claim: Claim) -> Claim:
     """The claim, without the quotes that a channel's new guests may not read. If Slack does not say, there are some."""
-    if not (claim.quotes_in_channel and claim.location) or claim.turn.outage_since:
+    if not (claim.quotes_in_channel and (channel_id := claim.root.channel_id)) or claim.turn.outage_since:
         return claim
     with contextlib.suppress(ToolError):
-        if not await slack.has_outsiders(claim.location.channel_id):
+        if not await slack.has_outsiders(channel_id):
             return claim
     return await database.write(claims.without_quotes_for_members, claim, background=True)
 
@@ -52,12 +65,8 @@ async def _confirm_people(slack: Membership, database: Database, claim: Claim, r
         try:
             for person_id in filter(None, person_ids):
                 await slack.confirm_person(person_id)
-            if claim.location:
-                match claim.location.provider:
-                    case "slack":
-                        await slack.confirm_channel(claim.location.channel_id)
-                    case "github":
-                        pass
+            if claim.root.channel_id:
+                await slack.confirm_channel(claim.root.channel_id)
             break
         except SlackError as error:
             log.warning("Slack does not answer, so a wake waits", cause=str(error))
@@ -72,7 +81,9 @@ def _is_needed(claim: Claim) -> bool:
     match turn.source.kind:
         case "web" | "mcp" | "local":  # these go on while Slack is down
             return False
-        case "slack" | "github" | "agent_invocation":  # checked when the work began, but a pause can last for days
+        case "github":  # Slack has not been asked about its Actor yet
+            return True
+        case "slack" | "agent_invocation":  # checked when the work began, but a pause can last for days
             return bool(claim.location and turn.tool_calls and not claim.interrupted)
         case "resource_event" | "scheduled_task" | "event_task" | "plugin_dispatch":
             return True

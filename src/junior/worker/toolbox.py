@@ -17,7 +17,6 @@ from junior.sandbox.sandbox import Sandboxes
 from junior.settings import Settings
 from junior.slack import tools as slack_tools
 from junior.slack.client import Client
-from junior.slack.destinations import Places
 from junior.slack.tools import audiences
 from junior.store.db import Database
 from junior.tools import skills
@@ -31,6 +30,7 @@ from junior.tools.turn import clock, handoff, silence
 from junior.tools.web import search as web_search
 from junior.tools.web import tools as web_tools
 from junior.worker import file_readings
+from junior.worker.places import Places
 
 
 def gather(
@@ -45,7 +45,7 @@ def gather(
     embedder: Embedder,
 ) -> dict[str, Tool]:
     """Every tool by name. An app's tool replaces Junior's of the same name, so that a new built-in breaks no app."""
-    places = Places(slack, database)
+    places = Places(slack, database, settings)
     own = [
         *clock.tools(settings),
         *silence.tools(),
@@ -55,7 +55,9 @@ def gather(
         *web_tools.tools(database, sandboxes, settings),
         *web_search.tools(filter(None, [agent.fast_model, agent.model]), settings),
         *memory_tools.tools(database, embedder, settings.junior_tool_verdicts),
-        *past_tools.tools(database, settings, audiences.facts(slack, database, places.membership) if slack else None),
+        *past_tools.tools(
+            database, settings, audiences.facts(slack, database, places.slack.membership) if slack else None
+        ),
         *skills.tools(database, catalogue),
         *http_tools.tools(
             database, catalogue.plugins, grants, sandboxes, settings, functools.partial(pull_requests.watch, settings)
@@ -69,8 +71,9 @@ def gather(
     own += [*commands.tools(sandboxes, settings), *file_tools.tools(sandboxes, settings)]
     if settings.ai_advisor_model:
         own += handoff.tools()
+    if places.has_provider:
+        own += task_tools.tools(database, settings, places.resolve, places.slack.confirm)
     if slack:
-        own += task_tools.tools(database, settings, places.resolve, places.confirm)
         read_stored = functools.partial(file_readings.read, database, settings, reading.PAGE_CHARACTERS, of_input=False)
-        own += slack_tools.tools(slack, database, places, read_stored, settings)
+        own += slack_tools.tools(slack, database, places.slack, read_stored, settings)
     return {tool.name: tool for tool in [*own, *agent.tools.values()]}

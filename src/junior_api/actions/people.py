@@ -23,6 +23,7 @@ from junior.store import access, audit
 from junior.store.access import Caller
 from junior.store.conversations.conversations import NotFound
 from junior.store.db import Page, Session, rows
+from junior.store.github import accounts as github_accounts
 from junior.store.people import admins, people, roster
 from junior.store.slack import accounts
 
@@ -126,7 +127,14 @@ def _is_last_admin(session: Session, person: PersonRecord) -> bool:
 def _views(session: Session, records: Sequence[PersonRecord]) -> list[Person]:
     admin_ids = set(admins.person_ids(session))
     standings = accounts.non_members(session, [each.person_id for each in records])
+    linked = github_accounts.of_people(session, [each.person_id for each in records])
     return [
-        rows.convert(each, Person, admin=each.person_id in admin_ids, standing=standings.get(each.person_id))
+        rows.convert(
+            each,
+            Person,
+            admin=each.person_id in admin_ids,
+            standing=standings.get(each.person_id),
+            github_login=account.login if (account := linked.get(each.person_id)) else None,
+        )
         for each in records
     ]

@@ -18,11 +18,11 @@ from junior.contract import (
     TaskRunPage,
 )
 from junior.settings import Settings
-from junior.slack.destinations import Places
 from junior.store import access
 from junior.store.access import Caller
 from junior.store.automations import tasks as stored
 from junior.store.db import Database, Page, Session
+from junior.worker.places import Places
 
 Task = ScheduledTask | EventTask
 TaskPage = ScheduledTaskPage | EventTaskPage

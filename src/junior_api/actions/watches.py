@@ -3,11 +3,11 @@
 from junior import locations
 from junior.automations.watches import watches
 from junior.contract import ChangeWatch, CreateWatch, Watch, WatchPage
-from junior.slack.destinations import Places
 from junior.store import access
 from junior.store.access import Caller
 from junior.store.automations import watches as stored
 from junior.store.db import Database, Page, Session
+from junior.worker.places import Places
 
 
 async def create(database: Database, places: Places, caller: Caller, conversation_id: str, body: CreateWatch) -> Watch:

@@ -6,6 +6,7 @@ from typing import get_args
 from junior.contract import Actor, ConversationReport, SourceKind
 
 SOURCES: dict[str, str] = {kind: kind.replace("_", " ").capitalize() for kind in get_args(SourceKind.__value__)}
+SOURCES |= {"github": "GitHub", "mcp": "MCP"}
 
 
 def source(kind: str) -> str:

@@ -14,6 +14,7 @@ from junior.automations import events
 from junior.automations.webhooks import github, payloads, sentry
 from junior.contract import Event
 from junior.contract.base import storable
+from junior.github.inbound import events as github_events
 from junior.slack.cards import interactions
 from junior.slack.client import SlackError
 from junior.slack.inbound import events as slack_events
@@ -73,7 +74,15 @@ async def receive_github(request: AnyRequest, database: Database, settings: Sett
     secret = settings.github_webhook_secret
     body = await _signed_body(request, "X-Hub-Signature-256", secret, "GITHUB_WEBHOOK_SECRET", prefix="sha256=")
     kind = request.headers.get("X-GitHub-Event", "").lower()
-    return await _admit(database, payloads.idempotency_key("github", body), lambda: github.parse_event(kind, body))
+    key = payloads.idempotency_key("github", body)
+    if settings.github_app_id:
+        with bodies.explained():
+            news = await asyncio.to_thread(github_events.read, kind, body, key)
+        if news != github_events.News():
+            await database.write(github_events.store, news)
+        if news.is_reply:
+            return {}
+    return await _admit(database, key, lambda: github.parse_event(kind, body))
 
 
 @post("/api/webhooks/sentry", status_code=200, opt=callers.OPEN, request_max_body_size=_MAX_MIB * 2**20)

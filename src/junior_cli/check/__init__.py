@@ -13,7 +13,7 @@ from junior.errors import SetupError
 from junior.observability import logs
 from junior.security import secrets
 from junior.settings import Settings
-from junior_cli.check import connections, core, logins, memory, plugins, policy, sandbox, slack
+from junior_cli.check import connections, core, github, logins, memory, plugins, policy, sandbox, slack
 from junior_cli.check.findings import Finding
 
 Check = Callable[[Settings], Finding | list[Finding]]
@@ -38,6 +38,7 @@ CHECKS: dict[str, Check] = {
     "Slack events": slack.events,
     "Slack groups": slack.user_groups,
     "Slack channels": slack.policy_channels,
+    "GitHub": github.app,
 }
 
 _MIN_SIMILARITY = 0.9

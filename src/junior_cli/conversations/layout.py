@@ -151,9 +151,7 @@ def _short(text: str) -> str:
 
 
 def _channel(report: ConversationReport) -> str:
-    if report.channel_name:
-        return f"#{report.channel_name}"
-    return locations.channel_id(report.location) if report.location else ""
+    return locations.name(report.location, report.channel_name) if report.location else ""
 
 
 def _name(actor: Actor | None) -> str:

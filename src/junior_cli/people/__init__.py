@@ -39,6 +39,26 @@ def enable(person: _Person) -> None:
 
 
 @app.command()
+def link(
+    person: _Person,
+    login: Annotated[str, typer.Argument(metavar="LOGIN", help="Their name on GitHub.")],
+    new: _New = False,
+) -> None:
+    """Link a GitHub account to a person. Its comments then act as them."""
+    from junior_cli.people import subcommands
+
+    subcommands.link(person, login, create=new)
+
+
+@app.command()
+def unlink(person: _Person) -> None:
+    """Unlink a person's GitHub account."""
+    from junior_cli.people import subcommands
+
+    subcommands.link(person, None)
+
+
+@app.command()
 def promote(person: _Person, new: _New = False) -> None:
     """Make a person an admin."""
     from junior_cli.people import subcommands

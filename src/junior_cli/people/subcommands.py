@@ -9,12 +9,15 @@ from junior import settings
 from junior.contract import ChangePerson, Person, PersonChanged, PersonFilter, PersonPage, wire
 from junior.contract.base import storable
 from junior.errors import Invalid, SetupError
+from junior.github import client as github
+from junior.github import linking
 from junior.observability import logs
 from junior.plugins import catalogue
 from junior.plugins.oauth.connections import Connections
 from junior.store.access import TERMINAL
 from junior.store.conversations.conversations import NotFound
 from junior.store.db import Database, Page, Session
+from junior.store.github import accounts
 from junior.store.people import admins, roster
 from junior_api.actions import people
 from junior_cli import columns, filters, sanitize
@@ -42,15 +45,7 @@ def change(typed: str, *, admin: bool | None = None, disabled: bool | None = Non
 
     def write(session: Session) -> tuple[PersonChanged, bool]:
         had_admin = bool(admins.person_ids(session))
-        try:
-            changed = people.change(
-                session, TERMINAL, named, ChangePerson(admin=admin, disabled=disabled, create=create)
-            )
-        except NotFound:
-            hint = " If they have not used Junior yet, add --new." if create is False and "@" in named else ""
-            raise SetupError(f"{roster.unknown(session, named)} Nothing was changed.{hint}") from None
-        except Invalid as error:
-            raise SetupError(str(error).replace("person: That", ascii(named))) from None
+        changed = _change(session, named, ChangePerson(admin=admin, disabled=disabled, create=create))
         return changed, had_admin and not admins.person_ids(session)
 
     with Database.open(configured.database_url) as database:
@@ -63,6 +58,39 @@ def change(typed: str, *, admin: bool | None = None, disabled: bool | None = Non
             print(sanitize.line(people.describe(changed)), flush=True)
     if was_last_admin:
         print("No admin is left. To make one, run: junior people promote EMAIL", file=sys.stderr)
+
+
+def link(typed: str, login: str | None, *, create: bool | None = None) -> None:
+    """Without `login`, unlink. The API has no such route, since an admin could then act as anyone."""
+    configured = settings.load()
+
+    def write(session: Session) -> str:
+        person = _change(session, storable(typed.strip()), ChangePerson(create=create)).person
+        if user is None:
+            accounts.unlink(session, person.person_id, None)
+            return f"{people.label(person)} has no GitHub account linked."
+        if person.disabled_at or person.standing:
+            raise Invalid(f"{people.label(person)} is no full, active member of the team.")
+        accounts.link(session, person.person_id, user.id, user.login, None)
+        return f"{people.label(person)} is {user.login} on GitHub."
+
+    try:
+        name = None if login is None else login.strip().removeprefix("@")
+        user = None if name is None else asyncio.run(linking.by_login(github.require(configured), name))
+        with Database.open(configured.database_url) as database:
+            print(sanitize.line(database.transact(write)))
+    except (Invalid, github.GithubError) as error:
+        raise SetupError(str(error)) from None
+
+
+def _change(session: Session, named: str, asked: ChangePerson) -> PersonChanged:
+    try:
+        return people.change(session, TERMINAL, named, asked)
+    except NotFound:
+        hint = " If they have not used Junior yet, add --new." if asked.create is False and "@" in named else ""
+        raise SetupError(f"{roster.unknown(session, named)} Nothing was changed.{hint}") from None
+    except Invalid as error:
+        raise SetupError(str(error).replace("person: That", ascii(named))) from None
 
 
 def _cells(person: Person) -> tuple[str, ...]:

@@ -81,6 +81,8 @@ AuditAction: TypeAlias = Literal[
     "person.enabled",
     "person.promoted",
     "person.demoted",
+    "person.linked",
+    "person.unlinked",
     "policy.changed",
     "policy.refused",
     "budget.warned",
@@ -327,6 +329,8 @@ class Destination(Model):
     repository: str | None = None
     number: int | None = None
     """The issue or pull request."""
+    site: str | None = None
+    """The address of its GitHub Enterprise, unless it is on github.com. Junior fills it in."""
 
 
 class Dispatch(Model):
@@ -559,6 +563,8 @@ class Location(Model):
     repository: str | None = None
     number: int | None = None
     """The issue or pull request."""
+    site: str | None = None
+    """The address of its GitHub Enterprise, unless it is on github.com."""
 
 
 class MailboxDepth(Model):
@@ -779,6 +785,8 @@ class Person(Model):
     """Their confirmed address, in lower case."""
     name: str | None = None
     """The name to show."""
+    github_login: str | None = None
+    """The GitHub account that is linked to them."""
     admin: bool
     """Whether they were promoted, or hold an admin's token."""
     standing: Standing | Unrecognized | None = None
@@ -852,6 +860,7 @@ ProblemCode: TypeAlias = Literal[
     "mailbox_full",
     "database_unavailable",
     "slack_unavailable",
+    "github_unavailable",
     "overloaded",
     "newer_record",
     "bad_record",

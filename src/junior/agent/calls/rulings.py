@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from junior.agent.tool import Use
-from junior.contract import AuditVerdict, PolicyVerdict, TurnRecord
+from junior.contract import AuditVerdict, ConversationRecord, PolicyVerdict, TurnRecord
 from junior.policy import rules
 from junior.store import access, audit
 from junior.store.conversations import askers, children, conversations
@@ -34,8 +34,23 @@ Verdicts = Mapping[str, PolicyVerdict]
 
 
 def for_turn(session: Session, verdicts: Verdicts, turn: TurnRecord, use: Use, is_write: bool) -> Ruling | None:
-    channel_id = conversations.get(session, children.root_turn(session, turn).conversation_id).channel_id
-    return for_askers(session, verdicts, askers.of_turn(session, turn), channel_id, use, is_write=is_write)
+    root = conversations.get(session, children.root_turn(session, turn).conversation_id)
+    return for_root(session, verdicts, askers.of_turn(session, turn), root, use, is_write=is_write)
+
+
+def for_root(
+    session: Session,
+    verdicts: Verdicts,
+    asker_ids: Sequence[str],
+    root: ConversationRecord,
+    use: Use,
+    *,
+    is_write: bool,
+) -> Ruling | None:
+    """`for_askers`, in that Conversation."""
+    if cause := access.refusal(session, access.NOBODY, access.UseHere(root, use.tool, use.plugin, use.from_app)):
+        return Ruling("deny", cause, "The policy")
+    return for_askers(session, verdicts, asker_ids, root.channel_id, use, is_write=is_write)
 
 
 def policy_allows(session: Session, turn: TurnRecord, tool_name: str, verdicts: Verdicts | None = None) -> bool:

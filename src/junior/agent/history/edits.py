@@ -1,4 +1,4 @@
-"""Makes the Steps that hold a Slack message follow its edit or deletion."""
+"""Makes the Steps that hold a Slack message or a GitHub comment follow its edit or deletion."""
 
 import html
 import json
@@ -39,10 +39,11 @@ _StepTag = tuple[StepRecord, str]
 
 @dataclass(frozen=True)
 class Edit:
-    """What became of one Slack message."""
+    """What became of one message or comment."""
 
     channel_id: str
     ts: str
+    """Its subject in the index of quotes: see `sources.subject`."""
     text: str | None
     """None if the message was deleted."""
     quoted: str
@@ -54,6 +55,8 @@ class Edit:
     removed_files: Collection[str] = ()
     is_of_files: bool = False
     """Whether nothing has changed but for `removed_files`."""
+    is_cut: bool = False
+    """Whether `remark` has been cut to its provider's own limit."""
 
     def is_previous_text(self, text: str) -> bool:
         """Whether a remark's text is the message's old one."""
@@ -242,7 +245,7 @@ def _edited(tag: str, edit: Edit) -> str | None:
         return _with_body(tag, input_parts.remark_text(edit.quoted)) if edit.quoted else None
     if tag.startswith(_INSTRUCTION):
         return _with_body(tag, secrets.redact(edit.text))
-    return _with_body(tag, input_parts.remark_text(edit.remark))
+    return _with_body(tag, edit.remark if edit.is_cut else input_parts.remark_text(edit.remark))
 
 
 def _unindexed_digests(

@@ -23,6 +23,8 @@ def parts(session: Session, conversation_id: str) -> list[str]:
 
 
 def guidance(session: Session, root: ConversationRecord) -> str | None:
+    if issue := locations.on_github(root.location):
+        return rules.for_repository(session.policy, issue.repository).instructions
     key = root.channel_id and former_channel_ids.policy_keys(session, session.policy.channels or {}).get(
         root.channel_id
     )
@@ -42,4 +44,5 @@ def _write(session: Session, root: ConversationRecord) -> str | None:
         tags.text("topic", secrets.redact(topic.topic), authority="evidence-only") if topic else "",
         tags.text("guidance", secrets.redact(instructions)) if instructions else "",
     ]
-    return tags.markup("channel", "\n".join(filter(None, body)), id=channel_id, name=root.channel_name)
+    name = f"github:{locations.name(root.location)}" if locations.on_github(root.location) else root.channel_name
+    return tags.markup("channel", "\n".join(filter(None, body)), id=channel_id, name=name)

@@ -90,7 +90,8 @@ def remarks_left_out(count: int, until: datetime) -> contract.Remark:
 
 def remark_tag(remark: contract.Remark) -> str:
     outsider = "true" if remark.outsider else None
-    return tags.text("message", remark_text(remark.text), author=remark.author, outsider=outsider)
+    text = secrets.redact(remark.text) if remark.subject else remark_text(remark.text)
+    return tags.text("message", text, author=remark.author, outsider=outsider)
 
 
 def remark_text(text: str) -> str:

@@ -47,7 +47,7 @@ def unembedded(session: Session, batch: Sequence[MailboxRecord], embeddings: Emb
         return None
     root = conversations.root(session, conversations.get(session, first.conversation_id))
     asker_ids = [first.actor_id] if first.actor_id else []
-    ruling = rulings.for_askers(session, {}, asker_ids, root.channel_id, Use(_TOOL), is_write=False)
+    ruling = rulings.for_root(session, {}, asker_ids, root, Use(_TOOL), is_write=False)
     if ruling and ruling.verdict != "allow":
         return None
     return Question(asked[0], "\n".join(asked)[:_READ_CHARACTERS], subjects.of_input(session, first))

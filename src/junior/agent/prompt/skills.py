@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from junior.agent.calls import execution
+from junior.contract import RepositoryRule
 from junior.security import secrets
+from junior.store.access import public
 from junior.text import tags
 
 NAME = r"[^\W_]+(?:-[^\W_]+)*"
@@ -25,9 +27,18 @@ class Skill:
     body: str
     folder: Path
     """Absolute. The sandbox shows it at /skills/NAME."""
+    plugin: str | None = None
+    """The folder of the plugin that brings it, in lower case."""
 
 
 Skills = Mapping[str, Skill]
+
+
+def usable(skills: Skills, public_rule: RepositoryRule | None) -> Skills:
+    """The skills that a Conversation has. In a public repository, the team's own are kept back."""
+    if public_rule is None or "loadskill" in (public_rule.tools or []):
+        return skills
+    return {name: skill for name, skill in skills.items() if skill.plugin in public.plugins(public_rule)}
 
 
 def listing(skills: Skills) -> str:

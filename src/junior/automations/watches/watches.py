@@ -58,7 +58,9 @@ def _require_follower(session: Session, conversation_id: str, person_id: str | N
     if person_id:
         people.lock(session, person_id)
     caller = access.asker(session, person_id or rules.TERMINAL)
-    access.require(session, caller, access.Follow(resource, conversations.get(session, conversation_id).channel_id))
+    conversation = conversations.get(session, conversation_id)
+    access.require(session, caller, access.Follow(resource, conversation.channel_id))
+    access.require(session, caller, access.FollowHere(conversations.root(session, conversation), resource))
 
 
 def _record(

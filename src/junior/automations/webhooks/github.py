@@ -46,9 +46,7 @@ def parse_event(kind: str, body: bytes) -> Event | None:
     """The Event, if Junior uses this `X-GitHub-Event` kind. A bad body raises `ValueError` or `RecursionError`."""
     if kind not in ACTIONS:
         return None
-    if body.startswith(b"payload="):
-        body = unquote_to_bytes(body.removeprefix(b"payload=").replace(b"+", b" "))
-    fields = json.loads(body)
+    fields = json.loads(unwrapped(body))
     if Action.model_validate(fields).action not in ACTIONS[kind]:
         return None
     match kind:
@@ -60,6 +58,12 @@ def parse_event(kind: str, body: bytes) -> Event | None:
             return _check(kind, CheckHook.model_validate(fields))
         case _:
             return _comment(kind, CommentHook.model_validate(fields))
+
+
+def unwrapped(body: bytes) -> bytes:
+    """The JSON of a webhook, which may be sent as a form."""
+    is_form = body.startswith(b"payload=")
+    return unquote_to_bytes(body.removeprefix(b"payload=").replace(b"+", b" ")) if is_form else body
 
 
 def _issue(hook: IssueHook) -> Event:

@@ -39,7 +39,7 @@ _MAX_LINKS = 5
 
 class Grants:
     def __init__(self, database: Database, settings: Settings) -> None:
-        self._database = database
+        self.database = database
         self._settings = settings
         self._in_flight: dict[object, asyncio.Task[Any]] = {}
 
@@ -47,11 +47,11 @@ class Grants:
         self, run: AgentRun, call: ToolCall, service: Service, challenge: OauthChallenge = challenges.NONE
     ) -> Commit:
         """What a tool returns to pause. Once the Actor has connected, the same call is run again."""
-        holder_id = await self._database.read(_holder, run)
+        holder_id = await self.database.read(_holder, run)
         if holder_id is None:
             raise ToolError(f"{service.name} needs a person's own sign-in, and this Turn acts for nobody.")
-        needed = await self._database.read(authorizations.need, self._settings, holder_id, service, challenge)
-        await self._database.read(_require_links_left, holder_id, service, run)
+        needed = await self.database.read(authorizations.need, self._settings, holder_id, service, challenge)
+        await self.database.read(_require_links_left, holder_id, service, run)
         too_narrow = needed.earlier if challenge.insufficient_scope else None
         if too_narrow and not await authorizations.would_widen(self._settings, service, challenge, too_narrow):
             raise ToolError(
@@ -79,7 +79,7 @@ class Grants:
             return rows.get(session, GrantRecord, holder_id, service.name, service.mcp) if holder_id else None
 
         stale, tries = None, 0
-        while (grant := await self._database.read(find)) and grant.audience == service.audience:
+        while (grant := await self.database.read(find)) and grant.audience == service.audience:
             tokens = self._decrypt(grant)
             is_due = tokens.refresh_token and tokens.refresh_at and tokens.refresh_at <= datetime.now(UTC)
             if stale not in (None, grant.sealed) or not (is_due or tokens.access_token == rejected):
@@ -92,7 +92,7 @@ class Grants:
 
     async def _refresh(self, service: Service, grant: GrantRecord, old: OauthTokens) -> None:
         """Refresh the grant, or wait for the Run that does: a second use of a refresh token may revoke the grant."""
-        if not await self._database.write(grants.claim_refresh, grant, 2 * transport.TIMEOUT_SECONDS):
+        if not await self.database.write(grants.claim_refresh, grant, 2 * transport.TIMEOUT_SECONDS):
             await asyncio.sleep(_POLL_SECONDS)
             return
         encrypted: str | None = grant.sealed
@@ -105,13 +105,13 @@ class Grants:
             advice = f"If that lasts, the person can {_reconnect_advice(grant.holder_id, grant.plugin)}."
             raise ToolError(f"The connection to {service.name} cannot be refreshed now: {error}. {advice}") from None
         finally:
-            await self._database.write(
+            await self.database.write(
                 lambda session: (
                     grants.finish_refresh(session, grant, encrypted) if encrypted else grants.drop(session, grant)
                 ),
                 background=True,
             )
-        if encrypted and not await self._database.read(grants.is_connected, grant):
+        if encrypted and not await self.database.read(grants.is_connected, grant):
             # It was unlinked meanwhile, which revoked only the tokens that these have replaced.
             unwanted = rows.changed(grant, sealed=encrypted)
             await revocation.revoke(self._settings, {service.name: service.plugin}, [unwanted])

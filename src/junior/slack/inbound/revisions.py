@@ -5,18 +5,16 @@ from collections import Counter
 
 import structlog
 
-from junior.agent.history import edits
+from junior.agent.history import edits, revised_messages
 from junior.agent.history.edits import Edit
-from junior.agent.prompt import input_parts
-from junior.contract import MessageRecord, Remark, SlackFileDeleted, SlackPosted, SlackRevised, TextInput
+from junior.contract import MessageRecord, SlackFileDeleted, SlackPosted, SlackRevised
 from junior.slack import threads
 from junior.slack.client import Client, PermanentError
 from junior.slack.files import copies
 from junior.slack.inbound import admission, events
 from junior.store.conversations import conversations, files, mailbox, messages
-from junior.store.db import Session, rows
-from junior.store.edits import blanking, citations, lost_words, quote_backfill, titles
-from junior.store.search import conversation_index
+from junior.store.db import Session
+from junior.store.edits import quote_backfill, titles
 from junior.store.slack import files as slack_files
 from junior.store.slack import posts as slack_posts
 
@@ -66,9 +64,7 @@ def _delete_reply(session: Session, event: SlackRevised) -> list[MessageRecord]:
     posts = slack_posts.find_by_ts(session, event.channel_id, [event.ts])
     replies = messages.with_ids(session, [post.message_id for post in posts])
     for reply in replies:
-        _set_text(session, reply, None)
-        if reply.role == "assistant":
-            edits.remove_reply(session, reply)
+        revised_messages.remove_reply(session, reply)
     return replies
 
 
@@ -83,12 +79,12 @@ def _revise_thread(
     if asked:
         if event.file_removed:
             edit = dataclasses.replace(edit, removed_files=_missing_files(session, asked, event.file_names or []))
-        _revise_input(session, asked, edit)
+        revised_messages.set_input(session, asked, edit.text, edit.removed_files)
     elif overheard:
-        _set_text(session, overheard, None if edit.text is None else edit.remark)
+        revised_messages.set_text(session, overheard, None if edit.text is None else edit.remark)
     elif mailbox.admitted(session, conversation_id, key):
         titles.clear_purged(session, conversation_id)
-    _revise_waiting(session, conversation_id, edit)
+    revised_messages.revise_waiting(session, conversation_id, edit)
     edits.apply_to_thread(session, conversation_id, edit, next(iter(found), None))
 
 
@@ -97,41 +93,3 @@ def _missing_files(session: Session, message: MessageRecord, remaining: list[str
     with_id = {copy.file_id for copy in slack_files.copies_in(session, message.conversation_id)}
     names = Counter(file.name for file in message.files or [] if file.file_id not in with_id)
     return set(names - Counter(map(files.stored_name, remaining)))
-
-
-def _revise_input(session: Session, message: MessageRecord, edit: Edit) -> None:
-    lost = lost_words.words(message.text) - lost_words.words(edit.text or "")
-    is_in_title = titles.is_made_from(session, message, lost)
-    _set_text(session, message, edit.text)
-    if edit.text is not None and (removed := [file for file in message.files or [] if file.name in edit.removed_files]):
-        rows.update(session, message, files=[file for file in message.files or [] if file not in removed] or None)
-        for file in removed:
-            files.remove(session, message.conversation_id, file)
-            blanking.in_citations(session, message.conversation_id, citations.REVISED, lost_words.words(file.name))
-    if is_in_title:
-        titles.renew(session, message.conversation_id)
-
-
-def _set_text(session: Session, message: MessageRecord, text: str | None) -> None:
-    if text != message.text:  # each catch-up reports a deleted file again, which must not put off expiry
-        mailbox.revise(session, message, text)
-        said = conversation_index.text_of(message) if text is None else message.text
-        if (lost := lost_words.words(said) - lost_words.words(text or "")) or text is None:
-            blanking.in_citations(session, message.conversation_id, citations.REVISED, lost)
-
-
-def _revise_waiting(session: Session, conversation_id: str, edit: Edit) -> None:
-    """Revise the remarks and files that wait in the mailbox with an input."""
-
-    def revised(remark: Remark) -> Remark | None:
-        if not (remark.message_ts == edit.ts if remark.message_ts else edit.is_previous_text(remark.text)):
-            return remark
-        text = edit.quoted if remark.author == input_parts.QUOTED_AUTHOR else edit.remark
-        return rows.changed(remark, text=text) if text else None
-
-    for entry in mailbox.waiting(session, conversation_id):
-        if isinstance(entry.input, TextInput):
-            context = list(filter(None, map(revised, entry.input.context or [])))
-            message = rows.get(session, MessageRecord, entry.message_id) if entry.input.files else None
-            revised_input = rows.changed(entry.input, context=context or None, files=message and message.files)
-            rows.update(session, entry, input=revised_input)

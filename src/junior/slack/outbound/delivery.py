@@ -6,7 +6,6 @@ import functools
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 import structlog
 
@@ -156,7 +155,7 @@ class _PostPart(Part):
 
     async def _post_under_lease(self, *, rich: bool) -> None:
         """Post, while the lease holds. The call outlives its Run briefly: only its sender can detect a duplicate."""
-        await self._extend_lease()
+        await leases.extend(self.database, self.lease, self.lease_seconds)
         await periodic_jobs.with_grace(self._post(rich=rich), GRACE_SECONDS)
 
     async def _post(self, *, rich: bool) -> None:
@@ -183,19 +182,6 @@ class _PostPart(Part):
             await self.client.ask(Payload, "chat.delete", channel=self.location.channel_id, ts=ts)
         except SlackError as error:
             log.warning("A doubled post was not deleted", message_id=self.message.message_id, cause=str(error))
-
-    async def _extend_lease(self) -> None:
-        """Raise `LeaseLost` if the Run was cancelled, purged or replaced. A slow check is repeated, as it is stale."""
-
-        def extend(session: Session) -> datetime:
-            leases.hold(session, self.lease)
-            leases.renew(session, [self.lease], self.lease_seconds)
-            return session.now
-
-        while True:
-            extended_at = await self.database.write(extend, background=True)
-            if (datetime.now(UTC) - extended_at).total_seconds() < self.lease_seconds / 2:
-                return
 
     @property
     def _plain_text(self) -> str:

@@ -48,6 +48,24 @@ class UsePlugin:
 
 
 @dataclass(frozen=True)
+class UseHere:
+    """Use a tool or a plugin in a Conversation, whoever asks. A public repository has fewer."""
+
+    root: ConversationRecord
+    tool: str
+    plugin: str | None = None
+    from_app: bool = False
+
+
+@dataclass(frozen=True)
+class FollowHere:
+    """Bring the Events of a resource into a Conversation, whoever asks."""
+
+    root: ConversationRecord
+    resource: str
+
+
+@dataclass(frozen=True)
 class Follow:
     """Hear the Events of a resource. They come from the plugin that it names before its colon."""
 
@@ -154,6 +172,8 @@ Action = (
     | UseTool
     | DoByHand
     | UsePlugin
+    | UseHere
+    | FollowHere
     | Follow
     | Open
     | Erase

@@ -5,7 +5,7 @@ from typing import assert_never
 from junior import sources
 from junior.contract import ConversationRecord
 from junior.policy import rules
-from junior.store.access import approvers, usage
+from junior.store.access import approvers, public, usage
 from junior.store.access.actions import (
     Action,
     Administer,
@@ -16,6 +16,7 @@ from junior.store.access.actions import (
     Erase,
     FinishAuthorization,
     Follow,
+    FollowHere,
     Forget,
     Open,
     ReadChannel,
@@ -25,6 +26,7 @@ from junior.store.access.actions import (
     SeeTask,
     StopTask,
     UseDestination,
+    UseHere,
     UsePlugin,
     UseTool,
 )
@@ -47,6 +49,8 @@ def refusal(session: Session, caller: Caller, action: Action) -> str | None:
             return _refusal_unless(allowed, "The rule outsiders.channels does not name this channel.")
         case UseTool() | UsePlugin() | Follow():
             return usage.refusal(session, caller, action)
+        case UseHere() | FollowHere():
+            return public.refusal(session, action)
         case DoByHand():
             return usage.refusal_by_hand(session, caller, action)
         case Open(conversation):
@@ -68,6 +72,9 @@ def refusal(session: Session, caller: Caller, action: Action) -> str | None:
         case FinishAuthorization(owner_id):
             allowed = _is_person(caller, owner_id) if owner_id else caller.admin
             return _refusal_unless(allowed, "Only the person for whom a sign-in link was made may use it.")
+        case SeeTask(task) if task.destination.provider == "github":
+            allowed = task.visibility == "public" or _is_person(caller, task.creator_id)
+            return _refusal_unless(allowed, "Only its creator may see a task in a private repository.")
         case SeeTask(task):
             allowed = task.visibility == "public" or channels.has_member(session, task.channel_id, caller.person_id)
             return _refusal_unless(allowed, "Only the people who are in its private channel may see a task.")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 from sqlalchemy.orm import aliased
 
+from junior import locations
 from junior.contract import (
     ConversationRecord,
 )
@@ -32,7 +33,9 @@ def is_only_reader(session: Session, caller: Caller | None, conversation_id: str
     participants = rows.scalars(session, ParticipantRow.person_id, here, limit=2)
     if participants != ([caller.person_id] if caller.person_id else []):
         return False
-    return root.channel_id is None or channels.is_direct_message_of(session, root.channel_id, caller.person_id)
+    if root.channel_id is None:
+        return root.location is None
+    return channels.is_direct_message_of(session, root.channel_id, caller.person_id)
 
 
 def may_read(caller: Caller, conversation: type[ConversationRow] = ConversationRow) -> sa.ColumnElement[bool]:
@@ -61,7 +64,10 @@ def may_list(caller: Caller) -> sa.ColumnElement[bool]:
 
 def may_see_task(caller: Caller) -> sa.ColumnElement[bool]:
     """`SeeTask` as SQL."""
-    return (TaskRow.visibility == "public") | TaskRow.channel_id.in_(channels.of_person(caller.person_id))
+    in_repository = TaskRow.channel_id.startswith(locations.REPOSITORY_PREFIX, autoescape=True)
+    is_theirs = TaskRow.creator_id == caller.person_id if caller.person_id else sa.false()
+    in_channel = TaskRow.channel_id.in_(channels.of_person(caller.person_id))
+    return (TaskRow.visibility == "public") | in_channel | (in_repository & is_theirs)
 
 
 def _may_read_root(caller: Caller, root: type[ConversationRow]) -> sa.ColumnElement[bool]:

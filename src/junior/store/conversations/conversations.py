@@ -46,7 +46,7 @@ def create(
         conversation_id=conversation_id or ids.new("c"),
         parent_conversation_id=parent_conversation_id,
         location=location,
-        channel_id=locations.channel_id(location) if location else None,
+        channel_id=locations.members_channel_id(location) if location else None,
         thread_key=thread_key,
         visibility=visibility,
         creator_id=creator_id,

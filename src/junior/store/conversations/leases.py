@@ -5,14 +5,14 @@ While a lease is held, `due_at` is its end. So one index finds waiting work, due
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 from sqlalchemy.orm import QueryableAttribute
 
 from junior.contract import ConversationRecord
 from junior.store.conversations import conversations
-from junior.store.db import Session, formats, ids, rows, signals
+from junior.store.db import Database, Session, formats, ids, rows, signals
 from junior.store.tables import ConversationRow, TurnRow
 
 
@@ -129,3 +129,17 @@ def due(session: Session, limit: int, root_id: str | None = None) -> dict[str, s
     channel = sa.func.coalesce(ConversationRow.channel_id, conversation_id)
     place_in_channel = sa.func.row_number().over(partition_by=channel, order_by=due_at)
     return dict(session.connection.execute(statement.order_by(place_in_channel, due_at).limit(limit)).all())
+
+
+async def extend(database: Database, lease: Lease, seconds: float) -> None:
+    """Call it just before a post. Raises `LeaseLost` if the Run was cancelled, purged or replaced."""
+
+    def renewed_at(session: Session) -> datetime:
+        hold(session, lease)
+        renew(session, [lease], seconds)
+        return session.now
+
+    while True:  # a slow check is repeated, as it is stale
+        checked_at = await database.write(renewed_at, background=True)
+        if (datetime.now(UTC) - checked_at).total_seconds() < seconds / 2:
+            return

@@ -201,4 +201,5 @@ def _steering_inputs(session: Session, turn: TurnRecord) -> list[MailboxRecord]:
         for entry in mailbox.new_work(session, turn.conversation_id)
         if entry.actor_id == turn.actor_id
         and not (has_location and sources.has_delivery(entry.source) != sources.has_delivery(turn.source))
+        and sources.review_thread_id(entry.source) == sources.review_thread_id(turn.source)
     ]

@@ -43,6 +43,8 @@ REVIEW_ITEM_CHANGED = Signal(_key)
 ALERT_RAISED = Signal(_key)
 """Admins or approvers are to be told of the alert with this key, and `slack.outbound.alerts` tells them."""
 
+GITHUB_EVENT_STORED = Signal(_key)
+"""A webhook waits in this lane of GitHub's inbox, and GitHub's `Intake` takes it in."""
 SLACK_EVENT_STORED = Signal(_key)
 """An event waits in this lane of the inbox, and Slack's `Intake` takes it in."""
 SLACK_GAP_OPENED = Signal(_key)

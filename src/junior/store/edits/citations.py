@@ -20,9 +20,7 @@ from junior.text import tags
 ERASED = "[This Conversation has been erased.]"
 EXPIRED = "[This Conversation has expired.]"
 REVISED = "[Part of this Conversation has been edited or deleted. Search again for what it says now.]"
-_OTHER_READERS = (
-    "[This quote was withdrawn, since who can read one of the two Conversations has changed. Search again.]"
-)
+OTHER_READERS = "[This quote was withdrawn, since who can read one of the two Conversations has changed. Search again.]"
 
 WITH_OUTSIDERS = "since guests or outsiders may be here"
 """How the last line of a search ends, if it showed only what such readers may see."""
@@ -60,7 +58,7 @@ def withdraw_from_tree(session: Session, conversation_id: str, *, for_outsiders:
     """Withdraw what a tree has quoted, since it has a new reader. `for_outsiders` spares what was found for such."""
     held = QuoteRow.conversation_id.in_(conversations.tree_ids(session, conversation_id))
     for holder_id in sorted(set(rows.scalars(session, QuoteRow.conversation_id, held, _IS_CITATION))):
-        _withdraw_in(session, holder_id, None, _OTHER_READERS, for_outsiders=for_outsiders)
+        _withdraw_in(session, holder_id, None, OTHER_READERS, for_outsiders=for_outsiders)
 
 
 def close_channel(session: Session, channel_id: str) -> None:
@@ -76,7 +74,7 @@ def close_channel(session: Session, channel_id: str) -> None:
         for holder_id, subject in session.connection.execute(statement):
             crossing.setdefault(holder_id, []).append(subject.removeprefix(quotes.of_conversation("")))
     for holder_id in sorted(crossing):
-        _withdraw_in(session, holder_id, crossing[holder_id], _OTHER_READERS)
+        _withdraw_in(session, holder_id, crossing[holder_id], OTHER_READERS)
 
 
 def _withdraw_in(

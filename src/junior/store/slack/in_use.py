@@ -6,6 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import aliased
 
+from junior import locations
 from junior.store.db import Session
 from junior.store.slack import channels
 from junior.store.tables import (
@@ -99,5 +100,6 @@ def _channels(
     session: Session, table: type[ConversationRow | TaskRow], *where: sa.ColumnElement[bool]
 ) -> ChannelPrivacy:
     statement = sa.select(table.channel_id, table.visibility).where(table.channel_id.is_not(None), *where)
-    found = session.connection.execute(statement.distinct())
+    in_slack = ~table.channel_id.startswith(locations.REPOSITORY_PREFIX, autoescape=True)
+    found = session.connection.execute(statement.where(in_slack).distinct())
     return {channel_id: visibility != "public" for channel_id, visibility in found if channel_id}

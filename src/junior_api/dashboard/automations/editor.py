@@ -118,5 +118,5 @@ def _kind(request: AnyRequest) -> stored.Kind:
 
 def _page(request: AnyRequest, places: Places, form: forms.Form, task: tasks.Task | None = None) -> Response[str]:
     kind = _kind(request) if task is None else "scheduled" if isinstance(task, ScheduledTask) else "event"
-    known = {"has_slack": places.has_slack, "timezones": timezones.names()}
+    known = {"has_provider": places.has_provider, "timezones": timezones.names()}
     return pages.show(request, "task_form.html", form.status, form=form, task=task, kind=kind, **known)

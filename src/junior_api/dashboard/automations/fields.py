@@ -52,9 +52,7 @@ def from_task(task: ScheduledTask | EventTask, timezone: str) -> dict[str, str]:
 
 def channel(task: ScheduledTask | EventTask) -> str:
     place = task.destination
-    if locations.is_thread(place):
-        return locations.url(place)
-    return f"#{task.channel_name}" if task.channel_name else locations.channel_id(place)
+    return locations.url(place) if locations.is_thread(place) else locations.name(place, task.channel_name)
 
 
 def _is_valid(shape: object, typed: str) -> bool:

@@ -30,7 +30,7 @@ async def show_tasks(
 ) -> Response[str]:
     kind: stored.Kind = "event" if request.scope["path_template"] == LISTS["event"] else "scheduled"
     found = await database.read(task_actions.list_page, caller, kind, page)
-    return pages.show(request, "automations.html", kind=kind, found=found, has_slack=places.has_slack)
+    return pages.show(request, "automations.html", kind=kind, found=found, has_provider=places.has_provider)
 
 
 @get(TASK)

@@ -1,4 +1,4 @@
-"""Source kinds."""
+"""The `github` and `mcp` Sources, and GitHub's Location. No table changes, but older workers must leave such rows."""
 
 revision = "0009"
 down_revision = "0008"

@@ -1,0 +1,1 @@
+"""From a webhook to an input: `events`, then `intake`, then `admission` or `revisions`."""

@@ -1,0 +1,1 @@
+"""What Junior keeps about GitHub: linked accounts, the issues that have Conversations, and webhooks that wait."""
