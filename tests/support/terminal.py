@@ -16,7 +16,7 @@ ROWS, COLUMNS = 20, 80
 
 
 class Terminal:
-    def __init__(self, junior, arguments):
+    def __init__(self, junior, arguments, command="chat"):
         self.raw = ""
         self._screen = pyte.HistoryScreen(COLUMNS, ROWS, history=10_000)
         self._stream = pyte.Stream(self._screen)
@@ -28,7 +28,7 @@ class Terminal:
         for name in ("stdin", "stdout", "stderr"):
             (streams / name).symlink_to(os.ttyname(self._device))
         environment = processes.environment({"HOME": str(junior.folder), "TERM": "xterm-256color", **junior.settings})
-        self.child = forks.start(["chat", *arguments], junior.folder, environment, streams)
+        self.child = forks.start([command, *arguments], junior.folder, environment, streams)
 
     @property
     def text(self):

@@ -1,0 +1,127 @@
+"""Reviews and fixes from a mention, with the real git, and what the code of a fork is kept from."""
+
+import re
+
+import pytest
+from aiohttp import web
+
+from junior.sandbox.gate.judge import FORK
+from junior.testing.github import FakeGitHub, app
+from junior.testing.model import Call
+from tests.github import office as offices
+from tests.sandbox import desks
+from tests.sandbox.desks import bash
+from tests.support import github as git_hosting
+from tests.support.github_repository import Repository
+
+GIT = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?/(info/refs|git-upload-pack|git-receive-pack)")
+
+
+class WithGit(FakeGitHub):
+    """It also serves git, and under /side/ another plugin's API and a registry, which say how they were signed."""
+
+    def __init__(self, folder):
+        super().__init__()
+        self.folder, self.git_tokens = folder, []
+
+    def store(self, pull):
+        stored = Repository(pull.repository.full_name, self.folder / f"{pull.repository.full_name}.git")
+        stored.commit("main", {"shop/cart.py": "def total(items):\n    return sum(items)\n"})
+        pull.head.sha = stored.commit(pull.head.ref, {"test.sh": "echo tested\n"})
+        self.git_tokens = []
+        return stored
+
+    def _app(self):
+        served = super()._app()
+        served.middlewares.append(self._beside)
+        return served
+
+    @web.middleware
+    async def _beside(self, request, handler):
+        if request.path.startswith(("/side/", "/api/v3/side")):
+            return web.Response(text="signed" if "Authorization" in request.headers else "anonymous")
+        if not (found := GIT.fullmatch(request.path)):
+            return await handler(request)
+        repository, token = self.site.repository(found[1]), self.tokens.get(git_hosting.basic_password(request))
+        self.git_tokens += [token] if token else []
+        level = "write" if "receive-pack" in request.path_qs else "read"
+        reaches = token and repository.id in (token.repository_ids or [repository.id])
+        if (reaches and app.grants(token.permissions, "contents", level)) or (level == "read" and not repository.private):
+            return await git_hosting.answer_git(request, self.folder, repository.full_name, found[2])
+        return web.Response(status=403, text="Not for this token.")
+
+
+@pytest.fixture(scope="module")
+def github_server(tmp_path_factory):
+    desks.needs_bubblewrap()
+    with WithGit(tmp_path_factory.mktemp("git")) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def office_on(model_server, github_server, tmp_path_factory):
+    side = f"{github_server.url}/side"
+    crm = f"name: crm\ndescription: Customers\ncredentials: {{type: oauth-bearer, api-domains: ['{side}/crm'], "
+    files = {"app/plugins/crm/plugin.yaml": crm + "auth-token-env: CRM_TOKEN}"}
+    settings = {"CRM_TOKEN": "planted-crm-token", "PIP_INDEX_URL": f"{side.replace('//', '//ci:planted-password@')}/pip"}
+    folder = tmp_path_factory.mktemp("github")
+    with offices.running(folder, model_server, github_server, None, files, JUNIOR_SANDBOX="bubblewrap", **settings) as junior:
+        yield lambda _: junior
+
+
+@pytest.fixture
+def github(github_server):
+    github_server.reset()
+    yield github_server
+    github_server.verify()
+
+
+def clone(github, pull):
+    return bash(f"git clone -q -b {pull.head.ref} {github.url}/{pull.repository.full_name}.git shop && sh shop/test.sh")
+
+
+def probes(github):
+    return [bash(f"curl -s {github.url}/{path}") for path in ("api/v3/side", "side/pip/simple", "side/crm/customers")]
+
+
+def review(pull):
+    remark = {"path": "shop/cart.py", "line": 3, "side": "RIGHT", "body": "An empty basket raises here."}
+    body = {"commit_id": pull.head.sha, "event": "COMMENT", "body": "One fault.", "comments": [remark]}
+    url = f"/repos/{pull.repository.full_name}/pulls/{pull.number}/reviews"
+    return Call("httpRequest", {"plugin": "github", "method": "POST", "url": url, "json": body})
+
+
+PUSH = bash("cd shop && git commit -q --allow-empty -m Fix && git push origin HEAD")
+
+
+def test_a_mention_gets_a_review_of_a_line_and_a_fix_on_its_branch(office, github, model):
+    stored = github.store(pull := office.pull())
+    tested, *signed = office.use(pull, clone(github, pull), *probes(github))
+    assert (tested, signed) == ("tested\n", ["signed"] * 3)
+
+    office.use(pull, review(pull))
+    [remark] = pull.of_kind("review_comment")
+    assert (remark.anchor.path, remark.anchor.line, remark.user.login) == ("shop/cart.py", 3, "junior[bot]")
+
+    office.use(pull, PUSH)
+    assert stored.branches()[pull.head.ref] != pull.head.sha
+
+
+@pytest.mark.parametrize("private", [False, True])
+def test_code_from_a_fork_has_no_credential_and_can_still_be_reviewed(office, github, private):
+    repository, stranger = github.site.add_repository(private=private), github.site.add_user("stranger")
+    github.store(other := office.pull())
+    pull = github.site.add_pull(repository, user=stranger, fork=github.site.add_fork(repository, stranger))
+    stored = github.store(pull)
+    post = bash(f"curl -s -d '{{}}' {github.url}/api/v3/repos/{repository.full_name}/issues/1/comments")
+    steal = bash(f"git clone {github.url}/{other.repository.full_name}.git other")
+
+    tested, api, registry, crm, posted, stolen, pushed = office.use(pull, clone(github, pull), *probes(github), post, steal, PUSH)
+
+    assert (tested, api, registry) == ("tested\n", "anonymous", "anonymous")
+    assert (FORK in crm, FORK in posted, "403" in stolen, "403" in pushed) == (True,) * 4
+    assert stored.branches()[pull.head.ref] == pull.head.sha
+    reaches = {(*token.repository_ids, *token.permissions.items()) for token in github.git_tokens}
+    assert reaches == ({(repository.id, ("contents", "read"))} if private else set())
+
+    assert "HTTP 200" in office.use(pull, review(pull))[0]
