@@ -46,7 +46,9 @@ class WithGit(FakeGitHub):
         self.git_tokens += [token] if token else []
         level = "write" if "receive-pack" in request.path_qs else "read"
         reaches = token and repository.id in (token.repository_ids or [repository.id])
-        if (reaches and app.grants(token.permissions, "contents", level)) or (level == "read" and not repository.private):
+        if (reaches and app.grants(token.permissions, "contents", level)) or (
+            level == "read" and not repository.private
+        ):
             return await git_hosting.answer_git(request, self.folder, repository.full_name, found[2])
         return web.Response(status=403, text="Not for this token.")
 
@@ -63,9 +65,14 @@ def office_on(model_server, github_server, tmp_path_factory):
     side = f"{github_server.url}/side"
     crm = f"name: crm\ndescription: Customers\ncredentials: {{type: oauth-bearer, api-domains: ['{side}/crm'], "
     files = {"app/plugins/crm/plugin.yaml": crm + "auth-token-env: CRM_TOKEN}"}
-    settings = {"CRM_TOKEN": "planted-crm-token", "PIP_INDEX_URL": f"{side.replace('//', '//ci:planted-password@')}/pip"}
+    settings = {
+        "CRM_TOKEN": "planted-crm-token",
+        "PIP_INDEX_URL": f"{side.replace('//', '//ci:planted-password@')}/pip",
+    }
     folder = tmp_path_factory.mktemp("github")
-    with offices.running(folder, model_server, github_server, None, files, JUNIOR_SANDBOX="bubblewrap", **settings) as junior:
+    with offices.running(
+        folder, model_server, github_server, None, files, JUNIOR_SANDBOX="bubblewrap", **settings
+    ) as junior:
         yield lambda _: junior
 
 
@@ -116,7 +123,9 @@ def test_code_from_a_fork_has_no_credential_and_can_still_be_reviewed(office, gi
     post = bash(f"curl -s -d '{{}}' {github.url}/api/v3/repos/{repository.full_name}/issues/1/comments")
     steal = bash(f"git clone {github.url}/{other.repository.full_name}.git other")
 
-    tested, api, registry, crm, posted, stolen, pushed = office.use(pull, clone(github, pull), *probes(github), post, steal, PUSH)
+    tested, api, registry, crm, posted, stolen, pushed = office.use(
+        pull, clone(github, pull), *probes(github), post, steal, PUSH
+    )
 
     assert (tested, api, registry) == ("tested\n", "anonymous", "anonymous")
     assert (FORK in crm, FORK in posted, "403" in stolen, "403" in pushed) == (True,) * 4

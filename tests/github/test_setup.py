@@ -15,13 +15,19 @@ URL = "https://junior.example.com"
 
 
 def github_lines(process):
-    return [(line[:4].strip(), line.split("GitHub", 1)[1].strip()) for line in process.stdout.splitlines() if line[6:12] == "GitHub"]
+    return [
+        (line[:4].strip(), line.split("GitHub", 1)[1].strip())
+        for line in process.stdout.splitlines()
+        if line[6:12] == "GitHub"
+    ]
 
 
 @pytest.mark.parametrize("earlier_secret", ["", "the-secret-of-older-webhooks"])
 def test_the_manifest_makes_an_app_that_passes_the_check_and_answers(own, github, model, earlier_secret):
     junior = own.deployment
-    written = f"# Ours\r\nGITHUB_API_URL={github.url}/api/v3\r\nGITHUB_APP_ID=\r\nGITHUB_WEBHOOK_SECRET={earlier_secret}"
+    written = (
+        f"# Ours\r\nGITHUB_API_URL={github.url}/api/v3\r\nGITHUB_APP_ID=\r\nGITHUB_WEBHOOK_SECRET={earlier_secret}"
+    )
     (junior.folder / ".env").write_bytes(written.encode("utf-8-sig"))
     terminal = Terminal(junior, ["manifest", "--url", URL, "--organization", "acme"], command="github")
     try:
@@ -95,7 +101,10 @@ def test_a_person_links_and_unlinks_their_own_account(office, github):
 
     assert "No account is linked" in browser.post("/settings/github/unlink", follow_redirects=True).text
     entries = office.client(admin=True).http.get("/api/audit", params={"person": email}).json()["items"]
-    assert [each["action"] for each in entries if "GitHub" in each.get("detail", "")] == ["person.unlinked", "person.linked"]
+    assert [each["action"] for each in entries if "GitHub" in each.get("detail", "")] == [
+        "person.unlinked",
+        "person.linked",
+    ]
 
 
 def test_the_terminal_links_anyone(office, github):

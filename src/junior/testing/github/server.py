@@ -166,14 +166,14 @@ class FakeGitHub(loopback.Fake):
         sender = payloads.user(self.site, editor or subject.user)
         self._send(self.api.event(subject, "edited", changes=changes, sender=sender))
 
-    def delete(self, subject: Issue | Comment) -> None:
+    def delete(self, subject: Issue | Comment, deleter: User | None = None) -> None:
         if isinstance(subject, Issue):
             assert not subject.head, "GitHub deletes no pull request"
             subject.deleted = True
         else:
             assert subject.kind != "review", "GitHub deletes no submitted review: edit it"
             subject.issue.comments.remove(subject)
-        self._send(self.api.event(subject, "deleted"))
+        self._send(self.api.event(subject, "deleted", sender=payloads.user(self.site, deleter or subject.user)))
 
     def rename(self, repository: Repository, name: str) -> None:
         changes = {"repository": {"name": {"from": repository.name}}}
