@@ -105,7 +105,7 @@ def test_a_refusal_is_recorded_and_the_reply_can_be_sent_again(office, github, m
     assert "archived" in reply.delivery_error
 
     issue.repository.archived = False
-    path = f"/api/conversations/{office.id_of(issue)}/messages/{reply.message_id}/redeliver"
+    path = f"/api/conversations/{office.id_of(issue)}/messages/{reply.message_id}/retry"
     assert office.client().http.post(path).is_success
     github.wait_for_replies(issue)
     assert office.said(issue) == ["Late."]

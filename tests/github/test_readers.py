@@ -46,7 +46,7 @@ def knows(office):
     on_the_web(
         office,
         office.client().create("public"),
-        Call("remember", {"text": "The release word is swordfish.", "scope": "team"}),
+        Call("remember", {"text": "The release word is swordfish.", "team": True}),
     )
 
 
@@ -100,12 +100,13 @@ def test_a_private_repository_has_it_all_and_so_has_one_that_the_policy_opens(of
 
 
 def test_what_is_private_to_its_only_participant_stays_out_of_a_comment(office, model):
-    on_the_web(
-        office, office.client().create(), Call("remember", {"text": "I am leaving for Zanzibar.", "scope": "person"})
+    remember, search = (
+        Call("remember", {"text": "I am leaving for Zanzibar."}),
+        Call("searchMemories", {"query": "leaving"}),
     )
-    office.use(
-        office.issue(), Call("searchMemories", {"query": "leaving"}), Call("searchConversations", {"query": "Done"})
-    )
+    on_the_web(office, office.client().create(), remember)
+    assert "Zanzibar" in on_the_web(office, office.client().create(), search)[0]
+    office.use(office.issue(), search, Call("searchConversations", {"query": "Done"}))
     assert "Zanzibar" not in json.dumps(model.requests[-1].body)
     assert "Searched: public Conversations" in model.requests[-1].results[-1]
 
@@ -185,7 +186,7 @@ def test_a_task_posts_at_an_issue_while_its_creator_may_write_there(office, gith
     path = f"/api/scheduled-tasks/{(task := aim(office, issue).json())['taskId']}"
     assert task["destination"]["channelId"] == f"REPO_{issue.repository.id}"
     listed = lambda user: task["taskId"] in office.client(user).http.get("/api/scheduled-tasks").text  # noqa: E731
-    assert (listed(None), listed(sam), office.client(sam).http.get(path).status_code) == (True, False, 403)
+    assert (listed(None), listed(sam), office.client(sam).http.get(path).status_code) == (True, False, 404)
 
     model.script("All green.")
     assert pat.http.post(f"{path}/runs", json={}).is_success

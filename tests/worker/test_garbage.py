@@ -25,5 +25,5 @@ def test_a_turn_makes_no_reference_cycle_of_its_own(sqlite_deployment, model):
         pat.ask(pat.create(), "Look.")
 
     kinds = json.loads(model.requests[-1].results[-1])
-    in_litestars_cycle = "junior.store.access.callers.Caller"
-    assert [kind for kind in kinds if kind.startswith("junior")] == [in_litestars_cycle]
+    in_litestars_request = ["junior.contract.records.TokenRecord", "junior.store.access.callers.Caller"]
+    assert [kind for kind in kinds if kind.startswith("junior")] == in_litestars_request

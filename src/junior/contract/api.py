@@ -101,10 +101,10 @@ class CreateSignIn(Contract):
 
 
 class DestinationQuery(Contract):
-    """A Slack channel or thread, as people know it."""
+    """A Slack channel or thread, or a GitHub issue, as people know it."""
 
     channel: Annotated[StrictStr, Field(max_length=500, min_length=1)]
-    """A channel's name or id, or a link to a channel or to a message."""
+    """A channel's name or id, an issue such as `acme/shop#42`, or a link to a channel, a message or an issue."""
 
 
 class Health(Contract):

@@ -30,7 +30,7 @@ async def show_account(request: AnyRequest, database: Database, settings: Settin
 
 @get(f"{_PAGE}/link")
 async def begin_link(request: AnyRequest, settings: Settings, caller: Caller) -> Response[str]:
-    flow, attempt = await _flow(request, settings), oidc.Attempt(secrets.token_urlsafe(32))
+    flow, attempt = _flow(request, settings), oidc.Attempt(secrets.token_urlsafe(32))
     response = forms.see_other(flow.link(_state(attempt, caller), attempt.proof("verifier")))
     browsers.set_cookie(request, response, _ATTEMPT_COOKIE, attempt.secret, _COOKIE_LIFETIME)
     return response
@@ -38,7 +38,7 @@ async def begin_link(request: AnyRequest, settings: Settings, caller: Caller) ->
 
 @get(linking.CALLBACK)
 async def finish_link(request: AnyRequest, database: Database, settings: Settings, caller: Caller) -> Response[str]:
-    flow, answer = await _flow(request, settings), request.query_params
+    flow, answer = _flow(request, settings), request.query_params
     attempt = oidc.Attempt(browsers.cookie(request, _ATTEMPT_COOKIE) or "")
     state = storable(answer.get("state", "")).encode()
 
@@ -68,10 +68,9 @@ async def unlink_account(database: Database, caller: Caller) -> Response[str]:
     return forms.see_other(_PAGE)
 
 
-async def _flow(request: AnyRequest, settings: Settings) -> linking.Flow:
+def _flow(request: AnyRequest, settings: Settings) -> linking.Flow:
     """A link outlasts any token, so only a browser that is logged in may make one."""
-    if await callers.logged_in(request) != callers.caller(request):
-        raise Refusal("forbidden", "Log in to the dashboard to link a GitHub account.")
+    callers.require_login(request)
     if not (flow := linking.flow(settings)):
         raise Refusal("not_found", "Linking a GitHub account is not set up here.")
     return flow

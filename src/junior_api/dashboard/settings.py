@@ -7,6 +7,7 @@ from litestar import Response, get, post
 from junior.contract import ConfirmSignIn, CreateSignIn, CreateToken, MemoryFilter, NewToken
 from junior.plugins.oauth import callbacks, revocation
 from junior.store.db import Session, paging
+from junior.store.github import accounts
 from junior.store.people import grants, own_tokens, people
 from junior.tools.memory import memory
 from junior_api import parameters
@@ -107,6 +108,7 @@ async def _page(
             "me": me,
             "promoted": me and me.promoted_at,
             "tokens": own_tokens.list_all(session, caller),
+            "github_account": accounts.of_person(session, caller.person_id),
             "memories": memory.page(session, caller, page, MemoryFilter(scope=scope)),
         }
 
@@ -118,6 +120,7 @@ async def _page(
         form=form,
         made=made,
         scope=scope,
+        has_github=bool(connections.settings.github_app_id),
         unlinked=_removal_report(request),
         connections=await connections.of_holder(holder_id),
         links={(each.plugin, each.mcp): each.url for each in reversed(waiting)},
