@@ -25,6 +25,7 @@ nav:
       - Use it:
           - how-to/dashboard.md
           - how-to/terminal.md
+          - how-to/mcp-server.md
           - how-to/automations.md
           - how-to/review.md
           - how-to/files.md
@@ -45,6 +46,7 @@ nav:
           - how-to/clients.md
       - Operate it:
           - how-to/slack.md
+          - how-to/github.md
           - how-to/models.md
           - how-to/login.md
           - how-to/monitoring.md
@@ -85,6 +87,7 @@ nav:
           - reference/slack.md
           - reference/slack-reading.md
           - reference/downtime.md
+          - reference/github.md
           - reference/plugins.md
           - reference/mcp.md
           - reference/mcp-servers.md
@@ -94,6 +97,7 @@ nav:
       - Interfaces:
           - reference/api.md
           - reference/clients.md
+          - reference/mcp-endpoint.md
           - reference/dashboard.md
           - reference/reports.md
           - reference/python.md

@@ -23,14 +23,14 @@ STEP = re.compile(
 MYPY_ERROR = re.compile(r"^src/([^:\n]+):\d+: error: (.*)$", re.MULTILINE)
 
 KIND_DECISIONS = {"junior/sources.py": 8, "junior/worker/member_checks.py": 1}
-PROVIDER_DECISIONS = {"junior/locations.py": 8, "junior/worker/delivery.py": 1, "junior/worker/member_checks.py": 1}
-SECOND_PROVIDER = """
+PROVIDER_DECISIONS = {"junior/locations.py": 11, "junior/worker/delivery.py": 1, "junior/worker/places.py": 2}
+THIRD_PROVIDER = """
 class TrialPlace(Contract):
     provider: Literal["trialplace"]
-Location = SlackLocation | TrialPlace
-Destination = SlackDestination | TrialPlace
+Location = SlackLocation | GithubLocation | TrialPlace
+Destination = SlackDestination | GithubDestination | TrialPlace
 """
-SLACK_FOLDERS = ("junior/slack/", "junior/store/slack/", "junior/testing/")
+OWN_FOLDERS = ("junior/slack/", "junior/store/slack/", "junior/github/", "junior/store/github/", "junior/testing/")
 
 
 def copy_checkout(scratch):
@@ -90,11 +90,11 @@ def follow(scratch, guide, run=run):
 
 
 def mypy_options(scratch):
-    """Show mypy a second provider too, and no library but Pydantic: checking them all takes minutes."""
+    """Show mypy a third provider too, and no library but Pydantic: checking them all takes minutes."""
     contract, shadow = "src/junior/contract/core.py", "with_provider.txt"
     text = (scratch / contract).read_text("utf-8")
-    text = re.sub(r"class (Location|Destination)\(", r"class Slack\1(", text)
-    (scratch / shadow).write_text(text + SECOND_PROVIDER, "utf-8")
+    text = re.sub(r"(?m)^(Location|Destination) = ", r"Former\1 = ", text)
+    (scratch / shadow).write_text(text + THIRD_PROVIDER, "utf-8")
     with (scratch / "pyproject.toml").open("a") as file:
         file.write('\n[[tool.mypy.overrides]]\nmodule = ["pydantic.*"]\nfollow_imports = "silent"\n')
     # Whatever comes through a skipped library is Any, which says nothing about a kind or a provider.
@@ -117,8 +117,8 @@ def test_the_guide_leads_to_green_scenarios_and_mypy_names_each_decision(tmp_pat
     assert Counter(file for file, message in unhandled if "trialkind" in message) == KIND_DECISIONS
     assert Counter(file for file, message in unhandled if "trialplace" in message) == PROVIDER_DECISIONS
     named = {file for file, message in errors if re.search("trial(kind|place)", message, re.IGNORECASE)}
-    in_core = {file for file in named if not file.startswith(SLACK_FOLDERS)}
-    assert in_core == {*KIND_DECISIONS, *PROVIDER_DECISIONS}, "Ask junior.locations, and read no field of Slack's."
+    in_core = {file for file in named if not file.startswith(OWN_FOLDERS)}
+    assert in_core == {*KIND_DECISIONS, *PROVIDER_DECISIONS}, "Ask junior.locations, and read no field of a provider's."
     assert "| `trialfield?` | string |" in (tmp_path / "docs/reference/fields.md").read_text("utf-8")
     assert "`trialkind`" in (tmp_path / "docs/reference/terms.md").read_text("utf-8")
     assert "| `trialkind` | thread | none | [trialkind](" in (tmp_path / "docs/reference/turns.md").read_text("utf-8")

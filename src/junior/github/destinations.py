@@ -20,7 +20,7 @@ _NAME = r"(?P<repository>[A-Za-z0-9_-]{1,100}/[A-Za-z0-9_.-]{1,100})"
 _NUMBER = r"(?P<number>[1-9][0-9]{0,8})"
 _SHORT = re.compile(rf"(?:github:)?{_NAME}#{_NUMBER}", re.IGNORECASE | re.ASCII)
 _LINK = re.compile(
-    rf"(?P<site>https?://[A-Za-z0-9.:-]{1, 200})/{_NAME}/(?:issues|pull)/{_NUMBER}(?:[/?#]\S*)?",
+    rf"(?P<site>https?://[A-Za-z0-9.:-]{{1,200}})/{_NAME}/(?:issues|pull)/{_NUMBER}(?:[/?#]\S*)?",
     re.IGNORECASE | re.ASCII,
 )
 _REFUSED = "To aim a task or a Watch there, you need a linked GitHub account with write access, and Junior's App too."

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import structlog
 
 from junior.github import payloads
-from junior.github.client import Client, GithubError
+from junior.github.client import Client, GithubError, Gone
 from junior.github.inbound import events
 
 log = structlog.get_logger(__name__)
@@ -36,6 +36,8 @@ class CatchUp:
                 async with self._client.writing():
                     await self._client.write("POST", f"app/hook/deliveries/{delivery.id}/attempts")
                 self._attempts[delivery.guid] += 1
+        except Gone:
+            return  # the App has no webhook
         except GithubError as error:
             log.warning("GitHub could not be asked for missed webhooks", cause=str(error))
         else:
