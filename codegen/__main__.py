@@ -26,7 +26,7 @@ def generate() -> dict[Path, str]:
         Path("src/junior_api/openapi.json"): document,
         Path("src/junior_api/mcp/tools.json"): mcp_tools.render(loaded, Path("schemas/mcp/tools.yaml")),
         **reference.render(loaded, Path("schemas"), document),
-        matrix.PAGE: matrix.render(loaded, Path("scenarios")),
+        **{page: matrix.render(loaded, Path("scenarios"), page) for page in (matrix.PAGE, matrix.README)},
     }
 
 

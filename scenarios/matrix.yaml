@@ -1,5 +1,5 @@
 # The required-behaviour matrix: what each kind of input gives a Run, and what a Turn keeps.
-# Rows 5, 6 and 9 are in wakes.yaml, and rows 7 and 12 in children.yaml.
+# Rows 5, 6 and 9 are in wakes.yaml, 7 and 12 in children.yaml, 14 in mcp-clients.yaml and 15 in github.yaml.
 scenarios:
   - name: A Slack message has its thread as Location, and every reply is delivered there
     covers: [1, 8, 13]

@@ -20,7 +20,7 @@ scenarios:
 
   - name: A person's private Conversation is found where they alone read the reply
     covers: [search]
-    through: [api, dashboard]
+    through: [api, dashboard, mcp]
     given: {past: [&own {text: "My kestrel review is due."}]}
     when: [{send: {text: "What is due?"}}]
     model:

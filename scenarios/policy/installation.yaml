@@ -29,7 +29,7 @@ scenarios:
 
   - name: A private Conversation stays for the policy's days, longer than the default
     covers: [policy, retention]
-    through: [terminal, api, slack]
+    through: [terminal, api, slack, github]
     given: {visibility: private}
     when: [send: {text: "What changed?"}, days: 29]
     model: [say: "Two commits."]

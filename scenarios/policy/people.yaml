@@ -19,7 +19,7 @@ scenarios:
 
   - name: A disabled person starts no Turn, and others go on
     covers: [access]
-    through: [api, dashboard, slack]
+    through: [api, dashboard, mcp, slack, github]
     given: {visibility: public}
     when:
       - send: {actor: sam, text: "Hello."}

@@ -26,7 +26,7 @@ scenarios:
 
   - name: A channel's instructions hold for work that comes into its Conversation from elsewhere
     covers: [policy, prompt-parts]
-    through: [terminal, api, dashboard, watch]
+    through: [terminal, api, dashboard, mcp, watch]
     given: {channel: *berlin}
     when:
       - send: {text: "Who is on call?"}

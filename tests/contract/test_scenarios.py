@@ -15,13 +15,14 @@ from tests.contract import planted_faults
 
 ROOT = Path(__file__).parents[2]
 TABLES = sorted(tables.find([ROOT / "scenarios"]))
-ROWS = set(range(1, 14))
+ROWS = set(range(1, 16))
 GRID = scenarios.cells_of(TABLES)
 SQUARES = {(cell.path, cell.name, cell.entry.name) for cell in GRID}
 SAME_SQL = {
     "slack-socket": "slack-webhook",
     "cli": "http",
     "dashboard": "http",
+    "mcp": "http",
     "github-webhook": "events-api",
     "sentry-webhook": "events-api",
 }
@@ -34,6 +35,8 @@ def adds_sql(cell):
         return cell.variant == "watch"
     if cell.entry == entries.CLI and ROWS.intersection(cell.scenario.covers):  # its Source is a kind of its own
         return True
+    if cell.entry == entries.GITHUB_COMMENT and cell.place == "pull-request":  # stored as an issue is
+        return False
     return (cell.path, cell.name, SAME_SQL.get(cell.entry.name)) not in SQUARES
 
 
@@ -102,3 +105,6 @@ def test_the_grid_has_no_hole(database):
         for place in ("thread", "channel"):
             there = [cell for cell in covering(row, 9) if cell.place == place]
             assert wakes <= {kind for cell in there for kinds in runs_of(cell) for kind in kinds}
+    assert {cell.place for cell in covering(14)} >= {None, "thread", "issue"}
+    assert {cell.github_place for cell in covering(15)} >= {"issue", "review-thread"}
+    assert [cited for cited in [(4,), (5,), (7,), (10, "pause"), (10, "crash")] if not covering(15, *cited)] == []

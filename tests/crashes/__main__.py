@@ -2,6 +2,7 @@
 
 import argparse
 import collections
+import itertools
 import random
 import sys
 import tempfile
@@ -32,14 +33,14 @@ class Tally:
             print(f"{len(self.struck)} faults, {len(self.failed)} failed")
 
     def show(self, points):
-        counts = collections.Counter((fault.kind, fault.database) for fault in self.struck)
-        print(f"\n{'':8}", *(f"{database:>9}" for database in DATABASES))
+        counts = collections.Counter((fault.kind, fault.way, fault.database) for fault in self.struck)
+        print(f"\n{'':8}", *(f"{'/'.join(setting):>15}" for setting in points))
         for kind in faults.KINDS:
-            print(f"{kind:8}", *(f"{counts[kind, database]:9}" for database in DATABASES))
-        hit = {(fault.database, fault.point) for fault in self.struck if fault.kind in faults.OF_THE_PROCESS}
-        for database, found in points.items():
-            count = sum((database, point) in hit for point in found)
-            print(f"{database}: the process was killed or frozen at {count} of {len(found)} points")
+            print(f"{kind:8}", *(f"{counts[kind, *setting]:15}" for setting in points))
+        hit = {(fault.way, fault.database, fault.point) for fault in self.struck if fault.kind in faults.OF_THE_PROCESS}
+        for setting, found in points.items():
+            count = sum((*setting, point) in hit for point in found)
+            print(f"{'/'.join(setting)}: the process was killed or frozen at {count} of {len(found)} points")
         print(f"{len(self.struck)} faults struck. {len(self.missed)} more trials never reached theirs.")
         doubled = len(self.in_the_window)
         print(f"{doubled} doubled a post in the known window, and deleted it (docs/reference/crashes.md).")
@@ -50,6 +51,7 @@ def main():
     parser = argparse.ArgumentParser(prog="nox -s crashes --", description=__doc__)
     parser.add_argument("--faults", type=int, default=1000, help="how many must strike (default: 1000)")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="default: a new one")
+    parser.add_argument("--way", action="append", choices=faults.WAYS, help="a way in, repeatable (default: all)")
     parser.add_argument("--lanes", type=int, default=10, help="trials at once (default: 10)")
     parser.add_argument("--replay", type=Fault.named, metavar="FAULT", help="play just this one, and print the logs")
     options = parser.parse_args()
@@ -62,7 +64,8 @@ def main():
             points, dealt = {}, iter([options.replay])
         else:
             print(f"Seed {options.seed}")
-            dealt = faults.deal(options.seed, points := suite.points())
+            points = suite.points(list(itertools.product(options.way or faults.WAYS, DATABASES)))
+            dealt = faults.deal(options.seed, points)
         suite.run(dealt, options.faults, options.lanes, tally.add)
     tally.show(points)
     if not options.replay:

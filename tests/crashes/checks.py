@@ -4,15 +4,15 @@ import collections
 from dataclasses import dataclass
 
 from junior.contract import AuditRecord, SpendRecord, TurnRecord
-from junior.testing.slack import Post, content
 from tests.crashes import story
+from tests.crashes.people import Shown
 
 
 @dataclass(frozen=True)
 class Evidence:
-    posts: list[Post]
-    """Junior's, oldest first."""
-    deleted: list[Post]
+    posts: list[Shown]
+    """Junior's posts or comments, or over MCP the transcript, oldest first."""
+    deleted: int
     effects: list[str]
     told: list[str]
     """Each tool result and input that the model was sent."""
@@ -41,17 +41,12 @@ def in_order(seen):
             yield f"the thread has {posted}"[:300]
 
 
-def _is_card(post):
-    return bool(post.fields.get("blocks")) and not post.text.startswith("Line ")
-
-
 def posted_once(seen):
-    # A card's text changes when it is answered, and a post may have lost its metadata.
-    names = [str(post.metadata) if _is_card(post) else post.text for post in seen.posts]
+    names = [post.name for post in seen.posts]
     if extra := len(names) - len(set(names)):
         yield f"{extra} too many of {[name[:60] for name, _ in _repeated(names)]}"
     if seen.deleted:
-        yield f"{len(seen.deleted)} posted and deleted again"
+        yield f"{seen.deleted} posted and deleted again"
 
 
 def done_once(seen):
@@ -84,9 +79,7 @@ def breaches(seen):
 
 
 def _lines(seen):
-    return [
-        line for post in seen.posts for line in content.shown(post.text, post.fields.get("blocks", [])).splitlines()
-    ]
+    return [line for post in seen.posts for line in post.text.splitlines()]
 
 
 def _repeated(names):

@@ -1,16 +1,12 @@
-"""What each trial plays: three people write in one Slack thread, and the model answers from the history alone.
+"""What each trial plays: three people write in one Conversation, and the model answers from the history alone.
 
-Pat's Turn calls two tools, starts a child, waits for an approval, and ends in a reply of two posts.
+Pat's Turn calls two tools, starts a child, waits for an approval, and ends in a reply that takes two posts in Slack.
 """
 
 import collections
-import http.client
 import json
-import threading
-from urllib.parse import urlsplit
 
 from junior.testing.model import Call, Cut, Say
-from junior.testing.slack import BOT, events, interactions
 
 ANSWERS = ["Answer 1.", "Answer 2.", "Answer 3."]
 REPORT = [f"Line {number:03} of the report, which is {'far ' * 40}too long for one post." for number in range(70)]
@@ -35,8 +31,6 @@ INPUT_TOKENS = 2 ** len(_STEPS) - 1
 """Each response costs its own power of two, so one that is counted twice cannot hide one that is left out."""
 OPTIONAL_TOKENS = INPUT_TOKENS + 1
 """The cost of a response that comes in some orders of events, and not in others."""
-
-_SLACKS_PATIENCE = 3
 
 
 class Model:
@@ -85,45 +79,6 @@ def _last_change(request):
     return [json.loads(call["arguments"])["what"] for call in calls if call["name"] == "change"][-1]
 
 
-class People(threading.Thread):
-    """They write, and approve each card. What Junior does not acknowledge is sent again, as Slack or they would."""
-
-    def __init__(self, slack):
-        super().__init__(daemon=True)
-        self.channel = slack.workspace.add_channel()
-        self.accepted = threading.Event()
-        """Set once every input is acknowledged."""
-        self._slack = slack
-        self._leaving = threading.Event()
-
-    def run(self):
-        workspace, where = self._slack.workspace, self.channel
-        for number, user in enumerate([workspace.pat, workspace.sam, workspace.add_user("Lee", "lee@example.com")], 1):
-            where = workspace.add_post(where, f"<@{BOT.id}> Ask {number}", user)
-            for event in events.for_post(where):
-                self._send(events.callback(event), "events_api")
-        self.accepted.set()
-        approved = set()
-        while not self._leaving.wait(0.05):
-            for card in set(self._slack.cards(self.channel)) - approved:
-                self._send(interactions.click(card, "Approve", workspace.pat, workspace.add_trigger()), "interactive")
-                approved.add(card)
-
-    def leave(self):
-        self._leaving.set()
-        self.join()
-
-    def _send(self, payload, kind):
-        while not self._is_acknowledged(payload, kind) and not self._leaving.wait(0.1):
-            pass
-
-    def _is_acknowledged(self, payload, kind):
-        url = urlsplit(self._slack.webhook)
-        connection = http.client.HTTPConnection(url.netloc, timeout=_SLACKS_PATIENCE)
-        try:
-            connection.request("POST", url.path, *events.request(payload, kind))
-            return connection.getresponse().status == 200
-        except (OSError, http.client.HTTPException):
-            return False
-        finally:
-            connection.close()
+def is_from_model(text):
+    said = (reply if isinstance(reply, str) else reply[0] for replies in _SCRIPT.values() for reply, _ in replies)
+    return text in said

@@ -11,7 +11,6 @@ from pathlib import Path
 from junior.testing.deployment import Deployment
 from junior.testing.postgres import Postgres
 from tests.crashes import trials
-from tests.crashes.faults import DATABASES
 
 
 class Suite(contextlib.ExitStack):
@@ -24,15 +23,15 @@ class Suite(contextlib.ExitStack):
         with Deployment(folder, {}, f"sqlite:///{self._template}") as junior:
             assert junior.run("upgrade").returncode == 0, junior.logs
 
-    def points(self):
-        """Those of a clean run, on each database."""
+    def points(self, settings):
+        """Those of a clean run, for each pair of a way in and a database."""
         with ThreadPoolExecutor() as pool:
-            outcomes = dict(zip(DATABASES, pool.map(self.play, DATABASES), strict=True))
-        for outcome in outcomes.values():
+            outcomes = dict(zip(settings, pool.map(lambda setting: self.play(*setting), settings), strict=True))
+        for (way, _), outcome in outcomes.items():
             assert not outcome.breaches, f"With no fault: {outcome.breaches}\n{outcome.logs}"
             kinds = {point.partition(":")[0] for point in outcome.points}
-            assert kinds == {"commit", "model", "slack", "tool"}, f"app/tools/points.py sees only {kinds}"
-        return {database: outcome.points for database, outcome in outcomes.items()}
+            assert kinds == {"commit", "model", "tool", way} - {"mcp"}, f"app/tools/points.py sees only {kinds}"
+        return {setting: outcome.points for setting, outcome in outcomes.items()}
 
     def run(self, faults, count, lanes, report):
         """Go on until `count` faults have struck, or there are no more. `report` is given each with its outcome."""
@@ -44,7 +43,7 @@ class Suite(contextlib.ExitStack):
                     fault = next(faults, None)
                 if fault is None:
                     return
-                outcome = self.play(fault.database, fault)
+                outcome = self.play(fault.way, fault.database, fault)
                 with lock:
                     report(fault, outcome)
                 if not outcome.struck:
@@ -59,17 +58,17 @@ class Suite(contextlib.ExitStack):
                 while places.acquire(blocking=False):  # so that Ctrl-C starts no more
                     pass
 
-    def play(self, database, fault=None, planted=""):
+    def play(self, way, database, fault=None, planted=""):
         with contextlib.ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=self._folder)))
             if database == "sqlite":
                 url = f"sqlite:///{shutil.copy(self._template, folder / 'junior.db')}"
-                return trials.play(folder, url, fault, planted=planted)
+                return trials.play(folder, way, url, fault, planted=planted)
             server = (
                 stack.enter_context(self._spare()) if fault and fault.kind in ("restart", "disk") else self._postgres
             )
             stack.callback(server.drop, url := server.database())
-            return trials.play(folder, url, fault, server, planted)
+            return trials.play(folder, way, url, fault, server, planted)
 
     @contextlib.contextmanager
     def _spare(self):

@@ -15,11 +15,13 @@ import sqlalchemy as sa
 from junior.contract import AuditRecord, SpendRecord, StepRecord, TurnRecord
 from junior.slack.outbound import delivery
 from junior.store.db import Database, Unavailable, engines, rows
+from junior.store.github import inbox
 from junior.testing import waiting
 from junior.testing.deployment import Deployment
+from junior.testing.github import FakeGitHub
 from junior.testing.model import FakeModel
 from junior.testing.slack import FakeSlack
-from tests.crashes import checks, faults, story
+from tests.crashes import checks, faults, people, story
 
 _LEASE_SECONDS = 1.5
 _STALL_SECONDS = 3
@@ -45,23 +47,23 @@ class Outcome:
     logs: str
 
 
-def play(folder, url, fault=None, postgres=None, planted=""):
+def play(folder, way, url, fault=None, postgres=None, planted=""):
     """`postgres` is the server to restart. `planted` is Python that breaks Junior, to show that a check can fail."""
     shutil.copytree(Path(__file__).parent / "app", folder / "app")
     (folder / "app/tools/planted.py").write_text(planted)
     with (
         FakeModel() as model,
-        FakeSlack() as slack,
+        FakeGitHub() if way == "github" else FakeSlack() as fake,
         Database(engines.create(url)) as database,
-        Deployment(folder, model.settings | slack.settings, url) as junior,
+        Deployment(folder, model.settings | ({} if way == "mcp" else fake.settings), url) as junior,
     ):
-        return _Trial(junior, model, slack, database, postgres).play(fault)
+        return _Trial(junior, model, fake, people.WAYS[way](junior, fake), database, postgres).play(fault)
 
 
 class _Trial:
-    def __init__(self, junior, model, slack, database, postgres):
-        self.junior, self.model, self.slack, self.database, self.postgres = junior, model, slack, database, postgres
-        self.mind, self.people = story.Model(model), story.People(slack)
+    def __init__(self, junior, model, fake, people, database, postgres):
+        self.junior, self.model, self.fake, self.database, self.postgres = junior, model, fake, database, postgres
+        self.mind, self.people = story.Model(model), people
         self.woken = self.killed = None
 
     def play(self, fault):
@@ -80,9 +82,9 @@ class _Trial:
             breaches["ended"] = self.left() or "only after a minute"
         if exits := [each.returncode for each in self.junior.processes if each.returncode and each is not self.killed]:
             breaches["survived"] = f"a process exited with {exits}"
-        if refused := self.model.violations + self.slack.api.violations:
+        if refused := self.model.violations + self.fake.violations:
             breaches["well_formed"] = "; ".join(refused)
-        failed = fault and fault.kind in ("slack", "model") and not (self.slack.api.script or self.mind.failures)
+        failed = fault and fault.kind in faults.OF_A_CALL and not (self.fake.api.script or self.mind.failures)
         struck = failed or (stopped and (fault.kind != "disk" or self.has("refused")))
         return Outcome(bool(struck), breaches, self.lines("points"), self.junior.logs)
 
@@ -91,8 +93,8 @@ class _Trial:
         if fault is None:
             return {"LIST_POINTS": "1"}
         name, number = fault.place.partition(":")[2], int(fault.number)
-        if fault.kind == "slack":
-            self.slack.script(name, *[None] * (number - 1), faults.SLACK[fault.how])
+        if fault.kind in ("slack", "github"):
+            self.fake.script(name, *[None] * (number - 1), faults.OF_A_CALL[fault.kind][fault.how])
         elif fault.kind == "model":
             self.mind.failures[name, number] = faults.MODEL[fault.how]
         return {"STOP_AT": fault.point}
@@ -107,8 +109,8 @@ class _Trial:
                 self.wait(self.is_over, _STALL_SECONDS if fault.kind == "stall" else _LONGEST_FREEZE[fault.database])
                 self.wake(victim)
                 self.wait(lambda: False, 1)  # its chance to do harm, of which there may be no sign to wait for
-                if fault.place == "slack:chat.postMessage":
-                    self.wait(lambda: self.slack.workspace.deleted, delivery.GRACE_SECONDS)
+                if fault.place in faults.POSTS:
+                    self.wait(self.people.deleted, delivery.GRACE_SECONDS)
             case "restart":
                 self.postgres.stop("immediate")
                 self.wake(victim)
@@ -122,7 +124,7 @@ class _Trial:
 
     def serve(self, **settings):
         server = self.junior.serve(**settings)
-        self.slack.webhook = f"{server.url}/api/webhooks/slack"
+        self.people.listen(server)
         return server
 
     def wake(self, victim):
@@ -147,7 +149,7 @@ class _Trial:
 
     def progress(self):
         """It has an end, so a Junior that goes round in circles is not followed for ever."""
-        return min(len(self.people.channel.posts) + len(self.model.requests), 50)
+        return min(len(self.people.shown(self.read)) + self.people.accepted.is_set() + len(self.model.requests), 50)
 
     def is_over(self):
         return not self.left()
@@ -155,13 +157,13 @@ class _Trial:
     def left(self):
         if not self.people.accepted.is_set():
             return "an input is not acknowledged"
-        if any(post.reactions for post in self.people.channel.posts):
-            return "a progress mark is shown"
+        if seen := self.people.left():
+            return seen
         try:
-            work = self.read(lambda session: session.connection.scalar(_WORK_LEFT), timeout_seconds=0.05)
+            work = self.read(_work_left, timeout_seconds=0.05)
         except Unavailable:
             return "the database is away"
-        return work or (self.slack.cards(self.people.channel) and "a card has buttons")
+        return work or self.people.left()
 
     def may_have_dropped_a_reply(self, turns):
         """A process that wakes to find its lease gone cancels the reply that it was reading, and charges for it."""
@@ -175,8 +177,8 @@ class _Trial:
     def evidence(self):
         turns = self.read(lambda session: rows.where(session, TurnRecord))
         return checks.Evidence(
-            posts=self.slack.replies(self.people.channel),
-            deleted=self.slack.workspace.deleted,
+            posts=self.people.shown(self.read),
+            deleted=len(self.people.deleted()),
             effects=self.lines("effects"),
             told=[text for request in self.model.requests for text in request.results + request.parts],
             verdicts=self.mind.verdicts,
@@ -194,6 +196,10 @@ class _Trial:
 
     def lines(self, name):
         return (self.junior.folder / name).read_text().splitlines() if self.has(name) else []
+
+
+def _work_left(session):
+    return session.connection.scalar(_WORK_LEFT) if inbox.is_empty(session) else "a comment is in the inbox"
 
 
 @contextlib.contextmanager

@@ -156,7 +156,7 @@ def test_a_deployment_that_is_down_is_one_error():
     [
         ("mixed.yaml -k nothing", "-k: no scenario has 'nothing' in its name"),
         ("mixed.yaml --entry scheduler", "none of these scenarios can go through scheduler"),
-        ("mixed.yaml --entry slack", "--entry: expected one of cli, http, dashboard, slack-webhook, .*, not 'slack'"),
+        ("mixed.yaml --entry slack", "--entry: expected one of cli, http, dashboard, mcp, .*, not 'slack'"),
         ("mixed.yaml --database sqlite:///mine.db", "--database: expected one of sqlite, postgres, not a URL"),
         ("mixed.yaml --app missing", "no app folder at missing"),
         ("mixed.yaml --junit empty", "--junit: .*directory"),

@@ -92,6 +92,23 @@ def test_a_child_and_a_place_are_held_to_what_is_expected(tmp_path):
     assert changes == ["-- place: thread", "+- place: channel", "-    location: given", "+    location: none"]
 
 
+def test_a_place_on_github_is_held_to_what_is_expected(tmp_path):
+    table = """\
+    scenarios:
+      - name: Wrong about both
+        given: {places: [review-thread]}
+        when: [github: {text: Go}]
+        model: [say: Done]
+        then:
+          conversation: {location: issue}
+          githubComments: [{text: Done, place: pull-request}]
+    """
+    with pytest.raises(AssertionError) as failure:
+        run(tmp_path, table, "github-comment")
+    changes = [line for line in str(failure.value).splitlines() if re.match("[+](?![+])", line)]
+    assert changes == ["+  location: pull-request", "+  place: review-thread"]
+
+
 def test_notices_the_audit_log_and_the_prefix_are_held_to_what_is_expected(tmp_path):
     table = """\
     app: {policy.yaml: "tools: {currentTime: {verdict: deny}}"}

@@ -21,7 +21,7 @@ from junior.contract.core import (
 )
 
 AllWays = TypeAliasType("AllWays", Literal["all"])
-"""Every way to give Junior work."""
+"""Every way to give Junior work. With a given `channel`, or a public Conversation, that leaves `github` out."""
 
 
 ControlAction = TypeAliasType(
@@ -76,7 +76,7 @@ ExpectedTranscript = TypeAliasType("ExpectedTranscript", Literal["available", "r
 """What a report says of the transcript."""
 
 
-MatrixRow = TypeAliasType("MatrixRow", Annotated[Integer, Field(ge=1, le=13)])
+MatrixRow = TypeAliasType("MatrixRow", Annotated[Integer, Field(ge=1, le=15)])
 """A row of the required-behaviour matrix."""
 
 
@@ -211,8 +211,8 @@ ScenarioPerson = TypeAliasType("ScenarioPerson", ScenarioActor | ScenarioAddress
 """Someone who takes part in a scenario."""
 
 
-ScenarioPlace = TypeAliasType("ScenarioPlace", Literal["thread", "channel"])
-"""A place in the scenario's Slack channel: `thread` has a `threadTs`, and `channel` has none."""
+ScenarioPlace = TypeAliasType("ScenarioPlace", Literal["thread", "channel", "issue", "pull-request", "review-thread"])
+"""A place in the scenario's Slack channel, where `thread` has a `threadTs` and `channel` has none, or in its repository on GitHub. The Location of a `review-thread` is its pull request."""
 
 
 class ScenarioReview(Contract):
@@ -254,7 +254,19 @@ class ScenarioSlackInput(Contract):
 
 ScenarioWay = TypeAliasType(
     "ScenarioWay",
-    Literal["terminal", "api", "dashboard", "slack", "scheduled-task", "event-task", "watch", "dispatch", "child"],
+    Literal[
+        "terminal",
+        "api",
+        "dashboard",
+        "mcp",
+        "slack",
+        "github",
+        "scheduled-task",
+        "event-task",
+        "watch",
+        "dispatch",
+        "child",
+    ],
 )
 """A way to give Junior work. With `child`, a Slack Turn hands it on, and `model` and `then` are the child's."""
 
@@ -349,6 +361,15 @@ class ExpectedDirectMessage(Contract):
     to: ExpectedActor | None = None
     text: ExpectedText | None = None
     """As it was sent."""
+
+
+class ExpectedGithubComment(Contract):
+    """A comment by Junior."""
+
+    text: ExpectedText | None = None
+    """As it was sent, without the hidden mark at its end."""
+    place: Literal["issue", "pull-request", "review-thread", "elsewhere", "given"] | None = None
+    """The scenario's issue, pull request or review thread, none of them, or the place that it runs at."""
 
 
 class ExpectedMessage(Contract):
@@ -459,6 +480,17 @@ Through = TypeAliasType("Through", Annotated[list[ScenarioWay], Field(min_length
 """The scenario runs once for each, and its first action, a `send`, becomes that kind of work."""
 
 
+class ScenarioGithubInput(Contract):
+    """A person's words on GitHub."""
+
+    actor: ScenarioPerson | None = None
+    """Left out, it is `pat`."""
+    text: Annotated[StrictStr, Field(min_length=1)]
+    """What they write."""
+    mention: StrictBool | None = None
+    """Whether it opens with a mention of Junior. Left out, it does."""
+
+
 class ScenarioInput(Contract):
     """A person's words."""
 
@@ -468,6 +500,15 @@ class ScenarioInput(Contract):
     """What they write. With files, it may be left out."""
     files: list[ScenarioFile] | None = None
     """What they attach."""
+
+
+class ScenarioMcpInput(Contract):
+    """A person's words from their MCP client."""
+
+    actor: ScenarioPerson | None = None
+    """Left out, it is `pat`."""
+    text: Annotated[StrictStr, Field(min_length=1)]
+    """What they write."""
 
 
 class ScenarioOrder(Contract):
@@ -523,12 +564,26 @@ class EventTaskAction(Contract):
     event_task: ScenarioOrder
 
 
+class GithubAction(Contract):
+    """A comment at the scenario's place on GitHub, which is an issue unless `places` names another."""
+
+    github: ScenarioGithubInput
+
+
+class McpAction(Contract):
+    """An input from an MCP client, through `/api/mcp`."""
+
+    mcp: ScenarioMcpInput
+
+
 ScenarioAction = TypeAliasType(
     "ScenarioAction",
     SendAction
     | WebAction
     | LocalAction
     | SlackAction
+    | GithubAction
+    | McpAction
     | WatchAction
     | EventAction
     | ScheduledTaskAction
@@ -557,7 +612,7 @@ class ScenarioGiven(Contract):
     user_groups: dict[str, list[ScenarioPerson]] | None = None
     """The members of each Slack user group, by its id, such as `S0123`."""
     guests: list[ScenarioPerson] | None = None
-    """The people who are guests of the Slack workspace."""
+    """The people who are guests of the Slack workspace. On GitHub they may only read."""
     outsiders: list[ScenarioPerson] | None = None
     """The people who belong to another organisation. The channel is then shared with theirs."""
     past: list[ScenarioPastConversation] | None = None
@@ -565,11 +620,13 @@ class ScenarioGiven(Contract):
     events_via: Literal["events-api", "github-webhook", "sentry-webhook"] | None = None
     """The entry point of its Events. Left out, the scenario runs through each."""
     visibility: Visibility | None = None
-    """A second person can write only in a public one."""
+    """On the web, a second person can write only in a public one. A repository is private unless this is `public`."""
 
 
-ExpectedLocation = TypeAliasType("ExpectedLocation", Location | Literal["none", "thread", "channel", "given"])
-"""A Location, matched whole; the scenario's own `thread` or `channel`; `given` for the place that it runs at; or `none`."""
+ExpectedLocation = TypeAliasType(
+    "ExpectedLocation", Location | Literal["none", "thread", "channel", "issue", "pull-request", "given"]
+)
+"""A Location, matched whole; the scenario's own `thread`, `channel`, `issue` or `pull-request`; `given` for the place that it runs at; or `none`."""
 
 
 class ExpectedRun(Contract):
@@ -623,6 +680,8 @@ class ScenarioExpectation(Contract):
     """The type of each Step."""
     slack_posts: list[ExpectedSlackPost] | None = None
     """Everything that Junior has posted in Slack."""
+    github_comments: list[ExpectedGithubComment] | None = None
+    """Every comment that Junior has made on GitHub."""
     slack_notes: list[ExpectedText] | None = None
     """What Slack showed to one person alone, each as `NAME: TEXT`."""
     direct_messages: list[ExpectedDirectMessage] | None = None

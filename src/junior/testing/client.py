@@ -35,6 +35,7 @@ T = TypeVar("T")
 Page = TypeVar("Page", MessagePage, TurnPage)
 
 _JSON = {"Content-Type": "application/json"}
+_MCP = _JSON | {"Accept": "application/json, text/event-stream", "MCP-Protocol-Version": "2025-06-18"}
 
 
 class Client:
@@ -135,6 +136,18 @@ class Client:
             return next((turn for turn in stopped if turn.turn_id in taken), None)
 
         return waiting.until(look, lambda: f"an answer to {message_id}: {self.turns(conversation_id)}")
+
+    def try_tool(self, name: str, arguments: Mapping[str, object]) -> httpx2.Response:
+        """Call a tool of `/api/mcp`, which keeps no session. A refusal is given back too."""
+        call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}}
+        return self.http.post("/api/mcp", content=json.dumps(call), headers=_MCP)
+
+    def call_tool(self, shape: type[T], name: str, arguments: Mapping[str, object]) -> T:
+        _check(response := self.try_tool(name, arguments))
+        events = [line[5:] for line in response.content.splitlines() if line.startswith(b"data:")]
+        answer = json.loads(events[-1] if events else response.content)
+        assert "structuredContent" in answer.get("result", {}), f"{name} failed: {answer}"
+        return wire.parse(shape, answer["result"]["structuredContent"])
 
     def submit(self, shape: type[T], path: str, body: Contract | str) -> T:
         """POST to any route. A string is sent as it is."""

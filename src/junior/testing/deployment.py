@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from junior.contract import ChatResult, wire
-from junior.store.db import Database
-from junior.store.people import tokens
+from junior.store.db import Database, Session
+from junior.store.github import accounts
+from junior.store.people import people, tokens
 from junior.testing.client import Client
+from junior.testing.github import User
 from junior.testing.processes import Process, Server
 
 __all__ = ["Deployment", "Process", "Server", "Shared"]
@@ -97,6 +99,14 @@ class Deployment:
                 lambda session: tokens.create(session, email, admin=admin)
             )
         return self._tokens[email, admin]
+
+    def link_to_github(self, email: str, user: User) -> None:
+        """Link that person to an account of the fake GitHub, as `junior people link` does."""
+
+        def link(session: Session) -> None:
+            accounts.link(session, people.with_email(session, email).person_id, user.id, user.login, None)
+
+        self.database.transact(link)
 
     def forget_tokens(self, email: str) -> None:
         """Have `token` make new ones, for a person whose tokens Junior has revoked."""

@@ -1,6 +1,7 @@
 """The fake GitHub's one App: its credentials, what it may do, and the tokens that it was given."""
 
 import functools
+import threading
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -56,6 +57,7 @@ _PERMISSIONS = dict.fromkeys(["metadata", "checks", "actions"], "read") | dict.f
     ["issues", "pull_requests", "contents"], "write"
 )
 _MAX_JWT_SECONDS = 600
+_MAKING_KEY = threading.Lock()
 
 
 @dataclass
@@ -82,8 +84,13 @@ def grants(permissions: Mapping[str, str], name: str, level: str) -> bool:
     return permissions.get(name) in (level, "write") or (name, level) == ("metadata", "read")
 
 
-@functools.cache
 def _key() -> rsa.RSAPrivateKey:
+    with _MAKING_KEY:  # or two threads that ask at once would each get their own
+        return _make_key()
+
+
+@functools.cache
+def _make_key() -> rsa.RSAPrivateKey:
     return rsa.generate_private_key(65537, 2048)
 
 

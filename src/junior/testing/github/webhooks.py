@@ -58,6 +58,8 @@ class Webhooks:
         self.secret = WEBHOOK_SECRET
         self.log: list[Delivery] = []
         """The attempts that have ended, oldest first."""
+        self.timeout_seconds = waiting.PATIENCE / 2
+        """GitHub waits for 10 seconds, which a busy machine may need."""
         self._loop = loop
         self._started: list[Future[None]] = []
 
@@ -82,8 +84,9 @@ class Webhooks:
         }
         try:
             if self.url:
-                async with aiohttp.request("POST", self.url, data=body, headers=headers) as response:
+                timeout = aiohttp.ClientTimeout(self.timeout_seconds)
+                async with aiohttp.request("POST", self.url, data=body, headers=headers, timeout=timeout) as response:
                     delivery.status_code = response.status
-        except (aiohttp.ClientError, ConnectionError):
+        except (aiohttp.ClientError, ConnectionError, TimeoutError):
             delivery.status_code = 0
         self.log.append(delivery)

@@ -15,6 +15,11 @@ def name(address: str) -> str:
     return address.removesuffix(_DOMAIN)
 
 
+def github_login(actor: str) -> str:
+    short = name(actor)
+    return f"user-{hashlib.sha256(short.encode()).hexdigest()[:10]}" if "@" in short else short
+
+
 def slack_id(actor: str) -> str:
     """The same in every scenario, since Junior remembers a person's Slack user."""
     short = name(actor)

@@ -15,7 +15,9 @@ from junior.testing.scenarios.environment import Environment
 from junior.testing.slack import FakeSlack
 
 
-def connect(env: Environment, oauth: FakeOauth, messages: list[Message], answer: ScenarioSignIn) -> None:
+def connect(
+    env: Environment, oauth: FakeOauth, messages: list[Message], answer: ScenarioSignIn, *, on_github: bool
+) -> None:
     """Answer the oldest request that those Messages announce. The callback is called twice, and must work once."""
     database = env.deployment.database
     announced = {message.sign_in_id: message for message in messages if message.sign_in_id}
@@ -30,7 +32,7 @@ def connect(env: Environment, oauth: FakeOauth, messages: list[Message], answer:
         assert actor
         name = actors.name(actor.email or "")
         user = None
-        if announced[pending.sign_in_id].delivered_at:
+        if announced[pending.sign_in_id].delivered_at and not on_github:
             users = [each for each in env.slack.workspace.users.values() if each.email == actor.email]
             user = next((each for each in users if links_for(env.slack, each.id)), None)
             links = links_for(env.slack, user.id) if user else []

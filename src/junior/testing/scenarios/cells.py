@@ -39,6 +39,14 @@ class Cell(Row):
     asker: str | None = None
     """With `through`, whom the work is for."""
 
+    @property
+    def github_place(self) -> ScenarioPlace | None:
+        """Where it is on GitHub, if it is there."""
+        if self.place in entries.GITHUB_PLACES:
+            return self.place
+        inputs = entries.inputs_of(self.scenario, self.entry)
+        return "issue" if any(each.entry == entries.GITHUB_COMMENT for each in inputs) else None
+
     def __str__(self) -> str:
         where = ", ".join(filter(None, [self.place, self.variant, self.entry.name, self.database]))
         return f"{self.path.stem}: {self.scenario.name} ({where})"
@@ -52,7 +60,7 @@ def key(row: Row, entry: entries.Entry) -> tuple[object, ...]:
 def setup(cell: Cell) -> tuple[object, ...]:
     """A cell's set-up, as a key. Cells with the same one can share processes."""
     app, settings = (sorted((part or {}).items()) for part in (cell.table.app, cell.table.settings))
-    way_in = cell.entry == entries.CLI, cell.entry == entries.SLACK_SOCKET
+    way_in = cell.entry == entries.CLI, cell.entry == entries.SLACK_SOCKET, bool(cell.github_place)
     return cell.database, str(cell.path.parent) if cell.table.app is None else "", app, settings, *way_in
 
 

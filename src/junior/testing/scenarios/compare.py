@@ -22,6 +22,8 @@ def difference(cell: Cell, actual: ScenarioExpectation) -> str:
     """A diff of the two in the table's own form, or nothing if they agree."""
     wanted = cell.scenario.then.model_dump(mode="json", exclude_none=True)
     seen = _project(wanted, actual.model_dump(mode="json", exclude_none=True), _placeholders(cell))
+    if seen == wanted:
+        return ""
     lines = difflib.unified_diff(_lines(wanted), _lines(seen), "expected", "actual", n=1000, lineterm="")
     return "\n".join(line for line in lines if not line.startswith("@@"))
 
@@ -40,14 +42,14 @@ def fits(pattern: str, text: str) -> bool:
 
 
 def _placeholders(cell: Cell) -> Placeholders:
-    source, people, place = cell.entry.source, {"entry": cell.entry.actor}, cell.place
+    source, people, place = cell.entry.source, {"entry": cell.entry.actor}, cell.github_place or cell.place
     if way := cell.way:
         source, people = way.source, {"entry": cell.asker if way.has_actor else None, "asker": cell.asker}
-        place = "thread"
+        place = place or "thread"
     return {
         ("source", "entry"): source,
         **{(key, word): actors.name(actor or "none") for key in _NAMING_PEOPLE for word, actor in people.items()},
-        ("location", "given"): place,
+        ("location", "given"): "pull-request" if place == "review-thread" else place,
         ("place", "given"): place,
     }
 

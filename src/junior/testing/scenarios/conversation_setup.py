@@ -7,6 +7,7 @@ from junior.contract import (
     DisableAction,
     DispatchAction,
     EventTaskAction,
+    GithubLocation,
     Location,
     ScenarioGiven,
     ScheduledTaskAction,
@@ -18,6 +19,7 @@ from junior.contract import (
 from junior.slack import threads
 from junior.store.conversations import conversations, messages
 from junior.store.db import Session
+from junior.store.github import issues
 from junior.store.people import people
 from junior.testing.scenarios import actors, dashboard, entries
 from junior.testing.scenarios.cells import Cell
@@ -51,15 +53,17 @@ def participants(cell: Cell) -> set[str]:
     return set(filter(None, [creator(cell), reader(cell) or actors.ADMIN, *reviewers, *writers, *told]))
 
 
-def prepare(env: Environment, cell: Cell, in_slack: SlackLocation) -> str:
+def prepare(env: Environment, cell: Cell, in_slack: SlackLocation, on_github: GithubLocation | None) -> str:
     """Give the Conversation's id, and create it unless the scenario's first action will."""
     scenario, given = cell.scenario, cell.scenario.given or ScenarioGiven()
     first = scenario.when[0]
-    location = in_slack if entries.is_placed(scenario) else None
+    location = (on_github or in_slack) if entries.is_placed(scenario) else None
     unused_id = f"scenario-{uuid.uuid4().hex}"
     if isinstance(first, ScheduledTaskAction | EventTaskAction | DispatchAction):
         return unused_id  # until Junior has made the Conversation
     sources = [each.entry.source for each in entries.inputs_of(scenario, cell.entry)]
+    if "github" in sources:
+        return unused_id  # likewise
     if "slack" in sources:
         assert in_slack.thread_ts
         key = threads.key(in_slack.team_id, in_slack.channel_id, in_slack.thread_ts)
@@ -67,7 +71,11 @@ def prepare(env: Environment, cell: Cell, in_slack: SlackLocation) -> str:
             _create(env, cell, key, in_slack, given.visibility or "public")
         return key
     if (person := creator(cell)) and not location:
-        return dashboard.NEW if cell.entry == entries.DASHBOARD else env.client(person).create(given.visibility)
+        is_from_mcp = isinstance(first, entries.InputAction) and sources[0] == "mcp"
+        is_started_by_input = is_from_mcp or cell.entry == entries.DASHBOARD
+        return dashboard.NEW if is_started_by_input else env.client(person).create(given.visibility)
+    if on_github:
+        return _open_issue(env, cell, on_github, given.visibility or "private")
     if scenario.given:  # or else `junior chat` will create it
         _create(env, cell, unused_id, location, given.visibility or ("public" if given.places else None))
     return unused_id
@@ -78,6 +86,14 @@ def add_past(session: Session, given: ScenarioGiven) -> None:
         person_id = people.with_email(session, actors.address(each.actor or "pat")).person_id
         past_id = conversations.create(session, creator_id=person_id, visibility=each.visibility).conversation_id
         messages.add(session, past_id, "user", each.text, source=WebSource(kind="web"), actor_id=person_id)
+
+
+def _open_issue(env: Environment, cell: Cell, location: GithubLocation, visibility: Visibility) -> str:
+    def open_conversation(session: Session) -> str:
+        creator_id = people.with_email(session, actors.address(creator(cell) or actors.ADMIN)).person_id
+        return issues.open_conversation(session, location, visibility, creator_id, from_fork=False).conversation_id
+
+    return env.deployment.database.transact(open_conversation)
 
 
 def _create(

@@ -7,7 +7,9 @@ from junior.contract import (
     DeskAction,
     DispatchAction,
     EventAction,
+    GithubAction,
     LocalAction,
+    McpAction,
     Scenario,
     ScenarioFile,
     ScenarioReview,
@@ -30,6 +32,8 @@ class Entry:
 CLI = Entry("cli", source="local", actor=None)
 HTTP = Entry("http", source="web", actor="pat")
 DASHBOARD = Entry("dashboard", source="web", actor="pat")
+MCP = Entry("mcp", source="mcp", actor="pat")
+GITHUB_COMMENT = Entry("github-comment", source="github", actor="pat")
 SLACK_WEBHOOK = Entry("slack-webhook", source="slack", actor="pat")
 SLACK_SOCKET = Entry("slack-socket", source="slack", actor="pat")
 EVENTS_API, GITHUB_WEBHOOK, SENTRY_WEBHOOK = Entry("events-api"), Entry("github-webhook"), Entry("sentry-webhook")
@@ -37,11 +41,16 @@ SCHEDULER = Entry("scheduler", source="scheduled_task", actor="pat")
 DISPATCHES_API = Entry("dispatches-api", source="plugin_dispatch")
 
 FOR_EVENTS = (EVENTS_API, GITHUB_WEBHOOK, SENTRY_WEBHOOK)
-ENTRIES = (CLI, HTTP, DASHBOARD, SLACK_WEBHOOK, SLACK_SOCKET, *FOR_EVENTS, SCHEDULER, DISPATCHES_API)
+FOR_PEOPLE = (CLI, HTTP, DASHBOARD, MCP, SLACK_WEBHOOK, SLACK_SOCKET, GITHUB_COMMENT)
+ENTRIES = (*FOR_PEOPLE, *FOR_EVENTS, SCHEDULER, DISPATCHES_API)
+
+GITHUB_PLACES = ("issue", "pull-request", "review-thread")
 
 _WEB_ROWS = {3, 4}
+_SOURCE_ROWS = {10, 11}
+"""The rows on how a Turn keeps its Source, which each kind of Source must hold to."""
 
-InputAction = SendAction | WebAction | LocalAction | SlackAction
+InputAction = SendAction | WebAction | LocalAction | SlackAction | GithubAction | McpAction
 
 
 @dataclass(frozen=True)
@@ -67,6 +76,10 @@ def to_input(action: InputAction, under_test: Entry) -> Input:
         case SlackAction(slack=said):
             entry = under_test if under_test.source == "slack" else SLACK_WEBHOOK
             return Input(entry, said.actor or entry.actor, said.text or "", said.files or [], said.mention is not False)
+        case GithubAction(github=comment):
+            return Input(GITHUB_COMMENT, comment.actor or "pat", comment.text, [], comment.mention is not False)
+        case McpAction():
+            return Input(MCP, action.mcp.actor or "pat", action.mcp.text, [])
 
 
 def inputs_of(scenario: Scenario, under_test: Entry) -> list[Input]:
@@ -94,12 +107,28 @@ def carries(entry: Entry, scenario: Scenario) -> bool:
         return entry == SCHEDULER
     if isinstance(scenario.when[0], DispatchAction):
         return entry == DISPATCHES_API
+    for kind, own in ((McpAction, MCP), (GithubAction, GITHUB_COMMENT)):
+        if any(isinstance(action, kind) for action in scenario.when):
+            return entry == own
+    if entry in (MCP, GITHUB_COMMENT):
+        return not _SOURCE_ROWS.isdisjoint(scenario.covers or []) and _carries_sends(entry, scenario)
     if entry == DASHBOARD:
         # Past its form it runs the API's code, so the matrix's web rows are enough, with those that have files.
         is_web = carries(HTTP, scenario) or any(isinstance(action, WebAction) for action in scenario.when)
         has_files = any(each.files for each in inputs_of(scenario, entry))
         return is_web and (has_files or not _WEB_ROWS.isdisjoint(scenario.covers or []))
     return entry in (CLI, HTTP, SLACK_WEBHOOK, SLACK_SOCKET) and _carries_inputs(entry, scenario)
+
+
+def _carries_sends(entry: Entry, scenario: Scenario) -> bool:
+    """`carries`, for MCP and GitHub, which take no files. A comment brings its own Location, so it must come first."""
+    inputs, given = inputs_of(scenario, entry), scenario.given
+    if any(each.files or each.entry.source == "slack" for each in inputs):
+        return False
+    if entry == MCP:
+        return any(each.entry == entry for each in inputs)
+    is_public = bool(given and given.visibility == "public")  # a public repository's Turn has few tools
+    return inputs[0].entry == entry and not (is_placed(scenario) or is_public)
 
 
 def _carries_inputs(entry: Entry, scenario: Scenario) -> bool:

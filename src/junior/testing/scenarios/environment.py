@@ -10,6 +10,7 @@ from junior.store.tables import AlertRow, GrantRow, MemoryRow, SignInRow, SlackA
 from junior.testing import waiting
 from junior.testing.client import Client
 from junior.testing.deployment import Deployment
+from junior.testing.github import FakeGitHub
 from junior.testing.processes import Process, Server
 from junior.testing.scenarios import actors
 from junior.testing.scenarios.entries import CLI, SLACK_SOCKET, Entry
@@ -22,8 +23,8 @@ _OUTLASTING = (MemoryRow, GrantRow, SignInRow, SpendRow, SlackAlertPostRow, Aler
 class Environment:
     """A deployment and its server. With the terminal under test it has no worker, so `junior chat` does the work."""
 
-    def __init__(self, deployment: Deployment, entry: Entry, slack: FakeSlack) -> None:
-        self.deployment, self.slack = deployment, slack
+    def __init__(self, deployment: Deployment, entry: Entry, slack: FakeSlack, github: FakeGitHub) -> None:
+        self.deployment, self.slack, self.github = deployment, slack, github
         self._through_socket = entry == SLACK_SOCKET
         self._server_works = entry != CLI
         self._server = self._serve()
@@ -41,7 +42,9 @@ class Environment:
         self.disabled.add(actors.name(actor))
         self._change_person(actor, {"disabled": True})
 
-    def listen_to_slack(self) -> None:
+    def listen(self) -> None:
+        """Have the fakes send their events to the server."""
+        self.github.webhook = f"{self._server.url}/api/webhooks/github"
         self.slack.webhook = None if self._through_socket else f"{self._server.url}/api/webhooks/slack"
 
     def forget_people(self) -> None:
@@ -91,7 +94,7 @@ class Environment:
         meanwhile()
         if self._server_works:
             self._server = self._serve()
-            self.listen_to_slack()
+            self.listen()
 
     def _change_person(self, actor: str, change: dict[str, bool]) -> None:
         response = self.client(None).http.patch(f"/api/people/{actors.address(actor)}", json=change)

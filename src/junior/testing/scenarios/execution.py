@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from junior import contract
+from junior import contract, locations
 from junior.store.conversations import conversations
 from junior.store.db import Session, rows
+from junior.store.github import inbox as github_inbox
+from junior.store.github import issues
 from junior.store.slack import inbox
 from junior.store.tables import AlertRow, ConversationRow
 from junior.testing import waiting
@@ -28,6 +30,8 @@ from junior.testing.scenarios.chats import Chats
 from junior.testing.scenarios.entries import Input
 from junior.testing.scenarios.environment import Environment
 from junior.testing.scenarios.holds import Holds
+from junior.testing.scenarios.issue import Issue
+from junior.testing.scenarios.mcp_clients import McpClients
 from junior.testing.scenarios.reviews import Reviews
 from junior.testing.scenarios.thread import Thread
 from junior.testing.scenarios.wakes import Wakes
@@ -46,18 +50,23 @@ class Execution:
         self.started_at = datetime.now(UTC)
         self.is_about_child = cell.variant == "child"
         self.thread = Thread(env.slack, self.given, cell.place or next(iter(self.given.places or []), None))
-        location = self.thread.location if entries.is_placed(scenario) else None
-        self._wakes = Wakes(env, self.thread, location, cell.entry)
+        self.issue = Issue(env, self.given, cell.github_place) if cell.github_place else None
+        destination = self.issue.destination if self.issue else locations.as_destination(self.thread.location)
+        self._wakes = Wakes(env, self.thread, destination if entries.is_placed(scenario) else None, cell.entry)
         self.reader = conversation_setup.reader(cell)
         for actor in conversation_setup.participants(cell):
             self.thread.member(actor)
+            if self.issue:
+                self.issue.collaborator(actor)
         groups = self.given.user_groups or {}
         env.set_user_groups({key.upper(): list(map(self.thread.member, members)) for key, members in groups.items()})
         self._reviews = Reviews(env, self.thread, self.reader, cell.entry)
         self._chats = Chats(env, self.reader)
+        self._mcp = McpClients(env)
         if self.given.past:
             self._database.transact(conversation_setup.add_past, self.given)
-        self.conversation_id = conversation_setup.prepare(env, cell, self.thread.location)
+        on_github = self.issue.location if self.issue else None
+        self.conversation_id = conversation_setup.prepare(env, cell, self.thread.location, on_github)
         replies = [script.reply(scripted) for scripted in scenario.model or []]
         to_child = [script.reply(scripted) for scripted in scenario.child_model or []]
         self.holds = Holds(self.folder, [*replies, *to_child])
@@ -73,6 +82,8 @@ class Execution:
         match action:
             case contract.SendAction() | contract.WebAction() | contract.LocalAction() | contract.SlackAction():
                 self._send(entries.to_input(action, self.entry))
+            case contract.GithubAction() | contract.McpAction():
+                self._send(entries.to_input(action, self.entry))
             case contract.WatchAction():
                 self._wakes.watch(self.conversation_id, action.watch)
             case contract.EventAction():
@@ -87,7 +98,7 @@ class Execution:
                 self._resume(action.resume)
             case contract.SignInAction():
                 announced = self.env.client(self.reader).messages(self.conversation_id)
-                browser.connect(self.env, self._oauth, announced, action.sign_in)
+                browser.connect(self.env, self._oauth, announced, action.sign_in, on_github=bool(self.issue))
             case contract.DeskAction():
                 self._reviews.act(action.review, self.review_items())
             case contract.DaysAction():
@@ -123,6 +134,7 @@ class Execution:
         if not self.holds.count():
             self.env.stop_worker()
             self._chats.check(self.conversation_id)
+            self._mcp.check(self.conversation_id)
             waiting.until(lambda: not self.thread.shows_progress(), "the progress mark in Slack to be removed")
 
     def children(self) -> list[str]:
@@ -136,13 +148,16 @@ class Execution:
         return [reader.review_item(item_id) for item_id in ids if item_id]
 
     def _find_thread(self) -> None:
-        """Swap a thread's key for its Conversation's id, which exists once the first mention is admitted."""
-        if found := self._database.transact(conversations.of_thread, self.conversation_id):
+        """Take the id of a thread's or an issue's Conversation, which exists once the first mention is admitted."""
+        found = self._database.transact(conversations.of_thread, self.conversation_id)
+        if self.issue and self.issue.has_comments:
+            found = self._database.transact(issues.conversation_of, self.issue.location)
+        if found:
             self.conversation_id = found.conversation_id
 
     def _send(self, message: Input) -> None:
         text, files = script.raw(message.text), attachments.contents(message.files, self._table_path)
-        if message.entry.source == "web" and actors.name(message.actor or "") in self.env.disabled:
+        if message.entry.source in ("web", "mcp") and actors.name(message.actor or "") in self.env.disabled:
             self._send_in_vain(message)
         elif message.entry == entries.HTTP:
             attachments.send(self.env.client(message.actor), self.conversation_id, text, files)
@@ -150,6 +165,13 @@ class Execution:
         elif message.entry == entries.DASHBOARD:
             writer = self.env.client(message.actor)
             self.conversation_id = dashboard.send(writer, self.conversation_id, text, files, self.given.visibility)
+        elif message.entry == entries.MCP:
+            known_id = None if self.conversation_id == dashboard.NEW else self.conversation_id
+            self.conversation_id = self._mcp.send(message.actor, known_id, text, self.given.visibility)
+        elif message.entry == entries.GITHUB_COMMENT:
+            assert self.issue
+            assert message.actor
+            self.issue.say(message.actor, text, mention=message.mention)
         elif message.entry == entries.CLI:
             self._chats.send(self.conversation_id, text, files)
         else:
@@ -160,6 +182,8 @@ class Execution:
         http, path = self.env.client(message.actor).http, f"/conversations/{self.conversation_id}"
         if message.entry == entries.HTTP:
             response = http.post(f"/api{path}/messages", json={"text": message.text})
+        elif message.entry == entries.MCP:
+            response = self.env.client(message.actor).try_tool("sendMessage", {"text": message.text})
         else:
             response = http.post(path, files={"text": (None, message.text)})
         assert response.status_code == 401, f"A disabled person's input was answered with {response.status_code}"
@@ -191,6 +215,8 @@ class Execution:
             return
         if self.entry == entries.DASHBOARD:
             dashboard.cancel(self.env.client(self.reader), self.conversation_id)
+        elif self.entry == entries.MCP:
+            self._mcp.stop(self.reader, self.conversation_id)
         else:
             self.env.client(self.reader).cancel(self.conversation_id)
 
@@ -198,6 +224,7 @@ class Execution:
         response = self.env.client(None).http.delete(f"/api/conversations/{self.conversation_id}")
         assert response.is_success, f"The Conversation is not erased: {response.text}"
         self._chats.end(Process.wait)  # nothing is stored that their results could be held to
+        self._mcp.unchecked.clear()
 
     def _restart(self, stop: Callable[[Process], object], meanwhile: Callable[[], object]) -> None:
         self._chats.end(stop)
@@ -218,9 +245,12 @@ class Execution:
         """Whether every alert has been sent, and every Conversation that has work is held."""
         self.env.check_alive()
         self.env.slack.settle()
+        self.env.github.settle()
         held = self.holds.count()
 
         def look(session: Session) -> bool:
+            if self.issue and not github_inbox.is_empty(session):
+                return False
             is_slack_busy = not inbox.is_empty(session) or rows.exists(session, AlertRow.due_at.is_not(None))
             return not is_slack_busy and rows.count(session, ConversationRow.due_at.is_not(None)) <= held
 

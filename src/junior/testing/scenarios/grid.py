@@ -17,7 +17,7 @@ _MIN_NAME_WIDTH = 40
 def lines(rows: Sequence[Row], entries: Sequence[Entry], results: Sequence[Result], width: int) -> Iterator[str]:
     """One grid for each table. A cell that was not run is never shown as a pass."""
     marks = {cells.key(result.cell, result.cell.entry): FAILED if result.failure else PASSED for result in results}
-    # `slack-webhook` takes two lines, so that ten columns leave room for the names.
+    # `slack-webhook` takes two lines, so that twelve columns leave room for the names.
     upper, lower = zip(*(entry.name.rpartition("-")[::2] for entry in entries), strict=True)
     widths = [max(len(FAILED), len(above), len(below)) for above, below in zip(upper, lower, strict=True)]
 

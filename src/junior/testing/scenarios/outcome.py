@@ -7,7 +7,6 @@ from datetime import datetime
 from typing import Literal
 
 from junior import locations, sources
-from junior.agent.prompt import channel_part
 from junior.contract import (
     Actor,
     AuditRecord,
@@ -60,6 +59,7 @@ def describe(execution: Execution) -> ScenarioExpectation:
         tool_calls=_tool_calls(history),
         steps=[payload.type for payload in history],
         slack_posts=execution.thread.posts(),
+        github_comments=execution.issue.comments() if execution.issue else [],
         slack_notes=list(execution.thread.notes()),
         direct_messages=execution.thread.direct_messages(),
         notices=None if execution.expected.notices is None else _notices(execution),
@@ -90,7 +90,8 @@ def _describe_conversation(execution: Execution, conversation_id: str) -> Expect
     conversation, is_child = reader.conversation(conversation_id), conversation_id != execution.conversation_id
     turns = reader.turns(conversation_id)
     is_nested = is_child and not execution.is_about_child
-    with_channel = _expects_channel(execution.expected.child if is_nested else execution.expected)
+    expected = execution.expected.child if is_nested else execution.expected
+    hidden = ({"channel", "thread-context"} if execution.issue else {"channel"}) - _tags(expected)
     requests = [request for request in execution.model.requests if script.is_from_child(request) == is_child]
     return ExpectedChild(
         conversation=ExpectedConversation(
@@ -101,8 +102,7 @@ def _describe_conversation(execution: Execution, conversation_id: str) -> Expect
         turns=describe_turns(turns, {}),
         messages=describe_messages(reader.messages(conversation_id), turns, {}),
         requests=[
-            _request(request, previous, with_channel)
-            for previous, request in zip([None, *requests], requests, strict=False)
+            _request(request, previous, hidden) for previous, request in zip([None, *requests], requests, strict=False)
         ],
         runs=[
             ExpectedRun(
@@ -145,7 +145,11 @@ def describe_messages(messages: Sequence[Message], turns: Sequence[Turn], names:
     ]
 
 
-def _location(execution: Execution, location: Location | None) -> Location | Literal["thread", "channel", "none"]:
+def _location(
+    execution: Execution, location: Location | None
+) -> Location | Literal["thread", "channel", "issue", "pull-request", "none"]:
+    if execution.issue and location == execution.issue.location:
+        return execution.issue.kind
     if location is None or execution.given.location or location != execution.thread.location:
         return location or "none"
     return "thread" if locations.is_thread(location) else "channel"
@@ -158,7 +162,7 @@ def _name(actor: Actor | None, names: Names) -> str:
 
 
 def _notices(execution: Execution) -> list[str]:
-    """The root's system Messages, but for those about review items and sign-ins, and any that Slack still lacks."""
+    """The root's system Messages, but for those about review items and sign-ins, and any not yet delivered."""
     reader, root_id = execution.env.client(execution.reader), execution.conversation_id
     has_location = reader.conversation(root_id).location is not None
     to_post = {turn.turn_id for turn in reader.turns(root_id) if has_location and sources.has_delivery(turn.source)}
@@ -193,14 +197,14 @@ def _review_item(item: ReviewItem) -> ExpectedReviewItem:
     )
 
 
-def _expects_channel(expected: ScenarioExpectation | ExpectedChild | None) -> bool:
-    """Whether a scenario is about `<channel>` parts. Any other lists the same parts in Slack as elsewhere."""
+def _tags(expected: ScenarioExpectation | ExpectedChild | None) -> set[str | None]:
+    """The tags that a scenario names. Unless it names those that a place adds, it lists the same parts anywhere."""
     requests = (expected and expected.requests) or []
-    return any(part.tag == "channel" for request in requests for part in request.parts or [])
+    return {part.tag for request in requests for part in request.parts or []}
 
 
-def _request(request: Request, previous: Request | None, with_channel: bool) -> ExpectedRequest:
-    parts = [_part(part) for part in request.parts if with_channel or not channel_part.is_part(part)]
+def _request(request: Request, previous: Request | None, hidden: set[str]) -> ExpectedRequest:
+    parts = [part for part in map(_part, request.parts) if part.tag not in hidden]
     return ExpectedRequest(
         system=request.system,
         parts=parts,

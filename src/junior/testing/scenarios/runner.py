@@ -12,6 +12,7 @@ from typing import Self
 from junior.errors import SetupError
 from junior.testing.client import Client
 from junior.testing.deployment import Deployment
+from junior.testing.github import FakeGitHub
 from junior.testing.model import FakeModel
 from junior.testing.oauth import FakeOauth
 from junior.testing.postgres import Postgres
@@ -46,7 +47,8 @@ class Runner:
         self._servers = ExitStack()
         self._postgres = postgres or functools.cache(lambda: self._servers.enter_context(Postgres()))
         self._model, self._slack, self._outside, self._oauth = FakeModel(), FakeSlack(), Outside(), FakeOauth()
-        self._fakes = (self._model, self._slack, self._outside, self._oauth)
+        self._github = FakeGitHub()
+        self._fakes = (self._model, self._slack, self._github, self._outside, self._oauth)
         self._stack = ExitStack()
         self._current: tuple[object, Environment] | None = None
 
@@ -63,11 +65,12 @@ class Runner:
         """Run a cell. Raises `AssertionError`, which shows expected against actual, and Junior's logs."""
         self._model.reset()
         self._slack.reset()
+        self._github.reset()
         self._oauth.reset()
         cell = dataclasses.replace(cell, scenario=script.with_outside(cell.scenario, self._outside.url))
         self._outside.script(cell.scenario.outside or [])
         env = self._environment_for(cell)
-        env.listen_to_slack()
+        env.listen()
         env.forget_people()
         try:
             failures = self._execute(cell, env)
@@ -106,13 +109,14 @@ class Runner:
         if cell.database == "postgres":
             url = self._postgres().database()
             self._stack.callback(self._postgres().drop, url)
-        slack = self._slack.socket_settings if cell.entry == entries.SLACK_SOCKET else self._slack.settings
+        fakes = self._slack.socket_settings if cell.entry == entries.SLACK_SOCKET else self._slack.settings
+        fakes |= self._github.settings if cell.github_place else {}  # elsewhere, they would reach a table's own plugin
         own = {
             name: value.replace(script.OUTSIDE_URL, self._outside.url).replace(script.OAUTH_URL, self._oauth.url)
             for name, value in (cell.table.settings or {}).items()
         }
         deployment = self._stack.enter_context(
-            Deployment(folder, {**(self._real_model or self._model.settings), **slack, **wakes.SECRETS, **own}, url)
+            Deployment(folder, {**(self._real_model or self._model.settings), **fakes, **wakes.SECRETS, **own}, url)
         )
         deployment.connect = self._connect
         app = self._app or next(filter(Path.is_dir, [cell.path.parent / "app", Path("app")]), None)
@@ -120,7 +124,7 @@ class Runner:
             shutil.copytree(app, folder / "app", ignore_dangling_symlinks=True)
         for path, text in (cell.table.app or {}).items():
             deployment.write(f"app/{path}", text)
-        self._current = cells.setup(cell), Environment(deployment, cell.entry, self._slack)
+        self._current = cells.setup(cell), Environment(deployment, cell.entry, self._slack, self._github)
         return self._current[1]
 
     def _tear_down(self) -> None:

@@ -13,6 +13,9 @@ from junior.contract import (
     DispatchAction,
     EventAction,
     EventTaskAction,
+    GithubAction,
+    GithubLocation,
+    McpAction,
     Scenario,
     ScenarioGiven,
     ScenarioReview,
@@ -136,6 +139,10 @@ def _way_errors(scenario: Scenario) -> Iterator[tuple[KeyPath, str]]:
             yield ["through"], f"{way.name} cannot ask as {first.send.actor}: leave out the one or the other"
         if way.name == "terminal" and DisableAction(disable="asker") in scenario.when:
             yield ["through"], "the terminal is no person, and cannot be disabled: leave it out"
+        if way.name == "github" and given.channel:
+            yield ["through"], "github is in no Slack channel: leave out the one or the other"
+        if way.name != "github" and any(isinstance(action, GithubAction) for action in scenario.when):
+            yield ["through"], f"{way.name} starts no issue's Conversation for a `github` action: use `web`"
         if way.name == "child" and (scenario.child_model or scenario.then.child):
             yield ["through"], "with child, `model` and `then` are the child's: leave out `childModel` and `child`"
         if way.entry.source != "slack" and any(isinstance(action, SlackAction) for action in scenario.when):
@@ -159,7 +166,10 @@ def _scenario_errors(scenario: Scenario, *, in_slack: bool = False) -> Iterator[
         yield ["when", 0], "a task needs a Destination: give `places`"
     if isinstance(first, EventTaskAction) and not any(isinstance(each, EventAction) for each in scenario.when[1:2]):
         yield ["when", 0], "an `event` must come next, since the task's run is the Conversation"
-    has_channel = in_slack or SlackAction in kinds or entries.is_placed(scenario)
+    yield from _github_errors(scenario)
+    places = (scenario.given and scenario.given.places) or []
+    is_placed_in_slack = entries.is_placed(scenario) and set(entries.GITHUB_PLACES).isdisjoint(places)
+    has_channel = in_slack or SlackAction in kinds or is_placed_in_slack
     if "turn-private" in scenario.when and not has_channel:
         yield ["when"], "`turn-private` needs a channel: give `places`, or use `slack`"
     if (TopicAction in kinds or (scenario.given and scenario.given.channel)) and not has_channel:
@@ -177,6 +187,19 @@ def _scenario_errors(scenario: Scenario, *, in_slack: bool = False) -> Iterator[
         if isinstance(action, DeskAction):
             for cause in _review_errors(action.review, has_channel):
                 yield ["when", index, "review"], cause
+
+
+def _github_errors(scenario: Scenario) -> Iterator[tuple[KeyPath, str]]:
+    kinds, given = {type(action) for action in scenario.when}, scenario.given or ScenarioGiven()
+    if isinstance(given.location, GithubLocation):
+        yield ["given", "location"], "the runner makes the repository: give `places: [issue]`"
+    if GithubAction not in kinds:
+        if "review-thread" in (given.places or []):
+            yield ["given", "places"], "only a `github` action can be in a review thread"
+    elif not isinstance(scenario.when[0], GithubAction if McpAction in kinds else GithubAction | SendAction):
+        yield ["when"], "a comment makes its issue's Conversation, so a `github` action must come first"
+    elif SlackAction in kinds or given.location or not set(given.places or []) <= set(entries.GITHUB_PLACES):
+        yield ["when"], "a `github` action brings its own Location, which is not in Slack"
 
 
 def _review_errors(review: ScenarioReview, has_channel: bool) -> Iterator[str]:

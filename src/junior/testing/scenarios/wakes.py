@@ -6,16 +6,15 @@ import json
 import uuid
 from datetime import UTC, datetime, timedelta
 
-from junior import locations
 from junior.contract import (
     CreateDispatch,
     CreateEventTask,
     CreateScheduledTask,
     CreateWatch,
+    Destination,
     DispatchAccepted,
     EventAccepted,
     EventTask,
-    Location,
     OnceSchedule,
     ScenarioDispatch,
     ScenarioEvent,
@@ -27,6 +26,7 @@ from junior.contract import (
 )
 from junior.testing import waiting
 from junior.testing.client import Client
+from junior.testing.github import app
 from junior.testing.scenarios import entries, script
 from junior.testing.scenarios.entries import Entry
 from junior.testing.scenarios.environment import Environment
@@ -34,7 +34,7 @@ from junior.testing.scenarios.thread import Thread
 
 SECRETS = {
     "JUNIOR_SECRET": "the-secret-of-every-scenario-process",
-    "GITHUB_WEBHOOK_SECRET": "fake-github-7c1e5a",
+    "GITHUB_WEBHOOK_SECRET": app.WEBHOOK_SECRET,
     "SENTRY_WEBHOOK_SECRET": "fake-sentry-3b9d02",
     "CRON_SECRET": "fake-cron-5e8a41",
 }
@@ -43,9 +43,9 @@ SECRETS = {
 class Wakes:
     """Makes a scenario's wakes. Its resource is a new project, so no earlier scenario's Watch or task hears it."""
 
-    def __init__(self, env: Environment, thread: Thread, location: Location | None, provider: Entry) -> None:
+    def __init__(self, env: Environment, thread: Thread, destination: Destination | None, provider: Entry) -> None:
         self._env, self._thread = env, thread
-        self._destination = locations.as_destination(location) if location else None
+        self._destination = destination
         self._project = f"shop-{uuid.uuid4().hex[:12]}"
         self._resource = f"{'sentry' if provider == entries.SENTRY_WEBHOOK else 'github'}:acme/{self._project}"
         self._provider = provider

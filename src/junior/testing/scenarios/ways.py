@@ -44,7 +44,9 @@ WAYS = (
     Way("terminal", entries.CLI, "local", asker=None, has_actor=False),
     Way("api", entries.HTTP, "web"),
     Way("dashboard", entries.DASHBOARD, "web"),
+    Way("mcp", entries.MCP, "mcp"),
     Way("slack", entries.SLACK_WEBHOOK, "slack"),
+    Way("github", entries.GITHUB_COMMENT, "github"),
     Way("scheduled-task", entries.SCHEDULER, "scheduled_task"),
     Way("event-task", entries.EVENTS_API, "event_task"),
     Way("dispatch", entries.DISPATCHES_API, "plugin_dispatch", asker=actors.ADMIN, has_actor=False),
@@ -58,7 +60,11 @@ _EVENT = EventAction(event=ScenarioEvent(text="A new issue"))
 
 
 def of(scenario: Scenario) -> list[Way]:
-    return [way for way in WAYS if scenario.through == "all" or way.name in (scenario.through or [])]
+    if scenario.through != "all":
+        return [way for way in WAYS if way.name in (scenario.through or [])]
+    # A comment is in no Slack channel, and a public repository's Turn has other rules than any other public one.
+    is_off_github = scenario.given and (scenario.given.channel or scenario.given.visibility == "public")
+    return [way for way in WAYS if not (way.name == "github" and is_off_github)]
 
 
 def asker(scenario: Scenario, way: Way) -> str | None:
@@ -66,9 +72,9 @@ def asker(scenario: Scenario, way: Way) -> str | None:
 
 
 def rewritten(scenario: Scenario, way: Way) -> Scenario:
-    """The scenario in the actions of that way. Work from Slack brings its own Location, and a wake is given one."""
+    """The scenario in the actions of that way. Slack and GitHub bring their own Location, and a wake is given one."""
     given = scenario.given or ScenarioGiven()
-    is_placed = way.entry.source != "slack" and (given.channel or way.source not in ("local", "web"))
+    is_placed = way.entry.source != "slack" and (given.channel or way.entry not in entries.FOR_PEOPLE)
     later = [_adapted(action, way, asker(scenario, way)) for action in scenario.when[1:]]
     changes: dict[str, object] = {
         "when": [*_start(_opening(scenario), way), *later],
@@ -90,7 +96,7 @@ def _start(first: SendAction, way: Way) -> list[ScenarioAction]:
     text = first.send.text or "-"  # `tables.load` lets only the ways that take files go without
     order = ScenarioOrder(actor=first.send.actor, instructions=text)
     match way.name:
-        case "terminal" | "api" | "dashboard" | "slack" | "child":
+        case "terminal" | "api" | "dashboard" | "mcp" | "slack" | "github" | "child":
             return [first]
         case "scheduled-task":
             return [ScheduledTaskAction(scheduled_task=order)]

@@ -7,20 +7,27 @@ import collections
 import contextlib
 import functools
 import os
+import re
 import signal
 import threading
 from pathlib import Path
 
+import httpx2
 import sqlalchemy as sa
 from pydantic_ai.models.openai import OpenAIChatModel
 from slack_sdk.web.async_client import AsyncWebClient
 from sqlalchemy.engine.default import DefaultDialect
 
 from junior.store.db import Database
+from junior.testing.github import app_routes, repository_routes
 
 _seen = collections.Counter()
 _counting = threading.Lock()
 _thread = threading.local()
+_GITHUB_ROUTES = {
+    re.sub(r"\{\w+:?(.*?)\}", lambda found: found[1] or "[^/]+", operation.route): operation.name
+    for operation in (*app_routes.OPERATIONS, *repository_routes.OPERATIONS)
+}
 
 
 @contextlib.contextmanager
@@ -76,6 +83,15 @@ def _commit(dialect, commit, connection):
 async def _call_slack(client, call, method, **arguments):
     with point(f"slack:{method}"):
         return await call(client, method, **arguments)
+
+
+@_around(httpx2.AsyncClient, "send")
+async def _call_github(client, send, request, **options):
+    """A call has the name that the fake gives it."""
+    line = f"{request.method} {request.url.path}"
+    names = (name for route, name in _GITHUB_ROUTES.items() if "/api/v3/" in line and re.fullmatch(route, line))
+    with point(f"github:{name}") if (name := next(names, None)) else contextlib.nullcontext():
+        return await send(client, request, **options)
 
 
 @_around(OpenAIChatModel, "request_stream")
