@@ -932,7 +932,9 @@ paths:
     get:
       operationId: listSignIns
       summary: List the caller's own sign-in links
-      description: Those that still work, newest first. A Turn that waits for one has a Message with its `signInId`.
+      description: >-
+        Those that still work, newest first. A Turn that waits for one has a Message with its `signInId`. A link
+        connects an account, so a token needs the scope `write` here.
       tags: [connections]
       parameters:
         - $ref: "#/components/parameters/limit"

@@ -24,6 +24,8 @@ def test_a_read_only_token_is_refused_by_every_route_and_tool_that_writes(shared
         if method != "GET" and path != "/api/mcp" and not handler.opt.get("open"):
             response = send(method, editor.url + re.sub(r"\{\w+\}", "x", path), headers=headers)
             assert (response.status_code, "may only read" in response.text) == (403, True), path
+    for path in ("/api/sign-ins", "/settings", f"/conversations/{sent['conversationId']}"):  # which show sign-in links
+        assert "may only read" in send("GET", editor.url + path, headers=headers).text, path
     assert reader.tool_names() == {each["name"] for each in tools.DEFINITIONS if each["annotations"]["readOnlyHint"]}
     assert editor.tool_names() - reader.tool_names() == {"sendMessage", "stopTurn"}
     assert "may only read" in reader.refusal("sendMessage", text="Hi")

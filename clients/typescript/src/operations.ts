@@ -1253,7 +1253,8 @@ export class Operations extends Transport {
 
   /**
    * List the caller's own sign-in links. Those that still work, newest first. A Turn that waits for one
-   * has a Message with its `signInId`.
+   * has a Message with its `signInId`. A link connects an account, so a token needs the scope `write`
+   * here.
    */
   async listSignIns(
     options: CallOptions & {

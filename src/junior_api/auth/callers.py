@@ -23,6 +23,7 @@ MCP = {"mcp": True}
 """Marks the one route that takes an MCP client's token. It takes no cookie, and checks scopes for each tool."""
 
 _REVOKED = "That token is unknown, or has been revoked."
+_SIGN_IN_PATHS = ("/api/sign-ins", "/api/oauth/callback/")
 
 _CHANNELS_BY_PATH_PARAMETER = {
     "conversationId": in_use.channels_of_conversation,
@@ -139,9 +140,17 @@ def _authenticate(session: Session, request: AnyRequest) -> tuple[Caller, TokenR
         raise Refusal("unauthenticated", "That token is an MCP client's, and is good only for /api/mcp.")
     if record.expires_at and record.expires_at <= session.now:
         raise Refusal("unauthenticated", "That token has expired. Refresh it.")
-    if request.method not in ("GET", "HEAD") and not _is_mcp(request):
+    if _needs_write_scope(request):
         require_write_scope(record)
     return access.caller(session, record.person_id, admin=record.admin), record
+
+
+def _needs_write_scope(request: AnyRequest) -> bool:
+    """Some GETs do too: a plugin's sign-in link connects an account or fails a Turn, and pages show such links."""
+    if request.method not in ("GET", "HEAD"):
+        return not _is_mcp(request)
+    is_page = bool(request.route_handler.opt.get("dashboard"))
+    return is_page or request.scope["path_template"].startswith(_SIGN_IN_PATHS)
 
 
 def _is_mcp(request: AnyRequest) -> bool:

@@ -1037,7 +1037,8 @@ class Operations(Transport):
         self, *, limit: int | None = None, cursor: str | None = None, order: Literal["asc", "desc"] | None = None
     ) -> models.SignInPage:
         """List the caller's own sign-in links. Those that still work, newest first. A Turn that waits for one
-        has a Message with its `signInId`."""
+        has a Message with its `signInId`. A link connects an account, so a token needs the scope `write`
+        here."""
         call = Call("GET", "/api/sign-ins", query={"limit": limit, "cursor": cursor, "order": order})
         return cast("models.SignInPage", parsed(models.SignInPage, (self._send(call)).content))
 
@@ -2174,7 +2175,8 @@ class AsyncOperations(AsyncTransport):
         self, *, limit: int | None = None, cursor: str | None = None, order: Literal["asc", "desc"] | None = None
     ) -> models.SignInPage:
         """List the caller's own sign-in links. Those that still work, newest first. A Turn that waits for one
-        has a Message with its `signInId`."""
+        has a Message with its `signInId`. A link connects an account, so a token needs the scope `write`
+        here."""
         call = Call("GET", "/api/sign-ins", query={"limit": limit, "cursor": cursor, "order": order})
         return cast("models.SignInPage", parsed(models.SignInPage, (await self._send(call)).content))
 
