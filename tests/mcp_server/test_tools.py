@@ -76,6 +76,23 @@ def test_a_wait_tells_of_a_turn_that_is_queued_stopped_or_failed(shared, model, 
     assert (failed["status"], "reply" in failed, bool(failed["error"]["detail"])) == ("failed", False, True)
 
 
+def test_a_message_that_steers_neither_hides_nor_takes_the_answer_to_the_one_before(shared, model, editor):
+    model.script(first := Hold("Two commits."), second := Hold("By Sam."))
+    what = editor.call("sendMessage", text="What changed?")
+    first.wait()
+    whose = editor.call("sendMessage", text="Whose?", conversationId=what["conversationId"])
+    first.release()
+    second.wait()
+    assert "reply" not in editor.call("waitForReply", **whose, timeoutSeconds=0)
+    second.release()
+
+    reports = [editor.call("waitForReply", **sent) for sent in (what, whose)]
+    assert [(each.get("earlierReplies"), each["reply"]) for each in reports] == [
+        (["Two commits."], "By Sam."),
+        (None, "By Sam."),
+    ]
+
+
 @on_sqlite
 def test_a_wait_outlasts_the_pause_for_a_child(shared, model, editor):
     model.script(Call("spawnAgent", {"task": "Count them."}), "I have asked.", "There are 7.", when="How many?")

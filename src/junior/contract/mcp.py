@@ -113,12 +113,14 @@ class ReplyReport(Contract):
     """Whether the wait ended while Junior was still at work."""
     turn_id: Id | None = None
     reply: StrictStr | None = None
-    """Junior's newest reply to it, in Markdown. `readConversation` has any earlier ones."""
+    """Junior's newest reply since it read the Message, in Markdown."""
+    earlier_replies: list[StrictStr] | None = None
+    """Those before it, oldest first. The answer may be here, if another Message joined the Turn."""
     files: list[File] | None = None
     """What Junior sent with its replies. The API and the dashboard serve them."""
     error: TurnError | None = None
     waiting_for: list[StrictStr] | None = None
-    """What a paused Turn waits for, in words."""
+    """What a paused Turn and its children wait for, in words."""
     next: StrictStr | None = None
     """What to do now, unless the Turn has ended."""
 

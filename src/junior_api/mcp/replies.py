@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from junior.contract import MessageRecord, ReplyReport, TurnRecord, WaitForReplyArguments
 from junior.store import access
-from junior.store.conversations import mailbox, messages, progress, review_items, turns
+from junior.store.conversations import children, messages, progress, review_items, turns
 from junior.store.conversations.conversations import NotFound
 from junior.store.db import Database, Session, rows
 from junior.store.people import pending_authorizations
@@ -25,6 +25,7 @@ _REPEAT_SECONDS = 10
 """How often an unchanged line is sent again, since a client may take silence for a failure."""
 
 _CALL_AGAIN = "Junior is still at work. Call waitForReply again with the same ids."
+_CALL_LATER = "Junior cannot go on without that. Tell the person, and call waitForReply again once it has come."
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Waiter:
 
 
 async def wait(request: AnyRequest, asked: WaitForReplyArguments, waiter: Waiter) -> ReplyReport:
-    """Wait until the Turn ends or needs a person, the time is up, or the server stops. The Turn is left alone."""
+    """Wait until the Turn ends or cannot go on by itself, the time is up, or the server stops. It is left alone."""
     database: Database = request.app.state.database
     feed: Feed = request.app.state.feed
     deadline = time.monotonic() + (_DEFAULT_SECONDS if asked.timeout_seconds is None else asked.timeout_seconds)
@@ -73,7 +74,6 @@ def _look(session: Session, asked: WaitForReplyArguments, base_url: str) -> tupl
     # The mailbox first: read afterwards, it may have lost the input to a Turn that the Message does not show yet.
     here = MailboxRow.conversation_id == asked.conversation_id
     is_queued = rows.exists(session, here, MailboxRow.message_id == asked.message_id)
-    resumed = {mailbox.resumed_turn(entry.input) for entry in mailbox.waiting(session, asked.conversation_id)}
     message = rows.get(session, MessageRecord, asked.message_id)
     if message is None or message.conversation_id != asked.conversation_id:
         raise NotFound("Message in that Conversation")
@@ -83,31 +83,35 @@ def _look(session: Session, asked: WaitForReplyArguments, base_url: str) -> tupl
     report = _report(session, message, turn)
     if turn.status not in ("running", "paused"):
         return report, None
-    if turn.status == "paused" and turn.turn_id in resumed:
-        return report, "Resuming"
-    if turn.status == "paused" and (needs := _needs(session, turn, base_url)):
-        advice = "Only a person can give that. Tell them, and call waitForReply again once they have."
-        return rows.changed(report, waiting_for=needs, next=advice), None
+    if turn.status == "paused":
+        # The needs first: one that is met in between then shows as a resume.
+        report = rows.changed(report, waiting_for=_needs(session, turn, base_url) or None)
+        if not children.will_resume(session, turn):
+            return rows.changed(report, next=_CALL_LATER), None
     doing = progress.of_turn(session, turn)
-    line = progress.line(doing, session.now) if doing else "Waiting for child agents"
-    return rows.changed(report, waiting_for=["Its child agents."]) if turn.status == "paused" else report, line
+    return report, progress.line(doing, session.now) if doing else "Resuming"
 
 
 def _report(session: Session, message: MessageRecord, turn: TurnRecord) -> ReplyReport:
-    later = [each for each in messages.of_turn(session, turn.turn_id) if each.seq > message.seq]
-    said = [each for each in later if each.role == "assistant"]
+    written = messages.of_turn(session, turn.turn_id)
+    later = [each for each in written if each.seq > message.seq and each.role != "user"]
+    # What the model said while a steering input still waited is no reply to it. Its mark is read with the replies.
+    since = next((each.replied_at for each in written if each.message_id == message.message_id), None)
+    answers = [each for each in later if each.role == "assistant" and not each.files]
+    said = [each.text for each in answers if since and each.created_at >= since]
     return ReplyReport(
         status=turn.status,
         timed_out=False,
         turn_id=turn.turn_id,
-        reply=said[-1].text if said else None,
-        files=[file for each in later if each.role != "user" for file in each.files or []] or None,
+        reply=said[-1] if said else None,
+        earlier_replies=said[:-1] or None,
+        files=[file for each in later for file in each.files or []] or None,
         error=turn.error,
     )
 
 
 def _needs(session: Session, turn: TurnRecord, base_url: str) -> list[str]:
-    """What a paused Turn waits for from people. A sign-in's own link is for its owner alone, so the page stands in."""
+    """What a paused Turn and its children wait for. A sign-in's link is for its owner alone, so the page stands in."""
     needs = [
         f"{'An approval' if item.approval else 'An answer'}: {item.title} ({base_url}/review/{item.item_id})"
         for item in review_items.awaited_by(session, turn)
@@ -120,4 +124,8 @@ def _needs(session: Session, turn: TurnRecord, base_url: str) -> list[str]:
         needs.append(f"Room in a budget: {messages.last_reply(session, turn)}")
     if turn.waiting_on and not needs:
         needs.append(f"The outcome of a tool call, which comes through the API: {', '.join(turn.waiting_on)}")
-    return needs
+    asked = messages.with_ids(session, turn.awaiting or [])
+    for child in turns.with_ids(session, {each.turn_id for each in asked if each.turn_id}):
+        if child.status == "paused":
+            needs += _needs(session, child, base_url)
+    return needs or (["Its child agents."] if asked else [])
