@@ -1,7 +1,9 @@
 """The MCP server's tools, with an API token."""
 
+import json
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from importlib import resources
 
 import pytest
 
@@ -39,6 +41,16 @@ def test_retries_that_race_start_one_conversation(shared, model, editor, email):
     assert editor.call("waitForReply", **first)["reply"] == "Once."
     assert editor.refusal("sendMessage", text="Bye", idempotencyKey="k").startswith("idempotency_conflict")
     assert len(editor.call("searchConversations", person=email)["items"]) == 1
+
+    shared.client(email).http.delete(f"/api/conversations/{first['conversationId']}").raise_for_status()
+    assert editor.refusal("sendMessage", text="Something new", idempotencyKey="k").startswith("idempotency_conflict")
+
+
+@on_sqlite
+def test_a_null_or_empty_argument_counts_as_left_out(model, editor):
+    model.script("Hello.")
+    sent = editor.call("sendMessage", text="Hi", conversationId="", idempotencyKey=None, visibility=None)
+    assert editor.call("waitForReply", **sent, timeoutSeconds="")["reply"] == "Hello."
 
 
 def test_a_wait_that_times_out_is_cancelled_or_is_dropped_leaves_the_turn_alone(shared, model, editor):
@@ -203,6 +215,29 @@ def test_each_listed_tool_runs_the_type_that_its_schema_describes():
     assert described == {
         name: {field.alias for field in shape.model_fields.values()} for name, shape in tools.ARGUMENTS.items()
     }
+
+
+@pytest.mark.parametrize(
+    ("name", "path"),
+    [
+        ("searchConversations", "/api/conversations"),
+        ("readConversation", "/api/conversations/{conversationId}/messages"),
+        ("listReviewItems", "/api/review-items"),
+        ("listTasks", "/api/scheduled-tasks"),
+    ],
+)
+def test_a_tool_that_lists_takes_the_filters_and_pages_of_its_route(name, path):
+    """The generator cannot refer to one field of another schema, so these are copies."""
+    document = json.loads((resources.files("junior_api") / "openapi.json").read_bytes())
+    [taken] = [each["inputSchema"]["properties"] for each in tools.DEFINITIONS if each["name"] == name]
+    for parameter in document["paths"][path]["get"]["parameters"]:
+        if reference := parameter.get("$ref"):
+            parameter = document["components"]["parameters"][reference.rpartition("/")[2]]
+        if parameter["name"] != "order":
+            limits = {
+                key: value for key, value in parameter["schema"].items() if key not in ("$ref", "default", "enum")
+            }
+            assert limits.items() <= taken[parameter["name"]].items()
 
 
 def test_another_server_follows_a_turn_through_a_tool_and_an_approval(sqlite_deployment, model):

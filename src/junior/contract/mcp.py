@@ -19,6 +19,7 @@ from junior.contract.core import (
     File,
     Id,
     Message,
+    SlackId,
     Timestamp,
     TurnError,
     TurnStatus,
@@ -139,6 +140,8 @@ class SearchConversationsArguments(Contract):
     """The id or the email of that Turn's Actor."""
     status: TurnStatus | None = None
     """The status of that Turn."""
+    channel: SlackId | None = None
+    """The id of the Slack channel that it is in."""
     since: Timestamp | None = None
     """Last active at this time or later."""
     until: Timestamp | None = None
@@ -157,7 +160,7 @@ class SendMessageArguments(Contract):
     conversation_id: ConversationId | None = None
     """The Conversation to continue. Leave it out to start one."""
     idempotency_key: Annotated[StrictStr | None, Field(max_length=255, min_length=1)] = None
-    """Makes a retry safe: the same key sends one message, and starts one Conversation."""
+    """A random value, new for each message. A retry with the same key sends nothing twice."""
     visibility: Visibility | None = None
     """For a new Conversation. The whole team can read a public one. By default it is private."""
 

@@ -2,7 +2,7 @@
 
 import json
 from importlib import resources
-from typing import assert_never
+from typing import Any, assert_never
 
 from junior.contract import (
     ConversationFilter,
@@ -29,7 +29,7 @@ from junior.review import desk
 from junior.store.access import Caller
 from junior.store.automations.tasks import Kind
 from junior.store.conversations import conversations as stored
-from junior.store.conversations import mailbox
+from junior.store.conversations import mailbox, messages
 from junior.store.db import Database, Page, Session, rows
 from junior.store.people import tokens
 from junior.store.reports import views
@@ -38,6 +38,7 @@ from junior_api.actions import conversations, tasks
 from junior_api.auth import callers
 from junior_api.bodies import AnyRequest
 from junior_api.mcp import replies
+from junior_api.problems import Refusal
 
 Arguments = (
     SendMessageArguments
@@ -57,9 +58,9 @@ ARGUMENTS: dict[str, type[Arguments]] = {
     "listReviewItems": ListReviewItemsArguments,
     "listTasks": ListTasksArguments,
 }
-DEFINITIONS: list[dict[str, object]] = json.loads((resources.files(__package__) / "tools.json").read_bytes())
+DEFINITIONS: list[dict[str, Any]] = json.loads((resources.files(__package__) / "tools.json").read_bytes())
 
-_READ_ONLY = {"waitForReply", "searchConversations", "readConversation", "listReviewItems", "listTasks"}
+_READ_ONLY = {each["name"] for each in DEFINITIONS if each["annotations"]["readOnlyHint"]}
 _LIMIT = 20
 """Less than the API's page, since a result fills a model's context."""
 
@@ -69,6 +70,9 @@ def is_offered(request: AnyRequest, name: str) -> bool:
 
 
 def parse(name: str, sent: object) -> Arguments:
+    """Check a call's arguments. Some clients and models send null or "" for one that they mean to leave out."""
+    if isinstance(sent, dict):
+        sent = {key: value for key, value in sent.items() if value not in (None, "")}
     with bodies.explained():
         return wire.parse(ARGUMENTS[name], sent)
 
@@ -123,6 +127,9 @@ def _send(session: Session, caller: Caller, asked: SendMessageArguments, mailbox
     conversation_id = asked.conversation_id or conversations.create(session, caller, wanted, _creation_key(asked))
     source = McpSource(kind="mcp")
     message_id = conversations.send(session, caller, conversation_id, _body(asked), mailbox_limit, source)
+    # A key outlasts a purge. The API's holds for one Conversation, but here it would swallow the start of a new one.
+    if not messages.with_ids(session, [message_id]):
+        raise Refusal("idempotency_conflict", "That idempotencyKey's Message is erased or expired. Use another.")
     # Whoever asks for a private Conversation must not be heard in a public one.
     actual = stored.root(session, stored.get(session, conversation_id)).visibility or "private"
     if asked.visibility not in (None, actual):
