@@ -41,6 +41,7 @@ def backdate_refresh(shared, issued, **age):
 
 def test_a_grant_opens_only_the_mcp_server_and_is_listed_audited_and_revoked(shared, model, client, email):
     with contextlib.closing(logged_in(shared.deployment, shared.server, email, admin=True)) as visitor:
+        assert "treats you as an admin" in visitor.get(client.page()).text
         code = client.code(visitor)
         response = client.exchange(code)
         issued, admin = response.json(), shared.client(email, admin=True).http
@@ -97,6 +98,13 @@ def test_the_consent_page_needs_a_login_and_junior_s_own_form(shared, email):
         bearer = {"Authorization": f"Bearer {shared.deployment.token(email)}"}
         assert visitor.post(page, data=allow, headers=bearer).status_code == 403
         assert visitor.post(page, data=allow).headers["Location"].startswith("https://editor.example/back?tab=1&code=")
+
+
+@on_sqlite
+def test_the_consent_page_shows_all_of_an_app_s_address(shared, visitor):
+    shown = visitor.get(SignIn(shared.server.url, redirect_uri="googlechrome://elsewhere.example/back").page()).text
+    assert ">googlechrome://elsewhere.example/back</strong>" in shown
+    assert "as an admin" not in shown
 
 
 @on_sqlite

@@ -37,9 +37,9 @@ def is_on_device(uri: str) -> bool:
 
 
 def place(uri: str) -> str:
-    """What a person should know of it: the host, or the scheme that opens an app."""
+    """What a person should know of it: the host, or all of an app's address, since a browser's scheme names a site."""
     parts = urlsplit(uri)
-    return parts.netloc if parts.scheme in ("http", "https") else f"{parts.scheme}://"
+    return parts.netloc if parts.scheme in ("http", "https") else uri
 
 
 def with_query(uri: str, fields: Mapping[str, str]) -> str:
