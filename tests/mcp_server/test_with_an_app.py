@@ -1,9 +1,9 @@
-"""Turns that pause for something that no MCP client can give. They need an app, so they share a server of their own."""
+"""Pauses, sign-ins and private channels. They need an app and Slack, so they share a server of their own."""
 
 import pytest
 
 from junior.testing.deployment import Deployment
-from junior.testing.model import Call, Say
+from junior.testing.model import Call, Hold, Say
 from junior.testing.oauth import FakeOauth
 from tests.mcp_server.clients import Editor, send
 from tests.plugins.connecting import ME, Person, set_up
@@ -23,8 +23,9 @@ POLICY = "{tools: {deploy: {verdict: ask}}, budgets: {person: {tokens-per-day: 1
 
 
 @pytest.fixture(scope="module")
-def served(model_server, tmp_path_factory):
-    with FakeOauth() as oauth, Deployment(tmp_path_factory.mktemp("pauses"), model_server.settings) as junior:
+def served(model_server, slack_server, tmp_path_factory):
+    settings = model_server.settings | slack_server.settings
+    with FakeOauth() as oauth, Deployment(tmp_path_factory.mktemp("mcp"), settings) as junior:
         set_up(junior, oauth)
         junior.write("app/tools/release.py", APP_TOOLS)
         junior.write("app/policy.yaml", POLICY)
@@ -33,8 +34,9 @@ def served(model_server, tmp_path_factory):
 
 
 @pytest.fixture
-def pat(served, model):
+def pat(served, model, slack):
     model.otherwise = "Done."
+    slack.webhook = f"{served[1].url}/api/webhooks/slack"
     return Person(*served, model)
 
 
@@ -83,3 +85,22 @@ def test_a_read_only_token_does_not_prove_whose_a_sign_in_is(served, pat):
     page = send("GET", reader.url + pat.callback(pat.begin().json()["url"]), headers=reader.headers)
 
     assert (page.status_code, pat.connected()) == (202, [])  # it is asked for the confirmation code, as anyone is
+
+
+def test_a_private_channel_is_for_those_in_it_now_and_hears_nothing(model, slack, pat, editor):
+    user = slack.workspace.add_user(pat.name, f"{pat.name}@example.com")
+    channel = slack.workspace.add_channel("secret", kind="group")
+    model.script("Noted.", "Off Slack.", hold := Hold("A secret."))
+    slack.wait_for_replies(post := slack.mention(channel, "The okapi plan", user))
+    [found] = editor.call("searchConversations", q="okapi", channel=channel.id)["items"]
+    here = {"conversationId": found["conversationId"]}
+    assert editor.ask("And then?", **here)[1]["reply"] == "Off Slack."
+    assert len(slack.replies(post)) == 1
+
+    with editor.waiting(editor.call("sendMessage", text="More?", **here)) as result:
+        hold.wait()
+        slack.leave(channel, user)
+        assert result()["content"][0]["text"].startswith("forbidden")
+    hold.release()
+    assert editor.refusal("readConversation", **here).startswith("forbidden")
+    assert editor.call("searchConversations", q="okapi")["items"] == []
