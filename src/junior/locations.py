@@ -33,6 +33,15 @@ def members_channel_id(place: Location) -> str | None:
             return None
 
 
+def repository(place: Location | Destination) -> str | None:
+    """The repository that holds the place. Unlike a channel, it may be read and written to by anyone."""
+    match place.provider:
+        case "slack":
+            return None
+        case "github":
+            return place.repository
+
+
 def name(place: Location | Destination, channel_name: str | None = None) -> str:
     """What people call the place."""
     match place.provider:

@@ -1,6 +1,6 @@
 """The questions that Junior asks of a Source. Each match is exhaustive, so mypy makes a new kind answer them all."""
 
-from junior.contract import AgentInvocationSource, GithubSource, SlackSource, Source
+from junior.contract import AgentInvocationSource, GithubSource, Source
 
 
 def is_from_person(source: Source) -> bool:
@@ -78,22 +78,31 @@ def dispatch_id(source: Source) -> str | None:
 
 def message_ts(source: Source) -> str | None:
     """The Slack message that the input came from."""
-    return source.message_ts if isinstance(source, SlackSource) else None
+    match source.kind:
+        case "slack":
+            return source.message_ts
+        case "github" | "web" | "mcp" | "local" | "agent_invocation":
+            return None
+        case "resource_event" | "scheduled_task" | "event_task" | "plugin_dispatch":
+            return None
+
+
+def comment(source: Source) -> GithubSource | None:
+    """The Source itself, if the input is a comment on GitHub."""
+    match source.kind:
+        case "github":
+            return source
+        case "slack" | "web" | "mcp" | "local" | "agent_invocation":
+            return None
+        case "resource_event" | "scheduled_task" | "event_task" | "plugin_dispatch":
+            return None
 
 
 def review_thread_id(source: Source) -> int | None:
     """The review thread that the reply goes to. Inputs of two threads have two Deliveries, and never share a Turn."""
-    return source.thread_id if isinstance(source, GithubSource) else None
+    return said.thread_id if (said := comment(source)) else None
 
 
 def subject(source: Source) -> str | None:
     """Names the message or comment that the input came from, whose edits and deletion the history follows."""
-    match source.kind:
-        case "slack":
-            return source.message_ts
-        case "github":
-            return f"github:{source.comment_kind}:{source.comment_id}"
-        case "web" | "mcp" | "local" | "agent_invocation":
-            return None
-        case "resource_event" | "scheduled_task" | "event_task" | "plugin_dispatch":
-            return None
+    return f"github:{said.comment_kind}:{said.comment_id}" if (said := comment(source)) else message_ts(source)

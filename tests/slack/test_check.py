@@ -47,7 +47,10 @@ def test_the_manifest_is_for_socket_mode_and_an_app_made_from_it_passes(sqlite_d
     sqlite_deployment.write("app/SOUL.md", "Be brief.")
     model.script("OK")
     lines = check(sqlite_deployment, **slack.socket_settings)
-    assert [subject for subject, line in lines.items() if not line.startswith("ok")] == ["Memory"]  # tests turn it off
+    assert [subject for subject, line in lines.items() if not line.startswith("ok")] == [
+        "Memory",
+        "GitHub",
+    ]  # both are off
     assert "SOUL.md" in lines["App files"]
     assert (len(model.requests), len(model.fast_requests_with("Say OK."))) == (1, 1)
     assert [call.method for call in slack.calls()] == ["auth.test", "apps.connections.open"]
@@ -102,7 +105,7 @@ def test_it_goes_on_after_each_fault_and_says_how_to_mend_it(sqlite_deployment, 
     wrong = {"JUNIOR_LEASE_SECONDS": "soon", "SLACK_APP_TOKEN": "xapp-not-this-one"}
     lines = check(sqlite_deployment, DATABASE_URL="sqlite:///app/tools/broken.py/db", **slack.settings | wrong)
     assert failed(lines) == [
-        subject for subject in lines if subject not in ("Policy", "Sign-ins", "Guardian", "Memory", "Sandbox")
+        subject for subject in lines if subject not in ("Policy", "Sign-ins", "Guardian", "Memory", "Sandbox", "GitHub")
     ]
     assert "JUNIOR_LEASE_SECONDS" in lines["Settings"]
     assert "broken.py, line 2" in lines["App files"]

@@ -193,6 +193,7 @@ def test_an_idle_pass_reads_only_indexes_that_leave_purged_rows_out(deployment):
     assert [re.findall(r"junior_\w+_by_\w+", plan) for plan in database.transact(explain)] == [
         *[["junior_conversations_by_visibility_last_activity_at"]] * 3,
         ["junior_events_by_created_at"],
+        ["junior_github_inbox_by_created_at"],
         ["junior_slack_inbox_by_created_at"],
         ["junior_slack_revisions_by_created_at"],
         ["junior_slack_notices_by_created_at"],

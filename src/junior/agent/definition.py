@@ -13,6 +13,7 @@ from junior.agent.prompt.skills import Skills, usable
 from junior.agent.tool import Tool
 from junior.contract import RepositoryRule, TurnRecord
 from junior.settings import Settings
+from junior.store.access import public
 
 _DEFAULT_WINDOW = 128_000
 _TOOL_OVERHEAD = 24
@@ -34,10 +35,12 @@ class Agent:
     """Writes `instructions` with only those skills, and without the team's facts."""
 
     def where(self, public_rule: RepositoryRule | None) -> "Agent":
-        """The agent for a Conversation. In a public repository, its system prompt holds nothing of the team's own."""
+        """The agent for a Conversation. In a public repository, it is told nothing of what it may not use."""
         if public_rule is None or self.public_instructions is None:
             return self
-        return replace(self, instructions=self.public_instructions(usable(self.skills, public_rule)))
+        tools = filter(None, (_in_public(tool, public_rule) for tool in self.tools.values()))
+        instructions = self.public_instructions(usable(self.skills, public_rule))
+        return replace(self, instructions=instructions, tools={tool.name: tool for tool in tools})
 
     def model_for(self, turn: TurnRecord) -> Model:
         return self.advisor_model if turn.on_advisor and self.advisor_model else self.model
@@ -59,3 +62,10 @@ class Agent:
         """A model's context window. `AI_CONTEXT_TOKENS` overrules the main model's, and is the others' fallback."""
         stated = settings.ai_context_tokens
         return (stated if model is self.model else None) or model.context_window or stated or _DEFAULT_WINDOW
+
+
+def _in_public(tool: Tool, rule: RepositoryRule) -> Tool | None:
+    if tool.listing:
+        return tool.only_for(public.plugins(rule))
+    serves_plugin = tool.target is not None and bool(rule.plugins)
+    return tool if serves_plugin or public.opens_tool(rule, tool.name, from_app=tool.from_app) else None

@@ -177,12 +177,15 @@ def _add_to_history(
     named = skills.parts(usable, (each.text for source, each in texts if sources.is_from_person(source)))
     parts += named if named and rulings.policy_allows(session, turn, "loadSkill") else []
     for entry in batch:
-        inbound = InboundMessage(source=entry.source, actor=actors.get(entry.actor_id), input=entry.input)
+        actor = public.actor(session, turn.conversation_id, actors.get(entry.actor_id))
+        inbound = InboundMessage(source=entry.source, actor=actor, input=entry.input)
         item = review_items.find(session, entry.input.change.item_id) if isinstance(entry.input, ReviewInput) else None
         setting = task_part.setting(session, turn) if isinstance(entry.input, TaskInput) else None
         if part := input_parts.for_input(inbound, session.now, item, setting):
             parts.append(part)
             quoted += [(sources.subject(entry.source), part)] if isinstance(entry.input, TextInput) else []
+        if isinstance(entry.input, TaskInput):
+            quoted += [(event.subject, task_part.text_tag(event)) for event in entry.input.events or []]
         mailbox.take(session, entry, turn)
         if sources.is_from_person(entry.source) or isinstance(entry.input, ReviewInput):
             conversations.change(session, turn.conversation_id, automated_turns=None)

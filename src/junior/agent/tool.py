@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 import re
 import typing
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, overload
 
@@ -71,6 +71,10 @@ class OutcomeUnknown(ToolError):
     """The call failed in a way that does not show whether it took effect."""
 
 
+Listing = Callable[[Collection[str] | None], str]
+"""Names those of a tool's plugins that are given or, with None, all of them."""
+
+
 @dataclass(frozen=True)
 class Tool:
     name: str
@@ -92,6 +96,15 @@ class Tool:
     """An app's tool runs in threads and on a loop apart from Junior's. Junior's own must never block."""
 
     target: Target | None = None
+    listing: Listing | None = None
+    """For a tool that serves plugins: names them, at the end of its description."""
+
+    def only_for(self, plugins: Collection[str]) -> "Tool | None":
+        """A tool that serves plugins, with no word of any but those. None if it serves none of them."""
+        assert self.listing
+        if not (listed := self.listing(plugins)):
+            return None
+        return dataclasses.replace(self, description=self.description.removesuffix(self.listing(None)) + listed)
 
     def use(self, call: ToolCall, run: AgentRun) -> Use:
         return (
@@ -162,15 +175,21 @@ def builtin(
     ordered: bool | Callable[[ToolCall], bool] = False,
     target: Target | None = None,
     timeout: float = 60,
-    description_suffix: str = "",
+    listing: Listing | None = None,
 ) -> Callable[[Function], Tool]:
     """Declare one of Junior's own tools, with the fields of `Tool` that an app cannot set."""
 
     def make(function: Function) -> Tool:
         made = tool(name=name, read_only=read_only, timeout=timeout)(function)
-        description = f"{made.description}\n{description_suffix}" if description_suffix else made.description
+        description = f"{made.description}\n{listing(None)}" if listing else made.description
         return dataclasses.replace(
-            made, description=description, atomic=atomic, guarded=guarded, ordered=ordered, target=target
+            made,
+            description=description,
+            atomic=atomic,
+            guarded=guarded,
+            ordered=ordered,
+            target=target,
+            listing=listing,
         )
 
     return make

@@ -1,6 +1,7 @@
 """Admits an Event: it wakes the Watches and runs the Event tasks that match, in one transaction."""
 
 from collections import defaultdict
+from collections.abc import Collection
 
 import structlog
 
@@ -27,8 +28,11 @@ log = structlog.get_logger(__name__)
 TEXT_LIMIT = 20_000
 
 
-def admit(session: Session, key: str, event: Event) -> str:
-    """Store an Event, start what follows it, and return its id. A repeated key returns the first Event's id."""
+def admit(session: Session, key: str, event: Event, but_for: Collection[str] = ()) -> str:
+    """Store an Event, start what follows it, and return its id. A repeated key returns the first Event's id.
+
+    It wakes none of the Conversations in `but_for`.
+    """
     if event.text and len(event.text) > TEXT_LIMIT:
         event = rows.changed(event, text=f"{event.text[:TEXT_LIMIT]}…")
     record = EventRecord(event_id=ids.new("e"), key=key, event=event, created_at=session.now)
@@ -37,11 +41,12 @@ def admit(session: Session, key: str, event: Event) -> str:
     covering = resources.covering(event)
     for task in tasks.following(session, covering):
         is_wanted = task.status == "active" and resources.matches_types(event, task.events)
-        if is_wanted and _may_hear(session, task.creator_id, task.channel_id, event, task.task_id):
+        fits = access.may(session, access.NOBODY, access.FollowHere(task.destination, task.visibility, event.resource))
+        if is_wanted and fits and _may_hear(session, task.creator_id, task.channel_id, event, task.task_id):
             runs.start_for_event(session, task, record)
     by_conversation = defaultdict(list)
     for watch in watches.following(session, covering):
-        if resources.matches_types(event, watch.events):
+        if resources.matches_types(event, watch.events) and watch.conversation_id not in but_for:
             by_conversation[watch.conversation_id].append(watch)
     for conversation_id in sorted(by_conversation):
         try:
@@ -75,9 +80,8 @@ def _is_shut_out(session: Session, creator_id: str | None, conversation: Convers
 
 def _wake(session: Session, conversation_id: str, matched: list[WatchRecord], event_id: str, event: Event) -> None:
     conversation, orders = conversations.lock(session, conversation_id), []
-    fits = access.may(
-        session, access.NOBODY, access.FollowHere(conversations.root(session, conversation), event.resource)
-    )
+    root = conversations.root(session, conversation)
+    fits = access.may(session, access.NOBODY, access.FollowHere(root.location, root.visibility, event.resource))
     # Read again, since a purge or a change may have come before the lock.
     for watch in filter(None, [rows.get(session, WatchRecord, each.watch_id) for each in matched]):
         if _is_shut_out(session, watch.creator_id, conversation):

@@ -637,6 +637,8 @@ class Event(Contract):
     """Facts that its provider vouches for, each as `name: value`."""
     text: StrictStr | None = None
     """Words from outside, such as a title, a body or a comment."""
+    subject: StrictStr | None = None
+    """Names the GitHub comment that `text` holds, so that its deletion finds the copies."""
 
 
 class EventTaskSource(Contract):

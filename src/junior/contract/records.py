@@ -417,7 +417,7 @@ class GithubChange(Contract):
     by_bot: StrictBool | None = None
     """Whether its author is a bot."""
     by_insider: StrictBool | None = None
-    """Whether GitHub calls its author an owner, a member or a collaborator."""
+    """Whether the repository is private, or its author is an owner, a member or a collaborator."""
     text: StrictStr
     """Its text after the change. Empty for a deletion."""
     previous_text: StrictStr | None = None
@@ -461,8 +461,6 @@ class GithubIssueRecord(Contract):
     """Its name, as the Conversation's Location has it."""
     number: Annotated[Integer, Field(ge=1, le=2147483647)]
     """The issue or pull request."""
-    from_fork: StrictBool
-    """Whether it is a pull request whose code comes from another repository."""
 
 
 class GithubUserRecord(Contract):
@@ -1192,6 +1190,8 @@ class ConversationRecord(Contract):
     """Names its Slack thread. Its id does so too only if the thread began in public."""
     channel_name: StrictStr | None = None
     """The name of that channel."""
+    fork_of: GithubRepository | None = None
+    """Its tree has worked on code from a fork of this repository, so its commands get no credentials."""
     name: StrictStr | None = None
     """A child's name, as its parent gave it."""
     advisor: StrictBool | None = None

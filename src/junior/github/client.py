@@ -55,6 +55,14 @@ class Gone(PermanentError):
     """The thing has been deleted or moved, or the App no longer reaches it."""
 
 
+class Moved(Gone):
+    """GitHub answers with a redirect."""
+
+
+class TooLarge(PermanentError):
+    """The answer is over the limit of what Junior reads."""
+
+
 @dataclass
 class _Pace:
     limited_until: float = 0
@@ -99,6 +107,8 @@ class Client:
         self._seconds, self.retry_seconds = seconds, retry_seconds
         self._paces = collections.defaultdict[int, _Pace](_Pace)
         self._apps = cachetools.TTLCache[int, payloads.App](1, _FACT_SECONDS)
+        self.known_app: payloads.App | None = None
+        """The App as GitHub last described it, however long ago."""
         self._installations = cachetools.TTLCache[str, int](10_000, _FACT_SECONDS)
         self._tokens = cachetools.TTLCache[int, str](1_000, github_app.TOKEN_SECONDS)
         secrets.register_permanently(*github_app.pem(private_key).splitlines()[1:-1])
@@ -116,7 +126,7 @@ class Client:
 
     async def app(self) -> payloads.App:
         if not (app := self._apps.get(_APP)):
-            app = self._apps[_APP] = await self.get(payloads.App, "app")
+            app = self._apps[_APP] = self.known_app = await self.get(payloads.App, "app")
         return app
 
     async def installation_of(self, repository: str) -> int:
@@ -231,6 +241,8 @@ class Client:
 
     def _parsed(self, shape: type[T], answer: ApiResponse) -> T:
         self._require_success(answer)
+        if answer.body is None:
+            raise TooLarge(f"GitHub's answer is over {api_responses.MAX_BYTES >> 20} MiB")
         try:
             fields = json.loads(answer.body or b"{}", object_hook=payloads.storable_texts)
             parsed: T = wire.adapter(shape).validate_python(fields)  # type: ignore[arg-type]
@@ -245,7 +257,7 @@ class Client:
         cause = f"GitHub answered {head.status_code} {_message(answer)}".strip(" .")
         if head.is_server_error:
             raise TransientError(cause, self.retry_seconds)
-        raise (Gone if head.is_redirect or head.status_code in {404, 410} else PermanentError)(cause)
+        raise (Moved if head.is_redirect else Gone if head.status_code in {404, 410} else PermanentError)(cause)
 
 
 _shared = functools.cache(Client)

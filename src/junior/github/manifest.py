@@ -16,8 +16,7 @@ WEBHOOK_PATH = "/api/webhooks/github"
 NEEDED_PERMISSIONS = {"metadata": "read", "issues": "write", "pull_requests": "write"}
 PERMISSIONS = NEEDED_PERMISSIONS | {"contents": "write", "checks": "read", "actions": "read"}
 """The others are for the `github` plugin, and for Events."""
-NEEDED_EVENTS = [*events.KINDS, events.REPOSITORY]
-EVENTS = sorted({*NEEDED_EVENTS, *webhooks.ACTIONS})
+EVENTS = sorted({*events.HEARD, *webhooks.ACTIONS})
 
 _MAX_NAME = 34
 

@@ -1,7 +1,7 @@
 """Reads one repository as GitHub has it now: its privacy, its people, and an issue with its comments."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -10,12 +10,13 @@ from typing import Literal, Self, TypeVar
 from junior import locations
 from junior.contract import GithubCommentKind, GithubLocation, GithubSource, GithubUserRecord
 from junior.github import payloads
-from junior.github.client import Client, Gone
+from junior.github.client import Client, Gone, Moved, TooLarge, TransientError
 
 T = TypeVar("T")
 Access = Literal["write", "read", "none"]
 
-_PAGE = 100
+_PAGE, _SMALL_PAGE = 100, 10
+"""A hundred comments of the greatest length are more than Junior reads of one answer."""
 _LISTS: dict[GithubCommentKind, str] = {
     "issue_comment": "issues/{}/comments",
     "review_comment": "pulls/{}/comments",
@@ -81,39 +82,72 @@ class Repository:
         return None
 
     async def newest(self, number: int, kind: GithubCommentKind) -> tuple[list[payloads.Comment], bool]:
-        """At least the last hundred of that kind, in at most three calls, and whether any earlier are left out."""
-        first, links = await self._page(self._url(f"{_LISTS[kind].format(number)}?per_page={_PAGE}"))
-        if not (last := links.get("last")):
-            return first, False
-        newest, near = await self._page(last)
-        if last == links.get("next") or "prev" not in near:
-            return first + newest, False
-        return (await self._page(near["prev"]))[0] + newest, True
+        """At least the last page of that kind, in three calls, and whether any earlier are left out."""
 
-    async def since(self, number: int, kind: GithubCommentKind, time: datetime) -> list[payloads.Comment]:
-        """The comments that were written or edited since then."""
-        query = f"per_page={_PAGE}&since={time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
-        found, links = await self._page(self._url(f"{_LISTS[kind].format(number)}?{query}"))
-        while following := links.get("next"):
-            more, links = await self._page(following)
-            found += more
-        return found
+        async def read(size: int) -> tuple[list[payloads.Comment], bool]:
+            first, links = await self._page(self._url(f"{_LISTS[kind].format(number)}?per_page={size}"))
+            if not (last := links.get("last")):
+                return first, False
+            newest, near = await self._page(last)
+            if last == links.get("next") or "prev" not in near:
+                return first + newest, False
+            return (await self._page(near["prev"]))[0] + newest, True
+
+        return await _in_pages(read)
+
+    async def own_since(self, number: int, kind: GithubCommentKind, time: datetime) -> list[payloads.Comment]:
+        """The App's comments that were written or edited since then."""
+        app = await self.client.app()
+
+        async def read(size: int) -> list[payloads.Comment]:
+            query = f"per_page={size}&since={time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+            url: str | None = self._url(f"{_LISTS[kind].format(number)}?{query}")
+            own = []
+            while url:
+                page, links = await self._page(url)
+                own += [each for each in page if each.user and app.is_author(each.user.login)]
+                url = links.get("next")
+            return own
+
+        return await _in_pages(read)
 
     async def write(self, method: str, path: str, body: object = None) -> None:
         """Call it within `writing`."""
-        await self.client.write(method, self._url(path), self.installation, body)
+        async with self._unless_renamed():
+            await self.client.write(method, self._url(path), self.installation, body)
 
     def writing(self) -> AbstractAsyncContextManager[None]:
         return self.client.writing(self.installation)
 
     async def _get(self, shape: type[T], path: str) -> T:
-        return await self.client.get(shape, self._url(path), self.installation)
+        async with self._unless_renamed():
+            return await self.client.get(shape, self._url(path), self.installation)
 
     async def _page(self, url: str) -> tuple[list[payloads.Comment], Mapping[str, str]]:
-        return await self.client.page(list[payloads.Comment], url, self.installation)
+        async with self._unless_renamed():
+            return await self.client.page(list[payloads.Comment], url, self.installation)
+
+    @contextlib.asynccontextmanager
+    async def _unless_renamed(self) -> AsyncIterator[None]:
+        """A redirect means that the issue has moved away, or else that the repository has just been renamed."""
+        try:
+            yield
+        except Moved:
+            if (
+                await self.open(self.client, self.facts.full_name, self.facts.id)
+            ).facts.full_name == self.facts.full_name:
+                raise
+            raise TransientError("The repository has just been renamed", 0) from None
 
     def _url(self, path: str) -> str:
         return f"repos/{self.facts.full_name}/{path}"
+
+
+async def _in_pages(read: Callable[[int], Awaitable[T]]) -> T:
+    try:
+        return await read(_PAGE)
+    except TooLarge:
+        return await read(_SMALL_PAGE)
 
 
 def path_of(number: int, kind: GithubCommentKind, comment_id: int) -> str:

@@ -37,20 +37,10 @@ class Credentials:
         return {name: manifests.fill(self.plugin, value) for name, value in manifests.api_headers(self.plugin).items()}
 
     async def bearer(
-        self,
-        run: AgentRun,
-        call: ToolCall,
-        client: httpx2.AsyncClient,
-        root: httpx2.URL,
-        rejected: str | None = None,
-        *,
-        only_fetches: bool = False,
+        self, run: AgentRun, call: ToolCall, client: httpx2.AsyncClient, root: httpx2.URL, rejected: str | None = None
     ) -> Bearer | Commit:
-        """The token to send, or a pause. A person who can connect their own account never borrows the team's token.
-
-        With `only_fetches`, it can do nothing but fetch the repository that the Run is in.
-        """
-        plugin, reach = self.plugin, await self._reach(run, only_fetches=only_fetches)
+        """The token to send, or a pause. A person who can connect their own account never borrows the team's token."""
+        plugin, reach = self.plugin, await self._reach(run)
         if reach and reach.only_id:
             if not self._app:
                 raise ToolError(
@@ -72,13 +62,13 @@ class Credentials:
             raise manifests.MissingSettingError(plugin, needed)
         return Bearer()
 
-    async def _reach(self, run: AgentRun, *, only_fetches: bool) -> github_app.Reach | None:
+    async def _reach(self, run: AgentRun) -> github_app.Reach | None:
         """In a public repository the token reaches no other, or a stranger could have a private one read out."""
         if self.plugin.name != public.PLUGIN or not (place := locations.on_github(run.location)):
             return None
         rule = await self._grants.database.read(public.rule_for, run.conversation_id, background=True)
-        is_narrow = only_fetches or (rule is not None and public.PLUGIN not in (rule.plugins or []))
-        return github_app.Reach(place.repository, issues.repository_id(place) if is_narrow else None, only_fetches)
+        is_narrow = rule is not None and public.PLUGIN not in (rule.plugins or [])
+        return github_app.Reach(place.repository, issues.repository_id(place) if is_narrow else None)
 
 
 def register_secrets(plugin: PluginManifest) -> None:

@@ -39,12 +39,11 @@ class _InstallationResponse(Payload):
 
 @dataclass(frozen=True)
 class Reach:
-    """The repository that a Run is in, and what its token may do. The installation is that repository's."""
+    """The repository that a Run is in. Its token is of that repository's installation."""
 
     repository: str
     only_id: int | None = None
     """The repository's id, if the token must reach no other."""
-    only_fetches: bool = False
 
 
 class Installation:
@@ -64,19 +63,17 @@ class Installation:
             return str(token)
 
     async def _mint(self, client: httpx2.AsyncClient, root: httpx2.URL, reach: Reach | None) -> str:
-        limits: dict[str, object] = {}
         if reach:
             request = client.build_request("GET", root.join(f"repos/{reach.repository}/installation"))
             installation_id = str((await self._ask(client, request, _InstallationResponse)).id)
-            limits |= {"repository_ids": [reach.only_id]} if reach.only_id else {}
-            limits |= {"permissions": {"contents": "read"}} if reach.only_fetches else {}
         else:
             *_, installation_id = manifests.required_settings(self.plugin, *manifests.app_settings(self.app))
         if not re.fullmatch(r"[0-9]+", installation_id):
             wanted = f"{self.app.installation_id_env} to the installation's number"
             raise manifests.MissingSettingError(self.plugin, wanted)
         url = root.join(f"app/installations/{installation_id}/access_tokens")
-        return (await self._ask(client, client.build_request("POST", url, json=limits or None), _TokenResponse)).token
+        limits = {"repository_ids": [reach.only_id]} if reach and reach.only_id else None
+        return (await self._ask(client, client.build_request("POST", url, json=limits), _TokenResponse)).token
 
     async def _ask(self, client: httpx2.AsyncClient, request: httpx2.Request, shape: type[P]) -> P:
         app_id, private_key = manifests.required_settings(self.plugin, self.app.app_id_env, self.app.private_key_env)

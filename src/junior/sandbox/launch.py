@@ -18,6 +18,7 @@ from junior.sandbox.paths import Paths
 from junior.sandbox.runner import Runner
 from junior.sandbox.shells.view import View
 from junior.sandbox.workspaces.checkout import Checkout
+from junior.store.access import public
 from junior.store.workspaces.entries import HOME, ROOT, TMP
 
 
@@ -32,7 +33,8 @@ async def started(equipment: Equipment, workspace: Checkout, paths: Paths, judge
             yield shell
         return
     read_only |= await _layers(equipment, paths, judge)
-    identity = environment.git_identity(run.actor, settings.junior_bot_name)
+    author = await judge.guardian.journal.read(public.actor, run.conversation_id, run.actor)
+    identity = environment.git_identity(author, settings.junior_bot_name)
     view = environment.view(writable, read_only, equipment.registries, plugins.values(), identity)
     for note in await judge.guardian.journal.read(usual_values.targets, plugins, run.location):
         judge.note(note)

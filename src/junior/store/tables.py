@@ -315,6 +315,7 @@ class ConversationRow(SQLModel, table=True):
     channel_id: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     thread_key: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     channel_name: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
+    fork_of: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     name: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     advisor: Mapped[bool | None] = Field(default=None, sa_column=sa.Column(sa.Boolean, nullable=True))
     channel_digest: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
@@ -345,6 +346,7 @@ class ConversationFields(TypedDict, total=False):
     channel_id: str | None
     thread_key: str | None
     channel_name: str | None
+    fork_of: str | None
     name: str | None
     advisor: bool | None
     channel_digest: str | None
@@ -513,7 +515,6 @@ class GithubIssueRow(SQLModel, table=True):
     repository_id: Mapped[int] = Field(sa_column=sa.Column(sa.BigInteger, nullable=False))
     repository: Mapped[str] = Field(sa_column=sa.Column(sa.Text, nullable=False))
     number: Mapped[int] = Field(sa_column=sa.Column(sa.BigInteger, nullable=False))
-    from_fork: Mapped[bool] = Field(sa_column=sa.Column(sa.Boolean, nullable=False))
 
 
 class GithubIssueFields(TypedDict, total=False):
@@ -521,7 +522,6 @@ class GithubIssueFields(TypedDict, total=False):
     repository_id: int
     repository: str
     number: int
-    from_fork: bool
 
 
 class GithubUserRow(SQLModel, table=True):

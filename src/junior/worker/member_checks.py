@@ -38,10 +38,9 @@ async def confirm(rechecks: Rechecks, database: Database, lease: Lease, claim: C
 
 
 async def confirm_issue(settings: Settings, database: Database, lease: Lease, claim: Claim) -> None:
-    """Raises `LeaseLost` if the Turn's Actor can no longer write to its repository."""
+    """Raises `LeaseLost` if the Turn may no longer work in its repository."""
     issue, github = locations.on_github(claim.location), github_client.of(settings)
-    is_just_admitted = claim.turn.source.kind == "github" and not claim.turn.tool_calls
-    if issue and github and _is_needed(claim) and not is_just_admitted:
+    if issue and github and _is_needed(claim):
         await github_readers.confirm(github, database, claim.root, issue, claim.turn)
         await database.read(leases.require_held, lease, background=True)
 
@@ -81,7 +80,7 @@ def _is_needed(claim: Claim) -> bool:
     match turn.source.kind:
         case "web" | "mcp" | "local":  # these go on while Slack is down
             return False
-        case "github":  # Slack has not been asked about its Actor yet
+        case "github":  # Slack has not been asked about its Actor yet, and its repository may have turned public
             return True
         case "slack" | "agent_invocation":  # checked when the work began, but a pause can last for days
             return bool(claim.location and turn.tool_calls and not claim.interrupted)

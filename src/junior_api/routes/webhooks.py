@@ -15,6 +15,7 @@ from junior.automations.webhooks import github, payloads, sentry
 from junior.contract import Event
 from junior.contract.base import storable
 from junior.github.inbound import events as github_events
+from junior.github.inbound import webhook as github_webhook
 from junior.slack.cards import interactions
 from junior.slack.client import SlackError
 from junior.slack.inbound import events as slack_events
@@ -75,14 +76,13 @@ async def receive_github(request: AnyRequest, database: Database, settings: Sett
     body = await _signed_body(request, "X-Hub-Signature-256", secret, "GITHUB_WEBHOOK_SECRET", prefix="sha256=")
     kind = request.headers.get("X-GitHub-Event", "").lower()
     key = payloads.idempotency_key("github", body)
-    if settings.github_app_id:
-        with bodies.explained():
-            news = await asyncio.to_thread(github_events.read, kind, body, key)
-        if news != github_events.News():
-            await database.write(github_events.store, news)
-        if news.is_reply:
-            return {}
-    return await _admit(database, key, lambda: github.parse_event(kind, body))
+    if not settings.github_app_id:
+        return await _admit(database, key, lambda: github.parse_event(kind, body))
+    with bodies.explained():
+        event = await asyncio.to_thread(github.parse_event, kind, body)
+        news = await asyncio.to_thread(github_events.read, kind, body, key)
+    event_id = await github_webhook.receive(settings, database, key, news, event)
+    return {"eventId": event_id} if event_id else {}
 
 
 @post("/api/webhooks/sentry", status_code=200, opt=callers.OPEN, request_max_body_size=_MAX_MIB * 2**20)

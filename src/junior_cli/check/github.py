@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 
 from junior.github import client, manifest, payloads
 from junior.github.client import Client, GithubError
+from junior.github.inbound import events
 from junior.settings import Settings
 from junior_cli.check.findings import Finding
 
@@ -14,7 +15,7 @@ _MEND = "in the App's settings on GitHub"
 def app(settings: Settings) -> list[Finding]:
     if not (github := client.of(settings)):
         if settings.github_app_id or settings.github_app_private_key:
-            return [Finding("FAIL", "Set both GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY, or neither.")]
+            return [Finding("warn", "To answer comments, Junior needs both GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY.")]
         return [Finding("off", "Junior answers no comments. To set that up, run: junior github manifest")]
 
     async def collect() -> list[Finding]:
@@ -41,7 +42,7 @@ async def _findings(github: Client, settings: Settings) -> AsyncIterator[Finding
             yield Finding("FAIL", f"Grant {', '.join(lacking)} {_MEND}, and have {each.account} accept that.")
         elif lacking := manifest.lacking(manifest.PERMISSIONS, each.permissions):
             yield Finding("warn", f"To push fixes and read checks for {each.account}, it needs {', '.join(lacking)}.")
-    if unheard := [name for name in manifest.NEEDED_EVENTS if name not in found.events]:
+    if unheard := [name for name in events.HEARD if name not in found.events]:
         yield Finding("warn", f"Comments or their changes are missed. Subscribe to {', '.join(unheard)} {_MEND}.")
     else:
         yield await _webhook(github, settings)

@@ -159,7 +159,7 @@ def test_chat_review_a_task_and_erasure(junior, model, slack, browser, accessibl
     watch = junior.client().http.post(f"/api/conversations/{conversation}/watches", json=watch).json()
     ids = {"conversationId": conversation, "taskId": task["taskId"], "watchId": watch["watchId"]}
     for path in page_paths():
-        is_page = not re.search(r"^/$|^/login|/live$|^/oauth|\{turnId|\{itemId", path)  # the last 3 have own audits
+        is_page = not re.search(r"^/$|^/login|/live$|^/oauth|/github/|\{turnId|\{itemId", path)  # tested apart
         if is_page and path.format(**ids) not in visited:
             page.goto(path.format(**ids))
             audit()

@@ -48,7 +48,8 @@ def for_root(
     is_write: bool,
 ) -> Ruling | None:
     """`for_askers`, in that Conversation."""
-    if cause := access.refusal(session, access.NOBODY, access.UseHere(root, use.tool, use.plugin, use.from_app)):
+    here = access.UseHere(root.location, root.visibility, use.tool, use.plugin, use.from_app)
+    if cause := access.refusal(session, access.NOBODY, here):
         return Ruling("deny", cause, "The policy")
     return for_askers(session, verdicts, asker_ids, root.channel_id, use, is_write=is_write)
 

@@ -31,6 +31,7 @@ from junior.text import tags
 _DELETED_PART = step_edits.note("A message or a file stood here, and has been deleted. Do not act on it.")
 _DELETED_FILE = "[This file has been deleted.]"
 _INSTRUCTION, _FILE, _QUOTE = "<current-instruction", "<file ", f'<message author="{input_parts.QUOTED_AUTHOR}"'
+_EVENT_TEXT = "<external-text "
 _COPY = re.compile(r'\A<file [^>]* path="[^"]*/([^"/]+)"')
 
 _StepTag = tuple[StepRecord, str]
@@ -202,6 +203,8 @@ class _Rewriter:
                 parts += [] if parts[-1:] == [_DELETED_PART] else [part]  # an image goes with the tag before it
             elif part.startswith("<thread-context"):
                 parts.append(quotes.REMARK_TAG.sub(lambda found: self._tag(step, found[0]), part))
+            elif part.startswith("<task"):
+                parts.append(quotes.EVENT_TEXT_TAG.sub(lambda found: self._tag(step, found[0]), part))
             else:
                 parts.append(self._tag(step, part))
         return step_edits.revised(step, parts=parts)
@@ -230,7 +233,7 @@ class _Rewriter:
             self.old_words |= lost_words.words(_body(tag))
             self.turn_ids.add(step.turn_id)
             self.file_names.update(_COPY.findall(tag))
-        return new or (_with_body(tag, quotes.DELETED) if tag.startswith("<message ") else _DELETED_PART)
+        return new or (_with_body(tag, quotes.DELETED) if tag.startswith(("<message ", _EVENT_TEXT)) else _DELETED_PART)
 
 
 def _edited(tag: str, edit: Edit) -> str | None:
@@ -241,6 +244,10 @@ def _edited(tag: str, edit: Edit) -> str | None:
         return None if _is_file_of(tag, edit.removed_files) else tag
     if edit.is_of_files:
         return tag
+    if tag.startswith(_EVENT_TEXT):
+        return _with_body(
+            tag, _body(tag).partition("\n")[0] + f"\n{edit.remark}"
+        )  # its first line says that it is data
     if tag.startswith(_QUOTE):
         return _with_body(tag, input_parts.remark_text(edit.quoted)) if edit.quoted else None
     if tag.startswith(_INSTRUCTION):

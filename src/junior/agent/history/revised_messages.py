@@ -5,7 +5,7 @@ from collections.abc import Collection
 from junior.agent.history import edits
 from junior.agent.history.edits import Edit
 from junior.agent.prompt import input_parts
-from junior.contract import MessageRecord, Remark, TextInput
+from junior.contract import MessageRecord, Remark, TaskInput, TextInput
 from junior.store.conversations import files, mailbox
 from junior.store.db import Session, rows
 from junior.store.edits import blanking, citations, lost_words, titles
@@ -43,7 +43,7 @@ def remove_reply(session: Session, reply: MessageRecord) -> None:
 
 
 def revise_waiting(session: Session, conversation_id: str, edit: Edit) -> None:
-    """Revise the remarks and files that wait in the mailbox with an input."""
+    """Revise the remarks, files and Events that wait in the mailbox with an input."""
 
     def revised(remark: Remark) -> Remark | None:
         subject = remark.subject or remark.message_ts
@@ -58,3 +58,8 @@ def revise_waiting(session: Session, conversation_id: str, edit: Edit) -> None:
             message = rows.get(session, MessageRecord, entry.message_id) if entry.input.files else None
             revised_input = rows.changed(entry.input, context=context or None, files=message and message.files)
             rows.update(session, entry, input=revised_input)
+        elif isinstance(entry.input, TaskInput) and (events := entry.input.events):
+            heard = [
+                rows.changed(each, text=edit.remark or None) if each.subject == edit.ts else each for each in events
+            ]
+            rows.update(session, entry, input=rows.changed(entry.input, events=heard))

@@ -170,6 +170,7 @@ def _record_change(session: Session, caller: Caller, old: TaskRecord, new: TaskR
 def _require_follower(session: Session, caller: Caller, task: TaskRecord) -> None:
     if task.resource:
         access.require(session, caller, access.Follow(task.resource, task.channel_id))
+        access.require(session, caller, access.FollowHere(task.destination, task.visibility, task.resource))
 
 
 def _definition(task: TaskRecord) -> tuple[object, ...]:

@@ -150,7 +150,8 @@ def tools(database: Database, settings: Settings, resolve: ResolveDestination, c
 
         def private_channels(session: Session) -> in_use.ChannelPrivacy:
             showable = (task for task in candidates(session) if _may_show_here(session, run, task))
-            return {task.channel_id: task.visibility == "private" for task in showable}
+            in_channels = (task for task in showable if not locations.repository(task.destination))
+            return {task.channel_id: task.visibility == "private" for task in in_channels}
 
         def show(session: Session) -> str:
             caller, found = authority.caller_for(session, run) or access.NOBODY, candidates(session)

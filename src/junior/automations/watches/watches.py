@@ -60,7 +60,8 @@ def _require_follower(session: Session, conversation_id: str, person_id: str | N
     caller = access.asker(session, person_id or rules.TERMINAL)
     conversation = conversations.get(session, conversation_id)
     access.require(session, caller, access.Follow(resource, conversation.channel_id))
-    access.require(session, caller, access.FollowHere(conversations.root(session, conversation), resource))
+    root = conversations.root(session, conversation)
+    access.require(session, caller, access.FollowHere(root.location, root.visibility, resource))
 
 
 def _record(

@@ -1,1 +1,1 @@
-"""From a webhook to an input: `events`, then `intake`, then `admission` or `revisions`."""
+"""From a webhook to an input: `events`, `webhook`, `intake`, then `admission` or `revisions`."""

@@ -1,12 +1,13 @@
 """Has GitHub send again the comments that Junior did not acknowledge, since GitHub never does so by itself."""
 
+import contextlib
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 import structlog
 
 from junior.github import payloads
-from junior.github.client import Client, GithubError, Gone
+from junior.github.client import Client, GithubError, Gone, PermanentError
 from junior.github.inbound import events
 
 log = structlog.get_logger(__name__)
@@ -32,9 +33,13 @@ class CatchUp:
     async def run(self) -> None:
         began = datetime.now(UTC)
         try:
+            await self._client.app()  # the webhook needs its name, and must not wait for GitHub
             for delivery in reversed(await self._missed()):
-                async with self._client.writing():
-                    await self._client.write("POST", f"app/hook/deliveries/{delivery.id}/attempts")
+                with contextlib.suppress(
+                    PermanentError
+                ):  # such as for one that is too old, which must hold up no other
+                    async with self._client.writing():
+                        await self._client.write("POST", f"app/hook/deliveries/{delivery.id}/attempts")
                 self._attempts[delivery.guid] += 1
         except Gone:
             return  # the App has no webhook
@@ -56,6 +61,6 @@ class CatchUp:
             last_tries = {each.guid: each for each in reversed(recent)} | last_tries
             arrived.update(each.guid for each in recent if each.is_acknowledged)
             path = links.get("next") if len(recent) == len(page) else None
-        missed = (each for each in last_tries.values() if each.event in events.KINDS and each.guid not in arrived)
+        missed = (each for each in last_tries.values() if each.event in events.HEARD and each.guid not in arrived)
         newest_first = sorted(missed, key=lambda each: (each.delivered_at, each.id), reverse=True)
         return [each for each in newest_first if self._attempts[each.guid] < _ATTEMPTS]

@@ -48,12 +48,11 @@ async def read(repository: Repository, issue: payloads.Issue, asked: Said) -> Su
     )
     said: list[Said] = []
     has_more = False
-    for kind in kinds if asked.source.comment_kind != "description" else []:
+    for kind in kinds:
         found, is_cut = await repository.newest(issue.number, kind)
         said += [Said(events.source_of(kind, each), each) for each in found if each.body and each.created_at]
         has_more |= is_cut
-    # A review's comments are written before it is submitted, and are part of it.
-    until = asked.comment.created_at
+    until = asked.comment.updated_at or asked.comment.created_at  # an edit may have added the mention
     earlier = [each for each in said if not (until and each.comment.created_at and each.comment.created_at > until)]
     earlier.sort(key=lambda each: (each.comment.created_at, each.comment.id))
     return Surroundings(repository, issue, asked, [each for each in earlier if not _is_next(each, asked)], has_more)
@@ -95,7 +94,8 @@ def remark_text(kind: GithubCommentKind, body: str) -> str:
 
 def _is_next(said: Said, asked: Said) -> bool:
     """Whether it came after the mention, within the same second."""
-    return said.source.comment_kind == asked.source.comment_kind and said.comment.id > asked.comment.id
+    is_later = said.source.comment_kind == asked.source.comment_kind and said.comment.id > asked.comment.id
+    return is_later and said.comment.created_at == asked.comment.created_at
 
 
 def given_subjects(session: Session, conversation_id: str) -> Iterator[str | None]:
@@ -140,7 +140,7 @@ def _facts(around: Surroundings) -> Iterator[str]:
     if issue.is_pull:
         facts.append(f"Its commit is {issue.head_sha}, on the branch {issue.head_branch}, for {issue.base_branch}.")
     if repository.is_from_fork(issue):
-        facts.append("That branch is in a fork, so commands in your sandbox have no credentials.")
+        facts.append("That branch is in a fork, so the commands in your sandbox have no credentials.")
     yield " ".join(facts)
     if asked.diff_hunk:
         hunk = secrets.redact(asked.diff_hunk)[-_HUNK_CHARACTERS:]

@@ -1,4 +1,4 @@
-"""Stores what a webhook says about a comment, before it is acknowledged. Nothing here calls GitHub."""
+"""Reads what a webhook says about a comment, or about who can read a repository."""
 
 import contextlib
 import json
@@ -10,8 +10,7 @@ import pydantic
 from junior.automations.webhooks import github as webhooks
 from junior.contract import GithubChange, GithubCommentKind, GithubInboxRecord, GithubSource
 from junior.github import markers, payloads
-from junior.store.db import Session
-from junior.store.github import inbox, issues
+from junior.store.github import issues
 
 KINDS: dict[str, GithubCommentKind] = {
     "issue_comment": "issue_comment",
@@ -21,7 +20,8 @@ KINDS: dict[str, GithubCommentKind] = {
     "pull_request": "description",
 }
 """By `X-GitHub-Event`."""
-REPOSITORY = "repository"
+_REPOSITORY = "repository"
+HEARD = (*KINDS, _REPOSITORY)
 
 _ACTIONS = {"created": "created", "opened": "created", "submitted": "created", "edited": "edited", "deleted": "deleted"}
 _INSIDERS = {"OWNER", "MEMBER", "COLLABORATOR"}
@@ -30,44 +30,23 @@ _INSIDERS = {"OWNER", "MEMBER", "COLLABORATOR"}
 @dataclass(frozen=True)
 class News:
     entry: GithubInboxRecord | None = None
-    private_repository_id: int | None = None
-
-    @property
-    def is_reply(self) -> bool:
-        """Whether a bot wrote it as Junior writes its replies. That is no Event, or a Watch would hear itself."""
-        return bool(self.entry and self.entry.change.by_bot and self.entry.change.marker)
+    hidden: tuple[int, int | None] | None = None
+    """A repository that has turned private, or with a number an issue that has moved to one which may be."""
 
 
 def read(kind: str, body: bytes, key: str) -> News:
     """A body that lacks a comment's fields has no news, and may still be an Event. Raises `ValueError` for bad JSON."""
-    if kind not in (*KINDS, REPOSITORY):
+    if kind not in HEARD:
         return News()
     fields = json.loads(webhooks.unwrapped(body), object_hook=payloads.storable_texts)
     with contextlib.suppress(pydantic.ValidationError):
-        if kind == REPOSITORY:
+        if kind == _REPOSITORY:
             repository = payloads.RepositoryHook.model_validate(fields).repository
-            return News(private_repository_id=repository.id if repository.private else None)
-        return News(_entry(KINDS[kind], payloads.Hook.model_validate(fields), key))
+            return News(hidden=(repository.id, None) if repository.private else None)
+        if (hook := payloads.Hook.model_validate(fields)).action == "transferred":
+            return News(hidden=(hook.repository.id, hook.issue.number))
+        return News(_entry(KINDS[kind], hook, key))
     return News()
-
-
-def store(session: Session, news: News) -> None:
-    if news.private_repository_id:
-        issues.make_private(session, news.private_repository_id)
-    if (entry := news.entry) and (_may_ask(entry.change) or _may_revise(session, entry)):
-        inbox.add(session, entry)
-
-
-def _may_ask(change: GithubChange) -> bool:
-    """Only GitHub can tell the App's name, so any `@` may be a mention."""
-    return "@" in change.text and not change.by_bot and change.sender_id == change.author_id
-
-
-def _may_revise(session: Session, entry: GithubInboxRecord) -> bool:
-    # The lane comes first, since an entry leaves it in the transaction that starts its Conversation.
-    return entry.change.action != "created" and bool(
-        inbox.first(session, entry.lane) or issues.all_at(session, entry.repository_id, entry.number)
-    )
 
 
 def _entry(kind: GithubCommentKind, hook: payloads.Hook, key: str) -> GithubInboxRecord | None:
@@ -88,7 +67,7 @@ def _entry(kind: GithubCommentKind, hook: payloads.Hook, key: str) -> GithubInbo
             "sender_id": hook.sender.id,
             "sender_login": hook.sender.login,
             "by_bot": author.is_bot or None,
-            "by_insider": comment.author_association in _INSIDERS or None,
+            "by_insider": hook.repository.private or comment.author_association in _INSIDERS or None,
             "text": "" if action == "deleted" else text,
             "previous_text": previous,
             "marker": markers.of(previous) or markers.of(text),

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import functools
 from collections.abc import AsyncIterator, Callable, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import TypeVar
 
 import structlog
@@ -31,6 +31,7 @@ CHANGED = "@{}, your comment was changed before I could read it. If the request 
 
 _LEFT_BEHIND_SECONDS = 3
 _LANES_AT_ONCE = 4
+_NOTICE_EVERY = timedelta(days=1)
 _SETTLE_PAUSES, _BACK_OFF_PAUSES = 10, 30
 """Waits, in units of JUNIOR_RETRY_SECONDS."""
 
@@ -85,7 +86,7 @@ class Intake:
     async def _take_in(self, entry: GithubInboxRecord) -> None:
         change, app = entry.change, await self._client.app()
         try:
-            if app.is_author(change.sender_login):  # such as the deletion of a doubled reply
+            if change.marker and app.is_author(change.sender_login):  # the deletion of a doubled reply
                 await self._take(entry)
             elif change.action == "deleted":
                 await self._revise(entry, None, app, is_authors=False)
@@ -131,7 +132,7 @@ class Intake:
         issue = await repository.issue(entry.number)
         around = await context.read(repository, issue, context.Said(change.comment, now))
         known = await self._database.read(issues.conversation_of, repository.location(entry.number))
-        departed = await readers.departed(repository, self._database, known, account.person_id) if known else []
+        departed = await readers.departed(repository, self._database, known, [account.person_id]) if known else []
         request = admission.Request(account, mentions.request(text, app.slug), around, app, departed)
         if await self._take(entry, functools.partial(admission.admit, entry=entry, request=request)):
             self._lanes.start(f"react {entry.key}", functools.partial(_react, repository, entry))
@@ -162,10 +163,12 @@ class Intake:
         self._lanes.start("scrub", functools.partial(self._database.scrub, rewrite=False), again=True)
 
     async def _tell(self, repository: Repository, entry: GithubInboxRecord, text: str, marker: str) -> None:
-        """Give a notice, once for that marker, as far as GitHub allows it."""
+        """Give a notice, once a day for that marker, as far as GitHub allows it."""
         spot = posting.Spot(repository, entry.number, entry.change.comment.thread_id)
         with contextlib.suppress(PermanentError):
-            await posting.post_once(spot, text.format(entry.change.author_login), marker, posting.EVER)
+            await posting.post_once(
+                spot, text.format(entry.change.author_login), marker, entry.created_at - _NOTICE_EVERY
+            )
 
     async def _read_again(
         self, repository: Repository, entry: GithubInboxRecord

@@ -5,12 +5,17 @@ from collections.abc import Iterator
 
 from junior.text import markdown
 
-_HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_CODE_OR_HIDDEN = re.compile(r"(?P<code>```.*?```|`[^`\n]*`)|<!--.*?(?:(?P<end>-->)|\Z)", re.DOTALL)
 
 
 def visible(text: str) -> str:
     """The text without its HTML comments, which hold a template's hints, or words that readers are not meant to see."""
-    return _HIDDEN.sub("", text.replace("\r\n", "\n")).strip()
+
+    def shown(found: re.Match[str]) -> str:
+        opens_line = found.string[max(found.start() - 1, 0) : found.start()] in ("", "\n")
+        return found[0] if found["code"] or not (found["end"] or opens_line) else ""
+
+    return _CODE_OR_HIDDEN.sub(shown, text.replace("\r\n", "\n")).strip()
 
 
 def is_in(text: str, slug: str) -> bool:

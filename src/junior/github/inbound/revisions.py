@@ -14,19 +14,27 @@ from junior.store.tables import MessageRow
 
 
 def apply(
-    session: Session, entry: GithubInboxRecord, now: payloads.Comment | None, app: payloads.App, *, is_authors: bool
+    session: Session,
+    entry: GithubInboxRecord,
+    now: payloads.Comment | None,
+    app: payloads.App | None,
+    *,
+    is_authors: bool,
 ) -> None:
-    """`now` is the comment as it stands, or None if it is gone. `is_authors` is whether its author wrote that text."""
+    """`now` is the comment as it stands, or None if it is gone. `is_authors` is whether its author wrote that text.
+
+    Without `app` it can only delete, and cannot tell a reply of Junior's. Applying a change twice does no harm.
+    """
     change, body = entry.change, (now.body or "") if now else None
     remark = context.remark_text(change.comment.comment_kind, body or "")
-    for conversation_id in issues.all_at(session, entry.repository_id, entry.number):
+    for conversation_id in holders(session, entry):
         conversations.lock(session, conversation_id)
         if now is None and change.comment.comment_kind == "description":
             _remove_all(session, conversation_id)
             continue
-        if change.marker and app.is_author(change.author_login):
+        if change.marker and app and app.is_author(change.author_login):
             _revise_reply(session, conversation_id, markers.message_id(change.marker), change.previous_text, body)
-        text = None if body is None else mentions.request(body, app.slug) or None
+        text = mentions.request(body, app.slug) if body and app else None
         _revise(session, conversation_id, admission.key(change.comment), text, remark, is_authors=is_authors)
         if isinstance(now, payloads.Issue):
             _revise(session, conversation_id, context.TITLE, now.title, context.title_text(now))
@@ -40,8 +48,15 @@ def is_held(session: Session, entry: GithubInboxRecord) -> bool:
         or change.comment.comment_kind == "description"
         or mailbox.admitted(session, each, subject)
         or subject in context.given_subjects(session, each)
-        for each in issues.all_at(session, entry.repository_id, entry.number)
+        for each in holders(session, entry)
     )
+
+
+def holders(session: Session, entry: GithubInboxRecord) -> list[str]:
+    """The issue's Conversations, and those that have heard the comment as an Event. They are in the order of locks."""
+    comment = entry.change.comment
+    heard = [] if comment.comment_kind == "description" else quotes.holders(session, [admission.key(comment)])
+    return sorted({*issues.all_at(session, entry.repository_id, entry.number), *heard})
 
 
 def has_lost_words(before: str, after: str) -> bool:

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 import structlog
 
@@ -14,8 +14,6 @@ from junior.github.client import GithubError, Gone
 from junior.github.repositories import Repository
 
 log = structlog.get_logger(__name__)
-
-EVER = datetime(2008, 1, 1, tzinfo=UTC)
 
 _CLOCK_SKEW = timedelta(minutes=10)
 _GRACE_SECONDS = 3
@@ -43,9 +41,9 @@ async def post_once(
     spot: Spot, text: str, marker: str, since: datetime, before: Callable[[], Awaitable[None]] | None = None
 ) -> None:
     """Post, unless that marker was posted since then. `before` is the last word on it. Raises `GithubError`."""
+    if await _posted(spot, marker, since):
+        return
     async with spot.repository.writing():
-        if await _posted(spot, marker, since):
-            return
         if before:
             await before()
         with contextlib.suppress(*[Gone] if spot.thread_id else []):
@@ -65,10 +63,5 @@ async def _post(spot: Spot, text: str, marker: str, since: datetime) -> None:
 
 async def _posted(spot: Spot, marker: str, since: datetime) -> list[int]:
     """The ids of the App's comments with that marker, oldest first."""
-    app, found = (
-        await spot.repository.client.app(),
-        await spot.repository.since(spot.number, spot.kind, since - _CLOCK_SKEW),
-    )
-    return sorted(
-        each.id for each in found if each.user and app.is_author(each.user.login) and markers.of(each.body) == marker
-    )
+    own = await spot.repository.own_since(spot.number, spot.kind, since - _CLOCK_SKEW)
+    return sorted(each.id for each in own if markers.of(each.body) == marker)

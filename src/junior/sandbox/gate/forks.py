@@ -1,26 +1,95 @@
-"""What commands may reach in a pull request from a fork, whose author can make them do anything."""
+"""Notices when a command fetches a fork's code, and says what commands may reach from then on.
+
+A fork's author can make commands do anything, and the workspace keeps what they leave. So the mark is never taken off.
+"""
+
+import contextlib
+import gzip
+import re
+import zlib
+from collections.abc import Awaitable, Callable
+from typing import IO
 
 import httpx2
+import pydantic
 
 from junior import locations
+from junior.plugins import domains
 from junior.sandbox.gate.judge import FORK, Judge
 from junior.sandbox.gate.proxy import Refusal
 from junior.sandbox.gate.routes import Route
 from junior.store.access import public
+from junior.store.github import issues
+from junior.text.outside_json import Maybe, Payload, nested
+
+_FETCH = re.compile(r"/([\w-]{1,100}/[\w.-]{1,100}?)(?:\.git)?/(git-upload-pack|info/refs)", re.ASCII)
+_PULL_REF = re.compile(rb"ref-prefix refs/pull/([0-9]*)")
+_READ_BYTES = 2**16
+_MAX_LOOKUPS = 5
 
 
-async def needs_token(route: Route, judge: Judge, url: httpx2.URL) -> bool:
-    """Whether a request fetches the private repository itself, which whoever forked it can read already.
+class _PullRequest(Payload):
+    head_id: Maybe[int] = nested("head", "repo", "id")
+    base_id: Maybe[int] = nested("base", "repo", "id")
 
-    Any other request goes without a credential. Raises `Refusal` for another plugin, whose host may trust its network.
+
+async def notice(
+    route: Route, judge: Judge, url: httpx2.URL, body: IO[bytes], get: Callable[[httpx2.URL], Awaitable[bytes]]
+) -> None:
+    """Mark the Conversation before git is given a fork's pull request, or another owner's copy of its repository."""
+    if not (route.credentials and route.credentials.plugin.name == public.PLUGIN and (name := _fetched(url))):
+        return
+    here = locations.on_github(judge.run.location)
+    is_copy = here and name != here.repository.lower() and here.repository.lower().endswith(name[name.index("/") :])
+    numbers, api = sorted(set(_PULL_REF.findall(_start(body)))), domains.roots(route.credentials.plugin)[0]
+    if here and is_copy:
+        name = here.repository
+    elif b"" not in numbers and len(numbers) <= _MAX_LOOKUPS:
+        pulls = [await get(api.join(f"repos/{name}/pulls/{number.decode()}")) for number in numbers]
+        if all(map(_is_own_branch, pulls)):
+            return
+    await judge.guardian.journal.write(issues.note_fork, judge.run.conversation_id, name)
+    judge.note(f"{FORK} from now on.")
+
+
+async def may_sign(route: Route, judge: Judge, url: httpx2.URL) -> bool:
+    """Whether a request gets its credential. Raises `Refusal` if it may not go without one either.
+
+    A fork's code can only fetch the repository that it was forked from, which its author can read already.
     """
+    if not (origin := await judge.fork_origin()):
+        rule = (
+            await judge.guardian.journal.read(public.rule_for, judge.run.conversation_id)
+            if route.authorization
+            else None
+        )
+        return rule is None or "bash" in (rule.tools or [])
     if not route.credentials:
         return False
-    plugin, place = route.credentials.plugin.name, locations.on_github(judge.run.location)
-    if plugin != public.PLUGIN or place is None:
+    if route.credentials.plugin.name != public.PLUGIN:  # its host may trust the network that Junior is in
         raise Refusal(f"{FORK}, so {url.host} is not reached.")
-    await judge.require_allowed(plugin, url.netloc.decode())
-    path, own = url.path.lower(), [f"/{place.repository.lower()}{suffix}" for suffix in ("", ".git")]
-    asks_for_refs = url.params.get_list("service") == ["git-upload-pack"]
-    is_fetch = any(path == f"{each}/git-upload-pack" or (asks_for_refs and path == f"{each}/info/refs") for each in own)
-    return is_fetch and await judge.guardian.journal.read(public.rule_for, judge.run.conversation_id) is None
+    await judge.require_allowed(public.PLUGIN, url.netloc.decode())
+    return _fetched(url) == origin.lower()
+
+
+def _fetched(url: httpx2.URL) -> str | None:
+    """The repository that a request of git's reads, in lower case."""
+    found = _FETCH.fullmatch(url.path)
+    is_read = found and (found[2] == "git-upload-pack" or url.query == b"service=git-upload-pack")
+    return found[1].lower() if found and is_read else None
+
+
+def _start(body: IO[bytes]) -> bytes:
+    """git compresses a request of over a kilobyte."""
+    body.seek(0)
+    with contextlib.suppress(OSError, EOFError, zlib.error), gzip.open(body) as unpacked:
+        return unpacked.read(_READ_BYTES)
+    body.seek(0)
+    return body.read(_READ_BYTES)
+
+
+def _is_own_branch(answer: bytes) -> bool:
+    with contextlib.suppress(pydantic.ValidationError):
+        pull = _PullRequest.model_validate_json(answer)
+        return pull.head_id is not None and pull.head_id == pull.base_id
+    return False

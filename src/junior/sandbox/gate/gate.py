@@ -14,7 +14,7 @@ import httpx2
 from junior.plugins import domains, request_headers
 from junior.plugins.writes import effects
 from junior.plugins.writes.write import Write
-from junior.sandbox.gate import routes, signing, upstream
+from junior.sandbox.gate import forks, routes, signing, upstream
 from junior.sandbox.gate.judge import Judge
 from junior.sandbox.gate.proxy import Connection, Refusal
 from junior.sandbox.gate.routes import Route
@@ -76,6 +76,8 @@ class Gate:
                 if write:
                     await self._write(route, request, body, credential, write, connection)
                     return
+                if self._judge:
+                    await forks.notice(route, self._judge, request.url, body, self._read_api)
                 with _explained(request.url):
                     response, credential = await self._send(route, request, body, credential)
         async with contextlib.aclosing(response):
@@ -84,6 +86,15 @@ class Gate:
             if self._judge and self._judge.attended:
                 self._judge.attended.reads[request.url.netloc.decode()] += 1
             await connection.respond(response.status_code, *upstream.masked(response, credential.hidden))
+
+    async def _read_api(self, url: httpx2.URL) -> bytes:
+        """The start of an answer that the gate needs for itself. Empty if there is none."""
+        with contextlib.suppress(httpx2.HTTPError):
+            if route := routes.find(self._routes, url):
+                credential = await signing.credential_for(route, self._judge, url)
+                response, _ = await self._send(route, httpx2.Request("GET", url), io.BytesIO(), credential)
+                return await upstream.read_start(response, _INSPECTED_BYTES)
+        return b""
 
     async def _write(
         self,

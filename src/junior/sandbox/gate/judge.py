@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 
-from junior import locations
 from junior.agent.calls import rulings
 from junior.agent.calls.guardian import Guardian
 from junior.agent.tool import Commit, Pause, Use
@@ -20,7 +19,7 @@ from junior.store.conversations import outside_requests, review_items
 from junior.store.db import Session, rows
 from junior.store.github import issues
 
-FORK = "This pull request's code comes from a fork, and commands have no credentials"
+FORK = "This Conversation has code from a fork, and its commands have no credentials"
 
 _STANDS_FOR = "httpRequest"
 _MAX_WRITES = 200
@@ -112,10 +111,8 @@ class Judge:
 
         return await self._journal.write(release) if self._journal.turn.released else None
 
-    async def has_fork_code(self) -> bool:
-        if not locations.on_github(self.run.location):
-            return False
-        return await self._journal.read(issues.may_be_from_fork, self.run.conversation_id)
+    async def fork_origin(self) -> str | None:
+        return await self._journal.read(issues.fork_origin, self.run.conversation_id)
 
     async def require_allowed(self, plugin: str, host: str) -> None:
         """Raise `Refusal` if this Turn may not so much as read from a plugin. `httpRequest`'s rules hold here too."""
@@ -158,7 +155,7 @@ class Judge:
             raise Refusal(
                 f"A command that has ended, or is in the background, may only read. Not sent: {write.summary}."
             )
-        if await self.has_fork_code():
+        if await self.fork_origin():
             raise Refusal(f"{FORK}, so only httpRequest may write. Not sent: {write.summary}.")
         call = attended.call
         use = Use(call.name, plugin, host)

@@ -35,7 +35,7 @@ def is_git(url: httpx2.URL) -> bool:
 async def credential_for(route: Route, judge: Judge | None, url: httpx2.URL, rejected: str | None = None) -> Credential:
     """Raises `Refusal`, as when the Actor has yet to sign in."""
     identity = {"Accept-Encoding": "identity"}  # so that an echo can be found
-    if judge and await judge.has_fork_code() and not await forks.needs_token(route, judge, url):
+    if judge and not await forks.may_sign(route, judge, url):
         return Credential({})
     if route.authorization:
         return Credential(identity | {"Authorization": route.authorization}, [route.authorization.split()[-1]])
@@ -64,8 +64,7 @@ async def _bearer(credentials: Credentials, judge: Judge, rejected: str | None) 
     plugin, api = credentials.plugin, domains.roots(credentials.plugin)[0]
     seconds = judge.guardian.settings.junior_http_seconds
     async with http_clients.for_credentials(is_https=api.scheme == "https", timeout_seconds=seconds) as client:
-        only_fetches = await judge.has_fork_code()
-        given = await credentials.bearer(judge.run, judge.latest_call, client, api, rejected, only_fetches=only_fetches)
+        given = await credentials.bearer(judge.run, judge.latest_call, client, api, rejected)
     if isinstance(given, Commit):
         raise judge.wait_for_sign_in(plugin.name, given)
     return given

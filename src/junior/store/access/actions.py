@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from junior.contract import (
     ConversationRecord,
+    Destination,
+    Location,
     MemoryRecord,
     ReviewItemRecord,
     Source,
@@ -51,7 +53,8 @@ class UsePlugin:
 class UseHere:
     """Use a tool or a plugin in a Conversation, whoever asks. A public repository has fewer."""
 
-    root: ConversationRecord
+    place: Location | None
+    visibility: Visibility | None
     tool: str
     plugin: str | None = None
     from_app: bool = False
@@ -59,9 +62,10 @@ class UseHere:
 
 @dataclass(frozen=True)
 class FollowHere:
-    """Bring the Events of a resource into a Conversation, whoever asks."""
+    """Bring the Events of a resource to a Conversation or a task in that place, whoever asks."""
 
-    root: ConversationRecord
+    place: Location | Destination | None
+    visibility: Visibility | None
     resource: str
 
 

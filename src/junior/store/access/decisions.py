@@ -2,7 +2,7 @@
 
 from typing import assert_never
 
-from junior import sources
+from junior import locations, sources
 from junior.contract import ConversationRecord
 from junior.policy import rules
 from junior.store.access import approvers, public, usage
@@ -72,7 +72,7 @@ def refusal(session: Session, caller: Caller, action: Action) -> str | None:
         case FinishAuthorization(owner_id):
             allowed = _is_person(caller, owner_id) if owner_id else caller.admin
             return _refusal_unless(allowed, "Only the person for whom a sign-in link was made may use it.")
-        case SeeTask(task) if task.destination.provider == "github":
+        case SeeTask(task) if locations.repository(task.destination):
             allowed = task.visibility == "public" or _is_person(caller, task.creator_id)
             return _refusal_unless(allowed, "Only its creator may see a task in a private repository.")
         case SeeTask(task):

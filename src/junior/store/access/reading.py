@@ -78,7 +78,7 @@ def _may_read_root(caller: Caller, root: type[ConversationRow]) -> sa.ColumnElem
     return sa.case(
         (root.visibility == "public", sa.true()),
         (root.channel_id.is_not(None), root.channel_id.in_(channels.of_person(caller.person_id))),
-        else_=takes_part | ~participants if caller.admin else takes_part,
+        else_=takes_part | (~participants & root.creator_id.is_(None)) if caller.admin else takes_part,
     )
 
 

@@ -24,6 +24,7 @@ MEMORY_ID = re.compile(r'^\{"id": "(?P<subject>y_\w+)"(?:, "note": ".*")?\}$', r
 """What the `remember` tool answers."""
 SLACK_LINE = re.compile(r"(?m)^(?P<head>\[[^\s,]+, ts (?P<subject>[\d.]+)[^\]\n]*\] (?:[^:\n]*: )?).*(?:\n  .*)*")
 REMARK_TAG = re.compile(r"<message [^>]*>\n[^<]*</message>")
+EVENT_TEXT_TAG = re.compile(r"<external-text [^>]*>\n[^<]*</external-text>")
 _CITATION = r'(?s){0}past-conversation id="(?P<id>[\w:-]+)".*?(?:{0}/past-conversation{1}|(?=\n</tool-outcome>)|\Z)'
 CITATION, ESCAPED_CITATION = re.compile(_CITATION.format("<", ">")), re.compile(_CITATION.format("&lt;", "&gt;"))
 """What `searchConversations` gives of one Conversation: in its result, and in the outcome of a call that waited."""

@@ -56,21 +56,27 @@ def note(session: Session, conversation_id: str, place: GithubLocation, *, from_
         repository_id=repository_id(place),
         repository=place.repository,
         number=place.number,
-        from_fork=from_fork,
     )
     rows.insert_if_new(session, issue)
+    if from_fork:
+        note_fork(session, conversation_id, place.repository)
+
+
+def note_fork(session: Session, conversation_id: str, repository: str) -> None:
+    """Mark a tree as having code from a fork of that repository. The first mark stays."""
+    root = conversations.root(session, conversations.lock(session, conversation_id))
+    conversations.change(session, root.conversation_id, fork_of=root.fork_of or repository)
 
 
 def find(session: Session, conversation_id: str) -> GithubIssueRecord | None:
     return rows.get(session, GithubIssueRecord, conversation_id)
 
 
-def may_be_from_fork(session: Session, conversation_id: str) -> bool:
-    """Whether a Conversation is about code from a fork, or at an issue of which GitHub has yet to say."""
+def fork_origin(session: Session, conversation_id: str) -> str | None:
+    """The repository from whose fork a tree has code. An issue of which GitHub has yet to say counts as a fork's."""
     root = conversations.root(session, conversations.get(session, conversation_id))
-    if not locations.on_github(root.location):
-        return False
-    return (issue := find(session, root.conversation_id)) is None or issue.from_fork
+    place = locations.on_github(root.location)
+    return root.fork_of or (place.repository if place and not find(session, root.conversation_id) else None)
 
 
 def follow_repository(session: Session, place: GithubLocation, visibility: Visibility) -> None:
@@ -81,7 +87,10 @@ def follow_repository(session: Session, place: GithubLocation, visibility: Visib
     for issue in rows.where(
         session, GithubIssueRecord, in_repository, GithubIssueRow.repository != place.repository, order_by=order
     ):
-        conversations.change(session, issue.conversation_id, location=rows.changed(place, number=issue.number))
+        origin = conversations.lock(session, issue.conversation_id).fork_of
+        origin = place.repository if origin and origin.lower() == issue.repository.lower() else origin
+        moved = rows.changed(place, number=issue.number)
+        conversations.change(session, issue.conversation_id, location=moved, fork_of=origin)
         rows.update(session, issue, repository=place.repository)
     for task in rows.where(session, TaskRecord, TaskRow.channel_id == place.channel_id):
         assert isinstance(task.destination, GithubDestination), "its channel_id comes from its Destination"
@@ -90,16 +99,13 @@ def follow_repository(session: Session, place: GithubLocation, visibility: Visib
         make_private(session, repository_id(place))
 
 
-def make_private(session: Session, repository_id: int) -> None:
-    """Nothing does the opposite: a private Conversation may hold what a public one is not given."""
-    of_repository = TaskRow.channel_id == f"{locations.REPOSITORY_PREFIX}{repository_id}"
-    rows.update_where(session, {TaskRow.visibility: "private"}, of_repository, TaskRow.visibility == "public")
-    is_public = (
-        ConversationRow.conversation_id == GithubIssueRow.conversation_id,
-        ConversationRow.visibility == "public",
-    )
-    for conversation_id in sorted(
-        rows.scalars(session, GithubIssueRow.conversation_id, GithubIssueRow.repository_id == repository_id, *is_public)
-    ):
+def make_private(session: Session, repository_id: int, number: int | None = None) -> None:
+    """Hide a repository's Conversations, or one issue's. Nothing does the opposite: they may come to hold secrets."""
+    here = [GithubIssueRow.repository_id == repository_id, *([GithubIssueRow.number == number] if number else [])]
+    if not number:
+        of_repository = TaskRow.channel_id == f"{locations.REPOSITORY_PREFIX}{repository_id}"
+        rows.update_where(session, {TaskRow.visibility: "private"}, of_repository, TaskRow.visibility == "public")
+    here += [ConversationRow.conversation_id == GithubIssueRow.conversation_id, ConversationRow.visibility == "public"]
+    for conversation_id in sorted(rows.scalars(session, GithubIssueRow.conversation_id, *here)):
         conversations.change(session, conversation_id, visibility="private")
         citations.withdraw(session, conversation_id, citations.OTHER_READERS)

@@ -8,7 +8,7 @@ from junior.store.db import Session, formats, rows
 from junior.store.edits import blanking, citations, quote_backfill
 from junior.store.people import memories
 from junior.store.retention.rules import RULES, Deleted, Scrubbed
-from junior.store.tables import SlackInboxRow
+from junior.store.tables import GithubInboxRow, SlackInboxRow
 
 
 def tree(session: Session, conversation_id: str, *, erasing: bool = False) -> None:
@@ -41,10 +41,11 @@ def tree(session: Session, conversation_id: str, *, erasing: bool = False) -> No
 
 
 def erase(session: Session, conversation_id: str, actor_id: str | None = None) -> None:
-    """Purge a tree, and what retention would leave: its memories, and what Slack has sent that is not admitted yet."""
+    """Purge a tree, and what retention would leave: its memories, and the messages that are not admitted yet."""
     root = conversations.root(session, conversations.get(session, conversation_id))
     lane = root.thread_key or root.conversation_id
-    rows.delete_where(session, SlackInboxRow, SlackInboxRow.lane == lane)
+    for inbox in (SlackInboxRow, GithubInboxRow):
+        rows.delete_where(session, inbox, inbox.lane == lane)
     tree(session, conversation_id, erasing=True)
     memories.erase(session, root.conversation_id)  # under the tree's lock, so that no Run is adding one
     audit.add(session, "conversation.erased", actor_id, conversation_id=root.conversation_id)

@@ -7,7 +7,7 @@ import functools
 import io
 import json
 import re
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 import httpx2
@@ -58,7 +58,10 @@ def tools(
     if not reachable:
         return []
     seconds = settings.junior_http_seconds
-    appendix = f"The plugins: {', '.join(sorted(reachable))}."
+
+    def listing(only: Collection[str] | None) -> str:
+        names = [name for name in sorted(reachable) if only is None or name in only]
+        return f"The plugins: {', '.join(names)}." if names else ""
 
     async def risk(run: AgentRun, call: ToolCall, **arguments: Any) -> bool | str:  # noqa: ANN401
         """Judge a request by the gate's rules."""
@@ -96,7 +99,7 @@ def tools(
         target=target,
         ordered=downloads.is_saving,
         timeout=settings.junior_turn_seconds,
-        description_suffix=appendix,
+        listing=listing,
     )
     async def http_request(
         run: AgentRun,

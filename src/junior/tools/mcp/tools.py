@@ -6,7 +6,7 @@ Resources and prompts go through the same two, so that every rule on those tools
 import asyncio
 import functools
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from typing import Any
 
 from pydantic import JsonValue
@@ -24,8 +24,11 @@ from junior.tools.mcp.text import Kind
 
 
 def tools(runner: Runner, settings: Settings) -> list[Tool]:
-    listing = "\n".join(f"- {name}: {' '.join(each.description.split())}" for name, each in runner.plugins.items())
     timeout = settings.junior_turn_seconds  # an operation has its own limit
+
+    def listing(only: Collection[str] | None) -> str:
+        listed = {name: each for name, each in runner.plugins.items() if only is None or name in only}
+        return "\n".join(f"- {name}: {' '.join(each.description.split())}" for name, each in listed.items())
 
     @builtin(
         "searchMcpTools",
@@ -33,7 +36,7 @@ def tools(runner: Runner, settings: Settings) -> list[Tool]:
         ordered=runner.is_ordered,
         target=runner.target,
         timeout=timeout,
-        description_suffix=listing,
+        listing=listing,
     )
     async def search_tools(
         run: AgentRun, call: ToolCall, plugin: str, query: str = "", kind: Kind = "tools"

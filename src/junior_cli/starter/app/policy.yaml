@@ -30,6 +30,10 @@
 # channels:
 #   C0007: {instructions: Answer in German.}
 
+## A public repository on GitHub gets none of your memories, tools or other plugins, unless they are named here.
+# repositories:
+#   acme/shop: {plugins: [sentry], tools: [searchMemories], instructions: Point people to CONTRIBUTING.md.}
+
 ## Limits on model spend, in dollars-per-day, dollars-per-month, tokens-per-day and tokens-per-month.
 ## `person` and `task` show the defaults. `unlimited` lifts a limit.
 # budgets:

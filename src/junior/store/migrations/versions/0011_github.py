@@ -10,6 +10,7 @@ down_revision = "0010"
 
 
 def upgrade() -> None:
+    op.add_column("junior_conversations", sa.Column("fork_of", sa.Text(), nullable=True))
     op.create_table(
         "junior_github_inbox",
         sa.Column("key", sa.Text(), nullable=False),
@@ -39,7 +40,6 @@ def upgrade() -> None:
         sa.Column("repository_id", sa.BigInteger(), nullable=False),
         sa.Column("repository", sa.Text(), nullable=False),
         sa.Column("number", sa.BigInteger(), nullable=False),
-        sa.Column("from_fork", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["conversation_id"], ["junior_conversations.conversation_id"]),
         sa.PrimaryKeyConstraint("conversation_id"),
     )
