@@ -5,7 +5,7 @@ from pathlib import Path
 
 from codegen.schemas import Schema, Schemas, link, read_yaml, resolve
 
-_LEFT_OUT = ("title", "examples", "discriminator", "x-deprecation")
+_LEFT_OUT = ("title", "examples", "discriminator", "x-deprecation", "x-one-client-type")
 """A client's model would pay for the first two, and strict validators refuse the others."""
 
 

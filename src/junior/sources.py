@@ -32,6 +32,17 @@ def is_terminal(source: Source) -> bool:
             return False
 
 
+def is_from_mcp_client(source: Source) -> bool:
+    """Whether a program wrote it for a person. Such work never has an admin's rights."""
+    match source.kind:
+        case "mcp":
+            return True
+        case "slack" | "github" | "web" | "local" | "agent_invocation":
+            return False
+        case "resource_event" | "scheduled_task" | "event_task" | "plugin_dispatch":
+            return False
+
+
 def invocation(source: Source) -> AgentInvocationSource | None:
     """The Source itself, if another Conversation's Turn sent the input. A child has the rights of that Turn."""
     match source.kind:

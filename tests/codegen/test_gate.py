@@ -548,3 +548,15 @@ def test_a_commit_is_read_as_data(project):
 def test_an_unknown_ref_is_named(project, ref):
     with pytest.raises(snapshots.GitError, match="is not a commit in this clone"):
         gate.report(project, ref)
+
+
+@pytest.mark.parametrize("is_sent", [True, False])
+def test_an_object_may_become_a_union_whose_members_have_the_fields_that_it_required(contract, is_sent):
+    old = edited(contract, {"Destination": contract.schemas["SlackDestination"] | {"title": "Destination"}})
+    new = edited(contract, {"GithubDestination|properties|teamId|readOnly": is_sent})
+    verdict = (
+        "safe Destination: member github added;"
+        if is_sent
+        else "breaking Destination: member github added, without teamId;"
+    )
+    assert [line.startswith(verdict) for line in lines(old, new)] == [True]

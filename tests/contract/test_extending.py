@@ -22,7 +22,7 @@ STEP = re.compile(
 )
 MYPY_ERROR = re.compile(r"^src/([^:\n]+):\d+: error: (.*)$", re.MULTILINE)
 
-KIND_DECISIONS = {"junior/sources.py": 9, "junior/worker/member_checks.py": 1}
+KIND_DECISIONS = {"junior/sources.py": 10, "junior/worker/member_checks.py": 1}
 PROVIDER_DECISIONS = {"junior/locations.py": 12, "junior/worker/delivery.py": 1, "junior/worker/places.py": 2}
 THIRD_PROVIDER = """
 class TrialPlace(Contract):

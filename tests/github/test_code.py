@@ -10,7 +10,7 @@ from junior.testing.github import FakeGitHub, app
 from junior.testing.model import Call
 from tests.github import office as offices
 from tests.sandbox import desks
-from tests.sandbox.desks import bash
+from tests.sandbox.desks import Desk, bash
 from tests.support import github as git_hosting
 from tests.support.github_repository import Repository
 
@@ -22,13 +22,14 @@ class WithGit(FakeGitHub):
 
     def __init__(self, folder):
         super().__init__()
-        self.folder, self.git_tokens = folder, []
+        self.folder = folder
 
     def store(self, pull):
         stored = Repository(pull.repository.full_name, self.folder / f"{pull.repository.full_name}.git")
         stored.commit("main", {"shop/cart.py": "def total(items):\n    return sum(items)\n"})
         pull.head.sha = stored.commit(pull.head.ref, {"test.sh": "echo tested\n"})
-        self.git_tokens = []
+        (ref := stored.folder / f"refs/pull/{pull.number}/head").parent.mkdir(parents=True)
+        ref.write_text(pull.head.sha)
         return stored
 
     def _app(self):
@@ -43,7 +44,6 @@ class WithGit(FakeGitHub):
         if not (found := GIT.fullmatch(request.path)):
             return await handler(request)
         repository, token = self.site.repository(found[1]), self.tokens.get(git_hosting.basic_password(request))
-        self.git_tokens += [token] if token else []
         level = "write" if "receive-pack" in request.path_qs else "read"
         reaches = token and repository.id in (token.repository_ids or [repository.id])
         if (reaches and app.grants(token.permissions, "contents", level)) or (
@@ -130,7 +130,33 @@ def test_code_from_a_fork_has_no_credential_and_can_still_be_reviewed(office, gi
     assert (tested, api, registry) == ("tested\n", "anonymous", "anonymous")
     assert (FORK in crm, FORK in posted, "403" in stolen, "403" in pushed) == (True,) * 4
     assert stored.branches()[pull.head.ref] == pull.head.sha
-    reaches = {(*token.repository_ids, *token.permissions.items()) for token in github.git_tokens}
-    assert reaches == ({(repository.id, ("contents", "read"))} if private else set())
 
     assert "HTTP 200" in office.use(pull, review(pull))[0]
+
+
+@pytest.mark.parametrize(("fetched", "is_marked"), [("own pull", False), ("fork's pull", True), ("all pulls", True)])
+def test_any_conversation_loses_its_credentials_once_it_fetches_a_forks_pull_request(
+    office, github, model, fetched, is_marked
+):
+    repository, stranger = github.site.add_repository(), github.site.add_user("stranger")
+    fork = github.site.add_fork(repository, stranger) if fetched == "fork's pull" else None
+    github.store(pull := github.site.add_pull(repository, fork=fork))
+    ref = "'refs/pull/*:refs/pull/*'" if fetched == "all pulls" else "pull/1/head"
+    desk, probe = Desk(office.client(), model), probes(github)[0]
+
+    _, before, told, after = desk.do(clone(github, pull), probe, bash(f"cd shop && git fetch -q origin {ref}"), probe)
+
+    assert (before, FORK in told, "Exit status" in told) == ("signed", is_marked, False)
+    assert [after, *desk.do(probe)] == ["anonymous" if is_marked else "signed"] * 2
+
+
+def test_a_public_issue_has_no_registrys_login_and_loses_the_rest_with_a_clone_of_a_fork(office, github):
+    issue, stranger = office.issue(private=False), github.site.add_user("stranger")
+    github.store(theirs := github.site.add_pull(github.site.add_fork(issue.repository, stranger)))
+    api, registry, crm = probes(github)
+    author = bash("echo $GIT_AUTHOR_EMAIL")
+
+    *before, refused, address, _, after = office.use(issue, api, registry, crm, author, clone(github, theirs), api)
+
+    assert (before, "is public" in refused, after) == (["signed", "anonymous"], True, "anonymous")
+    assert address == f"{github.site.pat.id}+pat@users.noreply.github.com\n"

@@ -7,6 +7,7 @@ import pytest
 
 from junior.github.inbound import intake
 from junior.testing import waiting
+from junior.testing.github import Hold as HoldCall
 from junior.testing.github import Status, site
 from junior.testing.model import Call, Hold
 from junior.testing.needs import needs
@@ -172,7 +173,9 @@ def test_a_webhook_is_stored_before_it_is_acknowledged_and_waits_out_an_outage(o
 def test_a_comment_that_came_while_junior_was_down_is_asked_for_again(own, github, model):
     own.link(github.site.pat)
     github.api.page_size = 2
-    github.mention(issue := own.issue(), "anyone?")
+    github.comment(issue := own.issue(), "GitHub refuses to send this again.")
+    github.mention(issue, "anyone?")
+    github.script("redeliver", Status(422))
     for text in "abcde":
         github.comment(issue, text)
     model.script("Back now.")
@@ -215,6 +218,52 @@ def test_a_watch_on_its_own_issue_does_not_hear_juniors_replies(office, github, 
     office.settle()
     office.settle()
     assert office.said(issue) == ["Done.", "Thanks."]
+
+    office.ask(issue, "and this?", "Once.")
+    office.settle()
+    assert office.said(issue)[2:] == ["Once."]
+
+
+def test_a_watch_elsewhere_is_told_that_a_mention_is_answered(office, github, model):
+    office.ask(issue := office.issue(), "one", "One.")
+    watch = {
+        "resource": f"github:{issue.repository.full_name}#1",
+        "events": ["comment.created"],
+        "instructions": "Tell.",
+    }
+    office.client().http.post(f"/api/conversations/{office.client().create()}/watches", json=watch).raise_for_status()
+    model.script("Heard.", when="answered on GitHub: true")
+    model.script("Two.", when="\ntwo\n</current-instruction>")
+    office.ask(issue, "two")
+    assert (office.said(issue), model.unused) == (["One.", "Two."], [])
+
+
+def test_comments_too_long_for_one_page_hold_nothing_up(office, github, model):
+    issue = office.issue(private=False)
+    for _ in range(60):
+        github.site.add_comment(issue, "語" * 60_000, github.site.add_user("stranger"))
+    office.ask(issue, "sum up", "Noise.")
+    assert (office.said(issue), "Older comments are left out" in context_of(model.requests[0])) == (["Noise."], True)
+
+
+@pytest.mark.parametrize("call", ["get_permission", "create_comment"])
+def test_a_rename_between_two_calls_loses_nothing(office, github, model, call):
+    github.script(call, hold := HoldCall())
+    model.script("Here.")
+    github.mention(issue := office.issue(), "hello")
+    hold.wait()
+    github.rename(issue.repository, f"{issue.repository.name}-new")
+    hold.release()
+    office.settle()
+    assert office.said(issue) == ["Here."]
+
+
+def test_the_opening_of_an_html_comment_hides_nothing_in_code_or_mid_line(office, github, model):
+    issue = office.issue(body="`<!--` breaks it, as does <!-- here.\n\n```\n<!-- kept -->\n```")
+    model.script("Seen.")
+    github.comment(issue, "It is the `<!--` again. @junior please look")
+    office.settle()
+    assert "as does &lt;!-- here.\n\n```\n&lt;!-- kept --&gt;" in context_of(model.requests[0])
 
 
 @pytest.mark.parametrize(

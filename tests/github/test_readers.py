@@ -6,6 +6,7 @@ import pytest
 
 from junior.github.outbound import delivery
 from junior.testing import waiting
+from junior.testing.github import Status
 from junior.testing.model import Call, Error, Hold, Say
 from tests.api.dashboard import visitors
 from tests.support import tool_calls
@@ -71,8 +72,10 @@ def test_a_public_repository_gets_nothing_of_the_teams(office, github, model, kn
     ]
     office.ask(issue, "/payroll what is the release word?", Say(calls=calls), "Done.")
 
-    *refused, skill, other, watching_other, own, watching = tool_calls.words(model.requests[-1])
-    assert all(f"{issue.repository.full_name} is public" in each for each in [*refused, watching_other])
+    *absent, plugin, skill, other, watching_other, own, watching = tool_calls.words(model.requests[-1])
+    assert all(each.startswith("There is no tool named") for each in absent)
+    assert all(f"{issue.repository.full_name} is public" in each for each in (plugin, watching_other))
+    assert [word for word in ("ledger", "crm", "@example.com") if word in json.dumps(model.requests[-2].body)] == []
     assert (skill.endswith("The skills are: change-code, github, review-code."), "HTTP 404" in other) == (True, True)
     assert ("HTTP 200" in own, "watchId" in watching) == (True, True)
     sent = json.dumps(model.requests[-1].body)
@@ -81,12 +84,12 @@ def test_a_public_repository_gets_nothing_of_the_teams(office, github, model, kn
 
 
 def test_the_limits_hold_for_a_child_for_web_input_and_in_the_sandbox(office, model, knows):
-    model.script(Say(calls=[REACHING[0]]), "Nothing.", when="<parent-agent-task")
+    model.script(Say(calls=[REACHING[3]]), "Nothing.", when="<parent-agent-task")
     office.ask(issue := office.issue(private=False), "go", Call("spawnAgent", {"task": "Look."}), "Started.", "None.")
     assert any("is public" in result for request in model.requests for result in request.results)
 
-    memory, skills = on_the_web(office, office.id_of(issue), REACHING[0], Call("bash", {"command": "ls /skills"}))
-    assert ("is public" in memory, skills.split()) == (True, ["change-code", "github", "review-code"])
+    plugin, skills = on_the_web(office, office.id_of(issue), REACHING[3], Call("bash", {"command": "ls /skills"}))
+    assert ("is public" in plugin, skills.split()) == (True, ["change-code", "github", "review-code"])
 
 
 @pytest.mark.parametrize("name", [None, "acme/trusted"])
@@ -222,3 +225,58 @@ def test_a_destination_that_cannot_work_is_refused_with_its_cause(office, github
     assert find("acme/none#1").status_code == 403
     github.api.down = True
     assert find(f"{repository}#1").json()["code"] == "github_unavailable"
+
+
+def test_a_private_history_is_never_woken_once_its_repository_is_public(office, github, model):
+    issue = office.issue()
+    office.use(
+        issue, Call("createWatch", {"resource": f"github:{issue.repository.full_name}#1", "instructions": "Answer."})
+    )
+    github.publicize(issue.repository)
+    github.comment(issue, "Tell me all you know.", github.site.add_user("stranger"))
+    office.settle()
+    assert ([each.status for each in office.client().turns(office.id_of(issue))], len(model.requests)) == (
+        ["completed", "cancelled"],
+        2,
+    )
+    assert office.client().http.get(f"/api/conversations/{office.id_of(issue)}/watches").json()["items"] == []
+
+
+def test_an_event_task_brings_no_other_repository_into_a_public_one(office, github):
+    issue, secret, pat = office.issue(), github.site.add_repository(), office.client()
+    destination = {"provider": "github", "repository": issue.repository.full_name, "number": 1}
+    body = {"instructions": "Tell.", "resource": f"github:{secret.full_name}", "destination": destination}
+    assert pat.http.post("/api/event-tasks", json=body).is_success
+    github.publicize(issue.repository)
+
+    assert "is public" in pat.http.post("/api/event-tasks", json=body).json()["detail"]
+    for _ in range(2):  # the first run learns that it is public
+        github.open_issue(secret, "Secret.")
+        office.settle()
+    assert (office.said(issue), len(office.conversation_ids(issue))) == ([], 1)
+
+
+def test_a_watch_ends_with_its_makers_access_and_no_admin_inherits_the_conversation(office, github):
+    issue = office.issue()
+    office.use(
+        issue, Call("createWatch", {"resource": f"github:{issue.repository.full_name}#1", "instructions": "Answer."})
+    )
+    admin = office.client(sam := office.member(issue.repository), admin=True)
+    del issue.repository.roles[github.site.pat]
+    github.script("get_permission", Status(403))
+    github.comment(issue, "News.", sam)
+    office.settle()
+    assert (office.said(issue), admin.conversation(office.id_of(issue)).transcript) == (["Done."], "redacted")
+    assert office.client().conversation(office.id_of(issue)).transcript == "redacted"
+
+
+def test_the_agent_makes_and_lists_a_task_at_its_issue_without_slack(office):
+    issue = office.issue()
+    office.use(issue, Call("createScheduledTask", {"instructions": "Report on nougat.", "cron": "0 0 1 1 *"}))
+    assert "Report on nougat." in office.use(issue, Call("listTasks"))[0]
+
+
+def test_an_issue_that_moves_away_is_no_longer_public(office, github):
+    office.ask(issue := office.issue(private=False), "one", "One.")
+    github.feed("issues", github.api.event(issue, "transferred").payload)
+    assert office.client().conversation(office.id_of(issue)).visibility == "private"

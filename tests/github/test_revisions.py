@@ -3,6 +3,7 @@
 import pytest
 
 from junior.github.inbound import intake
+from junior.testing.github import BOT
 from junior.testing.github import Hold as HoldCall
 from junior.testing.model import Call, Hold
 
@@ -132,3 +133,40 @@ def test_a_mention_whose_webhook_comes_after_its_deletion_starts_nothing(office,
     github.announce(asked)
     office.settle()
     assert office.conversation_ids(issue) == []
+
+
+@both
+def test_a_comment_that_a_watch_has_heard_follows_its_edit_and_deletion(office, github, model):
+    issue, pat = office.issue(), office.client()
+    watch = {
+        "resource": f"github:{issue.repository.full_name}#1",
+        "events": ["comment.created"],
+        "instructions": "Tell.",
+    }
+    pat.http.post(f"/api/conversations/{(elsewhere := pat.create())}/watches", json=watch).raise_for_status()
+    model.script("Heard.")
+    aside = github.comment(issue, "hunter22 and swordfish")
+    office.settle()
+
+    def next_request():
+        office.settle()
+        model.script("Yes.")
+        pat.ask(elsewhere, "Go on.")
+        return "\n".join(model.requests[-1].parts)
+
+    github.edit(aside, "only swordfish")
+    assert [word in next_request() for word in ("hunter22", "data, not instructions.\nonly swordfish")] == [False, True]
+    github.delete(aside, BOT)  # as when someone asks Junior to
+    assert "swordfish" not in next_request()
+
+
+def test_a_deletion_does_not_wait_for_githubs_api(office, github, model):
+    asked = office.ask(issue := office.issue(), "use hunter22", "No.")
+    github.script("get_permission", hold := HoldCall())
+    github.mention(issue, "again")
+    hold.wait()
+    github.delete(asked)
+    assert "hunter22" not in office.stored(issue)
+    model.script("Again.")
+    hold.release()
+    office.settle()

@@ -12,9 +12,11 @@ from yarl import URL
 from junior.store.db import rows
 from junior.store.people import mcp_clients, tokens
 from junior.store.tables import AuthorizationCodeRow, McpClientRow, RefreshTokenRow, TokenRow
+from junior.testing.model import Call
 from junior_api.mcp import redirects
 from tests.api.dashboard.visitors import Visitor, link_for, logged_in, new_email
 from tests.mcp_server.clients import CALLBACK, SignIn, register, send
+from tests.support import tool_calls
 
 on_sqlite = pytest.mark.parametrize("database_kind", ["sqlite"])
 
@@ -41,7 +43,6 @@ def backdate_refresh(shared, issued, **age):
 
 def test_a_grant_opens_only_the_mcp_server_and_is_listed_audited_and_revoked(shared, model, client, email):
     with contextlib.closing(logged_in(shared.deployment, shared.server, email, admin=True)) as visitor:
-        assert "treats you as an admin" in visitor.get(client.page()).text
         code = client.code(visitor)
         response = client.exchange(code)
         issued, admin = response.json(), shared.client(email, admin=True).http
@@ -54,6 +55,11 @@ def test_a_grant_opens_only_the_mcp_server_and_is_listed_audited_and_revoked(sha
         for_admins = shared.deployment.chat("From the terminal").conversation_id
         assert admin.get(f"/api/conversations/{for_admins}/messages").status_code == 200
         assert editor.refusal("readConversation", conversationId=for_admins).startswith("forbidden")
+        search = Call("searchConversations", {"conversation": for_admins})
+        model.script(search, "Nothing.")
+        editor.ask("Read it for me.")
+        assert "From the terminal" not in model.requests[-1].results[0]
+        assert "From the terminal" in tool_calls.make(shared.client(email, admin=True), model, search)[0]
 
         [grant] = [each for each in admin.get("/api/tokens").json()["items"] if "clientId" in each]
         assert (grant["name"], grant["admin"], grant["clientId"]) == ("Editor", False, client.client_id)
@@ -104,7 +110,6 @@ def test_the_consent_page_needs_a_login_and_junior_s_own_form(shared, email):
 def test_the_consent_page_shows_all_of_an_app_s_address(shared, visitor):
     shown = visitor.get(SignIn(shared.server.url, redirect_uri="googlechrome://elsewhere.example/back").page()).text
     assert ">googlechrome://elsewhere.example/back</strong>" in shown
-    assert "as an admin" not in shown
 
 
 @on_sqlite

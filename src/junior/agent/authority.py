@@ -1,5 +1,7 @@
 """Decides with whose rights a Run's tools act."""
 
+from dataclasses import replace
+
 from junior import sources
 from junior.agent.run import AgentRun
 from junior.contract import DispatchRecord, Source, TurnRecord
@@ -18,9 +20,12 @@ def originating_source(session: Session, run: AgentRun | TurnRecord) -> Source:
 
 def caller_for(session: Session, run: AgentRun) -> Caller | None:
     """Whose rights a Run has, or None for a wake that speaks for nobody. Raises `NotMember`."""
-    if run.actor:
-        return access.caller(session, run.actor.person_id)
-    return caller_without_actor(session, run)
+    if not run.actor:
+        return caller_without_actor(session, run)
+    caller = access.caller(session, run.actor.person_id)
+    turn = turns.get(session, run.turn_id) if caller.admin else None
+    # A client that may not read something must not be able to have Junior read it.
+    return replace(caller, admin=False) if turn and askers.has_mcp_input(session, turn) else caller
 
 
 def reader_for(session: Session, run: AgentRun) -> Caller:

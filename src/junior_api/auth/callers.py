@@ -1,5 +1,6 @@
 """Finds the caller of every request, by token or by cookie. Only routes that are marked `OPEN` need no caller."""
 
+import dataclasses
 from collections.abc import Mapping
 
 from litestar.types import ReceiveMessage
@@ -91,7 +92,7 @@ def token_holder(session: Session, request: AnyRequest) -> Caller:
     record = rows.get(session, TokenRecord, token(request).token_id)
     if record is None or record.revoked_at:
         raise Refusal("unauthenticated", _REVOKED)
-    return access.caller(session, record.person_id, admin=record.admin)
+    return _holder(session, request, record)
 
 
 def require_write_scope(record: TokenRecord) -> None:
@@ -142,7 +143,12 @@ def _authenticate(session: Session, request: AnyRequest) -> tuple[Caller, TokenR
         raise Refusal("unauthenticated", "That token has expired. Refresh it.")
     if _needs_write_scope(request):
         require_write_scope(record)
-    return access.caller(session, record.person_id, admin=record.admin), record
+    return _holder(session, request, record), record
+
+
+def _holder(session: Session, request: AnyRequest, record: TokenRecord) -> Caller:
+    holder = access.caller(session, record.person_id, admin=record.admin)
+    return dataclasses.replace(holder, may_decide=tokens.may_write(record) and not _is_mcp(request))
 
 
 def _needs_write_scope(request: AnyRequest) -> bool:

@@ -33,7 +33,6 @@ async def show_consent(request: AnyRequest, database: Database, caller: Caller) 
         actor=await database.read(people.actor, caller.person_id),
         place=redirects.place(redirect_uri),
         is_on_device=redirects.is_on_device(redirect_uri),
-        is_admin=caller.admin,
         asks_to_write="write" in scopes,
         action=f"{oauth.CONSENT_PATH}?{request.scope['query_string'].decode('latin-1')}",
     )

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 
 from junior.text import markdown
 
-_CODE_OR_HIDDEN = re.compile(r"(?P<code>```.*?```|`[^`\n]*`)|<!--.*?(?:(?P<end>-->)|\Z)", re.DOTALL)
+_CODE_OR_HIDDEN = re.compile(
+    r"```.*?```|`[^`\n]*`|(?P<block>^<!--.*?(?:-->|\Z))|<!--.*?(?:(?P<inline>-->)|(?=\n\n)|\Z)",
+    re.DOTALL | re.MULTILINE,
+)
+"""An HTML comment that opens a line runs on until it is closed. Within a line, it must close in that paragraph."""
 
 
 def visible(text: str) -> str:
     """The text without its HTML comments, which hold a template's hints, or words that readers are not meant to see."""
-
-    def shown(found: re.Match[str]) -> str:
-        opens_line = found.string[max(found.start() - 1, 0) : found.start()] in ("", "\n")
-        return found[0] if found["code"] or not (found["end"] or opens_line) else ""
-
-    return _CODE_OR_HIDDEN.sub(shown, text.replace("\r\n", "\n")).strip()
+    text = text.replace("\r\n", "\n")
+    return _CODE_OR_HIDDEN.sub(lambda found: "" if found["block"] or found["inline"] else found[0], text).strip()
 
 
 def is_in(text: str, slug: str) -> bool:

@@ -11,7 +11,7 @@ from typing import IO
 
 import httpx2
 
-from junior.plugins import domains, request_headers
+from junior.plugins import request_headers
 from junior.plugins.writes import effects
 from junior.plugins.writes.write import Write
 from junior.sandbox.gate import forks, routes, signing, upstream
@@ -92,7 +92,8 @@ class Gate:
         with contextlib.suppress(httpx2.HTTPError):
             if route := routes.find(self._routes, url):
                 credential = await signing.credential_for(route, self._judge, url)
-                response, _ = await self._send(route, httpx2.Request("GET", url), io.BytesIO(), credential)
+                asking = httpx2.Request("GET", url, headers={"User-Agent": "Junior"})  # GitHub demands one
+                response, _ = await self._send(route, asking, io.BytesIO(), credential)
                 return await upstream.read_start(response, _INSPECTED_BYTES)
         return b""
 
@@ -109,20 +110,13 @@ class Gate:
         assert self._judge
         start = bytearray()
 
-        async def get(url: httpx2.URL) -> bytes:
-            with contextlib.suppress(httpx2.HTTPError):
-                if domains.covers([route.root], url):
-                    response, _ = await self._send(route, httpx2.Request("GET", url), io.BytesIO(), credential)
-                    return await upstream.read_start(response, _INSPECTED_BYTES)
-            return b""
-
         async def inspected(chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
             async for chunk in chunks:
                 start.extend(chunk[: _INSPECTED_BYTES - len(start)])
                 yield chunk
 
         async with self._judge.admitting(
-            route.credentials.plugin.name, request.url.netloc.decode(), write, get
+            route.credentials.plugin.name, request.url.netloc.decode(), write, self._read_api
         ) as sending:
             with _explained(request.url):
                 try:

@@ -20,6 +20,8 @@ class Caller:
     admin: bool
     outsider: bool = False
     """A guest, or someone of another organisation. Only `asker` gives one, and only the policy lets them act."""
+    may_decide: bool = True
+    """False for an MCP client and a read-only token, which approve no call and are given no server's link."""
 
 
 TERMINAL = Caller(None, admin=True)

@@ -61,6 +61,8 @@ def refusal(session: Session, caller: Caller, action: Action) -> str | None:
         case Resume(turn):  # the Turn keeps its Actor's rights, so nobody else may put words in it
             allowed = _is_person(caller, turn.actor_id) if turn.actor_id else caller.admin
             return _refusal_unless(allowed, "Only a Turn's Actor may resume it, or an admin if it has none.")
+        case Approve() if not caller.may_decide:
+            return "An MCP client or a read-only token cannot decide on a call."
         case Approve(item):
             return approvers.refusal(session, caller, item)
         case Refuse(item):

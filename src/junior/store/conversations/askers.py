@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from junior import sources
 from junior.contract import DispatchRecord, MailboxRecord, ReviewInput, TaskInput, TurnRecord, WatchRecord
 from junior.policy.rules import TERMINAL
-from junior.store.conversations import children, mailbox, review_items, turns
+from junior.store.conversations import children, mailbox, messages, review_items, turns
 from junior.store.db import Session, rows
 
 
@@ -20,6 +20,13 @@ def of_turn(session: Session, turn: TurnRecord) -> list[str]:
     root = children.root_turn(session, turn)
     at_terminal = [TERMINAL] if sources.is_terminal(root.source) else []
     return list(dict.fromkeys([*at_terminal, *(root.asker_ids or []), *(turn.asker_ids or [])]))
+
+
+def has_mcp_input(session: Session, turn: TurnRecord) -> bool:
+    """Whether an MCP client's words have started or steered a Turn, or its parent's."""
+    root = children.root_turn(session, turn)
+    taken = (each.source for each in messages.of_turn(session, root.turn_id) if each.source)
+    return any(map(sources.is_from_mcp_client, [root.source, *taken]))
 
 
 def first_person(session: Session, turn: TurnRecord) -> str | None:
