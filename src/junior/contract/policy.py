@@ -42,7 +42,7 @@ class RepositoryRule(Contract):
     plugins: list[StrictStr] | None = None
     """Plugins that may be used although it is public. Naming `github` lets that reach other repositories."""
     tools: list[StrictStr] | None = None
-    """Tools that may be used although it is public. `searchMemories` brings recall, `loadSkill` every skill, and `bash` the registries' logins."""
+    """Tools that may be used although it is public, such as `searchMemories`."""
 
 
 class RetentionRule(Hyphenated):
