@@ -456,7 +456,7 @@ paths:
   /api/destination:
     get:
       operationId: findDestination
-      summary: Find the Destination for a channel's name or a Slack link
+      summary: Find the Destination for a channel's name, an issue or a link
       description: For admins, and members of that channel. A link to a message gives its thread.
       tags: [tasks]
       parameters:

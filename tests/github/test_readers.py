@@ -198,7 +198,8 @@ def test_a_task_posts_at_an_issue_while_its_creator_may_write_there(office, gith
     browser = visitors.logged_in(office.deployment, office.server, "pat@example.com")
     assert f"{issue.repository.full_name}#1" in browser.get("/automations").text
     link = f'href="{github.url}/{issue.repository.full_name}/issues/1"'
-    assert link in browser.get(f"/conversations/{office.id_of(issue)}").text
+    page = browser.get(f"/conversations/{office.id_of(issue)}").text
+    assert (link in page, "Delivered to GitHub" in page, "Slack" in page) == (True, True, False)
 
     issue.repository.roles[github.site.pat] = "read"
     assert pat.http.patch(path, json={"instructions": "More."}).status_code == 403

@@ -581,8 +581,8 @@ export class Operations extends Transport {
   }
 
   /**
-   * Find the Destination for a channel's name or a Slack link. For admins, and members of that channel.
-   * A link to a message gives its thread.
+   * Find the Destination for a channel's name, an issue or a link. For admins, and members of that
+   * channel. A link to a message gives its thread.
    */
   async findDestination(
     options: CallOptions & {

@@ -451,8 +451,8 @@ class Operations(Transport):
         self._send(call)
 
     def find_destination(self, *, channel: str) -> models.Destination:
-        """Find the Destination for a channel's name or a Slack link. For admins, and members of that channel.
-        A link to a message gives its thread."""
+        """Find the Destination for a channel's name, an issue or a link. For admins, and members of that
+        channel. A link to a message gives its thread."""
         call = Call("GET", "/api/destination", query={"channel": channel})
         return cast("models.Destination", parsed(models.Destination, (self._send(call)).content))
 
@@ -1579,8 +1579,8 @@ class AsyncOperations(AsyncTransport):
         await self._send(call)
 
     async def find_destination(self, *, channel: str) -> models.Destination:
-        """Find the Destination for a channel's name or a Slack link. For admins, and members of that channel.
-        A link to a message gives its thread."""
+        """Find the Destination for a channel's name, an issue or a link. For admins, and members of that
+        channel. A link to a message gives its thread."""
         call = Call("GET", "/api/destination", query={"channel": channel})
         return cast("models.Destination", parsed(models.Destination, (await self._send(call)).content))
 

@@ -58,7 +58,7 @@ def tools(database: Database, settings: Settings, resolve: ResolveDestination, c
         """Run instructions and post the reply: once `at` an RFC 3339 time with its offset, or by five-field `cron`.
 
         A run knows only its instructions. The time zone is the person's unless they name another. It posts at the top
-        of this channel, unless they ask for this thread or name another `channel`.
+        of this channel, unless they ask for this thread or name another `channel`, which may be an issue: acme/shop#42.
         """
         if (schedule := _parse_schedule(cron, at, timezone)) is None:
             raise ToolError("Give `cron` or `at`.")
