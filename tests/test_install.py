@@ -117,7 +117,7 @@ def test_the_wheel_and_a_git_url_each_install_a_junior_that_works(model, tmp_pat
     model.script("OK")
     check = junior("check")
     assert "Read SOUL.md, the tool onCall." in check
-    assert "Read the skills change-code, github, handover, sentry." in check
+    assert "Read the skills change-code, github, handover, review-code, sentry." in check
     assert "not acted on" not in check
     assert "2 passed, 0 failed" in junior("scenarios", "scenarios", "--entry", "http")
 

@@ -21,7 +21,7 @@ def private(slack):
     return found
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def juniors(model_server, slack_server, tmp_path_factory):
     running = {}
     with ExitStack() as stack:

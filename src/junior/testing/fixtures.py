@@ -133,7 +133,7 @@ def sqlite_deployment(model: FakeModel, tmp_path: Path) -> Iterator[Deployment]:
         print(junior.logs)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")  # an idle server still polls, which over a long run costs more than starting anew
 def shared_servers(
     model_server: FakeModel, tmp_path_factory: pytest.TempPathFactory
 ) -> Iterator[Callable[[Postgres | None], Shared]]:
@@ -158,7 +158,7 @@ def shared(
     database_kind: str,
     model: FakeModel,
 ) -> Iterator[Shared]:
-    """A running `junior serve` that other tests use too. Let your Turns end before your test does."""
+    """A running `junior serve` that the file's other tests use too. Let your Turns end before your test does."""
     junior = shared_servers(request.getfixturevalue("postgres") if database_kind == "postgres" else None)
     seen = len(junior.server.stderr)
     yield junior
