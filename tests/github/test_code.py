@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 
 from junior.sandbox.gate.judge import FORK
-from junior.testing.github import FakeGitHub, app
+from junior.testing.github import FakeGitHub, Status, app
 from junior.testing.model import Call
 from tests.github import office as offices
 from tests.sandbox import desks
@@ -160,3 +160,19 @@ def test_a_public_issue_has_no_registrys_login_and_loses_the_rest_with_a_clone_o
 
     assert (before, "is public" in refused, after) == (["signed", "anonymous"], True, "anonymous")
     assert address == f"{github.site.pat.id}+pat@users.noreply.github.com\n"
+
+
+def test_a_pull_request_that_github_does_not_show_is_not_fetched_and_leaves_no_mark(office, github, model):
+    github.store(pull := office.pull())
+    github.script("get_pull", Status(502))
+    desk, fetch = Desk(office.client(), model), bash("cd shop && git fetch -q origin pull/1/head")
+    _, refused, fetched, after = desk.do(clone(github, pull), fetch, fetch, probes(github)[0])
+    assert ("shows no pull request 1" in refused, "Exit status" in fetched, after) == (True, False, "signed")
+
+
+def test_another_owners_repository_of_the_same_name_is_no_fork(office, github):
+    issue = office.issue()
+    github.store(
+        theirs := github.site.add_pull(github.site.add_repository(f"other/{issue.repository.name}", private=False))
+    )
+    assert office.use(issue, clone(github, theirs), probes(github)[0]) == ["tested\n", "signed"]

@@ -232,7 +232,7 @@ def test_a_watch_elsewhere_is_told_that_a_mention_is_answered(office, github, mo
         "instructions": "Tell.",
     }
     office.client().http.post(f"/api/conversations/{office.client().create()}/watches", json=watch).raise_for_status()
-    model.script("Heard.", when="answered on GitHub: true")
+    model.script("Heard.", when="mentions you: true")
     model.script("Two.", when="\ntwo\n</current-instruction>")
     office.ask(issue, "two")
     assert (office.said(issue), model.unused) == (["One.", "Two."], [])

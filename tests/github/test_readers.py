@@ -247,13 +247,16 @@ def test_an_event_task_brings_no_other_repository_into_a_public_one(office, gith
     issue, secret, pat = office.issue(), github.site.add_repository(), office.client()
     destination = {"provider": "github", "repository": issue.repository.full_name, "number": 1}
     body = {"instructions": "Tell.", "resource": f"github:{secret.full_name}", "destination": destination}
-    assert pat.http.post("/api/event-tasks", json=body).is_success
+    path = f"/api/event-tasks/{pat.http.post('/api/event-tasks', json=body).json()['taskId']}"
     github.publicize(issue.repository)
 
     assert "is public" in pat.http.post("/api/event-tasks", json=body).json()["detail"]
-    for _ in range(2):  # the first run learns that it is public
-        github.open_issue(secret, "Secret.")
-        office.settle()
+    github.open_issue(secret, "Secret.")
+    office.settle()
+    assert pat.http.get(path).json()["reason"] == "Its repository has become public"
+    assert pat.http.patch(path, json={"paused": False}).json()["status"] == "active"
+    github.open_issue(secret, "Another.")
+    office.settle()
     assert (office.said(issue), len(office.conversation_ids(issue))) == ([], 1)
 
 
@@ -281,3 +284,25 @@ def test_an_issue_that_moves_away_is_no_longer_public(office, github):
     office.ask(issue := office.issue(private=False), "one", "One.")
     github.feed("issues", github.api.event(issue, "transferred").payload)
     assert office.client().conversation(office.id_of(issue)).visibility == "private"
+
+
+def test_the_other_watchers_still_hear_an_event_when_one_may_no_longer_write(office, github, model):
+    office.ask(issue := office.issue(private=False), "one", "One.")
+    sam = office.member(issue.repository)
+    for user in (github.site.pat, sam):
+        watch = {"resource": f"github:{issue.repository.full_name}#1", "instructions": f"Tell {user.login}."}
+        office.client(user).http.post(
+            f"/api/conversations/{office.id_of(issue)}/watches", json=watch
+        ).raise_for_status()
+    issue.repository.roles[sam] = "read"
+    model.script("Heard.")
+    github.comment(issue, "News.")
+    office.settle()
+    part = model.requests[-1].parts[-1]
+    assert (office.said(issue), "Tell pat." in part, f"Tell {sam.login}" in part) == (["One.", "Heard."], True, False)
+
+
+def test_a_turn_that_github_keeps_refusing_is_cancelled_with_the_cause(office, github):
+    github.script("get_permission", None, *[Status(403)] * 6)
+    office.ask(issue := office.issue(), "one")
+    assert office.client().messages(office.id_of(issue))[-1].text == "This Turn was cancelled: GitHub answered 403."

@@ -2,7 +2,9 @@
 
 import pytest
 
+from junior.contract import EventRecord
 from junior.github.inbound import intake
+from junior.store.db import rows
 from junior.testing.github import BOT
 from junior.testing.github import Hold as HoldCall
 from junior.testing.model import Call, Hold
@@ -170,3 +172,17 @@ def test_a_deletion_does_not_wait_for_githubs_api(office, github, model):
     model.script("Again.")
     hold.release()
     office.settle()
+
+
+def test_a_comment_is_deleted_from_a_wake_that_waits_and_from_its_stored_event(office, github, model):
+    issue, pat = office.issue(), office.client()
+    watch = {"resource": f"github:{issue.repository.full_name}#1", "instructions": "Tell."}
+    pat.http.post(f"/api/conversations/{(busy := pat.create())}/watches", json=watch).raise_for_status()
+    model.script(hold := Hold("One."), "Heard.")
+    pat.send(busy, "Take your time.")
+    hold.wait()
+    github.delete(github.comment(issue, "The key is liquorice77"))
+    hold.release()
+    office.settle()
+    assert ("got a comment" in (part := model.requests[-1].parts[-1]), "liquorice77" in part) == (True, False)
+    assert "liquorice77" not in str(office.deployment.database.transact(rows.where, EventRecord))

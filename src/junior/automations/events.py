@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 import structlog
 
+from junior import sources
 from junior.automations import resources
 from junior.automations.tasks import runs
 from junior.automations.watches import watches as watching
@@ -15,13 +16,15 @@ from junior.contract import (
     InboundMessage,
     ResourceEventSource,
     TaskInput,
+    TurnRecord,
     WatchRecord,
 )
 from junior.store import access, audit
 from junior.store.automations import by_key, tasks, watches
-from junior.store.conversations import conversations, mailbox
+from junior.store.conversations import conversations, mailbox, messages
 from junior.store.db import BadRecord, Session, formats, ids, rows
 from junior.store.people import admins
+from junior.store.tables import EventRow
 
 log = structlog.get_logger(__name__)
 
@@ -35,7 +38,7 @@ def admit(session: Session, key: str, event: Event, but_for: Collection[str] = (
     """
     if event.text and len(event.text) > TEXT_LIMIT:
         event = rows.changed(event, text=f"{event.text[:TEXT_LIMIT]}…")
-    record = EventRecord(event_id=ids.new("e"), key=key, event=event, created_at=session.now)
+    record = EventRecord(event_id=ids.new("e"), key=key, event=event, subject=event.subject, created_at=session.now)
     if not rows.insert_if_new(session, record):
         return (by_key.event(session, key) or record).event_id
     covering = resources.covering(event)
@@ -58,6 +61,24 @@ def admit(session: Session, key: str, event: Event, but_for: Collection[str] = (
     if event.type.lower() in ("pull_request.closed", "pull_request.merged") and "#" in event.resource:
         watches.end(session, resources.normalize(event.resource))
     return record.event_id
+
+
+def wake_again(session: Session, cancelled: TurnRecord) -> None:
+    """Give the Events of a cancelled wake to the Watches that its Conversation still has."""
+    here = watches.of_conversation(session, cancelled.conversation_id)
+    for said in messages.of_turn(session, cancelled.turn_id):
+        event_id = said.source and sources.watched_event_id(said.source)
+        if event_id and (record := rows.get(session, EventRecord, event_id)) and (event := record.event):
+            following = (each for each in here if each.resource in resources.covering(event))
+            matched = [each for each in following if resources.matches_types(event, each.events)]
+            _wake(session, cancelled.conversation_id, matched, event_id, event)
+
+
+def revise(session: Session, subject: str, text: str | None) -> None:
+    """Replace the outside words of a comment's stored Events. One that is held for a task has yet to be read."""
+    for record in rows.where(session, EventRecord, EventRow.subject == subject):
+        if record.event:
+            rows.update(session, record, event=rows.changed(record.event, text=text))
 
 
 def _may_hear(session: Session, creator_id: str | None, channel_id: str | None, event: Event, follower_id: str) -> bool:

@@ -369,6 +369,8 @@ class EventRecord(Contract):
     """The same for each delivery of it."""
     event: Event | None = None
     """Absent once it has expired. The key stays."""
+    subject: StrictStr | None = None
+    """That of its Event, by which an edit or a deletion finds it."""
     created_at: Timestamp
     """When it arrived."""
 

@@ -6,15 +6,15 @@ from collections.abc import Collection
 import structlog
 
 from junior import sources
-from junior.automations import departures
+from junior.automations import departures, events
 from junior.automations.tasks import tasks
 from junior.automations.watches import watches
 from junior.contract import ConversationRecord, GithubLocation, GithubUserRecord, TurnRecord
-from junior.github.client import Client, GithubError, Gone, TransientError
+from junior.github.client import Client, GithubError, Gone, PermanentError, TransientError
 from junior.github.repositories import Repository
 from junior.policy import rules
 from junior.store.automations import watches as stored_watches
-from junior.store.conversations import askers, conversations, turn_states, turns
+from junior.store.conversations import askers, conversations, notices, turn_states, turns
 from junior.store.db import Database, Session
 from junior.store.github import accounts, issues
 
@@ -22,6 +22,7 @@ log = structlog.get_logger(__name__)
 
 _MAX_PARTICIPANTS = 1_000
 _RETRY_PAUSES = 10
+_MAX_REFUSALS = 6
 _NO_ACCESS = "the person whom it acts for has no linked GitHub account with write access there"
 _TURNED_PUBLIC = "its repository has become public"
 
@@ -46,6 +47,7 @@ async def confirm(
     client: Client, database: Database, root: ConversationRecord, place: GithubLocation, turn: TurnRecord
 ) -> None:
     """Ask GitHub before a Run, and wait until it answers. A Turn that may no longer work there is cancelled."""
+    refusals = 0
     while True:
         try:
             return await _confirm(client, database, root, place, turn)
@@ -53,6 +55,8 @@ async def confirm(
             return await database.write(_stop, turn, place, str(error), background=True)
         except GithubError as error:
             log.warning("GitHub does not confirm an issue, so a Turn waits", cause=str(error))
+            if (refusals := refusals + isinstance(error, PermanentError)) >= _MAX_REFUSALS:
+                return await database.write(_cancel, turn, str(error), (), background=True)
             asked = error.retry_after if isinstance(error, TransientError) else 0
             await asyncio.sleep(max(asked, _RETRY_PAUSES * client.retry_seconds))
 
@@ -106,10 +110,13 @@ def _pause_task(session: Session, turn: TurnRecord, place: GithubLocation, cause
 
 def _cancel(session: Session, turn: TurnRecord, cause: str, creator_ids: Collection[str] | None) -> None:
     """Cancel the Turn, and end those people's Watches in its Conversation or, with None, all of them."""
-    log.info("A Turn on GitHub is cancelled", cause=cause)
     conversations.lock(session, turn.conversation_id)
+    if turn.turn_id in [each.turn_id for each in turns.unfinished(session, turn.conversation_id)]:
+        notices.add_once(session, turn, "github-refused", f"This Turn was cancelled: {cause}.")
     for watch in stored_watches.of_conversation(session, turn.conversation_id):
         if creator_ids is None or watch.creator_id in creator_ids:
             watches.remove(session, watch, None, cause=cause)
     if (running := turns.running(session, turn.conversation_id)) and running.turn_id == turn.turn_id:
-        turn_states.cancel(session, running)
+        turn_states.cancel(session, running, withdraw_steers=False)
+        if creator_ids:
+            events.wake_again(session, running)  # it was also for other people's Watches

@@ -386,6 +386,12 @@ class EventRow(SQLModel, table=True):
     __tablename__ = "junior_events"
     __table_args__ = (
         sa.PrimaryKeyConstraint("event_id"),
+        sa.Index(
+            "junior_events_by_subject",
+            "subject",
+            sqlite_where=sa.text("subject IS NOT NULL"),
+            postgresql_where=sa.text("subject IS NOT NULL"),
+        ),
         sa.Index("junior_events_by_key", "key", unique=True),
         sa.Index(
             "junior_events_by_created_at",
@@ -400,6 +406,7 @@ class EventRow(SQLModel, table=True):
     event: Mapped[contract.Event | None] = Field(
         default=None, sa_column=sa.Column(columns.Json(contract.Event), nullable=True)
     )
+    subject: Mapped[str | None] = Field(default=None, sa_column=sa.Column(sa.Text, nullable=True))
     created_at: Mapped[datetime] = Field(sa_column=sa.Column(columns.Instant, nullable=False))
 
 
@@ -407,6 +414,7 @@ class EventFields(TypedDict, total=False):
     event_id: str
     key: str
     event: contract.Event | None
+    subject: str | None
     created_at: datetime
 
 

@@ -17,8 +17,8 @@ _EVENTS = [
 _INSTRUCTIONS = (
     "You opened this pull request. If a check has failed, find out why, and push a fix to its branch if your change is "
     "the cause. If a review asks for changes to it, make those that stay within its purpose. Say here what happened, "
-    "and what you did. Do not merge. Stay silent about your own comments, and about one that is marked as "
-    "answered on GitHub. Once it is closed, say so and end this Watch."
+    "and what you did. Do not merge. Stay silent about your own comments, and about one that mentions you, "
+    "since that is answered on GitHub. Once it is closed, say so and end this Watch."
 )
 
 

@@ -48,15 +48,18 @@ def is_held(session: Session, entry: GithubInboxRecord) -> bool:
         or change.comment.comment_kind == "description"
         or mailbox.admitted(session, each, subject)
         or subject in context.given_subjects(session, each)
-        for each in holders(session, entry)
-    )
+        for each in issues.all_at(session, entry.repository_id, entry.number)
+    ) or bool(_hearers(session, entry))
 
 
 def holders(session: Session, entry: GithubInboxRecord) -> list[str]:
     """The issue's Conversations, and those that have heard the comment as an Event. They are in the order of locks."""
-    comment = entry.change.comment
-    heard = [] if comment.comment_kind == "description" else quotes.holders(session, [admission.key(comment)])
-    return sorted({*issues.all_at(session, entry.repository_id, entry.number), *heard})
+    return sorted({*issues.all_at(session, entry.repository_id, entry.number), *_hearers(session, entry)})
+
+
+def _hearers(session: Session, entry: GithubInboxRecord) -> list[str]:
+    comment = entry.change.comment  # a description's subject is its number, which other repositories have too
+    return [] if comment.comment_kind == "description" else quotes.holders(session, [admission.key(comment)])
 
 
 def has_lost_words(before: str, after: str) -> bool:

@@ -11,14 +11,14 @@ from junior.settings import Settings
 from junior.store.db import Database, Session, rows
 from junior.store.github import inbox, issues
 
-_ANSWERED = "answered on GitHub: true"
+_MENTIONS = "mentions you: true"
 
 
 async def receive(settings: Settings, database: Database, key: str, news: News, event: Event | None) -> str | None:
     """Returns the Event's id, if there is one. A reply of Junior's is none, or a Watch would hear itself."""
     entry, app = news.entry, github.known_app if (github := client.of(settings)) else None
     if news != News():
-        await database.write(_store, news)
+        await database.write(_store, news, event)
     if event is None or (entry and entry.change.by_bot and entry.change.marker):
         return None
     is_mention = bool(
@@ -30,10 +30,12 @@ async def receive(settings: Settings, database: Database, key: str, news: News, 
     return await database.write(_admit, key, event, entry, is_mention)
 
 
-def _store(session: Session, news: News) -> None:
+def _store(session: Session, news: News, event: Event | None) -> None:
     if news.hidden:
         issues.make_private(session, *news.hidden)
-    if (entry := news.entry) and (_may_ask(entry.change) or _may_revise(session, entry)):
+    if (entry := news.entry) and entry.change.action != "created":
+        automations.revise(session, admission.key(entry.change.comment), event.text if event else None)
+    if entry and (_may_ask(entry.change) or _may_revise(session, entry)):
         inbox.add(session, entry)
         if entry.change.action == "deleted":  # at once too, since its lane may be waiting for GitHub
             revisions.apply(session, entry, None, None, is_authors=False)
@@ -47,7 +49,7 @@ def _admit(session: Session, key: str, event: Event, entry: GithubInboxRecord | 
     event = rows.changed(event, subject=admission.key(change.comment))
     if not (is_mention and admission.member_account(session, change.author_id, change.author_login)):
         return automations.admit(session, key, event)
-    event = rows.changed(event, details=[*(event.details or []), _ANSWERED])
+    event = rows.changed(event, details=[*(event.details or []), _MENTIONS])
     return automations.admit(session, key, event, issues.all_at(session, entry.repository_id, entry.number))
 
 

@@ -7,7 +7,7 @@ import contextlib
 import gzip
 import re
 import zlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from typing import IO
 
 import httpx2
@@ -28,26 +28,34 @@ _READ_BYTES = 2**16
 _MAX_LOOKUPS = 5
 
 
+Get = Callable[[httpx2.URL], Awaitable[bytes]]
+
+
 class _PullRequest(Payload):
     head_id: Maybe[int] = nested("head", "repo", "id")
-    base_id: Maybe[int] = nested("base", "repo", "id")
+    """Absent once a fork is deleted."""
+    base_id: int = pydantic.Field(validation_alias=pydantic.AliasPath("base", "repo", "id"))
 
 
-async def notice(
-    route: Route, judge: Judge, url: httpx2.URL, body: IO[bytes], get: Callable[[httpx2.URL], Awaitable[bytes]]
-) -> None:
-    """Mark the Conversation before git is given a fork's pull request, or another owner's copy of its repository."""
+class _Repository(Payload):
+    fork: bool
+
+
+async def notice(route: Route, judge: Judge, url: httpx2.URL, body: IO[bytes], get: Get) -> None:
+    """Mark the Conversation before git is given a fork's pull request, or a fork of its repository."""
     if not (route.credentials and route.credentials.plugin.name == public.PLUGIN and (name := _fetched(url))):
         return
-    here = locations.on_github(judge.run.location)
-    is_copy = here and name != here.repository.lower() and here.repository.lower().endswith(name[name.index("/") :])
-    numbers, api = sorted(set(_PULL_REF.findall(_start(body)))), domains.roots(route.credentials.plugin)[0]
-    if here and is_copy:
+    if await judge.fork_origin():
+        return
+    api, here = (
+        domains.roots(route.credentials.plugin)[0].join(f"repos/{name}"),
+        locations.on_github(judge.run.location),
+    )
+    is_namesake = here and name != (own := here.repository.lower()) and own.endswith(name[name.index("/") :])
+    if here and is_namesake and await _is_fork(api, get):
         name = here.repository
-    elif b"" not in numbers and len(numbers) <= _MAX_LOOKUPS:
-        pulls = [await get(api.join(f"repos/{name}/pulls/{number.decode()}")) for number in numbers]
-        if all(map(_is_own_branch, pulls)):
-            return
+    elif not await _has_forks_pull(api, set(_PULL_REF.findall(_start(body))), get):
+        return
     await judge.guardian.journal.write(issues.note_fork, judge.run.conversation_id, name)
     judge.note(f"{FORK} from now on.")
 
@@ -88,8 +96,21 @@ def _start(body: IO[bytes]) -> bytes:
     return body.read(_READ_BYTES)
 
 
-def _is_own_branch(answer: bytes) -> bool:
+async def _is_fork(repository: httpx2.URL, get: Get) -> bool:
     with contextlib.suppress(pydantic.ValidationError):
-        pull = _PullRequest.model_validate_json(answer)
-        return pull.head_id is not None and pull.head_id == pull.base_id
+        return _Repository.model_validate_json(await get(repository)).fork
+    return False
+
+
+async def _has_forks_pull(repository: httpx2.URL, numbers: Collection[bytes], get: Get) -> bool:
+    """An empty number stands for all. Raises `Refusal` if GitHub does not say, since a wrong mark would stay."""
+    if b"" in numbers or len(numbers) > _MAX_LOOKUPS:
+        return True
+    for number in map(bytes.decode, numbers):
+        try:
+            pull = _PullRequest.model_validate_json(await get(httpx2.URL(f"{repository}/pulls/{number}")))
+        except pydantic.ValidationError:
+            raise Refusal(f"GitHub shows no pull request {number[:20]} there now, so it was not fetched.") from None
+        if pull.head_id != pull.base_id:
+            return True
     return False

@@ -22,7 +22,7 @@ from junior.contract import (
 )
 from junior.store.conversations import conversations, leases, messages, review_items
 from junior.store.db import Prepared, Session, rows, statements
-from junior.store.edits import citations
+from junior.store.edits import citations, quotes
 from junior.store.people import pending_authorizations
 from junior.store.tables import MailboxRow
 
@@ -68,6 +68,9 @@ def admit(session: Session, conversation_id: str, inbound: InboundMessage, *, ke
         keep_key(session, conversation_id, key, message_id)
     if actor_id and conversations.add_participant(session, conversation_id, actor_id):
         citations.withdraw_from_tree(session, conversation_id)
+    for event in (inbound.input.events or []) if isinstance(inbound.input, TaskInput) else []:
+        if event.subject:
+            quotes.index_waiting(session, conversations.lock(session, conversation_id), event.subject)
     _append(session, conversation_id, inbound, message_id)
     return message_id
 

@@ -1,6 +1,6 @@
 """An index of the Steps that quote Slack messages, memories and other Conversations, for deletions to find them by.
 
-A quote's subject is a Slack message's `ts`, a memory's id, or `of_conversation`. The tags of a memory and of a past
+A quote's subject is a `sources.subject`, a memory's id, or `of_conversation`. The tags of a memory and of a past
 Conversation, and a line of a `readSlack` result, name their subject. The tags of an input do not, so the index stores a
 digest of each. A Step that is copied into a new epoch has the same digest, and needs no new row.
 """
@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 import sqlalchemy as sa
 
-from junior.contract import QuoteRecord, StepPayload, StepRecord, ToolResult, UserInput
+from junior.contract import ConversationRecord, QuoteRecord, StepPayload, StepRecord, ToolResult, UserInput
 from junior.store.db import Session, rows
 from junior.store.tables import QuoteRow
 
@@ -86,6 +86,14 @@ def index_input_tags(session: Session, step: StepRecord, tags: Iterable[tuple[st
     """Record which Slack message each tag of an input came from. `tags` are pairs of a `ts` and a tag."""
     for ts, tag in tags:
         _add(session, step, ts, digest(step.turn_id, tag))
+
+
+def index_waiting(session: Session, conversation: ConversationRecord, subject: str) -> None:
+    """Record that an input in the mailbox holds a comment's words, so that a deletion finds it before any Step does."""
+    quote = QuoteRecord(
+        conversation_id=conversation.conversation_id, subject=subject, digest="", epoch=conversation.epoch
+    )
+    rows.insert_if_new(session, quote)
 
 
 def _add(session: Session, step: StepRecord, subject: str, tag_digest: str) -> None:

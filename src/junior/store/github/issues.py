@@ -94,7 +94,11 @@ def follow_repository(session: Session, place: GithubLocation, visibility: Visib
         rows.update(session, issue, repository=place.repository)
     for task in rows.where(session, TaskRecord, TaskRow.channel_id == place.channel_id):
         assert isinstance(task.destination, GithubDestination), "its channel_id comes from its Destination"
-        rows.update(session, task, destination=task.destination.model_copy(update=named), visibility=visibility)
+        changed = rows.changed(task, destination=task.destination.model_copy(update=named), visibility=visibility)
+        if (task.visibility, visibility) == ("private", "public"):  # its instructions were written in private
+            status = "paused" if task.status == "active" else task.status
+            changed = rows.changed(changed, status=status, next_run_at=None, reason="Its repository has become public")
+        rows.save(session, task, changed)
     if visibility == "private":
         make_private(session, repository_id(place))
 

@@ -10,6 +10,11 @@ down_revision = "0010"
 
 
 def upgrade() -> None:
+    op.add_column("junior_events", sa.Column("subject", sa.Text(), nullable=True))
+    has_subject = sa.text("subject IS NOT NULL")
+    op.create_index(
+        "junior_events_by_subject", "junior_events", ["subject"], sqlite_where=has_subject, postgresql_where=has_subject
+    )
     op.add_column("junior_conversations", sa.Column("fork_of", sa.Text(), nullable=True))
     op.create_table(
         "junior_github_inbox",
