@@ -22,7 +22,7 @@ class Tally:
 
     def add(self, fault, outcome):
         (self.struck if outcome.struck else self.missed).append(fault)
-        if fault.excuses(outcome.breaches):
+        if fault.excuses(outcome):
             self.in_the_window.append(fault)
         elif outcome.breaches:
             self.failed.append(fault)

@@ -33,7 +33,6 @@ MODEL = {
     "hang-up": Cut("Answer", hang_up=True),
 }
 OF_A_CALL = {"slack": SLACK, "github": GITHUB, "model": MODEL}
-POSTS = ["slack:chat.postMessage", "github:create_comment", "github:create_reply"]
 OF_THE_PROCESS = ["kill", "freeze", "stall"]
 KINDS = [*OF_THE_PROCESS, "restart", *(["disk"] if shutil.which("prlimit") else []), *OF_A_CALL]
 DATABASES = ["sqlite", "postgres"]
@@ -67,10 +66,11 @@ class Fault(NamedTuple):
             raise ValueError(name)
         return fault
 
-    def excuses(self, breaches):
+    def excuses(self, outcome):
         """The window that docs/reference/slack.md describes: the lease was checked, and the request has not left."""
-        is_late = self.kind in ("freeze", "stall") and self.place in POSTS and self.how == "before"
-        return is_late and breaches == {"posted_once": "1 posted and deleted again"}
+        is_before_post = (self.place, self.how) == ("slack:chat.postMessage", "before")
+        is_late = self.kind in ("freeze", "stall") and (is_before_post or outcome.was_commenting)
+        return is_late and outcome.breaches == {"posted_once": "1 posted and deleted again"}
 
 
 def deal(seed, points):

@@ -16,7 +16,7 @@ SAMPLE = {
     ("slack", "postgres"): ["kill", "restart", "model"],
 }
 AT_THE_WORST_POINTS = [
-    "github/postgres/kill/commit:events.store/2/before",
+    "github/postgres/kill/commit:webhook._store/2/before",
     "github/sqlite/kill/github:create_reply/1/after",
     "github/sqlite/github/github:create_comment/1/502-but-stored",
     "mcp/postgres/kill/commit:tools._send/1/after",
@@ -114,7 +114,7 @@ def play_one_of_each(suite, hands):
     played = {}
     at_once(lambda hand: suite.run(iter(hand), 1, 1, played.__setitem__), hands)
     for fault, outcome in played.items():
-        assert not outcome.breaches or fault.excuses(outcome.breaches), f"--replay {fault}\n{outcome.logs}"
+        assert not outcome.breaches or fault.excuses(outcome), f"--replay {fault}\n{outcome.logs}"
     struck = {fault for fault, outcome in played.items() if outcome.struck}
     assert [list(map(str, hand)) for hand in hands if struck.isdisjoint(hand)] == [], "No trial reached these points"
 

@@ -45,6 +45,8 @@ class Outcome:
     points: list[str]
     """Those that a trial without a fault went through."""
     logs: str
+    was_commenting: bool
+    """Whether it was stopped between its last check of the lease and GitHub's answer to a comment."""
 
 
 def play(folder, way, url, fault=None, postgres=None, planted=""):
@@ -86,7 +88,7 @@ class _Trial:
             breaches["well_formed"] = "; ".join(refused)
         failed = fault and fault.kind in faults.OF_A_CALL and not (self.fake.api.script or self.mind.failures)
         struck = failed or (stopped and (fault.kind != "disk" or self.has("refused")))
-        return Outcome(bool(struck), breaches, self.lines("points"), self.junior.logs)
+        return Outcome(bool(struck), breaches, self.lines("points"), self.junior.logs, self.has("commenting"))
 
     def arm(self, fault):
         """Gives the victim's settings."""
@@ -109,7 +111,7 @@ class _Trial:
                 self.wait(self.is_over, _STALL_SECONDS if fault.kind == "stall" else _LONGEST_FREEZE[fault.database])
                 self.wake(victim)
                 self.wait(lambda: False, 1)  # its chance to do harm, of which there may be no sign to wait for
-                if fault.place in faults.POSTS:
+                if fault.place == "slack:chat.postMessage" or self.has("commenting"):
                     self.wait(self.people.deleted, delivery.GRACE_SECONDS)
             case "restart":
                 self.postgres.stop("immediate")

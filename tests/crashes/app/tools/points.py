@@ -18,12 +18,15 @@ from pydantic_ai.models.openai import OpenAIChatModel
 from slack_sdk.web.async_client import AsyncWebClient
 from sqlalchemy.engine.default import DefaultDialect
 
+from junior.store.conversations import leases
 from junior.store.db import Database
 from junior.testing.github import app_routes, repository_routes
 
 _seen = collections.Counter()
 _counting = threading.Lock()
 _thread = threading.local()
+_commenting = threading.Event()
+"""Set from the last check of the lease until GitHub has answered the comment. Other work goes on meanwhile."""
 _GITHUB_ROUTES = {
     re.sub(r"\{\w+:?(.*?)\}", lambda found: found[1] or "[^/]+", operation.route): operation.name
     for operation in (*app_routes.OPERATIONS, *repository_routes.OPERATIONS)
@@ -45,6 +48,8 @@ def point(name):
 
 def _reach(name):
     if os.environ.get("STOP_AT") == name:
+        if _commenting.is_set():
+            Path("commenting").touch()
         Path("stopped").touch()
         signal.raise_signal(signal.SIGSTOP)  # to this thread, which so takes no further step
     elif "LIST_POINTS" in os.environ:
@@ -91,7 +96,20 @@ async def _call_github(client, send, request, **options):
     line = f"{request.method} {request.url.path}"
     names = (name for route, name in _GITHUB_ROUTES.items() if "/api/v3/" in line and re.fullmatch(route, line))
     with point(f"github:{name}") if (name := next(names, None)) else contextlib.nullcontext():
-        return await send(client, request, **options)
+        try:
+            return await send(client, request, **options)
+        finally:
+            if name in ("create_comment", "create_reply"):
+                _commenting.clear()
+
+
+async def _extend(extend, *arguments):
+    await extend(*arguments)
+    _commenting.set()
+
+
+if "GITHUB_APP_ID" in os.environ:
+    leases.extend = functools.partial(_extend, leases.extend)
 
 
 @_around(OpenAIChatModel, "request_stream")
