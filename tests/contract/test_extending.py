@@ -115,7 +115,7 @@ def test_the_guide_leads_to_green_scenarios_and_mypy_names_each_decision(tmp_pat
 
     unhandled = [(file, message) for file, message in errors if message.endswith("[exhaustive-match]")]
     assert Counter(file for file, message in unhandled if "trialkind" in message) == KIND_DECISIONS
-    assert Counter(file for file, message in unhandled if "trialplace" in message) == PROVIDER_DECISIONS
+    assert Counter(file for file, message in unhandled if "TrialPlace" in message) == PROVIDER_DECISIONS
     named = {file for file, message in errors if re.search("trial(kind|place)", message, re.IGNORECASE)}
     in_core = {file for file in named if not file.startswith(OWN_FOLDERS)}
     assert in_core == {*KIND_DECISIONS, *PROVIDER_DECISIONS}, "Ask junior.locations, and read no field of a provider's."

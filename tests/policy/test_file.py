@@ -39,7 +39,8 @@ STARTER = (Path(junior_cli.__file__).parent / "starter/app/policy.yaml").read_te
 def read(tmp_path):
     def read(content, name="policy.yaml"):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return app.policy(Known(["deploy", "webFetch", "httpRequest"], ["billing", "github", "sentry"]), tmp_path)
+        tools = ["deploy", "webFetch", "httpRequest", "searchMemories"]
+        return app.policy(Known(tools, ["billing", "github", "sentry"]), tmp_path)
 
     return read
 
