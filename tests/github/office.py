@@ -68,6 +68,17 @@ class Office:
         self.ask(where, "Go.", Say(calls=calls), "Done.")
         return tool_calls.words(self.model.requests[-1])[-len(calls) :]
 
+    def watch_with_another(self, issue):
+        """Pat and a new member each ask there, and make a Watch. Gives that member."""
+        self.ask(issue, "one", "One.")
+        self.ask(issue, "two", "Two.", user=(sam := self.member(issue.repository)))
+        for user in (self.github.site.pat, sam):
+            watch = {"resource": f"github:{issue.repository.full_name}#1", "instructions": f"Tell {user.login}."}
+            self.client(user).http.post(
+                f"/api/conversations/{self.id_of(issue)}/watches", json=watch
+            ).raise_for_status()
+        return sam
+
     def settle(self):
         """Wait until every webhook is taken in, and no Turn runs or is due."""
 

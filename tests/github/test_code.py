@@ -5,7 +5,9 @@ import re
 import pytest
 from aiohttp import web
 
+from junior.contract import GithubLocation
 from junior.sandbox.gate.judge import FORK
+from junior.store.conversations import conversations
 from junior.testing.github import FakeGitHub, Status, app
 from junior.testing.model import Call
 from tests.github import office as offices
@@ -176,3 +178,21 @@ def test_another_owners_repository_of_the_same_name_is_no_fork(office, github):
         theirs := github.site.add_pull(github.site.add_repository(f"other/{issue.repository.name}", private=False))
     )
     assert office.use(issue, clone(github, theirs), probes(github)[0]) == ["tested\n", "signed"]
+
+
+def test_a_fork_of_which_github_says_nothing_is_not_cloned(office, github, model):
+    issue, stranger = office.issue(private=False), github.site.add_user("stranger")
+    github.store(theirs := github.site.add_pull(github.site.add_fork(issue.repository, stranger)))
+    github.script("get_repository", Status(502), when="stranger")
+    refused, after = office.use(issue, clone(github, theirs), probes(github)[0])
+    assert ("whether that repository is a fork" in refused, "tested" in refused, after) == (True, False, "signed")
+
+
+def test_no_fork_comes_in_unmarked_before_github_has_confirmed_the_issue(office, github, model):
+    issue, stranger = office.issue(private=False), github.site.add_user("stranger")
+    github.store(theirs := github.site.add_pull(github.site.add_fork(issue.repository, stranger)))
+    desk, database = Desk(office.client(), model), office.deployment.database
+    ids = {"team_id": "OWNER_1", "channel_id": f"REPO_{issue.repository.id}"}
+    place = GithubLocation(provider="github", repository=issue.repository.full_name, number=1, **ids)
+    database.transact(lambda session: conversations.change(session, desk.id, location=place))
+    assert "whether that repository is a fork" in desk.do(clone(github, theirs))[0]

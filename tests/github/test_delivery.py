@@ -191,3 +191,16 @@ def test_no_markdown_gets_an_image_or_html_through(reply):
     [comment] = comments.of_reply(reply)
     shown = MarkdownIt("commonmark").enable("table").render(f"{comment}\n\n<!-- end -->")
     assert ("<img" in shown, shown.count("<!--")) == (False, 1)
+
+
+def test_a_wake_that_has_acted_is_not_repeated_for_the_other_watchers(office, github, model):
+    sam = office.watch_with_another(issue := office.issue())
+    model.script(Call("deploy", {"build": "7"}))
+    github.comment(issue, "News.")
+    office.settle()
+    issue.repository.roles[sam], asked = "read", len(model.requests)
+    item_id = office.client().messages(office.id_of(issue))[-1].review_item_id
+    assert office.client().try_review(item_id, "answer", {"decision": "Approve"}).is_success
+    office.settle()
+    last = office.client().messages(office.id_of(issue))[-1]
+    assert (last.text.startswith("This Turn was cancelled"), len(model.requests)) == (True, asked)

@@ -254,7 +254,10 @@ def test_an_event_task_brings_no_other_repository_into_a_public_one(office, gith
     github.open_issue(secret, "Secret.")
     office.settle()
     assert pat.http.get(path).json()["reason"] == "Its repository has become public"
+    sam = office.client(office.member(issue.repository))
+    assert sam.http.get(path).status_code == 404
     assert pat.http.patch(path, json={"paused": False}).json()["status"] == "active"
+    assert sam.http.get(path).json()["instructions"] == "Tell."
     github.open_issue(secret, "Another.")
     office.settle()
     assert (office.said(issue), len(office.conversation_ids(issue))) == ([], 1)
@@ -286,20 +289,18 @@ def test_an_issue_that_moves_away_is_no_longer_public(office, github):
     assert office.client().conversation(office.id_of(issue)).visibility == "private"
 
 
-def test_the_other_watchers_still_hear_an_event_when_one_may_no_longer_write(office, github, model):
-    office.ask(issue := office.issue(private=False), "one", "One.")
-    sam = office.member(issue.repository)
-    for user in (github.site.pat, sam):
-        watch = {"resource": f"github:{issue.repository.full_name}#1", "instructions": f"Tell {user.login}."}
-        office.client(user).http.post(
-            f"/api/conversations/{office.id_of(issue)}/watches", json=watch
-        ).raise_for_status()
+@pytest.mark.parametrize("ends_the_watches", [False, True])
+def test_the_other_watchers_still_hear_an_event_when_one_may_no_longer_write(office, github, model, ends_the_watches):
+    sam = office.watch_with_another(issue := office.pull(private=False))
     issue.repository.roles[sam] = "read"
     model.script("Heard.")
-    github.comment(issue, "News.")
+    if ends_the_watches:
+        github.feed("pull_request", github.api.event(issue, "closed").payload)
+    else:
+        github.comment(issue, "News.")
     office.settle()
     part = model.requests[-1].parts[-1]
-    assert (office.said(issue), "Tell pat." in part, f"Tell {sam.login}" in part) == (["One.", "Heard."], True, False)
+    assert (office.said(issue)[2:], "Tell pat." in part, f"Tell {sam.login}" in part) == (["Heard."], True, False)
 
 
 def test_a_turn_that_github_keeps_refusing_is_cancelled_with_the_cause(office, github):

@@ -186,3 +186,21 @@ def test_a_comment_is_deleted_from_a_wake_that_waits_and_from_its_stored_event(o
     office.settle()
     assert ("got a comment" in (part := model.requests[-1].parts[-1]), "liquorice77" in part) == (True, False)
     assert "liquorice77" not in str(office.deployment.database.transact(rows.where, EventRecord))
+
+
+def test_a_webhook_that_comes_after_the_deletion_brings_no_words_back(office, github):
+    comment = github.comment(office.issue(), "Hello.")
+    address, github.webhook = github.webhook, None
+    github.edit(comment, "The key is saffron31")
+    github.webhook, late = address, github.deliveries[-1]
+    github.delete(comment)
+    github.redeliver(late)
+    stored = [each.event for each in office.deployment.database.transact(rows.where, EventRecord) if each.event]
+    own = [(each.type, each.text) for each in stored if comment.issue.repository.full_name in each.resource]
+    assert sorted(own) == [("issue_comment.created", None), ("issue_comment.edited", None)]
+
+
+def test_an_edited_review_has_its_new_words_in_its_stored_event(office, github):
+    github.edit(github.review(office.pull(), "Mind the tpyo19."), "Mind the typo19.")
+    stored = str(office.deployment.database.transact(rows.where, EventRecord))
+    assert ("tpyo19" in stored, "typo19" in stored) == (False, True)

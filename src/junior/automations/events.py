@@ -14,6 +14,7 @@ from junior.contract import (
     Event,
     EventRecord,
     InboundMessage,
+    ModelResponse,
     ResourceEventSource,
     TaskInput,
     TurnRecord,
@@ -21,7 +22,7 @@ from junior.contract import (
 )
 from junior.store import access, audit
 from junior.store.automations import by_key, tasks, watches
-from junior.store.conversations import conversations, mailbox, messages
+from junior.store.conversations import conversations, mailbox, messages, steps
 from junior.store.db import BadRecord, Session, formats, ids, rows
 from junior.store.people import admins
 from junior.store.tables import EventRow
@@ -29,6 +30,7 @@ from junior.store.tables import EventRow
 log = structlog.get_logger(__name__)
 
 TEXT_LIMIT = 20_000
+_DELETED = "deleted:"
 
 
 def admit(session: Session, key: str, event: Event, but_for: Collection[str] = ()) -> str:
@@ -36,6 +38,8 @@ def admit(session: Session, key: str, event: Event, but_for: Collection[str] = (
 
     It wakes none of the Conversations in `but_for`.
     """
+    if event.subject and by_key.event(session, _DELETED + event.subject):
+        event = rows.changed(event, text=None)
     if event.text and len(event.text) > TEXT_LIMIT:
         event = rows.changed(event, text=f"{event.text[:TEXT_LIMIT]}…")
     record = EventRecord(event_id=ids.new("e"), key=key, event=event, subject=event.subject, created_at=session.now)
@@ -64,20 +68,30 @@ def admit(session: Session, key: str, event: Event, but_for: Collection[str] = (
 
 
 def wake_again(session: Session, cancelled: TurnRecord) -> None:
-    """Give the Events of a cancelled wake to the Watches that its Conversation still has."""
-    here = watches.of_conversation(session, cancelled.conversation_id)
+    """Give a cancelled wake's Events to its remaining Watches, unless the model may have acted on them already."""
+    done = steps.of_turn(session, cancelled.conversation_id, cancelled.turn_id)
+    if any(isinstance(step.payload, ModelResponse) for step in done):
+        return
+    here = watches.with_expired(session, cancelled.conversation_id)  # a pull request's last Event ends its Watches
     for said in messages.of_turn(session, cancelled.turn_id):
         event_id = said.source and sources.watched_event_id(said.source)
         if event_id and (record := rows.get(session, EventRecord, event_id)) and (event := record.event):
-            following = (each for each in here if each.resource in resources.covering(event))
+            live = (each for each in here if each.created_at <= record.created_at <= each.expires_at)
+            following = (each for each in live if each.resource in resources.covering(event))
             matched = [each for each in following if resources.matches_types(event, each.events)]
             _wake(session, cancelled.conversation_id, matched, event_id, event)
+
+
+def note_deletion(session: Session, subject: str) -> None:
+    """Take a comment's words out of its stored Events, and out of those that come late."""
+    revise(session, subject, None)
+    rows.insert_if_new(session, EventRecord(event_id=ids.new("e"), key=_DELETED + subject, created_at=session.now))
 
 
 def revise(session: Session, subject: str, text: str | None) -> None:
     """Replace the outside words of a comment's stored Events. One that is held for a task has yet to be read."""
     for record in rows.where(session, EventRecord, EventRow.subject == subject):
-        if record.event:
+        if record.event and record.event.text:
             rows.update(session, record, event=rows.changed(record.event, text=text))
 
 

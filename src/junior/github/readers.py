@@ -113,10 +113,11 @@ def _cancel(session: Session, turn: TurnRecord, cause: str, creator_ids: Collect
     conversations.lock(session, turn.conversation_id)
     if turn.turn_id in [each.turn_id for each in turns.unfinished(session, turn.conversation_id)]:
         notices.add_once(session, turn, "github-refused", f"This Turn was cancelled: {cause}.")
-    for watch in stored_watches.of_conversation(session, turn.conversation_id):
+    running = turns.running(session, turn.conversation_id)
+    if running and running.turn_id == turn.turn_id:
+        turn_states.cancel(session, running, withdraw_steers=False)
+    for watch in stored_watches.with_expired(session, turn.conversation_id):
         if creator_ids is None or watch.creator_id in creator_ids:
             watches.remove(session, watch, None, cause=cause)
-    if (running := turns.running(session, turn.conversation_id)) and running.turn_id == turn.turn_id:
-        turn_states.cancel(session, running, withdraw_steers=False)
-        if creator_ids:
-            events.wake_again(session, running)  # it was also for other people's Watches
+    if running and running.turn_id == turn.turn_id and creator_ids:
+        events.wake_again(session, running)  # it was also for other people's Watches

@@ -69,14 +69,15 @@ async def change(
     moved_to: Place | None = None,
 ) -> Task:
     kind: stored.Kind = "scheduled" if isinstance(body, ChangeScheduledTask) else "event"
+    confirmed = None
     if moved_to:
         task = await database.read(tasks.get, caller, task_id, kind)
         await database.read(_require_change_rule, caller, task.destination, moved_to.destination)
     elif not tasks.is_pause_only(body):
-        await _require_place(database, places, caller, task_id, kind)
+        confirmed = await _require_place(database, places, caller, task_id, kind)
 
     def write(session: Session) -> Task:
-        task = tasks.change(session, caller, task_id, body, moved_to, settings.junior_timezone)
+        task = tasks.change(session, caller, task_id, body, moved_to, settings.junior_timezone, confirmed)
         return tasks.view(session, caller, task)
 
     return await database.write(write)
@@ -92,11 +93,12 @@ async def run(database: Database, places: Places, caller: Caller, task_id: str, 
     return await database.write(runs.start_now, caller, task_id, key)
 
 
-async def _require_place(database: Database, places: Places, caller: Caller, task_id: str, kind: stored.Kind) -> None:
+async def _require_place(database: Database, places: Places, caller: Caller, task_id: str, kind: stored.Kind) -> Place:
     """A run reads its channel and posts there, and the caller may have left it since."""
     task = await database.read(tasks.get, caller, task_id, kind)
-    await places.resolve(caller, task.destination)
+    place = await places.resolve(caller, task.destination)
     await database.read(_require_change_rule, caller, task.destination)
+    return place
 
 
 def _require_change_rule(session: Session, caller: Caller, *destinations: Destination) -> None:

@@ -24,6 +24,7 @@ from junior.store.access import Caller, ChangeTask, SeeTask, StopTask
 from junior.store.automations import tasks
 from junior.store.conversations.conversations import NotFound
 from junior.store.db import Session, ids, rows
+from junior.store.github import issues
 from junior.store.people import people
 from junior.store.slack import accounts
 
@@ -83,8 +84,12 @@ def change(
     asked: ChangeScheduledTask | ChangeEventTask,
     place: Place | None,
     timezone: str,
+    confirmed: Place | None = None,
 ) -> TaskRecord:
-    """Change a task. Whoever changes its `_definition` becomes its Actor, so nobody acts as another."""
+    """Change a task. Whoever changes its `_definition` becomes its Actor, so nobody acts as another.
+
+    `place` moves it. `confirmed` is what its provider has just said of the Destination that it has.
+    """
     access.hold(session, caller)
     tasks.lock(session, task_id)
     kind: tasks.Kind = "scheduled" if isinstance(asked, ChangeScheduledTask) else "event"
@@ -96,6 +101,8 @@ def change(
         changed = _resumed(
             session, changed, rescheduled=bool(isinstance(asked, ChangeScheduledTask) and asked.schedule)
         )
+        if confirmed and (task.reason, task.destination) == (issues.TURNED_PUBLIC, confirmed.destination):
+            changed = rows.changed(changed, visibility=confirmed.visibility)
     changed = _with_trigger(session, changed, asked, timezone)
     if _definition(changed) != _definition(task):
         _require_follower(session, caller, changed)

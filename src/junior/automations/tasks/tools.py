@@ -102,10 +102,11 @@ def tools(database: Database, settings: Settings, resolve: ResolveDestination, c
         place = (await choose_place(run, channel, in_this_thread))[1] if channel or in_this_thread else None
         starts_work = any([instructions, cron, at, timezone, resource, events is not None, run_now, paused is False])
         await confirm(await database.read(in_use.channels_of_task, id))
+        confirmed = None
         if starts_work and not place:  # the caller may have left the channel since
             caller = await database.read(_require_planner, run)
             found = await database.read(tasks.get_to_change, caller, id)
-            await resolve(caller, found.destination)
+            confirmed = await resolve(caller, found.destination)
 
         def change(session: Session) -> str:
             caller = (_require_planner if starts_work else authority.require_caller)(session, run)
@@ -122,7 +123,7 @@ def tools(database: Database, settings: Settings, resolve: ResolveDestination, c
                 if task.schedule
                 else ChangeEventTask(instructions=instructions, resource=resource, events=events, paused=paused)
             )
-            task = tasks.change(session, caller, id, asked, place, clock.timezone_of(run, settings))
+            task = tasks.change(session, caller, id, asked, place, clock.timezone_of(run, settings), confirmed)
             if run_now:
                 _run_once(session, caller, id, children.root_turn_id(run))
             return _json(session, caller, task) if _may_show_here(session, run, task) else "It is changed."

@@ -3,6 +3,7 @@
 import asyncio
 
 from junior.automations import events as automations
+from junior.automations.webhooks import payloads
 from junior.contract import Event, GithubChange, GithubInboxRecord
 from junior.github import client
 from junior.github.inbound import admission, mentions, revisions
@@ -33,12 +34,20 @@ async def receive(settings: Settings, database: Database, key: str, news: News, 
 def _store(session: Session, news: News, event: Event | None) -> None:
     if news.hidden:
         issues.make_private(session, *news.hidden)
-    if (entry := news.entry) and entry.change.action != "created":
-        automations.revise(session, admission.key(entry.change.comment), event.text if event else None)
+    if (entry := news.entry) and entry.change.comment.comment_kind != "description":
+        _revise_events(session, entry.change, event)
     if entry and (_may_ask(entry.change) or _may_revise(session, entry)):
         inbox.add(session, entry)
         if entry.change.action == "deleted":  # at once too, since its lane may be waiting for GitHub
             revisions.apply(session, entry, None, None, is_authors=False)
+
+
+def _revise_events(session: Session, change: GithubChange, event: Event | None) -> None:
+    subject = admission.key(change.comment)
+    if change.action == "deleted":
+        automations.note_deletion(session, subject)
+    elif change.action == "edited":  # a review's edit is no Event
+        automations.revise(session, subject, event.text if event else payloads.text(review=change.text))
 
 
 def _admit(session: Session, key: str, event: Event, entry: GithubInboxRecord | None, is_mention: bool) -> str:

@@ -45,7 +45,7 @@ async def notice(route: Route, judge: Judge, url: httpx2.URL, body: IO[bytes], g
     """Mark the Conversation before git is given a fork's pull request, or a fork of its repository."""
     if not (route.credentials and route.credentials.plugin.name == public.PLUGIN and (name := _fetched(url))):
         return
-    if await judge.fork_origin():
+    if await judge.guardian.journal.read(issues.has_fork, judge.run.conversation_id):
         return
     api, here = (
         domains.roots(route.credentials.plugin)[0].join(f"repos/{name}"),
@@ -97,9 +97,11 @@ def _start(body: IO[bytes]) -> bytes:
 
 
 async def _is_fork(repository: httpx2.URL, get: Get) -> bool:
-    with contextlib.suppress(pydantic.ValidationError):
+    """Raises `Refusal` if GitHub does not say."""
+    try:
         return _Repository.model_validate_json(await get(repository)).fork
-    return False
+    except pydantic.ValidationError:
+        raise Refusal("GitHub does not say now whether that repository is a fork, so it was not fetched.") from None
 
 
 async def _has_forks_pull(repository: httpx2.URL, numbers: Collection[bytes], get: Get) -> bool:

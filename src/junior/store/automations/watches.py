@@ -26,6 +26,10 @@ def of_conversation(session: Session, conversation_id: str) -> list[WatchRecord]
     return rows.where(session, WatchRecord, _is_live_in(session, conversation_id), order_by=[WatchRow.created_at])
 
 
+def with_expired(session: Session, conversation_id: str) -> list[WatchRecord]:
+    return rows.where(session, WatchRecord, WatchRow.conversation_id == conversation_id, order_by=[WatchRow.created_at])
+
+
 def count(session: Session, conversation_id: str) -> int:
     return rows.count(session, _is_live_in(session, conversation_id))
 

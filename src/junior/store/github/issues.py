@@ -9,10 +9,13 @@ from junior.contract import (
     TaskRecord,
     Visibility,
 )
+from junior.store import audit
 from junior.store.conversations import conversations
 from junior.store.db import Session, ids, rows
 from junior.store.edits import citations
 from junior.store.tables import ConversationRow, GithubIssueRow, TaskRow
+
+TURNED_PUBLIC = "Its repository has become public"
 
 
 def lane(repository_id: int, number: int) -> str:
@@ -72,6 +75,10 @@ def find(session: Session, conversation_id: str) -> GithubIssueRecord | None:
     return rows.get(session, GithubIssueRecord, conversation_id)
 
 
+def has_fork(session: Session, conversation_id: str) -> bool:
+    return conversations.root(session, conversations.get(session, conversation_id)).fork_of is not None
+
+
 def fork_origin(session: Session, conversation_id: str) -> str | None:
     """The repository from whose fork a tree has code. An issue of which GitHub has yet to say counts as a fork's."""
     root = conversations.root(session, conversations.get(session, conversation_id))
@@ -80,7 +87,7 @@ def fork_origin(session: Session, conversation_id: str) -> str | None:
 
 
 def follow_repository(session: Session, place: GithubLocation, visibility: Visibility) -> None:
-    """Give the repository's Conversations and tasks its present name and privacy. Call it before locking any."""
+    """Give the repository's Conversations and tasks its present name, and hide them with it. Call it before locking."""
     named = {"repository": place.repository, "team_id": place.team_id}
     in_repository = GithubIssueRow.repository_id == repository_id(place)
     order = [GithubIssueRow.conversation_id]
@@ -94,13 +101,17 @@ def follow_repository(session: Session, place: GithubLocation, visibility: Visib
         rows.update(session, issue, repository=place.repository)
     for task in rows.where(session, TaskRecord, TaskRow.channel_id == place.channel_id):
         assert isinstance(task.destination, GithubDestination), "its channel_id comes from its Destination"
-        changed = rows.changed(task, destination=task.destination.model_copy(update=named), visibility=visibility)
-        if (task.visibility, visibility) == ("private", "public"):  # its instructions were written in private
-            status = "paused" if task.status == "active" else task.status
-            changed = rows.changed(changed, status=status, next_run_at=None, reason="Its repository has become public")
-        rows.save(session, task, changed)
+        task = rows.update(session, task, destination=task.destination.model_copy(update=named))
+        if (task.status, task.visibility, visibility) == ("active", "private", "public"):
+            _pause_private(session, task)
     if visibility == "private":
         make_private(session, repository_id(place))
+
+
+def _pause_private(session: Session, task: TaskRecord) -> None:
+    """Its instructions were written in private, so they stay private until its Actor resumes it."""
+    rows.update(session, task, status="paused", next_run_at=None, reason=TURNED_PUBLIC)
+    audit.add(session, "task.paused", None, person_id=task.creator_id, object_id=task.task_id, detail=TURNED_PUBLIC)
 
 
 def make_private(session: Session, repository_id: int, number: int | None = None) -> None:
